@@ -1,0 +1,44 @@
+# Later entries win: a task brings its reward, scene and budget, and an experiment has the last word.
+defaults:
+  - _self_
+  - sim: pybullet
+  - learner: ppo
+  - task: navigation
+  - experiment: null
+
+seed: 0
+steps: 200_000 # environment steps to train for
+num_envs: 64
+gamma: 0.99 # one value for the learner, for shaping and for the audit
+device: cpu # for the learner
+workers: null # processes that step a run, or jobs of a sweep at once; null uses the cores
+plugins: [] # your own .py files or modules
+zero: [] # terms to ablate
+out: null # the folder of the run, sweep or audit; null makes one under outputs/
+
+seeds: null # N sweeps over seeds 0 to N-1
+baseline: null # the variant that the others are compared with; null is the first
+compare: success_rate # the one metric that conclusions are drawn on
+
+ablate:
+  terms: [] # which terms to ablate; empty means all that are not 0
+  keep_one: false # keep one term at a time, rather than drop one
+
+eval:
+  episodes: 200
+  sim: null # null is the task's first simulator: PyBullet, where it has that
+  split: test # or validation
+  video: false # write the simulator's rendering of an episode to video.gif
+  gui: false # watch that episode in the simulator's window
+
+audit:
+  enabled: true # run the quick audit before training
+  search: false # also train policies that look for loopholes
+  scripts: true # play the task's scripted behaviours
+  starts: 16 # episodes for each behaviour
+  sim: null # null is the fast simulator, where the task has one
+
+wandb:
+  mode: auto # online where you are logged in, else offline; or online, offline, disabled
+  project: null # null is $WANDB_PROJECT, or else navsim
+  entity: null

@@ -1,0 +1,5 @@
+defaults: [navigation, _self_]
+
+terms:
+  collision: {weight: -100}
+  tracking_coarse: {weight: 20}

@@ -1,0 +1,4 @@
+defaults: [kart, _self_]
+
+terms:
+  pad: {once: true}

@@ -1,0 +1,5 @@
+defaults: [kart, _self_]
+
+terms:
+  pad: {weight: 0}
+  progress: {weight: 1}

@@ -1,0 +1,4 @@
+defaults: [sparse, _self_]
+
+terms:
+  potential: {type: potential, weight: 100, quantity: goal_distance}

@@ -1,0 +1,4 @@
+defaults: [navigation, _self_]
+
+terms:
+  collision: {weight: -500}

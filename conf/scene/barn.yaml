@@ -1,0 +1,14 @@
+# @package _global_
+defaults:
+  - _self_
+  - override /robot: jackal
+
+scene:
+  type: barn
+  path: ??? # a folder of BARN worlds
+  holdout: 0.2 # the share of them kept for testing
+  augment: true # in training, mirror the worlds and vary the start
+
+task:
+  max_steps: 1000 # BARN allows 100 s
+  target_speed: 2.0

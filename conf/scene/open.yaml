@@ -1,0 +1,3 @@
+defaults: [clutter, _self_]
+
+obstacles: 0

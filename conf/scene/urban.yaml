@@ -1,0 +1,21 @@
+# @package _global_
+scene:
+  type: urban
+  size: 26.0 # m a side
+  road_width: 3.0 # m
+  sidewalk_width: 2.5 # m
+  furniture: 16 # posts, bins and benches
+  pedestrians: 9
+  pedestrian_speed: [0.6, 1.4] # m/s
+  pedestrians_yield: false # whether they steer round the robot too
+  goal_distance: [5.0, 15.0] # m, in a straight line
+
+task:
+  observations: [lidar, waypoint, route_distance, forward_speed, turn_rate, command, pedestrian_cues]
+
+ppo_tuning:
+  fast:
+    steps: 3_000_000
+    learner:
+      hidden: [128, 128]
+      learning_rate: 2.0e-3

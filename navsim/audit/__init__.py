@@ -1,0 +1,1 @@
+"""Looks for ways to game a reward, before any training on it."""

@@ -1,0 +1,49 @@
+"""Short names, such as rewards.collision_penalty, folded into the table of terms."""
+
+from collections.abc import Mapping
+
+from navsim.config.tree import Tree, flatten, merge, nest
+from navsim.errors import ConfigError, suggest
+
+LONG_KEYS = ("terms", "scale_by_dt")
+
+
+def declared_aliases(layers: list[Tree]) -> dict[str, str]:
+    """Short name -> `term.key`."""
+    rewards = merge(*layers).get("rewards")
+    aliases = rewards.get("aliases", {}) if isinstance(rewards, dict) else {}
+    if not isinstance(aliases, dict) or not all(isinstance(v, str) for v in aliases.values()):
+        raise ConfigError("rewards.aliases should hold lines like `short_name: term.weight`.")
+    return aliases
+
+
+def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
+    """One file's or one command line's settings, in the long form only.
+
+    Folding each layer alone lets the later one win, whichever form it uses.
+    """
+    rewards = layer.get("rewards")
+    if not isinstance(rewards, dict):
+        return layer
+    folded = {key: value for key, value in rewards.items() if key in LONG_KEYS}
+    for name, value in rewards.items():
+        if name in (*LONG_KEYS, "aliases"):
+            continue
+        if name not in aliases:
+            raise ConfigError(f"Unknown key 'rewards.{name}'. {suggest(name, [*aliases, *LONG_KEYS])}")
+        long = f"terms.{aliases[name]}"
+        spelt_out = flatten(folded).get(long, value)
+        if spelt_out is not value and spelt_out != value:
+            raise ConfigError(
+                f"rewards.{name}={value} and rewards.{long}={spelt_out} are the same setting. "
+                "Keep one."
+            )
+        folded = merge(folded, nest(long, value))
+    return {**layer, "rewards": folded}
+
+
+def in_short_names(message: str, typed: Tree, aliases: Mapping[str, str]) -> str:
+    """An error about a key, in the form that the user typed."""
+    for name in aliases.keys() & typed.get("rewards", {}).keys():
+        message = message.replace(f"rewards.terms.{aliases[name]} ", f"rewards.{name} ")
+    return message

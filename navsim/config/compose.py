@@ -1,0 +1,167 @@
+"""From overrides, config files and perhaps a saved run, to one checked recipe."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.types import Override
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from navsim.config.aliases import declared_aliases, fold, in_short_names
+from navsim.config.overrides import LISTS, parse_overrides
+from navsim.config.recipe import Recipe
+from navsim.config.schema import Config
+from navsim.config.sources import GROUPS, Library
+from navsim.config.tree import Tree, differences, flatten, merge, nest
+from navsim.errors import ConfigError, suggest
+from navsim.plugins import Plugin, load_plugins
+from navsim.records.folder import RunFolder
+from navsim.reward.table import RewardTable
+from navsim.settings import parse
+
+WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
+
+
+class Composer:
+    """Composes any number of recipes from the same folders and the same saved run."""
+
+    def __init__(self, config_dirs: Sequence[Path] = (), run: Path | None = None) -> None:
+        self.config_dirs, self.run = tuple(config_dirs), run
+        self.library = Library(config_dirs)
+
+    def compose(self, texts: Iterable[str]) -> Recipe:
+        if isinstance(texts, str):
+            raise ConfigError(f"Give the overrides as a list, such as {texts.split()}.")
+        choices, typed, deleted = _sort(parse_overrides(texts))
+        # First, because a plugin may bring the task whose config is about to be composed.
+        plugins = self._saved_plugins() | _by_name(_as_list(typed.get("plugins", [])))
+        layers, chosen = self._from_run(choices) if self.run else self.library.layers(choices)
+        aliases = declared_aliases([*layers, typed])
+        tree = merge(*(fold(layer, aliases) for layer in [*layers, typed]))
+        for key in deleted:
+            _delete(tree, key)
+        hydra = tree.pop("hydra", {})
+        tree = _resolve(tree)
+        for key in LISTS:
+            if key in flatten(tree):
+                tree = merge(tree, nest(key, _as_list(flatten(tree)[key])))
+        plugins |= _by_name(tree["plugins"])
+        try:
+            tree["rewards"] = _reward(tree.get("rewards", {"terms": {}}), tree["zero"])
+            config = parse(Config, _with_full_paths({**tree, "plugins": list(plugins)}))
+        except ConfigError as error:
+            raise ConfigError(in_short_names(str(error), typed, aliases)) from None
+        return Recipe(config, tuple(plugins.values()), aliases, chosen, typed, hydra)
+
+    def _saved_plugins(self) -> dict[str, Plugin]:
+        names = RunFolder(self.run).config().get("plugins") if self.run else None
+        if not (self.run and names):
+            return {}
+        folder = RunFolder(self.run).plugins
+        logging.getLogger("navsim").info("Running the code saved with the run, in %s.", folder)
+        return {plugin.name: plugin for plugin in load_plugins(names, folder)}
+
+    def _from_run(self, choices: dict[str, str]) -> tuple[list[Tree], dict[str, str]]:
+        """The saved config, with whatever a new choice of groups changes."""
+        assert self.run
+        saved, provenance = RunFolder(self.run).config(), RunFolder(self.run).provenance()
+        spent = {"zero": [], "plugins": [], "out": None, "seeds": None, "baseline": None}
+        saved = merge(saved, spent, {"rewards": {"aliases": provenance["aliases"]}})
+        was = provenance["choices"]
+        if choices.get("task", was["task"]) != was["task"]:
+            raise ConfigError(f"The run's task is {was['task']}, and cannot be changed.")
+        if not choices:
+            return [saved], was
+        # The user's own presets may be gone by now; the saved config holds their values.
+        kept = {g: option for g, option in was.items() if self.library.has(g, option)}
+        kept = {"task": saved["task"]["name"], **kept, "experiment": "null"}
+        old_layers, old_choices = self.library.layers(kept)
+        if "experiment" in choices:  # which may choose groups of its own
+            kept |= _changed(self.library, kept["task"], choices["experiment"])
+        new_layers, new_choices = self.library.layers(kept | choices)
+        old, new = (_folded(layers) for layers in (old_layers, new_layers))
+        flat = flatten(saved)
+        for key, (before, after) in differences(old, new).items():
+            is_default = flat.get(key) == before
+            if (is_default or "experiment" in choices) and (after is not None or key in ("steps",)):
+                saved = merge(saved, nest(key, after))
+        for group in WHOLE_GROUPS:
+            if group in choices or new_choices.get(group) != old_choices.get(group):
+                saved[group] = new[group]
+        return [saved], was | {g: new_choices[g] for g in new_choices if g in choices}
+
+
+def _changed(library: Library, task: str, experiment: str) -> dict[str, str]:
+    plain = library.layers({"task": task})[1]
+    chosen = library.layers({"task": task, "experiment": experiment})[1]
+    return dict(chosen.items() - plain.items())
+
+
+def _folded(layers: list[Tree]) -> Tree:
+    aliases = declared_aliases(layers)
+    return merge(*(fold(layer, aliases) for layer in layers), {"rewards": {"aliases": aliases}})
+
+
+def _sort(overrides: Sequence[Override]) -> tuple[dict[str, str], Tree, list[str]]:
+    """Choices of groups, values, and keys to delete. A leading + is welcome but not needed."""
+    choices, typed, deleted = {}, {}, []
+    for override in overrides:
+        key = override.key_or_group
+        if override.is_sweep_override():
+            raise ConfigError(f"'{override.input_line}' has several values. Add -m to sweep them.")
+        if override.is_hydra_override():
+            raise ConfigError(f"'{override.input_line}' is for a sweep. Add -m.")
+        if override.is_delete():
+            deleted.append(key)
+        elif key in GROUPS and not isinstance(override.value(), dict):
+            choices[key] = "null" if override.value() is None else str(override.value())
+        else:
+            typed = merge(typed, nest(key, override.value()))
+    return choices, typed, deleted
+
+
+def _delete(tree: Tree, key: str) -> None:
+    *parents, last = key.split(".")
+    for parent in parents:
+        tree = tree[parent] if isinstance(tree.get(parent), dict) else {}
+    if last not in tree:
+        raise ConfigError(f"There is no '{key}' to delete. {suggest(last, tree)}")
+    del tree[last]
+
+
+def _resolve(tree: Tree) -> Tree:
+    try:
+        resolved: Any = OmegaConf.to_container(OmegaConf.create(tree), resolve=True)
+    except OmegaConfBaseException as error:
+        raise ConfigError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
+    if missing := [key for key, value in flatten(resolved).items() if value == "???"]:
+        raise ConfigError(f"{missing[0]} is missing. Add {missing[0]}=...")
+    return dict(resolved)
+
+
+def _as_list(value: Any) -> list[str]:
+    return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+
+
+def _by_name(entries: list[str]) -> dict[str, Plugin]:
+    return {plugin.name: plugin for plugin in load_plugins(entries)}
+
+
+def _reward(rewards: Any, zero: list[str]) -> Tree:
+    table = RewardTable.parse(rewards).to_dict()
+    for name in zero:
+        if name not in table["terms"]:
+            raise ConfigError(f"zero names no term '{name}'. {suggest(name, table['terms'])}")
+        table["terms"][name].pop("schedule", None)
+        table["terms"][name]["weight"] = 0.0
+    return table
+
+
+def _with_full_paths(tree: Tree) -> Tree:
+    """So that a saved config works from any directory."""
+    for key, value in flatten(tree).items():
+        if key.endswith(".path") and isinstance(value, str):
+            tree = merge(tree, nest(key, str(Path(value).expanduser().resolve())))
+    return tree

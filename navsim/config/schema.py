@@ -1,0 +1,94 @@
+"""The typed config. conf/config.yaml holds the defaults and says what each key does."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from navsim.learn.settings import LearnerSettings, PPOSettings
+from navsim.settings import Settings, Share
+
+MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
+MAX_ROLLOUT = 4_000_000  # steps held in memory at once
+MAX_JOBS = 1000
+
+
+@dataclass(frozen=True)
+class EvalSettings(Settings):
+    episodes: Annotated[int, Field(ge=1, le=100_000)]
+    sim: str | None
+    split: Literal["test", "validation"]
+    video: bool
+    gui: bool
+
+
+@dataclass(frozen=True)
+class AuditSettings(Settings):
+    enabled: bool
+    search: bool
+    scripts: bool
+    starts: Annotated[int, Field(ge=1, le=64)]
+    sim: str | None
+
+
+@dataclass(frozen=True)
+class AblateSettings(Settings):
+    terms: tuple[str, ...]
+    keep_one: bool
+
+
+@dataclass(frozen=True)
+class WandbSettings(Settings):
+    mode: Literal["auto", "online", "offline", "disabled"]
+    project: str | None
+    entity: str | None
+
+    def __post_init__(self) -> None:
+        # An offline run would take a bad name, and fail only when it is synced.
+        if self.project is not None and not re.fullmatch(r"[^/\\#?%:]{1,128}", self.project):
+            raise ValueError(r"project takes 1 to 128 characters, and none of / \ # ? % :")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Settings):
+    task: dict[str, Any]  # its name and its own keys, which the task's class checks
+    scene: dict[str, Any] | None = None
+    robot: dict[str, Any] | None = None
+    sim: str
+    rewards: dict[str, Any]
+    zero: tuple[str, ...]
+    learner: LearnerSettings
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    steps: Annotated[int, Field(ge=1, le=10**10)] | None
+    num_envs: Annotated[int, Field(ge=1, le=16_384)]
+    gamma: Share
+    device: str
+    workers: Annotated[int, Field(ge=1, le=256)] | None
+    plugins: tuple[str, ...]
+    out: str | None
+    seeds: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None
+    baseline: str | None
+    compare: str
+    ablate: AblateSettings
+    eval: EvalSettings
+    audit: AuditSettings
+    wandb: WandbSettings
+
+    def __post_init__(self) -> None:
+        if self.sim == "pybullet" and self.num_envs > MAX_PYBULLET_ENVS:
+            raise ValueError(
+                f"num_envs is at most {MAX_PYBULLET_ENVS} in PyBullet. Lower it, or use sim=fast."
+            )
+        if not isinstance(self.learner, PPOSettings):
+            if self.steps is not None:
+                raise ValueError("Q-learning counts episodes, not steps. Set learner.episodes.")
+        elif self.steps is None:
+            raise ValueError("PPO needs a budget. Set steps.")
+        elif self.num_envs * self.learner.rollout > MAX_ROLLOUT:
+            raise ValueError(f"num_envs times learner.rollout is over {MAX_ROLLOUT:,}. Lower one.")
+
+    def to_dict(self) -> dict[str, Any]:
+        data: dict[str, Any] = json.loads(json.dumps(asdict(self)))  # tuples become lists
+        return {k: v for k, v in data.items() if v is not None or k not in ("scene", "robot")}

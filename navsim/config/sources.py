@@ -1,0 +1,163 @@
+"""Where Hydra finds config groups, and the layers that it makes of them.
+
+This is the one file that leans on Hydra's internals. They compose without touching the global
+Hydra, so a caller's own Hydra app is not disturbed.
+"""
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.sources_registry import SourcesRegistry
+from hydra._internal.utils import create_config_search_path
+from hydra.core.object_type import ObjectType
+from hydra.errors import HydraException
+from hydra.plugins.config_source import ConfigResult, ConfigSource
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from navsim.config.tree import Tree, merge, nest
+from navsim.env.task import TASKS
+from navsim.errors import ConfigError, suggest
+from navsim.storage import read_yaml_text
+
+GROUPS = ("task", "rewards", "scene", "robot", "sim", "learner", "experiment")
+ENDINGS = (".yaml", ".yml")
+
+
+class Library:
+    """The users' config folders, then navsim's own, then what registered tasks bring."""
+
+    def __init__(self, folders: Sequence[Path] = ()) -> None:
+        for folder in folders:
+            if not folder.is_dir():
+                raise ConfigError(f"--config-dir {folder} is not a folder. Check the path.")
+        SourcesRegistry.instance().register(FolderSource)
+        SourcesRegistry.instance().register(TaskSource)
+        self.search_path = create_config_search_path(None)
+        self.search_path.prepend("navsim", f"navsim-folder://{files('navsim_conf')}")
+        for folder in reversed(folders):
+            self.search_path.prepend("user", f"navsim-folder://{folder.absolute()}")
+        self.search_path.append("tasks", "navsim-tasks://")
+        self.loader = ConfigLoaderImpl(self.search_path)
+
+    def has(self, group: str, option: str) -> bool:
+        return self.loader.repository.config_exists(f"{group}/{option}")
+
+    def layers(self, choices: Mapping[str, str]) -> tuple[list[Tree], dict[str, str]]:
+        """The files that these choices of groups select, in order, and every group's choice."""
+        for group, option in choices.items():
+            if not (self.has(group, option) or (group, option) == ("experiment", "null")):
+                known = suggest(option, self.loader.get_group_options(group))
+                raise ConfigError(
+                    f"Unknown {group} '{option}'. {known} For your own, use --config-dir."
+                )
+        overrides = [f"{group}='{option}'" for group, option in choices.items() if option != "null"]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                found = self.loader.compute_defaults_list("navsim", overrides, RunMode.RUN)
+        except HydraException as error:
+            raise ConfigError(_explain(str(error), choices)) from None
+        known = found.overrides.known_choices
+        chosen = {group: str(known[group]) for group in GROUPS if known.get(group)}
+        layers = []
+        for default in found.defaults:
+            if not str(default.config_path).startswith("hydra/"):
+                result = self.loader.repository.load_config(str(default.config_path))
+                assert result is not None
+                layer = nest(default.package or "", OmegaConf.to_container(result.config))
+                # A task or a scene may bring a budget for each simulator.
+                tuning = layer.pop("ppo_tuning", {}).get(chosen["sim"], {})
+                layers += [layer, tuning] if chosen["learner"] == "ppo" else [layer]
+        return layers, chosen
+
+
+def _explain(message: str, choices: Mapping[str, str]) -> str:
+    if unused := re.search(r"Could not override '(\w+)'", message):
+        return f"task={choices.get('task', 'navigation')} has no use for a {unused[1]}. Leave it out."
+    return " ".join(message.split("\n\n")[0].split())
+
+
+class FolderSource(ConfigSource):
+    """YAML files however they were saved: any common encoding, and either ending."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "navsim-folder"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        path, *twins = self._files(config_path)
+        if twins:
+            raise ConfigError(f"Both {path} and {twins[0]} exist. Keep one.")
+        text = read_yaml_text(path)
+        header = self._get_header_dict(text)
+        if config_path.startswith("experiment/") and header["package"] is None:
+            header["package"] = "_global_"
+        try:
+            return ConfigResult(self.provider, self.full_path(), OmegaConf.create(text), header)
+        except OmegaConfBaseException as error:
+            raise ConfigError(f"{path}: {str(error).splitlines()[0]}. Mend it.") from None
+
+    def available(self) -> bool:
+        return True
+
+    def is_group(self, config_path: str) -> bool:
+        return Path(self.path, config_path).is_dir()
+
+    def is_config(self, config_path: str) -> bool:
+        return bool(self._files(config_path))
+
+    def _files(self, config_path: str) -> list[Path]:
+        stem = re.sub(r"\.ya?ml$", "", config_path)
+        return [path for end in ENDINGS if (path := Path(self.path, stem + end)).is_file()]
+
+    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+        entries = Path(self.path, config_path).iterdir()
+        if results_filter is ObjectType.GROUP:
+            return sorted(entry.name for entry in entries if entry.is_dir())
+        return sorted(entry.stem for entry in entries if entry.suffix in ENDINGS)
+
+
+class TaskSource(ConfigSource):
+    """The groups that a task's class stands for, so that a plugin needs no YAML file."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "navsim-tasks"
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        group, _, name = config_path.partition("/")
+        node = OmegaConf.create(self._options(group)[name])
+        return ConfigResult(self.provider, self.full_path(), node, {"package": "_global_"})
+
+    def available(self) -> bool:
+        return True
+
+    def is_group(self, config_path: str) -> bool:
+        return config_path in ("task", "rewards", "sim")
+
+    def is_config(self, config_path: str) -> bool:
+        group, _, name = config_path.partition("/")
+        return self.is_group(group) and name in self._options(group)
+
+    def _options(self, group: str) -> dict[str, Any]:
+        options: dict[str, Any] = {}
+        for name, task in TASKS.items():
+            own = dict(task.defaults)
+            rewards = own.pop("rewards", {})
+            if group == "sim":
+                options |= {sim: {"sim": sim} for sim in task.simulators}
+            elif group == "rewards" and own != task.defaults:
+                options[name] = {"rewards": rewards}
+            elif group == "task":
+                chosen = [{"optional /rewards": name}, {"override /sim": task.simulators[0]}]
+                options[name] = merge(own, {"defaults": ["_self_", *chosen], "task": {"name": name}})
+        return options
+
+    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+        return [] if results_filter is ObjectType.GROUP else sorted(self._options(config_path))

@@ -1,0 +1,41 @@
+"""Quantities computed from others, perhaps with a memory that the environment resets."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from navsim.registry import C, Registry
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from navsim.reward.transition import Transition
+
+
+class DerivedQuantity(ABC):
+    """A reading added to every task that has the quantities which it reads."""
+
+    unit: ClassVar[str] = ""
+    frame: ClassVar[str] = ""
+
+    @abstractmethod
+    def read(self, state: Mapping[str, Tensor]) -> Tensor:
+        """The value in `state`. With a memory, the value when an episode starts."""
+
+    def update(self, t: Transition) -> Tensor:
+        """The value after a step. Override it for a memory: `t.before` holds the last value."""
+        return self.read(t.after)
+
+    @property
+    def has_memory(self) -> bool:
+        return type(self).update is not DerivedQuantity.update
+
+
+DERIVED: Registry[DerivedQuantity] = Registry("quantity", DerivedQuantity)
+
+
+def register_quantity(name: str) -> Callable[[C], C]:
+    """Class decorator: terms may then read `name`, and policies may observe it."""
+    return DERIVED.register(name)

@@ -1,0 +1,66 @@
+"""Pictures of episodes as plain arrays, so that a report needs none of the task's code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw
+
+from navsim.env.task import Array
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Boxes and discs, each a row: x, y, half length, half width, yaw, radius, 0xRRGGBB."""
+
+    bounds: Array  # left, bottom, right, top
+    backdrop: Array  # (shapes, 7), which stand still
+    actors: Array  # (time, shapes, 7); the first one leaves a trail
+
+    @classmethod
+    def of(cls, bounds: ArrayLike, backdrop: Sequence[Array], actors: Sequence[Array]) -> Self:
+        """Gather the results of `box` and `disc`. Those of actors have time as first axis."""
+        still = [shapes.reshape(-1, 7) for shapes in backdrop]
+        moving = [shapes.reshape(len(shapes), -1, 7) for shapes in actors]
+        return cls(
+            np.asarray(bounds, float), np.vstack([np.zeros((0, 7)), *still]), np.hstack(moving)
+        )
+
+    @staticmethod
+    def box(
+        x: ArrayLike,
+        y: ArrayLike,
+        half_length: ArrayLike,
+        half_width: ArrayLike,
+        colour: ArrayLike,
+        yaw: ArrayLike = 0,
+        radius: ArrayLike = 0,
+    ) -> Array:
+        return np.stack(np.broadcast_arrays(x, y, half_length, half_width, yaw, radius, colour), -1)
+
+    @staticmethod
+    def disc(x: ArrayLike, y: ArrayLike, radius: ArrayLike, colour: ArrayLike) -> Array:
+        return Drawing.box(x, y, 0, 0, colour, radius=radius)
+
+    def frames(self, times: Sequence[int], width: int = 480) -> list[Image.Image]:
+        left, bottom, right, top = self.bounds
+        scale = width / max(right - left, top - bottom)
+        size = (round((right - left) * scale), round((top - bottom) * scale))
+        background = self._paint(Image.new("RGB", size, "white"), self.backdrop, scale)
+        return [self._paint(background.copy(), self.actors[time], scale) for time in times]
+
+    def _paint(self, image: Image.Image, shapes: Array, scale: float) -> Image.Image:
+        pen = ImageDraw.Draw(image)
+        for x, y, half_length, half_width, yaw, radius, colour in shapes.tolist():
+            u, v = (x - self.bounds[0]) * scale, (self.bounds[3] - y) * scale
+            fill = f"#{int(colour):06x}"
+            if radius:
+                r = radius * scale
+                pen.ellipse((u - r, v - r, u + r, v + r), fill)
+            else:
+                corners = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) * scale
+                corners = corners.real * half_length + 1j * corners.imag * half_width
+                pen.polygon([(u + z.real, v - z.imag) for z in corners * np.exp(1j * yaw)], fill)
+        return image

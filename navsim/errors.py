@@ -1,0 +1,20 @@
+"""The errors that navsim raises on purpose, and the wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ConfigError(ValueError):
+    """Bad input. The message is one line that names the cause and the mend."""
+
+
+class RewardError(RuntimeError):
+    """A term or a derived quantity could not be computed, or gave an unusable value."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The mend for an unknown name: the nearest known one, or else all of them."""
+    names = sorted(known)
+    if nearest := get_close_matches(word, names, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -1,0 +1,1 @@
+"""navsim with other tools: Gymnasium, Stable-Baselines3 and rsl_rl."""

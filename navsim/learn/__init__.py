@@ -1,0 +1,1 @@
+"""Learners, their policies, and the training curves and evaluation that judge them."""

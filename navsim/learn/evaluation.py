@@ -1,0 +1,95 @@
+"""Judges a policy on fixed episodes, by what happened as well as by what it was paid."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from navsim.env.environment import Environment
+from navsim.env.episodes import Episode, play
+from navsim.env.seeds import SEEDS
+from navsim.reward.returns import discounted_return
+
+EXAMPLES_AN_OUTCOME = 2
+
+Policy = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    summary: dict[str, Any]  # the `eval` of result.json
+    rows: list[dict[str, Any]]  # episodes.csv
+    examples: list[Episode]  # the first of each outcome
+
+
+def acting(policy: Policy) -> Callable[[Environment], Tensor]:
+    return torch.no_grad()(lambda env: policy(env.observe()))
+
+
+def success_rate(env: Environment, policy: Policy, episodes: int) -> float:
+    seeds = SEEDS[env.setup.split][:episodes]
+    return fmean(episode.success for _, episode in play(env, acting(policy), seeds))
+
+
+def evaluate(
+    env: Environment, policy: Policy, weights: Mapping[str, float], episodes: int
+) -> Evaluation:
+    """Play the first `episodes` of the environment's split, without exploration noise."""
+    rows: list[dict[str, Any]] = [{}] * episodes
+    measured: dict[str, list[float]] = {}
+    examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
+    for index, episode in play(env, acting(policy), SEEDS[env.setup.split][:episodes]):
+        metrics = {name: float(value) for name, value in env.task.metrics(episode).items()}
+        for name, value in metrics.items():
+            measured.setdefault(name, []).append(value)
+        rows[index] = {"episode": index, **_row(episode, env.gamma), **metrics}
+        kept = [*examples[episode.outcome], episode]
+        examples[episode.outcome] = sorted(kept, key=lambda e: e.seed)[:EXAMPLES_AN_OUTCOME]
+
+    shown = [episode for kept in examples.values() for episode in kept]
+    outcomes = {name: fmean(row["outcome"] == name for row in rows) for name in env.outcomes}
+    summary = {
+        "sim": env.setup.sim,
+        "split": env.setup.split,
+        "episodes": episodes,
+        "success_rate": outcomes["success"],
+        "outcomes": outcomes,
+        "return": _mean(rows, "return"),
+        "discounted_return": _mean(rows, "discounted_return"),
+        "episode_length": _mean(rows, "steps"),
+        "metrics": {name: fmean(measured[name]) for name in sorted(measured)},
+        "shares": sorted(name for name in measured if name.startswith(env.task.shares)),
+        "terms": {
+            name: {
+                "weight": weight,
+                "raw": _mean(rows, f"reward_raw/{name}"),
+                "weighted": _mean(rows, f"reward/{name}"),
+            }
+            for name, weight in weights.items()
+        },
+        "example": env.task.narrate(min(shown, key=lambda e: e.seed)),
+    }
+    return Evaluation(summary, rows, shown)
+
+
+def _row(episode: Episode, gamma: float) -> dict[str, Any]:
+    sums = {"reward": episode.weighted.sum(axis=0), "reward_raw": episode.raw.sum(axis=0)}
+    return {
+        "seed": episode.seed,
+        "outcome": episode.outcome,
+        "steps": episode.steps,
+        "return": float(episode.rewards.sum()),
+        "discounted_return": discounted_return(episode.rewards, gamma),
+        **{
+            f"{prefix}/{term}": value
+            for prefix, values in sums.items()
+            for term, value in zip(episode.terms, values.tolist(), strict=True)
+        },
+    }
+
+
+def _mean(rows: Sequence[Mapping[str, Any]], key: str) -> float:
+    return fmean(row[key] for row in rows)

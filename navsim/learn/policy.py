@@ -1,0 +1,119 @@
+"""Policies: from observations in SI units to actions in [-1, 1]."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from navsim.env.task import Actions, Quantity
+
+
+class RunningMoments(nn.Module):
+    """The mean and the variance of everything seen so far."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("variance", torch.zeros(shape))
+        self.register_buffer("count", torch.zeros(()))
+
+    def update(self, batch: Tensor) -> None:
+        self.count += len(batch)
+        share, mean = len(batch) / self.count, batch.mean(0)
+        variance, shift = (batch - mean).square().mean(0), mean - self.mean
+        self.variance += share * (variance - self.variance + (1 - share) * shift.square())
+        self.mean += share * shift
+
+
+class Features(nn.Module):
+    """Encodes each observed quantity as its description asks, and standardises the result."""
+
+    def __init__(self, observed: Mapping[str, Quantity]) -> None:
+        super().__init__()
+        self._sizes = [math.prod(quantity.shape) for quantity in observed.values()]
+        self._encodings = [quantity.encoding for quantity in observed.values()]
+        self.size = sum(self._sizes) + self._encodings.count("direction")
+        self.moments = RunningMoments(self.size)
+
+    def encode(self, observation: Tensor) -> Tensor:
+        parts = []
+        for part, encoding in zip(observation.split(self._sizes, -1), self._encodings, strict=True):
+            if encoding == "inverse":
+                parts.append(part.clamp(min=0.05).reciprocal())
+            elif encoding == "direction":
+                length = part.square().sum(-1, keepdim=True).sqrt()
+                parts += [part / length.clamp(min=1e-6), length.log1p()]
+            else:
+                parts.append(part)
+        return torch.cat(parts, -1)
+
+    def standardise(self, encoded: Tensor) -> Tensor:
+        return ((encoded - self.moments.mean) * (self.moments.variance + 1e-6).rsqrt()).clamp(-8, 8)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        return self.standardise(self.encode(observation))
+
+
+def mlp(sizes: Sequence[int], last_gain: float, generator: torch.Generator) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    gains = [math.sqrt(2)] * (len(sizes) - 2) + [last_gain]
+    for (inputs, outputs), gain in zip(pairwise(sizes), gains, strict=True):
+        with torch.random.fork_rng([]):  # the caller's own random stream stays as it is
+            linear = nn.Linear(inputs, outputs)
+        nn.init.orthogonal_(linear.weight, gain, generator)
+        nn.init.zeros_(linear.bias)
+        layers += [linear, nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers[:-1])
+
+
+class NetworkPolicy(nn.Module):
+    """The mean of PPO's Gaussian."""
+
+    def __init__(
+        self,
+        observed: Mapping[str, Quantity],
+        actions: Actions,
+        hidden: Sequence[int],
+        generator: torch.Generator,
+    ) -> None:
+        super().__init__()
+        self.features = Features(observed)
+        self.actor = mlp([self.features.size, *hidden, len(actions.names)], 0.01, generator)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        action: Tensor = self.actor(self.features(observation))
+        return action.clamp(-1, 1)
+
+
+class TablePolicy(nn.Module):
+    """The action listed for the nearest known observation."""
+
+    observations: Tensor
+    actions: Tensor
+
+    def __init__(self, observations: Tensor, actions: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("observations", observations)
+        self.register_buffer("actions", actions)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        apart = (observation[:, None] - self.observations).square().sum(-1)
+        return self.actions[apart.argmin(1)]
+
+
+def restore_policy(
+    state: Mapping[str, Tensor], observed: Mapping[str, Quantity], actions: Actions
+) -> nn.Module:
+    """Either kind of policy, from its state dict."""
+    if "observations" in state:
+        return TablePolicy(**state)
+    hidden = [len(value) for key, value in state.items() if key.endswith(".bias")][:-1]
+    policy = NetworkPolicy(observed, actions, hidden, torch.Generator())
+    policy.load_state_dict(state)
+    return policy.requires_grad_(False)

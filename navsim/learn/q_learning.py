@@ -1,0 +1,73 @@
+"""Tabular Q-learning, for tasks with few observations and few actions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from navsim.env.environment import Environment, Step
+from navsim.learn.policy import TablePolicy
+from navsim.learn.settings import QLearningSettings
+
+EPISODES_A_ROW = 5
+
+Key = tuple[float, ...]
+
+
+class QLearning:
+    def __init__(self, env: Environment, settings: QLearningSettings, seed: int) -> None:
+        self._env, self._settings = env, settings
+        self._rng = np.random.default_rng([seed, 1])
+        self._choices = torch.tensor(env.actions.choices)
+        self._values: dict[Key, list[float]] = defaultdict(lambda: [0.0] * len(self._choices))
+        self._episodes = self.steps = 0
+
+    @property
+    def progress(self) -> float:
+        return min(self._episodes / self._settings.episodes, 1.0)
+
+    @property
+    def policy(self) -> TablePolicy:
+        best = [self._best(key) for key in self._values]
+        return TablePolicy(torch.tensor(list(self._values)), self._choices[best])
+
+    def iterate(self, take: Callable[[Tensor], Step]) -> dict[str, float]:
+        """Play a few episodes, by calling `take` with each action, and learn from each step."""
+        env, settings = self._env, self._settings
+        until = min(self._episodes + EPISODES_A_ROW, settings.episodes)
+        while self._episodes < until:
+            epsilon = max(settings.final_epsilon, 1 - self._episodes / settings.epsilon_episodes)
+            keys = _keys(env.observe())
+            picks = [self._pick(key, epsilon) for key in keys]
+            step = take(self._choices[picks])
+            t = step.transition
+            results = (step.reward.total.tolist(), _keys(env.observe(t.after)), t.terminated.tolist())
+            for key, pick, reward, reached, ended in zip(keys, picks, *results, strict=True):
+                target = reward + (0 if ended else env.gamma * max(self._values[reached]))
+                self._values[key][pick] += settings.step_size * (target - self._values[key][pick])
+            self._episodes += len(step.done)
+            self.steps += env.num_envs
+        return {"epsilon": epsilon, "episodes": self._episodes}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"values": dict(self._values), "episodes": self._episodes, "steps": self.steps}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._values.update(state["values"])
+        self._episodes, self.steps = state["episodes"], state["steps"]
+
+    def _pick(self, key: Key, epsilon: float) -> int:
+        explores = self._rng.random() < epsilon
+        return int(self._rng.integers(len(self._choices))) if explores else self._best(key)
+
+    def _best(self, key: Key) -> int:
+        """Ties go to the last choice."""
+        values = self._values[key]
+        return max(reversed(range(len(values))), key=values.__getitem__)
+
+
+def _keys(observations: Tensor) -> list[Key]:
+    return [tuple(row) for row in observations.tolist()]

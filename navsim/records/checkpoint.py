@@ -1,0 +1,54 @@
+"""checkpoint.pt: a policy, what it reads and commands, and the learner's state."""
+
+import io
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from navsim.env.task import Actions, Quantity
+from navsim.errors import ConfigError
+from navsim.learn.policy import restore_policy
+from navsim.storage import FORMAT, check_format, write_bytes
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    policy_state: dict[str, torch.Tensor]
+    observed: dict[str, Quantity]
+    actions: Actions
+    dt: float
+    learner: dict[str, Any]
+    seconds: float  # spent training so far
+
+    @property
+    def steps(self) -> int:
+        return int(self.learner["steps"])
+
+    def policy(self) -> nn.Module:
+        state = {key: value.cpu() for key, value in self.policy_state.items()}
+        return restore_policy(state, self.observed, self.actions)
+
+    def save(self, path: Path) -> None:
+        buffer = io.BytesIO()
+        torch.save({"format": FORMAT, **asdict(self)}, buffer)
+        write_bytes(path, buffer.getvalue())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise ConfigError(f"{path} does not exist. Give the folder of a trained run.")
+        try:
+            data = torch.load(path, map_location="cpu", weights_only=True)
+        except Exception:  # torch raises half a dozen kinds, depending on where the file ends
+            raise ConfigError(
+                f"{path} is cut off or damaged. Restore it, or delete it and train again."
+            ) from None
+        check_format(data, path)
+        observed = {name: Quantity(**fields) for name, fields in data["observed"].items()}
+        actions = Actions(**data["actions"])
+        return cls(
+            data["policy_state"], observed, actions, data["dt"], data["learner"], data["seconds"]
+        )

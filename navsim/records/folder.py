@@ -1,0 +1,84 @@
+"""The run folder, which is the record of a run."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from navsim.errors import ConfigError
+from navsim.storage import read_json, read_yaml_text, write_json, write_text
+
+Row = dict[str, float]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def is_started(self) -> bool:
+        return (self.path / "config.yaml").is_file()
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / "result.json").is_file()
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.pt"
+
+    @property
+    def plugins(self) -> Path:
+        return self.path.absolute() / "plugins"
+
+    def config(self) -> dict[str, Any]:
+        if not self.is_started:
+            raise ConfigError(f"{self.path} is not a run: it has no config.yaml. Check the path.")
+        config: dict[str, Any] = yaml.safe_load(read_yaml_text(self.path / "config.yaml")) or {}
+        return config
+
+    def provenance(self) -> dict[str, Any]:
+        return read_json(self.path / "provenance.json")
+
+    def result(self) -> dict[str, Any]:
+        return read_json(self.path / "result.json")
+
+    def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
+        write_json(self.path / "provenance.json", provenance)
+        text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+        write_text(self.path / "config.yaml", text)  # last: it is what makes the folder a run
+
+    def finish(self, result: Mapping[str, Any]) -> None:
+        write_json(self.path / "result.json", result)
+
+    def rows(self) -> list[Row]:
+        """The logged rows. One that a kill cut short has no line end, and is left out."""
+        path = self.path / "metrics.jsonl"
+        lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
+        try:
+            return [json.loads(line) for line in lines]
+        except ValueError:
+            raise ConfigError(f"{path} is damaged. Restore it, or train again.") from None
+
+    def replace_rows(self, rows: Iterable[Row]) -> None:
+        write_text(self.path / "metrics.jsonl", "".join(map(_line, rows)))
+
+    def append_row(self, row: Row) -> None:
+        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
+            file.write(_line(row))
+
+
+def _line(row: Row) -> str:
+    return json.dumps(row, allow_nan=False) + "\n"
+
+
+def find_runs(folder: Path) -> list[RunFolder]:
+    """The runs in a folder and below it, without the evaluations inside them."""
+    if RunFolder(folder).is_started and (folder / "provenance.json").is_file():
+        return [RunFolder(folder)]
+    inner = sorted(folder.iterdir(), key=lambda p: (len(p.name), p.name)) if folder.is_dir() else []
+    visible = [p for p in inner if not p.name.startswith(".") and p.name not in ("evals", "wandb")]
+    return [run for path in visible if not path.is_symlink() for run in find_runs(path)]

@@ -1,0 +1,90 @@
+"""Names for the classes that configs refer to."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Generic, TypeVar
+
+from navsim.errors import ConfigError, suggest
+
+T = TypeVar("T")
+C = TypeVar("C", bound=type)
+
+ENTRY_POINT_GROUP = "navsim.plugins"
+
+
+def check_name(name: str, what: str) -> None:
+    """Names become config keys, CSV columns and W&B keys, so they stay plain."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,47}", name):
+        raise ConfigError(
+            f"{name!r} cannot name a {what}. Use up to 48 letters, digits and underscores."
+        )
+
+
+@cache
+def load_entry_points() -> None:
+    """Import the installed plugins, among them navsim's own terms and tasks."""
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry.load()
+        except Exception as error:
+            raise ConfigError(
+                f"The installed plugin '{entry.value}' failed to load: {error!r}. "
+                "Mend or uninstall it."
+            ) from error
+
+
+class Registry(Mapping[str, type[T]], Generic[T]):
+    """Subclasses of one base by name, those of installed plugins included."""
+
+    def __init__(self, what: str, base: type) -> None:
+        self._what = what
+        self._base = base
+        self._classes: dict[str, type[T]] = {}
+
+    def register(self, name: str) -> Callable[[C], C]:
+        check_name(name, self._what)
+
+        def add(cls: C) -> C:
+            if not (isinstance(cls, type) and issubclass(cls, self._base)):
+                raise ConfigError(f"The {self._what} '{name}' must subclass {self._base.__name__}.")
+            # The same class may come again, from a notebook cell or an edited plugin.
+            taken = self._classes.get(name, cls)
+            if _full_name(taken) != _full_name(cls):
+                raise ConfigError(
+                    f"The {self._what} name '{name}' is taken by {_full_name(taken)}. "
+                    "Choose another."
+                )
+            self._classes[name] = cls
+            return cls
+
+        return add
+
+    def find(self, name: str) -> type[T]:
+        if name not in self:
+            raise ConfigError(f"Unknown {self._what} '{name}'. {suggest(name, self)}")
+        return self[name]
+
+    def __getitem__(self, name: str) -> type[T]:
+        load_entry_points()
+        return self._classes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        load_entry_points()
+        return iter(self._classes)
+
+    def __len__(self) -> int:
+        load_entry_points()
+        return len(self._classes)
+
+
+def summary_line(cls: type) -> str:
+    """The first line of a class's own docstring."""
+    doc = (cls.__doc__ or "").strip()
+    generated = doc.startswith(f"{cls.__name__}(")  # a dataclass without one gets its signature
+    return "" if generated else doc.partition("\n")[0]
+
+
+def _full_name(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"

@@ -1,0 +1,127 @@
+"""Sums weighted terms, and keeps each term's share apart."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, is_dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from navsim.errors import ConfigError, RewardError, suggest
+from navsim.plugins import describe
+from navsim.reward.table import RewardTable, TermEntry
+from navsim.reward.term import TERMS, RewardTerm
+from navsim.reward.transition import Transition
+from navsim.settings import parse
+
+
+@dataclass(frozen=True)
+class Reward:
+    """What a transition was worth. The tables have a row a term and a column an environment."""
+
+    total: Tensor
+    names: tuple[str, ...]
+    raw_table: Tensor
+    weighted_table: Tensor
+
+    @property
+    def raw(self) -> dict[str, Tensor]:
+        return dict(zip(self.names, self.raw_table, strict=True))
+
+    @property
+    def weighted(self) -> dict[str, Tensor]:
+        return dict(zip(self.names, self.weighted_table, strict=True))
+
+
+class RewardManager:
+    """Scores transitions, on any torch device, under one reward config.
+
+    A term at weight 0 adds exactly nothing and is still measured. With `scale_by_dt`, the raw
+    value of a `rate` term is multiplied by dt, so weighted is always weight times raw.
+    """
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self._table = RewardTable.parse(config)
+        self.terms = {name: _build(name, entry) for name, entry in self._table.terms.items()}
+        self.names = tuple(self.terms)
+        self._calls = 0
+        self._warned: set[str] = set()
+        self._weights: dict[str, float] = {}
+        self.set_step(0)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weights in force."""
+        return dict(self._weights)
+
+    def set_step(self, env_steps: float) -> None:
+        """Move scheduled weights to where they stand after that many training steps."""
+        weights = {name: entry.weight_at(env_steps) for name, entry in self._table.terms.items()}
+        if weights != self._weights:
+            self._weights = weights
+            self._weight_column = torch.tensor(list(weights.values()))[:, None].float()
+
+    def __call__(self, t: Transition) -> Reward:
+        self._calls += 1
+        raw = torch.stack([self._measure(name, t) for name in self.names])
+        if not raw.sum().isfinite():
+            raw = self._without_idle_faults(raw, t)
+        weighted = raw * self._weight_column.to(raw.device)
+        return Reward(weighted.sum(0), self.names, raw, weighted)
+
+    def _measure(self, name: str, t: Transition) -> Tensor:
+        term = self.terms[name]
+        try:
+            value = term(t)
+        except Exception as error:
+            raise RewardError(f"The term '{name}' {explain_failure(error, t.after)}") from error
+        shape = (len(t.action),)
+        if not isinstance(value, Tensor) or value.shape != shape:
+            got = f"shape {tuple(value.shape)}" if isinstance(value, Tensor) else type(value)
+            wanted = f"It must be a tensor of shape {shape}, one value for each environment."
+            self._fault(name, f"returned {got} on step {self._step_of(t, 0)}. {wanted}")
+            return torch.zeros(shape, device=t.action.device)
+        scaled = self._table.scale_by_dt and term.kind == "rate"
+        return value.float() * t.dt if scaled else value.float()
+
+    def _without_idle_faults(self, raw: Tensor, t: Transition) -> Tensor:
+        for name, values in zip(self.names, raw, strict=True):
+            for env in (~values.isfinite()).nonzero().flatten()[:1].tolist():
+                where = f"in environment {env} on step {self._step_of(t, env)}"
+                self._fault(name, f"returned {values[env].item()} {where}. Keep it finite.")
+        return raw.nan_to_num(0.0, 0.0, 0.0)
+
+    def _fault(self, name: str, problem: str) -> None:
+        """A bad value stops the run, unless its term is switched off."""
+        if self._weights[name]:
+            raise RewardError(f"The term '{name}' {problem}")
+        if name not in self._warned:
+            self._warned.add(name)
+            note = "Its weight is 0, so such values are logged as 0."
+            warnings.warn(f"The term '{name}' {problem} {note}", stacklevel=4)
+
+    def _step_of(self, t: Transition, env: int) -> int:
+        return int(t.after["step"][env]) if "step" in t.after else self._calls
+
+
+def explain_failure(error: Exception, quantities: Mapping[str, Tensor]) -> str:
+    """Why a term or a derived quantity raised, to follow its name in a sentence."""
+    if isinstance(error, KeyError) and error.args and error.args[0] not in quantities:
+        lacking = str(error.args[0])
+        return f"reads '{lacking}', which this task lacks. {suggest(lacking, quantities)}"
+    return f"failed: {describe(error)}"
+
+
+def _build(name: str, entry: TermEntry) -> RewardTerm:
+    cls = TERMS.find(entry.type)
+    if cls.kind not in ("rate", "event", "difference"):
+        raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
+    if is_dataclass(cls):
+        return parse(cls, entry.parameters, f"rewards.terms.{name}")
+    if entry.parameters:
+        raise ConfigError(
+            f"Unknown key 'rewards.terms.{name}.{next(iter(entry.parameters))}'. The type "
+            f"'{entry.type}' has no parameters; only a dataclass can have them."
+        )
+    return cls()

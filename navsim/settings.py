@@ -1,0 +1,101 @@
+"""Turns plain data into typed dataclasses, with errors that name the key and the mend."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+
+import yaml
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from navsim.errors import ConfigError, suggest
+from navsim.storage import read_yaml_text
+
+T = TypeVar("T")
+
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Settings:
+    """Base of the dataclasses that are filled from config: no unknown keys, no NaN."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def parse(cls: type[T], data: Any, where: str = "") -> T:
+    """Build `cls` from `data`, which stands at the dotted key `where`."""
+    # Strict JSON mode takes a list for a tuple, yet never `true` or "5" for a number.
+    text = json.dumps(_plain(data), default=str)
+    try:
+        parsed: T = _adapter(cls).validate_json(text, strict=True)  # type: ignore[arg-type]
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing; the misspelling is the news.
+        first = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
+        raise ConfigError(_explain(cls, first, where)) from None
+    return parsed
+
+
+def read_settings(cls: type[T], path: Path) -> T:
+    """Build `cls` from a YAML file, however it was saved."""
+    data = yaml.safe_load(read_yaml_text(path)) or {}
+    try:
+        return parse(cls, data)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+@cache
+def _adapter(cls: type) -> TypeAdapter[Any]:
+    return TypeAdapter(cls)
+
+
+def _plain(data: Any) -> Any:
+    """Dicts and lists, with whole floats as ints so that 1e6 can be a count."""
+    if isinstance(data, Mapping):
+        return {str(key): _plain(value) for key, value in data.items()}
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
+        return [_plain(value) for value in data]
+    if hasattr(data, "tolist"):
+        return _plain(data.tolist())
+    return int(data) if isinstance(data, float) and data.is_integer() else data
+
+
+def _explain(cls: type, error: Mapping[str, Any], where: str) -> str:
+    owner, path = _follow(cls, error["loc"])
+    key = ".".join(filter(None, [where, *path]))
+    match error["type"]:
+        case "unexpected_keyword_argument":
+            return f"Unknown key '{key}'. {suggest(path[-1], [f.name for f in fields(owner)])}"
+        case "missing":
+            return f"{key} is missing. Give it a value."
+        case "value_error":
+            return f"{key}: {error['ctx']['error']}".removeprefix(": ")
+        case "dataclass_type":
+            return f"{key} should be a table of keys, not {json.dumps(error['input'])}."
+    wanted = error["msg"].removeprefix("Input ")
+    return f"{key} {wanted[0].lower()}{wanted[1:]}, not {json.dumps(error['input'])}."
+
+
+def _follow(cls: Any, location: Sequence[str | int]) -> tuple[Any, list[str]]:
+    """The dataclass that owns the failing key, and the key's path without union tags."""
+    owner, members, path = cls, [cls], []
+    for step in location:
+        if len(members) > 1:
+            members = [member for member in members if step in vars(member).values()]
+            continue
+        path.append(str(step))
+        if members:
+            owner = members[0]
+            members = _dataclasses_in(get_type_hints(owner).get(str(step)))
+    return owner, path
+
+
+def _dataclasses_in(hint: Any) -> list[Any]:
+    if get_origin(hint) is None:
+        return [hint] if is_dataclass(hint) else []
+    return [member for part in get_args(hint) for member in _dataclasses_in(part)]

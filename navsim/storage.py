@@ -1,0 +1,173 @@
+"""Reads text as people save it, and writes files whole or not at all."""
+
+import codecs
+import csv
+import hashlib
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from navsim.errors import ConfigError
+
+FORMAT = 1
+MAX_YAML_BYTES = 1_000_000
+MAX_YAML_NODES = 100_000
+
+
+def decode(data: bytes) -> str:
+    """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with plain line ends."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def plain_signs(text: str) -> str:
+    """Undo what pasting from a paper or a web page does to minus signs and spaces."""
+    return text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+
+
+def read_yaml_text(path: Path) -> str:
+    """The text of a YAML file, checked to be one well-formed table of modest size."""
+    if not path.is_file():
+        raise ConfigError(f"{path} is not a file. Check the path.")
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise ConfigError(f"{path} is over 1 MB, the limit for a YAML file. Check the path.")
+    text = plain_signs(decode(path.read_bytes()))
+    try:
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        if root is not None:
+            _check_table(root, path)
+        yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        mend = "Use spaces, not tabs." if "'\\t'" in str(error.problem) else "Mend the YAML there."
+        raise ConfigError(f"{path}, line {line}: {error.problem}. {mend}") from None
+    except ConfigError:
+        raise
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise ConfigError(f"{path} cannot be read as YAML. Check the path.") from None
+    return text
+
+
+def _check_table(root: yaml.Node, path: Path) -> None:
+    if not isinstance(root, yaml.MappingNode):
+        raise ConfigError(f"{path} should hold 'key: value' lines. Check the path.")
+    nodes: list[yaml.Node] = [root]
+    for node in nodes:
+        if len(nodes) > MAX_YAML_NODES:
+            raise ConfigError(f"{path} expands to over {MAX_YAML_NODES:,} values. Shorten it.")
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if str(key.value) in seen:
+                    line = key.start_mark.line + 1
+                    raise ConfigError(f"{path}, line {line}: '{key.value}' stands twice. Keep one.")
+                seen.add(str(key.value))
+                nodes.append(value)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete and on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_json(path: Path, data: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **data}, indent=1, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        data = json.loads(decode(path.read_bytes()))
+    except (OSError, ValueError):
+        raise ConfigError(f"{path} is missing or damaged. Restore it, or run again.") from None
+    return check_format(data, path)
+
+
+def check_format(data: Any, path: Path) -> dict[str, Any]:
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise ConfigError(f"{path} was not written by navsim. Check the path.")
+    if data["format"] > FORMAT:
+        raise ConfigError(
+            f"{path} has format {data['format']}, and this navsim reads up to {FORMAT}. "
+            "Upgrade navsim."
+        )
+    return data
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    text = io.StringIO()
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    table = [columns, *([row.get(column) for column in columns] for row in rows)]
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in table)
+    write_text(path, text.getvalue())
+
+
+def _inert(cell: Any) -> Any:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Create `folder` and keep other navsim processes out of it. A kill frees the lock."""
+    lock = FileLock(folder / ".lock", timeout=3)  # a killed holder may take a moment to go
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise ConfigError(
+            f"Another navsim process is using {folder}. Wait for it, or choose another out."
+        ) from None
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

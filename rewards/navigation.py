@@ -1,0 +1,85 @@
+"""Terms for a robot that drives to a goal."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from navsim import Positive, RewardTerm, Transition, register_term
+
+
+@register_term("arrival")
+@dataclass(frozen=True)
+class Arrival(RewardTerm):
+    """1 on reaching the goal."""
+
+    kind = "event"
+
+    def __call__(self, t: Transition) -> Tensor:
+        return t.success
+
+
+@register_term("collision")
+@dataclass(frozen=True)
+class Collision(RewardTerm):
+    """1 on a collision, or only on one with an obstacle, a wall or a pedestrian."""
+
+    kind = "event"
+    only: Literal["obstacle", "wall", "pedestrian"] | None = None
+
+    def __call__(self, t: Transition) -> Tensor:
+        crashed = t.outcome["collision"]
+        return crashed * t.after[f"hit_{self.only}"] if self.only else crashed
+
+
+@register_term("velocity_alignment")
+@dataclass(frozen=True)
+class VelocityAlignment(RewardTerm):
+    """1 - |v - v*| / |v*|: 1 at the target velocity, 0 at rest, -1 in reverse."""
+
+    def __call__(self, t: Transition) -> Tensor:
+        target = t.after["target_velocity"]
+        miss: Tensor = (t.after["velocity"] - target).norm(dim=-1)
+        speed: Tensor = target.norm(dim=-1)
+        return 1 - miss / speed.clamp(min=1e-6)
+
+
+@register_term("goal_speed")
+@dataclass(frozen=True)
+class GoalSpeed(RewardTerm):
+    """The velocity along the way to the goal, in m/s."""
+
+    def __call__(self, t: Transition) -> Tensor:
+        return (t.after["velocity"] * normalize(t.after["target_velocity"], dim=-1)).sum(-1)
+
+
+@register_term("heading")
+@dataclass(frozen=True)
+class Heading(RewardTerm):
+    """The cosine of the angle between the robot's nose and the way to the goal."""
+
+    def __call__(self, t: Transition) -> Tensor:
+        return normalize(t.after["waypoint"], dim=-1)[:, 0]
+
+
+@register_term("proximity")
+@dataclass(frozen=True)
+class Proximity(RewardTerm):
+    """Rises from 0 at `margin` metres from the nearest thing to 1 at contact."""
+
+    margin: Positive = 0.5
+
+    def __call__(self, t: Transition) -> Tensor:
+        return (1 - t.after["clearance"] / self.margin).clamp(0, 1)
+
+
+@register_term("personal_space")
+@dataclass(frozen=True)
+class PersonalSpace(RewardTerm):
+    """Rises from 0 at `margin` metres from the nearest person to 1 at contact."""
+
+    margin: Positive = 0.5
+
+    def __call__(self, t: Transition) -> Tensor:
+        return (1 - t.after["pedestrian_clearance"] / self.margin).clamp(0, 1)

@@ -1,0 +1,71 @@
+"""What the PyBullet simulators share. Only they import this, so the rest runs without it."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from navsim import Array, ConfigError, Setup
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """PyBullet prints from C++, past sys.stdout and sys.stderr."""
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    with Path(os.devnull).open("w") as null:
+        for descriptor in saved:
+            os.dup2(null.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+
+
+try:
+    with _silenced():
+        import pybullet
+except ImportError:
+    raise ConfigError(
+        "PyBullet is not installed. Install it, or do without: sim=fast eval.sim=fast."
+    ) from None
+
+pb: Any = pybullet
+GRAVITY = 9.81
+
+
+def connect(setup: Setup) -> int:
+    if setup.view != "window":
+        return int(pb.connect(pb.DIRECT))
+    # Without a display PyBullet ends the whole process, so ask first.
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise ConfigError("There is no display to open a window on. Use eval.video=true instead.")
+    with _silenced():
+        client = int(pb.connect(pb.GUI))
+    pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, 0, physicsClientId=client)
+    return client
+
+
+def load_urdf(text: str, client: int, **options: Any) -> int:
+    flags = pb.URDF_USE_INERTIA_FROM_FILE | pb.URDF_USE_IMPLICIT_CYLINDER
+    with tempfile.TemporaryDirectory() as folder:
+        # PyBullet remembers files by name, even across clients.
+        path = Path(folder, f"{hashlib.sha256(text.encode()).hexdigest()}.urdf")
+        path.write_text(text, encoding="utf-8")
+        return int(pb.loadURDF(str(path), flags=flags, physicsClientId=client, **options))
+
+
+def photograph(client: int, target: list[float], distance: float, pitch: float) -> Array:
+    """An RGB picture, looking along +y and down by `pitch` degrees."""
+    width, height = 480, 360
+    view = pb.computeViewMatrixFromYawPitchRoll(target, distance, 0, -pitch, 0, 2)
+    lens = pb.computeProjectionMatrixFOV(55, width / height, 0.1, 100)
+    pixels = pb.getCameraImage(width, height, view, lens, physicsClientId=client)[2]
+    return np.reshape(pixels, (height, width, 4))[..., :3].astype(np.uint8)

@@ -1,0 +1,33 @@
+"""Numba, with the options that all of the task's kernels share."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile on first use, and keep the machine code on disk."""
+    return cast(F, njit(cache=True, fastmath=True, error_model="numpy")(function))
+
+
+@cache
+def _say_so() -> None:
+    logging.getLogger("navsim").info("Compiling the simulator. Only the first run waits for this.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _say_so()
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,113 @@
+"""Pedestrians, who walk between places and steer round what is in their way."""
+
+import math
+
+import numpy as np
+
+from navsim import Array
+
+from .compiled import compiled
+from .geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, to_frame
+from .scenes.layout import Layout
+
+PEDESTRIAN_RADIUS = 0.25
+WALL_BERTH, PERSON_BERTH = 0.4, 1.0  # metres from which they begin to steer away
+AGILITY = 0.4  # seconds to settle on a new heading
+
+
+class Crowd:
+    """Moves the first `size` shapes of every environment."""
+
+    def __init__(self, num_envs: int, size: int, yields: bool) -> None:
+        self.size, self._yields = size, yields
+        self.velocity = np.zeros((num_envs, size, 2))
+        self._paces = np.zeros((num_envs, size))
+        self._legs = np.zeros((num_envs, size), np.int64)
+        self._itineraries = np.zeros((num_envs, size, 0, 2))
+
+    def reset(self, env: int, layout: Layout, shapes: Array) -> None:
+        assert layout.itineraries is not None and layout.paces is not None
+        if self._itineraries.size == 0:
+            self._itineraries = np.zeros((len(self._paces), *layout.itineraries.shape))
+        self._itineraries[env], self._paces[env] = layout.itineraries, layout.paces
+        self._legs[env] = 1
+        shapes[env, : self.size, :2] = layout.itineraries[:, 0]
+        way = layout.itineraries[:, 1] - layout.itineraries[:, 0]
+        self.velocity[env] = way * (layout.paces / (np.hypot(*way.T) + 1e-9))[:, None]
+
+    def step(self, shapes: Array, counts: Array, pose: Array, radius: float, dt: float) -> None:
+        state = (self.velocity, self._paces, self._legs, self._itineraries)
+        _walk(shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
+
+
+@compiled
+def _walk(
+    shapes: Array,
+    counts: Array,
+    velocity: Array,
+    paces: Array,
+    legs: Array,
+    itineraries: Array,
+    pose: Array,
+    robot_radius: float,  # 0 where they are blind to the robot
+    dt: float,
+) -> None:
+    size, last = paces.shape[1], itineraries.shape[2] - 1
+    for env in range(len(shapes)):
+        around = shapes[env]
+        for me in range(size):
+            x, y = around[me, X], around[me, Y]
+            place = last - abs(legs[env, me] % (2 * last) - last)  # there and back again
+            to_x, to_y = itineraries[env, me, place, 0] - x, itineraries[env, me, place, 1] - y
+            wish_x, wish_y, to_go = _unit(to_x, to_y)
+            legs[env, me] += to_go < 0.6
+            steer_x, steer_y = wish_x, wish_y
+            tight_x, tight_y, tightest = 0.0, 0.0, 1e9
+            for other in range(counts[env] + (robot_radius > 0)):
+                if other == counts[env]:
+                    out_x, out_y, room = _unit(x - pose[env, 0], y - pose[env, 1])
+                    room -= robot_radius
+                elif other != me:
+                    out_x, out_y, room = _away_from(around, other, x, y)
+                else:
+                    continue
+                room -= PEDESTRIAN_RADIUS
+                berth = WALL_BERTH if size <= other < counts[env] else PERSON_BERTH
+                if room < berth:
+                    push = 1.5 * (1 - max(room, 0.0) / berth) ** 2
+                    # What lies ahead is passed on its nearer side, or two would stand off.
+                    ahead = max(-(out_x * wish_x + out_y * wish_y), 0.0)
+                    side = ahead if out_x * wish_y - out_y * wish_x >= 0 else -ahead
+                    steer_x += push * (out_x - side * out_y)
+                    steer_y += push * (out_y + side * out_x)
+                    if room < tightest:
+                        tight_x, tight_y, tightest = out_x, out_y, room
+            blend, pace = min(dt / AGILITY, 1.0), paces[env, me]
+            steer_x, steer_y, _ = _unit(steer_x, steer_y)
+            way_x, way_y, _ = _unit(
+                velocity[env, me, 0] * (1 - blend) + steer_x * pace * blend,
+                velocity[env, me, 1] * (1 - blend) + steer_y * pace * blend,
+            )
+            # Slide along the nearest thing rather than step into it.
+            excess = max(-(way_x * tight_x + way_y * tight_y) * pace - tightest / dt / 2, 0.0)
+            excess = min(excess, pace)
+            velocity[env, me, 0] = way_x * pace + tight_x * excess
+            velocity[env, me, 1] = way_y * pace + tight_y * excess
+            around[me, X] += velocity[env, me, 0] * dt
+            around[me, Y] += velocity[env, me, 1] * dt
+
+
+@compiled
+def _unit(x: float, y: float) -> tuple[float, float, float]:
+    length = math.sqrt(x * x + y * y)
+    return x / (length + 1e-9), y / (length + 1e-9), length
+
+
+@compiled
+def _away_from(shapes: Array, i: int, x: float, y: float) -> tuple[float, float, float]:
+    """The direction from shape `i` to a point, and the distance."""
+    cos, sin, length, width = shapes[i, COS], shapes[i, SIN], shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    u, v = to_frame(x - shapes[i, X], y - shapes[i, Y], cos, sin)
+    u, v, apart = _unit(u - min(max(u, -length), length), v - min(max(v, -width), width))
+    out_x, out_y = to_frame(u, v, cos, -sin)
+    return out_x, out_y, apart - shapes[i, RADIUS]

@@ -1,0 +1,160 @@
+"""Planar shapes, and the distances and rays among them.
+
+A shape is a row: centre, half length, half width, cosine and sine of its yaw, radius, kind.
+A box has no radius; a disc has no length or width. An outline is the robot's (half length,
+half width, radius) in the same way.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from navsim import Array
+
+from .compiled import compiled
+
+X, Y, HALF_LENGTH, HALF_WIDTH, COS, SIN, RADIUS, KIND = range(8)
+OBSTACLE, WALL, PEDESTRIAN = range(3)
+KINDS = ("obstacle", "wall", "pedestrian")
+NOTHING = -1
+
+Outline = tuple[float, float, float]
+
+
+def shapes_of(
+    x: ArrayLike,
+    y: ArrayLike,
+    half_length: ArrayLike = 0,
+    half_width: ArrayLike = 0,
+    yaw: ArrayLike = 0,
+    radius: ArrayLike = 0,
+    kind: int = OBSTACLE,
+) -> Array:
+    columns = (x, y, half_length, half_width, np.cos(yaw), np.sin(yaw), radius, kind)
+    shapes = np.empty((np.broadcast(*columns).size, 8))
+    for index, column in enumerate(columns):
+        shapes[:, index] = column
+    return shapes
+
+
+def walls_around(half_size: float) -> Array:
+    """Four walls whose inner faces enclose a square centred on the origin."""
+    at, long, thin = half_size + 0.25, half_size + 0.5, 0.25
+    halves = [thin, thin, long, long]
+    return shapes_of([at, -at, 0, 0], [0, 0, at, -at], halves, halves[::-1], kind=WALL)
+
+
+@compiled
+def to_frame(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
+    """A world vector as seen from a frame with that yaw."""
+    return cos * x + sin * y, cos * y - sin * x
+
+
+@compiled
+def _box_distance(x: float, y: float, half_length: float, half_width: float) -> float:
+    u, v = max(abs(x) - half_length, 0.0), max(abs(y) - half_width, 0.0)
+    return math.sqrt(u * u + v * v)
+
+
+@compiled
+def distance(shapes: Array, i: int, x: float, y: float) -> float:
+    """From a point to shape `i`; at most 0 inside it."""
+    u, v = to_frame(x - shapes[i, X], y - shapes[i, Y], shapes[i, COS], shapes[i, SIN])
+    radius: float = shapes[i, RADIUS]
+    return _box_distance(u, v, shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]) - radius
+
+
+@compiled
+def distances(shapes: Array, x: float, y: float) -> Array:
+    result = np.empty(len(shapes))
+    for i in range(len(shapes)):
+        result[i] = distance(shapes, i, x, y)
+    return result
+
+
+@compiled
+def reach_of(outline: Outline) -> float:
+    """From the robot's centre to its furthest point."""
+    return math.sqrt(outline[0] ** 2 + outline[1] ** 2) + outline[2]
+
+
+@compiled
+def gap(
+    shapes: Array, i: int, x: float, y: float, cos: float, sin: float, outline: Outline
+) -> float:
+    """From the robot's outline to shape `i`; at most 0 when they touch."""
+    half_length, half_width, radius = outline
+    if radius > 0:
+        return distance(shapes, i, x, y) - radius
+    u, v = to_frame(shapes[i, X] - x, shapes[i, Y] - y, cos, sin)
+    if shapes[i, RADIUS] > 0:
+        return _box_distance(u, v, half_length, half_width) - float(shapes[i, RADIUS])
+    c, s = to_frame(shapes[i, COS], shapes[i, SIN], cos, sin)
+    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    back_u, back_v = to_frame(-u, -v, c, s)
+    one, one_parts = _corners_to_box(u, v, c, s, length, width, half_length, half_width)
+    two, two_parts = _corners_to_box(back_u, back_v, c, -s, half_length, half_width, length, width)
+    return min(one, two) if one_parts or two_parts else 0.0
+
+
+@compiled
+def _corners_to_box(
+    x: float, y: float, c: float, s: float, a: float, b: float, length: float, width: float
+) -> tuple[float, bool]:
+    """From the corners of a box with halves a, b to an upright box at the origin.
+
+    Also whether one of the upright box's axes separates the two.
+    """
+    least = 1e9
+    for along, across in ((a, b), (a, -b), (-a, b), (-a, -b)):
+        u, v = x + c * along - s * across, y + s * along + c * across
+        least = min(least, _box_distance(u, v, length, width))
+    beside = abs(x) > length + abs(c) * a + abs(s) * b
+    return least, beside or abs(y) > width + abs(s) * a + abs(c) * b
+
+
+@compiled
+def nearest(
+    shapes: Array, count: int, x: float, y: float, yaw: float, outline: Outline
+) -> tuple[float, int]:
+    """The least gap between the robot and the first `count` shapes, and that shape's kind."""
+    cos, sin, reach = math.cos(yaw), math.sin(yaw), reach_of(outline)
+    least, kind = 1e9, NOTHING
+    for i in range(count):
+        if distance(shapes, i, x, y) - reach < least:
+            between = gap(shapes, i, x, y, cos, sin, outline)
+            if between < least:
+                least, kind = between, int(shapes[i, KIND])
+    return least, kind
+
+
+@compiled
+def cast_rays(
+    shapes: Array, i: int, x: float, y: float, ray_x: Array, ray_y: Array, ranges: Array
+) -> None:
+    """Shorten `ranges` where the unit rays from a point meet shape `i`.
+
+    Single precision and branch-free, so that the loops run several rays at a time.
+    """
+    single, zero = np.float32, np.float32(0)
+    dx, dy = shapes[i, X] - x, shapes[i, Y] - y
+    if shapes[i, RADIUS] > 0:
+        cx, cy, radius = single(dx), single(dy), single(shapes[i, RADIUS])
+        for k in range(len(ranges)):
+            along, aside = ray_x[k] * cx + ray_y[k] * cy, ray_x[k] * cy - ray_y[k] * cx
+            chord = radius * radius - aside * aside
+            hit = max(along - np.sqrt(max(chord, zero)), zero)
+            ranges[k] = min(ranges[k], hit) if (chord >= zero) & (along > zero) else ranges[k]
+        return
+    u, v = to_frame(dx, dy, shapes[i, COS], shapes[i, SIN])
+    cos, sin, tiny = single(shapes[i, COS]), single(shapes[i, SIN]), single(1e-9)
+    u_low, u_high = single(u - shapes[i, HALF_LENGTH]), single(u + shapes[i, HALF_LENGTH])
+    v_low, v_high = single(v - shapes[i, HALF_WIDTH]), single(v + shapes[i, HALF_WIDTH])
+    for k in range(len(ranges)):
+        du, dv = cos * ray_x[k] + sin * ray_y[k], cos * ray_y[k] - sin * ray_x[k]
+        per_u = single(1) / (du if abs(du) > tiny else tiny)
+        per_v = single(1) / (dv if abs(dv) > tiny else tiny)
+        enter = max(min(u_low * per_u, u_high * per_u), min(v_low * per_v, v_high * per_v), zero)
+        leave = min(max(u_low * per_u, u_high * per_u), max(v_low * per_v, v_high * per_v))
+        ranges[k] = min(ranges[k], enter) if enter <= leave else ranges[k]

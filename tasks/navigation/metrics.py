@@ -1,0 +1,62 @@
+"""How well an episode went, whatever it was paid."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from navsim import Array, Episode
+
+from .geometry import KINDS
+from .planning import length_of, points_along
+from .scenes.barn import barn_score
+from .scenes.layout import Layout
+
+if TYPE_CHECKING:
+    from .task import Navigation
+
+NEAR_PEOPLE = 1.5  # metres
+
+
+def measure(task: Navigation, layout: Layout, episode: Episode) -> dict[str, float]:
+    states, seconds = episode.states, episode.steps * task.dt
+    metrics = {"spl": 0.0}
+    if episode.success:
+        shortest = shortest_length(task, layout)
+        metrics["spl"] = shortest / max(shortest, length_of(states["position"]))
+        metrics["time_to_goal"] = seconds
+    metrics["min_clearance"] = states["clearance"].min()
+    if episode.steps > 1:
+        metrics["linear_jerk"] = _rms_jerk(states["velocity"], task.dt)
+        metrics["angular_jerk"] = _rms_jerk(states["turn_rate"][:, None], task.dt)
+    has_people = task.scene.crowd[0] > 0
+    for kind in KINDS if has_people else KINDS[:2]:
+        metrics[f"collision_{kind}"] = states[f"hit_{kind}"][-1]
+    if has_people:
+        to_people, speed = states["pedestrian_clearance"][1:], states["speed"][1:]
+        metrics["min_pedestrian_distance"] = to_people.min()
+        metrics["time_in_personal_space"] = (to_people < task.personal_space).sum() * task.dt
+        if (near := to_people < NEAR_PEOPLE).any():
+            metrics["speed_near_pedestrians"] = speed[near].mean()
+    if len(layout.sidewalks):
+        metrics["time_off_sidewalk"] = (1 - states["on_sidewalk"][1:]).sum() * task.dt
+    if layout.par_time:
+        metrics["barn_score"] = barn_score(episode.success, seconds, layout.par_time)
+    return metrics
+
+
+def shortest_length(task: Navigation, layout: Layout) -> float:
+    """The shortest free path from the start to the arrival circle."""
+    radius = task.robot.inner_radius
+    route = layout.shortest_route(radius, cell=max(0.05, radius / 3))
+    if route is None:  # the robot found a gap that the grid is too coarse to show
+        route = np.array([layout.start[:2], layout.goal])
+    points = points_along(route, 0.01)
+    arrival = (np.hypot(*(points - layout.goal).T) <= task.arrival_radius).argmax()
+    return length_of(points[: arrival + 1])
+
+
+def _rms_jerk(velocity: Array, dt: float) -> float:
+    jerk = np.diff(velocity, n=2, axis=0) / dt**2
+    return float(np.sqrt(np.square(jerk).sum(axis=1).mean()))

@@ -1,0 +1,150 @@
+"""Shortest free paths among shapes."""
+
+import heapq
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from navsim import Array
+
+from .compiled import compiled
+from .geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance
+
+Bounds = tuple[float, float, float, float]  # left, bottom, right, top
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a disc of some radius fits. Cell (i, j) is centred at origin + (i, j) * cell."""
+
+    free: Array
+    origin: Array
+    cell: float
+
+    @classmethod
+    def of(cls, shapes: Array, bounds: Bounds, radius: float, cell: float) -> Self:
+        left, bottom, right, top = map(float, bounds)
+        free = np.ones((int((right - left) / cell) + 1, int((top - bottom) / cell) + 1), bool)
+        _block(free, shapes, left, bottom, cell, radius)
+        return cls(free, np.array([left, bottom]), cell)
+
+    def cells(self, points: Array) -> Array:
+        cells = np.rint((points - self.origin) / self.cell).clip(0, np.array(self.free.shape) - 1)
+        return np.asarray(cells, np.int64)
+
+    def route(self, start: Array, goal: Array, detour: float = 1e4) -> Array | None:
+        """The corners of the shortest path, both ends included, or None if there is none.
+
+        The search strays no further than `detour` metres from the box around the ends.
+        """
+        ends = self.cells(np.array([start, goal]))
+        margin = int(detour / self.cell)
+        low, high = np.maximum(ends.min(0) - margin, 0), ends.max(0) + margin + 1
+        window = self.free[low[0] : high[0], low[1] : high[1]].copy()
+        ends -= low
+        window[ends[:, 0], ends[:, 1]] = True  # an end may round into a blocked cell
+        path = grid_path(window, ends[0], ends[1])
+        if len(path) == 0:
+            return None
+        corners = self.origin + (_pull_taut(window, path) + low) * self.cell
+        return np.vstack([start, corners[1:-1], goal])
+
+
+def length_of(route: Array) -> float:
+    return float(np.hypot(*np.diff(route, axis=0).T).sum())
+
+
+def points_along(route: Array, spacing: float) -> Array:
+    """Points at most `spacing` apart, from the route's start to its end."""
+    milestones = np.append(0, np.hypot(*np.diff(route, axis=0).T).cumsum())
+    wanted = np.linspace(0, milestones[-1], int(milestones[-1] / spacing) + 2)
+    return np.column_stack([np.interp(wanted, milestones, axis) for axis in route.T])
+
+
+@compiled
+def _block(
+    free: Array, shapes: Array, left: float, bottom: float, cell: float, radius: float
+) -> None:
+    for k in range(len(shapes)):
+        cos, sin, grown = abs(shapes[k, COS]), abs(shapes[k, SIN]), shapes[k, RADIUS] + radius
+        wide = (cos * shapes[k, HALF_LENGTH] + sin * shapes[k, HALF_WIDTH] + grown) / cell
+        tall = (sin * shapes[k, HALF_LENGTH] + cos * shapes[k, HALF_WIDTH] + grown) / cell
+        u, v = (shapes[k, X] - left) / cell, (shapes[k, Y] - bottom) / cell
+        for i in range(max(int(u - wide), 0), min(int(u + wide) + 1, free.shape[0])):
+            for j in range(max(int(v - tall), 0), min(int(v + tall) + 1, free.shape[1])):
+                if distance(shapes, k, left + i * cell, bottom + j * cell) < radius:
+                    free[i, j] = False
+
+
+@compiled
+def grid_path(free: Array, start: Array, goal: Array) -> Array:
+    """A* in eight directions, cutting no corners: the cells of a shortest path, or none."""
+    columns, rows = free.shape
+    cost = np.full(free.size, 1e18)
+    came_from = np.full(free.size, -1)
+    settled = np.zeros(free.size, np.bool_)
+    first, last = start[0] * rows + start[1], goal[0] * rows + goal[1]
+    cost[first] = 0.0
+    frontier = [(0.0, first)]
+    while frontier and not settled[last]:
+        here = heapq.heappop(frontier)[1]
+        if settled[here]:
+            continue
+        settled[here] = True
+        i, j = divmod(here, rows)
+        for u in range(max(i - 1, 0), min(i + 2, columns)):
+            for v in range(max(j - 1, 0), min(j + 2, rows)):
+                there = u * rows + v
+                so_far = cost[here] + (math.sqrt(2) if u != i and v != j else 1.0)
+                if free[u, v] and free[u, j] and free[i, v] and so_far < cost[there] - 1e-9:
+                    cost[there], came_from[there] = so_far, here
+                    du, dv = abs(u - goal[0]), abs(v - goal[1])
+                    to_go = max(du, dv) + (math.sqrt(2) - 1) * min(du, dv)
+                    # Among equal paths, prefer the cell nearer the goal.
+                    heapq.heappush(frontier, (so_far + to_go * (1 + 1e-7), there))
+    trail = [last]
+    while came_from[trail[-1]] >= 0:
+        trail.append(came_from[trail[-1]])
+    path = np.empty((len(trail) if settled[last] else 0, 2), np.int64)
+    for k in range(len(path)):
+        path[k, 0], path[k, 1] = divmod(trail[-1 - k], rows)
+    return path
+
+
+@compiled
+def _pull_taut(free: Array, path: Array) -> Array:
+    """Keep few corners, each slid along the path to where it makes the route shortest."""
+    kept = [0]
+    for k in range(1, len(path) - 1):
+        if not _in_sight(free, path, kept[-1], k + 1):
+            kept.append(k)
+    kept.append(len(path) - 1)
+    for n in range(1, len(kept) - 1):
+        before, after = kept[n - 1], kept[n + 1]
+        best = _span(path, before, kept[n]) + _span(path, kept[n], after)
+        for k in range(before, after):
+            length = _span(path, before, k) + _span(path, k, after)
+            if length < best and _in_sight(free, path, before, k) & _in_sight(free, path, k, after):
+                best, kept[n] = length, k
+    corners = np.empty((len(kept), 2), np.int64)
+    for n, k in enumerate(kept):
+        corners[n, 0], corners[n, 1] = path[k, 0], path[k, 1]
+    return corners
+
+
+@compiled
+def _span(path: Array, a: int, b: int) -> float:
+    return math.hypot(path[b, 0] - path[a, 0], path[b, 1] - path[a, 1])
+
+
+@compiled
+def _in_sight(free: Array, path: Array, a: int, b: int) -> bool:
+    du, dv = path[b, 0] - path[a, 0], path[b, 1] - path[a, 1]
+    steps = max(abs(du), abs(dv))
+    for step in range(1, steps):
+        u, v = path[a, 0] + du * step / steps, path[a, 1] + dv * step / steps
+        if not free[int(u + 0.5), int(v + 0.5)]:
+            return False
+    return True

@@ -1,0 +1,103 @@
+"""Each robot's goal and next waypoint. Without a route, the goal is the only waypoint."""
+
+import math
+
+import numpy as np
+
+from navsim import Array
+
+from .compiled import compiled
+from .geometry import KIND, PEDESTRIAN, distance, to_frame
+from .world import World
+
+REACHED = 0.5  # metres from a waypoint
+LOOK_AHEAD = 2.5  # this near a waypoint, skip it if the way to the next is clear
+
+
+class Routes:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        count = len(world.pose)
+        self._points = np.zeros((count, 1, 2))  # from the goal backwards
+        self._beyond = np.zeros((count, 1))  # the route's length from each point on
+        self._next = np.zeros(count, np.int64)
+
+    def reset(self, envs: Array) -> None:
+        layouts = [self._world.layouts[env] for env in envs.tolist()]
+        self._points[envs, 0], self._next[envs] = [layout.goal for layout in layouts], 0
+        for env, layout in zip(envs, layouts, strict=True):
+            if layout.route is not None:
+                self._follow(env, layout.route[::-1])
+
+    def advance(self) -> None:
+        if self._points.shape[1] > 1:
+            w = self._world
+            _advance(w.shapes, w.counts, w.pose, w.robot.inner_radius, self._points, self._next)
+
+    def read(self, target_speed: float) -> dict[str, Array]:
+        table = _measure(self._world.pose, self._points, self._beyond, self._next, target_speed)
+        return {
+            "goal": table[:, 0:2],
+            "waypoint": table[:, 2:4],
+            "target_velocity": table[:, 4:6],
+            "goal_distance": table[:, 6],
+            "waypoint_distance": table[:, 7],
+            "route_distance": table[:, 8],
+        }
+
+    def _follow(self, env: int, points: Array) -> None:
+        count = len(points)
+        if (lacking := count - self._points.shape[1]) > 0:
+            self._points = np.pad(self._points, ((0, 0), (0, lacking), (0, 0)))
+            self._beyond = np.pad(self._beyond, ((0, 0), (0, lacking)))
+        self._points[env, :count], self._next[env] = points, count - 1
+        self._beyond[env, 1:count] = np.hypot(*np.diff(points, axis=0).T).cumsum()
+
+
+@compiled
+def _advance(
+    shapes: Array, counts: Array, pose: Array, radius: float, points: Array, upcoming: Array
+) -> None:
+    for env in range(len(pose)):
+        x, y = pose[env, 0], pose[env, 1]
+        while (k := upcoming[env]) > 0:
+            apart = math.hypot(points[env, k, 0] - x, points[env, k, 1] - y)
+            dx, dy = points[env, k - 1, 0] - x, points[env, k - 1, 1] - y
+            if apart > REACHED and not (
+                apart < LOOK_AHEAD and _is_clear(shapes[env], counts[env], x, y, dx, dy, radius)
+            ):
+                break
+            upcoming[env] -= 1
+
+
+@compiled
+def _is_clear(
+    shapes: Array, count: int, x: float, y: float, dx: float, dy: float, radius: float
+) -> bool:
+    """Whether the robot could set off along (dx, dy), past the corner that it is nearing."""
+    length, along = math.hypot(dx, dy), 0.0
+    while along < min(length, LOOK_AHEAD + 1):
+        room = 1e9
+        for i in range(count):
+            if shapes[i, KIND] != PEDESTRIAN:
+                at = along / length
+                room = min(room, distance(shapes, i, x + dx * at, y + dy * at) - radius)
+        if room < 0:
+            return False
+        along += max(room, radius / 2)
+    return True
+
+
+@compiled
+def _measure(pose: Array, points: Array, beyond: Array, upcoming: Array, speed: float) -> Array:
+    table = np.empty((len(pose), 9))
+    for env in range(len(pose)):
+        x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
+        k, row = upcoming[env], table[env]
+        dx, dy = points[env, k, 0] - x, points[env, k, 1] - y
+        row[0], row[1] = to_frame(points[env, 0, 0] - x, points[env, 0, 1] - y, cos, sin)
+        row[2], row[3] = to_frame(dx, dy, cos, sin)
+        row[6], row[7] = math.sqrt(row[0] ** 2 + row[1] ** 2), math.sqrt(dx * dx + dy * dy)
+        row[4], row[5] = speed * dx / max(row[7], 1e-9), speed * dy / max(row[7], 1e-9)
+        row[8] = row[7] + beyond[env, k]
+    return table

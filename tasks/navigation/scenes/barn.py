@@ -1,0 +1,118 @@
+"""The worlds of the Benchmark for Autonomous Robot Navigation, under its own rules."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from navsim import Array, ConfigError
+
+from ..geometry import X, distances
+from ..planning import length_of
+from .layout import Brief, Layout, Scene
+from .sdf import read_world
+
+START = np.array([-2.25, 3.0, math.pi / 2])
+GOAL = np.array([-2.25, 13.0])
+BOUNDS = (-6.5, -0.5, 2.0, 14.5)
+PAR_SPEED = 2.0  # m/s along the reference path
+MAX_WORLDS = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Barn(Scene):
+    type: Literal["barn"] = "barn"
+    path: Path  # a folder of world_N.world or world_N.world.gz
+    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.2  # the share of worlds kept for testing
+    augment: bool = True  # in training, mirror the worlds and vary the start
+
+    def files(self) -> Sequence[Path]:
+        references = (_reference_file(world) for world in self.worlds)
+        return [*self.worlds, *(file for file in references if file.is_file())]
+
+    def layout(self, seed: int, brief: Brief) -> Layout:
+        worlds = self.worlds if brief.setup.unseen else self.share_for(brief.setup.split)
+        world = worlds[seed % len(worlds)]
+        shapes, par_time = self._loaded[world]
+        radius = brief.robot.outer_radius
+        if distances(shapes, *START[:2]).min() <= radius or brief.arrival_radius >= 10:
+            raise ConfigError(f"In {world} the robot would start in contact or at the goal.")
+        if not (self.augment and brief.setup.split == "train"):
+            return Layout(shapes, BOUNDS, START, GOAL, par_time=par_time)
+        rng = np.random.default_rng(seed)
+        start = START + rng.uniform(-1, 1, 3) * (1.2, 1.0, 0.8)
+        if distances(shapes, *start[:2]).min() <= radius + 0.05:
+            start = START.copy()
+        if rng.random() < 0.5:
+            shapes = shapes.copy()
+            shapes[:, X] = 2 * START[0] - shapes[:, X]
+            start[0], start[2] = 2 * START[0] - start[0], math.pi - start[2]
+        return Layout(shapes, BOUNDS, start, GOAL)
+
+    def share_for(self, split: str) -> list[Path]:
+        """The held-out worlds for the test split, and the rest for the others."""
+        if not self.holdout:
+            return self.worlds
+        return self._halves[split == "test"]
+
+    @cached_property
+    def worlds(self) -> list[Path]:
+        if not self.path.is_dir():
+            raise ConfigError(f"scene.path {self.path} is not a folder. Give one of BARN worlds.")
+        # Reversed, so that a plain file wins over its gzipped twin.
+        files = sorted(self.path.iterdir(), reverse=True)
+        numbered = {_number(file): file for file in files if _number(file) >= 0}
+        if not 0 < len(numbered) <= MAX_WORLDS:
+            raise ConfigError(
+                f"{self.path} holds {len(numbered)} files named world_N.world or "
+                f"world_N.world.gz. Give a folder with 1 to {MAX_WORLDS:,} of them."
+            )
+        return [numbered[number] for number in sorted(numbered)]
+
+    @cached_property
+    def _halves(self) -> tuple[list[Path], list[Path]]:
+        count = len(self.worlds)
+        held = max(1, round(self.holdout * count))
+        if held == count:
+            raise ConfigError("scene.holdout leaves no world to train on. Lower it, or set it to 0.")
+        # BARN is numbered by difficulty, so an even spread is a fair sample.
+        chosen = {int((k + 0.5) * count / held) for k in range(held)}
+        rest = [world for index, world in enumerate(self.worlds) if index not in chosen]
+        return rest, [self.worlds[index] for index in sorted(chosen)]
+
+    @cached_property
+    def _loaded(self) -> dict[Path, tuple[Array, float | None]]:
+        """All at once, so that a damaged world is refused before any training."""
+        return {w: (read_world(w), _par_time(_reference_file(w))) for w in self.worlds}
+
+
+def barn_score(success: bool, seconds: float, par_time: float) -> float:
+    return success * par_time / min(max(seconds, 2 * par_time), 8 * par_time)
+
+
+def _number(world: Path) -> int:
+    match = re.fullmatch(r"world_([0-9]+)\.world(\.gz)?", world.name)
+    return int(match[1]) if match else -1
+
+
+def _reference_file(world: Path) -> Path:
+    return world.parent / "path_files" / f"path_{_number(world)}.npy"
+
+
+def _par_time(file: Path) -> float | None:
+    if not file.is_file():
+        return None
+    try:
+        cells = np.array(np.load(file, mmap_mode="r"), float)
+        seconds = length_of(np.vstack([START[:2], 0.15 * cells + (-4.575, 5.075), GOAL])) / PAR_SPEED
+    except Exception:  # NumPy raises a dozen kinds for a damaged file
+        seconds = math.nan
+    if not math.isfinite(seconds):
+        raise ConfigError(f"{file} is not a reference path, an (n, 2) array. Fetch it again.")
+    return seconds

@@ -1,0 +1,123 @@
+"""A user's own ROS map, with starts and goals drawn from its connected free space."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from navsim import Array, ConfigError
+
+from ..geometry import distances
+from ..planning import Grid, length_of
+from .layout import ROUTE_MARGIN, START_MARGIN, Brief, Layout, Scene, ShapeIndex, Span
+from .occupancy import Occupancy, read_map
+
+TRIES = 200
+MARGIN = 4.0  # metres around a route that its episode is about
+
+
+@dataclass(frozen=True, kw_only=True)
+class RosMap(Scene):
+    type: Literal["map"] = "map"
+    path: Path
+    goal_distance: Span = (5.0, 15.0)  # shrunk to fit a small map
+    start: tuple[float, float] | tuple[float, float, float] | None = None  # x, y and perhaps yaw
+    goal: tuple[float, float] | None = None
+
+    def files(self) -> Sequence[Path]:
+        return [self.path, self.occupancy.image]
+
+    def layout(self, seed: int, brief: Brief) -> Layout:
+        key = (brief.robot.outer_radius, brief.arrival_radius)
+        if key not in self._terrains:
+            self._terrains[key] = _Terrain(self, *key)
+        terrain, rng = self._terrains[key], np.random.default_rng(seed)
+        route = terrain.fixed_route if self.start and self.goal else terrain.draw_route(rng)
+        yaw = self.start[2] if self.start and len(self.start) == 3 else rng.uniform(-np.pi, np.pi)
+        (left, bottom), (right, top) = route.min(0) - MARGIN, route.max(0) + MARGIN
+        bounds, start = (left, bottom, right, top), np.append(route[0], yaw)
+        return Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
+
+    @cached_property
+    def occupancy(self) -> Occupancy:
+        return read_map(self.path)
+
+    @cached_property
+    def _terrains(self) -> dict[tuple[float, float], "_Terrain"]:
+        return {}
+
+
+class _Terrain:
+    """A map as one robot finds it."""
+
+    def __init__(self, scene: RosMap, radius: float, arrival_radius: float) -> None:
+        from scipy.ndimage import label  # slow to import, and only maps need it
+
+        self._scene, occupancy = scene, scene.occupancy
+        self.shapes = occupancy.boxes()
+        self.index = ShapeIndex(self.shapes)
+        (left, bottom), (right, top) = self.shapes[:, :2].min(0), self.shapes[:, :2].max(0)
+        bounds, cell = (left, bottom, right, top), max(0.1, radius / 2)
+        self._grid = Grid.of(self.shapes, bounds, radius + ROUTE_MARGIN, cell)
+        x, y = (np.arange(size, dtype=np.float32) * cell for size in self._grid.free.shape)
+        self._grid.free[~occupancy.covers(left + x[:, None], bottom + y)] = False
+
+        regions = label(self._grid.free)[0]
+        given = [self._checked(key, regions, radius) for key in ("start", "goal")]
+        largest = np.bincount(regions.ravel(), minlength=2)[1:].argmax() + 1
+        roomy = Grid.of(self.shapes, bounds, radius + START_MARGIN, cell).free
+        self._spots = roomy & (regions == (given[0] or given[1] or largest))
+        self._points = self._grid.origin + np.argwhere(self._spots) * cell
+        if len(self._points) == 0:
+            raise ConfigError(
+                f"{scene.path} has no room for a robot {2 * radius:.2f} m across. "
+                "Check its resolution, negate and thresholds."
+            )
+        self._far = min(scene.goal_distance[1], 0.7 * math.hypot(*np.ptp(self._points, axis=0)))
+        shrunk = scene.goal_distance[0] * self._far / scene.goal_distance[1]
+        self._near = max(shrunk, arrival_radius + START_MARGIN)
+        if scene.start and scene.goal and math.dist(scene.start[:2], scene.goal) <= arrival_radius:
+            raise ConfigError("scene.start is within task.arrival_radius of scene.goal. Move one.")
+
+    @cached_property
+    def fixed_route(self) -> Array:
+        route = self._grid.route(np.array(self._scene.start)[:2], np.array(self._scene.goal))
+        if route is None:
+            raise ConfigError("The robot cannot get from scene.start to scene.goal. Move one.")
+        return route
+
+    def draw_route(self, rng: np.random.Generator) -> Array:
+        """A route from or to the given end, if there is one, and else between two drawn ends."""
+        given = self._scene.start or self._scene.goal
+        for _ in range(TRIES if self._near <= self._far else 0):
+            anchor = np.array(given[:2]) if given else self._points[rng.integers(len(self._points))]
+            away, bearing = rng.uniform((self._near, -np.pi), (self._far, np.pi), (64, 2)).T
+            cells = self._grid.cells(anchor + (away * [np.cos(bearing), np.sin(bearing)]).T)
+            others = self._grid.origin + cells * self._grid.cell
+            apart = np.hypot(*(others - anchor).T)
+            fits = self._spots[tuple(cells.T)] & (self._near <= apart) & (apart <= self._far)
+            route = self._grid.route(anchor, others[fits][0], MARGIN) if fits.any() else None
+            if route is not None and length_of(route) <= 1.3 * self._scene.goal_distance[1]:
+                return route[::-1] if self._scene.goal else route
+        raise ConfigError(
+            f"{self._scene.path} has no room for a start and a goal {self._near:.1f} m apart. "
+            "Lower task.arrival_radius or scene.goal_distance, or check the map's resolution."
+        )
+
+    def _checked(self, key: str, regions: Array, radius: float) -> int:
+        """The region of the user's start or goal, or 0 if none was given."""
+        if (given := getattr(self._scene, key)) is None:
+            return 0
+        point = np.array(given[:2])
+        region = int(regions[tuple(self._grid.cells(point))])
+        on_map = self._scene.occupancy.covers(point[0], point[1])
+        if not (region and on_map) or distances(self.shapes, *point).min() <= radius:
+            raise ConfigError(
+                f"scene.{key} {list(given)} is off the map, or too near something for the robot. "
+                "Give a free spot, in metres in the map's frame."
+            )
+        return region

@@ -1,0 +1,114 @@
+"""Lidar, clearance and the sight of people, from a world's geometry, for either simulator."""
+
+import math
+
+import numpy as np
+
+from navsim import Array
+
+from .compiled import compiled
+from .geometry import KIND, KINDS, Outline, X, Y, cast_rays, distance, gap, reach_of, to_frame
+from .world import World
+
+CUED_PEDESTRIANS = 3
+
+
+class Sensors:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        count, lidar, people = len(world.pose), world.robot.lidar, max(1, world.crowd.size)
+        self._bearings = np.array([np.cos(lidar.angles), np.sin(lidar.angles)], np.float32)
+        self._sidewalks = np.zeros((count, 0, 8))
+        self.lidar = np.zeros((count, lidar.rays), np.float32)
+        self.clearances = np.zeros((count, len(KINDS)))
+        self.people = np.zeros((count, people, 5))  # position, velocity, mask; nearest first
+        self.cues = np.zeros((count, CUED_PEDESTRIANS, 5))
+        self.on_sidewalk = np.ones(count)
+
+    def reset(self, envs: Array) -> None:
+        layouts = self._world.layouts
+        if paved := len(layouts[envs[0]].sidewalks):
+            if self._sidewalks.size == 0:
+                self._sidewalks = np.zeros((len(self.lidar), paved, 8))
+            self._sidewalks[envs] = [layouts[env].sidewalks for env in envs]
+        self.update(envs)
+
+    def update(self, envs: Array) -> None:
+        w, sight = self._world, float(self._world.robot.lidar.range)
+        outputs = (self.lidar, self.clearances)
+        _scan(envs, w.shapes, w.counts, w.pose, w.robot.outline, self._bearings, sight, *outputs)
+        if w.crowd.size:
+            motion = (w.pose, w.velocity, w.crowd.velocity)
+            _watch(envs, w.shapes, *motion, sight, self.people, self.cues)
+        if self._sidewalks.size:
+            _check_paving(envs, self._sidewalks, w.pose, self.on_sidewalk)
+
+
+@compiled
+def _scan(
+    envs: Array,
+    shapes: Array,
+    counts: Array,
+    pose: Array,
+    outline: Outline,
+    bearings: Array,
+    sight: float,
+    lidar: Array,
+    clearances: Array,
+) -> None:
+    ray_x, ray_y, reach = bearings[0].copy(), bearings[1].copy(), reach_of(outline)
+    ranges = ray_x.copy()
+    for env in envs:
+        x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
+        for k in range(len(ranges)):
+            ray_x[k], ray_y[k] = to_frame(bearings[0, k], bearings[1, k], cos, -sin)
+            ranges[k] = sight
+        clearances[env] = sight
+        around = shapes[env]
+        for i in range(counts[env]):
+            apart, kind = distance(around, i, x, y), int(around[i, KIND])
+            if apart - reach < clearances[env, kind]:
+                between = max(gap(around, i, x, y, cos, sin, outline), 0.0)
+                clearances[env, kind] = min(clearances[env, kind], between)
+            if apart < sight:
+                cast_rays(around, i, x, y, ray_x, ray_y, ranges)
+        for k in range(len(ranges)):
+            lidar[env, k] = ranges[k]
+
+
+@compiled
+def _watch(
+    envs: Array,
+    shapes: Array,
+    pose: Array,
+    velocity: Array,
+    walking: Array,
+    sight: float,
+    people: Array,
+    cues: Array,
+) -> None:
+    apart = np.empty(walking.shape[1])
+    for env in envs:
+        x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
+        for i in range(len(apart)):
+            apart[i] = math.sqrt((shapes[env, i, X] - x) ** 2 + (shapes[env, i, Y] - y) ** 2)
+        for rank in range(len(apart)):
+            i = apart.argmin()
+            u, v = to_frame(shapes[env, i, X] - x, shapes[env, i, Y] - y, cos, sin)
+            closing_x, closing_y = walking[env, i, 0] - velocity[env, 0], walking[env, i, 1] - velocity[env, 1]
+            du, dv = to_frame(closing_x, closing_y, cos, sin)
+            seen = 1.0 if apart[i] < sight else 0.0
+            people[env, rank] = u, v, du, dv, seen
+            if rank < cues.shape[1]:
+                near = seen / max(apart[i], 0.1)
+                cues[env, rank] = u * near**2, v * near**2, du * near, dv * near, near
+            apart[i] = 1e9
+
+
+@compiled
+def _check_paving(envs: Array, sidewalks: Array, pose: Array, on_sidewalk: Array) -> None:
+    for env in envs:
+        on_sidewalk[env] = 0
+        for i in range(sidewalks.shape[1]):
+            if distance(sidewalks[env], i, pose[env, 0], pose[env, 1]) <= 0:
+                on_sidewalk[env] = 1

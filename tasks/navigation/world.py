@@ -1,0 +1,80 @@
+"""The state that the task's logic and its two simulators share."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from navsim import Array
+
+from .crowd import PEDESTRIAN_RADIUS, Crowd
+from .geometry import NOTHING, PEDESTRIAN, shapes_of
+from .robot import Robot
+from .scenes.layout import Layout
+
+SLACK = 2.0  # metres that a robot may move before the shapes near it are gathered again
+
+
+class World:
+    """A batch of robots, each with the shapes that it might sense: pedestrians first."""
+
+    def __init__(self, num_envs: int, robot: Robot, crowd: Crowd) -> None:
+        self.robot, self.crowd = robot, crowd
+        self.layouts: dict[int, Layout] = {}
+        self.pose = np.zeros((num_envs, 3))  # x, y, yaw
+        self.velocity = np.zeros((num_envs, 3))  # their rates, in the world frame
+        self.hit = np.full(num_envs, NOTHING)  # the kind of what the last step touched
+        self.shapes = np.zeros((num_envs, crowd.size, 8))
+        self.shapes[:] = shapes_of(0, 0, radius=PEDESTRIAN_RADIUS, kind=PEDESTRIAN)
+        self.counts = np.zeros(num_envs, np.int64)
+        self._gathered_at = np.zeros((num_envs, 2))
+        self._is_large = False
+
+    def reset(self, envs: Array, layouts: list[Layout]) -> None:
+        self.pose[envs] = [layout.start for layout in layouts]
+        self.velocity[envs], self.hit[envs] = 0, NOTHING
+        for env, layout in zip(envs.tolist(), layouts, strict=True):
+            self.layouts[env] = layout
+            self._gather(env)
+            if self.crowd.size:
+                self.crowd.reset(env, layout, self.shapes)
+
+    def move_crowd(self, dt: float) -> None:
+        if self.crowd.size:
+            self.crowd.step(self.shapes, self.counts, self.pose, self.robot.outer_radius, dt)
+
+    def follow_robots(self) -> None:
+        """On a large map, keep only the neighbourhood of each robot in view."""
+        if self._is_large:
+            moved = np.hypot(*(self.pose[:, :2] - self._gathered_at).T)
+            for env in np.flatnonzero(moved > SLACK).tolist():
+                self._gather(env)
+
+    def _gather(self, env: int) -> None:
+        layout, first = self.layouts[env], self.crowd.size
+        near = layout.shapes
+        if layout.index:
+            self._is_large, self._gathered_at[env] = True, self.pose[env, :2]
+            sight = self.robot.lidar.range + self.robot.outer_radius
+            near = layout.near(self.pose[env, :2], sight + SLACK)
+        count = self.counts[env] = first + len(near)
+        if count > self.shapes.shape[1]:
+            spare = count + count // 4 - self.shapes.shape[1]
+            self.shapes = np.pad(self.shapes, ((0, 0), (0, spare), (0, 0)))
+        self.shapes[env, first:count] = near
+
+
+class Drive(ABC):
+    """A simulator. It moves the robots, and sets the world's pose, velocity and hit."""
+
+    def reset(self, envs: Array) -> None:  # noqa: B027
+        """The world has new layouts in these environments."""
+
+    @abstractmethod
+    def step(self, initial: Array, final: Array) -> None:
+        """Ramp each robot's (speed, turn rate) over one control step. Stop at first contact."""
+
+    def photograph(self) -> Array | None:
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the simulator holds."""

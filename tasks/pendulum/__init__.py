@@ -1,0 +1,5 @@
+"""A pole on a cart."""
+
+from .task import Pendulum
+
+__all__ = ["Pendulum"]

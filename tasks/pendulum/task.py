@@ -1,0 +1,123 @@
+"""The rules of the pendulum."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from navsim import (
+    Actions,
+    Array,
+    Behaviour,
+    Drawing,
+    Episode,
+    NonNegative,
+    Positive,
+    Quantity,
+    Settings,
+    Setup,
+    Simulation,
+    State,
+    Task,
+    register_task,
+)
+
+from . import behaviours
+from .physics import POLE_LENGTH
+from .simulation import PendulumSimulation
+
+
+@dataclass(frozen=True)
+class Spread(Settings):
+    """How far each variable may lie either side of 0."""
+
+    position: NonNegative  # m
+    speed: NonNegative  # m/s
+    angle: NonNegative  # degrees
+    angular_speed: NonNegative  # rad/s
+
+    def in_si(self) -> Array:
+        return np.array([self.position, self.speed, math.radians(self.angle), self.angular_speed])
+
+
+@register_task("pendulum")
+@dataclass(frozen=True, kw_only=True)
+class Pendulum(Task):
+    """Balance a pole on a cart, and hold it still in the middle."""
+
+    max_force: Positive
+    hold_steps: Annotated[int, Field(ge=1)]
+    tolerance: Spread
+    distance_weights: tuple[NonNegative, NonNegative, NonNegative, NonNegative]
+    start: Spread
+    fall_angle: Positive
+    rail_limit: Positive
+    physics_rate: Annotated[float, Field(gt=0, le=2000)]
+
+    simulators = ("pybullet", "fast")
+    shares = ("success_", "mean_action", "peak_action")
+    traces = ("pole_angle", "cart_position", "steps_held")
+    shaping = {"type": "potential", "weight": 0.2, "quantity": "balance_distance"}  # noqa: RUF012
+
+    def __post_init__(self) -> None:
+        if not self.tolerance.in_si().all():
+            raise ValueError("every tolerance must be above 0.")
+
+    def quantities(self) -> Mapping[str, Quantity]:
+        return {
+            "cart_position": Quantity("From the middle of the rail", "m", frame="world"),
+            "cart_speed": Quantity("Along the rail", "m/s", frame="world"),
+            "pole_angle": Quantity("From upright, toward +x", "rad", frame="world"),
+            "pole_speed": Quantity("The pole's angular speed", "rad/s", frame="world"),
+            "steps_held": Quantity("Steps in a row with all four within tolerance"),
+            "balance_distance": Quantity("The weighted sum of (variable / tolerance)^2"),
+        }
+
+    def actions(self) -> Actions:
+        return Actions(("force",), ("N",), (self.max_force,))
+
+    def simulation(self, setup: Setup) -> Simulation:
+        return PendulumSimulation(self, setup)
+
+    def outcomes(self, state: State) -> Mapping[str, Array]:
+        return {
+            "success": state["steps_held"] >= self.hold_steps,
+            "pole_fell": abs(state["pole_angle"]) >= math.radians(self.fall_angle),
+            "rail_limit": abs(state["cart_position"]) >= self.rail_limit,
+        }
+
+    def metrics(self, episode: Episode) -> Mapping[str, float]:
+        angle = _third(math.degrees(episode.states["pole_angle"][0]), self.start.angle)
+        position = _third(episode.states["cart_position"][0], self.start.position)
+        return {
+            "mean_action": abs(episode.actions).mean(),
+            "peak_action": abs(episode.actions).max(),
+            f"success_from_angle_{angle}_deg": episode.success,
+            f"success_from_position_{position}_m": episode.success,
+        }
+
+    def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
+        x, angle, arm = states["cart_position"], states["pole_angle"], POLE_LENGTH / 2
+        pole_x, pole_y = x + arm * np.sin(angle), arm * np.cos(angle)
+        backdrop = [
+            Drawing.box(0, arm, self.tolerance.position, arm + 0.1, 0xE3F5E8),
+            Drawing.box(0, 0, self.rail_limit + 0.15, 0.012, 0x475569),
+        ]
+        actors = [
+            Drawing.box(x, 0, 0.15, 0.06, 0x2563EB),
+            Drawing.box(pole_x, pole_y, 0.015, arm, 0xF59E0B, -angle),
+        ]
+        edge = self.rail_limit + 0.25
+        return Drawing.of((-edge, -0.25, edge, POLE_LENGTH + 0.2), backdrop, actors)
+
+    def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
+        return behaviours.scripts(self)
+
+
+def _third(value: float, spread: float) -> str:
+    """The third of the starting range that a value's size falls in, such as '2_to_4'."""
+    third = min(int(3 * abs(value) / spread), 2) if spread else 0
+    return f"{third * spread / 3:.3g}_to_{(third + 1) * spread / 3:.3g}"
