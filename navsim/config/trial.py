@@ -22,6 +22,9 @@ def try_out(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
     if isinstance(config.learner, QLearningSettings) and not recipe.task.actions().choices:
         raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
+    parts = len(recipe.task.actions().names)
+    if len(getattr(config.learner, "initial_action", ())) not in (0, parts):
+        raise ConfigError(f"learner.initial_action needs {parts} values, or none.")
     for sim in {config.sim, recipe.eval_sim} - {recipe.quickest_sim}:
         recipe.task.simulation(Setup(sim, 1)).close()
     try:

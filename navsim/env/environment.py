@@ -1,6 +1,6 @@
 """The one place where a step is simulated, judged and scored."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.readings import Readings
 from navsim.env.seeds import SEEDS
-from navsim.env.task import Array, Quantity, Setup, Task
+from navsim.env.task import Array, Quantity, Setup, State, Task
 from navsim.env.workers import start_simulation
 from navsim.errors import ConfigError, RewardError, suggest
 from navsim.registry import summary_line
@@ -23,6 +24,7 @@ class Step:
     transition: Transition
     reward: Reward
     done: Array  # the indices of the environments whose episode ended
+    final: Readings  # the state after the step, before any reset
 
 
 class Environment:
@@ -43,9 +45,9 @@ class Environment:
         self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
         self.rng = np.random.default_rng(seed)
         self.seeds = np.zeros(self.num_envs, dtype=np.int64)
-        self.state: dict[str, Tensor] = {}
+        self.state = Readings({})
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
-        self._previous_action = torch.zeros(self.num_envs, len(self.actions.names))
+        self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
         self._derived: dict[str, DerivedQuantity] = {}
         self.unavailable: dict[str, str] = {}  # why a derived quantity does not fit this task
         self.simulation = start_simulation(task, setup, workers)
@@ -68,54 +70,48 @@ class Environment:
             drawn = self.rng.integers(span.start, span.stop, len(envs)) if seeds is None else seeds
             self.seeds[envs] = drawn
             self.simulation.reset(envs, self.seeds[envs])
-            self._steps[envs] = 0
-            self._previous_action.numpy()[envs] = 0
-        state = _as_tensors(self._read())
+            self._steps[envs] = self._previous_action[envs] = 0
+        state, running = self._read(), self._steps > 0
         for name, quantity in self._derived.items():
-            state[name] = self._derive(name, quantity.read, state, state)
+            self._derive(state, name, quantity.read, state)
             if quantity.has_memory:
-                running = torch.from_numpy(self._steps > 0)
-                state[name][running] = self.state[name][running]
+                state.arrays[name][running] = self.state.arrays[name][running]
         self.state = state
 
-    def step(self, action: Tensor, reset: bool = True) -> Step:
+    def step(self, action: Tensor | Array, reset: bool = True) -> Step:
         """Act in every environment. With `reset`, those that finish begin a new episode."""
-        action = action.float().clamp(-1, 1)
-        if action.shape != self._previous_action.shape or action.isnan().any():
-            shape = tuple(self._previous_action.shape)
+        clipped = np.minimum(np.maximum(np.asarray(action, np.float32), -1), 1)
+        if clipped.shape != self._previous_action.shape or np.isnan(clipped.sum()):
+            shape = self._previous_action.shape
             raise ValueError(f"The action must have shape {shape} and no NaN, not: {action}")
-        self.simulation.step(action.numpy())
+        self.simulation.step(clipped)
         self._steps += 1
-        readings = self._read()
-        flags = {**self.task.outcomes(readings), "timeout": self._steps >= self.task.max_steps}
-        outcome = {name: torch.from_numpy(np.asarray(flag, bool)) for name, flag in flags.items()}
-        after = _as_tensors(readings)
-        t = Transition.from_outcomes(
-            self.state, after, action, self._previous_action, outcome, self.task.dt, self.gamma
-        )
+        after = self._read()
+        flags = {**self.task.outcomes(after.arrays), "timeout": self._steps >= self.task.max_steps}
+        t = self._transition(after, clipped, self._previous_action, flags)
         for name, quantity in self._derived.items():
-            after[name] = self._derive(name, quantity.update, t, after)
+            self._derive(after, name, quantity.update, t)
         reward = self.score(t)
-        done = np.flatnonzero((t.terminated | t.truncated).numpy())
+        done = np.flatnonzero(t.terminated.numpy() | t.truncated.numpy())
 
-        self.state, self._previous_action = after, action.clone()
-        self.simulation.advance()
-        self.reset(done if reset else done[:0])
-        return Step(t, reward, done)
+        self.state, self._previous_action = after, clipped.copy()
+        finished = done if reset else done[:0]
+        if self.simulation.advance() or len(finished):
+            self.reset(finished)
+        return Step(t, reward, done, after)
 
-    def observe(self, state: Mapping[str, Tensor] | None = None) -> Tensor:
+    def observe(self, state: Readings | None = None) -> Tensor:
         """The observed quantities side by side, in SI units: shape (n, size)."""
-        state = self.state if state is None else state
-        return torch.cat([state[name].reshape(self.num_envs, -1) for name in self.observed], 1)
+        arrays = (self.state if state is None else state).arrays
+        parts = [arrays[name].reshape(self.num_envs, -1) for name in self.observed]
+        return torch.from_numpy(np.concatenate(parts, axis=1))
 
     def standstill(self, ending: str = "") -> Transition:
         """A step in which nothing moves, and which perhaps has the outcome `ending`."""
-        names = self.task.outcomes({name: value.numpy() for name, value in self.state.items()})
-        outcome = {name: torch.full((self.num_envs,), name == ending) for name in names}
-        action = torch.zeros_like(self._previous_action)
-        return Transition.from_outcomes(
-            self.state, self.state, action, action, outcome, self.task.dt, self.gamma
-        )
+        names = self.task.outcomes(self.state.arrays)
+        flags = {name: np.full(self.num_envs, name == ending) for name in names}
+        idle = np.zeros_like(self._previous_action)
+        return self._transition(self.state, idle, idle, flags)
 
     def close(self) -> None:
         self.simulation.close()
@@ -126,20 +122,26 @@ class Environment:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _read(self) -> dict[str, Array]:
-        readings = {"step": self._steps, **self.simulation.read()}
-        return {name: np.array(value, dtype=np.float32) for name, value in readings.items()}
+    def _read(self) -> Readings:
+        return Readings({"step": self._steps, **self.simulation.read()})
+
+    def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
+        outcome = {name: torch.from_numpy(np.array(flag, bool)) for name, flag in flags.items()}
+        actions = torch.from_numpy(action), torch.from_numpy(last)
+        return Transition.from_outcomes(
+            self.state, after, *actions, outcome, self.task.dt, self.gamma
+        )
 
     def _derive(
-        self, name: str, compute: Callable[[Any], Tensor], source: Any, state: Mapping[str, Tensor]
-    ) -> Tensor:
+        self, state: Readings, name: str, compute: Callable[[Any], Tensor], source: Any
+    ) -> None:
         try:
-            value = torch.as_tensor(compute(source)).float().clone()
+            value = np.asarray(compute(source)).astype(np.float32)
         except Exception as error:
             raise RewardError(f"The quantity '{name}' {explain_failure(error, state)}") from error
-        if value.shape[:1] != (self.num_envs,) or not value.isfinite().all():
+        if value.shape[:1] != (self.num_envs,) or not np.isfinite(value).all():
             raise RewardError(f"The quantity '{name}' must be finite, with a row an environment.")
-        return value
+        state.arrays[name] = value
 
     def _check_readings(self) -> None:
         declared = {name: quantity.shape for name, quantity in self.quantities.items()}
@@ -158,12 +160,12 @@ class Environment:
                 raise ConfigError(f"The task already has a quantity '{name}'. Rename yours.")
             quantity = cls()
             try:
-                self.state[name] = self._derive(name, quantity.read, self.state, self.state)
-                self._derive(name, quantity.update, still, self.state)
+                self._derive(self.state, name, quantity.read, self.state)
+                self._derive(Readings(self.state.arrays), name, quantity.update, still)
             except RewardError as error:
                 if not isinstance(error.__cause__, KeyError):
                     raise
-                self.state.pop(name, None)
+                self.state.arrays.pop(name, None)
                 self.unavailable[name] = str(error)
                 continue
             shape = tuple(self.state[name].shape[1:])
@@ -177,7 +179,3 @@ class Environment:
                 mend = suggest(name, self.quantities)
                 raise ConfigError(f"task.observations names no quantity '{name}'. {mend}")
         return {name: self.quantities[name] for name in names}
-
-
-def _as_tensors(readings: Mapping[str, Array]) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(value) for name, value in readings.items()}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from navsim.env.task import Array, Setup
+from navsim.env.task import Array, Setup, State
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -44,7 +45,7 @@ class Episode:
 
 
 def play(
-    env: Environment, act: Callable[[Environment], Tensor], seeds: Sequence[int]
+    env: Environment, act: Callable[[Environment], Tensor | Array], seeds: Sequence[int]
 ) -> Iterator[tuple[int, Episode]]:
     """Yield each seed's index and episode as it ends. Every seed is played exactly once.
 
@@ -57,14 +58,14 @@ def play(
     waiting = iter(range(env.num_envs, len(seeds)))
     states, steps = _Tape(env), _Tape(env)
     length = np.zeros(env.num_envs, dtype=int)
-    states.write(slots, length, env.state)
+    states.write(slots, length, env.state.arrays)
     while (playing >= 0).any():
         step = env.step(act(env), reset=False)
         t, reward, live = step.transition, step.reward, np.flatnonzero(playing >= 0)
-        paid = {"action": t.action, "raw": reward.raw_table.T, "pay": reward.weighted_table.T}
-        steps.write(live, length, paid)
+        raw, pay = reward.raw_table.numpy().T, reward.weighted_table.numpy().T
+        steps.write(live, length, {"action": t.action.numpy(), "raw": raw, "pay": pay})
         length += 1
-        states.write(live, length, t.after)
+        states.write(live, length, step.final.arrays)
         for slot in step.done[playing[step.done] >= 0]:
             outcome = next(name for name, flag in t.outcome.items() if flag[slot])
             actions, raw, pay = steps.read(slot, length[slot]).values()
@@ -78,21 +79,26 @@ def play(
             # An environment with nothing left to play repeats the last seed, unrecorded.
             env.reset(step.done, all_seeds[playing[step.done]])
             length[step.done] = 0
-            states.write(step.done, length, env.state)
+            states.write(step.done, length, env.state.arrays)
 
 
 class _Tape:
-    """The current episode of each environment."""
+    """The current episode of each environment, with all of a step's values in one row."""
 
     def __init__(self, env: Environment) -> None:
         self._shape = (env.num_envs, env.task.max_steps + 1)
-        self._tracks: dict[str, Array] = {}
+        self._tracks: dict[str, tuple[int, ...]] = {}
 
-    def write(self, slots: Array, times: Array, values: Mapping[str, Tensor]) -> None:
-        for name, value in values.items():
-            if name not in self._tracks:
-                self._tracks[name] = np.zeros((*self._shape, *value.shape[1:]), np.float32)
-            self._tracks[name][slots, times[slots]] = value.numpy()[slots]
+    def write(self, slots: Array, times: Array, values: State) -> None:
+        rows = np.concatenate([value.reshape(len(times), -1) for value in values.values()], axis=1)
+        if not self._tracks:
+            self._tracks = {name: value.shape[1:] for name, value in values.items()}
+            self._rows = np.zeros((*self._shape, rows.shape[1]), np.float32)
+        self._rows[slots, times[slots]] = rows[slots]
 
     def read(self, slot: int, length: int) -> dict[str, Array]:
-        return {name: track[slot, :length].astype(float) for name, track in self._tracks.items()}
+        rows, tracks, column = self._rows[slot, :length].astype(float), {}, 0
+        for name, shape in self._tracks.items():
+            tracks[name] = rows[:, column : column + math.prod(shape)].reshape(length, *shape)
+            column += math.prod(shape)
+        return tracks

@@ -83,8 +83,12 @@ class Simulation(ABC):
     def read(self) -> State:
         """The task's quantities. They are copied, so views of the state will do."""
 
-    def advance(self) -> None:  # noqa: B027
-        """Move goals on. Called once a step is scored, so that both its ends share one goal."""
+    def advance(self) -> bool:
+        """Move goals on, and say whether any moved.
+
+        It is called once a step is scored, so that both ends of a step share one goal.
+        """
+        return False
 
     def photograph(self) -> Array | None:
         """The simulator's own RGB picture of the first environment, if it has a camera."""

@@ -47,8 +47,8 @@ class SharedSimulation(Simulation):
     def step(self, action: Array) -> None:
         self._call("step", [(part,) for part in np.split(action, self._edges[1:-1])])
 
-    def advance(self) -> None:
-        self._call("advance")
+    def advance(self) -> bool:
+        return any([self._call("advance"), *(worker.receive() for worker in self._workers)])
 
     def read(self) -> State:
         parts = [self._call("read"), *(worker.receive() for worker in self._workers)]
@@ -84,10 +84,10 @@ class _Worker:
             pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
 
-    def receive(self) -> State:
+    def receive(self) -> Any:
         assert self._process.stdout
         try:
-            reply: State | Exception = pickle.load(self._process.stdout)
+            reply = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError):
             status = self._process.wait()
             raise RuntimeError(f"A simulation worker died with status {status}.") from None
@@ -115,8 +115,8 @@ def _serve() -> None:
         while True:
             method, arguments = pickle.load(requests)
             result = getattr(simulation, method)(*arguments)
-            if method == "read":
-                replies.write(pickle.dumps(dict(result)))
+            if method in ("read", "advance"):
+                replies.write(pickle.dumps(result))
     except (EOFError, BrokenPipeError):
         pass
     except ConfigError as error:

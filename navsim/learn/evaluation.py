@@ -26,7 +26,7 @@ class Evaluation:
 
 
 def acting(policy: Policy) -> Callable[[Environment], Tensor]:
-    return torch.no_grad()(lambda env: policy(env.observe()))
+    return torch.inference_mode()(lambda env: policy(env.observe()))
 
 
 def success_rate(env: Environment, policy: Policy, episodes: int) -> float:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from navsim.env.environment import Environment, Step
+from navsim.learn.adam import Adam
 from navsim.learn.policy import NetworkPolicy, RunningMoments, mlp
 from navsim.learn.settings import PPOSettings
 
@@ -45,14 +46,16 @@ class PPO:
         self._env, self._settings, self._budget, self._device = env, settings, budget, device
         self._random = torch.Generator().manual_seed(seed)
         self.policy = NetworkPolicy(env.observed, env.actions, settings.hidden, self._random)
+        if settings.initial_action:
+            *_, last_bias = self.policy.actor.parameters()
+            last_bias.data.copy_(torch.tensor(settings.initial_action))
         self._features = self.policy.features
         self._critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
         self._returns = RunningMoments()
         self._model = nn.ModuleList([self.policy, self._critic, self._returns])
         log_std = torch.full((len(env.actions.names),), math.log(settings.initial_std))
         self._model.log_std = self._log_std = nn.Parameter(log_std)
-        self._parameters = list(self._model.to(device).parameters())
-        self._optimiser = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
+        self._adam = Adam(self._model.to(device).parameters(), settings.max_grad_norm)
         self.steps = 0
 
     @property
@@ -61,12 +64,12 @@ class PPO:
 
     def iterate(self, take: Callable[[Tensor], Step]) -> dict[str, float]:
         """Collect one rollout, by calling `take` with each action, and learn from it."""
-        rate = self._optimiser.param_groups[0]["lr"] = self._settings.learning_rate * (1 - self.progress)
+        rate = self._settings.learning_rate * (1 - self.progress)
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some readings are all alike
         encoded, batch = self._collect(take)
-        losses = self._learn(*batch)
+        losses = self._learn(batch, rate)
         # Only now, so that the update saw the inputs that the rollout acted on.
         self._features.moments.update(encoded)
         return {**losses, "action_std": self._log_std.exp().mean().item(), "learning_rate": rate}
@@ -74,18 +77,19 @@ class PPO:
     def state_dict(self) -> dict[str, Any]:
         return {
             "model": self._model.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
+            "adam": (self._adam.moments, self._adam.steps),
             "random": self._random.get_state(),
             "steps": self.steps,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._model.load_state_dict(state["model"])
-        self._optimiser.load_state_dict(state["optimiser"])
+        moments, self._adam.steps = state["adam"]
+        self._adam.moments.copy_(moments)
         self._random.set_state(state["random"])
         self.steps = state["steps"]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _collect(self, take: Callable[[Tensor], Step]) -> tuple[Tensor, list[Tensor]]:
         env, device = self._env, self._device
         length = min(self._settings.rollout, math.ceil((self._budget - self.steps) / env.num_envs))
@@ -99,7 +103,7 @@ class PPO:
             t = step.transition
             paid.append((step.reward.total, t.terminated, t.truncated))
             if len(step.done) and t.truncated.any():
-                final.append(env.observe(t.after)[t.truncated])
+                final.append(env.observe(step.final)[t.truncated])
         self.steps += length * env.num_envs
 
         rewards, terminated, truncated = (torch.stack(p).to(device) for p in zip(*paid, strict=True))
@@ -122,7 +126,7 @@ class PPO:
             (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
         ]
 
-    def _learn(self, *batch: Tensor) -> dict[str, float]:
+    def _learn(self, batch: list[Tensor], rate: float) -> dict[str, float]:
         settings, size, records = self._settings, len(batch[0]), []
         for _ in range(settings.epochs):
             order = torch.randperm(size, generator=self._random).to(self._device)
@@ -135,10 +139,7 @@ class PPO:
                 policy_loss = -torch.min(ratio * gains, clipped * gains).mean()
                 value_loss = nn.functional.mse_loss(self._critic(inputs).squeeze(-1), targets)
                 loss = policy_loss + value_loss / 2 - settings.entropy * self._log_std.sum()
-                self._optimiser.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(self._parameters, settings.max_grad_norm, foreach=True)
-                self._optimiser.step()
+                self._adam.minimise(loss, rate)
                 with torch.no_grad():
                     kl = (ratio - 1 - log_ratio).mean()
                     records.append(torch.stack([policy_loss, value_loss, kl]))

@@ -34,6 +34,7 @@ class QLearning:
         best = [self._best(key) for key in self._values]
         return TablePolicy(torch.tensor(list(self._values)), self._choices[best])
 
+    @torch.inference_mode()
     def iterate(self, take: Callable[[Tensor], Step]) -> dict[str, float]:
         """Play a few episodes, by calling `take` with each action, and learn from each step."""
         env, settings = self._env, self._settings
@@ -44,7 +45,7 @@ class QLearning:
             picks = [self._pick(key, epsilon) for key in keys]
             step = take(self._choices[picks])
             t = step.transition
-            results = (step.reward.total.tolist(), _keys(env.observe(t.after)), t.terminated.tolist())
+            results = (step.reward.total.tolist(), _keys(env.observe(step.final)), t.terminated.tolist())
             for key, pick, reward, reached, ended in zip(keys, picks, *results, strict=True):
                 target = reward + (0 if ended else env.gamma * max(self._values[reached]))
                 self._values[key][pick] += settings.step_size * (target - self._values[key][pick])

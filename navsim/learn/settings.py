@@ -18,6 +18,7 @@ class PPOSettings(Settings):
     gae_lambda: Share
     clip: Positive
     entropy: NonNegative
+    initial_action: tuple[float, ...]
     initial_std: Positive
     max_grad_norm: Positive
     name: Literal["ppo"] = "ppo"

@@ -7,9 +7,8 @@ import numpy as np
 from navsim import Array, Setup
 
 from ..bullet import GRAVITY, connect, load_urdf, pb, photograph
-from .compiled import compiled
 from .drawing import COLOURS
-from .geometry import KIND, NOTHING, PEDESTRIAN, Outline, distances, nearest
+from .geometry import KIND, NOTHING, PEDESTRIAN, distances
 from .robot import WHEEL_RADIUS, Robot
 from .world import Drive, World
 
@@ -37,10 +36,13 @@ class BulletDrive(Drive):
 
     def step(self, initial: Array, final: Array) -> None:
         w, robot = self._world, self._world.robot
+        if self._view != "none":
+            for stage in self._stages:
+                stage.remove_pedestrians()
         most = np.maximum(abs(initial), abs(final))
         travel = (most[:, 0] + most[:, 1] * (robot.outer_radius - robot.outline[2])) * self._dt
         reach = travel + 0.03
-        is_near = _gaps(w.shapes, w.counts, w.pose, robot.outline) < reach
+        is_near = (w.clearance < reach).tolist()
         first, last = _wheel_rates(initial, robot), _wheel_rates(final, robot)
         results = []
         for env, stage in enumerate(self._stages):
@@ -51,12 +53,10 @@ class BulletDrive(Drive):
                 stage.include(shapes[apart < reach[env]])
                 substeps = max(substeps, math.ceil(travel[env] / CONTACT_STEP))
             results.append(stage.drive(first[env], last[env], self._dt, substeps, is_near[env]))
+            stage.remove_pedestrians()
             if self._view != "none":
-                stage.remove_pedestrians()
                 stage.include(self._pedestrians(env))
                 stage.follow()
-            else:
-                stage.remove_pedestrians()
         table = np.array(results)
         w.pose[:], w.velocity[:], w.hit[:] = table[:, :3], table[:, 3:6], table[:, 6]
 
@@ -196,12 +196,3 @@ def _wheel_rates(twist: Array, robot: Robot) -> list[list[float]]:
     rims = twist[:, :1] + twist[:, 1:] * (-robot.half_track, robot.half_track)
     rates: list[list[float]] = (rims / WHEEL_RADIUS).tolist()
     return rates
-
-
-@compiled
-def _gaps(shapes: Array, counts: Array, pose: Array, outline: Outline) -> Array:
-    gaps = np.empty(len(pose))
-    for env in range(len(pose)):
-        x, y, yaw = pose[env, 0], pose[env, 1], pose[env, 2]
-        gaps[env] = nearest(shapes[env], counts[env], x, y, yaw, outline)[0]
-    return gaps

@@ -16,6 +16,14 @@ def compiled(function: F) -> F:
     return cast(F, njit(cache=True, fastmath=True, error_model="numpy")(function))
 
 
+def inlined(function: F) -> F:
+    """For a kernel's innermost helpers, which must make no arrays.
+
+    Without Numba's runtime, passing an array costs no atomic count of references.
+    """
+    return cast(F, njit(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)(function))
+
+
 @cache
 def _say_so() -> None:
     logging.getLogger("navsim").info("Compiling the simulator. Only the first run waits for this.")

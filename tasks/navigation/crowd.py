@@ -35,6 +35,9 @@ class Crowd:
         way = layout.itineraries[:, 1] - layout.itineraries[:, 0]
         self.velocity[env] = way * (layout.paces / (np.hypot(*way.T) + 1e-9))[:, None]
 
+    def top_speed(self) -> float:
+        return math.sqrt(2) * float(abs(self.velocity).max())
+
     def step(self, shapes: Array, counts: Array, pose: Array, radius: float, dt: float) -> None:
         state = (self.velocity, self._paces, self._legs, self._itineraries)
         _walk(shapes, counts, *state, pose, radius if self._yields else 0.0, dt)

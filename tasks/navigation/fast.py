@@ -17,7 +17,7 @@ class FastDrive(Drive):
 
     def step(self, initial: Array, final: Array) -> None:
         w = self._world
-        state = (w.shapes, w.counts, w.pose, w.velocity, w.hit)
+        state = (w.shapes, w.counts, w.clearance, w.pose, w.velocity, w.hit)
         _drive(*state, initial, final, w.robot.outline, self._dt)
 
 
@@ -25,6 +25,7 @@ class FastDrive(Drive):
 def _drive(
     shapes: Array,
     counts: Array,
+    clearance: Array,
     pose: Array,
     velocity: Array,
     hit: Array,
@@ -41,8 +42,9 @@ def _drive(
         speeding, turning = (final[env, 0] - speed) / dt, (final[env, 1] - turn) / dt
         fastest = max(abs(speed), abs(final[env, 0])) + 1e-9
         fastest += lever * max(abs(turn), abs(final[env, 1]))
-        around, left = shapes[env], dt
-        room, kind = nearest(around, counts[env], x, y, yaw, outline)
+        left, room, kind = dt, clearance[env], NOTHING
+        if room <= LEAST_ADVANCE:
+            room, kind = nearest(shapes[env], counts[env], x, y, yaw, outline)
         while left > 0 and room > 0:
             tick = min(left, max(room, LEAST_ADVANCE) / fastest, 0.1)
             midway = yaw + (turn / 2 + turning * tick / 6) * tick
@@ -52,7 +54,7 @@ def _drive(
             speed, turn = speed + speeding * tick, turn + turning * tick
             left, room = left - tick, room - tick * fastest
             if room <= LEAST_ADVANCE:
-                room, kind = nearest(around, counts[env], x, y, yaw, outline)
+                room, kind = nearest(shapes[env], counts[env], x, y, yaw, outline)
         pose[env, 0], pose[env, 1] = x, y
         pose[env, 2] = (yaw + math.pi) % (2 * math.pi) - math.pi
         velocity[env, 0], velocity[env, 1] = speed * math.cos(yaw), speed * math.sin(yaw)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from navsim import Array
 
-from .compiled import compiled
+from .compiled import compiled, inlined
 
 X, Y, HALF_LENGTH, HALF_WIDTH, COS, SIN, RADIUS, KIND = range(8)
 OBSTACLE, WALL, PEDESTRIAN = range(3)
@@ -45,19 +45,19 @@ def walls_around(half_size: float) -> Array:
     return shapes_of([at, -at, 0, 0], [0, 0, at, -at], halves, halves[::-1], kind=WALL)
 
 
-@compiled
+@inlined
 def to_frame(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
     """A world vector as seen from a frame with that yaw."""
     return cos * x + sin * y, cos * y - sin * x
 
 
-@compiled
+@inlined
 def _box_distance(x: float, y: float, half_length: float, half_width: float) -> float:
     u, v = max(abs(x) - half_length, 0.0), max(abs(y) - half_width, 0.0)
     return math.sqrt(u * u + v * v)
 
 
-@compiled
+@inlined
 def distance(shapes: Array, i: int, x: float, y: float) -> float:
     """From a point to shape `i`; at most 0 inside it."""
     u, v = to_frame(x - shapes[i, X], y - shapes[i, Y], shapes[i, COS], shapes[i, SIN])
@@ -73,13 +73,13 @@ def distances(shapes: Array, x: float, y: float) -> Array:
     return result
 
 
-@compiled
+@inlined
 def reach_of(outline: Outline) -> float:
     """From the robot's centre to its furthest point."""
     return math.sqrt(outline[0] ** 2 + outline[1] ** 2) + outline[2]
 
 
-@compiled
+@inlined
 def gap(
     shapes: Array, i: int, x: float, y: float, cos: float, sin: float, outline: Outline
 ) -> float:
@@ -98,7 +98,7 @@ def gap(
     return min(one, two) if one_parts or two_parts else 0.0
 
 
-@compiled
+@inlined
 def _corners_to_box(
     x: float, y: float, c: float, s: float, a: float, b: float, length: float, width: float
 ) -> tuple[float, bool]:
@@ -114,7 +114,7 @@ def _corners_to_box(
     return least, beside or abs(y) > width + abs(s) * a + abs(c) * b
 
 
-@compiled
+@inlined
 def nearest(
     shapes: Array, count: int, x: float, y: float, yaw: float, outline: Outline
 ) -> tuple[float, int]:
@@ -129,7 +129,7 @@ def nearest(
     return least, kind
 
 
-@compiled
+@inlined
 def cast_rays(
     shapes: Array, i: int, x: float, y: float, ray_x: Array, ray_y: Array, ranges: Array
 ) -> None:

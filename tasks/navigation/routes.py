@@ -15,12 +15,13 @@ LOOK_AHEAD = 2.5  # this near a waypoint, skip it if the way to the next is clea
 
 
 class Routes:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, target_speed: float) -> None:
+        self._world, self._target_speed = world, float(target_speed)
         count = len(world.pose)
         self._points = np.zeros((count, 1, 2))  # from the goal backwards
         self._beyond = np.zeros((count, 1))  # the route's length from each point on
         self._next = np.zeros(count, np.int64)
+        self._table = np.zeros((count, 9), np.float32)
 
     def reset(self, envs: Array) -> None:
         layouts = [self._world.layouts[env] for env in envs.tolist()]
@@ -28,21 +29,30 @@ class Routes:
         for env, layout in zip(envs, layouts, strict=True):
             if layout.route is not None:
                 self._follow(env, layout.route[::-1])
+        self.update(envs)
 
-    def advance(self) -> None:
-        if self._points.shape[1] > 1:
-            w = self._world
-            _advance(w.shapes, w.counts, w.pose, w.robot.inner_radius, self._points, self._next)
+    def update(self, envs: Array) -> None:
+        route = (self._points, self._beyond, self._next)
+        _measure(envs, self._world.pose, *route, self._target_speed, self._table)
 
-    def read(self, target_speed: float) -> dict[str, Array]:
-        table = _measure(self._world.pose, self._points, self._beyond, self._next, target_speed)
+    def advance(self) -> bool:
+        if self._points.shape[1] == 1:
+            return False
+        w, was = self._world, self._next.copy()
+        _advance(w.shapes, w.counts, w.pose, w.robot.inner_radius, self._points, self._next)
+        moved = np.flatnonzero(self._next != was)
+        self.update(moved)
+        return len(moved) > 0
+
+    def readings(self) -> dict[str, Array]:
+        """Views that stay current."""
         return {
-            "goal": table[:, 0:2],
-            "waypoint": table[:, 2:4],
-            "target_velocity": table[:, 4:6],
-            "goal_distance": table[:, 6],
-            "waypoint_distance": table[:, 7],
-            "route_distance": table[:, 8],
+            "goal": self._table[:, 0:2],
+            "waypoint": self._table[:, 2:4],
+            "target_velocity": self._table[:, 4:6],
+            "goal_distance": self._table[:, 6],
+            "waypoint_distance": self._table[:, 7],
+            "route_distance": self._table[:, 8],
         }
 
     def _follow(self, env: int, points: Array) -> None:
@@ -89,9 +99,10 @@ def _is_clear(
 
 
 @compiled
-def _measure(pose: Array, points: Array, beyond: Array, upcoming: Array, speed: float) -> Array:
-    table = np.empty((len(pose), 9))
-    for env in range(len(pose)):
+def _measure(
+    envs: Array, pose: Array, points: Array, beyond: Array, upcoming: Array, speed: float, table: Array
+) -> None:
+    for env in envs:
         x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
         k, row = upcoming[env], table[env]
         dx, dy = points[env, k, 0] - x, points[env, k, 1] - y
@@ -100,4 +111,3 @@ def _measure(pose: Array, points: Array, beyond: Array, upcoming: Array, speed: 
         row[6], row[7] = math.sqrt(row[0] ** 2 + row[1] ** 2), math.sqrt(dx * dx + dy * dy)
         row[4], row[5] = speed * dx / max(row[7], 1e-9), speed * dy / max(row[7], 1e-9)
         row[8] = row[7] + beyond[env, k]
-    return table

@@ -19,29 +19,47 @@ class Sensors:
         count, lidar, people = len(world.pose), world.robot.lidar, max(1, world.crowd.size)
         self._bearings = np.array([np.cos(lidar.angles), np.sin(lidar.angles)], np.float32)
         self._sidewalks = np.zeros((count, 0, 8))
-        self.lidar = np.zeros((count, lidar.rays), np.float32)
-        self.clearances = np.zeros((count, len(KINDS)))
-        self.people = np.zeros((count, people, 5))  # position, velocity, mask; nearest first
-        self.cues = np.zeros((count, CUED_PEDESTRIANS, 5))
-        self.on_sidewalk = np.ones(count)
+        self._lidar = np.zeros((count, lidar.rays), np.float32)
+        self._clearances = np.zeros((len(KINDS), count))
+        self._felt = np.zeros((2 + len(KINDS), count), np.float32)  # two speeds, and what was hit
+        self._people = np.zeros((count, people, 5), np.float32)  # position, velocity, mask
+        self._cues = np.zeros((count, CUED_PEDESTRIANS, 5), np.float32)
+        self._on_sidewalk = np.ones(count, np.float32)
+
+    def readings(self) -> dict[str, Array]:
+        """Views that stay current."""
+        return {
+            "speed": self._felt[0],
+            "forward_speed": self._felt[1],
+            "lidar": self._lidar,
+            "clearance": self._world.clearance,
+            **{f"{kind}_clearance": self._clearances[k] for k, kind in enumerate(KINDS)},
+            **{f"hit_{kind}": self._felt[2 + k] for k, kind in enumerate(KINDS)},
+            "pedestrian_positions": self._people[..., :2],
+            "pedestrian_velocities": self._people[..., 2:4],
+            "pedestrian_mask": self._people[..., 4],
+            "pedestrian_cues": self._cues,
+            "on_sidewalk": self._on_sidewalk,
+        }
 
     def reset(self, envs: Array) -> None:
         layouts = self._world.layouts
         if paved := len(layouts[envs[0]].sidewalks):
             if self._sidewalks.size == 0:
-                self._sidewalks = np.zeros((len(self.lidar), paved, 8))
+                self._sidewalks = np.zeros((len(self._lidar), paved, 8))
             self._sidewalks[envs] = [layouts[env].sidewalks for env in envs]
         self.update(envs)
 
     def update(self, envs: Array) -> None:
         w, sight = self._world, float(self._world.robot.lidar.range)
-        outputs = (self.lidar, self.clearances)
+        outputs = (self._lidar, self._clearances, w.clearance)
         _scan(envs, w.shapes, w.counts, w.pose, w.robot.outline, self._bearings, sight, *outputs)
+        _feel(envs, w.pose, w.velocity, w.hit, self._felt)
         if w.crowd.size:
             motion = (w.pose, w.velocity, w.crowd.velocity)
-            _watch(envs, w.shapes, *motion, sight, self.people, self.cues)
+            _watch(envs, w.shapes, *motion, sight, self._people, self._cues)
         if self._sidewalks.size:
-            _check_paving(envs, self._sidewalks, w.pose, self.on_sidewalk)
+            _check_paving(envs, self._sidewalks, w.pose, self._on_sidewalk)
 
 
 @compiled
@@ -55,6 +73,7 @@ def _scan(
     sight: float,
     lidar: Array,
     clearances: Array,
+    least: Array,
 ) -> None:
     ray_x, ray_y, reach = bearings[0].copy(), bearings[1].copy(), reach_of(outline)
     ranges = ray_x.copy()
@@ -63,17 +82,27 @@ def _scan(
         for k in range(len(ranges)):
             ray_x[k], ray_y[k] = to_frame(bearings[0, k], bearings[1, k], cos, -sin)
             ranges[k] = sight
-        clearances[env] = sight
+        clearances[:, env] = least[env] = sight
         around = shapes[env]
         for i in range(counts[env]):
             apart, kind = distance(around, i, x, y), int(around[i, KIND])
-            if apart - reach < clearances[env, kind]:
+            if apart - reach < clearances[kind, env]:
                 between = max(gap(around, i, x, y, cos, sin, outline), 0.0)
-                clearances[env, kind] = min(clearances[env, kind], between)
+                clearances[kind, env] = min(clearances[kind, env], between)
+                least[env] = min(least[env], between)
             if apart < sight:
                 cast_rays(around, i, x, y, ray_x, ray_y, ranges)
         for k in range(len(ranges)):
             lidar[env, k] = ranges[k]
+
+
+@compiled
+def _feel(envs: Array, pose: Array, velocity: Array, hit: Array, felt: Array) -> None:
+    for env in envs:
+        vx, vy, yaw = velocity[env, 0], velocity[env, 1], pose[env, 2]
+        felt[0, env], felt[1, env] = math.hypot(vx, vy), vx * math.cos(yaw) + vy * math.sin(yaw)
+        for kind in range(len(KINDS)):
+            felt[2 + kind, env] = hit[env] == kind
 
 
 @compiled

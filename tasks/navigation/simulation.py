@@ -59,13 +59,23 @@ class NavigationSimulation(Simulation):
         count, limits = setup.num_envs, task.robot.limits
         self.world = World(count, task.robot, Crowd(count, *task.scene.crowd))
         self.drive = self._choose_drive(setup)
-        self._sensors, self._routes = Sensors(self.world), Routes(self.world)
+        self._sensors, self._routes = Sensors(self.world), Routes(self.world, task.target_speed)
         self._all = np.arange(count)
         self._top = np.array([limits.speed, limits.turn_rate])
         self._top_change = np.array([limits.acceleration, limits.turn_acceleration]) * task.dt
-        self._command = np.zeros((count, 2))
+        self._command = np.zeros((count, 2), np.float32)
         self._set_point = np.zeros((count, 2))  # the command, under the acceleration limits
         self._acceleration = np.zeros((count, 2))
+        self._readings = {
+            "position": self.world.pose[:, :2],
+            "yaw": self.world.pose[:, 2],
+            "velocity": self.world.velocity[:, :2],
+            "turn_rate": self.world.velocity[:, 2],
+            "acceleration": self._acceleration,
+            "command": self._command,
+            **self._routes.readings(),
+            **self._sensors.readings(),
+        }
 
     def reset(self, envs: Array, seeds: Array) -> None:
         if len(envs) == 0:
@@ -77,44 +87,22 @@ class NavigationSimulation(Simulation):
             part.reset(envs)
 
     def step(self, action: Array) -> None:
-        world, initial = self.world, self._set_point
-        self._command = action * self._top
-        change = np.minimum(np.maximum(self._command - initial, -self._top_change), self._top_change)
-        self._set_point = initial + change
+        world, initial, most = self.world, self._set_point, self._top_change
+        self._command[:] = command = action * self._top
+        self._set_point = initial + np.minimum(np.maximum(command - initial, -most), most)
         velocity = world.velocity[:, :2].copy()
         world.move_crowd(self._task.dt)
         self.drive.step(initial, self._set_point)
-        self._acceleration = (world.velocity[:, :2] - velocity) / self._task.dt
+        self._acceleration[:] = (world.velocity[:, :2] - velocity) / self._task.dt
         world.follow_robots()
         self._sensors.update(self._all)
+        self._routes.update(self._all)
 
-    def advance(self) -> None:
-        self._routes.advance()
+    def advance(self) -> bool:
+        return self._routes.advance()
 
     def read(self) -> State:
-        world, sensors = self.world, self._sensors
-        yaw, (vx, vy, turn_rate) = world.pose[:, 2], world.velocity.T
-        obstacle, wall, pedestrian = by_kind = sensors.clearances.T
-        return {
-            "position": world.pose[:, :2],
-            "yaw": yaw,
-            "velocity": world.velocity[:, :2],
-            "speed": np.sqrt(vx * vx + vy * vy),
-            "forward_speed": vx * np.cos(yaw) + vy * np.sin(yaw),
-            "turn_rate": turn_rate,
-            "acceleration": self._acceleration,
-            "command": self._command,
-            **self._routes.read(self._task.target_speed),
-            "lidar": sensors.lidar,
-            "clearance": np.minimum(np.minimum(obstacle, wall), pedestrian),
-            **{f"{kind}_clearance": by_kind[k] for k, kind in enumerate(KINDS)},
-            **{f"hit_{kind}": world.hit == k for k, kind in enumerate(KINDS)},
-            "pedestrian_positions": sensors.people[..., :2],
-            "pedestrian_velocities": sensors.people[..., 2:4],
-            "pedestrian_mask": sensors.people[..., 4],
-            "pedestrian_cues": sensors.cues,
-            "on_sidewalk": sensors.on_sidewalk,
-        }
+        return self._readings
 
     def photograph(self) -> Array | None:
         return self.drive.photograph()

@@ -23,6 +23,7 @@ class World:
         self.pose = np.zeros((num_envs, 3))  # x, y, yaw
         self.velocity = np.zeros((num_envs, 3))  # their rates, in the world frame
         self.hit = np.full(num_envs, NOTHING)  # the kind of what the last step touched
+        self.clearance = np.zeros(num_envs)  # never more than the true gap to anything
         self.shapes = np.zeros((num_envs, crowd.size, 8))
         self.shapes[:] = shapes_of(0, 0, radius=PEDESTRIAN_RADIUS, kind=PEDESTRIAN)
         self.counts = np.zeros(num_envs, np.int64)
@@ -41,6 +42,7 @@ class World:
     def move_crowd(self, dt: float) -> None:
         if self.crowd.size:
             self.crowd.step(self.shapes, self.counts, self.pose, self.robot.outer_radius, dt)
+            self.clearance -= self.crowd.top_speed() * dt
 
     def follow_robots(self) -> None:
         """On a large map, keep only the neighbourhood of each robot in view."""

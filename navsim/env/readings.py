@@ -1,0 +1,25 @@
+"""The quantities of a batch at one moment."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from navsim.env.task import Array, State
+
+
+class Readings(Mapping[str, Tensor]):
+    """A copy in single precision. Terms use few quantities, so tensors are made on demand."""
+
+    def __init__(self, state: State) -> None:
+        self.arrays: dict[str, Array] = {n: np.array(v, np.float32) for n, v in state.items()}
+
+    def __getitem__(self, name: str) -> Tensor:
+        return torch.from_numpy(self.arrays[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.arrays)
+
+    def __len__(self) -> int:
+        return len(self.arrays)
