@@ -32,8 +32,6 @@ class Composer:
         self.library = Library(config_dirs)
 
     def compose(self, texts: Iterable[str]) -> Recipe:
-        if isinstance(texts, str):
-            raise ConfigError(f"Give the overrides as a list, such as {texts.split()}.")
         choices, typed, deleted = _sort(parse_overrides(texts))
         # First, because a plugin may bring the task whose config is about to be composed.
         plugins = self._saved_plugins() | _by_name(_as_list(typed.get("plugins", [])))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from navsim.config.aliases import in_short_names
@@ -13,6 +14,7 @@ from navsim.env.task import TASKS, Setup, Split, Task
 from navsim.env.workers import available_cores
 from navsim.errors import ConfigError, suggest
 from navsim.plugins import Plugin
+from navsim.records.folder import new_folder
 from navsim.reward.table import RewardTable
 from navsim.settings import parse
 
@@ -63,6 +65,10 @@ class Recipe:
     @property
     def quickest_sim(self) -> str:
         return "fast" if "fast" in self.task.simulators else self.config.sim
+
+    def out(self, label: str) -> Path:
+        """The folder that the user named, or a new one."""
+        return Path(self.config.out).expanduser() if self.config.out else new_folder(label)
 
     def manager(self, env_steps: float = 0) -> RewardManager:
         from navsim.reward.manager import RewardManager  # torch, which bad input need not wait for

@@ -65,7 +65,8 @@ class Library:
             raise ConfigError(_explain(str(error), choices)) from None
         known = found.overrides.known_choices
         chosen = {group: str(known[group]) for group in GROUPS if known.get(group)}
-        layers = []
+        runners = {g: known[g] for g in ("hydra/launcher", "hydra/sweeper") if known[g] != "basic"}
+        layers: list[Tree] = [{"hydra": {"groups": runners}}]
         for default in found.defaults:
             if not str(default.config_path).startswith("hydra/"):
                 result = self.loader.repository.load_config(str(default.config_path))

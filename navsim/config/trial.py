@@ -43,25 +43,29 @@ def _exercise(env: Environment, manager: RewardManager) -> list[str]:
                 env.step(action)
             return _paid_failures(env, manager)
     except RewardError as error:
-        if isinstance(error.__cause__, KeyError) and error.__cause__.args[0] in env.unavailable:
-            raise RewardError(env.unavailable[error.__cause__.args[0]]) from error
+        if isinstance(error.__cause__, KeyError) and error.__cause__.args[0] in env.derived.unavailable:
+            raise RewardError(env.derived.unavailable[error.__cause__.args[0]]) from error
         raise
 
 
+def failure_pay(env: Environment, manager: RewardManager) -> dict[str, dict[str, float]]:
+    """What each term pays for each kind of failure: found by what terms do, not by their names."""
+    usual = manager(env.standstill()).weighted
+    payers = [name for name, term in manager.terms.items() if term.kind != "difference"]
+    failed = {failure: manager(env.standstill(failure)).weighted for failure in env.outcomes[1:-1]}
+    return {
+        failure: {name: (paid[name] - usual[name]).mean().item() for name in payers}
+        for failure, paid in failed.items()
+    }
+
+
 def _paid_failures(env: Environment, manager: RewardManager) -> list[str]:
-    """Found by what the terms do, not by their names."""
-    usual, notes = manager(env.standstill()).weighted, []
-    events = [name for name, term in manager.terms.items() if term.kind != "difference"]
-    for failure in env.outcomes[1:-1]:
-        failed = manager(env.standstill(failure)).weighted
-        extra = {name: (failed[name] - usual[name]).mean().item() for name in events}
-        if (total := sum(extra.values())) > 0:
-            payer = max(extra, key=extra.__getitem__)
-            notes.append(
-                f"The failure '{failure}' now pays {total:+g}, through the term '{payer}'. "
-                "A penalty needs a minus sign."
-            )
-    return notes
+    return [
+        f"The failure '{failure}' now pays {sum(pay.values()):+g}, through the term "
+        f"'{max(pay, key=pay.__getitem__)}'. A penalty needs a minus sign."
+        for failure, pay in failure_pay(env, manager).items()
+        if sum(pay.values()) > 0
+    ]
 
 
 def check_device(device: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.derivations import Derivations
 from navsim.env.readings import Readings
 from navsim.env.seeds import SEEDS
 from navsim.env.task import Array, Quantity, Setup, State, Task
@@ -48,15 +48,15 @@ class Environment:
         self.state = Readings({})
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
         self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
-        self._derived: dict[str, DerivedQuantity] = {}
-        self.unavailable: dict[str, str] = {}  # why a derived quantity does not fit this task
+        self.derived = Derivations()
         self.simulation = start_simulation(task, setup, workers)
         try:
             self.reset()
             self._check_readings()
             still = self.standstill()
             self.outcomes = tuple(still.outcome)
-            self._adopt_derived(still)
+            self.derived = Derivations.fitting(self.state, still)
+            self.quantities |= self.derived.quantities
             self.observed = self._observed()
         except BaseException:
             self.close()
@@ -71,12 +71,8 @@ class Environment:
             self.seeds[envs] = drawn
             self.simulation.reset(envs, self.seeds[envs])
             self._steps[envs] = self._previous_action[envs] = 0
-        state, running = self._read(), self._steps > 0
-        for name, quantity in self._derived.items():
-            self._derive(state, name, quantity.read, state)
-            if quantity.has_memory:
-                state.arrays[name][running] = self.state.arrays[name][running]
-        self.state = state
+        earlier, self.state = self.state, self._read()
+        self.derived.restart(self.state, earlier, self._steps > 0)
 
     def step(self, action: Tensor | Array, reset: bool = True) -> Step:
         """Act in every environment. With `reset`, those that finish begin a new episode."""
@@ -89,8 +85,7 @@ class Environment:
         after = self._read()
         flags = {**self.task.outcomes(after.arrays), "timeout": self._steps >= self.task.max_steps}
         t = self._transition(after, clipped, self._previous_action, flags)
-        for name, quantity in self._derived.items():
-            self._derive(after, name, quantity.update, t)
+        self.derived.update(after, t)
         reward = self.score(t)
         done = np.flatnonzero(t.terminated.numpy() | t.truncated.numpy())
 
@@ -132,17 +127,6 @@ class Environment:
             self.state, after, *actions, outcome, self.task.dt, self.gamma
         )
 
-    def _derive(
-        self, state: Readings, name: str, compute: Callable[[Any], Tensor], source: Any
-    ) -> None:
-        try:
-            value = np.asarray(compute(source)).astype(np.float32)
-        except Exception as error:
-            raise RewardError(f"The quantity '{name}' {explain_failure(error, state)}") from error
-        if value.shape[:1] != (self.num_envs,) or not np.isfinite(value).all():
-            raise RewardError(f"The quantity '{name}' must be finite, with a row an environment.")
-        state.arrays[name] = value
-
     def _check_readings(self) -> None:
         declared = {name: quantity.shape for name, quantity in self.quantities.items()}
         read = {name: tuple(value.shape[1:]) for name, value in self.state.items()}
@@ -152,25 +136,6 @@ class Environment:
                     f"The task declares '{name}' with shape {declared.get(name)}, and its "
                     f"simulation reads shape {read.get(name)}. They must agree, and be finite."
                 )
-
-    def _adopt_derived(self, still: Transition) -> None:
-        """Take on each registered quantity whose inputs this task has."""
-        for name, cls in DERIVED.items():
-            if name in self.quantities:
-                raise ConfigError(f"The task already has a quantity '{name}'. Rename yours.")
-            quantity = cls()
-            try:
-                self._derive(self.state, name, quantity.read, self.state)
-                self._derive(Readings(self.state.arrays), name, quantity.update, still)
-            except RewardError as error:
-                if not isinstance(error.__cause__, KeyError):
-                    raise
-                self.state.arrays.pop(name, None)
-                self.unavailable[name] = str(error)
-                continue
-            shape = tuple(self.state[name].shape[1:])
-            self.quantities[name] = Quantity(summary_line(cls), cls.unit, shape, cls.frame)
-            self._derived[name] = quantity
 
     def _observed(self) -> dict[str, Quantity]:
         names = self.task.observations or tuple(self.task.quantities())

@@ -1,13 +1,13 @@
 """Training curves that favour neither short episodes nor long ones."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from navsim.env.environment import Step
-from navsim.env.task import Array
+from navsim.env.task import Array, State
 
 LEAST_WINDOW = 100  # episodes; a lone environment, as in Q-learning, averages over fewer
 
@@ -26,23 +26,28 @@ class Curves:
         self._issued = num_envs
         self._counted = 0
         self._keys: list[str] = []
+        self._outcomes: list[str] = []
         self._sums = np.zeros((0, num_envs))  # weighted terms, raw terms, length
         self._ended: list[Array] = []  # columns: ticket, sums, outcomes
         self._actions: list[Tensor] = []
 
     def record(self, step: Step) -> None:
-        reward, t, done = step.reward, step.transition, step.done
-        terms = len(reward.names)
-        if not self._keys:
-            self._keys = _keys(reward.names, t.outcome)
-            self._sums = np.zeros((2 * terms + 1, len(self._tickets)))
-        self._sums[:terms] += reward.weighted_table.numpy()
-        self._sums[terms:-1] += reward.raw_table.numpy()
-        self._sums[-1] += 1
+        reward, t = step.reward, step.transition
+        ended = {name: flag.numpy()[step.done] for name, flag in t.outcome.items()}
+        self.add(reward.names, reward.weighted_table.numpy(), reward.raw_table.numpy(), step.done, ended)
         self._actions.append(t.action)
+
+    def add(self, terms: Sequence[str], weighted: Array, raw: Array, done: Array, ended: State) -> None:
+        """One step: tables of (terms, environments), and each outcome's flags for those done."""
+        if self._sums.size == 0:
+            self._keys = [f"{kind}/{term}" for kind in ("reward", "reward_raw") for term in terms]
+            self._sums = np.zeros((len(self._keys) + 1, len(self._tickets)))
+        self._sums[: len(terms)] += weighted
+        self._sums[len(terms) : -1] += raw
+        self._sums[-1] += 1
         if len(done):
-            outcomes = [flag.numpy()[done] for flag in t.outcome.values()]
-            self._ended.append(np.vstack([self._tickets[done], self._sums[:, done], *outcomes]))
+            self._outcomes = list(ended)
+            self._ended.append(np.vstack([self._tickets[done], self._sums[:, done], *ended.values()]))
             self._sums[:, done] = 0
             self._tickets[done] = self._issued + np.arange(len(done))
             self._issued += len(done)
@@ -60,7 +65,8 @@ class Curves:
         first = min(self._counted, complete - self._window)
         chosen = ended[1:, (first <= ended[0]) & (ended[0] < complete)]
         self._ended, self._counted = [ended[:, ended[0] >= complete - self._window]], complete
-        means = dict(zip(self._keys, chosen.mean(axis=1).tolist(), strict=True))
+        keys = [*self._keys, "episode/length", *(f"outcome/{name}" for name in self._outcomes)]
+        means = dict(zip(keys, chosen.mean(axis=1).tolist(), strict=True))
         total = sum(value for key, value in means.items() if key.startswith("reward/"))
         return {"episode/return": total, **means}
 
@@ -74,12 +80,3 @@ class Curves:
             "action/peak": size.max().item(),
             "action/clipped": (size >= 1).float().mean().item(),
         }
-
-
-def _keys(terms: tuple[str, ...], outcomes: Mapping[str, Tensor]) -> list[str]:
-    return [
-        *(f"reward/{term}" for term in terms),
-        *(f"reward_raw/{term}" for term in terms),
-        "episode/length",
-        *(f"outcome/{name}" for name in outcomes),
-    ]

@@ -34,11 +34,19 @@ class RunningMoments(nn.Module):
 class Features(nn.Module):
     """Encodes each observed quantity as its description asks, and standardises the result."""
 
+    floors: Tensor
+
     def __init__(self, observed: Mapping[str, Quantity]) -> None:
         super().__init__()
         self._sizes = [math.prod(quantity.shape) for quantity in observed.values()]
         self._encodings = [quantity.encoding for quantity in observed.values()]
-        self.size = sum(self._sizes) + self._encodings.count("direction")
+        # Added to each variance. Inverse ranges are mostly small, and scaling them up to unit
+        # variance would let their many columns drown the rest.
+        floors: list[float] = []
+        for size, encoding in zip(self._sizes, self._encodings, strict=True):
+            floors += [1.0 if encoding == "inverse" else 1e-6] * (size + (encoding == "direction"))
+        self.size = len(floors)
+        self.register_buffer("floors", torch.tensor(floors))
         self.moments = RunningMoments(self.size)
 
     def encode(self, observation: Tensor) -> Tensor:
@@ -54,7 +62,7 @@ class Features(nn.Module):
         return torch.cat(parts, -1)
 
     def standardise(self, encoded: Tensor) -> Tensor:
-        return ((encoded - self.moments.mean) * (self.moments.variance + 1e-6).rsqrt()).clamp(-8, 8)
+        return ((encoded - self.moments.mean) * (self.moments.variance + self.floors).rsqrt()).clamp(-8, 8)
 
     def forward(self, observation: Tensor) -> Tensor:
         return self.standardise(self.encode(observation))

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ Row = dict[str, float]
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+
+    BEFORE_CONFIG = ("plugins", "provenance.json")  # what a kill at the very start may leave
 
     @property
     def is_started(self) -> bool:
@@ -73,6 +77,13 @@ class RunFolder:
 
 def _line(row: Row) -> str:
     return json.dumps(row, allow_nan=False) + "\n"
+
+
+def new_folder(label: str) -> Path:
+    """An unused path under outputs/, named after the time."""
+    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
+    paths = (Path("outputs", f"{stem}_{n}" if n > 1 else stem) for n in count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def find_runs(folder: Path) -> list[RunFolder]:

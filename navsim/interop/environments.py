@@ -1,0 +1,166 @@
+"""navsim's environment behind Gymnasium's two interfaces."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from navsim.config.recipe import Recipe
+from navsim.env.environment import Step
+from navsim.env.readings import Readings
+from navsim.env.task import Array, Setup
+from navsim.errors import ConfigError
+
+Info = dict[str, Any]
+
+
+def step_info(step: Step) -> Info:
+    """What `info` says of a step, with a row for each environment."""
+    t, reward = step.transition, step.reward
+    flags = [flag.numpy() for flag in t.outcome.values()]
+    return {
+        "is_success": t.success.numpy(),
+        "failure": t.failure.numpy(),
+        "outcome": np.select(flags, list(t.outcome), "").astype(object),
+        "outcomes": dict(zip(t.outcome, flags, strict=True)),
+        "reward_terms": dict(zip(reward.names, reward.weighted_table.numpy(), strict=True)),
+        "reward_terms_raw": dict(zip(reward.names, reward.raw_table.numpy(), strict=True)),
+    }
+
+
+def first_row(info: Mapping[str, Any]) -> Info:
+    def pick(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return first_row(value)
+        return value[:1].item() if value.ndim == 1 else value[0]
+
+    return {key: pick(value) for key, value in info.items()}
+
+
+class _Batch:
+    """What the two interfaces share."""
+
+    def __init__(self, recipe: Recipe, setup: Setup, render_mode: str | None) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise ConfigError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
+        self.manager = recipe.manager()
+        self.env = env = recipe.environment(self.manager, setup)
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / env.task.dt) or 1}
+        self.observation_space = spaces.Box(-np.inf, np.inf, env.observe().shape[1:])
+        self._choices = np.array(env.actions.choices)
+        box = spaces.Box(-1, 1, (len(env.actions.names),))
+        self.action_space: spaces.Space[Any] = (
+            spaces.Discrete(len(self._choices)) if len(self._choices) else box
+        )
+        self._steps = 0
+
+    def step(self, actions: Any) -> Step:
+        count = self.env.num_envs
+        if len(self._choices):
+            actions = self._choices[np.reshape(actions, count)]
+        step = self.env.step(np.reshape(actions, (count, -1)), reset=False)
+        self._steps += count
+        self.manager.set_step(self._steps)
+        return step
+
+    def look(self, state: Readings) -> tuple[Array, Info]:
+        return self.env.observe(state).numpy(), {k: v.copy() for k, v in state.arrays.items()}
+
+    def picture(self, index: int) -> Array:
+        env = self.env
+        now = {name: value[index : index + 1] for name, value in env.state.arrays.items()}
+        drawing = env.task.draw(env.setup, int(env.seeds[index]), now)
+        if drawing is None:
+            raise ConfigError("This task has no `draw` method, so it cannot be rendered.")
+        return np.array(drawing.frames([0])[0])
+
+
+class SingleEnv(gymnasium.Env[Array, Any]):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, recipe: Recipe, render_mode: str | None = None) -> None:
+        self._batch = batch = _Batch(recipe, replace(recipe.training_setup(), num_envs=1), render_mode)
+        self.observation_space, self.action_space = batch.observation_space, batch.action_space
+        self.metadata, self.render_mode, self.manager = batch.metadata, render_mode, batch.manager
+        self.np_random = batch.env.rng  # from the config's seed, until reset is given another
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        super().reset(seed=seed)
+        env = self._batch.env
+        env.rng = self.np_random
+        env.reset()
+        observation, readings = self._batch.look(env.state)
+        return observation[0], first_row(readings)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        step = self._batch.step(action)
+        observation, readings = self._batch.look(self._batch.env.state)
+        t, info = step.transition, first_row(readings | step_info(step))
+        return observation[0], float(step.reward.total), bool(t.terminated), bool(t.truncated), info
+
+    def render(self) -> Any:
+        return self._batch.picture(0) if self.render_mode else None
+
+    def close(self) -> None:
+        self._batch.env.close()
+
+
+class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
+    def __init__(self, recipe: Recipe, mode: AutoresetMode, render_mode: str | None = None) -> None:
+        self._batch = batch = _Batch(recipe, recipe.training_setup(), render_mode)
+        self.num_envs, self.render_mode, self.manager = batch.env.num_envs, render_mode, batch.manager
+        self.metadata, self._mode = {**batch.metadata, "autoreset_mode": mode}, mode
+        self.single_observation_space = batch.observation_space
+        self.single_action_space = batch.action_space
+        self.observation_space = batch_space(batch.observation_space, self.num_envs)
+        self.action_space = batch_space(batch.action_space, self.num_envs)
+        self.np_random = batch.env.rng
+        self._ended = np.zeros(self.num_envs, bool)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        super().reset(seed=seed)
+        env = self._batch.env
+        chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
+        env.rng = self.np_random
+        env.reset(np.flatnonzero(chosen))
+        self._ended[chosen] = False
+        observation, readings = self._batch.look(env.state)
+        return observation, self._masked(readings)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        env, step = self._batch.env, self._batch.step(actions)
+        t, info = step.transition, step_info(step)
+        paid, flags = step.reward.total.numpy(), (t.terminated.numpy(), t.truncated.numpy())
+        if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
+            # For these the step was only a reset: nothing happened, and nothing is paid.
+            env.reset(np.flatnonzero(self._ended))
+            terms = [c for table in info.values() if isinstance(table, dict) for c in table.values()]
+            for column in (paid, *flags, *terms, info["is_success"], info["failure"]):
+                column[self._ended] = 0
+            info["outcome"][self._ended] = ""
+        self._ended = flags[0] | flags[1]
+        observation, readings = self._batch.look(env.state)
+        result = self._masked(readings | info)
+        if self._mode is AutoresetMode.SAME_STEP and self._ended.any():
+            final = {"final_obs": observation, "final_info": dict(result)}
+            result |= final | {f"_{key}": self._ended.copy() for key in final}
+            env.reset(step.done)
+            observation, readings = self._batch.look(env.state)
+            result |= readings
+        return observation, paid, *flags, result
+
+    def render(self) -> Any:
+        return tuple(map(self._batch.picture, range(self.num_envs))) if self.render_mode else None
+
+    def close_extras(self, **options: Any) -> None:
+        self._batch.env.close()
+
+    def _masked(self, info: Info) -> Info:
+        """Gymnasium pairs each key with a mask of the environments that have it."""
+        inner = {key: self._masked(v) for key, v in info.items() if isinstance(v, dict)}
+        return info | inner | dict.fromkeys((f"_{key}" for key in info), np.ones(self.num_envs, bool))

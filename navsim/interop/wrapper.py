@@ -1,0 +1,96 @@
+"""Scores someone else's Gymnasium environment with navsim's terms."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+from navsim.env.derivations import Derivations
+from navsim.env.environment import Step
+from navsim.env.readings import Readings
+from navsim.env.task import Array
+from navsim.interop.environments import Info, first_row, step_info
+from navsim.reward.manager import RewardManager
+from navsim.reward.transition import Transition
+
+
+def _by_info(info: Info) -> str:
+    return "success" if info.get("is_success") else "failure"
+
+
+class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Replaces an environment's reward with the weighted sum of terms.
+
+    `quantities(observation, info)` names what the terms read. When an episode terminates,
+    `outcome(info)` says how: "success", or one of `failures`. By default that is success where
+    `info["is_success"]` is true, and otherwise "failure".
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        quantities: Callable[[Any, Info], Mapping[str, ArrayLike]],
+        rewards: Mapping[str, Any],
+        *,
+        dt: float = 1.0,
+        gamma: float = 0.99,
+        outcome: Callable[[Info], str] = _by_info,
+        failures: tuple[str, ...] = ("failure",),
+    ) -> None:
+        super().__init__(env)
+        self.manager = RewardManager(rewards)
+        self._quantities, self._outcome, self._endings = quantities, outcome, ("success", *failures)
+        self._dt, self._gamma = dt, gamma
+        self._derived: Derivations | None = None
+        self._episode_steps = self._all_steps = 0
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._episode_steps = 0
+        self._state = self._read(observation, info)
+        self._last_action = torch.zeros(1, spaces.flatdim(self.action_space))
+        if self._derived is None:
+            still = self._transition(self._state, self._last_action, "", False)
+            self._derived = Derivations.fitting(self._state, still)
+        self._derived.restart(self._state, self._state, np.zeros(1, bool))
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        assert self._derived is not None, "Call reset before step."
+        observation, own_reward, terminated, truncated, info = self.env.step(action)
+        self._episode_steps += 1
+        ending = self._outcome(info) if terminated else ""
+        if terminated and ending not in self._endings:
+            raise ValueError(f"The outcome {ending!r} is not among {self._endings}. Add it to failures.")
+        after = self._read(observation, info)
+        t = self._transition(after, torch.from_numpy(self._scaled(action))[None], ending, truncated)
+        self._derived.update(after, t)
+        step = Step(t, self.manager(t), np.zeros(0, int), after)
+        self._state, self._last_action = after, t.action
+        self._all_steps += 1
+        self.manager.set_step(self._all_steps)
+        info = {**info, **first_row(step_info(step)), "original_reward": own_reward}
+        return observation, float(step.reward.total), terminated, truncated, info
+
+    def _read(self, observation: Any, info: Info) -> Readings:
+        named = {"step": self._episode_steps, **self._quantities(observation, info)}
+        return Readings({name: np.asarray(value)[None] for name, value in named.items()})
+
+    def _transition(self, after: Readings, action: torch.Tensor, ending: str, late: bool) -> Transition:
+        flags = {name: name == ending for name in self._endings} | {"timeout": bool(late)}
+        outcome = {name: torch.tensor([flag]) for name, flag in flags.items()}
+        return Transition.from_outcomes(
+            self._state, after, action, self._last_action, outcome, self._dt, self._gamma
+        )
+
+    def _scaled(self, action: Any) -> Array:
+        """A bounded Box's action in [-1, 1]; any other flattened, so a discrete one is one-hot."""
+        space = self.action_space
+        if isinstance(space, spaces.Box) and space.is_bounded():
+            unit = (np.clip(action, space.low, space.high) - space.low) / (space.high - space.low)
+            return np.ravel(2 * unit - 1).astype(np.float32)
+        return np.array(spaces.flatten(space, action), np.float32)

@@ -1,0 +1,33 @@
+"""What a run's curves say as a whole."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+Rows = Sequence[Mapping[str, float]]
+
+NOTABLE_FALL = 0.2  # in the success rate
+
+
+def success_area(rows: Rows) -> float | None:
+    """Learning speed: the mean height of the success curve, counted as 0 until it has data."""
+    if not any("outcome/success" in row for row in rows):
+        return None
+    widths = np.diff([0, *(row["env_steps"] for row in rows)])
+    return float(np.average([row.get("outcome/success", 0) for row in rows], weights=widths))
+
+
+def gaming_warnings(rows: Rows) -> list[str]:
+    """Say so if the return rose while success fell: the mark of a reward being gamed."""
+    scored = [(r["outcome/success"], r["episode/return"]) for r in rows if "episode/return" in r]
+    if not scored:
+        return []
+    span = max(1, len(scored) // 20)
+    success, paid = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
+    best = int(success.argmax())
+    if success[best] - success[-1] < NOTABLE_FALL or paid[-1] <= paid[best]:
+        return []
+    return [
+        f"The return rose from {paid[best]:.4g} to {paid[-1]:.4g} while success fell from "
+        f"{success[best]:.0%} to {success[-1]:.0%}. The reward is being gamed: see navsim audit."
+    ]

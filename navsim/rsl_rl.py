@@ -1,0 +1,70 @@
+"""navsim's environments for rsl_rl, Isaac Lab's usual learner. It needs the `peers` extra."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from rsl_rl.env import VecEnv
+from tensordict import TensorDict
+from torch import Tensor
+
+from navsim.env.readings import Readings
+from navsim.interop.api import Folder, checked_recipe
+from navsim.learn.curves import Curves
+from navsim.learn.policy import Features
+
+__all__ = ["RslRlEnv"]
+
+STEPS_A_ROW = 16
+
+
+class RslRlEnv(VecEnv):  # type: ignore[misc]
+    """The observation group `policy` holds the readings as navsim's own networks are fed them.
+
+    rsl_rl's result depends on the reward's scale; `reward_scale` changes what it is paid, and
+    not what is logged.
+    """
+
+    def __init__(
+        self,
+        overrides: Iterable[str] = (),
+        num_envs: int | None = None,
+        *,
+        device: str = "cpu",
+        reward_scale: float = 1.0,
+        config_dir: Folder = None,
+    ) -> None:
+        recipe = checked_recipe(overrides, config_dir, num_envs)
+        self._manager, self._reward_scale = recipe.manager(), reward_scale
+        self._env = env = recipe.environment(self._manager, recipe.training_setup())
+        self._features, self._curves = Features(env.observed), Curves(env.num_envs)
+        self._steps, self._row = 0, dict[str, float]()
+        self.cfg, self.device, self.num_envs = recipe.config.to_dict(), device, env.num_envs
+        self.num_actions, self.max_episode_length = len(env.actions.names), env.task.max_steps
+        self.episode_length_buf = env.state["step"].long().to(device)
+
+    def get_observations(self) -> TensorDict:
+        return self._observe(self._env.state)
+
+    def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
+        step = self._env.step(actions.detach().cpu())
+        self._curves.record(step)
+        self._steps += 1
+        self._manager.set_step(self._steps * self.num_envs)
+        t, device = step.transition, self.device
+        extras: dict[str, Any] = {"time_outs": t.truncated.to(device)}
+        if self._steps % STEPS_A_ROW == 0:
+            self._row = self._curves.row()
+        extras["log"] = self._row
+        if len(step.done):
+            extras["final_obs"] = self._observe(step.final)
+        self.episode_length_buf = self._env.state["step"].long().to(device)
+        rewards, dones = step.reward.total * self._reward_scale, t.terminated | t.truncated
+        return self.get_observations(), rewards.to(device), dones.to(device), extras
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _observe(self, state: Readings) -> TensorDict:
+        encoded = self._features.encode(self._env.observe(state))
+        return TensorDict({"policy": encoded.to(self.device)}, batch_size=[self.num_envs])

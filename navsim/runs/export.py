@@ -1,0 +1,99 @@
+"""A policy away from its run: in Python, or as a file that plain torch runs."""
+
+import io
+import math
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from navsim.env.task import Array
+from navsim.records.checkpoint import Checkpoint
+from navsim.storage import write_bytes, write_json
+
+Readings = ArrayLike | Mapping[str, ArrayLike]
+
+
+class Commander(nn.Module):
+    """Readings in SI units in, commands in SI units out."""
+
+    limits: Tensor
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.policy = checkpoint.policy()
+        self.register_buffer("limits", torch.tensor(checkpoint.actions.limits).float())
+
+    def forward(self, observation: Tensor) -> Tensor:
+        action: Tensor = self.policy(observation)
+        return action * self.limits
+
+
+class TrainedPolicy:
+    """Takes an environment's observation or a dict of the readings in it; one, or a batch."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._policy = checkpoint, checkpoint.policy()
+        self.description = _describe(checkpoint)
+
+    def __call__(self, readings: Readings) -> Array:
+        """The command, in SI units, for a robot."""
+        return self._action(readings) * np.array(self._checkpoint.actions.limits, np.float32)
+
+    def act(self, readings: Readings) -> Array:
+        """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
+        action, choices = self._action(readings), self._checkpoint.actions.choices
+        if not choices:
+            return action
+        return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
+
+    def _action(self, readings: Readings) -> Array:
+        observation = self._join(readings) if isinstance(readings, Mapping) else readings
+        batch, size = torch.from_numpy(np.array(observation, np.float32)), self.description["size"]
+        if batch.shape[-1:] != (size,):
+            raise ValueError(f"The policy takes {size} readings, not shape {tuple(batch.shape)}.")
+        with torch.no_grad():
+            action: Tensor = self._policy(batch.reshape(-1, size))
+        return action.reshape(*batch.shape[:-1], -1).numpy()
+
+    def _join(self, readings: Mapping[str, ArrayLike]) -> Array:
+        parts = []
+        for name, quantity in self._checkpoint.observed.items():
+            if name not in readings:
+                raise ValueError(f"The policy reads {list(self._checkpoint.observed)}; add '{name}'.")
+            value = np.asarray(readings[name])
+            parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
+        return np.concatenate(parts, axis=-1)
+
+
+def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
+    """The policy of a run's folder. No plugin code is loaded."""
+    return TrainedPolicy(Checkpoint.load(Path(run) / "checkpoint.pt"))
+
+
+def export_policy(run: Path, folder: Path) -> tuple[Path, Path]:
+    """Write policy.pt2, for `torch.export.load`, and policy.json, which describes it."""
+    checkpoint = Checkpoint.load(run / "checkpoint.pt")
+    description, buffer = _describe(checkpoint), io.BytesIO()
+    example = (torch.ones(2, description["size"]),)
+    batch = ({0: torch.export.Dim("batch")},)
+    torch.export.save(torch.export.export(Commander(checkpoint), example, dynamic_shapes=batch), buffer)
+    write_bytes(folder / "policy.pt2", buffer.getvalue())
+    write_json(folder / "policy.json", description)
+    return folder / "policy.pt2", folder / "policy.json"
+
+
+def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
+    inputs, column, actions = [], 0, checkpoint.actions
+    for name, q in checkpoint.observed.items():
+        place = {"name": name, "first_column": column, "shape": list(q.shape)}
+        inputs.append({**place, "unit": q.unit, "frame": q.frame, "doc": q.doc})
+        column += math.prod(q.shape)
+    parts = zip(actions.names, actions.units, actions.limits, strict=True)
+    outputs = [{"name": name, "unit": unit, "limit": limit} for name, unit, limit in parts]
+    return {"dt": checkpoint.dt, "size": column, "inputs": inputs, "outputs": outputs}

@@ -1,0 +1,94 @@
+"""Measures navsim beside the usual stack, in CPU time on one core, and prints the ratios.
+
+docs/performance.md gives the method and the figures. It needs the `peers` extra.
+"""
+
+import argparse
+import json
+import platform
+import sys
+from statistics import median
+from typing import Any
+
+import torch
+from bench import learning
+from bench.stepping import our_steps, peak_memory, plain_steps, rates
+
+LARGE_BATCH = 4096
+USUAL_BUDGET = 400_000  # steps; a seed that needs more counts with the time that it spent
+
+
+def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
+    fast = "sim=fast"
+    works = {
+        "plain loop": plain_steps(300),
+        "pybullet": our_steps(128),
+        "fast": our_steps(128, fast, f"num_envs={LARGE_BATCH}"),
+        "fast, default batch": our_steps(640, fast),
+        "fast, ten times the environments": our_steps(128, fast, "num_envs=2560"),
+        "fast, a tenth of the steps": our_steps(64, fast),
+        "urban, fast": our_steps(128, fast, "scene=urban"),
+        "training, ours": learning.our_updates(5),
+        "training, rsl_rl": learning.rsl_rl_updates(5),
+    }
+    rate = rates(works, rounds)
+    plain, usual_batch = rate["plain loop"], rate["fast, default batch"]
+    memory = [peak_memory(our_steps(length, fast)) for length in (640, 6400)]
+    return rate, {
+        "our PyBullet steps over the plain loop's": rate["pybullet"] / plain,
+        f"fast steps ({LARGE_BATCH} environments) over the plain loop's": rate["fast"] / plain,
+        "fast steps (default batch) over the plain loop's": usual_batch / plain,
+        "fast steps on urban (default batch) over the plain loop's": rate["urban, fast"] / plain,
+        "training steps on sim=fast over rsl_rl's": rate["training, ours"] / rate["training, rsl_rl"],
+        "time for ten times the environments": 10 * usual_batch / rate["fast, ten times the environments"],
+        "time for ten times the steps": 10 * rate["fast, a tenth of the steps"] / usual_batch,
+        "peak memory for ten times the steps": memory[1] / memory[0],
+    }
+
+
+def races(seeds: int) -> tuple[dict[str, list[dict[str, Any]]], dict[str, float]]:
+    passes = learning.judge()
+    runs: dict[str, list[dict[str, Any]]] = {"usual": [], "pybullet": [], "fast": []}
+    for seed in range(seeds):
+        for name, results in runs.items():
+            ours = learning.ours(seed, f"sim={name}")
+            training = learning.usual(seed, USUAL_BUDGET) if name == "usual" else ours
+            results.append(learning.time_to_target(training, passes))
+            print(f"{name}, seed {seed}: {results[-1]}", file=sys.stderr, flush=True)
+
+    def seconds(name: str) -> float:
+        # Doubt goes against us: the usual stack is credited with a miss, and we are not.
+        counted = (r["reached"] or name == "usual" for r in runs[name])
+        times = zip(runs[name], counted, strict=True)
+        return float(median(r["cpu_seconds"] if ok else float("inf") for r, ok in times))
+
+    label = "time to 95% success, the usual stack's over ours on sim="
+    return runs, {label + sim: seconds("usual") / seconds(sim) for sim in ("pybullet", "fast")}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    parser.add_argument("--rounds", type=int, default=5, help="timings behind each median")
+    parser.add_argument("--seeds", type=int, default=3, help="for time to 95%%; 0 skips that")
+    options = parser.parse_args()
+    if options.rounds < 1 or options.seeds < 0:
+        parser.error("--rounds is at least 1, and --seeds at least 0")
+    torch.set_num_threads(1)
+
+    rate, ratios = speeds(options.rounds)
+    runs, more = races(options.seeds) if options.seeds else ({}, {})
+    ratios |= more
+    if options.json:
+        measured = {"steps_per_cpu_second": rate, "time_to_95": runs}
+        print(json.dumps({"platform": platform.platform(), "ratios": ratios, **measured}, indent=1))
+        return
+    for name, value in rate.items():
+        print(f"{name:<66}{value:>10,.0f} steps a CPU-second")
+    print()
+    for name, value in ratios.items():
+        print(f"{name:<66}{value:>10,.2f}x")
+
+
+if __name__ == "__main__":
+    main()

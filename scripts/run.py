@@ -1,0 +1,114 @@
+#!/usr/bin/env python3
+"""Sets navsim up in .venv the first time, then runs it.
+
+    python scripts/run.py train [overrides]    or any other navsim command
+    python scripts/run.py test [pytest options]
+    python scripts/run.py lint
+    python scripts/run.py benchmark [options]
+
+It uses the standard library alone, and syntax that an old Python can still read.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = str(BIN / "python")
+STAMP = VENV / "navsim-installed.txt"
+CONSTRAINTS = ROOT / "scripts" / "constraints.txt"
+EXTRAS = {"test": "dev", "lint": "dev", "benchmark": "peers"}
+LINTERS = (
+    ("ruff", "check", "."),
+    ("ruff", "format", "--check", "."),
+    ("mypy",),
+    ("lint-imports",),
+)
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def check_python(version: tuple[int, int]) -> None:
+    if not (3, 11) <= version <= (3, 13):
+        sys.exit(
+            f"navsim needs Python 3.11 to 3.13, and this is {version[0]}.{version[1]}. "
+            "Try: python3.11 scripts/run.py ..."
+        )
+
+
+def check_compiler(version: tuple[int, int], system: str, machine: str) -> None:
+    if (version, system, machine) == ((3, 11), "Linux", "x86_64"):
+        return
+    # Windows keeps its compiler off the PATH, so there pip has to find out.
+    if system != "Windows" and not any(map(shutil.which, ("c++", "g++", "clang++"))):
+        sys.exit(
+            "PyBullet has no wheel for this platform, and there is no C++ compiler to build it. "
+            "Install one (Debian: apt install build-essential; macOS: xcode-select --install), "
+            "or see docs/install.md."
+        )
+    say("PyBullet has no wheel for this platform. Compiling it takes about five minutes.")
+
+
+def install(extra: str) -> None:
+    """Install navsim and an extra, unless they stand there for today's requirements."""
+    wanted = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
+    digest = hashlib.sha256(wanted).hexdigest()
+    done = STAMP.read_text().split() if STAMP.is_file() else []
+    done = done if digest in done else [digest]
+    if extra in done or "dev" in done or (extra == "base" and len(done) > 1):
+        return
+    version = sys.version_info[:2]
+    check_python(version)
+    if not STAMP.is_file():
+        check_compiler(version, platform.system(), platform.machine())
+        say(f"Making a virtual environment in {VENV}")
+        if subprocess.call([sys.executable, "-m", "venv", str(VENV)]):
+            sys.exit("That failed. On Debian or Ubuntu: apt install python3-venv")
+    say("Installing navsim and what it needs. This takes a few minutes, once.")
+    target = "." if extra == "base" else f".[{extra}]"
+    pip = [PYTHON, "-m", "pip", "install", "-c", str(CONSTRAINTS), "-e", target]
+    log = VENV / "install.log"
+    with log.open("wb") as output:
+        failed = subprocess.call(pip, cwd=ROOT, stdout=output, stderr=subprocess.STDOUT)
+    if failed:
+        say("\n".join(log.read_text(errors="replace").splitlines()[-15:]))
+        sys.exit(f"The install failed. {log} has the whole output; see also docs/install.md.")
+    STAMP.write_text(" ".join([*done, extra]))
+
+
+def become(*arguments: str) -> int:
+    """Hand this process over, so that Ctrl-C and kill reach navsim itself."""
+    if os.name == "nt":
+        return subprocess.call([PYTHON, *arguments])
+    os.execv(PYTHON, [PYTHON, *arguments])
+
+
+def main(arguments: list[str]) -> int:
+    command, rest = (arguments or [""])[0], arguments[1:]
+    wants_launcher = any("hydra/launcher" in argument for argument in arguments)
+    install(EXTRAS.get(command, "launchers" if wants_launcher else "base"))
+    if command == "lint":
+        return max(subprocess.call([BIN / tool, *more], cwd=ROOT) for tool, *more in LINTERS)
+    if command == "test":
+        os.chdir(ROOT)
+        return become("-m", "pytest", "-n", "2", *rest)
+    if command == "benchmark":
+        return become(str(ROOT / "scripts" / "benchmark.py"), *rest)
+    return become("-P", "-m", "navsim", *arguments)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
