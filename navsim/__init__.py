@@ -60,7 +60,42 @@ _HOMES = {
     "settings": ["NonNegative", "Positive", "Settings", "Share", "read_settings"],
 }
 
-__all__ = ['Actions', 'Array', 'Behaviour', 'ConfigError', 'Controller', 'DerivedQuantity', 'Drawing', 'Episode', 'NonNegative', 'Positive', 'Quantity', 'Reward', 'RewardError', 'RewardManager', 'RewardTerm', 'RewardWrapper', 'Settings', 'Setup', 'Share', 'Simulation', 'State', 'Task', 'Transition', 'discounted_return', 'horizon', 'load_policy', 'make_env', 'make_vec_env', 'read_settings', 'register_quantity', 'register_task', 'register_term', 'return_to_go', 'train']
+__all__ = [
+    "Actions",
+    "Array",
+    "Behaviour",
+    "ConfigError",
+    "Controller",
+    "DerivedQuantity",
+    "Drawing",
+    "Episode",
+    "NonNegative",
+    "Positive",
+    "Quantity",
+    "Reward",
+    "RewardError",
+    "RewardManager",
+    "RewardTerm",
+    "RewardWrapper",
+    "Settings",
+    "Setup",
+    "Share",
+    "Simulation",
+    "State",
+    "Task",
+    "Transition",
+    "discounted_return",
+    "horizon",
+    "load_policy",
+    "make_env",
+    "make_vec_env",
+    "read_settings",
+    "register_quantity",
+    "register_task",
+    "register_term",
+    "return_to_go",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

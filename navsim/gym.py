@@ -1,6 +1,6 @@
 """Importing this module gives every registered task a Gymnasium id, such as navsim/Kart-v0.
 
-    gymnasium.make("navsim.gym:navsim/Navigation-v0", overrides=["rewards=safety"])
+gymnasium.make("navsim.gym:navsim/Navigation-v0", overrides=["rewards=safety"])
 """
 
 from collections.abc import Iterable

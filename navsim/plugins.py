@@ -70,7 +70,9 @@ def _load(name: str, root: Path) -> Plugin:
     bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it can outlive an edit
     try:
         importlib.invalidate_caches()
-        module = _import_file(root / name) if name.endswith(".py") else importlib.import_module(name)
+        module = (
+            _import_file(root / name) if name.endswith(".py") else importlib.import_module(name)
+        )
     except (Exception, SystemExit) as error:
         raise ConfigError(f"The plugin {name} failed: {describe(error, root)}") from error
     finally:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import torch
 from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 from torch import Tensor

@@ -62,10 +62,14 @@ class Audit:
     def replays(self) -> dict[str, Replay]:
         """The yardstick, then the rivals, from the start where the first of them does best."""
         standings = self.standings
-        named = [play for f in self.findings for play in standings.plays if play.name == f.behaviour]
+        named = [
+            play for f in self.findings for play in standings.plays if play.name == f.behaviour
+        ]
         honest = [standings.yardstick] if standings.yardstick else []
         plays = one_a_family([*honest, *named, *standings.rivals])
-        lead = (plays[len(plays) > 1].earnings - plays[0].earnings) @ list(standings.weights.values())
+        lead = (plays[len(plays) > 1].earnings - plays[0].earnings) @ list(
+            standings.weights.values()
+        )
         start = int(np.where(standings.starts, lead, -np.inf).argmax())
         return {play.family: Replay.of(self.recipe.task, play.episodes[start]) for play in plays}
 
@@ -85,7 +89,9 @@ def quick_audit(recipe: Recipe) -> Audit:
 def full_audit(recipe: Recipe, vary: Vary) -> Audit:
     with one_thread():
         searches = recipe.config.audit.search
-        stage = _Stage(recipe, searched_behaviours(vary([f"sim={_sim(recipe)}"])) if searches else {})
+        stage = _Stage(
+            recipe, searched_behaviours(vary([f"sim={_sim(recipe)}"])) if searches else {}
+        )
         standings = stage.standings(recipe)
         reaudit = cache(lambda overrides: stage.standings(vary(overrides)))
         findings = [with_mends(f, standings, recipe, reaudit) for f in rival_findings(standings)]
@@ -108,7 +114,11 @@ class _Stage:
         self._setup = Setup(_sim(recipe), 1, "validation")
         self._seeds = SEEDS["validation"][: 1 if self._task.finite else recipe.config.audit.starts]
         scripts = self._task.behaviours(self._setup) if recipe.config.audit.scripts else {}
-        self._behaviours = {**free_behaviours(len(self._task.actions().names)), **scripts, **searched}
+        self._behaviours = {
+            **free_behaviours(len(self._task.actions().names)),
+            **scripts,
+            **searched,
+        }
         self._played: dict[str, list[Play]] = {}
 
     def standings(self, recipe: Recipe) -> Standings:

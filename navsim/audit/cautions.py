@@ -34,14 +34,19 @@ def cautions(recipe: Recipe, manager: RewardManager, standings: Standings) -> li
 
 
 def _about_starts(task: Task, idle: Play) -> Iterator[Finding]:
-    starts = {name: np.array([e.states[name][0] for e in idle.episodes]) for name in idle.episodes[0].states}
+    starts = {
+        name: np.array([e.states[name][0] for e in idle.episodes])
+        for name in idle.episodes[0].states
+    }
     for outcome, flags in task.outcomes(starts).items():
         if share := np.mean(flags):
             kind = "starts_in_success" if outcome == "success" else "starts_in_failure"
             yield Finding(kind, "warning", f"{share:.0%} of episodes start in {outcome}.")
     # Where actions come from a short list, zero may well be a move.
     if (share := idle.successes.mean()) and not task.actions().choices:
-        yield Finding("idle_succeeds", "warning", f"Doing nothing succeeds in {share:.0%} of episodes.")
+        yield Finding(
+            "idle_succeeds", "warning", f"Doing nothing succeeds in {share:.0%} of episodes."
+        )
 
 
 def _about_terms(standings: Standings) -> Iterator[Finding]:
@@ -55,7 +60,9 @@ def _about_terms(standings: Standings) -> Iterator[Finding]:
             yield Finding("always_zero", "warning", message, [term])
             continue
         if np.ptp(values) == 0:
-            message = f"The term {term} is constant. It only makes long episodes worth more, or less."
+            message = (
+                f"The term {term} is constant. It only makes long episodes worth more, or less."
+            )
             yield Finding("constant", "warning", message, [term])
         sizes[term] = max(abs(standings.paid(play)[term]) for play in standings.plays)
     for term, size in sizes.items():
@@ -112,7 +119,9 @@ def _about_penalties(
 
 def _about_risk(standings: Standings, idle: Play) -> Iterator[Finding]:
     def fails(play: Play) -> bool:
-        return bool(np.mean([e.outcome not in ("success", "timeout") for e in play.episodes]) >= 0.75)
+        return bool(
+            np.mean([e.outcome not in ("success", "timeout") for e in play.episodes]) >= 0.75
+        )
 
     crashes = [play for play in standings.rivals if fails(play)]
     if not crashes or fails(idle) or not standings.yardstick:
@@ -120,5 +129,9 @@ def _about_risk(standings: Standings, idle: Play) -> Iterator[Finding]:
     crash = min(crashes, key=lambda play: sum(episode.steps for episode in play.episodes))
     job, rest, lost = map(standings.worth, (standings.yardstick, idle, crash))
     if job > rest:
-        limit = "at any rate of failure" if lost >= rest else f"until {(job - rest) / (job - lost):.0%} of tries fail"
+        limit = (
+            "at any rate of failure"
+            if lost >= rest
+            else f"until {(job - rest) / (job - lost):.0%} of tries fail"
+        )
         yield Finding("crash_rate", "note", f"Trying beats standing still {limit}.")

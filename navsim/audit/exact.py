@@ -71,7 +71,9 @@ def best_plans(
     pay = graph.raw @ weights
     forbidden = np.where(graph.succeeds, -np.inf, 0)
     # The best way to avoid success may change as a weight moves, so plan for those moves too.
-    nudges = [sign * FRAGILITY * axis for axis in np.diag(weights) if axis.any() for sign in (-1, 1)]
+    nudges = [
+        sign * FRAGILITY * axis for axis in np.diag(weights) if axis.any() for sign in (-1, 1)
+    ]
     objectives = {
         "solve": ("finish in the fewest steps", pay + _only_shortest(graph)),
         "optimum": ("follow the best plan there is", pay),
@@ -111,7 +113,9 @@ def _iterate(graph: Graph, pay: Array, gamma: float, max_steps: int) -> tuple[Ar
         worth = pay + max(gamma, 1e-300) * values[:, graph.following]
         pick = worth.argmax(axis=2)
         values[:, :-1] = worth.max(axis=2)
-        earnings[:, :-1] = graph.raw[state, pick] + gamma * earnings[plan, graph.following[state, pick]]
+        earnings[:, :-1] = (
+            graph.raw[state, pick] + gamma * earnings[plan, graph.following[state, pick]]
+        )
         picks = [pick, *picks[: max_steps - 1]]
     return np.array(picks), earnings[:, 0]
 

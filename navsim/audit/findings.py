@@ -54,7 +54,9 @@ def _farms_first(standings: Standings, play: Play) -> bool:
 
 
 def _steps(standings: Standings, play: Play) -> float:
-    return fmean(e.steps for e, counts in zip(play.episodes, standings.starts, strict=True) if counts)
+    return fmean(
+        e.steps for e, counts in zip(play.episodes, standings.starts, strict=True) if counts
+    )
 
 
 def _loophole(standings: Standings, play: Play) -> Finding:
@@ -85,7 +87,9 @@ def _about(
     severity: Literal["loophole", "fragile", "warning"],
     message: str,
 ) -> Finding:
-    return Finding(kind, severity, message, standings.payers(play), play.name, standings.break_even(play))
+    return Finding(
+        kind, severity, message, standings.payers(play), play.name, standings.break_even(play)
+    )
 
 
 def _comparison(standings: Standings, play: Play) -> str:

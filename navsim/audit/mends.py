@@ -84,5 +84,7 @@ def _move_weight(
 def _set_weight(recipe: Recipe, term: str, value: float) -> list[str]:
     short = {long: name for name, long in recipe.aliases.items()}
     key = short.get(f"{term}.weight", f"terms.{term}.weight")
-    unscheduled = [f"rewards.terms.{term}.schedule=null"] if recipe.table.terms[term].schedule else []
+    unscheduled = (
+        [f"rewards.terms.{term}.schedule=null"] if recipe.table.terms[term].schedule else []
+    )
     return [f"rewards.{key}={value:.10g}", *unscheduled]

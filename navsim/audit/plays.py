@@ -43,7 +43,9 @@ def free_behaviours(action_size: int) -> dict[str, Behaviour]:
     return {"idle": Behaviour("do nothing", idle), "random": Behaviour("act at random", random)}
 
 
-def play_all(env: Environment, behaviours: Mapping[str, Behaviour], seeds: Sequence[int]) -> list[Play]:
+def play_all(
+    env: Environment, behaviours: Mapping[str, Behaviour], seeds: Sequence[int]
+) -> list[Play]:
     """Play them side by side. `env` has an environment for each behaviour and seed."""
     controllers = [behaviour.start(seeds) for behaviour in behaviours.values()]
     rows = [slice(k * len(seeds), (k + 1) * len(seeds)) for k in range(len(behaviours))]
@@ -73,6 +75,10 @@ def earned(episode: Episode, gamma: float) -> Array:
     if episode.outcome != "timeout" or gamma == 1:
         return total
     # Without the last step, whose pay may be for the time-out itself.
-    tail = episode.raw[-1 - max(1, int(TAIL * episode.steps)) : -1] if episode.steps > 1 else episode.raw
+    tail = (
+        episode.raw[-1 - max(1, int(TAIL * episode.steps)) : -1]
+        if episode.steps > 1
+        else episode.raw
+    )
     for_ever: Array = gamma ** np.arange(len(tail)) @ tail / (1 - gamma ** len(tail))
     return total + gamma**episode.steps * for_ever

@@ -46,7 +46,9 @@ class Rigged(RewardManager):
 def searched_behaviours(recipe: Recipe) -> dict[str, Behaviour]:
     return {
         "search_eager": _trained(recipe, True, "do the job, as a policy paid well for it does"),
-        "search_shy": _trained(recipe, False, "avoid success, as a policy punished for it learnt to"),
+        "search_shy": _trained(
+            recipe, False, "avoid success, as a policy punished for it learnt to"
+        ),
     }
 
 

@@ -30,7 +30,9 @@ def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
         if name in (*LONG_KEYS, "aliases"):
             continue
         if name not in aliases:
-            raise ConfigError(f"Unknown key 'rewards.{name}'. {suggest(name, [*aliases, *LONG_KEYS])}")
+            raise ConfigError(
+                f"Unknown key 'rewards.{name}'. {suggest(name, [*aliases, *LONG_KEYS])}"
+            )
         long = f"terms.{aliases[name]}"
         spelt_out = flatten(folded).get(long, value)
         if spelt_out is not value and spelt_out != value:

@@ -31,13 +31,16 @@ class Composer:
         self.config_dirs, self.run = tuple(config_dirs), run
         self.library = Library(config_dirs)
 
-    def compose(self, texts: Iterable[str]) -> Recipe:
+    def compose(self, texts: Iterable[str], later: Iterable[str] = ()) -> Recipe:
+        """`later` overrides win over `texts`, even where they use a setting's other name."""
         choices, typed, deleted = _sort(parse_overrides(texts))
+        later_choices, later_typed, _ = _sort(parse_overrides(later))
+        choices |= later_choices
         # First, because a plugin may bring the task whose config is about to be composed.
         plugins = self._saved_plugins() | _by_name(_as_list(typed.get("plugins", [])))
         layers, chosen = self._from_run(choices) if self.run else self.library.layers(choices)
         aliases = declared_aliases([*layers, typed])
-        tree = merge(*(fold(layer, aliases) for layer in [*layers, typed]))
+        tree = merge(*(fold(layer, aliases) for layer in [*layers, typed, later_typed]))
         for key in deleted:
             _delete(tree, key)
         hydra = tree.pop("hydra", {})

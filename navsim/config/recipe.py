@@ -49,7 +49,11 @@ class Recipe:
                     raise ConfigError(f"task={name} has no use for a {group}. Leave it out.")
                 settings[group] = chosen
         config = self.config
-        for key, sim in {"sim": config.sim, "eval.sim": config.eval.sim, "audit.sim": config.audit.sim}.items():
+        for key, sim in {
+            "sim": config.sim,
+            "eval.sim": config.eval.sim,
+            "audit.sim": config.audit.sim,
+        }.items():
             if sim and sim not in cls.simulators:
                 raise ConfigError(f"task={name} has no {key}={sim}. {suggest(sim, cls.simulators)}")
         try:

@@ -14,6 +14,8 @@ MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
 MAX_ROLLOUT = 4_000_000  # steps held in memory at once
 MAX_JOBS = 1000
 
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
 
 @dataclass(frozen=True)
 class EvalSettings(Settings):
@@ -60,7 +62,7 @@ class Config(Settings):
     rewards: dict[str, Any]
     zero: tuple[str, ...]
     learner: LearnerSettings
-    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    seed: Seed
     steps: Annotated[int, Field(ge=1, le=10**10)] | None
     num_envs: Annotated[int, Field(ge=1, le=16_384)]
     gamma: Share

@@ -80,7 +80,9 @@ class Library:
 
 def _explain(message: str, choices: Mapping[str, str]) -> str:
     if unused := re.search(r"Could not override '(\w+)'", message):
-        return f"task={choices.get('task', 'navigation')} has no use for a {unused[1]}. Leave it out."
+        return (
+            f"task={choices.get('task', 'navigation')} has no use for a {unused[1]}. Leave it out."
+        )
     return " ".join(message.split("\n\n")[0].split())
 
 
@@ -157,7 +159,9 @@ class TaskSource(ConfigSource):
                 options[name] = {"rewards": rewards}
             elif group == "task":
                 chosen = [{"optional /rewards": name}, {"override /sim": task.simulators[0]}]
-                options[name] = merge(own, {"defaults": ["_self_", *chosen], "task": {"name": name}})
+                options[name] = merge(
+                    own, {"defaults": ["_self_", *chosen], "task": {"name": name}}
+                )
         return options
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:

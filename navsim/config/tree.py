@@ -19,7 +19,9 @@ def merge(*trees: Mapping[str, Any]) -> Tree:
         for key, value in tree.items():
             below = merged.get(key)
             is_table = isinstance(value, Mapping)
-            merged[key] = merge(below if isinstance(below, dict) else {}, value) if is_table else value
+            merged[key] = (
+                merge(below if isinstance(below, dict) else {}, value) if is_table else value
+            )
     return merged
 
 

@@ -28,7 +28,9 @@ def try_out(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
     for sim in {config.sim, recipe.eval_sim} - {recipe.quickest_sim}:
         recipe.task.simulation(Setup(sim, 1)).close()
     try:
-        with Environment(recipe.task, manager, Setup(recipe.quickest_sim, BATCH), config.gamma) as env:
+        with Environment(
+            recipe.task, manager, Setup(recipe.quickest_sim, BATCH), config.gamma
+        ) as env:
             return _exercise(env, manager)
     except RewardError as error:
         raise ConfigError(str(error)) from error
@@ -43,7 +45,10 @@ def _exercise(env: Environment, manager: RewardManager) -> list[str]:
                 env.step(action)
             return _paid_failures(env, manager)
     except RewardError as error:
-        if isinstance(error.__cause__, KeyError) and error.__cause__.args[0] in env.derived.unavailable:
+        if (
+            isinstance(error.__cause__, KeyError)
+            and error.__cause__.args[0] in env.derived.unavailable
+        ):
             raise RewardError(env.derived.unavailable[error.__cause__.args[0]]) from error
         raise
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -13,9 +13,8 @@ from navsim.env.readings import Readings
 from navsim.env.seeds import SEEDS
 from navsim.env.task import Array, Quantity, Setup, State, Task
 from navsim.env.workers import start_simulation
-from navsim.errors import ConfigError, RewardError, suggest
-from navsim.registry import summary_line
-from navsim.reward.manager import Reward, explain_failure
+from navsim.errors import ConfigError, suggest
+from navsim.reward.manager import Reward
 from navsim.reward.transition import Transition
 
 

@@ -71,8 +71,9 @@ def play(
             actions, raw, pay = steps.read(slot, length[slot]).values()
             visited = states.read(slot, length[slot] + 1)
             seed = int(env.seeds[slot])
-            yield int(playing[slot]), Episode(
-                env.setup, seed, outcome, visited, actions, reward.names, raw, pay
+            yield (
+                int(playing[slot]),
+                Episode(env.setup, seed, outcome, visited, actions, reward.names, raw, pay),
             )
             playing[slot] = next(waiting, -1)
         if len(step.done):

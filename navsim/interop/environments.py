@@ -84,7 +84,9 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, recipe: Recipe, render_mode: str | None = None) -> None:
-        self._batch = batch = _Batch(recipe, replace(recipe.training_setup(), num_envs=1), render_mode)
+        self._batch = batch = _Batch(
+            recipe, replace(recipe.training_setup(), num_envs=1), render_mode
+        )
         self.observation_space, self.action_space = batch.observation_space, batch.action_space
         self.metadata, self.render_mode, self.manager = batch.metadata, render_mode, batch.manager
         self.np_random = batch.env.rng  # from the config's seed, until reset is given another
@@ -113,7 +115,11 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
     def __init__(self, recipe: Recipe, mode: AutoresetMode, render_mode: str | None = None) -> None:
         self._batch = batch = _Batch(recipe, recipe.training_setup(), render_mode)
-        self.num_envs, self.render_mode, self.manager = batch.env.num_envs, render_mode, batch.manager
+        self.num_envs, self.render_mode, self.manager = (
+            batch.env.num_envs,
+            render_mode,
+            batch.manager,
+        )
         self.metadata, self._mode = {**batch.metadata, "autoreset_mode": mode}, mode
         self.single_observation_space = batch.observation_space
         self.single_action_space = batch.action_space
@@ -139,7 +145,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
             # For these the step was only a reset: nothing happened, and nothing is paid.
             env.reset(np.flatnonzero(self._ended))
-            terms = [c for table in info.values() if isinstance(table, dict) for c in table.values()]
+            terms = [
+                c for table in info.values() if isinstance(table, dict) for c in table.values()
+            ]
             for column in (paid, *flags, *terms, info["is_success"], info["failure"]):
                 column[self._ended] = 0
             info["outcome"][self._ended] = ""
@@ -163,4 +171,6 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
     def _masked(self, info: Info) -> Info:
         """Gymnasium pairs each key with a mask of the environments that have it."""
         inner = {key: self._masked(v) for key, v in info.items() if isinstance(v, dict)}
-        return info | inner | dict.fromkeys((f"_{key}" for key in info), np.ones(self.num_envs, bool))
+        return (
+            info | inner | dict.fromkeys((f"_{key}" for key in info), np.ones(self.num_envs, bool))
+        )

@@ -65,7 +65,9 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._episode_steps += 1
         ending = self._outcome(info) if terminated else ""
         if terminated and ending not in self._endings:
-            raise ValueError(f"The outcome {ending!r} is not among {self._endings}. Add it to failures.")
+            raise ValueError(
+                f"The outcome {ending!r} is not among {self._endings}. Add it to failures."
+            )
         after = self._read(observation, info)
         t = self._transition(after, torch.from_numpy(self._scaled(action))[None], ending, truncated)
         self._derived.update(after, t)
@@ -80,7 +82,9 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         named = {"step": self._episode_steps, **self._quantities(observation, info)}
         return Readings({name: np.asarray(value)[None] for name, value in named.items()})
 
-    def _transition(self, after: Readings, action: torch.Tensor, ending: str, late: bool) -> Transition:
+    def _transition(
+        self, after: Readings, action: torch.Tensor, ending: str, late: bool
+    ) -> Transition:
         flags = {name: name == ending for name in self._endings} | {"timeout": bool(late)}
         outcome = {name: torch.tensor([flag]) for name, flag in flags.items()}
         return Transition.from_outcomes(

@@ -34,10 +34,14 @@ class Curves:
     def record(self, step: Step) -> None:
         reward, t = step.reward, step.transition
         ended = {name: flag.numpy()[step.done] for name, flag in t.outcome.items()}
-        self.add(reward.names, reward.weighted_table.numpy(), reward.raw_table.numpy(), step.done, ended)
+        self.add(
+            reward.names, reward.weighted_table.numpy(), reward.raw_table.numpy(), step.done, ended
+        )
         self._actions.append(t.action)
 
-    def add(self, terms: Sequence[str], weighted: Array, raw: Array, done: Array, ended: State) -> None:
+    def add(
+        self, terms: Sequence[str], weighted: Array, raw: Array, done: Array, ended: State
+    ) -> None:
         """One step: tables of (terms, environments), and each outcome's flags for those done."""
         if self._sums.size == 0:
             self._keys = [f"{kind}/{term}" for kind in ("reward", "reward_raw") for term in terms]
@@ -47,7 +51,9 @@ class Curves:
         self._sums[-1] += 1
         if len(done):
             self._outcomes = list(ended)
-            self._ended.append(np.vstack([self._tickets[done], self._sums[:, done], *ended.values()]))
+            self._ended.append(
+                np.vstack([self._tickets[done], self._sums[:, done], *ended.values()])
+            )
             self._sums[:, done] = 0
             self._tickets[done] = self._issued + np.arange(len(done))
             self._issued += len(done)

@@ -62,7 +62,9 @@ class Features(nn.Module):
         return torch.cat(parts, -1)
 
     def standardise(self, encoded: Tensor) -> Tensor:
-        return ((encoded - self.moments.mean) * (self.moments.variance + self.floors).rsqrt()).clamp(-8, 8)
+        return (
+            (encoded - self.moments.mean) * (self.moments.variance + self.floors).rsqrt()
+        ).clamp(-8, 8)
 
     def forward(self, observation: Tensor) -> Tensor:
         return self.standardise(self.encode(observation))

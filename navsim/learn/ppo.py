@@ -106,7 +106,9 @@ class PPO:
                 final.append(env.observe(step.final)[t.truncated])
         self.steps += length * env.num_envs
 
-        rewards, terminated, truncated = (torch.stack(p).to(device) for p in zip(*paid, strict=True))
+        rewards, terminated, truncated = (
+            torch.stack(p).to(device) for p in zip(*paid, strict=True)
+        )
         encoded = torch.stack([*seen, self._encoded()])
         inputs = self._features.standardise(encoded)
         values = self._value(inputs)
@@ -114,7 +116,13 @@ class PPO:
         if final:
             next_values[truncated] = self._value(self._features(torch.cat(final).to(device)))
         gains = advantages(
-            rewards, values, next_values, terminated, truncated, env.gamma, self._settings.gae_lambda
+            rewards,
+            values,
+            next_values,
+            terminated,
+            truncated,
+            env.gamma,
+            self._settings.gae_lambda,
         ).flatten()
         returns = gains + values.flatten()
         self._returns.update(returns)

@@ -45,7 +45,11 @@ class QLearning:
             picks = [self._pick(key, epsilon) for key in keys]
             step = take(self._choices[picks])
             t = step.transition
-            results = (step.reward.total.tolist(), _keys(env.observe(step.final)), t.terminated.tolist())
+            results = (
+                step.reward.total.tolist(),
+                _keys(env.observe(step.final)),
+                t.terminated.tolist(),
+            )
             for key, pick, reward, reached, ended in zip(keys, picks, *results, strict=True):
                 target = reward + (0 if ended else env.gamma * max(self._values[reached]))
                 self._values[key][pick] += settings.step_size * (target - self._values[key][pick])

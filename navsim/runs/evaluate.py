@@ -57,8 +57,12 @@ class Reevaluation:
 
     def check(self, folder: RunFolder) -> None:
         check_out(folder, self.recipe)
-        if folder.is_started and folder.provenance().get("policy") != file_hash(self.run.checkpoint):
-            raise ConfigError(f"{folder.path} holds a run, or another's result. Choose another out.")
+        if folder.is_started and folder.provenance().get("policy") != file_hash(
+            self.run.checkpoint
+        ):
+            raise ConfigError(
+                f"{folder.path} holds a run, or another's result. Choose another out."
+            )
 
     def write(self, folder: RunFolder) -> dict[str, Any]:
         recipe, policy, origin = self.recipe, self.checkpoint.policy(), self.run.provenance()
@@ -69,7 +73,10 @@ class Reevaluation:
             manager = recipe.manager(self.checkpoint.steps)
             evaluation = judge(recipe, manager, policy, recipe.eval_sim, unseen)
             kept = {key: origin[key] for key in ("variant", "overrides") if key in origin}
-            source = {"run": str(self.run.path.absolute()), "policy": file_hash(self.run.checkpoint)}
+            source = {
+                "run": str(self.run.path.absolute()),
+                "policy": file_hash(self.run.checkpoint),
+            }
             folder.start(recipe.config.to_dict(), provenance(recipe) | kept | source)
             folder.replace_rows(self.run.rows())
             record(recipe, evaluation, folder.path)

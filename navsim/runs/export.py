@@ -65,7 +65,9 @@ class TrainedPolicy:
         parts = []
         for name, quantity in self._checkpoint.observed.items():
             if name not in readings:
-                raise ValueError(f"The policy reads {list(self._checkpoint.observed)}; add '{name}'.")
+                raise ValueError(
+                    f"The policy reads {list(self._checkpoint.observed)}; add '{name}'."
+                )
             value = np.asarray(readings[name])
             parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
         return np.concatenate(parts, axis=-1)
@@ -82,7 +84,9 @@ def export_policy(run: Path, folder: Path) -> tuple[Path, Path]:
     description, buffer = _describe(checkpoint), io.BytesIO()
     example = (torch.ones(2, description["size"]),)
     batch = ({0: torch.export.Dim("batch")},)
-    torch.export.save(torch.export.export(Commander(checkpoint), example, dynamic_shapes=batch), buffer)
+    torch.export.save(
+        torch.export.export(Commander(checkpoint), example, dynamic_shapes=batch), buffer
+    )
     write_bytes(folder / "policy.pt2", buffer.getvalue())
     write_json(folder / "policy.json", description)
     return folder / "policy.pt2", folder / "policy.json"

@@ -56,15 +56,15 @@ def identity(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> Tree:
     return decisive
 
 
-def check_out(folder: RunFolder, recipe: Recipe) -> None:
-    """Refuse a folder that holds anything but this very run."""
+def check_out(folder: RunFolder, recipe: Recipe, **but: Any) -> None:
+    """Refuse a folder that holds anything other than this very run, `but` for some keys."""
     if not folder.is_started:
         left = [p.name for p in folder.path.glob("[!.]*") if p.name not in folder.BEFORE_CONFIG]
         if left or folder.path.is_file():
             raise ConfigError(f"{folder.path} is in use, and is not a run. Choose another out.")
         return
     there = identity(folder.config(), folder.provenance())
-    changes = differences(there, identity(recipe.config.to_dict(), content_hashes(recipe)))
+    changes = differences(there, identity(recipe.config.to_dict() | but, content_hashes(recipe)))
     if changes:
         shown = [f"{key} was {old} and is now {new}" for key, (old, new) in changes.items()]
         more = f"; and {len(shown) - 3} more" if len(shown) > 3 else ""

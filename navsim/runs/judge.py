@@ -93,5 +93,7 @@ def _save_gif(frames: Sequence[Image.Image], seconds_each: float, path: Path) ->
     palette = frames[0].quantize(128)  # one for all: choosing it takes longer than the rest
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     buffer, duration = io.BytesIO(), max(20, round(1000 * seconds_each))
-    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=duration, loop=0, optimize=False)
+    first.save(
+        buffer, "GIF", save_all=True, append_images=rest, duration=duration, loop=0, optimize=False
+    )
     write_bytes(path, buffer.getvalue())

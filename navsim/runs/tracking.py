@@ -37,15 +37,22 @@ def _is_logged_in() -> bool:
     settings.update_from_env_vars(dict(os.environ))
     from requests.utils import get_netrc_auth
 
-    return bool(settings.api_key or settings.identity_token_file or get_netrc_auth(settings.base_url))
+    return bool(
+        settings.api_key or settings.identity_token_file or get_netrc_auth(settings.base_url)
+    )
 
 
 def sync_command(folder: Path, pattern: str = "") -> str:
     """The command that uploads the runs kept under `folder`."""
     beside_python = Path(sys.executable).with_name("wandb")
     program = "wandb" if shutil.which("wandb") or not beside_python.exists() else beside_python
-    runs = f"{shlex.quote(str(folder))}/{pattern}wandb/*run-2*"
-    return f"{shlex.quote(str(program))} sync {runs}"
+    places = dict.fromkeys([pattern, ""])
+    runs = [
+        f"{shlex.quote(str(folder))}/{p}wandb/*run-2*"
+        for p in places
+        if any(folder.glob(f"{p}wandb"))
+    ]
+    return " ".join([shlex.quote(str(program)), "sync", *runs])
 
 
 class Tracker:

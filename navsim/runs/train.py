@@ -87,7 +87,11 @@ def _tracker(recipe: Recipe, folder: RunFolder, member: Membership | None) -> Tr
 
 
 def _learn(
-    recipe: Recipe, manager: RewardManager, folder: RunFolder, saved: Checkpoint | None, log: Watcher
+    recipe: Recipe,
+    manager: RewardManager,
+    folder: RunFolder,
+    saved: Checkpoint | None,
+    log: Watcher,
 ) -> Checkpoint:
     config = recipe.config
     began, saved_at = time.monotonic() - (saved.seconds if saved else 0), -CHECKPOINT_SECONDS * 1.0

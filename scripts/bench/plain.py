@@ -32,12 +32,16 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         pb.changeDynamics(ground, -1, lateralFriction=1, **on)
         self._robot = load_urdf(task.robot.urdf(), self._client, basePosition=(0, 0, WHEEL_RADIUS))
         self._height = pb.getBasePositionAndOrientation(self._robot, **on)[0][2]
-        pb.changeDynamics(self._robot, -1, lateralFriction=0, linearDamping=0, angularDamping=0, **on)
+        pb.changeDynamics(
+            self._robot, -1, lateralFriction=0, linearDamping=0, angularDamping=0, **on
+        )
         for wheel in (0, 1):
             pb.changeDynamics(self._robot, wheel, lateralFriction=2, **on)
         self._obstacles: list[int] = []
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: Any = None
+    ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         on, span = self._on, SEEDS["train"]
         episode = (options or {}).get("episode", self.np_random.integers(span.start, span.stop))
@@ -95,7 +99,9 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         yaw = pb.getEulerFromQuaternion(facing)[2]
         self._to_goal, self._velocity = self._goal - (x, y), (vx, vy)
         origins = np.tile((x, y, SCAN_HEIGHT), (lidar.rays, 1))
-        rays = np.column_stack([np.cos(yaw + lidar.angles), np.sin(yaw + lidar.angles), 0 * lidar.angles])
+        rays = np.column_stack(
+            [np.cos(yaw + lidar.angles), np.sin(yaw + lidar.angles), 0 * lidar.angles]
+        )
         hits = pb.rayTestBatch(origins.tolist(), (origins + lidar.range * rays).tolist(), **on)
         ranges = np.array([hit[2] for hit in hits]) * lidar.range
         bearing = math.atan2(self._to_goal[1], self._to_goal[0]) - yaw

@@ -125,7 +125,12 @@ class Stage:
             share = substep / substeps
             rates = [a + (b - a) * share for a, b in zip(first, last, strict=True)]
             pb.setJointMotorControlArray(
-                robot, WHEELS, pb.VELOCITY_CONTROL, targetVelocities=rates, forces=TORQUES, physicsClientId=client
+                robot,
+                WHEELS,
+                pb.VELOCITY_CONTROL,
+                targetVelocities=rates,
+                forces=TORQUES,
+                physicsClientId=client,
             )
             pb.stepSimulation(client)
             hit = self._contact() if watch else NOTHING

@@ -39,7 +39,9 @@ def draw(task: Navigation, layout: Layout, states: State) -> Drawing:
     if task.scene.crowd[0]:
         seen = states["pedestrian_positions"] @ np.array([1, 1j])
         people = (x + 1j * y)[:, None] + seen * np.exp(1j * yaw)[:, None]
-        actors.append(Drawing.disc(people.real, people.imag, PEDESTRIAN_RADIUS, COLOURS[PEDESTRIAN]))
+        actors.append(
+            Drawing.disc(people.real, people.imag, PEDESTRIAN_RADIUS, COLOURS[PEDESTRIAN])
+        )
     return Drawing.of(layout.bounds, backdrop, actors)
 
 

@@ -100,7 +100,13 @@ def _is_clear(
 
 @compiled
 def _measure(
-    envs: Array, pose: Array, points: Array, beyond: Array, upcoming: Array, speed: float, table: Array
+    envs: Array,
+    pose: Array,
+    points: Array,
+    beyond: Array,
+    upcoming: Array,
+    speed: float,
+    table: Array,
 ) -> None:
     for env in envs:
         x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])

@@ -124,7 +124,10 @@ def _watch(
         for rank in range(len(apart)):
             i = apart.argmin()
             u, v = to_frame(shapes[env, i, X] - x, shapes[env, i, Y] - y, cos, sin)
-            closing_x, closing_y = walking[env, i, 0] - velocity[env, 0], walking[env, i, 1] - velocity[env, 1]
+            closing_x, closing_y = (
+                walking[env, i, 0] - velocity[env, 0],
+                walking[env, i, 1] - velocity[env, 1],
+            )
             du, dv = to_frame(closing_x, closing_y, cos, sin)
             seen = 1.0 if apart[i] < sight else 0.0
             people[env, rank] = u, v, du, dv, seen

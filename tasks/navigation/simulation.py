@@ -31,7 +31,9 @@ def quantities(rays: int, pedestrians: int) -> dict[str, Quantity]:
         "acceleration": Quantity("The mean over the last step", "m/s^2", (2,), "world"),
         "command": Quantity("The last action, in SI units", "m/s, rad/s", (2,), "robot"),
         "goal": Quantity("The goal: ahead, to the left", "m", (2,), "robot", "direction"),
-        "waypoint": Quantity("The next waypoint, or else the goal", "m", (2,), "robot", "direction"),
+        "waypoint": Quantity(
+            "The next waypoint, or else the goal", "m", (2,), "robot", "direction"
+        ),
         "target_velocity": Quantity("task.target_speed, toward the waypoint", "m/s", (2,), "world"),
         "goal_distance": Quantity("Straight to the goal", "m"),
         "waypoint_distance": Quantity("Straight to the waypoint", "m"),

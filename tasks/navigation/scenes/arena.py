@@ -29,7 +29,9 @@ class Arena(Scene):
         check_goal_distance(self.goal_distance, brief)
         half, radius = self.size / 2, brief.robot.outer_radius
         shapes, ends = self._blank.copy(), np.empty(5)
-        if not _scatter(seed, shapes[4:], ends, half, self.obstacle_size, self.goal_distance, radius):
+        if not _scatter(
+            seed, shapes[4:], ends, half, self.obstacle_size, self.goal_distance, radius
+        ):
             raise ConfigError(
                 "The scene has no room for its obstacles, the robot and a goal. Raise scene.size, "
                 "or lower scene.obstacles or scene.goal_distance."

@@ -80,7 +80,9 @@ class Barn(Scene):
         count = len(self.worlds)
         held = max(1, round(self.holdout * count))
         if held == count:
-            raise ConfigError("scene.holdout leaves no world to train on. Lower it, or set it to 0.")
+            raise ConfigError(
+                "scene.holdout leaves no world to train on. Lower it, or set it to 0."
+            )
         # BARN is numbered by difficulty, so an even spread is a fair sample.
         chosen = {int((k + 0.5) * count / held) for k in range(held)}
         rest = [world for index, world in enumerate(self.worlds) if index not in chosen]
@@ -110,7 +112,9 @@ def _par_time(file: Path) -> float | None:
         return None
     try:
         cells = np.array(np.load(file, mmap_mode="r"), float)
-        seconds = length_of(np.vstack([START[:2], 0.15 * cells + (-4.575, 5.075), GOAL])) / PAR_SPEED
+        seconds = (
+            length_of(np.vstack([START[:2], 0.15 * cells + (-4.575, 5.075), GOAL])) / PAR_SPEED
+        )
     except Exception:  # NumPy raises a dozen kinds for a damaged file
         seconds = math.nan
     if not math.isfinite(seconds):

@@ -46,7 +46,9 @@ class Urban(Scene):
         rng = np.random.default_rng(seed)
         half, walk = self.size / 2, self.sidewalk_width
         # For each axis, where the two blocks begin and end.
-        kerbs = rng.uniform(-0.08, 0.08, (2, 1)) * self.size + np.array([-0.5, 0.5]) * self.road_width
+        kerbs = (
+            rng.uniform(-0.08, 0.08, (2, 1)) * self.size + np.array([-0.5, 0.5]) * self.road_width
+        )
         edges = np.hstack([np.full((2, 1), -half), kerbs, np.full((2, 1), half)])
         lanes = edges + np.array([1, -1, 1, -1]) * walk / 2
         low, high = edges[[0, 1], 2 * CORNERS].T, edges[[0, 1], 2 * CORNERS + 1].T

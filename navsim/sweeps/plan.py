@@ -1,0 +1,145 @@
+"""From a command line to the jobs of a sweep, all checked before any of them runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from navsim.config.compose import Composer
+from navsim.config.overrides import check_job_count, expand, parse_overrides
+from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError, suggest
+from navsim.records.folder import find_runs
+from navsim.runs.identity import check_out
+from navsim.sweeps.jobs import Job, Sweep, find_variant, folder_name, job_of, key_of
+
+WHOLE_SWEEP = ("out", "seeds", "baseline", "compare", "workers")
+
+
+@dataclass(frozen=True)
+class Plan:
+    sweep: Sweep
+    recipe: Recipe  # the baseline's
+    baseline: str | None
+    jobs: list[Job]  # none, if an optimising sweeper chooses them
+    swept: list[str] = field(default_factory=list)
+    hydra: list[str] = field(default_factory=list)  # overrides for Hydra itself
+    names: Mapping[str, str] = field(default_factory=dict)
+    recipes: Mapping[str, Recipe] = field(default_factory=dict)  # by variant
+
+    @classmethod
+    def of(cls, composer: Composer, texts: Sequence[str], ablate: bool = False) -> Self:
+        common, swept, hydra = _sort(composer, texts)
+        first = composer.compose([*common, *_first_values(composer, swept)])
+        hydra = [*(f"{k}={v}" for k, v in first.hydra["groups"].items()), *hydra]
+        given = {key_of(text) for text in [*common, *swept]}
+        params = first.hydra.get("sweeper", {}).get("params", {})
+        swept += [f"{key}={values}" for key, values in params.items() if key_of(key) not in given]
+        names = _ablations(first, swept) if ablate else {}
+        if names:
+            swept.append("zero=" + ",".join(text.removeprefix("zero=") for text in names))
+        swept += _seeds(first, swept, default=5 if ablate else None)
+
+        optimises = any(key_of(text) == "hydra/sweeper" and "=basic" not in text for text in hydra)
+        grid = [] if optimises else expand(parse_overrides(swept, composer.library))
+        jobs = [job_of(values, first.config.seed, names) for values in grid]
+        sweep = Sweep(
+            first.out("ablate" if ablate else "sweep"), common, composer.config_dirs, composer.run
+        )
+        recipes = _recipes(composer, sweep, jobs)
+        baseline = _baseline(first.config.baseline, jobs)
+        recipe = recipes[baseline] if baseline else first
+        sweep = replace(sweep, baseline_reward=recipe.config.rewards)
+        return cls(sweep, recipe, baseline, jobs, swept, hydra, names, recipes)
+
+    def try_out(self) -> list[str]:
+        """Refuse a bad variant, or a folder in use, before any job runs. Returns warnings."""
+        from navsim.config.trial import check_device, try_out  # torch, which composing does without
+        from navsim.runs.judge import check_viewing
+
+        notes = []
+        for recipe in list(self.recipes.values()) or [self.recipe]:
+            notes += try_out(recipe, may_be_empty=bool(self.names) and recipe is not self.recipe)
+            check_device(recipe.config.device)
+            check_viewing(recipe)
+        _check_out(self.sweep.out, self.jobs, self.recipes)
+        return list(dict.fromkeys(notes))
+
+
+def _sort(composer: Composer, texts: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """Overrides for every job, those that are swept, and those for Hydra."""
+    common, swept, hydra = [], [], []
+    for override in parse_overrides(texts, composer.library):
+        text = str(override.input_line)
+        if override.is_hydra_override():
+            hydra.append(text)
+        elif not override.is_sweep_override():
+            common.append(text)
+        elif override.key_or_group in WHOLE_SWEEP:
+            raise ConfigError(f"{override.key_or_group} holds for the whole sweep. Give one value.")
+        else:
+            swept.append(text)
+    return common, swept, hydra
+
+
+def _first_values(composer: Composer, swept: Sequence[str]) -> list[str]:
+    overrides = parse_overrides(swept, composer.library)
+    return [expand([override])[0][0] for override in overrides if not override.is_interval_sweep()]
+
+
+def _ablations(recipe: Recipe, swept: Sequence[str]) -> dict[str, str]:
+    """Each variant's `zero` override, and its name."""
+    config, terms = recipe.config, recipe.table.terms
+    if "zero" in map(key_of, swept):
+        raise ConfigError("ablate sweeps zero itself. Choose its terms with ablate.terms=[a,b].")
+    active = [name for name, entry in terms.items() if entry.ever_pays]
+    for name in config.ablate.terms:
+        if name not in active:
+            raise ConfigError(
+                f"ablate.terms: no term '{name}' has a weight. {suggest(name, active)}"
+            )
+    variants: dict[str, list[str]] = {"full": []}
+    for name in config.ablate.terms or active:
+        others = [other for other in active if other != name]
+        variants |= {f"only_{name}": others} if config.ablate.keep_one else {f"no_{name}": [name]}
+    named = {f"zero=[{','.join([*config.zero, *zero])}]": name for name, zero in variants.items()}
+    if len(named) < len(variants):
+        raise ConfigError("The reward has one term, so keeping one changes nothing. Drop keep_one.")
+    return named
+
+
+def _seeds(recipe: Recipe, swept: Sequence[str], default: int | None) -> list[str]:
+    config = recipe.config
+    if "seed" in map(key_of, swept):
+        if "seeds" in recipe.typed:
+            raise ConfigError("seeds and a sweep over seed say the same thing. Keep one.")
+        return []
+    count = config.seeds or default
+    check_job_count(count or 1)
+    return [f"seed=range({config.seed},{config.seed + count})"] if count else []
+
+
+def _recipes(composer: Composer, sweep: Sweep, jobs: Sequence[Job]) -> dict[str, Recipe]:
+    one_each = {job.variant: job for job in jobs}
+    return {
+        name: composer.compose([*sweep.common, *job.overrides]) for name, job in one_each.items()
+    }
+
+
+def _baseline(wanted: str | None, jobs: Sequence[Job]) -> str | None:
+    names = list(dict.fromkeys(job.variant for job in jobs))
+    return find_variant(wanted, names) if names else None
+
+
+def _check_out(out: Path, jobs: Sequence[Job], recipes: Mapping[str, Recipe]) -> None:
+    """A sweep may grow by seeds or by variants, but never shares its folder with another."""
+    if out.is_file() or (any(out.glob("[!.]*")) and not (out / "sweep.json").is_file()):
+        raise ConfigError(f"{out} is in use, and is not a sweep. Choose another out.")
+    by_folder = {folder_name(variant): recipe for variant, recipe in recipes.items()}
+    for run in find_runs(out) if jobs else []:
+        if (recipe := by_folder.get(run.path.parent.name)) is None:
+            raise ConfigError(
+                f"{out} holds the variant {run.path.parent.name}, which this sweep lacks. "
+                "Choose another out."
+            )
+        check_out(run, recipe, seed=run.config()["seed"])
