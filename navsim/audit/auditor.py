@@ -115,7 +115,7 @@ class _Stage:
         self._seeds = SEEDS["validation"][: 1 if self._task.finite else recipe.config.audit.starts]
         scripts = self._task.behaviours(self._setup) if recipe.config.audit.scripts else {}
         self._behaviours = {
-            **free_behaviours(len(self._task.actions().names)),
+            **free_behaviours(self._task.actions()),
             **scripts,
             **searched,
         }

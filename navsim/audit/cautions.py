@@ -20,33 +20,29 @@ FREE = 0.25  # likewise
 
 
 def cautions(recipe: Recipe, manager: RewardManager, standings: Standings) -> list[Finding]:
-    idle = next(play for play in standings.plays if play.name == "idle")
-    found = [*_about_starts(recipe.task, idle), *_about_terms(standings)]
+    idle = next((play for play in standings.plays if play.name == "idle"), None)
+    found = [*_about_starts(recipe.task, standings.plays[0]), *_about_terms(standings)]
+    if idle and (share := idle.successes.mean()):
+        message = f"Doing nothing succeeds in {share:.0%} of episodes."
+        found.append(Finding("idle_succeeds", "warning", message))
     if standings.yardstick:
-        setup = Setup(idle.episodes[0].setup.sim, 1)
+        setup = Setup(standings.yardstick.episodes[0].setup.sim, 1)
         with Environment(recipe.task, manager, setup, recipe.config.gamma) as env:
-            penalties = failure_pay(env, manager)
+            found += _about_penalties(standings, failure_pay(env, manager))
         found += _about_horizon(standings.yardstick, recipe.config.gamma)
-        found += _about_idling(standings, manager, idle)
-        found += _about_penalties(standings, penalties)
-        found += _about_risk(standings, idle)
+        found += _about_ties(standings)
+        if idle:
+            found += [*_about_idling(standings, manager, idle), *_about_risk(standings, idle)]
     return found
 
 
-def _about_starts(task: Task, idle: Play) -> Iterator[Finding]:
-    starts = {
-        name: np.array([e.states[name][0] for e in idle.episodes])
-        for name in idle.episodes[0].states
-    }
+def _about_starts(task: Task, play: Play) -> Iterator[Finding]:
+    states = [episode.states for episode in play.episodes]
+    starts = {name: np.array([own[name][0] for own in states]) for name in states[0]}
     for outcome, flags in task.outcomes(starts).items():
         if share := np.mean(flags):
             kind = "starts_in_success" if outcome == "success" else "starts_in_failure"
             yield Finding(kind, "warning", f"{share:.0%} of episodes start in {outcome}.")
-    # Where actions come from a short list, zero may well be a move.
-    if (share := idle.successes.mean()) and not task.actions().choices:
-        yield Finding(
-            "idle_succeeds", "warning", f"Doing nothing succeeds in {share:.0%} of episodes."
-        )
 
 
 def _about_terms(standings: Standings) -> Iterator[Finding]:
@@ -98,6 +94,9 @@ def _about_idling(standings: Standings, manager: RewardManager, idle: Play) -> I
             f"of what the job does, from {', '.join(payers)}."
         )
         yield Finding("free_reward", "warning", message, payers)
+
+
+def _about_ties(standings: Standings) -> Iterator[Finding]:
     if tied := next((play for play in standings.rivals if standings.lead(play) == 0), None):
         message = f"Nothing favours the job: it earns just as much to {tied.description}."
         yield Finding("tie", "warning", message, behaviour=tied.name)

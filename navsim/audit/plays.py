@@ -7,7 +7,7 @@ import numpy as np
 
 from navsim.env.environment import Environment
 from navsim.env.episodes import Episode, play
-from navsim.env.task import Array, Behaviour, Controller
+from navsim.env.task import Actions, Array, Behaviour, Controller
 
 TAIL = 0.25  # the share of a timed-out episode that is taken to repeat for ever
 
@@ -30,8 +30,9 @@ class Play:
         return np.array([episode.success for episode in self.episodes])
 
 
-def free_behaviours(action_size: int) -> dict[str, Behaviour]:
+def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
     """Those that need no knowledge of the task."""
+    action_size = len(actions.names)
 
     def idle(seeds: Sequence[int]) -> Controller:
         return lambda state: np.zeros((len(seeds), action_size))
@@ -40,7 +41,9 @@ def free_behaviours(action_size: int) -> dict[str, Behaviour]:
         rng = np.random.default_rng(0)
         return lambda state: rng.uniform(-1, 1, (len(seeds), action_size))
 
-    return {"idle": Behaviour("do nothing", idle), "random": Behaviour("act at random", random)}
+    free = {"random": Behaviour("act at random", random)}
+    can_rest = not actions.choices or (0,) * action_size in actions.choices
+    return {"idle": Behaviour("do nothing", idle), **free} if can_rest else free
 
 
 def play_all(

@@ -70,7 +70,7 @@ def _advance(
 ) -> None:
     for env in range(len(pose)):
         x, y = pose[env, 0], pose[env, 1]
-        while (k := upcoming[env]) > 0:
+        for k in range(upcoming[env], 0, -1):
             apart = math.hypot(points[env, k, 0] - x, points[env, k, 1] - y)
             dx, dy = points[env, k - 1, 0] - x, points[env, k - 1, 1] - y
             if apart > REACHED and not (
