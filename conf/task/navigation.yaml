@@ -20,17 +20,17 @@ task:
 
 ppo_tuning:
   pybullet:
-    steps: 400_000
+    steps: 450_000
     num_envs: 24 # each is a PyBullet client of about 35 MB
     learner: &learner
       rollout: 256
-      epochs: 3
+      epochs: 2
       minibatch: 1024
-      learning_rate: 6.0e-3
+      learning_rate: 8.0e-3
       entropy: 0.01
       # Left to itself it learns to drive both ways, and then dithers when the goal is abeam.
       initial_action: [0.5, 0.0]
   fast:
     steps: 600_000
     num_envs: 256
-    learner: {<<: *learner, rollout: 32, epochs: 2}
+    learner: {<<: *learner, rollout: 32}

@@ -76,22 +76,27 @@ def _scan(
     least: Array,
 ) -> None:
     ray_x, ray_y, reach = bearings[0].copy(), bearings[1].copy(), reach_of(outline)
-    ranges = ray_x.copy()
+    ranges, apart = ray_x.copy(), np.empty(shapes.shape[1])
+    listed = np.empty(shapes.shape[1], np.int64)
     for env in envs:
         x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
         for k in range(len(ranges)):
             ray_x[k], ray_y[k] = to_frame(bearings[0, k], bearings[1, k], cos, -sin)
             ranges[k] = sight
-        clearances[:, env] = least[env] = sight
-        around = shapes[env]
+        for kind in range(len(KINDS)):
+            clearances[kind, env] = sight
+        # Which shapes are in sight is a coin toss to the processor, so list them without a branch.
+        around, seen = shapes[env], 0
         for i in range(counts[env]):
-            apart, kind = distance(around, i, x, y), int(around[i, KIND])
-            if apart - reach < clearances[kind, env]:
-                between = max(gap(around, i, x, y, cos, sin, outline), 0.0)
-                clearances[kind, env] = min(clearances[kind, env], between)
-                least[env] = min(least[env], between)
-            if apart < sight:
-                cast_rays(around, i, x, y, ray_x, ray_y, ranges)
+            listed[seen], apart[seen] = i, distance(around, i, x, y)
+            seen += apart[seen] < sight + reach
+        for n in range(seen):
+            i, kind, between = listed[n], int(around[listed[n], KIND]), apart[n] - reach
+            if outline[2] == 0 and between < clearances[kind, env]:
+                between = gap(around, i, x, y, cos, sin, outline)
+            clearances[kind, env] = min(clearances[kind, env], max(between, 0.0))
+            cast_rays(around, i, x, y, ray_x, ray_y, ranges)
+        least[env] = min(clearances[0, env], clearances[1, env], clearances[2, env])
         for k in range(len(ranges)):
             lidar[env, k] = ranges[k]
 

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from navsim import Array, ConfigError
 
-from ..compiled import compiled
+from ..compiled import compiled, inlined
 from ..geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, walls_around
 from .layout import ROUTE_MARGIN, START_MARGIN, Brief, Layout, Scene, Span, check_goal_distance
 
@@ -95,7 +95,7 @@ def _place_ends(ends: Array, limit: float, span: Span) -> bool:
     return False
 
 
-@compiled
+@inlined
 def _draw_obstacle(shape: Array, half: float, sizes: Span) -> float:
     """Make `shape` a random box or cylinder; return the radius of the circle around it."""
     shape[X], shape[Y] = np.random.uniform(-half, half), np.random.uniform(-half, half)
@@ -108,6 +108,6 @@ def _draw_obstacle(shape: Array, half: float, sizes: Span) -> float:
     return _apart(first, second, 0.0, 0.0) if is_box else first
 
 
-@compiled
+@inlined
 def _apart(x: float, y: float, other_x: float, other_y: float) -> float:
     return math.sqrt((x - other_x) ** 2 + (y - other_y) ** 2)
