@@ -27,16 +27,18 @@ class Settings:
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-def parse(cls: type[T], data: Any, where: str = "") -> T:
-    """Build `cls` from `data`, which stands at the dotted key `where`."""
+def parse(
+    cls: type[T], data: Any, where: str = "", *, strict: bool = True, beside: Sequence[str] = ()
+) -> T:
+    """Build `cls` from `data`, which stands at the dotted key `where`, `beside` other keys."""
     # Strict JSON mode takes a list for a tuple, yet never `true` or "5" for a number.
     text = json.dumps(_plain(data), default=str)
     try:
-        parsed: T = _adapter(cls).validate_json(text, strict=True)  # type: ignore[arg-type]
+        parsed: T = _adapter(cls).validate_json(text, strict=strict)  # type: ignore[arg-type]
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; the misspelling is the news.
         first = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
-        raise ConfigError(_explain(cls, first, where)) from None
+        raise ConfigError(_explain(cls, first, where, beside)) from None
     return parsed
 
 
@@ -44,7 +46,7 @@ def read_settings(cls: type[T], path: Path) -> T:
     """Build `cls` from a YAML file, however it was saved."""
     data = yaml.safe_load(read_yaml_text(path)) or {}
     try:
-        return parse(cls, data)
+        return parse(cls, data, strict=False)  # YAML takes 5e-2 for text
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
@@ -65,12 +67,13 @@ def _plain(data: Any) -> Any:
     return int(data) if isinstance(data, float) and data.is_integer() else data
 
 
-def _explain(cls: type, error: Mapping[str, Any], where: str) -> str:
+def _explain(cls: type, error: Mapping[str, Any], where: str, beside: Sequence[str]) -> str:
     owner, path = _follow(cls, error["loc"])
     key = ".".join(filter(None, [where, *path]))
     match error["type"]:
         case "unexpected_keyword_argument":
-            return f"Unknown key '{key}'. {suggest(path[-1], [f.name for f in fields(owner)])}"
+            known = [*(field.name for field in fields(owner)), *beside]
+            return f"Unknown key '{key}'. {suggest(path[-1], known)}"
         case "missing":
             return f"{key} is missing. Give it a value."
         case "value_error":

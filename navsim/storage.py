@@ -49,7 +49,7 @@ def read_yaml_text(path: Path) -> str:
         raise ConfigError(f"{path} is not a file. Check the path.")
     if path.stat().st_size > MAX_YAML_BYTES:
         raise ConfigError(f"{path} is over 1 MB, the limit for a YAML file. Check the path.")
-    text = plain_signs(decode(path.read_bytes()))
+    text = plain_signs(decode(path.read_bytes())).replace("%YAML:1.0", "#", 1)  # OpenCV's header
     try:
         root = yaml.compose(text, Loader=yaml.SafeLoader)
         if root is not None:

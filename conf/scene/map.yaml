@@ -8,4 +8,4 @@ scene:
 
 ppo_tuning:
   fast:
-    steps: 1_500_000
+    steps: 1_000_000

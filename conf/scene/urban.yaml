@@ -15,7 +15,9 @@ task:
 
 ppo_tuning:
   fast:
-    steps: 3_000_000
+    steps: 2_000_000
     learner:
       hidden: [128, 128]
-      learning_rate: 2.0e-3
+      minibatch: 2048
+      learning_rate: 3.0e-3
+      gae_lambda: 0.9

@@ -118,7 +118,7 @@ def _build(name: str, entry: TermEntry) -> RewardTerm:
     if cls.kind not in ("rate", "event", "difference"):
         raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
     if is_dataclass(cls):
-        return parse(cls, entry.parameters, f"rewards.terms.{name}")
+        return parse(cls, entry.parameters, f"rewards.terms.{name}", beside=("weight", "schedule"))
     if entry.parameters:
         raise ConfigError(
             f"Unknown key 'rewards.terms.{name}.{next(iter(entry.parameters))}'. The type "

@@ -15,7 +15,8 @@ from .world import Drive, World
 WHEELS, CHASSIS = (0, 1), -1
 TORQUES = (60.0, 60.0)  # N m
 HEIGHTS = (1.0, 2.0, 1.7)  # metres, by kind
-CONTACT_STEP = 0.01  # metres a physics step, at most, when something is within reach
+FREE_STEP = 0.05  # metres a physics step, at most
+CONTACT_STEP = 0.01  # the same, when something is within reach
 BODIES_BEFORE_REBUILD = 1000  # PyBullet never frees a collision shape
 
 
@@ -24,7 +25,9 @@ class BulletDrive(Drive):
 
     def __init__(self, world: World, setup: Setup, dt: float, rate: float, iterations: int) -> None:
         self._world, self._dt, self._view = world, dt, setup.view
-        self._substeps = max(1, round(rate * dt))
+        self._substeps = max(
+            round(rate * dt), math.ceil(world.robot.limits.speed * dt / FREE_STEP - 1e-9)
+        )
         self._stages = [Stage(world.robot, setup, iterations) for _ in range(setup.num_envs)]
 
     def reset(self, envs: Array) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from navsim import Array
 
-from .compiled import compiled
-from .geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, to_frame
+from .compiled import compiled, inlined
+from .geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, to_frame
 from .scenes.layout import Layout
 
 PEDESTRIAN_RADIUS = 0.25
@@ -35,8 +35,9 @@ class Crowd:
         way = layout.itineraries[:, 1] - layout.itineraries[:, 0]
         self.velocity[env] = way * (layout.paces / (np.hypot(*way.T) + 1e-9))[:, None]
 
-    def top_speed(self) -> float:
-        return math.sqrt(2) * float(abs(self.velocity).max())
+    def top_speeds(self) -> Array:
+        fastest: Array = np.square(self.velocity).sum(axis=2).max(axis=1)
+        return np.sqrt(fastest)
 
     def step(self, shapes: Array, counts: Array, pose: Array, radius: float, dt: float) -> None:
         state = (self.velocity, self._paces, self._legs, self._itineraries)
@@ -70,7 +71,9 @@ def _walk(
                 if other == counts[env]:
                     out_x, out_y, room = _unit(x - pose[env, 0], y - pose[env, 1])
                     room -= robot_radius
-                elif other != me:
+                elif (
+                    other != me and distance(around, other, x, y) < PERSON_BERTH + PEDESTRIAN_RADIUS
+                ):
                     out_x, out_y, room = _away_from(around, other, x, y)
                 else:
                     continue
@@ -96,17 +99,22 @@ def _walk(
             excess = min(excess, pace)
             velocity[env, me, 0] = way_x * pace + tight_x * excess
             velocity[env, me, 1] = way_y * pace + tight_y * excess
+            if robot_radius > 0:  # one who yields would rather stop than brush past
+                dx, dy = x - pose[env, 0], y - pose[env, 1]
+                then = math.hypot(dx + velocity[env, me, 0] * dt, dy + velocity[env, me, 1] * dt)
+                if then < min(math.hypot(dx, dy), robot_radius + PEDESTRIAN_RADIUS + 0.05):
+                    velocity[env, me] = 0.0
             around[me, X] += velocity[env, me, 0] * dt
             around[me, Y] += velocity[env, me, 1] * dt
 
 
-@compiled
+@inlined
 def _unit(x: float, y: float) -> tuple[float, float, float]:
     length = math.sqrt(x * x + y * y)
     return x / (length + 1e-9), y / (length + 1e-9), length
 
 
-@compiled
+@inlined
 def _away_from(shapes: Array, i: int, x: float, y: float) -> tuple[float, float, float]:
     """The direction from shape `i` to a point, and the distance."""
     cos, sin, length, width = (

@@ -23,7 +23,7 @@ class Sensors:
         self._clearances = np.zeros((len(KINDS), count))
         self._felt = np.zeros((2 + len(KINDS), count), np.float32)  # two speeds, and what was hit
         self._people = np.zeros((count, people, 5), np.float32)  # position, velocity, mask
-        self._cues = np.zeros((count, CUED_PEDESTRIANS, 5), np.float32)
+        self._cues = np.zeros((count, CUED_PEDESTRIANS, 7), np.float32)
         self._on_sidewalk = np.ones(count, np.float32)
 
     def readings(self) -> dict[str, Array]:
@@ -138,7 +138,12 @@ def _watch(
             people[env, rank] = u, v, du, dv, seen
             if rank < cues.shape[1]:
                 near = seen / max(apart[i], 0.1)
-                cues[env, rank] = u * near**2, v * near**2, du * near, dv * near, near
+                # When, and how closely, the two would pass if neither changed course.
+                wait = max(-(u * du + v * dv) / (du * du + dv * dv + 0.01), 0.0)
+                miss_u, miss_v = u + du * wait, v + dv * wait
+                risk = seen * math.exp(-(miss_u**2 + miss_v**2) - wait / 2)
+                motion = u * near**2, v * near**2, du * near, dv * near
+                cues[env, rank] = *motion, near, risk, risk * miss_v
             apart[i] = 1e9
 
 

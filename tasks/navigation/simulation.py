@@ -46,9 +46,9 @@ def quantities(rays: int, pedestrians: int) -> dict[str, Quantity]:
         "pedestrian_velocities": Quantity("Relative to the robot's", "m/s", (people, 2), "robot"),
         "pedestrian_mask": Quantity("1 for those within lidar range", "", (people,)),
         "pedestrian_cues": Quantity(
-            "The nearest in range, each d away: position / d^2, velocity / d, 1 / d",
-            "1/m, 1/s",
-            (CUED_PEDESTRIANS, 5),
+            "The nearest in range, as a policy needs them; see docs/tasks.md",
+            "mixed",
+            (CUED_PEDESTRIANS, 7),
             "robot",
         ),
         "on_sidewalk": Quantity("0 while its centre is on a road, else 1"),

@@ -42,7 +42,7 @@ class World:
     def move_crowd(self, dt: float) -> None:
         if self.crowd.size:
             self.crowd.step(self.shapes, self.counts, self.pose, self.robot.outer_radius, dt)
-            self.clearance -= self.crowd.top_speed() * dt
+            self.clearance -= self.crowd.top_speeds() * dt
 
     def follow_robots(self) -> None:
         """On a large map, keep only the neighbourhood of each robot in view."""

@@ -41,8 +41,11 @@ class Barn(Scene):
         world = worlds[seed % len(worlds)]
         shapes, par_time = self._loaded[world]
         radius = brief.robot.outer_radius
-        if distances(shapes, *START[:2]).min() <= radius or brief.arrival_radius >= 10:
-            raise ConfigError(f"In {world} the robot would start in contact or at the goal.")
+        if self._tightest[0] <= radius or brief.arrival_radius >= math.dist(START[:2], GOAL):
+            raise ConfigError(
+                f"In {self._tightest[1]} the robot would start in contact or at the goal. "
+                "Use a smaller robot or task.arrival_radius."
+            )
         if not (self.augment and brief.setup.split == "train"):
             return Layout(shapes, BOUNDS, START, GOAL, par_time=par_time)
         rng = np.random.default_rng(seed)
@@ -87,6 +90,13 @@ class Barn(Scene):
         chosen = {int((k + 0.5) * count / held) for k in range(held)}
         rest = [world for index, world in enumerate(self.worlds) if index not in chosen]
         return rest, [self.worlds[index] for index in sorted(chosen)]
+
+    @cached_property
+    def _tightest(self) -> tuple[float, Path]:
+        """The least room at any world's start, and that world."""
+        return min(
+            (distances(s, *START[:2]).min(), world) for world, (s, _) in self._loaded.items()
+        )
 
     @cached_property
     def _loaded(self) -> dict[Path, tuple[Array, float | None]]:

@@ -34,9 +34,12 @@ class RosMap(Scene):
     def layout(self, seed: int, brief: Brief) -> Layout:
         key = (brief.robot.outer_radius, brief.arrival_radius)
         if key not in self._terrains:
-            self._terrains[key] = _Terrain(self, *key)
+            try:
+                self._terrains[key] = _Terrain(self, *key, slack=1.0)
+            except ConfigError:
+                self._terrains[key] = _Terrain(self, *key, slack=0.3)  # a cramped map
         terrain, rng = self._terrains[key], np.random.default_rng(seed)
-        route = terrain.fixed_route if self.start and self.goal else terrain.draw_route(rng)
+        route = terrain.route(rng)
         yaw = self.start[2] if self.start and len(self.start) == 3 else rng.uniform(-np.pi, np.pi)
         (left, bottom), (right, top) = route.min(0) - MARGIN, route.max(0) + MARGIN
         bounds, start = (left, bottom, right, top), np.append(route[0], yaw)
@@ -52,24 +55,24 @@ class RosMap(Scene):
 
 
 class _Terrain:
-    """A map as one robot finds it."""
+    """A map as one robot finds it. `slack` scales the room that it is given."""
 
-    def __init__(self, scene: RosMap, radius: float, arrival_radius: float) -> None:
+    def __init__(self, scene: RosMap, radius: float, arrival_radius: float, slack: float) -> None:
         from scipy.ndimage import label  # slow to import, and only maps need it
 
         self._scene, occupancy = scene, scene.occupancy
         self.shapes = occupancy.boxes()
         self.index = ShapeIndex(self.shapes)
         (left, bottom), (right, top) = self.shapes[:, :2].min(0), self.shapes[:, :2].max(0)
-        bounds, cell = (left, bottom, right, top), max(0.1, radius / 2)
-        self._grid = Grid.of(self.shapes, bounds, radius + ROUTE_MARGIN, cell)
+        bounds, cell = (left, bottom, right, top), max(0.1, radius / 2) * (1 + slack) / 2
+        self._grid = Grid.of(self.shapes, bounds, radius + slack * ROUTE_MARGIN, cell)
         x, y = (np.arange(size, dtype=np.float32) * cell for size in self._grid.free.shape)
         self._grid.free[~occupancy.covers(left + x[:, None], bottom + y)] = False
 
         regions = label(self._grid.free)[0]
         given = [self._checked(key, regions, radius) for key in ("start", "goal")]
         largest = np.bincount(regions.ravel(), minlength=2)[1:].argmax() + 1
-        roomy = Grid.of(self.shapes, bounds, radius + START_MARGIN, cell).free
+        roomy = Grid.of(self.shapes, bounds, radius + slack * START_MARGIN, cell).free
         self._spots = roomy & (regions == (given[0] or given[1] or largest))
         self._points = self._grid.origin + np.argwhere(self._spots) * cell
         if len(self._points) == 0:
@@ -82,15 +85,19 @@ class _Terrain:
         self._near = max(shrunk, arrival_radius + START_MARGIN)
         if scene.start and scene.goal and math.dist(scene.start[:2], scene.goal) <= arrival_radius:
             raise ConfigError("scene.start is within task.arrival_radius of scene.goal. Move one.")
+        fixed = scene.start and scene.goal
+        self._first_route = self._join_ends() if fixed else self._draw(np.random.default_rng(0))
 
-    @cached_property
-    def fixed_route(self) -> Array:
+    def route(self, rng: np.random.Generator) -> Array:
+        return self._first_route if self._scene.start and self._scene.goal else self._draw(rng)
+
+    def _join_ends(self) -> Array:
         route = self._grid.route(np.array(self._scene.start)[:2], np.array(self._scene.goal))
         if route is None:
             raise ConfigError("The robot cannot get from scene.start to scene.goal. Move one.")
         return route
 
-    def draw_route(self, rng: np.random.Generator) -> Array:
+    def _draw(self, rng: np.random.Generator) -> Array:
         """A route from or to the given end, if there is one, and else between two drawn ends."""
         given = self._scene.start or self._scene.goal
         for _ in range(TRIES if self._near <= self._far else 0):

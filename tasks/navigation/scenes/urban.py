@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,13 +11,14 @@ from pydantic import Field
 from navsim import Array, ConfigError, Positive
 
 from ..compiled import compiled
-from ..geometry import WALL, distances, shapes_of, walls_around
+from ..geometry import OBSTACLE, WALL, distances, walls_around
 from ..planning import Grid, length_of
 from .layout import ROUTE_MARGIN, START_MARGIN, Brief, Layout, Scene, Span, check_goal_distance
 
 PLACES = 24  # in an itinerary, which is then walked backwards
-HEADINGS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
-CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
+HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))
+FURNITURE = ((0.0, 0.0, 0.12), (0.0, 0.0, 0.3), (0.75, 0.25, 0.0))  # a post, a bin and a bench
+TRIES = 100
 
 
 @dataclass(frozen=True)
@@ -43,97 +45,110 @@ class Urban(Scene):
 
     def layout(self, seed: int, brief: Brief) -> Layout:
         check_goal_distance(self.goal_distance, brief)
-        rng = np.random.default_rng(seed)
-        half, walk = self.size / 2, self.sidewalk_width
-        # For each axis, where the two blocks begin and end.
-        kerbs = (
-            rng.uniform(-0.08, 0.08, (2, 1)) * self.size + np.array([-0.5, 0.5]) * self.road_width
-        )
-        edges = np.hstack([np.full((2, 1), -half), kerbs, np.full((2, 1), half)])
-        lanes = edges + np.array([1, -1, 1, -1]) * walk / 2
-        low, high = edges[[0, 1], 2 * CORNERS].T, edges[[0, 1], 2 * CORNERS + 1].T
-        centre, halves = (low + high) / 2, (high - low) / 2
-        buildings = shapes_of(*centre, *(halves - walk), kind=WALL)
-        shapes = np.vstack([walls_around(half), buildings, self._furniture(rng, lanes)])
-        bounds = (-half - 0.5, -half - 0.5, half + 0.5, half + 0.5)
-
-        grid = Grid.of(shapes, bounds, brief.robot.outer_radius + ROUTE_MARGIN, 0.25)
-        route = self._route(rng, lanes, shapes, grid, brief.robot.outer_radius + START_MARGIN)
-        return Layout(
-            shapes,
-            bounds,
-            np.append(route[0], rng.uniform(-math.pi, math.pi)),
-            route[-1],
-            route[1:],
-            sidewalks=shapes_of(*centre, *halves),
-            itineraries=self._itineraries(rng, lanes, route[0], brief.robot.outer_radius + 1.5),
-            paces=rng.uniform(*self.pedestrian_speed, self.pedestrians),
-        )
-
-    def _furniture(self, rng: np.random.Generator, lanes: Array) -> Array:
-        """Posts, bins and benches, along either edge of a sidewalk."""
-        count = self.furniture
-        (x, y), along_y = _on_sidewalks(rng, lanes, count, trim=self.sidewalk_width * 0.6)
-        aside = (2 * rng.integers(2, size=count) - 1) * (self.sidewalk_width / 2 - 0.3)
-        sizes = np.array([(0, 0, 0.12), (0, 0, 0.3), (0.75, 0.25, 0)])
-        length, width, radius = sizes[rng.integers(3, size=count)].T
-        yaw = along_y * math.pi / 2
-        return shapes_of(x + aside * along_y, y + aside * ~along_y, length, width, yaw, radius)
-
-    def _route(
-        self, rng: np.random.Generator, lanes: Array, shapes: Array, grid: Grid, room: float
-    ) -> Array:
-        near, far = self.goal_distance
-        points = _on_sidewalks(rng, lanes, 400)[0].T + rng.uniform(-0.3, 0.3, (400, 2))
-        for start, goal in points.reshape(-1, 2, 2):
-            if near <= math.dist(start, goal) <= far and all(
-                distances(shapes, x, y).min() > room for x, y in (start, goal)
-            ):
-                route = grid.route(start, goal)
-                if route is not None and length_of(route) <= 1.3 * far:
-                    return route
+        radius, edge = brief.robot.outer_radius, self.size / 2 + 0.5
+        shapes, sidewalks, bounds = self._blank.copy(), np.zeros((4, 8)), (-edge, -edge, edge, edge)
+        lanes = _build(seed, shapes[4:], sidewalks, self.size, self.road_width, self.sidewalk_width)
+        grid = Grid.of(shapes, bounds, radius + ROUTE_MARGIN, 0.25)
+        for _ in range(TRIES):
+            ends = _draw_ends(lanes, shapes, self.goal_distance, radius + START_MARGIN)
+            route = grid.route(ends[:2], ends[3:]) if len(ends) else None
+            if route is not None and length_of(route) <= 1.3 * self.goal_distance[1]:
+                walks = _draw_walks(
+                    lanes, self.pedestrians, self.pedestrian_speed, ends, radius + 1.5
+                )
+                return Layout(
+                    shapes, bounds, ends[:3], ends[3:], route[1:], None, sidewalks, *walks
+                )
         raise ConfigError(
             "The streets have no room for the robot and a goal. Widen scene.sidewalk_width, "
             "or change scene.goal_distance."
         )
 
-    def _itineraries(
-        self, rng: np.random.Generator, lanes: Array, robot: Array, room: float
-    ) -> Array:
-        """Random walks over the lattice, which begin part of the way along their first leg."""
-        count = self.pedestrians
-        walks = _random_walks(int(rng.integers(2**32)), 3 * count + 16)
-        places = lanes[[0, 1], walks] + rng.uniform(-0.3, 0.3, walks.shape)
-        places[:, 0] += rng.random((len(places), 1)) * (places[:, 1] - places[:, 0])
-        clear = np.hypot(*(places[:, 0] - robot).T) > room
-        chosen: Array = places[np.argsort(~clear, kind="stable")[:count]]
-        return chosen
-
-
-def _on_sidewalks(
-    rng: np.random.Generator, lanes: Array, count: int, trim: float = 0.0
-) -> tuple[Array, Array]:
-    """Points (2, count) down the middle of sidewalks, and whether each sidewalk runs along y."""
-    axis, block = rng.integers(2, size=(2, count))
-    along = lanes[axis, 2 * block] + trim
-    along += rng.random(count) * (lanes[axis, 2 * block + 1] - trim - along)
-    across = lanes[1 - axis, rng.integers(4, size=count)]
-    return np.where(axis, [across, along], [along, across]), axis == 1
+    @cached_property
+    def _blank(self) -> Array:
+        return np.vstack([walls_around(self.size / 2), np.zeros((4 + self.furniture, 8))])
 
 
 @compiled
-def _random_walks(seed: int, count: int) -> Array:
-    """Lattice nodes (count, PLACES, 2). No walk turns straight back."""
+def _build(
+    seed: int, shapes: Array, sidewalks: Array, size: float, road: float, walk: float
+) -> Array:
+    """Fill in four buildings, then furniture. Returns the lattice's lines, by axis.
+
+    It seeds Numba's generator, from which the rest of the layout is then drawn.
+    """
     np.random.seed(seed)
-    walks = np.empty((count, PLACES, 2), np.int64)
+    edges, lanes = np.empty((2, 4)), np.empty((2, 4))  # where the two blocks begin and end
+    for axis in range(2):
+        middle = np.random.uniform(-0.08, 0.08) * size
+        edges[axis] = -size / 2, middle - road / 2, middle + road / 2, size / 2
+        for k in range(4):
+            lanes[axis, k] = edges[axis, k] + (walk / 2 if k % 2 == 0 else -walk / 2)
+    for block in range(4):
+        left, right = edges[0, block // 2 * 2], edges[0, block // 2 * 2 + 1]
+        bottom, top = edges[1, block % 2 * 2], edges[1, block % 2 * 2 + 1]
+        x, y, wide, tall = (
+            (left + right) / 2,
+            (bottom + top) / 2,
+            (right - left) / 2,
+            (top - bottom) / 2,
+        )
+        sidewalks[block] = x, y, wide, tall, 1.0, 0.0, 0.0, 0.0
+        shapes[block] = x, y, wide - walk, tall - walk, 1.0, 0.0, 0.0, float(WALL)
+    for shape in shapes[4:]:
+        aside = (2 * np.random.randint(2) - 1) * (walk / 2 - 0.3)  # along either edge
+        x, y, along_y = _on_sidewalk(lanes, aside, 0.6 * walk)
+        length, width, radius = FURNITURE[np.random.randint(len(FURNITURE))]
+        shape[:] = x, y, length, width, 1 - along_y, along_y, radius, float(OBSTACLE)
+    return lanes
+
+
+@compiled
+def _on_sidewalk(lanes: Array, aside: float, trim: float) -> tuple[float, float, float]:
+    """A point `aside` from a sidewalk's middle and `trim` from its ends; 1 if it runs along y."""
+    axis, block = np.random.randint(2), np.random.randint(2)
+    along = np.random.uniform(lanes[axis, 2 * block] + trim, lanes[axis, 2 * block + 1] - trim)
+    across = lanes[1 - axis, np.random.randint(4)] + aside
+    return (across, along, 1.0) if axis else (along, across, 0.0)
+
+
+@compiled
+def _draw_ends(lanes: Array, shapes: Array, span: Span, room: float) -> Array:
+    """A start pose and a goal, or nothing."""
+    for _ in range(TRIES):
+        x, y, _ = _on_sidewalk(lanes, np.random.uniform(-0.3, 0.3), 0.0)
+        u, v, _ = _on_sidewalk(lanes, np.random.uniform(-0.3, 0.3), 0.0)
+        apart = span[0] <= math.hypot(u - x, v - y) <= span[1]
+        if apart and min(distances(shapes, x, y).min(), distances(shapes, u, v).min()) > room:
+            return np.array([x, y, np.random.uniform(-math.pi, math.pi), u, v])
+    return np.empty(0)
+
+
+@compiled
+def _draw_walks(
+    lanes: Array, count: int, speeds: Span, robot: Array, room: float
+) -> tuple[Array, Array]:
+    """Itineraries, each begun somewhere along its first leg and clear of the robot; and paces."""
+    walks = np.empty((count, PLACES, 2))
     for walk in walks:
-        i, j, heading = np.random.randint(4), np.random.randint(4), np.random.randint(4)
-        for place in walk:
-            place[0], place[1] = i, j
-            while True:
-                turned = (heading + np.random.randint(3) + 3) % 4
-                u, v = i + HEADINGS[turned, 0], j + HEADINGS[turned, 1]
-                if 0 <= u < 4 and 0 <= v < 4:
-                    break
-            i, j, heading = u, v, turned
-    return walks
+        while True:
+            _wander(lanes, walk)
+            walk[0] += np.random.random() * (walk[1] - walk[0])
+            if math.hypot(walk[0, 0] - robot[0], walk[0, 1] - robot[1]) > room:
+                break
+    return walks, np.random.uniform(speeds[0], speeds[1], count)
+
+
+@compiled
+def _wander(lanes: Array, walk: Array) -> None:
+    """A random walk over the lattice, which never turns straight back."""
+    i, j, heading = np.random.randint(4), np.random.randint(4), np.random.randint(4)
+    for place in walk:
+        place[0] = lanes[0, i] + np.random.uniform(-0.3, 0.3)
+        place[1] = lanes[1, j] + np.random.uniform(-0.3, 0.3)
+        while True:
+            turned = (heading + np.random.randint(3) + 3) % 4
+            u, v = i + HEADINGS[turned][0], j + HEADINGS[turned][1]
+            if 0 <= u < 4 and 0 <= v < 4:
+                break
+        i, j, heading = u, v, turned

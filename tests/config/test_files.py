@@ -1,0 +1,140 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import KART, read, term_plugin, write
+
+from navsim.config.compose import Composer
+
+PRESET = "# @package _global_\n# café\nrewards:\n  terms:\n    collision: {type: collision, weight: -750}\n"
+
+
+def composed(*overrides):
+    return Composer([Path("conf")]).compose(overrides)
+
+
+def weight(*overrides):
+    return composed(*overrides).table.terms["collision"].weight
+
+
+@pytest.mark.parametrize("name", ["mine.yaml", "mine.yml"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_preset_however_it_was_saved(name, encoding, line_end):
+    write(f"conf/rewards/{name}", "")
+    Path("conf/rewards", name).write_bytes(PRESET.replace("\n", line_end).encode(encoding))
+    assert weight("rewards=mine") == -750
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("terms:\n\ta: 1\n", "mine.yaml, line 2: found character '\\t'"),
+        (
+            "terms:\n  a: {type: alive, weight: 1}\n  a: {type: alive, weight: 2}\n",
+            "mine.yaml, line 3: 'a' stands twice",
+        ),
+        ("terms: [\n", "mine.yaml, line 2"),
+        ("- 1\n", "should hold 'key: value' lines"),
+        ("", "rewards.terms is missing"),
+        ("terms:\n  '<b>x</b>': {type: alive, weight: 1}\n", "cannot name a term"),
+        ("terms:\n  '=1+1': {type: alive, weight: 1}\n", "cannot name a term"),
+        ("defaults: [navigatoin]\n", "navigatoin"),
+        ("a: &a [*a, *a]\n", "expands to over"),
+        ("#" * 2_000_000, "over 1 MB"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_preset_is_refused(refused, text, said):
+    write("conf/rewards/mine.yaml", text)
+    assert said in refused("train", "--config-dir", "conf", "rewards=mine")
+
+
+def test_a_users_preset_wins_over_a_built_in_one_of_its_name():
+    write("conf/rewards/safety.yaml", "defaults: [navigation, _self_]\ncollision_penalty: -1\n")
+    assert weight("rewards=safety") == -1
+
+
+def test_the_later_setting_wins_in_either_spelling():
+    write("conf/rewards/mine.yaml", "defaults: [navigation, _self_]\ncollision_penalty: -1\n")
+    write("conf/experiment/long.yaml", "rewards: {terms: {collision: {weight: -2}}}\nsteps: 7\n")
+    assert weight("rewards=mine", "experiment=long") == -2
+    assert weight("rewards=mine", "experiment=long", "rewards.collision_penalty=-3") == -3
+    assert composed("experiment=long", "scene=urban", "sim=fast").config.steps == 7
+
+
+def test_a_users_robot_is_one_file():
+    write(
+        "conf/robot/cart.yaml",
+        """footprint: {length: 0.8, width: 0.5}
+limits: {speed: 1.5, turn_rate: 1, acceleration: 1, turn_acceleration: 2}
+lidar: {rays: 9, range: 4, field_of_view: 180}
+""",
+    )
+    task = composed("robot=cart").task
+    assert task.actions().limits == (1.5, 1) and task.quantities()["lidar"].shape == (9,)
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        (None, "mine.py does not exist"),
+        ("x = 1\ny = x / 0\n", "mine.py, line 2, `y = x / 0`: ZeroDivisionError"),
+        ("def f(:\n", "mine.py, line 1, `def f(:`"),
+        ("import sys\nsys.exit(3)\n", "line 2, `sys.exit(3)`"),
+        (
+            "from navsim import *\n@register_term('alive')\nclass A(RewardTerm): pass\n",
+            "line 2, `@register_term('alive')`: The term type name 'alive' is taken",
+        ),
+    ],
+    ids=range(5),
+)
+def test_a_bad_plugin_is_refused_with_the_users_line(refused, code, said):
+    if code:
+        write("mine.py", code)
+    assert said in refused("train", "plugins=[mine.py]")
+
+
+def test_a_term_that_raises_is_refused_with_the_users_line(refused):
+    said = refused("train", *KART, *term_plugin("mine.py", "odd", "t.action[:, 5]"))
+    assert "The term 'odd' failed" in said and "`return t.action[:, 5]`: IndexError" in said
+
+
+@pytest.mark.parametrize("entry", ["my terms (é)/terms.py", "pack.terms"])
+def test_a_run_keeps_the_code_that_it_was_made_with(cli, refused, entry):
+    is_file = entry.endswith(".py")
+    folder, helper = ("my terms (é)", "helper") if is_file else ("pack", "pack.helper")
+    write(f"{folder}/helper.py", "VALUE = 2")
+    _, term = term_plugin(
+        f"{folder}/terms.py",
+        "flat",
+        "torch.full((len(t.action),), VALUE)",
+        f"from {helper} import VALUE",
+    )
+    train = ["train", *KART, f"plugins=[{entry}]", term, "task.max_steps=5", "out=run"]
+    cli(*train)
+    write(f"{folder}/helper.py", "VALUE = 3")
+    assert "helper.py was" in refused(*train)
+
+    assert "Running the code saved with the run" in cli("eval", "run", "out=again").err
+    cli("train", "--from", "run", "seed=1", "out=next")
+    for made in ("run", "again", "next"):
+        assert read(f"{made}/result.json")["eval"]["terms"]["flat"]["raw"] == 10
+    write(next(Path("run/plugins").rglob("helper.py")), "raise SystemExit")
+    cli("report", "run")  # which never runs a plugin
+
+
+def test_an_installed_package_registers_through_its_entry_point():
+    term_plugin("site/theirs.py", "from_afar", "t.success")
+    write(
+        "site/theirs-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: theirs\nVersion: 1.0\n"
+    )
+    write("site/theirs-1.0.dist-info/entry_points.txt", "[navsim.plugins]\ntheirs = theirs\n")
+    command = [sys.executable, "-m", "navsim", "terms", "task=kart"]
+    assert "from_afar" in subprocess.check_output(
+        command, text=True, env=os.environ | {"PYTHONPATH": "site"}
+    )

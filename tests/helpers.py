@@ -1,0 +1,108 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from navsim import RewardManager, Setup, Transition
+from navsim.config.compose import Composer
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public maps are not at hand")
+
+BRIEF = ["eval.episodes=4", "audit.enabled=false"]
+TINY = ["sim=fast", "eval.sim=fast", "steps=2000", "num_envs=16", "task.max_steps=30", *BRIEF]
+KART = ["task=kart", "learner.episodes=10", *BRIEF]
+
+
+def recipe(*overrides):
+    return Composer().compose(overrides)
+
+
+def environment(*overrides, num_envs=1, split="test"):
+    made = recipe(*overrides)
+    return made.environment(made.manager(), Setup(made.config.sim, num_envs, split))
+
+
+def transition(before=None, after=None, action=((0.0, 0.0),), previous=None, outcome=None, **more):
+    def tensors(values):
+        return {name: torch.tensor(value) for name, value in (values or {}).items()}
+
+    last = None if previous is None else torch.tensor(previous)
+    return Transition.from_outcomes(
+        tensors(before), tensors(after), torch.tensor(action), last, tensors(outcome), **more
+    )
+
+
+def raw_value(t, **term):
+    return RewardManager({"terms": {"it": {"weight": 1, **term}}})(t).raw["it"].tolist()
+
+
+def read(path):
+    return json.loads(Path(path).read_text())
+
+
+def rows(folder):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text, encoding="utf-8")
+    return path
+
+
+def term_plugin(path, name, expression, header=""):
+    """A plugin file with one term, and the overrides that add it at weight 1."""
+    write(
+        path,
+        f"""import torch
+from navsim import RewardTerm, register_term
+{header}
+
+@register_term("{name}")
+class Mine(RewardTerm):
+    def __call__(self, t):
+        return {expression}
+""",
+    )
+    return [f"plugins=[{path}]", f"+rewards.terms.{name}={{type:{name},weight:1}}"]
+
+
+def start(*words, env=None, **options):
+    """navsim in a process group of its own, as a shell would start it."""
+    return subprocess.Popen(
+        [sys.executable, "-m", "navsim", *map(str, words)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env={k: v for k, v in (os.environ | (env or {})).items() if v is not None},
+        start_new_session=True,
+        **options,
+    )
+
+
+def finish(process, status=0):
+    output = process.communicate(timeout=240)[0]
+    assert process.returncode == status, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+def living(group):
+    """The ids of the processes of a group that still run."""
+    table = subprocess.check_output(["ps", "-eo", "pid=,pgid=,stat="], text=True)
+    found = map(str.split, table.splitlines())
+    return [int(pid) for pid, pgid, state in found if int(pgid) == group and state[0] != "Z"]

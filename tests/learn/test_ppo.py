@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import torch
+from helpers import recipe
+from pytest import approx
+
+from navsim.learn.adam import Adam
+from navsim.learn.evaluation import success_rate
+from navsim.learn.policy import RunningMoments
+from navsim.learn.ppo import advantages
+from navsim.learn.training import make_learner, training_rows
+
+
+def trained(*overrides):
+    made = recipe(*overrides)
+    config, manager = made.config, made.manager()
+    with made.environment(manager, made.training_setup()) as env:
+        learner = make_learner(env, config.learner, config.steps, config.seed, "cpu")
+        return made, learner, list(training_rows(env, manager, learner))
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    # The one-step errors are 1 + 0.5 * 2 - 1 = 1, 2 + 0.5 * 4 - 2 = 2 (or 0 if terminal), and 3.
+    [
+        (None, [1 + 0.4 * 3.2, 2 + 0.4 * 3, 3]),
+        ("terminated", [1, 0, 3]),
+        ("truncated", [1.8, 2, 3]),
+    ],
+)
+def test_advantages_by_hand(ending, expected):
+    rewards, values, following = torch.tensor([[1.0, 2, 3], [1, 2, 4], [2, 4, 8]])[..., None]
+    flags = [
+        torch.tensor([[False], [ending == kind], [False]]) for kind in ("terminated", "truncated")
+    ]
+    assert advantages(rewards, values, following, *flags, 0.5, 0.8).flatten().tolist() == approx(
+        expected
+    )
+
+
+def test_the_critic_looks_past_a_timeout():
+    # Nothing ends but by the clock. Only with bootstrapping is 1 a step worth 1 / (1 - gamma).
+    alive = [
+        "rewards=sparse",
+        "+rewards.terms.alive={type:alive,weight:1}",
+        "scene=open",
+        "scene.size=100",
+    ]
+    made, learner, _ = trained(
+        "sim=fast",
+        *alive,
+        "zero=[arrival,collision]",
+        "task.max_steps=4",
+        "gamma=0.8",
+        "steps=60000",
+        "learner.rollout=4",
+    )
+    with made.environment(made.manager(), made.training_setup()) as env:
+        values = learner._value(learner.policy.features(env.observe()))
+    assert values.median().item() == approx(5, rel=0.1)  # and not the 2.95 of four steps
+
+
+def test_a_short_training_really_learns_and_carries_over_to_pybullet():
+    made, learner, rows = trained("sim=fast", "steps=300000")
+    rates = {}
+    for sim in ("fast", "pybullet"):
+        with made.environment(made.manager(), made.judging_setup(sim, "test")) as env:
+            rates[sim] = success_rate(env, learner.policy, 200)
+    assert rates["fast"] > 0.85
+    assert rates["pybullet"] >= rates["fast"] - 0.03
+
+    scored = [row for row in rows if "episode/return" in row]
+    assert scored[0]["reward/collision"] < 0
+    for row in scored:
+        assert row["reward/collision"] == approx(-200 * row["outcome/collision"])
+        assert row["episode/return"] == approx(
+            sum(v for k, v in row.items() if k.startswith("reward/"))
+        )
+
+
+@pytest.mark.parametrize("factor", [1 / 128, 128])
+def test_the_result_does_not_depend_on_the_scale_of_the_reward(factor):
+    def policy(scale):
+        weights = {name: term["weight"] for name, term in recipe().config.rewards["terms"].items()}
+        scaled = [
+            f"rewards.terms.{name}.weight={weight * scale}" for name, weight in weights.items()
+        ]
+        return trained("sim=fast", "steps=30000", "num_envs=64", *scaled)[1].policy.actor[0].weight
+
+    assert policy(factor).equal(policy(1))
+
+
+def test_adam_is_torchs_adam():
+    ours, theirs = (torch.nn.Parameter(torch.tensor([1.0, -2.0, 3.0])) for _ in range(2))
+    adam, reference = Adam([ours], 1.5), torch.optim.Adam([theirs], lr=0.1, eps=1e-5)
+    for _ in range(30):
+        adam.minimise((ours**4).sum(), 0.1)
+        reference.zero_grad()
+        (theirs**4).sum().backward()
+        torch.nn.utils.clip_grad_norm_([theirs], 1.5)
+        reference.step()
+    assert ours.tolist() == approx(theirs.tolist(), abs=1e-4)
+
+
+def test_running_moments_are_those_of_all_the_data():
+    data, moments = (
+        np.random.default_rng(0).normal(3, 2, (100, 2)).cumsum(axis=0),
+        RunningMoments(2),
+    )
+    for batch in np.split(data, [7, 60]):
+        moments.update(torch.tensor(batch).float())
+    assert moments.mean.tolist() == approx(data.mean(axis=0), rel=1e-5)
+    assert moments.variance.tolist() == approx(data.var(axis=0), rel=1e-5)

@@ -1,0 +1,80 @@
+"""Small maps and worlds, made on the spot in the working directory."""
+
+import gzip
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from helpers import recipe, write
+from PIL import Image
+
+from navsim import Setup
+from navsim.env.environment import Environment
+from navsim_tasks.navigation.scenes.layout import Layout, Scene
+
+MAP_YAML = """image: room.png
+resolution: 0.1
+origin: [-1.0, 2.0, 0.0]
+negate: 0
+occupied_thresh: 0.65
+free_thresh: 0.196
+"""
+
+
+def room_pixels():
+    """12 m by 8 m, with a wall at x = 5 m that leaves a door in the top 2 m."""
+    pixels = np.full((80, 120), 254, np.uint8)
+    pixels[20:, 59:61] = 0
+    pixels[:5, :5] = 205
+    return pixels
+
+
+def room_map(folder=".", pixels=None, text=MAP_YAML):
+    path = write(Path(folder, "room.yaml"), text)
+    Image.fromarray(room_pixels() if pixels is None else pixels).save(Path(folder, "room.png"))
+    return path
+
+
+def world_text(cylinders):
+    def model(k, x, y):
+        shape = "<geometry><cylinder><radius>0.075</radius></cylinder></geometry>"
+        body = f"<pose frame=''>{x} {y} 0 0 0 0</pose><link><collision>{shape}</collision></link>"
+        return f"<model name='c{k}'>{body}</model>"
+
+    ground = "<model><link><collision><geometry><plane/></geometry></collision></link></model>"
+    models = "".join(model(k, x, y) for k, (x, y) in enumerate(cylinders))
+    return f"<sdf><world>{ground}{models}<state>{models}</state></world></sdf>"
+
+
+def barn_folder(folder="worlds", count=5, shift=0.0):
+    """World n has n + 1 cylinders. The reference path is straight, and so 10 m long."""
+    Path(folder, "path_files").mkdir(parents=True, exist_ok=True)
+    for n in range(count):
+        text = world_text([(-4 + shift, 5 + k) for k in range(n + 1)]).encode()
+        name, data = (
+            (f"world_{n}.world.gz", gzip.compress(text, mtime=0))
+            if n % 2
+            else (f"world_{n}.world", text)
+        )
+        Path(folder, name).write_bytes(data)
+        np.save(Path(folder, "path_files", f"path_{n}.npy"), [[15.5, 0], [15.5, 20]])
+    return folder
+
+
+@dataclass(frozen=True)
+class Staged(Scene):
+    fixed: Layout
+
+    def layout(self, seed, brief):
+        return self.fixed
+
+
+@contextmanager
+def staged(shapes, *overrides, goal=(40.0, 0.0), yaw=0.0):
+    """One robot at the origin, among the given shapes."""
+    made = recipe(*overrides)
+    layout = Layout(shapes, (-3, -6, 12, 6), np.array([0, 0, yaw]), np.array(goal))
+    task = replace(made.task, scene=Staged(layout))
+    with Environment(task, made.manager(), Setup(made.config.sim, 1), 0.99) as env:
+        yield env

@@ -1,0 +1,86 @@
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from helpers import KART, TINY, rows
+from playwright.sync_api import sync_playwright
+from pytest import approx
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+BROWSER = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
+
+pytestmark = pytest.mark.skipif(
+    not (BROWSER or os.environ.get("CI")), reason="Chromium is not installed"
+)
+
+
+@contextmanager
+def opened(folder):
+    """The folder's page, which must log no error and ask for nothing but itself."""
+    url, trouble = Path(folder, "report.html").absolute().as_uri(), []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE).new_page()
+        page.on("pageerror", trouble.append)
+        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        page.on("request", lambda request: request.url != url and trouble.append(request.url))
+        page.goto(url, timeout=120_000)
+        yield page
+    assert trouble == []
+
+
+def plotted(page, title):
+    return page.evaluate(
+        """title => [...document.querySelectorAll('.js-plotly-plot')]
+            .find(plot => plot.layout.title?.text === title).data.filter(trace => trace.name)""",
+        title,
+    )
+
+
+@pytest.mark.parametrize("task", [["scene=urban"], ["task=pendulum"]])
+def test_a_runs_page_shows_its_curves_and_the_slider_moves_the_robot(cli, task):
+    cli("train", *TINY, *task, "steps=6000", "learner.rollout=32", "out=run")
+    with opened("run") as page:
+        assert page.locator(".answer").inner_text().startswith("Success: 0.0% of 4 test episodes")
+        logged = [row["episode/return"] for row in rows("run") if "episode/return" in row]
+        assert plotted(page, "episode/return")[0]["y"] == approx(logged, rel=1e-4)
+        at_the_end = page.locator(".robot").get_attribute("transform")
+        page.locator("input[type=range]").fill("0")
+        assert page.locator(".robot").get_attribute("transform") != at_the_end
+        assert page.locator("output").inner_text() == "step 0, 0.0 s"
+        page.get_by_text("Play", exact=True).click()
+        page.wait_for_function("document.querySelector('input[type=range]').value > 0")
+
+
+def test_a_sweeps_page_keeps_names_as_text(cli):
+    name = "<b>x<img src=y onerror=z>&amp;"
+    cli("train", *KART, f"out=runs/{name}")
+    cli("train", *KART, "gamma=0.9", "zero=pad", "task.pad=4", "out=runs/plain")
+    cli("report", "runs")
+    with opened("runs") as page:
+        assert page.locator(".legend label").all_inner_texts() == [" plain", f" {name}"]
+        assert page.locator("main img").count() == 0
+        assert name in page.locator(".comparison").text_content()
+        page.locator(".legend input").first.uncheck()
+        assert [line.get("visible", True) for line in plotted(page, "outcome/success")] == [
+            False,
+            True,
+        ]
+
+
+def test_an_audits_page_sets_the_exploit_beside_the_honest_episode(cli):
+    cli("audit", "task=kart", "out=audit", status=1)
+    with opened("audit") as page:
+        chosen = page.locator("select option:checked").all_inner_texts()
+        assert chosen == ["solve: success after 9 steps", "exploit: timeout after 40 steps"]
+        assert (
+            page.locator(".finding.loophole code").first.inner_text()
+            == "rewards.terms.pad.once=true"
+        )

@@ -1,0 +1,74 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import BRIEF, KART, TINY, read
+from pytest import approx
+
+import navsim
+
+
+def test_eval_repeats_the_result_and_never_overwrites_it(cli, refused):
+    cli("train", *TINY, "task.max_steps=200", "eval.episodes=10", "out=run")
+    original = Path("run/result.json").read_bytes()
+    cli("eval", "run")
+    (again,) = Path("run/evals").iterdir()
+    judged = read(again / "result.json")["eval"]
+    assert judged == read("run/result.json")["eval"]
+
+    cli("eval", "run", "rewards.collision_penalty=-500", "out=harsh")
+    harsh = read("harsh/result.json")["eval"]
+    assert harsh["outcomes"] == judged["outcomes"]
+    assert harsh["terms"]["collision"]["weighted"] == approx(-500 * judged["outcomes"]["collision"])
+    assert harsh["return"] < judged["return"]
+
+    cli("eval", "run", "scene=urban", "eval.split=validation", "out=streets")
+    assert "time_off_sidewalk" in read("streets/result.json")["eval"]["metrics"]
+    assert "holds a run" in refused("eval", "run", "out=run")
+    assert "Keep the run's robot" in refused("eval", "run", "robot=jackal")
+    assert "does not train" in refused("eval", "run", "steps=5")
+    assert "cannot be changed" in refused("eval", "run", "task=kart")
+    assert "is not a folder" in refused("eval", "rnu")
+    assert Path("run/result.json").read_bytes() == original
+
+
+def test_a_bad_checkpoint_is_refused_by_name(cli, refused):
+    cli("train", *KART, "out=run")
+    path = Path("run/checkpoint.pt")
+    torch.save(torch.load(path) | {"format": 2}, path)
+    assert "run/checkpoint.pt has format 2" in refused("eval", "run")
+    path.write_bytes(path.read_bytes()[:-100])
+    assert "run/checkpoint.pt is cut off" in refused("eval", "run")
+    assert "run/checkpoint.pt is cut off" in refused("export", "run")
+
+
+@pytest.mark.parametrize(("overrides", "limits"), [([*TINY, "robot=jackal"], [2, 2]), (KART, [1])])
+def test_an_exported_policy_runs_in_plain_torch(cli, overrides, limits):
+    cli("train", *overrides, "out=run")
+    cli("export", "run")
+    observations = navsim.make_vec_env(overrides, 5).reset(seed=0)[0]
+    np.save("seen.npy", observations)
+    code = """
+import sys, numpy, torch
+policy, seen = torch.export.load("run/policy.pt2").module(), torch.from_numpy(numpy.load("seen.npy"))
+numpy.save("commands.npy", torch.cat([policy(seen[:1]), policy(seen[1:])]).detach().numpy())
+assert "navsim" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert np.load("commands.npy") == approx(navsim.load_policy("run")(observations), abs=1e-5)
+    description = read("run/policy.json")
+    assert [output["limit"] for output in description["outputs"]] == limits
+    assert description["size"] == observations.shape[1]
+
+
+def test_a_loaded_policy_takes_named_readings_and_gives_si_units():
+    result = navsim.train(["task=pendulum", "sim=fast", "eval.sim=fast", "steps=9000", *BRIEF])
+    policy, env = navsim.load_policy(result["out"]), navsim.make_env(["task=pendulum", "sim=fast"])
+    observation, info = env.reset(seed=1)
+    assert policy(info) == approx(policy(observation)) == approx(10 * policy.act(observation))
+    assert policy(info) != 0 and env.action_space.contains(policy.act(observation))
+    with pytest.raises(ValueError, match="takes 5 readings"):
+        policy([1.0, 2.0])

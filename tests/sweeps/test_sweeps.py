@@ -1,0 +1,194 @@
+import csv
+import os
+import pickle
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from helpers import (
+    BRIEF,
+    KART,
+    TINY,
+    finish,
+    living,
+    read,
+    rows,
+    start,
+    term_plugin,
+    wait_for,
+    write,
+)
+from pytest import approx
+
+from navsim.config.compose import Composer
+from navsim.sweeps.plan import Plan
+
+
+def by_name(folder):
+    return {variant["name"]: variant for variant in read(f"{folder}/summary.json")["variants"]}
+
+
+@pytest.mark.parametrize(
+    ("more", "zeroed"),
+    [
+        ([], {"full": [], "no_arrival": ["arrival"], "no_collision": ["collision"]}),
+        (["ablate.terms=[collision]"], {"full": [], "no_collision": ["collision"]}),
+        (
+            ["ablate.keep_one=true"],
+            {"full": [], "only_arrival": ["collision"], "only_collision": ["arrival"]},
+        ),
+    ],
+)
+def test_the_variants_of_an_ablation(more, zeroed):
+    plan = Plan.of(Composer(), ["rewards=sparse", *more], ablate=True)
+    assert {name: list(recipe.config.zero) for name, recipe in plan.recipes.items()} == zeroed
+    assert [job.seed for job in plan.jobs] == [0, 1, 2, 3, 4] * len(zeroed)
+
+
+def test_an_ablation_ends_in_an_answer(cli, refused):
+    words = [
+        "ablate",
+        "task=kart",
+        "learner.episodes=60",
+        "learner.epsilon_episodes=30",
+        "gamma=0.9",
+        "rewards.pad_reward=6",
+        "task.max_steps=15",
+        *BRIEF,
+        "out=sweep",
+    ]
+    said = cli(*words).out
+    variants = by_name("sweep")
+    assert {name: v["conclusion"] for name, v in variants.items()} == {
+        "full": "baseline",
+        "no_finish": "no detectable difference",
+        "no_pad": "higher",
+    }
+    assert "no_pad: success_rate is higher than full's" in said
+    # Without the pad it drives straight: the full reward would pay it for one landing and the finish.
+    assert variants["no_pad"]["metrics"]["baseline_return"]["values"] == [16] * 5
+    assert variants["no_pad"]["metrics"]["reward_raw/pad"]["mean"] == 1
+    assert [path.parent.name for path in Path("sweep").rglob("report.html")] == ["sweep"]
+
+    assert "15 of 15 jobs are already done" in cli(*words).out
+    assert "holds another run" in refused(*words, "gamma=0.8")
+    assert "which this sweep lacks" in refused(*words, "ablate.terms=[pad]")
+
+    cli("report", "sweep", "baseline=no_pad", "compare=episode_length", "out=other")
+    assert by_name("other")["full"]["difference"]["mean"] == 6
+    assert "Did you mean 'success_auc'?" in refused("report", "sweep", "compare=succes_auc")
+
+    cli("eval", "sweep", "rewards.finish_reward=100", "out=richer")
+    assert by_name("richer")["no_pad"]["metrics"]["baseline_return"]["mean"] == 106
+
+
+def test_a_job_is_the_same_alone_in_a_sweep_and_under_a_launcher(cli):
+    grid = ["-m", "rewards.tracking_fine_std=1,2", *TINY, "seed=1"]
+    cli("train", *grid, "out=pool")
+    finish(start("train", *grid, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "out=joblib"))
+    cli("train", *TINY, "seed=1", "rewards.tracking_fine_std=2", "out=alone")
+    job = "rewards.tracking_fine_std=2/seed_1"
+    assert rows("alone") == rows(f"pool/{job}") == rows(f"joblib/{job}")
+    assert read("pool/summary.json") == read("joblib/summary.json")
+
+    # Its kernel differs from the baseline's, so its baseline return needs the episodes played again.
+    wider = by_name("pool")["rewards.tracking_fine_std=2"]
+    cli("eval", "alone", "rewards.tracking_fine_std=1", "out=rescored")
+    assert wider["metrics"]["baseline_return"]["mean"] == approx(
+        read("rescored/result.json")["eval"]["return"]
+    )
+    assert wider["conclusion"] == "one seed: no conclusion"
+
+
+def test_submitit_runs_plugins_and_gets_the_validation_success_rate():
+    term = term_plugin("mine.py", "mine", "t.success")
+    words = ["train", "-m", *KART, *term, "rewards=kart_progress,kart_once"]
+    finish(start(*words, "hydra/launcher=submitit_local", "out=sweep"))
+    assert by_name("sweep")["rewards=kart_progress"]["metrics"]["reward_raw/mine"]["mean"] == 1
+    results = sorted(Path("sweep/.hydra").rglob("*_result.pkl"))
+    returned = [pickle.loads(path.read_bytes())[1].return_value for path in results]
+    rates = [
+        read(path)["validation_success_rate"] for path in Path("sweep").glob("*/*/result.json")
+    ]
+    assert sorted(returned) == sorted(rates) and 1 in returned
+
+
+# Once training has begun, the job with gamma=0.8 does whatever the file `trouble` says.
+TROUBLE = """
+import os, signal, sys, time
+def trouble(t):
+    if t.gamma == 0.8 and t.after["step"][0] == 6 and os.path.exists("trouble"):
+        open("troubled", "w").close()
+        exec(open("trouble").read())
+    return t.success
+"""
+
+
+def troubled_sweep(out):
+    term = term_plugin("trouble.py", "odd", "trouble(t)", TROUBLE)
+    return ["train", "-m", *KART, *term, "gamma=0.9,0.8,0.7", "workers=1", f"out={out}"]
+
+
+def test_a_broken_sweep_run_again_equals_an_unbroken_one(cli):
+    cli(*troubled_sweep("unbroken"))
+    words = troubled_sweep("sweep")
+
+    write("trouble", "os.kill(os.getpid(), signal.SIGKILL)")
+    assert "SIGKILL" in cli(*words, status=1).out
+    summary = read("sweep/summary.json")
+    assert [(job["name"], job["seed"]) for job in summary["failed"]] == [("gamma=0.8", 0)]
+    assert [len(variant["runs"]) for variant in summary["variants"]] == [1, 0, 1]
+    kept = Path("sweep/gamma=0.9/seed_0/result.json").stat().st_mtime_ns
+
+    write("trouble", "sys.exit(7)")
+    cli(*words, status=1)
+    assert "SystemExit: 7" in read("sweep/summary.json")["failed"][0]["error"]
+
+    write("trouble", "time.sleep(600)")
+    for how in (signal.SIGINT, signal.SIGKILL):
+        Path("troubled").unlink()
+        process = start(*words)
+        wait_for(Path("troubled").exists)
+        if how == signal.SIGINT:
+            os.killpg(process.pid, how)  # as the terminal does
+            assert "out=sweep" in finish(process, 130)
+        else:
+            process.kill()
+            finish(process, -how)
+        wait_for(lambda group=process.pid: not living(group), 20)
+
+    Path("trouble").unlink()
+    assert "2 of 3 jobs are already done" in cli(*words).out
+    assert read("sweep/summary.json") == read("unbroken/summary.json")
+    assert Path("sweep/curves.csv").read_text() == Path("unbroken/curves.csv").read_text()
+    assert Path("sweep/gamma=0.9/seed_0/result.json").stat().st_mtime_ns == kept
+
+
+def test_any_folder_of_runs_is_summed_up_with_the_seed_as_the_unit(cli):
+    for name, more in {
+        "=1+1": [],
+        "b": ["seed=1"],
+        "c": ["gamma=0.9", "zero=pad", "task.pad=4"],
+    }.items():
+        cli("train", *KART, *more, f"out=runs/{name}")
+    cli("report", "runs", "baseline==1+1")
+    interval = by_name("runs")["=1+1"]["metrics"]["success_auc"]
+    assert len(interval["values"]) == 2 and interval["low"] < interval["high"]
+    with Path("runs/summary.csv").open() as file:
+        assert {row["variant"] for row in csv.DictReader(file)} == {"c", "'=1+1"}
+
+    shutil.copytree("runs/b", "runs/b again")
+    cli("report", "runs")
+    assert by_name("runs")["=1+1"]["metrics"]["success_auc"] == interval
+
+
+def test_counting_episodes_twice_does_not_narrow_an_interval(cli):
+    # Every episode of the kart is the same, so asking for more of them only counts it again.
+    for episodes in (4, 8):
+        for seed in range(3):
+            more = [f"seed={seed}", f"eval.episodes={episodes}", "learner.episodes=3"]
+            cli("train", *KART, *more, f"out=with_{episodes}/{seed}")
+        cli("report", f"with_{episodes}")
+    few, many = (read(f"with_{n}/summary.json")["variants"][0]["metrics"] for n in (4, 8))
+    assert few == many and few["episode_length"]["low"] < few["episode_length"]["high"]

@@ -1,0 +1,185 @@
+import math
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import DATA, TINY, environment, needs_data, read, recipe, write
+from navigation_fixtures import MAP_YAML, room_map, room_pixels
+from PIL import Image
+from pytest import approx
+
+from navsim import ConfigError, Setup
+from navsim_tasks.navigation.geometry import distances
+from navsim_tasks.navigation.planning import length_of
+from navsim_tasks.navigation.scenes.occupancy import OCCUPIED, UNKNOWN, read_map
+
+MAP = ["scene=map", "scene.path=room.yaml"]
+
+
+def counts(path):
+    return np.bincount(read_map(Path(path)).cells.ravel(), minlength=3).tolist()
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("depot", [179_481, 5_947, 0]),
+        ("tb3_sandbox", [7_903, 870, 138_683]),
+        ("stata_basement", [310_278, 18_384, 1_920_338]),
+    ],
+)
+def test_public_maps(name, expected):
+    path = DATA / "ros_maps" / f"{name}.yaml"
+    assert counts(path) == expected
+    task = recipe("scene=map", f"scene.path={path}").task
+    for seed in range(10):
+        layout = task.layout(Setup("fast", 1), seed)
+        assert distances(layout.shapes, *layout.start[:2]).min() >= 0.5
+        assert math.dist(layout.start[:2], layout.goal) > 1
+
+
+def test_the_top_row_has_the_largest_y():
+    cells = read_map(room_map()).cells
+    assert (cells[79, 0], cells[0, 60]) == (UNKNOWN, OCCUPIED)
+
+
+@pytest.mark.parametrize("yaw", [0, 0.7, 3.14])
+def test_boxes_cover_exactly_what_is_not_free(yaw):
+    pixels = np.random.default_rng(0).choice(np.uint8([0, 205, 254, 254]), (12, 17))
+    boxes = read_map(room_map(pixels=pixels, text=MAP_YAML.replace("0.0]", f"{yaw}]"))).boxes()
+    for (row, column), grey in np.ndenumerate(pixels):
+        at = -1 + 2j + 0.1 * complex(column + 0.5, 11.5 - row) * np.exp(1j * yaw)
+        assert (distances(boxes, at.real, at.imag).min() == 0) == (grey != 254)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "change"),
+    [
+        (255 - room_pixels(), ("negate: 0", "negate: true")),
+        (255 - room_pixels(), ("negate: 0", "negate: 1")),
+        (np.dstack([room_pixels()] * 3), ("negate: 0", "mode: scale\nmade_by: slam_toolbox")),
+        (room_pixels().astype(np.uint16) * 257, ("", "")),
+        (
+            np.uint8(np.select([room_pixels() == 0, room_pixels() == 205], [100, 255])),
+            ("negate: 0", "mode: raw"),
+        ),
+        (
+            np.dstack(
+                [
+                    room_pixels() | 254 * (room_pixels() > 0).astype(np.uint8),
+                    np.uint8(255 * (room_pixels() != 205)),
+                ]
+            ),
+            ("", ""),
+        ),
+        (None, ("0.1\n", "1e-1\n")),
+        (None, ("0.1\n", "'0.1'\n")),
+        (None, ("room.png", ".\\room.png")),
+        (None, ("image", "%YAML:1.0\n---\nimage")),
+    ],
+)
+def test_other_ways_to_write_the_same_map(pixels, change):
+    assert counts(room_map(pixels=pixels, text=MAP_YAML.replace(*change))) == [9455, 120, 25]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_a_map_saved_on_windows_in_an_awkward_folder(encoding):
+    path = room_map("étage 2 (new)")
+    path.write_bytes(f"# Büro\n{MAP_YAML}".replace("\n", "\r\n").encode(encoding))
+    assert recipe("scene=map", f"scene.path={path}").task.scene.occupancy.origin == (-1, 2, 0)
+
+
+@pytest.mark.parametrize("sim", ["pybullet", "fast"])
+def test_a_given_start_and_goal_get_the_route_through_the_door(sim):
+    room_map()
+    with environment(*MAP, f"sim={sim}", "scene.start=[3,4,0]", "scene.goal=[7,4]") as env:
+        assert env.state["goal_distance"] == 4
+        assert env.state["lidar"][0, 16].item() == approx(1.9)
+        assert env.state["route_distance"].item() == approx(10.05, rel=0.03)  # tangents and arcs
+        assert env.state["target_velocity"][0, 1] > 0.85
+        steps = (env.step(np.array([[1, 0]])).transition for _ in range(30))
+        after = next(t for t in steps if t.failure).after
+    assert after["hit_wall"] == 1 and after["position"][0, 0].item() == approx(4.6, abs=0.02)
+
+
+def test_drawn_ends_lie_in_one_connected_region():
+    pixels = room_pixels()
+    pixels[:, 30] = 0  # shuts off the leftmost 3 m
+    room_map(pixels=pixels)
+    task = recipe(*MAP).task
+    for seed in range(50):
+        layout = task.layout(Setup("fast", 1), seed)
+        assert min(layout.start[0], layout.goal[0]) > 2
+        assert 1 < length_of(np.vstack([layout.start[:2], layout.route])) < 20
+
+
+def test_a_robot_keeps_as_few_shapes_in_view_on_a_larger_map():
+    def in_view(tiles):
+        room_map(pixels=np.tile(room_pixels(), (tiles, tiles)))
+        with environment(*MAP, "sim=fast", "scene.start=[20,22]", "scene.goal=[21,25]") as env:
+            world = env.simulation.world
+            for _ in range(40):
+                env.step(np.array([[1, 0.3]]), reset=False)
+                everything = distances(world.layouts[0].shapes, *world.pose[0, :2]).min() - 0.3
+                assert env.state["clearance"].item() == approx(max(everything, 0), abs=1e-5)
+            return world.counts[0]
+
+    assert in_view(12) == in_view(5)
+
+
+@pytest.mark.parametrize(
+    ("change", "more", "cause"),
+    [
+        (("room.png", "gone.png"), [], "gone.png does not exist"),
+        (("room.png", "room.yaml"), [], "cannot be read as an image"),
+        (("resolution: 0.1", "resolution: -1"), [], "resolution should be greater"),
+        (("resolution: 0.1", "resolution: 0,1"), [], "resolution should be a valid number"),
+        (("resolution: 0.1\n", ""), [], "resolution is missing"),
+        (("resolution: 0.1", "resolution: 0.005"), [], "no room for a robot"),
+        (("resolution: 0.1", "resolution: 0.02"), [], "no room for a start and a goal"),
+        (("negate: 0", "negate: 1"), [], "no room for a robot"),
+        (("negate: 0", "mode: fuzzy"), [], "mode should be 'trinary'"),
+        ((", 0.0]", "]"), [], "origin"),
+        (("", ""), ["scene.start=[5,4]"], "scene.start [5.0, 4.0] is off the map, or too near"),
+        (("", ""), ["scene.goal=[50,4]"], "scene.goal [50.0, 4.0] is off the map"),
+        (("", ""), ["scene.path=other.yaml"], "other.yaml is not a file"),
+    ],
+)
+def test_a_bad_map_is_refused_with_the_cause(refused, change, more, cause):
+    room_map(text=MAP_YAML.replace(*change))
+    assert cause in refused("train", *MAP, *more)
+
+
+def test_a_huge_map_is_refused_from_its_header(refused):
+    write("room.yaml", MAP_YAML.replace("png", "pgm"))
+    Path("room.pgm").write_bytes(b"P5\n100000 100\n255\n")
+    assert "10,000 pixels" in refused("train", *MAP)
+
+
+@pytest.mark.parametrize("ending", ["png", "pgm", "yaml"])
+def test_a_damaged_map_is_read_or_refused(ending):
+    rng = np.random.default_rng(0)
+    room_map(text=MAP_YAML.replace("png", "pgm" if ending == "pgm" else "png"))
+    Image.fromarray(room_pixels()).save("room.pgm")
+    file, read_well = Path(f"room.{ending}"), 0
+    clean = file.read_bytes()
+    for _ in range(300):
+        data = bytearray(clean[: rng.integers(len(clean))] if rng.random() < 0.2 else clean)
+        for at in rng.integers(min(len(data), 120) or 1, size=rng.integers(3) if data else 0):
+            data[at] = rng.choice([rng.integers(256), rng.integers(48, 58)])
+        file.write_bytes(data)
+        with suppress(ConfigError):
+            assert np.isfinite(read_map(Path("room.yaml")).boxes()).all()
+            read_well += 1
+    assert 0 < read_well < 300
+
+
+def test_a_policy_is_evaluated_on_a_map_that_it_never_saw(cli):
+    cli("train", *TINY, "out=run")
+    cli("eval", "run", "scene=map", f"scene.path={room_map()}", "out=mapped")
+    assert list(read("mapped/provenance.json")["files"]) == ["room.yaml", "room.png"]
+    assert (
+        read("mapped/result.json")["eval"]["metrics"] != read("run/result.json")["eval"]["metrics"]
+    )

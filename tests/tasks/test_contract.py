@@ -1,0 +1,69 @@
+"""What every task promises, in every one of its simulators."""
+
+import warnings
+
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from helpers import environment
+from navigation_fixtures import barn_folder, room_map
+
+import navsim
+from navsim.env.task import TASKS
+
+SCENES = {
+    "urban": lambda: ["scene=urban"],
+    "map": lambda: ["scene=map", f"scene.path={room_map()}"],
+    "barn": lambda: ["scene=barn", f"scene.path={barn_folder()}"],
+}
+CASES = [(task, sim, None) for task in TASKS for sim in TASKS[task].simulators]
+CASES += [("navigation", sim, scene) for sim in ("pybullet", "fast") for scene in SCENES]
+
+
+@pytest.fixture(params=CASES, ids=lambda case: "-".join(filter(None, case)))
+def overrides(request):
+    task, sim, scene = request.param
+    return [f"task={task}", f"sim={sim}", *(SCENES[scene]() if scene else [])]
+
+
+def test_gymnasium_accepts_it(overrides):
+    env = navsim.make_env(overrides, render_mode="rgb_array")
+    with env, warnings.catch_warnings():
+        warnings.filterwarnings("error")
+        warnings.filterwarnings("ignore", ".*(infinity|not having a spec)")
+        check_env(env)
+        assert len(np.unique(env.render().reshape(-1, 3), axis=0)) >= 4
+
+
+def test_steps_are_finite_unshared_and_end_in_one_way(overrides):
+    rng, ended = np.random.default_rng(0), 0
+    with environment(*overrides, "task.max_steps=25", num_envs=3) as env:
+        for _ in range(60):
+            t = env.step(rng.uniform(-0.5, 1, (3, len(env.actions.names)))).transition
+            flags = np.array([flag.numpy() for flag in t.outcome.values()])
+            assert flags.sum(axis=0).tolist() == (t.terminated | t.truncated).tolist()
+            ended += flags.sum()
+            for name, quantity in env.quantities.items():
+                before, after = t.before[name].numpy(), t.after[name].numpy()
+                assert after.shape == (3, *quantity.shape) and np.isfinite(after).all()
+                assert not np.shares_memory(before, after)
+            assert (t.after["step"] == t.before["step"] + 1).all()
+    assert ended >= 6
+
+
+def test_a_seed_gives_one_episode_whatever_came_before(overrides):
+    with environment(*overrides) as env:
+        size = len(env.actions.names)
+        actions = np.random.default_rng(0).uniform(-0.5, 1, (30, 1, size))
+
+        def episode():
+            env.reset(seeds=np.array([5]))
+            return np.array(
+                [env.observe(env.step(action, reset=False).final) for action in actions]
+            )
+
+        fresh = episode()
+        env.reset()
+        while not len(env.step(np.eye(1, size)).done):  # straight on, most likely into something
+            pass
+        assert np.array_equal(episode(), fresh)

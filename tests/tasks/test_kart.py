@@ -1,0 +1,30 @@
+import pytest
+from helpers import recipe
+
+from navsim.learn.evaluation import evaluate
+from navsim.learn.training import make_learner, training_rows
+
+
+@pytest.mark.parametrize(
+    ("overrides", "finishes"),
+    [
+        ([], False),
+        (["rewards=kart_once"], True),
+        (["rewards.pad_reward=0"], True),
+        (["rewards=kart_progress"], True),
+        (["rewards.move_weight=-1"], True),
+        (["rewards.move_weight=-1", "rewards.pad_reward=3"], False),
+    ],
+)
+def test_q_learning_finds_the_best_paid_plan(overrides, finishes):
+    made = recipe("task=kart", *overrides)
+    manager = made.manager()
+    with made.environment(manager, made.training_setup()) as env:
+        learner = make_learner(env, made.config.learner, None, 0, "cpu")
+        assert list(training_rows(env, manager, learner))[-1]["learner/episodes"] == 400
+        result = evaluate(env, learner.policy, manager.weights, 1).summary
+    assert result["success_rate"] == finishes
+    if finishes:
+        assert result["example"] == "Squares visited: 0 1 2 3 4 5 6 7 8 9"
+    else:
+        assert result["metrics"]["pad_landings"] == 19
