@@ -153,12 +153,14 @@ class Stage:
         pb.resetDebugVisualizerCamera(7, 0, -55, position, self.client)
 
     def _contact(self) -> int:
+        """The kind of what pushed on the robot in the last physics step, or overlaps it now."""
+        pushes = pb.getContactPoints(self.robot, physicsClientId=self.client)
         pb.performCollisionDetection(self.client)
-        for point in pb.getContactPoints(self.robot, physicsClientId=self.client):
-            # Near misses are listed too, at a positive distance.
-            if point[2] in self._kinds and point[8] <= 0:
-                return self._kinds[point[2]]
-        return NOTHING
+        points = pb.getContactPoints(self.robot, physicsClientId=self.client)
+        # Near misses are listed too, with a positive distance and no force. And the solver can
+        # turn a graze aside before any overlap.
+        touched = [p[2] for p in pushes if p[9] > 0] + [p[2] for p in points if p[8] <= 0]
+        return next((self._kinds[body] for body in touched if body in self._kinds), NOTHING)
 
     def _build(self) -> None:
         on = {"physicsClientId": self.client}

@@ -40,7 +40,7 @@
   <link name="left_wheel">
     <inertial>
       <mass value="3"/>
-      <inertia ixx="0.2" iyy="0.2" izz="0.2" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="{spin}" iyy="{spin}" izz="{spin}" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual>
       <origin rpy="1.5708 0 0"/>
@@ -52,7 +52,7 @@
   <link name="right_wheel">
     <inertial>
       <mass value="3"/>
-      <inertia ixx="0.2" iyy="0.2" izz="0.2" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="{spin}" iyy="{spin}" izz="{spin}" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual>
       <origin rpy="1.5708 0 0"/>

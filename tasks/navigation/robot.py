@@ -87,5 +87,6 @@ class Robot(Settings):
             half_track=self.half_track,
             caster=0.8 * (half_length + radius),
             inertia=6 * self.outer_radius**2,
+            spin=0.2 / max(1, self.limits.speed) ** 2,  # a faster robot is geared down less
             wheel_radius=WHEEL_RADIUS,
         )

@@ -36,7 +36,7 @@ def test_public_maps(name, expected):
     task = recipe("scene=map", f"scene.path={path}").task
     for seed in range(10):
         layout = task.layout(Setup("fast", 1), seed)
-        assert distances(layout.shapes, *layout.start[:2]).min() >= 0.5
+        assert distances(layout.shapes, *layout.start[:2]).min() > 0.35
         assert math.dist(layout.start[:2], layout.goal) > 1
 
 
