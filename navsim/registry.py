@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from navsim.errors import ConfigError, suggest
 
@@ -41,7 +41,7 @@ class Registry(Mapping[str, type[T]], Generic[T]):
     def __init__(self, what: str, base: type) -> None:
         self._what = what
         self._base = base
-        self._classes: dict[str, type[T]] = {}
+        self._classes: dict[str, Any] = {}
 
     def register(self, name: str) -> Callable[[C], C]:
         check_name(name, self._what)
@@ -68,7 +68,8 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
     def __getitem__(self, name: str) -> type[T]:
         load_entry_points()
-        return self._classes[name]
+        cls: type[T] = self._classes[name]
+        return cls
 
     def __iter__(self) -> Iterator[str]:
         load_entry_points()

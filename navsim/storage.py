@@ -137,7 +137,7 @@ def check_format(data: Any, path: Path) -> dict[str, Any]:
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     text = io.StringIO()
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    table = [columns, *([row.get(column) for column in columns] for row in rows)]
+    table: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
     csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in table)
     write_text(path, text.getvalue())
 

@@ -88,9 +88,9 @@ def install(extra: str) -> None:
 
 def become(*arguments: str) -> int:
     """Hand this process over, so that Ctrl-C and kill reach navsim itself."""
-    if os.name == "nt":
-        return subprocess.call([PYTHON, *arguments])
-    os.execv(PYTHON, [PYTHON, *arguments])
+    if os.name != "nt":
+        os.execv(PYTHON, [PYTHON, *arguments])
+    return subprocess.call([PYTHON, *arguments])
 
 
 def main(arguments: list[str]) -> int:

@@ -89,8 +89,9 @@ def _about_idling(standings: Standings, manager: RewardManager, idle: Play) -> I
     free, honest = income(idle), sum(income(standings.yardstick).values())
     if idle in standings.rivals and sum(free.values()) > FREE * honest > 0:
         payers = [term for term, pay in free.items() if pay > 0]
+        share = sum(free.values()) / honest
         message = (
-            f"Episodes start with free reward: doing nothing earns {sum(free.values()) / honest:.0%} "
+            f"Episodes start with free reward: doing nothing earns {share:.0%} "
             f"of what the job does, from {', '.join(payers)}."
         )
         yield Finding("free_reward", "warning", message, payers)

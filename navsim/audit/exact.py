@@ -108,7 +108,8 @@ def _iterate(graph: Graph, pay: Array, gamma: float, max_steps: int) -> tuple[Ar
     negligible = math.log(1e-10) / math.log(gamma) if 0 < gamma < 1 else 0
     values = np.zeros((plans, states + 1))
     earnings = np.zeros((plans, states + 1, graph.raw.shape[2]))
-    plan, state, picks = np.arange(plans)[:, None], np.arange(states), []
+    plan, state = np.arange(plans)[:, None], np.arange(states)
+    picks: list[Array] = []
     for _ in range(max(max_steps, min(math.ceil(negligible), MAX_SWEEPS))):
         worth = pay + max(gamma, 1e-300) * values[:, graph.following]
         pick = worth.argmax(axis=2)

@@ -97,6 +97,7 @@ def _comparison(standings: Standings, play: Play) -> str:
     gains = standings.gains(play)
     payers = ", ".join(f"{term} ({gains[term]:+.4g})" for term in standings.payers(play))
     return (
-        f"That earns {standings.worth(play):.5g}, against {standings.worth(standings.yardstick):.5g} "
+        f"That earns {standings.worth(play):.5g}, "
+        f"against {standings.worth(standings.yardstick):.5g} "
         f"for doing the job. It gains from {payers or 'no term'}."
     )

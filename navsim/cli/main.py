@@ -35,7 +35,8 @@ options:
   --cfg              print the config, and do nothing else
   --version
 
-Exit status: 0 done; 1 a job failed, or the audit found a loophole or could not judge; 2 bad input."""
+exit status:
+  0 done; 1 a job failed, or the audit found a loophole or could not judge; 2 bad input"""
 
 
 @dataclass

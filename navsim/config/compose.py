@@ -68,7 +68,7 @@ class Composer:
         """The saved config, with whatever a new choice of groups changes."""
         assert self.run
         saved, provenance = RunFolder(self.run).config(), RunFolder(self.run).provenance()
-        spent = {"zero": [], "plugins": [], "out": None, "seeds": None, "baseline": None}
+        spent: Tree = {"zero": [], "plugins": [], "out": None, "seeds": None, "baseline": None}
         saved = merge(saved, spent, {"rewards": {"aliases": provenance["aliases"]}})
         was = provenance["choices"]
         if choices.get("task", was["task"]) != was["task"]:
@@ -107,7 +107,8 @@ def _folded(layers: list[Tree]) -> Tree:
 
 def _sort(overrides: Sequence[Override]) -> tuple[dict[str, str], Tree, list[str]]:
     """Choices of groups, values, and keys to delete. A leading + is welcome but not needed."""
-    choices, typed, deleted = {}, {}, []
+    typed: Tree = {}
+    choices, deleted = {}, []
     for override in overrides:
         key = override.key_or_group
         if override.is_sweep_override():

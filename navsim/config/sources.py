@@ -53,9 +53,9 @@ class Library:
         """The files that these choices of groups select, in order, and every group's choice."""
         for group, option in choices.items():
             if not (self.has(group, option) or (group, option) == ("experiment", "null")):
-                known = suggest(option, self.loader.get_group_options(group))
+                mend = suggest(option, self.loader.get_group_options(group))
                 raise ConfigError(
-                    f"Unknown {group} '{option}'. {known} For your own, use --config-dir."
+                    f"Unknown {group} '{option}'. {mend} For your own, use --config-dir."
                 )
         overrides = [f"{group}='{option}'" for group, option in choices.items() if option != "null"]
         try:

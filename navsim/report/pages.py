@@ -27,7 +27,8 @@ def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
     return _write(
         folder or run.path,
         title=f"Run: {run.path.absolute().name}",
-        subtitle=f"{result['task']}, seed {result['seed']}, {result['steps']:,} steps in {result['sim']}",
+        subtitle=f"{result['task']}, seed {result['seed']}, "
+        f"{result['steps']:,} steps in {result['sim']}",
         answer=tables.run_answer(result),
         tables=[asdict(table) for table in tables.run_tables(result)],
         sections=curve_sections({"this run": bands([run.rows()])}),
@@ -41,16 +42,16 @@ def write_sweep_page(
     runs: Mapping[str, Sequence[RunFolder]],
     curves: Mapping[str, Mapping[str, Band]],
 ) -> Path:
-    answer, *rest = [asdict(table) for table in tables.sweep_tables(summary)] or [None]
+    drawn = [asdict(table) for table in tables.sweep_tables(summary)]
     compare = summary["compare"]
     examples = [_examples(name, its) for name, its in runs.items()]
     count = sum(map(len, runs.values()))
     return _write(
         folder,
         title=f"Sweep: {folder.absolute().name}",
-        subtitle=f"{len(runs)} variants, {count} runs. Bands and bars are 95% intervals over seeds.",
+        subtitle=f"{len(runs)} variants, {count} runs. Bands and bars: 95% intervals over seeds.",
         answer=tables.sweep_answer(summary),
-        tables=[answer] if answer else [],
+        tables=drawn[:1],
         comparison={
             "metric": compare,
             "isRate": tables.is_rate(compare),
@@ -66,7 +67,7 @@ def write_sweep_page(
             _within_budget(data for rank in zip_longest(*examples) for data in rank if data),
             key=lambda data: list(runs).index(data["variant"]),
         ),
-        appendix=rest,
+        appendix=drawn[1:],
     )
 
 

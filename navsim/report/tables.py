@@ -105,7 +105,7 @@ def sweep_tables(summary: Data) -> list[Table]:
             for v in variants
         ],
         words=(0, 4),
-        note="Intervals are over seeds. Those of differences are widened for the number of variants.",
+        note="Intervals are over seeds; a difference's is widened for the number of variants.",
     )
     names = dict.fromkeys(name for variant in variants for name in variant["metrics"])
     rest = Table(
@@ -154,10 +154,11 @@ def audit_table(audit: Data) -> Table:
     counted = (
         f"the {audit['solved_starts']} of {audit['starts']} starts that {audit['yardstick']} solves"
     )
+    counted = counted if audit["yardstick"] else "all starts"
     notes = [
         "Returns are exact, by value iteration."
         if audit["exact"]
-        else f"Played in sim={audit['sim']}; means over {counted if audit['yardstick'] else 'all starts'}.",
+        else f"Played in sim={audit['sim']}; means over {counted}.",
         "At gamma=1, returns are counted up to the time limit."
         if audit["gamma"] == 1
         else f"Discounted with gamma={audit['gamma']:g}; a time-out does not end the income.",

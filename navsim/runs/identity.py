@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
@@ -77,7 +78,8 @@ def _versions() -> dict[str, str]:
     installed = metadata.entry_points(group=ENTRY_POINT_GROUP)
     versions = {entry.dist.name: entry.dist.version for entry in installed if entry.dist}
     for name in PACKAGES:
-        versions |= {name: found.version for found in metadata.distributions(name=name)}
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
     return versions
 
 

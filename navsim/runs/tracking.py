@@ -1,14 +1,16 @@
 """Weights & Biases. It shows what the run folder holds, and its troubles never stop a run."""
 
 import logging
+import netrc
 import os
 import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from navsim.config.schema import WandbSettings
 
@@ -35,11 +37,13 @@ def _is_logged_in() -> bool:
     settings = _wandb().Settings()
     settings.update_from_system_settings()
     settings.update_from_env_vars(dict(os.environ))
-    from requests.utils import get_netrc_auth
-
-    return bool(
-        settings.api_key or settings.identity_token_file or get_netrc_auth(settings.base_url)
-    )
+    if settings.api_key or settings.identity_token_file:
+        return True
+    home = [Path.home() / name for name in (".netrc", "_netrc")]
+    for path in [Path(os.environ["NETRC"]).expanduser()] if os.environ.get("NETRC") else home:
+        with suppress(OSError, ValueError, netrc.NetrcParseError):
+            return urlsplit(settings.base_url).netloc in netrc.netrc(path).hosts
+    return False
 
 
 def sync_command(folder: Path, pattern: str = "") -> str:

@@ -28,7 +28,7 @@ def check_compare(compare: str) -> None:
 
 
 def group_runs(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
-    """Runs that differ only in their seed form a variant. A seed counts once, however often it ran."""
+    """Runs that differ only in their seed form a variant. Each seed counts once."""
     groups: list[tuple[dict[str, Any], dict[int, RunFolder]]] = []
     for run in runs:
         decisive = identity(run.config(), run.provenance())

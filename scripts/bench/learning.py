@@ -101,7 +101,11 @@ def rsl_rl_updates(count: int) -> Work:
     """The same environment, nets, rollout, epochs and minibatches as ours."""
     config: Any = recipe_for("sim=fast").config
     ppo, batch = config.learner, config.num_envs * config.learner.rollout
-    net = {"class_name": "MLPModel", "hidden_dims": list(ppo.hidden), "activation": "relu"}
+    net: dict[str, Any] = {
+        "class_name": "MLPModel",
+        "hidden_dims": list(ppo.hidden),
+        "activation": "relu",
+    }
     net["obs_normalization"] = True
     noise = {"class_name": "GaussianDistribution", "init_std": ppo.initial_std}
     settings = {

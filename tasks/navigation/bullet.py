@@ -80,6 +80,7 @@ class Stage:
     def __init__(self, robot: Robot, setup: Setup, iterations: int) -> None:
         self.client = connect(setup)
         self._urdf, self._iterations, self._visible = robot.urdf(), iterations, setup.view != "none"
+        self._made, self._tick = 0, 0.0
         self._build()
 
     def reset(self, start: Array) -> None:

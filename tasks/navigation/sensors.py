@@ -127,7 +127,7 @@ def _watch(
         for i in range(len(apart)):
             apart[i] = math.sqrt((shapes[env, i, X] - x) ** 2 + (shapes[env, i, Y] - y) ** 2)
         for rank in range(len(apart)):
-            i = apart.argmin()
+            i = int(apart.argmin())
             u, v = to_frame(shapes[env, i, X] - x, shapes[env, i, Y] - y, cos, sin)
             closing_x, closing_y = (
                 walking[env, i, 0] - velocity[env, 0],

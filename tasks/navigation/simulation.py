@@ -68,7 +68,7 @@ class NavigationSimulation(Simulation):
         self._command = np.zeros((count, 2), np.float32)
         self._set_point = np.zeros((count, 2))  # the command, under the acceleration limits
         self._acceleration = np.zeros((count, 2))
-        self._readings = {
+        self._readings: State = {
             "position": self.world.pose[:, :2],
             "yaw": self.world.pose[:, 2],
             "velocity": self.world.velocity[:, :2],

@@ -176,7 +176,8 @@ class Walk(Simulation):
 @dataclass(frozen=True, kw_only=True)
 class Ledge(Task):
     defaults = {"steps": 30_000, "gamma": 0.95, "task": {"max_steps": 60}, "rewards": {"terms": {
-        "win": {"type": "success", "weight": 5}, "near": {"type": "tracking_tanh", "weight": 1, "std": 2}}}}
+        "win": {"type": "success", "weight": 5},
+        "near": {"type": "tracking_tanh", "weight": 1, "std": 2}}}}
     def quantities(self): return {"goal_distance": Quantity()}
     def actions(self): return Actions(("pace",), ("m/s",), (1.0,))
     def simulation(self, setup): return Walk(setup.num_envs)

@@ -8,7 +8,12 @@ from helpers import KART, read, term_plugin, write
 
 from navsim.config.compose import Composer
 
-PRESET = "# @package _global_\n# café\nrewards:\n  terms:\n    collision: {type: collision, weight: -750}\n"
+PRESET = """# @package _global_
+# café
+rewards:
+  terms:
+    collision: {type: collision, weight: -750}
+"""
 
 
 def composed(*overrides):

@@ -69,7 +69,7 @@ def test_each_episode_is_played_once_however_short(num_envs):
         def act(env):
             return np.where(env.seeds[:, None] == 0, 1, balance(env.state.arrays))
 
-        outcomes = dict((k, episode.outcome) for k, episode in play(env, act, range(4)))
+        outcomes = {k: episode.outcome for k, episode in play(env, act, range(4))}
     assert outcomes == {0: "pole_fell", 1: "success", 2: "success", 3: "success"}
 
 

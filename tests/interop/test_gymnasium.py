@@ -68,7 +68,7 @@ def test_gymnasiums_own_vector_wrappers_work():
     assert infos[1]["episode"]["r"] == 12 and infos[1]["reward_terms"]["finish"] == 10
 
 
-@pytest.mark.parametrize(("name", "size"), [("Navigation", 37), ("Pendulum", 5), ("Kart", 2)])
+@pytest.mark.parametrize(("name", "size"), [("Navigation", 38), ("Pendulum", 5), ("Kart", 2)])
 def test_gymnasium_ids(name, size):
     env = gymnasium.make(f"navsim.gym:navsim/{name}-v0", render_mode="rgb_array")
     assert env.reset(seed=0)[0].shape == (size,) and env.render().shape[2] == 3

@@ -53,7 +53,8 @@ def test_an_exported_policy_runs_in_plain_torch(cli, overrides, limits):
     np.save("seen.npy", observations)
     code = """
 import sys, numpy, torch
-policy, seen = torch.export.load("run/policy.pt2").module(), torch.from_numpy(numpy.load("seen.npy"))
+policy = torch.export.load("run/policy.pt2").module()
+seen = torch.from_numpy(numpy.load("seen.npy"))
 numpy.save("commands.npy", torch.cat([policy(seen[:1]), policy(seen[1:])]).detach().numpy())
 assert "navsim" not in sys.modules
 """

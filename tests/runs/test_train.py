@@ -95,7 +95,15 @@ def test_a_finished_run_trains_nothing_and_another_config_is_refused(cli, refuse
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_goes_on_from_its_checkpoint(cli, how):
     # While the file `hold` exists, the run stalls a little after its first checkpoint.
-    stall = "import os, time\ndef held(t):\n    while os.path.exists('hold') and os.path.exists('run/metrics.jsonl') and len(open('run/metrics.jsonl').readlines()) > 2:\n        open('stalled', 'w').close(); time.sleep(0.05)\n    return t.success"
+    stall = """
+import pathlib, time
+def held(t):
+    log = pathlib.Path("run/metrics.jsonl")
+    while pathlib.Path("hold").exists() and log.exists() and log.read_text().count("}") > 2:
+        pathlib.Path("stalled").touch()
+        time.sleep(0.05)
+    return t.success
+"""
     ramp = "+rewards.terms.collision.schedule={to:-1000,start:0,end:1600}"
     small = [
         "steps=1600",

@@ -66,7 +66,7 @@ def test_an_ablation_ends_in_an_answer(cli, refused):
         "no_pad": "higher",
     }
     assert "no_pad: success_rate is higher than full's" in said
-    # Without the pad it drives straight: the full reward would pay it for one landing and the finish.
+    # Without the pad it drives straight: the full reward would pay for one landing and the finish.
     assert variants["no_pad"]["metrics"]["baseline_return"]["values"] == [16] * 5
     assert variants["no_pad"]["metrics"]["reward_raw/pad"]["mean"] == 1
     assert [path.parent.name for path in Path("sweep").rglob("report.html")] == ["sweep"]
@@ -92,7 +92,7 @@ def test_a_job_is_the_same_alone_in_a_sweep_and_under_a_launcher(cli):
     assert rows("alone") == rows(f"pool/{job}") == rows(f"joblib/{job}")
     assert read("pool/summary.json") == read("joblib/summary.json")
 
-    # Its kernel differs from the baseline's, so its baseline return needs the episodes played again.
+    # Its kernel differs from the baseline's, so its episodes must be played again.
     wider = by_name("pool")["rewards.tracking_fine_std=2"]
     cli("eval", "alone", "rewards.tracking_fine_std=1", "out=rescored")
     assert wider["metrics"]["baseline_return"]["mean"] == approx(

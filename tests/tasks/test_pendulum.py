@@ -13,7 +13,8 @@ UPRIGHT = "task.start={position:0,speed:0,angle:0,angular_speed:0}"
 
 @pytest.mark.parametrize("sim", ["pybullet", "fast"])
 def test_a_push_from_upright_gives_the_textbook_accelerations(sim):
-    # For a rod of mass m and length L on a cart of mass M: a = 4F / (4M + m), and the pole's is -3a / 2L.
+    # For a rod of mass m and length L on a cart of mass M, the cart's is a = 4F / (4M + m),
+    # and the pole's is -3a / 2L.
     with environment("task=pendulum", f"sim={sim}", UPRIGHT) as env:
         after = env.step(np.ones((1, 1))).transition.after
     acceleration = 4 * 10 / 4.1

@@ -1,0 +1,54 @@
+"""The manual's examples run, with short budgets, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, read, write
+from navigation_fixtures import barn_folder, room_map
+
+from navsim.cli.main import parse_arguments
+from navsim.config.compose import Composer
+from navsim.sweeps.plan import Plan
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SHORT = ["steps=2000", "eval.episodes=2", "audit.enabled=false"]
+
+
+def examples(page):
+    """Writes the blocks that name a file, runs the other Python, and yields the commands."""
+    for language, text in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if named := re.match(r"# (\S+\.(py|yaml))\n", text):
+            write(named[1], text)
+        elif language == "python":
+            exec(compile(text, page.name, "exec"), {})
+        elif language == "sh":
+            yield from (
+                shlex.split(line)[1:] for line in text.splitlines() if line.startswith("navsim")
+            )
+
+
+def test_the_extending_page(cli):
+    for words in examples(ROOT / "docs/extending.md"):
+        cli(*words, *(SHORT if words[0] == "train" and "task=docking" not in words else []))
+    assert read("docking/result.json")["eval"]["success_rate"] > 0.9
+    terms = read("gentle/result.json")["eval"]["terms"]
+    assert terms["jerk"]["weighted"] == pytest.approx(-0.1 * terms["jerk"]["raw"]) != 0
+    hover = read(next(Path().glob("outputs/*audit/audit.json")))["behaviours"]["hover"]
+    assert 0 < hover["terms"]["bonus"] < 200  # paid once, though it stays within the radius
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "extending"], ids=lambda p: p.stem)
+def test_commands_compose_and_links_resolve(page):
+    room_map("maps").rename("maps/office.yaml")
+    barn_folder()
+    for words in examples(page):
+        if words[0] in ("train", "ablate", "audit") and "--from" not in words:
+            arguments = parse_arguments(words)
+            plan = Plan.of(
+                Composer(arguments.config_dirs), arguments.overrides, words[0] == "ablate"
+            )
+            assert plan.try_out() == []
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).is_file()
