@@ -14,6 +14,7 @@ from typing import Any
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.object_type import ObjectType
 from hydra.errors import HydraException
 from hydra.plugins.config_source import ConfigResult, ConfigSource
@@ -43,7 +44,7 @@ class Library:
         self.search_path.prepend("navsim", f"navsim-folder://{files('navsim_conf')}")
         for folder in reversed(folders):
             self.search_path.prepend("user", f"navsim-folder://{folder.absolute()}")
-        self.search_path.append("tasks", "navsim-tasks://")
+        self.search_path.prepend("tasks", "navsim-tasks://", anchor=SearchPathQuery("schema"))
         self.loader = ConfigLoaderImpl(self.search_path)
 
     def has(self, group: str, option: str) -> bool:

@@ -83,7 +83,7 @@ def test_a_timeout_does_not_end_the_income_unless_gamma_is_one():
         (["rewards=kart_progress"], 14.029, "clear", None),
         (["rewards.move_weight=-1"], 1.044, "fragile", 2.303),
         (["rewards.move_weight=-1", "rewards.pad_reward=3"], 7.769, "loophole", 2.303),
-        (["gamma=1"], 38, "loophole", 10 / 18),
+        (["gamma=1"], 16 * 2 + 10, "loophole", 10 / 18),  # 16 landings still leave time to finish
     ],
     ids=str,
 )

@@ -69,7 +69,7 @@ def test_a_loaded_policy_takes_named_readings_and_gives_si_units():
     result = navsim.train(["task=pendulum", "sim=fast", "eval.sim=fast", "steps=9000", *BRIEF])
     policy, env = navsim.load_policy(result["out"]), navsim.make_env(["task=pendulum", "sim=fast"])
     observation, info = env.reset(seed=1)
-    assert policy(info) == approx(policy(observation)) == approx(10 * policy.act(observation))
+    assert policy(info) == policy(observation) == approx(10 * policy.act(observation))
     assert policy(info) != 0 and env.action_space.contains(policy.act(observation))
     with pytest.raises(ValueError, match="takes 5 readings"):
         policy([1.0, 2.0])

@@ -12,7 +12,8 @@ RUN = ["train", *TINY, "rewards.collision_penalty=-500", "out=run"]
 
 
 def curves(history):
-    return [{k: v for k, v in row.items() if k[0] != "_"} for row in history if "env_steps" in row]
+    numeric = [row for row in history if not any(key.startswith("replay") for key in row)]
+    return [{key: value for key, value in row.items() if key[0] != "_"} for row in numeric]
 
 
 def logged_in(url):

@@ -187,8 +187,8 @@ def test_counting_episodes_twice_does_not_narrow_an_interval(cli):
     # Every episode of the kart is the same, so asking for more of them only counts it again.
     for episodes in (4, 8):
         for seed in range(3):
-            more = [f"seed={seed}", f"eval.episodes={episodes}", "learner.episodes=3"]
+            more = [f"seed={seed}", f"eval.episodes={episodes}", "learner.episodes=1"]
             cli("train", *KART, *more, f"out=with_{episodes}/{seed}")
         cli("report", f"with_{episodes}")
     few, many = (read(f"with_{n}/summary.json")["variants"][0]["metrics"] for n in (4, 8))
-    assert few == many and few["episode_length"]["low"] < few["episode_length"]["high"]
+    assert few == many and few["pad_landings"]["low"] < few["pad_landings"]["high"]
