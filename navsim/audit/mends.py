@@ -77,7 +77,7 @@ def _move_weight(
                 change = max(value / weight, weight / value) if value else float("inf")
                 options.append((RANKS.index(moved.verdict), change, term, value))
     for _, _, term, value in sorted(options)[:3]:
-        summary = f"move {term} past its break-even of {finding.break_even[term]:.4g}"
+        summary = f"set {term} to {value:g}, where {finding.break_even[term]:.4g} breaks even"
         yield summary, _set_weight(recipe, term, value)
 
 

@@ -68,8 +68,13 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
     # A step's action and pay are drawn at the moment that it ends.
     ended = np.maximum(shown - 1, 0)
     to_go = np.append(return_to_go(replay.weighted.sum(axis=1), gamma), 0)
-    paying = {
-        t: pay[ended] for t, pay in zip(replay.terms, replay.weighted.T, strict=True) if pay.any()
+    pays = dict(zip(replay.terms, replay.weighted.T, strict=True))
+    # A bonus that comes once would flatten the steady terms, so it has a panel of its own.
+    steady = {t: pay[ended] * (shown > 0) for t, pay in pays.items() if np.count_nonzero(pay) > 1}
+    once = {
+        t: np.diff(np.append(0, pay.cumsum())[shown], prepend=0)
+        for t, pay in pays.items()
+        if np.count_nonzero(pay) == 1
     }
     panels = [
         *(
@@ -77,17 +82,20 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
             for name, unit in zip(replay.traces, replay.trace_units, strict=True)
         ),
         ("action", dict(zip(replay.action_names, replay.actions[ended].T, strict=True))),
-        ("pay a step", {term: pay * (shown > 0) for term, pay in paying.items()}),
+        ("pay a step", steady),
+        ("paid once", once),
         (f"return to go (γ = {gamma:g}, to the episode's end)", {"return to go": to_go[shown]}),
     ]
     drawing = replay.drawing
     return {
         "label": f"{label}: {replay.outcome} after {steps} steps",
+        "terms": list(replay.terms),
         "steps": shown.tolist(),
         "seconds": _short(shown * replay.dt),
         "panels": [
             {"title": title, "lines": {name: _short(line) for name, line in lines.items()}}
             for title, lines in panels
+            if lines
         ],
         "drawing": drawing
         and {

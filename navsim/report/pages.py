@@ -23,7 +23,7 @@ REPLAY_BYTES = 3_000_000
 
 def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
     result, gamma = run.result(), run.config()["gamma"]
-    replays = load_replays(run.path / "trajectories.npz")
+    replays = _commonest_first(run)
     return _write(
         folder or run.path,
         title=f"Run: {run.path.absolute().name}",
@@ -91,17 +91,21 @@ def write_audit_page(folder: Path, audit: Data, replays: Mapping[str, Replay]) -
     )
 
 
+def _commonest_first(run: RunFolder) -> list[Replay]:
+    shares = run.result()["eval"]["outcomes"]
+    replays = load_replays(run.path / "trajectories.npz")
+    return sorted(replays, key=lambda replay: -shares[replay.outcome])
+
+
 def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[dict[str, Any]]:
     """One episode of each outcome that any seed had."""
     seen = set()
     for run in runs:
-        result = run.result()
-        shares = result["eval"]["outcomes"]
-        replays = load_replays(run.path / "trajectories.npz")
-        for replay in sorted(replays, key=lambda replay: -shares[replay.outcome]):
+        seed = run.result()["seed"]
+        for replay in _commonest_first(run):
             if replay.outcome not in seen:
                 seen.add(replay.outcome)
-                label = f"{variant}, seed {result['seed']}"
+                label = f"{variant}, seed {seed}"
                 yield {**replay_data(label, replay, run.config()["gamma"]), "variant": variant}
 
 

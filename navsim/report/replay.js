@@ -48,7 +48,7 @@ function addScene(parent, { bounds: [left, bottom, right, top], backdrop, actors
 }
 
 // Plots the traces, and returns the function that moves their cursor to a frame.
-function addTraces(parent, { panels, seconds }) {
+function addTraces(parent, { panels, seconds, terms }) {
   const layout = {
     font: FONT, height: 92 * panels.length + 40, margin: { l: 50, r: 10, t: 20, b: 36 },
     grid: { rows: panels.length, columns: 1, ygap: 0.42 }, hovermode: "x unified",
@@ -58,8 +58,10 @@ function addTraces(parent, { panels, seconds }) {
   const lines = panels.flatMap(({ title, lines }, row) => {
     const yaxis = row ? `y${row + 1}` : "y";
     const names = Object.keys(lines);
-    const key = names.map((name, k) => `<span style="color:${colourOf(k)}">${plain(name)}</span>`);
-    const named = names.length > 1 || (names.length && !title.startsWith(names[0]));
+    // A term keeps its colour from one replay to the next.
+    const colours = names.map((name, k) => colourOf(terms.includes(name) ? terms.indexOf(name) : k));
+    const key = names.map((name, k) => `<span style="color:${colours[k]}">${plain(name)}</span>`);
+    const named = names.length > 1 || !title.startsWith(names[0]);
     layout[yaxis.replace("y", "yaxis")] = { nticks: 4 };
     layout.annotations.push({
       text: `<b>${plain(title)}</b>  ${named ? key.join("  ") : ""}`, showarrow: false,
@@ -68,7 +70,7 @@ function addTraces(parent, { panels, seconds }) {
     });
     return names.map((name, k) => ({
       x: seconds, y: lines[name], yaxis, name: plain(name), mode: "lines",
-      line: { color: colourOf(k), width: 1.5 },
+      line: { color: colours[k], width: 1.5 },
     }));
   });
   const plot = add(parent, "div");
