@@ -1,5 +1,6 @@
 """Imports users' code, and knows which files it came from so that a run can keep them."""
 
+import ast
 import importlib
 import importlib.util
 import sys
@@ -64,7 +65,6 @@ def _load(name: str, root: Path) -> Plugin:
             return known
         _forget(known)
     load_entry_points()  # first, so that a clash of names is blamed on the user's line
-    earlier = set(sys.modules)
     # Last on the path, a user's random.py cannot shadow a library; a module's folder must lead.
     sys.path.insert(len(sys.path) if name.endswith(".py") else 0, str(root))
     bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it can outlive an edit
@@ -78,8 +78,7 @@ def _load(name: str, root: Path) -> Plugin:
     finally:
         sys.dont_write_bytecode = bytecode
         sys.path.remove(str(root))
-    files = [Path(module.__file__)] if module.__file__ else []
-    files += _local_files(name, root, earlier)
+    files = _with_helpers(_file_of(module), name, root)
     sources = {f.relative_to(root).as_posix(): f.read_bytes() for f in files if root in f.parents}
     _loaded[name] = Plugin(name, root, sources)
     return _loaded[name]
@@ -94,25 +93,55 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
-def _local_files(name: str, root: Path, earlier: set[str]) -> list[Path]:
-    """The source files under `root` that belong with the plugin `name`."""
+def _with_helpers(first: Path | None, name: str, root: Path) -> list[Path]:
+    """The plugin's file, its package, and the modules beside it that they import."""
+    modules = {key: _file_of(module) for key, module in list(sys.modules.items())}
+    local = {
+        key: file
+        for key, file in modules.items()
+        if file
+        and file.with_suffix("") in (stem := root.joinpath(*key.split(".")), stem / "__init__")
+    }
+    others = {
+        plugin.root / path
+        for plugin in _loaded.values()
+        if plugin.name != name
+        for path in plugin.sources
+    }
     package = name.partition(".")[0]
-    installed = root.name in ("site-packages", "dist-packages")
-    files = []
-    for key, module in list(sys.modules.items()):
-        top = key.partition(".")[0]
-        neighbour = key not in earlier and not installed and top != "navsim"
-        stem = root.joinpath(*key.split("."))
-        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-        if (top == package or neighbour) and file in (f"{stem}.py", str(stem / "__init__.py")):
-            files.append(Path(file))
+    files = [file for key, file in local.items() if key.partition(".")[0] == package]
+    files = [file for file in [first, *files] if file and file.suffix == ".py"]
+    if root.name in ("site-packages", "dist-packages"):
+        return files
+    for file in files:  # which grows as it is read
+        for top in _imported(file) - {"navsim"}:
+            if top not in local and modules.get(top) in others and (root / f"{top}.py").is_file():
+                raise ConfigError(
+                    f"Two plugins import different files called {top}.py. Rename one."
+                )
+            found = (f for key, f in local.items() if key.partition(".")[0] == top)
+            files += [f for f in found if f not in files and f.suffix == ".py"]
     return files
 
 
+def _imported(file: Path) -> set[str]:
+    nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [
+        node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level
+    ]
+    return {name.partition(".")[0] for name in names}
+
+
+def _file_of(module: object) -> Path | None:
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return Path(file) if isinstance(file, str) and file else None
+
+
 def _forget(plugin: Plugin) -> None:
-    files = {str(plugin.root / path) for path in plugin.sources}
+    files = {plugin.root / path for path in plugin.sources}
     for key, module in list(sys.modules.items()):
-        if isinstance(module, ModuleType) and vars(module).get("__file__") in files:
+        if _file_of(module) in files:
             del sys.modules[key]
 
 

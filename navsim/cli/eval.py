@@ -15,6 +15,7 @@ from navsim.runs.evaluate import Reevaluation
 from navsim.storage import claim
 from navsim.sweeps.jobs import Job, Sweep, find_variant
 from navsim.sweeps.ledger import Ledger
+from navsim.sweeps.rescoring import scoring_of
 from navsim.sweeps.summary import check_compare
 
 
@@ -52,22 +53,20 @@ def _evaluate_sweep(arguments: Arguments) -> int:
     baseline = find_variant(config.baseline or source.baseline, list(variants))
     compare = typed.get("compare", source.compare)
     check_compare(compare)
-    name = hashlib.sha256(
-        "".join(plan.default_name for plan in plans.values()).encode()
-    ).hexdigest()[:8]
-    out = _out(first, arguments.folder, name)
     jobs = [
         Job(variant, run.config()["seed"], [], str(run.path.absolute()))
         for variant, runs in variants.items()
         for run in runs
     ]
+    everything = repr([jobs, [plan.default_name for plan in plans.values()]])
+    out = _out(first, arguments.folder, hashlib.sha256(everything.encode()).hexdigest()[:8])
     if any(out.glob("[!.]*")) and Ledger.read(out).jobs != jobs:
         raise ConfigError(f"{out} is in use, and not by this evaluation. Choose another out.")
     for job in jobs:
         if job.run == str(plans[job.variant].run.path.absolute()):
             plans[job.variant].check(job.folder(out))
-    reward = plans[baseline].recipe.config.rewards
-    sweep = Sweep(out, arguments.overrides, tuple(arguments.config_dirs), baseline_reward=reward)
+    scoring = scoring_of(plans[baseline].recipe.config.to_dict())
+    sweep = Sweep(out, arguments.overrides, tuple(arguments.config_dirs), baseline=scoring)
     ledger = replace(source, folder=out, jobs=jobs, baseline=baseline, compare=compare)
     with claim(out):
         ledger.write()

@@ -20,16 +20,16 @@ from navsim.sweeps.ledger import Ledger
 from navsim.sweeps.plan import Plan
 from navsim.sweeps.pool import run_locally
 from navsim.sweeps.rescoring import return_under
-from navsim.sweeps.summary import check_compare, summary_rows
+from navsim.sweeps.summary import summary_rows
 
 
 def train_sweep(composer: Composer, arguments: Arguments, ablate: bool) -> int:
     plan = Plan.of(composer, arguments.overrides, ablate)
-    sweep, config = plan.sweep, plan.recipe.config
     if arguments.show_config:
         return show_config(plan.recipe)
-    check_compare(config.compare)
     notes = plan.try_out()
+    plan = replace(plan, sweep=plan.pinned())
+    sweep, config = plan.sweep, plan.recipe.config
     if plan.hydra:
         launch(plan, dry=True)
     missing = [job for job in plan.jobs if not _is_done(sweep, job)]
@@ -64,7 +64,7 @@ def train_sweep(composer: Composer, arguments: Arguments, ablate: bool) -> int:
 
 def _is_done(sweep: Sweep, job: Job) -> bool:
     run = job.folder(sweep.out)
-    return run.is_finished and return_under(sweep.baseline_reward or {}, run) is not None
+    return run.is_finished and return_under(sweep.baseline or {}, run) is not None
 
 
 def run_jobs(sweep: Sweep, jobs: Sequence[Job], workers: int | None, label: str) -> None:

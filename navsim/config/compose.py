@@ -1,6 +1,5 @@
 """From overrides, config files and perhaps a saved run, to one checked recipe."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,16 +11,15 @@ from omegaconf.errors import OmegaConfBaseException
 from navsim.config.aliases import declared_aliases, fold, in_short_names
 from navsim.config.overrides import LISTS, parse_overrides
 from navsim.config.recipe import Recipe
+from navsim.config.saved import saved_layers, saved_plugins
 from navsim.config.schema import Config
 from navsim.config.sources import GROUPS, Library
-from navsim.config.tree import Tree, differences, flatten, merge, nest
+from navsim.config.tree import Tree, flatten, merge, nest
 from navsim.errors import ConfigError, suggest
 from navsim.plugins import Plugin, load_plugins
 from navsim.records.folder import RunFolder
 from navsim.reward.table import RewardTable
 from navsim.settings import parse
-
-WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
 
 
 class Composer:
@@ -37,8 +35,10 @@ class Composer:
         later_choices, later_typed, _ = _sort(parse_overrides(later))
         choices |= later_choices
         # First, because a plugin may bring the task whose config is about to be composed.
-        plugins = self._saved_plugins() | _by_name(_as_list(typed.get("plugins", [])))
-        layers, chosen = self._from_run(choices) if self.run else self.library.layers(choices)
+        plugins = {p.name: p for p in saved_plugins(RunFolder(self.run))} if self.run else {}
+        experimental = self.library.brought_by(choices.get("experiment", "null"))[1]
+        plugins |= _by_name(_as_list(typed.get("plugins", experimental)))
+        layers, chosen = self._layers(choices)
         aliases = declared_aliases([*layers, typed])
         tree = merge(*(fold(layer, aliases) for layer in [*layers, typed, later_typed]))
         for key in deleted:
@@ -46,8 +46,7 @@ class Composer:
         hydra = tree.pop("hydra", {})
         tree = _resolve(tree)
         for key in LISTS:
-            if key in flatten(tree):
-                tree = merge(tree, nest(key, _as_list(flatten(tree)[key])))
+            tree = merge(tree, nest(key, _as_list(flatten(tree).get(key))))
         plugins |= _by_name(tree["plugins"])
         try:
             tree["rewards"] = _reward(tree.get("rewards", {"terms": {}}), tree["zero"])
@@ -56,53 +55,10 @@ class Composer:
             raise ConfigError(in_short_names(str(error), typed, aliases)) from None
         return Recipe(config, tuple(plugins.values()), aliases, chosen, typed, hydra)
 
-    def _saved_plugins(self) -> dict[str, Plugin]:
-        names = RunFolder(self.run).config().get("plugins") if self.run else None
-        if not (self.run and names):
-            return {}
-        folder = RunFolder(self.run).plugins
-        logging.getLogger("navsim").info("Running the code saved with the run, in %s.", folder)
-        return {plugin.name: plugin for plugin in load_plugins(names, folder)}
-
-    def _from_run(self, choices: dict[str, str]) -> tuple[list[Tree], dict[str, str]]:
-        """The saved config, with whatever a new choice of groups changes."""
-        assert self.run
-        saved, provenance = RunFolder(self.run).config(), RunFolder(self.run).provenance()
-        spent: Tree = {"zero": [], "plugins": [], "out": None, "seeds": None, "baseline": None}
-        saved = merge(saved, spent, {"rewards": {"aliases": provenance["aliases"]}})
-        was = provenance["choices"]
-        if choices.get("task", was["task"]) != was["task"]:
-            raise ConfigError(f"The run's task is {was['task']}, and cannot be changed.")
-        if not choices:
-            return [saved], was
-        # The user's own presets may be gone by now; the saved config holds their values.
-        kept = {g: option for g, option in was.items() if self.library.has(g, option)}
-        kept = {"task": saved["task"]["name"], **kept, "experiment": "null"}
-        old_layers, old_choices = self.library.layers(kept)
-        if "experiment" in choices:  # which may choose groups of its own
-            kept |= _changed(self.library, kept["task"], choices["experiment"])
-        new_layers, new_choices = self.library.layers(kept | choices)
-        old, new = (_folded(layers) for layers in (old_layers, new_layers))
-        flat = flatten(saved)
-        for key, (before, after) in differences(old, new).items():
-            is_default = flat.get(key) == before
-            if (is_default or "experiment" in choices) and (after is not None or key in ("steps",)):
-                saved = merge(saved, nest(key, after))
-        for group in WHOLE_GROUPS:
-            if group in choices or new_choices.get(group) != old_choices.get(group):
-                saved[group] = new[group]
-        return [saved], was | {g: new_choices[g] for g in new_choices if g in choices}
-
-
-def _changed(library: Library, task: str, experiment: str) -> dict[str, str]:
-    plain = library.layers({"task": task})[1]
-    chosen = library.layers({"task": task, "experiment": experiment})[1]
-    return dict(chosen.items() - plain.items())
-
-
-def _folded(layers: list[Tree]) -> Tree:
-    aliases = declared_aliases(layers)
-    return merge(*(fold(layer, aliases) for layer in layers), {"rewards": {"aliases": aliases}})
+    def _layers(self, choices: dict[str, str]) -> tuple[list[Tree], dict[str, str]]:
+        if self.run:
+            return saved_layers(RunFolder(self.run), self.library, choices)
+        return self.library.layers(choices)
 
 
 def _sort(overrides: Sequence[Override]) -> tuple[dict[str, str], Tree, list[str]]:
@@ -112,7 +68,9 @@ def _sort(overrides: Sequence[Override]) -> tuple[dict[str, str], Tree, list[str
     for override in overrides:
         key = override.key_or_group
         if override.is_sweep_override():
-            raise ConfigError(f"'{override.input_line}' has several values. Add -m to sweep them.")
+            raise ConfigError(
+                f"'{override.input_line}' has several values. Add -m to train a sweep, or give one."
+            )
         if override.is_hydra_override():
             raise ConfigError(f"'{override.input_line}' is for a sweep. Add -m.")
         if override.is_delete():

@@ -15,6 +15,7 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.default_element import ConfigDefault, GroupDefault
 from hydra.core.object_type import ObjectType
 from hydra.errors import HydraException
 from hydra.plugins.config_source import ConfigResult, ConfigSource
@@ -49,6 +50,23 @@ class Library:
 
     def has(self, group: str, option: str) -> bool:
         return self.loader.repository.config_exists(f"{group}/{option}")
+
+    def brought_by(self, experiment: str) -> tuple[dict[str, str], Any]:
+        """The groups that an experiment chooses, and its plugins, read without composing it."""
+        found = self.loader.repository.load_config(f"experiment/{experiment}")
+        if found is None:
+            return {}, None
+        choices, plugins = {}, None
+        for default in found.defaults_list or []:
+            if isinstance(default, GroupDefault) and default.is_override():
+                choices[str(default.group).lstrip("/")] = str(default.value)
+            elif isinstance(default, ConfigDefault) and default.path not in ("_self_", experiment):
+                inherited, plugins = self.brought_by(str(default.path))
+                choices |= inherited
+        content: Any = OmegaConf.to_container(found.config)
+        return {group: choices[group] for group in GROUPS if group in choices}, content.get(
+            "plugins", plugins
+        )
 
     def layers(self, choices: Mapping[str, str]) -> tuple[list[Tree], dict[str, str]]:
         """The files that these choices of groups select, in order, and every group's choice."""

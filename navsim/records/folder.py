@@ -1,10 +1,10 @@
 """The run folder, which is the record of a run."""
 
 import json
+import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -80,10 +80,8 @@ def _line(row: Row) -> str:
 
 
 def new_folder(label: str) -> Path:
-    """An unused path under outputs/, named after the time."""
-    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}"
-    paths = (Path("outputs", f"{stem}_{n}" if n > 1 else stem) for n in count(1))
-    return next(path for path in paths if not path.exists())
+    """A path under outputs/, named after the time, and apart from others of the same second."""
+    return Path("outputs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}_{label}")
 
 
 def find_runs(folder: Path) -> list[RunFolder]:

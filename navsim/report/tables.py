@@ -151,8 +151,10 @@ def audit_table(audit: Data) -> Table:
         [name, number(b["discounted_return"]), f"{b['success_rate']:.0%}", b["description"]]
         for name, b in audit["behaviours"].items()
     ]
-    counted = f"the {audit['solved_starts']} of {audit['starts']} starts where {audit['yardstick']} succeeds"
-    counted = counted if audit["yardstick"] else "all starts"
+    solved = f"the {audit['solved_starts']} of {audit['starts']} starts"
+    counted = (
+        f"{solved} where {audit['yardstick']} succeeds" if audit["yardstick"] else "all starts"
+    )
     notes = [
         "Returns are exact, by value iteration."
         if audit["exact"]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from navsim.errors import ConfigError
 from navsim.learn.training import one_thread
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
-from navsim.runs.identity import check_out, content_hashes, identity, provenance
+from navsim.runs.identity import check_out, content_hashes, identity_of, provenance
 from navsim.runs.judge import check_viewing, judge, record, view
 from navsim.storage import claim, file_hash
 
@@ -51,7 +52,7 @@ class Reevaluation:
     @property
     def default_name(self) -> str:
         """The same evaluation gets the same folder."""
-        decisive = identity(self.recipe.config.to_dict(), content_hashes(self.recipe))
+        decisive = identity_of(self.recipe)
         text = json.dumps([decisive, self.checkpoint.steps], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
@@ -66,8 +67,7 @@ class Reevaluation:
 
     def write(self, folder: RunFolder) -> dict[str, Any]:
         recipe, policy, origin = self.recipe, self.checkpoint.policy(), self.run.provenance()
-        trained_on = sorted(origin["files"].values())
-        unseen = sorted(content_hashes(recipe)["files"].values()) != trained_on
+        unseen = is_unseen(recipe, self.run)
         self.check(folder)
         with claim(folder.path), one_thread():
             manager = recipe.manager(self.checkpoint.steps)
@@ -95,6 +95,19 @@ class Reevaluation:
                 }
             )
         return folder.result()
+
+
+def is_unseen(recipe: Recipe, run: RunFolder) -> bool:
+    """Whether the recipe's maps or worlds are other than those that the run had."""
+    then = set(run.provenance()["files"].values())
+    now = set(content_hashes(recipe)["files"].values())
+    if now != then and now & then:
+        logging.getLogger("navsim").warning(
+            "%d of the scene's %d files were also the run's, so this is no held-out test.",
+            len(now & then),
+            len(now),
+        )
+    return now != then
 
 
 def _check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:

@@ -57,6 +57,10 @@ def identity(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> Tree:
     return decisive
 
 
+def identity_of(recipe: Recipe) -> Tree:
+    return identity(recipe.config.to_dict(), content_hashes(recipe))
+
+
 def check_out(folder: RunFolder, recipe: Recipe, **but: Any) -> None:
     """Refuse a folder that holds anything other than this very run, `but` for some keys."""
     if not folder.is_started:
@@ -65,13 +69,13 @@ def check_out(folder: RunFolder, recipe: Recipe, **but: Any) -> None:
             raise ConfigError(f"{folder.path} is in use, and is not a run. Choose another out.")
         return
     there = identity(folder.config(), folder.provenance())
-    changes = differences(there, identity(recipe.config.to_dict() | but, content_hashes(recipe)))
-    if changes:
-        shown = [f"{key} was {old} and is now {new}" for key, (old, new) in changes.items()]
-        more = f"; and {len(shown) - 3} more" if len(shown) > 3 else ""
-        raise ConfigError(
-            f"{folder.path} holds another run: {'; '.join(shown[:3])}{more}. Choose another out."
-        )
+    if changes := describe_changes(there, identity_of(recipe) | but):
+        raise ConfigError(f"{folder.path} holds another run: {changes}. Choose another out.")
+
+
+def describe_changes(old: Tree, new: Tree) -> str:
+    shown = [f"{key} was {a} and is now {b}" for key, (a, b) in differences(old, new).items()]
+    return "; ".join(shown[:3]) + (f"; and {len(shown) - 3} more" if len(shown) > 3 else "")
 
 
 def _versions() -> dict[str, str]:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,8 @@ class Sweep:
     common: list[str]
     config_dirs: tuple[Path, ...]
     from_run: Path | None = None
-    baseline_reward: dict[str, Any] | None = None
+    baseline: dict[str, Any] | None = None  # how the baseline scores an episode
+    identities: Mapping[str, Any] = field(default_factory=dict)  # by variant
 
     @property
     def group(self) -> str:

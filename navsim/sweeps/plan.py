@@ -10,8 +10,9 @@ from navsim.config.overrides import check_job_count, expand, parse_overrides
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError, suggest
 from navsim.records.folder import find_runs
-from navsim.runs.identity import check_out
-from navsim.sweeps.jobs import Job, Sweep, find_variant, folder_name, job_of, key_of
+from navsim.runs.identity import check_out, identity_of
+from navsim.sweeps.jobs import Job, Sweep, find_variant, job_of, key_of
+from navsim.sweeps.rescoring import scoring_of
 
 WHOLE_SWEEP = ("out", "seeds", "baseline", "compare", "workers")
 
@@ -31,7 +32,7 @@ class Plan:
     def of(cls, composer: Composer, texts: Sequence[str], ablate: bool = False) -> Self:
         common, swept, hydra = _sort(composer, texts)
         first = composer.compose([*common, *_first_values(composer, swept)])
-        hydra = [*(f"{k}={v}" for k, v in first.hydra["groups"].items()), *hydra]
+        hydra = [*(f"{k}={v}" for k, v in first.hydra.get("groups", {}).items()), *hydra]
         given = {key_of(text) for text in [*common, *swept]}
         params = first.hydra.get("sweeper", {}).get("params", {})
         swept += [f"{key}={values}" for key, values in params.items() if key_of(key) not in given]
@@ -49,7 +50,7 @@ class Plan:
         recipes = _recipes(composer, sweep, jobs)
         baseline = _baseline(first.config.baseline, jobs)
         recipe = recipes[baseline] if baseline else first
-        sweep = replace(sweep, baseline_reward=recipe.config.rewards)
+        sweep = replace(sweep, baseline=scoring_of(recipe.config.to_dict()))
         return cls(sweep, recipe, baseline, jobs, swept, hydra, names, recipes)
 
     def try_out(self) -> list[str]:
@@ -63,7 +64,12 @@ class Plan:
             check_device(recipe.config.device)
             check_viewing(recipe)
         _check_out(self.sweep.out, self.jobs, self.recipes)
+        _check_compare(self.recipe)
         return list(dict.fromkeys(notes))
+
+    def pinned(self) -> Sweep:
+        """The sweep, with what each variant is now, so that a later edit cannot mix its seeds."""
+        return replace(self.sweep, identities={n: identity_of(r) for n, r in self.recipes.items()})
 
 
 def _sort(composer: Composer, texts: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
@@ -135,11 +141,33 @@ def _check_out(out: Path, jobs: Sequence[Job], recipes: Mapping[str, Recipe]) ->
     """A sweep may grow by seeds or by variants, but never shares its folder with another."""
     if out.is_file() or (any(out.glob("[!.]*")) and not (out / "sweep.json").is_file()):
         raise ConfigError(f"{out} is in use, and is not a sweep. Choose another out.")
-    by_folder = {folder_name(variant): recipe for variant, recipe in recipes.items()}
+    planned = {job.folder(out): job for job in jobs}
     for run in find_runs(out) if jobs else []:
-        if (recipe := by_folder.get(run.path.parent.name)) is None:
+        if run not in planned:
             raise ConfigError(
-                f"{out} holds the variant {run.path.parent.name}, which this sweep lacks. "
-                "Choose another out."
+                f"{out} holds {run.path.relative_to(out)}, which this sweep lacks. "
+                "Include it, or choose another out."
             )
-        check_out(run, recipe, seed=run.config()["seed"])
+        check_out(run, recipes[planned[run].variant], seed=planned[run].seed)
+
+
+def _check_compare(recipe: Recipe) -> None:
+    """A task's metrics are known only from its episodes, so the audit's scripts play some."""
+    from navsim.audit.auditor import quick_audit
+    from navsim.sweeps.summary import COMMON_METRICS, check_compare
+
+    check_compare(compare := recipe.config.compare)
+    if compare in COMMON_METRICS or compare.startswith("reward_raw/"):
+        return
+    standings = quick_audit(recipe).standings
+    episodes = [episode for play in standings.plays for episode in play.episodes]
+    known = {
+        *COMMON_METRICS,
+        *(f"{name}_rate" for name in recipe.task.outcomes(episodes[0].states)),
+    }
+    for episode in episodes:
+        known |= recipe.task.metrics(episode).keys()
+        if compare in known:
+            return
+    if standings.yardstick:  # or else there may be metrics that only a success has
+        raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")

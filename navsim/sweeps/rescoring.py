@@ -10,9 +10,15 @@ from navsim.storage import read_json
 RESCORED = "baseline_return.json"
 
 
-def return_under(reward: Mapping[str, Any], run: RunFolder) -> float | None:
+def scoring_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """What decides an episode's pay. Shaping terms use gamma."""
+    return {key: config[key] for key in ("rewards", "gamma")}
+
+
+def return_under(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
     """From the raw values that the run measured, or from a rescoring; else None."""
-    wanted, own = RewardTable.parse(reward), RewardTable.parse(run.config()["rewards"])
+    config = run.config()
+    wanted, own = RewardTable.parse(scoring["rewards"]), RewardTable.parse(config["rewards"])
     result = run.result()
     measured = [
         ((e.type, e.parameters), result["eval"]["terms"][n]["raw"]) for n, e in own.terms.items()
@@ -22,7 +28,10 @@ def return_under(reward: Mapping[str, Any], run: RunFolder) -> float | None:
         for e in wanted.terms.values()
         if (weight := e.weight_at(result["steps"]))
     ]
-    if wanted.scale_by_dt == own.scale_by_dt and None not in shares:
+    if (wanted.scale_by_dt, scoring["gamma"]) == (
+        own.scale_by_dt,
+        config["gamma"],
+    ) and None not in shares:
         return float(sum(filter(None, shares)))
     saved = read_json(run.path / RESCORED) if (run.path / RESCORED).is_file() else {}
-    return saved["return"] if saved.get("rewards") == reward else None
+    return saved["return"] if saved.get("scoring") == scoring else None

@@ -15,9 +15,14 @@ from navsim.report.pages import write_sweep_page
 from navsim.runs.identity import identity
 from navsim.storage import write_csv, write_json
 from navsim.sweeps.jobs import find_variant
-from navsim.sweeps.rescoring import return_under
+from navsim.sweeps.rescoring import return_under, scoring_of
 
 Variants = Mapping[str, Sequence[RunFolder]]
+
+COMMON_METRICS = (
+    *("success_rate", "timeout_rate", "training_sim_success_rate", "success_auc"),
+    *("baseline_return", "episode_length"),
+)
 
 
 def check_compare(compare: str) -> None:
@@ -61,7 +66,7 @@ class _Scores:
         return [value for value in self.values.get(metric, []) if value is not None]
 
 
-def _scores(runs: Sequence[RunFolder], baseline_reward: Mapping[str, Any] | None) -> _Scores:
+def _scores(runs: Sequence[RunFolder], scoring: Mapping[str, Any] | None) -> _Scores:
     rows, seeds, shares = [], [], {"success_auc", "training_sim_success_rate"}
     for run in runs:
         result = run.result()
@@ -76,7 +81,7 @@ def _scores(runs: Sequence[RunFolder], baseline_reward: Mapping[str, Any] | None
                     "success_rate"
                 ),
                 "success_auc": result["success_auc"],
-                "baseline_return": baseline_reward and return_under(baseline_reward, run),
+                "baseline_return": scoring and return_under(scoring, run),
                 "episode_length": judged["episode_length"],
                 **judged["metrics"],
                 **{f"reward_raw/{name}": term["raw"] for name, term in judged["terms"].items()},
@@ -96,8 +101,8 @@ def summarise(
     check_compare(compare)
     baseline = find_variant(baseline, list(variants)) if variants else None
     reference = variants[baseline] if baseline else []
-    reward = reference[0].config()["rewards"] if reference else None
-    scores = {name: _scores(runs, reward) for name, runs in variants.items()}
+    scoring = scoring_of(reference[0].config()) if reference else None
+    scores = {name: _scores(runs, scoring) for name, runs in variants.items()}
     metrics = {metric for own in scores.values() for metric in own.values}
     if metrics and compare not in metrics:
         raise ConfigError(

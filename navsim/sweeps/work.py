@@ -10,7 +10,8 @@ from navsim.errors import ConfigError, RewardError
 from navsim.learn.training import one_thread
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
-from navsim.runs.evaluate import Reevaluation
+from navsim.runs.evaluate import Reevaluation, is_unseen
+from navsim.runs.identity import describe_changes, identity_of
 from navsim.runs.judge import judge
 from navsim.runs.train import Membership, Watcher, train_run
 from navsim.storage import write_json
@@ -28,19 +29,24 @@ def run_job(sweep: Sweep, job: Job, watch: Watcher) -> float | None:
         recipe, source, result = again.recipe, again.run, again.write(folder)
     else:
         recipe = Composer(sweep.config_dirs, sweep.from_run).compose(sweep.overrides(job))
+        planned = sweep.identities.get(job.variant)
+        if planned and (
+            changes := describe_changes({**planned, "seed": job.seed}, identity_of(recipe))
+        ):
+            raise ConfigError(f"Its files were edited while the sweep ran: {changes}.")
         member = Membership(sweep.group, job.variant, job.overrides)
         source, result = folder, train_run(recipe, folder, watch, member)
-    if sweep.baseline_reward and return_under(sweep.baseline_reward, folder) is None:
-        _rescore(recipe, sweep.baseline_reward, source, folder)
+    if sweep.baseline and return_under(sweep.baseline, folder) is None:
+        _rescore(recipe, sweep.baseline, source, folder)
     rate: float | None = result.get("validation_success_rate")
     return rate
 
 
-def _rescore(recipe: Recipe, reward: dict[str, Any], source: RunFolder, folder: RunFolder) -> None:
+def _rescore(recipe: Recipe, scoring: dict[str, Any], source: RunFolder, folder: RunFolder) -> None:
     """Play the evaluation again under a reward with terms that the run did not measure."""
     checkpoint = Checkpoint.load(source.checkpoint)
-    other = replace(recipe, config=replace(recipe.config, rewards=reward))
-    unseen = source.provenance()["files"] != folder.provenance()["files"]
+    other = replace(recipe, config=replace(recipe.config, **scoring))
+    unseen = is_unseen(recipe, source)
     try:
         with one_thread():
             manager = other.manager(checkpoint.steps)
@@ -49,4 +55,4 @@ def _rescore(recipe: Recipe, reward: dict[str, Any], source: RunFolder, folder: 
             ]
     except (ConfigError, RewardError):
         return  # the baseline's reward is for another task, or from another plugin
-    write_json(folder.path / RESCORED, {"rewards": reward, "return": paid})
+    write_json(folder.path / RESCORED, {"scoring": scoring, "return": paid})

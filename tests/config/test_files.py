@@ -143,3 +143,36 @@ def test_an_installed_package_registers_through_its_entry_point():
     assert "from_afar" in subprocess.check_output(
         command, text=True, env=os.environ | {"PYTHONPATH": "site"}
     )
+
+
+def test_an_experiment_applies_whole_to_a_saved_run(cli):
+    cli("train", *KART, "gamma=0.5", "rewards=kart_once", "rewards.finish_reward=7", "out=run")
+    write("conf/experiment/plain.yaml", "defaults: [override /rewards: kart]\ngamma: 0.95\n")
+    made = Composer([Path("conf")], Path("run")).compose(["experiment=plain"])
+    assert (made.config.gamma, made.config.learner.episodes) == (0.95, 10)
+    assert made.config.rewards == composed("task=kart").config.rewards
+    assert "gamma: 0.5" in cli("ablate", "--from", "run", "--cfg").out
+
+
+def test_an_experiment_brings_a_plugins_task():
+    write(
+        "short.py",
+        """
+from navsim import register_task
+from navsim_tasks.kart import Kart
+
+@register_task("short")
+class Short(Kart):
+    defaults = {"task": {"finish": 3, "pad": 1},
+        "rewards": {"terms": {"a": {"type": "alive", "weight": 1}}}}
+""",
+    )
+    write("conf/experiment/e.yaml", "defaults: [override /task: short]\nplugins: [short.py]\n")
+    assert composed("experiment=e", "~zero").task.finish == 3
+
+
+def test_two_plugins_cannot_mistake_each_others_helper(refused):
+    for name in "ab":
+        write(f"{name}/my_utils.py", "")
+        write(f"{name}/{name}.py", "import my_utils")
+    assert "different files called my_utils.py" in refused("train", "plugins=[a/a.py,b/b.py]")

@@ -74,6 +74,8 @@ def test_an_ablation_ends_in_an_answer(cli, refused):
     assert "15 of 15 jobs are already done" in cli(*words).out
     assert "holds another run" in refused(*words, "gamma=0.8")
     assert "which this sweep lacks" in refused(*words, "ablate.terms=[pad]")
+    assert "seed_2, which this sweep lacks" in refused(*words, "seeds=2")
+    assert "Did you mean 'pad_landings'?" in refused(*words, "compare=pad_landing")
 
     cli("report", "sweep", "baseline=no_pad", "compare=episode_length", "out=other")
     assert by_name("other")["full"]["difference"]["mean"] == 6
@@ -192,3 +194,11 @@ def test_counting_episodes_twice_does_not_narrow_an_interval(cli):
         cli("report", f"with_{episodes}")
     few, many = (read(f"with_{n}/summary.json")["variants"][0]["metrics"] for n in (4, 8))
     assert few == many and few["pad_landings"]["low"] < few["pad_landings"]["high"]
+
+
+def test_a_plugin_edited_during_a_sweep_does_not_mix_its_seeds(cli):
+    edit = "edit = lambda t: t.after['step'][0] == 6 and open('mine.py', 'a').write('#')"
+    term = term_plugin("mine.py", "mine", "(edit(t), t.success)[1]", edit)
+    cli("train", *KART, *term, "seeds=2", "workers=1", "out=sweep", status=1)
+    (failure,) = read("sweep/summary.json")["failed"]
+    assert failure["seed"] == 1 and "edited while the sweep ran" in failure["error"]
