@@ -17,14 +17,15 @@ task:
   fall_angle: 12.0 # degrees
   rail_limit: 0.80 # m
   observations: [cart_position, cart_speed, pole_angle, pole_speed, steps_held]
-  physics_rate: 100 # Hz
+  physics_rate: 50 # Hz
 
 ppo_tuning:
   pybullet: &tuning
-    steps: 1_000_000
+    steps: 600_000
     num_envs: 64
     learner:
       rollout: 128
-      learning_rate: 1.0e-3
-      gae_lambda: 0.98
+      minibatch: 1024
+      learning_rate: 2.0e-3
+      initial_std: 0.25 # with more noise it never holds still long enough to meet success
   fast: *tuning
