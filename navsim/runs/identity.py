@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from navsim.config.recipe import Recipe
@@ -27,7 +28,7 @@ INCIDENTAL = (
 def provenance(recipe: Recipe) -> dict[str, Any]:
     """All that is needed, beside the config, to tell how a run came about."""
     return {
-        "command": ["navsim" if "navsim" in sys.argv[0] else sys.argv[0], *sys.argv[1:]],
+        "command": _command(),
         "python": platform.python_version(),
         "packages": _versions(),
         "git_commit": _git_commit(),
@@ -76,6 +77,12 @@ def check_out(folder: RunFolder, recipe: Recipe, **but: Any) -> None:
 def describe_changes(old: Tree, new: Tree) -> str:
     shown = [f"{key} was {a} and is now {b}" for key, (a, b) in differences(old, new).items()]
     return "; ".join(shown[:3]) + (f"; and {len(shown) - 3} more" if len(shown) > 3 else "")
+
+
+def _command() -> list[str]:
+    program, *words = sys.argv
+    is_ours = Path(program).stem == "navsim" or Path(program).match("navsim/__main__.py")
+    return ["navsim" if is_ours else program, *words]
 
 
 def _versions() -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,6 +64,7 @@ class Sweep:
     from_run: Path | None = None
     baseline: dict[str, Any] | None = None  # how the baseline scores an episode
     identities: Mapping[str, Any] = field(default_factory=dict)  # by variant
+    command: list[str] = field(default_factory=lambda: list(sys.argv))
 
     @property
     def group(self) -> str:

@@ -56,6 +56,7 @@ def _serve() -> None:
     warnings.showwarning = lambda message, *where, **more: send("warning", str(message))
     while True:
         sweep, job = pickle.loads(requests.get())
+        sys.argv = sweep.command  # for the provenance
         reply: tuple[str, Any]
         try:
             with job.log(sweep.out).open("wb") as log:

@@ -13,8 +13,8 @@ import numpy as np
 from navsim import Array, Setup
 from navsim.env.seeds import SEEDS
 from navsim_tasks.bullet import connect, load_urdf, pb
-from navsim_tasks.navigation import Navigation
 from navsim_tasks.navigation.robot import WHEEL_RADIUS
+from navsim_tasks.navigation.task import Navigation
 
 RATE = 240
 SCAN_HEIGHT = 0.6  # above the robot's hull
