@@ -48,7 +48,7 @@ def run(arguments: Arguments) -> int:
         say(f"{finding.severity}: {finding.message}", style=STYLES.get(finding.severity))
         for mend in finding.mends:
             command = shlex.join(mend.overrides)
-            text = "as above" if command in offered else f"(then {mend.verdict})\n      {command}"
+            text = "(as above)" if command in offered else f"(then {mend.verdict})\n      {command}"
             say(f"  mend: {mend.summary} {text}")
             offered.add(command)
     say("", *audit_answer(data), style="bold")

@@ -22,6 +22,8 @@ from navsim.sweeps.pool import run_locally
 from navsim.sweeps.rescoring import return_under
 from navsim.sweeps.summary import summary_rows
 
+TRAINING = 0.7  # roughly the share of a job that comes before its evaluation
+
 
 def train_sweep(composer: Composer, arguments: Arguments, ablate: bool) -> int:
     plan = Plan.of(composer, arguments.overrides, ablate)
@@ -54,10 +56,8 @@ def train_sweep(composer: Composer, arguments: Arguments, ablate: bool) -> int:
                 tracker.log_table("summary", summary_rows(summary))
             records.append(tracker.record)
     status = present(summary, sweep.out)
-    url = next(
-        (f"{r['url'].partition('/runs/')[0]}/groups/{sweep.group}" for r in records if r["url"]),
-        None,
-    )
+    urls = [record["url"] for record in records if record["url"]]
+    url = f"{urls[0].partition('/runs/')[0]}/groups/{sweep.group}" if urls else None
     say_where_wandb_is({record["mode"] for record in records}, url, sweep.out, "*/seed_*/")
     return status
 
@@ -81,9 +81,7 @@ def run_jobs(sweep: Sweep, jobs: Sequence[Job], workers: int | None, label: str)
                 return
             if kind == "failed":
                 warn(f"{job.variant}, seed {job.seed} failed: {value} See {job.log(sweep.out)}")
-            shares[job.variant, job.seed] = (
-                0.7 * value if kind == "progress" else 1
-            )  # then it is judged
+            shares[job.variant, job.seed] = TRAINING * value if kind == "progress" else 1
             known = list(shares.values())
             advance(sum(known) / len(jobs), f"{known.count(1)} of {len(jobs)} jobs")
 

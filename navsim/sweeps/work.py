@@ -29,17 +29,20 @@ def run_job(sweep: Sweep, job: Job, watch: Watcher) -> float | None:
         recipe, source, result = again.recipe, again.run, again.write(folder)
     else:
         recipe = Composer(sweep.config_dirs, sweep.from_run).compose(sweep.overrides(job))
-        planned = sweep.identities.get(job.variant)
-        if planned and (
-            changes := describe_changes({**planned, "seed": job.seed}, identity_of(recipe))
-        ):
-            raise ConfigError(f"Its files were edited while the sweep ran: {changes}.")
+        _check_unchanged(sweep, job, recipe)
         member = Membership(sweep.group, job.variant, job.overrides)
         source, result = folder, train_run(recipe, folder, watch, member)
     if sweep.baseline and return_under(sweep.baseline, folder) is None:
         _rescore(recipe, sweep.baseline, source, folder)
     rate: float | None = result.get("validation_success_rate")
     return rate
+
+
+def _check_unchanged(sweep: Sweep, job: Job, recipe: Recipe) -> None:
+    if job.variant in sweep.identities:
+        planned = {**sweep.identities[job.variant], "seed": job.seed}
+        if changes := describe_changes(planned, identity_of(recipe)):
+            raise ConfigError(f"Its files were edited while the sweep ran: {changes}.")
 
 
 def _rescore(recipe: Recipe, scoring: dict[str, Any], source: RunFolder, folder: RunFolder) -> None:
@@ -50,9 +53,7 @@ def _rescore(recipe: Recipe, scoring: dict[str, Any], source: RunFolder, folder:
     try:
         with one_thread():
             manager = other.manager(checkpoint.steps)
-            paid = judge(other, manager, checkpoint.policy(), other.eval_sim, unseen).summary[
-                "return"
-            ]
+            evaluation = judge(other, manager, checkpoint.policy(), other.eval_sim, unseen)
     except (ConfigError, RewardError):
         return  # the baseline's reward is for another task, or from another plugin
-    write_json(folder.path / RESCORED, {"scoring": scoring, "return": paid})
+    write_json(folder.path / RESCORED, {"scoring": scoring, "return": evaluation.summary["return"]})
