@@ -11,6 +11,9 @@ from .geometry import KIND, KINDS, Outline, X, Y, cast_rays, distance, gap, reac
 from .world import World
 
 CUED_PEDESTRIANS = 3
+# Velocities that the robot might take, over its top speed: seven ahead, then rest and reverse.
+_HEADINGS = np.radians([-75, -45, -20, 0, 20, 45, 75])
+COURSES = np.array([*zip(np.cos(_HEADINGS), np.sin(_HEADINGS), strict=True), (0, 0), (-1, 0)])
 
 
 class Sensors:
@@ -24,6 +27,8 @@ class Sensors:
         self._felt = np.zeros((2 + len(KINDS), count), np.float32)  # two speeds, and what was hit
         self._people = np.zeros((count, people, 5), np.float32)  # position, velocity, mask
         self._cues = np.zeros((count, CUED_PEDESTRIANS, 7), np.float32)
+        self._courses = COURSES * world.robot.limits.speed
+        self._risks = np.zeros((count, len(COURSES)), np.float32)
         self._on_sidewalk = np.ones(count, np.float32)
 
     def readings(self) -> dict[str, Array]:
@@ -39,6 +44,7 @@ class Sensors:
             "pedestrian_velocities": self._people[..., 2:4],
             "pedestrian_mask": self._people[..., 4],
             "pedestrian_cues": self._cues,
+            "pedestrian_risks": self._risks,
             "on_sidewalk": self._on_sidewalk,
         }
 
@@ -58,6 +64,7 @@ class Sensors:
         if w.crowd.size:
             motion = (w.pose, w.velocity, w.crowd.velocity)
             _watch(envs, w.shapes, *motion, sight, self._people, self._cues)
+            _weigh_courses(envs, self._people, self._felt[1], self._courses, self._risks)
         if self._sidewalks.size:
             _check_paving(envs, self._sidewalks, w.pose, self._on_sidewalk)
 
@@ -145,6 +152,21 @@ def _watch(
                 motion = u * near**2, v * near**2, du * near, dv * near
                 cues[env, rank] = *motion, near, risk, risk * miss_v
             apart[i] = 1e9
+
+
+@compiled
+def _weigh_courses(envs: Array, people: Array, speed: Array, courses: Array, risks: Array) -> None:
+    """For each course, how closely and how soon it would pass anyone in sight: from 0 to 1."""
+    for env in envs:
+        risks[env] = 0
+        for i in range(int(people[env, :, 4].sum())):
+            u, v = people[env, i, 0], people[env, i, 1]
+            for k in range(len(courses)):
+                du = people[env, i, 2] + speed[env] - courses[k, 0]
+                dv = people[env, i, 3] - courses[k, 1]
+                wait = max(-(u * du + v * dv) / (du * du + dv * dv + 0.01), 0.0)
+                miss = (u + du * wait) ** 2 + (v + dv * wait) ** 2
+                risks[env, k] = max(risks[env, k], 1 / ((1 + 4 * miss**2) * (1 + wait**2 / 3)))
 
 
 @compiled

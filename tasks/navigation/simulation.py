@@ -12,7 +12,7 @@ from .crowd import Crowd
 from .fast import FastDrive
 from .geometry import KINDS
 from .routes import Routes
-from .sensors import CUED_PEDESTRIANS, Sensors
+from .sensors import COURSES, CUED_PEDESTRIANS, Sensors
 from .world import Drive, World
 
 if TYPE_CHECKING:
@@ -50,6 +50,9 @@ def quantities(rays: int, pedestrians: int) -> dict[str, Quantity]:
             "mixed",
             (CUED_PEDESTRIANS, 7),
             "robot",
+        ),
+        "pedestrian_risks": Quantity(
+            "Of meeting someone, on each of nine courses", "", (len(COURSES),)
         ),
         "on_sidewalk": Quantity("0 while its centre is on a road, else 1"),
     }

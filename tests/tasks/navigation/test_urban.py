@@ -6,6 +6,7 @@ from pytest import approx
 from navsim.env.episodes import play
 from navsim.learn.evaluation import evaluate
 from navsim_tasks.navigation.geometry import distances
+from navsim_tasks.navigation.sensors import COURSES, _weigh_courses
 
 URBAN = ["scene=urban", "sim=fast"]
 
@@ -71,3 +72,12 @@ def test_progress_does_not_jump_when_the_waypoint_advances():
         (e.states["route_distance"] >= e.states["goal_distance"] - 1e-4).all() for e in episodes
     )
     assert 0 < np.mean([e.states["on_sidewalk"].min() for e in episodes]) < 1
+
+
+def test_the_risk_of_a_course_by_hand():
+    # Someone stands 2 m ahead of a robot that drives at 0.5 m/s.
+    people, risks = np.array([[[2, 0, -0.5, 0, 1]]], np.float32), np.zeros((1, 9), np.float32)
+    _weigh_courses(np.array([0]), people, np.float32([0.5]), COURSES, risks)
+    ahead, resting = risks[0, 3], risks[0, 7]
+    assert ahead == approx(1 / (1 + 2**2 / 3), rel=0.02)  # they would meet in two seconds
+    assert resting == approx(1 / (1 + 4 * 2**4))  # they would stay 2 m apart
