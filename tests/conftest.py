@@ -30,6 +30,7 @@ torch.set_num_threads(1)
 def isolated(tmp_path, monkeypatch):
     """Each test has an empty working directory, and leaves no plugin behind."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("WANDB_SERVICE", raising=False)  # left by a test that used wandb itself
     registered = [(registry, dict(registry)) for registry in (TERMS, TASKS, DERIVED)]
     yield
     for registry, classes in registered:

@@ -72,7 +72,12 @@ class Tracker:
         # An earlier attempt's rows are logged again, so syncing its record would double them.
         shutil.rmtree(folder / "wandb", ignore_errors=True)
         project = settings.project or os.environ.get("WANDB_PROJECT") or "navsim"
-        options = {"project": project, "entity": settings.entity, "dir": folder, **identity}
+        # In full, since W&B's service may have been started in another directory.
+        options = {
+            "project": project,
+            "entity": settings.entity,
+            "dir": folder.absolute(),
+        } | identity
         if self.record["mode"] != "offline":
             self._start_online(options)
         if self._run is None:
