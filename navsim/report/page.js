@@ -44,7 +44,7 @@ function addComparison(parent, { metric, isRate, variants: rows }) {
   Plotly.newPlot(add(parent, "div", { className: "comparison" }), traces, {
     font: FONT, height: 110 + 30 * rows.length, margin: { l: 10, r: 10, t: 40, b: 40 },
     showlegend: false, yaxis: { type: "category", autorange: "reversed", automargin: true },
-    xaxis: { title: { text: `${plain(metric)}: each seed, and the mean` }, zeroline: false,
+    xaxis: { title: { text: plain(metric) }, zeroline: false,
       tickformat: isRate ? ".0%" : "" },
   }, PLOT);
 }

@@ -75,7 +75,7 @@ def sweep_answer(summary: Data) -> list[str]:
         alike = [variant for variant in rivals if variant["conclusion"] == conclusion]
         if conclusion in ("higher", "lower"):
             lines += [
-                f"{v['name']}: {compare} is {conclusion} than {baseline}'s, by "
+                f"{v['name']}: {compare} is {conclusion} than {baseline}'s: "
                 f"{_difference(v['difference'], compare)}."
                 for v in alike
             ]
