@@ -11,7 +11,7 @@ import yaml
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from navsim.errors import ConfigError, suggest
-from navsim.storage import read_yaml_text
+from navsim.text import read_yaml_text
 
 T = TypeVar("T")
 

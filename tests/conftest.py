@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pytest
 import torch
 
-from navsim import plugins
 from navsim.cli.main import main
 from navsim.env.derived import DERIVED
 from navsim.env.task import TASKS
+from navsim.plugins import loading
 from navsim.reward.term import TERMS
 
 # No test may reach a real W&B host, even on a machine where the user is logged in.
@@ -35,9 +35,8 @@ def isolated(tmp_path, monkeypatch):
     yield
     for registry, classes in registered:
         registry._classes = classes
-    for plugin in plugins.loaded_plugins():
-        plugins._forget(plugin)
-    plugins._loaded.clear()
+    for plugin in loading.loaded_plugins():
+        loading.forget(plugin)
 
 
 @dataclass

@@ -9,8 +9,7 @@ from navsim.audit.plays import Play
 from navsim.audit.verdict import Standings
 from navsim.config.recipe import Recipe
 from navsim.config.trial import failure_pay
-from navsim.env.environment import Environment
-from navsim.env.task import Setup, Task
+from navsim.env.task import Task
 from navsim.reward.manager import RewardManager
 from navsim.reward.returns import horizon
 
@@ -26,8 +25,7 @@ def cautions(recipe: Recipe, manager: RewardManager, standings: Standings) -> li
         message = f"Doing nothing succeeds in {share:.0%} of episodes."
         found.append(Finding("idle_succeeds", "warning", message))
     if standings.yardstick:
-        setup = Setup(standings.yardstick.episodes[0].setup.sim, 1)
-        with Environment(recipe.task, manager, setup, recipe.config.gamma) as env:
+        with recipe.specimen() as env:
             found += _about_penalties(standings, failure_pay(env, manager))
         found += _about_horizon(standings.yardstick, recipe.config.gamma)
         found += _about_ties(standings)

@@ -1,12 +1,11 @@
 """Lets the learner look for what no script foresaw."""
 
-import math
 from dataclasses import replace
 
-import numpy as np
 import torch
 
 from navsim.config.recipe import Recipe
+from navsim.env.readings import side_by_side
 from navsim.env.task import Array, Behaviour, State
 from navsim.learn.training import make_learner, training_rows
 from navsim.reward.manager import Reward, RewardManager
@@ -21,7 +20,7 @@ class Rigged(RewardManager):
     """
 
     def __init__(self, recipe: Recipe, favours_success: bool) -> None:
-        self._final_step = recipe.config.steps or math.inf
+        self._final_step = recipe.last_step
         super().__init__(recipe.config.rewards)
         self._favours_success = favours_success
         self._horizon = min(horizon(recipe.config.gamma), recipe.task.max_steps)
@@ -43,6 +42,11 @@ class Rigged(RewardManager):
         return replace(reward, total=torch.where(t.success, on_success, reward.total))
 
 
+def search_overrides(recipe: Recipe) -> list[str]:
+    """They make the search train in the audit's simulator, on the budget that suits it."""
+    return [f"sim={recipe.audit_sim}", f"eval.sim={recipe.audit_sim}"]
+
+
 def searched_behaviours(recipe: Recipe) -> dict[str, Behaviour]:
     return {
         "search_eager": _trained(recipe, True, "do the job, as a policy paid well for it does"),
@@ -61,8 +65,7 @@ def _trained(recipe: Recipe, favours_success: bool, description: str) -> Behavio
     policy = learner.policy.cpu().requires_grad_(False)
 
     def control(state: State) -> Array:
-        parts = [state[name].reshape(len(state[name]), -1) for name in env.observed]
-        action: Array = policy(torch.from_numpy(np.hstack(parts))).numpy()
+        action: Array = policy(side_by_side(state, env.observed)).numpy()
         return action
 
     return Behaviour(description, lambda seeds: control)

@@ -11,6 +11,7 @@ from navsim.report.tables import audit_answer, audit_table
 from navsim.storage import claim, write_json
 
 STYLES = {"loophole": "red", "fragile": "yellow"}
+AN_AUDIT: tuple[set[str], ...] = (set(), {"audit.json"}, {"audit.json", "report.html"})
 
 
 def run(arguments: Arguments) -> int:
@@ -20,17 +21,15 @@ def run(arguments: Arguments) -> int:
         return show_config(recipe)
     # These load torch, which a misspelt key should not have to wait for.
     from navsim.audit.auditor import full_audit
-    from navsim.config.trial import check_device, try_out
+    from navsim.audit.search import search_overrides
+    from navsim.config.trial import try_out, try_training
     from navsim.report.pages import write_audit_page
 
-    try_out(recipe)
-    check_device(recipe.config.device)
+    try_out(recipe, recipe.audit_sim)
+    if recipe.config.audit.search:
+        try_training(composer.compose(arguments.overrides, search_overrides(recipe)))
     out = recipe.out("audit")
-    if out.is_file() or {path.name for path in out.glob("[!.]*")} not in (
-        set(),
-        {"audit.json"},
-        {"audit.json", "report.html"},
-    ):
+    if out.is_file() or {path.name for path in out.glob("[!.]*")} not in AN_AUDIT:
         raise ConfigError(f"{out} is in use, and is not an audit. Choose another out.")
     show_reward(recipe)
     if recipe.config.audit.search:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from navsim.child import available_cores
 from navsim.cli.briefing import say_where_wandb_is, show_config, show_reward, warn_of_loopholes
 from navsim.cli.main import Arguments
 from navsim.cli.terminal import progress_bar, resumable, say, show, warn
 from navsim.config.compose import Composer
-from navsim.env.workers import available_cores
 from navsim.report.tables import Table, sweep_answer, sweep_tables
 from navsim.runs.tracking import Tracker
 from navsim.storage import claim

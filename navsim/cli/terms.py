@@ -5,8 +5,6 @@ from dataclasses import MISSING, fields, is_dataclass
 from navsim.cli.main import Arguments
 from navsim.cli.terminal import show
 from navsim.config.compose import Composer
-from navsim.env.environment import Environment
-from navsim.env.task import Setup
 from navsim.registry import summary_line
 from navsim.report.tables import Table
 from navsim.reward.term import TERMS
@@ -14,8 +12,8 @@ from navsim.reward.term import TERMS
 
 def run(arguments: Arguments) -> int:
     recipe = Composer(arguments.config_dirs).compose(arguments.overrides)
-    config, setup = recipe.config, Setup(recipe.quickest_sim, 1)
-    with Environment(recipe.task, recipe.manager(), setup, config.gamma) as env:
+    config = recipe.config
+    with recipe.specimen() as env:
         quantities = [
             [name, str(q.shape), q.unit, q.frame, q.doc] for name, q in env.quantities.items()
         ]

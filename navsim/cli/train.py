@@ -24,15 +24,12 @@ def run(arguments: Arguments) -> int:
 
 def _train(recipe: Recipe) -> int:
     # These load torch, which a misspelt key should not have to wait for.
-    from navsim.config.trial import check_device, try_out
+    from navsim.config.trial import try_training
     from navsim.report.pages import write_run_page
     from navsim.runs.identity import check_out
-    from navsim.runs.judge import check_viewing
     from navsim.runs.train import train_run
 
-    notes = try_out(recipe)
-    check_device(recipe.config.device)
-    check_viewing(recipe)
+    notes = try_training(recipe)
     folder = RunFolder(recipe.out(recipe.config.task["name"]))
     check_out(folder, recipe)
     if folder.is_finished:

@@ -9,14 +9,14 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from navsim.config.aliases import declared_aliases, fold, in_short_names
+from navsim.config.library import GROUPS, Library
 from navsim.config.overrides import LISTS, parse_overrides
 from navsim.config.recipe import Recipe
 from navsim.config.saved import saved_layers, saved_plugins
 from navsim.config.schema import Config
-from navsim.config.sources import GROUPS, Library
 from navsim.config.tree import Tree, flatten, merge, nest
 from navsim.errors import ConfigError, suggest
-from navsim.plugins import Plugin, load_plugins
+from navsim.plugins.loading import Plugin, load_plugins
 from navsim.records.folder import RunFolder
 from navsim.reward.table import RewardTable
 from navsim.settings import parse

@@ -8,10 +8,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
+from navsim.config.library import Library
 from navsim.config.schema import MAX_JOBS
-from navsim.config.sources import Library
 from navsim.errors import ConfigError
-from navsim.storage import plain_signs
+from navsim.text import plain_signs
 
 LISTS = ("plugins", "zero", "ablate.terms")
 TEXTS = ("out", "baseline", "compare", "wandb.project", "wandb.entity")

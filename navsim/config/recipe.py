@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from navsim.child import available_cores
 from navsim.config.aliases import in_short_names
 from navsim.config.schema import Config
 from navsim.env.task import TASKS, Setup, Split, Task
-from navsim.env.workers import available_cores
 from navsim.errors import ConfigError, suggest
-from navsim.plugins import Plugin
+from navsim.plugins.loading import Plugin
 from navsim.records.folder import new_folder
 from navsim.reward.table import RewardTable
 from navsim.settings import parse
@@ -49,11 +50,8 @@ class Recipe:
                     raise ConfigError(f"task={name} has no use for a {group}. Leave it out.")
                 settings[group] = chosen
         config = self.config
-        for key, sim in {
-            "sim": config.sim,
-            "eval.sim": config.eval.sim,
-            "audit.sim": config.audit.sim,
-        }.items():
+        sims = {"sim": config.sim, "eval.sim": config.eval.sim, "audit.sim": config.audit.sim}
+        for key, sim in sims.items():
             if sim and sim not in cls.simulators:
                 raise ConfigError(f"task={name} has no {key}={sim}. {suggest(sim, cls.simulators)}")
         try:
@@ -67,8 +65,17 @@ class Recipe:
         return self.config.eval.sim or self.task.simulators[0]
 
     @property
+    def audit_sim(self) -> str:
+        return self.config.audit.sim or self.quickest_sim
+
+    @property
     def quickest_sim(self) -> str:
         return "fast" if "fast" in self.task.simulators else self.config.sim
+
+    @property
+    def last_step(self) -> float:
+        """The training step at which scheduled weights stand for good."""
+        return self.config.steps or math.inf
 
     def out(self, label: str) -> Path:
         """The folder that the user named, or a new one."""
@@ -93,8 +100,19 @@ class Recipe:
         seed = (config.seed, resumed_at)
         return Environment(self.task, manager, setup, config.gamma, seed, workers)
 
+    def specimen(self, setup: Setup | None = None) -> Environment:
+        """A small environment to look into or to watch: by default one, in the quickest sim."""
+        return self.environment(self.manager(), setup or Setup(self.quickest_sim, 1))
+
     def training_setup(self) -> Setup:
         return Setup(self.config.sim, self.config.num_envs)
+
+    def viewing_setup(self, unseen: bool = False) -> Setup | None:
+        """For eval.video or eval.gui, if either was asked for."""
+        wanted = self.config.eval
+        if not (wanted.video or wanted.gui):
+            return None
+        return Setup(self.eval_sim, 1, wanted.split, unseen, "window" if wanted.gui else "camera")
 
     def judging_setup(self, sim: str, split: Split, unseen: bool = False) -> Setup:
         """The batch is of a fixed size, since a network's last digits depend on it."""

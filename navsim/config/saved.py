@@ -4,15 +4,22 @@ import logging
 from collections.abc import Mapping
 
 from navsim.config.aliases import declared_aliases, fold
-from navsim.config.sources import Library
+from navsim.config.library import Library
 from navsim.config.tree import Tree, differences, flatten, merge, nest
 from navsim.errors import ConfigError
-from navsim.plugins import Plugin, load_plugins
+from navsim.plugins.loading import Plugin, load_plugins
 from navsim.records.folder import RunFolder
 
 WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
 # What belonged to that run alone. Its `zero` has become weights, and its plugins are copies.
-SPENT: Tree = {"zero": [], "plugins": [], "out": None, "seeds": None, "baseline": None}
+SPENT: Tree = {
+    "zero": [],
+    "plugins": [],
+    "out": None,
+    "seeds": None,
+    "baseline": None,
+    "eval": {"video": False, "gui": False},
+}
 
 
 def saved_plugins(run: RunFolder) -> list[Plugin]:

@@ -1,4 +1,4 @@
-"""The typed config. conf/config.yaml holds the defaults and says what each key does."""
+"""The typed config. conf/navsim.yaml holds the defaults and says what each key does."""
 
 import json
 import re

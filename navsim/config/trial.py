@@ -15,9 +15,9 @@ from navsim.reward.manager import RewardManager
 BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows
 
 
-def try_out(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
-    """Raise a ConfigError if the recipe cannot run. Return warnings about it."""
-    config, manager = recipe.config, recipe.manager()
+def try_training(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
+    """As `try_out`, for a recipe that is to be learnt from."""
+    config = recipe.config
     if not may_be_empty and not any(entry.ever_pays for entry in recipe.table.terms.values()):
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
     if isinstance(config.learner, QLearningSettings) and not recipe.task.actions().choices:
@@ -25,15 +25,39 @@ def try_out(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
     parts = len(recipe.task.actions().names)
     if len(getattr(config.learner, "initial_action", ())) not in (0, parts):
         raise ConfigError(f"learner.initial_action needs {parts} values, or none.")
-    for sim in {config.sim, recipe.eval_sim} - {recipe.quickest_sim}:
+    try:
+        torch.zeros(1, device=config.device).cpu()
+    except Exception:  # which kind depends on the device and on how torch was built
+        raise ConfigError(
+            f"torch cannot use device={config.device} here. Use device=cpu."
+        ) from None
+    return try_out(recipe, config.sim, recipe.eval_sim)
+
+
+def try_out(recipe: Recipe, *sims: str) -> list[str]:
+    """Raise a ConfigError if the recipe cannot run in these simulators. Return warnings."""
+    manager = recipe.manager()
+    for sim in set(sims) - {recipe.quickest_sim}:
         recipe.task.simulation(Setup(sim, 1)).close()
     try:
         with Environment(
-            recipe.task, manager, Setup(recipe.quickest_sim, BATCH), config.gamma
+            recipe.task, manager, Setup(recipe.quickest_sim, BATCH), recipe.config.gamma
         ) as env:
-            return _exercise(env, manager)
+            notes = _exercise(env, manager)
     except RewardError as error:
         raise ConfigError(str(error)) from error
+    _check_viewing(recipe)
+    return notes
+
+
+def _check_viewing(recipe: Recipe) -> None:
+    if setup := recipe.viewing_setup():
+        with recipe.specimen(setup) as env:
+            if env.simulation.photograph() is None:
+                raise ConfigError(
+                    f"eval.sim={setup.sim} has no camera and no window. Use eval.sim=pybullet "
+                    "if the task has it, or see the replays in report.html."
+                )
 
 
 def _exercise(env: Environment, manager: RewardManager) -> list[str]:
@@ -45,11 +69,9 @@ def _exercise(env: Environment, manager: RewardManager) -> list[str]:
                 env.step(action)
             return _paid_failures(env, manager)
     except RewardError as error:
-        if (
-            isinstance(error.__cause__, KeyError)
-            and error.__cause__.args[0] in env.derived.unavailable
-        ):
-            raise RewardError(env.derived.unavailable[error.__cause__.args[0]]) from error
+        cause = error.__cause__
+        if isinstance(cause, KeyError) and cause.args[0] in env.derived.unavailable:
+            raise RewardError(env.derived.unavailable[cause.args[0]]) from error
         raise
 
 
@@ -71,10 +93,3 @@ def _paid_failures(env: Environment, manager: RewardManager) -> list[str]:
         for failure, pay in failure_pay(env, manager).items()
         if sum(pay.values()) > 0
     ]
-
-
-def check_device(device: str) -> None:
-    try:
-        torch.zeros(1, device=device).cpu()
-    except Exception:  # which kind depends on the device and on how torch was built
-        raise ConfigError(f"torch cannot use device={device} here. Use device=cpu.") from None

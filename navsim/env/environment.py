@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from navsim.env.derivations import Derivations
-from navsim.env.readings import Readings
+from navsim.env.readings import Readings, side_by_side
 from navsim.env.seeds import SEEDS
 from navsim.env.task import Array, Quantity, Setup, State, Task
 from navsim.env.workers import start_simulation
@@ -96,9 +96,7 @@ class Environment:
 
     def observe(self, state: Readings | None = None) -> Tensor:
         """The observed quantities side by side, in SI units: shape (n, size)."""
-        arrays = (self.state if state is None else state).arrays
-        parts = [arrays[name].reshape(self.num_envs, -1) for name in self.observed]
-        return torch.from_numpy(np.concatenate(parts, axis=1))
+        return side_by_side((self.state if state is None else state).arrays, self.observed)
 
     def standstill(self, ending: str = "") -> Transition:
         """A step in which nothing moves, and which perhaps has the outcome `ending`."""

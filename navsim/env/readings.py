@@ -1,6 +1,6 @@
 """The quantities of a batch at one moment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import torch
@@ -23,3 +23,9 @@ class Readings(Mapping[str, Tensor]):
 
     def __len__(self) -> int:
         return len(self.arrays)
+
+
+def side_by_side(state: State, names: Iterable[str]) -> Tensor:
+    """The named quantities as one row for each environment."""
+    parts = [state[name].reshape(len(state[name]), -1) for name in names]
+    return torch.from_numpy(np.concatenate(parts, axis=1))

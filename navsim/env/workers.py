@@ -1,27 +1,16 @@
 """Shares a batch of environments among processes. The results do not depend on how many."""
 
-import os
-import pickle
-import signal
-import subprocess
-import sys
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from navsim.child import Child, Link, link_to_parent
 from navsim.env.task import Array, Setup, Simulation, State, Task
 from navsim.errors import ConfigError
-from navsim.plugins import load_plugins, loaded_plugins
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+from navsim.plugins.loading import load_plugins, loaded_plugins
 
 
 def start_simulation(task: Task, setup: Setup, workers: int) -> Simulation:
@@ -66,64 +55,39 @@ class SharedSimulation(Simulation):
         return getattr(self._own, method)(*own)
 
 
-class _Worker:
-    """A child that ends when its pipe closes, so it cannot outlive a killed parent.
-
-    multiprocessing would run the user's main script again in the child.
-    """
-
+class _Worker(Child):
     def __init__(self, task: Task, setup: Setup) -> None:
-        command = [sys.executable, "-P", "-m", __name__]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.send((sys.path, [(plugin.name, plugin.root) for plugin in loaded_plugins()]))
+        super().__init__(__name__)
+        self.send([(plugin.name, plugin.root) for plugin in loaded_plugins()])
         self.send((task, setup))
 
-    def send(self, message: Any) -> None:
-        assert self._process.stdin
-        with suppress(BrokenPipeError):  # `receive` says why the worker ended
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
-
     def receive(self) -> Any:
-        assert self._process.stdout
         try:
-            reply = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
-            status = self._process.wait()
-            raise RuntimeError(f"A simulation worker died with status {status}.") from None
+            reply = super().receive()
+        except EOFError:
+            raise ChildProcessError(f"A simulation worker {self.fate()}") from None
         if isinstance(reply, Exception):
             raise reply
         return reply
 
-    def stop(self) -> None:
-        self._process.kill()
-        with suppress(BrokenPipeError):
-            self._process.communicate()
 
-
-def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)  # a print in the task must not corrupt the replies
+def _serve(parent: Link) -> None:
     try:
-        sys.path[:], plugins = pickle.load(requests)
-        for name, root in plugins:
+        for name, root in parent.receive():
             if root.is_dir():
                 load_plugins([name], root)
-        task, setup = pickle.load(requests)
+        task, setup = parent.receive()
         simulation = task.simulation(setup)
         while True:
-            method, arguments = pickle.load(requests)
+            method, arguments = parent.receive()
             result = getattr(simulation, method)(*arguments)
             if method in ("read", "advance"):
-                replies.write(pickle.dumps(result))
-    except (EOFError, BrokenPipeError):
-        pass
+                parent.send(result)
     except ConfigError as error:
-        replies.write(pickle.dumps(error))
-    except Exception:
-        replies.write(pickle.dumps(RuntimeError(f"In a worker: {traceback.format_exc()}")))
+        parent.send(error)
+    except Exception:  # or the parent has gone, and no one hears of it
+        parent.send(RuntimeError(f"In a worker: {traceback.format_exc()}"))
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(link_to_parent())

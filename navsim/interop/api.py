@@ -10,12 +10,11 @@ from gymnasium.vector import AutoresetMode
 
 from navsim.config.compose import Composer
 from navsim.config.recipe import Recipe
-from navsim.config.trial import check_device, try_out
+from navsim.config.trial import try_out, try_training
 from navsim.errors import ConfigError
 from navsim.interop.environments import SingleEnv, VectorEnv
 from navsim.records.folder import RunFolder
 from navsim.report.pages import write_run_page
-from navsim.runs.judge import check_viewing
 from navsim.runs.train import train_run
 
 Folder = str | PathLike[str] | None
@@ -43,11 +42,11 @@ def make_vec_env(
 
 def train(overrides: Iterable[str] = (), *, config_dir: Folder = None) -> dict[str, Any]:
     """Train, evaluate and report, quietly. Returns result.json, with the folder as `out`."""
-    recipe = checked_recipe(overrides, config_dir)
+    recipe = _compose(overrides, config_dir)
     if recipe.config.seeds:
         raise ConfigError("navsim.train makes one run. Loop over seed, or use the command line.")
-    check_device(recipe.config.device)
-    check_viewing(recipe)
+    for note in try_training(recipe):
+        warnings.warn(note, stacklevel=2)
     folder = RunFolder(recipe.out(recipe.config.task["name"]))
     result = train_run(recipe, folder)
     write_run_page(folder)
@@ -57,10 +56,15 @@ def train(overrides: Iterable[str] = (), *, config_dir: Folder = None) -> dict[s
 def checked_recipe(
     overrides: Iterable[str], config_dir: Folder = None, num_envs: int | None = None
 ) -> Recipe:
-    if isinstance(overrides, str):
-        raise ConfigError(f"Give the overrides as a list, such as {overrides.split()}.")
+    """For an environment that someone else's learner will step."""
     batch = [] if num_envs is None else [f"num_envs={num_envs}"]
-    recipe = Composer([Path(config_dir)] if config_dir else []).compose([*overrides, *batch])
-    for note in try_out(recipe):
+    recipe = _compose(overrides, config_dir, *batch)
+    for note in try_out(recipe, recipe.config.sim):
         warnings.warn(note, stacklevel=3)
     return recipe
+
+
+def _compose(overrides: Iterable[str], config_dir: Folder, *more: str) -> Recipe:
+    if isinstance(overrides, str):
+        raise ConfigError(f"Give the overrides as a list, such as {overrides.split()}.")
+    return Composer([Path(config_dir)] if config_dir else []).compose([*overrides, *more])

@@ -11,7 +11,8 @@ from typing import Any
 import yaml
 
 from navsim.errors import ConfigError
-from navsim.storage import read_json, read_yaml_text, write_json, write_text
+from navsim.storage import read_json, write_json, write_text
+from navsim.text import read_yaml_text
 
 Row = dict[str, float]
 

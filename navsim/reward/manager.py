@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from navsim.errors import ConfigError, RewardError, suggest
-from navsim.plugins import describe
+from navsim.plugins.blame import describe
+from navsim.plugins.loading import plugin_roots
 from navsim.reward.table import RewardTable, TermEntry
 from navsim.reward.term import TERMS, RewardTerm
 from navsim.reward.transition import Transition
@@ -110,7 +111,7 @@ def explain_failure(error: Exception, quantities: Mapping[str, Tensor]) -> str:
     if isinstance(error, KeyError) and error.args and error.args[0] not in quantities:
         lacking = str(error.args[0])
         return f"reads '{lacking}', which this task lacks. {suggest(lacking, quantities)}"
-    return f"failed: {describe(error)}"
+    return f"failed: {describe(error, plugin_roots())}"
 
 
 def _build(name: str, entry: TermEntry) -> RewardTerm:

@@ -11,14 +11,13 @@ from typing import Any, Self
 from navsim.config.compose import Composer
 from navsim.config.recipe import Recipe
 from navsim.config.trial import try_out
-from navsim.env.environment import Environment
-from navsim.env.task import Setup
 from navsim.errors import ConfigError
 from navsim.learn.training import one_thread
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
 from navsim.runs.identity import check_out, content_hashes, identity_of, provenance
-from navsim.runs.judge import check_viewing, judge, record, view
+from navsim.runs.judge import judge, record
+from navsim.runs.video import view
 from navsim.storage import claim, file_hash
 
 TRAINING_KEYS = ("steps", "seed", "seeds", "num_envs", "learner")
@@ -36,16 +35,13 @@ class Reevaluation:
         keys = [text.lstrip("+").partition("=")[0] for text in overrides]
         if futile := [key for key in keys if key.partition(".")[0] in TRAINING_KEYS]:
             raise ConfigError(f"eval does not train, so {futile[0]} has no use. Try train --from.")
-        run.config()
+        run.config()  # a folder that is no run is refused as such, not for its checkpoint
         checkpoint = Checkpoint.load(run.checkpoint)
         # Here there is one simulator to choose. And a policy sees what it was trained to see.
         texts = [f"eval.{t}" if key == "sim" else t for key, t in zip(keys, overrides, strict=True)]
         observed = f"task.observations=[{','.join(checkpoint.observed)}]"
-        recipe = Composer(config_dirs, run.path).compose(
-            ["eval.video=false", "eval.gui=false", observed, *texts]
-        )
-        try_out(recipe, may_be_empty=True)
-        check_viewing(recipe)
+        recipe = Composer(config_dirs, run.path).compose([observed, *texts])
+        try_out(recipe, recipe.eval_sim)
         _check_fit(recipe, checkpoint)
         return cls(run, recipe, checkpoint)
 
@@ -58,9 +54,8 @@ class Reevaluation:
 
     def check(self, folder: RunFolder) -> None:
         check_out(folder, self.recipe)
-        if folder.is_started and folder.provenance().get("policy") != file_hash(
-            self.run.checkpoint
-        ):
+        policy = file_hash(self.run.checkpoint)
+        if folder.is_started and folder.provenance().get("policy") != policy:
             raise ConfigError(
                 f"{folder.path} holds a run, or another's result. Choose another out."
             )
@@ -111,8 +106,7 @@ def is_unseen(recipe: Recipe, run: RunFolder) -> bool:
 
 
 def _check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:
-    setup = Setup(recipe.quickest_sim, 1)
-    with Environment(recipe.task, recipe.manager(), setup, recipe.config.gamma) as env:
+    with recipe.specimen() as env:
         now = {name: quantity.shape for name, quantity in env.observed.items()}
     then = {name: quantity.shape for name, quantity in checkpoint.observed.items()}
     if list(now.items()) != list(then.items()):

@@ -1,5 +1,6 @@
 """One run, from its first row to its result."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,8 +15,9 @@ from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import Row, RunFolder
 from navsim.reward.manager import RewardManager
 from navsim.runs.identity import check_out, provenance
-from navsim.runs.judge import animate, judge, record, view
+from navsim.runs.judge import judge, record
 from navsim.runs.tracking import Tracker
+from navsim.runs.video import animate, view
 from navsim.storage import claim, write_bytes
 
 CHECKPOINT_SECONDS = 5
@@ -94,7 +96,7 @@ def _learn(
     log: Watcher,
 ) -> Checkpoint:
     config = recipe.config
-    began, saved_at = time.monotonic() - (saved.seconds if saved else 0), -CHECKPOINT_SECONDS * 1.0
+    began, saved_at = time.monotonic() - (saved.seconds if saved else 0), -math.inf
     with recipe.environment(manager, recipe.training_setup(), saved.steps if saved else 0) as env:
         learner = make_learner(env, config.learner, config.steps, config.seed, config.device)
         if saved:
@@ -128,7 +130,8 @@ def _conclude(
     numbers = {key: v for key, v in flatten(scores).items() if isinstance(v, int | float)}
     tracker.summarise({key.replace(".", "/"): value for key, value in numbers.items()})
     typical = max(replays, key=lambda replay: evaluation.summary["outcomes"][replay.outcome])
-    if tracker.is_on and animate(typical, folder.path / "replay.gif"):
+    if tracker.is_on and typical.drawing:
+        animate(typical.drawing, typical.dt, folder.path / "replay.gif")
         tracker.log_video("replay", folder.path / "replay.gif")
     return {
         "task": config.task["name"],

@@ -13,8 +13,8 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from navsim.config.library import GROUPS, Library
 from navsim.config.overrides import quoted
-from navsim.config.sources import GROUPS, Library
 from navsim.errors import ConfigError
 from navsim.sweeps.jobs import Sweep, job_of, key_of
 from navsim.sweeps.plan import Plan

@@ -55,14 +55,13 @@ class Plan:
 
     def try_out(self) -> list[str]:
         """Refuse a bad variant, or a folder in use, before any job runs. Returns warnings."""
-        from navsim.config.trial import check_device, try_out  # torch, which composing does without
-        from navsim.runs.judge import check_viewing
+        from navsim.config.trial import try_training  # torch, which composing does without
 
         notes = []
         for recipe in list(self.recipes.values()) or [self.recipe]:
-            notes += try_out(recipe, may_be_empty=bool(self.names) and recipe is not self.recipe)
-            check_device(recipe.config.device)
-            check_viewing(recipe)
+            notes += try_training(
+                recipe, may_be_empty=bool(self.names) and recipe is not self.recipe
+            )
         _check_out(self.sweep.out, self.jobs, self.recipes)
         _check_compare(self.recipe)
         return list(dict.fromkeys(notes))

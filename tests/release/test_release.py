@@ -10,7 +10,7 @@ from helpers import read, recipe
 
 import navsim
 from navsim.cli.main import COMMANDS
-from navsim.config.sources import GROUPS, Library
+from navsim.config.library import GROUPS, Library
 from navsim.config.tree import flatten
 from navsim.reward.term import TERMS
 

@@ -1,16 +1,16 @@
-"""Imports users' code, and knows which files it came from so that a run can keep them."""
+"""Imports the files and modules named in `plugins`."""
 
-import ast
 import importlib
 import importlib.util
 import sys
-import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from navsim.errors import ConfigError
+from navsim.plugins.blame import describe
+from navsim.plugins.sources import file_of, source_files
 from navsim.registry import load_entry_points
 
 
@@ -21,6 +21,10 @@ class Plugin:
     name: str  # a file name ending in .py, or a dotted module name
     root: Path  # the folder that it is imported from
     sources: dict[str, bytes]  # by path under `root`, as they were when imported
+
+    @property
+    def files(self) -> set[Path]:
+        return {self.root / path for path in self.sources}
 
     def is_current_in(self, root: Path) -> bool:
         files = {root / path: code for path, code in self.sources.items()}
@@ -43,6 +47,18 @@ def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugi
     return plugins
 
 
+def forget(plugin: Plugin) -> None:
+    """Drop its modules, so that the next import reads the files again."""
+    files = _loaded.pop(plugin.name).files
+    for name, module in list(sys.modules.items()):
+        if file_of(module) in files:
+            del sys.modules[name]
+
+
+def plugin_roots() -> list[Path]:
+    return [plugin.root for plugin in _loaded.values()]
+
+
 def _locate(entry: str, root: Path | None) -> tuple[str, Path]:
     if entry.endswith(".py"):
         path = root / Path(entry).name if root else Path(entry).expanduser().absolute()
@@ -63,7 +79,7 @@ def _load(name: str, root: Path) -> Plugin:
     if known := _loaded.get(name):
         if known.is_current_in(root):
             return known
-        _forget(known)
+        forget(known)
     load_entry_points()  # first, so that a clash of names is blamed on the user's line
     # Last on the path, a user's random.py cannot shadow a library; a module's folder must lead.
     sys.path.insert(len(sys.path) if name.endswith(".py") else 0, str(root))
@@ -74,11 +90,12 @@ def _load(name: str, root: Path) -> Plugin:
             _import_file(root / name) if name.endswith(".py") else importlib.import_module(name)
         )
     except (Exception, SystemExit) as error:
-        raise ConfigError(f"The plugin {name} failed: {describe(error, root)}") from error
+        raise ConfigError(f"The plugin {name} failed: {describe(error, [root])}") from error
     finally:
         sys.dont_write_bytecode = bytecode
         sys.path.remove(str(root))
-    files = _with_helpers(_file_of(module), name, root)
+    taken = {file for other in loaded_plugins() for file in other.files}
+    files = source_files(module, root, taken)
     sources = {f.relative_to(root).as_posix(): f.read_bytes() for f in files if root in f.parents}
     _loaded[name] = Plugin(name, root, sources)
     return _loaded[name]
@@ -91,70 +108,3 @@ def _import_file(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
-
-
-def _with_helpers(first: Path | None, name: str, root: Path) -> list[Path]:
-    """The plugin's file, its package, and the modules beside it that they import."""
-    modules = {key: _file_of(module) for key, module in list(sys.modules.items())}
-    local = {
-        key: file
-        for key, file in modules.items()
-        if file
-        and file.with_suffix("") in (stem := root.joinpath(*key.split(".")), stem / "__init__")
-    }
-    others = {
-        plugin.root / path
-        for plugin in _loaded.values()
-        if plugin.name != name
-        for path in plugin.sources
-    }
-    package = name.partition(".")[0]
-    files = [file for key, file in local.items() if key.partition(".")[0] == package]
-    files = [file for file in [first, *files] if file and file.suffix == ".py"]
-    if root.name in ("site-packages", "dist-packages"):
-        return files
-    for file in files:  # which grows as it is read
-        for top in _imported(file) - {"navsim"}:
-            if top not in local and modules.get(top) in others and (root / f"{top}.py").is_file():
-                raise ConfigError(
-                    f"Two plugins import different files called {top}.py. Rename one."
-                )
-            found = (f for key, f in local.items() if key.partition(".")[0] == top)
-            files += [f for f in found if f not in files and f.suffix == ".py"]
-    return files
-
-
-def _imported(file: Path) -> set[str]:
-    nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [
-        node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level
-    ]
-    return {name.partition(".")[0] for name in names}
-
-
-def _file_of(module: object) -> Path | None:
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return Path(file) if isinstance(file, str) and file else None
-
-
-def _forget(plugin: Plugin) -> None:
-    files = {plugin.root / path for path in plugin.sources}
-    for key, module in list(sys.modules.items()):
-        if _file_of(module) in files:
-            del sys.modules[key]
-
-
-def describe(error: BaseException, root: Path | None = None) -> str:
-    """An exception in one line, with the innermost line of the user's own code."""
-    if isinstance(error, SyntaxError):
-        return f"{error.filename}, line {error.lineno}, `{(error.text or '').strip()}`: {error.msg}"
-    roots = [root] if root else [plugin.root for plugin in _loaded.values()]
-    message = str(error) if isinstance(error, ConfigError) else f"{type(error).__name__}: {error}"
-    message = " ".join(message.split())
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        path = Path(frame.filename)
-        library = Path(__file__).parent in path.parents or "site-packages" in path.parts
-        if not library and any(folder in path.parents for folder in roots):
-            return f"{path}, line {frame.lineno}, `{frame.line}`: {message}"
-    return message

@@ -1,0 +1,1 @@
+"""Users' code: importing it, keeping its files, and pointing at its faults."""

@@ -1,0 +1,58 @@
+"""Moving pictures of a policy: drawn from a replay, or through the simulator's own camera."""
+
+import io
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+
+from navsim.config.recipe import Recipe
+from navsim.env.drawing import Drawing
+from navsim.env.environment import Environment
+from navsim.env.episodes import play
+from navsim.env.seeds import SEEDS
+from navsim.learn.evaluation import Policy, acting
+from navsim.storage import write_bytes
+
+MOST_FRAMES = 60  # in a drawn replay
+SECONDS_A_FRAME = 0.2  # of the episode, in the simulator's video
+
+
+def animate(drawing: Drawing, dt: float, path: Path) -> None:
+    """Write a drawing as a GIF that ends on its last moment."""
+    moments = range(len(drawing.actors))
+    every = math.ceil(len(moments) / MOST_FRAMES)
+    _save_gif(drawing.frames(moments[::-every][::-1], width=320), every * dt, path)
+
+
+def view(recipe: Recipe, policy: Policy, folder: Path, unseen: bool = False) -> None:
+    """Show the first episode through the simulator's own eyes, if that was asked for."""
+    if not (setup := recipe.viewing_setup(unseen)):
+        return
+    settings, dt, frames = recipe.config.eval, recipe.task.dt, []
+    every = max(1, round(SECONDS_A_FRAME / dt))
+
+    def act_and_look(env: Environment) -> Tensor:
+        if settings.video and env.state["step"][0] % every == 0:
+            frames.append(Image.fromarray(np.asarray(env.simulation.photograph())))
+        time.sleep(dt if settings.gui else 0)
+        return acting(policy)(env)
+
+    with recipe.specimen(setup) as env:
+        list(play(env, act_and_look, SEEDS[setup.split][:1]))
+    if frames:
+        _save_gif(frames, every * dt, folder / "video.gif")
+
+
+def _save_gif(frames: Sequence[Image.Image], seconds_each: float, path: Path) -> None:
+    palette = frames[0].quantize(128)  # one for all: choosing it takes longer than the rest
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    buffer, duration = io.BytesIO(), max(20, round(1000 * seconds_each))
+    first.save(
+        buffer, "GIF", save_all=True, append_images=rest, duration=duration, loop=0, optimize=False
+    )
+    write_bytes(path, buffer.getvalue())
