@@ -37,7 +37,7 @@ class Link:
         """Raises EOFError once the other end has gone."""
         try:
             return pickle.load(self.incoming)
-        except pickle.UnpicklingError:  # it went in the middle of a message
+        except (pickle.UnpicklingError, ValueError):  # half a message, or a pipe closed here
             raise EOFError from None
 
 

@@ -33,17 +33,16 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
     }
     rate = rates(works, rounds)
     plain, usual_batch = rate["plain loop"], rate["fast, default batch"]
+    tenfold_batch = rate["fast, ten times the environments"]
+    ours, rsl_rl = rate["training, ours"], rate["training, rsl_rl"]
     memory = [peak_memory(our_steps(length, fast)) for length in (640, 6400)]
     return rate, {
         "our PyBullet steps over the plain loop's": rate["pybullet"] / plain,
         f"fast steps ({LARGE_BATCH} environments) over the plain loop's": rate["fast"] / plain,
         "fast steps (default batch) over the plain loop's": usual_batch / plain,
         "fast steps on urban (default batch) over the plain loop's": rate["urban, fast"] / plain,
-        "training steps on sim=fast over rsl_rl's": rate["training, ours"]
-        / rate["training, rsl_rl"],
-        "time for ten times the environments": 10
-        * usual_batch
-        / rate["fast, ten times the environments"],
+        "training steps on sim=fast over rsl_rl's": ours / rsl_rl,
+        "time for ten times the environments": 10 * usual_batch / tenfold_batch,
         "time for ten times the steps": 10 * rate["fast, a tenth of the steps"] / usual_batch,
         "peak memory for ten times the steps": memory[1] / memory[0],
     }

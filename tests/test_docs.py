@@ -8,9 +8,10 @@ import pytest
 from helpers import ROOT, read, write
 from navigation_fixtures import barn_folder, room_map
 
-from navsim.cli.main import parse_arguments
+from navsim.cli.arguments import parse_arguments
 from navsim.config.compose import Composer
 from navsim.sweeps.plan import Plan
+from navsim.sweeps.trial import try_sweep
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORT = ["steps=2000", "eval.episodes=2", "audit.enabled=false"]
@@ -49,6 +50,6 @@ def test_commands_compose_and_links_resolve(page):
             plan = Plan.of(
                 Composer(arguments.config_dirs), arguments.overrides, words[0] == "ablate"
             )
-            assert plan.try_out() == []
+            assert try_sweep(plan) == []
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).is_file()

@@ -1,6 +1,6 @@
 """navsim ablate"""
 
-from navsim.cli.main import Arguments
+from navsim.cli.arguments import Arguments
 from navsim.cli.sweep import train_sweep
 from navsim.config.compose import Composer
 

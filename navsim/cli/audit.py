@@ -2,12 +2,11 @@
 
 import shlex
 
+from navsim.cli.arguments import Arguments
 from navsim.cli.briefing import show_config, show_reward
-from navsim.cli.main import Arguments
 from navsim.cli.terminal import say, show
 from navsim.config.compose import Composer
 from navsim.errors import ConfigError
-from navsim.report.tables import audit_answer, audit_table
 from navsim.storage import claim, write_json
 
 STYLES = {"loophole": "red", "fragile": "yellow"}
@@ -23,7 +22,7 @@ def run(arguments: Arguments) -> int:
     from navsim.audit.auditor import full_audit
     from navsim.audit.search import search_overrides
     from navsim.config.trial import try_out, try_training
-    from navsim.report.pages import write_audit_page
+    from navsim.report.audit import audit_answer, audit_table, write_audit_page
 
     try_out(recipe, recipe.audit_sim)
     if recipe.config.audit.search:

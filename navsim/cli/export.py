@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from navsim.cli.main import Arguments
+from navsim.cli.arguments import Arguments
 from navsim.cli.terminal import say
 from navsim.runs.export import export_policy
 

@@ -3,13 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from navsim.cli.main import Arguments
-from navsim.cli.sweep import present
-from navsim.cli.terminal import say, show
+from navsim.cli.arguments import Arguments
+from navsim.cli.results import present_run, present_sweep
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder, find_runs
-from navsim.report.pages import write_run_page
-from navsim.report.tables import run_answer, run_tables
 from navsim.sweeps.ledger import Ledger
 
 
@@ -22,15 +19,10 @@ def run(arguments: Arguments) -> int:
         raise ConfigError(
             f"{folder} holds no finished run. Check the path, or finish the training."
         )
-    if not RunFolder(folder).is_started:
-        ledger = Ledger.read(folder)
-        baseline, compare = (
-            settings.get("baseline", ledger.baseline),
-            settings.get("compare", ledger.compare),
-        )
-        return present(replace(ledger, baseline=baseline, compare=compare).summarise(out), out)
-    result = RunFolder(folder).result()
-    show(run_tables(result))
-    say("", *run_answer(result), style="bold")
-    say(f"Report: {write_run_page(RunFolder(folder), out)}")
-    return 0
+    if RunFolder(folder).is_started:
+        present_run(RunFolder(folder), out)
+        return 0
+    saved = Ledger.read(folder)
+    baseline = settings.get("baseline", saved.baseline)
+    ledger = replace(saved, baseline=baseline, compare=settings.get("compare", saved.compare))
+    return present_sweep(ledger.summarise(out), out)

@@ -2,7 +2,7 @@
 
 from dataclasses import MISSING, fields, is_dataclass
 
-from navsim.cli.main import Arguments
+from navsim.cli.arguments import Arguments
 from navsim.cli.terminal import show
 from navsim.config.compose import Composer
 from navsim.registry import summary_line

@@ -1,12 +1,11 @@
 """navsim train"""
 
+from navsim.cli.arguments import Arguments
 from navsim.cli.briefing import say_where_wandb_is, show_config, show_reward, warn_of_loopholes
-from navsim.cli.main import Arguments
-from navsim.cli.terminal import progress_bar, resumable, say, show, warn
+from navsim.cli.terminal import progress_bar, resumable, say, warn
 from navsim.config.compose import Composer
 from navsim.config.recipe import Recipe
 from navsim.records.folder import Row, RunFolder
-from navsim.report.tables import run_answer, run_tables
 
 
 def run(arguments: Arguments) -> int:
@@ -24,8 +23,8 @@ def run(arguments: Arguments) -> int:
 
 def _train(recipe: Recipe) -> int:
     # These load torch, which a misspelt key should not have to wait for.
+    from navsim.cli.results import present_run
     from navsim.config.trial import try_training
-    from navsim.report.pages import write_run_page
     from navsim.runs.identity import check_out
     from navsim.runs.train import train_run
 
@@ -43,12 +42,9 @@ def _train(recipe: Recipe) -> int:
             say(f"Resuming from {folder.checkpoint}.")
         with resumable(folder.path), progress_bar("training") as advance:
             train_run(recipe, folder, lambda row, done: advance(done, _status(row, done)))
-    result = folder.result()
-    page = write_run_page(folder)
-    show(run_tables(result))
-    say("", *run_answer(result), style="bold")
-    say(f"Files:  {folder.path}", f"Report: {page}")
-    say_where_wandb_is({result["wandb"]["mode"]}, result["wandb"]["url"], folder.path)
+    present_run(folder)
+    logged = folder.result()["wandb"]
+    say_where_wandb_is({logged["mode"]}, logged["url"], folder.path)
     return 0
 
 

@@ -128,7 +128,7 @@ class Task(Settings, ABC):
         """A flag for `success`, and one for each kind of failure."""
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
-        """Measures of an episode. Each is averaged over the episodes that have it."""
+        """Measures of an episode. Each is averaged over the episodes where it is finite."""
         return {}
 
     def narrate(self, episode: Episode) -> str:

@@ -14,7 +14,7 @@ from navsim.config.trial import try_out, try_training
 from navsim.errors import ConfigError
 from navsim.interop.environments import SingleEnv, VectorEnv
 from navsim.records.folder import RunFolder
-from navsim.report.pages import write_run_page
+from navsim.report.run import write_run_page
 from navsim.runs.train import train_run
 
 Folder = str | PathLike[str] | None

@@ -1,6 +1,5 @@
 """navsim's environment behind Gymnasium's two interfaces."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,31 +14,7 @@ from navsim.env.environment import Step
 from navsim.env.readings import Readings
 from navsim.env.task import Array, Setup
 from navsim.errors import ConfigError
-
-Info = dict[str, Any]
-
-
-def step_info(step: Step) -> Info:
-    """What `info` says of a step, with a row for each environment."""
-    t, reward = step.transition, step.reward
-    flags = [flag.numpy() for flag in t.outcome.values()]
-    return {
-        "is_success": t.success.numpy(),
-        "failure": t.failure.numpy(),
-        "outcome": np.select(flags, list(t.outcome), "").astype(object),
-        "outcomes": dict(zip(t.outcome, flags, strict=True)),
-        "reward_terms": dict(zip(reward.names, reward.weighted_table.numpy(), strict=True)),
-        "reward_terms_raw": dict(zip(reward.names, reward.raw_table.numpy(), strict=True)),
-    }
-
-
-def first_row(info: Mapping[str, Any]) -> Info:
-    def pick(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return first_row(value)
-        return value[:1].item() if value.ndim == 1 else value[0]
-
-    return {key: pick(value) for key, value in info.items()}
+from navsim.interop.info import Info, blank_rows, first_row, step_info, with_masks
 
 
 class _Batch:
@@ -84,9 +59,8 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, recipe: Recipe, render_mode: str | None = None) -> None:
-        self._batch = batch = _Batch(
-            recipe, replace(recipe.training_setup(), num_envs=1), render_mode
-        )
+        setup = replace(recipe.training_setup(), num_envs=1)
+        self._batch = batch = _Batch(recipe, setup, render_mode)
         self.observation_space, self.action_space = batch.observation_space, batch.action_space
         self.metadata, self.render_mode, self.manager = batch.metadata, render_mode, batch.manager
         self.np_random = batch.env.rng  # from the config's seed, until reset is given another
@@ -115,11 +89,8 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
     def __init__(self, recipe: Recipe, mode: AutoresetMode, render_mode: str | None = None) -> None:
         self._batch = batch = _Batch(recipe, recipe.training_setup(), render_mode)
-        self.num_envs, self.render_mode, self.manager = (
-            batch.env.num_envs,
-            render_mode,
-            batch.manager,
-        )
+        self.num_envs = batch.env.num_envs
+        self.render_mode, self.manager = render_mode, batch.manager
         self.metadata, self._mode = {**batch.metadata, "autoreset_mode": mode}, mode
         self.single_observation_space = batch.observation_space
         self.single_action_space = batch.action_space
@@ -136,7 +107,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         env.reset(np.flatnonzero(chosen))
         self._ended[chosen] = False
         observation, readings = self._batch.look(env.state)
-        return observation, self._masked(readings)
+        return observation, with_masks(readings, self.num_envs)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         env, step = self._batch.env, self._batch.step(actions)
@@ -145,15 +116,12 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
             # For these the step was only a reset: nothing happened, and nothing is paid.
             env.reset(np.flatnonzero(self._ended))
-            terms = [
-                c for table in info.values() if isinstance(table, dict) for c in table.values()
-            ]
-            for column in (paid, *flags, *terms, info["is_success"], info["failure"]):
+            blank_rows(info, self._ended)
+            for column in (paid, *flags):
                 column[self._ended] = 0
-            info["outcome"][self._ended] = ""
         self._ended = flags[0] | flags[1]
         observation, readings = self._batch.look(env.state)
-        result = self._masked(readings | info)
+        result = with_masks(readings | info, self.num_envs)
         if self._mode is AutoresetMode.SAME_STEP and self._ended.any():
             final = {"final_obs": observation, "final_info": dict(result)}
             result |= final | {f"_{key}": self._ended.copy() for key in final}
@@ -167,10 +135,3 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
 
     def close_extras(self, **options: Any) -> None:
         self._batch.env.close()
-
-    def _masked(self, info: Info) -> Info:
-        """Gymnasium pairs each key with a mask of the environments that have it."""
-        inner = {key: self._masked(v) for key, v in info.items() if isinstance(v, dict)}
-        return (
-            info | inner | dict.fromkeys((f"_{key}" for key in info), np.ones(self.num_envs, bool))
-        )

@@ -13,7 +13,7 @@ from navsim.env.derivations import Derivations
 from navsim.env.environment import Step
 from navsim.env.readings import Readings
 from navsim.env.task import Array
-from navsim.interop.environments import Info, first_row, step_info
+from navsim.interop.info import Info, first_row, step_info
 from navsim.reward.manager import RewardManager
 from navsim.reward.transition import Transition
 

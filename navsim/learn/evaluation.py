@@ -1,5 +1,6 @@
 """Judges a policy on fixed episodes, by what happened as well as by what it was paid."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -42,7 +43,7 @@ def evaluate(
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
     for index, episode in play(env, acting(policy), SEEDS[env.setup.split][:episodes]):
-        metrics = {name: float(value) for name, value in env.task.metrics(episode).items()}
+        metrics = {n: float(v) for n, v in env.task.metrics(episode).items() if math.isfinite(v)}
         for name, value in metrics.items():
             measured.setdefault(name, []).append(value)
         rows[index] = {"episode": index, **_row(episode, env.gamma), **metrics}

@@ -1,1 +1,1 @@
-"""Self-contained HTML pages for runs, sweeps and audits."""
+"""What the terminal and the HTML pages say of runs, sweeps and audits."""

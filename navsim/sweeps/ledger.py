@@ -7,8 +7,9 @@ from typing import Any, Self
 
 from navsim.records.folder import RunFolder, find_runs
 from navsim.storage import read_json, write_json
+from navsim.sweeps.grouping import group_runs
 from navsim.sweeps.jobs import Job
-from navsim.sweeps.summary import group_runs, summarise
+from navsim.sweeps.summary import summarise
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,10 @@ class Ledger:
         return variants
 
     def failures(self) -> list[dict[str, Any]]:
-        jobs = self.jobs or [_job_in(run) for run in find_runs(self.folder) if not run.is_finished]
-        missing = [job for job in jobs if not (self.jobs and job.folder(self.folder).is_finished)]
+        if self.jobs:
+            missing = [job for job in self.jobs if not job.folder(self.folder).is_finished]
+        else:
+            missing = [_job_in(run) for run in find_runs(self.folder) if not run.is_finished]
         return [
             {"name": job.variant, "seed": job.seed, "error": self._error(job)} for job in missing
         ]

@@ -1,16 +1,15 @@
-"""From a command line to the jobs of a sweep, all checked before any of them runs."""
+"""From a command line to the jobs of a sweep."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Self
 
 from navsim.config.compose import Composer
 from navsim.config.overrides import check_job_count, expand, parse_overrides
 from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError, suggest
-from navsim.records.folder import find_runs
-from navsim.runs.identity import check_out, identity_of
+from navsim.errors import ConfigError
+from navsim.runs.identity import identity_of
+from navsim.sweeps.ablation import ablations
 from navsim.sweeps.jobs import Job, Sweep, find_variant, job_of, key_of
 from navsim.sweeps.rescoring import scoring_of
 
@@ -36,7 +35,9 @@ class Plan:
         given = {key_of(text) for text in [*common, *swept]}
         params = first.hydra.get("sweeper", {}).get("params", {})
         swept += [f"{key}={values}" for key, values in params.items() if key_of(key) not in given]
-        names = _ablations(first, swept) if ablate else {}
+        if ablate and "zero" in map(key_of, swept):
+            raise ConfigError("ablate sweeps zero itself. Choose terms with ablate.terms=[a,b].")
+        names = ablations(first) if ablate else {}
         if names:
             swept.append("zero=" + ",".join(text.removeprefix("zero=") for text in names))
         swept += _seeds(first, swept, default=5 if ablate else None)
@@ -52,19 +53,6 @@ class Plan:
         recipe = recipes[baseline] if baseline else first
         sweep = replace(sweep, baseline=scoring_of(recipe.config.to_dict()))
         return cls(sweep, recipe, baseline, jobs, swept, hydra, names, recipes)
-
-    def try_out(self) -> list[str]:
-        """Refuse a bad variant, or a folder in use, before any job runs. Returns warnings."""
-        from navsim.config.trial import try_training  # torch, which composing does without
-
-        notes = []
-        for recipe in list(self.recipes.values()) or [self.recipe]:
-            notes += try_training(
-                recipe, may_be_empty=bool(self.names) and recipe is not self.recipe
-            )
-        _check_out(self.sweep.out, self.jobs, self.recipes)
-        _check_compare(self.recipe)
-        return list(dict.fromkeys(notes))
 
     def pinned(self) -> Sweep:
         """The sweep, with what each variant is now, so that a later edit cannot mix its seeds."""
@@ -92,27 +80,6 @@ def _first_values(composer: Composer, swept: Sequence[str]) -> list[str]:
     return [expand([override])[0][0] for override in overrides if not override.is_interval_sweep()]
 
 
-def _ablations(recipe: Recipe, swept: Sequence[str]) -> dict[str, str]:
-    """Each variant's `zero` override, and its name."""
-    config, terms = recipe.config, recipe.table.terms
-    if "zero" in map(key_of, swept):
-        raise ConfigError("ablate sweeps zero itself. Choose its terms with ablate.terms=[a,b].")
-    active = [name for name, entry in terms.items() if entry.ever_pays]
-    for name in config.ablate.terms:
-        if name not in active:
-            raise ConfigError(
-                f"ablate.terms: no term '{name}' has a weight. {suggest(name, active)}"
-            )
-    variants: dict[str, list[str]] = {"full": []}
-    for name in config.ablate.terms or active:
-        others = [other for other in active if other != name]
-        variants |= {f"only_{name}": others} if config.ablate.keep_one else {f"no_{name}": [name]}
-    named = {f"zero=[{','.join([*config.zero, *zero])}]": name for name, zero in variants.items()}
-    if len(named) < len(variants):
-        raise ConfigError("The reward has one term, so keeping one changes nothing. Drop keep_one.")
-    return named
-
-
 def _seeds(recipe: Recipe, swept: Sequence[str], default: int | None) -> list[str]:
     config = recipe.config
     if "seed" in map(key_of, swept):
@@ -134,39 +101,3 @@ def _recipes(composer: Composer, sweep: Sweep, jobs: Sequence[Job]) -> dict[str,
 def _baseline(wanted: str | None, jobs: Sequence[Job]) -> str | None:
     names = list(dict.fromkeys(job.variant for job in jobs))
     return find_variant(wanted, names) if names else None
-
-
-def _check_out(out: Path, jobs: Sequence[Job], recipes: Mapping[str, Recipe]) -> None:
-    """A sweep may grow by seeds or by variants, but never shares its folder with another."""
-    if out.is_file() or (any(out.glob("[!.]*")) and not (out / "sweep.json").is_file()):
-        raise ConfigError(f"{out} is in use, and is not a sweep. Choose another out.")
-    planned = {job.folder(out): job for job in jobs}
-    for run in find_runs(out) if jobs else []:
-        if run not in planned:
-            raise ConfigError(
-                f"{out} holds {run.path.relative_to(out)}, which this sweep lacks. "
-                "Include it, or choose another out."
-            )
-        check_out(run, recipes[planned[run].variant], seed=planned[run].seed)
-
-
-def _check_compare(recipe: Recipe) -> None:
-    """A task's metrics are known only from its episodes, so the audit's scripts play some."""
-    from navsim.audit.auditor import quick_audit
-    from navsim.sweeps.summary import COMMON_METRICS, check_compare
-
-    check_compare(compare := recipe.config.compare)
-    if compare in COMMON_METRICS or compare.startswith("reward_raw/"):
-        return
-    standings = quick_audit(recipe).standings
-    episodes = [episode for play in standings.plays for episode in play.episodes]
-    known = {
-        *COMMON_METRICS,
-        *(f"{name}_rate" for name in recipe.task.outcomes(episodes[0].states)),
-    }
-    for episode in episodes:
-        known |= recipe.task.metrics(episode).keys()
-        if compare in known:
-            return
-    if standings.yardstick:  # or else there may be metrics that only a success has
-        raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")

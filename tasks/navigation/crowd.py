@@ -117,12 +117,8 @@ def _unit(x: float, y: float) -> tuple[float, float, float]:
 @inlined
 def _away_from(shapes: Array, i: int, x: float, y: float) -> tuple[float, float, float]:
     """The direction from shape `i` to a point, and the distance."""
-    cos, sin, length, width = (
-        shapes[i, COS],
-        shapes[i, SIN],
-        shapes[i, HALF_LENGTH],
-        shapes[i, HALF_WIDTH],
-    )
+    cos, sin = shapes[i, COS], shapes[i, SIN]
+    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
     u, v = to_frame(x - shapes[i, X], y - shapes[i, Y], cos, sin)
     u, v, apart = _unit(u - min(max(u, -length), length), v - min(max(v, -width), width))
     out_x, out_y = to_frame(u, v, cos, -sin)

@@ -11,8 +11,9 @@ from navsim import Array, Quantity, Setup, Simulation, State
 from .crowd import Crowd
 from .fast import FastDrive
 from .geometry import KINDS
+from .lookout import COURSES, CUED_PEDESTRIANS
 from .routes import Routes
-from .sensors import COURSES, CUED_PEDESTRIANS, Sensors
+from .sensors import Sensors
 from .world import Drive, World
 
 if TYPE_CHECKING:

@@ -48,7 +48,6 @@ def test_sb3_learns_cartpole_through_the_wrapper(tmp_path):
 def test_sb3_learns_to_navigate(tmp_path):
     near = ["sim=fast", "scene=open", "scene.goal_distance=[2,4]", "task.max_steps=60"]
     first, *_, last = sb3_curves(lambda: navsim.make_env(near), 14_000, tmp_path)
-    print(first, last)
     assert last["outcome/success"] > first["outcome/success"] + 0.15
     assert last["reward/velocity"] > 50 > first["reward/velocity"]
     assert last["reward/arrival"] == approx(2000 * last["outcome/success"])

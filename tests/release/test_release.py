@@ -9,7 +9,7 @@ import pytest
 from helpers import read, recipe
 
 import navsim
-from navsim.cli.main import COMMANDS
+from navsim.cli.arguments import COMMANDS
 from navsim.config.library import GROUPS, Library
 from navsim.config.tree import flatten
 from navsim.reward.term import TERMS

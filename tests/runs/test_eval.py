@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import BRIEF, KART, TINY, read
+from helpers import BRIEF, KART, TINY, read, write
 from pytest import approx
 
 import navsim
@@ -73,3 +73,22 @@ def test_a_loaded_policy_takes_named_readings_and_gives_si_units():
     assert policy(info) != 0 and env.action_space.contains(policy.act(observation))
     with pytest.raises(ValueError, match="takes 5 readings"):
         policy([1.0, 2.0])
+
+
+GAPPY_TASK = """
+from dataclasses import dataclass
+from navsim import register_task
+from navsim_tasks.kart.task import Kart
+
+@register_task("gappy")
+@dataclass(frozen=True, kw_only=True)
+class Gappy(Kart):
+    def metrics(self, episode):
+        return {"odd": 3.0 if episode.seed % 2 else float("nan"), "never": float("inf")}
+"""
+
+
+def test_a_metric_is_averaged_over_the_episodes_where_it_is_finite(cli):
+    write("gappy.py", GAPPY_TASK)
+    cli("train", *KART, "plugins=[gappy.py]", "task.name=gappy", "out=run")
+    assert read("run/result.json")["eval"]["metrics"] == {"odd": 3.0}

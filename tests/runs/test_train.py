@@ -184,3 +184,12 @@ def test_from_starts_with_the_saved_config(cli):
     assert (changed["steps"], changed["out"]) == (2000, None)
     assert config("rewards=sparse")["rewards"]["terms"]["collision"]["weight"] == -200
     assert config("sim=pybullet")["learner"]["rollout"] > config()["learner"]["rollout"]
+
+
+def test_the_fast_simulator_needs_no_pybullet():
+    write("hidden/pybullet.py", "raise ImportError('it could not be built')")
+    without = {"PYTHONPATH": str(Path("hidden").absolute())}
+    finish(start("train", *TINY, "audit.enabled=true", "out=run", env=without))
+    assert read("run/result.json")["eval"]["sim"] == "fast"
+    said = finish(start("train", "sim=fast", "out=other", env=without), 2)
+    assert "sim=fast eval.sim=fast" in said and not Path("other").exists()

@@ -115,6 +115,11 @@ def test_submitit_runs_plugins_and_gets_the_validation_success_rate():
     ]
     assert sorted(returned) == sorted(rates) and 1 in returned
 
+    shutil.rmtree("sweep/rewards=kart_once")
+    finish(start(*words, "hydra/launcher=submitit_local", "out=sweep"))
+    assert len(list(Path("sweep/.hydra").rglob("*_result.pkl"))) == 3  # only what was missing
+    assert by_name("sweep")["rewards=kart_once"]["seeds"] == [0]
+
 
 # Once training has begun, the job with gamma=0.8 does whatever the file `trouble` says.
 TROUBLE = """

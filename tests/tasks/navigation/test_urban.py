@@ -6,7 +6,7 @@ from pytest import approx
 from navsim.env.episodes import play
 from navsim.learn.evaluation import evaluate
 from navsim_tasks.navigation.geometry import distances
-from navsim_tasks.navigation.sensors import COURSES, _weigh_courses
+from navsim_tasks.navigation.lookout import COURSES, _weigh_courses
 
 URBAN = ["scene=urban", "sim=fast"]
 
