@@ -11,13 +11,22 @@ scene:
   goal_distance: [5.0, 15.0] # m, in a straight line
 
 task:
-  observations: [lidar, waypoint, route_distance, forward_speed, turn_rate, command, pedestrian_cues]
+  observations:
+    - lidar
+    - waypoint
+    - route_distance
+    - forward_speed
+    - turn_rate
+    - command
+    - pedestrian_cues
+    - pedestrian_risks
 
 ppo_tuning:
   fast:
-    steps: 2_000_000
+    steps: 2_500_000
     learner:
       hidden: [128, 128]
       minibatch: 2048
-      learning_rate: 3.0e-3
+      learning_rate: 4.0e-3
+      entropy: 0.005
       gae_lambda: 0.9
