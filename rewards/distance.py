@@ -16,6 +16,7 @@ class DistanceTerm(RewardTerm):
     target: float = 0.0
 
     def distance(self, state: Mapping[str, Tensor]) -> Tensor:
-        error = state[self.quantity] - self.target
+        value = state[self.quantity]
+        error = value - self.target if self.target else value
         distance: Tensor = error.abs() if error.ndim == 1 else error.flatten(1).norm(dim=1)
         return distance

@@ -1,5 +1,6 @@
 """Sums weighted terms, and keeps each term's share apart."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, is_dataclass
@@ -66,7 +67,7 @@ class RewardManager:
     def __call__(self, t: Transition) -> Reward:
         self._calls += 1
         raw = torch.stack([self._measure(name, t) for name in self.names])
-        if not raw.sum().isfinite():
+        if not math.isfinite(raw.sum().item()):
             raw = self._without_idle_faults(raw, t)
         weighted = raw * self._weight_column.to(raw.device)
         return Reward(weighted.sum(0), self.names, raw, weighted)

@@ -15,12 +15,15 @@ CUED_PEDESTRIANS = 3
 _HEADINGS = np.radians([-75, -45, -20, 0, 20, 45, 75])
 COURSES = np.array([*zip(np.cos(_HEADINGS), np.sin(_HEADINGS), strict=True), (0, 0), (-1, 0)])
 
+People = tuple[Array, Array, Array]  # positions, relative velocities, and who is in sight
+
 
 class Lookout:
     def __init__(self, world: World) -> None:
         self._world = world
         count, people = len(world.pose), max(1, world.crowd.size)
-        self._people = np.zeros((count, people, 5), np.float32)  # position, velocity, mask
+        self._positions, self._velocities = np.zeros((2, count, people, 2), np.float32)
+        self._mask = np.zeros((count, people), np.float32)
         self._cues = np.zeros((count, CUED_PEDESTRIANS, 7), np.float32)
         self._courses = COURSES * world.robot.limits.speed
         self._risks = np.zeros((count, len(COURSES)), np.float32)
@@ -28,9 +31,9 @@ class Lookout:
     def readings(self) -> dict[str, Array]:
         """Views that stay current."""
         return {
-            "pedestrian_positions": self._people[..., :2],
-            "pedestrian_velocities": self._people[..., 2:4],
-            "pedestrian_mask": self._people[..., 4],
+            "pedestrian_positions": self._positions,
+            "pedestrian_velocities": self._velocities,
+            "pedestrian_mask": self._mask,
             "pedestrian_cues": self._cues,
             "pedestrian_risks": self._risks,
         }
@@ -38,9 +41,10 @@ class Lookout:
     def update(self, envs: Array, forward_speed: Array) -> None:
         w = self._world
         if w.crowd.size:
-            motion, sight = (w.pose, w.velocity, w.crowd.velocity), float(w.robot.lidar.range)
-            _watch(envs, w.shapes, *motion, sight, self._people, self._cues)
-            _weigh_courses(envs, self._people, forward_speed, self._courses, self._risks)
+            motion = (w.pose, w.facing, w.velocity, w.crowd.velocity)
+            people = (self._positions, self._velocities, self._mask)
+            _watch(envs, w.shapes, *motion, float(w.robot.lidar.range), people, self._cues)
+            _weigh_courses(envs, people, forward_speed, self._courses, self._risks)
 
 
 @compiled
@@ -48,15 +52,17 @@ def _watch(
     envs: Array,
     shapes: Array,
     pose: Array,
+    facing: Array,
     velocity: Array,
     walking: Array,
     sight: float,
-    people: Array,
+    people: People,
     cues: Array,
 ) -> None:
+    positions, velocities, mask = people
     apart = np.empty(walking.shape[1])
     for env in envs:
-        x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
+        x, y, cos, sin = pose[env, 0], pose[env, 1], facing[env, 0], facing[env, 1]
         for i in range(len(apart)):
             apart[i] = math.sqrt((shapes[env, i, X] - x) ** 2 + (shapes[env, i, Y] - y) ** 2)
         for rank in range(len(apart)):
@@ -66,7 +72,7 @@ def _watch(
             closing_y = walking[env, i, 1] - velocity[env, 1]
             du, dv = to_frame(closing_x, closing_y, cos, sin)
             seen = 1.0 if apart[i] < sight else 0.0
-            people[env, rank] = u, v, du, dv, seen
+            positions[env, rank], velocities[env, rank], mask[env, rank] = (u, v), (du, dv), seen
             if rank < cues.shape[1]:
                 near = seen / max(apart[i], 0.1)
                 # When, and how closely, the two would pass if neither changed course.
@@ -79,15 +85,16 @@ def _watch(
 
 
 @compiled
-def _weigh_courses(envs: Array, people: Array, speed: Array, courses: Array, risks: Array) -> None:
+def _weigh_courses(envs: Array, people: People, speed: Array, courses: Array, risks: Array) -> None:
     """For each course, how closely and how soon it would pass anyone in sight: from 0 to 1."""
+    positions, velocities, mask = people
     for env in envs:
         risks[env] = 0
-        for i in range(int(people[env, :, 4].sum())):
-            u, v = people[env, i, 0], people[env, i, 1]
+        for i in range(int(mask[env].sum())):
+            u, v = positions[env, i, 0], positions[env, i, 1]
             for k in range(len(courses)):
-                du = people[env, i, 2] + speed[env] - courses[k, 0]
-                dv = people[env, i, 3] - courses[k, 1]
+                du = velocities[env, i, 0] + speed[env] - courses[k, 0]
+                dv = velocities[env, i, 1] - courses[k, 1]
                 wait = max(-(u * du + v * dv) / (du * du + dv * dv + 0.01), 0.0)
                 miss = (u + du * wait) ** 2 + (v + dv * wait) ** 2
                 risks[env, k] = max(risks[env, k], 1 / ((1 + 4 * miss**2) * (1 + wait**2 / 3)))

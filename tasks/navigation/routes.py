@@ -12,6 +12,8 @@ from .world import World
 
 REACHED = 0.5  # metres from a waypoint
 LOOK_AHEAD = 2.5  # this near a waypoint, skip it if the way to the next is clear
+VECTORS = ("goal", "waypoint", "target_velocity")
+DISTANCES = ("goal_distance", "waypoint_distance", "route_distance")
 
 
 class Routes:
@@ -21,7 +23,8 @@ class Routes:
         self._points = np.zeros((count, 1, 2))  # from the goal backwards
         self._beyond = np.zeros((count, 1))  # the route's length from each point on
         self._next = np.zeros(count, np.int64)
-        self._table = np.zeros((count, 9), np.float32)
+        self._vectors = np.zeros((3, count, 2), np.float32)
+        self._distances = np.zeros((3, count), np.float32)
 
     def reset(self, envs: Array) -> None:
         layouts = [self._world.layouts[env] for env in envs.tolist()]
@@ -32,8 +35,8 @@ class Routes:
         self.update(envs)
 
     def update(self, envs: Array) -> None:
-        route = (self._points, self._beyond, self._next)
-        _measure(envs, self._world.pose, *route, self._target_speed, self._table)
+        w, route = self._world, (self._points, self._beyond, self._next)
+        _measure(envs, w.pose, w.facing, *route, self._target_speed, self._vectors, self._distances)
 
     def advance(self) -> bool:
         if self._points.shape[1] == 1:
@@ -46,14 +49,7 @@ class Routes:
 
     def readings(self) -> dict[str, Array]:
         """Views that stay current."""
-        return {
-            "goal": self._table[:, 0:2],
-            "waypoint": self._table[:, 2:4],
-            "target_velocity": self._table[:, 4:6],
-            "goal_distance": self._table[:, 6],
-            "waypoint_distance": self._table[:, 7],
-            "route_distance": self._table[:, 8],
-        }
+        return dict(zip(VECTORS + DISTANCES, [*self._vectors, *self._distances], strict=True))
 
     def _follow(self, env: int, points: Array) -> None:
         count = len(points)
@@ -102,18 +98,24 @@ def _is_clear(
 def _measure(
     envs: Array,
     pose: Array,
+    facing: Array,
     points: Array,
     beyond: Array,
     upcoming: Array,
     speed: float,
-    table: Array,
+    vectors: Array,
+    distances: Array,
 ) -> None:
+    goal, waypoint, target = vectors[0], vectors[1], vectors[2]
     for env in envs:
-        x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
-        k, row = upcoming[env], table[env]
+        x, y, cos, sin = pose[env, 0], pose[env, 1], facing[env, 0], facing[env, 1]
+        k = upcoming[env]
+        goal_x, goal_y = points[env, 0, 0] - x, points[env, 0, 1] - y
         dx, dy = points[env, k, 0] - x, points[env, k, 1] - y
-        row[0], row[1] = to_frame(points[env, 0, 0] - x, points[env, 0, 1] - y, cos, sin)
-        row[2], row[3] = to_frame(dx, dy, cos, sin)
-        row[6], row[7] = math.sqrt(row[0] ** 2 + row[1] ** 2), math.sqrt(dx * dx + dy * dy)
-        row[4], row[5] = speed * dx / max(row[7], 1e-9), speed * dy / max(row[7], 1e-9)
-        row[8] = row[7] + beyond[env, k]
+        apart = math.sqrt(dx * dx + dy * dy)
+        pace = speed / max(apart, 1e-9)
+        goal[env, 0], goal[env, 1] = to_frame(goal_x, goal_y, cos, sin)
+        waypoint[env, 0], waypoint[env, 1] = to_frame(dx, dy, cos, sin)
+        target[env, 0], target[env, 1] = pace * dx, pace * dy
+        distances[0, env] = math.sqrt(goal_x * goal_x + goal_y * goal_y)
+        distances[1, env], distances[2, env] = apart, apart + beyond[env, k]

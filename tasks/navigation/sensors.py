@@ -48,8 +48,9 @@ class Sensors:
     def update(self, envs: Array) -> None:
         w, sight = self._world, float(self._world.robot.lidar.range)
         outputs = (self._lidar, self._clearances, w.clearance)
-        _scan(envs, w.shapes, w.counts, w.pose, w.robot.outline, self._bearings, sight, *outputs)
-        _feel(envs, w.pose, w.velocity, w.hit, self._felt)
+        robots = (w.pose, w.facing, w.robot.outline)
+        _scan(envs, w.shapes, w.counts, *robots, self._bearings, sight, *outputs)
+        _feel(envs, w.facing, w.velocity, w.hit, self._felt)
         self._lookout.update(envs, self._felt[1])
         if self._sidewalks.size:
             _check_paving(envs, self._sidewalks, w.pose, self._on_sidewalk)
@@ -61,6 +62,7 @@ def _scan(
     shapes: Array,
     counts: Array,
     pose: Array,
+    facing: Array,
     outline: Outline,
     bearings: Array,
     sight: float,
@@ -72,7 +74,7 @@ def _scan(
     ranges, apart = ray_x.copy(), np.empty(shapes.shape[1])
     listed = np.empty(shapes.shape[1], np.int64)
     for env in envs:
-        x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
+        x, y, cos, sin = pose[env, 0], pose[env, 1], facing[env, 0], facing[env, 1]
         for k in range(len(ranges)):
             ray_x[k], ray_y[k] = to_frame(bearings[0, k], bearings[1, k], cos, -sin)
             ranges[k] = sight
@@ -95,10 +97,11 @@ def _scan(
 
 
 @compiled
-def _feel(envs: Array, pose: Array, velocity: Array, hit: Array, felt: Array) -> None:
+def _feel(envs: Array, facing: Array, velocity: Array, hit: Array, felt: Array) -> None:
     for env in envs:
-        vx, vy, yaw = velocity[env, 0], velocity[env, 1], pose[env, 2]
-        felt[0, env], felt[1, env] = math.hypot(vx, vy), vx * math.cos(yaw) + vy * math.sin(yaw)
+        vx, vy = velocity[env, 0], velocity[env, 1]
+        felt[0, env] = math.sqrt(vx * vx + vy * vy)
+        felt[1, env] = vx * facing[env, 0] + vy * facing[env, 1]
         for kind in range(len(KINDS)):
             felt[2 + kind, env] = hit[env] == kind
 

@@ -67,17 +67,19 @@ class NavigationSimulation(Simulation):
         self.drive = self._choose_drive(setup)
         self._sensors, self._routes = Sensors(self.world), Routes(self.world, task.target_speed)
         self._all = np.arange(count)
-        self._top = np.array([limits.speed, limits.turn_rate])
-        self._top_change = np.array([limits.acceleration, limits.turn_acceleration]) * task.dt
+        # A row for each robot, because NumPy is slow to broadcast over rows this short.
+        self._top = np.tile([limits.speed, limits.turn_rate], (count, 1))
+        changes = [limits.acceleration * task.dt, limits.turn_acceleration * task.dt]
+        self._top_change = np.tile(changes, (count, 1))
         self._command = np.zeros((count, 2), np.float32)
         self._set_point = np.zeros((count, 2))  # the command, under the acceleration limits
-        self._acceleration = np.zeros((count, 2))
+        self._acceleration = np.zeros((count, 3))
         self._readings: State = {
             "position": self.world.pose[:, :2],
             "yaw": self.world.pose[:, 2],
             "velocity": self.world.velocity[:, :2],
             "turn_rate": self.world.velocity[:, 2],
-            "acceleration": self._acceleration,
+            "acceleration": self._acceleration[:, :2],
             "command": self._command,
             **self._routes.readings(),
             **self._sensors.readings(),
@@ -96,10 +98,10 @@ class NavigationSimulation(Simulation):
         world, initial, most = self.world, self._set_point, self._top_change
         self._command[:] = command = action * self._top
         self._set_point = initial + np.minimum(np.maximum(command - initial, -most), most)
-        velocity = world.velocity[:, :2].copy()
+        velocity = world.velocity.copy()
         world.move_crowd(self._task.dt)
         self.drive.step(initial, self._set_point)
-        self._acceleration[:] = (world.velocity[:, :2] - velocity) / self._task.dt
+        self._acceleration[:] = (world.velocity - velocity) / self._task.dt
         world.follow_robots()
         self._sensors.update(self._all)
         self._routes.update(self._all)

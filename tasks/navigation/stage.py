@@ -63,12 +63,14 @@ class Stage:
         if dt / substeps != self._tick:
             self._tick = dt / substeps
             pb.setTimeStep(self._tick, client)
+        left, right = first
+        left_change, right_change = last[0] - left, last[1] - right
         hit = self._contact() if watch else NOTHING
         for substep in range(1, substeps + 1):
             if hit != NOTHING:
                 break
             share = substep / substeps
-            rates = [a + (b - a) * share for a, b in zip(first, last, strict=True)]
+            rates = left + left_change * share, right + right_change * share
             pb.setJointMotorControlArray(
                 robot,
                 WHEELS,
@@ -107,7 +109,10 @@ class Stage:
     def _build(self) -> None:
         on = {"physicsClientId": self.client}
         pb.setGravity(0, 0, -GRAVITY, **on)
-        pb.setPhysicsEngineParameter(numSolverIterations=self._iterations, **on)
+        # The wheels hardly slip, so the cheaper friction pyramid serves as well as the cone.
+        pb.setPhysicsEngineParameter(
+            numSolverIterations=self._iterations, enableConeFriction=0, **on
+        )
         plane = pb.createCollisionShape(pb.GEOM_PLANE, **on)
         ground = pb.createMultiBody(0, plane, useMaximalCoordinates=True, **on)
         pb.changeDynamics(ground, -1, lateralFriction=1, **on)

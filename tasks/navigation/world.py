@@ -1,11 +1,13 @@
 """The state that the task's logic and its two simulators share."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
 
 from navsim import Array
 
+from .compiled import compiled
 from .crowd import PEDESTRIAN_RADIUS, Crowd
 from .geometry import NOTHING, PEDESTRIAN, shapes_of
 from .robot import Robot
@@ -21,6 +23,7 @@ class World:
         self.robot, self.crowd = robot, crowd
         self.layouts: dict[int, Layout] = {}
         self.pose = np.zeros((num_envs, 3))  # x, y, yaw
+        self.facing = np.zeros((num_envs, 2))  # the yaw's cosine and sine, which are costly
         self.velocity = np.zeros((num_envs, 3))  # their rates, in the world frame
         self.hit = np.full(num_envs, NOTHING)  # the kind of what the last step touched
         self.clearance = np.zeros(num_envs)  # never more than the true gap to anything
@@ -33,6 +36,7 @@ class World:
     def reset(self, envs: Array, layouts: list[Layout]) -> None:
         self.pose[envs] = [layout.start for layout in layouts]
         self.velocity[envs], self.hit[envs] = 0, NOTHING
+        _face(envs, self.pose, self.facing)
         for env, layout in zip(envs.tolist(), layouts, strict=True):
             self.layouts[env] = layout
             self._gather(env)
@@ -45,8 +49,9 @@ class World:
             self.clearance -= self.crowd.top_speeds() * dt
 
     def follow_robots(self) -> None:
-        """On a large map, keep only the neighbourhood of each robot in view."""
-        if self._is_large:
+        """Call it once they have moved."""
+        _face(np.arange(len(self.pose)), self.pose, self.facing)
+        if self._is_large:  # only the neighbourhood of each robot is kept in view
             moved = np.hypot(*(self.pose[:, :2] - self._gathered_at).T)
             for env in np.flatnonzero(moved > SLACK).tolist():
                 self._gather(env)
@@ -63,6 +68,12 @@ class World:
             spare = count + count // 4 - self.shapes.shape[1]
             self.shapes = np.pad(self.shapes, ((0, 0), (0, spare), (0, 0)))
         self.shapes[env, first:count] = near
+
+
+@compiled
+def _face(envs: Array, pose: Array, facing: Array) -> None:
+    for env in envs:
+        facing[env, 0], facing[env, 1] = math.cos(pose[env, 2]), math.sin(pose[env, 2])
 
 
 class Drive(ABC):

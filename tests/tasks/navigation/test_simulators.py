@@ -15,13 +15,15 @@ both_sims = pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
 both_robots = pytest.mark.parametrize("robot", ["robot=coco_wheeled", "robot=jackal"])
 
 
-def final_positions(*overrides):
+def final_positions(*overrides, **engine):
     rng = np.random.default_rng(0)
     actions = np.repeat(rng.uniform((-0.5, -1), (1, 1), (10, 6, 2)), 5, axis=0)
     actions[:, 0] = rng.uniform(-1, 1, (50, 2))  # jittery, as an untrained policy is
     actions[:, 1] = 1, 0.5  # flat out
     with environment("scene=open", "scene.size=100", *overrides, num_envs=6) as env:
         env.reset(seeds=np.arange(6))
+        for stage in env.simulation.drive._stages if engine else []:
+            pb.setPhysicsEngineParameter(**engine, physicsClientId=stage.client)
         for action in actions:
             assert not env.step(action, reset=False).transition.failure.any()
         return env.state["position"].numpy()
@@ -30,7 +32,9 @@ def final_positions(*overrides):
 @both_robots
 def test_the_same_actions_give_the_same_path(robot):
     tuned, fast = final_positions(robot), final_positions(robot, "sim=fast")
-    usual = final_positions(robot, "task.physics_rate=240", "task.solver_iterations=50")
+    usual = final_positions(
+        robot, "task.physics_rate=240", numSolverIterations=50, enableConeFriction=1
+    )
     assert np.hypot(*(tuned - fast).T).max() < 0.15
     assert np.hypot(*(tuned - usual).T).max() < 0.15
 

@@ -76,7 +76,8 @@ def test_progress_does_not_jump_when_the_waypoint_advances():
 
 def test_the_risk_of_a_course_by_hand():
     # Someone stands 2 m ahead of a robot that drives at 0.5 m/s.
-    people, risks = np.array([[[2, 0, -0.5, 0, 1]]], np.float32), np.zeros((1, 9), np.float32)
+    people = np.float32([[[2, 0]]]), np.float32([[[-0.5, 0]]]), np.float32([[1]])
+    risks = np.zeros((1, 9), np.float32)
     _weigh_courses(np.array([0]), people, np.float32([0.5]), COURSES, risks)
     ahead, resting = risks[0, 3], risks[0, 7]
     assert ahead == approx(1 / (1 + 2**2 / 3), rel=0.02)  # they would meet in two seconds
