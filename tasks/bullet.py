@@ -1,8 +1,8 @@
 """What the PyBullet simulators share. Only they import this, so the rest runs without it."""
 
+import ctypes
 import hashlib
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +24,8 @@ def _silenced() -> Iterator[None]:
     try:
         yield
     finally:
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
         for descriptor, original in saved.items():
             os.dup2(original, descriptor)
             os.close(original)
@@ -44,13 +46,15 @@ GRAVITY = 9.81
 def connect(setup: Setup) -> int:
     if setup.view != "window":
         return int(pb.connect(pb.DIRECT))
-    # Without a display PyBullet ends the whole process, so ask first.
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        raise ConfigError("There is no display to open a window on. Use eval.video=true instead.")
     with _silenced():
         client = int(pb.connect(pb.GUI))
-    pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, 0, physicsClientId=client)
+        pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, 0, physicsClientId=client)
     return client
+
+
+def disconnect(client: int) -> None:
+    with _silenced():
+        pb.disconnect(client)
 
 
 def load_urdf(text: str, client: int, **options: Any) -> int:

@@ -1,7 +1,10 @@
 """Tries a recipe for a few steps, so that its faults show before anything is written."""
 
 import math
+import os
+import sys
 import warnings
+from dataclasses import replace
 
 import torch
 
@@ -52,7 +55,10 @@ def try_out(recipe: Recipe, *sims: str) -> list[str]:
 
 def _check_viewing(recipe: Recipe) -> None:
     if setup := recipe.viewing_setup():
-        with recipe.specimen(setup) as env:
+        # Without a display, opening PyBullet's window ends the whole process.
+        if setup.view == "window" and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            raise ConfigError("There is no display to open a window on. Use eval.video=true.")
+        with recipe.specimen(replace(setup, view="camera")) as env:
             if env.simulation.photograph() is None:
                 raise ConfigError(
                     f"eval.sim={setup.sim} has no camera and no window. Use eval.sim=pybullet "

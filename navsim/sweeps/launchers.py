@@ -1,5 +1,6 @@
 """Hands a sweep to Hydra's own launchers and sweepers: joblib, submitit, Optuna."""
 
+import logging
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from omegaconf.errors import OmegaConfBaseException
 from navsim.config.library import GROUPS, Library
 from navsim.config.overrides import quoted
 from navsim.errors import ConfigError
+from navsim.plugins.blame import describe
+from navsim.records.folder import find_runs
 from navsim.sweeps.jobs import Job, Sweep, job_of, key_of
 from navsim.sweeps.plan import Plan
 from navsim.sweeps.pool import Worker
@@ -60,7 +63,13 @@ def launch(plan: Plan, jobs: Sequence[Job]) -> None:
     sweep = replace(plan.sweep, out=plan.sweep.out.absolute())
     task = _HydraJob(sweep, jobs, plan.recipe.config.seed, plan.names)
     with _hydra(plan) as app:
-        app.multirun("launch", task, [*_overrides(plan), *swept])
+        try:
+            app.multirun("launch", task, [*_overrides(plan), *swept])
+        except Exception as error:  # the launcher's own: a job's faults stay in its process
+            problem = f"Hydra's launcher or sweeper failed: {describe(error, [])}"
+            if not any(run.is_finished for run in find_runs(sweep.out)):
+                raise ConfigError(f"{problem} Mend that, or run without it.") from error
+            logging.getLogger("navsim").warning(problem)
 
 
 def check_launch(plan: Plan) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from navsim import Array, Setup
 
-from ..bullet import pb, photograph
+from ..bullet import disconnect, photograph
 from .geometry import distances
 from .robot import WHEEL_RADIUS, Robot
 from .stage import Stage
@@ -64,7 +64,7 @@ class BulletDrive(Drive):
 
     def close(self) -> None:
         while self._stages:
-            pb.disconnect(self._stages.pop().client)
+            disconnect(self._stages.pop().client)
 
     def _pedestrians(self, env: int) -> Array:
         return self._world.shapes[env, : self._world.crowd.size]

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from navsim import Array, Setup
 
-from ..bullet import connect, load_urdf, pb, photograph
+from ..bullet import connect, disconnect, load_urdf, pb, photograph
 from .physics import CART_MASS, GRAVITY, POLE_LENGTH, POLE_MASS, CartPoles
 
 SLIDE, HINGE = JOINTS = (0, 1)
@@ -59,4 +59,4 @@ class BulletCartPoles(CartPoles):
     def close(self) -> None:
         if self._bodies:
             self._bodies = []
-            pb.disconnect(self._client)
+            disconnect(self._client)

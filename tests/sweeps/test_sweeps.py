@@ -121,6 +121,12 @@ def test_submitit_runs_plugins_and_gets_the_validation_success_rate():
     assert by_name("sweep")["rewards=kart_once"]["seeds"] == [0]
 
 
+def test_a_launcher_that_cannot_start_is_named_in_one_line():
+    words = ["train", "-m", *KART, "seeds=2", "hydra/launcher=submitit_slurm", "out=sweep"]
+    said = finish(start(*words, env={"PATH": "/nowhere"}), 2)
+    assert "error: Hydra's launcher or sweeper failed" in said and "srun" in said
+
+
 # Once training has begun, the job with gamma=0.8 does whatever the file `trouble` says.
 TROUBLE = """
 import os, signal, sys, time
