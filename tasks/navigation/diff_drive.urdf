@@ -12,14 +12,15 @@
       <inertia ixx="{inertia}" iyy="{inertia}" izz="{inertia}" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <visual>
-      <origin xyz="0 0 0.2"/>
-      <geometry>{hull}</geometry>
-      <material name="paint"/>
-    </visual>
-    <visual>
       <origin xyz="{caster} 0 0.42"/>
       <geometry><box size="0.08 0.16 0.04"/></geometry>
       <material name="rubber"/>
+    </visual>
+    <!-- Last, because PyBullet's window gives a whole link its last colour. -->
+    <visual>
+      <origin xyz="0 0 0.2"/>
+      <geometry>{hull}</geometry>
+      <material name="paint"/>
     </visual>
     <collision>
       <origin xyz="0 0 0.2"/>
