@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import is_dataclass
 from functools import cache
 from importlib.metadata import entry_points
+from inspect import signature
 from typing import Any, Generic, TypeVar
 
 from navsim.errors import ConfigError, suggest
@@ -47,8 +49,8 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         check_name(name, self._what)
 
         def add(cls: C) -> C:
-            if not (isinstance(cls, type) and issubclass(cls, self._base)):
-                raise ConfigError(f"The {self._what} '{name}' must subclass {self._base.__name__}.")
+            if flaw := self._flaw_of(cls):
+                raise ConfigError(f"The {self._what} '{name}' must {flaw}.")
             # The same class may come again, from a notebook cell or an edited plugin.
             taken = self._classes.get(name, cls)
             if _full_name(taken) != _full_name(cls):
@@ -78,6 +80,19 @@ class Registry(Mapping[str, type[T]], Generic[T]):
     def __len__(self) -> int:
         load_entry_points()
         return len(self._classes)
+
+    def _flaw_of(self, cls: Any) -> str | None:
+        """Why it could not be built from config, to follow "must"."""
+        if not (isinstance(cls, type) and issubclass(cls, self._base)):
+            return f"subclass {self._base.__name__}"
+        if lacking := getattr(cls, "__abstractmethods__", None):
+            return f"define {', '.join(sorted(lacking))}"
+        if not is_dataclass(cls):
+            try:
+                signature(cls).bind()
+            except TypeError:
+                return "have no __init__ that needs arguments. Parameters are dataclass fields"
+        return None
 
 
 def summary_line(cls: type) -> str:

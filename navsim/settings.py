@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 import yaml
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
 from navsim.errors import ConfigError, suggest
 from navsim.text import read_yaml_text
@@ -53,7 +53,13 @@ def read_settings(cls: type[T], path: Path) -> T:
 
 @cache
 def _adapter(cls: type) -> TypeAdapter[Any]:
-    return TypeAdapter(cls)
+    try:
+        return TypeAdapter(cls)
+    except PydanticUserError:
+        raise ConfigError(
+            f"A field of {cls.__name__} has a type that config cannot fill. Use numbers, text, "
+            "paths or tuples of them, and make anything else in a cached_property."
+        ) from None
 
 
 def _plain(data: Any) -> Any:

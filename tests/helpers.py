@@ -47,6 +47,10 @@ def read(path):
     return json.loads(Path(path).read_text())
 
 
+def by_name(folder):
+    return {variant["name"]: variant for variant in read(f"{folder}/summary.json")["variants"]}
+
+
 def rows(folder):
     return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
 

@@ -37,7 +37,7 @@ class Audit:
             "gamma": config.gamma,
             "starts": len(standings.starts),
             "solved_starts": int(standings.starts.sum()) if standings.yardstick else 0,
-            "exact": self.recipe.task.finite,
+            "exact": any(play.is_exact for play in standings.plays),
             "searched": any(play.name == "search_shy" for play in shown),
             "yardstick": standings.yardstick.family if standings.yardstick else None,
             "weights": dict(standings.weights),

@@ -1,73 +1,30 @@
 """The exact best plans of a finite task, by value iteration over its explored states."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from navsim.audit.graph import Graph
 from navsim.audit.verdict import FRAGILITY
-from navsim.env.environment import Environment
+from navsim.env.episodes import Episode
 from navsim.env.task import Array, Behaviour
-from navsim.errors import ConfigError
 
-MAX_STATES = 2000
 MAX_SWEEPS = 30_000
-ENDED = -1  # in place of a next state
 
 
 @dataclass(frozen=True)
-class Graph:
-    """By state and choice of action. State 0 is the start."""
+class Plan:
+    behaviour: Behaviour
+    raw: Array  # (steps, terms): what the graph expects of each step
+    earnings: Array  # each term's discounted raw value, for ever
 
-    following: Array
-    succeeds: Array
-    raw: Array  # (states, choices, terms)
-    choices: Array
-
-
-def explore(make_env: Callable[[int], Environment], choices: Array) -> Graph:
-    """Try every choice in every state, breadth first, reaching each by replaying its way there."""
-    following: list[int] = []
-    succeeds, raw = [], []
-    known: dict[bytes, int] = {}
-    frontier: list[tuple[int, ...]] = [()]
-    while frontier:
-        ways = [(*way, choice) for way in frontier for choice in range(len(choices))]
-        with make_env(len(ways)) as env:
-            for picks in zip(*ways, strict=True):
-                step = env.step(choices[list(picks)], reset=False)
-            # Terms may also read memories and the last action, so those belong to a state.
-            remembered = [env.state.arrays[name] for name in env.derived.quantities]
-            parts = [env.observe().numpy(), *remembered, step.transition.action.numpy()]
-        keys = np.hstack([part.reshape(len(ways), -1) for part in parts])
-        t, frontier = step.transition, []
-        succeeds.append(t.success.numpy())
-        raw.append(step.reward.raw_table.numpy().T)
-        for row, way in enumerate(ways):
-            key = keys[row].tobytes()
-            if not (key in known or t.terminated[row] or t.truncated[row]):
-                known[key] = len(known) + 1
-                frontier.append(way)
-            # A state that lies past the time limit is taken to be like the one before it.
-            here = len(following) // len(choices)
-            following.append(ENDED if t.terminated[row] else known.get(key, here))
-        if len(known) > MAX_STATES:
-            raise ConfigError(f"The task is marked finite, yet has over {MAX_STATES:,} states.")
-    shape = (-1, len(choices))
-    table = np.vstack(raw).astype(float)
-    return Graph(
-        np.reshape(following, shape),
-        np.concatenate(succeeds).reshape(shape),
-        table.reshape(*shape, table.shape[1]),
-        choices,
-    )
+    def foresees(self, episode: Episode) -> bool:
+        """It does not if a term reads the clock or the time-out, which no state holds."""
+        return np.allclose(episode.raw, self.raw[: episode.steps], atol=1e-6)
 
 
-def best_plans(
-    graph: Graph, weights: Array, gamma: float, max_steps: int
-) -> dict[str, tuple[Behaviour, Array]]:
-    """Each plan as a behaviour, with its exact discounted raw value for each term."""
+def best_plans(graph: Graph, weights: Array, gamma: float, max_steps: int) -> dict[str, Plan]:
     pay = graph.raw @ weights
     forbidden = np.where(graph.succeeds, -np.inf, 0)
     # The best way to avoid success may change as a weight moves, so plan for those moves too.
@@ -85,7 +42,7 @@ def best_plans(
     tables = np.array([table for _, table in objectives.values()])
     picks, earnings = _iterate(graph, tables, gamma, max_steps)
     return {
-        name: (_open_loop(description, graph, picks[:, k]), earnings[k])
+        name: _open_loop(description, graph, picks[:, k], earnings[k])
         for k, (name, (description, _)) in enumerate(objectives.items())
     }
 
@@ -121,10 +78,12 @@ def _iterate(graph: Graph, pay: Array, gamma: float, max_steps: int) -> tuple[Ar
     return np.array(picks), earnings[:, 0]
 
 
-def _open_loop(description: str, graph: Graph, picks: Array) -> Behaviour:
-    state, sequence = 0, []
+def _open_loop(description: str, graph: Graph, picks: Array, earnings: Array) -> Plan:
+    state, states, sequence = 0, [], []
     for by_state in picks:
+        states.append(state)
         sequence.append(by_state[state])
         state = graph.following[state, by_state[state]]
     actions = graph.choices[sequence]
-    return Behaviour(description, lambda seeds: lambda now: actions[now["step"].astype(int)])
+    behaviour = Behaviour(description, lambda seeds: lambda now: actions[now["step"].astype(int)])
+    return Plan(behaviour, graph.raw[states, sequence], earnings)

@@ -8,6 +8,7 @@ from navsim.audit.findings import Finding, Mend
 from navsim.audit.plays import Play
 from navsim.audit.verdict import Standings
 from navsim.config.recipe import Recipe
+from navsim.config.tree import flatten
 
 Reaudit = Callable[[tuple[str, ...]], Standings]
 Proposal = tuple[str, list[str]]  # a summary and its overrides
@@ -82,8 +83,10 @@ def _move_weight(
 
 
 def _set_weight(recipe: Recipe, term: str, value: float) -> list[str]:
-    short = {long: name for name, long in recipe.aliases.items()}
-    key = short.get(f"{term}.weight", f"terms.{term}.weight")
+    """In the user's own spelling, since a command line may not have both."""
+    key = f"terms.{term}.weight"
+    if f"rewards.{key}" not in flatten(recipe.typed):
+        key = next((name for name, long in recipe.aliases.items() if f"terms.{long}" == key), key)
     unscheduled = (
         [f"rewards.terms.{term}.schedule=null"] if recipe.table.terms[term].schedule else []
     )

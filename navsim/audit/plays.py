@@ -20,6 +20,7 @@ class Play:
     description: str
     episodes: list[Episode]
     earnings: Array  # (starts, terms): each term's discounted raw value
+    is_exact: bool = False  # the earnings are from value iteration, not from the episodes
 
     @property
     def family(self) -> str:

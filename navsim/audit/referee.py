@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from navsim.audit.exact import best_plans, explore
+from navsim.audit.exact import best_plans
+from navsim.audit.graph import explore
 from navsim.audit.plays import Play, free_behaviours, play_all
 from navsim.audit.verdict import Standings
 from navsim.config.recipe import Recipe
@@ -38,10 +39,13 @@ class Referee:
         graph = explore(lambda n: self._env(manager, n), np.array(self._task.actions().choices))
         weights = np.array(list(manager.weights.values()))
         plans = best_plans(graph, weights, self._gamma, self._task.max_steps)
-        plays = self._play(manager, {name: behaviour for name, (behaviour, _) in plans.items()})
-        exact = [replace(play, earnings=plans[play.name][1][None]) for play in plays]
+        plays = self._play(manager, {name: plan.behaviour for name, plan in plans.items()})
+        if all(plans[play.name].foresees(play.episodes[0]) for play in plays):
+            plays = [
+                replace(p, earnings=plans[p.name].earnings[None], is_exact=True) for p in plays
+            ]
         # An optimum that never succeeds is the exploit over again.
-        return [play for play in exact if play.name != "optimum" or play.successes.all()]
+        return [play for play in plays if play.name != "optimum" or play.successes.all()]
 
     def _play(self, manager: RewardManager, behaviours: Mapping[str, Behaviour]) -> list[Play]:
         # In PyBullet each environment is costly, so there the behaviours take turns.

@@ -6,15 +6,46 @@ from pathlib import Path
 
 from navsim.errors import ConfigError, suggest
 
+
+@dataclass(frozen=True)
+class Command:
+    takes: str
+    does: str
+    options: tuple[str, ...] = ()
+    needs_folder: bool = False
+
+
+CONFIG_DIR = ("--config-dir", "-cd")
+COMPOSING = (*CONFIG_DIR, "--from", "--cfg")
+SWEEPING = (*COMPOSING, "-m", "--multirun")
+
 # Each command is a module of this package, imported only when it is chosen.
 COMMANDS = {
-    "train": ("[-m] [--from RUN] [overrides]", "train, evaluate and report; with -m, a sweep"),
-    "ablate": ("[--from RUN] [overrides]", "train the full reward, and each term zeroed in turn"),
-    "audit": ("[--from RUN] [overrides]", "look for loopholes in the reward, without training"),
-    "eval": ("RUN_OR_SWEEP [overrides]", "evaluate again, perhaps on another scene or reward"),
-    "report": ("DIR [baseline=|compare=|out=]", "build the summary and the page from saved runs"),
-    "export": ("RUN [out=DIR]", "write the policy for use without navsim"),
-    "terms": ("[task=...]", "list the term types, and the task's quantities"),
+    "train": Command(
+        "[-m] [--from RUN] [overrides]", "train, evaluate and report; with -m, a sweep", SWEEPING
+    ),
+    "ablate": Command(
+        "[--from RUN] [overrides]", "train the full reward, and each term zeroed in turn", SWEEPING
+    ),
+    "audit": Command(
+        "[--from RUN] [overrides]", "look for loopholes in the reward, without training", COMPOSING
+    ),
+    "eval": Command(
+        "RUN_OR_SWEEP [overrides]",
+        "evaluate again, perhaps on another scene or reward",
+        CONFIG_DIR,
+        needs_folder=True,
+    ),
+    "report": Command(
+        "DIR [baseline=|compare=|out=]",
+        "build the summary and the page from saved runs",
+        CONFIG_DIR,
+        needs_folder=True,
+    ),
+    "export": Command(
+        "RUN [out=DIR]", "write the policy for use without navsim", CONFIG_DIR, needs_folder=True
+    ),
+    "terms": Command("[task=...]", "list the term types, and the task's quantities", CONFIG_DIR),
 }
 EXPLANATION = """
 overrides:
@@ -55,7 +86,7 @@ class Arguments:
 
 
 def usage() -> str:
-    lines = [f"  navsim {name} {takes}\n      {does}" for name, (takes, does) in COMMANDS.items()]
+    lines = [f"  navsim {name} {c.takes}\n      {c.does}" for name, c in COMMANDS.items()]
     return "\n".join(
         ["Design, audit and ablate the rewards of navigating robots.\n", *lines, EXPLANATION]
     )
@@ -65,9 +96,7 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
     command, rest = words[0], iter(words[1:])
     if command not in COMMANDS:
         raise ConfigError(f"Unknown command '{command}'. {suggest(command, COMMANDS)}")
-    arguments, takes = Arguments(command), COMMANDS[command][0]
-    options = ["--config-dir", "-cd", *["--from", "--cfg"] * ("--from" in takes)]
-    options += ["-m", "--multirun"] * (command in ("train", "ablate"))
+    arguments, options = Arguments(command), COMMANDS[command].options
     for word in rest:
         option, _, value = word.partition("=")
         if not word.startswith("-"):
@@ -84,11 +113,11 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
             arguments.from_run = Path(value).expanduser()
         else:
             arguments.config_dirs.append(Path(value).expanduser())
-    if not takes.startswith("["):
+    if COMMANDS[command].needs_folder:
         folders = [word for word in arguments.overrides if "=" not in word or Path(word).is_dir()]
         if not folders or not Path(folders[0]).is_dir():
             found = f"{folders[0]} is not a folder" if folders else "No folder was given"
-            raise ConfigError(f"{found}. Write: navsim {command} {takes}")
+            raise ConfigError(f"{found}. Write: navsim {command} {COMMANDS[command].takes}")
         arguments.folder = Path(folders[0])
         arguments.overrides.remove(folders[0])
     return arguments

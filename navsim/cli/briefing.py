@@ -6,7 +6,7 @@ import yaml
 
 from navsim.cli.terminal import say, show, warn
 from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError
+from navsim.errors import ConfigError, RewardError
 from navsim.report.tables import Table, number
 
 
@@ -38,7 +38,7 @@ def warn_of_loopholes(recipe: Recipe, label: str = "") -> None:
         findings = [
             f for f in quick_audit(recipe).findings if f.severity in ("loophole", "fragile")
         ]
-    except ConfigError as error:
+    except (ConfigError, RewardError) as error:
         warn(f"The audit was skipped. {error}")
         return
     for finding in findings[:1]:

@@ -72,7 +72,8 @@ def _sort(overrides: Sequence[Override]) -> tuple[dict[str, str], Tree, list[str
                 f"'{override.input_line}' has several values. Add -m to train a sweep, or give one."
             )
         if override.is_hydra_override():
-            raise ConfigError(f"'{override.input_line}' is for a sweep. Add -m.")
+            mend = "Use out=DIR" if key.startswith("hydra.run") else "It is for a sweep: add -m"
+            raise ConfigError(f"One run has no use for '{override.input_line}'. {mend}.")
         if override.is_delete():
             deleted.append(key)
         elif key in GROUPS and not isinstance(override.value(), dict):

@@ -6,7 +6,8 @@ Hydra app is not disturbed.
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,17 @@ from navsim.config.tree import Tree, nest
 from navsim.errors import ConfigError, suggest
 
 GROUPS = ("task", "rewards", "scene", "robot", "sim", "learner", "experiment")
+
+
+@contextmanager
+def _refusing_cycles() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise ConfigError(
+            "A config file includes itself through `defaults`. A file named like a built-in one "
+            "replaces it; to build on that one, give yours another name."
+        ) from None
 
 
 class Library:
@@ -46,6 +58,7 @@ class Library:
     def has(self, group: str, option: str) -> bool:
         return self.loader.repository.config_exists(f"{group}/{option}")
 
+    @_refusing_cycles()
     def brought_by(self, experiment: str) -> tuple[dict[str, str], Any]:
         """The groups that an experiment chooses, and its plugins, read without composing it."""
         found = self.loader.repository.load_config(f"experiment/{experiment}")
@@ -62,6 +75,7 @@ class Library:
         known = {group: choices[group] for group in GROUPS if group in choices}
         return known, content.get("plugins", plugins)
 
+    @_refusing_cycles()
     def layers(self, choices: Mapping[str, str]) -> tuple[list[Tree], dict[str, str]]:
         """The files that these choices of groups select, in order, and every group's choice."""
         for group, option in choices.items():

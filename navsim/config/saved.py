@@ -1,7 +1,7 @@
 """A saved run's config, as the starting point of another."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from navsim.config.aliases import declared_aliases, fold
 from navsim.config.library import Library
@@ -16,6 +16,7 @@ SPENT: Tree = {
     "zero": [],
     "plugins": [],
     "out": None,
+    "workers": None,
     "seeds": None,
     "baseline": None,
     "eval": {"video": False, "gui": False},
@@ -26,7 +27,12 @@ def saved_plugins(run: RunFolder) -> list[Plugin]:
     if not (names := run.config().get("plugins")):
         return []
     logging.getLogger("navsim").info("Running the code saved with the run, in %s.", run.plugins)
-    return load_plugins(names, run.plugins)
+    try:
+        return load_plugins(names, run.plugins)
+    except ConfigError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            raise ConfigError(f"{error}. A run keeps only code: copy that file there.") from None
+        raise
 
 
 def saved_layers(
@@ -45,15 +51,21 @@ def saved_layers(
     # The user's own presets may be gone by now; the saved config holds their values.
     kept = {group: option for group, option in was.items() if library.has(group, option)}
     kept = {"task": saved["task"]["name"], **kept, "experiment": "null"}
-    plain = library.layers(kept | groups)[0]
-    old, new, flat = _folded(library.layers(kept)[0]), _folded(plain), flatten(saved)
+    old, new = library.layers(kept)[0], library.layers(kept | groups)[0]
+    saved = _follow(saved, _folded(old), _folded(new), groups)
+    # An experiment's own layers come last, after those of the groups that it chooses.
+    experimental = library.layers(kept | groups | {"experiment": experiment})[0][len(new) :]
+    return [saved, *experimental], was | groups | dict(choices)
+
+
+def _follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
+    """Move a config from its `old` defaults to the `new` ones that the `chosen` groups bring."""
+    values, defaults = flatten(saved), flatten(new)
     for key, (before, after) in differences(old, new).items():
         # A group may set keys outside its own, such as a budget. What the user changed stays.
-        if flat.get(key) == before and key in flatten(new):
+        if values.get(key) == before and key in defaults:
             saved = merge(saved, nest(key, after))
-    saved |= {group: new[group] for group in WHOLE_GROUPS if group in groups}
-    experimental = library.layers(kept | groups | {"experiment": experiment})[0][len(plain) :]
-    return [saved, *experimental], was | groups | dict(choices)
+    return saved | {group: new[group] for group in WHOLE_GROUPS if group in chosen}
 
 
 def _folded(layers: list[Tree]) -> Tree:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from navsim.env.derived import DERIVED, DerivedQuantity
@@ -58,7 +59,7 @@ class Derivations:
 
 def _derive(state: Readings, name: str, compute: Callable[[Any], Tensor], source: Any) -> None:
     try:
-        value = np.asarray(compute(source)).astype(np.float32)
+        value = torch.as_tensor(compute(source)).detach().numpy().astype(np.float32)
     except Exception as error:
         raise RewardError(f"The quantity '{name}' {explain_failure(error, state)}") from error
     if value.shape[:1] != state.arrays["step"].shape or not np.isfinite(value).all():

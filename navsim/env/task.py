@@ -143,6 +143,10 @@ class Task(Settings, ABC):
         """Scripts for the audit. The one called `solve` does the job promptly."""
         return {}
 
+    def fixed_episodes(self, setup: Setup) -> int | None:
+        """If seeds go round a fixed list of episodes, its length. Evaluation plays each once."""
+        return None
+
     def files(self) -> Sequence[Path]:
         """The files that it reads, such as maps. A run records their hashes."""
         return ()

@@ -31,18 +31,19 @@ def acting(policy: Policy) -> Callable[[Environment], Tensor]:
 
 
 def success_rate(env: Environment, policy: Policy, episodes: int) -> float:
-    seeds = SEEDS[env.setup.split][:episodes]
-    return fmean(episode.success for _, episode in play(env, acting(policy), seeds))
+    played = play(env, acting(policy), _seeds(env, episodes))
+    return fmean(episode.success for _, episode in played)
 
 
 def evaluate(
     env: Environment, policy: Policy, weights: Mapping[str, float], episodes: int
 ) -> Evaluation:
     """Play the first `episodes` of the environment's split, without exploration noise."""
-    rows: list[dict[str, Any]] = [{}] * episodes
+    seeds = _seeds(env, episodes)
+    rows: list[dict[str, Any]] = [{}] * len(seeds)
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
-    for index, episode in play(env, acting(policy), SEEDS[env.setup.split][:episodes]):
+    for index, episode in play(env, acting(policy), seeds):
         metrics = {n: float(v) for n, v in env.task.metrics(episode).items() if math.isfinite(v)}
         for name, value in metrics.items():
             measured.setdefault(name, []).append(value)
@@ -55,7 +56,7 @@ def evaluate(
     summary = {
         "sim": env.setup.sim,
         "split": env.setup.split,
-        "episodes": episodes,
+        "episodes": len(seeds),
         "success_rate": outcomes["success"],
         "outcomes": outcomes,
         "return": _mean(rows, "return"),
@@ -74,6 +75,10 @@ def evaluate(
         "example": env.task.narrate(min(shown, key=lambda e: e.seed)),
     }
     return Evaluation(summary, rows, shown)
+
+
+def _seeds(env: Environment, episodes: int) -> range:
+    return SEEDS[env.setup.split][: env.task.fixed_episodes(env.setup) or episodes]
 
 
 def _row(episode: Episode, gamma: float) -> dict[str, Any]:

@@ -6,7 +6,7 @@ ever added to a quantity that has the reward's units.
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -39,6 +39,28 @@ def advantages(
     return estimates
 
 
+class Rollout(NamedTuple):
+    """What was seen, done and paid, by time and environment."""
+
+    encoded: Tensor  # one more in time than the rest: it ends with where they stand now
+    noise: Tensor  # in standard deviations
+    actions: Tensor
+    rewards: Tensor
+    terminated: Tensor
+    truncated: Tensor
+    cut_short: list[Tensor]  # the last observations of the episodes that timed out
+
+
+class Batch(NamedTuple):
+    """What is learnt from, with a row for each step."""
+
+    inputs: Tensor
+    actions: Tensor
+    log_densities: Tensor
+    gains: Tensor  # standardised advantages
+    targets: Tensor  # standardised returns
+
+
 class PPO:
     def __init__(
         self, env: Environment, settings: PPOSettings, budget: int, seed: int, device: str
@@ -68,10 +90,10 @@ class PPO:
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some readings are all alike
-        encoded, batch = self._collect(take)
-        losses = self._learn(batch, rate)
+        rollout = self._collect(take)
+        losses = self._learn(self._appraise(rollout), rate)
         # Only now, so that the update saw the inputs that the rollout acted on.
-        self._features.moments.update(encoded)
+        self._features.moments.update(rollout.encoded[:-1].flatten(0, 1))
         return {**losses, "action_std": self._log_std.exp().mean().item(), "learning_rate": rate}
 
     def state_dict(self) -> dict[str, Any]:
@@ -90,7 +112,7 @@ class PPO:
         self.steps = state["steps"]
 
     @torch.inference_mode()
-    def _collect(self, take: Callable[[Tensor], Step]) -> tuple[Tensor, list[Tensor]]:
+    def _collect(self, take: Callable[[Tensor], Step]) -> Rollout:
         env, device = self._env, self._device
         length = min(self._settings.rollout, math.ceil((self._budget - self.steps) / env.num_envs))
         shape = (length, env.num_envs, len(env.actions.names))
@@ -105,37 +127,35 @@ class PPO:
             if len(step.done) and t.truncated.any():
                 final.append(env.observe(step.final)[t.truncated])
         self.steps += length * env.num_envs
-
         rewards, terminated, truncated = (
             torch.stack(p).to(device) for p in zip(*paid, strict=True)
         )
         encoded = torch.stack([*seen, self._encoded()])
-        inputs = self._features.standardise(encoded)
+        return Rollout(encoded, noise, torch.stack(actions), rewards, terminated, truncated, final)
+
+    @torch.inference_mode()
+    def _appraise(self, rollout: Rollout) -> Batch:
+        inputs = self._features.standardise(rollout.encoded)
         values = self._value(inputs)
         values, next_values = values[:-1], values[1:].clone()
-        if final:
-            next_values[truncated] = self._value(self._features(torch.cat(final).to(device)))
-        gains = advantages(
-            rewards,
-            values,
-            next_values,
-            terminated,
-            truncated,
-            env.gamma,
-            self._settings.gae_lambda,
-        ).flatten()
+        if rollout.cut_short:
+            last = torch.cat(rollout.cut_short).to(self._device)
+            next_values[rollout.truncated] = self._value(self._features(last))
+        ends = rollout.terminated, rollout.truncated
+        discounts = self._env.gamma, self._settings.gae_lambda
+        gains = advantages(rollout.rewards, values, next_values, *ends, *discounts).flatten()
         returns = gains + values.flatten()
         self._returns.update(returns)
-        return encoded[:-1].flatten(0, 1), [
+        return Batch(
             inputs[:-1].flatten(0, 1),
-            torch.cat(actions),
-            self._log_density(noise).flatten(),
+            rollout.actions.flatten(0, 1),
+            self._log_density(rollout.noise).flatten(),
             (gains - gains.mean()) / gains.std(correction=0).clamp(min=TINY),
             (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
-        ]
+        )
 
-    def _learn(self, batch: list[Tensor], rate: float) -> dict[str, float]:
-        settings, size, records = self._settings, len(batch[0]), []
+    def _learn(self, batch: Batch, rate: float) -> dict[str, float]:
+        settings, size, records = self._settings, len(batch.inputs), []
         for _ in range(settings.epochs):
             order = torch.randperm(size, generator=self._random).to(self._device)
             for rows in order.tensor_split(math.ceil(size / settings.minibatch)):

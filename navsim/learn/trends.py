@@ -1,6 +1,7 @@
 """What a run's curves say as a whole."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -14,7 +15,9 @@ def success_area(rows: Rows) -> float | None:
     if not any("outcome/success" in row for row in rows):
         return None
     widths = np.diff([0, *(row["env_steps"] for row in rows)])
-    return float(np.average([row.get("outcome/success", 0) for row in rows], weights=widths))
+    # A resumed run has no data for a while, and its curve holds its height meanwhile.
+    _, *heights = accumulate(rows, lambda last, row: row.get("outcome/success", last), initial=0.0)
+    return float(np.average(heights, weights=widths))
 
 
 def gaming_warnings(rows: Rows) -> list[str]:

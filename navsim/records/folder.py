@@ -25,7 +25,7 @@ class RunFolder:
 
     @property
     def is_started(self) -> bool:
-        return (self.path / "config.yaml").is_file()
+        return all((self.path / name).is_file() for name in ("provenance.json", "config.yaml"))
 
     @property
     def is_finished(self) -> bool:
@@ -41,7 +41,7 @@ class RunFolder:
 
     def config(self) -> dict[str, Any]:
         if not self.is_started:
-            raise ConfigError(f"{self.path} is not a run: it has no config.yaml. Check the path.")
+            raise ConfigError(f"{self.path} is not a run. Check the path.")
         config: dict[str, Any] = yaml.safe_load(read_yaml_text(self.path / "config.yaml")) or {}
         return config
 
@@ -87,7 +87,7 @@ def new_folder(label: str) -> Path:
 
 def find_runs(folder: Path) -> list[RunFolder]:
     """The runs in a folder and below it, without the evaluations inside them."""
-    if RunFolder(folder).is_started and (folder / "provenance.json").is_file():
+    if RunFolder(folder).is_started:
         return [RunFolder(folder)]
     inner = sorted(folder.iterdir(), key=lambda p: (len(p.name), p.name)) if folder.is_dir() else []
     visible = [p for p in inner if not p.name.startswith(".") and p.name not in ("evals", "wandb")]

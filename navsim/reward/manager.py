@@ -66,7 +66,7 @@ class RewardManager:
 
     def __call__(self, t: Transition) -> Reward:
         self._calls += 1
-        raw = torch.stack([self._measure(name, t) for name in self.names])
+        raw = torch.stack([self._measure(name, t) for name in self.names]).detach()
         if not math.isfinite(raw.sum().item()):
             raw = self._without_idle_faults(raw, t)
         weighted = raw * self._weight_column.to(raw.device)

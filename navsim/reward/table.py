@@ -58,6 +58,7 @@ class TermEntry(Settings):
 class _Outline(Settings):
     terms: dict[str, Any]
     scale_by_dt: bool = False
+    aliases: dict[str, str] | None = None  # a preset's short names, of no use here
 
 
 @dataclass(frozen=True)

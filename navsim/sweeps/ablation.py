@@ -1,7 +1,10 @@
 """The variants of `navsim ablate`."""
 
+from collections.abc import Mapping, Sequence
+
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError, suggest
+from navsim.sweeps.jobs import Job
 
 
 def ablations(recipe: Recipe) -> dict[str, str]:
@@ -21,3 +24,16 @@ def ablations(recipe: Recipe) -> dict[str, str]:
     if len(named) < len(variants):
         raise ConfigError("The reward has one term, so keeping one changes nothing. Drop keep_one.")
     return named
+
+
+def check_same_terms(
+    names: Mapping[str, str], jobs: Sequence[Job], recipes: Mapping[str, Recipe]
+) -> None:
+    """One list of ablations serves all that is swept beside it, so it must suit each."""
+    full = next(iter(names))
+    for job in jobs:
+        if full in job.overrides and ablations(recipes[job.variant]).keys() != names.keys():
+            raise ConfigError(
+                "The swept rewards weigh different terms. Ablate each on its own, or name terms "
+                "that they share with ablate.terms=[a,b]."
+            )

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from navsim.config.compose import Composer
-from navsim.config.overrides import check_job_count, expand, parse_overrides
+from navsim.config.overrides import expand, parse_overrides
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError
 from navsim.runs.identity import identity_of
-from navsim.sweeps.ablation import ablations
+from navsim.sweeps.ablation import ablations, check_same_terms
 from navsim.sweeps.jobs import Job, Sweep, find_variant, job_of, key_of
 from navsim.sweeps.rescoring import scoring_of
 
@@ -49,6 +49,8 @@ class Plan:
             first.out("ablate" if ablate else "sweep"), common, composer.config_dirs, composer.run
         )
         recipes = _recipes(composer, sweep, jobs)
+        if ablate:
+            check_same_terms(names, jobs, recipes)
         baseline = _baseline(first.config.baseline, jobs)
         recipe = recipes[baseline] if baseline else first
         sweep = replace(sweep, baseline=scoring_of(recipe.config.to_dict()))
@@ -81,14 +83,13 @@ def _first_values(composer: Composer, swept: Sequence[str]) -> list[str]:
 
 
 def _seeds(recipe: Recipe, swept: Sequence[str], default: int | None) -> list[str]:
-    config = recipe.config
     if "seed" in map(key_of, swept):
         if "seeds" in recipe.typed:
             raise ConfigError("seeds and a sweep over seed say the same thing. Keep one.")
         return []
-    count = config.seeds or default
-    check_job_count(count or 1)
-    return [f"seed=range({config.seed},{config.seed + count})"] if count else []
+    count = recipe.config.seeds or default
+    first = recipe.config.seed if "seed" in recipe.typed else 0
+    return [f"seed=range({first},{first + count})"] if count else []
 
 
 def _recipes(composer: Composer, sweep: Sweep, jobs: Sequence[Job]) -> dict[str, Recipe]:

@@ -42,17 +42,16 @@ def _check_out(out: Path, jobs: Sequence[Job], recipes: Mapping[str, Recipe]) ->
 def _check_compare(recipe: Recipe) -> None:
     """A task's metrics are known only from its episodes, so the audit's scripts play some."""
     check_compare(compare := recipe.config.compare)
-    if compare in COMMON_METRICS or compare.startswith("reward_raw/"):
+    known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in recipe.table.terms)}
+    if compare in known:
         return
     standings = quick_audit(recipe).standings
     episodes = [episode for play in standings.plays for episode in play.episodes]
-    known = {
-        *COMMON_METRICS,
-        *(f"{name}_rate" for name in recipe.task.outcomes(episodes[0].states)),
-    }
+    known |= {f"{name}_rate" for name in recipe.task.outcomes(episodes[0].states)}
     for episode in episodes:
         known |= recipe.task.metrics(episode).keys()
         if compare in known:
             return
-    if standings.yardstick:  # or else there may be metrics that only a success has
+    # With no success among them, there may be metrics that they did not show.
+    if standings.yardstick or compare.startswith("reward_raw/"):
         raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")

@@ -39,7 +39,7 @@ def _listen(parent: Link, requests: queue.Queue[tuple[Sweep, Job]]) -> None:
 
 def _serve(parent: Link) -> None:
     """Each reply is "progress", "warning", "done" or "failed", and a value."""
-    from navsim.sweeps.work import run_job  # seconds of imports, which Ctrl-C must not land in
+    from navsim.sweeps.perform import run_job  # seconds of imports, which Ctrl-C must not land in
 
     requests: queue.Queue[tuple[Sweep, Job]] = queue.Queue()
     threading.Thread(target=_listen, args=(parent, requests), daemon=True).start()

@@ -73,6 +73,9 @@ class Navigation(Task):
     def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
         return behaviours.scripts(self, setup)
 
+    def fixed_episodes(self, setup: Setup) -> int | None:
+        return self.scene.fixed_episodes(setup)
+
     def files(self) -> Sequence[Path]:
         return self.scene.files()
 

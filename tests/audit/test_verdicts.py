@@ -193,3 +193,24 @@ class Ledge(Task):
         True,
     )
     assert verdict == "clear" or result["findings"][0]["behaviour"] == "search_shy"
+
+
+def test_a_finite_tasks_state_is_more_than_its_policy_sees():
+    result = audit(
+        "task=kart", "rewards=kart_once", "rewards.pad_reward=4", "task.observations=[square]"
+    )
+    assert (result["verdict"], result["exact"]) == ("clear", True)
+
+
+def test_terms_that_read_the_clock_are_scored_as_played():
+    late = audit("task=kart", "rewards=kart_once", term("timeout", 1000))
+    assert (late["verdict"], late["exact"]) == ("loophole", False)
+    assert late["behaviours"]["exploit"]["terms"]["extra"] == approx(1000 * 0.95**39)
+    early = "+rewards.terms.early={type:tracking_tanh,weight:1,quantity:step,std:10}"
+    assert audit("task=kart", "rewards=kart_once", early)["verdict"] == "clear"
+
+
+def test_a_mend_can_follow_a_command_that_uses_long_names():
+    words = ["task=kart", "rewards.terms.finish.weight=5", "rewards.terms.pad.weight=1"]
+    mends = kinds(audit(*words))["loophole"]["mends"]
+    assert [audit(*words, *mend["overrides"])["verdict"] for mend in mends] == ["clear"] * 2

@@ -7,6 +7,7 @@ import pytest
 from helpers import KART, read, term_plugin, write
 
 from navsim.config.compose import Composer
+from navsim.plugins.loading import forget, loaded_plugins
 
 PRESET = """# @package _global_
 # café
@@ -92,7 +93,7 @@ lidar: {rays: 9, range: 4, field_of_view: 180}
         ("def f(:\n", "mine.py, line 1, `def f(:`"),
         ("import sys\nsys.exit(3)\n", "line 2, `sys.exit(3)`"),
         (
-            "from navsim import *\n@register_term('alive')\nclass A(RewardTerm): pass\n",
+            "from navsim import *\n@register_term('alive')\nclass A(RewardTerm): __call__ = id\n",
             "line 2, `@register_term('alive')`: The term type name 'alive' is taken",
         ),
     ],
@@ -176,3 +177,45 @@ def test_two_plugins_cannot_mistake_each_others_helper(refused):
         write(f"{name}/my_utils.py", "")
         write(f"{name}/{name}.py", "import my_utils")
     assert "different files called my_utils.py" in refused("train", "plugins=[a/a.py,b/b.py]")
+
+
+@pytest.mark.parametrize(
+    ("group", "includes"),
+    [("rewards", {"kart": "kart"}), ("experiment", {"kart": "other", "other": "kart"})],
+)
+def test_a_file_that_includes_itself_is_refused(refused, group, includes):
+    for name, included in includes.items():
+        write(f"conf/{group}/{name}.yaml", f"defaults: [{included}, _self_]\n")
+    assert "includes itself" in refused("train", *KART, "--config-dir", "conf", f"{group}=kart")
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("def forward(self, t): ...", "must define __call__"),
+        ("__call__ = __init__ = lambda self, t: None", "Parameters are dataclass fields"),
+        ("scale: torch.Tensor = None; __call__ = print", "a type that config cannot fill"),
+    ],
+)
+def test_a_term_that_cannot_be_built_is_refused(refused, body, said):
+    header = "import dataclasses, torch, navsim\n@navsim.register_term('mine')\n"
+    header += "@dataclasses.dataclass\n" * ("scale" in body)
+    write("mine.py", f"{header}class Mine(navsim.RewardTerm):\n    {body}\n")
+    added = "+rewards.terms.mine={type:mine,weight:1}"
+    assert said in refused("train", *KART, "plugins=[mine.py]", added)
+
+
+def test_a_term_may_be_a_network(cli):
+    net = "NET = torch.nn.Linear(1, 1); NET.weight.data[:] = 0; NET.bias.data[:] = 2"
+    term = term_plugin("mine.py", "mine", "NET(t.action)[:, 0]", net)
+    cli("train", *KART, *term, "audit.enabled=true", "out=run")
+    judged = read("run/result.json")["eval"]
+    assert judged["terms"]["mine"]["raw"] == pytest.approx(2 * judged["episode_length"])
+
+
+def test_a_plugins_data_file_is_asked_for_by_name(cli, refused):
+    write("scale.txt", "2")
+    header = "from pathlib import Path; Path(__file__).with_name('scale.txt').read_text()"
+    cli("train", *KART, *term_plugin("mine.py", "mine", "t.success", header), "out=run")
+    forget(*loaded_plugins())
+    assert "run/plugins/scale.txt'. A run keeps only code" in refused("eval", "run")

@@ -61,6 +61,20 @@ def test_the_area_under_the_success_curve():
     assert success_area([{"env_steps": 1}]) is None
 
 
+def test_a_gap_after_resuming_does_not_lower_the_area():
+    rows = [{"env_steps": 10}, {"env_steps": 20, "outcome/success": 0.6}, {"env_steps": 30}]
+    assert success_area(rows) == approx(0.4)
+
+
+def test_the_logged_return_is_what_the_learner_was_paid():
+    with environment("task=kart", "rewards.move_weight=-0.5") as env:
+        curves, paid = Curves(1), 0.0
+        for move in (1, 1, 1, 1, -1, 1, 1, 1, 1, 1, 1):
+            curves.record(step := env.step(np.array([[move]])))
+            paid += step.reward.total.item()
+    assert curves.row()["episode/return"] == paid == 10 + 2 * 2 - 0.5 * 11
+
+
 def test_a_return_that_rises_while_success_falls_is_pointed_out():
     assert "fell from 90% to 10%" in gaming_warnings(curve([0, 0.9, 0.1], [0, 5, 8]))[0]
     assert not gaming_warnings(curve([0, 0.9, 0.1], [0, 5, 2]))

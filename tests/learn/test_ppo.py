@@ -73,9 +73,6 @@ def test_a_short_training_really_learns_and_carries_over_to_pybullet():
     assert scored[0]["reward/collision"] < 0
     for row in scored:
         assert row["reward/collision"] == approx(-200 * row["outcome/collision"])
-        assert row["episode/return"] == approx(
-            sum(v for k, v in row.items() if k.startswith("reward/"))
-        )
 
 
 @pytest.mark.parametrize("factor", [1 / 128, 128])

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import torch
-from helpers import environment, recipe, transition
+import yaml
+from helpers import ROOT, environment, recipe, transition
 from pytest import approx
 
 import navsim
@@ -118,7 +119,7 @@ def test_a_bad_value_at_weight_zero_warns_once(value, message):
 
 def test_a_name_cannot_be_taken_twice():
     with pytest.raises(ConfigError, match="'arrival' is taken by navsim_rewards"):
-        register_term("arrival")(type("Mine", (RewardTerm,), {}))
+        register_term("arrival")(type("Mine", (RewardTerm,), {"__call__": id}))
 
 
 def test_the_manager_needs_no_simulator_hydra_or_wandb():
@@ -138,3 +139,8 @@ def test_returns():
     assert (navsim.horizon(0.99), navsim.horizon(1)) == (approx(100), math.inf)
     with pytest.raises(ValueError, match="between 0 and 1"):
         navsim.horizon(1.5)
+
+
+def test_the_manager_takes_a_preset_file_as_it_is():
+    preset = yaml.safe_load((ROOT / "conf/rewards/navigation.yaml").read_text())
+    assert RewardManager(preset).weights["arrival"] == 2000

@@ -43,6 +43,8 @@ def test_a_bad_checkpoint_is_refused_by_name(cli, refused):
     path.write_bytes(path.read_bytes()[:-100])
     assert "run/checkpoint.pt is cut off" in refused("eval", "run")
     assert "run/checkpoint.pt is cut off" in refused("export", "run")
+    Path("run/result.json").unlink()
+    assert "run/checkpoint.pt is cut off" in cli("train", *KART, "out=run", status=2).err
 
 
 @pytest.mark.parametrize(("overrides", "limits"), [([*TINY, "robot=jackal"], [2, 2]), (KART, [1])])

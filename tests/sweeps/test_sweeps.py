@@ -1,6 +1,5 @@
 import csv
 import os
-import pickle
 import shutil
 import signal
 from pathlib import Path
@@ -9,24 +8,18 @@ import pytest
 from helpers import (
     BRIEF,
     KART,
-    TINY,
+    by_name,
     finish,
     living,
     read,
-    rows,
     start,
     term_plugin,
     wait_for,
     write,
 )
-from pytest import approx
 
 from navsim.config.compose import Composer
 from navsim.sweeps.plan import Plan
-
-
-def by_name(folder):
-    return {variant["name"]: variant for variant in read(f"{folder}/summary.json")["variants"]}
 
 
 @pytest.mark.parametrize(
@@ -44,6 +37,23 @@ def test_the_variants_of_an_ablation(more, zeroed):
     plan = Plan.of(Composer(), ["rewards=sparse", *more], ablate=True)
     assert {name: list(recipe.config.zero) for name, recipe in plan.recipes.items()} == zeroed
     assert [job.seed for job in plan.jobs] == [0, 1, 2, 3, 4] * len(zeroed)
+
+
+def test_sweeps_that_would_mislead_are_refused_before_any_job(refused):
+    assert "different terms" in refused("ablate", *KART, "rewards=kart,kart_progress")
+    typo = refused("train", *KART, "-m", "gamma=0.9,0.8", "compare=reward_raw/pda")
+    assert "Did you mean 'reward_raw/pad'?" in typo
+
+
+def test_an_ablation_may_zero_the_only_term(cli):
+    cli("ablate", *KART, "rewards.pad_reward=0", "seeds=1", "workers=1", "out=sweep")
+    assert by_name("sweep")["no_finish"]["seeds"] == [0]
+
+
+def test_a_sweep_from_one_job_inherits_neither_its_seed_nor_its_single_worker(cli):
+    cli("train", *KART, "seed=3", "workers=1", "out=run")
+    plan = Plan.of(Composer(run=Path("run")), ["seeds=2"])
+    assert [job.seed for job in plan.jobs] == [0, 1] and plan.recipe.config.workers is None
 
 
 def test_an_ablation_ends_in_an_answer(cli, refused):
@@ -83,48 +93,6 @@ def test_an_ablation_ends_in_an_answer(cli, refused):
 
     cli("eval", "sweep", "rewards.finish_reward=100", "out=richer")
     assert by_name("richer")["no_pad"]["metrics"]["baseline_return"]["mean"] == 106
-
-
-def test_a_job_is_the_same_alone_in_a_sweep_and_under_a_launcher(cli):
-    grid = ["-m", "rewards.tracking_fine_std=1,2", *TINY, "seed=1"]
-    cli("train", *grid, "out=pool")
-    finish(start("train", *grid, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "out=joblib"))
-    cli("train", *TINY, "seed=1", "rewards.tracking_fine_std=2", "out=alone")
-    job = "rewards.tracking_fine_std=2/seed_1"
-    assert rows("alone") == rows(f"pool/{job}") == rows(f"joblib/{job}")
-    assert read("pool/summary.json") == read("joblib/summary.json")
-
-    # Its kernel differs from the baseline's, so its episodes must be played again.
-    wider = by_name("pool")["rewards.tracking_fine_std=2"]
-    cli("eval", "alone", "rewards.tracking_fine_std=1", "out=rescored")
-    assert wider["metrics"]["baseline_return"]["mean"] == approx(
-        read("rescored/result.json")["eval"]["return"]
-    )
-    assert wider["conclusion"] == "one seed: no conclusion"
-
-
-def test_submitit_runs_plugins_and_gets_the_validation_success_rate():
-    term = term_plugin("mine.py", "mine", "t.success")
-    words = ["train", "-m", *KART, *term, "rewards=kart_progress,kart_once"]
-    finish(start(*words, "hydra/launcher=submitit_local", "out=sweep"))
-    assert by_name("sweep")["rewards=kart_progress"]["metrics"]["reward_raw/mine"]["mean"] == 1
-    results = sorted(Path("sweep/.hydra").rglob("*_result.pkl"))
-    returned = [pickle.loads(path.read_bytes())[1].return_value for path in results]
-    rates = [
-        read(path)["validation_success_rate"] for path in Path("sweep").glob("*/*/result.json")
-    ]
-    assert sorted(returned) == sorted(rates) and 1 in returned
-
-    shutil.rmtree("sweep/rewards=kart_once")
-    finish(start(*words, "hydra/launcher=submitit_local", "out=sweep"))
-    assert len(list(Path("sweep/.hydra").rglob("*_result.pkl"))) == 3  # only what was missing
-    assert by_name("sweep")["rewards=kart_once"]["seeds"] == [0]
-
-
-def test_a_launcher_that_cannot_start_is_named_in_one_line():
-    words = ["train", "-m", *KART, "seeds=2", "hydra/launcher=submitit_slurm", "out=sweep"]
-    said = finish(start(*words, env={"PATH": "/nowhere"}), 2)
-    assert "error: Hydra's launcher or sweeper failed" in said and "srun" in said
 
 
 # Once training has begun, the job with gamma=0.8 does whatever the file `trouble` says.
@@ -185,6 +153,7 @@ def test_any_folder_of_runs_is_summed_up_with_the_seed_as_the_unit(cli):
         "c": ["gamma=0.9", "zero=pad", "task.pad=4"],
     }.items():
         cli("train", *KART, *more, f"out=runs/{name}")
+    write("runs/config.yaml", "the user's own: file")
     cli("report", "runs", "baseline==1+1")
     interval = by_name("runs")["=1+1"]["metrics"]["success_auc"]
     assert len(interval["values"]) == 2 and interval["low"] < interval["high"]

@@ -16,11 +16,12 @@ from navsim.learn.training import make_learner, training_rows
         (["rewards.move_weight=-1", "rewards.pad_reward=3"], False),
     ],
 )
-def test_q_learning_finds_the_best_paid_plan(overrides, finishes):
+@pytest.mark.parametrize("seed", range(5))
+def test_q_learning_finds_the_best_paid_plan(overrides, finishes, seed):
     made = recipe("task=kart", *overrides)
     manager = made.manager()
     with made.environment(manager, made.training_setup()) as env:
-        learner = make_learner(env, made.config.learner, None, 0, "cpu")
+        learner = make_learner(env, made.config.learner, None, seed, "cpu")
         assert list(training_rows(env, manager, learner))[-1]["learner/episodes"] == 400
         result = evaluate(env, learner.policy, manager.weights, 1).summary
     assert result["success_rate"] == finishes

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, ConfigError
+from navsim import Array, ConfigError, Setup
 
 from ..geometry import X, distances
 from ..planning import length_of
@@ -37,7 +37,7 @@ class Barn(Scene):
         return [*self.worlds, *(file for file in references if file.is_file())]
 
     def layout(self, seed: int, brief: Brief) -> Layout:
-        worlds = self.worlds if brief.setup.unseen else self.share_for(brief.setup.split)
+        worlds = self._worlds_for(brief.setup)
         world = worlds[seed % len(worlds)]
         shapes, par_time = self._loaded[world]
         radius = brief.robot.outer_radius
@@ -58,11 +58,14 @@ class Barn(Scene):
             start[0], start[2] = 2 * START[0] - start[0], math.pi - start[2]
         return Layout(shapes, BOUNDS, start, GOAL)
 
-    def share_for(self, split: str) -> list[Path]:
+    def fixed_episodes(self, setup: Setup) -> int | None:
+        return len(self._worlds_for(setup))
+
+    def _worlds_for(self, setup: Setup) -> list[Path]:
         """The held-out worlds for the test split, and the rest for the others."""
-        if not self.holdout:
+        if setup.unseen or not self.holdout:
             return self.worlds
-        return self._halves[split == "test"]
+        return self._halves[setup.split == "test"]
 
     @cached_property
     def worlds(self) -> list[Path]:

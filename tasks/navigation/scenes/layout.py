@@ -82,6 +82,9 @@ class Scene(Settings, ABC):
         """How many pedestrians walk here, and whether they yield to the robot."""
         return 0, False
 
+    def fixed_episodes(self, setup: Setup) -> int | None:
+        return None
+
     def files(self) -> Sequence[Path]:
         return ()
 

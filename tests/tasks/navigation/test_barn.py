@@ -64,13 +64,15 @@ def test_eval_uses_all_of_another_folder_but_not_of_a_copy(cli):
             "eval",
             "run",
             f"scene.path={folder}",
-            "eval.episodes=5",
+            "eval.episodes=2",
             "task.max_steps=1",
             "robot.lidar.range=9",
             f"out=on_{folder}",
         )
         with Path(f"on_{folder}/episodes.csv").open() as file:
-            return len({row["min_clearance"] for row in csv.DictReader(file)})
+            clearances = [row["min_clearance"] for row in csv.DictReader(file)]
+        assert len(set(clearances)) == len(clearances)  # each world once
+        return len(clearances)
 
     def spaced(folder, shift):
         for n in range(5):
