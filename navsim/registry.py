@@ -14,6 +14,7 @@ T = TypeVar("T")
 C = TypeVar("C", bound=type)
 
 ENTRY_POINT_GROUP = "navsim.plugins"
+FILE_PLUGIN_PREFIX = "navsim_plugin_"  # of the module that a .py file in `plugins` becomes
 
 
 def check_name(name: str, what: str) -> None:
@@ -51,7 +52,7 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         def add(cls: C) -> C:
             if flaw := self._flaw_of(cls):
                 raise ConfigError(f"The {self._what} '{name}' must {flaw}.")
-            # The same class may come again, from a notebook cell or an edited plugin.
+            # The same class may come again, from a notebook cell, an edit or a second import.
             taken = self._classes.get(name, cls)
             if _full_name(taken) != _full_name(cls):
                 raise ConfigError(
@@ -65,7 +66,8 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
     def find(self, name: str) -> type[T]:
         if name not in self:
-            raise ConfigError(f"Unknown {self._what} '{name}'. {suggest(name, self)}")
+            mend = f"{suggest(name, self)} For your own, use plugins=[FILE.py]."
+            raise ConfigError(f"Unknown {self._what} '{name}'. {mend}")
         return self[name]
 
     def __getitem__(self, name: str) -> type[T]:
@@ -103,4 +105,4 @@ def summary_line(cls: type) -> str:
 
 
 def _full_name(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__qualname__}"
+    return f"{cls.__module__.removeprefix(FILE_PLUGIN_PREFIX)}.{cls.__qualname__}"

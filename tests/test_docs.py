@@ -36,7 +36,7 @@ def test_the_extending_page(cli):
     assert read("docking/result.json")["eval"]["success_rate"] > 0.9
     terms = read("gentle/result.json")["eval"]["terms"]
     assert terms["jerk"]["weighted"] == pytest.approx(-0.1 * terms["jerk"]["raw"]) != 0
-    hover = read(next(Path().glob("outputs/*audit/audit.json")))["behaviours"]["hover"]
+    hover = read(min(Path().glob("outputs/*audit/audit.json")))["behaviours"]["hover"]
     assert 0 < hover["terms"]["bonus"] < 200  # paid once, though it stays within the radius
 
 

@@ -86,7 +86,7 @@ def full_audit(recipe: Recipe, vary: Vary) -> Audit:
         referee = Referee(recipe, searched)
         standings = referee.standings(recipe)
         reaudit = cache(lambda overrides: referee.standings(vary(overrides)))
-        findings = [with_mends(f, standings, recipe, reaudit) for f in rival_findings(standings)]
+        findings = with_mends(standings, recipe, reaudit)
         return Audit(
             recipe,
             standings,

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Literal
 
-from navsim.audit.findings import Finding, Mend
+from navsim.audit.findings import Finding, Mend, rival_findings
 from navsim.audit.plays import Play
 from navsim.audit.verdict import Standings
 from navsim.config.recipe import Recipe
@@ -17,9 +18,19 @@ RANKS = ("clear", "fragile", "loophole", "unknown")
 RAISED, LOWERED = (1.1, 1.4, 1.8, 2.5, 4), (0.9, 0.7, 0.5, 0.25, 0)  # times the break-even
 
 
-def with_mends(finding: Finding, standings: Standings, recipe: Recipe, reaudit: Reaudit) -> Finding:
-    if not finding.break_even:
-        return finding
+def with_mends(standings: Standings, recipe: Recipe, reaudit: Reaudit) -> list[Finding]:
+    """The findings on rivals. A mend that closes several is offered for each."""
+    findings: list[Finding] = []
+    for finding in rival_findings(standings):
+        earlier = [mend for other in findings for mend in other.mends]
+        mends = _mends(finding, earlier, standings, recipe, reaudit) if finding.break_even else []
+        findings.append(replace(finding, mends=mends))
+    return findings
+
+
+def _mends(
+    finding: Finding, earlier: list[Mend], standings: Standings, recipe: Recipe, reaudit: Reaudit
+) -> list[Mend]:
     play = next(play for play in standings.plays if play.name == finding.behaviour)
     sources: dict[Literal["cause", "weight"], Iterator[Proposal]] = {
         "cause": _remove_cause(finding, recipe),
@@ -27,12 +38,13 @@ def with_mends(finding: Finding, standings: Standings, recipe: Recipe, reaudit: 
     }
     mends = []
     for kind, proposals in sources.items():
-        for summary, overrides in proposals:
+        tried = [(mend.summary, mend.overrides) for mend in earlier if mend.kind == kind]
+        for summary, overrides in chain(tried, proposals):
             again = reaudit(tuple(overrides))
             if _closes(finding, play.family, again):
                 mends.append(Mend(kind, summary, overrides, again.verdict))
                 break
-    return replace(finding, mends=mends)
+    return mends
 
 
 def _closes(finding: Finding, family: str, again: Standings) -> bool:

@@ -1,14 +1,13 @@
 """navsim export"""
 
-from pathlib import Path
-
 from navsim.cli.arguments import Arguments
 from navsim.cli.terminal import say
+from navsim.records.folder import destination
 from navsim.runs.export import export_policy
 
 
 def run(arguments: Arguments) -> int:
-    out = Path(arguments.only("out").get("out", arguments.folder)).expanduser()
+    out = destination(arguments.folder, arguments.only("out").get("out"))
     policy, description = export_policy(arguments.folder, out)
     say(f"Policy:             {policy}", f"Inputs and outputs: {description}")
     say(f"To run it:          torch.export.load({str(policy)!r}).module()(readings)")

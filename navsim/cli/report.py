@@ -1,20 +1,19 @@
 """navsim report"""
 
 from dataclasses import replace
-from pathlib import Path
 
 from navsim.cli.arguments import Arguments
 from navsim.cli.results import present_run, present_sweep
 from navsim.errors import ConfigError
-from navsim.records.folder import RunFolder, find_runs
+from navsim.records.folder import RunFolder, destination, find_runs
 from navsim.sweeps.ledger import Ledger
 
 
 def run(arguments: Arguments) -> int:
     settings, folder = arguments.only("baseline", "compare", "out"), arguments.folder
-    out = Path(settings.pop("out", folder)).expanduser()
-    if out != folder and (RunFolder(out).is_started or (out / "sweep.json").is_file()):
-        raise ConfigError(f"{out} holds another run or sweep. Choose another out.")
+    out = destination(folder, settings.get("out"))
+    if (folder / "audit.json").is_file():
+        raise ConfigError(f"{folder} is an audit. Open its report.html, or audit again.")
     if not any(run.is_finished for run in find_runs(folder)):
         raise ConfigError(
             f"{folder} holds no finished run. Check the path, or finish the training."

@@ -81,9 +81,8 @@ class Library:
         for group, option in choices.items():
             if not (self.has(group, option) or (group, option) == ("experiment", "null")):
                 mend = suggest(option, self.loader.get_group_options(group))
-                raise ConfigError(
-                    f"Unknown {group} '{option}'. {mend} For your own, use --config-dir."
-                )
+                way_in = "plugins=[FILE.py]" if group == "task" else "--config-dir"
+                raise ConfigError(f"Unknown {group} '{option}'. {mend} For your own, use {way_in}.")
         overrides = [f"{group}='{option}'" for group, option in choices.items() if option != "null"]
         try:
             with warnings.catch_warnings(action="ignore"):

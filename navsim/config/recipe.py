@@ -58,6 +58,10 @@ class Recipe:
             return parse(cls, settings, "task")
         except ConfigError as error:
             message = str(error).replace("task.scene", "scene").replace("task.robot", "robot")
+            if message.startswith("Unknown key 'scene."):
+                message += (
+                    f" Other scenes than {self.choices.get('scene', 'this')} have other keys."
+                )
             raise ConfigError(message) from None
 
     @property

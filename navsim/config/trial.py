@@ -14,6 +14,7 @@ from navsim.env.task import Setup
 from navsim.errors import ConfigError, RewardError
 from navsim.learn.settings import QLearningSettings
 from navsim.reward.manager import RewardManager
+from navsim.reward.purity import check_pure
 
 BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows
 
@@ -73,6 +74,8 @@ def _exercise(env: Environment, manager: RewardManager) -> list[str]:
             for env_steps in (0, math.inf):
                 manager.set_step(env_steps)
                 env.step(action)
+            for name, term in manager.terms.items():
+                check_pure(f"The term '{name}'", term, env.standstill())
             return _paid_failures(env, manager)
     except RewardError as error:
         cause = error.__cause__

@@ -13,6 +13,7 @@ from navsim.env.task import Array, Quantity
 from navsim.errors import ConfigError, RewardError
 from navsim.registry import summary_line
 from navsim.reward.manager import explain_failure
+from navsim.reward.purity import check_pure
 from navsim.reward.transition import Transition
 
 
@@ -39,6 +40,7 @@ class Derivations:
                 state.arrays.pop(name, None)
                 self.unavailable[name] = str(error)
                 continue
+            check_pure(f"The quantity '{name}'", quantity.update, still)
             shape = state.arrays[name].shape[1:]
             self.quantities[name] = Quantity(summary_line(kind), kind.unit, shape, kind.frame)
             self._active[name] = quantity

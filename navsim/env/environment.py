@@ -131,7 +131,8 @@ class Environment:
             if declared.get(name) != read.get(name) or not self.state[name].isfinite().all():
                 raise ConfigError(
                     f"The task declares '{name}' with shape {declared.get(name)}, and its "
-                    f"simulation reads shape {read.get(name)}. They must agree, and be finite."
+                    f"simulation reads shape {read.get(name)}. Give the Quantity that shape, "
+                    "and keep the reading finite."
                 )
 
     def _observed(self) -> dict[str, Quantity]:

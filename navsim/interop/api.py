@@ -1,7 +1,7 @@
 """The Python interface. Each call takes the command line's overrides, as a list or an EnvCfg."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -65,6 +65,6 @@ def checked_recipe(
 
 
 def _compose(overrides: Iterable[str], config_dir: Folder, *more: str) -> Recipe:
-    if isinstance(overrides, str):
-        raise ConfigError(f"Give the overrides as a list, such as {overrides.split()}.")
+    if isinstance(overrides, str | Mapping):
+        raise ConfigError("Give the overrides as a list, such as ['sim=fast', 'seed=1'].")
     return Composer([Path(config_dir)] if config_dir else []).compose([*overrides, *more])

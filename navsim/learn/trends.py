@@ -20,11 +20,11 @@ def success_area(rows: Rows) -> float | None:
     return float(np.average(heights, weights=widths))
 
 
-def gaming_warnings(rows: Rows) -> list[str]:
-    """Say so if the return rose while success fell: the mark of a reward being gamed."""
+def curve_warnings(rows: Rows) -> list[str]:
+    """Say so if there are no curves, or if the return rose while success fell."""
     scored = [(r["outcome/success"], r["episode/return"]) for r in rows if "episode/return" in r]
     if not scored:
-        return []
+        return ["Training ended before its first episodes did, so it has no curves. Raise steps."]
     span = max(1, len(scored) // 20)
     success, paid = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
     best = int(success.argmax())

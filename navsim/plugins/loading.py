@@ -11,7 +11,7 @@ from types import ModuleType
 from navsim.errors import ConfigError
 from navsim.plugins.blame import describe
 from navsim.plugins.sources import file_of, source_files
-from navsim.registry import load_entry_points
+from navsim.registry import FILE_PLUGIN_PREFIX, load_entry_points
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _load(name: str, root: Path) -> Plugin:
 
 def _import_file(path: Path) -> ModuleType:
     # A name of its own, so that a plugin called tasks.py or test.py replaces no other module.
-    module = ModuleType(f"navsim_plugin_{path.stem.replace('.', '_')}")
+    module = ModuleType(FILE_PLUGIN_PREFIX + path.stem.replace(".", "_"))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

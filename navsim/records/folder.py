@@ -85,6 +85,17 @@ def new_folder(label: str) -> Path:
     return Path("outputs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}_{label}")
 
 
+def destination(source: Path, out: str | None) -> Path:
+    """Where to write what is made from `source`: there, or in `out` if no other work is in it."""
+    path = Path(out).expanduser() if out else source
+    is_used = any(
+        (path / name).is_file() for name in ("provenance.json", "sweep.json", "audit.json")
+    )
+    if is_used and path.resolve() != source.resolve():
+        raise ConfigError(f"{path} holds another run, sweep or audit. Choose another out.")
+    return path
+
+
 def find_runs(folder: Path) -> list[RunFolder]:
     """The runs in a folder and below it, without the evaluations inside them."""
     if RunFolder(folder).is_started:

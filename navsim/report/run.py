@@ -13,8 +13,8 @@ from navsim.report.tables import Data, Table, number
 def run_answer(result: Data) -> list[str]:
     judged = result["eval"]
     lines = [
-        f"Success: {judged['success_rate']:.1%} of {judged['episodes']} {judged['split']} episodes "
-        f"in {judged['sim']}."
+        f"Success: {judged['success_rate']:.1%} of {judged['episodes']} {judged['split']} "
+        f"episode{'s' * (judged['episodes'] > 1)} in {judged['sim']}."
     ]
     if own := result.get("eval_in_training_sim"):
         lines[0] += f" In {own['sim']}, where it was trained: {own['success_rate']:.1%}."

@@ -30,8 +30,8 @@ def sweep_answer(summary: Data) -> list[str]:
         only = summary["variants"][0]["metrics"].get(compare)
         lines.append(f"{compare}: {_estimate(only, compare)}.")
     if summary["failed"]:
-        lines.append(f"{len(summary['failed'])} of the jobs failed, and are left out.")
-    return lines
+        lines.append(f"{len(summary['failed'])} of the jobs failed or did not finish.")
+    return [*lines, *summary["warnings"]]
 
 
 def sweep_tables(summary: Data) -> list[Table]:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import torch
@@ -120,6 +120,8 @@ def _build(name: str, entry: TermEntry) -> RewardTerm:
     if cls.kind not in ("rate", "event", "difference"):
         raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
     if is_dataclass(cls):
+        for key in entry.parameters.keys() & vars(cls).keys() - {f.name for f in fields(cls)}:
+            raise ConfigError(f"{cls.__name__}.{key} is no parameter. Give it a type annotation.")
         return parse(cls, entry.parameters, f"rewards.terms.{name}", beside=("weight", "schedule"))
     if entry.parameters:
         raise ConfigError(

@@ -74,8 +74,9 @@ class TrainedPolicy:
 
 
 def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
-    """The policy of a run's folder. No plugin code is loaded."""
-    return TrainedPolicy(Checkpoint.load(Path(run) / "checkpoint.pt"))
+    """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
+    path = Path(run)
+    return TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
 
 
 def export_policy(run: Path, folder: Path) -> tuple[Path, Path]:

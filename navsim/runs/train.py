@@ -10,7 +10,7 @@ from navsim.config.recipe import Recipe
 from navsim.config.tree import flatten
 from navsim.learn.evaluation import success_rate
 from navsim.learn.training import make_learner, one_thread, training_rows
-from navsim.learn.trends import gaming_warnings, success_area
+from navsim.learn.trends import curve_warnings, success_area
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import Row, RunFolder
 from navsim.reward.manager import RewardManager
@@ -140,5 +140,5 @@ def _conclude(
         "steps": trained.steps,
         "seconds": round(trained.seconds, 2),
         **scores,
-        "warnings": gaming_warnings(rows),
+        "warnings": curve_warnings(rows),
     }

@@ -59,6 +59,7 @@ def summarise(
         "baseline": baseline,
         "compare": compare,
         "failed": list(failed),
+        "warnings": _warnings(variants, scores[baseline] if baseline else None),
         "variants": entries,
     }
     _write(folder, summary, variants)
@@ -85,6 +86,18 @@ def summary_rows(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
                 }
             )
     return rows
+
+
+def _warnings(variants: Variants, baseline: Scores | None) -> list[str]:
+    """What a reader must know beside the conclusions: the first warning of each variant, too."""
+    warned: dict[str, list[str]] = {}
+    for name, runs in variants.items():
+        for text in [text for run in runs for text in run.result().get("warnings", [])][:1]:
+            warned.setdefault(text, []).append(name)
+    lines = [f"In {', '.join(names)}: {text}" for text, names in warned.items()]
+    if baseline and set(baseline.known("success_rate")) == {0} and len(variants) > 1:
+        lines.append("The baseline never succeeded, so no variant can show a loss of success.")
+    return lines
 
 
 def _write(folder: Path, summary: Mapping[str, Any], variants: Variants) -> None:

@@ -1,6 +1,7 @@
 """Refuses a bad variant, a bad metric or a folder in use, before any job runs."""
 
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from navsim.audit.auditor import quick_audit
@@ -53,5 +54,6 @@ def _check_compare(recipe: Recipe) -> None:
         if compare in known:
             return
     # With no success among them, there may be metrics that they did not show.
-    if standings.yardstick or compare.startswith("reward_raw/"):
+    is_misspelt = compare.startswith("reward_raw/") or get_close_matches(compare, known, cutoff=0.9)
+    if standings.yardstick or is_misspelt:
         raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")

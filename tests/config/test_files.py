@@ -219,3 +219,25 @@ def test_a_plugins_data_file_is_asked_for_by_name(cli, refused):
     cli("train", *KART, *term_plugin("mine.py", "mine", "t.success", header), "out=run")
     forget(*loaded_plugins())
     assert "run/plugins/scale.txt'. A run keeps only code" in refused("eval", "run")
+
+
+@pytest.mark.parametrize(
+    ("expression", "said"),
+    [
+        ("t.after['square'].clamp_(max=99)", "t.after['square']"),
+        ("t.action[:, 0].neg_()", "t.action"),
+    ],
+)
+def test_a_term_that_changes_its_input_is_refused_even_at_weight_zero(refused, expression, said):
+    term = term_plugin("mine.py", "mine", expression)
+    assert f"'mine' changes {said} in place" in refused("train", *KART, *term, "zero=mine")
+
+
+@pytest.mark.parametrize("order", ["[mine.py,other.py]", "[other.py,mine.py]"])
+def test_one_plugin_may_import_another(cli, order):
+    added = term_plugin("mine.py", "mine", "t.success")[1]
+    write("other.py", "from mine import Mine")
+    cli("train", *KART, f"plugins={order}", added, "out=run")
+    for plugin in loaded_plugins():
+        forget(plugin)
+    assert "mine" in cli("eval", "run").out

@@ -4,7 +4,7 @@ from pytest import approx
 
 from navsim.learn.curves import Curves
 from navsim.learn.evaluation import evaluate
-from navsim.learn.trends import gaming_warnings, success_area
+from navsim.learn.trends import curve_warnings, success_area
 
 
 def test_rare_short_episodes_are_not_over_counted():
@@ -76,6 +76,6 @@ def test_the_logged_return_is_what_the_learner_was_paid():
 
 
 def test_a_return_that_rises_while_success_falls_is_pointed_out():
-    assert "fell from 90% to 10%" in gaming_warnings(curve([0, 0.9, 0.1], [0, 5, 8]))[0]
-    assert not gaming_warnings(curve([0, 0.9, 0.1], [0, 5, 2]))
-    assert not gaming_warnings(curve([0, 0.9, 0.85], [0, 5, 8]))
+    assert "fell from 90% to 10%" in curve_warnings(curve([0, 0.9, 0.1], [0, 5, 8]))[0]
+    assert not curve_warnings(curve([0, 0.9, 0.1], [0, 5, 2]))
+    assert not curve_warnings(curve([0, 0.9, 0.85], [0, 5, 8]))

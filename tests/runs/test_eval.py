@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import BRIEF, KART, TINY, read, write
+from navigation_fixtures import room_map
 from pytest import approx
 
 import navsim
@@ -94,3 +95,17 @@ def test_a_metric_is_averaged_over_the_episodes_where_it_is_finite(cli):
     write("gappy.py", GAPPY_TASK)
     cli("train", *KART, "plugins=[gappy.py]", "task.name=gappy", "out=run")
     assert read("run/result.json")["eval"]["metrics"] == {"odd": 3.0}
+
+
+def test_neither_report_nor_export_writes_into_other_work(cli, refused):
+    cli("train", *KART, "out=run")
+    cli("audit", "task=kart", "rewards=kart_once", "out=audit")
+    for command in ("report", "export"):
+        assert "holds another run, sweep or audit" in refused(command, "run", "out=audit")
+
+
+def test_a_fixed_start_and_goal_count_as_one_episode(cli):
+    cli("train", *TINY, "out=run")
+    scene = ["scene=map", f"scene.path={room_map()}", "scene.goal=[3,8]"]
+    assert "of 1 test episode in" in cli("eval", "run", *scene, "scene.start=[1,4,0]").out
+    assert "of 4 test episodes in" in cli("eval", "run", *scene, "scene.start=[1,4]").out

@@ -8,6 +8,7 @@ import pytest
 from helpers import (
     BRIEF,
     KART,
+    TINY,
     by_name,
     finish,
     living,
@@ -48,6 +49,12 @@ def test_sweeps_that_would_mislead_are_refused_before_any_job(refused):
 def test_an_ablation_may_zero_the_only_term(cli):
     cli("ablate", *KART, "rewards.pad_reward=0", "seeds=1", "workers=1", "out=sweep")
     assert by_name("sweep")["no_finish"]["seeds"] == [0]
+
+
+def test_a_summary_says_when_it_cannot_show_much(cli):
+    said = cli("train", "-m", *TINY, "steps=160", "gamma=0.9,0.8", "workers=1").out
+    assert "The baseline never succeeded" in said
+    assert "In gamma=0.9, gamma=0.8: Training ended before its first episodes did" in said
 
 
 def test_a_sweep_from_one_job_inherits_neither_its_seed_nor_its_single_worker(cli):

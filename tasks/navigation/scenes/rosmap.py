@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from navsim import Array, ConfigError
+from navsim import Array, ConfigError, Setup
 
 from ..geometry import distances
 from ..planning import Grid, length_of
@@ -30,6 +30,9 @@ class RosMap(Scene):
 
     def files(self) -> Sequence[Path]:
         return [self.path, self.occupancy.image]
+
+    def fixed_episodes(self, setup: Setup) -> int | None:
+        return 1 if self.goal and self.start and len(self.start) == 3 else None
 
     def layout(self, seed: int, brief: Brief) -> Layout:
         key = (brief.robot.outer_radius, brief.arrival_radius)
