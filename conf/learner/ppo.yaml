@@ -10,3 +10,4 @@ entropy: 0.0 # a bonus for exploring, in units of standardised advantage
 initial_action: [] # what the untrained policy does, on average; empty is all zeros
 initial_std: 0.6 # of the exploration noise, which is then learnt
 max_grad_norm: 1.0
+return_memory: null # roughly how many earlier rollouts set the critic's scale; null is all

@@ -21,11 +21,13 @@ task:
 
 ppo_tuning:
   pybullet: &tuning
-    steps: 600_000
+    steps: 800_000
     num_envs: 64
     learner:
       rollout: 128
       minibatch: 1024
-      learning_rate: 2.0e-3
+      learning_rate: 4.0e-3
+      gae_lambda: 0.98 # centring the cart takes seconds
+      return_memory: 2 # or the early falls set a scale too coarse to notice an off-centre cart
       initial_std: 0.25 # with more noise it never holds still long enough to meet success
   fast: *tuning

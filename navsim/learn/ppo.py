@@ -145,6 +145,8 @@ class PPO:
         discounts = self._env.gamma, self._settings.gae_lambda
         gains = advantages(rollout.rewards, values, next_values, *ends, *discounts).flatten()
         returns = gains + values.flatten()
+        if memory := self._settings.return_memory:
+            self._returns.count.clamp_(max=memory * len(returns))
         self._returns.update(returns)
         return Batch(
             inputs[:-1].flatten(0, 1),

@@ -21,6 +21,7 @@ class PPOSettings(Settings):
     initial_action: tuple[float, ...]
     initial_std: Positive
     max_grad_norm: Positive
+    return_memory: Count | None = None
     name: Literal["ppo"] = "ppo"
 
 
