@@ -11,7 +11,7 @@ from navsim.errors import ConfigError
 from navsim.reward.transition import Transition
 
 
-@torch.inference_mode(False)  # which would switch the count of writes off
+@torch.inference_mode(False)  # in inference mode, torch counts no writes
 def check_pure(what: str, compute: Callable[[Transition], Any], t: Transition) -> None:
     watched: dict[str, Tensor] = {}
 
