@@ -6,7 +6,7 @@ import numpy as np
 
 from navsim import Array
 
-from .compiled import compiled
+from .compiled import compiled, inlined
 from .geometry import X, Y, to_frame
 from .world import World
 
@@ -47,6 +47,13 @@ class Lookout:
             _weigh_courses(envs, people, forward_speed, self._courses, self._risks)
 
 
+@inlined
+def _closest_approach(u: float, v: float, du: float, dv: float) -> tuple[float, float, float]:
+    """When, and where, someone at (u, v) would pass if neither changed course."""
+    wait = max(-(u * du + v * dv) / (du * du + dv * dv + 0.01), 0.0)
+    return wait, u + du * wait, v + dv * wait
+
+
 @compiled
 def _watch(
     envs: Array,
@@ -75,9 +82,7 @@ def _watch(
             positions[env, rank], velocities[env, rank], mask[env, rank] = (u, v), (du, dv), seen
             if rank < cues.shape[1]:
                 near = seen / max(apart[i], 0.1)
-                # When, and how closely, the two would pass if neither changed course.
-                wait = max(-(u * du + v * dv) / (du * du + dv * dv + 0.01), 0.0)
-                miss_u, miss_v = u + du * wait, v + dv * wait
+                wait, miss_u, miss_v = _closest_approach(u, v, du, dv)
                 risk = seen * math.exp(-(miss_u**2 + miss_v**2) - wait / 2)
                 motion = u * near**2, v * near**2, du * near, dv * near
                 cues[env, rank] = *motion, near, risk, risk * miss_v
@@ -95,6 +100,6 @@ def _weigh_courses(envs: Array, people: People, speed: Array, courses: Array, ri
             for k in range(len(courses)):
                 du = velocities[env, i, 0] + speed[env] - courses[k, 0]
                 dv = velocities[env, i, 1] - courses[k, 1]
-                wait = max(-(u * du + v * dv) / (du * du + dv * dv + 0.01), 0.0)
-                miss = (u + du * wait) ** 2 + (v + dv * wait) ** 2
+                wait, miss_u, miss_v = _closest_approach(u, v, du, dv)
+                miss = miss_u**2 + miss_v**2
                 risks[env, k] = max(risks[env, k], 1 / ((1 + 4 * miss**2) * (1 + wait**2 / 3)))
