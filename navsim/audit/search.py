@@ -44,7 +44,8 @@ class Rigged(RewardManager):
 
 def search_overrides(recipe: Recipe) -> list[str]:
     """They make the search train in the audit's simulator, on the budget that suits it."""
-    return [f"sim={recipe.audit_sim}", f"eval.sim={recipe.audit_sim}"]
+    sim = recipe.audit_sim
+    return [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
 
 
 def searched_behaviours(recipe: Recipe) -> dict[str, Behaviour]:

@@ -214,3 +214,9 @@ def test_a_mend_can_follow_a_command_that_uses_long_names():
     words = ["task=kart", "rewards.terms.finish.weight=5", "rewards.terms.pad.weight=1"]
     mends = kinds(audit(*words))["loophole"]["mends"]
     assert [audit(*words, *mend["overrides"])["verdict"] for mend in mends] == ["clear"] * 2
+
+
+def test_search_does_not_mind_a_config_that_asks_for_a_video(cli):
+    small = ["steps=500", "num_envs=8", "task.max_steps=5", "audit.starts=2", "audit.scripts=false"]
+    cli("audit", "audit.search=true", "eval.video=true", *small, "out=audit", status=1)
+    assert read("audit/audit.json")["searched"]
