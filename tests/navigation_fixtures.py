@@ -11,7 +11,8 @@ from PIL import Image
 
 from navsim import Setup
 from navsim.env.environment import Environment
-from navsim_tasks.navigation.scenes.layout import Layout, Scene
+from navsim_tasks.navigation.scenes.scene import Scene
+from navsim_tasks.navigation.world.layout import Layout
 
 MAP_YAML = """image: room.png
 resolution: 0.1
@@ -66,7 +67,7 @@ def barn_folder(folder="worlds", count=5, shift=0.0):
 class Staged(Scene):
     fixed: Layout
 
-    def layout(self, seed, brief):
+    def layout(self, seed, constraints):
         return self.fixed
 
 

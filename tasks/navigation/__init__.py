@@ -1,6 +1,6 @@
 """A wheeled robot drives to a goal."""
 
-from . import task as task  # which registers it
 from .shorthand import EnvCfg, RewardCfg
+from .task import Navigation
 
-__all__ = ["EnvCfg", "RewardCfg"]
+__all__ = ["EnvCfg", "Navigation", "RewardCfg"]

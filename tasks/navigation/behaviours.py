@@ -1,26 +1,21 @@
 """Scripts for the audit: doing the job, and the ways of not doing it that a reward may favour."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from navsim import Array, Behaviour, Controller, Setup, State
 
-from .planning import points_along
-
-if TYPE_CHECKING:
-    from .task import Navigation
+from .geometry.planning import points_along
+from .rules import NavigationRules
 
 SPACING = 0.1  # metres between the points of a path
 HOVER_OFFSETS = (0.01, 0.3, 1.0, 2.5)  # metres outside the arrival circle
 LATE = 0.8  # of the time limit
 
 
-def scripts(task: Navigation, setup: Setup) -> dict[str, Behaviour]:
+def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
     @cache
     def path(seed: int) -> Array:
         layout, robot = task.layout(setup, seed), task.robot
@@ -59,7 +54,7 @@ def scripts(task: Navigation, setup: Setup) -> dict[str, Behaviour]:
 class Driver:
     """Drives a batch of robots, each of which knows a safe path to its goal."""
 
-    def __init__(self, task: Navigation, paths: list[Array]) -> None:
+    def __init__(self, task: NavigationRules, paths: list[Array]) -> None:
         self._task, self._limits = task, task.robot.limits
         longest = max(map(len, paths))
         padded = [np.pad(path, ((0, longest - len(path)), (0, 0)), "edge") for path in paths]
@@ -67,7 +62,7 @@ class Driver:
         self._rows = np.arange(len(paths))
         self._cruise = min(task.target_speed, self._limits.speed)
         self._turned = np.zeros(len(paths), bool)  # a script's one bit of memory
-        self._victim: Array | None = None
+        self._crash_target: Array | None = None
 
     def solve(self, state: State) -> Array:
         return self._follow(state, np.full(len(self._rows), self._cruise))
@@ -87,14 +82,14 @@ class Driver:
     def crash(self, state: State) -> Array:
         """Ram the nearest lidar return that lies away from the goal, backwards if quicker."""
         position, heading = _pose(state)
-        if self._victim is None:
+        if self._crash_target is None:
             rays = np.exp(1j * self._task.robot.lidar.angles)
             goal = state["goal"] @ np.array([1, 1j])
             toward = (rays * goal[:, None].conj()).real > 0
             cost = state["lidar"] + 100 * toward * (abs(goal[:, None]) < state["lidar"] + 2)
             best = cost.argmin(axis=1)
-            self._victim = position + heading * rays[best] * 1000
-        aim = (self._victim - position) / heading
+            self._crash_target = position + heading * rays[best] * 1000
+        aim = (self._crash_target - position) / heading
         way = np.where(aim.real < 0, -1, 1)
         return self._steer(aim * way, way * self._limits.speed)
 
@@ -114,19 +109,19 @@ class Driver:
         beyond = state["goal_distance"] - self._task.arrival_radius
         braking = self._cruise**2 / self._limits.acceleration / 2 + 2 * self._cruise * self._task.dt
         self._turned = np.where(self._turned, beyond < braking + 1, beyond < braking + 0.1)
-        backward = self._steer(-self._carrot(state, -1), -self._cruise)
+        backward = self._steer(-self._lookahead(state, -1), -self._cruise)
         return np.where(self._turned[:, None], backward, self.solve(state))
 
     def _follow(self, state: State, speed: Array) -> Array:
-        return self._steer(self._carrot(state, 1), speed)
+        return self._steer(self._lookahead(state, 1), speed)
 
-    def _carrot(self, state: State, way: int) -> Array:
+    def _lookahead(self, state: State, way: int) -> Array:
         """A point a little further along the path, in the robot's frame."""
         position, heading = _pose(state)
         nearest = abs(self._paths - position[:, None]).argmin(axis=1)
         ahead = np.clip(nearest + way * 6, 0, self._paths.shape[1] - 1)
-        carrot: Array = (self._paths[self._rows, ahead] - position) / heading
-        return carrot
+        point: Array = (self._paths[self._rows, ahead] - position) / heading
+        return point
 
     def _steer(self, aim: Array, speed: Array | float) -> Array:
         """Turn toward `aim`, and drive the slower the further it is off the nose."""

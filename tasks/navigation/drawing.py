@@ -1,25 +1,19 @@
 """An episode from above."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from navsim import Array, Drawing, State
 
-from .crowd import PEDESTRIAN_RADIUS
-from .geometry import KIND, PEDESTRIAN
-from .scenes.layout import Layout
-
-if TYPE_CHECKING:
-    from .task import Navigation
+from .geometry.shapes import KIND, PEDESTRIAN
+from .rules import NavigationRules
+from .world.crowd import PEDESTRIAN_RADIUS
+from .world.layout import Layout
 
 COLOURS = (0x94A3B8, 0x475569, 0xF59E0B)  # by kind
 SIDEWALK, ARRIVAL, GOAL, ROBOT, NOSE = 0xEDE9E0, 0xC7EBD1, 0x15803D, 0x2563EB, 0xFFFFFF
 
 
-def draw(task: Navigation, layout: Layout, states: State) -> Drawing:
+def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
     shapes, (goal_x, goal_y) = layout.in_bounds(), layout.goal
     backdrop = [
         _painted(layout.sidewalks, np.array(SIDEWALK)),

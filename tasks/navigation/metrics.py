@@ -1,25 +1,19 @@
 """How well an episode went, whatever it was paid."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from navsim import Array, Episode
 
-from .geometry import KINDS
-from .planning import length_of, points_along
+from .geometry.planning import length_of, points_along
+from .geometry.shapes import KINDS
+from .rules import NavigationRules
 from .scenes.barn import barn_score
-from .scenes.layout import Layout
-
-if TYPE_CHECKING:
-    from .task import Navigation
+from .world.layout import Layout
 
 NEAR_PEOPLE = 1.5  # metres
 
 
-def measure(task: Navigation, layout: Layout, episode: Episode) -> dict[str, float]:
+def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:
     states, seconds = episode.states, episode.steps * task.dt
     metrics = {"spl": 0.0}
     if episode.success:
@@ -46,7 +40,7 @@ def measure(task: Navigation, layout: Layout, episode: Episode) -> dict[str, flo
     return metrics
 
 
-def shortest_length(task: Navigation, layout: Layout) -> float:
+def shortest_length(task: NavigationRules, layout: Layout) -> float:
     """The shortest free path from the start to the arrival circle."""
     radius = task.robot.inner_radius
     route = layout.shortest_route(radius, cell=max(0.05, radius / 3))

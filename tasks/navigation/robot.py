@@ -1,20 +1,20 @@
-"""A differential-drive robot, as config."""
+"""A robot, as config."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, Positive, Settings
+from navsim import Array, Settings
 
-from .geometry import Outline
+from .drives.differential import Differential
+from .drives.drive import Drive, Limits
+from .geometry.shapes import Outline
 
 Size = Annotated[float, Field(ge=0.05, le=3)]
-WHEEL_RADIUS = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,6 @@ class Footprint(Settings):
         given = (bool(self.radius), bool(self.length), bool(self.width))
         if given not in ((True, False, False), (False, True, True)):
             raise ValueError("give a radius, or else a length and a width; set the rest to null.")
-
-
-@dataclass(frozen=True)
-class Limits(Settings):
-    speed: Annotated[float, Field(gt=0, le=5)]  # m/s
-    turn_rate: Annotated[float, Field(gt=0, le=10)]  # rad/s
-    acceleration: Positive  # m/s^2
-    turn_acceleration: Positive  # rad/s^2
 
 
 @dataclass(frozen=True)
@@ -74,19 +66,5 @@ class Robot(Settings):
         return min(self.outline[:2]) + self.outline[2]
 
     @cached_property
-    def half_track(self) -> float:
-        """From the centre to a wheel."""
-        return 0.65 * (self.outline[1] + self.outline[2])
-
-    def urdf(self) -> str:
-        half_length, half_width, radius = self.outline
-        hull = f'<box size="{2 * half_length} {2 * half_width} 0.4"/>'
-        template = files(__package__).joinpath("diff_drive.urdf").read_text(encoding="utf-8")
-        return template.format(
-            hull=f'<cylinder radius="{radius}" length="0.4"/>' if radius else hull,
-            half_track=self.half_track,
-            caster=0.8 * (half_length + radius),
-            inertia=6 * self.outer_radius**2,
-            spin=0.2 / max(1, self.limits.speed) ** 2,  # a faster robot is geared down less
-            wheel_radius=WHEEL_RADIUS,
-        )
+    def drivetrain(self) -> Drive:
+        return Differential(self.limits, self.outline)

@@ -1,47 +1,48 @@
-"""The rules of navigation."""
+"""Navigation, assembled from a drive, a scene, sensors and a goal rule."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
 
 from navsim import (
-    Actions,
     Array,
     Behaviour,
     Drawing,
     Episode,
-    Positive,
     Quantity,
     Setup,
     Simulation,
     State,
-    Task,
     register_task,
 )
 
 from . import behaviours, drawing, metrics
-from .robot import Robot
-from .scenes import AnyScene
-from .scenes.layout import Brief, Layout
-from .simulation import NavigationSimulation, quantities
+from .goals.waypoints import Waypoints
+from .rules import NavigationRules
+from .sensors.contact import ContactSensor
+from .sensors.lidar import LidarSensor
+from .sensors.odometry import Odometry
+from .sensors.pedestrians import PedestrianSensor
+from .sensors.sensor import Sensor
+from .sensors.sidewalk import SidewalkSensor
+from .simulation import NavigationSimulation
+
+GOAL_RULE = Waypoints
+# In the order of their quantities, which a policy that observes them all relies on.
+SENSORS: tuple[type[Sensor], ...] = (
+    Odometry,
+    GOAL_RULE,
+    LidarSensor,
+    ContactSensor,
+    PedestrianSensor,
+    SidewalkSensor,
+)
 
 
 @register_task("navigation")
 @dataclass(frozen=True, kw_only=True)
-class Navigation(Task):
+class Navigation(NavigationRules):
     """A wheeled robot drives to a goal without touching anything."""
-
-    scene: AnyScene
-    robot: Robot
-    dt: Annotated[float, Field(ge=0.001, le=1)]
-    arrival_radius: Positive
-    target_speed: Positive
-    personal_space: Positive
-    physics_rate: Annotated[float, Field(gt=0, le=2000)]
-    solver_iterations: Annotated[int, Field(ge=1, le=1000)]
 
     simulators = ("pybullet", "fast")
     shares = ("spl", "collision_", "barn_score")
@@ -49,18 +50,14 @@ class Navigation(Task):
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
 
     def quantities(self) -> Mapping[str, Quantity]:
-        return quantities(self.robot.lidar.rays, self.scene.crowd[0])
-
-    def actions(self) -> Actions:
-        limits = self.robot.limits
-        return Actions(("speed", "turn_rate"), ("m/s", "rad/s"), (limits.speed, limits.turn_rate))
+        return {name: q for sensor in SENSORS for name, q in sensor.quantities(self).items()}
 
     def simulation(self, setup: Setup) -> Simulation:
-        return NavigationSimulation(self, setup)
+        return NavigationSimulation(self, setup, SENSORS)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
         return {
-            "success": state["goal_distance"] <= self.arrival_radius,
+            "success": GOAL_RULE.reached(self, state),
             "collision": state["hit_obstacle"] + state["hit_wall"] + state["hit_pedestrian"] > 0,
         }
 
@@ -78,9 +75,3 @@ class Navigation(Task):
 
     def files(self) -> Sequence[Path]:
         return self.scene.files()
-
-    def brief(self, setup: Setup) -> Brief:
-        return Brief(self.robot, self.arrival_radius, setup)
-
-    def layout(self, setup: Setup, seed: int) -> Layout:
-        return self.scene.layout(seed, self.brief(setup))

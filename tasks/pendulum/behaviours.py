@@ -1,21 +1,15 @@
 """Scripts for the audit."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from navsim import Array, Behaviour, Controller, State
 
 from .physics import accelerations
+from .rules import PendulumRules
 from .simulation import VARIABLES
 
-if TYPE_CHECKING:
-    from .task import Pendulum
 
-
-def scripts(task: Pendulum) -> dict[str, Behaviour]:
+def scripts(task: PendulumRules) -> dict[str, Behaviour]:
     gains, safe_x = _regulator(task), task.tolerance.position
 
     def balance(state: State, at: Array | float = 0.0) -> Array:
@@ -51,7 +45,7 @@ def scripts(task: Pendulum) -> dict[str, Behaviour]:
     }
 
 
-def _regulator(task: Pendulum) -> Array:
+def _regulator(task: PendulumRules) -> Array:
     """LQR gains for the cart-pole, linearised upright."""
     from scipy.linalg import solve_discrete_are  # slow to import, and only the audit needs it
 

@@ -1,23 +1,17 @@
 """The task's logic, written once for both simulators."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from navsim import Array, Setup, Simulation, State
 
 from .physics import CartPoles, FastCartPoles
-
-if TYPE_CHECKING:
-    from .task import Pendulum
+from .rules import PendulumRules
 
 VARIABLES = ("cart_position", "cart_speed", "pole_angle", "pole_speed")
 
 
 class PendulumSimulation(Simulation):
-    def __init__(self, task: Pendulum, setup: Setup) -> None:
+    def __init__(self, task: PendulumRules, setup: Setup) -> None:
         self._task, self._safe = task, task.tolerance.in_si()
         self._weights = np.array(task.distance_weights)
         self._held = np.zeros(setup.num_envs)

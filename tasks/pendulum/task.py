@@ -1,12 +1,10 @@
-"""The rules of the pendulum."""
+"""The pendulum: its quantities, outcomes, metrics and drawing."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from navsim import (
     Actions,
@@ -14,57 +12,28 @@ from navsim import (
     Behaviour,
     Drawing,
     Episode,
-    NonNegative,
-    Positive,
     Quantity,
-    Settings,
     Setup,
     Simulation,
     State,
-    Task,
     register_task,
 )
 
 from . import behaviours
 from .physics import POLE_LENGTH
+from .rules import PendulumRules
 from .simulation import PendulumSimulation
-
-
-@dataclass(frozen=True)
-class Spread(Settings):
-    """How far each variable may lie either side of 0."""
-
-    position: NonNegative  # m
-    speed: NonNegative  # m/s
-    angle: NonNegative  # degrees
-    angular_speed: NonNegative  # rad/s
-
-    def in_si(self) -> Array:
-        return np.array([self.position, self.speed, math.radians(self.angle), self.angular_speed])
 
 
 @register_task("pendulum")
 @dataclass(frozen=True, kw_only=True)
-class Pendulum(Task):
+class Pendulum(PendulumRules):
     """Balance a pole on a cart, and hold it still in the middle."""
-
-    max_force: Positive
-    hold_steps: Annotated[int, Field(ge=1)]
-    tolerance: Spread
-    distance_weights: tuple[NonNegative, NonNegative, NonNegative, NonNegative]
-    start: Spread
-    fall_angle: Positive
-    rail_limit: Positive
-    physics_rate: Annotated[float, Field(gt=0, le=2000)]
 
     simulators = ("pybullet", "fast")
     shares = ("success_", "mean_action", "peak_action")
     traces = ("pole_angle", "cart_position", "steps_held")
     shaping = {"type": "potential", "weight": 0.2, "quantity": "balance_distance"}  # noqa: RUF012
-
-    def __post_init__(self) -> None:
-        if not self.tolerance.in_si().all():
-            raise ValueError("every tolerance must be above 0.")
 
     def quantities(self) -> Mapping[str, Quantity]:
         return {

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from navsim import Array, ConfigError
 
-from ..compiled import compiled, inlined
-from ..geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, walls_around
-from .layout import ROUTE_MARGIN, START_MARGIN, Brief, Layout, Scene, Span, check_goal_distance
+from ..geometry.compiled import compiled, inlined
+from ..geometry.shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, walls_around
+from ..world.layout import Layout
+from .scene import ROUTE_MARGIN, START_MARGIN, Constraints, Scene, Span, check_goal_distance
 
 TRIES = 1000
 
@@ -25,9 +26,9 @@ class Arena(Scene):
     obstacle_size: Span = (0.6, 1.8)  # metres across
     goal_distance: Span = (5.0, 15.0)
 
-    def layout(self, seed: int, brief: Brief) -> Layout:
-        check_goal_distance(self.goal_distance, brief)
-        half, radius = self.size / 2, brief.robot.outer_radius
+    def layout(self, seed: int, constraints: Constraints) -> Layout:
+        check_goal_distance(self.goal_distance, constraints)
+        half, radius = self.size / 2, constraints.robot.outer_radius
         shapes, ends = self._blank.copy(), np.empty(5)
         if not _scatter(
             seed, shapes[4:], ends, half, self.obstacle_size, self.goal_distance, radius

@@ -13,9 +13,10 @@ from pydantic import Field
 
 from navsim import Array, ConfigError, Setup
 
-from ..geometry import X, distances
-from ..planning import length_of
-from .layout import Brief, Layout, Scene
+from ..geometry.planning import length_of
+from ..geometry.shapes import X, distances
+from ..world.layout import Layout
+from .scene import Constraints, Scene
 from .sdf import read_world
 
 START = np.array([-2.25, 3.0, math.pi / 2])
@@ -36,17 +37,17 @@ class Barn(Scene):
         references = (_reference_file(world) for world in self.worlds)
         return [*self.worlds, *(file for file in references if file.is_file())]
 
-    def layout(self, seed: int, brief: Brief) -> Layout:
-        worlds = self._worlds_for(brief.setup)
+    def layout(self, seed: int, constraints: Constraints) -> Layout:
+        worlds = self._worlds_for(constraints.setup)
         world = worlds[seed % len(worlds)]
         shapes, par_time = self._loaded[world]
-        radius = brief.robot.outer_radius
-        if self._tightest[0] <= radius or brief.arrival_radius >= math.dist(START[:2], GOAL):
+        radius = constraints.robot.outer_radius
+        if self._tightest[0] <= radius or constraints.arrival_radius >= math.dist(START[:2], GOAL):
             raise ConfigError(
                 f"In {self._tightest[1]} the robot would start in contact or at the goal. "
                 "Use a smaller robot or task.arrival_radius."
             )
-        if not (self.augment and brief.setup.split == "train"):
+        if not (self.augment and constraints.setup.split == "train"):
             return Layout(shapes, BOUNDS, START, GOAL, par_time=par_time)
         rng = np.random.default_rng(seed)
         start = START + rng.uniform(-1, 1, 3) * (1.2, 1.0, 0.8)

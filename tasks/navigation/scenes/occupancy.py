@@ -12,8 +12,8 @@ from pydantic import ConfigDict, Field
 
 from navsim import Array, ConfigError, Share, read_settings
 
-from ..compiled import compiled
-from ..geometry import WALL, shapes_of
+from ..geometry.compiled import compiled
+from ..geometry.shapes import WALL, shapes_of
 
 FREE, OCCUPIED, UNKNOWN = range(3)
 MAX_PIXELS_A_SIDE = 10_000

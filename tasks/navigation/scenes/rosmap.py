@@ -11,10 +11,11 @@ import numpy as np
 
 from navsim import Array, ConfigError, Setup
 
-from ..geometry import distances
-from ..planning import Grid, length_of
-from .layout import ROUTE_MARGIN, START_MARGIN, Brief, Layout, Scene, ShapeIndex, Span
+from ..geometry.planning import Grid, length_of
+from ..geometry.shapes import distances
+from ..world.layout import Layout, ShapeIndex
 from .occupancy import Occupancy, read_map
+from .scene import ROUTE_MARGIN, START_MARGIN, Constraints, Scene, Span
 
 TRIES = 200
 MARGIN = 4.0  # metres around a route that its episode is about
@@ -34,8 +35,8 @@ class RosMap(Scene):
     def fixed_episodes(self, setup: Setup) -> int | None:
         return 1 if self.goal and self.start and len(self.start) == 3 else None
 
-    def layout(self, seed: int, brief: Brief) -> Layout:
-        key = (brief.robot.outer_radius, brief.arrival_radius)
+    def layout(self, seed: int, constraints: Constraints) -> Layout:
+        key = (constraints.robot.outer_radius, constraints.arrival_radius)
         if key not in self._terrains:
             try:
                 self._terrains[key] = _Terrain(self, *key, slack=1.0)

@@ -1,15 +1,15 @@
 """Reads the cylinders of a Gazebo world, as BARN writes them."""
 
-import gzip
-import zlib
+import io
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+from xopen import xopen
 
 from navsim import Array, ConfigError
 
-from ..geometry import shapes_of
+from ..geometry.shapes import shapes_of
 
 MAX_BYTES = 20_000_000
 MAX_CYLINDERS = 5000
@@ -29,12 +29,14 @@ def read_world(path: Path) -> Array:
 
 def _read_xml(path: Path) -> ElementTree.Element:
     try:
+        # Nameless, so that it is unpacked by its content: a browser may unpack it and keep the .gz.
         with path.open("rb") as file:
-            zipped = file.peek(2)[:2] == b"\x1f\x8b"
-            data = (gzip.GzipFile(fileobj=file) if zipped else file).read(MAX_BYTES + 1)
+            packed = io.BytesIO(file.read(MAX_BYTES + 1))
+        with xopen(packed, "rb", threads=0) as world:
+            data = world.read(MAX_BYTES + 1)
         if len(data) <= MAX_BYTES:
             return ElementTree.fromstring(data)
-    except (OSError, EOFError, ValueError, LookupError, zlib.error, SyntaxError) as error:
+    except Exception as error:  # each decompressor has kinds of its own
         raise ConfigError(f"{path} is not a Gazebo world ({error}). Fetch it again.") from None
     raise ConfigError(f"{path} is over {MAX_BYTES // 10**6} MB, the limit for a world.")
 

@@ -10,10 +10,11 @@ from pydantic import Field
 
 from navsim import Array, ConfigError, Positive
 
-from ..compiled import compiled
-from ..geometry import OBSTACLE, WALL, distances, walls_around
-from ..planning import Grid, length_of
-from .layout import ROUTE_MARGIN, START_MARGIN, Brief, Layout, Scene, Span, check_goal_distance
+from ..geometry.compiled import compiled
+from ..geometry.planning import Grid, length_of
+from ..geometry.shapes import OBSTACLE, WALL, distances, walls_around
+from ..world.layout import Layout
+from .scene import ROUTE_MARGIN, START_MARGIN, Constraints, Scene, Span, check_goal_distance
 
 PLACES = 24  # in an itinerary, which is then walked backwards
 HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))
@@ -43,9 +44,9 @@ class Urban(Scene):
     def crowd(self) -> tuple[int, bool]:
         return self.pedestrians, self.pedestrians_yield
 
-    def layout(self, seed: int, brief: Brief) -> Layout:
-        check_goal_distance(self.goal_distance, brief)
-        radius, edge = brief.robot.outer_radius, self.size / 2 + 0.5
+    def layout(self, seed: int, constraints: Constraints) -> Layout:
+        check_goal_distance(self.goal_distance, constraints)
+        radius, edge = constraints.robot.outer_radius, self.size / 2 + 0.5
         shapes, sidewalks, bounds = self._blank.copy(), np.zeros((4, 8)), (-edge, -edge, edge, edge)
         lanes = _build(seed, shapes[4:], sidewalks, self.size, self.road_width, self.sidewalk_width)
         grid = Grid.of(shapes, bounds, radius + ROUTE_MARGIN, 0.25)

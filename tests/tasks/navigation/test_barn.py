@@ -107,6 +107,13 @@ def test_a_folder_without_worlds_is_refused(refused):
     assert "scene.path is missing" in refused("train", "scene=barn")
 
 
+@pytest.mark.parametrize("name", ["world_0.world", "world_0.world.gz"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_world_is_unpacked_by_its_content_and_not_by_its_name(name, pack):
+    Path(name).write_bytes(pack(world_text([(-1.5, 6)]).encode()))
+    assert read_world(Path(name))[:, :2].tolist() == [[-1.5, 6]]
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_damaged_world_is_read_or_refused(pack):
     rng, read_well = np.random.default_rng(0), 0

@@ -10,8 +10,8 @@ from PIL import Image
 from pytest import approx
 
 from navsim import ConfigError, Setup
-from navsim_tasks.navigation.geometry import distances
-from navsim_tasks.navigation.planning import length_of
+from navsim_tasks.navigation.geometry.planning import length_of
+from navsim_tasks.navigation.geometry.shapes import distances
 from navsim_tasks.navigation.scenes.occupancy import OCCUPIED, UNKNOWN, read_map
 
 MAP = ["scene=map", "scene.path=room.yaml"]

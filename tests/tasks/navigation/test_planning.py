@@ -1,13 +1,16 @@
 import math
 
+import numba
 import numpy as np
 import pytest
 from helpers import DATA, needs_data, recipe
+from numba.experimental import jitclass
 from pytest import approx
 
+import navsim
 from navsim import Setup
-from navsim_tasks.navigation.geometry import distances, shapes_of
-from navsim_tasks.navigation.planning import Grid, grid_path, length_of
+from navsim_tasks.navigation.geometry.planning import Grid, grid_path, length_of
+from navsim_tasks.navigation.geometry.shapes import distances, shapes_of
 
 
 @needs_data
@@ -43,3 +46,14 @@ def test_every_goal_can_be_reached_from_a_free_start(scene):
         assert layout.shortest_route(0.3, 0.1) is not None
         starts.add(tuple(layout.start))
     assert len(starts) == 100
+
+
+def test_others_may_compile_what_they_like():
+    navsim.make_env(["task=kart"])
+
+    @jitclass([("count", numba.int64)])
+    class Counter:
+        def __init__(self):
+            self.count = 3
+
+    assert Counter().count == 3

@@ -8,7 +8,7 @@ from pytest import approx
 
 from navsim.env.episodes import play
 from navsim_tasks.bullet import pb
-from navsim_tasks.navigation.geometry import WALL, shapes_of
+from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of
 
 AHEAD = np.array([[1.0, 0.0]])
 both_sims = pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
@@ -22,8 +22,8 @@ def final_positions(*overrides, **engine):
     actions[:, 1] = 1, 0.5  # flat out
     with environment("scene=open", "scene.size=100", *overrides, num_envs=6) as env:
         env.reset(seeds=np.arange(6))
-        for stage in env.simulation.drive._stages if engine else []:
-            pb.setPhysicsEngineParameter(**engine, physicsClientId=stage.client)
+        for client in env.simulation.simulator._clients if engine else []:
+            pb.setPhysicsEngineParameter(**engine, physicsClientId=client.id)
         for action in actions:
             assert not env.step(action, reset=False).transition.failure.any()
         return env.state["position"].numpy()
@@ -70,12 +70,12 @@ def test_readings_are_in_their_documented_frames():
 @pytest.mark.parametrize("scene", ["scene=clutter", "scene=urban"])
 def test_lidar_and_clearance_agree_with_pybullets_own_queries(robot, scene):
     with environment(robot, scene) as env:
-        world, stage = env.simulation.world, env.simulation.drive._stages[0]
-        lidar, on = env.task.robot.lidar, {"physicsClientId": stage.client}
+        world, client = env.simulation.world, env.simulation.simulator._clients[0]
+        lidar, on = env.task.robot.lidar, {"physicsClientId": client.id}
         errors = []
         for seed in range(15):
             env.reset(seeds=np.array([seed]))
-            stage.include(world.shapes[0, : world.counts[0]])
+            client.include(world.shapes[0, : world.counts[0]])
             x, y, yaw = world.pose[0]
             ends = [
                 (x + lidar.range * math.cos(a), y + lidar.range * math.sin(a), 0.7)
@@ -87,8 +87,8 @@ def test_lidar_and_clearance_agree_with_pybullets_own_queries(robot, scene):
             ).tolist()
             points = [
                 p
-                for body in stage._kinds
-                for p in pb.getClosestPoints(stage.robot, body, 9, -1, **on)
+                for body in client._kinds
+                for p in pb.getClosestPoints(client.robot, body, 9, -1, **on)
             ]
             nearest = min(lidar.range, *(point[8] for point in points))
             assert env.state["clearance"].item() == approx(nearest, abs=0.005)

@@ -5,8 +5,8 @@ from pytest import approx
 
 from navsim.env.episodes import play
 from navsim.learn.evaluation import evaluate
-from navsim_tasks.navigation.geometry import distances
-from navsim_tasks.navigation.lookout import COURSES, _weigh_courses
+from navsim_tasks.navigation.geometry.shapes import distances
+from navsim_tasks.navigation.sensors.pedestrians import COURSES, _course_risks
 
 URBAN = ["scene=urban", "sim=fast"]
 
@@ -78,7 +78,7 @@ def test_the_risk_of_a_course_by_hand():
     # Someone stands 2 m ahead of a robot that drives at 0.5 m/s.
     people = np.float32([[[2, 0]]]), np.float32([[[-0.5, 0]]]), np.float32([[1]])
     risks = np.zeros((1, 9), np.float32)
-    _weigh_courses(np.array([0]), people, np.float32([0.5]), COURSES, risks)
+    _course_risks(np.array([0]), people, np.float32([0.5]), COURSES, risks)
     ahead, resting = risks[0, 3], risks[0, 7]
     assert ahead == approx(1 / (1 + 2**2 / 3), rel=0.02)  # they would meet in two seconds
     assert resting == approx(1 / (1 + 4 * 2**4))  # they would stay 2 m apart

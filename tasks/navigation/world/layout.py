@@ -1,22 +1,14 @@
-"""What a scene hands to the simulators."""
+"""One episode's world, as a scene hands it to the simulators."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator
 
-from navsim import Array, ConfigError, Positive, Settings, Setup
+from navsim import Array
 
-from ..geometry import HALF_LENGTH, HALF_WIDTH, RADIUS
-from ..planning import Bounds, Grid
-from ..robot import Robot
+from ..geometry.planning import Bounds, Grid
+from ..geometry.shapes import HALF_LENGTH, HALF_WIDTH, RADIUS
 
-START_MARGIN = 0.2  # metres of room around the robot, at its start and at its goal
-ROUTE_MARGIN = 0.1  # the same, along a route
 NO_SHAPES = np.zeros((0, 8))
 
 
@@ -61,46 +53,3 @@ class Layout:
         """The shortest path from start to goal for a disc, among what stands still."""
         grid = Grid.of(self.in_bounds(), self.bounds, radius, cell)
         return grid.route(self.start[:2], self.goal)
-
-
-@dataclass(frozen=True)
-class Brief:
-    """What a layout must suit."""
-
-    robot: Robot
-    arrival_radius: float
-    setup: Setup
-
-
-class Scene(Settings, ABC):
-    @abstractmethod
-    def layout(self, seed: int, brief: Brief) -> Layout:
-        """A layout whose goal can be reached, and whose start is neither in contact nor at it."""
-
-    @property
-    def crowd(self) -> tuple[int, bool]:
-        """How many pedestrians walk here, and whether they yield to the robot."""
-        return 0, False
-
-    def fixed_episodes(self, setup: Setup) -> int | None:
-        return None
-
-    def files(self) -> Sequence[Path]:
-        return ()
-
-
-def check_goal_distance(span: tuple[float, float], brief: Brief) -> None:
-    if span[0] <= brief.arrival_radius:
-        raise ConfigError(
-            f"Goals may lie {span[0]:g} m away, inside task.arrival_radius, so episodes would "
-            "start at the goal. Lower the radius, or raise scene.goal_distance."
-        )
-
-
-def _ordered(span: tuple[float, float]) -> tuple[float, float]:
-    if span[0] > span[1]:
-        raise ValueError("give the least value first.")
-    return span
-
-
-Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]

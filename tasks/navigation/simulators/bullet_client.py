@@ -4,10 +4,11 @@ import math
 
 from navsim import Array, Setup
 
-from ..bullet import GRAVITY, connect, load_urdf, pb
-from .drawing import COLOURS
-from .geometry import KIND, NOTHING, PEDESTRIAN
-from .robot import WHEEL_RADIUS, Robot
+from ...bullet import GRAVITY, connect, load_urdf, pb
+from ..drawing import COLOURS
+from ..drives.drive import WHEEL_RADIUS
+from ..geometry.shapes import KIND, NOTHING, PEDESTRIAN
+from ..robot import Robot
 
 WHEELS, CHASSIS = (0, 1), -1
 TORQUES = (60.0, 60.0)  # N m
@@ -17,29 +18,30 @@ BODIES_BEFORE_REBUILD = 1000  # PyBullet never frees a collision shape
 MOVING, GROUND, WHEEL, SHAPE = 1, 2, 4, 8
 
 
-class Stage:
+class BulletClient:
     def __init__(self, robot: Robot, setup: Setup, iterations: int) -> None:
-        self.client = connect(setup)
-        self._urdf, self._iterations, self._visible = robot.urdf(), iterations, setup.view != "none"
+        self.id = connect(setup)
+        self._urdf, self._iterations = robot.drivetrain.urdf(), iterations
+        self._visible = setup.view != "none"
         self._made, self._tick = 0, 0.0
         self._build()
 
     def reset(self, start: Array) -> None:
         if self._made > BODIES_BEFORE_REBUILD or self._visible:
-            pb.resetSimulation(physicsClientId=self.client)
+            pb.resetSimulation(physicsClientId=self.id)
             self._build()
         for body in self._bodies.values():
-            pb.removeBody(body, self.client)
+            pb.removeBody(body, self.id)
         self._bodies.clear()
         self._kinds.clear()
         x, y, yaw = start.tolist()
         facing = (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
         # A moment in the air makes the solver forget the last episode's contacts.
-        pb.resetBasePositionAndOrientation(self.robot, (x, y, 50), facing, self.client)
-        pb.performCollisionDetection(self.client)
-        pb.resetBasePositionAndOrientation(self.robot, (x, y, self._height), facing, self.client)
+        pb.resetBasePositionAndOrientation(self.robot, (x, y, 50), facing, self.id)
+        pb.performCollisionDetection(self.id)
+        pb.resetBasePositionAndOrientation(self.robot, (x, y, self._height), facing, self.id)
         for wheel in WHEELS:
-            pb.resetJointState(self.robot, wheel, 0, 0, self.client)
+            pb.resetJointState(self.robot, wheel, 0, 0, self.id)
 
     def include(self, shapes: Array) -> None:
         for shape in map(tuple, shapes.tolist()):
@@ -52,14 +54,14 @@ class Stage:
         if PEDESTRIAN in self._kinds.values():
             for shape in [shape for shape in self._bodies if shape[KIND] == PEDESTRIAN]:
                 body = self._bodies.pop(shape)
-                pb.removeBody(body, self.client)
+                pb.removeBody(body, self.id)
                 del self._kinds[body]
 
     def drive(
         self, first: list[float], last: list[float], dt: float, substeps: int, watch: bool
     ) -> tuple[float, ...]:
         """Ramp the wheels' rates. Return pose, velocity and the kind of what was hit."""
-        client, robot = self.client, self.robot
+        client, robot = self.id, self.robot
         if dt / substeps != self._tick:
             self._tick = dt / substeps
             pb.setTimeStep(self._tick, client)
@@ -88,26 +90,26 @@ class Stage:
 
     def show(self, shapes: Array, goal: Array) -> None:
         self.include(shapes)
-        look = {"physicsClientId": self.client, "rgbaColor": (0.2, 0.7, 0.4, 1)}
+        look = {"physicsClientId": self.id, "rgbaColor": (0.2, 0.7, 0.4, 1)}
         marker = pb.createVisualShape(pb.GEOM_CYLINDER, radius=0.3, length=0.05, **look)
-        pb.createMultiBody(0, -1, marker, (*goal, 0), physicsClientId=self.client)
+        pb.createMultiBody(0, -1, marker, (*goal, 0), physicsClientId=self.id)
 
     def follow(self) -> None:
-        position = pb.getBasePositionAndOrientation(self.robot, self.client)[0]
-        pb.resetDebugVisualizerCamera(7, 0, -55, position, self.client)
+        position = pb.getBasePositionAndOrientation(self.robot, self.id)[0]
+        pb.resetDebugVisualizerCamera(7, 0, -55, position, self.id)
 
     def _contact(self) -> int:
         """The kind of what pushed on the robot in the last physics step, or overlaps it now."""
-        pushes = pb.getContactPoints(self.robot, physicsClientId=self.client)
-        pb.performCollisionDetection(self.client)
-        points = pb.getContactPoints(self.robot, physicsClientId=self.client)
+        pushes = pb.getContactPoints(self.robot, physicsClientId=self.id)
+        pb.performCollisionDetection(self.id)
+        points = pb.getContactPoints(self.robot, physicsClientId=self.id)
         # Near misses are listed too, with a positive distance and no force. And the solver can
         # turn a graze aside before any overlap.
         touched = [p[2] for p in pushes if p[9] > 0] + [p[2] for p in points if p[8] <= 0]
         return next((self._kinds[body] for body in touched if body in self._kinds), NOTHING)
 
     def _build(self) -> None:
-        on = {"physicsClientId": self.client}
+        on = {"physicsClientId": self.id}
         pb.setGravity(0, 0, -GRAVITY, **on)
         # The wheels hardly slip, so the cheaper friction pyramid serves as well as the cone.
         pb.setPhysicsEngineParameter(
@@ -116,7 +118,7 @@ class Stage:
         plane = pb.createCollisionShape(pb.GEOM_PLANE, **on)
         ground = pb.createMultiBody(0, plane, useMaximalCoordinates=True, **on)
         pb.changeDynamics(ground, -1, lateralFriction=1, **on)
-        self.robot = load_urdf(self._urdf, self.client, basePosition=(0, 0, WHEEL_RADIUS))
+        self.robot = load_urdf(self._urdf, self.id, basePosition=(0, 0, WHEEL_RADIUS))
         self._height = pb.getBasePositionAndOrientation(self.robot, **on)[0][2]
         pb.changeDynamics(
             self.robot, CHASSIS, lateralFriction=0, linearDamping=0, angularDamping=0, **on
@@ -131,7 +133,7 @@ class Stage:
 
     def _add(self, *shape: float) -> int:
         x, y, half_length, half_width, cos, sin, radius, kind = shape
-        on, height = {"physicsClientId": self.client}, HEIGHTS[int(kind)]
+        on, height = {"physicsClientId": self.id}, HEIGHTS[int(kind)]
         if radius:
             solid = pb.createCollisionShape(pb.GEOM_CYLINDER, radius=radius, height=height, **on)
         else:

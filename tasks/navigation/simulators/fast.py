@@ -4,21 +4,22 @@ import math
 
 from navsim import Array
 
-from .compiled import compiled
-from .geometry import NOTHING, Outline, nearest, reach_of
-from .world import Drive, World
+from ..geometry.compiled import compiled
+from ..geometry.shapes import NOTHING, Outline, nearest, reach_of
+from ..world.state import World
+from .simulator import Simulator
 
 LEAST_ADVANCE = 0.002  # metres; a contact can be missed only if it is shallower than half this
 
 
-class FastDrive(Drive):
+class FastSimulator(Simulator):
     def __init__(self, world: World, dt: float) -> None:
         self._world, self._dt = world, dt
 
     def step(self, initial: Array, final: Array) -> None:
-        w = self._world
+        w, drive = self._world, self._world.robot.drivetrain
         state = (w.shapes, w.counts, w.clearance, w.pose, w.velocity, w.hit)
-        _drive(*state, initial, final, w.robot.outline, self._dt)
+        _drive(*state, drive.twists(initial), drive.twists(final), w.robot.outline, self._dt)
 
 
 @compiled

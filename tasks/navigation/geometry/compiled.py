@@ -10,10 +10,14 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_kernels: set[Any] = set()
+
 
 def compiled(function: F) -> F:
     """Compile on first use, and keep the machine code on disk."""
-    return cast(F, njit(cache=True, fastmath=True, error_model="numpy")(function))
+    kernel = njit(cache=True, fastmath=True, error_model="numpy")(function)
+    _kernels.add(kernel)
+    return cast(F, kernel)
 
 
 def inlined(function: F) -> F:
@@ -31,7 +35,7 @@ def _say_so() -> None:
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if compilation.data["dispatcher"] in _kernels:  # it hears of everyone's compilations
             _say_so()
 
     def on_end(self, compilation: Any) -> None:

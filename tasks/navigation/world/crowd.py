@@ -6,9 +6,9 @@ import numpy as np
 
 from navsim import Array
 
-from .compiled import compiled, inlined
-from .geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, to_frame
-from .scenes.layout import Layout
+from ..geometry.compiled import compiled, inlined
+from ..geometry.shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, to_frame
+from .layout import Layout
 
 PEDESTRIAN_RADIUS = 0.25
 WALL_BERTH, PERSON_BERTH = 0.4, 1.0  # metres from which they begin to steer away

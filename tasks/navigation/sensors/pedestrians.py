@@ -1,14 +1,16 @@
-"""What the robot makes of the people around it."""
+"""The pedestrians within lidar range, and the risk of meeting them."""
 
 import math
 
 import numpy as np
 
-from navsim import Array
+from navsim import Array, Quantity
 
-from .compiled import compiled, inlined
-from .geometry import X, Y, to_frame
-from .world import World
+from ..geometry.compiled import compiled, inlined
+from ..geometry.shapes import X, Y, to_frame
+from ..rules import NavigationRules
+from ..world.state import World
+from .sensor import Sensor
 
 CUED_PEDESTRIANS = 3
 # Velocities that the robot might take, over its top speed: seven ahead, then rest and reverse.
@@ -18,19 +20,16 @@ COURSES = np.array([*zip(np.cos(_HEADINGS), np.sin(_HEADINGS), strict=True), (0,
 People = tuple[Array, Array, Array]  # positions, relative velocities, and who is in sight
 
 
-class Lookout:
-    def __init__(self, world: World) -> None:
-        self._world = world
+class PedestrianSensor(Sensor):
+    def __init__(self, rules: NavigationRules, world: World) -> None:
+        super().__init__(rules, world)
         count, people = len(world.pose), max(1, world.crowd.size)
         self._positions, self._velocities = np.zeros((2, count, people, 2), np.float32)
         self._mask = np.zeros((count, people), np.float32)
         self._cues = np.zeros((count, CUED_PEDESTRIANS, 7), np.float32)
         self._courses = COURSES * world.robot.limits.speed
         self._risks = np.zeros((count, len(COURSES)), np.float32)
-
-    def readings(self) -> dict[str, Array]:
-        """Views that stay current."""
-        return {
+        self.readings = {
             "pedestrian_positions": self._positions,
             "pedestrian_velocities": self._velocities,
             "pedestrian_mask": self._mask,
@@ -38,13 +37,29 @@ class Lookout:
             "pedestrian_risks": self._risks,
         }
 
-    def update(self, envs: Array, forward_speed: Array) -> None:
-        w = self._world
+    @staticmethod
+    def quantities(rules: NavigationRules) -> dict[str, Quantity]:
+        people = max(1, rules.scene.crowd[0])
+        cues = "The nearest in range, as a policy needs them; see docs/tasks.md"
+        return {
+            "pedestrian_positions": Quantity("Nearest first", "m", (people, 2), "robot"),
+            "pedestrian_velocities": Quantity(
+                "Relative to the robot's", "m/s", (people, 2), "robot"
+            ),
+            "pedestrian_mask": Quantity("1 for those within lidar range", "", (people,)),
+            "pedestrian_cues": Quantity(cues, "mixed", (CUED_PEDESTRIANS, 7), "robot"),
+            "pedestrian_risks": Quantity(
+                "Of meeting someone, on each of nine courses", "", (len(COURSES),)
+            ),
+        }
+
+    def update(self, envs: Array) -> None:
+        w = self.world
         if w.crowd.size:
             motion = (w.pose, w.facing, w.velocity, w.crowd.velocity)
             people = (self._positions, self._velocities, self._mask)
-            _watch(envs, w.shapes, *motion, float(w.robot.lidar.range), people, self._cues)
-            _weigh_courses(envs, people, forward_speed, self._courses, self._risks)
+            _track_people(envs, w.shapes, *motion, float(w.robot.lidar.range), people, self._cues)
+            _course_risks(envs, people, w.forward_speed, self._courses, self._risks)
 
 
 @inlined
@@ -55,7 +70,7 @@ def _closest_approach(u: float, v: float, du: float, dv: float) -> tuple[float, 
 
 
 @compiled
-def _watch(
+def _track_people(
     envs: Array,
     shapes: Array,
     pose: Array,
@@ -90,7 +105,7 @@ def _watch(
 
 
 @compiled
-def _weigh_courses(envs: Array, people: People, speed: Array, courses: Array, risks: Array) -> None:
+def _course_risks(envs: Array, people: People, speed: Array, courses: Array, risks: Array) -> None:
     """For each course, how closely and how soon it would pass anyone in sight: from 0 to 1."""
     positions, velocities, mask = people
     for env in envs:

@@ -1,17 +1,16 @@
-"""The state that the task's logic and its two simulators share."""
+"""A batch of robots, and what is around each."""
 
 import math
-from abc import ABC, abstractmethod
 
 import numpy as np
 
 from navsim import Array
 
-from .compiled import compiled
+from ..geometry.compiled import compiled
+from ..geometry.shapes import NOTHING, PEDESTRIAN, shapes_of
+from ..robot import Robot
 from .crowd import PEDESTRIAN_RADIUS, Crowd
-from .geometry import NOTHING, PEDESTRIAN, shapes_of
-from .robot import Robot
-from .scenes.layout import Layout
+from .layout import Layout
 
 SLACK = 2.0  # metres that a robot may move before the shapes near it are gathered again
 
@@ -25,6 +24,9 @@ class World:
         self.pose = np.zeros((num_envs, 3))  # x, y, yaw
         self.facing = np.zeros((num_envs, 2))  # the yaw's cosine and sine, which are costly
         self.velocity = np.zeros((num_envs, 3))  # their rates, in the world frame
+        self.acceleration = np.zeros((num_envs, 3))  # the mean over the last step
+        self.forward_speed = np.zeros(num_envs, np.float32)
+        self.command = np.zeros((num_envs, len(robot.drivetrain.actions.names)), np.float32)
         self.hit = np.full(num_envs, NOTHING)  # the kind of what the last step touched
         self.clearance = np.zeros(num_envs)  # never more than the true gap to anything
         self.shapes = np.zeros((num_envs, crowd.size, 8))
@@ -35,7 +37,8 @@ class World:
 
     def reset(self, envs: Array, layouts: list[Layout]) -> None:
         self.pose[envs] = [layout.start for layout in layouts]
-        self.velocity[envs], self.hit[envs] = 0, NOTHING
+        self.velocity[envs] = self.acceleration[envs] = self.command[envs] = 0
+        self.hit[envs] = NOTHING
         _face(envs, self.pose, self.facing)
         for env, layout in zip(envs.tolist(), layouts, strict=True):
             self.layouts[env] = layout
@@ -74,20 +77,3 @@ class World:
 def _face(envs: Array, pose: Array, facing: Array) -> None:
     for env in envs:
         facing[env, 0], facing[env, 1] = math.cos(pose[env, 2]), math.sin(pose[env, 2])
-
-
-class Drive(ABC):
-    """A simulator. It moves the robots, and sets the world's pose, velocity and hit."""
-
-    def reset(self, envs: Array) -> None:  # noqa: B027
-        """The world has new layouts in these environments."""
-
-    @abstractmethod
-    def step(self, initial: Array, final: Array) -> None:
-        """Ramp each robot's (speed, turn rate) over one control step. Stop at first contact."""
-
-    def photograph(self) -> Array | None:
-        return None
-
-    def close(self) -> None:  # noqa: B027
-        """Free what the simulator holds."""

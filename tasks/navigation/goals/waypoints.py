@@ -4,30 +4,54 @@ import math
 
 import numpy as np
 
-from navsim import Array
+from navsim import Array, Quantity, State
 
-from .compiled import compiled
-from .geometry import KIND, PEDESTRIAN, distance, to_frame
-from .world import World
+from ..geometry.compiled import compiled
+from ..geometry.shapes import KIND, PEDESTRIAN, distance, to_frame
+from ..rules import NavigationRules
+from ..world.state import World
+from .goal import GoalRule
 
 REACHED = 0.5  # metres from a waypoint
 LOOK_AHEAD = 2.5  # this near a waypoint, skip it if the way to the next is clear
-VECTORS = ("goal", "waypoint", "target_velocity")
-DISTANCES = ("goal_distance", "waypoint_distance", "route_distance")
 
 
-class Routes:
-    def __init__(self, world: World, target_speed: float) -> None:
-        self._world, self._target_speed = world, float(target_speed)
+class Waypoints(GoalRule):
+    """Follow a route, and arrive within a radius of its end."""
+
+    def __init__(self, rules: NavigationRules, world: World) -> None:
+        super().__init__(rules, world)
+        self._target_speed = float(rules.target_speed)
         count = len(world.pose)
         self._points = np.zeros((count, 1, 2))  # from the goal backwards
         self._beyond = np.zeros((count, 1))  # the route's length from each point on
         self._next = np.zeros(count, np.int64)
         self._vectors = np.zeros((3, count, 2), np.float32)
         self._distances = np.zeros((3, count), np.float32)
+        arrays = [*self._vectors, *self._distances]
+        self.readings = dict(zip(self.quantities(rules), arrays, strict=True))
+
+    @staticmethod
+    def quantities(rules: NavigationRules) -> dict[str, Quantity]:
+        waypoint, target = (
+            "The next waypoint, or else the goal",
+            "task.target_speed, toward the waypoint",
+        )
+        return {
+            "goal": Quantity("The goal: ahead, to the left", "m", (2,), "robot", "direction"),
+            "waypoint": Quantity(waypoint, "m", (2,), "robot", "direction"),
+            "target_velocity": Quantity(target, "m/s", (2,), "world"),
+            "goal_distance": Quantity("Straight to the goal", "m"),
+            "waypoint_distance": Quantity("Straight to the waypoint", "m"),
+            "route_distance": Quantity("To the waypoint, then along the route", "m"),
+        }
+
+    @staticmethod
+    def reached(rules: NavigationRules, state: State) -> Array:
+        return state["goal_distance"] <= rules.arrival_radius
 
     def reset(self, envs: Array) -> None:
-        layouts = [self._world.layouts[env] for env in envs.tolist()]
+        layouts = [self.world.layouts[env] for env in envs.tolist()]
         self._points[envs, 0], self._next[envs] = [layout.goal for layout in layouts], 0
         for env, layout in zip(envs, layouts, strict=True):
             if layout.route is not None:
@@ -35,21 +59,17 @@ class Routes:
         self.update(envs)
 
     def update(self, envs: Array) -> None:
-        w, route = self._world, (self._points, self._beyond, self._next)
+        w, route = self.world, (self._points, self._beyond, self._next)
         _measure(envs, w.pose, w.facing, *route, self._target_speed, self._vectors, self._distances)
 
     def advance(self) -> bool:
         if self._points.shape[1] == 1:
             return False
-        w, was = self._world, self._next.copy()
+        w, was = self.world, self._next.copy()
         _advance(w.shapes, w.counts, w.pose, w.robot.inner_radius, self._points, self._next)
         moved = np.flatnonzero(self._next != was)
         self.update(moved)
         return len(moved) > 0
-
-    def readings(self) -> dict[str, Array]:
-        """Views that stay current."""
-        return dict(zip(VECTORS + DISTANCES, [*self._vectors, *self._distances], strict=True))
 
     def _follow(self, env: int, points: Array) -> None:
         count = len(points)

@@ -10,7 +10,7 @@ import numpy as np
 from navsim import Array
 
 from .compiled import compiled
-from .geometry import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance
+from .shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance
 
 Bounds = tuple[float, float, float, float]  # left, bottom, right, top
 

@@ -1,0 +1,1 @@
+"""Planar shapes and paths among them, compiled with Numba."""

@@ -1,0 +1,1 @@
+"""Goal rules: where a robot is to go, and when it has got there."""

@@ -1,0 +1,21 @@
+"""What every goal rule provides."""
+
+from abc import abstractmethod
+
+from navsim import Array, State
+
+from ..rules import NavigationRules
+from ..sensors.sensor import Sensor
+
+
+class GoalRule(Sensor):
+    """A sensor of the goal, which also says when that is reached and may move it on."""
+
+    @staticmethod
+    @abstractmethod
+    def reached(rules: NavigationRules, state: State) -> Array:
+        """A flag for each robot."""
+
+    def advance(self) -> bool:
+        """Called between steps. Returns whether any reading changed."""
+        return False

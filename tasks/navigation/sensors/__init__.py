@@ -1,0 +1,1 @@
+"""Sensors: quantities read from the world, alike in either simulator."""

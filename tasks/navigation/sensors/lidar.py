@@ -1,0 +1,80 @@
+"""Ranges along rays, and the gaps between the robot's outline and what is around it."""
+
+import numpy as np
+
+from navsim import Array, Quantity
+
+from ..geometry.compiled import compiled
+from ..geometry.shapes import KIND, KINDS, Outline, cast_rays, distance, gap, reach_of, to_frame
+from ..rules import NavigationRules
+from ..world.state import World
+from .sensor import Sensor
+
+
+class LidarSensor(Sensor):
+    def __init__(self, rules: NavigationRules, world: World) -> None:
+        super().__init__(rules, world)
+        count, lidar = len(world.pose), world.robot.lidar
+        self._bearings = np.array([np.cos(lidar.angles), np.sin(lidar.angles)], np.float32)
+        self._ranges = np.zeros((count, lidar.rays), np.float32)
+        self._clearances = np.zeros((len(KINDS), count))
+        self.readings = {
+            "lidar": self._ranges,
+            "clearance": world.clearance,
+            **{f"{kind}_clearance": self._clearances[k] for k, kind in enumerate(KINDS)},
+        }
+
+    @staticmethod
+    def quantities(rules: NavigationRules) -> dict[str, Quantity]:
+        rays = (rules.robot.lidar.rays,)
+        return {
+            "lidar": Quantity("Ranges from the centre", "m", rays, "robot", "inverse"),
+            "clearance": Quantity("From the outline to the nearest thing, up to lidar range", "m"),
+            **{f"{k}_clearance": Quantity(f"The same, to the nearest {k}", "m") for k in KINDS},
+        }
+
+    def update(self, envs: Array) -> None:
+        w = self.world
+        robots, sight = (w.pose, w.facing, w.robot.outline), float(w.robot.lidar.range)
+        outputs = (self._ranges, self._clearances, w.clearance)
+        _scan(envs, w.shapes, w.counts, *robots, self._bearings, sight, *outputs)
+
+
+@compiled
+def _scan(
+    envs: Array,
+    shapes: Array,
+    counts: Array,
+    pose: Array,
+    facing: Array,
+    outline: Outline,
+    bearings: Array,
+    sight: float,
+    lidar: Array,
+    clearances: Array,
+    least: Array,
+) -> None:
+    ray_x, ray_y, reach = bearings[0].copy(), bearings[1].copy(), reach_of(outline)
+    ranges, apart = ray_x.copy(), np.empty(shapes.shape[1])
+    listed = np.empty(shapes.shape[1], np.int64)
+    for env in envs:
+        x, y, cos, sin = pose[env, 0], pose[env, 1], facing[env, 0], facing[env, 1]
+        for k in range(len(ranges)):
+            ray_x[k], ray_y[k] = to_frame(bearings[0, k], bearings[1, k], cos, -sin)
+            ranges[k] = sight
+        for kind in range(len(KINDS)):
+            clearances[kind, env] = sight
+        # Which shapes are in sight is a coin toss to the processor, so list them without a branch.
+        around, seen = shapes[env], 0
+        for i in range(counts[env]):
+            listed[seen], apart[seen] = i, distance(around, i, x, y)
+            seen += apart[seen] < sight + reach
+        for n in range(seen):
+            i, kind, between = listed[n], int(around[listed[n], KIND]), apart[n] - reach
+            if outline[2] == 0 and between < clearances[kind, env]:
+                between = gap(around, i, x, y, cos, sin, outline)
+            clearances[kind, env] = min(clearances[kind, env], max(between, 0.0))
+            cast_rays(around, i, x, y, ray_x, ray_y, ranges)
+        least[env] = min(clearances[0, env], clearances[1, env], clearances[2, env])
+        for k in range(len(ranges)):
+            lidar[env, k] = ranges[k]

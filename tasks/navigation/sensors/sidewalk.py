@@ -1,0 +1,44 @@
+"""Whether the robot keeps off the road."""
+
+import numpy as np
+
+from navsim import Array, Quantity
+
+from ..geometry.compiled import compiled
+from ..geometry.shapes import distance
+from ..rules import NavigationRules
+from ..world.state import World
+from .sensor import Sensor
+
+
+class SidewalkSensor(Sensor):
+    def __init__(self, rules: NavigationRules, world: World) -> None:
+        super().__init__(rules, world)
+        self._sidewalks = np.zeros((len(world.pose), 0, 8))
+        self._on_sidewalk = np.ones(len(world.pose), np.float32)
+        self.readings = {"on_sidewalk": self._on_sidewalk}
+
+    @staticmethod
+    def quantities(rules: NavigationRules) -> dict[str, Quantity]:
+        return {"on_sidewalk": Quantity("0 while its centre is on a road, else 1")}
+
+    def reset(self, envs: Array) -> None:
+        layouts = self.world.layouts
+        if paved := len(layouts[envs[0]].sidewalks):
+            if self._sidewalks.size == 0:
+                self._sidewalks = np.zeros((len(self._sidewalks), paved, 8))
+            self._sidewalks[envs] = [layouts[env].sidewalks for env in envs]
+        self.update(envs)
+
+    def update(self, envs: Array) -> None:
+        if self._sidewalks.size:
+            _check_paving(envs, self._sidewalks, self.world.pose, self._on_sidewalk)
+
+
+@compiled
+def _check_paving(envs: Array, sidewalks: Array, pose: Array, on_sidewalk: Array) -> None:
+    for env in envs:
+        on_sidewalk[env] = 0
+        for i in range(sidewalks.shape[1]):
+            if distance(sidewalks[env], i, pose[env, 0], pose[env, 1]) <= 0:
+                on_sidewalk[env] = 1

@@ -1,0 +1,1 @@
+"""Simulators: they move the robots, and find what those hit."""

@@ -1,0 +1,22 @@
+"""What every simulator provides."""
+
+from abc import ABC, abstractmethod
+
+from navsim import Array
+
+
+class Simulator(ABC):
+    """It moves the robots, and sets the world's pose, velocity and hit."""
+
+    def reset(self, envs: Array) -> None:  # noqa: B027
+        """The world has new layouts in these environments."""
+
+    @abstractmethod
+    def step(self, initial: Array, final: Array) -> None:
+        """Ramp each robot's commands over one control step. Stop at first contact."""
+
+    def photograph(self) -> Array | None:
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the simulator holds."""
