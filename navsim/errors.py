@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class ConfigError(ValueError):
@@ -10,6 +11,14 @@ class ConfigError(ValueError):
 
 class RewardError(RuntimeError):
     """A term or a derived quantity could not be computed, or gave an unusable value."""
+
+
+class SweepError(RuntimeError):
+    """Some jobs of a sweep failed. The others are summed up in `summary`, and on the disk."""
+
+    def __init__(self, message: str, summary: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.summary = summary or {}
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -3,21 +3,21 @@
 gymnasium.make("navsim.gym:navsim/Navigation-v0", overrides=["rewards=safety"])
 """
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import gymnasium
 
+from navsim.config.overrides import Overrides, as_texts
 from navsim.env.task import TASKS
-from navsim.interop.api import make_env, make_vec_env
+from navsim.interop.make import make_env, make_vec_env
 
 __all__: list[str] = []
 
 
-def _make(task: str, overrides: Iterable[str] = (), **options: Any) -> Any:
+def _make(task: str, overrides: Overrides = (), **options: Any) -> Any:
     make = make_vec_env if "num_envs" in options else make_env
-    return make([f"task={task}", *overrides], **options)
+    return make([f"task={task}", *as_texts(overrides)], **options)
 
 
 for _task in TASKS:

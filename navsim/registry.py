@@ -16,6 +16,9 @@ C = TypeVar("C", bound=type)
 ENTRY_POINT_GROUP = "navsim.plugins"
 FILE_PLUGIN_PREFIX = "navsim_plugin_"  # of the module that a .py file in `plugins` becomes
 
+Key = tuple[str, str]  # what a class is, such as "task", and its name
+REGISTERED: dict[Key, Any] = {}
+
 
 def check_name(name: str, what: str) -> None:
     """Names become config keys, CSV columns and W&B keys, so they stay plain."""
@@ -38,28 +41,32 @@ def load_entry_points() -> None:
             ) from error
 
 
+@cache
+def installed_packages() -> set[str]:
+    """The top-level packages of the installed plugins."""
+    return {entry.module.partition(".")[0] for entry in entry_points(group=ENTRY_POINT_GROUP)}
+
+
 class Registry(Mapping[str, type[T]], Generic[T]):
     """Subclasses of one base by name, those of installed plugins included."""
 
     def __init__(self, what: str, base: type) -> None:
-        self._what = what
-        self._base = base
-        self._classes: dict[str, Any] = {}
+        self.what, self._base = what, base
 
     def register(self, name: str) -> Callable[[C], C]:
-        check_name(name, self._what)
+        check_name(name, self.what)
 
         def add(cls: C) -> C:
             if flaw := self._flaw_of(cls):
-                raise ConfigError(f"The {self._what} '{name}' must {flaw}.")
+                raise ConfigError(f"The {self.what} '{name}' must {flaw}.")
             # The same class may come again, from a notebook cell, an edit or a second import.
-            taken = self._classes.get(name, cls)
+            taken = REGISTERED.get((self.what, name), cls)
             if _full_name(taken) != _full_name(cls):
                 raise ConfigError(
-                    f"The {self._what} name '{name}' is taken by {_full_name(taken)}. "
+                    f"The {self.what} name '{name}' is taken by {_full_name(taken)}. "
                     "Choose another."
                 )
-            self._classes[name] = cls
+            REGISTERED[self.what, name] = cls
             return cls
 
         return add
@@ -67,21 +74,20 @@ class Registry(Mapping[str, type[T]], Generic[T]):
     def find(self, name: str) -> type[T]:
         if name not in self:
             mend = f"{suggest(name, self)} For your own, use plugins=[FILE.py]."
-            raise ConfigError(f"Unknown {self._what} '{name}'. {mend}")
+            raise ConfigError(f"Unknown {self.what} '{name}'. {mend}")
         return self[name]
 
     def __getitem__(self, name: str) -> type[T]:
         load_entry_points()
-        cls: type[T] = self._classes[name]
+        cls: type[T] = REGISTERED[self.what, name]
         return cls
 
     def __iter__(self) -> Iterator[str]:
         load_entry_points()
-        return iter(self._classes)
+        return iter([name for what, name in REGISTERED if what == self.what])
 
     def __len__(self) -> int:
-        load_entry_points()
-        return len(self._classes)
+        return sum(1 for _ in self)
 
     def _flaw_of(self, cls: Any) -> str | None:
         """Why it could not be built from config, to follow "must"."""

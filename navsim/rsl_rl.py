@@ -1,15 +1,16 @@
 """navsim's environments for rsl_rl, Isaac Lab's usual learner. It needs the `peers` extra."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 from torch import Tensor
 
+from navsim.build import training_rollout
+from navsim.commands.options import Folders
+from navsim.config.overrides import Overrides
 from navsim.env.readings import Readings
-from navsim.interop.api import Folder, checked_recipe
-from navsim.learn.curves import Curves
+from navsim.interop.make import checked_recipe
 from navsim.learn.policy import Features
 
 __all__ = ["RslRlEnv"]
@@ -26,19 +27,18 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        overrides: Iterable[str] = (),
+        overrides: Overrides = (),
         num_envs: int | None = None,
         *,
         device: str = "cpu",
         reward_scale: float = 1.0,
-        config_dir: Folder = None,
+        config_dir: Folders = None,
     ) -> None:
-        recipe = checked_recipe(overrides, config_dir, num_envs)
-        self._manager, self._reward_scale = recipe.manager(), reward_scale
-        self._env = env = recipe.environment(self._manager, recipe.training_setup())
-        self._features, self._curves = Features(env.observed), Curves(env.num_envs)
-        self._steps, self._row = 0, dict[str, float]()
-        self.cfg, self.device, self.num_envs = recipe.config.to_dict(), device, env.num_envs
+        recipe = checked_recipe(overrides, num_envs, config_dir)
+        self._rollout, self._reward_scale = training_rollout(recipe), reward_scale
+        self._env = env = self._rollout.env
+        self._features, self._row = Features(env.observed), dict[str, float]()
+        self.cfg, self.device, self.num_envs = recipe.to_dict(), device, env.num_envs
         self.num_actions, self.max_episode_length = len(env.actions.names), env.task.max_steps
         self.episode_length_buf = env.state["step"].long().to(device)
 
@@ -46,14 +46,11 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         return self._observe(self._env.state)
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
-        step = self._env.step(actions.detach().cpu())
-        self._curves.record(step)
-        self._steps += 1
-        self._manager.set_step(self._steps * self.num_envs)
+        step = self._rollout.step(actions.detach().cpu())
         t, device = step.transition, self.device
         extras: dict[str, Any] = {"time_outs": t.truncated.to(device)}
-        if self._steps % STEPS_A_ROW == 0:
-            self._row = self._curves.row()
+        if self._rollout.env_steps % (STEPS_A_ROW * self.num_envs) == 0:
+            self._row = self._rollout.curves()
         extras["log"] = self._row
         if len(step.done):
             extras["final_obs"] = self._observe(step.final)
@@ -65,5 +62,5 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         self._env.close()
 
     def _observe(self, state: Readings) -> TensorDict:
-        encoded = self._features.encode(self._env.observe(state))
+        encoded = self._features.encode(self._rollout.observe(state))
         return TensorDict({"policy": encoded.to(self.device)}, batch_size=[self.num_envs])

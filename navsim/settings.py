@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
-import yaml
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
 from navsim.errors import ConfigError, suggest
-from navsim.text import read_yaml_text
+from navsim.text import read_yaml
 
 T = TypeVar("T")
+Spellings = Mapping[str, str] | None  # the keys that the user knows by another name, for errors
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -28,27 +28,49 @@ class Settings:
 
 
 def parse(
-    cls: type[T], data: Any, where: str = "", *, strict: bool = True, beside: Sequence[str] = ()
+    cls: type[T],
+    data: Any,
+    where: str = "",
+    *,
+    strict: bool = True,
+    beside: Sequence[str] = (),
+    spellings: Spellings = None,
 ) -> T:
     """Build `cls` from `data`, which stands at the dotted key `where`, `beside` other keys."""
     # Strict JSON mode takes a list for a tuple, yet never `true` or "5" for a number.
-    text = json.dumps(_plain(data), default=str)
+    text = json.dumps(plain_data(data), default=str)
     try:
         parsed: T = _adapter(cls).validate_json(text, strict=strict)  # type: ignore[arg-type]
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; the misspelling is the news.
         first = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
-        raise ConfigError(_explain(cls, first, where, beside)) from None
+        raise ConfigError(_explain(cls, first, where, beside, spellings or {})) from None
     return parsed
 
 
 def read_settings(cls: type[T], path: Path) -> T:
     """Build `cls` from a YAML file, however it was saved."""
-    data = yaml.safe_load(read_yaml_text(path)) or {}
+    data = read_yaml(path)[0]
     try:
         return parse(cls, data, strict=False)  # YAML takes 5e-2 for text
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+
+
+def field_values(settings: Any) -> dict[str, Any]:
+    """A dataclass's fields as plain data, defaults included."""
+    if not is_dataclass(settings):
+        return {}
+
+    def plain(value: Any) -> Any:
+        return (
+            {f.name: getattr(value, f.name) for f in fields(value)}
+            if is_dataclass(value)
+            else str(value)
+        )
+
+    values: dict[str, Any] = json.loads(json.dumps(settings, default=plain, skipkeys=True))
+    return values
 
 
 @cache
@@ -62,20 +84,29 @@ def _adapter(cls: type) -> TypeAdapter[Any]:
         ) from None
 
 
-def _plain(data: Any) -> Any:
+def plain_data(data: Any) -> Any:
     """Dicts and lists, with whole floats as ints so that 1e6 can be a count."""
     if isinstance(data, Mapping):
-        return {str(key): _plain(value) for key, value in data.items()}
+        return {str(key): plain_data(value) for key, value in data.items()}
     if isinstance(data, Sequence) and not isinstance(data, str | bytes):
-        return [_plain(value) for value in data]
+        return [plain_data(value) for value in data]
     if hasattr(data, "tolist"):
-        return _plain(data.tolist())
+        return plain_data(data.tolist())
     return int(data) if isinstance(data, float) and data.is_integer() else data
 
 
-def _explain(cls: type, error: Mapping[str, Any], where: str, beside: Sequence[str]) -> str:
+def _explain(
+    cls: type,
+    error: Mapping[str, Any],
+    where: str,
+    beside: Sequence[str],
+    spellings: Mapping[str, str],
+) -> str:
     owner, path = _follow(cls, error["loc"])
     key = ".".join(filter(None, [where, *path]))
+    for inner, spelt in spellings.items():
+        if f"{key}.".startswith(f"{inner}."):
+            key = spelt + key.removeprefix(inner)
     match error["type"]:
         case "unexpected_keyword_argument":
             known = [*(field.name for field in fields(owner)), *beside]

@@ -13,7 +13,7 @@ from typing import IO, Any
 from filelock import FileLock, Timeout
 
 from navsim.errors import ConfigError
-from navsim.text import decode
+from navsim.text import read_text
 
 FORMAT = 1
 
@@ -48,12 +48,19 @@ def write_json(path: Path, data: Mapping[str, Any]) -> None:
     write_text(path, json.dumps({"format": FORMAT, **data}, indent=1, allow_nan=False) + "\n")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, *keys: str) -> dict[str, Any]:
     try:
-        data = json.loads(decode(path.read_bytes()))
+        data = json.loads(read_text(path))
     except (OSError, ValueError):
         raise ConfigError(f"{path} is missing or damaged. Restore it, or run again.") from None
-    return check_format(data, path)
+    return require(check_format(data, path), keys, path)
+
+
+def require(data: dict[str, Any], keys: Sequence[str], path: Path) -> dict[str, Any]:
+    for key in keys:
+        if key not in data:
+            raise ConfigError(f"{path} is cut off or damaged: it lacks '{key}'. Restore it.")
+    return data
 
 
 def check_format(data: Any, path: Path) -> dict[str, Any]:

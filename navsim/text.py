@@ -1,31 +1,34 @@
-"""Reads text as people save it and paste it."""
+"""Reads text and YAML as people save it and paste it."""
 
-import codecs
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import yaml
+from charset_normalizer import from_bytes
 
 from navsim.errors import ConfigError
 
+ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp932",
+]
 MAX_YAML_BYTES = 1_000_000
 MAX_YAML_NODES = 100_000
 
 
-def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with plain line ends."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def read_text(path: Path) -> str:
+    text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
+    if text is None:
+        raise ConfigError(f"{path} is not text. Check the path, or save it as UTF-8.")
+    return str(text)
 
 
 def plain_signs(text: str) -> str:
@@ -33,18 +36,21 @@ def plain_signs(text: str) -> str:
     return text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
 
 
-def read_yaml_text(path: Path) -> str:
-    """The text of a YAML file, checked to be one well-formed table of modest size."""
+def read_yaml(
+    path: Path, dialect: type[yaml.SafeLoader] = yaml.SafeLoader
+) -> tuple[dict[str, Any], str]:
+    """The table in a YAML file of modest size, and the file's text."""
     if not path.is_file():
         raise ConfigError(f"{path} is not a file. Check the path.")
     if path.stat().st_size > MAX_YAML_BYTES:
         raise ConfigError(f"{path} is over 1 MB, the limit for a YAML file. Check the path.")
-    text = plain_signs(decode(path.read_bytes())).replace("%YAML:1.0", "#", 1)  # OpenCV's header
+    text = plain_signs(read_text(path)).replace("%YAML:1.0", "#", 1)  # OpenCV's header
     try:
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
-        if root is not None:
-            _check_table(root, path)
-        yaml.safe_load(text)
+        loader = dialect(text)
+        if (root := loader.get_single_node()) is None:
+            return {}, text
+        _check_table(root, path)
+        return loader.construct_document(root), text
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         mend = "Use spaces, not tabs." if "'\\t'" in str(error.problem) else "Mend the YAML there."
@@ -53,7 +59,14 @@ def read_yaml_text(path: Path) -> str:
         raise
     except (yaml.YAMLError, ValueError, RecursionError):
         raise ConfigError(f"{path} cannot be read as YAML. Check the path.") from None
-    return text
+
+
+def user_path(text: str | PathLike[str]) -> Path:
+    """A path as someone typed it, with ~ for their home folder."""
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        raise ConfigError(f"{text} starts with ~, but names no user. Write ~/ or ./~") from None
 
 
 def _check_table(root: yaml.Node, path: Path) -> None:

@@ -17,6 +17,8 @@ import platform
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -59,6 +61,29 @@ def check_compiler(version: tuple[int, int], system: str, machine: str) -> None:
     say("PyBullet has no wheel for this platform. Compiling it takes about five minutes.")
 
 
+@contextmanager
+def only_one_at_a_time() -> Iterator[None]:
+    """Two installs at once would break the environment. A kill frees the lock."""
+    VENV.mkdir(exist_ok=True)
+    with (VENV / "install.lock").open("w") as file:
+        if sys.platform == "win32":
+            import msvcrt
+
+            while True:
+                with suppress(OSError):  # it gives up after ten seconds
+                    msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+                    break
+        else:
+            import fcntl
+
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                say("Waiting for another scripts/run.py to finish installing.")
+                fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def install(extra: str) -> None:
     """Install navsim and an extra, unless they stand there for today's requirements."""
     wanted = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
@@ -96,7 +121,8 @@ def become(*arguments: str) -> int:
 def main(arguments: list[str]) -> int:
     command, rest = (arguments or [""])[0], arguments[1:]
     wants_launcher = any("hydra/launcher" in argument for argument in arguments)
-    install(EXTRAS.get(command, "launchers" if wants_launcher else "base"))
+    with only_one_at_a_time():
+        install(EXTRAS.get(command, "launchers" if wants_launcher else "base"))
     if command == "lint":
         return max(subprocess.call([BIN / tool, *more], cwd=ROOT) for tool, *more in LINTERS)
     if command == "test":

@@ -7,10 +7,8 @@ import pytest
 import torch
 
 from navsim.cli.main import main
-from navsim.env.derived import DERIVED
-from navsim.env.task import TASKS
 from navsim.plugins import loading
-from navsim.reward.term import TERMS
+from navsim.registry import REGISTERED, load_entry_points
 
 # No test may reach a real W&B host, even on a machine where the user is logged in.
 for name in [name for name in os.environ if name.startswith("WANDB_")]:
@@ -31,12 +29,13 @@ def isolated(tmp_path, monkeypatch):
     """Each test has an empty working directory, and leaves no plugin behind."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("WANDB_SERVICE", raising=False)  # left by a test that used wandb itself
-    registered = [(registry, dict(registry)) for registry in (TERMS, TASKS, DERIVED)]
+    load_entry_points()
+    registered = dict(REGISTERED)
     yield
-    for registry, classes in registered:
-        registry._classes = classes
     for plugin in loading.loaded_plugins():
         loading.forget(plugin)
+    REGISTERED.clear()
+    REGISTERED.update(registered)
 
 
 @dataclass

@@ -9,7 +9,8 @@ import pytest
 import torch
 
 from navsim import RewardManager, Setup, Transition
-from navsim.config.compose import Composer
+from navsim.build import fixed_rollout
+from navsim.config.composer import Composer
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -24,9 +25,9 @@ def recipe(*overrides):
     return Composer().compose(overrides)
 
 
-def environment(*overrides, num_envs=1, split="test"):
+def rollout_of(*overrides, num_envs=1, split="test"):
     made = recipe(*overrides)
-    return made.environment(made.manager(), Setup(made.config.sim, num_envs, split))
+    return fixed_rollout(made, Setup(made.config.sim, num_envs, split), 0)
 
 
 def transition(before=None, after=None, action=((0.0, 0.0),), previous=None, outcome=None, **more):

@@ -10,7 +10,7 @@ from helpers import recipe, write
 from PIL import Image
 
 from navsim import Setup
-from navsim.env.environment import Environment
+from navsim.build import fixed_rollout
 from navsim_tasks.navigation.scenes.scene import Scene
 from navsim_tasks.navigation.world.layout import Layout
 
@@ -77,5 +77,5 @@ def staged(shapes, *overrides, goal=(40.0, 0.0), yaw=0.0):
     made = recipe(*overrides)
     layout = Layout(shapes, (-3, -6, 12, 6), np.array([0, 0, yaw]), np.array(goal))
     task = replace(made.task, scene=Staged(layout))
-    with Environment(task, made.manager(), Setup(made.config.sim, 1), 0.99) as env:
-        yield env
+    with fixed_rollout(replace(made, task=task), Setup(made.config.sim, 1), 0) as rollout:
+        yield rollout

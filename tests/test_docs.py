@@ -8,10 +8,10 @@ import pytest
 from helpers import ROOT, read, write
 from navigation_fixtures import barn_folder, room_map
 
-from navsim.cli.arguments import parse_arguments
-from navsim.config.compose import Composer
+from navsim.cli.commands import program
+from navsim.commands.options import composer_for
 from navsim.sweeps.plan import Plan
-from navsim.sweeps.trial import try_sweep
+from navsim.sweeps.preflight import check_plan
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORT = ["steps=2000", "eval.episodes=2", "audit.enabled=false"]
@@ -41,15 +41,15 @@ def test_the_extending_page(cli):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "extending"], ids=lambda p: p.stem)
-def test_commands_compose_and_links_resolve(page):
+def test_commands_compose_and_links_resolve(cli, page):
     room_map("maps").rename("maps/office.yaml")
     barn_folder()
     for words in examples(page):
-        if words[0] in ("train", "ablate", "audit") and "--from" not in words:
-            arguments = parse_arguments(words)
-            plan = Plan.of(
-                Composer(arguments.config_dirs), arguments.overrides, words[0] == "ablate"
-            )
-            assert try_sweep(plan) == []
+        if "--cfg" in words:
+            cli(*words)
+        elif words[0] in ("train", "ablate", "audit") and "--from" not in words:
+            given = program.commands[words[0]].make_context(words[0], words[1:]).params
+            composer = composer_for(given["config_dir"], given["config_name"])
+            assert check_plan(Plan.of(composer, given["overrides"], words[0] == "ablate")) == []
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).is_file()

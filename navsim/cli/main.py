@@ -3,27 +3,29 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
-from navsim.cli.arguments import parse_arguments, usage
-from navsim.errors import ConfigError, RewardError
+import click
+
+from navsim.cli.commands import program
+from navsim.cli.results import show_result
+from navsim.cli.terminal import showing_notices
+from navsim.errors import ConfigError, RewardError, SweepError, suggest
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if not words or words[0] == "help" or {"-h", "--help"} & set(words):
-        print(usage())
-        return 0
-    if words[0] == "--version":
-        from importlib.metadata import version
-
-        print(f"navsim {version('navsim-lab')}")
-        return 0
+    words = [*words[1:], "--help"] if words[:1] in ([], ["help"]) else words
     try:
-        arguments = parse_arguments(words)
-        with import_module("navsim.cli.terminal").showing_notices():
-            status: int = import_module(f"navsim.cli.{arguments.command}").run(arguments)
-        return status
+        with showing_notices():
+            return _run(words)
+    except click.NoSuchOption as error:
+        options = error.ctx.command.params if error.ctx else []
+        known = [name for option in options for name in option.opts if name.startswith("--")]
+        return _fail(
+            f"There is no option '{error.option_name}'. {suggest(error.option_name, known)}", 2
+        )
+    except click.UsageError as error:
+        return _fail(" ".join(error.format_message().split()), 2)
     except ConfigError as error:
         return _fail(str(error), 2)
     except (RewardError, FloatingPointError) as error:
@@ -40,6 +42,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interruption:
         print(f"\nInterrupted. {interruption}".rstrip(), file=sys.stderr)
         return 130
+
+
+def _run(words: list[str]) -> int:
+    try:
+        # Not click's own `main`, which would swallow the advice that comes with an interruption.
+        with program.make_context("navsim", words) as context:
+            return int(program.invoke(context))
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except SweepError as error:
+        return show_result(error.summary)
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,33 +1,77 @@
-"""How a run or a sweep ends in the terminal: its tables, its answer, and its files."""
+"""What each command's result looks like in the terminal. Each function returns the exit status."""
 
-from collections.abc import Mapping
+import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from navsim.cli.terminal import say, show
-from navsim.records.folder import RunFolder
-from navsim.report.run import run_answer, run_tables, write_run_page
-from navsim.report.sweep import sweep_answer, sweep_tables
-from navsim.report.tables import Table
+from navsim.reports.audit import audit_answer, audit_table
+from navsim.reports.run import run_answer, run_tables
+from navsim.reports.sweep import sweep_answer, sweep_tables
+from navsim.reports.tables import Data, Table
+
+STYLES = {"loophole": "red", "fragile": "yellow"}
 
 
-def present_run(run: RunFolder, out: Path | None = None) -> None:
-    """Write the page, by default in the run's own folder, and print the result."""
-    result, page = run.result(), write_run_page(run, out)
-    show(run_tables(result))
-    say("", *run_answer(result), style="bold")
-    say(f"Files:  {run.path}", f"Report: {page}")
+def show_result(result: Data) -> int:
+    """Of a run or of a sweep, with its answer last."""
+    out = Path(result["out"])
+    if "variants" in result:
+        tables = sweep_tables(result)
+        show([*(part for table in tables[1:] for part in _narrowed(table)), *tables[:1]])
+        say("", *sweep_answer(result), style="bold")
+    else:
+        show(run_tables(result))
+        say("", *run_answer(result), style="bold")
+    say(f"Files:  {out}", f"Report: {out / 'report.html'}")
+    say(*(f"Video:  {video}" for video in out.glob("video.gif")))
+    return 1 if result.get("failed") else 0
 
 
-def present_sweep(summary: Mapping[str, Any], folder: Path) -> int:
-    """Print a summary, its answer last. Returns the exit status."""
-    tables = sweep_tables(summary)
-    described = [part for table in tables[1:] for part in _narrowed(table)]
-    show([*described, *tables[:1]])
-    say("", *sweep_answer(summary), style="bold")
-    say(f"Files:  {folder}", f"Report: {folder / 'report.html'}")
-    return 1 if summary["failed"] else 0
+def show_audit(audit: Data) -> int:
+    show([audit_table(audit)])
+    offered: set[str] = set()
+    for finding in audit["findings"]:
+        severity = finding["severity"]
+        say("", f"{severity}: {finding['message']}", style=STYLES.get(severity))
+        for mend in finding["mends"]:
+            command = shlex.join(mend["overrides"])
+            text = (
+                "(as above)" if command in offered else f"(then {mend['verdict']})\n      {command}"
+            )
+            say(f"  mend: {mend['summary']} {text}")
+            offered.add(command)
+    say("", *audit_answer(audit), style="bold")
+    say(f"Report: {Path(audit['out'], 'report.html')}")
+    return 1 if audit["verdict"] in ("loophole", "unknown") else 0
+
+
+def show_export(description: Data) -> int:
+    policy = Path(description["out"], "policy.pt2")
+    say(f"Policy:             {policy}", f"Inputs and outputs: {policy.with_suffix('.json')}")
+    say(f"To run it:          torch.export.load({str(policy)!r}).module()(readings)")
+    return 0
+
+
+def show_terms(found: Data) -> int:
+    types = [
+        [n, t["kind"], ", ".join(t["parameters"]), t["doc"]] for n, t in found["types"].items()
+    ]
+    quantities = [
+        [n, str(q["shape"]), q["unit"], q["frame"], q["doc"]]
+        for n, q in found["quantities"].items()
+    ]
+    aliases = [[name, a["key"], str(a["value"])] for name, a in found["aliases"].items()]
+    title = f"Quantities of {found['task']}, for each environment"
+    tables = [
+        Table("Term types", ["type", "kind", "parameters", "raw value"], types, (0, 1, 2, 3)),
+        Table(
+            title, ["quantity", "shape", "unit", "frame", "meaning"], quantities, (0, 1, 2, 3, 4)
+        ),
+        Table("Short names", ["short", "in full", "value"], aliases, (0, 1)),
+    ]
+    show(table for table in tables if table.rows)
+    return 0
 
 
 def _narrowed(table: Table) -> list[Table]:

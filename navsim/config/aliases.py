@@ -1,14 +1,14 @@
 """Short names, such as rewards.collision_penalty, folded into the table of terms."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from navsim.config.tree import Tree, flatten, merge, nest
 from navsim.errors import ConfigError, suggest
+from navsim.tree import Tree, flatten, merge, nest
 
-LONG_KEYS = ("terms", "scale_by_dt")
+LONG_KEYS = ("terms", "scale_by_dt", "aliases")
 
 
-def declared_aliases(layers: list[Tree]) -> dict[str, str]:
+def declared_aliases(layers: Iterable[Tree]) -> dict[str, str]:
     """Short name -> `term.key`."""
     rewards = merge(*layers).get("rewards")
     aliases = rewards.get("aliases", {}) if isinstance(rewards, dict) else {}
@@ -27,7 +27,7 @@ def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
         return layer
     folded = {key: value for key, value in rewards.items() if key in LONG_KEYS}
     for name, value in rewards.items():
-        if name in (*LONG_KEYS, "aliases"):
+        if name in LONG_KEYS:
             continue
         if name not in aliases:
             raise ConfigError(
@@ -42,10 +42,3 @@ def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
             )
         folded = merge(folded, nest(long, value))
     return {**layer, "rewards": folded}
-
-
-def in_short_names(message: str, typed: Tree, aliases: Mapping[str, str]) -> str:
-    """An error about a key, in the form that the user typed."""
-    for name in aliases.keys() & typed.get("rewards", {}).keys():
-        message = message.replace(f"rewards.terms.{aliases[name]} ", f"rewards.{name} ")
-    return message

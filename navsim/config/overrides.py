@@ -1,75 +1,77 @@
-"""Hydra's override grammar, made forgiving of what people type and paste."""
+"""Hydra's override grammar, from Python values and from what people type and paste."""
 
-import math
-from collections.abc import Iterable, Sequence
-from itertools import islice, product
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from os import PathLike
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from navsim.config.library import Library
-from navsim.config.schema import MAX_JOBS
 from navsim.errors import ConfigError
 from navsim.text import plain_signs
+from navsim.tree import flatten
 
-LISTS = ("plugins", "zero", "ablate.terms")
+Overrides = Iterable[str] | Mapping[str, Any]
+
+QUOTES = "'\""
 TEXTS = ("out", "baseline", "compare", "wandb.project", "wandb.entity")
 
 
-def parse_overrides(texts: Iterable[str], library: Library | None = None) -> list[Override]:
-    """With a library, `glob(*)` can list a group's options."""
-    parser = OverridesParser.create(library.loader if library else None)
-    overrides = []
-    for text in texts:
-        try:
-            overrides += parser.parse_overrides([_tidy(text, sweeping=library is not None)])
-        except HydraException:
-            raise ConfigError(
-                f"Cannot read '{text}'. Write key=value, with no space around the = and with "
-                "inner quotes around unusual text, as in \"key='a (b)'\"."
-            ) from None
-    return overrides
+def as_texts(overrides: Overrides) -> list[str]:
+    """In a dict, flat or nested, a string means what it would after the = on a command line."""
+    if isinstance(overrides, str):
+        raise ConfigError("Give the overrides as a list or a dict, such as ['sim=fast', 'seed=1'].")
+    if not isinstance(overrides, Mapping):
+        return list(overrides)
+    return [
+        key
+        if key.startswith("~")
+        else f"{key}={value if isinstance(value, str | PathLike) else literal(value)}"
+        for key, value in flatten(overrides).items()
+    ]
 
 
-def expand(overrides: Sequence[Override]) -> list[list[str]]:
-    """The overrides of each job of a grid sweep, in Hydra's order."""
-    axes = {}
-    for override in overrides:
-        key = override.get_key_element()
-        if override.is_interval_sweep():
-            raise ConfigError(f"'{override.input_line}' needs an optimising hydra/sweeper.")
-        if override.is_sweep_override():
-            values = islice(override.sweep_string_iterator(), MAX_JOBS + 1)
-            axes[key] = [f"{key}={value}" for value in dict.fromkeys(values)]
-        else:
-            axes[key] = [str(override.input_line)]
-        if not axes[key]:
-            raise ConfigError(f"'{override.input_line}' has no values, so no job would run.")
-    check_job_count(math.prod(map(len, axes.values())))
-    return [list(job) for job in product(*axes.values())]
+def literal(value: Any) -> str:
+    """A Python value in Hydra's grammar."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, bool | int | float | None):
+        return "null" if value is None else repr(value).lower()
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{literal(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return f"[{','.join(map(literal, value))}]"
+    return QuotedString(str(value), Quote.single).with_quotes()
 
 
-def check_job_count(count: int) -> None:
-    if count > MAX_JOBS:
-        raise ConfigError(f"A sweep has at most {MAX_JOBS:,} jobs. Split this one.")
+def key_of(text: str) -> str:
+    return text.partition("=")[0].lstrip("+~")
 
 
-def quoted(text: str) -> str:
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return text
-    return QuotedString(text, Quote.single).with_quotes()
+def parse_override(text: str, sweeping: bool = False) -> Override:
+    for spelling in _spellings(text, sweeping):
+        with suppress(HydraException):
+            return OverridesParser.create().parse_overrides([spelling])[0]
+    raise ConfigError(
+        f"Cannot read '{text}'. Write key=value, with no space around the = and with "
+        "inner quotes around unusual text, as in \"key='a (b)'\"."
+    )
 
 
-def _tidy(text: str, sweeping: bool) -> str:
+def _spellings(text: str, sweeping: bool) -> Iterator[str]:
+    """What the text may mean, the likeliest first."""
     key, equals, value = text.partition("=")
-    name = key.lstrip("+~")
+    name = key_of(text)
     if not equals or value == "null" or value.startswith(("'", '"')):
-        return text
-    if name == "plugins" and "]," not in value:
-        entries = value.removeprefix("[").removesuffix("]").split(",")
-        return f"{key}=[{','.join(quoted(e.strip()) for e in entries if e.strip())}]"
-    if name in TEXTS or name.endswith(".path"):
-        parts = value.split(",") if sweeping and name not in TEXTS else [value]
-        return f"{key}={','.join(map(quoted, parts))}"
-    return plain_signs(text).replace("\N{EN DASH}", "-")
+        yield text
+    elif name in TEXTS:
+        yield f"{key}={literal(value)}"
+    elif name == "plugins" and "]," not in value:
+        entries = [entry.strip() for entry in value.removeprefix("[").removesuffix("]").split(",")]
+        yield f"{key}={literal(entry.strip(QUOTES) for entry in entries if entry)}"
+    else:
+        if name != "scene.path":
+            yield plain_signs(text).replace("\N{EN DASH}", "-")
+        if name.endswith(".path"):
+            yield f"{key}={','.join(map(literal, value.split(',') if sweeping else [value]))}"

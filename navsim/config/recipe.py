@@ -1,68 +1,108 @@
-"""A checked config together with its code: everything needed to build a run's parts."""
-
-from __future__ import annotations
+"""A checked config together with its code: all that decides a run."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
-from navsim.child import available_cores
-from navsim.config.aliases import in_short_names
 from navsim.config.schema import Config
-from navsim.env.task import TASKS, Setup, Split, Task
+from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.task import TASKS, Task
 from navsim.errors import ConfigError, suggest
+from navsim.plugins.code import UserCode
 from navsim.plugins.loading import Plugin
-from navsim.records.folder import new_folder
 from navsim.reward.table import RewardTable
-from navsim.settings import parse
+from navsim.reward.term import TERMS
+from navsim.settings import field_values, parse
+from navsim.storage import file_hash
+from navsim.tree import Tree
 
-if TYPE_CHECKING:
-    from navsim.env.environment import Environment
-    from navsim.reward.manager import RewardManager
+TASK_PARTS = ("task", "scene", "robot")
+PARTS = (*TASK_PARTS, "rewards")
 
-ENVS_A_WORKER = 6  # with fewer, passing messages costs more than it saves
+
+@dataclass(frozen=True)
+class Origin:
+    """How the config was written, so that messages and mends can use the user's own words."""
+
+    aliases: Mapping[str, str]
+    choices: Mapping[str, str]  # the option chosen for each group
+    typed: frozenset[str]  # the keys that overrides set
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        """The short names that were typed, by their long form."""
+        short = {f"rewards.terms.{long}": f"rewards.{name}" for name, long in self.aliases.items()}
+        return {long: name for long, name in short.items() if name in self.typed}
 
 
 @dataclass(frozen=True)
 class Recipe:
     config: Config
-    plugins: tuple[Plugin, ...]
-    aliases: Mapping[str, str]
-    choices: Mapping[str, str]  # the option chosen for each group
-    typed: dict[str, Any]  # the values given as overrides
-    hydra: dict[str, Any]  # what the config files say to Hydra about sweeping
+    task: Task
+    reward: RewardTable
+    derived: Mapping[str, type[DerivedQuantity]]
+    code: UserCode
+    origin: Origin
+    task_config: Tree  # as it was written, for the record
 
-    @cached_property
-    def table(self) -> RewardTable:
-        return RewardTable.parse(self.config.rewards)
-
-    @cached_property
-    def task(self) -> Task:
-        settings = dict(self.config.task)
-        name = str(settings.pop("name", ""))
-        cls = TASKS.find(name)
-        for group in ("scene", "robot"):
-            if (chosen := getattr(self.config, group)) is not None:
-                if group not in {field.name for field in fields(cls)}:
-                    raise ConfigError(f"task={name} has no use for a {group}. Leave it out.")
-                settings[group] = chosen
-        config = self.config
+    @classmethod
+    def read(cls, tree: Tree, plugins: Sequence[Plugin], origin: Origin) -> Self:
+        """Check a resolved config. Its plugins must be the latest loaded."""
+        config = read_config(tree)
+        reward = RewardTable.parse(tree.get("rewards", {"terms": {}}), origin.spellings)
+        task_config = {part: tree[part] for part in TASK_PARTS if tree.get(part) is not None}
+        task = read_task(task_config)
+        used: dict[tuple[str, str], type] = {
+            (TASKS.what, task_config["task"]["name"]): type(task),
+            **{(TERMS.what, e.type): type(reward.terms[n]) for n, e in reward.entries.items()},
+            **{(DERIVED.what, name): kind for name, kind in DERIVED.items()},
+        }
+        code = UserCode.of(plugins, used)
+        recipe = cls(config, task, reward, dict(DERIVED), code, origin, task_config)
         sims = {"sim": config.sim, "eval.sim": config.eval.sim, "audit.sim": config.audit.sim}
         for key, sim in sims.items():
-            if sim and sim not in cls.simulators:
-                raise ConfigError(f"task={name} has no {key}={sim}. {suggest(sim, cls.simulators)}")
-        try:
-            return parse(cls, settings, "task")
-        except ConfigError as error:
-            message = str(error).replace("task.scene", "scene").replace("task.robot", "robot")
-            if message.startswith("Unknown key 'scene."):
-                message += (
-                    f" Other scenes than {self.choices.get('scene', 'this')} have other keys."
+            if sim and sim not in task.simulators:
+                mend = suggest(sim, task.simulators)
+                raise ConfigError(f"task={recipe.task_name} has no {key}={sim}. {mend}")
+        return recipe.without(config.zero)
+
+    def to_dict(self) -> Tree:
+        """The content of config.yaml."""
+        return {**self.task_config, "rewards": self.reward.to_dict(), **field_values(self.config)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels as its code and its resolved config, whatever its objects hold by now."""
+        return _arrive, (self.code, self.to_dict(), self.origin, self.hashes)
+
+    def replace(self, **settings: Any) -> Self:
+        return replace(self, config=replace(self.config, **settings))
+
+    def with_reward(self, reward: RewardTable) -> Self:
+        return replace(self, reward=reward)
+
+    def with_weights(self, weights: Mapping[str, float]) -> Self:
+        return self.with_reward(self.reward.with_weights(weights))
+
+    def without(self, terms: Sequence[str]) -> Self:
+        """A copy with these terms ablated."""
+        for name in terms:
+            if name not in self.reward.terms:
+                raise ConfigError(
+                    f"zero names no term '{name}'. {suggest(name, self.reward.terms)}"
                 )
-            raise ConfigError(message) from None
+        zero = tuple(dict.fromkeys([*self.config.zero, *terms]))
+        return self.with_weights(dict.fromkeys(terms, 0)).replace(zero=zero)
+
+    @cached_property
+    def hashes(self) -> dict[str, dict[str, str]]:
+        """Of the code and the files that it depends on."""
+        return {**self.code.hashes(), "files": {p.name: file_hash(p) for p in self.task.files()}}
+
+    @property
+    def task_name(self) -> str:
+        return str(self.task_config["task"]["name"])
 
     @property
     def eval_sim(self) -> str:
@@ -81,44 +121,26 @@ class Recipe:
         """The training step at which scheduled weights stand for good."""
         return self.config.steps or math.inf
 
-    def out(self, label: str) -> Path:
-        """The folder that the user named, or a new one."""
-        return Path(self.config.out).expanduser() if self.config.out else new_folder(label)
 
-    def manager(self, env_steps: float = 0) -> RewardManager:
-        from navsim.reward.manager import RewardManager  # torch, which bad input need not wait for
+def read_config(tree: Tree) -> Config:
+    return parse(Config, {key: v for key, v in tree.items() if key not in PARTS}, beside=PARTS)
 
-        try:
-            manager = RewardManager(self.config.rewards)
-        except ConfigError as error:
-            raise ConfigError(in_short_names(str(error), self.typed, self.aliases)) from None
-        manager.set_step(env_steps)
-        return manager
 
-    def environment(self, manager: RewardManager, setup: Setup, resumed_at: int = 0) -> Environment:
-        from navsim.env.environment import Environment
+def read_task(parts: Tree) -> Task:
+    if not isinstance(parts.get("task"), dict):
+        raise ConfigError("task should name a task, or be a table of its keys.")
+    settings = dict(parts["task"])
+    cls = TASKS.find(name := str(settings.pop("name", "")))
+    groups = [group for group in TASK_PARTS[1:] if parts.get(group) is not None]
+    for group in groups:
+        if group not in {field.name for field in fields(cls)}:
+            raise ConfigError(f"task={name} has no use for a {group}. Leave it out.")
+    settings |= {group: parts[group] for group in groups}
+    return parse(cls, settings, "task", spellings={f"task.{group}": group for group in groups})
 
-        config = self.config
-        useful = 1 if setup.sim == "fast" else max(1, setup.num_envs // ENVS_A_WORKER)
-        workers = config.workers or min(useful, available_cores())
-        seed = (config.seed, resumed_at)
-        return Environment(self.task, manager, setup, config.gamma, seed, workers)
 
-    def specimen(self, setup: Setup | None = None) -> Environment:
-        """A small environment to look into or to watch: by default one, in the quickest sim."""
-        return self.environment(self.manager(), setup or Setup(self.quickest_sim, 1))
-
-    def training_setup(self) -> Setup:
-        return Setup(self.config.sim, self.config.num_envs)
-
-    def viewing_setup(self, unseen: bool = False) -> Setup | None:
-        """For eval.video or eval.gui, if either was asked for."""
-        wanted = self.config.eval
-        if not (wanted.video or wanted.gui):
-            return None
-        return Setup(self.eval_sim, 1, wanted.split, unseen, "window" if wanted.gui else "camera")
-
-    def judging_setup(self, sim: str, split: Split, unseen: bool = False) -> Setup:
-        """The batch is of a fixed size, since a network's last digits depend on it."""
-        batch = min(self.config.eval.episodes, 200 if sim == "fast" else 16)
-        return Setup(sim, batch, split, unseen)
+def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree) -> Recipe:
+    recipe = replace(Recipe.read(tree, code.plugins, origin), code=code)
+    if recipe.hashes != hashes:
+        raise ConfigError("The task's files were edited while the sweep ran.")
+    return recipe

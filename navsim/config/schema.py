@@ -1,13 +1,12 @@
-"""The typed config. conf/navsim.yaml holds the defaults and says what each key does."""
+"""The typed settings. conf/navsim.yaml holds the defaults and says what each key does."""
 
-import json
 import re
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from navsim.learn.settings import LearnerSettings, PPOSettings
+from navsim.learn.hyperparameters import LearnerSettings, PPOSettings
 from navsim.settings import Settings, Share
 
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
@@ -55,11 +54,9 @@ class WandbSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings):
-    task: dict[str, Any]  # its name and its own keys, which the task's class checks
-    scene: dict[str, Any] | None = None
-    robot: dict[str, Any] | None = None
+    """The settings of a run, beside its task and its reward."""
+
     sim: str
-    rewards: dict[str, Any]
     zero: tuple[str, ...]
     learner: LearnerSettings
     seed: Seed
@@ -90,7 +87,3 @@ class Config(Settings):
             raise ValueError("PPO needs a budget. Set steps.")
         elif self.num_envs * self.learner.rollout > MAX_ROLLOUT:
             raise ValueError(f"num_envs times learner.rollout is over {MAX_ROLLOUT:,}. Lower one.")
-
-    def to_dict(self) -> dict[str, Any]:
-        data: dict[str, Any] = json.loads(json.dumps(asdict(self)))  # tuples become lists
-        return {k: v for k, v in data.items() if v is not None or k not in ("scene", "robot")}

@@ -1,23 +1,62 @@
 """Where Hydra finds config groups: in folders, and in the classes of registered tasks."""
 
 import re
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+import yaml
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from navsim.config.tree import merge
+from navsim.config.schema import Config
 from navsim.env.task import TASKS
 from navsim.errors import ConfigError
-from navsim.text import read_yaml_text
+from navsim.text import read_yaml
+from navsim.tree import Tree, merge
 
 ENDINGS = (".yaml", ".yml")
+# A folder called `plugins` or `out` in a --config-dir must not turn that key into a group.
+NO_GROUPS = {f.name for f in fields(Config)} - {
+    "sim",
+    "learner",
+    "ablate",
+    "eval",
+    "audit",
+    "wandb",
+}
+
+Edit = Callable[[str, Tree], Tree]  # from a config's name and content, to what Hydra is given
 
 
-class FolderSource(ConfigSource):
+class _Dialect(yaml.SafeLoader):
+    """YAML as Hydra reads it: 1e6 is a number, and a date is text."""
+
+
+_Dialect.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d[\d_]*(\.[\d_]*)?[eE][-+]?\d+$"), None
+)
+_Dialect.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+class Source(ConfigSource):
+    edit: ClassVar[Edit | None] = None  # on the class, since Hydra makes and copies the instances
+
+    def available(self) -> bool:
+        return True
+
+    def _result(self, name: str, content: Tree, package: str | None) -> ConfigResult:
+        try:
+            config = OmegaConf.create(Source.edit(name, content) if Source.edit else content)
+        except OmegaConfBaseException as error:
+            raise ConfigError(f"{name}: {str(error).splitlines()[0]}. Mend it.") from None
+        return ConfigResult(self.provider, self.full_path(), config, {"package": package})
+
+
+class FolderSource(Source):
     """YAML files however they were saved: any common encoding, and either ending."""
 
     @staticmethod
@@ -28,20 +67,12 @@ class FolderSource(ConfigSource):
         path, *twins = self._files(config_path)
         if twins:
             raise ConfigError(f"Both {path} and {twins[0]} exist. Keep one.")
-        text = read_yaml_text(path)
-        header = self._get_header_dict(text)
-        if config_path.startswith("experiment/") and header["package"] is None:
-            header["package"] = "_global_"
-        try:
-            return ConfigResult(self.provider, self.full_path(), OmegaConf.create(text), header)
-        except OmegaConfBaseException as error:
-            raise ConfigError(f"{path}: {str(error).splitlines()[0]}. Mend it.") from None
-
-    def available(self) -> bool:
-        return True
+        content, text = read_yaml(path, _Dialect)
+        implied = "_global_" if config_path.startswith("experiment/") else None
+        return self._result(config_path, content, self._get_header_dict(text)["package"] or implied)
 
     def is_group(self, config_path: str) -> bool:
-        return Path(self.path, config_path).is_dir()
+        return config_path not in NO_GROUPS and Path(self.path, config_path).is_dir()
 
     def is_config(self, config_path: str) -> bool:
         return bool(self._files(config_path))
@@ -51,13 +82,13 @@ class FolderSource(ConfigSource):
         return [path for end in ENDINGS if (path := Path(self.path, stem + end)).is_file()]
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
-        entries = Path(self.path, config_path).iterdir()
+        entries = Path(self.path, config_path).glob("[!._]*")
         if results_filter is ObjectType.GROUP:
             return sorted(entry.name for entry in entries if entry.is_dir())
         return sorted(entry.stem for entry in entries if entry.suffix in ENDINGS)
 
 
-class TaskSource(ConfigSource):
+class TaskSource(Source):
     """The groups that a task's class stands for, so that a plugin needs no YAML file."""
 
     @staticmethod
@@ -66,11 +97,7 @@ class TaskSource(ConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         group, _, name = config_path.partition("/")
-        node = OmegaConf.create(self._options(group)[name])
-        return ConfigResult(self.provider, self.full_path(), node, {"package": "_global_"})
-
-    def available(self) -> bool:
-        return True
+        return self._result(config_path, self._options(group)[name], "_global_")
 
     def is_group(self, config_path: str) -> bool:
         return config_path in ("task", "rewards", "sim")

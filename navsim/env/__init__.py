@@ -1,1 +1,1 @@
-"""The task protocol, and the batched environment that steps and scores any task."""
+"""The task protocol, and the batched environment that steps any task. It scores nothing."""

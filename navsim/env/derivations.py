@@ -1,6 +1,6 @@
 """Keeps the derived quantities of a batch up to date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from navsim.env.derived import DERIVED, DerivedQuantity
 from navsim.env.readings import Readings
-from navsim.env.task import Array, Quantity
+from navsim.env.types import Array, Quantity
 from navsim.errors import ConfigError, RewardError
 from navsim.registry import summary_line
 from navsim.reward.manager import explain_failure
@@ -24,10 +24,15 @@ class Derivations:
         self._active: dict[str, DerivedQuantity] = {}
 
     @classmethod
-    def fitting(cls, state: Readings, still: Transition) -> Self:
-        """Take on each registered quantity whose inputs `state` has, and add it there."""
+    def fitting(
+        cls,
+        state: Readings,
+        still: Transition,
+        kinds: Mapping[str, type[DerivedQuantity]] = DERIVED,
+    ) -> Self:
+        """Take on each of `kinds` whose inputs `state` has, and add it there."""
         self = cls()
-        for name, kind in DERIVED.items():
+        for name, kind in kinds.items():
             if name in state:
                 raise ConfigError(f"The task already has a quantity '{name}'. Rename yours.")
             quantity = kind()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from navsim.env.task import Array
+from navsim.env.types import Array
 
 
 @dataclass(frozen=True)

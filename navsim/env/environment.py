@@ -1,7 +1,6 @@
-"""The one place where a step is simulated, judged and scored."""
+"""The one place where a step is simulated, and its outcome decided."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -9,36 +8,36 @@ import torch
 from torch import Tensor
 
 from navsim.env.derivations import Derivations
-from navsim.env.readings import Readings, side_by_side
+from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.readings import Readings
 from navsim.env.seeds import SEEDS
-from navsim.env.task import Array, Quantity, Setup, State, Task
-from navsim.env.workers import start_simulation
+from navsim.env.sharding import start_simulation
+from navsim.env.task import Task
+from navsim.env.types import Array, Quantity, Setup, State
 from navsim.errors import ConfigError, suggest
-from navsim.reward.manager import Reward
 from navsim.reward.transition import Transition
 
+NONE = np.zeros(0, np.int64)
 
-@dataclass(frozen=True)
-class Step:
-    transition: Transition
-    reward: Reward
-    done: Array  # the indices of the environments whose episode ended
-    final: Readings  # the state after the step, before any reset
+
+def finished_in(t: Transition) -> Array:
+    """The indices of the environments whose episode ended."""
+    return np.flatnonzero(t.terminated.numpy() | t.truncated.numpy())
 
 
 class Environment:
-    """A batch of episodes of one task, scored by one reward. It starts out reset."""
+    """A batch of episodes of one task. It starts out reset."""
 
     def __init__(
         self,
         task: Task,
-        score: Callable[[Transition], Reward],
         setup: Setup,
         gamma: float,
         seed: int | Sequence[int] = 0,
         workers: int = 1,
+        derived: Mapping[str, type[DerivedQuantity]] = DERIVED,
     ) -> None:
-        self.task, self.score, self.setup, self.gamma = task, score, setup, gamma
+        self.task, self.setup, self.gamma = task, setup, gamma
         self.num_envs = setup.num_envs
         self.actions = task.actions()
         self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
@@ -54,7 +53,7 @@ class Environment:
             self._check_readings()
             still = self.standstill()
             self.outcomes = tuple(still.outcome)
-            self.derived = Derivations.fitting(self.state, still)
+            self.derived = Derivations.fitting(self.state, still, derived)
             self.quantities |= self.derived.quantities
             self.observed = self._observed()
         except BaseException:
@@ -73,7 +72,7 @@ class Environment:
         earlier, self.state = self.state, self._read()
         self.derived.restart(self.state, earlier, self._steps > 0)
 
-    def step(self, action: Tensor | Array, reset: bool = True) -> Step:
+    def step(self, action: Tensor | Array, reset: bool = True) -> Transition:
         """Act in every environment. With `reset`, those that finish begin a new episode."""
         clipped = np.minimum(np.maximum(np.asarray(action, np.float32), -1), 1)
         if clipped.shape != self._previous_action.shape or np.isnan(clipped.sum()):
@@ -82,21 +81,18 @@ class Environment:
         self.simulation.step(clipped)
         self._steps += 1
         after = self._read()
-        flags = {**self.task.outcomes(after.arrays), "timeout": self._steps >= self.task.max_steps}
+        flags = dict(self.task.outcomes(after.arrays))
+        flags["timeout"] = np.logical_or(
+            flags.get("timeout", False), self._steps >= self.task.max_steps
+        )
         t = self._transition(after, clipped, self._previous_action, flags)
         self.derived.update(after, t)
-        reward = self.score(t)
-        done = np.flatnonzero(t.terminated.numpy() | t.truncated.numpy())
 
         self.state, self._previous_action = after, clipped.copy()
-        finished = done if reset else done[:0]
+        finished = finished_in(t) if reset else NONE
         if self.simulation.advance() or len(finished):
             self.reset(finished)
-        return Step(t, reward, done, after)
-
-    def observe(self, state: Readings | None = None) -> Tensor:
-        """The observed quantities side by side, in SI units: shape (n, size)."""
-        return side_by_side((self.state if state is None else state).arrays, self.observed)
+        return t
 
     def standstill(self, ending: str = "") -> Transition:
         """A step in which nothing moves, and which perhaps has the outcome `ending`."""

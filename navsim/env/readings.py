@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from navsim.env.task import Array, State
+from navsim.env.types import Array, State
 
 
 class Readings(Mapping[str, Tensor]):

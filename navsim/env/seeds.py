@@ -1,6 +1,6 @@
 """Episode seeds. The three splits own ranges that never meet, so no test episode is trained on."""
 
-from navsim.env.task import Split
+from navsim.env.types import Split
 
 # 32 bits in all, which every random generator takes whole.
 SEEDS: dict[Split, range] = {

@@ -1,6 +1,5 @@
 """navsim's environment behind Gymnasium's two interfaces."""
 
-from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -9,42 +8,43 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from navsim.build import training_rollout
 from navsim.config.recipe import Recipe
-from navsim.env.environment import Step
 from navsim.env.readings import Readings
-from navsim.env.task import Array, Setup
+from navsim.env.types import Array
 from navsim.errors import ConfigError
 from navsim.interop.info import Info, blank_rows, first_row, step_info, with_masks
+from navsim.rollout.scoring import Step
 
 
 class _Batch:
     """What the two interfaces share."""
 
-    def __init__(self, recipe: Recipe, setup: Setup, render_mode: str | None) -> None:
+    def __init__(self, recipe: Recipe, render_mode: str | None) -> None:
         if render_mode not in (None, "rgb_array"):
             raise ConfigError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
-        self.manager = recipe.manager()
-        self.env = env = recipe.environment(self.manager, setup)
+        self.rollout = training_rollout(recipe, curves=False)
+        self.env = env = self.rollout.env
+        self.manager = self.rollout.manager
+        # Gymnasium's rule: unless someone chose a seed, each copy plays other episodes.
+        if not (recipe.config.seed or "seed" in recipe.origin.typed):
+            env.rng = np.random.default_rng()
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / env.task.dt) or 1}
-        self.observation_space = spaces.Box(-np.inf, np.inf, env.observe().shape[1:])
+        self.observation_space = spaces.Box(-np.inf, np.inf, self.rollout.observe().shape[1:])
         self._choices = np.array(env.actions.choices)
         box = spaces.Box(-1, 1, (len(env.actions.names),))
         self.action_space: spaces.Space[Any] = (
             spaces.Discrete(len(self._choices)) if len(self._choices) else box
         )
-        self._steps = 0
 
     def step(self, actions: Any) -> Step:
         count = self.env.num_envs
         if len(self._choices):
             actions = self._choices[np.reshape(actions, count)]
-        step = self.env.step(np.reshape(actions, (count, -1)), reset=False)
-        self._steps += count
-        self.manager.set_step(self._steps)
-        return step
+        return self.rollout.step(np.reshape(actions, (count, -1)), reset=False)
 
     def look(self, state: Readings) -> tuple[Array, Info]:
-        return self.env.observe(state).numpy(), {k: v.copy() for k, v in state.arrays.items()}
+        return self.rollout.observe(state).numpy(), {k: v.copy() for k, v in state.arrays.items()}
 
     def picture(self, index: int) -> Array:
         env = self.env
@@ -59,17 +59,16 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, recipe: Recipe, render_mode: str | None = None) -> None:
-        setup = replace(recipe.training_setup(), num_envs=1)
-        self._batch = batch = _Batch(recipe, setup, render_mode)
+        self._batch = batch = _Batch(recipe, render_mode)
         self.observation_space, self.action_space = batch.observation_space, batch.action_space
         self.metadata, self.render_mode, self.manager = batch.metadata, render_mode, batch.manager
-        self.np_random = batch.env.rng  # from the config's seed, until reset is given another
+        self.np_random = batch.env.rng
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
         env = self._batch.env
         env.rng = self.np_random
-        env.reset()
+        self._batch.rollout.reset()
         observation, readings = self._batch.look(env.state)
         return observation[0], first_row(readings)
 
@@ -88,7 +87,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 
 class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
     def __init__(self, recipe: Recipe, mode: AutoresetMode, render_mode: str | None = None) -> None:
-        self._batch = batch = _Batch(recipe, recipe.training_setup(), render_mode)
+        self._batch = batch = _Batch(recipe, render_mode)
         self.num_envs = batch.env.num_envs
         self.render_mode, self.manager = render_mode, batch.manager
         self.metadata, self._mode = {**batch.metadata, "autoreset_mode": mode}, mode
@@ -104,7 +103,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         env = self._batch.env
         chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
         env.rng = self.np_random
-        env.reset(np.flatnonzero(chosen))
+        self._batch.rollout.reset(np.flatnonzero(chosen))
         self._ended[chosen] = False
         observation, readings = self._batch.look(env.state)
         return observation, with_masks(readings, self.num_envs)
@@ -115,7 +114,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         paid, flags = step.reward.total.numpy(), (t.terminated.numpy(), t.truncated.numpy())
         if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
             # For these the step was only a reset: nothing happened, and nothing is paid.
-            env.reset(np.flatnonzero(self._ended))
+            self._batch.rollout.reset(np.flatnonzero(self._ended))
             blank_rows(info, self._ended)
             for column in (paid, *flags):
                 column[self._ended] = 0
@@ -125,7 +124,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         if self._mode is AutoresetMode.SAME_STEP and self._ended.any():
             final = {"final_obs": observation, "final_info": dict(result)}
             result |= final | {f"_{key}": self._ended.copy() for key in final}
-            env.reset(step.done)
+            self._batch.rollout.reset(step.done)
             observation, readings = self._batch.look(env.state)
             result |= readings
         return observation, paid, *flags, result

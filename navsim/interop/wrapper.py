@@ -10,12 +10,12 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from navsim.env.derivations import Derivations
-from navsim.env.environment import Step
 from navsim.env.readings import Readings
-from navsim.env.task import Array
+from navsim.env.types import Array
 from navsim.interop.info import Info, first_row, step_info
 from navsim.reward.manager import RewardManager
 from navsim.reward.transition import Transition
+from navsim.rollout.scoring import Scorer
 
 
 def _by_info(info: Info) -> str:
@@ -43,10 +43,11 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
     ) -> None:
         super().__init__(env)
         self.manager = RewardManager(rewards)
+        self._scorer = Scorer(self.manager, training=True)
         self._quantities, self._outcome, self._endings = quantities, outcome, ("success", *failures)
         self._dt, self._gamma = dt, gamma
         self._derived: Derivations | None = None
-        self._episode_steps = self._all_steps = 0
+        self._episode_steps = 0
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -71,10 +72,8 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         after = self._read(observation, info)
         t = self._transition(after, torch.from_numpy(self._scaled(action))[None], ending, truncated)
         self._derived.update(after, t)
-        step = Step(t, self.manager(t), np.zeros(0, int), after)
+        step = self._scorer(t)
         self._state, self._last_action = after, t.action
-        self._all_steps += 1
-        self.manager.set_step(self._all_steps)
         info = {**info, **first_row(step_info(step)), "original_reward": own_reward}
         return observation, float(step.reward.total), terminated, truncated, info
 

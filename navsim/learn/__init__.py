@@ -1,1 +1,1 @@
-"""Learners, their policies, and the training curves and evaluation that judge them."""
+"""Learners, their policies, and evaluation."""

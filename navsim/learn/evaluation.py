@@ -1,4 +1,4 @@
-"""Judges a policy on fixed episodes, by what happened as well as by what it was paid."""
+"""Evaluates a policy on fixed episodes, by what happened as well as by what it was paid."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 
 from navsim.env.environment import Environment
-from navsim.env.episodes import Episode, play
+from navsim.env.episode import Episode
 from navsim.env.seeds import SEEDS
 from navsim.reward.returns import discounted_return
+from navsim.rollout.episodes import play
+from navsim.rollout.rollout import Rollout
 
 EXAMPLES_AN_OUTCOME = 2
 
@@ -26,24 +28,22 @@ class Evaluation:
     examples: list[Episode]  # the first of each outcome
 
 
-def acting(policy: Policy) -> Callable[[Environment], Tensor]:
-    return torch.inference_mode()(lambda env: policy(env.observe()))
+def acting(policy: Policy) -> Callable[[Rollout], Tensor]:
+    return torch.inference_mode()(lambda rollout: policy(rollout.observe()))
 
 
-def success_rate(env: Environment, policy: Policy, episodes: int) -> float:
-    played = play(env, acting(policy), _seeds(env, episodes))
+def success_rate(rollout: Rollout, policy: Policy, episodes: int) -> float:
+    played = play(rollout, acting(policy), _seeds(rollout.env, episodes))
     return fmean(episode.success for _, episode in played)
 
 
-def evaluate(
-    env: Environment, policy: Policy, weights: Mapping[str, float], episodes: int
-) -> Evaluation:
+def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
     """Play the first `episodes` of the environment's split, without exploration noise."""
-    seeds = _seeds(env, episodes)
+    env, seeds = rollout.env, _seeds(rollout.env, episodes)
     rows: list[dict[str, Any]] = [{}] * len(seeds)
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
-    for index, episode in play(env, acting(policy), seeds):
+    for index, episode in play(rollout, acting(policy), seeds):
         metrics = {n: float(v) for n, v in env.task.metrics(episode).items() if math.isfinite(v)}
         for name, value in metrics.items():
             measured.setdefault(name, []).append(value)
@@ -70,7 +70,7 @@ def evaluate(
                 "raw": _mean(rows, f"reward_raw/{name}"),
                 "weighted": _mean(rows, f"reward/{name}"),
             }
-            for name, weight in weights.items()
+            for name, weight in rollout.manager.weights.items()
         },
         "example": env.task.narrate(min(shown, key=lambda e: e.seed)),
     }

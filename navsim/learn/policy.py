@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from navsim.env.task import Actions, Quantity
+from navsim.env.types import Actions, Quantity
 
 
 class RunningMoments(nn.Module):

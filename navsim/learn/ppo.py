@@ -5,21 +5,21 @@ ever added to a quantity that has the reward's units.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from navsim.env.environment import Environment, Step
 from navsim.learn.adam import Adam
+from navsim.learn.hyperparameters import PPOSettings
 from navsim.learn.policy import NetworkPolicy, RunningMoments, mlp
-from navsim.learn.settings import PPOSettings
+from navsim.rollout.rollout import Rollout
 
 TINY = 1e-30  # guards against 0 / 0 alone
 
 
-def advantages(
+def estimate_advantages(
     rewards: Tensor,
     values: Tensor,
     next_values: Tensor,
@@ -39,8 +39,8 @@ def advantages(
     return estimates
 
 
-class Rollout(NamedTuple):
-    """What was seen, done and paid, by time and environment."""
+class Experience(NamedTuple):
+    """One rollout, by time and environment."""
 
     encoded: Tensor  # one more in time than the rest: it ends with where they stand now
     noise: Tensor  # in standard deviations
@@ -48,7 +48,7 @@ class Rollout(NamedTuple):
     rewards: Tensor
     terminated: Tensor
     truncated: Tensor
-    cut_short: list[Tensor]  # the last observations of the episodes that timed out
+    final_observations: list[Tensor]  # the last observations of the episodes that timed out
 
 
 class Batch(NamedTuple):
@@ -57,15 +57,16 @@ class Batch(NamedTuple):
     inputs: Tensor
     actions: Tensor
     log_densities: Tensor
-    gains: Tensor  # standardised advantages
+    advantages: Tensor  # standardised
     targets: Tensor  # standardised returns
 
 
 class PPO:
     def __init__(
-        self, env: Environment, settings: PPOSettings, budget: int, seed: int, device: str
+        self, rollout: Rollout, settings: PPOSettings, budget: int, seed: int, device: str
     ) -> None:
-        self._env, self._settings, self._budget, self._device = env, settings, budget, device
+        self._rollout, self._settings, env = rollout, settings, rollout.env
+        self._budget, self._device = budget, device
         self._random = torch.Generator().manual_seed(seed)
         self.policy = NetworkPolicy(env.observed, env.actions, settings.hidden, self._random)
         if settings.initial_action:
@@ -78,22 +79,21 @@ class PPO:
         log_std = torch.full((len(env.actions.names),), math.log(settings.initial_std))
         self._model.log_std = self._log_std = nn.Parameter(log_std)
         self._adam = Adam(self._model.to(device).parameters(), settings.max_grad_norm)
-        self.steps = 0
 
     @property
     def progress(self) -> float:
-        return min(self.steps / self._budget, 1.0)
+        return min(self._rollout.env_steps / self._budget, 1.0)
 
-    def iterate(self, take: Callable[[Tensor], Step]) -> dict[str, float]:
-        """Collect one rollout, by calling `take` with each action, and learn from it."""
+    def iterate(self) -> dict[str, float]:
+        """Collect one rollout, and learn from it."""
         rate = self._settings.learning_rate * (1 - self.progress)
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some readings are all alike
-        rollout = self._collect(take)
-        losses = self._learn(self._appraise(rollout), rate)
-        # Only now, so that the update saw the inputs that the rollout acted on.
-        self._features.moments.update(rollout.encoded[:-1].flatten(0, 1))
+        experience = self._collect()
+        losses = self._learn(self._make_batch(experience), rate)
+        # Only now, so that the update saw the inputs that the policy acted on.
+        self._features.moments.update(experience.encoded[:-1].flatten(0, 1))
         return {**losses, "action_std": self._log_std.exp().mean().item(), "learning_rate": rate}
 
     def state_dict(self) -> dict[str, Any]:
@@ -101,7 +101,7 @@ class PPO:
             "model": self._model.state_dict(),
             "adam": (self._adam.moments, self._adam.steps),
             "random": self._random.get_state(),
-            "steps": self.steps,
+            "steps": self._rollout.env_steps,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -109,50 +109,54 @@ class PPO:
         moments, self._adam.steps = state["adam"]
         self._adam.moments.copy_(moments)
         self._random.set_state(state["random"])
-        self.steps = state["steps"]
 
     @torch.inference_mode()
-    def _collect(self, take: Callable[[Tensor], Step]) -> Rollout:
-        env, device = self._env, self._device
-        length = min(self._settings.rollout, math.ceil((self._budget - self.steps) / env.num_envs))
+    def _collect(self) -> Experience:
+        rollout, env, device = self._rollout, self._rollout.env, self._device
+        length = min(
+            self._settings.rollout, math.ceil((self._budget - rollout.env_steps) / env.num_envs)
+        )
         shape = (length, env.num_envs, len(env.actions.names))
         noise = torch.randn(shape, generator=self._random).to(device)
-        seen, actions, paid, final = [], [], [], []
+        encoded, actions, results, final = [], [], [], []
         for deviation in noise * self._log_std.exp():
-            seen.append(self._encoded())
-            actions.append(self.policy.actor(self._features.standardise(seen[-1])) + deviation)
-            step = take(actions[-1].cpu())
+            encoded.append(self._encoded())
+            actions.append(self.policy.actor(self._features.standardise(encoded[-1])) + deviation)
+            step = rollout.step(actions[-1].cpu())
             t = step.transition
-            paid.append((step.reward.total, t.terminated, t.truncated))
+            results.append((step.reward.total, t.terminated, t.truncated))
             if len(step.done) and t.truncated.any():
-                final.append(env.observe(step.final)[t.truncated])
-        self.steps += length * env.num_envs
+                final.append(rollout.observe(step.final)[t.truncated])
         rewards, terminated, truncated = (
-            torch.stack(p).to(device) for p in zip(*paid, strict=True)
+            torch.stack(p).to(device) for p in zip(*results, strict=True)
         )
-        encoded = torch.stack([*seen, self._encoded()])
-        return Rollout(encoded, noise, torch.stack(actions), rewards, terminated, truncated, final)
+        inputs = torch.stack([*encoded, self._encoded()])
+        return Experience(
+            inputs, noise, torch.stack(actions), rewards, terminated, truncated, final
+        )
 
     @torch.inference_mode()
-    def _appraise(self, rollout: Rollout) -> Batch:
-        inputs = self._features.standardise(rollout.encoded)
+    def _make_batch(self, experience: Experience) -> Batch:
+        inputs = self._features.standardise(experience.encoded)
         values = self._value(inputs)
         values, next_values = values[:-1], values[1:].clone()
-        if rollout.cut_short:
-            last = torch.cat(rollout.cut_short).to(self._device)
-            next_values[rollout.truncated] = self._value(self._features(last))
-        ends = rollout.terminated, rollout.truncated
-        discounts = self._env.gamma, self._settings.gae_lambda
-        gains = advantages(rollout.rewards, values, next_values, *ends, *discounts).flatten()
-        returns = gains + values.flatten()
+        if experience.final_observations:
+            last = torch.cat(experience.final_observations).to(self._device)
+            next_values[experience.truncated] = self._value(self._features(last))
+        ends = experience.terminated, experience.truncated
+        discounts = self._rollout.env.gamma, self._settings.gae_lambda
+        advantages = estimate_advantages(
+            experience.rewards, values, next_values, *ends, *discounts
+        ).flatten()
+        returns = advantages + values.flatten()
         if memory := self._settings.return_memory:
             self._returns.count.clamp_(max=memory * len(returns))
         self._returns.update(returns)
         return Batch(
             inputs[:-1].flatten(0, 1),
-            rollout.actions.flatten(0, 1),
-            self._log_density(rollout.noise).flatten(),
-            (gains - gains.mean()) / gains.std(correction=0).clamp(min=TINY),
+            experience.actions.flatten(0, 1),
+            self._log_density(experience.noise).flatten(),
+            (advantages - advantages.mean()) / advantages.std(correction=0).clamp(min=TINY),
             (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
         )
 
@@ -161,12 +165,12 @@ class PPO:
         for _ in range(settings.epochs):
             order = torch.randperm(size, generator=self._random).to(self._device)
             for rows in order.tensor_split(math.ceil(size / settings.minibatch)):
-                inputs, actions, old, gains, targets = (x.index_select(0, rows) for x in batch)
+                inputs, actions, old, advantages, targets = (x.index_select(0, rows) for x in batch)
                 noise = (actions - self.policy.actor(inputs)) / self._log_std.exp()
                 log_ratio = (self._log_density(noise) - old).clamp(max=20)
                 ratio = log_ratio.exp()
                 clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-                policy_loss = -torch.min(ratio * gains, clipped * gains).mean()
+                policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
                 value_loss = nn.functional.mse_loss(self._critic(inputs).squeeze(-1), targets)
                 loss = policy_loss + value_loss / 2 - settings.entropy * self._log_std.sum()
                 self._adam.minimise(loss, rate)
@@ -182,7 +186,7 @@ class PPO:
         return dict(zip(("policy_loss", "value_loss", "kl"), means.tolist(), strict=True))
 
     def _encoded(self) -> Tensor:
-        return self._features.encode(self._env.observe().to(self._device))
+        return self._features.encode(self._rollout.observe().to(self._device))
 
     def _value(self, inputs: Tensor) -> Tensor:
         standard: Tensor = self._critic(inputs).squeeze(-1)

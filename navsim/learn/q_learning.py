@@ -1,16 +1,16 @@
 """Tabular Q-learning, for tasks with few observations and few actions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from navsim.env.environment import Environment, Step
+from navsim.learn.hyperparameters import QLearningSettings
 from navsim.learn.policy import TablePolicy
-from navsim.learn.settings import QLearningSettings
+from navsim.rollout.rollout import Rollout
 
 EPISODES_A_ROW = 5
 
@@ -18,12 +18,12 @@ Key = tuple[float, ...]
 
 
 class QLearning:
-    def __init__(self, env: Environment, settings: QLearningSettings, seed: int) -> None:
-        self._env, self._settings = env, settings
+    def __init__(self, rollout: Rollout, settings: QLearningSettings, seed: int) -> None:
+        self._rollout, self._settings = rollout, settings
         self._rng = np.random.default_rng([seed, 1])
-        self._choices = torch.tensor(env.actions.choices)
+        self._choices = torch.tensor(rollout.env.actions.choices)
         self._values: dict[Key, list[float]] = defaultdict(lambda: [0.0] * len(self._choices))
-        self._episodes = self.steps = 0
+        self._episodes = 0
 
     @property
     def progress(self) -> float:
@@ -35,34 +35,37 @@ class QLearning:
         return TablePolicy(torch.tensor(list(self._values)), self._choices[best])
 
     @torch.inference_mode()
-    def iterate(self, take: Callable[[Tensor], Step]) -> dict[str, float]:
-        """Play a few episodes, by calling `take` with each action, and learn from each step."""
-        env, settings = self._env, self._settings
+    def iterate(self) -> dict[str, float]:
+        """Play a few episodes, and learn from each step."""
+        rollout, settings, gamma = self._rollout, self._settings, self._rollout.env.gamma
         until = min(self._episodes + EPISODES_A_ROW, settings.episodes)
         while self._episodes < until:
             epsilon = max(settings.final_epsilon, 1 - self._episodes / settings.epsilon_episodes)
-            keys = _keys(env.observe())
+            keys = _keys(rollout.observe())
             picks = [self._pick(key, epsilon) for key in keys]
-            step = take(self._choices[picks])
+            step = rollout.step(self._choices[picks])
             t = step.transition
             results = (
                 step.reward.total.tolist(),
-                _keys(env.observe(step.final)),
+                _keys(rollout.observe(step.final)),
                 t.terminated.tolist(),
             )
             for key, pick, reward, reached, ended in zip(keys, picks, *results, strict=True):
-                target = reward + (0 if ended else env.gamma * max(self._values[reached]))
+                target = reward + (0 if ended else gamma * max(self._values[reached]))
                 self._values[key][pick] += settings.step_size * (target - self._values[key][pick])
             self._episodes += len(step.done)
-            self.steps += env.num_envs
         return {"epsilon": epsilon, "episodes": self._episodes}
 
     def state_dict(self) -> dict[str, Any]:
-        return {"values": dict(self._values), "episodes": self._episodes, "steps": self.steps}
+        return {
+            "values": dict(self._values),
+            "episodes": self._episodes,
+            "steps": self._rollout.env_steps,
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._values.update(state["values"])
-        self._episodes, self.steps = state["episodes"], state["steps"]
+        self._episodes = state["episodes"]
 
     def _pick(self, key: Key, epsilon: float) -> int:
         explores = self._rng.random() < epsilon

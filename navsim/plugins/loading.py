@@ -9,9 +9,10 @@ from pathlib import Path
 from types import ModuleType
 
 from navsim.errors import ConfigError
-from navsim.plugins.blame import describe
-from navsim.plugins.sources import file_of, source_files
-from navsim.registry import FILE_PLUGIN_PREFIX, load_entry_points
+from navsim.plugins.imports import file_of, source_files
+from navsim.plugins.tracebacks import describe
+from navsim.registry import FILE_PLUGIN_PREFIX, REGISTERED, Key, load_entry_points
+from navsim.text import user_path
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Plugin:
 
 
 _loaded: dict[str, Plugin] = {}
+_classes: dict[str, dict[Key, type]] = {}  # what each of them registered
 
 
 def loaded_plugins() -> list[Plugin]:
@@ -40,19 +42,36 @@ def loaded_plugins() -> list[Plugin]:
 
 def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugin]:
     """Import each file or module: from `root` if given, else from where the entry says."""
-    plugins = [_load(*_locate(entry, root)) for entry in entries]
-    names = [plugin.name for plugin in plugins]
+    places = [_locate(entry, root) for entry in entries]
+    names = [name for name, _ in places]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise ConfigError(f"Two plugins are called {twice}. Rename or drop one.")
-    return plugins
+    if not places:
+        return []
+    load_entry_points()  # first, so that a clash of names points at the user's line
+    # These may take names from plugins that earlier runs of this process had.
+    others = {key for name, own in _classes.items() if name not in names for key in own}
+    set_aside = {key: REGISTERED.pop(key) for key in list(REGISTERED) if key in others}
+    try:
+        return [_load(*place) for place in places]
+    finally:
+        REGISTERED.update(set_aside | REGISTERED)
 
 
 def forget(plugin: Plugin) -> None:
-    """Drop its modules, so that the next import reads the files again."""
+    """Drop its modules and its classes, so that the next import reads the files again."""
     files = _loaded.pop(plugin.name).files
+    for key, cls in _classes.pop(plugin.name).items():
+        if REGISTERED.get(key) is cls:
+            del REGISTERED[key]
     for name, module in list(sys.modules.items()):
         if file_of(module) in files:
             del sys.modules[name]
+
+
+def plugin_of(cls: type) -> Plugin | None:
+    """The loaded plugin that registered a class."""
+    return next((_loaded[name] for name, own in _classes.items() if cls in own.values()), None)
 
 
 def plugin_roots() -> list[Path]:
@@ -61,7 +80,7 @@ def plugin_roots() -> list[Path]:
 
 def _locate(entry: str, root: Path | None) -> tuple[str, Path]:
     if entry.endswith(".py"):
-        path = root / Path(entry).name if root else Path(entry).expanduser().absolute()
+        path = root / Path(entry).name if root else user_path(entry).absolute()
         if not path.is_file():
             raise ConfigError(f"The plugin {path} does not exist. Check the path in plugins.")
         return path.name, path.parent
@@ -78,9 +97,10 @@ def _locate(entry: str, root: Path | None) -> tuple[str, Path]:
 def _load(name: str, root: Path) -> Plugin:
     if known := _loaded.get(name):
         if known.is_current_in(root):
+            REGISTERED.update(_classes[name])
             return known
         forget(known)
-    load_entry_points()  # first, so that a clash of names is blamed on the user's line
+    before = dict(REGISTERED)
     # Last on the path, a user's random.py cannot shadow a library; a module's folder must lead.
     sys.path.insert(len(sys.path) if name.endswith(".py") else 0, str(root))
     bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it can outlive an edit
@@ -98,6 +118,7 @@ def _load(name: str, root: Path) -> Plugin:
     files = source_files(module, root, taken)
     sources = {f.relative_to(root).as_posix(): f.read_bytes() for f in files if root in f.parents}
     _loaded[name] = Plugin(name, root, sources)
+    _classes[name] = {key: cls for key, cls in REGISTERED.items() if before.get(key) is not cls}
     return _loaded[name]
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 from torch import nn
 
-from navsim.env.task import Actions, Quantity
+from navsim.env.types import Actions, Quantity
 from navsim.errors import ConfigError
 from navsim.learn.policy import restore_policy
 from navsim.storage import FORMAT, check_format, write_bytes

@@ -1,27 +1,24 @@
 """The run folder, which is the record of a run."""
 
 import json
-import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from navsim.errors import ConfigError
-from navsim.storage import read_json, write_json, write_text
-from navsim.text import read_yaml_text
+from navsim.storage import read_json, require, write_json, write_text
+from navsim.text import read_yaml
 
 Row = dict[str, float]
+CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
-
-    BEFORE_CONFIG = ("plugins", "provenance.json")  # what a kill at the very start may leave
 
     @property
     def is_started(self) -> bool:
@@ -42,14 +39,14 @@ class RunFolder:
     def config(self) -> dict[str, Any]:
         if not self.is_started:
             raise ConfigError(f"{self.path} is not a run. Check the path.")
-        config: dict[str, Any] = yaml.safe_load(read_yaml_text(self.path / "config.yaml")) or {}
-        return config
+        config, _ = read_yaml(path := self.path / "config.yaml")
+        return require(config, CONFIG_KEYS, path)
 
     def provenance(self) -> dict[str, Any]:
-        return read_json(self.path / "provenance.json")
+        return read_json(self.path / "provenance.json", "choices", "aliases", "plugins", "files")
 
     def result(self) -> dict[str, Any]:
-        return read_json(self.path / "result.json")
+        return read_json(self.path / "result.json", "task", "sim", "seed", "steps", "eval")
 
     def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
         write_json(self.path / "provenance.json", provenance)
@@ -78,22 +75,6 @@ class RunFolder:
 
 def _line(row: Row) -> str:
     return json.dumps(row, allow_nan=False) + "\n"
-
-
-def new_folder(label: str) -> Path:
-    """A path under outputs/, named after the time, and apart from others of the same second."""
-    return Path("outputs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}_{label}")
-
-
-def destination(source: Path, out: str | None) -> Path:
-    """Where to write what is made from `source`: there, or in `out` if no other work is in it."""
-    path = Path(out).expanduser() if out else source
-    is_used = any(
-        (path / name).is_file() for name in ("provenance.json", "sweep.json", "audit.json")
-    )
-    if is_used and path.resolve() != source.resolve():
-        raise ConfigError(f"{path} holds another run, sweep or audit. Choose another out.")
-    return path
 
 
 def find_runs(folder: Path) -> list[RunFolder]:

@@ -9,8 +9,9 @@ from zipfile import BadZipFile
 import numpy as np
 
 from navsim.env.drawing import Drawing
-from navsim.env.episodes import Episode
-from navsim.env.task import Array, Task
+from navsim.env.episode import Episode
+from navsim.env.task import Task
+from navsim.env.types import Array
 from navsim.errors import ConfigError
 from navsim.storage import FORMAT, check_format, replacing
 

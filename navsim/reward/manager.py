@@ -3,19 +3,17 @@
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from navsim.errors import ConfigError, RewardError, suggest
-from navsim.plugins.blame import describe
+from navsim.errors import RewardError, suggest
 from navsim.plugins.loading import plugin_roots
-from navsim.reward.table import RewardTable, TermEntry
-from navsim.reward.term import TERMS, RewardTerm
+from navsim.plugins.tracebacks import describe
+from navsim.reward.table import RewardTable
 from navsim.reward.transition import Transition
-from navsim.settings import parse
 
 
 @dataclass(frozen=True)
@@ -43,9 +41,9 @@ class RewardManager:
     value of a `rate` term is multiplied by dt, so weighted is always weight times raw.
     """
 
-    def __init__(self, config: Mapping[str, Any]) -> None:
-        self._table = RewardTable.parse(config)
-        self.terms = {name: _build(name, entry) for name, entry in self._table.terms.items()}
+    def __init__(self, config: Mapping[str, Any] | RewardTable) -> None:
+        self._table = config if isinstance(config, RewardTable) else RewardTable.parse(config)
+        self.terms = dict(self._table.terms)
         self.names = tuple(self.terms)
         self._calls = 0
         self._warned: set[str] = set()
@@ -59,7 +57,7 @@ class RewardManager:
 
     def set_step(self, env_steps: float) -> None:
         """Move scheduled weights to where they stand after that many training steps."""
-        weights = {name: entry.weight_at(env_steps) for name, entry in self._table.terms.items()}
+        weights = {name: entry.weight_at(env_steps) for name, entry in self._table.entries.items()}
         if weights != self._weights:
             self._weights = weights
             self._weight_column = torch.tensor(list(weights.values()))[:, None].float()
@@ -113,19 +111,3 @@ def explain_failure(error: Exception, quantities: Mapping[str, Tensor]) -> str:
         lacking = str(error.args[0])
         return f"reads '{lacking}', which this task lacks. {suggest(lacking, quantities)}"
     return f"failed: {describe(error, plugin_roots())}"
-
-
-def _build(name: str, entry: TermEntry) -> RewardTerm:
-    cls = TERMS.find(entry.type)
-    if cls.kind not in ("rate", "event", "difference"):
-        raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
-    if is_dataclass(cls):
-        for key in entry.parameters.keys() & vars(cls).keys() - {f.name for f in fields(cls)}:
-            raise ConfigError(f"{cls.__name__}.{key} is no parameter. Give it a type annotation.")
-        return parse(cls, entry.parameters, f"rewards.terms.{name}", beside=("weight", "schedule"))
-    if entry.parameters:
-        raise ConfigError(
-            f"Unknown key 'rewards.terms.{name}.{next(iter(entry.parameters))}'. The type "
-            f"'{entry.type}' has no parameters; only a dataclass can have them."
-        )
-    return cls()

@@ -1,14 +1,15 @@
 """The reward config: a table of terms, each with a type, a weight and parameters."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from navsim.errors import ConfigError, suggest
 from navsim.registry import check_name
-from navsim.settings import NonNegative, Settings, parse
+from navsim.reward.term import TERMS, RewardTerm
+from navsim.settings import NonNegative, Settings, Spellings, parse, plain_data
 
 # Larger weights would overflow single precision once summed and squared.
 Weight = Annotated[float, Field(ge=-1e12, le=1e12)]
@@ -46,6 +47,11 @@ class TermEntry(Settings):
         return self.schedule.weight_at(self.weight, step) if self.schedule else self.weight
 
     @property
+    def definition(self) -> tuple[Any, ...]:
+        """What decides its raw value."""
+        return self.type, self.parameters
+
+    @property
     def ever_pays(self) -> bool:
         return bool(self.weight or (self.schedule and self.schedule.to))
 
@@ -63,24 +69,53 @@ class _Outline(Settings):
 
 @dataclass(frozen=True)
 class RewardTable:
-    terms: dict[str, TermEntry]
+    """A checked reward config, with its terms built."""
+
+    entries: dict[str, TermEntry]
+    terms: dict[str, RewardTerm]
     scale_by_dt: bool
 
     @classmethod
-    def parse(cls, config: Mapping[str, Any]) -> Self:
-        """Check a reward config, `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
-        outline = parse(_Outline, config, "rewards")
-        if not outline.terms:
-            raise ConfigError("The reward has no terms. Add one under rewards.terms.")
-        entries = {name: _parse_entry(name, outline.terms) for name in outline.terms}
-        return cls(entries, outline.scale_by_dt)
+    def parse(cls, config: Mapping[str, Any], spellings: Spellings = None) -> Self:
+        """From `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
+        entries = read_entries(config, spellings)
+        terms = {name: _build(name, entry, spellings) for name, entry in entries.items()}
+        return cls(entries, terms, config.get("scale_by_dt", False))
+
+    @property
+    def active(self) -> list[str]:
+        """The terms that have a weight, now or later."""
+        return [name for name, entry in self.entries.items() if entry.ever_pays]
+
+    def with_weights(self, weights: Mapping[str, float]) -> Self:
+        """A copy in which these weights hold throughout, whatever their schedules said."""
+        changed = {
+            name: replace(self.entries[name], weight=float(weight), schedule=None)
+            for name, weight in weights.items()
+        }
+        return replace(self, entries=self.entries | changed)
+
+    def with_term(self, name: str, settings: Mapping[str, Any]) -> Self:
+        """A copy with a new term, or with other settings for one that it has."""
+        old = self.entries[name].to_dict() if name in self.entries else {}
+        entry = _parse_entry(name, {name: {**old, **settings}}, None)
+        terms = self.terms | {name: _build(name, entry, None)}
+        return replace(self, entries=self.entries | {name: entry}, terms=terms)
 
     def to_dict(self) -> dict[str, Any]:
-        terms = {name: entry.to_dict() for name, entry in self.terms.items()}
+        terms = {name: plain_data(entry.to_dict()) for name, entry in self.entries.items()}
         return {"scale_by_dt": self.scale_by_dt, "terms": terms}
 
 
-def _parse_entry(name: str, terms: Mapping[str, Any]) -> TermEntry:
+def read_entries(config: Mapping[str, Any], spellings: Spellings = None) -> dict[str, TermEntry]:
+    """A reward config as data. It needs none of the terms' code."""
+    terms = parse(_Outline, config, "rewards").terms
+    if not terms:
+        raise ConfigError("The reward has no terms. Add one under rewards.terms.")
+    return {name: _parse_entry(name, terms, spellings) for name in terms}
+
+
+def _parse_entry(name: str, terms: Mapping[str, Any], spellings: Spellings) -> TermEntry:
     check_name(name, "term")
     node, where = terms[name], f"rewards.terms.{name}"
     if not isinstance(node, dict):
@@ -90,4 +125,21 @@ def _parse_entry(name: str, terms: Mapping[str, Any]) -> TermEntry:
         raise ConfigError(f"{where} is a new term, so it needs a type. {others}")
     common = {key: node[key] for key in ("type", "weight", "schedule") if key in node}
     parameters = {key: value for key, value in node.items() if key not in common}
-    return parse(TermEntry, {**common, "parameters": parameters}, where)
+    return parse(TermEntry, {**common, "parameters": parameters}, where, spellings=spellings)
+
+
+def _build(name: str, entry: TermEntry, spellings: Spellings) -> RewardTerm:
+    cls = TERMS.find(entry.type)
+    if cls.kind not in ("rate", "event", "difference"):
+        raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
+    if is_dataclass(cls):
+        for key in entry.parameters.keys() & vars(cls).keys() - {f.name for f in fields(cls)}:
+            raise ConfigError(f"{cls.__name__}.{key} is no parameter. Give it a type annotation.")
+        where, beside = f"rewards.terms.{name}", ("weight", "schedule")
+        return parse(cls, entry.parameters, where, beside=beside, spellings=spellings)
+    if entry.parameters:
+        raise ConfigError(
+            f"Unknown key 'rewards.terms.{name}.{next(iter(entry.parameters))}'. The type "
+            f"'{entry.type}' has no parameters; only a dataclass can have them."
+        )
+    return cls()

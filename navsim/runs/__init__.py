@@ -1,1 +1,1 @@
-"""One training run: its folder, its W&B record, and what can be done with it later."""
+"""One run: checking its recipe, training and evaluating it, its folder and its W&B record."""

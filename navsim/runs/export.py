@@ -12,14 +12,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from navsim.env.task import Array
+from navsim.env.types import Array
 from navsim.records.checkpoint import Checkpoint
 from navsim.storage import write_bytes, write_json
+from navsim.text import user_path
 
 Readings = ArrayLike | Mapping[str, ArrayLike]
 
 
-class Commander(nn.Module):
+class ExportedPolicy(nn.Module):
     """Readings in SI units in, commands in SI units out."""
 
     limits: Tensor
@@ -75,22 +76,21 @@ class TrainedPolicy:
 
 def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
     """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
-    path = Path(run)
+    path = user_path(run)
     return TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
 
 
-def export_policy(run: Path, folder: Path) -> tuple[Path, Path]:
+def export_policy(run: Path, folder: Path) -> None:
     """Write policy.pt2, for `torch.export.load`, and policy.json, which describes it."""
     checkpoint = Checkpoint.load(run / "checkpoint.pt")
     description, buffer = _describe(checkpoint), io.BytesIO()
     example = (torch.ones(2, description["size"]),)
     batch = ({0: torch.export.Dim("batch")},)
     torch.export.save(
-        torch.export.export(Commander(checkpoint), example, dynamic_shapes=batch), buffer
+        torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch), buffer
     )
     write_bytes(folder / "policy.pt2", buffer.getvalue())
     write_json(folder / "policy.json", description)
-    return folder / "policy.pt2", folder / "policy.json"
 
 
 def _describe(checkpoint: Checkpoint) -> dict[str, Any]:

@@ -1,23 +1,18 @@
-"""What a run was made from, and whether two runs are the same run."""
+"""Whether two runs are the same run: by what their configs mean, and by their code and files."""
 
-import hashlib
-import platform
-import subprocess
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib import metadata
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-from navsim.config.recipe import Recipe
-from navsim.config.tree import Tree, differences, flatten
+from navsim.config.recipe import TASK_PARTS, Recipe, read_config, read_task
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
-from navsim.registry import ENTRY_POINT_GROUP
-from navsim.storage import file_hash
+from navsim.records.out import check_free
+from navsim.reward.table import RewardTable
+from navsim.settings import field_values
+from navsim.tree import Tree, differences, flatten, merge
 
-PACKAGES = ("torch", "numpy", "numba", "pybullet", "hydra-core", "omegaconf", "wandb")
 # What cannot change a result. `zero` has become weights, and plugins and maps count by content.
 INCIDENTAL = (
     *("out", "device", "workers", "wandb", "audit", "eval.video", "eval.gui"),
@@ -25,79 +20,60 @@ INCIDENTAL = (
 )
 
 
-def provenance(recipe: Recipe) -> dict[str, Any]:
-    """All that is needed, beside the config, to tell how a run came about."""
-    return {
-        "command": _command(),
-        "python": platform.python_version(),
-        "packages": _versions(),
-        "git_commit": _git_commit(),
-        "choices": dict(recipe.choices),
-        "aliases": dict(recipe.aliases),
-        **content_hashes(recipe),
-    }
+@dataclass(frozen=True)
+class Identity:
+    values: Tree  # by dotted key, everything that decides a result
+    classes: Mapping[str, str]  # fingerprints, which not every run has recorded
+
+    @classmethod
+    def of(cls, config: Tree, hashes: Mapping[str, Any]) -> Self:
+        values = {
+            key: value
+            for key, value in flatten(_with_defaults(config)).items()
+            if not f"{key}.".startswith(tuple(f"{name}." for name in INCIDENTAL))
+        }
+        for kind, label in (("plugins", "the plugin"), ("files", "the file")):
+            values |= {f"{label} {name}": digest[:10] for name, digest in hashes[kind].items()}
+        return cls(values, hashes.get("classes", {}))
+
+    def changes(self, new: Self) -> dict[str, str]:
+        """What differs, and how."""
+        changed = {
+            k: f"was {a} and is now {b}"
+            for k, (a, b) in differences(self.values, new.values).items()
+        }
+        edited = [
+            name for name, code in self.classes.items() if new.classes.get(name, code) != code
+        ]
+        return changed | {f"the {name}": "was defined differently" for name in edited}
 
 
-def content_hashes(recipe: Recipe) -> dict[str, dict[str, str]]:
-    sources = {path: code for plugin in recipe.plugins for path, code in plugin.sources.items()}
-    return {
-        "plugins": {path: hashlib.sha256(code).hexdigest() for path, code in sources.items()},
-        "files": {path.name: file_hash(path) for path in recipe.task.files()},
-    }
-
-
-def identity(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> Tree:
-    """By dotted key, everything that decides a run's result."""
-    decisive = {
-        key: value
-        for key, value in flatten(config).items()
-        if not any(key == name or key.startswith(f"{name}.") for name in INCIDENTAL)
-    }
-    for kind, label in (("plugins", "the plugin"), ("files", "the file")):
-        decisive |= {f"{label} {name}": digest[:10] for name, digest in hashes[kind].items()}
-    return decisive
-
-
-def identity_of(recipe: Recipe) -> Tree:
-    return identity(recipe.config.to_dict(), content_hashes(recipe))
-
-
-def check_out(folder: RunFolder, recipe: Recipe, **but: Any) -> None:
-    """Refuse a folder that holds anything other than this very run, `but` for some keys."""
+def check_same_run(folder: RunFolder, recipe: Recipe) -> None:
+    """Refuse a folder that holds anything other than this very run."""
+    check_free(folder.path, "a run")
     if not folder.is_started:
-        left = [p.name for p in folder.path.glob("[!.]*") if p.name not in folder.BEFORE_CONFIG]
-        if left or folder.path.is_file():
-            raise ConfigError(f"{folder.path} is in use, and is not a run. Choose another out.")
         return
-    there = identity(folder.config(), folder.provenance())
-    if changes := describe_changes(there, identity_of(recipe) | but):
-        raise ConfigError(f"{folder.path} holds another run: {changes}. Choose another out.")
+    there = Identity.of(folder.config(), folder.provenance())
+    changes = there.changes(Identity.of(recipe.to_dict(), recipe.hashes))
+    if shown := [f"{key} {change}" for key, change in changes.items()]:
+        said = "; ".join(shown[:3]) + (f"; and {len(shown) - 3} more" if len(shown) > 3 else "")
+        raise ConfigError(f"{folder.path} holds another run: {said}. Choose another out.")
 
 
-def describe_changes(old: Tree, new: Tree) -> str:
-    shown = [f"{key} was {a} and is now {b}" for key, (a, b) in differences(old, new).items()]
-    return "; ".join(shown[:3]) + (f"; and {len(shown) - 3} more" if len(shown) > 3 else "")
+def _with_defaults(config: Tree) -> Tree:
+    """Add the keys that it leaves out, among them any that came with a later version.
 
-
-def _command() -> list[str]:
-    program, *words = sys.argv
-    is_ours = Path(program).stem == "navsim" or Path(program).match("navsim/__main__.py")
-    return ["navsim" if is_ours else program, *words]
-
-
-def _versions() -> dict[str, str]:
-    installed = metadata.entry_points(group=ENTRY_POINT_GROUP)
-    versions = {entry.dist.name: entry.dist.version for entry in installed if entry.dist}
-    for name in PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return versions
-
-
-def _git_commit() -> str | None:
-    """Of the working directory, with -dirty if it has changes."""
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True).stdout.strip() or None
-    except OSError:
-        return None
+    A part whose code is not loaded, or that no longer parses, counts as it was written.
+    """
+    defaults: Tree = {}
+    with suppress(ConfigError):
+        defaults |= field_values(read_config(config))
+    with suppress(ConfigError):
+        task = field_values(read_task(config))
+        defaults |= {part: task.pop(part) for part in TASK_PARTS[1:] if part in config}
+        defaults["task"] = task
+    for name, entry in config["rewards"]["terms"].items():
+        with suppress(ConfigError):
+            term = RewardTable.parse({"terms": {name: entry}}).terms[name]
+            defaults = merge(defaults, {"rewards": {"terms": {name: field_values(term)}}})
+    return merge(defaults, config)

@@ -1,6 +1,5 @@
 """Weights & Biases. It shows what the run folder holds, and its troubles never stop a run."""
 
-import logging
 import netrc
 import os
 import shlex
@@ -13,10 +12,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from navsim.config.schema import WandbSettings
+from navsim.progress import log
 
 INIT_SECONDS, FINISH_SECONDS = 8, 15
-
-log = logging.getLogger("navsim")
 
 
 def _wandb() -> Any:
@@ -82,17 +80,17 @@ class Tracker:
             self._start_online(options)
         if self._run is None:
             self.record["mode"] = "offline"
-            with self._shrugging():
+            with self._tolerating_errors():
                 self._start("offline", options)
 
     def log(self, row: Mapping[str, Any]) -> None:
         if self._run:
-            with self._shrugging():
+            with self._tolerating_errors():
                 self._run.log(dict(row))
 
     def summarise(self, values: Mapping[str, Any]) -> None:
         if self._run:
-            with self._shrugging():
+            with self._tolerating_errors():
                 self._run.summary.update(dict(values))
 
     def log_video(self, key: str, gif: Path) -> None:
@@ -114,7 +112,7 @@ class Tracker:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if self._run:
-            with self._shrugging():
+            with self._tolerating_errors():
                 self._run.finish(exit_code=0 if error is None else 1)
 
     def _start_online(self, options: dict[str, Any]) -> None:
@@ -147,7 +145,7 @@ class Tracker:
         self._run.define_metric("*", step_metric="env_steps")
 
     @contextmanager
-    def _shrugging(self) -> Iterator[None]:
+    def _tolerating_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:

@@ -6,19 +6,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.config.recipe import Recipe
-from navsim.config.tree import flatten
 from navsim.learn.evaluation import success_rate
-from navsim.learn.training import make_learner, one_thread, training_rows
+from navsim.learn.training import one_thread, training_rows
 from navsim.learn.trends import curve_warnings, success_area
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import Row, RunFolder
-from navsim.reward.manager import RewardManager
-from navsim.runs.identity import check_out, provenance
-from navsim.runs.judge import judge, record
+from navsim.runs.identity import check_same_run
+from navsim.runs.provenance import provenance
+from navsim.runs.testing import evaluate_checkpoint, save_episodes
 from navsim.runs.tracking import Tracker
 from navsim.runs.video import animate, view
 from navsim.storage import claim, write_bytes
+from navsim.tree import flatten
 
 CHECKPOINT_SECONDS = 5
 
@@ -26,7 +27,7 @@ Watcher = Callable[[Row, float], None]  # the latest row, and the share of the b
 
 
 @dataclass(frozen=True)
-class Membership:
+class SweepPlace:
     """A run's place in a sweep."""
 
     group: str
@@ -38,26 +39,25 @@ def train_run(
     recipe: Recipe,
     folder: RunFolder,
     watch: Watcher = lambda row, progress: None,
-    member: Membership | None = None,
+    place: SweepPlace | None = None,
 ) -> dict[str, Any]:
     """Train, evaluate and record; or go on from a checkpoint; or return a finished result.
 
-    A member of a sweep starts again instead of going on, so that it equals an unbroken run.
+    A job of a sweep starts again instead of going on, so that it equals an unbroken run.
     """
-    check_out(folder, recipe)
+    check_same_run(folder, recipe)
     with claim(folder.path), one_thread():
-        check_out(folder, recipe)  # again, now that no one else can write
+        check_same_run(folder, recipe)  # again, now that no one else can write
         if folder.is_finished:
             return folder.result()
-        resumes = folder.checkpoint.is_file() and member is None
+        resumes = folder.checkpoint.is_file() and place is None
         saved = Checkpoint.load(folder.checkpoint) if resumes else None
         if saved is None:
-            _start(recipe, folder, member)
+            _start(recipe, folder, place)
         earlier = [row for row in folder.rows() if saved and row["env_steps"] <= saved.steps]
         folder.replace_rows(earlier)
 
-        manager = recipe.manager()
-        with _tracker(recipe, folder, member) as tracker:
+        with _tracker(recipe, folder, place) as tracker:
             for row in earlier:
                 tracker.log(row)
 
@@ -66,42 +66,39 @@ def train_run(
                 tracker.log(row)
                 watch(row, progress)
 
-            trained = _learn(recipe, manager, folder, saved, log)
-            result = _conclude(recipe, manager, folder, trained, tracker)
+            trained = _train(recipe, folder, saved, log)
+            result = _evaluate(recipe, folder, trained, tracker)
         folder.finish({**result, "resumed": resumes, "wandb": tracker.record})
     return folder.result()
 
 
-def _start(recipe: Recipe, folder: RunFolder, member: Membership | None) -> None:
-    for plugin in recipe.plugins:
-        for path, code in plugin.sources.items():
-            write_bytes(folder.plugins / path, code)
-    place = {"variant": member.variant, "overrides": member.overrides} if member else {}
-    folder.start({**recipe.config.to_dict(), "out": str(folder.path)}, provenance(recipe) | place)
+def _start(recipe: Recipe, folder: RunFolder, place: SweepPlace | None) -> None:
+    for path, code in recipe.code.sources.items():
+        write_bytes(folder.plugins / path, code)
+    labels = {"variant": place.variant, "overrides": place.overrides} if place else {}
+    folder.start({**recipe.to_dict(), "out": str(folder.path)}, provenance(recipe) | labels)
 
 
-def _tracker(recipe: Recipe, folder: RunFolder, member: Membership | None) -> Tracker:
-    config, names = recipe.config.to_dict(), {"name": folder.path.absolute().name}
-    if member:
-        config["variant"] = member.variant
-        names = {"name": f"{member.variant}/seed_{config['seed']}", "group": member.group}
+def _tracker(recipe: Recipe, folder: RunFolder, place: SweepPlace | None) -> Tracker:
+    config, names = recipe.to_dict(), {"name": folder.path.absolute().name}
+    if place:
+        config["variant"] = place.variant
+        names = {"name": f"{place.variant}/seed_{config['seed']}", "group": place.group}
     return Tracker(recipe.config.wandb, folder.path, config=config, job_type="train", **names)
 
 
-def _learn(
+def _train(
     recipe: Recipe,
-    manager: RewardManager,
     folder: RunFolder,
     saved: Checkpoint | None,
     log: Watcher,
 ) -> Checkpoint:
-    config = recipe.config
     began, saved_at = time.monotonic() - (saved.seconds if saved else 0), -math.inf
-    with recipe.environment(manager, recipe.training_setup(), saved.steps if saved else 0) as env:
-        learner = make_learner(env, config.learner, config.steps, config.seed, config.device)
+    with training_rollout(recipe, saved.steps if saved else 0) as rollout:
+        env, learner = rollout.env, learner_for(recipe, rollout)
         if saved:
             learner.load_state_dict(saved.learner)
-        for row in training_rows(env, manager, learner):
+        for row in training_rows(rollout, learner):
             log(row, learner.progress)
             seconds = time.monotonic() - began
             if seconds - saved_at >= CHECKPOINT_SECONDS or learner.progress == 1:
@@ -113,17 +110,18 @@ def _learn(
     return saved
 
 
-def _conclude(
-    recipe: Recipe, manager: RewardManager, folder: RunFolder, trained: Checkpoint, tracker: Tracker
+def _evaluate(
+    recipe: Recipe, folder: RunFolder, trained: Checkpoint, tracker: Tracker
 ) -> Mapping[str, Any]:
     config, policy, rows = recipe.config, trained.policy(), folder.rows()
-    evaluation = judge(recipe, manager, policy, recipe.eval_sim)
-    replays = record(recipe, evaluation, folder.path)
+    evaluation = evaluate_checkpoint(recipe, trained, recipe.eval_sim)
+    replays = save_episodes(recipe, evaluation, folder.path)
     scores: dict[str, Any] = {"eval": evaluation.summary}
     if config.sim != recipe.eval_sim:
-        scores["eval_in_training_sim"] = judge(recipe, manager, policy, config.sim).summary
-    with recipe.environment(manager, recipe.judging_setup(config.sim, "validation")) as env:
-        scores["validation_success_rate"] = success_rate(env, policy, config.eval.episodes)
+        scores["eval_in_training_sim"] = evaluate_checkpoint(recipe, trained, config.sim).summary
+    validation = evaluation_setup(recipe, config.sim, "validation")
+    with fixed_rollout(recipe, validation, trained.steps) as rollout:
+        scores["validation_success_rate"] = success_rate(rollout, policy, config.eval.episodes)
     scores["success_auc"] = success_area(rows)
     view(recipe, policy, folder.path)
 
@@ -134,7 +132,7 @@ def _conclude(
         animate(typical.drawing, typical.dt, folder.path / "replay.gif")
         tracker.log_video("replay", folder.path / "replay.gif")
     return {
-        "task": config.task["name"],
+        "task": recipe.task_name,
         "sim": config.sim,
         "seed": config.seed,
         "steps": trained.steps,

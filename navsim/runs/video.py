@@ -10,12 +10,13 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
+from navsim.build import fixed_rollout, viewing_setup
 from navsim.config.recipe import Recipe
 from navsim.env.drawing import Drawing
-from navsim.env.environment import Environment
-from navsim.env.episodes import play
 from navsim.env.seeds import SEEDS
 from navsim.learn.evaluation import Policy, acting
+from navsim.rollout.episodes import play
+from navsim.rollout.rollout import Rollout
 from navsim.storage import write_bytes
 
 MOST_FRAMES = 60  # in a drawn replay
@@ -31,19 +32,20 @@ def animate(drawing: Drawing, dt: float, path: Path) -> None:
 
 def view(recipe: Recipe, policy: Policy, folder: Path, unseen: bool = False) -> None:
     """Show the first episode through the simulator's own eyes, if that was asked for."""
-    if not (setup := recipe.viewing_setup(unseen)):
+    if not (setup := viewing_setup(recipe, unseen)):
         return
     settings, dt, frames = recipe.config.eval, recipe.task.dt, []
     every = max(1, round(SECONDS_A_FRAME / dt))
 
-    def act_and_look(env: Environment) -> Tensor:
+    def act_and_look(rollout: Rollout) -> Tensor:
+        env = rollout.env
         if settings.video and env.state["step"][0] % every == 0:
             frames.append(Image.fromarray(np.asarray(env.simulation.photograph())))
         time.sleep(dt if settings.gui else 0)
-        return acting(policy)(env)
+        return acting(policy)(rollout)
 
-    with recipe.specimen(setup) as env:
-        list(play(env, act_and_look, SEEDS[setup.split][:1]))
+    with fixed_rollout(recipe, setup, 0) as rollout:
+        list(play(rollout, act_and_look, SEEDS[setup.split][:1]))
     if frames:
         _save_gif(frames, every * dt, folder / "video.gif")
 

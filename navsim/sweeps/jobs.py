@@ -1,88 +1,79 @@
-"""The jobs of a sweep: their names and their folders."""
+"""What one job of a sweep does."""
 
-import hashlib
-import re
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from navsim.config.overrides import parse_overrides
-from navsim.config.schema import Seed
-from navsim.errors import ConfigError, suggest
+from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError, RewardError
+from navsim.learn.training import one_thread
+from navsim.pool.batch import Job
+from navsim.pool.child import log_to
+from navsim.pool.worker import Worker
+from navsim.progress import log
+from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
-from navsim.settings import Settings, parse
+from navsim.runs.reevaluation import Reevaluation, is_unseen
+from navsim.runs.testing import evaluate_checkpoint
+from navsim.runs.train import SweepPlace, train_run
+from navsim.storage import write_json, write_text
+from navsim.sweeps.naming import JobId, wandb_group
+from navsim.sweeps.rescoring import RESCORED, return_under, scoring_of
+
+TRAINING = 0.7  # roughly the share of a job that comes before its evaluation
 
 
 @dataclass(frozen=True)
-class Job:
-    variant: str
-    seed: int
-    overrides: list[str]  # what sets its variant apart
-    run: str | None = None  # the run that it evaluates, if it does not train
+class SweepJob(Job):
+    id: JobId
+    out: Path  # the sweep's
+    recipes: bytes  # the baseline's and its own. Only its worker unpacks them, and so their code
 
-    def folder(self, sweep: Path) -> RunFolder:
-        return RunFolder(sweep / folder_name(self.variant) / f"seed_{self.seed}")
+    @classmethod
+    def of(cls, job: JobId, out: Path, recipe: Recipe, baseline: Recipe) -> Self:
+        return cls(job, out, pickle.dumps((baseline, recipe.replace(workers=1, seeds=None))))
 
-    def log(self, sweep: Path) -> Path:
-        return sweep / "logs" / f"{folder_name(self.variant)}_seed_{self.seed}.log"
+    def prepare(self, worker: Worker) -> None:
+        self.id.error(self.out).unlink(missing_ok=True)
+        worker.submit(log_to, self.id.log(self.out))
+        worker.result()
 
-    def error(self, sweep: Path) -> Path:
-        return self.log(sweep).with_suffix(".error")
+    def run(self, on_progress: Callable[[float], None]) -> float | None:
+        """Train or evaluate. Returns the validation success rate of a training."""
+        baseline, recipe = pickle.loads(self.recipes)
+        source = folder = self.id.folder(self.out)
+        if self.id.run:
+            result = Reevaluation(source := RunFolder(Path(self.id.run)), recipe).write(folder)
+        else:
+            place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
+            result = train_run(
+                recipe, folder, lambda row, done: on_progress(TRAINING * done), place
+            )
+        if return_under(scoring_of(baseline.to_dict(), baseline.hashes), folder) is None:
+            _rescore(recipe, baseline, source, folder)
+        return result.get("validation_success_rate")
 
-
-def folder_name(variant: str) -> str:
-    name = re.sub(r"[^\w.=,-]", "_", variant)
-    if name == variant and len(name) <= 80 and name not in ("logs", "evals", "wandb"):
-        return name
-    return f"{name[:60].lstrip('.')}_{hashlib.sha256(variant.encode()).hexdigest()[:6]}"
-
-
-def job_of(swept: Sequence[str], seed: int, names: Mapping[str, str]) -> Job:
-    """The job for one value of each swept key. `names` gives some overrides a name of their own."""
-    own = [text.lstrip("+") for text in swept]
-    for text in [text for text in own if key_of(text) == "seed"]:
-        own.remove(text)
-        seed = parse(_Seeded, {"seed": parse_overrides([text])[0].value()}).seed
-    name = ",".join(names.get(text, text.replace("'", "")) for text in own)
-    return Job(name or "base", seed, own)
-
-
-@dataclass(frozen=True)
-class _Seeded(Settings):
-    seed: Seed
+    def fail(self, error: Exception) -> None:
+        job = self.id
+        with suppress(OSError):  # a full disk may be why it failed
+            write_text(job.error(self.out), str(error))
+        log.warning(f"{job.variant}, seed {job.seed} failed: {error} See {job.log(self.out)}")
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """What the jobs share. It is plain data, so that it can travel to a worker."""
-
-    out: Path
-    common: list[str]
-    config_dirs: tuple[Path, ...]
-    from_run: Path | None = None
-    baseline: dict[str, Any] | None = None  # how the baseline scores an episode
-    identities: Mapping[str, Any] = field(default_factory=dict)  # by variant
-    command: list[str] = field(default_factory=lambda: list(sys.argv))
-
-    @property
-    def group(self) -> str:
-        """For W&B. Two sweeps of the same name, in different places, stay apart."""
-        place = self.out.resolve()
-        return f"{place.name[:100]}_{hashlib.sha256(bytes(place)).hexdigest()[:4]}"
-
-    def overrides(self, job: Job) -> list[str]:
-        return [*self.common, *job.overrides, f"seed={job.seed}", "workers=1", "seeds=null"]
-
-
-def key_of(text: str) -> str:
-    return text.partition("=")[0].lstrip("+~")
-
-
-def find_variant(wanted: str | None, names: Sequence[str]) -> str:
-    """By its name, or by its value alone. None means the first."""
-    matches = [name for name in names if name == wanted or name.endswith(f"={wanted}")]
-    if wanted is not None and wanted not in names and len(matches) != 1:
-        raise ConfigError(f"baseline={wanted} is not one variant. {suggest(wanted, names)}")
-    return names[0] if wanted is None else wanted if wanted in names else matches[0]
+def _rescore(recipe: Recipe, baseline: Recipe, source: RunFolder, folder: RunFolder) -> None:
+    """Play the evaluation again under a reward with terms that the run did not measure."""
+    trained = Checkpoint.load(source.checkpoint)
+    observed = {name: kind for name, kind in recipe.derived.items() if name in trained.observed}
+    other = replace(
+        recipe, reward=baseline.reward, derived={**recipe.derived, **baseline.derived, **observed}
+    )
+    other = other.replace(gamma=baseline.config.gamma)
+    with suppress(ConfigError, RewardError), one_thread():  # its reward may be for another task
+        evaluation = evaluate_checkpoint(other, trained, other.eval_sim, is_unseen(recipe, source))
+        scoring = scoring_of(baseline.to_dict(), baseline.hashes)
+        write_json(
+            folder.path / RESCORED, {"scoring": scoring, "return": evaluation.summary["return"]}
+        )

@@ -1,105 +1,92 @@
 """Hands a sweep to Hydra's own launchers and sweepers: joblib, submitit, Optuna."""
 
-import logging
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import hydra
-from hydra._internal.hydra import Hydra
-from hydra.core.global_hydra import GlobalHydra
+from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
-from navsim.config.library import GROUPS, Library
-from navsim.config.overrides import quoted
+from navsim.config.app import hydra_app
+from navsim.config.composer import Composer
+from navsim.config.overrides import key_of
 from navsim.errors import ConfigError
-from navsim.plugins.blame import describe
+from navsim.plugins.tracebacks import describe
+from navsim.pool.batch import run_jobs
+from navsim.progress import log
 from navsim.records.folder import find_runs
-from navsim.sweeps.jobs import Job, Sweep, job_of, key_of
+from navsim.sweeps.jobs import SweepJob
+from navsim.sweeps.naming import JobId, variant_name
 from navsim.sweeps.plan import Plan
-from navsim.sweeps.pool import Worker
 
-# Hydra only deals out values here; each job composes its own config. Under this prefix it takes
-# a choice of group for a plain value.
-CHOICE = "choice."
+RUNNERS = ("hydra/launcher", "hydra/sweeper")
+CHOICE = "choice."  # under this prefix, Hydra takes a choice of group for a plain value
+
+
+def needs_hydra(plan: Plan) -> bool:
+    choices, settings = plan.first.files.choices, plan.first.hydra
+    is_basic = all(choices[group] == "basic" for group in RUNNERS)
+    return bool(not is_basic or settings["callbacks"] or settings["job"]["env_set"])
+
+
+def launch(composer: Composer, plan: Plan, jobs: Sequence[SweepJob]) -> None:
+    """Run these jobs as a Hydra multirun. If the plan has none, the sweeper chooses them."""
+    out, given = plan.out.absolute(), plan.first.hydra
+    settings = {key: given[key] for key in ("launcher", "callbacks", "searchpath")} | {
+        "sweeper": {key: value for key, value in given["sweeper"].items() if key != "params"},
+        "job": {"chdir": False, "env_set": given["job"]["env_set"]},
+        "sweep": {"dir": str(out / ".hydra")},
+        "output_subdir": None,
+    }
+    # Hydra only deals out the jobs, so its config holds nothing but its own settings.
+    ConfigStore.instance().store("navsim_launch", {"hydra": settings})
+    overrides = [f"{group}={plan.first.files.choices[group]}" for group in RUNNERS]
+    task: _Planned | _Chosen
+    if jobs:
+        task, swept = _Planned([replace(job, out=out) for job in jobs]), [f"job=range({len(jobs)})"]
+    else:
+        task = _Chosen(composer, out, plan.grid.common, plan.grid.first)
+        swept = [CHOICE * ("." not in key_of(text)) + text.lstrip("+") for text in plan.grid.swept]
+    overrides += ["hydra/job_logging=none", *(f"++{text}" for text in swept)]
+    with hydra_app(composer.config_dirs) as app:
+        assert app.hydra
+        try:
+            app.hydra.multirun("navsim_launch", task, overrides)
+        except Exception as error:  # the launcher's own: a job's faults stay in its process
+            problem = f"Hydra's launcher or sweeper failed: {describe(error, [])}"
+            if not any(run.is_finished for run in find_runs(out)):
+                raise ConfigError(f"{problem} Mend that, or run without it.") from error
+            log.warning(problem)
 
 
 @dataclass(frozen=True)
-class _HydraJob:
-    """Hydra's task function. Even here a job has a child process, which may die alone."""
+class _Planned:
+    """Hydra's task function. Even here a job has a worker, which may die alone."""
 
-    sweep: Sweep
-    jobs: Sequence[Job]  # none, if an optimising sweeper chooses them
-    seed: int
-    names: Mapping[str, str]
+    jobs: Sequence[SweepJob]
 
     def __call__(self, config: Any) -> float:
-        swept = [text.lstrip("+").removeprefix(CHOICE) for text in HydraConfig.get().overrides.task]
-        job = self.jobs[config.job] if self.jobs else job_of(swept, self.seed, self.names)
-        worker = Worker()
+        return run_jobs([self.jobs[config.job]])[0] or 0.0
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """The same for an optimiser. It needs a number, so a failed job counts as never succeeding."""
+
+    composer: Composer
+    out: Path
+    common: list[str]
+    baseline: list[str]
+
+    def __call__(self, config: Any) -> float:
+        point = [text.lstrip("+").removeprefix(CHOICE) for text in HydraConfig.get().overrides.task]
+        own = [text for text in point if key_of(text) != "seed"]
         try:
-            # An optimiser needs a number, so a failed job counts as never succeeding.
-            return worker.run(self.sweep, job, _ignore) or 0.0
-        finally:
-            worker.stop()
-
-
-def _ignore(kind: str, value: Any) -> None:
-    pass
-
-
-def launch(plan: Plan, jobs: Sequence[Job]) -> None:
-    """Run these of the plan's jobs as a Hydra multirun. If it has none, the sweeper chooses."""
-    if jobs:
-        swept = [f"++job=range({len(jobs)})"]
-    else:
-        swept = [f"++{CHOICE * (key_of(text) in GROUPS)}{text.lstrip('+')}" for text in plan.swept]
-    sweep = replace(plan.sweep, out=plan.sweep.out.absolute())
-    task = _HydraJob(sweep, jobs, plan.recipe.config.seed, plan.names)
-    with _hydra(plan) as app:
-        try:
-            app.multirun("launch", task, [*_overrides(plan), *swept])
-        except Exception as error:  # the launcher's own: a job's faults stay in its process
-            problem = f"Hydra's launcher or sweeper failed: {describe(error, [])}"
-            if not any(run.is_finished for run in find_runs(sweep.out)):
-                raise ConfigError(f"{problem} Mend that, or run without it.") from error
-            logging.getLogger("navsim").warning(problem)
-
-
-def check_launch(plan: Plan) -> None:
-    """Refuse what Hydra would refuse, without starting anything."""
-    with _hydra(plan) as app:
-        try:
-            app.compose_config("launch", _overrides(plan), hydra.types.RunMode.MULTIRUN)
-        except (HydraException, OmegaConfBaseException) as error:
-            cause = " ".join(str(error).partition("\n\nConfig search path")[0].split())
-            raise ConfigError(f"{cause} (Launchers come with the `launchers` extra.)") from None
-
-
-def _overrides(plan: Plan) -> list[str]:
-    return [
-        f"hydra.sweep.dir={quoted(str(plan.sweep.out.absolute() / '.hydra'))}",
-        *("hydra.output_subdir=null", "hydra.job.chdir=false", "hydra/job_logging=none"),
-        *plan.hydra,
-    ]
-
-
-@contextmanager
-def _hydra(plan: Plan) -> Iterator[Hydra]:
-    """A Hydra whose only config, `launch`, is what the user's files say under `hydra`."""
-    settings = {key: value for key, value in plan.recipe.hydra.items() if key != "groups"}
-    settings["sweeper"] = {k: v for k, v in settings.get("sweeper", {}).items() if k != "params"}
-    with tempfile.TemporaryDirectory() as folder:
-        OmegaConf.save({"hydra": settings}, Path(folder, "launch.yaml"))
-        library = Library([Path(folder), *plan.sweep.config_dirs])
-        hydra.version.setbase("1.3")
-        try:
-            yield Hydra.create_main_hydra2("navsim", library.search_path)
-        finally:
-            GlobalHydra.instance().clear()
+            baseline = self.composer.draft(self.baseline).recipe()
+            recipe = self.composer.draft([*self.common, *point]).recipe()
+        except ConfigError as error:
+            log.warning("%s cannot run: %s", variant_name(point), error)
+            return 0.0
+        job = JobId(variant_name(own), recipe.config.seed, own)
+        return run_jobs([SweepJob.of(job, self.out, recipe, baseline)])[0] or 0.0

@@ -1,104 +1,112 @@
-"""From a command line to the jobs of a sweep."""
+"""From overrides to the variants and the jobs of a sweep."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
-from navsim.config.compose import Composer
-from navsim.config.overrides import expand, parse_overrides
+from navsim.config.composer import Composer
+from navsim.config.draft import Draft
+from navsim.config.overrides import key_of, parse_override
 from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError
-from navsim.runs.identity import identity_of
-from navsim.sweeps.ablation import ablations, check_same_terms
-from navsim.sweeps.jobs import Job, Sweep, find_variant, job_of, key_of
-from navsim.sweeps.rescoring import scoring_of
+from navsim.config.schema import Seed
+from navsim.errors import ConfigError, suggest
+from navsim.records.out import choose_out
+from navsim.settings import Settings, parse
+from navsim.sweeps.grid import Grid, check_job_count
+from navsim.sweeps.naming import JobId, find_variant, variant_name
 
-WHOLE_SWEEP = ("out", "seeds", "baseline", "compare", "workers")
+ABLATION_SEEDS = 5
 
 
 @dataclass(frozen=True)
 class Plan:
-    sweep: Sweep
-    recipe: Recipe  # the baseline's
+    out: Path
+    grid: Grid
+    first: Draft  # of the grid's first point
+    jobs: list[tuple[JobId, Recipe]]  # none, if an optimising sweeper chooses them
     baseline: str | None
-    jobs: list[Job]  # none, if an optimising sweeper chooses them
-    swept: list[str] = field(default_factory=list)
-    hydra: list[str] = field(default_factory=list)  # overrides for Hydra itself
-    names: Mapping[str, str] = field(default_factory=dict)
-    recipes: Mapping[str, Recipe] = field(default_factory=dict)  # by variant
+    recipe: Recipe  # the baseline's
 
     @classmethod
     def of(cls, composer: Composer, texts: Sequence[str], ablate: bool = False) -> Self:
-        common, swept, hydra = _sort(composer, texts)
-        first = composer.compose([*common, *_first_values(composer, swept)])
-        hydra = [*(f"{k}={v}" for k, v in first.hydra.get("groups", {}).items()), *hydra]
-        given = {key_of(text) for text in [*common, *swept]}
-        params = first.hydra.get("sweeper", {}).get("params", {})
-        swept += [f"{key}={values}" for key, values in params.items() if key_of(key) not in given]
-        if ablate and "zero" in map(key_of, swept):
+        first = composer.draft(Grid.of(composer, texts).first)
+        recipe, params = first.recipe(), first.hydra["sweeper"].get("params") or {}
+        given = set(map(key_of, texts))
+        texts = [*texts, *(f"{key}={v}" for key, v in params.items() if key_of(key) not in given)]
+        swept = set(map(key_of, Grid.of(composer, texts).swept))
+        if ablate and "zero" in swept:
             raise ConfigError("ablate sweeps zero itself. Choose terms with ablate.terms=[a,b].")
-        names = ablations(first) if ablate else {}
-        if names:
-            swept.append("zero=" + ",".join(text.removeprefix("zero=") for text in names))
-        swept += _seeds(first, swept, default=5 if ablate else None)
-
-        optimises = any(key_of(text) == "hydra/sweeper" and "=basic" not in text for text in hydra)
-        grid = [] if optimises else expand(parse_overrides(swept, composer.library))
-        jobs = [job_of(values, first.config.seed, names) for values in grid]
-        sweep = Sweep(
-            first.out("ablate" if ablate else "sweep"), common, composer.config_dirs, composer.run
-        )
-        recipes = _recipes(composer, sweep, jobs)
-        if ablate:
-            check_same_terms(names, jobs, recipes)
-        baseline = _baseline(first.config.baseline, jobs)
-        recipe = recipes[baseline] if baseline else first
-        sweep = replace(sweep, baseline=scoring_of(recipe.config.to_dict()))
-        return cls(sweep, recipe, baseline, jobs, swept, hydra, names, recipes)
-
-    def pinned(self) -> Sweep:
-        """The sweep, with what each variant is now, so that a later edit cannot mix its seeds."""
-        return replace(self.sweep, identities={n: identity_of(r) for n, r in self.recipes.items()})
-
-
-def _sort(composer: Composer, texts: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
-    """Overrides for every job, those that are swept, and those for Hydra."""
-    common, swept, hydra = [], [], []
-    for override in parse_overrides(texts, composer.library):
-        text = str(override.input_line)
-        if override.is_hydra_override():
-            hydra.append(text)
-        elif not override.is_sweep_override():
-            common.append(text)
-        elif override.key_or_group in WHOLE_SWEEP:
-            raise ConfigError(f"{override.key_or_group} holds for the whole sweep. Give one value.")
-        else:
-            swept.append(text)
-    return common, swept, hydra
-
-
-def _first_values(composer: Composer, swept: Sequence[str]) -> list[str]:
-    overrides = parse_overrides(swept, composer.library)
-    return [expand([override])[0][0] for override in overrides if not override.is_interval_sweep()]
-
-
-def _seeds(recipe: Recipe, swept: Sequence[str], default: int | None) -> list[str]:
-    if "seed" in map(key_of, swept):
-        if "seeds" in recipe.typed:
+        if "seed" in swept and "seeds" in first.typed:
             raise ConfigError("seeds and a sweep over seed say the same thing. Keep one.")
-        return []
-    count = recipe.config.seeds or default
-    first = recipe.config.seed if "seed" in recipe.typed else 0
-    return [f"seed=range({first},{first + count})"] if count else []
+        if "seed" not in swept and (count := recipe.config.seeds or ABLATION_SEEDS * ablate):
+            start = recipe.config.seed if "seed" in first.typed else 0
+            texts.append(f"seed=range({start},{start + count})")
+
+        out = choose_out(recipe.config.out, "ablate" if ablate else "sweep")
+        if first.files.choices["hydra/sweeper"] != "basic":
+            zeros = [_zero(variant) for _, variant in _ablations(recipe)] if ablate else []
+            more = [f"zero={','.join(zeros)}"] if zeros else []
+            return cls(out, Grid.of(composer, [*texts, *more]), first, [], None, recipe)
+        grid = Grid.of(composer, texts)
+        jobs = _jobs(composer, grid, first, ablate)
+        baseline = find_variant(
+            recipe.config.baseline, list(dict.fromkeys(j.variant for j, _ in jobs))
+        )
+        return cls(
+            out, grid, first, jobs, baseline, next(r for j, r in jobs if j.variant == baseline)
+        )
+
+    @property
+    def variants(self) -> dict[str, Recipe]:
+        return {job.variant: recipe for job, recipe in self.jobs}
 
 
-def _recipes(composer: Composer, sweep: Sweep, jobs: Sequence[Job]) -> dict[str, Recipe]:
-    one_each = {job.variant: job for job in jobs}
-    return {
-        name: composer.compose([*sweep.common, *job.overrides]) for name, job in one_each.items()
-    }
+def _jobs(composer: Composer, grid: Grid, first: Draft, ablate: bool) -> list[tuple[JobId, Recipe]]:
+    """Hydra composes each point of the grid once. Its seeds and ablations are changed copies."""
+    recipes: dict[tuple[str, ...], Recipe] = {}
+    jobs: dict[str, list[tuple[JobId, Recipe]]] = {}
+    reads_seed = "seed" in first.referenced
+    for point in grid.points():
+        own = tuple(text for text in point if key_of(text) != "seed")
+        if own not in recipes or reads_seed:
+            recipes[own] = composer.draft([*grid.common, *(point if reads_seed else own)]).recipe()
+        recipe = recipes[own]
+        for text in set(point) - set(own):
+            recipe = recipe.replace(
+                seed=parse(_Seeded, {"seed": parse_override(text).value()}).seed
+            )
+        for label, variant in _ablations(recipe) if ablate else [("", recipe)]:
+            name = variant_name([*own, label] if label else own)
+            overrides = [*own, f"zero={_zero(variant)}"] if label else list(own)
+            jobs.setdefault(name, []).append((JobId(name, recipe.config.seed, overrides), variant))
+    check_job_count(sum(map(len, jobs.values())))
+    active = {term for each in recipes.values() for term in each.reward.active}
+    for term in recipe.config.ablate.terms if ablate else ():
+        if term not in active:
+            raise ConfigError(
+                f"ablate.terms: no term '{term}' has a weight. {suggest(term, active)}"
+            )
+    return [job for its in jobs.values() for job in its]
 
 
-def _baseline(wanted: str | None, jobs: Sequence[Job]) -> str | None:
-    names = list(dict.fromkeys(job.variant for job in jobs))
-    return find_variant(wanted, names) if names else None
+def _ablations(recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
+    settings, active = recipe.config.ablate, recipe.reward.active
+    if settings.keep_one and len(active) == 1:
+        raise ConfigError("The reward has one term, so keeping one changes nothing. Drop keep_one.")
+    yield "full", recipe
+    for term in dict.fromkeys(term for term in settings.terms or active if term in active):
+        others = [other for other in active if other != term]
+        if settings.keep_one:
+            yield f"only_{term}", recipe.without(others)
+        else:
+            yield f"no_{term}", recipe.without([term])
+
+
+def _zero(recipe: Recipe) -> str:
+    return f"[{','.join(recipe.config.zero)}]"
+
+
+@dataclass(frozen=True)
+class _Seeded(Settings):
+    seed: Seed

@@ -4,37 +4,42 @@ from collections.abc import Mapping
 from typing import Any
 
 from navsim.records.folder import RunFolder
-from navsim.reward.table import RewardTable
+from navsim.reward.table import read_entries
 from navsim.storage import read_json
 
 RESCORED = "baseline_return.json"
 
 
-def scoring_of(config: Mapping[str, Any]) -> dict[str, Any]:
+def scoring_of(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> dict[str, Any]:
     """What decides an episode's pay. Shaping terms use gamma."""
-    return {key: config[key] for key in ("rewards", "gamma")}
+    code = hashes["plugins"] | hashes.get("classes", {})
+    return {"rewards": config["rewards"], "gamma": config["gamma"], "code": code}
 
 
 def return_under(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
     """From the raw values that the run measured, or from a rescoring; else None."""
-    if (reweighted := _reweighted(scoring, run)) is not None:
+    own = scoring_of(run.config(), run.provenance())
+    if (reweighted := _reweighted(scoring, own, run.result())) is not None:
         return reweighted
-    saved = read_json(run.path / RESCORED) if (run.path / RESCORED).is_file() else {}
-    return saved["return"] if saved.get("scoring") == scoring else None
+    saved = read_json(run.path / RESCORED) if (run.path / RESCORED).is_file() else {"scoring": {}}
+    # One that names no code was made with the run's own.
+    return saved["return"] if {"code": own["code"]} | saved["scoring"] == scoring else None
 
 
-def _reweighted(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
+def _reweighted(
+    wanted: Mapping[str, Any], own: Mapping[str, Any], result: Mapping[str, Any]
+) -> float | None:
     """None, unless the run measured every term that pays, in just the same way."""
-    config, result = run.config(), run.result()
-    wanted, own = RewardTable.parse(scoring["rewards"]), RewardTable.parse(config["rewards"])
-    if wanted.scale_by_dt != own.scale_by_dt or scoring["gamma"] != config["gamma"]:
+    settings = [(s["gamma"], s["rewards"].get("scale_by_dt")) for s in (wanted, own)]
+    if settings[0] != settings[1] or not wanted["code"].items() <= own["code"].items():
         return None
-    measured = [(entry.type, entry.parameters) for entry in own.terms.values()]
-    raw = [result["eval"]["terms"][name]["raw"] for name in own.terms]
+    entries = read_entries(own["rewards"])
+    measured = [entry.definition for entry in entries.values()]
+    raw = [result["eval"]["terms"][name]["raw"] for name in entries]
     total = 0.0
-    for entry in wanted.terms.values():
+    for entry in read_entries(wanted["rewards"]).values():
         if weight := entry.weight_at(result["steps"]):
-            if (term := (entry.type, entry.parameters)) not in measured:
+            if entry.definition not in measured:
                 return None
-            total += weight * raw[measured.index(term)]
+            total += weight * raw[measured.index(entry.definition)]
     return total

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
-from navsim.report.intervals import estimate
+from navsim.reports.intervals import estimate
 from navsim.sweeps.rescoring import return_under
 
 COMMON_METRICS = (

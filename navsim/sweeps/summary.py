@@ -8,11 +8,11 @@ from typing import Any
 
 from navsim.errors import ConfigError, suggest
 from navsim.records.folder import RunFolder
-from navsim.report.curves import bands
-from navsim.report.intervals import difference
-from navsim.report.sweep import write_sweep_page
-from navsim.storage import write_csv, write_json
-from navsim.sweeps.jobs import find_variant
+from navsim.reports.bands import bands
+from navsim.reports.intervals import difference
+from navsim.reports.sweep import write_sweep_page
+from navsim.storage import read_json, write_csv, write_json
+from navsim.sweeps.naming import find_variant
 from navsim.sweeps.rescoring import scoring_of
 from navsim.sweeps.scores import Scores, check_compare
 
@@ -29,7 +29,7 @@ def summarise(
     check_compare(compare)
     baseline = find_variant(baseline, list(variants)) if variants else None
     reference = variants[baseline] if baseline else []
-    scoring = scoring_of(reference[0].config()) if reference else None
+    scoring = scoring_of(reference[0].config(), reference[0].provenance()) if reference else None
     scores = {name: Scores.of(runs, scoring) for name, runs in variants.items()}
     metrics = {metric for own in scores.values() for metric in own.values}
     if metrics and compare not in metrics:
@@ -63,7 +63,7 @@ def summarise(
         "variants": entries,
     }
     _write(folder, summary, variants)
-    return summary
+    return read_json(folder / "summary.json")
 
 
 def summary_rows(summary: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -11,11 +11,12 @@ from rsl_rl.runners import OnPolicyRunner
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from navsim.env.episodes import play
+from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.env.seeds import SEEDS
 from navsim.learn.evaluation import Policy, acting
 from navsim.learn.policy import Features
-from navsim.learn.training import make_learner, training_rows
+from navsim.learn.training import training_rows
+from navsim.rollout.episodes import play
 from navsim.rsl_rl import RslRlEnv
 
 from .plain import PlainEnv
@@ -29,11 +30,10 @@ Training = Iterator[tuple[int, Policy]]  # the steps so far and the policy, afte
 
 def ours(seed: int, *overrides: str) -> Training:
     recipe = recipe_for(f"seed={seed}", *overrides)
-    config, manager = recipe.config, recipe.manager()
-    with recipe.environment(manager, recipe.training_setup()) as env:
-        learner = make_learner(env, config.learner, config.steps, seed, "cpu")
-        for _ in training_rows(env, manager, learner):
-            yield learner.steps, learner.policy
+    with training_rollout(recipe) as rollout:
+        learner = learner_for(recipe, rollout)
+        for _ in training_rows(rollout, learner):
+            yield rollout.env_steps, learner.policy
 
 
 def usual(seed: int, budget: int) -> Training:
@@ -56,11 +56,11 @@ def usual(seed: int, budget: int) -> Training:
 def judge() -> Callable[[Policy], bool]:
     """Whether a policy reaches the target on the validation episodes, in PyBullet."""
     recipe = recipe_for()
-    env = recipe.environment(recipe.manager(), recipe.judging_setup("pybullet", "validation"))
+    rollout = fixed_rollout(recipe, evaluation_setup(recipe, "pybullet", "validation"), 0)
 
     def passes(policy: Policy) -> bool:
         failures = 0
-        for _, episode in play(env, acting(policy), SEEDS["validation"][:EPISODES]):
+        for _, episode in play(rollout, acting(policy), SEEDS["validation"][:EPISODES]):
             failures += not episode.success
             if failures > round((1 - TARGET) * EPISODES):
                 return False

@@ -8,9 +8,9 @@ from time import process_time
 import numpy as np
 
 from navsim import Array
-from navsim.config.compose import Composer
+from navsim.build import training_rollout
+from navsim.config.composer import Composer
 from navsim.config.recipe import Recipe
-from navsim.learn.curves import Curves
 
 from .plain import PlainEnv
 
@@ -40,16 +40,15 @@ def plain_steps(length: int) -> Work:
 
 
 def our_steps(length: int, *overrides: str) -> Work:
-    recipe = recipe_for(*overrides)
-    env = recipe.environment(recipe.manager(), recipe.training_setup())
-    curves, actions = Curves(env.num_envs), wandering(env.num_envs)
+    rollout = training_rollout(recipe_for(*overrides))
+    actions = wandering(rollout.env.num_envs)
 
     def work() -> int:
         for step in range(length):
-            curves.record(env.step(actions[step % len(actions)]))
+            rollout.step(actions[step % len(actions)])
             if step % 32 == 31:
-                curves.row()
-        return length * env.num_envs
+                rollout.curves()
+        return length * rollout.env.num_envs
 
     return work
 

@@ -1,6 +1,6 @@
 """A wheeled robot drives to a goal."""
 
 from .shorthand import EnvCfg, RewardCfg
-from .task import Navigation
+from .task import Navigation as Navigation  # which registers it
 
-__all__ = ["EnvCfg", "Navigation", "RewardCfg"]
+__all__ = ["EnvCfg", "RewardCfg"]

@@ -2,8 +2,8 @@ import pytest
 from helpers import read, recipe, term_plugin, write
 from pytest import approx
 
-from navsim.audit.auditor import full_audit, quick_audit
-from navsim.config.compose import Composer
+import navsim
+from navsim.audits.auditor import quick_audit
 
 
 def term(kind, weight):
@@ -11,10 +11,7 @@ def term(kind, weight):
 
 
 def audit(*overrides):
-    composer = Composer()
-    return full_audit(
-        composer.compose(overrides), lambda more: composer.compose(overrides, more)
-    ).to_dict()
+    return navsim.audit(overrides)
 
 
 def kinds(result):
@@ -107,7 +104,7 @@ def test_a_loophole_fails_the_command_and_its_mends_pass_it(cli):
     assert [mend["kind"] for mend in finding["mends"]] == ["cause", "weight"]
     for mend in finding["mends"]:
         assert (
-            quick_audit(recipe("rewards=exploration", *mend["overrides"])).standings.verdict
+            quick_audit(recipe("rewards=exploration", *mend["overrides"])).ranking.verdict
             == "clear"
         )
     assert "pad.once=true" in cli("audit", "task=kart", "rewards.pad_reward=3", status=1).out
@@ -220,3 +217,9 @@ def test_search_does_not_mind_a_config_that_asks_for_a_video(cli):
     small = ["steps=500", "num_envs=8", "task.max_steps=5", "audit.starts=2", "audit.scripts=false"]
     cli("audit", "audit.search=true", "eval.video=true", *small, "out=audit", status=1)
     assert read("audit/audit.json")["searched"]
+
+
+@pytest.mark.parametrize(("penalty", "is_tiny"), [(-200, False), (-1, True)])
+def test_a_penalty_for_one_kind_of_collision_is_seen(penalty, is_tiny):
+    only = ["rewards.terms.collision.only=obstacle", f"rewards.collision_penalty={penalty}"]
+    assert ("tiny_penalty" in kinds(audit("rewards=sparse", *only))) == is_tiny

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from helpers import KART, read, term_plugin, write
 
-from navsim.config.compose import Composer
+from navsim.config.composer import Composer
 from navsim.plugins.loading import forget, loaded_plugins
+from navsim.records.folder import RunFolder
 
 PRESET = """# @package _global_
 # café
@@ -18,11 +19,11 @@ rewards:
 
 
 def composed(*overrides):
-    return Composer([Path("conf")]).compose(overrides)
+    return Composer((Path("conf"),)).compose(overrides)
 
 
 def weight(*overrides):
-    return composed(*overrides).table.terms["collision"].weight
+    return composed(*overrides).reward.entries["collision"].weight
 
 
 @pytest.mark.parametrize("name", ["mine.yaml", "mine.yml"])
@@ -33,6 +34,16 @@ def weight(*overrides):
 def test_a_preset_however_it_was_saved(name, encoding, line_end):
     write(f"conf/rewards/{name}", "")
     Path("conf/rewards", name).write_bytes(PRESET.replace("\n", line_end).encode(encoding))
+    assert weight("rewards=mine") == -750
+
+
+@pytest.mark.parametrize(
+    ("encoding", "comment"), [("cp932", "日本語、。"), ("gbk", "中文注释"), ("cp1251", "Привет ђ")]
+)
+def test_a_comment_in_another_code_page_does_no_harm(encoding, comment):
+    write(Path("conf/rewards/mine.yaml"), "").write_bytes(
+        PRESET.replace("café", comment).encode(encoding)
+    )
     assert weight("rewards=mine") == -750
 
 
@@ -149,9 +160,9 @@ def test_an_installed_package_registers_through_its_entry_point():
 def test_an_experiment_applies_whole_to_a_saved_run(cli):
     cli("train", *KART, "gamma=0.5", "rewards=kart_once", "rewards.finish_reward=7", "out=run")
     write("conf/experiment/plain.yaml", "defaults: [override /rewards: kart]\ngamma: 0.95\n")
-    made = Composer([Path("conf")], Path("run")).compose(["experiment=plain"])
+    made = Composer((Path("conf"),), run=RunFolder(Path("run"))).compose(["experiment=plain"])
     assert (made.config.gamma, made.config.learner.episodes) == (0.95, 10)
-    assert made.config.rewards == composed("task=kart").config.rewards
+    assert made.to_dict()["rewards"] == composed("task=kart").to_dict()["rewards"]
     assert "gamma: 0.5" in cli("ablate", "--from", "run", "--cfg").out
 
 

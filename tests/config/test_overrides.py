@@ -16,9 +16,9 @@ from helpers import TINY, recipe
     ],
 )
 def test_ways_to_say_the_same_thing(typed):
-    expected = recipe().config.to_dict()
+    expected = recipe().to_dict()
     expected["rewards"]["terms"]["collision"]["weight"] = -500
-    assert repr(recipe(*typed).config.to_dict()) == repr(expected)
+    assert repr(recipe(*typed).to_dict()) == repr(expected)
 
 
 @pytest.mark.parametrize("million", ["1e6", "1_000_000", "1000000.0"])
@@ -123,7 +123,7 @@ def test_a_positive_penalty_runs_with_a_warning(cli):
 
 
 def test_zero_keeps_the_term_and_drops_its_schedule():
-    terms = recipe("zero=velocity", "+rewards.terms.velocity.schedule={to:5}").config.rewards[
+    terms = recipe("zero=velocity", "+rewards.terms.velocity.schedule={to:5}").to_dict()["rewards"][
         "terms"
     ]
     assert terms["velocity"] == {"type": "velocity_alignment", "weight": 0}

@@ -24,8 +24,8 @@ FORWARD = np.array([1, 1])
 )
 def test_each_preset_can_be_spelt_with_the_dataclasses(preset, spelt):
     assert (
-        recipe(*EnvCfg(robot_type="coco_wheeled", rewards=spelt)).config
-        == recipe(f"rewards={preset}").config
+        recipe(*EnvCfg(robot_type="coco_wheeled", rewards=spelt)).to_dict()
+        == recipe(f"rewards={preset}").to_dict()
     )
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import torch
 import wandb
 from bench.plain import PlainEnv
-from helpers import environment, recipe
+from helpers import recipe, rollout_of
 from pytest import approx
 from rsl_rl.runners import OnPolicyRunner
 from stable_baselines3 import PPO
@@ -72,8 +72,8 @@ def test_rsl_rl_learns_and_logs_the_terms():
 
 def test_the_benchmarks_baseline_is_the_same_task():
     plain = PlainEnv(recipe().task)
-    with environment() as ours:
-        features = Features(ours.observed)
+    with rollout_of() as ours:
+        features = Features(ours.env.observed)
         ours.reset(seeds=np.array([3]))
         seen, _ = plain.reset(options={"episode": 3})
         assert seen == approx(features.encode(ours.observe())[0].numpy(), abs=0.01)

@@ -1,10 +1,10 @@
 import numpy as np
-from helpers import environment
+from helpers import rollout_of
 from pytest import approx
 
-from navsim.learn.curves import Curves
 from navsim.learn.evaluation import evaluate
 from navsim.learn.trends import curve_warnings, success_area
+from navsim.rollout.curves import Curves
 
 
 def test_rare_short_episodes_are_not_over_counted():
@@ -35,12 +35,12 @@ def test_a_frozen_policy_logs_flat_curves_equal_to_its_evaluation():
         bearing = seen[:, 33].atan2(seen[:, 32])
         return np.column_stack([abs(bearing) < 0.1, 3 * bearing])
 
-    with environment("sim=fast", num_envs=1000) as env:
-        judged = evaluate(env, policy, {}, 2000).summary
-        env.reset()
+    with rollout_of("sim=fast", num_envs=1000) as rollout:
+        judged = evaluate(rollout, policy, 2000).summary
+        rollout.reset()
         curves, rows = Curves(1000), []
         for step in range(500):
-            curves.record(env.step(policy(env.observe())))
+            curves.record(rollout.step(policy(rollout.observe())))
             rows += [curves.row()] if step % 32 == 0 else []
     rows = [row for row in rows if "outcome/success" in row]
     assert len(rows) >= 8
@@ -67,10 +67,10 @@ def test_a_gap_after_resuming_does_not_lower_the_area():
 
 
 def test_the_logged_return_is_what_the_learner_was_paid():
-    with environment("task=kart", "rewards.move_weight=-0.5") as env:
+    with rollout_of("task=kart", "rewards.move_weight=-0.5") as rollout:
         curves, paid = Curves(1), 0.0
         for move in (1, 1, 1, 1, -1, 1, 1, 1, 1, 1, 1):
-            curves.record(step := env.step(np.array([[move]])))
+            curves.record(step := rollout.step(np.array([[move]])))
             paid += step.reward.total.item()
     assert curves.row()["episode/return"] == paid == 10 + 2 * 2 - 0.5 * 11
 

@@ -4,19 +4,19 @@ import torch
 from helpers import recipe
 from pytest import approx
 
+from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.learn.adam import Adam
 from navsim.learn.evaluation import success_rate
 from navsim.learn.policy import RunningMoments
-from navsim.learn.ppo import advantages
-from navsim.learn.training import make_learner, training_rows
+from navsim.learn.ppo import estimate_advantages
+from navsim.learn.training import training_rows
 
 
 def trained(*overrides):
     made = recipe(*overrides)
-    config, manager = made.config, made.manager()
-    with made.environment(manager, made.training_setup()) as env:
-        learner = make_learner(env, config.learner, config.steps, config.seed, "cpu")
-        return made, learner, list(training_rows(env, manager, learner))
+    with training_rollout(made) as rollout:
+        learner = learner_for(made, rollout)
+        return made, learner, list(training_rows(rollout, learner))
 
 
 @pytest.mark.parametrize(
@@ -33,9 +33,9 @@ def test_advantages_by_hand(ending, expected):
     flags = [
         torch.tensor([[False], [ending == kind], [False]]) for kind in ("terminated", "truncated")
     ]
-    assert advantages(rewards, values, following, *flags, 0.5, 0.8).flatten().tolist() == approx(
-        expected
-    )
+    assert estimate_advantages(
+        rewards, values, following, *flags, 0.5, 0.8
+    ).flatten().tolist() == approx(expected)
 
 
 def test_the_critic_looks_past_a_timeout():
@@ -55,8 +55,8 @@ def test_the_critic_looks_past_a_timeout():
         "steps=60000",
         "learner.rollout=4",
     )
-    with made.environment(made.manager(), made.training_setup()) as env:
-        values = learner._value(learner.policy.features(env.observe()))
+    with training_rollout(made) as rollout:
+        values = learner._value(learner.policy.features(rollout.observe()))
     assert values.median().item() == approx(5, rel=0.1)  # and not the 2.95 of four steps
 
 
@@ -64,8 +64,8 @@ def test_a_short_training_really_learns_and_carries_over_to_pybullet():
     made, learner, rows = trained("sim=fast", "steps=300000")
     rates = {}
     for sim in ("fast", "pybullet"):
-        with made.environment(made.manager(), made.judging_setup(sim, "test")) as env:
-            rates[sim] = success_rate(env, learner.policy, 200)
+        with fixed_rollout(made, evaluation_setup(made, sim, "test"), 0) as rollout:
+            rates[sim] = success_rate(rollout, learner.policy, 200)
     assert rates["fast"] > 0.85
     assert rates["pybullet"] >= rates["fast"] - 0.03
 
@@ -78,7 +78,9 @@ def test_a_short_training_really_learns_and_carries_over_to_pybullet():
 @pytest.mark.parametrize("factor", [1 / 128, 128])
 def test_the_result_does_not_depend_on_the_scale_of_the_reward(factor):
     def policy(scale):
-        weights = {name: term["weight"] for name, term in recipe().config.rewards["terms"].items()}
+        weights = {
+            name: term["weight"] for name, term in recipe().to_dict()["rewards"]["terms"].items()
+        }
         scaled = [
             f"rewards.terms.{name}.weight={weight * scale}" for name, weight in weights.items()
         ]

@@ -6,13 +6,14 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from helpers import read, recipe
+from helpers import read, recipe, rows
 
 import navsim
-from navsim.cli.arguments import COMMANDS
-from navsim.config.library import GROUPS, Library
-from navsim.config.tree import flatten
+from navsim.cli.commands import program
+from navsim.config.app import hydra_app
+from navsim.config.selection import GROUPS
 from navsim.reward.term import TERMS
+from navsim.tree import flatten
 
 HERE = Path(__file__).parent
 MODULES = ("navsim", "navsim.sb3", "navsim.rsl_rl", "navsim_tasks.navigation")
@@ -28,21 +29,20 @@ CONFIGS = [
 
 def interface():
     """Each public name, argument, command, option and key, as a line."""
-    lines = {f"command {name}" for name in COMMANDS}
+    lines = {f"command {name}" for name in program.commands}
     for module in map(import_module, MODULES):
         for name in module.__all__:
             lines |= described(f"{module.__name__}.{name}", getattr(module, name))
     for name, cls in TERMS.items():
         lines |= {f"term {name}", *(f"term {name} {p}" for p in inspect.signature(cls).parameters)}
-    library = Library()
-    lines |= {
-        f"group {g}={option}" for g in GROUPS for option in library.loader.get_group_options(g)
-    }
+    with hydra_app(()) as app:
+        options = app.config_loader().get_group_options
+        lines |= {f"group {group}={option}" for group in GROUPS for option in options(group)}
     for overrides in CONFIGS:
         made = recipe(*overrides)
-        lines |= {f"key {key}" for key in flatten(made.config.to_dict())}
-        lines |= {f"key rewards.{alias}" for alias in made.aliases}
-        lines |= {f"quantity {made.config.task['name']} {name}" for name in made.task.quantities()}
+        lines |= {f"key {key}" for key in flatten(made.to_dict())}
+        lines |= {f"key rewards.{alias}" for alias in made.origin.aliases}
+        lines |= {f"quantity {made.task_name} {name}" for name in made.task.quantities()}
     return lines
 
 
@@ -88,3 +88,30 @@ def test_a_sweep_of_format_1_still_works(cli):
         == successes(read("again/summary.json"))
         == successes(saved)
     )
+
+
+def test_a_stopped_run_of_format_1_is_resumed_and_exported(cli):
+    shutil.copytree(HERE / "format_1/stopped_run", "stopped_run")
+    shutil.copy("stopped_run/plugins/slow.py", ".")
+    first = rows("stopped_run")[0]
+    assert "Resuming" in cli(*read("stopped_run/provenance.json")["command"][1:]).out
+    result = read("stopped_run/result.json")
+    assert result["resumed"] and result["steps"] >= 100_000 and rows("stopped_run")[0] == first
+    cli("export", "stopped_run")
+    assert read("stopped_run/policy.json")["size"] == 38
+
+
+def test_a_stopped_sweep_of_format_1_is_finished_and_extended_with_no_job_redone(cli):
+    shutil.copytree(HERE / "format_1/stopped_sweep", "stopped_sweep")
+    done = {path: path.stat().st_mtime_ns for path in Path("stopped_sweep").glob("*/*/result.json")}
+    command = read(min(done).with_name("provenance.json"))["command"][1:]
+    assert f"{len(done)} of 12 jobs are already done" in cli(*command, "seeds=3").out
+    assert {path: path.stat().st_mtime_ns for path in done} == done and len(done) == 5
+    assert [v["seeds"] for v in read("stopped_sweep/summary.json")["variants"]] == [[0, 1, 2]] * 4
+
+
+def test_a_run_of_format_1_is_trained_again_to_the_last_digit(cli):
+    # Q-learning's arithmetic, unlike a network's, is the same on every processor.
+    saved = HERE / "format_1/sweep/rewards=kart/seed_1"
+    cli("train", "--from", saved, "out=again")
+    assert rows("again") == rows(saved)

@@ -193,3 +193,25 @@ def test_the_fast_simulator_needs_no_pybullet():
     assert read("run/result.json")["eval"]["sim"] == "fast"
     said = finish(start("train", "sim=fast", "out=other", env=without), 2)
     assert "sim=fast eval.sim=fast" in said and not Path("other").exists()
+
+
+def test_a_key_left_at_its_default_makes_no_other_run(cli, refused):
+    # As if these had come with a later version than the one that saved the run.
+    cli("train", *TINY, "rewards=potential", "out=run")
+    config = yaml.safe_load(Path("run/config.yaml").read_text())
+    del config["scene"]["obstacles"], config["robot"]["lidar"]["field_of_view"]
+    del config["rewards"]["terms"]["potential"]["quantity"], config["learner"]["return_memory"]
+    write("run/config.yaml", yaml.safe_dump(config))
+    same = ["train", *TINY, "rewards=potential", "out=run"]
+    assert "nothing is trained" in cli(*same, "rewards.terms.potential.target=0").out
+    assert "scene.obstacles was 20 and is now 3" in refused(*same, "scene.obstacles=3")
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "provenance.json", "result.json"])
+def test_a_file_of_a_run_that_is_cut_off_is_refused_in_one_line(cli, refused, name):
+    cli("train", *KART, "out=runs/one")
+    whole = Path("runs/one", name).read_text()
+    for kept in ("", '{"format": 1}', *(whole[: len(whole) * k // 8] for k in range(1, 8))):
+        write(Path("runs/one", name), kept)
+        assert name in refused("report", "runs")
+        assert name == "provenance.json" or name in refused("report", "runs/one")

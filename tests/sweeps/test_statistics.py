@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from navsim.report.intervals import difference, estimate
+from navsim.reports.intervals import difference, estimate
 
 
 def test_students_interval_by_hand():

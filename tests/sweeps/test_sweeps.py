@@ -19,7 +19,8 @@ from helpers import (
     write,
 )
 
-from navsim.config.compose import Composer
+from navsim.config.composer import Composer
+from navsim.records.folder import RunFolder
 from navsim.sweeps.plan import Plan
 
 
@@ -36,12 +37,11 @@ from navsim.sweeps.plan import Plan
 )
 def test_the_variants_of_an_ablation(more, zeroed):
     plan = Plan.of(Composer(), ["rewards=sparse", *more], ablate=True)
-    assert {name: list(recipe.config.zero) for name, recipe in plan.recipes.items()} == zeroed
-    assert [job.seed for job in plan.jobs] == [0, 1, 2, 3, 4] * len(zeroed)
+    assert {name: list(recipe.config.zero) for name, recipe in plan.variants.items()} == zeroed
+    assert [job.seed for job, _ in plan.jobs] == [0, 1, 2, 3, 4] * len(zeroed)
 
 
 def test_sweeps_that_would_mislead_are_refused_before_any_job(refused):
-    assert "different terms" in refused("ablate", *KART, "rewards=kart,kart_progress")
     typo = refused("train", *KART, "-m", "gamma=0.9,0.8", "compare=reward_raw/pda")
     assert "Did you mean 'reward_raw/pad'?" in typo
 
@@ -59,8 +59,8 @@ def test_a_summary_says_when_it_cannot_show_much(cli):
 
 def test_a_sweep_from_one_job_inherits_neither_its_seed_nor_its_single_worker(cli):
     cli("train", *KART, "seed=3", "workers=1", "out=run")
-    plan = Plan.of(Composer(run=Path("run")), ["seeds=2"])
-    assert [job.seed for job in plan.jobs] == [0, 1] and plan.recipe.config.workers is None
+    plan = Plan.of(Composer(run=RunFolder(Path("run"))), ["seeds=2"])
+    assert [job.seed for job, _ in plan.jobs] == [0, 1] and plan.recipe.config.workers is None
 
 
 def test_an_ablation_ends_in_an_answer(cli, refused):
@@ -189,3 +189,44 @@ def test_a_plugin_edited_during_a_sweep_does_not_mix_its_seeds(cli):
     cli("train", *KART, *term, "seeds=2", "workers=1", "out=sweep", status=1)
     (failure,) = read("sweep/summary.json")["failed"]
     assert failure["seed"] == 1 and "edited while the sweep ran" in failure["error"]
+
+
+def test_an_ablation_is_planned_for_each_swept_reward():
+    plan = Plan.of(Composer(), ["task=kart", "rewards=kart,kart_progress"], ablate=True)
+    assert {name: recipe.reward.active for name, recipe in plan.variants.items()} == {
+        "rewards=kart,full": ["finish", "pad"],
+        "rewards=kart,no_finish": ["pad"],
+        "rewards=kart,no_pad": ["finish"],
+        "rewards=kart_progress,full": ["finish", "progress"],
+        "rewards=kart_progress,no_finish": ["progress"],
+        "rewards=kart_progress,no_progress": ["finish"],
+    }
+
+
+def test_two_axes_may_share_a_table_but_not_a_key(refused):
+    weights = "rewards.terms.pad={weight:0},{weight:2}"
+    plan = Plan.of(Composer(), ["task=kart", weights, "rewards.terms.pad={once:true},{once:false}"])
+    pads = [recipe.reward.entries["pad"] for recipe in plan.variants.values()]
+    assert [(pad.weight, pad.parameters["once"]) for pad in pads] == [
+        (weight, once) for weight in (0, 2) for once in (True, False)
+    ]
+    for twice in ([weights, "rewards.terms.pad.weight=1,3"], ["gamma=0.9,0.8", "+gamma=0.7,0.6"]):
+        assert "is swept twice" in refused("train", "-m", "task=kart", *twice)
+
+
+def test_an_interpolated_seed_is_each_jobs_own():
+    plan = Plan.of(Composer(), ["task=kart", "rewards.pad_reward=${seed}", "seeds=3"])
+    assert [recipe.reward.entries["pad"].weight for _, recipe in plan.jobs] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("second", ["v2/mine.py", "v2/other.py"])
+def test_each_job_has_its_own_version_of_a_plugin(cli, second):
+    added = term_plugin("v1/mine.py", "flat", "0 * t.after['step'] + 1")[1]
+    term_plugin(second, "flat", "0 * t.after['step'] + 2")
+    words = [*KART, "task.max_steps=5", "zero=[finish,pad]", added, "seeds=2", "workers=1"]
+    cli("train", "-m", *words, f"plugins=[v1/mine.py],[{second}]", "out=sweep")
+    cli("eval", "sweep", "workers=1", "out=again")
+    for folder in ("sweep", "again"):
+        metrics = [variant["metrics"] for variant in by_name(folder).values()]
+        assert [own["reward_raw/flat"]["values"] for own in metrics] == [[5, 5], [10, 10]]
+        assert [own["baseline_return"]["values"] for own in metrics] == [[5, 5], [5, 5]]

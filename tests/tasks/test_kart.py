@@ -1,8 +1,9 @@
 import pytest
 from helpers import recipe
 
+from navsim.build import learner_for, training_rollout
 from navsim.learn.evaluation import evaluate
-from navsim.learn.training import make_learner, training_rows
+from navsim.learn.training import training_rows
 
 
 @pytest.mark.parametrize(
@@ -19,11 +20,10 @@ from navsim.learn.training import make_learner, training_rows
 @pytest.mark.parametrize("seed", range(5))
 def test_q_learning_finds_the_best_paid_plan(overrides, finishes, seed):
     made = recipe("task=kart", *overrides)
-    manager = made.manager()
-    with made.environment(manager, made.training_setup()) as env:
-        learner = make_learner(env, made.config.learner, None, seed, "cpu")
-        assert list(training_rows(env, manager, learner))[-1]["learner/episodes"] == 400
-        result = evaluate(env, learner.policy, manager.weights, 1).summary
+    with training_rollout(made) as rollout:
+        learner = learner_for(made.replace(seed=seed), rollout)
+        assert list(training_rows(rollout, learner))[-1]["learner/episodes"] == 400
+        result = evaluate(rollout, learner.policy, 1).summary
     assert result["success_rate"] == finishes
     if finishes:
         assert result["example"] == "Squares visited: 0 1 2 3 4 5 6 7 8 9"

@@ -5,7 +5,7 @@ import pytest
 from helpers import raw_value, recipe, transition
 from pytest import approx
 
-from navsim import discounted_return
+from navsim import RewardManager, discounted_return
 
 ENDINGS = transition(
     after={"hit_wall": [0.0, 0, 1, 0, 0], "hit_pedestrian": [0.0, 0, 0, 0, 0]},
@@ -102,7 +102,9 @@ def test_what_a_preset_pays_at_rest(preset, distance, pay):
         "target_velocity": [[1.0, 0]],
     }
     t = transition(after=after, outcome={"collision": [False]})
-    assert recipe(f"rewards={preset}").manager()(t).total.item() == approx(pay, abs=1e-3)
+    assert RewardManager(recipe(f"rewards={preset}").reward)(t).total.item() == approx(
+        pay, abs=1e-3
+    )
 
 
 def along(distances, ending, **more):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, TINY, environment, needs_data, read, recipe, write
+from helpers import DATA, TINY, needs_data, read, recipe, rollout_of, write
 from navigation_fixtures import MAP_YAML, room_map, room_pixels
 from PIL import Image
 from pytest import approx
@@ -94,12 +94,14 @@ def test_a_map_saved_on_windows_in_an_awkward_folder(encoding):
 @pytest.mark.parametrize("sim", ["pybullet", "fast"])
 def test_a_given_start_and_goal_get_the_route_through_the_door(sim):
     room_map()
-    with environment(*MAP, f"sim={sim}", "scene.start=[3,4,0]", "scene.goal=[7,4]") as env:
-        assert env.state["goal_distance"] == 4
-        assert env.state["lidar"][0, 16].item() == approx(1.9)
-        assert env.state["route_distance"].item() == approx(10.05, rel=0.03)  # tangents and arcs
-        assert env.state["target_velocity"][0, 1] > 0.85
-        steps = (env.step(np.array([[1, 0]])).transition for _ in range(30))
+    with rollout_of(*MAP, f"sim={sim}", "scene.start=[3,4,0]", "scene.goal=[7,4]") as rollout:
+        assert rollout.env.state["goal_distance"] == 4
+        assert rollout.env.state["lidar"][0, 16].item() == approx(1.9)
+        assert rollout.env.state["route_distance"].item() == approx(
+            10.05, rel=0.03
+        )  # tangents and arcs
+        assert rollout.env.state["target_velocity"][0, 1] > 0.85
+        steps = (rollout.step(np.array([[1, 0]])).transition for _ in range(30))
         after = next(t for t in steps if t.failure).after
     assert after["hit_wall"] == 1 and after["position"][0, 0].item() == approx(4.6, abs=0.02)
 
@@ -118,12 +120,12 @@ def test_drawn_ends_lie_in_one_connected_region():
 def test_a_robot_keeps_as_few_shapes_in_view_on_a_larger_map():
     def in_view(tiles):
         room_map(pixels=np.tile(room_pixels(), (tiles, tiles)))
-        with environment(*MAP, "sim=fast", "scene.start=[20,22]", "scene.goal=[21,25]") as env:
-            world = env.simulation.world
+        with rollout_of(*MAP, "sim=fast", "scene.start=[20,22]", "scene.goal=[21,25]") as rollout:
+            world = rollout.env.simulation.world
             for _ in range(40):
-                env.step(np.array([[1, 0.3]]), reset=False)
+                rollout.step(np.array([[1, 0.3]]), reset=False)
                 everything = distances(world.layouts[0].shapes, *world.pose[0, :2]).min() - 0.3
-                assert env.state["clearance"].item() == approx(max(everything, 0), abs=1e-5)
+                assert rollout.env.state["clearance"].item() == approx(max(everything, 0), abs=1e-5)
             return world.counts[0]
 
     assert in_view(12) == in_view(5)

@@ -1,0 +1,89 @@
+"""The exact best plans of a finite task, by value iteration over its explored states."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from navsim.audits.graph import Graph
+from navsim.audits.ranking import FRAGILITY
+from navsim.env.episode import Episode
+from navsim.env.types import Array, Behaviour
+
+MAX_SWEEPS = 30_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    behaviour: Behaviour
+    raw: Array  # (steps, terms): what the graph expects of each step
+    raw_returns: Array  # each term's discounted raw value, for ever
+
+    def foresees(self, episode: Episode) -> bool:
+        """It does not if a term reads the clock or the time-out, which no state holds."""
+        return np.allclose(episode.raw, self.raw[: episode.steps], atol=1e-6)
+
+
+def best_plans(graph: Graph, weights: Array, gamma: float, max_steps: int) -> dict[str, Plan]:
+    pay = graph.raw @ weights
+    forbidden = np.where(graph.succeeds, -np.inf, 0)
+    # The best way to avoid success may change as a weight moves, so plan for those moves too.
+    nudges = [
+        sign * FRAGILITY * axis for axis in np.diag(weights) if axis.any() for sign in (-1, 1)
+    ]
+    objectives = {
+        "solve": ("finish in the fewest steps", pay + _only_shortest(graph)),
+        "optimum": ("follow the best plan there is", pay),
+        **{
+            f"exploit/{k}": ("collect what it can and never finish", graph.raw @ moved + forbidden)
+            for k, moved in enumerate([weights, *(weights + nudge for nudge in nudges)])
+        },
+    }
+    tables = np.array([table for _, table in objectives.values()])
+    policy, raw_returns = _iterate(graph, tables, gamma, max_steps)
+    return {
+        name: _open_loop(description, graph, policy[:, k], raw_returns[k])
+        for k, (name, (description, _)) in enumerate(objectives.items())
+    }
+
+
+def _only_shortest(graph: Graph) -> Array:
+    """0 for a choice on a shortest way to success, and minus infinity for the others."""
+    to_go = np.full(len(graph.next_states) + 1, np.inf)  # the last entry serves TERMINAL
+    for _ in graph.next_states:
+        via = np.where(graph.succeeds, 1, 1 + to_go[graph.next_states])
+        to_go[:-1] = via.min(axis=1)
+    return np.where(via <= to_go[:-1, None], 0, -np.inf)
+
+
+def _iterate(graph: Graph, pay: Array, gamma: float, max_steps: int) -> tuple[Array, Array]:
+    """Value iteration for several tables of pay at once.
+
+    Returns the choices by (step, plan, state), and each plan's raw_returns from the start.
+    """
+    plans, states, _ = pay.shape
+    negligible = math.log(1e-10) / math.log(gamma) if 0 < gamma < 1 else 0
+    values = np.zeros((plans, states + 1))
+    raw_returns = np.zeros((plans, states + 1, graph.raw.shape[2]))
+    plan, state = np.arange(plans)[:, None], np.arange(states)
+    policy: list[Array] = []
+    for _ in range(max(max_steps, min(math.ceil(negligible), MAX_SWEEPS))):
+        action_values = pay + max(gamma, 1e-300) * values[:, graph.next_states]
+        pick = action_values.argmax(axis=2)
+        values[:, :-1] = action_values.max(axis=2)
+        raw_returns[:, :-1] = (
+            graph.raw[state, pick] + gamma * raw_returns[plan, graph.next_states[state, pick]]
+        )
+        policy = [pick, *policy[: max_steps - 1]]
+    return np.array(policy), raw_returns[:, 0]
+
+
+def _open_loop(description: str, graph: Graph, policy: Array, raw_returns: Array) -> Plan:
+    state, states, sequence = 0, [], []
+    for by_state in policy:
+        states.append(state)
+        sequence.append(by_state[state])
+        state = graph.next_states[state, by_state[state]]
+    actions = graph.choices[sequence]
+    behaviour = Behaviour(description, lambda seeds: lambda now: actions[now["step"].astype(int)])
+    return Plan(behaviour, graph.raw[states, sequence], raw_returns)

@@ -1,0 +1,132 @@
+"""The commands' arguments. Each calls its function in navsim, and shows what that returns."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import navsim
+from navsim.cli import results
+from navsim.cli.hydra_flags import (
+    HydraCommand,
+    complete,
+    config_dir_option,
+    first_draft,
+)
+from navsim.cli.usage import EXIT_STATUS, epilog
+from navsim.errors import ConfigError
+
+OVERRIDES = click.argument("overrides", nargs=-1)
+FOLDER = click.argument("arguments", nargs=-1, metavar="FOLDER [OVERRIDES]...")
+TRAINING_KEYS = (
+    "seed",
+    "steps",
+    "num_envs",
+    "gamma",
+    "device",
+    "workers",
+    "plugins",
+    "zero",
+    "out",
+)
+SWEEP_KEYS = ("seeds", "baseline", "compare")
+
+
+@click.group(
+    epilog=EXIT_STATUS,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "terminal_width": 100},
+)
+@click.version_option(package_name="navsim-lab", message="navsim %(version)s")
+@click.option(
+    "-sc",
+    "--shell-completion",
+    metavar="install=SHELL",
+    help="Print the code that completes overrides in bash, zsh or fish.",
+)
+@click.pass_context
+def program(context: click.Context, shell_completion: str | None) -> int:
+    """Design, audit and ablate the rewards of navigating robots."""
+    if shell_completion:
+        complete(shell_completion, sorted(program.commands))
+    return 0
+
+
+@program.command(
+    cls=HydraCommand,
+    epilog=epilog(
+        [*TRAINING_KEYS, *SWEEP_KEYS, "eval", "wandb"],
+        "train rewards.collision_penalty=-500",
+        "train -m sim=fast rewards.collision_penalty=-100,-500 seeds=3",
+    ),
+)
+@click.option("-m", "--multirun", is_flag=True, help="Sweep over values such as seed=0,1,2.")
+@OVERRIDES
+def train(overrides: tuple[str, ...], multirun: bool, **sources: Any) -> int:
+    """Train, evaluate and report; with -m, a sweep."""
+    is_sweep = first_draft(overrides, sources).is_sweep or multirun
+    return results.show_result((navsim.sweep if is_sweep else navsim.train)(overrides, **sources))
+
+
+@program.command(
+    cls=HydraCommand,
+    epilog=epilog(["ablate", *SWEEP_KEYS, *TRAINING_KEYS], "ablate sim=fast seeds=3"),
+)
+@click.option("-m", "--multirun", is_flag=True, hidden=True, expose_value=False)
+@OVERRIDES
+def ablate(overrides: tuple[str, ...], **sources: Any) -> int:
+    """Train the full reward, and each term zeroed in turn."""
+    first_draft(overrides, sources)
+    return results.show_result(navsim.ablate(overrides, **sources))
+
+
+@program.command(
+    cls=HydraCommand,
+    epilog=epilog(["audit", "gamma", "plugins", "zero", "out"], "audit rewards=precision"),
+)
+@OVERRIDES
+def audit(overrides: tuple[str, ...], **sources: Any) -> int:
+    """Look for loopholes in the reward, before training."""
+    first_draft(overrides, sources)
+    return results.show_audit(navsim.audit(overrides, **sources))
+
+
+@program.command("eval", epilog=epilog(["eval", "workers", "out"], "eval run scene=open"))
+@config_dir_option
+@FOLDER
+def evaluate(arguments: tuple[str, ...], config_dir: Any) -> int:
+    """Evaluate a run or a sweep again, perhaps on another scene or reward."""
+    return results.show_result(navsim.evaluate(*_split(arguments), config_dir=config_dir))
+
+
+@program.command(
+    epilog=epilog(["baseline", "compare", "out"], "report sweep compare=spl", composes=False)
+)
+@click.option("-cd", "--config-dir", multiple=True, hidden=True, expose_value=False)
+@FOLDER
+def report(arguments: tuple[str, ...]) -> int:
+    """Build the summary and the page from saved runs."""
+    return results.show_result(navsim.report(*_split(arguments)))
+
+
+@program.command(epilog=epilog(["out"], "export run out=deploy", composes=False))
+@click.option("-cd", "--config-dir", multiple=True, hidden=True, expose_value=False)
+@FOLDER
+def export(arguments: tuple[str, ...]) -> int:
+    """Write a run's policy for use without navsim."""
+    return results.show_export(navsim.export(*_split(arguments)))
+
+
+@program.command(cls=HydraCommand, epilog=epilog(["plugins"], "terms task=pendulum"))
+@OVERRIDES
+def terms(overrides: tuple[str, ...], **sources: Any) -> int:
+    """List the term types, and the task's quantities."""
+    return results.show_terms(navsim.terms(overrides, **sources))
+
+
+def _split(arguments: tuple[str, ...]) -> tuple[str, list[str]]:
+    """The folder may stand anywhere among the overrides, and may have an = in its name."""
+    folder = next((word for word in arguments if "=" not in word or Path(word).is_dir()), None)
+    if folder is None:
+        raise ConfigError("No folder was given, or it does not exist. Name a run or a sweep.")
+    return folder, [word for word in arguments if word is not folder]

@@ -1,0 +1,132 @@
+"""Hydra's own flags: where the config comes from, and showing it in place of running."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+import yaml
+
+from navsim.commands.options import composer_for
+from navsim.config.app import hydra_app, one_line_errors
+from navsim.config.draft import Draft
+from navsim.config.selection import PRIMARY
+from navsim.errors import ConfigError
+from navsim.sweeps.grid import Grid
+from navsim.tree import flatten, merge, nest
+
+PARTS = ("job", "hydra", "all")
+TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+BARE = {"--cfg": ["--cfg=job", "--resolve"], "--info": ["--info=all"], "-i": ["--info=all"]}
+
+config_dir_option = click.option(
+    "-cd",
+    "--config-dir",
+    "-cp",
+    "--config-path",
+    "config_dir",
+    multiple=True,
+    metavar="DIR",
+    help="Look there first for presets, scenes, robots, experiments and groups of your own.",
+)
+OPTIONS = (
+    config_dir_option,
+    click.option("-cn", "--config-name", metavar="NAME", help="Your own primary config."),
+    click.option(
+        "--from", "from_run", metavar="RUN", help="Start from that run's config and plugins."
+    ),
+    click.option(
+        "-c", "--cfg", type=click.Choice(PARTS), help="Print the config, and do nothing else."
+    ),
+    click.option("--resolve", is_flag=True, help="With --cfg, resolve interpolations."),
+    click.option("-p", "--package", metavar="KEY", help="With --cfg, print only that part."),
+    click.option(
+        "-i",
+        "--info",
+        type=click.Choice(TOPICS),
+        metavar="[TOPIC]",
+        help=f"Print what Hydra knows of: {', '.join(TOPICS)}.",
+    ),
+)
+
+
+class HydraCommand(click.Command):
+    """A command that composes a config."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        for option in OPTIONS:
+            option(self)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # These flags may stand alone, and must not take the next override for their value.
+        words = [
+            part
+            for word, following in zip(args, [*args[1:], ""], strict=False)
+            for part in (BARE[word] if word in BARE and following not in PARTS + TOPICS else [word])
+        ]
+        return super().parse_args(ctx, words)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        cfg, resolve, package, info = map(ctx.params.pop, ("cfg", "resolve", "package", "info"))
+        if (resolve or package) and not cfg:
+            raise ConfigError("--resolve and --package go with --cfg. Add --cfg job.")
+        if not (cfg or info):
+            return super().invoke(ctx)
+        composer = composer_for(*map(ctx.params.get, ("config_dir", "config_name", "from_run")))
+        draft = composer.draft(Grid.of(composer, ctx.params["overrides"]).first)
+        with hydra_app(composer.config_dirs, draft.edit) as app, one_line_errors():
+            assert app.hydra
+            if info:
+                app.hydra.show_info(info, composer.primary, draft.overrides)
+            elif cfg == "job":
+                _print_job(draft, package, resolve)
+            else:
+                app.hydra.show_cfg(composer.primary, draft.overrides, cfg, package, resolve)
+        return 0
+
+
+def first_draft(overrides: Sequence[str], sources: Mapping[str, Any]) -> Draft:
+    """Composed ahead of the command, so that a misspelt key need not wait for torch to load."""
+    composer = composer_for(**sources)
+    draft = composer.draft(Grid.of(composer, overrides).first)
+    draft.settings()
+    return draft
+
+
+def complete(request: str, commands: Sequence[str]) -> None:
+    """Hydra's shell completion. It knows nothing of commands, so those are completed here."""
+    if request.startswith("query"):
+        program, _, rest = os.environ.get("COMP_LINE", "").partition(" ")
+        command, space, rest = rest.lstrip().partition(" ")
+        if not space:
+            print(*(name for name in commands if name.startswith(command)), sep="\n")
+            return
+        *before, last = rest.split(" ")
+        os.environ["COMP_LINE"] = " ".join([program, *(w for w in before if "=" in w), last])
+    with hydra_app(()) as app:
+        assert app.hydra
+        try:
+            app.hydra.shell_completion(PRIMARY, [request])
+        except ValueError:
+            raise ConfigError("Write: navsim -sc install=bash, or zsh or fish.") from None
+
+
+def _print_job(draft: Draft, package: str | None, resolve: bool) -> None:
+    """The checked config; or, while it has missing values, what there is so far."""
+    tree = draft.resolved
+    if "???" not in flatten(tree).values():
+        tree = {key: tree[key] for key in tree if key in draft.own_keys} | draft.recipe().to_dict()
+    if not resolve:
+        tree = merge(
+            tree, *(nest(k, v) for k, v in flatten(draft.written).items() if "${" in str(v))
+        )
+    shown: Any = tree
+    for key in (package or "").replace("_global_", "").split("."):
+        if key and (not isinstance(shown, dict) or key not in shown):
+            raise ConfigError(
+                f"The config has no '{package}'. Leave --package out to see all of it."
+            )
+        shown = shown[key] if key else shown
+    text = yaml.safe_dump(shown, sort_keys=False, allow_unicode=True)
+    print(text.removesuffix("...\n"), end="")

@@ -1,0 +1,34 @@
+"""The end of each command's --help: its keys, as conf/navsim.yaml explains them, and examples."""
+
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+
+EXIT_STATUS = """Exit status: 0 done; 1 a job failed, or the audit found a loophole or could not
+judge; 2 bad input."""
+COMPOSING = """\
+task=navigation|pendulum|kart  sim=pybullet|fast  scene=clutter|open|urban|map|barn
+rewards=safety                  a preset
+rewards.collision_penalty=-500  a weight, by its short name
+'+rewards.terms.smooth={type:action_rate,weight:-0.5}'"""
+
+
+def epilog(keys: Sequence[str], *examples: str, composes: bool = True) -> str:
+    defaults = files("navsim_conf").joinpath("navsim.yaml").read_text("utf-8")
+    sections = {
+        "Overrides": COMPOSING.splitlines() if composes else [],
+        "Keys, with their defaults where the task or the scene sets no other": [
+            line for key in keys for line in _lines_of(key, defaults)
+        ],
+        "Examples": [f"navsim {example}" for example in examples],
+    }
+    # click leaves a paragraph that begins with \b as it is.
+    return "\n\n".join(
+        "\n  ".join([f"\b\n{title}:", *lines]) for title, lines in sections.items() if lines
+    )
+
+
+def _lines_of(key: str, defaults: str) -> list[str]:
+    (block,) = re.findall(rf"^{key}:.*(?:\n  .*)*", defaults, re.MULTILINE)
+    head, *inner = block.splitlines()
+    return [line.replace(": ", "=", 1) for line in [f"{key}.{i.strip()}" for i in inner] or [head]]

@@ -1,0 +1,16 @@
+"""navsim.export"""
+
+from typing import Any
+
+from navsim.commands.options import Folder, existing_folder, only
+from navsim.config.overrides import Overrides
+from navsim.records.out import beside_or_in
+from navsim.runs.export import export_policy
+from navsim.storage import read_json
+
+
+def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
+    """Write the policy as policy.pt2, for plain torch. Returns policy.json, with `out`."""
+    source = existing_folder(run).path
+    export_policy(source, out := beside_or_in(source, only(overrides, "out").get("out")))
+    return {**read_json(out / "policy.json"), "out": str(out)}

@@ -1,0 +1,33 @@
+"""navsim.report"""
+
+from dataclasses import replace
+from typing import Any
+
+from navsim.commands.options import Folder, existing_folder, only
+from navsim.config.overrides import Overrides
+from navsim.errors import ConfigError
+from navsim.records.folder import find_runs
+from navsim.records.out import beside_or_in, content_of
+from navsim.reports.run import write_run_page
+from navsim.sweeps.manifest import Manifest
+
+
+def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
+    """Build the page, and for several runs the summary. Returns the JSON file, with `out`."""
+    source, settings = existing_folder(folder), only(overrides, "baseline", "compare", "out")
+    out = beside_or_in(source.path, settings.pop("out", None))
+    if content_of(source.path) == "an audit":
+        raise ConfigError(f"{source.path} is an audit. Open its report.html, or audit again.")
+    if not any(run.is_finished for run in find_runs(source.path)):
+        raise ConfigError(
+            f"{source.path} holds no finished run. Check the path, or finish the training."
+        )
+    if source.is_started:
+        write_run_page(source, out)
+        return {**source.result(), "out": str(out)}
+    saved = Manifest.read(source.path)
+    baseline, compare = (
+        settings.get("baseline", saved.baseline),
+        settings.get("compare", saved.compare),
+    )
+    return {**replace(saved, baseline=baseline, compare=compare).summarise(out), "out": str(out)}

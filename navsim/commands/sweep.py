@@ -1,0 +1,106 @@
+"""navsim.sweep and navsim.ablate"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from navsim.commands.notices import before_training, resumable, say_where_wandb_is
+from navsim.commands.options import Folder, Folders, composer_for
+from navsim.config.composer import Composer
+from navsim.config.overrides import Overrides
+from navsim.errors import SweepError
+from navsim.pool.batch import run_jobs
+from navsim.progress import progress_bar, status
+from navsim.runs.tracking import Tracker
+from navsim.storage import claim
+from navsim.sweeps.grid import sweep_texts
+from navsim.sweeps.jobs import SweepJob
+from navsim.sweeps.launchers import launch, needs_hydra
+from navsim.sweeps.manifest import Manifest
+from navsim.sweeps.naming import wandb_group
+from navsim.sweeps.plan import Plan
+from navsim.sweeps.preflight import check_plan
+from navsim.sweeps.rescoring import return_under, scoring_of
+from navsim.sweeps.summary import summary_rows
+
+
+def sweep(
+    overrides: Overrides = (),
+    *,
+    progress: bool | None = None,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+) -> dict[str, Any]:
+    """Train each combination of the swept values. Returns summary.json, with `out`.
+
+    In a dict, a list holds the values to sweep. If any job fails, it raises a SweepError.
+    """
+    return _train_all(composer_for(config_dir, config_name, from_run), overrides, False, progress)
+
+
+def ablate(
+    overrides: Overrides = (),
+    *,
+    progress: bool | None = None,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+) -> dict[str, Any]:
+    """As `sweep`, over the full reward and each term zeroed in turn."""
+    return _train_all(composer_for(config_dir, config_name, from_run), overrides, True, progress)
+
+
+def run_locally(
+    jobs: Sequence[SweepJob], workers: int | None, label: str, progress: bool | None
+) -> None:
+    if jobs:
+        status.info(f"Running {len(jobs)} jobs in {jobs[0].out}")
+        with progress_bar(label, progress) as advance:
+            run_jobs(jobs, workers, advance)
+
+
+def concluded(summary: dict[str, Any], out: Path) -> dict[str, Any]:
+    summary = {**summary, "out": str(out)}
+    if failed := summary["failed"]:
+        first = f"{failed[0]['name']}, seed {failed[0]['seed']}: {failed[0]['error']}"
+        raise SweepError(
+            f"{len(failed)} of the jobs in {out} failed. The first is {first}", summary
+        )
+    return summary
+
+
+def _train_all(
+    composer: Composer, overrides: Overrides, ablate: bool, progress: bool | None
+) -> dict[str, Any]:
+    plan = Plan.of(composer, sweep_texts(composer, overrides), ablate)
+    notes, out, config = check_plan(plan, ablate), plan.out, plan.recipe.config
+    scoring = scoring_of(plan.recipe.to_dict(), plan.recipe.hashes)
+    missing = [
+        SweepJob.of(job, out, recipe, plan.recipe)
+        for job, recipe in plan.jobs
+        if not job.folder(out).is_finished or return_under(scoring, job.folder(out)) is None
+    ]
+    before_training(plan.recipe, notes, f"The reward of {plan.baseline or 'the sweep'}")
+    ids = [job for job, _ in plan.jobs]
+    manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare)
+    with claim(out), resumable(out):
+        manifest.write()
+        if len(missing) < len(ids):
+            status.info(f"{len(ids) - len(missing)} of {len(ids)} jobs are already done.")
+        if needs_hydra(plan) and (missing or not ids):
+            launch(composer, plan, missing)
+        else:
+            run_locally(missing, config.workers, "training", progress)
+        summary, group = manifest.summarise(), wandb_group(out)
+        records = [run.result()["wandb"] for runs in manifest.variants().values() for run in runs]
+        if missing or not (out / "wandb").exists():
+            with Tracker(
+                config.wandb, out, name="summary", group=group, job_type="summary"
+            ) as tracker:
+                tracker.log_table("summary", summary_rows(summary))
+            records.append(tracker.record)
+    urls = [record["url"].partition("/runs/")[0] for record in records if record["url"]]
+    url = f"{urls[0]}/groups/{group}" if urls else None
+    say_where_wandb_is({record["mode"] for record in records}, url, out, "*/seed_*/")
+    return concluded(summary, out)

@@ -1,0 +1,89 @@
+"""navsim's Hydra. It stands in for the caller's own for a while, and then puts that back."""
+
+import logging
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobRuntime
+from hydra.errors import HydraException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from hydra.version import VersionBase
+from omegaconf.errors import OmegaConfBaseException
+
+from navsim.config.sources import Edit, FolderSource, Source, TaskSource
+from navsim.errors import ConfigError
+
+BUILT_IN = Path(str(files("navsim_conf")))
+
+_lock = threading.RLock()  # Hydra's state is global
+_folders: list[Path] = []  # while navsim's Hydra is being made, and never for anyone else's
+
+
+class _SearchPath(SearchPathPlugin):
+    """The user's folders come first, so that a file named like a built-in one replaces it."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for folder in reversed(_folders):
+            search_path.prepend("navsim", f"navsim-folder://{folder.absolute()}")
+        if _folders:
+            search_path.append("navsim", "navsim-tasks://")
+
+
+@contextmanager
+def hydra_app(config_dirs: Sequence[Path], edit: Edit | None = None) -> Iterator[GlobalHydra]:
+    """Inside, `hydra.compose` reads these folders and navsim's, and each file passes `edit`."""
+    for folder in config_dirs:
+        if not folder.is_dir():
+            raise ConfigError(f"--config-dir {folder} is not a folder. Check the path.")
+    with _lock, _borrowed(GlobalHydra(), HydraConfig(), JobRuntime(), VersionBase()):
+        for plugin in (FolderSource, TaskSource, _SearchPath):
+            Plugins.instance().register(plugin)
+        outer, Source.edit, _folders[:] = Source.edit, edit, [*config_dirs, BUILT_IN]
+        try:
+            hydra.initialize_config_dir(str(BUILT_IN), job_name="navsim", version_base="1.3")
+            _folders.clear()
+            yield GlobalHydra.instance()
+        finally:
+            Source.edit = outer
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*Defaults list is missing `_self_`")
+            yield
+    except RecursionError:
+        raise ConfigError(
+            "A config file includes itself through `defaults`. A file named like a built-in one "
+            "replaces it; to build on that one, give yours another name."
+        ) from None
+    except (HydraException, OmegaConfBaseException) as error:
+        said = f"{error} {error.__cause__ or ''}".partition("Config search path")[0]
+        raise ConfigError(" ".join(said.partition("    full_key")[0].split())) from None
+
+
+@contextmanager
+def _borrowed(*singletons: Any) -> Iterator[None]:
+    states = [dict(vars(singleton)) for singleton in singletons]
+    for singleton in singletons:
+        singleton.__init__()
+    root = logging.getLogger()  # which Hydra sets up for --info and for a multirun
+    level, handlers = root.level, list(root.handlers)
+    try:
+        yield
+    finally:
+        root.setLevel(level)
+        root.handlers = handlers
+        for singleton, state in zip(singletons, states, strict=True):
+            vars(singleton).update(state)

@@ -1,0 +1,84 @@
+"""The config as Hydra composed it, before it is checked."""
+
+import re
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+from navsim.config.recipe import PARTS, Origin, Recipe, read_config
+from navsim.config.schema import Config
+from navsim.config.selection import Selection, as_list
+from navsim.config.sources import Edit
+from navsim.errors import ConfigError
+from navsim.plugins.loading import Plugin, load_plugins
+from navsim.text import user_path
+from navsim.tree import Tree, flatten, merge, nest
+
+LISTS = ("plugins", "zero", "ablate.terms")  # where one value stands for a list of one
+
+
+@dataclass(frozen=True)
+class Draft:
+    written: Tree  # with its interpolations
+    resolved: Tree
+    hydra: Tree  # what the config says to Hydra itself
+    files: Selection
+    typed: frozenset[str]  # the keys that overrides set, as they were spelt
+    plugins: list[Plugin]  # those loaded so far
+    overrides: list[str]  # with `edit`, what makes Hydra compose it
+    edit: Edit
+
+    @cached_property
+    def referenced(self) -> set[str]:
+        """The top-level keys that interpolations read."""
+        return set(re.findall(r"\$\{\s*\.*(\w+)", repr(self.written)))
+
+    @cached_property
+    def own_keys(self) -> set[str]:
+        """Top-level keys that navsim has no use for, but the user has: groups and variables."""
+        groups = {package.partition(".")[0] for package in self.files.packages.values()}
+        known = {*PARTS, *(field.name for field in fields(Config))}
+        return (groups | self.referenced) & self.resolved.keys() - known
+
+    @property
+    def is_sweep(self) -> bool:
+        is_multirun = str(self.hydra["mode"]).endswith("MULTIRUN")
+        return bool(
+            self.resolved.get("seeds") or self.hydra["sweeper"].get("params") or is_multirun
+        )
+
+    def settings(self) -> Config:
+        """Checks the part of the config that needs no task and no term."""
+        return read_config(self._tree)
+
+    def recipe(self) -> Recipe:
+        tree = self._tree
+        plugins = {p.name: p for p in [*self.plugins, *load_plugins(tree["plugins"])]}
+        choices = {g: option for g, option in self.files.choices.items() if "hydra/" not in g}
+        rewards = tree["rewards"] if isinstance(tree.get("rewards"), dict) else {}
+        aliases = rewards.get("aliases", {})
+        for name in aliases.keys() & rewards.keys():
+            raise ConfigError(
+                f"The short name rewards.{name} is not known on hydra.searchpath. "
+                f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
+            )
+        origin = Origin(aliases, choices, self.typed)
+        return Recipe.read(tree | {"plugins": list(plugins)}, list(plugins.values()), origin)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        tree = {key: value for key, value in self.resolved.items() if key not in self.own_keys}
+        if "task" not in tree:
+            raise ConfigError("The config has no task. Begin it with: defaults: [navsim, _self_]")
+        values = flatten(tree)
+        for key, value in values.items():
+            if value == "???":
+                raise ConfigError(f"{key} is missing. Add {key}=...")
+            if _is_input_file(key, value):  # in full, so that a saved config works from anywhere
+                tree = merge(tree, nest(key, str(user_path(value).resolve())))
+        return merge(tree, *(nest(key, as_list(values.get(key))) for key in LISTS))
+
+
+def _is_input_file(key: str, value: object) -> bool:
+    if not (key.endswith(".path") and isinstance(value, str)) or key.startswith("rewards."):
+        return False
+    return key == "scene.path" or user_path(value).exists()

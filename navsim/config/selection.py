@@ -1,0 +1,118 @@
+"""The config files that Hydra selects for some overrides, and how they are merged.
+
+Two things can be settled only once all the files are known: what a short name stands for, and
+which `ppo_tuning` applies. So Hydra lists the files first, and composes them afterwards.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any, Self
+
+from hydra.core.override_parser.types import Override
+from hydra.errors import ConfigCompositionException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+
+from navsim.config.aliases import fold
+from navsim.config.app import hydra_app, one_line_errors
+from navsim.errors import ConfigError, suggest
+from navsim.plugins.loading import load_plugins
+from navsim.tree import Tree, merge, nest
+
+PRIMARY = "navsim"
+PART_GROUPS = ("task", "rewards", "scene", "robot", "sim", "learner")
+GROUPS = (*PART_GROUPS, "experiment")
+WAYS_IN = {
+    "task": "For your own, use plugins=[FILE.py].",
+    "hydra": "Launchers come with the `launchers` extra.",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    contents: dict[str, Tree]  # by file, in the order in which they are merged
+    packages: dict[str, str]  # the key at which each stands
+    extras: set[str]  # the files of experiments and of the user's own groups
+    choices: dict[str, str]  # by group
+    values: list[Override]  # the overrides that choose no group
+
+    @classmethod
+    def of(
+        cls, config_dirs: Sequence[Path], primary: str, texts: list[str], has_plugins: bool
+    ) -> Self:
+        contents: dict[str, Tree] = {}
+
+        def read(name: str, content: Tree) -> Tree:
+            # A plugin may bring the task that Hydra is about to look for.
+            nonlocal has_plugins
+            if not has_plugins and content.get("plugins") and not _is_part(name):
+                resolved: Any = OmegaConf.to_object(OmegaConf.create([content["plugins"]]))
+                has_plugins = bool(load_plugins(as_list(resolved[0])))
+            contents[name] = content
+            return content
+
+        with hydra_app(config_dirs, read) as app, one_line_errors():
+            loader = app.config_loader()
+            try:
+                found = loader.compute_defaults_list(primary, texts, RunMode.RUN)
+            except MissingConfigException as error:
+                group, _, option = str(error.missing_cfg_file).rpartition("/")
+                mend = suggest(option, loader.get_group_options(group))
+                way_in = WAYS_IN.get(group.partition("/")[0], "For your own, use --config-dir.")
+                raise ConfigError(
+                    f"Unknown {group or 'config'} '{option}'. {mend} {way_in}"
+                ) from None
+            except ConfigCompositionException as error:
+                task = next((n for n in contents if n.startswith("task/")), "it").replace("/", "=")
+                for group in ("scene", "robot"):
+                    if f"Could not override '{group}'" in str(error):
+                        raise ConfigError(
+                            f"{task} has no use for a {group}. Leave it out."
+                        ) from None
+                raise
+        files = [d for d in found.defaults if d.config_path in contents]
+        return cls(
+            {d.config_path: contents[d.config_path] for d in files},
+            {d.config_path: d.package or "" for d in files},
+            {d.config_path for d in files if not (_is_part(d.config_path) and _is_part(d.parent))},
+            {group: option for group, option in found.overrides.known_choices.items() if option},
+            found.config_overrides,
+        )
+
+    def layer(self, name: str) -> Tree:
+        """A file's settings, at their full keys."""
+        content = {key: v for key, v in self.contents[name].items() if key != "defaults"}
+        return dict(nest(self.packages[name], content))
+
+    def in_long_form(self, name: str, aliases: dict[str, str]) -> Tree:
+        """A file's settings with no short names, and with the tuning for the chosen simulator."""
+        layer = self.layer(name)
+        tunings = layer.pop("ppo_tuning", {})
+        tuning = (
+            tunings.get(self.choices.get("sim"), {}) if self.choices.get("learner") == "ppo" else {}
+        )
+        layer = merge(fold(layer, aliases), fold(tuning, aliases))
+        return reduce(dict.__getitem__, filter(None, self.packages[name].split(".")), layer)
+
+    def chosen_by_extras(self) -> dict[str, str]:
+        """The groups that an experiment, or a group of the user's own, chooses."""
+        entries = [
+            e
+            for name in self.contents
+            if name in self.extras
+            for e in self.contents[name].get("defaults", [])
+        ]
+        chosen = {
+            key.split()[-1].lstrip("/"): e[key] for e in entries if isinstance(e, dict) for key in e
+        }
+        return {group: str(chosen[group]) for group in PART_GROUPS if group in chosen}
+
+
+def as_list(value: Any) -> list[str]:
+    return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+
+
+def _is_part(name: str | None) -> bool:
+    return (name or PRIMARY).partition("/")[0] in (*PART_GROUPS, PRIMARY, "<root>")

@@ -1,0 +1,76 @@
+"""Shares a batch of environments among processes. The results do not depend on how many."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from navsim.env.simulation import Simulation
+from navsim.env.task import Task
+from navsim.env.types import Array, Setup, State
+from navsim.plugins.loading import load_plugins, loaded_plugins
+from navsim.pool.worker import Worker
+
+
+def start_simulation(task: Task, setup: Setup, workers: int) -> Simulation:
+    # A class from a script or a notebook may hold what cannot be sent to a process.
+    workers = 1 if type(task).__module__ == "__main__" else min(workers, setup.num_envs)
+    return ShardedSimulation(task, setup, workers) if workers > 1 else task.simulation(setup)
+
+
+class ShardedSimulation(Simulation):
+    """Simulates the first slice of the batch here, and each other slice in a worker."""
+
+    def __init__(self, task: Task, setup: Setup, workers: int) -> None:
+        self._edges = np.linspace(0, setup.num_envs, workers + 1).astype(int)
+        setups = [replace(setup, num_envs=int(size)) for size in np.diff(self._edges)]
+        self._workers = [_start_worker(task, share) for share in setups[1:]]
+        self._own = task.simulation(setups[0])
+
+    def reset(self, envs: Array, seeds: Array) -> None:
+        slices = zip(self._edges, self._edges[1:], strict=False)
+        masks = [(low, (low <= envs) & (envs < high)) for low, high in slices]
+        self._call("reset", [(envs[mask] - low, seeds[mask]) for low, mask in masks])
+
+    def step(self, action: Array) -> None:
+        self._call("step", [(part,) for part in np.split(action, self._edges[1:-1])])
+
+    def advance(self) -> bool:
+        return any([self._call("advance"), *(worker.result() for worker in self._workers)])
+
+    def read(self) -> State:
+        parts = [self._call("read"), *(worker.result() for worker in self._workers)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+        self._own.close()
+
+    def _call(self, method: str, arguments: Sequence[tuple[Any, ...]] = ()) -> Any:
+        own, *others = arguments or [()] * (len(self._workers) + 1)
+        for worker, share in zip(self._workers, others, strict=True):
+            worker.submit(_call_share, method, *share)
+        return getattr(self._own, method)(*own)
+
+
+_share: Simulation  # in a worker
+
+
+def _start_worker(task: Task, setup: Setup) -> Worker:
+    worker = Worker()
+    for plugin in loaded_plugins():
+        if plugin.root.is_dir():
+            worker.submit(load_plugins, [plugin.name], plugin.root)
+    worker.submit(_start_share, task, setup)
+    return worker
+
+
+def _start_share(task: Task, setup: Setup) -> None:
+    global _share
+    _share = task.simulation(setup)
+
+
+def _call_share(method: str, *arguments: Any) -> Any:
+    return getattr(_share, method)(*arguments)

@@ -1,0 +1,35 @@
+"""What a task's simulators provide."""
+
+from abc import ABC, abstractmethod
+
+from navsim.env.types import Array, State
+
+
+class Simulation(ABC):
+    """The state of a batch of environments, in NumPy. No environment may affect another."""
+
+    @abstractmethod
+    def reset(self, envs: Array, seeds: Array) -> None:
+        """Start an episode in each of `envs`. Its seed alone must decide it."""
+
+    @abstractmethod
+    def step(self, action: Array) -> None:
+        """Simulate one control step."""
+
+    @abstractmethod
+    def read(self) -> State:
+        """The task's quantities. They are copied, so views of the state will do."""
+
+    def advance(self) -> bool:
+        """Move goals on, and say whether any moved.
+
+        It is called once a step's transition is made, so that both ends of a step share one goal.
+        """
+        return False
+
+    def photograph(self) -> Array | None:
+        """The simulator's own RGB picture of the first environment, if it has a camera."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the simulator holds."""

@@ -1,0 +1,56 @@
+"""What tasks, simulations and learners say to each other."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+State = Mapping[str, Array]  # named quantities; the first axis is the environment
+Controller = Callable[[State], Array]  # actions in [-1, 1], shape (n, actions)
+Split = Literal["train", "validation", "test"]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Describes a reading that terms may use and policies may observe.
+
+    `encoding` is how a network is fed it: as it is, as 1 / value (ranges, where the near ones
+    matter), or as a unit vector and the logarithm of its length.
+    """
+
+    doc: str = ""
+    unit: str = ""
+    shape: tuple[int, ...] = ()
+    frame: str = ""
+    encoding: Literal["plain", "inverse", "direction"] = "plain"
+
+
+@dataclass(frozen=True)
+class Actions:
+    """Describes the action: each part lies in [-1, 1], and 1 commands its limit."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    limits: tuple[float, ...]
+    choices: tuple[tuple[float, ...], ...] = ()  # for a task with few distinct actions
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a task needs to know to build a simulation."""
+
+    sim: str
+    num_envs: int
+    split: Split = "train"
+    unseen: bool = False  # training never saw the task's files, so none need be held out
+    view: Literal["none", "camera", "window"] = "none"
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """A scripted way to act, for the audit. `start` takes the episodes' seeds."""
+
+    description: str  # completes "The robot would ..."
+    start: Callable[[Sequence[int]], Controller]

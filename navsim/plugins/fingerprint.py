@@ -1,0 +1,61 @@
+"""A hash of what a class does, for code that has no file: that of a notebook cell."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from inspect import getclosurevars
+from pathlib import PurePath
+from types import CodeType, FunctionType
+from typing import Any
+
+GENERATED = re.compile(r"_abc_impl|__(?!call__|init__|post_init__)\w+__")
+
+
+def fingerprint(cls: type) -> str:
+    """It covers the methods, and the values and helpers that they use. Not comments or places."""
+    return hashlib.sha256("\n".join(_describe(cls, cls.__module__, set())).encode()).hexdigest()
+
+
+def _describe(value: Any, module: str, outer: set[int]) -> Iterator[str]:
+    if isinstance(value, str | bytes | int | float | complex | PurePath | None):
+        yield repr(value)
+    elif hasattr(value, "tolist") and not isinstance(value, type):  # arrays and tensors
+        yield repr(value.tolist())
+    elif isinstance(value, set | frozenset):
+        yield from sorted(line for member in value for line in _describe(member, module, outer))
+    elif isinstance(value, type | FunctionType) and value.__module__ != module:
+        yield value.__qualname__
+    elif id(value) not in outer:
+        for part in _parts(value):
+            yield from _describe(part, module, outer | {id(value)})
+
+
+def _parts(value: Any) -> list[Any]:
+    match value:
+        case tuple() | list():
+            return list(value)
+        case Mapping():
+            return list(value.items())
+        case type():
+            members = {name: v for name, v in vars(value).items() if not GENERATED.fullmatch(name)}
+            return [*value.__bases__, members]
+        case FunctionType():
+            used = getclosurevars(value).nonlocals, _globals(value, value.__code__)
+            return [value.__code__, value.__defaults__, value.__kwdefaults__, *used]
+        case CodeType():
+            return [value.co_code, value.co_names, value.co_consts]
+        case property():
+            return [value.fget]
+        case cached_property():
+            return [value.func]
+        case staticmethod() | classmethod():
+            return [value.__func__]
+    return [type(value).__qualname__]
+
+
+def _globals(function: FunctionType, code: CodeType) -> dict[str, Any]:
+    known = function.__globals__
+    inner = (_globals(function, const) for const in code.co_consts if isinstance(const, CodeType))
+    used = {name: known[name] for name in code.co_names if name in known}
+    return used | {name: value for names in inner for name, value in names.items()}

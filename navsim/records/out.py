@@ -1,0 +1,52 @@
+"""The folder that a command writes to: choosing it, and checking that it is free."""
+
+import secrets
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from navsim.errors import ConfigError
+from navsim.records.folder import RunFolder
+from navsim.text import user_path
+
+Kind = Literal["a run", "a sweep", "an audit", "loose files"]
+
+RUN_STUBS = {"plugins", "provenance.json"}  # what a kill at the very start of a run may leave
+
+
+def choose_out(out: str | None, label: str) -> Path:
+    """The folder that the user named, or a new one that is apart from others of the same second."""
+    name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}_{label}"
+    return user_path(out) if out else Path("outputs", name)
+
+
+def content_of(folder: Path) -> Kind | None:
+    names = {path.name for path in folder.glob("[!.]*")}
+    if RunFolder(folder).is_started:
+        return "a run"
+    if "sweep.json" in names:
+        return "a sweep"
+    if "audit.json" in names:
+        return "an audit"
+    return "loose files" if names - RUN_STUBS else None
+
+
+def check_free(out: Path, kind: Kind) -> None:
+    """Refuse to write one kind of work into a folder that holds another."""
+    if out.is_file():
+        raise ConfigError(f"{out} is a file, not a folder. Choose another out.")
+    if (found := content_of(out)) not in (None, kind):
+        held = (
+            "another run, sweep or audit"
+            if kind == "loose files"
+            else f"{found}, and is not {kind}"
+        )
+        raise ConfigError(f"{out} holds {held}. Choose another out.")
+
+
+def beside_or_in(source: Path, out: str | None) -> Path:
+    """Where to write files that are made from `source`: there, or in `out` if that is free."""
+    folder = user_path(out) if out else source
+    if folder.resolve() != source.resolve():
+        check_free(folder, "loose files")
+    return folder

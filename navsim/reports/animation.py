@@ -1,0 +1,75 @@
+"""Replays, cut down to what a page needs."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from navsim.records.folder import RunFolder
+from navsim.records.replays import Replay, load_replays
+from navsim.reports.thinning import rounded, spread
+from navsim.reward.returns import return_to_go
+
+FRAMES = 300  # in a replay
+BUDGET = 3_000_000  # bytes of replays in a page
+
+
+def commonest_first(run: RunFolder) -> list[Replay]:
+    shares = run.result()["eval"]["outcomes"]
+    replays = load_replays(run.path / "trajectories.npz")
+    return sorted(replays, key=lambda replay: -shares[replay.outcome])
+
+
+def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
+    steps = len(replay.actions)
+    shown = spread(steps + 1, FRAMES + 1)
+    # A step's action and pay are drawn at the moment that it ends.
+    ended = np.maximum(shown - 1, 0)
+    to_go = np.append(return_to_go(replay.weighted.sum(axis=1), gamma), 0)
+    pays = dict(zip(replay.terms, replay.weighted.T, strict=True))
+    # A bonus that comes once would flatten the steady terms, so it has a panel of its own.
+    steady = {t: pay[ended] * (shown > 0) for t, pay in pays.items() if np.count_nonzero(pay) > 1}
+    once = {
+        t: np.diff(np.append(0, pay.cumsum())[shown], prepend=0)
+        for t, pay in pays.items()
+        if np.count_nonzero(pay) == 1
+    }
+    panels = [
+        *(
+            (f"{name} ({unit})" if unit else name, {name: replay.states[name][shown]})
+            for name, unit in zip(replay.traces, replay.trace_units, strict=True)
+        ),
+        ("action", dict(zip(replay.action_names, replay.actions[ended].T, strict=True))),
+        ("pay a step", steady),
+        ("paid once", once),
+        (f"return to go (γ = {gamma:g}, to the episode's end)", {"return to go": to_go[shown]}),
+    ]
+    drawing = replay.drawing
+    return {
+        "label": f"{label}: {replay.outcome} after {steps} steps",
+        "terms": list(replay.terms),
+        "steps": shown.tolist(),
+        "seconds": rounded(shown * replay.dt),
+        "panels": [
+            {"title": title, "lines": {name: rounded(line) for name, line in lines.items()}}
+            for title, lines in panels
+            if lines
+        ],
+        "drawing": drawing
+        and {
+            "bounds": drawing.bounds.tolist(),
+            "backdrop": drawing.backdrop.round(3).tolist(),
+            "actors": drawing.actors[0].round(3).tolist(),
+            "poses": drawing.actors[shown][..., [0, 1, 4]].round(3).tolist(),
+        },
+    }
+
+
+def within_budget(replays: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    kept, size = [], 0
+    for replay in replays:
+        kept.append(replay)
+        if (size := size + len(json.dumps(replay, separators=(",", ":")))) > BUDGET:
+            break
+    return kept

@@ -1,0 +1,64 @@
+"""An audit's answer, table and page."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from navsim.records.replays import Replay
+from navsim.reports.animation import replay_data, within_budget
+from navsim.reports.page import write_page
+from navsim.reports.tables import Data, Table, number
+
+VERDICTS = {
+    "loophole": "a behaviour that does not succeed out-earns doing the job",
+    "fragile": "doing the job pays best, but would not if one weight moved by 25% or less",
+    "clear": "no loophole was found among the behaviours tried",
+    "unknown": "nothing succeeded, so there is no yardstick",
+}
+
+
+def audit_answer(audit: Data) -> list[str]:
+    return [f"Verdict: {audit['verdict']}. That is, {VERDICTS[audit['verdict']]}."]
+
+
+def audit_table(audit: Data) -> Table:
+    rows = [
+        [name, number(b["discounted_return"]), f"{b['success_rate']:.0%}", b["description"]]
+        for name, b in audit["behaviours"].items()
+    ]
+    solved = f"the {audit['solved_starts']} of {audit['starts']} starts"
+    counted = (
+        f"{solved} where {audit['yardstick']} succeeds" if audit["yardstick"] else "all starts"
+    )
+    notes = [
+        "Returns are exact, by value iteration."
+        if audit["exact"]
+        else f"Played in sim={audit['sim']}; means over {counted}.",
+        "At gamma=1, returns are counted up to the time limit."
+        if audit["gamma"] == 1
+        else f"Discounted with gamma={audit['gamma']:g}; a time-out does not end the income.",
+        "The search gives a lower bound: a longer one may find more." * audit["searched"],
+    ]
+    columns = ["behaviour", "return", "success", "the robot would"]
+    return Table("What was tried", columns, rows, words=(0, 3), note=" ".join(notes).strip())
+
+
+def write_audit_page(folder: Path, audit: Data, replays: Mapping[str, Replay]) -> Path:
+    findings = [
+        {
+            **finding,
+            "mends": [{**m, "command": shlex.join(m["overrides"])} for m in finding["mends"]],
+        }
+        for finding in audit["findings"]
+    ]
+    return write_page(
+        folder,
+        title=f"Audit: {audit['task']}",
+        subtitle=", ".join(f"{term} {weight:g}" for term, weight in audit["weights"].items()),
+        answer=audit_answer(audit),
+        findings=findings,
+        tables=[asdict(audit_table(audit))],
+        replays=within_budget(replay_data(n, r, audit["gamma"]) for n, r in replays.items()),
+        sideBySide=len(replays) > 1,
+    )

@@ -1,0 +1,60 @@
+"""Training curves with bands over seeds, cut down to what a page needs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from navsim.env.types import Array
+from navsim.records.folder import Row
+from navsim.reports.intervals import half_width
+from navsim.reports.thinning import rounded, spread
+
+POINTS = 100  # on a curve
+SECTIONS = {
+    "outcome/": "Outcomes in training (share of episodes, with exploration noise)",
+    "reward/": "Weighted terms (sum over an episode)",
+    "reward_raw/": "Raw terms (before weighting, so a zeroed term still shows)",
+    "weight/": "Scheduled weights",
+    "episode/": "Episodes (each return is under its own reward)",
+}
+
+Band = dict[str, Array]  # env_steps, mean, low and high
+
+
+def bands(runs: Sequence[Sequence[Row]]) -> dict[str, Band]:
+    """Each logged key's mean over runs, with its 95% interval, where all of the runs have data."""
+    result = {}
+    for key in dict.fromkeys(key for rows in runs for row in rows for key in row if "/" in key):
+        curves = [np.array([(r["env_steps"], r[key]) for r in rows if key in r]).T for rows in runs]
+        curves = [curve for curve in curves if curve.size]
+        first, last = max(c[0, 0] for c in curves), min(c[0, -1] for c in curves)
+        steps = curves[0][0][(first <= curves[0][0]) & (curves[0][0] <= last)]
+        if len(steps) == 0:
+            continue
+        steps = steps[spread(len(steps), POINTS)]
+        values = np.array([np.interp(steps, *curve) for curve in curves])
+        mean, half = values.mean(axis=0), half_width(values) if len(values) > 1 else 0.0
+        limits = (0, 1) if key.startswith("outcome/") else (-np.inf, np.inf)
+        low, high = np.clip([mean - half, mean + half], *limits)
+        result[key] = {"env_steps": steps, "mean": mean, "low": low, "high": high}
+    return result
+
+
+def curve_sections(variants: Mapping[str, Mapping[str, Band]]) -> list[dict[str, Any]]:
+    sections = []
+    for prefix, title in SECTIONS.items():
+        charts = []
+        for key in dict.fromkeys(
+            k for own in variants.values() for k in own if k.startswith(prefix)
+        ):
+            lines = {name: own[key] for name, own in variants.items() if key in own}
+            if prefix != "weight/" or any(np.ptp(band["mean"]) for band in lines.values()):
+                series = [
+                    {"name": name, **{part: rounded(values) for part, values in band.items()}}
+                    for name, band in lines.items()
+                ]
+                charts.append({"title": key, "series": series})
+        if charts:
+            sections.append({"title": title, "charts": charts})
+    return sections

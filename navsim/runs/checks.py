@@ -1,0 +1,92 @@
+"""Tries a recipe for a few steps, so that its faults show before anything is written."""
+
+import math
+import os
+import sys
+import warnings
+from dataclasses import replace
+
+import torch
+
+from navsim.build import environment, viewing_setup
+from navsim.config.recipe import Recipe
+from navsim.env.environment import Environment
+from navsim.env.types import Setup
+from navsim.errors import ConfigError, RewardError
+from navsim.learn.hyperparameters import QLearningSettings
+from navsim.reward.manager import RewardManager
+from navsim.reward.purity import check_pure
+from navsim.rollout.failures import failure_pay
+
+BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows
+
+
+def check_training(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
+    """As `check_recipe`, for a recipe that is to be learnt from."""
+    config = recipe.config
+    if not (may_be_empty or recipe.reward.active):
+        raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
+    if isinstance(config.learner, QLearningSettings) and not recipe.task.actions().choices:
+        raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
+    parts = len(recipe.task.actions().names)
+    if len(getattr(config.learner, "initial_action", ())) not in (0, parts):
+        raise ConfigError(f"learner.initial_action needs {parts} values, or none.")
+    try:
+        torch.zeros(1, device=config.device).cpu()
+    except Exception:  # which kind depends on the device and on how torch was built
+        raise ConfigError(
+            f"torch cannot use device={config.device} here. Use device=cpu."
+        ) from None
+    return check_recipe(recipe, config.sim, recipe.eval_sim)
+
+
+def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
+    """Raise a ConfigError if the recipe cannot run in these simulators. Return warnings."""
+    for sim in set(sims) - {recipe.quickest_sim}:
+        recipe.task.simulation(Setup(sim, 1)).close()
+    try:
+        with environment(recipe.replace(workers=1), Setup(recipe.quickest_sim, BATCH)) as env:
+            notes = _exercise(env, RewardManager(recipe.reward))
+    except RewardError as error:
+        raise ConfigError(str(error)) from error
+    _check_viewing(recipe)
+    return notes
+
+
+def _check_viewing(recipe: Recipe) -> None:
+    if setup := viewing_setup(recipe):
+        # Without a display, opening PyBullet's window ends the whole process.
+        if setup.view == "window" and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            raise ConfigError("There is no display to open a window on. Use eval.video=true.")
+        with environment(recipe, replace(setup, view="camera")) as env:
+            if env.simulation.photograph() is None:
+                raise ConfigError(
+                    f"eval.sim={setup.sim} has no camera and no window. Use eval.sim=pybullet "
+                    "if the task has it, or see the replays in report.html."
+                )
+
+
+def _exercise(env: Environment, manager: RewardManager) -> list[str]:
+    action = torch.linspace(-1, 1, BATCH)[:, None].repeat(1, len(env.actions.names))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the run itself will give them, once
+            for env_steps in (0, math.inf):
+                manager.set_step(env_steps)
+                manager(env.step(action))
+            for name, term in manager.terms.items():
+                check_pure(f"The term '{name}'", term, env.standstill())
+            return _paid_failures(env, manager)
+    except RewardError as error:
+        cause = error.__cause__
+        if isinstance(cause, KeyError) and cause.args[0] in env.derived.unavailable:
+            raise RewardError(env.derived.unavailable[cause.args[0]]) from error
+        raise
+
+
+def _paid_failures(env: Environment, manager: RewardManager) -> list[str]:
+    return [
+        f"The failure '{failure}' now pays {sum(pay.values()):+g}, through the term "
+        f"'{max(pay, key=pay.__getitem__)}'. A penalty needs a minus sign."
+        for failure, pay in failure_pay(env, manager).items()
+        if sum(pay.values()) > 0
+    ]

@@ -1,0 +1,50 @@
+"""provenance.json: all that is needed, beside the config, to tell how a run came about."""
+
+import platform
+import subprocess
+import sys
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from navsim.config.recipe import Recipe
+from navsim.registry import ENTRY_POINT_GROUP
+
+PACKAGES = ("torch", "numpy", "numba", "pybullet", "hydra-core", "omegaconf", "wandb")
+
+
+def provenance(recipe: Recipe) -> dict[str, Any]:
+    return {
+        "command": _command(),
+        "python": platform.python_version(),
+        "packages": _versions(),
+        "git_commit": _git_commit(),
+        "choices": dict(recipe.origin.choices),
+        "aliases": dict(recipe.origin.aliases),
+        **recipe.hashes,
+    }
+
+
+def _command() -> list[str]:
+    program, *words = sys.argv
+    is_ours = Path(program).stem == "navsim" or Path(program).match("navsim/__main__.py")
+    return ["navsim" if is_ours else program, *words]
+
+
+def _versions() -> dict[str, str]:
+    installed = metadata.entry_points(group=ENTRY_POINT_GROUP)
+    versions = {entry.dist.name: entry.dist.version for entry in installed if entry.dist}
+    for name in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def _git_commit() -> str | None:
+    """Of the working directory, with -dirty if it has changes."""
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip() or None
+    except OSError:
+        return None

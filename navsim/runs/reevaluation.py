@@ -1,0 +1,118 @@
+"""Evaluates a saved run again, perhaps on another scene, simulator or reward."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from navsim.build import environment
+from navsim.config.composer import Composer
+from navsim.config.overrides import key_of
+from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError
+from navsim.learn.training import one_thread
+from navsim.progress import log
+from navsim.records.checkpoint import Checkpoint
+from navsim.records.folder import RunFolder
+from navsim.runs.checks import check_recipe
+from navsim.runs.identity import Identity, check_same_run
+from navsim.runs.provenance import provenance
+from navsim.runs.testing import evaluate_checkpoint, save_episodes
+from navsim.runs.video import view
+from navsim.storage import claim, file_hash
+
+TRAINING_KEYS = ("steps", "seed", "seeds", "num_envs", "learner")
+
+
+@dataclass(frozen=True)
+class Reevaluation:
+    run: RunFolder
+    recipe: Recipe
+
+    @classmethod
+    def of(cls, composer: Composer, run: RunFolder, overrides: Sequence[str]) -> Self:
+        for key in map(key_of, overrides):
+            if key.partition(".")[0] in TRAINING_KEYS:
+                raise ConfigError(f"eval does not train, so {key} has no use. Try train --from.")
+        run.config()  # a folder that is no run is refused as such, not for its checkpoint
+        # Here there is one simulator to choose. And a policy sees what it was trained to see.
+        texts = [
+            f"eval.{text.lstrip('+')}" if key_of(text) == "sim" else text for text in overrides
+        ]
+        observed = f"task.observations=[{','.join(Checkpoint.load(run.checkpoint).observed)}]"
+        return cls(run, replace(composer, run=run).compose([observed, *texts]))
+
+    @property
+    def default_name(self) -> str:
+        """The same evaluation gets the same folder."""
+        identity = Identity.of(self.recipe.to_dict(), self.recipe.hashes)
+        text = json.dumps([vars(identity), file_hash(self.run.checkpoint)], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+    def check(self) -> None:
+        """Refuse a recipe under which the run's policy cannot be evaluated."""
+        check_recipe(self.recipe, self.recipe.eval_sim)
+        _check_fit(self.recipe, Checkpoint.load(self.run.checkpoint))
+
+    def check_out(self, folder: RunFolder) -> None:
+        check_same_run(folder, self.recipe)
+        policy = file_hash(self.run.checkpoint)
+        if folder.is_started and folder.provenance().get("policy") != policy:
+            raise ConfigError(
+                f"{folder.path} holds a run, or another's result. Choose another out."
+            )
+
+    def write(self, folder: RunFolder) -> dict[str, Any]:
+        recipe, origin = self.recipe, self.run.provenance()
+        checkpoint, unseen = Checkpoint.load(self.run.checkpoint), is_unseen(recipe, self.run)
+        self.check_out(folder)
+        with claim(folder.path), one_thread():
+            evaluation = evaluate_checkpoint(recipe, checkpoint, recipe.eval_sim, unseen)
+            kept = {key: origin[key] for key in ("variant", "overrides") if key in origin}
+            source = {
+                "run": str(self.run.path.absolute()),
+                "policy": file_hash(self.run.checkpoint),
+            }
+            folder.start(recipe.to_dict(), provenance(recipe) | kept | source)
+            folder.replace_rows(self.run.rows())
+            save_episodes(recipe, evaluation, folder.path)
+            view(recipe, checkpoint.policy(), folder.path, unseen)
+            trained = self.run.result() if self.run.is_finished else {}
+            folder.finish(
+                {
+                    "task": recipe.task_name,
+                    "sim": recipe.config.sim,
+                    "seed": recipe.config.seed,
+                    "steps": checkpoint.steps,
+                    "seconds": round(checkpoint.seconds, 2),
+                    "resumed": trained.get("resumed", False),
+                    "success_auc": trained.get("success_auc"),
+                    "eval": evaluation.summary,
+                }
+            )
+        return folder.result()
+
+
+def is_unseen(recipe: Recipe, run: RunFolder) -> bool:
+    """Whether the recipe's maps or worlds are other than those that the run had."""
+    then = set(run.provenance()["files"].values())
+    now = set(recipe.hashes["files"].values())
+    if now != then and now & then:
+        log.warning(
+            "%d of the scene's %d files were also the run's, so this is no held-out test.",
+            len(now & then),
+            len(now),
+        )
+    return now != then
+
+
+def _check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:
+    with environment(recipe) as env:
+        now = {name: quantity.shape for name, quantity in env.observed.items()}
+    then = {name: quantity.shape for name, quantity in checkpoint.observed.items()}
+    if list(now.items()) != list(then.items()):
+        raise ConfigError(
+            f"The policy was trained to see {then}, and would now see {now}. "
+            "Keep the run's robot and task.observations."
+        )

@@ -1,0 +1,95 @@
+"""Overrides with several values, and the grid that they span."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import Any, Self
+
+from hydra.core.override_parser.types import Override
+
+from navsim.config.app import hydra_app
+from navsim.config.composer import Composer
+from navsim.config.overrides import Overrides, as_texts, literal, parse_override
+from navsim.config.schema import MAX_JOBS
+from navsim.errors import ConfigError
+from navsim.tree import flatten, nest
+
+WHOLE_SWEEP = ("out", "seeds", "baseline", "compare", "workers")
+
+
+@dataclass(frozen=True)
+class Grid:
+    common: list[str]
+    swept: list[str]
+    axes: list[list[str]]  # an override for each value; none for a swept interval
+
+    @classmethod
+    def of(cls, composer: Composer, texts: Sequence[str]) -> Self:
+        overrides = [parse_override(text, sweeping=True) for text in texts]
+        swept = [override for override in overrides if override.is_sweep_override()]
+        with hydra_app(composer.config_dirs) as app:
+            for override in swept:
+                override.config_loader = app.config_loader()  # for glob(*)
+            axes = [_axis(override) for override in swept if not override.is_interval_sweep()]
+        _check_apart(axes)
+        common = [str(o.input_line) for o in overrides if not o.is_sweep_override()]
+        return cls(common, [str(override.input_line) for override in swept], axes)
+
+    @property
+    def first(self) -> list[str]:
+        return [*self.common, *(axis[0] for axis in self.axes)]
+
+    def points(self) -> list[list[str]]:
+        """The swept overrides of each, in Hydra's order."""
+        if len(self.axes) < len(self.swept):
+            raise ConfigError("An interval needs an optimising hydra/sweeper. Use range or a list.")
+        check_job_count(math.prod(map(len, self.axes)))
+        return [list(point) for point in product(*self.axes)]
+
+
+def sweep_texts(composer: Composer, overrides: Overrides) -> list[str]:
+    """In a dict, a list holds the values to sweep, unless its key takes a list."""
+    if not isinstance(overrides, Mapping):
+        return as_texts(overrides)
+    values = flatten(overrides)
+    lists = {k: list(v) for k, v in values.items() if _is_list(v) and not k.startswith("~")}
+    single = {key: value for key, value in values.items() if key not in lists}
+    if "plugins" in lists:  # they may bring the task
+        single["plugins"] = next(filter(_is_list, lists["plugins"]), lists["plugins"])
+    now = flatten(composer.draft(Grid.of(composer, as_texts(single)).first).resolved)
+    for key, items in lists.items():
+        if items and (not isinstance(now.get(key.lstrip("+")), list) or _is_list(items[0])):
+            values[key] = f"choice({','.join(map(literal, items))})"
+    return as_texts(values)
+
+
+def check_job_count(count: int) -> None:
+    if count > MAX_JOBS:
+        raise ConfigError(f"A sweep has at most {MAX_JOBS:,} jobs. Split this one.")
+
+
+def _axis(override: Override) -> list[str]:
+    if override.key_or_group in WHOLE_SWEEP or override.is_hydra_override():
+        raise ConfigError(f"{override.key_or_group} holds for the whole sweep. Give one value.")
+    values = dict.fromkeys(islice(override.sweep_string_iterator(), MAX_JOBS + 1))
+    if not values:
+        raise ConfigError(f"'{override.input_line}' has no values, so no job would run.")
+    return [f"{override.get_key_element()}={value}" for value in values]
+
+
+def _check_apart(axes: Sequence[Sequence[str]]) -> None:
+    """Two axes may share a table, but the later would undo the earlier if they shared a key."""
+    taken: set[str] = set()
+    for axis in axes:
+        overrides = map(parse_override, axis if "{" in "".join(axis) else axis[:1])
+        keys = {key for o in overrides for key in flatten(nest(o.key_or_group, o.value()))}
+        if twice := sorted(keys & taken):
+            raise ConfigError(f"{twice[0]} is swept twice. Give all of its values at once.")
+        taken |= keys
+
+
+def _is_list(value: Any) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    )

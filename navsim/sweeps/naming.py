@@ -1,0 +1,52 @@
+"""A job's place in a sweep: its variant, its seed and its folder."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from navsim.errors import ConfigError, suggest
+from navsim.records.folder import RunFolder
+
+
+@dataclass(frozen=True)
+class JobId:
+    variant: str
+    seed: int
+    overrides: list[str]  # what sets its variant apart
+    run: str | None = None  # the run that it evaluates, if it does not train
+
+    def folder(self, sweep: Path) -> RunFolder:
+        return RunFolder(sweep / folder_name(self.variant) / f"seed_{self.seed}")
+
+    def log(self, sweep: Path) -> Path:
+        return sweep / "logs" / f"{folder_name(self.variant)}_seed_{self.seed}.log"
+
+    def error(self, sweep: Path) -> Path:
+        return self.log(sweep).with_suffix(".error")
+
+
+def folder_name(variant: str) -> str:
+    name = re.sub(r"[^\w.=,-]", "_", variant)
+    if name == variant and len(name) <= 80 and name not in ("logs", "evals", "wandb"):
+        return name
+    return f"{name[:60].lstrip('.')}_{hashlib.sha256(variant.encode()).hexdigest()[:6]}"
+
+
+def variant_name(overrides: Sequence[str]) -> str:
+    return ",".join(text.lstrip("+").replace("'", "") for text in overrides) or "base"
+
+
+def wandb_group(sweep: Path) -> str:
+    """Two sweeps of the same name, in different places, stay apart."""
+    place = sweep.resolve()
+    return f"{place.name[:100]}_{hashlib.sha256(bytes(place)).hexdigest()[:4]}"
+
+
+def find_variant(wanted: str | None, names: Sequence[str]) -> str:
+    """By its name, or by its value alone. None means the first."""
+    matches = [name for name in names if name == wanted or name.endswith(f"={wanted}")]
+    if wanted is not None and wanted not in names and len(matches) != 1:
+        raise ConfigError(f"baseline={wanted} is not one variant. {suggest(wanted, names)}")
+    return names[0] if wanted is None else wanted if wanted in names else matches[0]

@@ -1,0 +1,51 @@
+"""Refuses a bad variant, a bad metric or a folder in use, before any job runs."""
+
+from difflib import get_close_matches
+
+from navsim.audits.auditor import quick_audit
+from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError, suggest
+from navsim.records.folder import find_runs
+from navsim.records.out import check_free
+from navsim.runs.checks import check_training
+from navsim.runs.identity import check_same_run
+from navsim.sweeps.plan import Plan
+from navsim.sweeps.scores import COMMON_METRICS, check_compare
+
+
+def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
+    """Returns warnings."""
+    notes = []
+    for name, recipe in (plan.variants or {"full": plan.recipe}).items():
+        notes += check_training(recipe, may_be_empty=ablate and name.split(",")[-1] != "full")
+    # A sweep may grow by seeds or by variants, but never shares its folder with another.
+    check_free(plan.out, "a sweep")
+    planned = {job.folder(plan.out): recipe for job, recipe in plan.jobs}
+    for run in find_runs(plan.out) if planned else []:
+        if run not in planned:
+            raise ConfigError(
+                f"{plan.out} holds {run.path.relative_to(plan.out)}, which this sweep lacks. "
+                "Include it, or choose another out."
+            )
+        check_same_run(run, planned[run])
+    _check_compare(plan.recipe)
+    return list(dict.fromkeys(notes))
+
+
+def _check_compare(recipe: Recipe) -> None:
+    """A task's metrics are known only from its episodes, so the audit's scripts play some."""
+    check_compare(compare := recipe.config.compare)
+    known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in recipe.reward.terms)}
+    if compare in known:
+        return
+    ranking = quick_audit(recipe).ranking
+    episodes = [episode for trial in ranking.trials for episode in trial.episodes]
+    known |= {f"{name}_rate" for name in recipe.task.outcomes(episodes[0].states)}
+    for episode in episodes:
+        known |= recipe.task.metrics(episode).keys()
+        if compare in known:
+            return
+    # With no success among them, there may be metrics that they did not show.
+    is_misspelt = compare.startswith("reward_raw/") or get_close_matches(compare, known, cutoff=0.9)
+    if ranking.yardstick or is_misspelt:
+        raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")
