@@ -15,6 +15,9 @@ workers: null # processes that step a run, or jobs of a sweep at once; null uses
 plugins: [] # your own .py files or modules
 zero: [] # terms to ablate
 out: null # the folder of the run, sweep or audit; null makes one under outputs/
+init: null # a run whose policy training starts from
+metrics: {} # your own measures of an episode: {NAME: {expr, reduce, when}}
+curriculum: {} # settings that move in stages: {NAME: {key, start, stages, advance}}
 
 seeds: null # N sweeps over seeds 0 to N-1
 baseline: null # the variant that the others are compared with; null is the first

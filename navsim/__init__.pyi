@@ -20,6 +20,7 @@ from .env.types import Array as Array
 from .env.types import Behaviour as Behaviour
 from .env.types import Controller as Controller
 from .env.types import Quantity as Quantity
+from .env.types import Reduce as Reduce
 from .env.types import Setup as Setup
 from .env.types import State as State
 from .errors import ConfigError as ConfigError
@@ -41,4 +42,6 @@ from .settings import NonNegative as NonNegative
 from .settings import Positive as Positive
 from .settings import Settings as Settings
 from .settings import Share as Share
+from .settings import ends_of as ends_of
+from .settings import per_episode as per_episode
 from .settings import read_settings as read_settings

@@ -52,6 +52,7 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
     def __init__(self, what: str, base: type) -> None:
         self.what, self._base = what, base
+        self.fallbacks: dict[str, Any] = {}  # they give way to any other class of their name
 
     def register(self, name: str) -> Callable[[C], C]:
         check_name(name, self.what)
@@ -79,12 +80,12 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
     def __getitem__(self, name: str) -> type[T]:
         load_entry_points()
-        cls: type[T] = REGISTERED[self.what, name]
+        cls: type[T] = REGISTERED.get((self.what, name)) or self.fallbacks[name]
         return cls
 
     def __iter__(self) -> Iterator[str]:
         load_entry_points()
-        return iter([name for what, name in REGISTERED if what == self.what])
+        return iter(self.fallbacks | {name: None for what, name in REGISTERED if what == self.what})
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

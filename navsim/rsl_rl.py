@@ -9,7 +9,6 @@ from torch import Tensor
 from navsim.build import training_rollout
 from navsim.commands.options import Folders
 from navsim.config.overrides import Overrides
-from navsim.env.readings import Readings
 from navsim.interop.make import checked_recipe
 from navsim.learn.policy import Features
 
@@ -43,7 +42,7 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         self.episode_length_buf = env.state["step"].long().to(device)
 
     def get_observations(self) -> TensorDict:
-        return self._observe(self._env.state)
+        return self._encoded(self._rollout.observe())
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
         step = self._rollout.step(actions.detach().cpu())
@@ -53,7 +52,7 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
             self._row = self._rollout.curves()
         extras["log"] = self._row
         if len(step.done):
-            extras["final_obs"] = self._observe(step.final)
+            extras["final_obs"] = self._encoded(self._rollout.observe_final())
         self.episode_length_buf = self._env.state["step"].long().to(device)
         rewards, dones = step.reward.total * self._reward_scale, t.terminated | t.truncated
         return self.get_observations(), rewards.to(device), dones.to(device), extras
@@ -61,6 +60,6 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
     def close(self) -> None:
         self._env.close()
 
-    def _observe(self, state: Readings) -> TensorDict:
-        encoded = self._features.encode(self._rollout.observe(state))
+    def _encoded(self, observation: Tensor) -> TensorDict:
+        encoded = self._features.encode(observation)
         return TensorDict({"policy": encoded.to(self.device)}, batch_size=[self.num_envs])

@@ -7,18 +7,50 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
-from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import (
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PydanticUserError,
+    TypeAdapter,
+    ValidationError,
+)
 
 from navsim.errors import ConfigError, suggest
 from navsim.text import read_yaml
 
 T = TypeVar("T")
+SCALARS = ("str", "bool", "int", "float")
 Spellings = Mapping[str, str] | None  # the keys that the user knows by another name, for errors
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
+
+
+def per_episode(least: float, most: float) -> PlainValidator:
+    """Annotates a key that takes one value, or [low, high] to draw one for each episode.
+
+    They are whole numbers if `least` is an int.
+    """
+    kinds = (int,) if isinstance(least, int) else (int, float)
+
+    def check(value: Any) -> Any:
+        ends = value if isinstance(value, list) and len(value) == 2 else [value, value]
+        if not (all(type(end) in kinds for end in ends) and least <= ends[0] <= ends[1] <= most):
+            what = "a number" if float in kinds else "a whole number"
+            raise ValueError(
+                f"give {what} from {least:g} to {most:g}, or [low, high]; not {value}."
+            )
+        return tuple(value) if isinstance(value, list) else value
+
+    return PlainValidator(check)
+
+
+def ends_of(value: T | tuple[T, T]) -> tuple[T, T]:
+    """The low and the high end of a key that may vary by episode."""
+    return value if isinstance(value, tuple) else (value, value)
 
 
 class Settings:
@@ -128,6 +160,8 @@ def _follow(cls: Any, location: Sequence[str | int]) -> tuple[Any, list[str]]:
         if len(members) > 1:
             members = [member for member in members if step in vars(member).values()]
             continue
+        if str(step) in SCALARS or "[" in str(step):  # the tag of a union of plain values
+            break
         path.append(str(step))
         if members:
             owner = members[0]

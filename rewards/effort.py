@@ -1,4 +1,4 @@
-"""Terms for how hard, and how smoothly, the policy acts."""
+"""Terms for how hard the policy acts, and how smoothly the robot moves."""
 
 from dataclasses import dataclass
 
@@ -23,3 +23,16 @@ class ActionRate(RewardTerm):
 
     def __call__(self, t: Transition) -> Tensor:
         return (t.action - t.previous_action).square().sum(-1)
+
+
+@register_term("jerk", fallback=True)
+@dataclass(frozen=True)
+class Jerk(RewardTerm):
+    """The size of the change in an acceleration, a second. For turning, use turn_acceleration."""
+
+    quantity: str = "acceleration"
+
+    def __call__(self, t: Transition) -> Tensor:
+        change = t.after[self.quantity] - t.before[self.quantity]
+        size: Tensor = change.reshape(len(change), -1).norm(dim=1)
+        return size / t.dt

@@ -42,6 +42,10 @@ def test_the_extending_page(cli):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "extending"], ids=lambda p: p.stem)
 def test_commands_compose_and_links_resolve(cli, page):
+    if page.stem == "training":  # its later commands use the run of its first
+        first, robustness, *_ = examples(page)
+        cli(*first, *SHORT)
+        cli(*robustness, "workers=1")
     room_map("maps").rename("maps/office.yaml")
     barn_folder()
     for words in examples(page):

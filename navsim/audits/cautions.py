@@ -9,7 +9,6 @@ from navsim.audits.ranking import Ranking
 from navsim.audits.trials import Trial
 from navsim.build import environment
 from navsim.config.recipe import Recipe
-from navsim.env.task import Task
 from navsim.reward.manager import RewardManager
 from navsim.reward.returns import horizon
 from navsim.rollout.failures import failure_pay
@@ -23,7 +22,7 @@ def cautions(recipe: Recipe, ranking: Ranking) -> list[Finding]:
     manager = RewardManager(recipe.reward)
     manager.set_step(recipe.last_step)
     idle = next((trial for trial in ranking.trials if trial.name == "idle"), None)
-    found = [*_about_starts(recipe.task, ranking.trials[0]), *_about_terms(ranking)]
+    found = [*_about_starts(recipe, ranking.trials[0]), *_about_terms(ranking)]
     if idle and (share := idle.successes.mean()):
         message = f"Doing nothing succeeds in {share:.0%} of episodes."
         found.append(Finding("idle_succeeds", "warning", message))
@@ -37,11 +36,11 @@ def cautions(recipe: Recipe, ranking: Ranking) -> list[Finding]:
     return found
 
 
-def _about_starts(task: Task, trial: Trial) -> Iterator[Finding]:
+def _about_starts(recipe: Recipe, trial: Trial) -> Iterator[Finding]:
     states = [episode.states for episode in trial.episodes]
     starts = {name: np.array([own[name][0] for own in states]) for name in states[0]}
-    for outcome, flags in task.outcomes(starts).items():
-        if share := np.mean(flags):
+    for outcome, flags in recipe.task.outcomes(starts).items():
+        if (share := np.mean(flags)) and not (outcome == "success" and recipe.rules.change_success):
             kind = "starts_in_success" if outcome == "success" else "starts_in_failure"
             yield Finding(kind, "warning", f"{share:.0%} of episodes start in {outcome}.")
 

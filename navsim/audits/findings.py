@@ -32,6 +32,12 @@ class Finding:
 
 
 def rival_findings(ranking: Ranking) -> list[Finding]:
+    if ranking.verdict == "unknown" and not (ranking.scripts_fit or ranking.is_optimised):
+        message = (
+            "The config changes how episodes end, and the task's scripts were written for its own "
+            "rules, so they cannot clear this reward. Try navsim audit with audit.search=true."
+        )
+        return [Finding("rules_changed", "warning", message)]
     if ranking.yardstick is None:
         advice = "Try audit.search=true, or give the task a script called solve."
         return [Finding("no_yardstick", "warning", f"Nothing that was tried succeeded. {advice}")]

@@ -92,7 +92,7 @@ def _move_weight(
         helps_rival = ranking.term_leads(trial)[term] > 0
         for factor in LOWERED if helps_rival else RAISED:
             value = float(f"{even * factor:.2g}") + 0.0
-            moved = Ranking(ranking.trials, {**ranking.weights, term: value})
+            moved = replace(ranking, weights={**ranking.weights, term: value})
             if value * weight >= 0 and _closes(finding, trial.family, moved):
                 change = max(value / weight, weight / value) if value else float("inf")
                 options.append((RANKS.index(moved.verdict), change, term, value))

@@ -11,6 +11,7 @@ from navsim.audits.trials import Trial
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
+SOLVERS = ("solve", "search_eager")
 
 Verdict = Literal["loophole", "fragile", "clear", "unknown"]
 
@@ -21,10 +22,13 @@ class Ranking:
 
     trials: Sequence[Trial]
     weights: Mapping[str, float]
+    scripts_fit: bool = True  # not if the config changed the outcomes that they were written for
 
     @cached_property
     def yardstick(self) -> Trial | None:
         solvers = [trial for trial in self.trials if trial.successes.any()]
+        if not self.scripts_fit:  # one that succeeds by accident says nothing of the job's worth
+            solvers = [t for t in solvers if t.name in SOLVERS and t.successes.mean() >= 0.5]
         return max(
             solvers,
             key=lambda p: (p.name == "solve", p.name == "search_eager", p.successes.mean()),
@@ -48,7 +52,15 @@ class Ranking:
             return "unknown"
         if any(map(self.out_earns, self.rivals)):
             return "loophole"
+        if not (self.scripts_fit or self.is_optimised):
+            return "unknown"
         return "fragile" if any(map(self.tipping_term, self.rivals)) else "clear"
+
+    @property
+    def is_optimised(self) -> bool:
+        return any(
+            trial.name.partition("/")[0] in ("search_shy", "exploit") for trial in self.trials
+        )
 
     def success_rate(self, trial: Trial) -> float:
         return float(trial.successes[self.starts].mean())

@@ -33,7 +33,7 @@ class TrialRunner:
             self._trials[terms] = self._run(recipe, self._behaviours)
         plans = self._plan(recipe, list(weights.values())) if self._task.finite else []
         scripted = [t for t in self._trials[terms] if t.name not in {plan.name for plan in plans}]
-        return Ranking([*plans, *scripted], weights)
+        return Ranking([*plans, *scripted], weights, not recipe.rules.change_outcomes)
 
     def _plan(self, recipe: Recipe, weights: list[float]) -> list[Trial]:
         graph = explore(lambda n: self._rollout(recipe, n), np.array(self._task.actions().choices))
@@ -56,4 +56,4 @@ class TrialRunner:
 
     def _rollout(self, recipe: Recipe, count: int) -> Rollout:
         setup = replace(self._setup, num_envs=count)
-        return fixed_rollout(recipe.replace(workers=1), setup, recipe.last_step)
+        return fixed_rollout(recipe.undisturbed().replace(workers=1), setup, recipe.last_step)

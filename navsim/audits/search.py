@@ -63,7 +63,7 @@ class _Search(Job):
 
 
 def searched_behaviours(recipe: Recipe, advance: Advance) -> dict[str, Behaviour]:
-    jobs = [_Search(recipe.replace(workers=1), favours) for favours in (True, False)]
+    jobs = [_Search(recipe.undisturbed().replace(workers=1), favours) for favours in (True, False)]
     eager, shy = run_jobs(jobs, recipe.config.workers, advance)
     return {
         "search_eager": _behaviour("do the job, as a policy paid well for it does", *eager),

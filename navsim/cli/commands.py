@@ -19,15 +19,8 @@ from navsim.errors import ConfigError
 OVERRIDES = click.argument("overrides", nargs=-1)
 FOLDER = click.argument("arguments", nargs=-1, metavar="FOLDER [OVERRIDES]...")
 TRAINING_KEYS = (
-    "seed",
-    "steps",
-    "num_envs",
-    "gamma",
-    "device",
-    "workers",
-    "plugins",
-    "zero",
-    "out",
+    *("seed", "steps", "num_envs", "gamma", "device", "workers", "plugins", "zero", "out"),
+    *("init", "metrics", "curriculum"),
 )
 SWEEP_KEYS = ("seeds", "baseline", "compare")
 
@@ -91,11 +84,19 @@ def audit(overrides: tuple[str, ...], **sources: Any) -> int:
     return results.show_audit(navsim.audit(overrides, **sources))
 
 
-@program.command("eval", epilog=epilog(["eval", "workers", "out"], "eval run scene=open"))
+@program.command(
+    "eval",
+    epilog=epilog(
+        ["eval", "metrics", "baseline", "compare", "workers", "out"],
+        "eval run scene=open",
+        "eval -m run task.noise.lidar=0,0.1,0.3",
+    ),
+)
+@click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional, for a sweep.")
 @config_dir_option
 @FOLDER
 def evaluate(arguments: tuple[str, ...], config_dir: Any) -> int:
-    """Evaluate a run or a sweep again, perhaps on another scene or reward."""
+    """Evaluate a run or a sweep again; with key=a,b,c under each value."""
     return results.show_result(navsim.evaluate(*_split(arguments), config_dir=config_dir))
 
 

@@ -10,7 +10,10 @@ COMPOSING = """\
 task=navigation|pendulum|kart  sim=pybullet|fast  scene=clutter|open|urban|map|barn
 rewards=safety                  a preset
 rewards.collision_penalty=-500  a weight, by its short name
-'+rewards.terms.smooth={type:action_rate,weight:-0.5}'"""
+'+rewards.terms.smooth={type:action_rate,weight:-0.5}'
+'+rewards.terms.wide={expr:"relu(0.8-clearance)",weight:-20}'
+'task.success=goal_distance < 0.5 and speed < 0.1'
+task.noise.lidar=0.05 'task.action_delay=[0,2]'"""
 
 
 def epilog(keys: Sequence[str], *examples: str, composes: bool = True) -> str:

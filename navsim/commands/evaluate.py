@@ -1,22 +1,25 @@
 """navsim.evaluate"""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 from navsim.commands.options import Folder, Folders, composer_for, existing_folder
 from navsim.commands.sweep import concluded, run_locally
 from navsim.config.composer import Composer
-from navsim.config.overrides import Overrides, as_texts
+from navsim.config.overrides import Overrides
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free
 from navsim.reports.run import write_run_page
 from navsim.runs.reevaluation import Reevaluation
 from navsim.storage import claim
+from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.manifest import Manifest
-from navsim.sweeps.naming import JobId, find_variant
+from navsim.sweeps.naming import JobId, find_variant, variant_name
 from navsim.sweeps.scores import check_compare
+from navsim.sweeps.summary import Variants
 from navsim.text import user_path
 
 
@@ -27,11 +30,19 @@ def evaluate(
     progress: bool | None = None,
     config_dir: Folders = None,
 ) -> dict[str, Any]:
-    """Evaluate a run or a sweep again. Returns the new result.json or summary.json, with `out`."""
-    source, composer, texts = existing_folder(folder), composer_for(config_dir), as_texts(overrides)
-    if not source.is_started:
-        return _evaluate_sweep(Manifest.read(source.path), composer, texts, progress)
-    again = Reevaluation.of(composer, source, texts)
+    """Evaluate a run or a sweep again. Returns the new result.json or summary.json, with `out`.
+
+    Values are swept as in `sweep`, and give one summary.
+    """
+    source, composer = existing_folder(folder), composer_for(config_dir)
+    manifest = Manifest.read(source.path)
+    variants = {"base": [source]} if source.is_started else manifest.variants()
+    if not (runs := [run for its in variants.values() for run in its]):
+        raise ConfigError(f"{source.path} holds no finished run. Check the path.")
+    grid = Grid.of(composer, sweep_texts(replace(composer, run=runs[0]), overrides))
+    if grid.swept or not source.is_started:
+        return _evaluate_all(manifest, variants, composer, grid, progress)
+    again = Reevaluation.of(composer, source, grid.common)
     again.check()
     run = RunFolder(
         user_path(again.recipe.config.out or source.path / "evals" / again.default_name)
@@ -41,24 +52,23 @@ def evaluate(
     return {**result, "out": str(run.path)}
 
 
-def _evaluate_sweep(
-    source: Manifest, composer: Composer, texts: list[str], progress: bool | None
+def _evaluate_all(
+    source: Manifest, variants: Variants, composer: Composer, grid: Grid, progress: bool | None
 ) -> dict[str, Any]:
+    points = grid.points()
+    check_job_count(len(points) * sum(map(len, variants.values())))
     planned = [
-        (
-            JobId(name, run.config()["seed"], [], str(run.path.absolute())),
-            Reevaluation.of(composer, run, texts),
-        )
-        for name, runs in source.variants().items()
+        (_job_for(name, run, point), Reevaluation.of(composer, run, [*grid.common, *point]))
+        for name, runs in variants.items()
+        for point in points
         for run in runs
     ]
-    if not planned:
-        raise ConfigError(f"{source.folder} holds no finished run. Check the path.")
     ids, samples = [job for job, _ in planned], {job.variant: again for job, again in planned}
     for again in samples.values():
         again.check()
     config, typed = again.recipe.config, again.recipe.origin.typed
-    baseline = find_variant(config.baseline or source.baseline, list(samples))
+    inherited = source.baseline and _name_at(source.baseline, points[0])
+    baseline = find_variant(config.baseline or inherited, list(samples))
     check_compare(compare := config.compare if "compare" in typed else source.compare)
 
     everything = repr([ids, [again.default_name for again in samples.values()]])
@@ -74,3 +84,14 @@ def _evaluate_sweep(
         (manifest := Manifest(out, ids, baseline, compare)).write()
         run_locally(jobs, config.workers, "evaluating", progress)
         return concluded(manifest.summarise(), out)
+
+
+def _job_for(variant: str, run: RunFolder, point: list[str]) -> JobId:
+    overrides = [*run.provenance().get("overrides", []), *point] if point else []
+    return JobId(
+        _name_at(variant, point), run.config()["seed"], overrides, str(run.path.absolute())
+    )
+
+
+def _name_at(variant: str, point: list[str]) -> str:
+    return variant_name(point if variant == "base" else [variant, *point]) if point else variant

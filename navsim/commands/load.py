@@ -38,7 +38,7 @@ class Run:
         """A row for each evaluation episode."""
         if not (file := self.path / "episodes.csv").is_file():
             raise ConfigError(f"{file} does not exist. Finish the training, or evaluate the run.")
-        return pd.read_csv(file, float_precision="round_trip")
+        return pd.read_csv(file)
 
 
 @dataclass(frozen=True)

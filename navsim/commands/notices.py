@@ -36,6 +36,9 @@ def before_training(recipe: Recipe, notes: Sequence[str], label: str = "The rewa
     except (ConfigError, RewardError) as error:
         log.warning(f"The audit was skipped. {error}")
         return
+    for finding in findings:
+        if finding.kind == "rules_changed":
+            log.warning(finding.message)
     states = {"loophole": "has a loophole", "fragile": "is fragile"}
     for f in [finding for finding in findings if finding.severity in states][:1]:
         log.warning(f"{label} {states[f.severity]}. {f.message} `navsim audit` offers mends.")

@@ -1,8 +1,10 @@
-"""Short names, such as rewards.collision_penalty, folded into the table of terms."""
+"""Other ways to write the table of terms: short names such as collision_penalty, and `params`."""
 
 from collections.abc import Iterable, Mapping
 
 from navsim.errors import ConfigError, suggest
+from navsim.reward.building import ExpressionTerm, own_keys
+from navsim.reward.term import TERMS
 from navsim.tree import Tree, flatten, merge, nest
 
 LONG_KEYS = ("terms", "scale_by_dt", "aliases")
@@ -42,3 +44,19 @@ def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
             )
         folded = merge(folded, nest(long, value))
     return {**layer, "rewards": folded}
+
+
+def with_later_parameters(tree: Tree, layers: Iterable[Tree]) -> Tree:
+    """A term's parameter may stand beside `params` or under it. The one that was set later wins."""
+    order = {key: place for place, layer in enumerate(layers) for key in flatten(layer)}
+    values = flatten(tree)
+    for key in values:
+        term, is_under, name = key.partition(".params.")
+        beside = f"{term}.{name}"
+        if is_under and beside in values and order.get(beside, -1) > order.get(key, -1):
+            cls = TERMS.get(values.get(f"{term}.type") or "expr")
+            if name not in ("type", "weight") and (
+                "params" not in own_keys(cls) or cls is ExpressionTerm
+            ):
+                tree = merge(tree, nest(key, values[beside]))
+    return tree

@@ -56,8 +56,9 @@ class Composer:
         values = [o for o in files.values if not o.is_hydra_override() and not o.is_delete()]
         typed = merge(*(nest(override.key_or_group, override.value()) for override in values))
         aliases = declared_aliases([*map(files.layer, files.contents), typed])
+        layers = [fold(layer, aliases) for layer in [*map(files.layer, files.contents), typed]]
         # A leading + is welcome but not needed: the recipe refuses the keys that it does not know.
-        overrides = [f"++{key}={literal(v)}" for key, v in flatten(fold(typed, aliases)).items()]
+        overrides = [f"++{key}={literal(v)}" for key, v in flatten(layers[-1]).items()]
         plain = {override.input_line for override in values}
         overrides += [text for text in [*task, *texts] if text not in plain]
 
@@ -77,7 +78,15 @@ class Composer:
             resolved: Any = OmegaConf.to_container(job, resolve=True)
             self._resolved.update(OmegaConf.get_cache(job))
         return Draft(
-            written, resolved, own, files, frozenset(flatten(typed)), plugins, overrides, edit
+            written,
+            resolved,
+            own,
+            files,
+            layers,
+            frozenset(flatten(typed)),
+            plugins,
+            overrides,
+            edit,
         )
 
     def _from_run(self, run: RunFolder, files: Selection, texts: Sequence[str]) -> Selection:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, fields
 from functools import cached_property
 
+from navsim.config.aliases import with_later_parameters
 from navsim.config.recipe import PARTS, Origin, Recipe, read_config
 from navsim.config.schema import Config
 from navsim.config.selection import Selection, as_list
@@ -22,6 +23,7 @@ class Draft:
     resolved: Tree
     hydra: Tree  # what the config says to Hydra itself
     files: Selection
+    layers: list[Tree]  # each file's settings, then those typed, in the long form
     typed: frozenset[str]  # the keys that overrides set, as they were spelt
     plugins: list[Plugin]  # those loaded so far
     overrides: list[str]  # with `edit`, what makes Hydra compose it
@@ -61,6 +63,7 @@ class Draft:
                 f"The short name rewards.{name} is not known on hydra.searchpath. "
                 f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
             )
+        tree = with_later_parameters(tree, self.layers)
         origin = Origin(aliases, choices, self.typed)
         return Recipe.read(tree | {"plugins": list(plugins)}, list(plugins.values()), origin)
 
@@ -75,10 +78,13 @@ class Draft:
                 raise ConfigError(f"{key} is missing. Add {key}=...")
             if _is_input_file(key, value):  # in full, so that a saved config works from anywhere
                 tree = merge(tree, nest(key, str(user_path(value).resolve())))
+        for table in ("metrics", "curriculum"):  # a null takes one away, or all
+            if isinstance(entries := tree.get(table) or {}, dict):
+                tree[table] = {name: entry for name, entry in entries.items() if entry is not None}
         return merge(tree, *(nest(key, as_list(values.get(key))) for key in LISTS))
 
 
 def _is_input_file(key: str, value: object) -> bool:
-    if not (key.endswith(".path") and isinstance(value, str)) or key.startswith("rewards."):
+    if not isinstance(value, str) or key.startswith("rewards."):
         return False
-    return key == "scene.path" or user_path(value).exists()
+    return key in ("scene.path", "init") or (key.endswith(".path") and user_path(value).exists())

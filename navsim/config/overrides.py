@@ -1,5 +1,6 @@
 """Hydra's override grammar, from Python values and from what people type and paste."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from os import PathLike
@@ -17,6 +18,7 @@ Overrides = Iterable[str] | Mapping[str, Any]
 
 QUOTES = "'\""
 TEXTS = ("out", "baseline", "compare", "wandb.project", "wandb.entity")
+EXPRESSIONS = re.compile(r".*\.(expr|when)|task\..*")
 
 
 def as_texts(overrides: Overrides) -> list[str]:
@@ -71,7 +73,21 @@ def _spellings(text: str, sweeping: bool) -> Iterator[str]:
         entries = [entry.strip() for entry in value.removeprefix("[").removesuffix("]").split(",")]
         yield f"{key}={literal(entry.strip(QUOTES) for entry in entries if entry)}"
     else:
-        if name != "scene.path":
+        if name not in ("scene.path", "init"):
             yield plain_signs(text).replace("\N{EN DASH}", "-")
-        if name.endswith(".path"):
+        if EXPRESSIONS.fullmatch(name):
+            yield f"{key}={','.join(map(literal, _outside_brackets(value)))}"
+        if name.endswith(".path") or name == "init":
             yield f"{key}={','.join(map(literal, value.split(',') if sweeping else [value]))}"
+
+
+def _outside_brackets(text: str) -> list[str]:
+    """Split at the commas that lie between the values of a sweep."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "([") - (character in ")]")
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return parts

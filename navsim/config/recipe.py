@@ -2,23 +2,27 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from navsim.config.schema import Config
+from navsim.config.task import TASK_PARTS, read_task
 from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.rules import Rules
 from navsim.env.task import TASKS, Task
 from navsim.errors import ConfigError, suggest
 from navsim.plugins.code import UserCode
 from navsim.plugins.loading import Plugin
+from navsim.records.folder import RunFolder
 from navsim.reward.table import RewardTable
 from navsim.reward.term import TERMS
+from navsim.rollout.settings import Disturbances
 from navsim.settings import field_values, parse
 from navsim.storage import file_hash
-from navsim.tree import Tree
+from navsim.tree import Tree, merge, nest
 
-TASK_PARTS = ("task", "scene", "robot")
 PARTS = (*TASK_PARTS, "rewards")
 
 
@@ -41,6 +45,8 @@ class Origin:
 class Recipe:
     config: Config
     task: Task
+    rules: Rules
+    disturbances: Disturbances
     reward: RewardTable
     derived: Mapping[str, type[DerivedQuantity]]
     code: UserCode
@@ -53,14 +59,16 @@ class Recipe:
         config = read_config(tree)
         reward = RewardTable.parse(tree.get("rewards", {"terms": {}}), origin.spellings)
         task_config = {part: tree[part] for part in TASK_PARTS if tree.get(part) is not None}
-        task = read_task(task_config)
+        task, rules, disturbances = read_task(task_config)
         used: dict[tuple[str, str], type] = {
             (TASKS.what, task_config["task"]["name"]): type(task),
             **{(TERMS.what, e.type): type(reward.terms[n]) for n, e in reward.entries.items()},
             **{(DERIVED.what, name): kind for name, kind in DERIVED.items()},
         }
         code = UserCode.of(plugins, used)
-        recipe = cls(config, task, reward, dict(DERIVED), code, origin, task_config)
+        recipe = cls(
+            config, task, rules, disturbances, reward, dict(DERIVED), code, origin, task_config
+        )
         sims = {"sim": config.sim, "eval.sim": config.eval.sim, "audit.sim": config.audit.sim}
         for key, sim in sims.items():
             if sim and sim not in task.simulators:
@@ -78,6 +86,18 @@ class Recipe:
 
     def replace(self, **settings: Any) -> Self:
         return replace(self, config=replace(self.config, **settings))
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with other values for some keys, given in full."""
+        tree = merge(self.to_dict(), *(nest(key, value) for key, value in values.items()))
+        return replace(self.read(tree, self.code.plugins, self.origin), code=self.code)
+
+    def undisturbed(self) -> Self:
+        """A copy with no noise or delay, and with none of the aids to training."""
+        off = {key: None for key, on in field_values(self.disturbances).items() if on}
+        written = merge(self.task_config, {"task": off})
+        calm = replace(self, disturbances=Disturbances(), task_config=written)
+        return calm.replace(init=None, curriculum={})
 
     def with_reward(self, reward: RewardTable) -> Self:
         return replace(self, reward=reward)
@@ -98,7 +118,19 @@ class Recipe:
     @cached_property
     def hashes(self) -> dict[str, dict[str, str]]:
         """Of the code and the files that it depends on."""
-        return {**self.code.hashes(), "files": {p.name: file_hash(p) for p in self.task.files()}}
+        hashes = {**self.code.hashes(), "files": {p.name: file_hash(p) for p in self.task.files()}}
+        if run := self.init:
+            hashes["init"] = {"run": str(run.path), "checkpoint": file_hash(run.checkpoint)}
+        return hashes
+
+    @property
+    def init(self) -> RunFolder | None:
+        """The run whose policy training starts from."""
+        if self.config.init is None:
+            return None
+        if not (run := RunFolder(Path(self.config.init))).checkpoint.is_file():
+            raise ConfigError(f"init: {run.path} holds no checkpoint. Name a trained run's folder.")
+        return run
 
     @property
     def task_name(self) -> str:
@@ -126,21 +158,8 @@ def read_config(tree: Tree) -> Config:
     return parse(Config, {key: v for key, v in tree.items() if key not in PARTS}, beside=PARTS)
 
 
-def read_task(parts: Tree) -> Task:
-    if not isinstance(parts.get("task"), dict):
-        raise ConfigError("task should name a task, or be a table of its keys.")
-    settings = dict(parts["task"])
-    cls = TASKS.find(name := str(settings.pop("name", "")))
-    groups = [group for group in TASK_PARTS[1:] if parts.get(group) is not None]
-    for group in groups:
-        if group not in {field.name for field in fields(cls)}:
-            raise ConfigError(f"task={name} has no use for a {group}. Leave it out.")
-    settings |= {group: parts[group] for group in groups}
-    return parse(cls, settings, "task", spellings={f"task.{group}": group for group in groups})
-
-
 def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree) -> Recipe:
     recipe = replace(Recipe.read(tree, code.plugins, origin), code=code)
     if recipe.hashes != hashes:
-        raise ConfigError("The task's files were edited while the sweep ran.")
+        raise ConfigError("The task's files, or the run in init, were edited while the sweep ran.")
     return recipe

@@ -1,12 +1,14 @@
 """The typed settings. conf/navsim.yaml holds the defaults and says what each key does."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from navsim.learn.hyperparameters import LearnerSettings, PPOSettings
+from navsim.registry import check_name
+from navsim.rollout.settings import CurriculumSettings, MetricSettings
 from navsim.settings import Settings, Share
 
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
@@ -67,6 +69,9 @@ class Config(Settings):
     workers: Annotated[int, Field(ge=1, le=256)] | None
     plugins: tuple[str, ...]
     out: str | None
+    init: str | None = None
+    metrics: dict[str, MetricSettings] = field(default_factory=dict)
+    curriculum: dict[str, CurriculumSettings] = field(default_factory=dict)
     seeds: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None
     baseline: str | None
     compare: str
@@ -76,6 +81,9 @@ class Config(Settings):
     wandb: WandbSettings
 
     def __post_init__(self) -> None:
+        for what, names in (("metric", self.metrics), ("curriculum", self.curriculum)):
+            for name in names:
+                check_name(name, what)
         if self.sim == "pybullet" and self.num_envs > MAX_PYBULLET_ENVS:
             raise ValueError(
                 f"num_envs is at most {MAX_PYBULLET_ENVS} in PyBullet. Lower it, or use sim=fast."

@@ -23,6 +23,8 @@ ENDINGS = (".yaml", ".yml")
 NO_GROUPS = {f.name for f in fields(Config)} - {
     "sim",
     "learner",
+    "metrics",
+    "curriculum",
     "ablate",
     "eval",
     "audit",

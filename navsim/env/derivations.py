@@ -1,13 +1,14 @@
 """Keeps the derived quantities of a batch up to date."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.derived import DerivedQuantity
+from navsim.env.random import EpisodeRandom
 from navsim.env.readings import Readings
 from navsim.env.types import Array, Quantity
 from navsim.errors import ConfigError, RewardError
@@ -18,57 +19,62 @@ from navsim.reward.transition import Transition
 
 
 class Derivations:
-    def __init__(self) -> None:
+    def __init__(self, seeds: Array) -> None:
+        """`seeds` are those of the running episodes. Their owner keeps them current."""
         self.quantities: dict[str, Quantity] = {}
         self.unavailable: dict[str, str] = {}  # why a registered quantity does not fit here
-        self._active: dict[str, DerivedQuantity] = {}
+        self._seeds = seeds
+        self._active: dict[str, tuple[DerivedQuantity, EpisodeRandom]] = {}
 
-    @classmethod
-    def fitting(
-        cls,
-        state: Readings,
-        still: Transition,
-        kinds: Mapping[str, type[DerivedQuantity]] = DERIVED,
-    ) -> Self:
-        """Take on each of `kinds` whose inputs `state` has, and add it there."""
-        self = cls()
+    def add_registered(
+        self, kinds: Mapping[str, type[DerivedQuantity]], still: Transition, taken: Collection[str]
+    ) -> None:
         for name, kind in kinds.items():
-            if name in state:
+            if name in taken:
                 raise ConfigError(f"The task already has a quantity '{name}'. Rename yours.")
-            quantity = kind()
-            try:
-                _derive(state, name, quantity.read, state)
-                _derive(Readings(state.arrays), name, quantity.update, still)
-            except RewardError as error:
-                if not isinstance(error.__cause__, KeyError):
-                    raise
-                state.arrays.pop(name, None)
-                self.unavailable[name] = str(error)
-                continue
-            check_pure(f"The quantity '{name}'", quantity.update, still)
-            shape = state.arrays[name].shape[1:]
-            self.quantities[name] = Quantity(summary_line(kind), kind.unit, shape, kind.frame)
-            self._active[name] = quantity
-        return self
+            self.add(name, kind(), still)
+
+    def add(self, name: str, quantity: DerivedQuantity, still: Transition, doc: str = "") -> None:
+        """Take it on if the state at both ends of `still` has its inputs, and add it there."""
+        state, random = cast(Readings, still.after), EpisodeRandom(name)
+        if not hasattr(quantity, "random"):
+            object.__setattr__(quantity, "random", random)
+        self._active[name], replaced = (quantity, random), state.arrays.pop(name, None)
+        try:
+            self._derive(state, name, quantity.read, state)
+            self._derive(Readings(state.arrays), name, quantity.update, still)
+        except RewardError as error:
+            if not isinstance(error.__cause__, KeyError):
+                raise
+            del self._active[name]
+            state.arrays.pop(name, None)
+            state.arrays |= {} if replaced is None else {name: replaced}
+            self.unavailable[name] = str(error)
+            return
+        check_pure(f"The quantity '{name}'", quantity.update, still)
+        doc, shape = doc or summary_line(type(quantity)), state.arrays[name].shape[1:]
+        self.quantities[name] = Quantity(doc, quantity.unit, shape, quantity.frame)
 
     def restart(self, state: Readings, earlier: Readings, running: Array) -> None:
         """Add them to a fresh `state`. Episodes that are `running` keep their memories."""
-        for name, quantity in self._active.items():
-            _derive(state, name, quantity.read, state)
+        for name, (quantity, _) in self._active.items():
+            self._derive(state, name, quantity.read, state)
             if quantity.has_memory:
                 state.arrays[name][running] = earlier.arrays[name][running]
 
     def update(self, after: Readings, t: Transition) -> None:
         """Add them to the state after a step."""
-        for name, quantity in self._active.items():
-            _derive(after, name, quantity.update, t)
+        for name, (quantity, _) in self._active.items():
+            self._derive(after, name, quantity.update, t)
 
-
-def _derive(state: Readings, name: str, compute: Callable[[Any], Tensor], source: Any) -> None:
-    try:
-        value = torch.as_tensor(compute(source)).detach().numpy().astype(np.float32)
-    except Exception as error:
-        raise RewardError(f"The quantity '{name}' {explain_failure(error, state)}") from error
-    if value.shape[:1] != state.arrays["step"].shape or not np.isfinite(value).all():
-        raise RewardError(f"The quantity '{name}' must be finite, with a row an environment.")
-    state.arrays[name] = value
+    def _derive(
+        self, state: Readings, name: str, compute: Callable[[Any], Tensor], source: Any
+    ) -> None:
+        self._active[name][1].seek(self._seeds, state.arrays["step"])
+        try:
+            value = torch.as_tensor(compute(source)).detach().numpy().astype(np.float32)
+        except Exception as error:
+            raise RewardError(f"The quantity '{name}' {explain_failure(error, state)}") from error
+        if value.shape[:1] != state.arrays["step"].shape or not np.isfinite(value).all():
+            raise RewardError(f"The quantity '{name}' must be finite, with a row an environment.")
+        state.arrays[name] = value

@@ -11,6 +11,7 @@ from navsim.registry import C, Registry
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from navsim.env.random import EpisodeRandom
     from navsim.reward.transition import Transition
 
 
@@ -19,6 +20,7 @@ class DerivedQuantity(ABC):
 
     unit: ClassVar[str] = ""
     frame: ClassVar[str] = ""
+    random: EpisodeRandom  # draw from this, so that the episode's seed decides
 
     @abstractmethod
     def read(self, state: Mapping[str, Tensor]) -> Tensor:

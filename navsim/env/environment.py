@@ -9,20 +9,15 @@ from torch import Tensor
 
 from navsim.env.derivations import Derivations
 from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.outcomes import STREAK, STREAK_QUANTITY, ExpressionQuantity, ruled_flags
 from navsim.env.readings import Readings
+from navsim.env.rules import Rules
 from navsim.env.seeds import SEEDS
 from navsim.env.sharding import start_simulation
 from navsim.env.task import Task
 from navsim.env.types import Array, Quantity, Setup, State
 from navsim.errors import ConfigError, suggest
 from navsim.reward.transition import Transition
-
-NONE = np.zeros(0, np.int64)
-
-
-def finished_in(t: Transition) -> Array:
-    """The indices of the environments whose episode ended."""
-    return np.flatnonzero(t.terminated.numpy() | t.truncated.numpy())
 
 
 class Environment:
@@ -36,25 +31,27 @@ class Environment:
         seed: int | Sequence[int] = 0,
         workers: int = 1,
         derived: Mapping[str, type[DerivedQuantity]] = DERIVED,
+        rules: Rules | None = None,
     ) -> None:
         self.task, self.setup, self.gamma = task, setup, gamma
-        self.num_envs = setup.num_envs
+        self.num_envs, self.rules = setup.num_envs, rules or Rules()
         self.actions = task.actions()
         self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
+        self._streaks = np.zeros(self.num_envs, np.float32) if self.rules.success_hold > 1 else None
+        if self._streaks is not None:
+            self.quantities[STREAK] = STREAK_QUANTITY
         self.rng = np.random.default_rng(seed)
         self.seeds = np.zeros(self.num_envs, dtype=np.int64)
         self.state = Readings({})
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
         self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
-        self.derived = Derivations()
+        self.derived = Derivations(self.seeds)
         self.simulation = start_simulation(task, setup, workers)
         try:
             self.reset()
             self._check_readings()
-            still = self.standstill()
-            self.outcomes = tuple(still.outcome)
-            self.derived = Derivations.fitting(self.state, still, derived)
-            self.quantities |= self.derived.quantities
+            self.outcomes = tuple(self.standstill().outcome)
+            self._add_quantities(derived)
             self.observed = self._observed()
         except BaseException:
             self.close()
@@ -69,15 +66,22 @@ class Environment:
             self.seeds[envs] = drawn
             self.simulation.reset(envs, self.seeds[envs])
             self._steps[envs] = self._previous_action[envs] = 0
+            if self._streaks is not None:
+                self._streaks[envs] = 0
         earlier, self.state = self.state, self._read()
         self.derived.restart(self.state, earlier, self._steps > 0)
 
-    def step(self, action: Tensor | Array, reset: bool = True) -> Transition:
-        """Act in every environment. With `reset`, those that finish begin a new episode."""
-        clipped = np.minimum(np.maximum(np.asarray(action, np.float32), -1), 1)
+    def checked(self, action: Tensor | Array) -> Array:
+        """Clipped to [-1, 1]."""
+        clipped: Array = np.minimum(np.maximum(np.asarray(action, np.float32), -1), 1)
         if clipped.shape != self._previous_action.shape or np.isnan(clipped.sum()):
             shape = self._previous_action.shape
             raise ValueError(f"The action must have shape {shape} and no NaN, not: {action}")
+        return clipped
+
+    def step(self, action: Tensor | Array) -> Transition:
+        """Act in every environment. Follow it with `move_on`."""
+        clipped = self.checked(action)
         self.simulation.step(clipped)
         self._steps += 1
         after = self._read()
@@ -87,19 +91,32 @@ class Environment:
         )
         t = self._transition(after, clipped, self._previous_action, flags)
         self.derived.update(after, t)
+        if self.rules.change_outcomes:
+            flags = ruled_flags(self.rules, flags, t)
+            t = self._transition(after, clipped, self._previous_action, flags)
+            if self._streaks is not None:
+                self._streaks = after.arrays[STREAK].copy()
 
         self.state, self._previous_action = after, clipped.copy()
-        finished = finished_in(t) if reset else NONE
-        if self.simulation.advance() or len(finished):
-            self.reset(finished)
         return t
 
-    def standstill(self, ending: str = "") -> Transition:
+    def move_on(self, finished: Array) -> None:
+        """Between steps: move goals on, and begin new episodes in these environments."""
+        if self.simulation.advance() or len(finished):
+            self.reset(finished)
+
+    def adopt(self, task: Task) -> None:
+        """Go on under other settings, as a curriculum does. Running episodes keep their worlds."""
+        self.simulation.adopt(task)
+        self.task = task
+
+    def standstill(self, ending: str = "", state: Readings | None = None) -> Transition:
         """A step in which nothing moves, and which perhaps has the outcome `ending`."""
-        names = self.task.outcomes(self.state.arrays)
+        state = self.state if state is None else state
+        names = [*self.task.outcomes(state.arrays), *self.rules.failure_rules]
         flags = {name: np.full(self.num_envs, name == ending) for name in names}
         idle = np.zeros_like(self._previous_action)
-        return self._transition(self.state, idle, idle, flags)
+        return self._transition(state, idle, idle, flags)
 
     def close(self) -> None:
         self.simulation.close()
@@ -111,7 +128,19 @@ class Environment:
         self.close()
 
     def _read(self) -> Readings:
-        return Readings({"step": self._steps, **self.simulation.read()})
+        streaks = {} if self._streaks is None else {STREAK: self._streaks}
+        return Readings({"step": self._steps, **self.simulation.read(), **streaks})
+
+    def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:
+        """The registered ones, and then those of the config, each of which may read the earlier."""
+        taken = {name for name, quantity in self.quantities.items() if not quantity.optional}
+        self.derived.add_registered(derived, self.standstill(), taken)
+        for name, rule in self.rules.quantity_rules.items():
+            if name in taken or name in self.derived.quantities:
+                raise ConfigError(f"task.quantities.{name}: there is such a quantity. Rename it.")
+            quantity = ExpressionQuantity(rule, lambda state: self.standstill(state=state))
+            self.derived.add(name, quantity, self.standstill(), rule.source.text)
+        self.quantities |= self.derived.quantities
 
     def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
         outcome = {name: torch.from_numpy(np.array(flag, bool)) for name, flag in flags.items()}
@@ -121,6 +150,9 @@ class Environment:
         )
 
     def _check_readings(self) -> None:
+        own = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
+        for name in self.rules.failure_rules.keys() & own:
+            raise ConfigError(f"task.failures.{name}: the task has such an outcome. Rename it.")
         declared = {name: quantity.shape for name, quantity in self.quantities.items()}
         read = {name: tuple(value.shape[1:]) for name, value in self.state.items()}
         for name in sorted(declared.keys() | read.keys()):
@@ -132,7 +164,8 @@ class Environment:
                 )
 
     def _observed(self) -> dict[str, Quantity]:
-        names = self.task.observations or tuple(self.task.quantities())
+        usual = (name for name, quantity in self.task.quantities().items() if not quantity.optional)
+        names = self.task.observations or tuple(usual)
         for name in names:
             if name not in self.quantities:
                 mend = suggest(name, self.quantities)

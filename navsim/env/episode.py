@@ -1,6 +1,6 @@
 """A whole episode, step by step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from navsim.env.types import Array, Setup
 
@@ -17,6 +17,7 @@ class Episode:
     terms: tuple[str, ...]
     raw: Array  # (T, terms)
     weighted: Array  # (T, terms)
+    measures: dict[str, float] = field(default_factory=dict)  # by the config's `metrics`
 
     @property
     def success(self) -> bool:

@@ -43,6 +43,9 @@ class ShardedSimulation(Simulation):
         parts = [self._call("read"), *(worker.result() for worker in self._workers)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
+    def adopt(self, task: Any) -> None:
+        self._call("adopt", [(task,)] * (len(self._workers) + 1))
+
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()

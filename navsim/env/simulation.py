@@ -1,6 +1,7 @@
 """What a task's simulators provide."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from navsim.env.types import Array, State
 
@@ -26,6 +27,9 @@ class Simulation(ABC):
         It is called once a step's transition is made, so that both ends of a step share one goal.
         """
         return False
+
+    def adopt(self, task: Any) -> None:  # noqa: B027
+        """A curriculum has moved one of the task's `curriculum_keys`. New episodes follow it."""
 
     def photograph(self) -> Array | None:
         """The simulator's own RGB picture of the first environment, if it has a camera."""

@@ -11,7 +11,7 @@ from pydantic import Field
 from navsim.env.drawing import Drawing
 from navsim.env.episode import Episode
 from navsim.env.simulation import Simulation
-from navsim.env.types import Actions, Array, Behaviour, Quantity, Setup, State
+from navsim.env.types import Actions, Array, Behaviour, Quantity, Reduce, Setup, State
 from navsim.registry import C, Registry
 from navsim.settings import Positive, Settings
 
@@ -28,6 +28,9 @@ class Task(Settings, ABC):
     defaults: ClassVar[Mapping[str, Any]] = {}  # its config, for a task with no YAML file
     finite: ClassVar[bool] = False  # deterministic, fully observed, and with `choices`
     shares: ClassVar[tuple[str, ...]] = ()  # prefixes of the metrics that lie between 0 and 1
+    tails: ClassVar[tuple[str, ...]] = ()  # the metrics whose lowest values matter
+    success_metrics: ClassVar[tuple[str, ...]] = ()  # those that presume its own rule of success
+    curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
     shaping: ClassVar[Mapping[str, Any]] = {}  # a term that guides without loopholes
 
@@ -47,6 +50,10 @@ class Task(Settings, ABC):
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         """Measures of an episode. Each is averaged over the episodes where it is finite."""
+        return {}
+
+    def step_metrics(self, before: State, after: State) -> Mapping[str, tuple[Reduce, Array]]:
+        """Metrics that get a training curve: each one's value for a step, or NaN for none."""
         return {}
 
     def narrate(self, episode: Episode) -> str:

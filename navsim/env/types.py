@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 State = Mapping[str, Array]  # named quantities; the first axis is the environment
 Controller = Callable[[State], Array]  # actions in [-1, 1], shape (n, actions)
+Reduce = Literal["min", "max", "mean", "sum", "rms", "last"]  # from steps to an episode
 Split = Literal["train", "validation", "test"]
 
 
@@ -17,7 +18,8 @@ class Quantity:
     """Describes a reading that terms may use and policies may observe.
 
     `encoding` is how a network is fed it: as it is, as 1 / value (ranges, where the near ones
-    matter), or as a unit vector and the logarithm of its length.
+    matter), or as a unit vector and the logarithm of its length. An `optional` one is observed
+    only by name, and gives way to a user's quantity of that name.
     """
 
     doc: str = ""
@@ -25,6 +27,7 @@ class Quantity:
     shape: tuple[int, ...] = ()
     frame: str = ""
     encoding: Literal["plain", "inverse", "direction"] = "plain"
+    optional: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from gymnasium.vector.utils import batch_space
 
 from navsim.build import training_rollout
 from navsim.config.recipe import Recipe
-from navsim.env.readings import Readings
 from navsim.env.types import Array
 from navsim.errors import ConfigError
 from navsim.interop.info import Info, blank_rows, first_row, step_info, with_masks
@@ -43,8 +42,9 @@ class _Batch:
             actions = self._choices[np.reshape(actions, count)]
         return self.rollout.step(np.reshape(actions, (count, -1)), reset=False)
 
-    def look(self, state: Readings) -> tuple[Array, Info]:
-        return self.rollout.observe(state).numpy(), {k: v.copy() for k, v in state.arrays.items()}
+    def look(self) -> tuple[Array, Info]:
+        truth = {name: value.copy() for name, value in self.env.state.arrays.items()}
+        return self.rollout.observe().numpy(), truth
 
     def picture(self, index: int) -> Array:
         env = self.env
@@ -69,12 +69,12 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         env = self._batch.env
         env.rng = self.np_random
         self._batch.rollout.reset()
-        observation, readings = self._batch.look(env.state)
+        observation, readings = self._batch.look()
         return observation[0], first_row(readings)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         step = self._batch.step(action)
-        observation, readings = self._batch.look(self._batch.env.state)
+        observation, readings = self._batch.look()
         t, info = step.transition, first_row(readings | step_info(step))
         return observation[0], float(step.reward.total), bool(t.terminated), bool(t.truncated), info
 
@@ -105,11 +105,11 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         env.rng = self.np_random
         self._batch.rollout.reset(np.flatnonzero(chosen))
         self._ended[chosen] = False
-        observation, readings = self._batch.look(env.state)
+        observation, readings = self._batch.look()
         return observation, with_masks(readings, self.num_envs)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        env, step = self._batch.env, self._batch.step(actions)
+        step = self._batch.step(actions)
         t, info = step.transition, step_info(step)
         paid, flags = step.reward.total.numpy(), (t.terminated.numpy(), t.truncated.numpy())
         if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
@@ -119,13 +119,13 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
             for column in (paid, *flags):
                 column[self._ended] = 0
         self._ended = flags[0] | flags[1]
-        observation, readings = self._batch.look(env.state)
+        observation, readings = self._batch.look()
         result = with_masks(readings | info, self.num_envs)
         if self._mode is AutoresetMode.SAME_STEP and self._ended.any():
             final = {"final_obs": observation, "final_info": dict(result)}
             result |= final | {f"_{key}": self._ended.copy() for key in final}
             self._batch.rollout.reset(step.done)
-            observation, readings = self._batch.look(env.state)
+            observation, readings = self._batch.look()
             result |= readings
         return observation, paid, *flags, result
 

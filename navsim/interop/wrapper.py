@@ -10,6 +10,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from navsim.env.derivations import Derivations
+from navsim.env.derived import DERIVED
 from navsim.env.readings import Readings
 from navsim.env.types import Array
 from navsim.interop.info import Info, first_row, step_info
@@ -46,17 +47,21 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._scorer = Scorer(self.manager, training=True)
         self._quantities, self._outcome, self._endings = quantities, outcome, ("success", *failures)
         self._dt, self._gamma = dt, gamma
+        self._rng, self._seeds = np.random.default_rng(), np.zeros(1, np.int64)
         self._derived: Derivations | None = None
         self._episode_steps = 0
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
+        self._rng = self._rng if seed is None else np.random.default_rng(seed)
+        self._seeds[:] = self._rng.integers(2**32)  # for quantities that draw random numbers
         self._episode_steps = 0
         self._state = self._read(observation, info)
         self._last_action = torch.zeros(1, spaces.flatdim(self.action_space))
         if self._derived is None:
             still = self._transition(self._state, self._last_action, "", False)
-            self._derived = Derivations.fitting(self._state, still)
+            self._derived = Derivations(self._seeds)
+            self._derived.add_registered(DERIVED, still, set(self._state))
         self._derived.restart(self._state, self._state, np.zeros(1, bool))
         return observation, info
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,6 +18,7 @@ from navsim.rollout.episodes import play
 from navsim.rollout.rollout import Rollout
 
 EXAMPLES_AN_OUTCOME = 2
+TAIL = 5  # the percentile given beside a mean
 
 Policy = Callable[[Tensor], Tensor]
 
@@ -26,6 +28,7 @@ class Evaluation:
     summary: dict[str, Any]  # the `eval` of result.json
     rows: list[dict[str, Any]]  # episodes.csv
     examples: list[Episode]  # the first of each outcome
+    warnings: list[str]
 
 
 def acting(policy: Policy) -> Callable[[Rollout], Tensor]:
@@ -43,8 +46,13 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
     rows: list[dict[str, Any]] = [{}] * len(seeds)
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
+    own, withheld = rollout.metrics.own, set[str]()
+    presuming = env.task.success_metrics if env.rules.change_success else ()
     for index, episode in play(rollout, acting(policy), seeds):
-        metrics = {n: float(v) for n, v in env.task.metrics(episode).items() if math.isfinite(v)}
+        of_task = env.task.metrics(episode)
+        withheld |= of_task.keys() & presuming - own.keys()
+        found = {name: v for name, v in of_task.items() if name not in presuming} | episode.measures
+        metrics = {name: float(value) for name, value in found.items() if math.isfinite(value)}
         for name, value in metrics.items():
             measured.setdefault(name, []).append(value)
         rows[index] = {"episode": index, **_row(episode, env.gamma), **metrics}
@@ -53,6 +61,7 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
 
     shown = [episode for kept in examples.values() for episode in kept]
     outcomes = {name: fmean(row["outcome"] == name for row in rows) for name in env.outcomes}
+    tails = [*env.task.tails, *(name for name, metric in own.items() if metric.has_tail)]
     summary = {
         "sim": env.setup.sim,
         "split": env.setup.split,
@@ -62,8 +71,10 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
         "return": _mean(rows, "return"),
         "discounted_return": _mean(rows, "discounted_return"),
         "episode_length": _mean(rows, "steps"),
-        "metrics": {name: fmean(measured[name]) for name in sorted(measured)},
-        "shares": sorted(name for name in measured if name.startswith(env.task.shares)),
+        "metrics": dict(sorted(_averages(measured, tails).items())),
+        "shares": sorted(
+            n for n in measured if (own[n].is_share if n in own else n.startswith(env.task.shares))
+        ),
         "terms": {
             name: {
                 "weight": weight,
@@ -74,7 +85,13 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
         },
         "example": env.task.narrate(min(shown, key=lambda e: e.seed)),
     }
-    return Evaluation(summary, rows, shown)
+    note = "is left out: it presumes the task's own rule of success, which the config changes."
+    return Evaluation(summary, rows, shown, [f"{name} {note}" for name in sorted(withheld)])
+
+
+def _averages(measured: Mapping[str, list[float]], tails: Sequence[str]) -> dict[str, float]:
+    lows = {f"{n}_p{TAIL}": float(np.percentile(measured[n], TAIL)) for n in tails if n in measured}
+    return lows | {name: fmean(values) for name, values in measured.items()}
 
 
 def _seeds(env: Environment, episodes: int) -> range:

@@ -117,13 +117,16 @@ class TablePolicy(nn.Module):
         return self.actions[apart.argmin(1)]
 
 
+def hidden_sizes(state: Mapping[str, Tensor]) -> list[int]:
+    return [len(value) for key, value in state.items() if key.endswith(".bias")][:-1]
+
+
 def restore_policy(
     state: Mapping[str, Tensor], observed: Mapping[str, Quantity], actions: Actions
 ) -> nn.Module:
     """Either kind of policy, from its state dict."""
     if "observations" in state:
         return TablePolicy(**state)
-    hidden = [len(value) for key, value in state.items() if key.endswith(".bias")][:-1]
-    policy = NetworkPolicy(observed, actions, hidden, torch.Generator())
+    policy = NetworkPolicy(observed, actions, hidden_sizes(state), torch.Generator())
     policy.load_state_dict(state)
     return policy.requires_grad_(False)

@@ -110,6 +110,12 @@ class PPO:
         self._adam.moments.copy_(moments)
         self._random.set_state(state["random"])
 
+    def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
+        """Begin with another run's policy. Its critic is of use only under the reward it learnt."""
+        critic = () if same_reward else ("1.", "2.")
+        kept = {key: value for key, value in state["model"].items() if not key.startswith(critic)}
+        self._model.load_state_dict(kept, strict=False)
+
     @torch.inference_mode()
     def _collect(self) -> Experience:
         rollout, env, device = self._rollout, self._rollout.env, self._device
@@ -126,7 +132,7 @@ class PPO:
             t = step.transition
             results.append((step.reward.total, t.terminated, t.truncated))
             if len(step.done) and t.truncated.any():
-                final.append(rollout.observe(step.final)[t.truncated])
+                final.append(rollout.observe_final()[t.truncated])
         rewards, terminated, truncated = (
             torch.stack(p).to(device) for p in zip(*results, strict=True)
         )

@@ -47,7 +47,7 @@ class QLearning:
             t = step.transition
             results = (
                 step.reward.total.tolist(),
-                _keys(rollout.observe(step.final)),
+                _keys(rollout.observe_final()),
                 t.terminated.tolist(),
             )
             for key, pick, reward, reached, ended in zip(keys, picks, *results, strict=True):
@@ -66,6 +66,9 @@ class QLearning:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._values.update(state["values"])
         self._episodes = state["episodes"]
+
+    def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
+        self._values.update(state["values"])
 
     def _pick(self, key: Key, epsilon: float) -> int:
         explores = self._rng.random() < epsilon

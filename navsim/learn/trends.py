@@ -22,9 +22,13 @@ def success_area(rows: Rows) -> float | None:
 
 def curve_warnings(rows: Rows) -> list[str]:
     """Say so if there are no curves, or if the return rose while success fell."""
-    scored = [(r["outcome/success"], r["episode/return"]) for r in rows if "episode/return" in r]
-    if not scored:
+    if not (rows := [row for row in rows if "episode/return" in row]):
         return ["Training ended before its first episodes did, so it has no curves. Raise steps."]
+    # Success may well fall when a curriculum moves on.
+    stages = {key: stage for key, stage in rows[-1].items() if key.startswith("curriculum_stage/")}
+    scored = [
+        (r["outcome/success"], r["episode/return"]) for r in rows if stages.items() <= r.items()
+    ]
     span = max(1, len(scored) // 20)
     success, paid = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
     best = int(success.argmax())

@@ -1,7 +1,7 @@
 """checkpoint.pt: a policy, what it reads and commands, and the learner's state."""
 
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ class Checkpoint:
     dt: float
     learner: dict[str, Any]
     seconds: float  # spent training so far
+    stages: dict[str, int] = field(default_factory=dict)  # of each curriculum
 
     @property
     def steps(self) -> int:
@@ -49,6 +50,5 @@ class Checkpoint:
         check_format(data, path)
         observed = {name: Quantity(**fields) for name, fields in data["observed"].items()}
         actions = Actions(**data["actions"])
-        return cls(
-            data["policy_state"], observed, actions, data["dt"], data["learner"], data["seconds"]
-        )
+        rest = data["dt"], data["learner"], data["seconds"], data.get("stages", {})
+        return cls(data["policy_state"], observed, actions, *rest)

@@ -14,7 +14,7 @@ VERDICTS = {
     "loophole": "a behaviour that does not succeed out-earns doing the job",
     "fragile": "doing the job pays best, but would not if one weight moved by 25% or less",
     "clear": "no loophole was found among the behaviours tried",
-    "unknown": "nothing succeeded, so there is no yardstick",
+    "unknown": "what was tried cannot settle it",
 }
 
 

@@ -15,6 +15,8 @@ SECTIONS = {
     "outcome/": "Outcomes in training (share of episodes, with exploration noise)",
     "reward/": "Weighted terms (sum over an episode)",
     "reward_raw/": "Raw terms (before weighting, so a zeroed term still shows)",
+    "metric/": "Metrics in training (mean over episodes, with exploration noise)",
+    "curriculum/": "Curricula (the value in force; of a range, its high end)",
     "weight/": "Scheduled weights",
     "episode/": "Episodes (each return is under its own reward)",
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,14 @@ def sweep_answer(summary: Data) -> list[str]:
         if conclusion in ("higher", "lower"):
             lines += [
                 f"{v['name']}: {compare} is {conclusion} than {baseline}'s: "
-                f"{_difference(v['difference'], compare)}."
+                f"{_difference(v['difference'], _is_rate(summary, compare))}."
                 for v in alike
             ]
         else:
             lines.append(f"{', '.join(v['name'] for v in alike)}: {conclusion}.")
     if not rivals and summary["variants"]:
         only = summary["variants"][0]["metrics"].get(compare)
-        lines.append(f"{compare}: {_estimate(only, compare)}.")
+        lines.append(f"{compare}: {_estimate(only, _is_rate(summary, compare))}.")
     if summary["failed"]:
         lines.append(f"{len(summary['failed'])} of the jobs failed or did not finish.")
     return [*lines, *summary["warnings"]]
@@ -36,6 +37,7 @@ def sweep_answer(summary: Data) -> list[str]:
 
 def sweep_tables(summary: Data) -> list[Table]:
     compare, variants = summary["compare"], summary["variants"]
+    is_rate = partial(_is_rate, summary)
     answer = Table(
         f"{compare}, against {summary['baseline']}",
         ["variant", "seeds", "mean [95%]", "difference [95%]", "conclusion"],
@@ -43,8 +45,8 @@ def sweep_tables(summary: Data) -> list[Table]:
             [
                 v["name"],
                 str(len(v["seeds"])),
-                _estimate(v["metrics"].get(compare), compare),
-                _difference(v["difference"], compare),
+                _estimate(v["metrics"].get(compare), is_rate(compare)),
+                _difference(v["difference"], is_rate(compare)),
                 v["conclusion"],
             ]
             for v in variants
@@ -56,7 +58,10 @@ def sweep_tables(summary: Data) -> list[Table]:
     rest = Table(
         "Every metric: mean [95% interval over seeds]",
         ["metric", *(v["name"] for v in variants)],
-        [[name, *(_estimate(v["metrics"].get(name), name) for v in variants)] for name in names],
+        [
+            [name, *(_estimate(v["metrics"].get(name), is_rate(name)) for v in variants)]
+            for name in names
+        ],
         note="These describe; only the metric above is tested. baseline_return is each policy's "
         "return under the baseline's reward.",
     )
@@ -83,7 +88,7 @@ def write_sweep_page(
         tables=drawn[:1],
         comparison={
             "metric": compare,
-            "isRate": _is_rate(compare),
+            "isRate": _is_rate(summary, compare),
             "variants": [
                 {"name": v["name"], **v["metrics"][compare]}
                 for v in summary["variants"]
@@ -112,19 +117,19 @@ def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[dict[str, Any
                 yield {**replay_data(label, replay, run.config()["gamma"]), "variant": variant}
 
 
-def _is_rate(metric: str) -> bool:
-    return metric.endswith("_rate") and "/" not in metric
+def _is_rate(summary: Data, metric: str) -> bool:
+    return metric.endswith("_rate") and metric in summary["shares"]
 
 
-def _estimate(estimate: Data | None, metric: str, signed: bool = False, unit: str = "%") -> str:
+def _estimate(estimate: Data | None, is_rate: bool, signed: bool = False, unit: str = "%") -> str:
     if not estimate or estimate["mean"] is None:
         return "-"
     mean, low, high = (
-        number(estimate[key], _is_rate(metric), signed).replace("%", suffix)
+        number(estimate[key], is_rate, signed).replace("%", suffix)
         for key, suffix in (("mean", unit), ("low", ""), ("high", ""))
     )
     return mean if estimate["low"] is None else f"{mean} [{low}, {high}]"
 
 
-def _difference(estimate: Data | None, metric: str) -> str:
-    return _estimate(estimate, metric, signed=True, unit=" pts")
+def _difference(estimate: Data | None, is_rate: bool) -> str:
+    return _estimate(estimate, is_rate, signed=True, unit=" pts")

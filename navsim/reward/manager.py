@@ -42,13 +42,15 @@ class RewardManager:
     """
 
     def __init__(self, config: Mapping[str, Any] | RewardTable) -> None:
-        self._table = config if isinstance(config, RewardTable) else RewardTable.parse(config)
-        self.terms = dict(self._table.terms)
-        self.names = tuple(self.terms)
         self._calls = 0
         self._warned: set[str] = set()
         self._weights: dict[str, float] = {}
-        self.set_step(0)
+        self.set_table(config if isinstance(config, RewardTable) else RewardTable.parse(config))
+
+    def set_table(self, table: RewardTable, env_steps: float = 0) -> None:
+        """Go on under other parameters, as a curriculum does."""
+        self._table, self.terms, self.names = table, dict(table.terms), tuple(table.terms)
+        self.set_step(env_steps)
 
     @property
     def weights(self) -> dict[str, float]:
@@ -71,9 +73,9 @@ class RewardManager:
         return Reward(weighted.sum(0), self.names, raw, weighted)
 
     def _measure(self, name: str, t: Transition) -> Tensor:
-        term = self.terms[name]
+        term, gate = self.terms[name], self._table.gates.get(name)
         try:
-            value = term(t)
+            value, is_open = term(t), gate.flag(t) if gate else None
         except Exception as error:
             raise RewardError(f"The term '{name}' {explain_failure(error, t.after)}") from error
         shape = (len(t.action),)
@@ -82,6 +84,8 @@ class RewardManager:
             wanted = f"It must be a tensor of shape {shape}, one value for each environment."
             self._fault(name, f"returned {got} on step {self._step_of(t, 0)}. {wanted}")
             return torch.zeros(shape, device=t.action.device)
+        if is_open is not None:
+            value = torch.where(is_open, value.float(), 0)
         scaled = self._table.scale_by_dt and term.kind == "rate"
         return value.float() * t.dt if scaled else value.float()
 

@@ -1,15 +1,18 @@
 """The reward config: a table of terms, each with a type, a weight and parameters."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from navsim.errors import ConfigError, suggest
 from navsim.registry import check_name
-from navsim.reward.term import TERMS, RewardTerm
+from navsim.reward.building import build
+from navsim.reward.expression.expression import Expression
+from navsim.reward.term import RewardTerm
 from navsim.settings import NonNegative, Settings, Spellings, parse, plain_data
+from navsim.tree import merge
 
 # Larger weights would overflow single precision once summed and squared.
 Weight = Annotated[float, Field(ge=-1e12, le=1e12)]
@@ -73,14 +76,18 @@ class RewardTable:
 
     entries: dict[str, TermEntry]
     terms: dict[str, RewardTerm]
+    gates: dict[str, Expression]  # of the terms that have a `when`
     scale_by_dt: bool
 
     @classmethod
     def parse(cls, config: Mapping[str, Any], spellings: Spellings = None) -> Self:
         """From `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
-        entries = read_entries(config, spellings)
-        terms = {name: _build(name, entry, spellings) for name, entry in entries.items()}
-        return cls(entries, terms, config.get("scale_by_dt", False))
+        entries, terms, gates = read_entries(config, spellings), {}, dict[str, Expression]()
+        for name, entry in entries.items():
+            built = build(f"rewards.terms.{name}", entry.type, entry.parameters, spellings)
+            entries[name], terms[name] = replace(entry, parameters=built.parameters), built.term
+            gates |= {name: built.gate} if built.gate else {}
+        return cls(entries, terms, gates, config.get("scale_by_dt", False))
 
     @property
     def active(self) -> list[str]:
@@ -97,10 +104,7 @@ class RewardTable:
 
     def with_term(self, name: str, settings: Mapping[str, Any]) -> Self:
         """A copy with a new term, or with other settings for one that it has."""
-        old = self.entries[name].to_dict() if name in self.entries else {}
-        entry = _parse_entry(name, {name: {**old, **settings}}, None)
-        terms = self.terms | {name: _build(name, entry, None)}
-        return replace(self, entries=self.entries | {name: entry}, terms=terms)
+        return self.parse(merge(self.to_dict(), {"terms": {name: settings}}))
 
     def to_dict(self) -> dict[str, Any]:
         terms = {name: plain_data(entry.to_dict()) for name, entry in self.entries.items()}
@@ -120,26 +124,11 @@ def _parse_entry(name: str, terms: Mapping[str, Any], spellings: Spellings) -> T
     node, where = terms[name], f"rewards.terms.{name}"
     if not isinstance(node, dict):
         raise ConfigError(f"{where} is a table, not a value. Set {where}.weight instead.")
+    if "expr" in node and node.get("type") is None:
+        node = {**node, "type": "expr"}
     if "type" not in node:
         others = suggest(name, set(terms) - {name})
-        raise ConfigError(f"{where} is a new term, so it needs a type. {others}")
+        raise ConfigError(f"{where} is a new term, so it needs a type or an expr. {others}")
     common = {key: node[key] for key in ("type", "weight", "schedule") if key in node}
     parameters = {key: value for key, value in node.items() if key not in common}
     return parse(TermEntry, {**common, "parameters": parameters}, where, spellings=spellings)
-
-
-def _build(name: str, entry: TermEntry, spellings: Spellings) -> RewardTerm:
-    cls = TERMS.find(entry.type)
-    if cls.kind not in ("rate", "event", "difference"):
-        raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
-    if is_dataclass(cls):
-        for key in entry.parameters.keys() & vars(cls).keys() - {f.name for f in fields(cls)}:
-            raise ConfigError(f"{cls.__name__}.{key} is no parameter. Give it a type annotation.")
-        where, beside = f"rewards.terms.{name}", ("weight", "schedule")
-        return parse(cls, entry.parameters, where, beside=beside, spellings=spellings)
-    if entry.parameters:
-        raise ConfigError(
-            f"Unknown key 'rewards.terms.{name}.{next(iter(entry.parameters))}'. The type "
-            f"'{entry.type}' has no parameters; only a dataclass can have them."
-        )
-    return cls()

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, Literal
+from collections.abc import Callable, Hashable
+from dataclasses import field, make_dataclass
+from inspect import Parameter, isfunction, signature
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
-from navsim.registry import C, Registry
+from navsim.errors import ConfigError
+from navsim.registry import Registry
 from navsim.settings import Settings
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from navsim.reward.transition import Transition
+
+D = TypeVar("D", bound=Callable[..., Any])
+Kind = Literal["rate", "event", "difference"]
 
 
 class RewardTerm(Settings, ABC):
@@ -22,7 +29,7 @@ class RewardTerm(Settings, ABC):
     `event` when something happens, and a `difference` for a change over the step.
     """
 
-    kind: ClassVar[Literal["rate", "event", "difference"]] = "rate"
+    kind: ClassVar[Kind] = "rate"
 
     @abstractmethod
     def __call__(self, t: Transition) -> Tensor:
@@ -32,6 +39,61 @@ class RewardTerm(Settings, ABC):
 TERMS: Registry[RewardTerm] = Registry("term type", RewardTerm)
 
 
-def register_term(name: str) -> Callable[[C], C]:
-    """Class decorator: configs may then use the term as `type: name`."""
-    return TERMS.register(name)
+def register_term(
+    name: str, *, kind: Kind | None = None, fallback: bool = False
+) -> Callable[[D], D]:
+    """Decorates a class, or a function of a transition. Configs may then say `type: name`.
+
+    A function's further arguments are its parameters. A `fallback` gives way to any other term
+    of its name, so that a library can add one without a clash.
+    """
+    add = TERMS.register(name)
+
+    def register(term: D) -> D:
+        cls: Any = _as_class(term) if isfunction(term) else term
+        if kind:
+            cls.kind = kind
+        if fallback:
+            TERMS.fallbacks[name] = cls
+        else:
+            add(cls)
+        return term
+
+    return register
+
+
+class _FunctionTerm(RewardTerm):
+    _function: ClassVar[Callable[..., Any]]
+
+    def __call__(self, t: Transition) -> Tensor:
+        value: Tensor = type(self)._function(t, **vars(self))
+        return value
+
+
+def _as_class(function: FunctionType) -> type:
+    parameters = list(signature(function).parameters.values())
+    if not parameters or any(
+        p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters[1:]
+    ):
+        raise ConfigError(f"{function.__name__} must take a transition, and then named parameters.")
+    specs: list[Any] = [
+        (p.name, Any if p.annotation is p.empty else p.annotation, _field_for(p))
+        for p in parameters[1:]
+    ]
+    members = {"_function": staticmethod(function), "__doc__": function.__doc__}
+    cls = make_dataclass(
+        function.__name__,
+        specs,
+        bases=(_FunctionTerm,),
+        namespace=members,
+        frozen=True,
+        kw_only=True,
+    )
+    cls.__module__, cls.__qualname__ = function.__module__, function.__qualname__
+    return cls
+
+
+def _field_for(parameter: Parameter) -> Any:
+    if isinstance(parameter.default, Hashable):
+        return field() if parameter.default is parameter.empty else field(default=parameter.default)
+    return field(default_factory=lambda: parameter.default)

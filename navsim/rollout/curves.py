@@ -27,22 +27,28 @@ class Curves:
         self._counted = 0
         self._keys: list[str] = []
         self._outcomes: list[str] = []
+        self._metrics: list[str] = []
         self._sums = np.zeros((0, num_envs))  # weighted terms, raw terms, length
-        self._ended: list[Array] = []  # columns: place in the order, sums, outcomes
+        self._ended: list[Array] = []  # columns: place in the order, sums, outcomes, metrics
         self._actions: list[Tensor] = []
 
     def record(self, step: Step) -> None:
         reward, t = step.reward, step.transition
         ended = {name: flag.numpy()[step.done] for name, flag in t.outcome.items()}
-        self.add(
-            reward.names, reward.weighted_table.numpy(), reward.raw_table.numpy(), step.done, ended
-        )
+        tables = reward.weighted_table.numpy(), reward.raw_table.numpy()
+        self.add(reward.names, *tables, step.done, ended, step.metrics)
         self._actions.append(t.action)
 
     def add(
-        self, terms: Sequence[str], weighted: Array, raw: Array, done: Array, ended: State
+        self,
+        terms: Sequence[str],
+        weighted: Array,
+        raw: Array,
+        done: Array,
+        ended: State,
+        metrics: State | None = None,
     ) -> None:
-        """One step: tables of (terms, environments), and each outcome's flags for those done."""
+        """One step: tables of (terms, environments), and the outcomes and metrics of those done."""
         if self._sums.size == 0:
             self._keys = [f"{kind}/{term}" for kind in ("reward", "reward_raw") for term in terms]
             self._sums = np.zeros((len(self._keys) + 1, len(self._order)))
@@ -50,8 +56,13 @@ class Curves:
         self._sums[len(terms) : -1] += raw
         self._sums[-1] += 1
         if len(done):
-            self._outcomes = list(ended)
-            self._ended.append(np.vstack([self._order[done], self._sums[:, done], *ended.values()]))
+            metrics = metrics or {}
+            self._outcomes, self._metrics = list(ended), list(metrics)
+            self._ended.append(
+                np.vstack(
+                    [self._order[done], self._sums[:, done], *ended.values(), *metrics.values()]
+                )
+            )
             self._sums[:, done] = 0
             self._order[done] = self._started + np.arange(len(done))
             self._started += len(done)
@@ -70,7 +81,10 @@ class Curves:
         chosen = ended[1:, (first <= ended[0]) & (ended[0] < complete)]
         self._ended, self._counted = [ended[:, ended[0] >= complete - self._window]], complete
         keys = [*self._keys, "episode/length", *(f"outcome/{name}" for name in self._outcomes)]
-        means = dict(zip(keys, chosen.mean(axis=1).tolist(), strict=True))
+        means = dict(zip(keys, chosen[: len(keys)].mean(axis=1).tolist(), strict=True))
+        for name, values in zip(self._metrics, chosen[len(keys) :], strict=True):
+            if len(known := values[np.isfinite(values)]):
+                means[f"metric/{name}"] = float(known.mean())
         total = sum(value for key, value in means.items() if key.startswith("reward/"))
         return {"episode/return": total, **means}
 

@@ -31,11 +31,19 @@ def play(
         length[envs] = 0
         states.write(envs, length, env.state.arrays)
 
-    def episode_in(slot: int, outcome: str) -> Episode:
+    def episode_in(slot: int, outcome: str, measures: dict[str, float]) -> Episode:
         actions, raw, weighted = steps.read(slot, length[slot]).values()
         visited, seed = states.read(slot, length[slot] + 1), int(env.seeds[slot])
         return Episode(
-            env.setup, seed, outcome, visited, actions, rollout.manager.names, raw, weighted
+            env.setup,
+            seed,
+            outcome,
+            visited,
+            actions,
+            rollout.manager.names,
+            raw,
+            weighted,
+            measures,
         )
 
     restart(slots)
@@ -46,9 +54,12 @@ def play(
         steps.write(live, length, {"action": t.action.numpy(), "raw": raw, "weighted": weighted})
         length[:] += 1
         states.write(live, length, step.final.arrays)
-        for slot in step.done[playing[step.done] >= 0]:
+        for k, slot in enumerate(step.done):
+            if playing[slot] < 0:
+                continue
+            measures = {name: float(values[k]) for name, values in step.metrics.items()}
             outcome = next(name for name, flag in t.outcome.items() if flag[slot])
-            yield int(playing[slot]), episode_in(slot, outcome)
+            yield int(playing[slot]), episode_in(slot, outcome, measures)
             playing[slot] = next(waiting, -1)
         if len(step.done):
             restart(step.done)

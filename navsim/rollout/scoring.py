@@ -1,9 +1,10 @@
 """Scores transitions, and keeps the clock that schedules follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
-from navsim.env.environment import finished_in
+import numpy as np
+
 from navsim.env.readings import Readings
 from navsim.env.types import Array
 from navsim.reward.manager import Reward, RewardManager
@@ -15,6 +16,7 @@ class Step:
     transition: Transition
     reward: Reward
     done: Array  # the indices of the environments whose episode ended
+    metrics: dict[str, Array] = field(default_factory=dict)  # of those episodes
 
     @property
     def final(self) -> Readings:
@@ -32,7 +34,7 @@ class Scorer:
         manager.set_step(env_steps)
 
     def __call__(self, t: Transition) -> Step:
-        step = Step(t, self.manager(t), finished_in(t))
+        step = Step(t, self.manager(t), np.flatnonzero(t.terminated.numpy() | t.truncated.numpy()))
         if self._training:
             self.env_steps += len(t.action)
             self.manager.set_step(self.env_steps)

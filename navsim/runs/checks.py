@@ -5,10 +5,12 @@ import os
 import sys
 import warnings
 from dataclasses import replace
+from itertools import islice, product
 
 import torch
 
-from navsim.build import environment, viewing_setup
+from navsim.build import environment, fixed_rollout, viewing_setup
+from navsim.config.ramps import ramps_of
 from navsim.config.recipe import Recipe
 from navsim.env.environment import Environment
 from navsim.env.types import Setup
@@ -17,8 +19,11 @@ from navsim.learn.hyperparameters import QLearningSettings
 from navsim.reward.manager import RewardManager
 from navsim.reward.purity import check_pure
 from navsim.rollout.failures import failure_pay
+from navsim.rollout.rollout import Rollout
+from navsim.runs.fit import check_init
 
 BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows
+MOST_STAGES = 64  # combinations of curricula's stages that are tried
 
 
 def check_training(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
@@ -37,7 +42,19 @@ def check_training(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
         raise ConfigError(
             f"torch cannot use device={config.device} here. Use device=cpu."
         ) from None
-    return check_recipe(recipe, config.sim, recipe.eval_sim)
+    notes = check_recipe(recipe, config.sim, recipe.eval_sim)
+    notes += check_init(recipe, recipe.init) if recipe.init else []
+    return notes + late_schedules(recipe, recipe.last_step)
+
+
+def late_schedules(recipe: Recipe, steps: float) -> list[str]:
+    """A warning for each that a training of so many steps never reaches."""
+    return [
+        f"The schedule of {name} starts at step {entry.schedule.start:,.0f}, and training ends at "
+        f"{steps:,.0f}, so it teaches nothing. Start it earlier, or train for longer."
+        for name, entry in recipe.reward.entries.items()
+        if entry.schedule and entry.schedule.start >= steps
+    ]
 
 
 def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
@@ -45,8 +62,11 @@ def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
     for sim in set(sims) - {recipe.quickest_sim}:
         recipe.task.simulation(Setup(sim, 1)).close()
     try:
-        with environment(recipe.replace(workers=1), Setup(recipe.quickest_sim, BATCH)) as env:
-            notes = _exercise(env, RewardManager(recipe.reward))
+        with fixed_rollout(
+            recipe.replace(workers=1), Setup(recipe.quickest_sim, BATCH), 0
+        ) as rollout:
+            notes = _exercise(rollout)
+            _check_curricula(recipe, rollout.env)
     except RewardError as error:
         raise ConfigError(str(error)) from error
     _check_viewing(recipe)
@@ -66,13 +86,26 @@ def _check_viewing(recipe: Recipe) -> None:
                 )
 
 
-def _exercise(env: Environment, manager: RewardManager) -> list[str]:
+def _check_curricula(recipe: Recipe, env: Environment) -> None:
+    """Each may be at its first stage or its last, wherever the others are."""
+    ends = [[(r.key, r.values[0]), (r.key, r.values[-1])] for r in ramps_of(recipe).values()]
+    for values in map(dict, islice(product(*ends), MOST_STAGES) if ends else ()):
+        try:
+            env.adopt(recipe.with_values(values).task)
+            env.reset()
+        except ConfigError as error:
+            stage = " and ".join(f"{key}={value}" for key, value in values.items())
+            raise ConfigError(f"The curriculum would set {stage}. {error}") from None
+
+
+def _exercise(rollout: Rollout) -> list[str]:
+    env, manager = rollout.env, rollout.manager
     action = torch.linspace(-1, 1, BATCH)[:, None].repeat(1, len(env.actions.names))
     try:
         with warnings.catch_warnings(action="ignore"):  # the run itself will give them, once
             for env_steps in (0, math.inf):
                 manager.set_step(env_steps)
-                manager(env.step(action))
+                rollout.step(action, reset=False)
             for name, term in manager.terms.items():
                 check_pure(f"The term '{name}'", term, env.standstill())
             return _paid_failures(env, manager)

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from navsim.config.recipe import TASK_PARTS, Recipe, read_config, read_task
+from navsim.config.recipe import Recipe, read_config
+from navsim.config.task import TASK_PARTS, read_task
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free
@@ -13,10 +14,10 @@ from navsim.reward.table import RewardTable
 from navsim.settings import field_values
 from navsim.tree import Tree, differences, flatten, merge
 
-# What cannot change a result. `zero` has become weights, and plugins and maps count by content.
+# What cannot change a result. `zero` has become weights; plugins, maps and init count by content.
 INCIDENTAL = (
     *("out", "device", "workers", "wandb", "audit", "eval.video", "eval.gui"),
-    *("seeds", "baseline", "compare", "ablate", "zero", "plugins", "scene.path"),
+    *("seeds", "baseline", "compare", "ablate", "zero", "plugins", "scene.path", "init"),
 )
 
 
@@ -34,6 +35,8 @@ class Identity:
         }
         for kind, label in (("plugins", "the plugin"), ("files", "the file")):
             values |= {f"{label} {name}": digest[:10] for name, digest in hashes[kind].items()}
+        if init := hashes.get("init"):
+            values["the policy in init"] = init["checkpoint"][:10]
         return cls(values, hashes.get("classes", {}))
 
     def changes(self, new: Self) -> dict[str, str]:
@@ -69,7 +72,8 @@ def _with_defaults(config: Tree) -> Tree:
     with suppress(ConfigError):
         defaults |= field_values(read_config(config))
     with suppress(ConfigError):
-        task = field_values(read_task(config))
+        own, *shared = map(field_values, read_task(config))
+        task = merge(*shared) | own
         defaults |= {part: task.pop(part) for part in TASK_PARTS[1:] if part in config}
         defaults["task"] = task
     for name, entry in config["rewards"]["terms"].items():

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from navsim.build import environment
 from navsim.config.composer import Composer
 from navsim.config.overrides import key_of
 from navsim.config.recipe import Recipe
@@ -16,13 +15,14 @@ from navsim.progress import log
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
 from navsim.runs.checks import check_recipe
+from navsim.runs.fit import changed_meanings, check_fit
 from navsim.runs.identity import Identity, check_same_run
 from navsim.runs.provenance import provenance
 from navsim.runs.testing import evaluate_checkpoint, save_episodes
 from navsim.runs.video import view
 from navsim.storage import claim, file_hash
 
-TRAINING_KEYS = ("steps", "seed", "seeds", "num_envs", "learner")
+TRAINING_KEYS = ("steps", "seed", "seeds", "num_envs", "learner", "init", "curriculum")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Reevaluation:
             f"eval.{text.lstrip('+')}" if key_of(text) == "sim" else text for text in overrides
         ]
         observed = f"task.observations=[{','.join(Checkpoint.load(run.checkpoint).observed)}]"
-        return cls(run, replace(composer, run=run).compose([observed, *texts]))
+        return cls(
+            run,
+            replace(composer, run=run).compose([observed, "init=null", "curriculum=null", *texts]),
+        )
 
     @property
     def default_name(self) -> str:
@@ -53,7 +56,7 @@ class Reevaluation:
     def check(self) -> None:
         """Refuse a recipe under which the run's policy cannot be evaluated."""
         check_recipe(self.recipe, self.recipe.eval_sim)
-        _check_fit(self.recipe, Checkpoint.load(self.run.checkpoint))
+        check_fit(self.recipe, Checkpoint.load(self.run.checkpoint))
 
     def check_out(self, folder: RunFolder) -> None:
         check_same_run(folder, self.recipe)
@@ -63,7 +66,8 @@ class Reevaluation:
                 f"{folder.path} holds a run, or another's result. Choose another out."
             )
 
-    def write(self, folder: RunFolder) -> dict[str, Any]:
+    def write(self, folder: RunFolder, labels: dict[str, Any] | None = None) -> dict[str, Any]:
+        """`labels` name its variant, where that is not the run's."""
         recipe, origin = self.recipe, self.run.provenance()
         checkpoint, unseen = Checkpoint.load(self.run.checkpoint), is_unseen(recipe, self.run)
         self.check_out(folder)
@@ -74,7 +78,7 @@ class Reevaluation:
                 "run": str(self.run.path.absolute()),
                 "policy": file_hash(self.run.checkpoint),
             }
-            folder.start(recipe.to_dict(), provenance(recipe) | kept | source)
+            folder.start(recipe.to_dict(), provenance(recipe) | kept | (labels or {}) | source)
             folder.replace_rows(self.run.rows())
             save_episodes(recipe, evaluation, folder.path)
             view(recipe, checkpoint.policy(), folder.path, unseen)
@@ -89,6 +93,8 @@ class Reevaluation:
                     "resumed": trained.get("resumed", False),
                     "success_auc": trained.get("success_auc"),
                     "eval": evaluation.summary,
+                    "warnings": changed_meanings(recipe, self.run, checkpoint)
+                    + evaluation.warnings,
                 }
             )
         return folder.result()
@@ -105,14 +111,3 @@ def is_unseen(recipe: Recipe, run: RunFolder) -> bool:
             len(now),
         )
     return now != then
-
-
-def _check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:
-    with environment(recipe) as env:
-        now = {name: quantity.shape for name, quantity in env.observed.items()}
-    then = {name: quantity.shape for name, quantity in checkpoint.observed.items()}
-    if list(now.items()) != list(then.items()):
-        raise ConfigError(
-            f"The policy was trained to see {then}, and would now see {now}. "
-            "Keep the run's robot and task.observations."
-        )

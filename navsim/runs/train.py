@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,7 @@ from navsim.learn.training import one_thread, training_rows
 from navsim.learn.trends import curve_warnings, success_area
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import Row, RunFolder
+from navsim.runs.checks import late_schedules
 from navsim.runs.identity import check_same_run
 from navsim.runs.provenance import provenance
 from navsim.runs.testing import evaluate_checkpoint, save_episodes
@@ -66,8 +67,9 @@ def train_run(
                 tracker.log(row)
                 watch(row, progress)
 
-            trained = _train(recipe, folder, saved, log)
+            trained, notes = _train(recipe, folder, saved, log)
             result = _evaluate(recipe, folder, trained, tracker)
+            result["warnings"] += [*notes, *late_schedules(recipe, trained.steps)]
         folder.finish({**result, "resumed": resumes, "wandb": tracker.record})
     return folder.result()
 
@@ -88,31 +90,34 @@ def _tracker(recipe: Recipe, folder: RunFolder, place: SweepPlace | None) -> Tra
 
 
 def _train(
-    recipe: Recipe,
-    folder: RunFolder,
-    saved: Checkpoint | None,
-    log: Watcher,
-) -> Checkpoint:
+    recipe: Recipe, folder: RunFolder, saved: Checkpoint | None, log: Watcher
+) -> tuple[Checkpoint, list[str]]:
+    """Returns the last checkpoint, and warnings."""
     began, saved_at = time.monotonic() - (saved.seconds if saved else 0), -math.inf
-    with training_rollout(recipe, saved.steps if saved else 0) as rollout:
-        env, learner = rollout.env, learner_for(recipe, rollout)
-        if saved:
-            learner.load_state_dict(saved.learner)
+    with training_rollout(recipe, saved) as rollout:
+        env, curricula, learner = (
+            rollout.env,
+            rollout.curricula,
+            learner_for(recipe, rollout, saved),
+        )
         for row in training_rows(rollout, learner):
             log(row, learner.progress)
             seconds = time.monotonic() - began
             if seconds - saved_at >= CHECKPOINT_SECONDS or learner.progress == 1:
                 policy, state = learner.policy.state_dict(), learner.state_dict()
-                saved = Checkpoint(policy, env.observed, env.actions, env.task.dt, state, seconds)
+                interface = env.observed, env.actions, env.task.dt
+                saved = Checkpoint(
+                    policy, *interface, state, seconds, curricula.stages if curricula else {}
+                )
                 saved.save(folder.checkpoint)
                 saved_at = seconds
     assert saved
-    return saved
+    return saved, curricula.unfinished() if curricula else []
 
 
 def _evaluate(
     recipe: Recipe, folder: RunFolder, trained: Checkpoint, tracker: Tracker
-) -> Mapping[str, Any]:
+) -> dict[str, Any]:
     config, policy, rows = recipe.config, trained.policy(), folder.rows()
     evaluation = evaluate_checkpoint(recipe, trained, recipe.eval_sim)
     replays = save_episodes(recipe, evaluation, folder.path)
@@ -138,5 +143,5 @@ def _evaluate(
         "steps": trained.steps,
         "seconds": round(trained.seconds, 2),
         **scores,
-        "warnings": curve_warnings(rows),
+        "warnings": [*curve_warnings(rows), *evaluation.warnings],
     }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, Self
@@ -57,9 +58,20 @@ def sweep_texts(composer: Composer, overrides: Overrides) -> list[str]:
     single = {key: value for key, value in values.items() if key not in lists}
     if "plugins" in lists:  # they may bring the task
         single["plugins"] = next(filter(_is_list, lists["plugins"]), lists["plugins"])
-    now = flatten(composer.draft(Grid.of(composer, as_texts(single)).first).resolved)
+    first = Grid.of(composer, as_texts(single)).first
+
+    def is_valid(key: str, value: Any) -> bool:
+        with suppress(ConfigError):
+            return bool(composer.compose([*first, f"{key}={literal(value)}"]))
+        return False
+
+    def takes_list(key: str, items: list[Any]) -> bool:
+        now = flatten(composer.draft(first).resolved).get(key.lstrip("+"))
+        is_unset_list = now is None and not is_valid(key, items[0]) and is_valid(key, items)
+        return isinstance(now, list) or is_unset_list
+
     for key, items in lists.items():
-        if items and (not isinstance(now.get(key.lstrip("+")), list) or _is_list(items[0])):
+        if items and (_is_list(items[0]) or not takes_list(key, items)):
             values[key] = f"choice({','.join(map(literal, items))})"
     return as_texts(values)
 

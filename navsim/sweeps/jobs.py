@@ -46,7 +46,11 @@ class SweepJob(Job):
         baseline, recipe = pickle.loads(self.recipes)
         source = folder = self.id.folder(self.out)
         if self.id.run:
-            result = Reevaluation(source := RunFolder(Path(self.id.run)), recipe).write(folder)
+            source, labels = (
+                RunFolder(Path(self.id.run)),
+                {"variant": self.id.variant, "overrides": self.id.overrides},
+            )
+            result = Reevaluation(source, recipe).write(folder, labels if self.id.overrides else {})
         else:
             place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
             result = train_run(

@@ -5,8 +5,10 @@ from difflib import get_close_matches
 from navsim.audits.auditor import quick_audit
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError, suggest
+from navsim.learn.evaluation import TAIL
 from navsim.records.folder import find_runs
 from navsim.records.out import check_free
+from navsim.rollout.metrics import Metric
 from navsim.runs.checks import check_training
 from navsim.runs.identity import check_same_run
 from navsim.sweeps.plan import Plan
@@ -36,8 +38,13 @@ def _check_compare(recipe: Recipe) -> None:
     """A task's metrics are known only from its episodes, so the audit's scripts play some."""
     check_compare(compare := recipe.config.compare)
     known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in recipe.reward.terms)}
-    if compare in known:
+    known |= {f"{name}_rate" for name in recipe.rules.failure_rules}
+    own = {name: Metric(name, settings) for name, settings in recipe.config.metrics.items()}
+    tails = [*recipe.task.tails, *(name for name, metric in own.items() if metric.has_tail)]
+    if compare in (known := known | own.keys() | {f"{name}_p{TAIL}" for name in tails}):
         return
+    if recipe.rules.change_success and compare in recipe.task.success_metrics:
+        raise ConfigError(f"compare={compare} presumes the task's own success. Choose another.")
     ranking = quick_audit(recipe).ranking
     episodes = [episode for trial in ranking.trials for episode in trial.episodes]
     known |= {f"{name}_rate" for name in recipe.task.outcomes(episodes[0].states)}

@@ -58,6 +58,7 @@ def summarise(
     summary = {
         "baseline": baseline,
         "compare": compare,
+        "shares": sorted(metrics & {name for own in scores.values() for name in own.shares}),
         "failed": list(failed),
         "warnings": _warnings(variants, scores[baseline] if baseline else None),
         "variants": entries,
@@ -89,10 +90,10 @@ def summary_rows(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _warnings(variants: Variants, baseline: Scores | None) -> list[str]:
-    """What a reader must know beside the conclusions: the first warning of each variant, too."""
+    """What a reader must know beside the conclusions: each variant's first run to warn, too."""
     warned: dict[str, list[str]] = {}
     for name, runs in variants.items():
-        for text in [text for run in runs for text in run.result().get("warnings", [])][:1]:
+        for text in next(filter(None, (run.result().get("warnings") for run in runs)), []):
             warned.setdefault(text, []).append(name)
     lines = [f"In {', '.join(names)}: {text}" for text, names in warned.items()]
     if baseline and set(baseline.known("success_rate")) == {0} and len(variants) > 1:

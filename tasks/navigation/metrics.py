@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navsim import Array, Episode
+from navsim import Array, Episode, Reduce, State
 
 from .geometry.planning import length_of, points_along
 from .geometry.shapes import KINDS
@@ -38,6 +38,18 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
     if layout.par_time:
         metrics["barn_score"] = barn_score(episode.success, seconds, layout.par_time)
     return metrics
+
+
+def measure_step(before: State, after: State, dt: float) -> dict[str, tuple[Reduce, Array]]:
+    """What gives three of those metrics, step by step. An episode's first step has no jerk."""
+    per_second = np.where(before["step"], 1 / dt, np.nan)
+    change = after["acceleration"] - before["acceleration"]
+    turn_change = after["turn_acceleration"] - before["turn_acceleration"]
+    return {
+        "min_clearance": ("min", np.minimum(before["clearance"], after["clearance"])),
+        "linear_jerk": ("rms", np.hypot(change[:, 0], change[:, 1]) * per_second),
+        "angular_jerk": ("rms", turn_change * per_second),
+    }
 
 
 def shortest_length(task: NavigationRules, layout: Layout) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from navsim import Array, Setup, Simulation, State
+from navsim import Array, ConfigError, Setup, Simulation, State
 
 from .goals.goal import GoalRule
 from .rules import NavigationRules
@@ -56,6 +56,11 @@ class NavigationSimulation(Simulation):
 
     def advance(self) -> bool:
         return self._goal.advance()
+
+    def adopt(self, task: NavigationRules) -> None:
+        if task.scene.crowd[0] > self.world.crowd.size:
+            raise ConfigError("A curriculum can only add pedestrians. Lower its start.")
+        self._rules, self._constraints = task, task.constraints(self._constraints.setup)
 
     def read(self) -> State:
         return self._readings

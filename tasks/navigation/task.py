@@ -10,6 +10,7 @@ from navsim import (
     Drawing,
     Episode,
     Quantity,
+    Reduce,
     Setup,
     Simulation,
     State,
@@ -46,6 +47,14 @@ class Navigation(NavigationRules):
 
     simulators = ("pybullet", "fast")
     shares = ("spl", "collision_", "barn_score")
+    tails = ("min_clearance", "min_pedestrian_distance")
+    success_metrics = ("spl", "barn_score")
+    curriculum_keys = (
+        "scene.obstacles",
+        "scene.pedestrians",
+        "scene.goal_distance",
+        "task.arrival_radius",
+    )
     traces = ("goal_distance", "speed", "clearance")
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
 
@@ -63,6 +72,9 @@ class Navigation(NavigationRules):
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return metrics.measure(self, self.layout(episode.setup, episode.seed), episode)
+
+    def step_metrics(self, before: State, after: State) -> Mapping[str, tuple[Reduce, Array]]:
+        return metrics.measure_step(before, after, self.dt)
 
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
         return drawing.draw(self, self.layout(setup, seed), states)

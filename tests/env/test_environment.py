@@ -16,7 +16,7 @@ def test_the_last_step_is_scored_before_the_reset():
         last = [rollout.step(FORWARD) for _ in range(9)][-1]
         assert last.transition.after["square"] == 9 and last.transition.before["square"] == 8
         assert last.reward.total == 11
-        assert rollout.observe(last.final).tolist() == [[9, 1]]
+        assert rollout.observe_final().tolist() == [[9, 1]]
         assert rollout.observe().tolist() == [[0, 0]]
 
 

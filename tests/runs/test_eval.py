@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import BRIEF, KART, TINY, read, write
+from helpers import BRIEF, KART, ROOT, TINY, by_name, read, write
 from navigation_fixtures import room_map
 from pytest import approx
 
@@ -109,3 +110,28 @@ def test_a_fixed_start_and_goal_count_as_one_episode(cli):
     scene = ["scene=map", f"scene.path={room_map()}", "scene.goal=[3,8]"]
     assert "of 1 test episode in" in cli("eval", "run", *scene, "scene.start=[1,4,0]").out
     assert "of 4 test episodes in" in cli("eval", "run", *scene, "scene.start=[1,4]").out
+
+
+@pytest.mark.parametrize("flag", [["-m"], []])
+def test_several_values_give_one_table(cli, flag):
+    shutil.copytree(ROOT / "tests/release/format_1/run", "run")
+    words = ["sim=fast", "eval.episodes=20", "workers=1"]
+    said = cli(
+        "eval", *flag, "run", *words, "task.noise.waypoint=0,50", "baseline=50", "out=it"
+    ).out
+    rates = {name: v["metrics"]["success_rate"]["mean"] for name, v in by_name("it").items()}
+    calm = navsim.evaluate("run", words)["eval"]["success_rate"]
+    assert rates["task.noise.waypoint=0"] == calm > rates["task.noise.waypoint=50"] + 0.3
+    assert "against task.noise.waypoint=50" in said and Path("it/report.html").is_file()
+
+
+def test_a_sweep_is_evaluated_under_each_value():
+    shutil.copytree(ROOT / "tests/release/format_1/sweep", "sweep")
+    before = read("sweep/summary.json")
+    summary = navsim.evaluate("sweep", {"task.max_steps": [2, 40], "workers": 1})
+    assert summary["baseline"] == f"{before['baseline']},task.max_steps=2"
+    assert [(v["name"], v["seeds"]) for v in summary["variants"]] == [
+        (f"{v['name']},task.max_steps={n}", v["seeds"]) for v in before["variants"] for n in (2, 40)
+    ]
+    assert {v["metrics"]["episode_length"]["mean"] for v in summary["variants"][::2]} == {2}
+    assert navsim.report(summary["out"])["variants"] == summary["variants"]

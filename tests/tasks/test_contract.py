@@ -59,7 +59,7 @@ def test_a_seed_gives_one_episode_whatever_came_before(overrides):
         def episode():
             rollout.reset(seeds=np.array([5]))
             return np.array(
-                [rollout.observe(rollout.step(action, reset=False).final) for action in actions]
+                [rollout.step(action, reset=False) and rollout.observe() for action in actions]
             )
 
         fresh = episode()

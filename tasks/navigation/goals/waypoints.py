@@ -27,16 +27,14 @@ class Waypoints(GoalRule):
         self._beyond = np.zeros((count, 1))  # the route's length from each point on
         self._next = np.zeros(count, np.int64)
         self._vectors = np.zeros((3, count, 2), np.float32)
-        self._distances = np.zeros((3, count), np.float32)
-        arrays = [*self._vectors, *self._distances]
+        self._scalars = np.zeros((5, count), np.float32)
+        arrays = [*self._vectors, *self._scalars]
         self.readings = dict(zip(self.quantities(rules), arrays, strict=True))
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
-        waypoint, target = (
-            "The next waypoint, or else the goal",
-            "task.target_speed, toward the waypoint",
-        )
+        waypoint = "The next waypoint, or else the goal"
+        target = f"task.target_speed, {rules.target_speed:g} m/s, toward the waypoint"
         return {
             "goal": Quantity("The goal: ahead, to the left", "m", (2,), "robot", "direction"),
             "waypoint": Quantity(waypoint, "m", (2,), "robot", "direction"),
@@ -44,6 +42,10 @@ class Waypoints(GoalRule):
             "goal_distance": Quantity("Straight to the goal", "m"),
             "waypoint_distance": Quantity("Straight to the waypoint", "m"),
             "route_distance": Quantity("To the waypoint, then along the route", "m"),
+            "goal_bearing": Quantity(
+                "From the nose, anticlockwise", "rad", (), "robot", optional=True
+            ),
+            "start_distance": Quantity("goal_distance when the episode began", "m", optional=True),
         }
 
     @staticmethod
@@ -57,10 +59,11 @@ class Waypoints(GoalRule):
             if layout.route is not None:
                 self._follow(env, layout.route[::-1])
         self.update(envs)
+        self.readings["start_distance"][envs] = self.readings["goal_distance"][envs]
 
     def update(self, envs: Array) -> None:
         w, route = self.world, (self._points, self._beyond, self._next)
-        _measure(envs, w.pose, w.facing, *route, self._target_speed, self._vectors, self._distances)
+        _measure(envs, w.pose, w.facing, *route, self._target_speed, self._vectors, self._scalars)
 
     def advance(self) -> bool:
         if self._points.shape[1] == 1:
@@ -124,7 +127,7 @@ def _measure(
     upcoming: Array,
     speed: float,
     vectors: Array,
-    distances: Array,
+    scalars: Array,
 ) -> None:
     goal, waypoint, target = vectors[0], vectors[1], vectors[2]
     for env in envs:
@@ -137,5 +140,6 @@ def _measure(
         goal[env, 0], goal[env, 1] = to_frame(goal_x, goal_y, cos, sin)
         waypoint[env, 0], waypoint[env, 1] = to_frame(dx, dy, cos, sin)
         target[env, 0], target[env, 1] = pace * dx, pace * dy
-        distances[0, env] = math.sqrt(goal_x * goal_x + goal_y * goal_y)
-        distances[1, env], distances[2, env] = apart, apart + beyond[env, k]
+        scalars[0, env] = math.sqrt(goal_x * goal_x + goal_y * goal_y)
+        scalars[1, env], scalars[2, env] = apart, apart + beyond[env, k]
+        scalars[3, env] = math.atan2(goal[env, 1], goal[env, 0])

@@ -8,12 +8,20 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, ConfigError
+from navsim import Array, ConfigError, ends_of, per_episode
 
 from ..geometry.compiled import compiled, inlined
 from ..geometry.shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, walls_around
 from ..world.layout import Layout
-from .scene import ROUTE_MARGIN, START_MARGIN, Constraints, Scene, Span, check_goal_distance
+from .scene import (
+    ROUTE_MARGIN,
+    START_MARGIN,
+    Constraints,
+    Scene,
+    Span,
+    check_goal_distance,
+    count_for,
+)
 
 TRIES = 1000
 
@@ -22,14 +30,14 @@ TRIES = 1000
 class Arena(Scene):
     type: Literal["arena"] = "arena"
     size: Annotated[float, Field(ge=2, le=100)] = 20.0  # metres a side
-    obstacles: Annotated[int, Field(ge=0, le=1000)] = 20
+    obstacles: Annotated[int | tuple[int, int], per_episode(0, 1000)] = 20
     obstacle_size: Span = (0.6, 1.8)  # metres across
     goal_distance: Span = (5.0, 15.0)
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         check_goal_distance(self.goal_distance, constraints)
         half, radius = self.size / 2, constraints.robot.outer_radius
-        shapes, ends = self._blank.copy(), np.empty(5)
+        shapes, ends = self._blank[: 4 + count_for(seed, self.obstacles, 0)].copy(), np.empty(5)
         if not _scatter(
             seed, shapes[4:], ends, half, self.obstacle_size, self.goal_distance, radius
         ):
@@ -42,7 +50,7 @@ class Arena(Scene):
 
     @cached_property
     def _blank(self) -> Array:
-        return np.vstack([walls_around(self.size / 2), np.zeros((self.obstacles, 8))])
+        return np.vstack([walls_around(self.size / 2), np.zeros((ends_of(self.obstacles)[1], 8))])
 
 
 @compiled

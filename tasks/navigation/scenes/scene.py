@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from pydantic import AfterValidator
 
-from navsim import ConfigError, Positive, Settings, Setup
+from navsim import ConfigError, Positive, Settings, Setup, ends_of
 
 from ..robot import Robot
 from ..world.layout import Layout
@@ -33,7 +34,7 @@ class Scene(Settings, ABC):
 
     @property
     def crowd(self) -> tuple[int, bool]:
-        """How many pedestrians walk here, and whether they yield to the robot."""
+        """How many pedestrians walk here at most, and whether they yield to the robot."""
         return 0, False
 
     def fixed_episodes(self, setup: Setup) -> int | None:
@@ -41,6 +42,14 @@ class Scene(Settings, ABC):
 
     def files(self) -> Sequence[Path]:
         return ()
+
+
+def count_for(seed: int, count: int | tuple[int, int], purpose: int) -> int:
+    """An episode's own count, from a random stream that leaves the layout's as it is."""
+    low, high = ends_of(count)
+    return (
+        low if low == high else int(np.random.default_rng([seed, purpose]).integers(low, high + 1))
+    )
 
 
 def check_goal_distance(span: tuple[float, float], constraints: Constraints) -> None:

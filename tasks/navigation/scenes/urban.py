@@ -8,13 +8,21 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, ConfigError, Positive
+from navsim import Array, ConfigError, Positive, ends_of, per_episode
 
 from ..geometry.compiled import compiled
 from ..geometry.planning import Grid, length_of
 from ..geometry.shapes import OBSTACLE, WALL, distances, walls_around
 from ..world.layout import Layout
-from .scene import ROUTE_MARGIN, START_MARGIN, Constraints, Scene, Span, check_goal_distance
+from .scene import (
+    ROUTE_MARGIN,
+    START_MARGIN,
+    Constraints,
+    Scene,
+    Span,
+    check_goal_distance,
+    count_for,
+)
 
 PLACES = 24  # in an itinerary, which is then walked backwards
 HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))
@@ -31,7 +39,7 @@ class Urban(Scene):
     road_width: Positive = 3.0
     sidewalk_width: Annotated[float, Field(ge=2)] = 2.5
     furniture: Annotated[int, Field(ge=0, le=200)] = 16
-    pedestrians: Annotated[int, Field(ge=0, le=100)] = 9
+    pedestrians: Annotated[int | tuple[int, int], per_episode(0, 100)] = 9
     pedestrian_speed: Span = (0.6, 1.4)
     pedestrians_yield: bool = False
     goal_distance: Span = (5.0, 15.0)
@@ -42,7 +50,7 @@ class Urban(Scene):
 
     @property
     def crowd(self) -> tuple[int, bool]:
-        return self.pedestrians, self.pedestrians_yield
+        return ends_of(self.pedestrians)[1], self.pedestrians_yield
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         check_goal_distance(self.goal_distance, constraints)
@@ -54,9 +62,8 @@ class Urban(Scene):
             ends = _draw_ends(lanes, shapes, self.goal_distance, radius + START_MARGIN)
             route = grid.route(ends[:2], ends[3:]) if len(ends) else None
             if route is not None and length_of(route) <= 1.3 * self.goal_distance[1]:
-                walks = _draw_walks(
-                    lanes, self.pedestrians, self.pedestrian_speed, ends, radius + 1.5
-                )
+                people = count_for(seed, self.pedestrians, 1)
+                walks = _draw_walks(lanes, people, self.pedestrian_speed, ends, radius + 1.5)
                 return Layout(
                     shapes, bounds, ends[:3], ends[3:], route[1:], None, sidewalks, *walks
                 )

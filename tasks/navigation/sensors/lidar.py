@@ -26,10 +26,15 @@ class LidarSensor(Sensor):
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
-        rays = (rules.robot.lidar.rays,)
+        lidar = rules.robot.lidar
+        ranges = (
+            f"Ranges from the centre, over {lidar.field_of_view:g} degrees and {lidar.range:g} m"
+        )
         return {
-            "lidar": Quantity("Ranges from the centre", "m", rays, "robot", "inverse"),
-            "clearance": Quantity("From the outline to the nearest thing, up to lidar range", "m"),
+            "lidar": Quantity(ranges, "m", (lidar.rays,), "robot", "inverse"),
+            "clearance": Quantity(
+                f"From the outline to the nearest thing, up to {lidar.range:g} m", "m"
+            ),
             **{f"{k}_clearance": Quantity(f"The same, to the nearest {k}", "m") for k in KINDS},
         }
 

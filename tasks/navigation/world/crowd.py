@@ -13,6 +13,7 @@ from .layout import Layout
 PEDESTRIAN_RADIUS = 0.25
 WALL_BERTH, PERSON_BERTH = 0.4, 1.0  # metres from which they begin to steer away
 AGILITY = 0.4  # seconds to settle on a new heading
+ABSENT = 500.0  # metres along each axis: beyond any scene, and any lidar
 
 
 class Crowd:
@@ -26,14 +27,18 @@ class Crowd:
         self._itineraries = np.zeros((num_envs, size, 0, 2))
 
     def reset(self, env: int, layout: Layout, shapes: Array) -> None:
+        """Those whom the layout lacks stand still, far out of sight."""
         assert layout.itineraries is not None and layout.paces is not None
+        present, places, _ = layout.itineraries.shape
         if self._itineraries.size == 0:
-            self._itineraries = np.zeros((len(self._paces), *layout.itineraries.shape))
-        self._itineraries[env], self._paces[env] = layout.itineraries, layout.paces
+            self._itineraries = np.zeros((len(self._paces), self.size, places, 2))
+        walks, paces = self._itineraries[env], self._paces[env]
+        walks[:present], walks[present:] = layout.itineraries, ABSENT
+        paces[:present], paces[present:] = layout.paces, 0
         self._legs[env] = 1
-        shapes[env, : self.size, :2] = layout.itineraries[:, 0]
-        way = layout.itineraries[:, 1] - layout.itineraries[:, 0]
-        self.velocity[env] = way * (layout.paces / (np.hypot(*way.T) + 1e-9))[:, None]
+        shapes[env, : self.size, :2] = walks[:, 0]
+        way = walks[:, 1] - walks[:, 0]
+        self.velocity[env] = way * (paces / (np.hypot(*way.T) + 1e-9))[:, None]
 
     def top_speeds(self) -> Array:
         fastest: Array = np.square(self.velocity).sum(axis=2).max(axis=1)

@@ -1,0 +1,92 @@
+"""From a term's parameters in the config to the term, and to its gate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from navsim.errors import ConfigError
+from navsim.reward.expression.expression import Expression, Params
+from navsim.reward.expression.syntax import Text
+from navsim.reward.term import TERMS, Kind, RewardTerm, register_term
+from navsim.settings import Settings, Spellings, field_values, parse
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from navsim.reward.transition import Transition
+
+COMMON = ("weight", "schedule", "when", "params")
+
+
+@register_term("expr", fallback=True)
+@dataclass(frozen=True)
+class ExpressionTerm(RewardTerm):
+    """The value of `expr`. A term that has an `expr` needs no type."""
+
+    expr: Text
+    params: Params = field(default_factory=dict)
+    kind: Kind = "rate"  # type: ignore[misc]
+
+    def compile(self, key: str) -> Expression:
+        expression = vars(self)["_compiled"] = Expression(self.expr, key, self.params)
+        return expression
+
+    def __call__(self, t: Transition) -> Tensor:
+        compiled: Expression = vars(self)["_compiled"]
+        return compiled.number(t)
+
+
+class Built(NamedTuple):
+    term: RewardTerm
+    gate: Expression | None
+    parameters: dict[str, Any]  # as they are saved
+
+
+@dataclass(frozen=True)
+class _Common(Settings):
+    when: Text | None = None
+    params: dict[str, Any] | None = None
+
+
+def own_keys(cls: type | None) -> set[str]:
+    """A class keeps `when` or `params` for itself if it has such a field."""
+    return {f.name for f in fields(cls)} if cls and is_dataclass(cls) else set()
+
+
+def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spellings) -> Built:
+    cls = TERMS.find(type_name)
+    if cls.kind not in ("rate", "event", "difference"):
+        raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
+    ours = {"when", "params"} - own_keys(cls)
+    common = parse(_Common, {key: given[key] for key in ours & given.keys()}, where)
+    parameters = {key: v for key, v in given.items() if key not in ours} | (common.params or {})
+    if cls is ExpressionTerm and isinstance(named := parameters.get("params"), dict):
+        parameters = {k: v for k, v in parameters.items() if k in own_keys(cls) or k not in named}
+    term = _instance(where, cls, parameters, spellings)
+
+    numbers: Params = {k: v for k, v in field_values(term).items() if isinstance(v, int | float)}
+    if isinstance(term, ExpressionTerm):
+        numbers = term.params
+    gate = None if common.when is None else Expression(common.when, f"{where}.when", numbers)
+    if isinstance(term, ExpressionTerm):
+        used = term.compile(f"{where}.expr").names | (gate.names if gate else set())
+        for name in sorted(term.params.keys() - used):
+            raise ConfigError(f"{where}.params.{name} is not in its expression. Use it or drop it.")
+    return Built(term, gate, parameters | ({"when": common.when} if gate else {}))
+
+
+def _instance(
+    where: str, cls: type[RewardTerm], parameters: Mapping[str, Any], spellings: Spellings
+) -> RewardTerm:
+    if is_dataclass(cls):
+        for key in parameters.keys() & vars(cls).keys() - own_keys(cls):
+            raise ConfigError(f"{cls.__name__}.{key} is no parameter. Give it a type annotation.")
+        return parse(cls, parameters, where, beside=COMMON, spellings=spellings)
+    if parameters:
+        raise ConfigError(
+            f"Unknown key '{where}.{next(iter(parameters))}'. "
+            f"{cls.__name__} has no parameters; only a dataclass or a function can have them."
+        )
+    return cls()

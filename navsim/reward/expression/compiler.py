@@ -1,0 +1,178 @@
+"""Turns a syntax tree into torch operations. What is not matched here is refused."""
+
+import ast
+import math
+from collections.abc import Callable, Mapping
+from functools import cache, partial, reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from navsim.errors import suggest
+from navsim.reward.expression import operations
+from navsim.reward.expression.operations import (
+    ARITHMETIC,
+    COMPARISONS,
+    FUNCTIONS,
+    Operation,
+    elementwise,
+)
+from navsim.reward.expression.syntax import Source
+from navsim.reward.transition import Transition
+
+Compute = Callable[[Transition], Tensor]
+
+CONSTANTS = {"pi": math.pi, "true": True, "false": False}
+FIELDS = ("action", "previous_action", "dt", "gamma", "failure", "terminated", "truncated")
+INSTEAD: dict[type, str] = {
+    ast.BitXor: "For a power, write **.",
+    ast.BitAnd: "Write and.",
+    ast.BitOr: "Write or.",
+}
+
+
+class Node(NamedTuple):
+    compute: Compute
+    is_flag: bool = False  # it gives booleans, and otherwise floats
+
+    @property
+    def number(self) -> Compute:
+        compute = self.compute
+        return (lambda t: compute(t).float()) if self.is_flag else compute
+
+    @property
+    def flag(self) -> Compute:
+        compute = self.compute
+        return compute if self.is_flag else lambda t: compute(t) != 0
+
+
+class Compiler:
+    def __init__(self, source: Source, params: Mapping[str, Any]) -> None:
+        self._source, self._params = source, params
+        self.names: set[str] = set()  # those read, with `before.` where they have it
+
+    def compile(self, node: ast.expr) -> Node:
+        match node:
+            case ast.Constant(value=bool() | int() | float() as value) if abs(value) < 1e38:
+                return _constant(value)
+            case ast.Name(id=name):
+                return self._name(node, name)
+            case ast.Attribute(value=ast.Name(id="before"), attr=name):
+                self.names.add(f"before.{name}")
+                return Node(partial(self._read, node, name, True))
+            case ast.List(elts=[_, *_] as items):
+                return self._apply(node, operations.vector, *self._numbers(items))
+            case ast.Subscript(value=value, slice=chosen):
+                indices = tuple(
+                    map(self._index, chosen.elts if isinstance(chosen, ast.Tuple) else [chosen])
+                )
+                return self._apply(
+                    node, partial(operations.index, indices=indices), *self._numbers([value])
+                )
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd() as op, operand=value):
+                sign = torch.neg if isinstance(op, ast.USub) else torch.positive
+                return self._apply(node, sign, *self._numbers([value]))
+            case ast.UnaryOp(op=ast.Not(), operand=value):
+                return self._apply(node, torch.logical_not, self.compile(value).flag, is_flag=True)
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
+                return self._apply(
+                    node, elementwise(ARITHMETIC[type(op)]), *self._numbers([left, right])
+                )
+            case ast.BoolOp(op=op, values=values):
+                join = torch.logical_and if isinstance(op, ast.And) else torch.logical_or
+                flags = (self.compile(value).flag for value in values)
+                return self._apply(
+                    node, elementwise(lambda *v: reduce(join, v)), *flags, is_flag=True
+                )
+            case ast.Compare(left=left, ops=ops, comparators=rest) if (
+                set(map(type, ops)) <= COMPARISONS.keys()
+            ):
+                chain = elementwise(partial(_chained, [COMPARISONS[type(op)] for op in ops]))
+                return self._apply(node, chain, *self._numbers([left, *rest]), is_flag=True)
+            case ast.IfExp(test=test, body=body, orelse=other):
+                parts = self.compile(test).flag, *self._numbers([body, other])
+                return self._apply(node, elementwise(torch.where), *parts)
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self._call(node, name, arguments)
+            case ast.Call(func=ast.Attribute(attr=name)) if name in FUNCTIONS:
+                raise self._source.error(node, "there are no methods", f"Write {name}(...).")
+        usual = "It takes quantities, numbers, arithmetic, comparisons and functions."
+        mend = INSTEAD.get(type(getattr(node, "op", None)), usual)
+        raise self._source.error(node, "an expression cannot have this", mend)
+
+    def _numbers(self, nodes: list[ast.expr]) -> list[Compute]:
+        return [self.compile(node).number for node in nodes]
+
+    def _name(self, node: ast.expr, name: str) -> Node:
+        self.names.add(name)
+        if name in self._params:
+            return _constant(self._params[name])
+        return Node(partial(self._read, node, name, False))
+
+    def _read(self, node: ast.expr, name: str, is_before: bool, t: Transition) -> Tensor:
+        state = t.before if is_before else t.after
+        value: Any = state.get(name)
+        if value is None and not is_before:
+            value = getattr(t, name) if name in FIELDS else t.outcome.get(name, CONSTANTS.get(name))
+        if value is None:
+            known = [*state] if is_before else [*state, *t.outcome, *FIELDS, *self._params]
+            raise self._source.error(node, f"there is no quantity '{name}'", suggest(name, known))
+        return value.float() if isinstance(value, Tensor) else _constant(float(value)).compute(t)
+
+    def _call(self, node: ast.expr, name: str, arguments: list[ast.expr]) -> Node:
+        if name not in FUNCTIONS:
+            raise self._source.error(
+                node, f"there is no function '{name}'", suggest(name, FUNCTIONS)
+            )
+        counts, compute, gives_flag = FUNCTIONS[name]
+        if len(arguments) not in counts:
+            wanted = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+            raise self._source.error(
+                node, f"{name} has {len(arguments)} arguments", f"Give it {wanted}."
+            )
+        return self._apply(node, compute, *self._numbers(arguments), is_flag=gives_flag)
+
+    def _index(self, node: ast.expr) -> int | slice:
+        if not isinstance(node, ast.Slice):
+            return self._whole_number(node)
+        parts = [part and self._whole_number(part) for part in (node.lower, node.upper, node.step)]
+        return slice(*parts)
+
+    def _whole_number(self, node: ast.expr) -> int:
+        match node:
+            case ast.Constant(value=int(value)) if value < 10**6:
+                return int(value)
+            case ast.UnaryOp(op=ast.USub(), operand=inner):
+                return -self._whole_number(inner)
+            case ast.Name(id=name) if isinstance(self._params.get(name), int | float):
+                self.names.add(name)
+                return round(float(self._params[name]))
+        raise self._source.error(node, "this cannot be an index", "Give a whole number.")
+
+    def _apply(
+        self, node: ast.expr, operation: Operation, *parts: Compute, is_flag: bool = False
+    ) -> Node:
+        def compute(t: Transition) -> Tensor:
+            values = [part(t) for part in parts]
+            try:
+                return operation(*values)
+            except (RuntimeError, ValueError) as error:
+                problem = str(error) if isinstance(error, ValueError) else "the shapes do not fit"
+                shapes = " and ".join(str(tuple(value.shape[1:])) for value in values)
+                raise self._source.error(node, problem, f"It is given shape {shapes}.") from None
+
+        return Node(compute, is_flag)
+
+
+def _chained(tests: list[Operation], *values: Tensor) -> Tensor:
+    return reduce(
+        torch.logical_and, (test(*pair) for test, pair in zip(tests, pairwise(values), strict=True))
+    )
+
+
+def _constant(value: Any) -> Node:
+    """As a batch of one, on whichever device the transition is."""
+    on = cache(lambda device: torch.tensor([value], dtype=torch.float32, device=device))
+    return Node(lambda t: on(t.action.device))

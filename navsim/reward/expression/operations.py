@@ -1,0 +1,110 @@
+"""What expressions can compute. A tensor's first axis is the environment, and the rest is what
+NumPy would see for one of them."""
+
+import ast
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+Operation = Callable[..., Tensor]
+
+
+class Function(NamedTuple):
+    arguments: range  # how many it takes
+    compute: Operation
+    gives_flag: bool = False
+
+
+def aligned(*values: Tensor) -> tuple[Tensor, ...]:
+    """With as many axes each, so that they broadcast within an environment and never across."""
+    most = max(value.ndim for value in values)
+    return tuple(v if v.ndim == most else v[:, *[None] * (most - v.ndim)] for v in values)
+
+
+def elementwise(compute: Operation) -> Operation:
+    return lambda *values: compute(*aligned(*values))
+
+
+def vector(*items: Tensor) -> Tensor:
+    if any(item.ndim > 1 for item in items):
+        raise ValueError("a list holds only numbers")
+    return torch.stack(torch.broadcast_tensors(*items), dim=1)
+
+
+def index(value: Tensor, indices: tuple[int | slice, ...]) -> Tensor:
+    if len(indices) >= value.ndim:
+        raise ValueError("it has more indices than axes")
+    for axis, chosen in reversed(list(enumerate(indices, start=1))):
+        places = range(value.shape[axis])
+        if isinstance(chosen, int) and not -len(places) <= chosen < len(places):
+            raise ValueError(f"there is no item {chosen}")
+        if isinstance(chosen, slice) and not places[chosen]:
+            raise ValueError("the slice is empty")
+        # torch has no negative steps.
+        is_backward = isinstance(chosen, slice) and (chosen.step or 1) < 0
+        picked = list(places[chosen]) if isinstance(chosen, slice) and is_backward else chosen
+        value = value[*[slice(None)] * axis, picked]
+    return value
+
+
+def _along_vector(compute: Operation) -> Operation:
+    def reduced(value: Tensor) -> Tensor:
+        if value.ndim == 1:
+            raise ValueError("with one argument it needs a vector")
+        return compute(value, dim=-1)
+
+    return reduced
+
+
+def _extreme(of_vector: Operation, of_two: Operation) -> Function:
+    along = _along_vector(of_vector)
+    return Function(range(1, 100), lambda *v: reduce(of_two, aligned(*v)) if v[1:] else along(*v))
+
+
+def _norm(*values: Tensor) -> Tensor:
+    value = vector(*values) if values[1:] or values[0].ndim == 1 else values[0]
+    length: Tensor = value.norm(dim=-1)
+    return length
+
+
+ONE, TWO, THREE = (range(count, count + 1) for count in (1, 2, 3))
+_PLAIN = (
+    "abs sign relu square sqrt exp log log1p tanh sigmoid sin cos tan asin acos atan floor ceil"
+)
+
+FUNCTIONS = {
+    **{name: Function(ONE, getattr(torch, name)) for name in _PLAIN.split()},
+    "radians": Function(ONE, torch.deg2rad),
+    "wrap": Function(ONE, lambda angle: (angle + math.pi) % math.tau - math.pi),
+    "atan2": Function(TWO, elementwise(torch.atan2)),
+    "clip": Function(THREE, elementwise(torch.clamp)),
+    "min": _extreme(torch.amin, torch.minimum),
+    "max": _extreme(torch.amax, torch.maximum),
+    "norm": Function(range(1, 100), _norm),
+    "sum": Function(ONE, _along_vector(torch.sum)),
+    "mean": Function(ONE, _along_vector(torch.mean)),
+    "dot": Function(TWO, lambda a, b: _along_vector(torch.sum)(torch.mul(*aligned(a, b)))),
+    "any": Function(ONE, _along_vector(torch.any), gives_flag=True),
+    "all": Function(ONE, _along_vector(torch.all), gives_flag=True),
+}
+ARITHMETIC: dict[type, Operation] = {
+    ast.Add: torch.add,
+    ast.Sub: torch.sub,
+    ast.Mult: torch.mul,
+    ast.Div: torch.div,
+    ast.FloorDiv: torch.floor_divide,
+    ast.Mod: torch.remainder,
+    ast.Pow: torch.pow,
+}
+COMPARISONS: dict[type, Operation] = {
+    ast.Lt: torch.lt,
+    ast.LtE: torch.le,
+    ast.Gt: torch.gt,
+    ast.GtE: torch.ge,
+    ast.Eq: torch.eq,
+    ast.NotEq: torch.ne,
+}

@@ -1,0 +1,63 @@
+"""Whether a trained policy fits a recipe: what it reads, what it commands, and its network."""
+
+from navsim.build import environment
+from navsim.config.recipe import Recipe
+from navsim.config.task import read_task
+from navsim.env.rules import Rules
+from navsim.env.task import Task
+from navsim.errors import ConfigError
+from navsim.learn.policy import hidden_sizes
+from navsim.records.checkpoint import Checkpoint
+from navsim.records.folder import RunFolder
+
+
+def check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:
+    with environment(recipe) as env:
+        now = {name: quantity.shape for name, quantity in env.observed.items()}
+    then = {name: quantity.shape for name, quantity in checkpoint.observed.items()}
+    if list(now.items()) != list(then.items()):
+        raise ConfigError(
+            f"The policy was trained to see {then}, and would now see {now}. "
+            "Keep the run's robot and task.observations."
+        )
+    if (parts := checkpoint.actions.names) != env.actions.names:
+        raise ConfigError(f"The policy commands {', '.join(parts)}. Keep the run's task and robot.")
+
+
+def check_init(recipe: Recipe, run: RunFolder) -> list[str]:
+    """Refuse a run that training cannot start from. Return warnings."""
+    checkpoint, learner = Checkpoint.load(run.checkpoint), recipe.config.learner
+    if (then := run.config()["learner"]["name"]) != learner.name:
+        raise ConfigError(f"init: that run learnt by {then}. Add learner={then}.")
+    if (hidden := hidden_sizes(checkpoint.policy_state)) != list(getattr(learner, "hidden", ())):
+        layers = ",".join(map(str, hidden))
+        raise ConfigError(f"init: that run has another network. Add 'learner.hidden=[{layers}]'.")
+    try:
+        check_fit(recipe, checkpoint)
+    except ConfigError as error:
+        raise ConfigError(f"init: {error}") from None
+    return changed_meanings(recipe, run, checkpoint)
+
+
+def changed_meanings(recipe: Recipe, run: RunFolder, checkpoint: Checkpoint) -> list[str]:
+    """A warning for each input or output that keeps its shape, and now means something else."""
+    try:
+        # Described by today's code, or a reworded description would count as a change.
+        task, rules, _ = read_task(run.config())
+    except ConfigError:  # its task's plugin is not loaded
+        return []
+    then, now = _meanings(task, rules), _meanings(recipe.task, recipe.rules)
+    return [
+        f'The policy\'s {part} changed meaning. In training: "{then[part]}". Now: "{now[part]}".'
+        for part in ["output", *(f"input {name}" for name in checkpoint.observed)]
+        if part in then and then[part] != now.get(part, then[part])
+    ]
+
+
+def _meanings(task: Task, rules: Rules) -> dict[str, str]:
+    inputs = {name: quantity.doc for name, quantity in task.quantities().items()}
+    inputs |= {name: rule.source.text for name, rule in rules.quantity_rules.items()}
+    actions = task.actions()
+    parts = zip(actions.names, actions.limits, actions.units, strict=False)
+    limits = "".join(f"{name} up to {limit:g} {unit}, " for name, limit, unit in parts)
+    return {"output": f"{limits}every {task.dt:g} s"} | {f"input {n}": v for n, v in inputs.items()}

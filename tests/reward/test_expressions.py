@@ -1,0 +1,341 @@
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import TINY, raw_value, read, rollout_of, rows, transition, write
+
+import navsim
+from navsim import ConfigError, RewardManager
+from navsim.reward.expression.expression import Expression
+
+AS_EXPRESSIONS = [
+    ({"type": "alive"}, "1"),
+    ({"type": "success"}, "success"),
+    ({"type": "arrival"}, "success"),
+    ({"type": "failure"}, "failure"),
+    ({"type": "timeout"}, "timeout"),
+    ({"type": "collision"}, "collision"),
+    ({"type": "collision", "only": "pedestrian"}, "collision and hit_pedestrian"),
+    ({"type": "action_l2"}, "sum(action ** 2)"),
+    ({"type": "action_rate"}, "sum((action - previous_action) ** 2)"),
+    ({"type": "jerk"}, "norm(acceleration - before.acceleration) / dt"),
+    ({"type": "tracking_tanh", "std": 5}, "1 - tanh(goal_distance / 5)"),
+    ({"type": "tracking_gaussian", "std": 4}, "exp(-(goal_distance / 4) ** 2)"),
+    ({"type": "progress"}, "before.goal_distance - goal_distance"),
+    ({"type": "potential"}, "before.goal_distance - (0 if terminated else gamma * goal_distance)"),
+    (
+        {"type": "velocity_alignment"},
+        "1 - norm(velocity - target_velocity) / norm(target_velocity)",
+    ),
+    ({"type": "goal_speed"}, "dot(velocity, target_velocity) / norm(target_velocity)"),
+    ({"type": "heading"}, "cos(atan2(waypoint[1], waypoint[0]))"),
+    ({"type": "proximity"}, "clip(1 - clearance / 0.5, 0, 1)"),
+    ({"type": "personal_space", "margin": 2}, "relu(1 - pedestrian_clearance / 2)"),
+]
+
+
+def test_each_built_in_term_written_as_an_expression_gives_the_same_values():
+    built_in = RewardManager(
+        {"terms": {f"t{k}": {**term, "weight": 1} for k, (term, _) in enumerate(AS_EXPRESSIONS)}}
+    )
+    written = RewardManager(
+        {
+            "terms": {
+                f"t{k}": {"expr": text, "weight": 1} for k, (_, text) in enumerate(AS_EXPRESSIONS)
+            }
+        }
+    )
+    assert {term["type"] for term, _ in AS_EXPRESSIONS} >= set(navsim.terms()["types"]) - {
+        "expr",
+        "pad",
+    }
+    rng, was_nonzero = np.random.default_rng(0), torch.zeros(len(AS_EXPRESSIONS), dtype=bool)
+    scene = ["sim=fast", "scene=urban", "scene.goal_distance=[2,4]", "task.max_steps=40"]
+    with rollout_of(*scene, num_envs=64) as rollout:
+        for _ in range(100):
+            t = rollout.step(rng.uniform((0, -1), 1, (64, 2))).transition
+            expected = built_in(t).raw_table
+            torch.testing.assert_close(written(t).raw_table, expected, atol=1e-5, rtol=1e-5)
+            was_nonzero |= expected.any(dim=1)
+    assert was_nonzero.all()
+
+
+def number(rng, depth):
+    """A random expression that gives a number: in navsim's words, and in NumPy's for one robot."""
+    if depth == 0:
+        leaf = rng.choice(
+            ["a", "b", "before.a", "v[0]", "v[-1]", "m[1, 2]", "action[1]", "dt", "0.5", "3"]
+        )
+        return leaf, leaf.replace("before.", "before_")
+    forms = [
+        *((f"({{}} {op} {{}})", None, "nn") for op in "+-*"),
+        ("({} / (2 + abs({})))", None, "nn"),
+        ("(-{})", None, "n"),
+        ("(tanh({}) ** 2)", "(np.tanh({}) ** 2)", "n"),
+        *((f"{f}({{}})", f"np.{f}({{}})", "n") for f in ("sin", "cos", "tanh", "abs")),
+        *((f"{f}(1 + abs({{}}))", f"np.{f}(1 + abs({{}}))", "n") for f in ("sqrt", "log")),
+        ("exp(-abs({}))", "np.exp(-abs({}))", "n"),
+        ("relu({})", "max({}, 0)", "n"),
+        ("clip({}, -1, 0.5)", "np.clip({}, -1, 0.5)", "n"),
+        ("atan2({}, 1 + abs({}))", "np.arctan2({}, 1 + abs({}))", "nn"),
+        ("min({}, {})", None, "nn"),
+        ("max({}, {}, {})", None, "nnn"),
+        ("({} if {} else {})", None, "nfn"),
+        ("({} * {})", None, "fn"),
+        *((f"{f}({{}})", f"np.{f}({{}})", "v") for f in ("min", "max", "sum", "mean")),
+        ("norm({})", "np.linalg.norm({})", "v"),
+        ("dot({}, {})", "np.dot({}, {})", "vv"),
+        ("sum({}[1:])", "np.sum({}[1:])", "v"),
+    ]
+    return filled(rng, depth, forms)
+
+
+def flag(rng, depth):
+    # Of whole quantities alone, since single precision may turn a near tie.
+    tests = ["a < b", "-0.5 <= a < 0.7", "v[1] > before.a", "a != a", "not b >= 0"]
+    text = f"({rng.choice(tests)} {rng.choice(['and', 'or'])} {rng.choice(tests)})"
+    return text, text.replace("before.", "before_")
+
+
+def vector(rng, depth):
+    forms = [("v", None, ""), ("m[0]", None, ""), ("v[::-1]", None, "")]
+    if depth:
+        forms += [
+            ("({} * {})", None, "vn"),
+            ("({} - {})", None, "vv"),
+            ("max({}, {})", "np.maximum({}, {})", "nv"),
+            ("[{}, {}, {}]", "np.array([{}, {}, {}])", "nnn"),
+            ("(m * {})[1]", None, "v"),
+        ]
+    return filled(rng, depth, forms)
+
+
+def filled(rng, depth, forms):
+    ours, theirs, kinds = rng.choice(forms)
+    parts = [{"n": number, "f": flag, "v": vector}[kind](rng, depth - 1) for kind in kinds]
+    return ours.format(*(p[0] for p in parts)), (theirs or ours).format(*(p[1] for p in parts))
+
+
+def random_step(count=3):
+    """As many robots as a vector has items, so that a wrong axis would go unrefused."""
+    rng = np.random.default_rng(0)
+    shapes = {"a": (), "b": (), "v": (3,), "m": (2, 3)}
+    before, after = (
+        {n: rng.normal(size=(count, *s)).tolist() for n, s in shapes.items()} for _ in "ba"
+    )
+    return transition(before, after, rng.uniform(-1, 1, (count, 2)).tolist(), dt=0.1)
+
+
+def test_random_expressions_agree_with_numpy():
+    rng, t = random.Random(0), random_step()
+    for _ in range(500):
+        ours, theirs = number(rng, rng.randint(1, 4))
+        robots = [
+            {
+                "np": np,
+                "dt": 0.1,
+                "before_a": t.before["a"][k].item(),
+                "action": t.action[k].numpy(),
+            }
+            | {name: value[k].double().numpy() for name, value in t.after.items()}
+            for k in range(3)
+        ]
+        expected = [float(eval(theirs, robot)) for robot in robots]
+        assert Expression(ours, "it").number(t).tolist() == pytest.approx(
+            expected, rel=1e-3, abs=1e-4
+        ), ours
+
+
+def test_random_text_gives_a_value_or_a_clear_refusal():
+    words = [
+        "a",
+        "b",
+        "v",
+        "m",
+        "before",
+        ".",
+        "action",
+        "success",
+        "0",
+        "1",
+        "2",
+        "1e400",
+        "1j",
+        "99999999999999999999",
+        "-1",
+        "0.5",
+        "+",
+        "-",
+        "*",
+        "**",
+        "/",
+        "//",
+        "%",
+        "@",
+        "^",
+        "~",
+        "<",
+        "==",
+        "is",
+        "in",
+        "(",
+        ")",
+        "(",
+        ")",
+        "[",
+        "]",
+        "[",
+        "]",
+        "{",
+        "}",
+        ",",
+        ":",
+        ":=",
+        "if",
+        "else",
+        "and",
+        "or",
+        "not",
+        "lambda",
+        "for",
+        "None",
+        "...",
+        "min",
+        "norm",
+        "clip",
+        "any",
+        "'x'",
+        "f'{a}'",
+        "__import__",
+        "\\",
+        "\x00",
+        "\n",
+        "é",
+        "∞",
+        "#",
+        ";",
+        "=",
+    ]
+    rng, t, values = random.Random(0), random_step(), 0
+    for _ in range(6000):
+        parts = rng.choices(words, k=rng.randint(0, 6))
+        if rng.random() < 0.5:  # a sound one, spoilt in one place
+            sound = number(rng, 2)[0]
+            place = rng.randrange(len(sound))
+            parts = [sound[:place], *parts[:1], sound[place + rng.randint(0, 2) :]]
+        try:
+            value = Expression(rng.choice(["", " "]).join(parts), "my.key").number(t)
+        except ConfigError as error:
+            assert str(error).startswith("my.key") and "\n" not in str(error)
+        else:
+            assert value.shape == (3,) and value.dtype == torch.float32
+            values += 1
+    assert 300 < values < 3000
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "relu(0.8 - clearence)",
+            "column 12 of `relu(0.8 - >>clearence)`: there is no quantity 'clearence'. "
+            "Did you mean 'clearance'",
+        ),
+        ("before.sped", "Did you mean 'speed'"),
+        ("sqroot(speed)", "Did you mean 'sqrt'"),
+        ("lidar", "gives shape (32,), and must give one number"),
+        ("sum(lidar + goal)", "shape (32,) and (2,)"),
+        ("goal[2]", "there is no item 2"),
+        ("min(speed)", "needs a vector"),
+        ("speed ^ 2", "For a power, write **."),
+        ("lidar.min()", "Write min(...)."),
+        ("(speed", "was never closed"),
+        ("log(speed - 9)", "returned nan"),
+        ("__import__('os').system('touch hacked')", "cannot have this"),
+        ("open('hacked', 'w')", "no function 'open'"),
+        ("speed.__class__", "cannot have this"),
+        ("[x for x in lidar]", "cannot have this"),
+        ("1+" * 1000 + "1", "over 2,000 characters"),
+        ("-" * 70 + "1", "nested over 64 deep"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_mistake_is_refused_before_anything_is_written(refused, text, said):
+    error = refused("train", *TINY, f'rewards.terms.it.expr="{text}"', "rewards.terms.it.weight=1")
+    assert said in error and ("rewards.terms.it.expr" in error or "The term 'it'" in error)
+    assert "Error" not in error and ".py" not in error
+
+
+def test_a_gate_closes_any_term_even_where_that_is_not_finite():
+    t = transition(after={"x": [-1.0, 4.0, 9.0]}, action=[[0.0]] * 3)
+    assert raw_value(t, expr="sqrt(x)", when="0 < x < top", params={"top": 5}) == [0, 2, 0]
+    assert raw_value(t, type="alive", when="x > 0") == [0, 1, 1]
+
+
+def test_a_kind_decides_whether_an_expression_is_scaled_by_dt():
+    terms = {kind: {"expr": 3, "kind": kind, "weight": 1} for kind in ("rate", "event")}
+    paid = RewardManager({"terms": terms, "scale_by_dt": True})(transition(dt=0.5)).weighted
+    assert (paid["rate"], paid["event"]) == (1.5, 3)
+
+
+def test_a_function_is_a_term_and_parameters_may_stand_under_params():
+    @navsim.register_term("soft")
+    def soft(t, std: float = 1.0):
+        return t.after["x"] / std
+
+    t = transition(after={"x": [6.0], "goal_distance": [0.0]})
+    assert soft(t).tolist() == raw_value(t, type="soft") == [6]
+    assert raw_value(t, type="soft", std=2) == raw_value(t, type="soft", params={"std": 2}) == [3]
+    with pytest.raises(ConfigError, match="Did you mean 'std'"):
+        raw_value(t, type="soft", params={"sdt": 2})
+    fine = navsim.compose(["rewards.terms.tracking_fine.params.std=0.25"])["rewards"]["terms"]
+    assert fine["tracking_fine"]["std"] == 0.25
+
+
+def test_a_users_own_fields_and_names_keep_their_meaning(cli):
+    write(
+        "mine.py",
+        """from dataclasses import dataclass
+import navsim
+
+@navsim.register_term("jerk")
+@dataclass(frozen=True)
+class Mine(navsim.RewardTerm):
+    when: str = "early"
+    params: tuple[float, ...] = ()
+
+    def __call__(self, t):
+        return t.after["start_distance"] * len(self.when) * sum(self.params)
+
+@navsim.register_quantity("start_distance")
+class One(navsim.DerivedQuantity):
+    def read(self, state):
+        return state["speed"] * 0 + 1
+""",
+    )
+    term = "rewards.terms.it={type:jerk,weight:1,when:late,params:[1,2]}"
+    with rollout_of("sim=fast", "plugins=mine.py", term) as rollout:
+        assert rollout.step(np.zeros((1, 2))).reward.raw["it"] == 12
+
+
+def test_expressions_sweep_ablate_audit_and_log_like_the_rest(cli):
+    term = 'rewards.terms.wide={expr:"relu(margin-clearance)",params:{margin:1},weight:-2}'
+    margins = "rewards.terms.wide.params.margin=0.01,4"
+    cli("ablate", *TINY, term, margins, "ablate.terms=[wide]", "seeds=1", "workers=1", "out=it")
+    variants = {v["name"]: v for v in read("it/summary.json")["variants"]}
+    raw = [v["metrics"]["reward_raw/wide"]["mean"] for v in variants.values()]
+    assert len(raw) == 4 and max(raw[:2]) < 0.1 < 10 < min(raw[2:])
+    last = rows(Path("it", variants[f"{margins[:-6]}4,full"]["runs"][0]))[-1]
+    assert last["reward/wide"] == pytest.approx(-2 * last["reward_raw/wide"]) != 0
+    cli(
+        "audit",
+        "rewards=sparse",
+        "rewards.terms.still.expr=speed < 0.1",
+        "rewards.terms.still.weight=50",
+        "audit.search=false",
+        "out=audit",
+        status=1,
+    )
+    assert read("audit/audit.json")["findings"][0]["terms"] == ["still"]
