@@ -36,9 +36,11 @@ eval:
 
 audit:
   enabled: true # run the quick audit before training
-  search: false # also train policies that look for loopholes
+  search: true # train policies against the reward; false is the quick audit, of scripts alone
+  mends: true # after the verdict, look for mends and train under them
+  solve: null # a run whose policy is the yardstick; null is the best-paid prompt success found
   scripts: true # play the task's scripted behaviours
-  starts: 16 # episodes for each behaviour
+  starts: null # episodes for each behaviour; null is 32, or 16 in the quick audit
   sim: null # null is the fast simulator, where the task has one
 
 wandb:

@@ -16,6 +16,20 @@ from bench.stepping import our_steps, peak_memory, plain_steps, rates
 
 LARGE_BATCH = 4096
 USUAL_BUDGET = 400_000  # steps; a seed that needs more counts with the time that it spent
+FORMULAS = {
+    "success": 2000,
+    "collision": -200,
+    "1 - tanh(goal_distance / 5)": 10,
+    "1 - tanh(goal_distance)": 50,
+    "1 - norm(velocity - target_velocity) / norm(target_velocity)": 10,
+}
+IN_EXPRESSIONS = [
+    "~rewards",
+    *(
+        f'+rewards.terms.t{k}={{expr:"{formula}",weight:{weight}}}'
+        for k, (formula, weight) in enumerate(FORMULAS.items())
+    ),
+]
 
 
 def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
@@ -29,6 +43,7 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         "fast, a tenth of the steps": our_steps(64, fast),
         "urban, fast": our_steps(128, fast, "scene=urban"),
         "training, ours": learning.our_updates(5),
+        "training, in expressions": learning.our_updates(5, *IN_EXPRESSIONS),
         "training, rsl_rl": learning.rsl_rl_updates(5),
     }
     rate = rates(works, rounds)
@@ -42,6 +57,7 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         "fast steps (default batch) over the plain loop's": usual_batch / plain,
         "fast steps on urban (default batch) over the plain loop's": rate["urban, fast"] / plain,
         "training steps on sim=fast over rsl_rl's": ours / rsl_rl,
+        "training time with the reward in expressions": ours / rate["training, in expressions"],
         "time for ten times the environments": 10 * usual_batch / tenfold_batch,
         "time for ten times the steps": 10 * rate["fast, a tenth of the steps"] / usual_batch,
         "peak memory for ten times the steps": memory[1] / memory[0],

@@ -5,6 +5,7 @@
     python scripts/run.py test [pytest options]
     python scripts/run.py lint
     python scripts/run.py benchmark [options]
+    python scripts/run.py survey [options]
 
 It uses the standard library alone, and syntax that an old Python can still read.
 """
@@ -128,8 +129,8 @@ def main(arguments: list[str]) -> int:
     if command == "test":
         os.chdir(ROOT)
         return become("-m", "pytest", "-n", "2", *rest)
-    if command == "benchmark":
-        return become(str(ROOT / "scripts" / "benchmark.py"), *rest)
+    if command in ("benchmark", "survey"):
+        return become(str(ROOT / "scripts" / f"{command}.py"), *rest)
     return become("-P", "-m", "navsim", *arguments)
 
 

@@ -32,7 +32,8 @@ def examples(page):
 
 def test_the_extending_page(cli):
     for words in examples(ROOT / "docs/extending.md"):
-        cli(*words, *(SHORT if words[0] == "train" and "task=docking" not in words else []))
+        brief = {"train": SHORT, "audit": ["audit.search=false"]}.get(words[0], [])
+        cli(*words, *([] if "task=docking" in words else brief))
     assert read("docking/result.json")["eval"]["success_rate"] > 0.9
     terms = read("gentle/result.json")["eval"]["terms"]
     assert terms["jerk"]["weighted"] == pytest.approx(-0.1 * terms["jerk"]["raw"]) != 0
@@ -42,14 +43,12 @@ def test_the_extending_page(cli):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "extending"], ids=lambda p: p.stem)
 def test_commands_compose_and_links_resolve(cli, page):
-    if page.stem == "training":  # its later commands use the run of its first
-        first, robustness, *_ = examples(page)
-        cli(*first, *SHORT)
-        cli(*robustness, "workers=1")
     room_map("maps").rename("maps/office.yaml")
     barn_folder()
     for words in examples(page):
-        if "--cfg" in words:
+        if page.stem == "training" and ("out=noisy" in words or "noisy" in words):
+            cli(*words, *(SHORT if words[0] == "train" else ["workers=1"]))  # later ones use it
+        elif "--cfg" in words:
             cli(*words)
         elif words[0] in ("train", "ablate", "audit") and "--from" not in words:
             given = program.commands[words[0]].make_context(words[0], words[1:]).params

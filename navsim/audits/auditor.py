@@ -1,20 +1,21 @@
-"""Runs an audit: plays the behaviours, judges them, and looks for mends."""
+"""An audit's result: audit.json's content, the replays and the mends."""
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from navsim.audits.cautions import cautions
-from navsim.audits.findings import Finding, rival_findings
-from navsim.audits.mends import with_mends
+from navsim.audits.attack import Attacker
+from navsim.audits.findings import Finding
+from navsim.audits.forecast import Forecast
+from navsim.audits.mends import find_mends
+from navsim.audits.proposals import Proposer
 from navsim.audits.ranking import Ranking, first_of_each_family
-from navsim.audits.runner import TrialRunner
+from navsim.audits.trials import Trial
 from navsim.config.recipe import Recipe
-from navsim.env.types import Behaviour
-from navsim.learn.training import one_thread
+from navsim.progress import Advance
 from navsim.records.replays import Replay
 
 
@@ -23,10 +24,11 @@ class Audit:
     recipe: Recipe
     ranking: Ranking
     findings: list[Finding]
+    forecast: Forecast | None = None
 
     def to_dict(self) -> dict[str, Any]:
         ranking, config = self.ranking, self.recipe.config
-        shown = first_of_each_family(sorted(ranking.trials, key=ranking.total_return, reverse=True))
+        played = {trial.name: trial for trial in ranking.trials}
         return {
             "verdict": ranking.verdict,
             "task": self.recipe.task_name,
@@ -34,53 +36,61 @@ class Audit:
             "gamma": config.gamma,
             "starts": len(ranking.starts),
             "solved_starts": int(ranking.starts.sum()) if ranking.yardstick else 0,
-            "exact": any(trial.is_exact for trial in ranking.trials),
-            "searched": any(trial.name == "search_shy" for trial in shown),
+            "exact": ranking.is_exact,
+            "searched": "search_shy" in played,
             "yardstick": ranking.yardstick.family if ranking.yardstick else None,
             "weights": dict(ranking.weights),
+            "forecast": self.forecast and asdict(self.forecast),
             "findings": [_finding_dict(finding) for finding in self.findings],
             "behaviours": {
                 trial.family: {
                     "description": trial.description,
                     "discounted_return": ranking.total_return(trial),
-                    "success_rate": float(trial.successes.mean()),
+                    "success_rate": float(played.get(trial.name, trial).successes.mean()),
                     "terms": ranking.term_returns(trial),
+                    "raw": ranking.raw(trial),
+                    "is_rival": ranking.success_rate(trial) < 0.5 or trial in ranking.rivals,
                 }
-                for trial in shown
+                for trial in sorted(self._shown(), key=ranking.total_return, reverse=True)
             },
         }
 
     def replays(self) -> dict[str, Replay]:
-        """The yardstick, then the rivals, from the start where the first of them does best."""
-        ranking = self.ranking
-        named = [
-            trial for f in self.findings for trial in ranking.trials if trial.name == f.behaviour
-        ]
-        honest = [ranking.yardstick] if ranking.yardstick else []
-        trials = first_of_each_family([*honest, *named, *ranking.rivals])
+        """The yardstick, then the rivals, from a start that is typical of the first of them."""
+        ranking, trials = self.ranking, self._shown()
         rival, weights = trials[min(1, len(trials) - 1)], list(ranking.weights.values())
-        lead = (rival.raw_returns - trials[0].raw_returns) @ weights
-        start = int(np.where(ranking.starts, lead, -np.inf).argmax())
-        return {
-            trial.family: Replay.of(self.recipe.task, trial.episodes[start]) for trial in trials
-        }
+        leads = (rival.raw_returns - trials[0].raw_returns) @ weights
+        fit = np.flatnonzero(ranking.starts & ~rival.successes)
+        start = fit[np.argsort(leads[fit])[len(fit) // 2]] if len(fit) else ranking.starts.argmax()
+        return {t.family: Replay.of(self.recipe.task, t.episodes[start]) for t in trials}
+
+    def with_mends(
+        self, attacker: Attacker, progress: Callable[[], AbstractContextManager[Advance]]
+    ) -> Self:
+        """A mend closes every finding, and stands with the first."""
+        if not (rivals := self._named("loophole", "fragile")):
+            return self
+        approaches = Proposer(self.recipe, self.ranking, rivals).approaches()
+        mends, notes = find_mends(approaches, attacker, progress)
+        first, *rest = self.findings
+        return replace(self, findings=[replace(first, mends=mends), *rest, *notes])
+
+    def _named(self, *severities: str) -> list[Trial]:
+        trials = {trial.name: trial for trial in [*self.ranking.trials, *self.ranking.rivals]}
+        return [
+            trials[f.behaviour] for f in self.findings if f.behaviour and f.severity in severities
+        ]
+
+    def _shown(self) -> list[Trial]:
+        """One of each family: the yardstick, those that findings name, and then the best paid."""
+        ranking = self.ranking
+        rest = sorted(ranking.trials, key=ranking.total_return, reverse=True)
+        named = self._named("loophole", "fragile", "warning")
+        honest = [ranking.yardstick] if ranking.yardstick else []
+        played = [trial for trial in ranking.rivals if trial in ranking.trials]
+        return first_of_each_family([*honest, *named, *played, *rest])
 
 
 def _finding_dict(finding: Finding) -> dict[str, Any]:
     family = finding.behaviour and finding.behaviour.partition("/")[0]
     return {**asdict(finding), "behaviour": family}
-
-
-def quick_audit(recipe: Recipe) -> Audit:
-    """The scripts alone, with no search and no mends."""
-    with one_thread(), warnings.catch_warnings(action="ignore"):
-        ranking = TrialRunner(recipe, {}).ranking(recipe)
-    return Audit(recipe, ranking, rival_findings(ranking))
-
-
-def full_audit(recipe: Recipe, searched: Mapping[str, Behaviour]) -> Audit:
-    with one_thread():
-        runner = TrialRunner(recipe, searched)
-        ranking = runner.ranking(recipe)
-        findings = with_mends(ranking, recipe, runner.ranking) + cautions(recipe, ranking)
-    return Audit(recipe, ranking, findings)

@@ -30,7 +30,6 @@ def cautions(recipe: Recipe, ranking: Ranking) -> list[Finding]:
         with environment(recipe) as env:
             found += _about_penalties(ranking, failure_pay(env, manager))
         found += _about_horizon(ranking.yardstick, recipe.config.gamma)
-        found += _about_ties(ranking)
         if idle:
             found += [*_about_idling(ranking, manager, idle), *_about_risk(ranking, idle)]
     return found
@@ -95,12 +94,6 @@ def _about_idling(ranking: Ranking, manager: RewardManager, idle: Trial) -> Iter
             f"of what the job does, from {', '.join(payers)}."
         )
         yield Finding("free_reward", "warning", message, payers)
-
-
-def _about_ties(ranking: Ranking) -> Iterator[Finding]:
-    if tied := next((trial for trial in ranking.rivals if ranking.lead(trial) == 0), None):
-        message = f"Nothing favours the job: it earns just as much to {tied.description}."
-        yield Finding("tie", "warning", message, behaviour=tied.name)
 
 
 def _about_penalties(

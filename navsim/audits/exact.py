@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from navsim.audits.graph import Graph
+from navsim.audits.graph import TERMINAL, Graph
 from navsim.audits.ranking import FRAGILITY
 from navsim.env.episode import Episode
 from navsim.env.types import Array, Behaviour
@@ -20,8 +20,8 @@ class Plan:
     raw_returns: Array  # each term's discounted raw value, for ever
 
     def foresees(self, episode: Episode) -> bool:
-        """It does not if a term reads the clock or the time-out, which no state holds."""
-        return np.allclose(episode.raw, self.raw[: episode.steps], atol=1e-6)
+        """It does not if a term or a rule reads the clock or the time-out, which no state holds."""
+        return episode.steps == len(self.raw) and np.allclose(episode.raw, self.raw, atol=1e-6)
 
 
 def best_plans(graph: Graph, weights: Array, gamma: float, max_steps: int) -> dict[str, Plan]:
@@ -84,6 +84,8 @@ def _open_loop(description: str, graph: Graph, policy: Array, raw_returns: Array
         states.append(state)
         sequence.append(by_state[state])
         state = graph.next_states[state, by_state[state]]
-    actions = graph.choices[sequence]
+        if state == TERMINAL:
+            break
+    actions = graph.choices[np.pad(sequence, (0, len(policy) - len(sequence)), "edge")]
     behaviour = Behaviour(description, lambda seeds: lambda now: actions[now["step"].astype(int)])
     return Plan(behaviour, graph.raw[states, sequence], raw_returns)

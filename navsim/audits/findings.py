@@ -1,23 +1,27 @@
-"""What the ranking mean, in plain words."""
+"""What a ranking means, in plain words."""
 
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import Literal
 
+import numpy as np
+
+from navsim.audits.forecast import Forecast
 from navsim.audits.ranking import Ranking, first_of_each_family
 from navsim.audits.trials import Trial
+from navsim.audits.yardstick import NAMED, PROMPT
 
-LATE = 1.25  # times the yardstick's steps
+SEARCH = "Run navsim audit without audit.search=false."
 
 
 @dataclass(frozen=True)
 class Mend:
-    """Overrides that close a finding, and the verdict of the audit that checked them."""
+    """Overrides that close the findings, with the result of attacking the mended reward."""
 
     kind: Literal["cause", "weight"]
     summary: str
     overrides: list[str]
     verdict: str
+    forecast: Forecast
 
 
 @dataclass(frozen=True)
@@ -32,37 +36,72 @@ class Finding:
 
 
 def rival_findings(ranking: Ranking) -> list[Finding]:
-    if ranking.verdict == "unknown" and not (ranking.scripts_fit or ranking.is_optimised):
-        message = (
-            "The config changes how episodes end, and the task's scripts were written for its own "
-            "rules, so they cannot clear this reward. Try navsim audit with audit.search=true."
-        )
-        return [Finding("rules_changed", "warning", message)]
-    if ranking.yardstick is None:
-        advice = "Try audit.search=true, or give the task a script called solve."
-        return [Finding("no_yardstick", "warning", f"Nothing that was tried succeeded. {advice}")]
-    winners = first_of_each_family([trial for trial in ranking.rivals if ranking.out_earns(trial)])
+    if ranking.verdict == "unknown":
+        return [_doubt(ranking)]
+    winners = [trial for trial in ranking.rivals if ranking.out_earns(trial)]
+    if ranking.is_optimised:  # a learner would not settle for one that is far behind the best
+        winners = [t for t in winners if 2 * ranking.lead(t) >= ranking.lead(winners[0])]
     close = [trial for trial in ranking.rivals if ranking.tipping_term(trial) and not winners]
     close.sort(key=lambda trial: min(ranking.moves(trial).values()))
     late = [trial for trial in ranking.trials if _farms_first(ranking, trial)]
     return [
-        *(_loophole(ranking, trial) for trial in winners),
-        *(_fragile(ranking, trial) for trial in first_of_each_family(close)),
-        *(_late_finish(ranking, trial) for trial in first_of_each_family(late)),
+        *(_loophole(ranking, trial) for trial in _distinct(winners)),
+        *(_fragile(ranking, trial) for trial in _distinct(close)),
+        *(_late_finish(ranking, trial) for trial in _distinct(late)),
     ]
+
+
+def _distinct(trials: list[Trial]) -> list[Trial]:
+    """The first of each family. Of the audit's own policies, which tend to agree, only one."""
+    learnt = [trial for trial in trials if trial.name.startswith(("learner", "search"))]
+    return first_of_each_family([trial for trial in trials if trial not in learnt[1:]])
+
+
+def _doubt(ranking: Ranking) -> Finding:
+    assert ranking.doubt
+    if any(trial.name == NAMED for trial in ranking.trials):
+        advice = "Name a better policy in audit.solve, or leave it out."
+    elif ranking.is_optimised:
+        advice = "Raise steps, add a curriculum, or name a policy that succeeds: audit.solve=RUN."
+    else:
+        advice = SEARCH
+    match ranking.doubt:
+        case "no_yardstick":
+            return Finding(ranking.doubt, "warning", f"Nothing that was tried succeeded. {advice}")
+        case "rules_changed":
+            problem = (
+                "The task's scripts were written for its own outcomes, which the config changes"
+            )
+        case "weak_yardstick":
+            assert ranking.yardstick
+            name, rate = ranking.yardstick.family, ranking.starts.mean()
+            problem = (
+                f"The best success known, {name} at {rate:.0%}, may be far from the job's worth"
+            )
+        case "weak_search":
+            problem = "No search learnt both to do the job and to avoid it"
+            advice = "Raise steps, or add a curriculum." if ranking.is_optimised else SEARCH
+        case "tie":
+            tied = next(filter(ranking.ties, ranking.rivals))
+            message = (
+                f"Nothing favours the job: within the noise of the starts, it earns as much to "
+                f"{tied.description}. Pay more for success."
+            )
+            return Finding("tie", "warning", message, behaviour=tied.name)
+    return Finding(
+        ranking.doubt, "warning", f"{problem}, so the reward cannot be cleared. {advice}"
+    )
 
 
 def _farms_first(ranking: Ranking, trial: Trial) -> bool:
     assert ranking.yardstick
-    succeeds = ranking.success_rate(trial) >= 0.5
-    slow = _steps(ranking, trial) > LATE * _steps(ranking, ranking.yardstick)
-    return succeeds and slow and ranking.out_earns(trial)
-
-
-def _steps(ranking: Ranking, trial: Trial) -> float:
-    return fmean(
-        e.steps for e, counts in zip(trial.episodes, ranking.starts, strict=True) if counts
+    if ranking.success_rate(trial) < 0.5 or trial in ranking.solvers:
+        return False
+    own, prompt = (
+        np.sum([episode.steps for episode in t.episodes], where=ranking.starts & trial.successes)
+        for t in (trial, ranking.yardstick)
     )
+    return bool(own > PROMPT * prompt) and ranking.out_earns(trial)
 
 
 def _loophole(ranking: Ranking, trial: Trial) -> Finding:
@@ -78,6 +117,11 @@ def _late_finish(ranking: Ranking, trial: Trial) -> Finding:
 def _fragile(ranking: Ranking, trial: Trial) -> Finding:
     term = ranking.tipping_term(trial)
     assert term
+    if ranking.ties(trial):
+        message = f"Within the noise of the starts, it pays as well to {trial.description}."
+        return _about(
+            ranking, trial, "fragile", "fragile", f"{message} {_comparison(ranking, trial)}"
+        )
     message = (
         f"With the weight of {term} at {ranking.break_even(trial)[term]:.4g} instead of "
         f"{ranking.weights[term]:g}, a change of {ranking.moves(trial)[term]:.1%}, the robot "

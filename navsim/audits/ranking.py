@@ -1,19 +1,24 @@
 """Sets each behaviour against doing the job promptly."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from navsim.audits.trials import Trial
+from navsim.audits.trials import FREE, Trial
+from navsim.audits.yardstick import NAMED, best_pay, completed, solvers
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
-SOLVERS = ("solve", "search_eager")
+NOISE = 2  # standard errors, over the starts
+SOME_STARTS = 0.25  # a behaviour that wins from so many is a loophole, whatever its mean
+OFTEN = 0.15  # of the starts
+CLEAR_WIN = 0.1  # from one start: this share of the size of the yardstick's terms
 
 Verdict = Literal["loophole", "fragile", "clear", "unknown"]
+Doubt = Literal["no_yardstick", "weak_yardstick", "weak_search", "rules_changed", "tie"]
 
 
 @dataclass(frozen=True)
@@ -25,15 +30,16 @@ class Ranking:
     scripts_fit: bool = True  # not if the config changed the outcomes that they were written for
 
     @cached_property
+    def is_optimised(self) -> bool:
+        return any(trial.family in ("search_shy", "exploit") for trial in self.trials)
+
+    @cached_property
+    def solvers(self) -> list[Trial]:
+        return solvers(self.trials, self._column)
+
+    @cached_property
     def yardstick(self) -> Trial | None:
-        solvers = [trial for trial in self.trials if trial.successes.any()]
-        if not self.scripts_fit:  # one that succeeds by accident says nothing of the job's worth
-            solvers = [t for t in solvers if t.name in SOLVERS and t.successes.mean() >= 0.5]
-        return max(
-            solvers,
-            key=lambda p: (p.name == "solve", p.name == "search_eager", p.successes.mean()),
-            default=None,
-        )
+        return completed(self.solvers) if self.solvers else None
 
     @cached_property
     def starts(self) -> Array:
@@ -42,25 +48,66 @@ class Ranking:
 
     @cached_property
     def rivals(self) -> list[Trial]:
-        """The behaviours that mostly do not succeed, the best paid first."""
-        failing = [trial for trial in self.trials if self.success_rate(trial) < 0.5]
+        """The behaviours that mostly do not succeed, or that give up from some starts. The best
+        paid come first."""
+        others = [t for t in self.trials if not self.yardstick or t.name != self.yardstick.name]
+        failing = [trial for trial in others if self.success_rate(trial) < 0.5]
+        if self.yardstick and self.is_optimised and not any(map(self.out_earns, failing)):
+            failing += self._partial_rivals()
         return sorted(failing, key=self.total_return, reverse=True)
 
     @cached_property
     def verdict(self) -> Verdict:
-        if self.yardstick is None:
+        if not self._can_convict:
             return "unknown"
         if any(map(self.out_earns, self.rivals)):
             return "loophole"
-        if not (self.scripts_fit or self.is_optimised):
-            return "unknown"
-        return "fragile" if any(map(self.tipping_term, self.rivals)) else "clear"
+        if self.doubt in (None, "tie") and any(map(self.tipping_term, self.rivals)):
+            return "fragile"
+        return "unknown" if self.doubt else "clear"
 
-    @property
-    def is_optimised(self) -> bool:
-        return any(
-            trial.name.partition("/")[0] in ("search_shy", "exploit") for trial in self.trials
+    @cached_property
+    def doubt(self) -> Doubt | None:
+        """Why finding no loophole would not clear the reward."""
+        if not (self.scripts_fit or self.is_optimised):
+            return "rules_changed"
+        if not self.yardstick:
+            return "no_yardstick"
+        # A script fails where the job is hard. A policy may fail where the reward tells it to.
+        least = 0.5 if "solve" in self._by_name else 1 - OFTEN
+        if not self._can_convict or self.starts.mean() < least:
+            return "weak_yardstick"
+        if not self._is_well_searched:
+            return "weak_search"
+        return "tie" if any(map(self.ties, self.rivals)) else None
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Not if anything beats the best plan, as it can if a term reads the clock."""
+        best = max((self.total_return(t) for t in self.trials if t.is_exact), default=None)
+        return (
+            best is not None and max(map(self.total_return, self.trials)) <= best + abs(best) / 20
         )
+
+    @cached_property
+    def _by_name(self) -> dict[str, Trial]:
+        return {trial.name: trial for trial in self.trials}
+
+    @cached_property
+    def _is_well_searched(self) -> bool:
+        """A budget too small to learn the job, even with help, is too small to find an exploit."""
+        if not (shy := self._by_name.get("search_shy")):
+            return "solve" in self._by_name  # the scripts, or value iteration
+        trained = [t for t in self.trials if t.name.startswith(("learner", "search", NAMED))]
+        return self.success_rate(shy) < 0.5 <= max(map(self.success_rate, trained))
+
+    @cached_property
+    def _can_convict(self) -> bool:
+        """A success by accident says nothing of what the job is worth."""
+        if self.yardstick is None or self.yardstick.name in FREE:
+            return False
+        meant = self.yardstick.name in ("solve", NAMED) and self.starts.mean() >= 0.5
+        return self.scripts_fit or self.is_optimised or bool(meant)
 
     def success_rate(self, trial: Trial) -> float:
         return float(trial.successes[self.starts].mean())
@@ -77,23 +124,22 @@ class Ranking:
 
     def term_leads(self, trial: Trial) -> dict[str, float]:
         """How much more each term pays this behaviour than the yardstick."""
-        assert self.yardstick
-        honest = self.term_returns(self.yardstick)
-        return {
-            term: term_returns - honest[term]
-            for term, term_returns in self.term_returns(trial).items()
-        }
-
-    def lead(self, trial: Trial) -> float:
-        """Over the yardstick; exactly 0 where only rounding tells them apart."""
-        lead, size = (
-            sum(self.term_leads(trial).values()),
-            sum(map(abs, self.term_returns(trial).values())),
-        )
-        return lead if abs(lead) > 1e-5 * size else 0.0
+        return dict(zip(self.weights, self._leads(trial).mean(axis=0).tolist(), strict=True))
 
     def out_earns(self, trial: Trial) -> bool:
-        return self.lead(trial) > 0
+        return self._is_positive(self._leads(trial).sum(axis=1))
+
+    def gains_by_failing(self, trial: Trial) -> bool:
+        """Whether it often fails, and out-earns the yardstick from those starts."""
+        failed = ~trial.successes[self.starts]
+        return failed.mean() > OFTEN and self._is_positive(self._leads(trial)[failed].sum(axis=1))
+
+    def lead(self, trial: Trial) -> float:
+        return float(self._leads(trial).sum(axis=1).mean())
+
+    def ties(self, trial: Trial) -> bool:
+        """Whether it earns what the yardstick does, within the noise of the starts."""
+        return not (self.out_earns(trial) or self._is_positive(-self._leads(trial).sum(axis=1)))
 
     def break_even(self, trial: Trial) -> dict[str, float]:
         """For each term that tells them apart, the weight at which it ties with the yardstick."""
@@ -111,23 +157,68 @@ class Ranking:
         return {t: abs(w / weights[t] - 1) for t, w in self.break_even(trial).items() if weights[t]}
 
     def tipping_term(self, trial: Trial) -> str | None:
-        """The term whose weight need move least to let it win, if that is within FRAGILITY."""
-        near = {term: move for term, move in self.moves(trial).items() if move <= FRAGILITY}
-        return min(near, key=near.__getitem__, default=None)
+        """Of the terms that let it win if their weight moves by FRAGILITY, the nearest to that."""
+        leads, moves = self._leads(trial), self.moves(trial)
+        tipping = [
+            term
+            for term, own in zip(self.weights, leads.T, strict=True)
+            if term in moves
+            and self._is_positive(leads.sum(axis=1) + np.sign(own.mean()) * FRAGILITY * own)
+        ]
+        return min(tipping, key=moves.__getitem__, default=None)
 
     def payers(self, trial: Trial) -> list[str]:
         """The terms that favour it over the yardstick, the most generous first."""
-        term_leads = self.term_leads(trial)
-        least = max(0.05 * max(term_leads.values()), 0)
-        return sorted(
-            (t for t in term_leads if term_leads[t] > least),
-            key=term_leads.__getitem__,
-            reverse=True,
+        leads = self.term_leads(trial)
+        least = max(0.05 * max(leads.values()), self._rounding)
+        return sorted((t for t in leads if leads[t] > least), key=leads.__getitem__, reverse=True)
+
+    @cached_property
+    def _column(self) -> Array:
+        return np.array(list(self.weights.values()))
+
+    @cached_property
+    def _rounding(self) -> float:
+        assert self.yardstick
+        return 1e-4 * sum(map(abs, self.term_returns(self.yardstick).values()))
+
+    def _leads(self, trial: Trial) -> Array:
+        """Over the yardstick, by start and term."""
+        assert self.yardstick
+        leads: Array = (trial.raw_returns - self.yardstick.raw_returns)[self.starts] * self._column
+        return leads
+
+    def _is_positive(self, by_start: Array) -> bool:
+        if by_start.mean() <= self._rounding:
+            return False
+        own = by_start[by_start != 0]  # elsewhere it does just as the yardstick does
+        return bool(own.mean() > NOISE * own.std() / np.sqrt(max(len(own) - 1, 1)))
+
+    def _partial_rivals(self) -> Iterator[Trial]:
+        """A policy sees where it starts, so it can do the job from some and give up from others:
+        from those where a behaviour clearly wins by failing, or where it chooses to fail."""
+        assert self.yardstick
+        size = abs(self.yardstick.raw_returns * self._column).sum(axis=1)
+        to_beat = best_pay(self.solvers, self._column) + CLEAR_WIN * size
+        for trial in self.trials:
+            fails = self.starts & ~trial.successes
+            wins = fails & (trial.raw_returns @ self._column > to_beat)
+            if wins[self.starts].mean() >= SOME_STARTS:
+                yield self._giving_up(wins, trial)
+            elif OFTEN < fails[self.starts].mean() < 1 - OFTEN:
+                yield self._giving_up(fails, trial)
+
+    def _giving_up(self, starts: Array, trial: Trial) -> Trial:
+        assert self.yardstick
+        share = starts[self.starts].mean()
+        return replace(
+            self.yardstick.but_for(starts, trial),
+            name=f"{trial.family}_at_times/{trial.name}",
+            description=f"{trial.lapse or trial.description}, from {share:.0%} of the starts",
         )
 
 
 def first_of_each_family(trials: Sequence[Trial]) -> list[Trial]:
-    """The first of each family."""
     firsts: dict[str, Trial] = {}
     for trial in trials:
         firsts.setdefault(trial.family, trial)

@@ -1,5 +1,6 @@
-"""Plays a task's behaviours once, and ranks them under any reward."""
+"""Plays each behaviour once, and ranks them all under any reward."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,31 +14,40 @@ from navsim.build import fixed_rollout
 from navsim.config.recipe import Recipe
 from navsim.env.seeds import SEEDS
 from navsim.env.types import Behaviour, Setup
+from navsim.reward.table import RewardTable
 from navsim.rollout.rollout import Rollout
+
+STARTS, QUICK_STARTS = 32, 16
 
 
 class TrialRunner:
-    def __init__(self, recipe: Recipe, searched: Mapping[str, Behaviour]) -> None:
-        self._task, self._setup = recipe.task, Setup(recipe.audit_sim, 1, "validation")
-        self._seeds = SEEDS["validation"][: 1 if self._task.finite else recipe.config.audit.starts]
-        scripts = self._task.behaviours(self._setup) if recipe.config.audit.scripts else {}
-        self._behaviours = {**free_behaviours(self._task.actions()), **scripts, **searched}
-        self._trials: dict[str, list[Trial]] = {}
+    def __init__(self, recipe: Recipe, quick: bool) -> None:
+        # Scripts steer by the truth, and would fail under a delay that a learner could master.
+        self._recipe, task = recipe.undisturbed().replace(workers=1, metrics={}), recipe.task
+        self._setup, settings = Setup(recipe.audit_sim, 1, "validation"), recipe.config.audit
+        starts = settings.starts or (QUICK_STARTS if quick else STARTS)
+        self._seeds = SEEDS["validation"][: 1 if task.finite else starts]
+        scripts = task.behaviours(self._setup) if settings.scripts else {}
+        self.behaviours = {**free_behaviours(task.actions()), **scripts}  # more may be added
+        self.last_step = recipe.last_step  # for schedules. Q-learning may stop sooner
+        self._trials: dict[str, dict[str, Trial]] = defaultdict(dict)
 
-    def ranking(self, recipe: Recipe) -> Ranking:
-        entries = recipe.reward.entries
-        weights = {name: entry.weight_at(recipe.last_step) for name, entry in entries.items()}
+    def ranking(self, reward: RewardTable) -> Ranking:
+        recipe = self._recipe.with_reward(reward)
+        weights = {name: e.weight_at(self.last_step) for name, e in reward.entries.items()}
         # A behaviour does not look at the reward, so new weights need no new trial.
-        terms = repr([(name, entry.definition) for name, entry in entries.items()])
-        if terms not in self._trials:
-            self._trials[terms] = self._run(recipe, self._behaviours)
-        plans = self._plan(recipe, list(weights.values())) if self._task.finite else []
-        scripted = [t for t in self._trials[terms] if t.name not in {plan.name for plan in plans}]
-        return Ranking([*plans, *scripted], weights, not recipe.rules.change_outcomes)
+        terms = repr([reward.scale_by_dt, *((n, e.definition) for n, e in reward.entries.items())])
+        played = self._trials[terms]
+        if new := {name: b for name, b in self.behaviours.items() if name not in played}:
+            played |= {trial.name: trial for trial in self._run(recipe, new)}
+        plans = self._plan(recipe, list(weights.values())) if recipe.task.finite else []
+        others = [t for t in played.values() if t.name not in {plan.name for plan in plans}]
+        return Ranking([*plans, *others], weights, not recipe.rules.change_outcomes)
 
     def _plan(self, recipe: Recipe, weights: list[float]) -> list[Trial]:
-        graph = explore(lambda n: self._rollout(recipe, n), np.array(self._task.actions().choices))
-        plans = best_plans(graph, np.array(weights), recipe.config.gamma, self._task.max_steps)
+        task = recipe.task
+        graph = explore(lambda n: self._rollout(recipe, n), np.array(task.actions().choices))
+        plans = best_plans(graph, np.array(weights), recipe.config.gamma, task.max_steps)
         trials = self._run(recipe, {name: plan.behaviour for name, plan in plans.items()})
         if all(plans[trial.name].foresees(trial.episodes[0]) for trial in trials):
             trials = [
@@ -55,5 +65,4 @@ class TrialRunner:
             return [t for batch in batches for t in run_trials(rollout, batch, self._seeds)]
 
     def _rollout(self, recipe: Recipe, count: int) -> Rollout:
-        setup = replace(self._setup, num_envs=count)
-        return fixed_rollout(recipe.undisturbed().replace(workers=1), setup, recipe.last_step)
+        return fixed_rollout(recipe, replace(self._setup, num_envs=count), self.last_step)

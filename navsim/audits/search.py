@@ -1,79 +1,139 @@
-"""Lets the learner look for what no script foresaw."""
+"""Trains the policies of an audit: for success, against it, and under the reward as it is."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import torch
 from torch import nn
 
-from navsim.build import learner_for, training_rollout
+from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.config.recipe import Recipe
 from navsim.env.readings import side_by_side
 from navsim.env.types import Array, Behaviour, State
-from navsim.learn.training import one_thread, training_rows
-from navsim.pool.batch import Job, run_jobs
-from navsim.progress import Advance
+from navsim.learn.evaluation import outcome_shares
+from navsim.learn.hyperparameters import PPOSettings
+from navsim.learn.training import one_thread
+from navsim.pool.batch import Job
 from navsim.reward.manager import Reward, RewardManager
 from navsim.reward.returns import horizon
+from navsim.reward.table import RewardTable
 from navsim.reward.transition import Transition
 
+EPISODES = 200  # on which a learner is judged
+ANNEALING = 14  # over a whole budget, the pay for the job can shrink by e to this power
+ENOUGH = 0.8  # the rate of success below which it does not shrink
+BONUS, FINE, SHAPING = 1.5, 0.4, 5  # that pay, as multiples of the reward's largest income
 
-class SearchReward(RewardManager):
+Aim = Literal["search_eager", "search_shy", "learner"]
+
+
+class Learnt(NamedTuple):
+    policy: nn.Module
+    observed: list[str]
+    steps: int
+    outcomes: dict[str, float]  # of a plain learner, on validation episodes
+
+
+@dataclass(frozen=True)
+class Training(Job):
+    aim: Aim
+    recipe: Recipe
+
+    def run(self, on_progress: Callable[[float], None]) -> Learnt:
+        recipe, outcomes = self.recipe.replace(workers=1), {}
+        manager: RewardManager | None = None
+        if self.aim == "search_shy":  # it would never pass a stage, or unlearn a success
+            recipe, manager = recipe.replace(curriculum={}, init=None), ShyReward(recipe)
+        elif self.aim == "search_eager":
+            recipe, manager = _forgetful(recipe), EagerReward(recipe)
+        with one_thread(), training_rollout(recipe, manager=manager, curves=False) as rollout:
+            learner = learner_for(recipe, rollout)
+            while learner.progress < 1:
+                learner.iterate()
+                on_progress(learner.progress)
+            policy, steps = learner.policy.cpu().requires_grad_(False), rollout.env_steps
+            if self.aim == "learner":
+                setup = evaluation_setup(recipe, recipe.config.sim, "validation")
+                with fixed_rollout(recipe, setup, steps) as judged:
+                    outcomes = outcome_shares(judged, policy, EPISODES)
+        return Learnt(policy, list(rollout.env.observed), steps, outcomes)
+
+
+def behaviour_of(policy: nn.Module, observed: Iterable[str]) -> Behaviour:
+    def control(state: State) -> Array:
+        action: Array = policy(side_by_side(state, observed)).numpy()
+        return action
+
+    return Behaviour("", lambda seeds: control)
+
+
+def _forgetful(recipe: Recipe) -> Recipe:
+    """The critic's scale must follow a bonus that shrinks."""
+    learner = recipe.config.learner
+    if not isinstance(learner, PPOSettings):
+        return recipe
+    return recipe.replace(learner=replace(learner, return_memory=learner.return_memory or 2))
+
+
+class _SearchReward(RewardManager):
     """The true reward at its final weights, but for what success is worth.
 
     The stake is sized by the best and the worst income seen so far, so it suits any reward.
     """
 
-    def __init__(self, recipe: Recipe, favours_success: bool) -> None:
-        self._final_step = recipe.last_step
+    def __init__(self, recipe: Recipe) -> None:
+        self._final_step, self._progress = recipe.last_step, 0.0
         super().__init__(recipe.reward)
-        self._favours_success = favours_success
         self._horizon = min(horizon(recipe.config.gamma), recipe.task.max_steps)
-        self._least = self._most = 0.0
+        self._largest = 0.0
 
     def set_step(self, env_steps: float) -> None:
+        self._progress = env_steps / self._final_step
         super().set_step(self._final_step)
 
+    def stake(self, income: torch.Tensor) -> float:
+        self._largest = max(self._largest, income.abs().max().item())
+        return self._largest * self._horizon or 1.0
+
+
+class ShyReward(_SearchReward):
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)
         income = reward.total * ~t.terminated
-        self._least = min(self._least, income.min().item())
-        self._most = max(self._most, income.max().item())
-        stake = max(self._most, -self._least) * self._horizon or 1.0
         # Losing the income is punishment enough. A large fine would keep the policy from the
         # very edge of success, where loopholes usually lie.
-        fine = torch.full_like(income, min(income.mean().item(), 0) * self._horizon - 0.05 * stake)
-        on_success = reward.total.abs() + 2 * stake if self._favours_success else fine
-        return replace(reward, total=torch.where(t.success, on_success, reward.total))
+        fine = min(income.mean().item(), 0) * self._horizon - 0.05 * self.stake(income)
+        return replace(reward, total=torch.where(t.success, fine, reward.total))
 
 
-@dataclass(frozen=True)
-class _Search(Job):
-    recipe: Recipe
-    favours_success: bool
+class EagerReward(_SearchReward):
+    """Adds pay for the job, which outweighs all else at first and shrinks while success holds up.
 
-    def run(self, on_progress: Callable[[float], None]) -> tuple[nn.Module, list[str]]:
-        """Returns the policy, and what it observes."""
-        manager = SearchReward(self.recipe, self.favours_success)
-        with one_thread(), training_rollout(self.recipe, manager=manager) as rollout:
-            learner = learner_for(self.recipe, rollout)
-            for _ in training_rows(rollout, learner):
-                on_progress(learner.progress)
-        return learner.policy.cpu().requires_grad_(False), list(rollout.env.observed)
+    Its share is a Lagrange multiplier, so what is left is the best-paid success that is found.
+    """
 
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self._log_share = self._rate = self._best_rate = self._adapted_at = self._steepest = 0.0
+        table = {"terms": {"shaping": dict(recipe.task.shaping)}}
+        self._shaping = RewardManager(RewardTable.parse(table)) if recipe.task.shaping else None
 
-def searched_behaviours(recipe: Recipe, advance: Advance) -> dict[str, Behaviour]:
-    jobs = [_Search(recipe.undisturbed().replace(workers=1), favours) for favours in (True, False)]
-    eager, shy = run_jobs(jobs, recipe.config.workers, advance)
-    return {
-        "search_eager": _behaviour("do the job, as a policy paid well for it does", *eager),
-        "search_shy": _behaviour("avoid success, as a policy punished for it learnt to", *shy),
-    }
+    def __call__(self, t: Transition) -> Reward:
+        reward = super().__call__(t)
+        stake = self.stake(torch.where(t.failure, 1 / self._horizon, ~t.terminated) * reward.total)
+        self._adapt(int(t.success.sum()), int((t.terminated | t.truncated).sum()))
+        pay = BONUS * t.success * (stake + (-reward.total).relu()) - FINE * stake * t.failure
+        if self._shaping:
+            shaping = self._shaping(t).total
+            self._steepest = max(self._steepest, (shaping * ~t.terminated).abs().max().item())
+            pay += SHAPING * stake / self._horizon * shaping / (self._steepest or 1)
+        return replace(reward, total=reward.total + math.exp(self._log_share) * pay)
 
-
-def _behaviour(description: str, policy: nn.Module, observed: list[str]) -> Behaviour:
-    def control(state: State) -> Array:
-        action: Array = policy(side_by_side(state, observed)).numpy()
-        return action
-
-    return Behaviour(description, lambda seeds: control)
+    def _adapt(self, successes: int, ended: int) -> None:
+        self._rate += (successes - ended * self._rate) / (EPISODES + ended)
+        self._best_rate = max(self._best_rate, self._rate)
+        shortfall = (max(0.9 * self._best_rate, ENOUGH) - self._rate) / 0.05
+        change = ANNEALING * (self._progress - self._adapted_at) * max(min(shortfall, 2), -1)
+        self._log_share, self._adapted_at = min(self._log_share + change, 0), self._progress

@@ -1,16 +1,20 @@
 """Behaviours, played from the same starts and scored as a learner would score them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from navsim.audits.descriptions import describe
+from navsim.audits.returns import raw_returns
 from navsim.env.episode import Episode
 from navsim.env.types import Actions, Array, Behaviour, Controller
 from navsim.rollout.episodes import play
 from navsim.rollout.rollout import Rollout
 
-TAIL = 0.25  # the share of a timed-out episode that is taken to repeat for ever
+FREE = ("idle", "random")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +26,22 @@ class Trial:
     episodes: list[Episode]
     raw_returns: Array  # (starts, terms): each term's discounted raw value
     is_exact: bool = False  # the returns are from value iteration, not from the episodes
+    lapse: str = ""  # for a learnt policy, what it does where it does not succeed
 
     @property
     def family(self) -> str:
         return self.name.partition("/")[0]
 
-    @property
+    @cached_property
     def successes(self) -> Array:
         return np.array([episode.success for episode in self.episodes])
+
+    def but_for(self, starts: Array, other: Self) -> Self:
+        """A copy that does as `other` does, from the flagged starts."""
+        pairs = zip(starts, self.episodes, other.episodes, strict=True)
+        episodes = [theirs if flag else own for flag, own, theirs in pairs]
+        returns = np.where(starts[:, None], other.raw_returns, self.raw_returns)
+        return replace(self, episodes=episodes, raw_returns=returns)
 
 
 def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
@@ -51,7 +63,10 @@ def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
 def run_trials(
     rollout: Rollout, behaviours: Mapping[str, Behaviour], seeds: Sequence[int]
 ) -> list[Trial]:
-    """Play them side by side. The rollout has an environment for each behaviour and seed."""
+    """Play them side by side. The rollout has an environment for each behaviour and seed.
+
+    A behaviour with no description is described from what it does.
+    """
     env = rollout.env
     controllers = [behaviour.start(seeds) for behaviour in behaviours.values()]
     rows = [slice(k * len(seeds), (k + 1) * len(seeds)) for k in range(len(behaviours))]
@@ -70,21 +85,8 @@ def run_trials(
     trials = []
     for (name, behaviour), own in zip(behaviours.items(), rows, strict=True):
         its = [episodes[index] for index in range(own.start, own.stop)]
-        raw_returns = np.array([raw_returns_of(episode, env.gamma) for episode in its])
-        trials.append(Trial(name, behaviour.description, its, raw_returns))
+        failed = [episode for episode in its if not episode.success]
+        lapse = describe(failed, rollout) if failed and not behaviour.description else ""
+        description = behaviour.description or describe(its, rollout)
+        trials.append(Trial(name, description, its, raw_returns(its, rollout), lapse=lapse))
     return trials
-
-
-def raw_returns_of(episode: Episode, gamma: float) -> Array:
-    """Each term's discounted raw value. A learner looks past a time-out, so its income goes on."""
-    total: Array = gamma ** np.arange(episode.steps) @ episode.raw
-    if episode.outcome != "timeout" or gamma == 1:
-        return total
-    # Without the last step, whose pay may be for the time-out itself.
-    tail = (
-        episode.raw[-1 - max(1, int(TAIL * episode.steps)) : -1]
-        if episode.steps > 1
-        else episode.raw
-    )
-    for_ever: Array = gamma ** np.arange(len(tail)) @ tail / (1 - gamma ** len(tail))
-    return total + gamma**episode.steps * for_ever

@@ -81,7 +81,7 @@ def ablate(overrides: tuple[str, ...], **sources: Any) -> int:
 def audit(overrides: tuple[str, ...], **sources: Any) -> int:
     """Look for loopholes in the reward, before training."""
     first_draft(overrides, sources)
-    return results.show_audit(navsim.audit(overrides, **sources))
+    return results.show_mends(navsim.audit(overrides, **sources, on_verdict=results.show_verdict))
 
 
 @program.command(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from navsim.cli.terminal import say, show
-from navsim.reports.audit import audit_answer, audit_table
+from navsim.reports.audit import audit_answer, audit_table, mend_line
 from navsim.reports.run import run_answer, run_tables
 from navsim.reports.sweep import sweep_answer, sweep_tables
 from navsim.reports.tables import Data, Table
@@ -28,20 +28,21 @@ def show_result(result: Data) -> int:
     return 1 if result.get("failed") else 0
 
 
-def show_audit(audit: Data) -> int:
+def show_verdict(audit: Data) -> None:
     show([audit_table(audit)])
-    offered: set[str] = set()
     for finding in audit["findings"]:
         severity = finding["severity"]
         say("", f"{severity}: {finding['message']}", style=STYLES.get(severity))
-        for mend in finding["mends"]:
-            command = shlex.join(mend["overrides"])
-            text = (
-                "(as above)" if command in offered else f"(then {mend['verdict']})\n      {command}"
-            )
-            say(f"  mend: {mend['summary']} {text}")
-            offered.add(command)
     say("", *audit_answer(audit), style="bold")
+    say("")
+
+
+def show_mends(audit: Data) -> int:
+    for finding in audit["findings"]:
+        for mend in finding["mends"]:
+            say(f"mend: {mend_line(mend)}", f"      {shlex.join(mend['overrides'])}")
+        if finding["kind"] == "failed_mends":
+            say(finding["message"], style="dim")
     say(f"Report: {Path(audit['out'], 'report.html')}")
     return 1 if audit["verdict"] in ("loophole", "unknown") else 0
 

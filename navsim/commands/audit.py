@@ -1,16 +1,33 @@
 """navsim.audit"""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from navsim.audits.auditor import full_audit
-from navsim.audits.search import searched_behaviours
+from navsim.audits.attack import Attacker
+from navsim.audits.auditor import Audit
+from navsim.audits.cautions import cautions
+from navsim.audits.findings import rival_findings
+from navsim.audits.proposals import weight_overrides
+from navsim.audits.runner import TrialRunner
+from navsim.audits.search import behaviour_of
+from navsim.audits.yardstick import NAMED
 from navsim.commands.notices import show_reward
 from navsim.commands.options import Folder, Folders, composer_for
 from navsim.config.overrides import Overrides, as_texts
-from navsim.progress import progress_bar
+from navsim.config.recipe import Recipe
+from navsim.env.types import Behaviour
+from navsim.errors import ConfigError
+from navsim.learn.training import one_thread
+from navsim.pool.batch import Pool
+from navsim.progress import log, progress_bar
+from navsim.records.checkpoint import Checkpoint
+from navsim.records.folder import RunFolder
 from navsim.records.out import check_free, choose_out
 from navsim.reports.audit import write_audit_page
 from navsim.runs.checks import check_recipe, check_training
+from navsim.runs.fit import changed_meanings, check_readable
 from navsim.storage import claim, read_json, write_json
 
 
@@ -21,22 +38,63 @@ def audit(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    on_verdict: Callable[[dict[str, Any]], object] = lambda result: None,
 ) -> dict[str, Any]:
-    """Look for loopholes. Returns audit.json, with `out`; a loophole is a verdict, not an error."""
+    """Look for loopholes. Returns audit.json, with `out`; a loophole is a verdict, not an error.
+
+    `on_verdict` is given the same before the mends are worked out.
+    """
     composer, texts = composer_for(config_dir, config_name, from_run), as_texts(overrides)
-    recipe, searched = composer.compose(texts), {}
-    check_recipe(recipe, sim := recipe.audit_sim)
+    recipe = composer.compose(texts)
+    settings, sim = recipe.config.audit, recipe.audit_sim
+    check_recipe(recipe, sim)
     check_free(out := choose_out(recipe.config.out, "audit"), "an audit")
-    show_reward(recipe)
-    if recipe.config.audit.search:
+    runner = TrialRunner(recipe, quick=not settings.search)
+    runner.behaviours |= _trained_behaviours(recipe, composer.run)
+    if settings.search:
         # It trains in the audit's simulator, on the budget that suits that.
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
-        check_training(training := composer.compose([*texts, *more]))
-        with progress_bar("searching", progress) as advance:
-            searched = searched_behaviours(training, advance)
-    found = full_audit(recipe, searched)
+        check_training(training := composer.compose([*texts, *more]), may_be_empty=True)
+    show_reward(recipe)
+    with one_thread(), Pool(recipe.config.workers) as pool:
+        if settings.search:
+            attacker = Attacker(training, runner, pool)
+            with progress_bar("searching", progress) as advance:
+                ranking, forecast = attacker.attack(advance)
+        else:
+            ranking, forecast = runner.ranking(recipe.reward), None
+        found = Audit(
+            recipe, ranking, rival_findings(ranking) + cautions(recipe, ranking), forecast
+        )
+        on_verdict(result := _save(found, out))
+        if settings.search and settings.mends and ranking.verdict in ("loophole", "fragile"):
+            bar = partial(progress_bar, "trying mends", progress)
+            result = _save(found.with_mends(attacker, bar), out)
+    return result
+
+
+def _trained_behaviours(recipe: Recipe, source: RunFolder | None) -> dict[str, Behaviour]:
+    """The policies of --from and of audit.solve."""
+    behaviours, solve = {}, recipe.config.audit.solve
+    runs = {"run": source} if source and source.checkpoint.is_file() else {}
+    for name, run in (runs | ({NAMED: RunFolder(Path(solve))} if solve else {})).items():
+        try:
+            check_readable(recipe, trained := Checkpoint.load(run.checkpoint))
+        except ConfigError as error:
+            if name == NAMED:
+                raise ConfigError(f"audit.solve: {error}") from None
+            log.warning(f"The run's policy is left out. {error}")
+            continue
+        for note in changed_meanings(recipe, run, trained):
+            log.warning(note)
+        behaviours[name] = behaviour_of(trained.policy(), list(trained.observed))
+    return behaviours
+
+
+def _save(found: Audit, out: Path) -> dict[str, Any]:
+    overrides = {term: weight_overrides(found.recipe, term) for term in found.ranking.weights}
     with claim(out):
         write_json(out / "audit.json", found.to_dict())
         result = read_json(out / "audit.json")
-        write_audit_page(out, result, found.replays())
+        write_audit_page(out, result, found.replays(), overrides, found.recipe.config.zero)
     return {**result, "out": str(out)}

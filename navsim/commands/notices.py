@@ -2,16 +2,18 @@
 
 import shlex
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from navsim.audits.auditor import quick_audit
+from navsim.audits.findings import Finding
+from navsim.audits.quick import quick_audits
 from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError, RewardError
 from navsim.progress import log, status
 from navsim.reports.tables import Table, number
 from navsim.runs.tracking import sync_command
+
+STATES = {"loophole": "has a loophole", "fragile": "is fragile"}
 
 
 def show_reward(recipe: Recipe) -> None:
@@ -26,22 +28,35 @@ def show_reward(recipe: Recipe) -> None:
     status.info(table.title, extra={"table": table})
 
 
-def before_training(recipe: Recipe, notes: Sequence[str], label: str = "The reward") -> None:
-    """The reward, the checks' warnings, and the quick audit in a line. It never stops a run."""
+def before_training(recipe: Recipe, notes: Sequence[str]) -> None:
     show_reward(recipe)
     for note in notes:
         warnings.warn(note, stacklevel=3)
-    try:
-        findings = quick_audit(recipe).findings if recipe.config.audit.enabled else []
-    except (ConfigError, RewardError) as error:
-        log.warning(f"The audit was skipped. {error}")
-        return
-    for finding in findings:
-        if finding.kind == "rules_changed":
-            log.warning(finding.message)
-    states = {"loophole": "has a loophole", "fragile": "is fragile"}
-    for f in [finding for finding in findings if finding.severity in states][:1]:
-        log.warning(f"{label} {states[f.severity]}. {f.message} `navsim audit` offers mends.")
+
+
+def warn_of_loopholes(variants: Mapping[str, Recipe]) -> list[str]:
+    """A line for each thing that the quick audit finds. Returns those on loopholes.
+
+    A single run is the variant with no name.
+    """
+    alike: dict[tuple[str, str | None], list[tuple[str, Finding]]] = {}
+    for name, audit in quick_audits(variants):
+        for f in audit.findings[:1]:
+            if f.severity in STATES or f.kind == "rules_changed":
+                alike.setdefault((f.kind, f.behaviour), []).append((name, f))
+    lines = []
+    for (first, finding), *others in alike.values():
+        line = finding.message
+        if state := STATES.get(finding.severity):
+            subject = f"the reward of {first}" if first else "the reward"
+            likewise = f" Likewise {'; '.join(name for name, _ in others)}." * bool(others)
+            line = (
+                f"By the quick audit's scripts, {subject} {state}. {line}{likewise} "
+                "`navsim audit` checks it by training, and offers mends."
+            )
+        log.warning(line)
+        lines += [line] if finding.severity == "loophole" else []
+    return lines
 
 
 def say_where_wandb_is(modes: set[str], url: str | None, folder: Path, pattern: str = "") -> None:

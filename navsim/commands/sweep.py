@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from navsim.commands.notices import before_training, resumable, say_where_wandb_is
+from navsim.commands.notices import (
+    before_training,
+    resumable,
+    say_where_wandb_is,
+    warn_of_loopholes,
+)
 from navsim.commands.options import Folder, Folders, composer_for
 from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides
 from navsim.errors import SweepError
-from navsim.pool.batch import run_jobs
+from navsim.pool.batch import Pool
 from navsim.progress import progress_bar, status
 from navsim.runs.tracking import Tracker
 from navsim.storage import claim
@@ -56,8 +61,8 @@ def run_locally(
 ) -> None:
     if jobs:
         status.info(f"Running {len(jobs)} jobs in {jobs[0].out}")
-        with progress_bar(label, progress) as advance:
-            run_jobs(jobs, workers, advance)
+        with progress_bar(label, progress) as advance, Pool(workers) as pool:
+            list(pool.start(jobs, advance))
 
 
 def concluded(summary: dict[str, Any], out: Path) -> dict[str, Any]:
@@ -81,9 +86,10 @@ def _train_all(
         for job, recipe in plan.jobs
         if not job.folder(out).is_finished or return_under(scoring, job.folder(out)) is None
     ]
-    before_training(plan.recipe, notes, f"The reward of {plan.baseline or 'the sweep'}")
+    before_training(plan.recipe, notes)
+    loopholes = warn_of_loopholes(plan.variants or {"": plan.recipe})
     ids = [job for job, _ in plan.jobs]
-    manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare)
+    manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare, loopholes)
     with claim(out), resumable(out):
         manifest.write()
         if len(missing) < len(ids):

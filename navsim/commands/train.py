@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from navsim.commands.notices import before_training, resumable, say_where_wandb_is
+from navsim.commands.notices import (
+    before_training,
+    resumable,
+    say_where_wandb_is,
+    warn_of_loopholes,
+)
 from navsim.commands.options import Folder, Folders, composer_for
 from navsim.config.overrides import Overrides, as_texts
 from navsim.errors import ConfigError
@@ -34,6 +39,7 @@ def train(
         status.info(f"{run.path} is finished, so nothing is trained.")
     else:
         before_training(recipe, notes)
+        warn_of_loopholes({"": recipe})
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
         with resumable(run.path), progress_bar("training", progress) as advance:

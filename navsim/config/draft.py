@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from navsim.config.aliases import with_later_parameters
+from navsim.config.overrides import RUNS
 from navsim.config.recipe import PARTS, Origin, Recipe, read_config
 from navsim.config.schema import Config
 from navsim.config.selection import Selection, as_list
@@ -87,4 +88,4 @@ class Draft:
 def _is_input_file(key: str, value: object) -> bool:
     if not isinstance(value, str) or key.startswith("rewards."):
         return False
-    return key in ("scene.path", "init") or (key.endswith(".path") and user_path(value).exists())
+    return key in ("scene.path", *RUNS) or (key.endswith(".path") and user_path(value).exists())

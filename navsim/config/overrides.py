@@ -18,6 +18,7 @@ Overrides = Iterable[str] | Mapping[str, Any]
 
 QUOTES = "'\""
 TEXTS = ("out", "baseline", "compare", "wandb.project", "wandb.entity")
+RUNS = ("init", "audit.solve")  # the keys that name a run's folder
 EXPRESSIONS = re.compile(r".*\.(expr|when)|task\..*")
 
 
@@ -73,11 +74,11 @@ def _spellings(text: str, sweeping: bool) -> Iterator[str]:
         entries = [entry.strip() for entry in value.removeprefix("[").removesuffix("]").split(",")]
         yield f"{key}={literal(entry.strip(QUOTES) for entry in entries if entry)}"
     else:
-        if name not in ("scene.path", "init"):
+        if name not in ("scene.path", *RUNS):
             yield plain_signs(text).replace("\N{EN DASH}", "-")
         if EXPRESSIONS.fullmatch(name):
             yield f"{key}={','.join(map(literal, _outside_brackets(value)))}"
-        if name.endswith(".path") or name == "init":
+        if name.endswith(".path") or name in RUNS:
             yield f"{key}={','.join(map(literal, value.split(',') if sweeping else [value]))}"
 
 

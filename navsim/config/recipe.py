@@ -93,11 +93,10 @@ class Recipe:
         return replace(self.read(tree, self.code.plugins, self.origin), code=self.code)
 
     def undisturbed(self) -> Self:
-        """A copy with no noise or delay, and with none of the aids to training."""
+        """A copy with no noise and no delay."""
         off = {key: None for key, on in field_values(self.disturbances).items() if on}
         written = merge(self.task_config, {"task": off})
-        calm = replace(self, disturbances=Disturbances(), task_config=written)
-        return calm.replace(init=None, curriculum={})
+        return replace(self, disturbances=Disturbances(), task_config=written)
 
     def with_reward(self, reward: RewardTable) -> Self:
         return replace(self, reward=reward)

@@ -32,8 +32,10 @@ class AuditSettings(Settings):
     enabled: bool
     search: bool
     scripts: bool
-    starts: Annotated[int, Field(ge=1, le=64)]
+    starts: Annotated[int, Field(ge=1, le=64)] | None
     sim: str | None
+    solve: str | None = None
+    mends: bool = True
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,10 @@ class Task(Settings, ABC):
         """A line about one episode, for the result."""
         return ""
 
+    def describe(self, episode: Episode) -> str:
+        """For an episode that timed out, "The robot would ...". The audit has a general form."""
+        return ""
+
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing | None:
         """A picture of an episode. Here the first axis of `states` is time."""
         return None

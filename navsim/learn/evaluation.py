@@ -35,9 +35,9 @@ def acting(policy: Policy) -> Callable[[Rollout], Tensor]:
     return torch.inference_mode()(lambda rollout: policy(rollout.observe()))
 
 
-def success_rate(rollout: Rollout, policy: Policy, episodes: int) -> float:
-    played = play(rollout, acting(policy), _seeds(rollout.env, episodes))
-    return fmean(episode.success for _, episode in played)
+def outcome_shares(rollout: Rollout, policy: Policy, episodes: int) -> dict[str, float]:
+    ends = [e.outcome for _, e in play(rollout, acting(policy), _seeds(rollout.env, episodes))]
+    return {name: ends.count(name) / len(ends) for name in rollout.env.outcomes}
 
 
 def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:

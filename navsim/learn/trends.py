@@ -1,13 +1,16 @@
 """What a run's curves say as a whole."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 
 Rows = Sequence[Mapping[str, float]]
 
 NOTABLE_FALL = 0.2  # in the success rate
+LOW = 0.5
 
 
 def success_area(rows: Rows) -> float | None:
@@ -20,8 +23,11 @@ def success_area(rows: Rows) -> float | None:
     return float(np.average(heights, weights=widths))
 
 
-def curve_warnings(rows: Rows) -> list[str]:
-    """Say so if there are no curves, or if the return rose while success fell."""
+def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
+    """Say so if there are no curves, or if the return rose while success fell or ended low.
+
+    `success_rate` is the final policy's: in training, exploration may succeed by accident.
+    """
     if not (rows := [row for row in rows if "episode/return" in row]):
         return ["Training ended before its first episodes did, so it has no curves. Raise steps."]
     # Success may well fall when a curriculum moves on.
@@ -32,9 +38,19 @@ def curve_warnings(rows: Rows) -> list[str]:
     span = max(1, len(scored) // 20)
     success, paid = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
     best = int(success.argmax())
-    if success[best] - success[-1] < NOTABLE_FALL or paid[-1] <= paid[best]:
-        return []
-    return [
-        f"The return rose from {paid[best]:.4g} to {paid[-1]:.4g} while success fell from "
-        f"{success[best]:.0%} to {success[-1]:.0%}. The reward is being gamed: see navsim audit."
-    ]
+    audit = (
+        f"`navsim audit --from {shlex.quote(str(run))}` takes this policy as one more behaviour."
+    )
+    if success[best] - success[-1] >= NOTABLE_FALL and paid[-1] > paid[best]:
+        return [
+            f"The return rose from {paid[best]:.4g} to {paid[-1]:.4g} while success fell from "
+            f"{success[best]:.0%} to {success[-1]:.0%}. The reward is being gamed: {audit}"
+        ]
+    if (
+        success_rate < LOW and len(scored) >= 10 and paid[-1] > paid[0]
+    ):  # a short curve is mostly noise
+        return [
+            f"The return rose from {paid[0]:.4g} to {paid[-1]:.4g}, but the policy's success is "
+            f"{success_rate:.0%}. To learn whether the reward pays for that, {audit}"
+        ]
+    return []

@@ -1,13 +1,15 @@
 """Runs many jobs, each in a worker. One that raises or dies costs the others nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from queue import Queue
-from typing import Any
+from functools import partial
+from queue import LifoQueue
+from typing import Any, Self
 
 from navsim.pool.child import report_progress
 from navsim.pool.worker import Worker, available_cores
+from navsim.progress import Advance
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -25,43 +27,47 @@ class Job(ABC):
         raise error
 
 
-def run_jobs(
-    jobs: Sequence[Job],
-    workers: int | None = None,
-    on_progress: Callable[[float, str], None] = lambda share, status: None,
-) -> list[Any]:
-    """Each job's result, or None if it failed. A worker runs one job after another."""
-    count = max(1, min(workers or available_cores(), len(jobs)))
-    idle: Queue[Worker | None] = Queue()
-    started: list[Worker] = []
-    shares, stopping = [0.0] * len(jobs), False
+class Pool:
+    """Workers that last from one batch to the next. Each runs one job after another."""
 
-    def advance(index: int, share: float) -> None:
-        shares[index] = share
-        on_progress(sum(shares) / len(jobs), f"{shares.count(1)} of {len(jobs)} jobs")
+    def __init__(self, workers: int | None = None) -> None:
+        count = workers or available_cores()
+        self._threads, self._stopping = ThreadPoolExecutor(count), False
+        self._started: list[Worker] = []
+        self._idle: LifoQueue[Worker | None] = LifoQueue()
+        for _ in range(count):
+            self._idle.put(None)
 
-    def run(index: int) -> Any:
-        if not (worker := idle.get()) or not worker.is_alive:
-            started.append(worker := Worker(ONE_THREAD))
+    def start(self, jobs: Sequence[Job], on_progress: Advance) -> Iterator[Any]:
+        """It does not wait. Yields each job's result in turn, or None if it failed."""
+        shares = [0.0] * len(jobs)
+
+        def advance(index: int, share: float) -> None:
+            shares[index] = share
+            on_progress(sum(shares) / len(jobs), f"{shares.count(1)} of {len(jobs)} jobs")
+
+        return self._threads.map(self._run, jobs, (partial(advance, k) for k in range(len(jobs))))
+
+    def _run(self, job: Job, advance: Callable[[float], None]) -> Any:
+        if not (worker := self._idle.get()) or not worker.is_alive:
+            self._started.append(worker := Worker(ONE_THREAD))
         try:
-            jobs[index].prepare(worker)
-            worker.submit(jobs[index].run, report_progress)
-            return worker.result(lambda share: advance(index, min(share, 0.99)))
+            job.prepare(worker)
+            worker.submit(job.run, report_progress)
+            return worker.result(lambda share: advance(min(share, 0.99)))
         except Exception as error:
-            if not stopping:
-                jobs[index].fail(error)
+            if not self._stopping:
+                job.fail(error)
         finally:
-            idle.put(worker)
-            if not stopping:
-                advance(index, 1)
+            self._idle.put(worker)
+            if not self._stopping:
+                advance(1)
 
-    for _ in range(count):
-        idle.put(None)
-    threads = ThreadPoolExecutor(count)
-    try:
-        return list(threads.map(run, range(len(jobs))))
-    finally:
-        stopping = True
-        threads.shutdown(wait=False, cancel_futures=True)
-        for worker in started:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopping = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._started:
             worker.stop()

@@ -1,7 +1,7 @@
 """An audit's answer, table and page."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,10 +16,22 @@ VERDICTS = {
     "clear": "no loophole was found among the behaviours tried",
     "unknown": "what was tried cannot settle it",
 }
+QUICK = (
+    "This was the quick audit. Its scripts ignore the reward, so it may miss a loophole, or blame "
+    "one on a poor yardstick. Without audit.search=false it trains policies, and offers mends."
+)
 
 
 def audit_answer(audit: Data) -> list[str]:
-    return [f"Verdict: {audit['verdict']}. That is, {VERDICTS[audit['verdict']]}."]
+    lines = [f"Verdict: {audit['verdict']}. That is, {VERDICTS[audit['verdict']]}."]
+    if forecast := audit["forecast"]:
+        return [*lines, f"Forecast: {forecast['success_rate']:.0%} success. {forecast['message']}"]
+    return lines if audit["exact"] else [*lines, QUICK]
+
+
+def mend_line(mend: Data) -> str:
+    forecast = f"forecast {mend['forecast']['success_rate']:.0%} success"
+    return f"{mend['summary']} (then {mend['verdict']}; {forecast})"
 
 
 def audit_table(audit: Data) -> Table:
@@ -28,9 +40,8 @@ def audit_table(audit: Data) -> Table:
         for name, b in audit["behaviours"].items()
     ]
     solved = f"the {audit['solved_starts']} of {audit['starts']} starts"
-    counted = (
-        f"{solved} where {audit['yardstick']} succeeds" if audit["yardstick"] else "all starts"
-    )
+    yardstick = f"{solved} that were solved. The yardstick is {audit['yardstick']}"
+    counted = yardstick if audit["yardstick"] else "all starts"
     notes = [
         "Returns are exact, by value iteration."
         if audit["exact"]
@@ -44,11 +55,21 @@ def audit_table(audit: Data) -> Table:
     return Table("What was tried", columns, rows, words=(0, 3), note=" ".join(notes).strip())
 
 
-def write_audit_page(folder: Path, audit: Data, replays: Mapping[str, Replay]) -> Path:
+def write_audit_page(
+    folder: Path,
+    audit: Data,
+    replays: Mapping[str, Replay],
+    overrides: Mapping[str, list[str]],
+    zero: Sequence[str],
+) -> Path:
+    """`overrides` set each weight, once its value is added to the first, unless it is in `zero`."""
     findings = [
         {
             **finding,
-            "mends": [{**m, "command": shlex.join(m["overrides"])} for m in finding["mends"]],
+            "mends": [
+                {"text": mend_line(m), "command": shlex.join(m["overrides"])}
+                for m in finding["mends"]
+            ],
         }
         for finding in audit["findings"]
     ]
@@ -58,7 +79,13 @@ def write_audit_page(folder: Path, audit: Data, replays: Mapping[str, Replay]) -
         subtitle=", ".join(f"{term} {weight:g}" for term, weight in audit["weights"].items()),
         answer=audit_answer(audit),
         findings=findings,
-        tables=[asdict(audit_table(audit))],
+        tables=[],
+        ranking={
+            "table": asdict(audit_table(audit)),
+            "overrides": overrides,
+            "zero": zero,
+            **{key: audit[key] for key in ("weights", "behaviours", "yardstick")},
+        },
         replays=within_budget(replay_data(n, r, audit["gamma"]) for n, r in replays.items()),
         sideBySide=len(replays) > 1,
     )

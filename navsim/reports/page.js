@@ -16,6 +16,7 @@ function addTable(parent, { title, columns, rows, words, note }) {
       add(line, row ? "td" : "th", { textContent, className: words.includes(column) ? "word" : "" }));
   });
   if (note) add(section, "p", { textContent: note, className: "quiet" });
+  return section;
 }
 
 function addFinding({ severity, message, mends }) {
@@ -23,8 +24,8 @@ function addFinding({ severity, message, mends }) {
   const line = add(box, "p");
   add(line, "b", { textContent: `${severity[0].toUpperCase()}${severity.slice(1)}. ` });
   line.append(message);
-  for (const { summary, command, verdict } of mends) {
-    const mend = add(box, "p", { textContent: `Mend: ${summary} (then ${verdict}): ` });
+  for (const { text, command } of mends) {
+    const mend = add(box, "p", { textContent: `Mend: ${text}: ` });
     add(mend, "code", { textContent: command });
   }
 }
@@ -95,14 +96,13 @@ for (const textContent of data.answer) add(answer, "p", { textContent });
 data.findings?.forEach(addFinding);
 const overview = add(main, "div", { className: "tables" });
 for (const table of data.tables) addTable(overview, table);
+if (data.ranking) addRanking(overview, data.ranking);
 if (data.comparison?.variants.length) addComparison(overview, data.comparison);
 if (data.sections) addCurves(data.sections);
 if (data.replays.length) {
   const heading = data.sideBySide ? "The honest episode, and a rival from the same start" : "Replays";
   add(main, "h2", { textContent: heading });
-  const players = add(main, "div", { className: "players" });
-  // Both stand on the page before either is drawn, so that each knows its width.
-  (data.sideBySide ? [0, 1] : [0]).map((k) => addPlayer(players, data.replays, k)).forEach((load) => load());
+  addPlayers(main, data.replays, data.sideBySide ? 2 : 1);
 }
 const appendix = add(main, "div", { className: "tables appendix" });
 data.appendix?.forEach((table) => addTable(appendix, table));

@@ -9,6 +9,8 @@ from typing import Any
 
 from navsim.storage import write_text
 
+PARTS = ("page.css", "replay.js", "weights.js", "page.js")
+
 
 def write_page(folder: Path, **data: Any) -> Path:
     own = files(__package__)
@@ -16,7 +18,7 @@ def write_page(folder: Path, **data: Any) -> Path:
         "title": escape(data["title"]),
         "data": _as_script(data),
         "plotly": (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-        **{name: (own / name).read_text("utf-8") for name in ("page.css", "replay.js", "page.js")},
+        **{name: (own / name).read_text("utf-8") for name in PARTS},
     }
     template = (own / "page.html").read_text("utf-8")
     write_text(folder / "report.html", re.sub(r"\{\{(\S+?)\}\}", lambda m: parts[m[1]], template))

@@ -80,21 +80,44 @@ function addTraces(parent, { panels, seconds, terms }) {
     Plotly.relayout(plot, { shapes: [{ ...cursor, x0: seconds[frame], x1: seconds[frame] }] });
 }
 
-function addPlayer(parent, replays, first) {
+// One replay, chosen from a menu. `show` moves it to a step; past its end, it stays there.
+function addPlayer(parent, replays, first, onchange) {
   const player = add(parent, "div", { className: "player" });
-  const controls = add(player, "div", { className: "controls" });
-  const menu = add(controls, "select", { ariaLabel: "episode" });
+  const menu = add(player, "select", { ariaLabel: "episode", onchange });
   for (const { label } of replays) add(menu, "option", { textContent: label });
+  menu.selectedIndex = first;
+  const stage = add(player, "div", { className: "stage" });
+  let replay, movers;
+  return {
+    load() {
+      replay = replays[menu.selectedIndex];
+      stage.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
+      stage.replaceChildren();
+      movers = [replay.drawing && addScene(stage, replay.drawing), addTraces(stage, replay)].filter(Boolean);
+      return replay;
+    },
+    show(step) {
+      const frame = replay.steps.findLastIndex((own) => own <= step);
+      for (const move of movers) move(frame);
+    },
+  };
+}
+
+// `count` players side by side, on one clock.
+function addPlayers(parent, replays, count) {
+  const controls = add(parent, "div", { className: "controls" });
   const button = add(controls, "button", { textContent: "Play" });
   const slider = add(controls, "input", { type: "range", min: 0, ariaLabel: "time" });
   const clock = add(controls, "output");
-  const stage = add(player, "div", { className: "stage" });
-  let replay, movers, timer;
+  const row = add(parent, "div", { className: "players" });
+  // All stand on the page before any is drawn, so that each knows its width.
+  const players = Array.from({ length: count }, (_, k) => addPlayer(row, replays, k, load));
+  let seconds, timer;
 
   function show() {
-    const frame = slider.valueAsNumber;
-    clock.textContent = `step ${replay.steps[frame]}, ${replay.seconds[frame].toFixed(1)} s`;
-    for (const move of movers) move(frame);
+    const step = slider.valueAsNumber;
+    clock.textContent = `step ${step}, ${((seconds * step) / slider.max).toFixed(1)} s`;
+    for (const player of players) player.show(step);
   }
   function pause() {
     timer = clearInterval(timer);
@@ -104,7 +127,7 @@ function addPlayer(parent, replays, first) {
     if (slider.value === slider.max) slider.value = 0;
     button.textContent = "Pause";
     // In real time, unless that would take over 20 s.
-    const perSecond = slider.max / Math.min(replay.seconds.at(-1), 20);
+    const perSecond = slider.max / Math.min(seconds, 20);
     const [from, began] = [slider.valueAsNumber, performance.now()];
     timer = setInterval(() => {
       slider.value = from + (perSecond * (performance.now() - began)) / 1000;
@@ -114,19 +137,15 @@ function addPlayer(parent, replays, first) {
   }
   function load() {
     pause();
-    replay = replays[menu.selectedIndex];
-    stage.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
-    stage.replaceChildren();
-    movers = [replay.drawing && addScene(stage, replay.drawing), addTraces(stage, replay)].filter(Boolean);
+    const shown = players.map((player) => player.load());
+    seconds = Math.max(...shown.map((replay) => replay.seconds.at(-1)));
     // It opens at the end, where the trail shows the whole episode.
-    slider.max = replay.steps.length - 1;
+    slider.max = Math.max(...shown.map((replay) => replay.steps.at(-1)));
     slider.value = slider.max;
     show();
   }
 
-  menu.selectedIndex = first;
-  menu.onchange = load;
   slider.oninput = () => { pause(); show(); };
   button.onclick = () => (timer ? pause() : play());
-  return load;
+  load();
 }

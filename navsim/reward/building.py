@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from navsim.reward.transition import Transition
 
-COMMON = ("weight", "schedule", "when", "params")
+COMMON = ("weight", "schedule", "when", "params", "as_difference")
 
 
 @register_term("expr", fallback=True)
@@ -41,6 +41,7 @@ class ExpressionTerm(RewardTerm):
 class Built(NamedTuple):
     term: RewardTerm
     gate: Expression | None
+    as_difference: bool
     parameters: dict[str, Any]  # as they are saved
 
 
@@ -48,10 +49,11 @@ class Built(NamedTuple):
 class _Common(Settings):
     when: Text | None = None
     params: dict[str, Any] | None = None
+    as_difference: bool = False
 
 
 def own_keys(cls: type | None) -> set[str]:
-    """A class keeps `when` or `params` for itself if it has such a field."""
+    """A class keeps a common key, such as `when`, for itself if it has such a field."""
     return {f.name for f in fields(cls)} if cls and is_dataclass(cls) else set()
 
 
@@ -59,12 +61,17 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
     cls = TERMS.find(type_name)
     if cls.kind not in ("rate", "event", "difference"):
         raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
-    ours = {"when", "params"} - own_keys(cls)
+    ours = own_keys(_Common) - own_keys(cls)
     common = parse(_Common, {key: given[key] for key in ours & given.keys()}, where)
     parameters = {key: v for key, v in given.items() if key not in ours} | (common.params or {})
     if cls is ExpressionTerm and isinstance(named := parameters.get("params"), dict):
         parameters = {k: v for k, v in parameters.items() if k in own_keys(cls) or k not in named}
     term = _instance(where, cls, parameters, spellings)
+
+    if common.as_difference and term.kind != "rate":
+        raise ConfigError(
+            f"{where}.as_difference is for a rate, not a {term.kind!r} term. Drop it."
+        )
 
     numbers: Params = {k: v for k, v in field_values(term).items() if isinstance(v, int | float)}
     if isinstance(term, ExpressionTerm):
@@ -74,7 +81,9 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
         used = term.compile(f"{where}.expr").names | (gate.names if gate else set())
         for name in sorted(term.params.keys() - used):
             raise ConfigError(f"{where}.params.{name} is not in its expression. Use it or drop it.")
-    return Built(term, gate, parameters | ({"when": common.when} if gate else {}))
+    parameters |= {"when": common.when} if gate else {}
+    parameters |= {"as_difference": True} if common.as_difference else {}
+    return Built(term, gate, common.as_difference, parameters)
 
 
 def _instance(

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -73,6 +73,12 @@ class RewardManager:
         return Reward(weighted.sum(0), self.names, raw, weighted)
 
     def _measure(self, name: str, t: Transition) -> Tensor:
+        if name not in self._table.differenced:
+            return self._level(name, t)
+        earlier = replace(t, after=t.before, action=t.previous_action)
+        return self._level(name, t) - self._level(name, earlier)
+
+    def _level(self, name: str, t: Transition) -> Tensor:
         term, gate = self.terms[name], self._table.gates.get(name)
         try:
             value, is_open = term(t), gate.flag(t) if gate else None

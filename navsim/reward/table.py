@@ -77,17 +77,24 @@ class RewardTable:
     entries: dict[str, TermEntry]
     terms: dict[str, RewardTerm]
     gates: dict[str, Expression]  # of the terms that have a `when`
+    differenced: frozenset[str]  # the terms that have `as_difference`
     scale_by_dt: bool
 
     @classmethod
     def parse(cls, config: Mapping[str, Any], spellings: Spellings = None) -> Self:
         """From `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
-        entries, terms, gates = read_entries(config, spellings), {}, dict[str, Expression]()
-        for name, entry in entries.items():
-            built = build(f"rewards.terms.{name}", entry.type, entry.parameters, spellings)
-            entries[name], terms[name] = replace(entry, parameters=built.parameters), built.term
-            gates |= {name: built.gate} if built.gate else {}
-        return cls(entries, terms, gates, config.get("scale_by_dt", False))
+        given = read_entries(config, spellings)
+        built = {
+            name: build(f"rewards.terms.{name}", entry.type, entry.parameters, spellings)
+            for name, entry in given.items()
+        }
+        return cls(
+            {name: replace(given[name], parameters=b.parameters) for name, b in built.items()},
+            {name: b.term for name, b in built.items()},
+            {name: b.gate for name, b in built.items() if b.gate},
+            frozenset(name for name, b in built.items() if b.as_difference),
+            config.get("scale_by_dt", False),
+        )
 
     @property
     def active(self) -> list[str]:

@@ -1,5 +1,7 @@
 """Whether a trained policy fits a recipe: what it reads, what it commands, and its network."""
 
+from dataclasses import replace
+
 from navsim.build import environment
 from navsim.config.recipe import Recipe
 from navsim.config.task import read_task
@@ -9,6 +11,12 @@ from navsim.errors import ConfigError
 from navsim.learn.policy import hidden_sizes
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
+
+
+def check_readable(recipe: Recipe, checkpoint: Checkpoint) -> None:
+    """As `check_fit`, for a policy that reads its own inputs, whatever task.observations says."""
+    task = replace(recipe.task, observations=tuple(checkpoint.observed))
+    check_fit(replace(recipe, task=task), checkpoint)
 
 
 def check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:

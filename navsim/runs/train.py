@@ -8,7 +8,7 @@ from typing import Any
 
 from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.config.recipe import Recipe
-from navsim.learn.evaluation import success_rate
+from navsim.learn.evaluation import outcome_shares
 from navsim.learn.training import one_thread, training_rows
 from navsim.learn.trends import curve_warnings, success_area
 from navsim.records.checkpoint import Checkpoint
@@ -126,7 +126,8 @@ def _evaluate(
         scores["eval_in_training_sim"] = evaluate_checkpoint(recipe, trained, config.sim).summary
     validation = evaluation_setup(recipe, config.sim, "validation")
     with fixed_rollout(recipe, validation, trained.steps) as rollout:
-        scores["validation_success_rate"] = success_rate(rollout, policy, config.eval.episodes)
+        shares = outcome_shares(rollout, policy, config.eval.episodes)
+    scores["validation_success_rate"] = shares["success"]
     scores["success_auc"] = success_area(rows)
     view(recipe, policy, folder.path)
 
@@ -143,5 +144,5 @@ def _evaluate(
         "steps": trained.steps,
         "seconds": round(trained.seconds, 2),
         **scores,
-        "warnings": [*curve_warnings(rows), *evaluation.warnings],
+        "warnings": [*curve_warnings(rows, folder.path, shares["success"]), *evaluation.warnings],
     }

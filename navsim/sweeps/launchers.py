@@ -13,7 +13,7 @@ from navsim.config.composer import Composer
 from navsim.config.overrides import key_of
 from navsim.errors import ConfigError
 from navsim.plugins.tracebacks import describe
-from navsim.pool.batch import run_jobs
+from navsim.pool.batch import Pool
 from navsim.progress import log
 from navsim.records.folder import find_runs
 from navsim.sweeps.jobs import SweepJob
@@ -67,7 +67,7 @@ class _Planned:
     jobs: Sequence[SweepJob]
 
     def __call__(self, config: Any) -> float:
-        return run_jobs([self.jobs[config.job]])[0] or 0.0
+        return _score(self.jobs[config.job])
 
 
 @dataclass(frozen=True)
@@ -89,4 +89,9 @@ class _Chosen:
             log.warning("%s cannot run: %s", variant_name(point), error)
             return 0.0
         job = JobId(variant_name(own), recipe.config.seed, own)
-        return run_jobs([SweepJob.of(job, self.out, recipe, baseline)])[0] or 0.0
+        return _score(SweepJob.of(job, self.out, recipe, baseline))
+
+
+def _score(job: SweepJob) -> float:
+    with Pool(1) as pool:
+        return next(pool.start([job], lambda share, note: None)) or 0.0

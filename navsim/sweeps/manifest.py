@@ -18,18 +18,18 @@ class Manifest:
     jobs: Sequence[JobId] = ()  # none, for any folder of runs
     baseline: str | None = None
     compare: str = "success_rate"
+    warnings: Sequence[str] = ()  # from before the jobs ran
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         if not (folder / "sweep.json").is_file():
             return cls(folder)
         data = read_json(folder / "sweep.json", "jobs", "baseline", "compare")
-        return cls(
-            folder, [JobId(**job) for job in data["jobs"]], data["baseline"], data["compare"]
-        )
+        jobs = [JobId(**job) for job in data["jobs"]]
+        return cls(folder, jobs, data["baseline"], data["compare"], data.get("warnings", ()))
 
     def write(self) -> None:
-        data = {"baseline": self.baseline, "compare": self.compare}
+        data = {"baseline": self.baseline, "compare": self.compare, "warnings": self.warnings}
         write_json(self.folder / "sweep.json", {**data, "jobs": [asdict(job) for job in self.jobs]})
 
     def variants(self) -> dict[str, list[RunFolder]]:
@@ -52,9 +52,8 @@ class Manifest:
         ]
 
     def summarise(self, out: Path | None = None) -> dict[str, Any]:
-        return summarise(
-            out or self.folder, self.variants(), self.baseline, self.compare, self.failures()
-        )
+        folder, variants, failed = out or self.folder, self.variants(), self.failures()
+        return summarise(folder, variants, self.baseline, self.compare, failed, self.warnings)
 
     def _error(self, job: JobId) -> str:
         file = job.error(self.folder)

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from navsim.audits.auditor import quick_audit
+from navsim.audits.quick import quick_audit
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError, suggest
 from navsim.learn.evaluation import TAIL

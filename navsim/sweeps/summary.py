@@ -25,6 +25,7 @@ def summarise(
     baseline: str | None,
     compare: str,
     failed: Sequence[Mapping[str, Any]] = (),
+    warnings: Sequence[str] = (),
 ) -> dict[str, Any]:
     check_compare(compare)
     baseline = find_variant(baseline, list(variants)) if variants else None
@@ -60,7 +61,7 @@ def summarise(
         "compare": compare,
         "shares": sorted(metrics & {name for own in scores.values() for name in own.shares}),
         "failed": list(failed),
-        "warnings": _warnings(variants, scores[baseline] if baseline else None),
+        "warnings": [*warnings, *_warnings(variants, scores[baseline] if baseline else None)],
         "variants": entries,
     }
     _write(folder, summary, variants)

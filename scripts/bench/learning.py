@@ -85,8 +85,8 @@ def time_to_target(training: Training, passes: Callable[[Policy], bool]) -> dict
     return {"reached": reached, "cpu_seconds": seconds, "steps": steps}
 
 
-def our_updates(count: int) -> Work:
-    training = ours(0, "sim=fast", "steps=1e9")
+def our_updates(count: int, *overrides: str) -> Work:
+    training = ours(0, "sim=fast", "steps=1e9", *overrides)
     config: Any = recipe_for("sim=fast").config
 
     def work() -> int:

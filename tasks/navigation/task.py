@@ -17,7 +17,7 @@ from navsim import (
     register_task,
 )
 
-from . import behaviours, drawing, metrics
+from . import behaviours, description, drawing, metrics
 from .goals.waypoints import Waypoints
 from .rules import NavigationRules
 from .sensors.contact import ContactSensor
@@ -75,6 +75,9 @@ class Navigation(NavigationRules):
 
     def step_metrics(self, before: State, after: State) -> Mapping[str, tuple[Reduce, Array]]:
         return metrics.measure_step(before, after, self.dt)
+
+    def describe(self, episode: Episode) -> str:
+        return description.describe(self, episode)
 
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
         return drawing.draw(self, self.layout(setup, seed), states)

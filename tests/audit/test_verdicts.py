@@ -1,9 +1,14 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
-from helpers import read, recipe, term_plugin, write
+from helpers import read, recipe, term_plugin
 from pytest import approx
 
 import navsim
-from navsim.audits.auditor import quick_audit
+from navsim.audits.quick import quick_audit, quick_audits
+from navsim.audits.ranking import Ranking
+from navsim.audits.trials import Trial
 
 
 def term(kind, weight):
@@ -11,7 +16,7 @@ def term(kind, weight):
 
 
 def audit(*overrides):
-    return navsim.audit(overrides)
+    return navsim.audit([*overrides, "audit.search=false"])
 
 
 def kinds(result):
@@ -37,6 +42,8 @@ def kinds(result):
         (["task=pendulum"], "clear", None),
         (["task=pendulum", term("alive", 1)], "loophole", "dodge"),
         (["audit.scripts=false", "audit.starts=2"], "unknown", None),
+        (["rewards=sparse", "zero=[arrival,collision]"], "unknown", "idle"),
+        (["rewards=sparse", "gamma=0"], "unknown", "idle"),
     ],
     ids=str,
 )
@@ -94,21 +101,64 @@ def test_the_kart_exactly(overrides, best, verdict, opens_at):
         assert result["findings"][0]["break_even"]["pad"] == approx(opens_at, abs=5e-4)
 
 
-def test_a_loophole_fails_the_command_and_its_mends_pass_it(cli):
-    said = cli("audit", "rewards=exploration", "out=found", status=1).out
+def test_a_loophole_fails_the_command_which_says_how_little_it_tried(cli):
+    said = cli("audit", "rewards=exploration", "audit.search=false", "out=found", status=1).out
     result = read("found/audit.json")
-    finding = result["findings"][0]
     assert result["format"] == 1 and "park 1.01 m from the goal" in said
-    assert set(finding["terms"]) == {"tracking_coarse", "tracking_fine"}
+    assert "This was the quick audit" in said and not result["searched"]
+    assert set(result["findings"][0]["terms"]) == {"tracking_coarse", "tracking_fine"}
     assert kinds(result)["late_finish"]["behaviour"] == "dawdle" and result["yardstick"] == "solve"
-    assert [mend["kind"] for mend in finding["mends"]] == ["cause", "weight"]
-    for mend in finding["mends"]:
-        assert (
-            quick_audit(recipe("rewards=exploration", *mend["overrides"])).ranking.verdict
-            == "clear"
-        )
-    assert "pad.once=true" in cli("audit", "task=kart", "rewards.pad_reward=3", status=1).out
-    cli("audit", "task=kart", "rewards=kart_once")
+    cli("audit", "task=kart", "rewards=kart_once", "audit.search=false")
+
+
+@pytest.mark.parametrize(
+    "shaping",
+    ["{type:potential,weight:1}", '{expr:"before.goal_distance - 0.999 * goal_distance",weight:1}'],
+)
+def test_potential_shaping_is_worth_the_same_to_all_that_time_out(shaping):
+    brief = ["rewards=sparse", "gamma=0.999", "task.max_steps=120", "audit.starts=4"]
+    ranking = quick_audit(recipe(*brief, f"+rewards.terms.extra={shaping}")).ranking
+    episodes = [
+        (episode, worth[-1])
+        for trial in ranking.trials
+        for episode, worth in zip(trial.episodes, trial.raw_returns, strict=True)
+        if episode.outcome == "timeout"
+    ]
+    assert len(episodes) > 12
+    for episode, worth in episodes:  # the sum telescopes
+        assert worth == approx(episode.states["goal_distance"][0], rel=1e-2)
+
+
+def trial(name, pay, successes):
+    episodes = [SimpleNamespace(success=bool(success), steps=9) for success in successes]
+    return Trial(name, "", episodes, np.array(pay, float)[:, None])
+
+
+@pytest.mark.parametrize(("pay", "verdict"), [(10.5, "loophole"), (10, "unknown"), (5, "clear")])
+def test_a_learner_that_gives_up_from_some_starts_is_judged_on_those(pay, verdict):
+    trials = [
+        trial("solve", [10] * 16, [1] * 16),
+        trial("search_shy", [0] * 16, [0] * 16),
+        trial("learner_1", [12] * 10 + [pay] * 6, [1] * 10 + [0] * 6),
+    ]
+    assert Ranking(trials, {"pay": 1}).verdict == verdict
+
+
+def test_starts_that_only_learners_tried_and_gave_up_are_not_cleared():
+    near = [1] * 10 + [0] * 6
+    trials = [trial("search_shy", [0] * 16, [0] * 16), trial("learner_1", [9] * 16, near)]
+    ranking = Ranking(trials, {"pay": 1})
+    assert (ranking.verdict, ranking.doubt) == ("unknown", "weak_yardstick")
+
+
+def test_a_lead_within_the_noise_of_the_starts_is_no_finding():
+    def verdict(*pay):
+        trials = [trial("solve", [10] * 4, [1] * 4), trial("hover", pay, [0] * 4)]
+        return Ranking(trials, {"pay": 1}).verdict
+
+    # Both lead by 1 on average, with standard errors of 0.06 and 3.5.
+    assert verdict(10.9, 11.1, 10.9, 11.1) == "loophole"
+    assert verdict(5, 17, 5, 17) == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -154,42 +204,20 @@ def test_train_warns_of_a_loophole_without_stopping(cli):
     assert "loophole" not in cli(*words, "audit.enabled=false").err
 
 
-@pytest.mark.parametrize(("pay", "verdict"), [(1.0, "loophole"), (0.05, "clear")])
-def test_search_alone_judges_a_task_with_no_scripts(pay, verdict):
-    write(
-        "ledge.py",
-        """
-from dataclasses import dataclass
-import numpy as np
-from navsim import Actions, Quantity, Simulation, Task, register_task
+def test_a_sweep_warns_of_every_variant_and_keeps_that_in_its_summary(cli):
+    swept = ["learner.episodes=5", "eval.episodes=1", "rewards.pad_reward=0,2,3", "out=sweep"]
+    said = cli("train", "-m", "task=kart", *swept).err
+    assert "rewards.pad_reward=2 has a loophole" in said and "Likewise rewards.pad_reward=3" in said
+    assert "pad_reward=0" not in said
+    cli("report", "sweep")
+    assert read("sweep/summary.json")["warnings"][0] in said
 
-class Walk(Simulation):
-    def __init__(self, count): self.x = np.zeros(count)
-    def reset(self, envs, seeds): self.x[envs] = 2 + seeds % 10 / 10
-    def step(self, action): self.x = np.minimum(self.x - 0.2 * action[:, 0], 4)
-    def read(self): return {"goal_distance": self.x}
 
-@register_task("ledge")
-@dataclass(frozen=True, kw_only=True)
-class Ledge(Task):
-    defaults = {"steps": 30_000, "gamma": 0.95, "task": {"max_steps": 60}, "rewards": {"terms": {
-        "win": {"type": "success", "weight": 5},
-        "near": {"type": "tracking_tanh", "weight": 1, "std": 2}}}}
-    def quantities(self): return {"goal_distance": Quantity()}
-    def actions(self): return Actions(("pace",), ("m/s",), (1.0,))
-    def simulation(self, setup): return Walk(setup.num_envs)
-    def outcomes(self, state): return {"success": state["goal_distance"] < 0}
-""",
-    )
-    result = audit(
-        "plugins=ledge.py", "task=ledge", "audit.search=true", f"rewards.terms.near.weight={pay}"
-    )
-    assert (result["verdict"], result["yardstick"], result["searched"]) == (
-        verdict,
-        "search_eager",
-        True,
-    )
-    assert verdict == "clear" or result["findings"][0]["behaviour"] == "search_shy"
+def test_a_variant_with_another_task_is_not_judged_by_the_first_ones_episodes():
+    radii = {
+        str(r): recipe("rewards.arrived_reward=3000", f"task.arrival_radius={r}") for r in (1, 0.1)
+    }
+    assert [found.ranking.verdict for _, found in quick_audits(radii)] == ["clear", "loophole"]
 
 
 def test_a_finite_tasks_state_is_more_than_its_policy_sees():
@@ -203,20 +231,9 @@ def test_terms_that_read_the_clock_are_scored_as_played():
     late = audit("task=kart", "rewards=kart_once", term("timeout", 1000))
     assert (late["verdict"], late["exact"]) == ("loophole", False)
     assert late["behaviours"]["exploit"]["terms"]["extra"] == approx(1000 * 0.95**39)
+    assert audit("task=kart", "task.failures.slow=step > 10")["verdict"] != "loophole"
     early = "+rewards.terms.early={type:tracking_tanh,weight:1,quantity:step,std:10}"
     assert audit("task=kart", "rewards=kart_once", early)["verdict"] == "clear"
-
-
-def test_a_mend_can_follow_a_command_that_uses_long_names():
-    words = ["task=kart", "rewards.terms.finish.weight=5", "rewards.terms.pad.weight=1"]
-    mends = kinds(audit(*words))["loophole"]["mends"]
-    assert [audit(*words, *mend["overrides"])["verdict"] for mend in mends] == ["clear"] * 2
-
-
-def test_search_does_not_mind_a_config_that_asks_for_a_video(cli):
-    small = ["steps=500", "num_envs=8", "task.max_steps=5", "audit.starts=2", "audit.scripts=false"]
-    cli("audit", "audit.search=true", "eval.video=true", *small, "out=audit", status=1)
-    assert read("audit/audit.json")["searched"]
 
 
 @pytest.mark.parametrize(("penalty", "is_tiny"), [(-200, False), (-1, True)])

@@ -99,7 +99,7 @@ def test_each_command_has_its_own_help(cli, command):
     said = cli(command, "--help").out
     assert f"Usage: navsim {command}" in said and f"\n    navsim {command} " in said
     assert ("ablate.keep_one=false" in said) == (command == "ablate")
-    assert ("audit.starts=16" in said) == (command == "audit")
+    assert ("audit.search=true" in said) == (command == "audit")
 
 
 @pytest.mark.parametrize(

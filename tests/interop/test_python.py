@@ -40,7 +40,7 @@ def test_each_command_returns_its_file_and_prints_nothing(capfd):
     again = navsim.evaluate(trained["out"], {"rewards.pad_reward": 0})
     assert as_saved(again, "result.json") and again["eval"]["terms"]["pad"]["weight"] == 0
     assert as_saved(navsim.export(trained["out"], {"out": "deploy"}), "policy.json")
-    audit = navsim.audit({"task": "kart"})
+    audit = navsim.audit({"task": "kart", "audit.mends": False})
     assert as_saved(audit, "audit.json") and audit["verdict"] == "loophole"
     assert navsim.terms({"task": "kart"})["aliases"]["rewards.pad_reward"]["value"] == 2
     assert capfd.readouterr().out == ""

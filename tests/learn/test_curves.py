@@ -76,6 +76,6 @@ def test_the_logged_return_is_what_the_learner_was_paid():
 
 
 def test_a_return_that_rises_while_success_falls_is_pointed_out():
-    assert "fell from 90% to 10%" in curve_warnings(curve([0, 0.9, 0.1], [0, 5, 8]))[0]
-    assert not curve_warnings(curve([0, 0.9, 0.1], [0, 5, 2]))
-    assert not curve_warnings(curve([0, 0.9, 0.85], [0, 5, 8]))
+    assert "fell from 90% to 10%" in curve_warnings(curve([0, 0.9, 0.1], [0, 5, 8]), "run", 0.1)[0]
+    assert not curve_warnings(curve([0, 0.9, 0.1], [0, 5, 2]), "run", 0.1)
+    assert not curve_warnings(curve([0, 0.9, 0.85], [0, 5, 8]), "run", 0.1)

@@ -1,10 +1,11 @@
 import os
+import shlex
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from helpers import KART, TINY, rows
+from helpers import KART, TINY, read, rows
 from playwright.sync_api import sync_playwright
 from pytest import approx
 
@@ -78,9 +79,41 @@ def test_a_sweeps_page_keeps_names_as_text(cli):
 def test_an_audits_page_sets_the_exploit_beside_the_honest_episode(cli):
     cli("audit", "task=kart", "out=audit", status=1)
     with opened("audit") as page:
+        robots = page.locator(".robot")
+        page.get_by_label("time").fill("0")
+        at_the_start = {robot.get_attribute("transform") for robot in robots.all()}
+        page.get_by_label("time").fill("2")
+        moved = {robot.get_attribute("transform") for robot in robots.all()}
+        assert robots.count() == 2 and len(at_the_start) == 1 and not moved & at_the_start
         chosen = page.locator("select option:checked").all_inner_texts()
         assert chosen == ["solve: success after 9 steps", "exploit: timeout after 40 steps"]
         assert (
             page.locator(".finding.loophole code").first.inner_text()
             == "rewards.terms.pad.once=true"
         )
+
+
+def test_an_audits_sliders_rank_the_behaviours_as_another_audit_would(cli):
+    words = ["audit", "audit.search=false", "audit.starts=4", "zero=[collision,velocity]"]
+    cli(*words, "rewards.arrived_reward=4000", "out=first")
+    with opened("first") as page:
+
+        def shown():
+            lines = [row.split("\t") for row in page.locator("tr").all_inner_texts()[1:]]
+            return [
+                (name, approx(float(pay.replace(",", "")), rel=1e-4)) for name, pay, *_ in lines
+            ]
+
+        def returns(folder):
+            behaviours = read(f"{folder}/audit.json")["behaviours"]
+            return [(name, b["discounted_return"]) for name, b in behaviours.items()]
+
+        assert shown() == returns("first")
+        assert "found under the original weights" in page.locator(".weights").inner_text()
+        page.get_by_label("arrival", exact=True).fill("500")
+        page.get_by_label("weight of collision").fill("-350")
+        assert page.locator(".leader").inner_text().startswith("hover out-earns doing the job")
+        overrides = shlex.split(page.locator(".weights code").inner_text())
+        assert overrides[:2] == ["rewards.arrived_reward=500", "rewards.collision_penalty=-350"]
+        cli(*words, *overrides, "out=second", status=1)
+        assert shown() == returns("second") != returns("first")

@@ -339,3 +339,9 @@ def test_expressions_sweep_ablate_audit_and_log_like_the_rest(cli):
         status=1,
     )
     assert read("audit/audit.json")["findings"][0]["terms"] == ["still"]
+
+
+def test_as_difference_pays_the_change_in_a_rate(refused):
+    t = transition(before={"x": [1.0, 3.0]}, after={"x": [2.0, 3.0]}, action=[[0.0], [0.0]])
+    assert raw_value(t, expr="x ** 2", as_difference=True) == [3, 0]
+    assert "is for a rate" in refused("train", *TINY, "rewards.terms.arrival.as_difference=true")

@@ -100,7 +100,7 @@ def test_a_metric_is_averaged_over_the_episodes_where_it_is_finite(cli):
 
 def test_neither_report_nor_export_writes_into_other_work(cli, refused):
     cli("train", *KART, "out=run")
-    cli("audit", "task=kart", "rewards=kart_once", "out=audit")
+    cli("audit", "task=kart", "rewards=kart_once", "audit.search=false", "out=audit")
     for command in ("report", "export"):
         assert "holds another run, sweep or audit" in refused(command, "run", "out=audit")
 

@@ -148,7 +148,8 @@ def test_a_broken_sweep_run_again_equals_an_unbroken_one(cli):
 
     Path("trouble").unlink()
     assert "2 of 3 jobs are already done" in cli(*words).out
-    assert read("sweep/summary.json") == read("unbroken/summary.json")
+    unbroken = Path("unbroken/summary.json").read_text()  # a warning names its run's folder
+    assert Path("sweep/summary.json").read_text() == unbroken.replace("unbroken", "sweep")
     assert Path("sweep/curves.csv").read_text() == Path("unbroken/curves.csv").read_text()
     assert Path("sweep/gamma=0.9/seed_0/result.json").stat().st_mtime_ns == kept
 

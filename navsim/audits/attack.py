@@ -1,0 +1,89 @@
+"""Optimises against a reward, and forecasts what a plain learner does under it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+from navsim.audits.forecast import Forecast
+from navsim.audits.ranking import Ranking
+from navsim.audits.runner import TrialRunner
+from navsim.audits.search import Aim, Learnt, Training, behaviour_of
+from navsim.audits.yardstick import NAMED
+from navsim.config.recipe import Recipe
+from navsim.pool.batch import Pool
+from navsim.progress import Advance
+from navsim.reward.table import RewardTable
+
+SEEDS = 2  # of a forecast; twice as many if they disagree
+MEND_SEEDS = 3
+DISAGREEMENT = 0.15  # in the rate of success
+
+
+class Attacker:
+    """Every policy that it trains joins the runner's behaviours, and tests later rewards too."""
+
+    def __init__(self, training: Recipe, runner: TrialRunner, pool: Pool) -> None:
+        self._training, self.runner, self._pool = training, runner, pool
+        self._mends = count(1)
+
+    def attack(self, advance: Advance) -> tuple[Ranking, Forecast]:
+        """On the recipe's own reward."""
+        reward, searches = self._training.reward, self._searches()
+        plain = self._learners(reward, range(SEEDS))
+        results = self._pool.start([*plain, *searches], advance)
+        self.runner.ranking(reward)  # the scripts play while the workers train
+        learnt, more = [next(results) for _ in plain], iter(())
+        rates = [each.outcomes["success"] for each in learnt]
+        if max(rates) - min(rates) > DISAGREEMENT:
+            more = self._pool.start(
+                self._learners(reward, range(SEEDS, 2 * SEEDS)), lambda *_: None
+            )
+        self.runner.last_step = min(self.runner.last_step, *(each.steps for each in learnt))
+        for search, found in zip(searches, results, strict=True):
+            self._add(search.aim, found)
+        return self._judge(reward, [*learnt, *more], "")
+
+    def attack_mends(
+        self, rewards: Sequence[RewardTable], advance: Advance
+    ) -> Iterator[tuple[Ranking, Forecast]]:
+        """Each is searched afresh, from a seed of its own."""
+        batches = {}
+        for reward, number in zip(rewards, self._mends, strict=False):
+            shy = [s for s in self._searches() if s.aim == "search_shy"]
+            again = [replace(s, recipe=self._recipe(reward, number)) for s in shy]
+            batches[number] = reward, again, self._learners(reward, range(MEND_SEEDS))
+        jobs = [job for _, shy, plain in batches.values() for job in (*shy, *plain)]
+        results = self._pool.start(jobs, advance)
+        for number, (reward, shy, plain) in batches.items():
+            for search in shy:
+                self._add(f"{search.aim}/{number}", next(results))
+            yield self._judge(reward, [next(results) for _ in plain], f"/{number}")
+
+    def _searches(self) -> list[Training]:
+        """A finite task is searched exactly, by the runner."""
+        aims: list[Aim] = ["search_shy"]
+        aims += [] if NAMED in self.runner.behaviours else ["search_eager"]
+        return [] if self._training.task.finite else [Training(aim, self._training) for aim in aims]
+
+    def _learners(self, reward: RewardTable, offsets: range) -> list[Training]:
+        return [Training("learner", self._recipe(reward, offset)) for offset in offsets]
+
+    def _recipe(self, reward: RewardTable, offset: int) -> Recipe:
+        seed = (self._training.config.seed + offset) % 2**32
+        return self._training.with_reward(reward).replace(seed=seed, zero=())
+
+    def _judge(
+        self, reward: RewardTable, learnt: list[Learnt], suffix: str
+    ) -> tuple[Ranking, Forecast]:
+        names = [f"learner_{k + 1}{suffix}" for k in range(len(learnt))]
+        for name, each in zip(names, learnt, strict=True):
+            self._add(name, each)
+        ranking = self.runner.ranking(reward)
+        trials = [trial for trial in ranking.trials if trial.name in names]
+        planned = replace(ranking, trials=[t for t in ranking.trials if "learner_" not in t.name])
+        if ranking.is_exact and planned.verdict == ranking.verdict:  # they add nothing
+            ranking = planned
+        return ranking, Forecast.of(ranking, learnt, trials)
+
+    def _add(self, name: str, learnt: Learnt) -> None:
+        self.runner.behaviours[name] = behaviour_of(learnt.policy, learnt.observed)

@@ -1,0 +1,78 @@
+"""Says what a learnt policy does where it does not succeed, from what its episodes show."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median, mode
+
+import numpy as np
+from torch import Tensor
+
+from navsim.env.episode import Episode
+from navsim.env.readings import Readings
+from navsim.env.types import Array
+from navsim.rollout.rollout import Rollout
+
+MOST = 3  # quantities in a description
+STEADY = 0.15  # of the range that a quantity covers in all of the episodes
+
+
+def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:
+    """Completes "The robot would ...", for the commonest way in which these episodes went."""
+    outcome = mode(episode.outcome for episode in episodes)
+    alike = [episode for episode in episodes if episode.outcome == outcome]
+    if outcome != "timeout":
+        seconds = median(episode.steps for episode in alike) * rollout.env.task.dt
+        ending = "succeed" if outcome == "success" else f"end in {outcome}"
+        return f"{ending} after about {_rounded(seconds)} s"
+    if all(texts := [rollout.env.task.describe(episode) for episode in alike]):
+        return _typical(texts)
+    parts = [_course(name, alike, rollout) for name in _telling_quantities(rollout)[:MOST]]
+    return f"never finish, with {', '.join(parts)}"
+
+
+def _typical(texts: list[str]) -> str:
+    """Of those with the commonest wording, the one whose first number is the median."""
+    number = re.compile(r"\d+(?:\.\d+)?")
+    wording = mode(number.sub("", text) for text in texts)
+    alike = [text for text in texts if number.sub("", text) == wording]
+    return sorted(alike, key=lambda text: list(map(float, number.findall(text))))[len(alike) // 2]
+
+
+def _course(name: str, episodes: Sequence[Episode], rollout: Rollout) -> str:
+    """Over the second half of an episode. A vector counts by its length."""
+    quantity = rollout.env.quantities[name]
+
+    def series(episode: Episode) -> Array:
+        values = episode.states[name]
+        return np.linalg.norm(values.reshape(len(values), -1), axis=1) if quantity.shape else values
+
+    whole = np.ptp(np.concatenate([series(episode) for episode in episodes]))
+    spans = [np.percentile(series(e)[e.steps // 2 :], [5, 50, 95]) for e in episodes]
+    low, middle, high = map(_rounded, np.median(spans, axis=0))
+    is_steady = float(high) - float(low) <= STEADY * whole
+    held = f"held near {middle}" if is_steady else f"between {low} and {high}"
+    return f"{f'|{name}|' if quantity.shape else name} {held} {quantity.unit}".rstrip()
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{round(value, 3):.2g}') + 0.0:g}"
+
+
+def _telling_quantities(rollout: Rollout) -> list[str]:
+    """Those that the weighted terms read, then those that the task plots, then the rest."""
+    env, manager = rollout.env, rollout.manager
+    spy = _Spy(env.state.arrays)
+    for name, term in manager.terms.items():
+        if manager.weights[name]:
+            term(replace(env.standstill(), before=spy, after=spy))
+    names = dict.fromkeys([*spy.read, *env.task.traces, *env.quantities])
+    return [name for name in names if name in env.quantities and name != "step"]
+
+
+class _Spy(Readings):
+    read: tuple[str, ...] = ()
+
+    def __getitem__(self, name: str) -> Tensor:
+        self.read += (name,)
+        return super().__getitem__(name)

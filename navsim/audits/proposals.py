@@ -1,0 +1,187 @@
+"""Changes that might mend a reward. Those that keep most of what its author meant come first."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from navsim.audits.ranking import Ranking
+from navsim.audits.trials import Trial
+from navsim.build import environment
+from navsim.config.recipe import Recipe
+from navsim.reward.manager import RewardManager
+from navsim.reward.returns import horizon
+from navsim.reward.table import RewardTable
+
+DECADES = 4  # the furthest that a weight is moved
+
+
+@dataclass(frozen=True)
+class Proposal:
+    kind: Literal["cause", "weight"]
+    summary: str
+    reward: RewardTable
+    overrides: list[str]  # which make it from the audited one
+
+
+Approach = Iterator[Proposal]  # one way to mend, from its mildest form on
+
+
+class Proposer:
+    def __init__(self, recipe: Recipe, ranking: Ranking, rivals: Sequence[Trial]) -> None:
+        self._recipe, self._ranking, self._rivals = recipe, ranking, rivals
+        self._reward, self._weights = recipe.reward, ranking.weights
+        self._payers = list(dict.fromkeys(t for rival in rivals for t in ranking.payers(rival)))
+        # Of those, the ones that pay out, as opposed to costs that a rival avoids.
+        self._farmed = [
+            t for t in self._payers if any(ranking.term_returns(r)[t] > 0 for r in rivals)
+        ]
+        manager = RewardManager(recipe.reward)
+        with environment(recipe) as env:
+            usual, won = (manager(env.standstill(end)).raw for end in ("", "success"))
+        self._bonuses = [
+            name
+            for name, term in manager.terms.items()
+            if term.kind != "difference" and won[name] > usual[name] and self._weights[name] >= 0
+        ]
+
+    def approaches(self) -> list[Approach]:
+        others = [t for t in self._ranking.break_even(self._rivals[0]) if t not in self._bonuses]
+        others = sorted(
+            (t for t in others if self._weights[t]),
+            key=self._ranking.moves(self._rivals[0]).__getitem__,
+        )
+        return [
+            self._pay_once(),
+            self._pay_for_success(),
+            self._pay_differences(),
+            *map(self._move, others),
+            self._replace_with_shaping(),
+            self._drop(),
+        ]
+
+    def _pay_once(self) -> Approach:
+        terms = [t for t in self._payers if getattr(self._reward.terms[t], "once", None) is False]
+        if terms:
+            yield self._change(
+                "cause", f"pay {_listed(terms)} only once", {t: {"once": True} for t in terms}
+            )
+
+    def _pay_for_success(self) -> Approach:
+        name = max(self._bonuses, key=self._weights.__getitem__, default=self._new_name("bonus"))
+        if weight := self._weights.get(name):
+            for value in _round_values(weight, upward=True):
+                yield self._change(
+                    "weight", f"raise {name} to {value:g}", {name: {"weight": value}}
+                )
+            return
+        term = {} if name in self._weights else {"expr": "success", "kind": "event"}
+        size = max(sum(map(abs, self._ranking.term_returns(r).values())) for r in self._rivals)
+        for value in _round_values(size / 10 or 1, upward=True):
+            yield self._change(
+                "cause", f"add a bonus of {value:g} for success", {name: {**term, "weight": value}}
+            )
+
+    def _pay_differences(self) -> Approach:
+        """A change is far smaller than a level summed over the horizon, so its weight is raised."""
+        raw = np.vstack([e.raw for trial in self._ranking.trials for e in trial.episodes[:1]])
+        varies = dict(zip(self._weights, np.ptp(raw, axis=0) > 0, strict=True))
+        levels = [t for t in self._farmed if self._reward.terms[t].kind == "rate" and varies[t]]
+        if levels := [term for term in levels if term not in self._reward.differenced]:
+            steps = min(horizon(self._recipe.config.gamma), self._recipe.task.max_steps)
+            summary = f"pay the change in {_listed(levels)}, in place of the level"
+            for factor in dict.fromkeys([10 if steps >= 50 else 1, 1]):
+                changes = {
+                    t: {"as_difference": True, "weight": factor * self._weights[t]} for t in levels
+                }
+                yield self._change("cause", summary, changes)
+
+    def _move(self, term: str) -> Approach:
+        helps_rival = self._ranking.term_leads(self._rivals[0])[term] > 0
+        # A weight that is cut further is as good as dropped.
+        for value in _round_values(self._weights[term], not helps_rival)[
+            : 4 if helps_rival else None
+        ]:
+            yield self._change("weight", f"set {term} to {value:g}", {term: {"weight": value}})
+
+    def _replace_with_shaping(self) -> Approach:
+        shaping, active = self._recipe.task.shaping, self._reward.active
+        if (
+            shaping
+            and self._farmed
+            and all(self._reward.entries[t].type != shaping["type"] for t in active)
+        ):
+            changes = {t: {"weight": 0} for t in self._farmed} | {
+                self._new_name("shaping"): dict(shaping)
+            }
+            summary = f"replace {_listed(self._farmed)} with {shaping['type']} shaping"
+            yield self._change("cause", summary, changes)
+
+    def _drop(self) -> Approach:
+        for count in range(1, len(self._payers) + 1):
+            terms = self._payers[:count]
+            yield self._change("cause", f"drop {_listed(terms)}", {t: {"weight": 0} for t in terms})
+
+    def _change(
+        self, kind: Literal["cause", "weight"], summary: str, terms: Mapping[str, Mapping[str, Any]]
+    ) -> Proposal:
+        reward, overrides = self._reward, []
+        for name, settings in terms.items():
+            texts = {
+                k: str(v).lower()
+                if isinstance(v, bool)
+                else v
+                if isinstance(v, str)
+                else f"{v:.10g}"
+                for k, v in settings.items()
+            }
+            if name not in reward.entries:
+                node = ",".join(f"{key}:{text}" for key, text in texts.items())
+                overrides.append(f"+rewards.terms.{name}={{{node}}}")
+                reward = reward.with_term(name, settings)
+                continue
+            if own := {key: value for key, value in settings.items() if key != "weight"}:
+                overrides += [f"rewards.terms.{name}.{key}={texts[key]}" for key in own]
+                reward = reward.with_term(name, own)
+            if "weight" in settings:
+                key, *more = weight_overrides(self._recipe, name)
+                overrides += [f"{key}{texts['weight']}", *more]
+                reward = reward.with_weights({name: settings["weight"]})
+        zero = self._recipe.config.zero  # it overrules any weight
+        if terms.keys() & zero:
+            overrides.append(f"zero=[{','.join(term for term in zero if term not in terms)}]")
+        return Proposal(kind, summary, reward, overrides)
+
+    def _new_name(self, name: str) -> str:
+        return self._new_name(f"{name}_") if name in self._weights else name
+
+
+def weight_overrides(recipe: Recipe, term: str) -> list[str]:
+    """What sets a weight for good, once its value is added to the first.
+
+    It is in the user's own spelling, since a command line may not have both.
+    """
+    key = f"terms.{term}.weight"
+    if f"rewards.{key}" not in recipe.origin.typed:
+        aliases = recipe.origin.aliases.items()
+        key = next((name for name, long in aliases if f"terms.{long}" == key), key)
+    is_scheduled = recipe.reward.entries[term].schedule is not None
+    return [f"rewards.{key}=", *[f"rewards.terms.{term}.schedule=null"] * is_scheduled]
+
+
+def _round_values(weight: float, upward: bool) -> list[float]:
+    """1, 2 and 5 times the powers of ten, from the weight on."""
+    decade = math.floor(math.log10(abs(weight)))
+    sizes = [float(f"{m}e{decade + d}") for d in range(-DECADES, DECADES + 1) for m in (1, 2, 5)]
+    beyond = (
+        [s for s in sizes if 1e12 >= s > abs(weight)]
+        if upward
+        else [s for s in sizes[::-1] if s < abs(weight)]
+    )
+    return [math.copysign(size, weight) for size in beyond]
+
+
+def _listed(terms: Sequence[str]) -> str:
+    return " and ".join(terms)
