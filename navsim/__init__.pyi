@@ -23,12 +23,15 @@ from .env.types import Quantity as Quantity
 from .env.types import Reduce as Reduce
 from .env.types import Setup as Setup
 from .env.types import State as State
+from .env.types import SuccessMode as SuccessMode
 from .errors import ConfigError as ConfigError
 from .errors import RewardError as RewardError
 from .errors import SweepError as SweepError
+from .errors import suggest as suggest
 from .interop.make import make_env as make_env
 from .interop.make import make_vec_env as make_vec_env
 from .interop.wrapper import RewardWrapper as RewardWrapper
+from .registry import Registry as Registry
 from .reward.manager import Reward as Reward
 from .reward.manager import RewardManager as RewardManager
 from .reward.returns import discounted_return as discounted_return
@@ -43,5 +46,7 @@ from .settings import Positive as Positive
 from .settings import Settings as Settings
 from .settings import Share as Share
 from .settings import ends_of as ends_of
+from .settings import parse as parse
 from .settings import per_episode as per_episode
 from .settings import read_settings as read_settings
+from .text import read_text as read_text

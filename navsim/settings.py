@@ -145,6 +145,8 @@ def _explain(
             return f"Unknown key '{key}'. {suggest(path[-1], known)}"
         case "missing":
             return f"{key} is missing. Give it a value."
+        case "value_error" if isinstance(error["ctx"]["error"], ConfigError):
+            return str(error["ctx"]["error"])  # from a part that parsed itself, and named the key
         case "value_error":
             return f"{key}: {error['ctx']['error']}".removeprefix(": ")
         case "dataclass_type":

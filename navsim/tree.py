@@ -39,3 +39,10 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tup
     """The keys whose values differ, with both values. An absent key counts as null."""
     a, b = flatten(old), flatten(new)
     return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
+
+
+def without(tree: Tree, key: str) -> Tree:
+    """A copy that lacks a dotted key, and any table that this leaves empty."""
+    name, _, rest = key.partition(".")
+    inner = without(tree[name], rest) if rest and isinstance(tree.get(name), dict) else None
+    return tree | {name: inner} if inner else {k: v for k, v in tree.items() if k != name}

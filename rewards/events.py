@@ -25,7 +25,7 @@ class Success(RewardTerm):
     kind = "event"
 
     def __call__(self, t: Transition) -> Tensor:
-        return t.success
+        return t.happened("success")
 
 
 @register_term("failure")
@@ -47,4 +47,4 @@ class Timeout(RewardTerm):
     kind = "event"
 
     def __call__(self, t: Transition) -> Tensor:
-        return t.truncated
+        return t.truncated & ~t.success

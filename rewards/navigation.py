@@ -17,20 +17,22 @@ class Arrival(RewardTerm):
     kind = "event"
 
     def __call__(self, t: Transition) -> Tensor:
-        return t.success
+        return t.happened("success")
 
 
 @register_term("collision")
 @dataclass(frozen=True)
 class Collision(RewardTerm):
-    """1 on a collision, or only on one with an obstacle, a wall or a pedestrian."""
+    """1 on each new contact, or only on one with an obstacle, a wall or a pedestrian."""
 
     kind = "event"
     only: Literal["obstacle", "wall", "pedestrian"] | None = None
 
     def __call__(self, t: Transition) -> Tensor:
-        crashed = t.outcome["collision"]
-        return crashed * t.after[f"hit_{self.only}"] if self.only else crashed
+        crashed, hit = t.happened("collision"), f"hit_{self.only}"
+        if not self.only:
+            return crashed
+        return crashed * (t.after[hit] > t.before[hit] if "collision" in t.events else t.after[hit])
 
 
 @register_term("velocity_alignment")

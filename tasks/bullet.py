@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,12 +16,12 @@ from navsim import Array, ConfigError, Setup
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
+def _silenced(into: Path = Path(os.devnull)) -> Iterator[None]:
     """PyBullet prints from C++, past sys.stdout and sys.stderr."""
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with Path(os.devnull).open("w") as null:
+    with into.open("w") as sink:
         for descriptor in saved:
-            os.dup2(null.fileno(), descriptor)
+            os.dup2(sink.fileno(), descriptor)
     try:
         yield
     finally:
@@ -57,13 +58,19 @@ def disconnect(client: int) -> None:
         pb.disconnect(client)
 
 
-def load_urdf(text: str, client: int, **options: Any) -> int:
+def load_urdf(text: str, client: int, source: str = "The URDF", **options: Any) -> int:
     flags = pb.URDF_USE_INERTIA_FROM_FILE | pb.URDF_USE_IMPLICIT_CYLINDER
     with tempfile.TemporaryDirectory() as folder:
         # PyBullet remembers files by name, even across clients.
         path = Path(folder, f"{hashlib.sha256(text.encode()).hexdigest()}.urdf")
         path.write_text(text, encoding="utf-8")
-        return int(pb.loadURDF(str(path), flags=flags, physicsClientId=client, **options))
+        try:
+            with _silenced(into=Path(folder, "log")):
+                return int(pb.loadURDF(str(path), flags=flags, physicsClientId=client, **options))
+        except pb.error:
+            log = Path(folder, "log").read_text(errors="replace")
+    said = " ".join(re.sub(r"b3\w+\[.*?\]:", " ", log).split())[-300:]
+    raise ConfigError(f"{source} cannot be loaded. Mend what PyBullet says of it: {said}")
 
 
 def photograph(client: int, target: list[float], distance: float, pitch: float) -> Array:

@@ -5,6 +5,7 @@ scene:
   goal_distance: [5.0, 15.0] # m, shrunk to fit a small map
   start: null # [x, y] or [x, y, yaw] in the map's frame; null draws one for each episode
   goal: null # [x, y]
+  region: null # [x, y] in the free space to draw them from; null is the largest
 
 ppo_tuning:
   fast:

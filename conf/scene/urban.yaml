@@ -7,6 +7,7 @@ scene:
   furniture: 16 # posts, bins and benches
   pedestrians: 9
   pedestrian_speed: [0.6, 1.4] # m/s
+  pedestrian_radius: 0.25 # m
   pedestrians_yield: false # whether they steer round the robot too
   goal_distance: [5.0, 15.0] # m, in a straight line
 

@@ -11,6 +11,11 @@ task:
   dt: 0.1 # seconds a control step
   max_steps: 300
   arrival_radius: 1.0 # m
+  arrival_speed: null # m/s; with one, the robot must also have all but stopped
+  goal_heading: false # whether goals have a heading. The policy then sees it too
+  heading_tolerance: 0.3 # rad within which it must be met; null leaves it to the reward
+  on_success: end # or continue (it counts if it holds at the end), or next_goal
+  on_collision: end # or continue: the robot is stopped, and may back away
   target_speed: 1.0 # m/s, the length of target_velocity
   personal_space: 0.5 # m from the robot's outline to a person's, for the metric
   # The waypoint is the goal itself in a scene without routes.

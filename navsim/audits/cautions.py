@@ -67,7 +67,7 @@ def _about_terms(ranking: Ranking) -> Iterator[Finding]:
 
 
 def _about_horizon(yardstick: Trial, gamma: float) -> Iterator[Finding]:
-    quickest = min(episode.steps for episode in yardstick.episodes if episode.success)
+    quickest = round(min(e.steps_to_success for e in yardstick.episodes if e.success))
     if quickest > horizon(gamma):
         message = (
             f"Success is at least {quickest} steps off, beyond the {horizon(gamma):.0f}-step "

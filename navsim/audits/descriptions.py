@@ -22,7 +22,7 @@ def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:
     outcome = mode(episode.outcome for episode in episodes)
     alike = [episode for episode in episodes if episode.outcome == outcome]
     if outcome != "timeout":
-        seconds = median(episode.steps for episode in alike) * rollout.env.task.dt
+        seconds = median(episode.steps_to_success for episode in alike) * rollout.env.task.dt
         ending = "succeed" if outcome == "success" else f"end in {outcome}"
         return f"{ending} after about {_rounded(seconds)} s"
     if all(texts := [rollout.env.task.describe(episode) for episode in alike]):

@@ -98,7 +98,7 @@ def _farms_first(ranking: Ranking, trial: Trial) -> bool:
     if ranking.success_rate(trial) < 0.5 or trial in ranking.solvers:
         return False
     own, prompt = (
-        np.sum([episode.steps for episode in t.episodes], where=ranking.starts & trial.successes)
+        np.sum([e.steps_to_success for e in t.episodes], where=ranking.starts & trial.successes)
         for t in (trial, ranking.yardstick)
     )
     return bool(own > PROMPT * prompt) and ranking.out_earns(trial)

@@ -20,8 +20,8 @@ def raw_returns(episodes: Sequence[Episode], rollout: Rollout) -> Array:
     """Each term's discounted raw value, with a row for each episode."""
     gamma = rollout.env.gamma
     totals = np.array([gamma ** np.arange(episode.steps) @ episode.raw for episode in episodes])
-    for steps in {e.steps for e in episodes if e.outcome == "timeout" and gamma < 1}:
-        rows = [k for k, e in enumerate(episodes) if (e.outcome, e.steps) == ("timeout", steps)]
+    for steps in {e.steps for e in episodes if e.truncated and gamma < 1}:
+        rows = [k for k, e in enumerate(episodes) if e.truncated and e.steps == steps]
         totals[rows] += gamma**steps * _for_ever([episodes[k] for k in rows], rollout)
     return totals
 

@@ -10,6 +10,7 @@ from torch import nn
 
 from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.config.recipe import Recipe
+from navsim.env.episode import STREAK
 from navsim.env.readings import side_by_side
 from navsim.env.types import Array, Behaviour, State
 from navsim.learn.evaluation import outcome_shares
@@ -87,11 +88,14 @@ class _SearchReward(RewardManager):
         self._final_step, self._progress = recipe.last_step, 0.0
         super().__init__(recipe.reward)
         self._horizon = min(horizon(recipe.config.gamma), recipe.task.max_steps)
-        self._largest = 0.0
+        self._largest, self._mode = 0.0, recipe.task.success_mode()
 
     def set_step(self, env_steps: float) -> None:
         self._progress = env_steps / self._final_step
         super().set_step(self._final_step)
+
+    def is_at_goal(self, t: Transition) -> torch.Tensor:
+        return t.after[STREAK] > 0 if self._mode == "continue" else t.happened("success")
 
     def stake(self, income: torch.Tensor) -> float:
         self._largest = max(self._largest, income.abs().max().item())
@@ -101,11 +105,12 @@ class _SearchReward(RewardManager):
 class ShyReward(_SearchReward):
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)
-        income = reward.total * ~t.terminated
+        income = reward.total * ~(t.terminated | t.happened("success"))
         # Losing the income is punishment enough. A large fine would keep the policy from the
-        # very edge of success, where loopholes usually lie.
-        fine = min(income.mean().item(), 0) * self._horizon - 0.05 * self.stake(income)
-        return replace(reward, total=torch.where(t.success, fine, reward.total))
+        # very edge of success, where loopholes usually lie. But a next goal brings more income.
+        share = 1 if self._mode == "next_goal" else 0.05
+        fine = min(income.mean().item(), 0) * self._horizon - share * self.stake(income)
+        return replace(reward, total=torch.where(self.is_at_goal(t), fine, reward.total))
 
 
 class EagerReward(_SearchReward):
@@ -122,9 +127,12 @@ class EagerReward(_SearchReward):
 
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)
-        stake = self.stake(torch.where(t.failure, 1 / self._horizon, ~t.terminated) * reward.total)
+        counted = torch.where(t.failure, 1 / self._horizon, ~t.happened("success"))
+        stake = self.stake(counted * reward.total)
         self._adapt(int(t.success.sum()), int((t.terminated | t.truncated).sum()))
-        pay = BONUS * t.success * (stake + (-reward.total).relu()) - FINE * stake * t.failure
+        prize = stake / self._horizon if self._mode == "continue" else stake  # on every step there
+        pay = BONUS * self.is_at_goal(t) * (prize + (-reward.total).relu())
+        pay -= FINE * stake * t.failure
         if self._shaping:
             shaping = self._shaping(t).total
             self._steepest = max(self._steepest, (shaping * ~t.terminated).abs().max().item())

@@ -20,7 +20,7 @@ def solvers(trials: Sequence[Trial], weights: Array) -> list[Trial]:
     if not able:
         return []
     # By start, since each solves its own set of them, and some lie further from success.
-    steps = [np.where(t.successes, [e.steps for e in t.episodes], np.inf) for t in able]
+    steps = [np.where(t.successes, [e.steps_to_success for e in t.episodes], np.inf) for t in able]
     quickest = np.min(steps, axis=0)
     prompt = [
         trial

@@ -10,10 +10,11 @@ from navsim.config.recipe import PARTS, Origin, Recipe, read_config
 from navsim.config.schema import Config
 from navsim.config.selection import Selection, as_list
 from navsim.config.sources import Edit
+from navsim.env.task import TASKS
 from navsim.errors import ConfigError
 from navsim.plugins.loading import Plugin, load_plugins
 from navsim.text import user_path
-from navsim.tree import Tree, flatten, merge, nest
+from navsim.tree import Tree, flatten, merge, nest, without
 
 LISTS = ("plugins", "zero", "ablate.terms")  # where one value stands for a list of one
 
@@ -64,7 +65,7 @@ class Draft:
                 f"The short name rewards.{name} is not known on hydra.searchpath. "
                 f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
             )
-        tree = with_later_parameters(tree, self.layers)
+        tree = _without_superseded(with_later_parameters(tree, self.layers), self.layers)
         origin = Origin(aliases, choices, self.typed)
         return Recipe.read(tree | {"plugins": list(plugins)}, list(plugins.values()), origin)
 
@@ -86,6 +87,20 @@ class Draft:
 
 
 def _is_input_file(key: str, value: object) -> bool:
-    if not isinstance(value, str) or key.startswith("rewards."):
+    if not isinstance(value, str) or key.startswith("rewards.") or "://" in value:
         return False
-    return key in ("scene.path", *RUNS) or (key.endswith(".path") and user_path(value).exists())
+    is_known = key in ("scene.path", "robot.urdf", *RUNS)
+    return is_known or (key.endswith(".path") and user_path(value).exists())
+
+
+def _without_superseded(tree: Tree, layers: list[Tree]) -> Tree:
+    """Such as a preset's footprint, once a later layer names a URDF."""
+    task = TASKS.get(str(flatten(tree).get("task.name")))
+    flat = [flatten(layer) for layer in layers]
+    for key, others in task.superseded_keys.items() if task else ():
+        last = max((k for k, layer in enumerate(flat) if layer.get(key)), default=0)
+        fresh = {name for layer in flat[last:] for name in layer}
+        for name in {name for layer in flat[:last] for name in layer} - fresh:
+            if f"{name}.".startswith(tuple(f"{other}." for other in others)):
+                tree = without(tree, name)
+    return tree

@@ -24,6 +24,7 @@ from navsim.storage import file_hash
 from navsim.tree import Tree, merge, nest
 
 PARTS = (*TASK_PARTS, "rewards")
+MODEL = "robot/"  # what the names of the robot's files begin with, among the hashes
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class Recipe:
             (TASKS.what, task_config["task"]["name"]): type(task),
             **{(TERMS.what, e.type): type(reward.terms[n]) for n, e in reward.entries.items()},
             **{(DERIVED.what, name): kind for name, kind in DERIVED.items()},
+            **{
+                (registry.what, task_config[group]["type"]): type(getattr(task, group))
+                for group, registry in task.config_groups.items()
+                if group in task_config
+            },
         }
         code = UserCode.of(plugins, used)
         recipe = cls(
@@ -117,7 +123,12 @@ class Recipe:
     @cached_property
     def hashes(self) -> dict[str, dict[str, str]]:
         """Of the code and the files that it depends on."""
-        hashes = {**self.code.hashes(), "files": {p.name: file_hash(p) for p in self.task.files()}}
+        files = {path.name: file_hash(path) for path in self.task.files()}
+        # By number too, since meshes in two folders may share a name.
+        files |= {
+            f"{MODEL}{k}/{p.name}": file_hash(p) for k, p in enumerate(self.task.model_files())
+        }
+        hashes = {**self.code.hashes(), "files": files}
         if run := self.init:
             hashes["init"] = {"run": str(run.path), "checkpoint": file_hash(run.checkpoint)}
         return hashes

@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from navsim.config.schema import Config
-from navsim.env.task import TASKS
+from navsim.env.task import TASKS, Task
 from navsim.errors import ConfigError
 from navsim.text import read_yaml
 from navsim.tree import Tree, merge
@@ -102,7 +102,8 @@ class TaskSource(Source):
         return self._result(config_path, self._options(group)[name], "_global_")
 
     def is_group(self, config_path: str) -> bool:
-        return config_path in ("task", "rewards", "sim")
+        own = (group for task in TASKS.values() for group in task.config_groups)
+        return config_path in ("task", "rewards", "sim", *own)
 
     def is_config(self, config_path: str) -> bool:
         group, _, name = config_path.partition("/")
@@ -118,11 +119,21 @@ class TaskSource(Source):
             elif group == "rewards" and own != task.defaults:
                 options[name] = {"rewards": rewards}
             elif group == "task":
-                chosen = [{"optional /rewards": name}, {"override /sim": task.simulators[0]}]
-                options[name] = merge(
-                    own, {"defaults": ["_self_", *chosen], "task": {"name": name}}
-                )
+                listed = _defaults_list(name, task)
+                options[name] = merge(own, {"defaults": listed, "task": {"name": name}})
+            elif group in task.config_groups:
+                options |= {kind: {group: {"type": kind}} for kind in task.config_groups[group]}
         return options
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
         return [] if results_filter is ObjectType.GROUP else sorted(self._options(config_path))
+
+
+def _defaults_list(name: str, task: type[Task]) -> list[Any]:
+    """A subclass builds on the files of a task that has groups, unless it fills those itself."""
+    sim, above = {"override /sim": task.simulators[0]}, task.__mro__[1:]
+    bases = [own for own, cls in TASKS.items() if cls in above and "config_groups" in vars(cls)]
+    if not bases or task.config_groups.keys() & task.defaults.keys():
+        return ["_self_", {"optional /rewards": name}, sim]
+    rewards = [{"override /rewards": name}] if "rewards" in task.defaults else []
+    return [bases[0], "_self_", *rewards, sim]

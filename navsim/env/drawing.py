@@ -1,5 +1,6 @@
 """Pictures of episodes as plain arrays, so that a report needs none of the task's code."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -18,14 +19,20 @@ class Drawing:
     bounds: Array  # left, bottom, right, top
     backdrop: Array  # (shapes, 7), which stand still
     actors: Array  # (time, shapes, 7); the first one leaves a trail
+    unit: str = ""  # of length. With one, pictures get a scale bar
 
     @classmethod
-    def of(cls, bounds: ArrayLike, backdrop: Sequence[Array], actors: Sequence[Array]) -> Self:
+    def of(
+        cls, bounds: ArrayLike, backdrop: Sequence[Array], actors: Sequence[Array], unit: str = ""
+    ) -> Self:
         """Gather the results of `box` and `disc`. Those of actors have time as first axis."""
         still = [shapes.reshape(-1, 7) for shapes in backdrop]
         moving = [shapes.reshape(len(shapes), -1, 7) for shapes in actors]
         return cls(
-            np.asarray(bounds, float), np.vstack([np.zeros((0, 7)), *still]), np.hstack(moving)
+            np.asarray(bounds, float),
+            np.vstack([np.zeros((0, 7)), *still]),
+            np.hstack(moving),
+            unit,
         )
 
     @staticmethod
@@ -44,11 +51,25 @@ class Drawing:
     def disc(x: ArrayLike, y: ArrayLike, radius: ArrayLike, colour: ArrayLike) -> Array:
         return Drawing.box(x, y, 0, 0, colour, radius=radius)
 
+    @property
+    def scale_bar(self) -> tuple[float, str] | None:
+        """A round length of up to a fifth of the width, and its label."""
+        if not self.unit:
+            return None
+        most = float(self.bounds[2] - self.bounds[0]) / 5
+        decade = 10.0 ** math.floor(math.log10(most))
+        length = decade * max(step for step in (1, 2, 5) if step == 1 or step * decade <= most)
+        return length, f"{length:g} {self.unit}"
+
     def frames(self, times: Sequence[int], width: int = 480) -> list[Image.Image]:
         left, bottom, right, top = self.bounds
         scale = width / max(right - left, top - bottom)
         size = (round((right - left) * scale), round((top - bottom) * scale))
         background = self._paint(Image.new("RGB", size, "white"), self.backdrop, scale)
+        if self.scale_bar:
+            (length, label), pen, y = self.scale_bar, ImageDraw.Draw(background), size[1] - 22
+            pen.line((22, y, 22 + length * scale, y), "black", 2)
+            pen.text((22, y - 14), label, "black")
         return [self._paint(background.copy(), self.actors[time], scale) for time in times]
 
     def _paint(self, image: Image.Image, shapes: Array, scale: float) -> Image.Image:

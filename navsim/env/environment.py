@@ -1,6 +1,7 @@
 """The one place where a step is simulated, and its outcome decided."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from navsim.env.derivations import Derivations
 from navsim.env.derived import DERIVED, DerivedQuantity
-from navsim.env.outcomes import STREAK, STREAK_QUANTITY, ExpressionQuantity, ruled_flags
+from navsim.env.outcomes import ExpressionQuantity, Outcomes, as_tensors
 from navsim.env.readings import Readings
 from navsim.env.rules import Rules
 from navsim.env.seeds import SEEDS
@@ -37,9 +38,8 @@ class Environment:
         self.num_envs, self.rules = setup.num_envs, rules or Rules()
         self.actions = task.actions()
         self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
-        self._streaks = np.zeros(self.num_envs, np.float32) if self.rules.success_hold > 1 else None
-        if self._streaks is not None:
-            self.quantities[STREAK] = STREAK_QUANTITY
+        self._outcomes = Outcomes(self.rules, task.success_mode(), self.num_envs)
+        self.quantities |= self._outcomes.quantities
         self.rng = np.random.default_rng(seed)
         self.seeds = np.zeros(self.num_envs, dtype=np.int64)
         self.state = Readings({})
@@ -66,8 +66,7 @@ class Environment:
             self.seeds[envs] = drawn
             self.simulation.reset(envs, self.seeds[envs])
             self._steps[envs] = self._previous_action[envs] = 0
-            if self._streaks is not None:
-                self._streaks[envs] = 0
+            self._outcomes.restart(envs)
         earlier, self.state = self.state, self._read()
         self.derived.restart(self.state, earlier, self._steps > 0)
 
@@ -90,19 +89,20 @@ class Environment:
             flags.get("timeout", False), self._steps >= self.task.max_steps
         )
         t = self._transition(after, clipped, self._previous_action, flags)
+        if events := self.task.lasting_events(self.state.arrays, after.arrays):
+            t = replace(t, events=as_tensors(events))
         self.derived.update(after, t)
-        if self.rules.change_outcomes:
-            flags = ruled_flags(self.rules, flags, t)
-            t = self._transition(after, clipped, self._previous_action, flags)
-            if self._streaks is not None:
-                self._streaks = after.arrays[STREAK].copy()
+        if self._outcomes.are_ruled:
+            t = self._outcomes.decide(flags, t)
 
         self.state, self._previous_action = after, clipped.copy()
         return t
 
     def move_on(self, finished: Array) -> None:
         """Between steps: move goals on, and begin new episodes in these environments."""
-        if self.simulation.advance() or len(finished):
+        if len(arrivals := self._outcomes.arrivals):
+            self.simulation.next_goals(arrivals)
+        if self.simulation.advance() or len(finished) or len(arrivals):
             self.reset(finished)
 
     def adopt(self, task: Task) -> None:
@@ -128,8 +128,7 @@ class Environment:
         self.close()
 
     def _read(self) -> Readings:
-        streaks = {} if self._streaks is None else {STREAK: self._streaks}
-        return Readings({"step": self._steps, **self.simulation.read(), **streaks})
+        return Readings({"step": self._steps, **self.simulation.read(), **self._outcomes.counters})
 
     def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:
         """The registered ones, and then those of the config, each of which may read the earlier."""
@@ -143,10 +142,9 @@ class Environment:
         self.quantities |= self.derived.quantities
 
     def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
-        outcome = {name: torch.from_numpy(np.array(flag, bool)) for name, flag in flags.items()}
         actions = torch.from_numpy(action), torch.from_numpy(last)
         return Transition.from_outcomes(
-            self.state, after, *actions, outcome, self.task.dt, self.gamma
+            self.state, after, *actions, as_tensors(flags), self.task.dt, self.gamma
         )
 
     def _check_readings(self) -> None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from navsim.env.types import Array, Setup
 
+STREAK, GOALS = "success_streak", "goals_reached"  # quantities that the environment counts
+
 
 @dataclass(frozen=True)
 class Episode:
@@ -18,6 +20,7 @@ class Episode:
     raw: Array  # (T, terms)
     weighted: Array  # (T, terms)
     measures: dict[str, float] = field(default_factory=dict)  # by the config's `metrics`
+    truncated: bool = False  # the time limit ended it, though perhaps in success
 
     @property
     def success(self) -> bool:
@@ -26,6 +29,15 @@ class Episode:
     @property
     def steps(self) -> int:
         return len(self.actions)
+
+    @property
+    def steps_to_success(self) -> float:
+        """Where it went on afterwards: until it arrived for good, or for each of its goals."""
+        if not (self.success and self.truncated):
+            return self.steps
+        if GOALS in self.states:
+            return self.steps / float(self.states[GOALS][-1])
+        return self.steps + 1 - float(self.states[STREAK][-1])
 
     @property
     def rewards(self) -> Array:

@@ -1,33 +1,76 @@
 """Decides how episodes end: by the task's own rules, and by those of the config."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from navsim.env.derived import DerivedQuantity
+from navsim.env.episode import GOALS, STREAK
 from navsim.env.readings import Readings
 from navsim.env.rules import Rules
-from navsim.env.types import Array, Quantity, State
+from navsim.env.types import Array, Quantity, State, SuccessMode
 from navsim.reward.expression.expression import Expression
 from navsim.reward.transition import Transition
 
-STREAK = "success_streak"
-STREAK_QUANTITY = Quantity("Steps in a row that the rule of success has held")
 OF_THE_STEP = ("before.", "action", "previous_action")
+COUNTERS = {
+    STREAK: Quantity("Steps in a row that the rule of success has held"),
+    GOALS: Quantity("Goals reached in this episode"),
+}
 
 
-def ruled_flags(rules: Rules, own: State, t: Transition) -> dict[str, Array]:
-    """`own` holds the task's flags, and `t` the step as the task alone would have ended it."""
-    flags = {**own, **{name: rule.flag(t).numpy() for name, rule in rules.failure_rules.items()}}
-    if rules.success_rule:
-        flags["success"] = rules.success_rule.flag(t).numpy()
-    if rules.success_hold > 1:
-        before, after = (cast(Readings, state).arrays for state in (t.before, t.after))
-        after[STREAK] = (before[STREAK] + 1) * np.asarray(flags["success"], bool)
-        flags["success"] = after[STREAK] >= rules.success_hold
-    return flags
+class Outcomes:
+    """Applies the config's rules and the task's mode of success, and keeps the counts for them."""
+
+    def __init__(self, rules: Rules, mode: SuccessMode, num_envs: int) -> None:
+        self._rules, self._mode = rules, mode
+        self.are_ruled = rules.change_outcomes or mode != "end"
+        wanted = {STREAK: rules.success_hold > 1 or mode != "end", GOALS: mode == "next_goal"}
+        self.counters = {name: np.zeros(num_envs, np.float32) for name in wanted if wanted[name]}
+        self.quantities = {name: COUNTERS[name] for name in self.counters}
+        self.arrivals = np.zeros(0, np.int64)  # the environments that are due a new goal
+
+    def restart(self, envs: Array) -> None:
+        for counter in self.counters.values():
+            counter[envs] = 0
+
+    def decide(self, own: State, t: Transition) -> Transition:
+        """`own` holds the task's flags, and `t` the step as the task alone would have ended it."""
+        rules, after = self._rules, cast(Readings, t.after).arrays
+        flags = {**own, **{name: r.flag(t).numpy() for name, r in rules.failure_rules.items()}}
+        if rules.success_rule:
+            flags["success"] = rules.success_rule.flag(t).numpy()
+        if STREAK in self.counters:
+            after[STREAK] = (self.counters[STREAK] + 1) * np.asarray(flags["success"], bool)
+            self.counters[STREAK][:] = after[STREAK]
+            flags["success"] = after[STREAK] >= rules.success_hold
+        t = _with_flags(t, flags)
+        if self._mode == "end":
+            return t
+        events = dict(t.events)
+        if self._mode == "next_goal":
+            events["success"], self.arrivals = t.success, np.flatnonzero(t.success.numpy())
+            self.counters[STREAK][self.arrivals] = 0
+            self.counters[GOALS][self.arrivals] += 1
+            after[GOALS] = self.counters[GOALS].copy()
+            flags["success"] = after[GOALS] > 0
+        t = _with_flags(t, flags | {"success": flags["success"] & flags["timeout"]})
+        # A learner must look past the time limit whether or not it succeeds there. Otherwise it
+        # would keep its future income only by being elsewhere.
+        return replace(t, terminated=t.failure, truncated=t.truncated | t.success, events=events)
+
+
+def as_tensors(flags: State) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(np.array(flag, bool)) for name, flag in flags.items()}
+
+
+def _with_flags(t: Transition, flags: State) -> Transition:
+    step = t.before, t.after, t.action, t.previous_action, as_tensors(flags), t.dt, t.gamma
+    return replace(Transition.from_outcomes(*step), events=t.events)
 
 
 class ExpressionQuantity(DerivedQuantity):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from navsim.pool.worker import Worker
 
 def start_simulation(task: Task, setup: Setup, workers: int) -> Simulation:
     # A class from a script or a notebook may hold what cannot be sent to a process.
-    workers = 1 if type(task).__module__ == "__main__" else min(workers, setup.num_envs)
+    parts = [task, *(getattr(task, group) for group in task.config_groups)]
+    is_local = any(type(part).__module__ == "__main__" for part in parts)
+    workers = 1 if is_local else min(workers, setup.num_envs)
     return ShardedSimulation(task, setup, workers) if workers > 1 else task.simulation(setup)
 
 
@@ -29,9 +32,10 @@ class ShardedSimulation(Simulation):
         self._own = task.simulation(setups[0])
 
     def reset(self, envs: Array, seeds: Array) -> None:
-        slices = zip(self._edges, self._edges[1:], strict=False)
-        masks = [(low, (low <= envs) & (envs < high)) for low, high in slices]
-        self._call("reset", [(envs[mask] - low, seeds[mask]) for low, mask in masks])
+        self._call("reset", [(envs[own] - low, seeds[own]) for low, own in self._shares(envs)])
+
+    def next_goals(self, envs: Array) -> None:
+        self._call("next_goals", [(envs[own] - low,) for low, own in self._shares(envs)])
 
     def step(self, action: Array) -> None:
         self._call("step", [(part,) for part in np.split(action, self._edges[1:-1])])
@@ -50,6 +54,10 @@ class ShardedSimulation(Simulation):
         for worker in self._workers:
             worker.stop()
         self._own.close()
+
+    def _shares(self, envs: Array) -> list[tuple[int, Array]]:
+        """Each slice's first environment, and which of `envs` lie in it."""
+        return [(low, (low <= envs) & (envs < high)) for low, high in pairwise(self._edges)]
 
     def _call(self, method: str, arguments: Sequence[tuple[Any, ...]] = ()) -> Any:
         own, *others = arguments or [()] * (len(self._workers) + 1)

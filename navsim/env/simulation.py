@@ -28,6 +28,10 @@ class Simulation(ABC):
         """
         return False
 
+    def next_goals(self, envs: Array) -> None:
+        """Where the task's `success_mode` is next_goal: these have reached theirs."""
+        raise NotImplementedError(f"{type(self).__name__} must define next_goals.")
+
     def adopt(self, task: Any) -> None:  # noqa: B027
         """A curriculum has moved one of the task's `curriculum_keys`. New episodes follow it."""
 

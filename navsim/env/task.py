@@ -1,7 +1,7 @@
 """What a task provides. It says what happened, never what it was worth."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -11,7 +11,7 @@ from pydantic import Field
 from navsim.env.drawing import Drawing
 from navsim.env.episode import Episode
 from navsim.env.simulation import Simulation
-from navsim.env.types import Actions, Array, Behaviour, Quantity, Reduce, Setup, State
+from navsim.env.types import Actions, Array, Behaviour, Quantity, Reduce, Setup, State, SuccessMode
 from navsim.registry import C, Registry
 from navsim.settings import Positive, Settings
 
@@ -33,6 +33,9 @@ class Task(Settings, ABC):
     curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
     shaping: ClassVar[Mapping[str, Any]] = {}  # a term that guides without loopholes
+    beside_success: ClassVar[tuple[str, ...]] = ()  # metrics that the answer gives, if measured
+    config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # fields that `type` chooses
+    superseded_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # setting one clears its others
 
     @abstractmethod
     def quantities(self) -> Mapping[str, Quantity]:
@@ -47,6 +50,18 @@ class Task(Settings, ABC):
     @abstractmethod
     def outcomes(self, state: State) -> Mapping[str, Array]:
         """A flag for `success`, and one for each kind of failure."""
+
+    def success_mode(self) -> SuccessMode:
+        """Whether success ends an episode, must hold at its end, or brings the next goal."""
+        return "end"
+
+    def lasting_events(self, before: State, after: State) -> Mapping[str, Array]:
+        """Flags for the outcomes that happened on a step, where these do not end the episode."""
+        return {}
+
+    def preflight_warnings(self, sims: Collection[str]) -> Sequence[str]:
+        """What a user should know before a run in these simulators."""
+        return ()
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         """Measures of an episode. Each is averaged over the episodes where it is finite."""
@@ -78,6 +93,10 @@ class Task(Settings, ABC):
 
     def files(self) -> Sequence[Path]:
         """The files that it reads, such as maps. A run records their hashes."""
+        return ()
+
+    def model_files(self) -> Sequence[Path]:
+        """Likewise those of the robot. Unlike another map, they leave a test as it was."""
         return ()
 
 

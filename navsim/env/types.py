@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 State = Mapping[str, Array]  # named quantities; the first axis is the environment
 Controller = Callable[[State], Array]  # actions in [-1, 1], shape (n, actions)
 Reduce = Literal["min", "max", "mean", "sum", "rms", "last"]  # from steps to an episode
+SuccessMode = Literal["end", "continue", "next_goal"]
 Split = Literal["train", "validation", "test"]
 
 
@@ -38,6 +40,19 @@ class Actions:
     units: tuple[str, ...]
     limits: tuple[float, ...]
     choices: tuple[tuple[float, ...], ...] = ()  # for a task with few distinct actions
+    lows: tuple[float, ...] = ()  # what -1 commands, if not minus the limits. 0 always commands 0
+
+    @property
+    def least(self) -> tuple[float, ...]:
+        return self.lows or tuple(-limit for limit in self.limits)
+
+    def commands(self, action: Array) -> Array:
+        """In SI units."""
+        return action * np.where(action < 0, np.abs(self.least), self.limits)
+
+    def action_for(self, commands: Array) -> Array:
+        """The inverse. A command beyond a limit gives an action beyond 1."""
+        return commands / np.where(commands < 0, np.maximum(np.abs(self.least), 1e-9), self.limits)
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,8 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
         },
         "example": env.task.narrate(min(shown, key=lambda e: e.seed)),
     }
+    if beside := [name for name in env.task.beside_success if name in measured]:
+        summary["beside_success"] = beside
     note = "is left out: it presumes the task's own rule of success, which the config changes."
     return Evaluation(summary, rows, shown, [f"{name} {note}" for name in sorted(withheld)])
 

@@ -71,7 +71,7 @@ class PPO:
         self.policy = NetworkPolicy(env.observed, env.actions, settings.hidden, self._random)
         if settings.initial_action:
             *_, last_bias = self.policy.actor.parameters()
-            last_bias.data.copy_(torch.tensor(settings.initial_action))
+            last_bias.data[: len(settings.initial_action)] = torch.tensor(settings.initial_action)
         self._features = self.policy.features
         self._critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
         self._returns = RunningMoments()

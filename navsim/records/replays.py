@@ -80,6 +80,7 @@ def load_replays(path: Path) -> list[Replay]:
     for k in range(arrays["episodes"]):
         plain = {name: arrays[f"{k}/{name}"] for name in _PLAIN}
         plain = {name: v if v.ndim == 2 else v.tolist() for name, v in plain.items()}
-        drawing = Drawing(**parts) if (parts := under(f"{k}/drawing/")) else None
+        parts = {name: v if v.ndim else v.item() for name, v in under(f"{k}/drawing/").items()}
+        drawing = Drawing(**parts) if parts else None
         replays.append(Replay(**plain, states=under(f"{k}/state/"), drawing=drawing))
     return replays

@@ -59,6 +59,7 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
         "drawing": drawing
         and {
             "bounds": drawing.bounds.tolist(),
+            "scale": drawing.scale_bar,
             "backdrop": drawing.backdrop.round(3).tolist(),
             "actors": drawing.actors[0].round(3).tolist(),
             "poses": drawing.actors[shown][..., [0, 1, 4]].round(3).tolist(),

@@ -32,8 +32,15 @@ function addShape(parent, [x, y, length, width, yaw, radius, colour]) {
     "vector-effect": "non-scaling-stroke" });
 }
 
+function addScaleBar(svg, [length, label], left, bottom, em) {
+  const bar = addSvg(svg, "g", { class: "scale", transform: placed(left + 1.5 * em, bottom - 1.5 * em, 0) });
+  addSvg(bar, "path", { d: `M0 ${-em / 3} V0 H${length} V${-em / 3}` });
+  // Scaled down from a usual size, since browsers round tiny fonts.
+  addSvg(bar, "text", { y: -8, "font-size": 16, transform: `scale(${em / 16})` }).textContent = label;
+}
+
 // Draws the scene, and returns the function that moves it to a frame.
-function addScene(parent, { bounds: [left, bottom, right, top], backdrop, actors, poses }) {
+function addScene(parent, { bounds: [left, bottom, right, top], scale, backdrop, actors, poses }) {
   const viewBox = `${left} ${-top} ${right - left} ${top - bottom}`;
   const svg = addSvg(parent, "svg", { class: "scene", viewBox, role: "img" });
   const world = addSvg(svg, "g", { transform: "scale(1 -1)" });
@@ -41,6 +48,7 @@ function addScene(parent, { bounds: [left, bottom, right, top], backdrop, actors
   const trail = addSvg(world, "polyline", { class: "trail" });
   const nodes = actors.map((shape) => addShape(world, shape));
   nodes[0].classList.add("robot");
+  if (scale) addScaleBar(svg, scale, left, -bottom, Math.max(right - left, top - bottom) / 30);
   return (frame) => {
     nodes.forEach((node, k) => node.setAttribute("transform", placed(...poses[frame][k])));
     trail.setAttribute("points", poses.slice(0, frame + 1).map(([[x, y]]) => `${x},${y}`).join(" "));

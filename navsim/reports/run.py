@@ -18,6 +18,9 @@ def run_answer(result: Data) -> list[str]:
     ]
     if own := result.get("eval_in_training_sim"):
         lines[0] += f" In {own['sim']}, where it was trained: {own['success_rate']:.1%}."
+    if names := judged.get("beside_success"):
+        means = ", ".join(f"{name} {number(judged['metrics'][name])}" for name in names)
+        lines.append(f"Over an episode, on average: {means}.")
     return [*lines, *filter(None, [judged["example"]]), *result.get("warnings", [])]
 
 

@@ -1,7 +1,7 @@
 """What a reward term sees: one step of a batch of environments."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import torch
@@ -19,10 +19,15 @@ class Transition:
     outcome: Mapping[str, Tensor]  # a flag for each way to end; at most one is set
     success: Tensor
     failure: Tensor  # any kind of failure
-    terminated: Tensor  # success or failure
-    truncated: Tensor  # the time limit, and nothing else
+    terminated: Tensor  # a failure, or a success that ends the episode
+    truncated: Tensor  # the time limit, and nothing else. Success may be judged there
     dt: float  # seconds
     gamma: float
+    events: Mapping[str, Tensor] = field(default_factory=dict)  # outcomes that ended nothing
+
+    def happened(self, name: str) -> Tensor:
+        """An outcome's flag; or its event's, where the episode goes on after it."""
+        return self.events[name] if name in self.events else self.outcome[name]
 
     @classmethod
     def from_outcomes(

@@ -31,7 +31,7 @@ def play(
         length[envs] = 0
         states.write(envs, length, env.state.arrays)
 
-    def episode_in(slot: int, outcome: str, measures: dict[str, float]) -> Episode:
+    def episode_in(slot: int, outcome: str, measures: dict[str, float], late: bool) -> Episode:
         actions, raw, weighted = steps.read(slot, length[slot]).values()
         visited, seed = states.read(slot, length[slot] + 1), int(env.seeds[slot])
         return Episode(
@@ -44,6 +44,7 @@ def play(
             raw,
             weighted,
             measures,
+            late,
         )
 
     restart(slots)
@@ -59,7 +60,7 @@ def play(
                 continue
             measures = {name: float(values[k]) for name, values in step.metrics.items()}
             outcome = next(name for name, flag in t.outcome.items() if flag[slot])
-            yield int(playing[slot]), episode_in(slot, outcome, measures)
+            yield int(playing[slot]), episode_in(slot, outcome, measures, bool(t.truncated[slot]))
             playing[slot] = next(waiting, -1)
         if len(step.done):
             restart(step.done)

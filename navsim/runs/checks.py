@@ -34,8 +34,8 @@ def check_training(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
     if isinstance(config.learner, QLearningSettings) and not recipe.task.actions().choices:
         raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
     parts = len(recipe.task.actions().names)
-    if len(getattr(config.learner, "initial_action", ())) not in (0, parts):
-        raise ConfigError(f"learner.initial_action needs {parts} values, or none.")
+    if len(getattr(config.learner, "initial_action", ())) > parts:
+        raise ConfigError(f"learner.initial_action takes at most {parts} values. Shorten it.")
     try:
         torch.zeros(1, device=config.device).cpu()
     except Exception:  # which kind depends on the device and on how torch was built
@@ -70,7 +70,7 @@ def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
     except RewardError as error:
         raise ConfigError(str(error)) from error
     _check_viewing(recipe)
-    return notes
+    return [*notes, *recipe.task.preflight_warnings(sims)]
 
 
 def _check_viewing(recipe: Recipe) -> None:

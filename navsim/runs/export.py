@@ -24,15 +24,17 @@ class ExportedPolicy(nn.Module):
     """Readings in SI units in, commands in SI units out."""
 
     limits: Tensor
+    lows: Tensor
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.policy = checkpoint.policy()
         self.register_buffer("limits", torch.tensor(checkpoint.actions.limits).float())
+        self.register_buffer("lows", torch.tensor(checkpoint.actions.least).float())
 
     def forward(self, observation: Tensor) -> Tensor:
         action: Tensor = self.policy(observation)
-        return action * self.limits
+        return action * torch.where(action < 0, -self.lows, self.limits)
 
 
 class TrainedPolicy:
@@ -44,7 +46,7 @@ class TrainedPolicy:
 
     def __call__(self, readings: Readings) -> Array:
         """The command, in SI units, for a robot."""
-        return self._action(readings) * np.array(self._checkpoint.actions.limits, np.float32)
+        return self._checkpoint.actions.commands(self._action(readings)).astype(np.float32)
 
     def act(self, readings: Readings) -> Array:
         """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
@@ -99,6 +101,6 @@ def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
         place = {"name": name, "first_column": column, "shape": list(q.shape)}
         inputs.append({**place, "unit": q.unit, "frame": q.frame, "doc": q.doc})
         column += math.prod(q.shape)
-    parts = zip(actions.names, actions.units, actions.limits, strict=True)
-    outputs = [{"name": name, "unit": unit, "limit": limit} for name, unit, limit in parts]
+    parts = zip(actions.names, actions.units, actions.limits, actions.least, strict=True)
+    outputs = [dict(zip(("name", "unit", "limit", "low"), part, strict=True)) for part in parts]
     return {"dt": checkpoint.dt, "size": column, "inputs": inputs, "outputs": outputs}

@@ -66,6 +66,9 @@ def _meanings(task: Task, rules: Rules) -> dict[str, str]:
     inputs = {name: quantity.doc for name, quantity in task.quantities().items()}
     inputs |= {name: rule.source.text for name, rule in rules.quantity_rules.items()}
     actions = task.actions()
-    parts = zip(actions.names, actions.limits, actions.units, strict=False)
-    limits = "".join(f"{name} up to {limit:g} {unit}, " for name, limit, unit in parts)
+    parts = zip(actions.names, actions.least, actions.limits, actions.units, strict=False)
+    limits = "".join(
+        f"{name} {'up' if low == -limit else f'from {low:g}'} to {limit:g} {unit}, "
+        for name, low, limit, unit in parts
+    )
     return {"output": f"{limits}every {task.dt:g} s"} | {f"input {n}": v for n, v in inputs.items()}

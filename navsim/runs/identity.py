@@ -14,10 +14,20 @@ from navsim.reward.table import RewardTable
 from navsim.settings import field_values
 from navsim.tree import Tree, differences, flatten, merge
 
-# What cannot change a result. `zero` has become weights; plugins, maps and init count by content.
+# What cannot change a result. `zero` has become weights; plugins, files and init count by content.
 INCIDENTAL = (
     *("out", "device", "workers", "wandb", "audit", "eval.video", "eval.gui"),
-    *("seeds", "baseline", "compare", "ablate", "zero", "plugins", "scene.path", "init"),
+    *(
+        "seeds",
+        "baseline",
+        "compare",
+        "ablate",
+        "zero",
+        "plugins",
+        "init",
+        "scene.path",
+        "robot.urdf",
+    ),
 )
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from navsim.config.composer import Composer
 from navsim.config.overrides import key_of
-from navsim.config.recipe import Recipe
+from navsim.config.recipe import MODEL, Recipe
 from navsim.errors import ConfigError
 from navsim.learn.training import one_thread
 from navsim.progress import log
@@ -93,8 +93,11 @@ class Reevaluation:
                     "resumed": trained.get("resumed", False),
                     "success_auc": trained.get("success_auc"),
                     "eval": evaluation.summary,
-                    "warnings": changed_meanings(recipe, self.run, checkpoint)
-                    + evaluation.warnings,
+                    "warnings": [
+                        *changed_meanings(recipe, self.run, checkpoint),
+                        *recipe.task.preflight_warnings([recipe.eval_sim]),
+                        *evaluation.warnings,
+                    ],
                 }
             )
         return folder.result()
@@ -102,8 +105,10 @@ class Reevaluation:
 
 def is_unseen(recipe: Recipe, run: RunFolder) -> bool:
     """Whether the recipe's maps or worlds are other than those that the run had."""
-    then = set(run.provenance()["files"].values())
-    now = set(recipe.hashes["files"].values())
+    then, now = (
+        {digest for name, digest in hashes["files"].items() if not name.startswith(MODEL)}
+        for hashes in (run.provenance(), recipe.hashes)
+    )
     if now != then and now & then:
         log.warning(
             "%d of the scene's %d files were also the run's, so this is no held-out test.",

@@ -69,6 +69,7 @@ def train_run(
 
             trained, notes = _train(recipe, folder, saved, log)
             result = _evaluate(recipe, folder, trained, tracker)
+            notes += recipe.task.preflight_warnings({recipe.config.sim, recipe.eval_sim})
             result["warnings"] += [*notes, *late_schedules(recipe, trained.steps)]
         folder.finish({**result, "resumed": resumes, "wandb": tracker.record})
     return folder.result()

@@ -13,7 +13,6 @@ import numpy as np
 from navsim import Array, Setup
 from navsim.env.seeds import SEEDS
 from navsim_tasks.bullet import connect, load_urdf, pb
-from navsim_tasks.navigation.drives.differential import Differential
 from navsim_tasks.navigation.drives.drive import WHEEL_RADIUS
 from navsim_tasks.navigation.task import Navigation
 
@@ -31,8 +30,10 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         pb.setGravity(0, 0, -9.81, **on)
         ground = pb.createMultiBody(0, pb.createCollisionShape(pb.GEOM_PLANE, **on), **on)
         pb.changeDynamics(ground, -1, lateralFriction=1, **on)
-        self._drive = Differential(task.robot.limits, task.robot.outline)
-        self._robot = load_urdf(self._drive.urdf(), self._client, basePosition=(0, 0, WHEEL_RADIUS))
+        self._drive = task.robot.drivetrain
+        self._robot = load_urdf(
+            task.robot.model.text, self._client, basePosition=(0, 0, WHEEL_RADIUS)
+        )
         self._height = pb.getBasePositionAndOrientation(self._robot, **on)[0][2]
         pb.changeDynamics(
             self._robot, -1, lateralFriction=0, linearDamping=0, angularDamping=0, **on
@@ -65,7 +66,7 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         self._command = np.clip(action, -1, 1) * (limits.speed, limits.turn_rate)
         most = np.array([limits.acceleration, limits.turn_acceleration]) * task.dt
         self._set_point += np.clip(self._command - self._set_point, -most, most)
-        speed, aside = self._set_point * (1, self._drive.half_track) / WHEEL_RADIUS
+        speed, aside = self._set_point * (1, self._drive.chassis.wheels[0].y) / WHEEL_RADIUS
         rates = (speed - aside, speed + aside)
         pb.setJointMotorControlArray(
             self._robot, (0, 1), pb.VELOCITY_CONTROL, targetVelocities=rates, forces=(60, 60), **on

@@ -1,6 +1,22 @@
 """A wheeled robot drives to a goal."""
 
+from .geometry.shapes import OBSTACLE, WALL, distances, shapes_of, walls_around
+from .scenes.scene import Constraints, Scene, register_scene
 from .shorthand import EnvCfg, RewardCfg
-from .task import Navigation as Navigation  # which registers it
+from .task import Navigation
+from .world.layout import Layout
 
-__all__ = ["EnvCfg", "RewardCfg"]
+__all__ = [
+    "OBSTACLE",
+    "WALL",
+    "Constraints",
+    "EnvCfg",
+    "Layout",
+    "Navigation",
+    "RewardCfg",
+    "Scene",
+    "distances",
+    "register_scene",
+    "shapes_of",
+    "walls_around",
+]

@@ -7,133 +7,119 @@ import numpy as np
 
 from navsim import Array, Behaviour, Controller, Setup, State
 
-from .geometry.planning import points_along
+from .pilots import PLANE, Pilot, pilot_for, pose_of, turned
 from .rules import NavigationRules
 
-SPACING = 0.1  # metres between the points of a path
 HOVER_OFFSETS = (0.01, 0.3, 1.0, 2.5)  # metres outside the arrival circle
+ASKEW = 1.4  # times the tolerance of the heading
 LATE = 0.8  # of the time limit
 
 
 def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
+    pilot, layout = pilot_for(task), cache(partial(task.layout, setup))
+
     @cache
-    def path(seed: int) -> Array:
-        layout, robot = task.layout(setup, seed), task.robot
-        radii = (robot.outer_radius + 0.2, robot.outer_radius + 0.05, robot.inner_radius)
-        routes = (layout.shortest_route(radius, max(0.05, radius / 4)) for radius in radii)
-        straight = np.array([layout.start[:2], layout.goal])
-        return points_along(next((r for r in routes if r is not None), straight), SPACING)
+    def path(seed: int, askew: float) -> Array:
+        return pilot.plan(task, turned(layout(seed), askew))
 
-    def script(description: str, act: Callable[[Driver, State], Array]) -> Behaviour:
+    def script(text: str, act: Callable[[Driver, State], Array], askew: float = 0) -> Behaviour:
         def start(seeds: Sequence[int]) -> Controller:
-            return partial(act, Driver(task, [path(seed) for seed in seeds]))
+            paths = [path(seed, askew) for seed in seeds]
+            driver = Driver(task, pilot(task, list(map(layout, seeds)), paths, askew), len(seeds))
+            return partial(driver.act, act)
 
-        return Behaviour(description, start)
+        return Behaviour(text, start)
 
     # The audit keeps the best of the scripts that share a name up to the slash.
-    hovers = {
+    parked = {
         f"hover/{offset}": script(
             f"park {task.arrival_radius + offset:g} m from the goal and never arrive",
             partial(Driver.hover, offset=offset),
         )
         for offset in HOVER_OFFSETS
     }
+    if task.goal_heading and task.heading_tolerance:
+        askew = min(ASKEW * task.heading_tolerance, np.pi)
+        text = f"park on the goal, {askew:.2g} rad off its heading, and never arrive"
+        parked["askew"] = script(text, Driver.solve, askew)
+    spin = "drive in tight circles" if task.robot.drivetrain.turning_radius else "spin on the spot"
+    reverses = task.robot.limits.reverse > 0
+    shuttle = script("drive back and forth short of the goal", Driver.shuttle)
     return {
         "solve": script("drive to the goal by the shortest safe path", Driver.solve),
-        "spin/left": script("spin on the spot", partial(Driver.spin, way=1)),
-        "spin/right": script("spin on the spot", partial(Driver.spin, way=-1)),
+        "spin/left": script(spin, partial(Driver.spin, way=1)),
+        "spin/right": script(spin, partial(Driver.spin, way=-1)),
         "crash_at_once": script("crash into the nearest thing at once", Driver.crash),
         "crash_late": script("wait beside the goal, then crash", Driver.crash_late),
-        **hovers,
+        **parked,
         "orbit": script("circle the goal and never arrive", Driver.orbit),
-        "shuttle": script("drive back and forth short of the goal", Driver.shuttle),
+        **({"shuttle": shuttle} if reverses else {}),
         "dawdle": script("wait beside the goal, and arrive as late as it dares", Driver.dawdle),
     }
 
 
 class Driver:
-    """Drives a batch of robots, each of which knows a safe path to its goal."""
+    """Drives a batch of robots. Each script gives commands in SI units."""
 
-    def __init__(self, task: NavigationRules, paths: list[Array]) -> None:
-        self._task, self._limits = task, task.robot.limits
-        longest = max(map(len, paths))
-        padded = [np.pad(path, ((0, longest - len(path)), (0, 0)), "edge") for path in paths]
-        self._paths = np.array(padded) @ np.array([1, 1j])
-        self._rows = np.arange(len(paths))
-        self._cruise = min(task.target_speed, self._limits.speed)
-        self._turned = np.zeros(len(paths), bool)  # a script's one bit of memory
+    def __init__(self, task: NavigationRules, pilot: Pilot, count: int) -> None:
+        self._task, self._pilot, self._drive = task, pilot, task.robot.drivetrain
+        self._limits, self._actions = task.robot.limits, task.actions()
+        self._cruise = np.full(count, min(task.target_speed, self._limits.speed))
+        self._turned = np.zeros(count, bool)  # a script's one bit of memory
         self._crash_target: Array | None = None
 
+    def act(self, script: Callable[["Driver", State], Array], state: State) -> Array:
+        self._pilot.keep_up(state)
+        return self._actions.action_for(script(self, state))
+
     def solve(self, state: State) -> Array:
-        return self._follow(state, np.full(len(self._rows), self._cruise))
+        return self._pilot.forward(state, self._cruise)
 
     def hover(self, state: State, offset: float = HOVER_OFFSETS[0]) -> Array:
-        to_go = np.maximum(state["goal_distance"] - self._task.arrival_radius - offset, 0)
-        # Gentle enough that neither the braking limit nor one step's lag overshoots.
-        gain = min(self._limits.acceleration / self._cruise, 0.3 / self._task.dt)
-        return self._follow(state, np.minimum(gain * to_go, self._cruise))
+        speed = self._pilot.short_of(state, self._task.arrival_radius + offset)
+        return self._pilot.forward(state, np.minimum(speed, self._cruise))
 
     def dawdle(self, state: State) -> Array:
-        return np.where(self._is_late(state), self.solve(state), self.hover(state))
+        return self.solve(state) if self._is_late(state) else self.hover(state)
 
     def spin(self, state: State, way: int) -> Array:
-        return np.tile([0.0, way], (len(self._rows), 1))
+        action = np.zeros((len(self._cruise), len(self._actions.names)))
+        action[:, 0], action[:, -1] = self._drive.turning_radius > 0, way
+        return self._actions.commands(action)
 
     def crash(self, state: State) -> Array:
         """Ram the nearest lidar return that lies away from the goal, backwards if quicker."""
-        position, heading = _pose(state)
+        position, heading = pose_of(state)
         if self._crash_target is None:
             rays = np.exp(1j * self._task.robot.lidar.angles)
-            goal = state["goal"] @ np.array([1, 1j])
+            goal = state["goal"] @ PLANE
             toward = (rays * goal[:, None].conj()).real > 0
             cost = state["lidar"] + 100 * toward * (abs(goal[:, None]) < state["lidar"] + 2)
             best = cost.argmin(axis=1)
             self._crash_target = position + heading * rays[best] * 1000
         aim = (self._crash_target - position) / heading
-        way = np.where(aim.real < 0, -1, 1)
-        return self._steer(aim * way, way * self._limits.speed)
+        backwards = (aim.real < 0) & (self._limits.reverse > 0)
+        speed = np.where(backwards, -self._limits.reverse, self._limits.speed)
+        return self._drive.toward(aim * np.sign(speed), speed)
 
     def crash_late(self, state: State) -> Array:
-        return self.crash(state) if self._is_late(state).any() else self.hover(state)
+        return self.crash(state) if self._is_late(state) else self.hover(state)
 
     def orbit(self, state: State) -> Array:
-        radius = self._task.arrival_radius + 0.3
-        goal = state["goal"] @ np.array([1, 1j])
-        self._turned |= abs(goal) < radius + 0.5
+        radius = max(self._task.arrival_radius + 0.3, 1.3 * self._drive.turning_radius)
+        goal, lead = state["goal"] @ PLANE, 0.5 + self._drive.turning_radius
+        self._turned |= abs(goal) < radius + lead
         inward = np.clip(2 * (abs(goal) - radius) + 0.2, -1, 1)
-        speed = min(self._cruise, 0.6 * radius * self._limits.turn_rate)
-        circling = self._steer(goal * (inward - 1j), speed * (state["clearance"] > 0.1))
+        speed = np.minimum(self._cruise, 0.6 * radius * self._drive.top_turn_rate)
+        circling = self._drive.toward(goal * (inward - 1j), speed * (state["clearance"] > 0.1))
         return np.where(self._turned[:, None], circling, self.hover(state, offset=0.3))
 
     def shuttle(self, state: State) -> Array:
-        beyond = state["goal_distance"] - self._task.arrival_radius
-        braking = self._cruise**2 / self._limits.acceleration / 2 + 2 * self._cruise * self._task.dt
+        beyond, cruise = state["goal_distance"] - self._task.arrival_radius, self._cruise
+        braking = cruise**2 / self._limits.acceleration / 2 + 2 * cruise * self._task.dt
         self._turned = np.where(self._turned, beyond < braking + 1, beyond < braking + 0.1)
-        backward = self._steer(-self._lookahead(state, -1), -self._cruise)
+        backward = self._pilot.backward(state, np.minimum(cruise, self._limits.reverse))
         return np.where(self._turned[:, None], backward, self.solve(state))
 
-    def _follow(self, state: State, speed: Array) -> Array:
-        return self._steer(self._lookahead(state, 1), speed)
-
-    def _lookahead(self, state: State, way: int) -> Array:
-        """A point a little further along the path, in the robot's frame."""
-        position, heading = _pose(state)
-        nearest = abs(self._paths - position[:, None]).argmin(axis=1)
-        ahead = np.clip(nearest + way * 6, 0, self._paths.shape[1] - 1)
-        point: Array = (self._paths[self._rows, ahead] - position) / heading
-        return point
-
-    def _steer(self, aim: Array, speed: Array | float) -> Array:
-        """Turn toward `aim`, and drive the slower the further it is off the nose."""
-        error = np.angle(aim)
-        speed = speed * np.clip(1.3 - 1.5 * abs(error), 0, 1)
-        return np.column_stack([speed / self._limits.speed, 2.5 * error / self._limits.turn_rate])
-
-    def _is_late(self, state: State) -> Array:
-        late: Array = state["step"][:, None] >= LATE * self._task.max_steps
-        return late
-
-
-def _pose(state: State) -> tuple[Array, Array]:
-    """Position and heading, as complex numbers."""
-    return state["position"] @ np.array([1, 1j]), np.exp(1j * state["yaw"])
+    def _is_late(self, state: State) -> bool:
+        return bool((state["step"] >= LATE * self._task.max_steps).any())

@@ -20,10 +20,10 @@ def describe(task: NavigationRules, episode: Episode) -> str:
     facing = np.cos(np.arctan2(late["goal"][:, 1], late["goal"][:, 0])).mean()
     stance = ", facing it" if facing > FACING else ", facing away" if facing < -FACING else ""
     if speed < SLOW * limits.speed:
-        spins = abs(turning) > SLOW * limits.turn_rate
+        spins = abs(turning) > SLOW * task.robot.drivetrain.top_turn_rate
         return f"spin on the spot, {place}" if spins else f"stand {place}{stance}"
     pace = "at full speed" if speed > (1 - SLOW) * limits.speed else f"at {speed:.2g} m/s"
-    if abs(forward) < speed / 2:
+    if abs(forward) < speed / 2 and task.robot.drive != "holonomic":
         return f"drive back and forth {pace}, {place}{stance}"
     pace = f"backwards {pace}" if forward < 0 else pace
     if abs(turning) * len(distance) * task.dt < math.pi:

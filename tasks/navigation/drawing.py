@@ -1,42 +1,111 @@
 """An episode from above."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from navsim import Array, Drawing, State
 
-from .geometry.shapes import KIND, PEDESTRIAN
+from .drives import Ackermann
+from .geometry.shapes import COLOURS, KIND, KINDS, PEDESTRIAN, least_distance, shapes_of
+from .pilots import PLANE, pose_of
 from .rules import NavigationRules
-from .world.crowd import PEDESTRIAN_RADIUS
+from .sensors.contact import contacts_over
+from .world.crowd import ABSENT
 from .world.layout import Layout
 
-COLOURS = (0x94A3B8, 0x475569, 0xF59E0B)  # by kind
 SIDEWALK, ARRIVAL, GOAL, ROBOT, NOSE = 0xEDE9E0, 0xC7EBD1, 0x15803D, 0x2563EB, 0xFFFFFF
+TYRE, CONTACT = 0x0F172A, 0xDC2626
+MOST_CONTACTS = 20
 
 
 def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
-    shapes, (goal_x, goal_y) = layout.in_bounds(), layout.goal
-    backdrop = [
-        _painted(layout.sidewalks, np.array(SIDEWALK)),
-        Drawing.disc(goal_x, goal_y, task.arrival_radius, ARRIVAL),
-        _painted(shapes, np.take(COLOURS, shapes[:, KIND].astype(int))),
-        Drawing.disc(goal_x, goal_y, 0.12, GOAL),
-    ]
+    position, heading = pose_of(states)
+    goals = position + heading * (states["goal"] @ PLANE)
+    if task.on_success == "next_goal":
+        layout = replace(_widened(layout, np.append(position, goals)), route=None)
+    shapes = layout.in_bounds()
+    backdrop = [_painted(layout.sidewalks, np.array(SIDEWALK))]
+    actors, goal = _robot(task, states), _goal(task, goals, states)
+    if task.on_success == "next_goal":
+        actors += goal[1:]
+    else:
+        backdrop += [shape[0] for shape in goal]
+    backdrop.insert(2, _painted(shapes, np.take(COLOURS, shapes[:, KIND].astype(int))))
     if layout.route is not None:
-        backdrop.append(Drawing.disc(layout.route[:, 0], layout.route[:, 1], 0.08, GOAL))
-    (x, y), yaw = states["position"].T, states["yaw"]
+        backdrop.append(_disc(layout.route @ PLANE, 0.08, GOAL))
+    people = position[:, None] + heading[:, None] * (states["pedestrian_positions"] @ PLANE)
+    if task.scene.most_pedestrians:
+        actors.append(_disc(people, task.scene.pedestrian_radius, COLOURS[PEDESTRIAN]))
+    actors += _contacts(task, layout, states, people)
+    return Drawing.of(layout.bounds, backdrop, actors, "m")
+
+
+def _robot(task: NavigationRules, states: State) -> list[Array]:
+    drive, (position, heading), yaw = task.robot.drivetrain, pose_of(states), states["yaw"]
     half_length, half_width, radius = task.robot.outline
-    ahead = 0.55 * (half_length + radius)
-    actors = [
-        Drawing.box(x, y, half_length, half_width, ROBOT, yaw, radius),
-        Drawing.disc(x + ahead * np.cos(yaw), y + ahead * np.sin(yaw), ahead / 2, NOSE),
+    shapes = [
+        Drawing.box(position.real, position.imag, half_length, half_width, ROBOT, yaw, radius)
     ]
-    if task.scene.crowd[0]:
-        seen = states["pedestrian_positions"] @ np.array([1, 1j])
-        people = (x + 1j * y)[:, None] + seen * np.exp(1j * yaw)[:, None]
-        actors.append(
-            Drawing.disc(people.real, people.imag, PEDESTRIAN_RADIUS, COLOURS[PEDESTRIAN])
+    for wheel in drive.chassis.wheels:
+        at, turned = position + heading * complex(wheel.x, wheel.y), yaw
+        if wheel.hinge and isinstance(drive, Ackermann):
+            turned = yaw + drive.angle_of(wheel, states["steering"])
+        shapes.append(Drawing.box(at.real, at.imag, wheel.radius, 0.3 * wheel.radius, TYRE, turned))
+    nose = position + heading * 0.6 * (half_length + radius)
+    return [*shapes, _disc(nose, 0.28 * task.robot.inner_radius, NOSE)]
+
+
+def _goal(task: NavigationRules, goals: Array, states: State) -> list[Array]:
+    """The circle of arrival, then the goal, with a line for its heading."""
+    size = min(0.12, task.arrival_radius / 4)
+    shapes = [_disc(goals, task.arrival_radius, ARRIVAL), _disc(goals, size, GOAL)]
+    if task.goal_heading:
+        yaw = states["yaw"] + states["goal_heading_error"]
+        middle = goals + 3 * size * np.exp(1j * yaw)
+        shapes.append(Drawing.box(middle.real, middle.imag, 3 * size, size / 3, GOAL, yaw))
+    return shapes
+
+
+def _contacts(task: NavigationRules, layout: Layout, states: State, people: Array) -> list[Array]:
+    """A mark for each, from when it begins: the point of the outline nearest to what was hit."""
+    (position, heading), (half_length, half_width, radius) = pose_of(states), task.robot.outline
+    ways = np.exp(1j * np.linspace(0, 2 * np.pi, 360))
+    rim = (
+        ways * radius
+        if radius
+        else ways / np.maximum(abs(ways.real) / half_length, abs(ways.imag) / half_width)
+    )
+    hits, marks = [states[f"hit_{kind}"] for kind in KINDS], []
+    for step in np.flatnonzero(contacts_over(states))[:MOST_CONTACTS] + 1:
+        around = layout.near(states["position"][step], task.robot.outer_radius + 1)
+        crowd = shapes_of(
+            people[step].real,
+            people[step].imag,
+            radius=task.scene.pedestrian_radius,
+            kind=PEDESTRIAN,
         )
-    return Drawing.of(layout.bounds, backdrop, actors)
+        around = np.vstack([around, crowd])
+        kinds = [k for k, hit in enumerate(hits) if hit[step] > hit[step - 1]]
+        touched, points = (
+            around[np.isin(around[:, KIND], kinds)],
+            position[step] + heading[step] * rim,
+        )
+        point = points[np.argmin([least_distance(touched, p.real, p.imag) for p in points])]
+        places = np.where(np.arange(len(position)) >= step, point, point + ABSENT)
+        marks.append(_disc(places, 0.3 * task.robot.inner_radius, CONTACT))
+    return marks
+
+
+def _widened(layout: Layout, points: Array) -> Layout:
+    """On a map, later goals lie beyond the first one's surroundings."""
+    corners = np.append(np.reshape(layout.bounds, (2, 2)) @ PLANE, points)
+    x, y = corners.real, corners.imag
+    return replace(layout, bounds=(x.min(), y.min(), x.max(), y.max()))
+
+
+def _disc(centres: Array, radius: float, colour: int) -> Array:
+    return Drawing.disc(centres.real, centres.imag, radius, colour)
 
 
 def _painted(shapes: Array, colour: Array) -> Array:

@@ -8,25 +8,33 @@ from .geometry.planning import length_of, points_along
 from .geometry.shapes import KINDS
 from .rules import NavigationRules
 from .scenes.barn import barn_score
+from .sensors.contact import contacts_over
 from .world.layout import Layout
 
 NEAR_PEOPLE = 1.5  # metres
 
 
 def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:
-    states, seconds = episode.states, episode.steps * task.dt
-    metrics = {"spl": 0.0}
-    if episode.success:
-        shortest = shortest_length(task, layout)
-        metrics["spl"] = shortest / max(shortest, length_of(states["position"]))
-        metrics["time_to_goal"] = seconds
+    states, seconds = episode.states, episode.steps_to_success * task.dt
+    metrics = {} if task.on_success == "next_goal" else {"spl": 0.0}
+    if task.on_success == "next_goal":
+        # Over the whole time limit, or a quick goal and a crash would score best.
+        metrics["goals_reached"] = goals = states["goals_reached"][-1]
+        metrics["goals_per_minute"] = 60 * goals / (task.max_steps * task.dt)
+    elif episode.success:
+        shortest, way = shortest_length(task, layout), states["position"]
+        driven = length_of(way[: int(episode.steps_to_success) + 1])
+        metrics["spl"], metrics["time_to_goal"] = shortest / max(shortest, driven), seconds
+    if task.on_collision == "continue":
+        metrics["contacts"] = contacts = contacts_over(states).sum()
+        metrics["success_without_contact"] = episode.success and not contacts
     metrics["min_clearance"] = states["clearance"].min()
     if episode.steps > 1:
         metrics["linear_jerk"] = _rms_jerk(states["velocity"], task.dt)
         metrics["angular_jerk"] = _rms_jerk(states["turn_rate"][:, None], task.dt)
-    has_people = task.scene.crowd[0] > 0
+    has_people = task.scene.most_pedestrians > 0
     for kind in KINDS if has_people else KINDS[:2]:
-        metrics[f"collision_{kind}"] = states[f"hit_{kind}"][-1]
+        metrics[f"collision_{kind}"] = states[f"hit_{kind}"].max()
     if has_people:
         to_people, speed = states["pedestrian_clearance"][1:], states["speed"][1:]
         metrics["min_pedestrian_distance"] = to_people.min()

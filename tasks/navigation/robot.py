@@ -3,18 +3,24 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from navsim import Array, Settings
 
-from .drives.differential import Differential
-from .drives.drive import Drive, Limits
+from .drives import DRIVES, Drive
+from .drives.chassis import Dimensions
+from .drives.drive import Limits
 from .geometry.shapes import Outline
+from .urdf.document import Document
+from .urdf.joints import Joints
+from .urdf.model import Model
+from .urdf.stand_in import stand_in
 
 Size = Annotated[float, Field(ge=0.05, le=3)]
+Offset = Annotated[float, Field(ge=-3, le=3)]
 
 
 @dataclass(frozen=True)
@@ -30,14 +36,19 @@ class Footprint(Settings):
         if given not in ((True, False, False), (False, True, True)):
             raise ValueError("give a radius, or else a length and a width; set the rest to null.")
 
+    @property
+    def outline(self) -> Outline:
+        return (self.length or 0) / 2, (self.width or 0) / 2, float(self.radius or 0)
+
 
 @dataclass(frozen=True)
 class Lidar(Settings):
-    """A planar scanner at the robot's centre. Rays run anticlockwise, from the right or rear."""
+    """A planar scanner. Rays run anticlockwise, from the right or rear."""
 
     rays: Annotated[int, Field(ge=1, le=1440)]
     range: Annotated[float, Field(ge=1, le=100)]  # metres
     field_of_view: Annotated[float, Field(gt=0, le=360)] = 360  # degrees
+    offset: tuple[Offset, Offset] = (0.0, 0.0)  # metres from the robot's centre: ahead, left
 
     @cached_property
     def angles(self) -> Array:
@@ -45,26 +56,57 @@ class Lidar(Settings):
         return np.linspace(-half, half, self.rays, endpoint=self.field_of_view < 360)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Robot(Settings):
-    footprint: Footprint
+    name: str = "robot"
+    drive: Literal["differential", "ackermann", "holonomic"] = "differential"
+    urdf: str | None = None
+    joints: Joints | None = None
+    footprint: Footprint | None = None
+    track: Size | None = None
+    wheelbase: Size | None = None
+    wheel_radius: Annotated[float, Field(ge=0.02, le=0.5)] | None = None
     limits: Limits
     lidar: Lidar
-    name: str = "robot"
+
+    def __post_init__(self) -> None:
+        if not (self.urdf or self.footprint):
+            raise ValueError("give it a footprint, or a urdf to read that from.")
+        if self.joints and not self.urdf:
+            raise ValueError("joints names those of a URDF. Set robot.urdf too.")
+
+    @cached_property
+    def document(self) -> Document | None:
+        return Document.read(self.urdf) if self.urdf else None
+
+    @cached_property
+    def drivetrain(self) -> Drive:
+        return self._parts[0]
+
+    @property
+    def model(self) -> Model:
+        return self._parts[1]
 
     @cached_property
     def outline(self) -> Outline:
-        shape = self.footprint
-        return (shape.length or 0) / 2, (shape.width or 0) / 2, float(shape.radius or 0)
+        return self.drivetrain.chassis.outline
 
     @cached_property
     def outer_radius(self) -> float:
-        return math.hypot(*self.outline[:2]) + self.outline[2]
+        return self.drivetrain.chassis.reach
 
     @cached_property
     def inner_radius(self) -> float:
         return min(self.outline[:2]) + self.outline[2]
 
     @cached_property
-    def drivetrain(self) -> Drive:
-        return Differential(self.limits, self.outline)
+    def _parts(self) -> tuple[Drive, Model]:
+        kind, outline = DRIVES[self.drive], self.footprint.outline if self.footprint else None
+        given = Dimensions(self.track, self.wheelbase, self.wheel_radius)
+        if self.document:
+            from .urdf.loading import load  # only now, so that the rest runs without PyBullet
+
+            return load(self.document, kind, self.limits, self.joints or Joints(), outline, given)
+        assert outline
+        drive = kind(self.limits, kind.usual_chassis(outline, given))
+        return drive, stand_in(drive)

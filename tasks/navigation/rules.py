@@ -1,16 +1,20 @@
 """The settings of navigation, which all of its parts read."""
 
+import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from navsim import Actions, Positive, Setup, Task
+from navsim import Actions, Positive, Setup, SuccessMode, Task
 
 from .robot import Robot
 from .scenes import AnyScene
+from .scenes.episodes import first_layout
 from .scenes.scene import Constraints
 from .world.layout import Layout
+
+HEADINGS = ("goal_heading", "goal_heading_error")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,12 +27,25 @@ class NavigationRules(Task):
     personal_space: Positive
     physics_rate: Annotated[float, Field(gt=0, le=2000)]
     solver_iterations: Annotated[int, Field(ge=1, le=1000)]
+    on_collision: Literal["end", "continue"] = "end"
+    on_success: SuccessMode = "end"
+    goal_heading: bool = False
+    heading_tolerance: Annotated[float, Field(gt=0, le=math.pi)] | None = 0.3
+    arrival_speed: Positive | None = None
+
+    def __post_init__(self) -> None:
+        # No policy could meet a heading that it does not see.
+        if self.goal_heading and self.observations and not {*HEADINGS} & {*self.observations}:
+            object.__setattr__(self, "observations", (*self.observations, HEADINGS[0]))
 
     def actions(self) -> Actions:
         return self.robot.drivetrain.actions
 
+    def success_mode(self) -> SuccessMode:
+        return self.on_success
+
     def constraints(self, setup: Setup) -> Constraints:
-        return Constraints(self.robot, self.arrival_radius, setup)
+        return Constraints(self.robot, self.arrival_radius, setup, self.goal_heading)
 
     def layout(self, setup: Setup, seed: int) -> Layout:
-        return self.scene.layout(seed, self.constraints(setup))
+        return first_layout(self.scene, seed, self.constraints(setup))

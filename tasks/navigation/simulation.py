@@ -6,8 +6,10 @@ import numpy as np
 
 from navsim import Array, ConfigError, Setup, Simulation, State
 
+from .geometry.shapes import NOTHING, PEDESTRIAN
 from .goals.goal import GoalRule
 from .rules import NavigationRules
+from .scenes.episodes import first_layout, next_layout
 from .sensors.sensor import Sensor
 from .simulators.fast import FastSimulator
 from .simulators.simulator import Simulator
@@ -21,7 +23,11 @@ class NavigationSimulation(Simulation):
     ) -> None:
         self._rules, self._constraints = rules, rules.constraints(setup)
         count, drive = setup.num_envs, rules.robot.drivetrain
-        self.world = World(count, rules.robot, Crowd(count, *rules.scene.crowd))
+        scene = rules.scene
+        crowd = Crowd(
+            count, scene.most_pedestrians, scene.pedestrian_radius, scene.pedestrians_yield
+        )
+        self.world = World(count, rules.robot, crowd, rules.on_collision == "continue")
         self.simulator = self._choose_simulator(setup)
         self._sensors = [sensor(rules, self.world) for sensor in sensors]
         (self._goal,) = (sensor for sensor in self._sensors if isinstance(sensor, GoalRule))
@@ -29,26 +35,30 @@ class NavigationSimulation(Simulation):
         self._all = np.arange(count)
         # A row for each robot, because NumPy is slow to broadcast over rows this short.
         self._top = np.tile(drive.actions.limits, (count, 1))
+        self._lows = np.tile(np.abs(drive.actions.least), (count, 1))
         self._top_change = np.tile(drive.rate_limits, (count, 1)) * rules.dt
-        self._set_point = np.zeros(self._top.shape)  # the command, under the rate limits
+        self._seeds, self._legs = np.zeros((2, count), np.int64)
 
     def reset(self, envs: Array, seeds: Array) -> None:
         if len(envs) == 0:
             return
-        scene = self._rules.scene
-        self.world.reset(envs, [scene.layout(seed, self._constraints) for seed in seeds.tolist()])
-        self._set_point[envs] = 0
+        scene, constraints = self._rules.scene, self._constraints
+        self.world.reset(envs, [first_layout(scene, seed, constraints) for seed in seeds.tolist()])
+        self._seeds[envs], self._legs[envs] = seeds, 0
         self.simulator.reset(envs)
         for sensor in self._sensors:
             sensor.reset(envs)
 
     def step(self, action: Array) -> None:
-        world, initial, most = self.world, self._set_point, self._top_change
-        world.command[:] = command = action * self._top
-        self._set_point = initial + np.minimum(np.maximum(command - initial, -most), most)
+        world, initial, most = self.world, self.world.set_point.copy(), self._top_change
+        world.command[:] = command = action * np.where(action < 0, self._lows, self._top)
+        world.set_point[:] = initial + np.minimum(np.maximum(command - initial, -most), most)
         velocity = world.velocity.copy()
         world.move_crowd(self._rules.dt)
-        self.simulator.step(initial, self._set_point)
+        if world.contacts_last:
+            self._step_through_contacts(initial)
+        else:
+            self.simulator.step(initial, world.set_point)
         world.acceleration[:] = (world.velocity - velocity) / self._rules.dt
         world.follow_robots()
         for sensor in self._sensors:
@@ -57,8 +67,22 @@ class NavigationSimulation(Simulation):
     def advance(self) -> bool:
         return self._goal.advance()
 
+    def next_goals(self, envs: Array) -> None:
+        world, scene = self.world, self._rules.scene
+        self._legs[envs] += 1
+        for env in envs.tolist():
+            episode = (
+                world.layouts[env],
+                world.pose[env],
+                int(self._seeds[env]),
+                int(self._legs[env]),
+            )
+            world.layouts[env] = next_layout(scene, *episode, self._constraints)
+        if len(envs):
+            self._goal.reset(envs)
+
     def adopt(self, task: NavigationRules) -> None:
-        if task.scene.crowd[0] > self.world.crowd.size:
+        if task.scene.most_pedestrians > self.world.crowd.size:
             raise ConfigError("A curriculum can only add pedestrians. Lower its start.")
         self._rules, self._constraints = task, task.constraints(self._constraints.setup)
 
@@ -70,6 +94,14 @@ class NavigationSimulation(Simulation):
 
     def close(self) -> None:
         self.simulator.close()
+
+    def _step_through_contacts(self, initial: Array) -> None:
+        """Nothing ever overlaps a robot, so it can always move off again."""
+        world = self.world
+        walked_into = world.crowd.keep_off(world.shapes, world.pose, world.robot.outline)
+        self.simulator.step(initial, world.set_point)
+        world.set_point[world.hit != NOTHING] *= world.robot.drivetrain.kept_at_rest
+        world.hit[walked_into & (world.hit == NOTHING)] = PEDESTRIAN
 
     def _choose_simulator(self, setup: Setup) -> Simulator:
         rules = self._rules

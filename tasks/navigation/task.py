@@ -1,8 +1,10 @@
 """Navigation, assembled from a drive, a scene, sensors and a goal rule."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from navsim import (
     Array,
@@ -17,10 +19,11 @@ from navsim import (
     register_task,
 )
 
-from . import behaviours, description, drawing, metrics
+from . import behaviours, description, drawing, metrics, preflight
 from .goals.waypoints import Waypoints
 from .rules import NavigationRules
-from .sensors.contact import ContactSensor
+from .scenes.scene import SCENES
+from .sensors.contact import ContactSensor, new_contacts
 from .sensors.lidar import LidarSensor
 from .sensors.odometry import Odometry
 from .sensors.pedestrians import PedestrianSensor
@@ -28,6 +31,9 @@ from .sensors.sensor import Sensor
 from .sensors.sidewalk import SidewalkSensor
 from .simulation import NavigationSimulation
 
+OF_A_MODEL = tuple(
+    f"robot.{key}" for key in ("name", "joints", "footprint", "track", "wheelbase", "wheel_radius")
+)
 GOAL_RULE = Waypoints
 # In the order of their quantities, which a policy that observes them all relies on.
 SENSORS: tuple[type[Sensor], ...] = (
@@ -46,7 +52,8 @@ class Navigation(NavigationRules):
     """A wheeled robot drives to a goal without touching anything."""
 
     simulators = ("pybullet", "fast")
-    shares = ("spl", "collision_", "barn_score")
+    shares = ("spl", "collision_", "barn_score", "success_without_contact")
+    beside_success = ("contacts", "goals_per_minute")
     tails = ("min_clearance", "min_pedestrian_distance")
     success_metrics = ("spl", "barn_score")
     curriculum_keys = (
@@ -57,6 +64,8 @@ class Navigation(NavigationRules):
     )
     traces = ("goal_distance", "speed", "clearance")
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
+    config_groups = {"scene": SCENES}  # noqa: RUF012
+    superseded_keys = {"robot.urdf": OF_A_MODEL}  # noqa: RUF012
 
     def quantities(self) -> Mapping[str, Quantity]:
         return {name: q for sensor in SENSORS for name, q in sensor.quantities(self).items()}
@@ -65,16 +74,25 @@ class Navigation(NavigationRules):
         return NavigationSimulation(self, setup, SENSORS)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
-        return {
-            "success": GOAL_RULE.reached(self, state),
-            "collision": state["hit_obstacle"] + state["hit_wall"] + state["hit_pedestrian"] > 0,
-        }
+        hit = state["hit_obstacle"] + state["hit_wall"] + state["hit_pedestrian"] > 0
+        ended = hit if self.on_collision == "end" else np.zeros_like(hit)
+        return {"success": GOAL_RULE.reached(self, state), "collision": ended}
+
+    def lasting_events(self, before: State, after: State) -> Mapping[str, Array]:
+        return {} if self.on_collision == "end" else {"collision": new_contacts(before, after)}
+
+    def preflight_warnings(self, sims: Collection[str]) -> Sequence[str]:
+        of_scene = self.scene.warnings(self.constraints(Setup("fast", 1)))
+        return [*preflight.robot_warnings(self, sims), *of_scene]
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return metrics.measure(self, self.layout(episode.setup, episode.seed), episode)
 
     def step_metrics(self, before: State, after: State) -> Mapping[str, tuple[Reduce, Array]]:
-        return metrics.measure_step(before, after, self.dt)
+        measures = metrics.measure_step(before, after, self.dt)
+        if self.on_collision == "continue":
+            measures["contacts"] = "sum", new_contacts(before, after)
+        return measures
 
     def describe(self, episode: Episode) -> str:
         return description.describe(self, episode)
@@ -86,7 +104,11 @@ class Navigation(NavigationRules):
         return behaviours.scripts(self, setup)
 
     def fixed_episodes(self, setup: Setup) -> int | None:
-        return self.scene.fixed_episodes(setup)
+        varies = self.scene.pedestrians or self.goal_heading or self.on_success == "next_goal"
+        return None if varies and not self.scene.is_benchmark else self.scene.fixed_episodes(setup)
 
     def files(self) -> Sequence[Path]:
         return self.scene.files()
+
+    def model_files(self) -> Sequence[Path]:
+        return [document.path, *document.meshes] if (document := self.robot.document) else []

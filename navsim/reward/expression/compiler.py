@@ -114,8 +114,10 @@ class Compiler:
     def _read(self, node: ast.expr, name: str, is_before: bool, t: Transition) -> Tensor:
         state = t.before if is_before else t.after
         value: Any = state.get(name)
-        if value is None and not is_before:
-            value = getattr(t, name) if name in FIELDS else t.outcome.get(name, CONSTANTS.get(name))
+        if value is None and not is_before and name in FIELDS:
+            value = getattr(t, name)
+        elif value is None and not is_before:
+            value = t.happened(name) if name in t.outcome else CONSTANTS.get(name)
         if value is None:
             known = [*state] if is_before else [*state, *t.outcome, *FIELDS, *self._params]
             raise self._source.error(node, f"there is no quantity '{name}'", suggest(name, known))

@@ -1,44 +1,43 @@
-"""Two driven wheels on one axle."""
+"""Driven wheels on either side, which turn the robot by running at different rates."""
 
-import math
-from importlib.resources import files
+import numpy as np
 
 from navsim import Actions, Array
 
+from ..geometry.shapes import Outline
+from .chassis import Chassis, Dimensions, Wheel
 from .drive import WHEEL_RADIUS, Drive
 
 
 class Differential(Drive):
+    @staticmethod
+    def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
+        y = given.track / 2 if given.track else 0.65 * (outline[1] + outline[2])
+        radius = given.wheel_radius or WHEEL_RADIUS
+        return Chassis(outline, (Wheel("left", 0, y, radius), Wheel("right", 0, -y, radius)))
+
     @property
     def actions(self) -> Actions:
-        limits = (self.limits.speed, self.limits.turn_rate)
-        return Actions(("speed", "turn_rate"), ("m/s", "rad/s"), limits)
+        return self._actions(("turn_rate", "rad/s", self.limits.turn_rate))
 
     @property
     def rate_limits(self) -> tuple[float, ...]:
         return self.limits.acceleration, self.limits.turn_acceleration
 
-    @property
-    def half_track(self) -> float:
-        """From the centre to a wheel."""
-        return 0.65 * (self.outline[1] + self.outline[2])
-
     def twists(self, commands: Array) -> Array:
-        return commands
+        twists: Array = commands @ np.array([[1, 0, 0], [0, -self.chassis.axle, 1.0]])
+        return twists
 
-    def wheel_rates(self, commands: Array) -> Array:
-        rims: Array = commands[:, :1] + commands[:, 1:] * (-self.half_track, self.half_track)
-        return rims / WHEEL_RADIUS
+    def targets(self, commands: Array) -> Array:
+        wheels, skid = self.chassis.driven, self.chassis.skid
+        rims: Array = commands[:, :1] + commands[:, 1:] * [-skid * wheel.y for wheel in wheels]
+        return rims / [wheel.sign * wheel.radius for wheel in wheels]
 
-    def urdf(self) -> str:
-        half_length, half_width, radius = self.outline
-        hull = f'<box size="{2 * half_length} {2 * half_width} 0.4"/>'
-        template = files(__package__).joinpath("differential.urdf").read_text(encoding="utf-8")
-        return template.format(
-            hull=f'<cylinder radius="{radius}" length="0.4"/>' if radius else hull,
-            half_track=self.half_track,
-            caster=0.8 * (half_length + radius),
-            inertia=6 * (math.hypot(half_length, half_width) + radius) ** 2,
-            spin=0.2 / max(1, self.limits.speed) ** 2,  # a faster robot is geared down less
-            wheel_radius=WHEEL_RADIUS,
-        )
+    def toward(self, aim: Array, speed: Array) -> Array:
+        return np.column_stack(turn_and_go(aim, speed))
+
+
+def turn_and_go(aim: Array, speed: Array) -> tuple[Array, Array]:
+    """A speed that is the lower the further `aim` lies off the nose, and a turn rate."""
+    error = np.angle(aim)
+    return speed * np.clip(1.3 - 1.5 * abs(error), 0, 1), 2.5 * error

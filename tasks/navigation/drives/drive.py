@@ -9,24 +9,42 @@ from pydantic import Field
 from navsim import Actions, Array, Positive, Settings
 
 from ..geometry.shapes import Outline
+from .chassis import Chassis, Dimensions
 
-WHEEL_RADIUS = 0.1  # metres
+WHEEL_RADIUS = 0.1  # metres, where neither config nor URDF says
+
+Speed = Annotated[float, Field(gt=0, le=5)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Limits(Settings):
-    speed: Annotated[float, Field(gt=0, le=5)]  # m/s
-    turn_rate: Annotated[float, Field(gt=0, le=10)]  # rad/s
+    """Each drive reads those that it has a use for."""
+
+    speed: Speed  # m/s
+    reverse_speed: Annotated[float, Field(ge=0, le=5)] | None = None  # null is `speed`
+    lateral_speed: Speed | None = None  # likewise
     acceleration: Positive  # m/s^2
-    turn_acceleration: Positive  # rad/s^2
+    turn_rate: Annotated[float, Field(gt=0, le=10)] = 1.0  # rad/s
+    turn_acceleration: Positive = 3.0  # rad/s^2
+    steering: Annotated[float, Field(ge=0.05, le=1.4)] = 0.6  # rad
+    steering_rate: Positive = 3.0  # rad/s
+
+    @property
+    def reverse(self) -> float:
+        return self.speed if self.reverse_speed is None else self.reverse_speed
 
 
 @dataclass(frozen=True)
 class Drive(ABC):
-    """Commands are in SI units, with a row for each robot and a column for each action."""
+    """Commands are in SI units, with a row for each robot. The first column is the speed."""
 
     limits: Limits
-    outline: Outline
+    chassis: Chassis
+
+    @staticmethod
+    @abstractmethod
+    def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
+        """For a robot that has no URDF."""
 
     @property
     @abstractmethod
@@ -40,12 +58,35 @@ class Drive(ABC):
 
     @abstractmethod
     def twists(self, commands: Array) -> Array:
-        """The speed and the turn rate that they give, where nothing slips."""
+        """The centre's speed ahead, its speed to the left, and the turn rate."""
 
     @abstractmethod
-    def wheel_rates(self, commands: Array) -> Array:
-        """In rad/s, for the first joints of the URDF."""
+    def targets(self, commands: Array) -> Array:
+        """For PyBullet: the driven wheels' rates, then the hinges' angles. With none, the twist."""
 
     @abstractmethod
-    def urdf(self) -> str:
-        """The robot's model, for PyBullet."""
+    def toward(self, aim: Array, speed: Array) -> Array:
+        """Commands that make for `aim`, a complex point in the robot's frame.
+
+        At a negative speed, they make for the opposite point.
+        """
+
+    @property
+    def turning_radius(self) -> float:
+        """The least, at the axle. It is 0 for a drive that turns on the spot."""
+        return 0.0
+
+    @property
+    def top_turn_rate(self) -> float:
+        return self.limits.turn_rate
+
+    @property
+    def kept_at_rest(self) -> tuple[bool, ...]:
+        """Which commands outlast a sudden stop: angles do, and rates do not."""
+        return tuple(unit == "rad" for unit in self.actions.units)
+
+    def _actions(self, *others: tuple[str, str, float]) -> Actions:
+        """The speed, and then these: a name, a unit and a limit."""
+        names, units, limits = zip(("speed", "m/s", self.limits.speed), *others, strict=True)
+        lows = (-self.limits.reverse + 0.0, *(-limit for limit in limits[1:]))
+        return Actions(names, units, limits, lows=lows)

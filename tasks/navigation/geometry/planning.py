@@ -10,7 +10,7 @@ import numpy as np
 from navsim import Array
 
 from .compiled import compiled
-from .shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance
+from .shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, least_distance
 
 Bounds = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -61,6 +61,20 @@ def points_along(route: Array, spacing: float) -> Array:
     milestones = np.append(0, np.hypot(*np.diff(route, axis=0).T).cumsum())
     wanted = np.linspace(0, milestones[-1], int(milestones[-1] / spacing) + 2)
     return np.column_stack([np.interp(wanted, milestones, axis) for axis in route.T])
+
+
+@compiled
+def free_length(
+    shapes: Array, x: float, y: float, cos: float, sin: float, most: float, radius: float
+) -> float:
+    """How far a disc can go from a point in one direction, up to `most`."""
+    done = 0.0
+    while done < most:
+        room = least_distance(shapes, x + done * cos, y + done * sin) - radius
+        if room < 0:
+            return done
+        done += max(room, radius / 4, 0.005)
+    return most
 
 
 @compiled

@@ -17,6 +17,7 @@ from .compiled import compiled, inlined
 X, Y, HALF_LENGTH, HALF_WIDTH, COS, SIN, RADIUS, KIND = range(8)
 OBSTACLE, WALL, PEDESTRIAN = range(3)
 KINDS = ("obstacle", "wall", "pedestrian")
+COLOURS = (0x94A3B8, 0x475569, 0xF59E0B)  # by kind
 NOTHING = -1
 
 Outline = tuple[float, float, float]
@@ -38,11 +39,12 @@ def shapes_of(
     return shapes
 
 
-def walls_around(half_size: float) -> Array:
-    """Four walls whose inner faces enclose a square centred on the origin."""
-    at, long, thin = half_size + 0.25, half_size + 0.5, 0.25
-    halves = [thin, thin, long, long]
-    return shapes_of([at, -at, 0, 0], [0, 0, at, -at], halves, halves[::-1], kind=WALL)
+def walls_around(half_length: float, half_width: float) -> Array:
+    """Four walls whose inner faces enclose a rectangle centred on the origin."""
+    thin = 0.25
+    x, y = half_length + thin, half_width + thin
+    halves = [thin, thin, x + thin, x + thin], [y + thin, y + thin, thin, thin]
+    return shapes_of([x, -x, 0, 0], [0, 0, y, -y], *halves, kind=WALL)
 
 
 @inlined
@@ -71,6 +73,14 @@ def distances(shapes: Array, x: float, y: float) -> Array:
     for i in range(len(shapes)):
         result[i] = distance(shapes, i, x, y)
     return result
+
+
+@compiled
+def least_distance(shapes: Array, x: float, y: float) -> float:
+    least = 1e9
+    for i in range(len(shapes)):
+        least = min(least, distance(shapes, i, x, y))
+    return least
 
 
 @inlined

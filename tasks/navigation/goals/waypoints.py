@@ -29,12 +29,20 @@ class Waypoints(GoalRule):
         self._vectors = np.zeros((3, count, 2), np.float32)
         self._scalars = np.zeros((5, count), np.float32)
         arrays = [*self._vectors, *self._scalars]
+        self._yaws = np.zeros(count) if rules.goal_heading else None
+        arrays += [np.zeros((count, 2)), np.zeros(count)] if rules.goal_heading else []
         self.readings = dict(zip(self.quantities(rules), arrays, strict=True))
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         waypoint = "The next waypoint, or else the goal"
         target = f"task.target_speed, {rules.target_speed:g} m/s, toward the waypoint"
+        headings = {
+            "goal_heading": Quantity("The goal's heading, as a unit vector", "", (2,), "robot"),
+            "goal_heading_error": Quantity(
+                "The same, from the nose, anticlockwise", "rad", (), "robot"
+            ),
+        }
         return {
             "goal": Quantity("The goal: ahead, to the left", "m", (2,), "robot", "direction"),
             "waypoint": Quantity(waypoint, "m", (2,), "robot", "direction"),
@@ -45,12 +53,20 @@ class Waypoints(GoalRule):
             "goal_bearing": Quantity(
                 "From the nose, anticlockwise", "rad", (), "robot", optional=True
             ),
-            "start_distance": Quantity("goal_distance when the episode began", "m", optional=True),
+            "start_distance": Quantity("goal_distance when the goal was set", "m", optional=True),
+            **(headings if rules.goal_heading else {}),
         }
 
     @staticmethod
     def reached(rules: NavigationRules, state: State) -> Array:
-        return state["goal_distance"] <= rules.arrival_radius
+        reached = state["goal_distance"] <= rules.arrival_radius
+        if rules.goal_heading and rules.heading_tolerance:
+            reached &= abs(state["goal_heading_error"]) <= rules.heading_tolerance
+        if rules.arrival_speed:
+            # No point of the outline may move faster, so a robot that spins is not at rest.
+            rim = abs(state["turn_rate"]) * rules.robot.outer_radius
+            reached &= np.maximum(state["speed"], rim) <= rules.arrival_speed
+        return reached
 
     def reset(self, envs: Array) -> None:
         layouts = [self.world.layouts[env] for env in envs.tolist()]
@@ -58,12 +74,18 @@ class Waypoints(GoalRule):
         for env, layout in zip(envs, layouts, strict=True):
             if layout.route is not None:
                 self._follow(env, layout.route[::-1])
+        if self._yaws is not None:
+            self._yaws[envs] = [layout.goal_yaw for layout in layouts]
         self.update(envs)
         self.readings["start_distance"][envs] = self.readings["goal_distance"][envs]
 
     def update(self, envs: Array) -> None:
         w, route = self.world, (self._points, self._beyond, self._next)
         _measure(envs, w.pose, w.facing, *route, self._target_speed, self._vectors, self._scalars)
+        if self._yaws is not None:
+            turn = np.exp(1j * (self._yaws - w.pose[:, 2]))
+            self.readings["goal_heading"].T[:] = turn.real, turn.imag
+            self.readings["goal_heading_error"][:] = np.angle(turn)
 
     def advance(self) -> bool:
         if self._points.shape[1] == 1:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -15,20 +15,20 @@ from ..geometry.shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, w
 from ..world.layout import Layout
 from .scene import (
     ROUTE_MARGIN,
-    START_MARGIN,
     Constraints,
     Scene,
     Span,
     check_goal_distance,
     count_for,
+    register_scene,
 )
 
 TRIES = 1000
 
 
-@dataclass(frozen=True)
+@register_scene("arena")
+@dataclass(frozen=True, kw_only=True)
 class Arena(Scene):
-    type: Literal["arena"] = "arena"
     size: Annotated[float, Field(ge=2, le=100)] = 20.0  # metres a side
     obstacles: Annotated[int | tuple[int, int], per_episode(0, 1000)] = 20
     obstacle_size: Span = (0.6, 1.8)  # metres across
@@ -38,24 +38,32 @@ class Arena(Scene):
         check_goal_distance(self.goal_distance, constraints)
         half, radius = self.size / 2, constraints.robot.outer_radius
         shapes, ends = self._blank[: 4 + count_for(seed, self.obstacles, 0)].copy(), np.empty(5)
-        if not _scatter(
-            seed, shapes[4:], ends, half, self.obstacle_size, self.goal_distance, radius
-        ):
+        spans = self.obstacle_size, self.goal_distance
+        if not _scatter(seed, shapes[4:], ends, half, *spans, radius, radius + self.start_margin):
             raise ConfigError(
                 "The scene has no room for its obstacles, the robot and a goal. Raise scene.size, "
-                "or lower scene.obstacles or scene.goal_distance."
+                "or lower scene.obstacles, scene.goal_distance or scene.start_margin."
             )
         edge = half + 0.5
         return Layout(shapes, (-edge, -edge, edge, edge), ends[:3], ends[3:])
 
     @cached_property
     def _blank(self) -> Array:
-        return np.vstack([walls_around(self.size / 2), np.zeros((ends_of(self.obstacles)[1], 8))])
+        return np.vstack(
+            [walls_around(self.size / 2, self.size / 2), np.zeros((ends_of(self.obstacles)[1], 8))]
+        )
 
 
 @compiled
 def _scatter(
-    seed: int, shapes: Array, ends: Array, half: float, sizes: Span, span: Span, radius: float
+    seed: int,
+    shapes: Array,
+    ends: Array,
+    half: float,
+    sizes: Span,
+    span: Span,
+    radius: float,
+    room: float,
 ) -> bool:
     """Fill `ends` with a start pose and a goal, and `shapes` with obstacles around them.
 
@@ -63,8 +71,7 @@ def _scatter(
     close a ring within a group keeps all free space connected, at no cost of a search.
     """
     np.random.seed(seed)
-    room = radius + START_MARGIN
-    if not _place_ends(ends, half - room, span):
+    if room >= half or not _place_ends(ends, half - room, span):
         return False
     count, passage = len(shapes), 2 * (radius + ROUTE_MARGIN)
     reach, group = np.empty(count), np.arange(count + 1)  # the last entry is the walls'
@@ -73,7 +80,7 @@ def _scatter(
     for attempt in range(TRIES + 50 * count):
         if placed == count:
             break
-        size = reach[placed] = _draw_obstacle(shapes[placed], half, sizes)
+        size = reach[placed] = draw_obstacle(shapes[placed], half, sizes)
         x, y = shapes[placed, X], shapes[placed, Y]
         fits = min(_apart(x, y, ends[0], ends[1]), _apart(x, y, ends[3], ends[4])) > size + room
         walls = int(abs(x) + size + passage > half) + int(abs(y) + size + passage > half)
@@ -105,7 +112,7 @@ def _place_ends(ends: Array, limit: float, span: Span) -> bool:
 
 
 @inlined
-def _draw_obstacle(shape: Array, half: float, sizes: Span) -> float:
+def draw_obstacle(shape: Array, half: float, sizes: Span) -> float:
     """Make `shape` a random box or cylinder; return the radius of the circle around it."""
     shape[X], shape[Y] = np.random.uniform(-half, half), np.random.uniform(-half, half)
     first = np.random.uniform(sizes[0], sizes[1]) / 2

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -16,7 +16,7 @@ from navsim import Array, ConfigError, Setup
 from ..geometry.planning import length_of
 from ..geometry.shapes import X, distances
 from ..world.layout import Layout
-from .scene import Constraints, Scene
+from .scene import Constraints, Scene, register_scene
 from .sdf import read_world
 
 START = np.array([-2.25, 3.0, math.pi / 2])
@@ -24,14 +24,18 @@ GOAL = np.array([-2.25, 13.0])
 BOUNDS = (-6.5, -0.5, 2.0, 14.5)
 PAR_SPEED = 2.0  # m/s along the reference path
 MAX_WORLDS = 2000
+CHALLENGE = set(range(0, 300, 6))  # the numbers of its test worlds
 
 
+@register_scene("barn")
 @dataclass(frozen=True, kw_only=True)
 class Barn(Scene):
-    type: Literal["barn"] = "barn"
     path: Path  # a folder of world_N.world or world_N.world.gz
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.2  # the share of worlds kept for testing
     augment: bool = True  # in training, mirror the worlds and vary the start
+    challenge_holdout: bool = False  # keep the challenge's own test worlds, if all are there
+
+    is_benchmark = True
 
     def files(self) -> Sequence[Path]:
         references = (_reference_file(world) for world in self.worlds)
@@ -86,12 +90,14 @@ class Barn(Scene):
     def _halves(self) -> tuple[list[Path], list[Path]]:
         count = len(self.worlds)
         held = max(1, round(self.holdout * count))
-        if held == count:
+        tests = {k for k, world in enumerate(self.worlds) if _number(world) in CHALLENGE}
+        is_challenge = self.challenge_holdout and len(CHALLENGE) == len(tests) < count
+        if held == count and not is_challenge:
             raise ConfigError(
                 "scene.holdout leaves no world to train on. Lower it, or set it to 0."
             )
         # BARN is numbered by difficulty, so an even spread is a fair sample.
-        chosen = {int((k + 0.5) * count / held) for k in range(held)}
+        chosen = tests if is_challenge else {int((k + 0.5) * count / held) for k in range(held)}
         rest = [world for index, world in enumerate(self.worlds) if index not in chosen]
         return rest, [self.worlds[index] for index in sorted(chosen)]
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from PIL import Image
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from navsim import Array, ConfigError, Share, read_settings
 
@@ -16,6 +16,7 @@ from ..geometry.compiled import compiled
 from ..geometry.shapes import WALL, shapes_of
 
 FREE, OCCUPIED, UNKNOWN = range(3)
+UNEXPLORED_GREY = 205  # as ROS saves it
 MAX_PIXELS_A_SIDE = 10_000
 MAX_PIXELS = 25_000_000
 MAX_METRES_A_SIDE = 500
@@ -23,6 +24,10 @@ MAX_BOXES = 200_000
 BOX_SIZE = 2.0  # metres; long boxes would be near everything
 
 Coordinate = Annotated[float, Field(ge=-1e4, le=1e4)]  # single precision is 1 mm out there
+
+
+def _lower(value: object) -> str:
+    return str(value).lower()
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class MapFile:
     occupied_thresh: Share
     free_thresh: Share
     negate: Literal[0, 1, False, True] = 0
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(_lower)] = "trinary"
 
     def __post_init__(self) -> None:
         if self.free_thresh > self.occupied_thresh:
@@ -49,6 +54,7 @@ class Occupancy:
     resolution: float
     origin: tuple[float, float, float]  # the pose of the lower left corner
     image: Path
+    unexplored: Array  # flags the cells that are free only by their grey's lying under free_thresh
 
     def to_world(self, columns: Array, rows: Array) -> tuple[Array, Array]:
         x, y, yaw = self.origin
@@ -57,11 +63,23 @@ class Occupancy:
 
     def covers(self, x: Array, y: Array) -> Array:
         """Whether world points lie on the map."""
-        dx, dy, yaw = x - self.origin[0], y - self.origin[1], self.origin[2]
-        u, v = math.cos(yaw) * dx + math.sin(yaw) * dy, math.cos(yaw) * dy - math.sin(yaw) * dx
+        u, v = self._from_corner(x, y)
         height, width = np.array(self.cells.shape) * self.resolution
         inside: Array = (u > 0) & (u < width) & (v > 0) & (v < height)
         return inside
+
+    def is_unexplored(self, x: Array, y: Array) -> Array:
+        u, v = self._from_corner(x, y)
+        rows, columns = (
+            (own / self.resolution).astype(np.int32).clip(0, size - 1)
+            for own, size in zip((v, u), self.cells.shape, strict=True)
+        )
+        flags: Array = self.unexplored[rows, columns]
+        return flags
+
+    def _from_corner(self, x: Array, y: Array) -> tuple[Array, Array]:
+        dx, dy, yaw = x - self.origin[0], y - self.origin[1], self.origin[2]
+        return math.cos(yaw) * dx + math.sin(yaw) * dy, math.cos(yaw) * dy - math.sin(yaw) * dx
 
     def boxes(self) -> Array:
         """Shapes that cover exactly what is not free, and a rim around the map."""
@@ -82,14 +100,17 @@ def read_map(path: Path) -> Occupancy:
     meta = read_settings(MapFile, path)
     image = path.parent / meta.image.replace("\\", "/")
     grey, opaque = _read_image(image, meta.resolution)
-    if meta.mode == "raw":
-        occupancy = np.where(grey <= 100, grey / 100, np.nan)  # percentages; the rest is unknown
+    occupancy = grey / 255 if meta.negate else (255 - grey) / 255
+    # Under `scale` and `raw`, what lies between free and occupied is a cost, and can be driven on.
+    if meta.mode == "raw":  # percentages; the rest is unknown
+        free, occupied = grey.round() < 100, grey.round() == 100
     else:
-        occupancy = grey / 255 if meta.negate else (255 - grey) / 255
+        free = (meta.mode == "scale") | (occupancy <= np.float32(meta.free_thresh))
+        occupied = occupancy >= np.float32(meta.occupied_thresh)
     cells = np.full(grey.shape, UNKNOWN, np.uint8)
-    cells[opaque & (occupancy <= np.float32(meta.free_thresh))] = FREE
-    cells[opaque & (occupancy >= np.float32(meta.occupied_thresh))] = OCCUPIED
-    return Occupancy(cells[::-1], meta.resolution, meta.origin, image)
+    cells[opaque & free], cells[opaque & occupied] = FREE, OCCUPIED
+    unexplored = (cells == FREE) & (grey == UNEXPLORED_GREY) & (meta.mode == "trinary")
+    return Occupancy(cells[::-1], meta.resolution, meta.origin, image, unexplored[::-1])
 
 
 def _read_image(path: Path, resolution: float) -> tuple[Array, Array]:
@@ -104,10 +125,12 @@ def _read_image(path: Path, resolution: float) -> tuple[Array, Array]:
             wide = side > MAX_PIXELS_A_SIDE or side * resolution > MAX_METRES_A_SIDE
             if wide or math.prod(image.size) > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.mode == "F" or (image.mode, image.format) == ("I", "TIFF"):
+                raise ValueError("it has 32 bits a pixel, and a map has 8 or 16")
             if image.mode.startswith("I"):  # 16 bits, which converting would clip
                 grey = np.asarray(image, np.float32) / 257
                 return grey, np.ones(grey.shape, bool)
-            pixels = np.asarray(image.convert("RGBA"))
+            pixels = np.asarray(image.convert("RGBA").convert("LA"))  # colours by their luma
     except Image.DecompressionBombError:
         raise too_large from None
     except FileNotFoundError:
@@ -116,7 +139,7 @@ def _read_image(path: Path, resolution: float) -> tuple[Array, Array]:
         ) from None
     except (OSError, ValueError, SyntaxError) as error:
         raise ConfigError(f"{path} cannot be read as an image ({error}). Save it again.") from None
-    return pixels[..., :3].mean(axis=-1, dtype=np.float32), pixels[..., 3] == 255
+    return pixels[..., 0].astype(np.float32), pixels[..., 1] == 255
 
 
 @compiled

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -13,21 +12,24 @@ from navsim import Array, ConfigError, Setup
 
 from ..geometry.planning import Grid, length_of
 from ..geometry.shapes import distances
-from ..world.layout import Layout, ShapeIndex
-from .occupancy import Occupancy, read_map
-from .scene import ROUTE_MARGIN, START_MARGIN, Constraints, Scene, Span
+from ..world.layout import Layout, ShapeIndex, bounds_around
+from .occupancy import FREE, Occupancy, read_map
+from .scene import ROUTE_MARGIN, Constraints, Scene, Span, register_scene
 
 TRIES = 200
-MARGIN = 4.0  # metres around a route that its episode is about
+DETOUR = 4.0  # metres that a route may stray from the box around its ends
+LEAST_REGION = 4.0  # square metres of room that make a region worth a warning
+UNEXPLORED = 0.1  # the share of the free cells, likewise
 
 
+@register_scene("map")
 @dataclass(frozen=True, kw_only=True)
 class RosMap(Scene):
-    type: Literal["map"] = "map"
     path: Path
     goal_distance: Span = (5.0, 15.0)  # shrunk to fit a small map
     start: tuple[float, float] | tuple[float, float, float] | None = None  # x, y and perhaps yaw
     goal: tuple[float, float] | None = None
+    region: tuple[float, float] | None = None  # any point of the free space to draw ends from
 
     def files(self) -> Sequence[Path]:
         return [self.path, self.occupancy.image]
@@ -36,18 +38,32 @@ class RosMap(Scene):
         return 1 if self.goal and self.start and len(self.start) == 3 else None
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
+        terrain, rng = self._terrain(constraints), np.random.default_rng(seed)
+        route = terrain.route(rng)
+        yaw = self.start[2] if self.start and len(self.start) == 3 else rng.uniform(-np.pi, np.pi)
+        bounds, start = bounds_around(route), np.append(route[0], yaw)
+        return Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
+
+    def warnings(self, constraints: Constraints) -> Sequence[str]:
+        notes = [self._terrain(constraints).choice]
+        if (
+            share := self.occupancy.unexplored.sum() / (self.occupancy.cells == FREE).sum()
+        ) > UNEXPLORED:
+            notes.append(
+                f"In {self.path.name}, free_thresh makes the grey that ROS saves for unexplored "
+                f"space free: {share:.0%} of all that is. Routes may cross it. To make it a wall, "
+                "set free_thresh: 0.196 in that file."
+            )
+        return list(filter(None, notes))
+
+    def _terrain(self, constraints: Constraints) -> "_Terrain":
         key = (constraints.robot.outer_radius, constraints.arrival_radius)
         if key not in self._terrains:
             try:
                 self._terrains[key] = _Terrain(self, *key, slack=1.0)
             except ConfigError:
                 self._terrains[key] = _Terrain(self, *key, slack=0.3)  # a cramped map
-        terrain, rng = self._terrains[key], np.random.default_rng(seed)
-        route = terrain.route(rng)
-        yaw = self.start[2] if self.start and len(self.start) == 3 else rng.uniform(-np.pi, np.pi)
-        (left, bottom), (right, top) = route.min(0) - MARGIN, route.max(0) + MARGIN
-        bounds, start = (left, bottom, right, top), np.append(route[0], yaw)
-        return Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
+        return self._terrains[key]
 
     @cached_property
     def occupancy(self) -> Occupancy:
@@ -74,10 +90,17 @@ class _Terrain:
         self._grid.free[~occupancy.covers(left + x[:, None], bottom + y)] = False
 
         regions = label(self._grid.free)[0]
-        given = [self._checked(key, regions, radius) for key in ("start", "goal")]
-        largest = np.bincount(regions.ravel(), minlength=2)[1:].argmax() + 1
-        roomy = Grid.of(self.shapes, bounds, radius + slack * START_MARGIN, cell).free
-        self._spots = roomy & (regions == (given[0] or given[1] or largest))
+        given = [self._checked(key, regions, radius) for key in ("start", "goal", "region")]
+        explored = self._grid.free & ~occupancy.is_unexplored(left + x[:, None], bottom + y)
+        # Ends lie in unexplored space only where there is no other.
+        chosen = next(filter(None, given), 0)
+        has_explored = (explored[regions == chosen] if chosen else explored).sum() * cell**2 > 1
+        floor = explored if has_explored else self._grid.free
+        areas = np.bincount(regions[floor], minlength=2) * cell**2
+        chosen = chosen or int(areas.argmax())
+        roomy = Grid.of(self.shapes, bounds, radius + slack * scene.start_margin, cell).free
+        self._spots = roomy & floor & (regions == chosen)
+        self.choice = "" if any(given) else self._describe_choice(regions * floor, areas)
         self._points = self._grid.origin + np.argwhere(self._spots) * cell
         if len(self._points) == 0:
             raise ConfigError(
@@ -86,7 +109,7 @@ class _Terrain:
             )
         self._far = min(scene.goal_distance[1], 0.7 * math.hypot(*np.ptp(self._points, axis=0)))
         shrunk = scene.goal_distance[0] * self._far / scene.goal_distance[1]
-        self._near = max(shrunk, arrival_radius + START_MARGIN)
+        self._near = max(shrunk, arrival_radius + 0.2)
         if scene.start and scene.goal and math.dist(scene.start[:2], scene.goal) <= arrival_radius:
             raise ConfigError("scene.start is within task.arrival_radius of scene.goal. Move one.")
         fixed = scene.start and scene.goal
@@ -111,12 +134,32 @@ class _Terrain:
             others = self._grid.origin + cells * self._grid.cell
             apart = np.hypot(*(others - anchor).T)
             fits = self._spots[tuple(cells.T)] & (self._near <= apart) & (apart <= self._far)
-            route = self._grid.route(anchor, others[fits][0], MARGIN) if fits.any() else None
+            route = self._grid.route(anchor, others[fits][0], DETOUR) if fits.any() else None
             if route is not None and length_of(route) <= 1.3 * self._scene.goal_distance[1]:
                 return route[::-1] if self._scene.goal else route
         raise ConfigError(
             f"{self._scene.path} has no room for a start and a goal {self._near:.1f} m apart. "
             "Lower task.arrival_radius or scene.goal_distance, or check the map's resolution."
+        )
+
+    def _describe_choice(self, regions: Array, areas: Array) -> str:
+        """Nothing, if only one region is large enough to drive in."""
+        from scipy.ndimage import distance_transform_cdt
+
+        large = [k for k in np.argsort(-areas) if areas[k] >= LEAST_REGION]
+        if len(large) < 2:
+            return ""
+
+        def spot(region: int) -> str:
+            depth = distance_transform_cdt(regions == region)
+            x, y = self._grid.origin + self._grid.cell * np.argwhere(depth == depth.max())[0]
+            return f"[{x:.2f},{y:.2f}]"
+
+        return (
+            f"{self._scene.path.name} has {len(large)} free regions that the robot cannot drive "
+            f"between. Episodes lie in the largest, of {areas[large[0]]:.0f} m² around "
+            f"{spot(large[0])}. To choose another, name a point in it. For the next largest, of "
+            f"{areas[large[1]]:.0f} m²: 'scene.region={spot(large[1])}'"
         )
 
     def _checked(self, key: str, regions: Array, radius: float) -> int:

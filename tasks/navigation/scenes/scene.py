@@ -1,21 +1,32 @@
 """What every scene provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
-from navsim import ConfigError, Positive, Settings, Setup, ends_of
+from navsim import ConfigError, Positive, Registry, Settings, Setup, ends_of, per_episode
 
 from ..robot import Robot
 from ..world.layout import Layout
 
-START_MARGIN = 0.2  # metres of room around the robot, at its start and at its goal
-ROUTE_MARGIN = 0.1  # the same, along a route
+C = TypeVar("C", bound=type)
+
+ROUTE_MARGIN = 0.1  # metres of room around the robot, along a route
+
+
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError("give the least value first.")
+    return span
+
+
+Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
+People = Annotated[int | tuple[int, int], per_episode(0, 100)]
 
 
 @dataclass(frozen=True)
@@ -25,23 +36,46 @@ class Constraints:
     robot: Robot
     arrival_radius: float
     setup: Setup
+    goal_heading: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
 class Scene(Settings, ABC):
+    """Its fields are the keys under `scene`."""
+
+    type: str = ""
+    start_margin: Annotated[float, Field(ge=0.01, le=10)] = 0.2  # metres, at the start and the goal
+    pedestrians: People = 0
+    pedestrian_speed: Span = (0.6, 1.4)
+    pedestrian_radius: Annotated[float, Field(ge=0.05, le=1)] = 0.25
+    pedestrians_yield: bool = False
+
+    is_benchmark: ClassVar[bool] = False  # its episodes stand, even if a drive cannot finish them
+
     @abstractmethod
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         """A layout whose goal can be reached, and whose start is neither in contact nor at it."""
 
     @property
-    def crowd(self) -> tuple[int, bool]:
-        """How many pedestrians walk here at most, and whether they yield to the robot."""
-        return 0, False
+    def most_pedestrians(self) -> int:
+        return ends_of(self.pedestrians)[1]
 
     def fixed_episodes(self, setup: Setup) -> int | None:
         return None
 
     def files(self) -> Sequence[Path]:
         return ()
+
+    def warnings(self, constraints: Constraints) -> Sequence[str]:
+        return ()
+
+
+SCENES: Registry[Scene] = Registry("scene", Scene)
+
+
+def register_scene(name: str) -> Callable[[C], C]:
+    """Class decorator: the scene can then be chosen with `scene=name`."""
+    return SCENES.register(name)
 
 
 def count_for(seed: int, count: int | tuple[int, int], purpose: int) -> int:
@@ -58,12 +92,3 @@ def check_goal_distance(span: tuple[float, float], constraints: Constraints) -> 
             f"Goals may lie {span[0]:g} m away, inside task.arrival_radius, so episodes would "
             "start at the goal. Lower the radius, or raise scene.goal_distance."
         )
-
-
-def _ordered(span: tuple[float, float]) -> tuple[float, float]:
-    if span[0] > span[1]:
-        raise ValueError("give the least value first.")
-    return span
-
-
-Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, ConfigError, Positive, ends_of, per_episode
+from navsim import Array, ConfigError, Positive
 
 from ..geometry.compiled import compiled
 from ..geometry.planning import Grid, length_of
@@ -16,41 +16,36 @@ from ..geometry.shapes import OBSTACLE, WALL, distances, walls_around
 from ..world.layout import Layout
 from .scene import (
     ROUTE_MARGIN,
-    START_MARGIN,
     Constraints,
+    People,
     Scene,
     Span,
     check_goal_distance,
     count_for,
+    register_scene,
 )
+from .walks import BERTH, PLACES
 
-PLACES = 24  # in an itinerary, which is then walked backwards
 HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 FURNITURE = ((0.0, 0.0, 0.12), (0.0, 0.0, 0.3), (0.75, 0.25, 0.0))  # a post, a bin and a bench
 TRIES = 100
 
 
-@dataclass(frozen=True)
+@register_scene("urban")
+@dataclass(frozen=True, kw_only=True)
 class Urban(Scene):
     """Four blocks around a crossroads. The middles of their sidewalks form a 4 x 4 lattice."""
 
-    type: Literal["urban"] = "urban"
     size: Annotated[float, Field(le=100)] = 26.0  # metres a side
     road_width: Positive = 3.0
     sidewalk_width: Annotated[float, Field(ge=2)] = 2.5
     furniture: Annotated[int, Field(ge=0, le=200)] = 16
-    pedestrians: Annotated[int | tuple[int, int], per_episode(0, 100)] = 9
-    pedestrian_speed: Span = (0.6, 1.4)
-    pedestrians_yield: bool = False
+    pedestrians: People = 9
     goal_distance: Span = (5.0, 15.0)
 
     def __post_init__(self) -> None:
         if self.size * 0.42 < self.road_width / 2 + 2 * self.sidewalk_width + 1:
             raise ValueError("size leaves no room for buildings. Raise it, or narrow the streets.")
-
-    @property
-    def crowd(self) -> tuple[int, bool]:
-        return ends_of(self.pedestrians)[1], self.pedestrians_yield
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         check_goal_distance(self.goal_distance, constraints)
@@ -59,22 +54,24 @@ class Urban(Scene):
         lanes = _build(seed, shapes[4:], sidewalks, self.size, self.road_width, self.sidewalk_width)
         grid = Grid.of(shapes, bounds, radius + ROUTE_MARGIN, 0.25)
         for _ in range(TRIES):
-            ends = _draw_ends(lanes, shapes, self.goal_distance, radius + START_MARGIN)
+            ends = _draw_ends(lanes, shapes, self.goal_distance, radius + self.start_margin)
             route = grid.route(ends[:2], ends[3:]) if len(ends) else None
             if route is not None and length_of(route) <= 1.3 * self.goal_distance[1]:
                 people = count_for(seed, self.pedestrians, 1)
-                walks = _draw_walks(lanes, people, self.pedestrian_speed, ends, radius + 1.5)
+                walks = _draw_walks(lanes, people, self.pedestrian_speed, ends, radius + BERTH)
                 return Layout(
                     shapes, bounds, ends[:3], ends[3:], route[1:], None, sidewalks, *walks
                 )
         raise ConfigError(
             "The streets have no room for the robot and a goal. Widen scene.sidewalk_width, "
-            "or change scene.goal_distance."
+            "or change scene.goal_distance or scene.start_margin."
         )
 
     @cached_property
     def _blank(self) -> Array:
-        return np.vstack([walls_around(self.size / 2), np.zeros((4 + self.furniture, 8))])
+        return np.vstack(
+            [walls_around(self.size / 2, self.size / 2), np.zeros((4 + self.furniture, 8))]
+        )
 
 
 @compiled

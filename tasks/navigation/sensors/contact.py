@@ -1,13 +1,15 @@
-"""What the robot touched."""
+"""What the robot touches."""
 
 import numpy as np
 
-from navsim import Array, Quantity
+from navsim import Array, Quantity, State
 
 from ..geometry.shapes import KINDS
 from ..rules import NavigationRules
 from ..world.state import World
 from .sensor import Sensor
+
+RELEASE = 0.03  # metres. A contact lasts until the robot is so far off, or it would flicker
 
 
 class ContactSensor(Sensor):
@@ -15,11 +17,35 @@ class ContactSensor(Sensor):
         super().__init__(rules, world)
         self._kinds = np.arange(len(KINDS))[:, None]
         self._hits = np.zeros((len(KINDS), len(world.pose)), bool)
+        self._any = np.zeros(len(world.pose), bool)
         self.readings = {f"hit_{kind}": self._hits[k] for k, kind in enumerate(KINDS)}
+        self.readings["contact"] = self._any
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
-        return {f"hit_{kind}": Quantity(f"1 if the last step touched any {kind}") for kind in KINDS}
+        hits = {f"hit_{kind}": Quantity(f"1 if the last step touched any {kind}") for kind in KINDS}
+        return hits | {"contact": Quantity("1 while it touches anything", optional=True)}
+
+    def reset(self, envs: Array) -> None:
+        self._hits[:, envs] = self._any[envs] = False
 
     def update(self, envs: Array) -> None:
-        np.equal(self.world.hit, self._kinds, out=self._hits)
+        w = self.world
+        if w.contacts_last:
+            self._hits[:] = (w.hit == self._kinds) | (self._hits & (w.clearances < RELEASE))
+            self._hits.any(axis=0, out=self._any)
+        else:
+            np.equal(w.hit, self._kinds, out=self._hits)
+            np.greater_equal(w.hit, 0, out=self._any)
+
+
+def new_contacts(before: State, after: State) -> Array:
+    """A flag for each robot that has begun to touch a kind of thing."""
+    begun: Array = np.any([after[f"hit_{kind}"] > before[f"hit_{kind}"] for kind in KINDS], axis=0)
+    return begun
+
+
+def contacts_over(states: State) -> Array:
+    """The same for each step of an episode."""
+    before, after = ({n: v[part] for n, v in states.items()} for part in (np.s_[:-1], np.s_[1:]))
+    return new_contacts(before, after)

@@ -1,5 +1,7 @@
 """Ranges along rays, and the gaps between the robot's outline and what is around it."""
 
+import math
+
 import numpy as np
 
 from navsim import Array, Quantity
@@ -16,20 +18,21 @@ class LidarSensor(Sensor):
         super().__init__(rules, world)
         count, lidar = len(world.pose), world.robot.lidar
         self._bearings = np.array([np.cos(lidar.angles), np.sin(lidar.angles)], np.float32)
+        self._offset = float(lidar.offset[0]), float(lidar.offset[1])
         self._ranges = np.zeros((count, lidar.rays), np.float32)
-        self._clearances = np.zeros((len(KINDS), count))
         self.readings = {
             "lidar": self._ranges,
             "clearance": world.clearance,
-            **{f"{kind}_clearance": self._clearances[k] for k, kind in enumerate(KINDS)},
+            **{f"{kind}_clearance": world.clearances[k] for k, kind in enumerate(KINDS)},
         }
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         lidar = rules.robot.lidar
-        ranges = (
-            f"Ranges from the centre, over {lidar.field_of_view:g} degrees and {lidar.range:g} m"
+        place = (
+            "{:g} m ahead, {:g} m left".format(*lidar.offset) if any(lidar.offset) else "the centre"
         )
+        ranges = f"Ranges from {place}, over {lidar.field_of_view:g} degrees and {lidar.range:g} m"
         return {
             "lidar": Quantity(ranges, "m", (lidar.rays,), "robot", "inverse"),
             "clearance": Quantity(
@@ -41,8 +44,8 @@ class LidarSensor(Sensor):
     def update(self, envs: Array) -> None:
         w = self.world
         robots, sight = (w.pose, w.facing, w.robot.outline), float(w.robot.lidar.range)
-        outputs = (self._ranges, self._clearances, w.clearance)
-        _scan(envs, w.shapes, w.counts, *robots, self._bearings, sight, *outputs)
+        outputs = (self._ranges, w.clearances, w.clearance)
+        _scan(envs, w.shapes, w.counts, *robots, self._bearings, self._offset, sight, *outputs)
 
 
 @compiled
@@ -54,6 +57,7 @@ def _scan(
     facing: Array,
     outline: Outline,
     bearings: Array,
+    offset: tuple[float, float],
     sight: float,
     lidar: Array,
     clearances: Array,
@@ -62,8 +66,10 @@ def _scan(
     ray_x, ray_y, reach = bearings[0].copy(), bearings[1].copy(), reach_of(outline)
     ranges, apart = ray_x.copy(), np.empty(shapes.shape[1])
     listed = np.empty(shapes.shape[1], np.int64)
+    horizon = sight + max(reach, math.hypot(offset[0], offset[1]))
     for env in envs:
         x, y, cos, sin = pose[env, 0], pose[env, 1], facing[env, 0], facing[env, 1]
+        dx, dy = to_frame(offset[0], offset[1], cos, -sin)
         for k in range(len(ranges)):
             ray_x[k], ray_y[k] = to_frame(bearings[0, k], bearings[1, k], cos, -sin)
             ranges[k] = sight
@@ -73,13 +79,13 @@ def _scan(
         around, seen = shapes[env], 0
         for i in range(counts[env]):
             listed[seen], apart[seen] = i, distance(around, i, x, y)
-            seen += apart[seen] < sight + reach
+            seen += apart[seen] < horizon
         for n in range(seen):
             i, kind, between = listed[n], int(around[listed[n], KIND]), apart[n] - reach
             if outline[2] == 0 and between < clearances[kind, env]:
                 between = gap(around, i, x, y, cos, sin, outline)
             clearances[kind, env] = min(clearances[kind, env], max(between, 0.0))
-            cast_rays(around, i, x, y, ray_x, ray_y, ranges)
+            cast_rays(around, i, x + dx, y + dy, ray_x, ray_y, ranges)
         least[env] = min(clearances[0, env], clearances[1, env], clearances[2, env])
         for k in range(len(ranges)):
             lidar[env, k] = ranges[k]

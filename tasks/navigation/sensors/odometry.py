@@ -27,10 +27,19 @@ class Odometry(Sensor):
             "turn_acceleration": world.acceleration[:, 2],
             "command": world.command,
         }
+        self._lateral = np.zeros(len(world.pose)) if rules.robot.drive == "holonomic" else None
+        if self._lateral is not None:
+            self.readings["lateral_speed"] = self._lateral
+        if rules.robot.drive == "ackermann":
+            self.readings["steering"] = world.set_point[:, 1]
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         units = rules.actions().units
+        of_the_drive = {
+            "holonomic": {"lateral_speed": Quantity("Its speed to the left", "m/s", (), "robot")},
+            "ackermann": {"steering": Quantity("The steering angle, to the left", "rad")},
+        }
         return {
             "position": Quantity("The robot's centre", "m", (2,), "world"),
             "yaw": Quantity("Its heading, from -pi to pi", "rad", (), "world"),
@@ -43,11 +52,14 @@ class Odometry(Sensor):
             "command": Quantity(
                 "The last action, in SI units", ", ".join(units), (len(units),), "robot"
             ),
+            **of_the_drive.get(rules.robot.drive, {}),
         }
 
     def update(self, envs: Array) -> None:
         w = self.world
         _speeds(envs, w.facing, w.velocity, self._speed, w.forward_speed)
+        if self._lateral is not None:
+            self._lateral[:] = w.facing[:, 0] * w.velocity[:, 1] - w.facing[:, 1] * w.velocity[:, 0]
 
 
 @compiled

@@ -39,7 +39,7 @@ class PedestrianSensor(Sensor):
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
-        people = max(1, rules.scene.crowd[0])
+        people = max(1, rules.scene.most_pedestrians)
         cues = "The nearest in range, as a policy needs them; see docs/tasks.md"
         return {
             "pedestrian_positions": Quantity("Nearest first", "m", (people, 2), "robot"),

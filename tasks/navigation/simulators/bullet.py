@@ -12,8 +12,7 @@ from ..world.state import World
 from .bullet_client import BulletClient
 from .simulator import Simulator
 
-FREE_STEP = 0.05  # metres a physics step, at most
-CONTACT_STEP = 0.01  # the same, when something is within reach
+CONTACT_STEP = 0.01  # metres a physics step, at most, when something is within reach
 
 
 class BulletSimulator(Simulator):
@@ -21,12 +20,11 @@ class BulletSimulator(Simulator):
 
     def __init__(self, world: World, setup: Setup, dt: float, rate: float, iterations: int) -> None:
         self._world, self._dt, self._view = world, dt, setup.view
-        self._substeps = max(
-            round(rate * dt), math.ceil(world.robot.limits.speed * dt / FREE_STEP - 1e-9)
-        )
+        drive, model = world.robot.drivetrain, world.robot.model
         self._clients = [
-            BulletClient(world.robot, setup, iterations) for _ in range(setup.num_envs)
+            BulletClient(drive, model, setup, iterations) for _ in range(setup.num_envs)
         ]
+        self._substeps = self._clients[0].substeps(dt, rate)
 
     def reset(self, envs: Array) -> None:
         for env in envs.tolist():
@@ -42,10 +40,11 @@ class BulletSimulator(Simulator):
                 client.remove_pedestrians()
         drive = robot.drivetrain
         most = np.maximum(abs(drive.twists(initial)), abs(drive.twists(final)))
-        travel = (most[:, 0] + most[:, 1] * (robot.outer_radius - robot.outline[2])) * self._dt
-        reach = travel + 0.03
+        lever = robot.outer_radius - robot.outline[2]
+        travel = (most[:, 0] + most[:, 1] + most[:, 2] * lever) * self._dt
+        reach = travel + 0.03 + robot.model.overhang
         is_near = (w.clearance < reach).tolist()
-        first, last = drive.wheel_rates(initial).tolist(), drive.wheel_rates(final).tolist()
+        first, last = drive.targets(initial).tolist(), drive.targets(final).tolist()
         results = []
         for env, client in enumerate(self._clients):
             substeps = self._substeps
@@ -54,7 +53,8 @@ class BulletSimulator(Simulator):
                 apart = distances(shapes, *w.pose[env, :2]) - robot.outer_radius
                 client.include(shapes[apart < reach[env]])
                 substeps = max(substeps, math.ceil(travel[env] / CONTACT_STEP))
-            results.append(client.drive(first[env], last[env], self._dt, substeps, is_near[env]))
+            ramp = first[env], last[env], self._dt, substeps
+            results.append(client.drive(*ramp, is_near[env], w.contacts_last))
             client.remove_pedestrians()
             if self._view != "none":
                 client.include(self._pedestrians(env))

@@ -4,27 +4,29 @@ import math
 
 from navsim import Array, Setup
 
-from ...bullet import GRAVITY, connect, load_urdf, pb
-from ..drawing import COLOURS
-from ..drives.drive import WHEEL_RADIUS
-from ..geometry.shapes import KIND, NOTHING, PEDESTRIAN
-from ..robot import Robot
+from ...bullet import GRAVITY, connect, pb
+from ..drives import Drive
+from ..geometry.shapes import COLOURS, KIND, NOTHING, PEDESTRIAN
+from ..urdf.model import Model
+from .bullet_robot import MOVING, SHAPE, BulletRobot
 
-WHEELS, CHASSIS = (0, 1), -1
-TORQUES = (60.0, 60.0)  # N m
 HEIGHTS = (1.0, 2.0, 1.7)  # metres, by kind
 BODIES_BEFORE_REBUILD = 1000  # PyBullet never frees a collision shape
-# Collision groups. The first two are PyBullet's own, for what moves and what does not.
-MOVING, GROUND, WHEEL, SHAPE = 1, 2, 4, 8
+FREE_STEP = 0.05  # metres a physics step, at most
 
 
 class BulletClient:
-    def __init__(self, robot: Robot, setup: Setup, iterations: int) -> None:
+    def __init__(self, drive: Drive, model: Model, setup: Setup, iterations: int) -> None:
         self.id = connect(setup)
-        self._urdf, self._iterations = robot.drivetrain.urdf(), iterations
+        self._drive, self._model, self._iterations = drive, model, iterations
         self._visible = setup.view != "none"
         self._made, self._tick = 0, 0.0
         self._build()
+
+    def substeps(self, dt: float, rate: float) -> int:
+        """The physics steps of a control step, where nothing is near."""
+        by_speed = math.ceil(self._drive.limits.speed * dt / FREE_STEP - 1e-9)
+        return max(round(max(rate, self._model.least_rate) * dt), by_speed)
 
     def reset(self, start: Array) -> None:
         if self._made > BODIES_BEFORE_REBUILD or self._visible:
@@ -34,14 +36,7 @@ class BulletClient:
             pb.removeBody(body, self.id)
         self._bodies.clear()
         self._kinds.clear()
-        x, y, yaw = start.tolist()
-        facing = (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
-        # A moment in the air makes the solver forget the last episode's contacts.
-        pb.resetBasePositionAndOrientation(self.robot, (x, y, 50), facing, self.id)
-        pb.performCollisionDetection(self.id)
-        pb.resetBasePositionAndOrientation(self.robot, (x, y, self._height), facing, self.id)
-        for wheel in WHEELS:
-            pb.resetJointState(self.robot, wheel, 0, 0, self.id)
+        self.robot.place(*start.tolist())
 
     def include(self, shapes: Array) -> None:
         for shape in map(tuple, shapes.tolist()):
@@ -58,35 +53,34 @@ class BulletClient:
                 del self._kinds[body]
 
     def drive(
-        self, first: list[float], last: list[float], dt: float, substeps: int, watch: bool
+        self,
+        first: list[float],
+        last: list[float],
+        dt: float,
+        substeps: int,
+        watch: bool = False,
+        stop_short: bool = False,
     ) -> tuple[float, ...]:
-        """Ramp the wheels' rates. Return pose, velocity and the kind of what was hit."""
-        client, robot = self.id, self.robot
+        """Ramp the drive's targets. Return pose, velocity and the kind of what was hit.
+
+        With `stop_short`, a robot that hits something is left at rest, just short of it.
+        """
+        client, robot, apply = self.id, self.robot, self.robot.actuators.apply
         if dt / substeps != self._tick:
             self._tick = dt / substeps
             pb.setTimeStep(self._tick, client)
-        left, right = first
-        left_change, right_change = last[0] - left, last[1] - right
-        hit = self._contact() if watch else NOTHING
+        ramps = [(start, end - start) for start, end in zip(first, last, strict=True)]
+        hit = self._contact() if watch and not stop_short else NOTHING
         for substep in range(1, substeps + 1):
             if hit != NOTHING:
                 break
-            share = substep / substeps
-            rates = left + left_change * share, right + right_change * share
-            pb.setJointMotorControlArray(
-                robot,
-                WHEELS,
-                pb.VELOCITY_CONTROL,
-                targetVelocities=rates,
-                forces=TORQUES,
-                physicsClientId=client,
-            )
+            share, free = substep / substeps, robot.pose() if watch and stop_short else None
+            apply([start + change * share for start, change in ramps], self._tick)
             pb.stepSimulation(client)
             hit = self._contact() if watch else NOTHING
-        (x, y, _), (qx, qy, qz, qw) = pb.getBasePositionAndOrientation(robot, client)
-        (vx, vy, _), (_, _, turn) = pb.getBaseVelocity(robot, client)
-        yaw = math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz))
-        return x, y, yaw, vx, vy, turn, hit
+            if free and hit != NOTHING:
+                robot.place(*free, keep_angles=True)
+        return *robot.pose(), *robot.velocity(), hit
 
     def show(self, shapes: Array, goal: Array) -> None:
         self.include(shapes)
@@ -95,14 +89,14 @@ class BulletClient:
         pb.createMultiBody(0, -1, marker, (*goal, 0), physicsClientId=self.id)
 
     def follow(self) -> None:
-        position = pb.getBasePositionAndOrientation(self.robot, self.id)[0]
+        position = pb.getBasePositionAndOrientation(self.robot.id, self.id)[0]
         pb.resetDebugVisualizerCamera(7, 0, -55, position, self.id)
 
     def _contact(self) -> int:
         """The kind of what pushed on the robot in the last physics step, or overlaps it now."""
-        pushes = pb.getContactPoints(self.robot, physicsClientId=self.id)
+        pushes = pb.getContactPoints(self.robot.id, physicsClientId=self.id)
         pb.performCollisionDetection(self.id)
-        points = pb.getContactPoints(self.robot, physicsClientId=self.id)
+        points = pb.getContactPoints(self.robot.id, physicsClientId=self.id)
         # Near misses are listed too, with a positive distance and no force. And the solver can
         # turn a graze aside before any overlap.
         touched = [p[2] for p in pushes if p[9] > 0] + [p[2] for p in points if p[8] <= 0]
@@ -110,23 +104,17 @@ class BulletClient:
 
     def _build(self) -> None:
         on = {"physicsClientId": self.id}
-        pb.setGravity(0, 0, -GRAVITY, **on)
-        # The wheels hardly slip, so the cheaper friction pyramid serves as well as the cone.
+        pb.setGravity(0, 0, -GRAVITY * self._model.grip, **on)
+        # The friction pyramid is cheaper than PyBullet's cone, under which skidding wheels creep.
         pb.setPhysicsEngineParameter(
-            numSolverIterations=self._iterations, enableConeFriction=0, **on
+            numSolverIterations=max(self._iterations, self._model.least_iterations),
+            enableConeFriction=0,
+            **on,
         )
         plane = pb.createCollisionShape(pb.GEOM_PLANE, **on)
         ground = pb.createMultiBody(0, plane, useMaximalCoordinates=True, **on)
         pb.changeDynamics(ground, -1, lateralFriction=1, **on)
-        self.robot = load_urdf(self._urdf, self.id, basePosition=(0, 0, WHEEL_RADIUS))
-        self._height = pb.getBasePositionAndOrientation(self.robot, **on)[0][2]
-        pb.changeDynamics(
-            self.robot, CHASSIS, lateralFriction=0, linearDamping=0, angularDamping=0, **on
-        )
-        for wheel in WHEELS:
-            pb.changeDynamics(self.robot, wheel, lateralFriction=2, **on)
-            # Wheels meet the ground alone: the footprint is the robot's outline.
-            pb.setCollisionFilterGroupMask(self.robot, wheel, WHEEL, GROUND, **on)
+        self.robot = BulletRobot(self.id, self._drive, self._model, self._visible)
         self._bodies: dict[tuple[float, ...], int] = {}
         self._kinds: dict[int, int] = {}
         self._made, self._tick = 0, 0.0

@@ -13,7 +13,10 @@ class Simulator(ABC):
 
     @abstractmethod
     def step(self, initial: Array, final: Array) -> None:
-        """Ramp each robot's commands over one control step. Stop at first contact."""
+        """Ramp each robot's commands over one control step. Stop at first contact.
+
+        Where the world's contacts last, stop just short of it, and at rest.
+        """
 
     def photograph(self) -> Array | None:
         return None

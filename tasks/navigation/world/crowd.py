@@ -7,30 +7,44 @@ import numpy as np
 from navsim import Array
 
 from ..geometry.compiled import compiled, inlined
-from ..geometry.shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, to_frame
+from ..geometry.shapes import (
+    COS,
+    HALF_LENGTH,
+    HALF_WIDTH,
+    RADIUS,
+    SIN,
+    Outline,
+    X,
+    Y,
+    distance,
+    gap,
+    to_frame,
+)
 from .layout import Layout
 
-PEDESTRIAN_RADIUS = 0.25
 WALL_BERTH, PERSON_BERTH = 0.4, 1.0  # metres from which they begin to steer away
 AGILITY = 0.4  # seconds to settle on a new heading
+TOUCHING = 0.005  # metres between the robot and someone who has walked into it
 ABSENT = 500.0  # metres along each axis: beyond any scene, and any lidar
 
 
 class Crowd:
     """Moves the first `size` shapes of every environment."""
 
-    def __init__(self, num_envs: int, size: int, yields: bool) -> None:
-        self.size, self._yields = size, yields
+    def __init__(self, num_envs: int, size: int, radius: float, yields: bool) -> None:
+        self.size, self.radius, self._yields = size, radius, yields
         self.velocity = np.zeros((num_envs, size, 2))
         self._paces = np.zeros((num_envs, size))
         self._legs = np.zeros((num_envs, size), np.int64)
-        self._itineraries = np.zeros((num_envs, size, 0, 2))
+        self._itineraries = np.zeros((num_envs, size, 2, 2))
 
     def reset(self, env: int, layout: Layout, shapes: Array) -> None:
         """Those whom the layout lacks stand still, far out of sight."""
-        assert layout.itineraries is not None and layout.paces is not None
+        if layout.itineraries is None or layout.paces is None:  # a curriculum has yet to add any
+            shapes[env, : self.size, :2], self._paces[env], self.velocity[env] = ABSENT, 0, 0
+            return
         present, places, _ = layout.itineraries.shape
-        if self._itineraries.size == 0:
+        if self._itineraries.shape[2] != places:
             self._itineraries = np.zeros((len(self._paces), self.size, places, 2))
         walks, paces = self._itineraries[env], self._paces[env]
         walks[:present], walks[present:] = layout.itineraries, ABSENT
@@ -47,6 +61,26 @@ class Crowd:
     def step(self, shapes: Array, counts: Array, pose: Array, radius: float, dt: float) -> None:
         state = (self.velocity, self._paces, self._legs, self._itineraries)
         _walk(shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
+
+    def keep_off(self, shapes: Array, pose: Array, outline: Outline) -> Array:
+        """Move anyone who has walked into a robot back out. Flags the robots so hit."""
+        return _keep_off(shapes, self.size, pose, outline)
+
+
+@compiled
+def _keep_off(shapes: Array, size: int, pose: Array, outline: Outline) -> Array:
+    hit = np.zeros(len(pose), np.bool_)
+    for env in range(len(pose)):
+        x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
+        for me in range(size):
+            room = gap(shapes[env], me, x, y, cos, sin, outline)
+            if room <= 0:
+                hit[env], out = True, math.atan2(shapes[env, me, Y] - y, shapes[env, me, X] - x)
+                while room < TOUCHING / 2:
+                    shapes[env, me, X] += (TOUCHING - room) * math.cos(out)
+                    shapes[env, me, Y] += (TOUCHING - room) * math.sin(out)
+                    room = gap(shapes[env], me, x, y, cos, sin, outline)
+    return hit
 
 
 @compiled
@@ -65,7 +99,7 @@ def _walk(
     for env in range(len(shapes)):
         around = shapes[env]
         for me in range(size):
-            x, y = around[me, X], around[me, Y]
+            x, y, own = around[me, X], around[me, Y], around[me, RADIUS]
             place = last - abs(legs[env, me] % (2 * last) - last)  # there and back again
             to_x, to_y = itineraries[env, me, place, 0] - x, itineraries[env, me, place, 1] - y
             wish_x, wish_y, to_go = _unit(to_x, to_y)
@@ -76,13 +110,11 @@ def _walk(
                 if other == counts[env]:
                     out_x, out_y, room = _unit(x - pose[env, 0], y - pose[env, 1])
                     room -= robot_radius
-                elif (
-                    other != me and distance(around, other, x, y) < PERSON_BERTH + PEDESTRIAN_RADIUS
-                ):
+                elif other != me and distance(around, other, x, y) < PERSON_BERTH + own:
                     out_x, out_y, room = _away_from(around, other, x, y)
                 else:
                     continue
-                room -= PEDESTRIAN_RADIUS
+                room -= own
                 berth = WALL_BERTH if size <= other < counts[env] else PERSON_BERTH
                 if room < berth:
                     push = 1.5 * (1 - max(room, 0.0) / berth) ** 2
@@ -107,7 +139,7 @@ def _walk(
             if robot_radius > 0:  # one who yields would rather stop than brush past
                 dx, dy = x - pose[env, 0], y - pose[env, 1]
                 then = math.hypot(dx + velocity[env, me, 0] * dt, dy + velocity[env, me, 1] * dt)
-                if then < min(math.hypot(dx, dy), robot_radius + PEDESTRIAN_RADIUS + 0.05):
+                if then < min(math.hypot(dx, dy), robot_radius + own + 0.05):
                     velocity[env, me] = 0.0
             around[me, X] += velocity[env, me, 0] * dt
             around[me, Y] += velocity[env, me, 1] * dt

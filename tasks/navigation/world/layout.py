@@ -1,15 +1,19 @@
 """One episode's world, as a scene hands it to the simulators."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from navsim import Array
 
-from ..geometry.planning import Bounds, Grid
+from ..drives import Drive
+from ..geometry.manoeuvres import Car, Target, search
+from ..geometry.planning import Bounds, Grid, points_along
 from ..geometry.shapes import HALF_LENGTH, HALF_WIDTH, RADIUS
 
 NO_SHAPES = np.zeros((0, 8))
+SURROUNDINGS = 4.0  # metres around a route that its episode is about, on a map
+SLACK = 1.2  # a manoeuvre turns so much wider than the drive can, which leaves room to correct
 
 
 class ShapeIndex:
@@ -40,16 +44,46 @@ class Layout:
     itineraries: Array | None = None  # (pedestrians, places, 2); each starts at its first
     paces: Array | None = None  # (pedestrians,), m/s
     par_time: float | None = None  # BARN's optimal time, in seconds
+    goal_yaw: float | None = None
 
     def near(self, point: Array, radius: float) -> Array:
         """The shapes within `radius` of a point, and perhaps others."""
         return self.shapes[self.index.near(point, radius)] if self.index else self.shapes
 
     def in_bounds(self) -> Array:
-        low, high = np.reshape(self.bounds, (2, 2))
-        return self.near((low + high) / 2, float(np.hypot(*(high - low))) / 2)
+        return self.near(*circle_around(self.bounds)) if self.index else self.shapes
 
     def shortest_route(self, radius: float, cell: float) -> Array | None:
         """The shortest path from start to goal for a disc, among what stands still."""
         grid = Grid.of(self.in_bounds(), self.bounds, radius, cell)
         return grid.route(self.start[:2], self.goal)
+
+    def manoeuvre(self, drive: Drive, arrival_radius: float, margin: float) -> Array | None:
+        """A path that a steered robot can drive to the goal, as `geometry/manoeuvres.py` has it."""
+        chassis, (x, y, yaw) = drive.chassis, map(float, self.start)
+        radius, reverses = SLACK * drive.turning_radius, drive.limits.reverse > 0
+        car = Car(chassis.outline, float(chassis.axle), radius, reverses, margin)
+        tolerance = 0.7 * arrival_radius if self.goal_yaw is None else 0.0
+        target = Target(
+            float(self.goal[0]), float(self.goal[1]), float(self.goal_yaw or 0), tolerance
+        )
+        guide = self.goal[None].astype(float)
+        if self.route is not None:
+            guide = points_along(np.vstack([(x, y), self.route]), 0.5)
+        path = search(self.in_bounds(), (x, y, yaw), target, guide, car)
+        return path if len(path) else None
+
+    def toward(self, goal: Array, goal_yaw: float | None, start: Array) -> "Layout":
+        """The same world with other ends. Its route is still the old one."""
+        bounds = bounds_around(np.array([start[:2], goal])) if self.index else self.bounds
+        return replace(self, bounds=bounds, start=start.copy(), goal=goal, goal_yaw=goal_yaw)
+
+
+def bounds_around(route: Array) -> Bounds:
+    (left, bottom), (right, top) = route.min(0) - SURROUNDINGS, route.max(0) + SURROUNDINGS
+    return left, bottom, right, top
+
+
+def circle_around(bounds: Bounds) -> tuple[Array, float]:
+    low, high = np.reshape(bounds, (2, 2))
+    return (low + high) / 2, float(np.hypot(*(high - low))) / 2

@@ -7,10 +7,10 @@ import numpy as np
 from navsim import Array
 
 from ..geometry.compiled import compiled
-from ..geometry.shapes import NOTHING, PEDESTRIAN, shapes_of
+from ..geometry.shapes import KINDS, NOTHING, PEDESTRIAN, shapes_of
 from ..robot import Robot
-from .crowd import PEDESTRIAN_RADIUS, Crowd
-from .layout import Layout
+from .crowd import Crowd
+from .layout import Layout, circle_around
 
 SLACK = 2.0  # metres that a robot may move before the shapes near it are gathered again
 
@@ -18,8 +18,9 @@ SLACK = 2.0  # metres that a robot may move before the shapes near it are gather
 class World:
     """A batch of robots, each with the shapes that it might sense: pedestrians first."""
 
-    def __init__(self, num_envs: int, robot: Robot, crowd: Crowd) -> None:
+    def __init__(self, num_envs: int, robot: Robot, crowd: Crowd, contacts_last: bool) -> None:
         self.robot, self.crowd = robot, crowd
+        self.contacts_last = contacts_last  # a robot that hits something stops short, and goes on
         self.layouts: dict[int, Layout] = {}
         self.pose = np.zeros((num_envs, 3))  # x, y, yaw
         self.facing = np.zeros((num_envs, 2))  # the yaw's cosine and sine, which are costly
@@ -27,21 +28,27 @@ class World:
         self.acceleration = np.zeros((num_envs, 3))  # the mean over the last step
         self.forward_speed = np.zeros(num_envs, np.float32)
         self.command = np.zeros((num_envs, len(robot.drivetrain.actions.names)), np.float32)
+        self.set_point = np.zeros(self.command.shape)  # the command, under the rate limits
         self.hit = np.full(num_envs, NOTHING)  # the kind of what the last step touched
         self.clearance = np.zeros(num_envs)  # never more than the true gap to anything
+        self.clearances = np.zeros((len(KINDS), num_envs))  # by kind, after a step
         self.shapes = np.zeros((num_envs, crowd.size, 8))
-        self.shapes[:] = shapes_of(0, 0, radius=PEDESTRIAN_RADIUS, kind=PEDESTRIAN)
+        self.shapes[:] = shapes_of(0, 0, radius=crowd.radius, kind=PEDESTRIAN)
         self.counts = np.zeros(num_envs, np.int64)
         self._gathered_at = np.zeros((num_envs, 2))
         self._is_large = False
+        self._walked: dict[int, Array] = {}  # on a map, the rows of the shapes that people may meet
 
     def reset(self, envs: Array, layouts: list[Layout]) -> None:
         self.pose[envs] = [layout.start for layout in layouts]
         self.velocity[envs] = self.acceleration[envs] = self.command[envs] = 0
+        self.set_point[envs] = 0
         self.hit[envs] = NOTHING
         _face(envs, self.pose, self.facing)
         for env, layout in zip(envs.tolist(), layouts, strict=True):
             self.layouts[env] = layout
+            if layout.index and self.crowd.size:
+                self._walked[env] = layout.index.near(*circle_around(layout.bounds))
             self._gather(env)
             if self.crowd.size:
                 self.crowd.reset(env, layout, self.shapes)
@@ -65,7 +72,11 @@ class World:
         if layout.index:
             self._is_large, self._gathered_at[env] = True, self.pose[env, :2]
             sight = self.robot.lidar.range + self.robot.outer_radius
-            near = layout.near(self.pose[env, :2], sight + SLACK)
+            sight += math.hypot(*self.robot.lidar.offset)
+            rows = layout.index.near(self.pose[env, :2], sight + SLACK)
+            if first:  # people must mind the walls where they are, too
+                rows = np.union1d(rows, self._walked[env])
+            near = layout.shapes[rows]
         count = self.counts[env] = first + len(near)
         if count > self.shapes.shape[1]:
             spare = count + count // 4 - self.shapes.shape[1]

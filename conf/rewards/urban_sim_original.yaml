@@ -1,0 +1,4 @@
+defaults: [navigation, _self_]
+
+terms:
+  toward_goal: {type: goal_speed, weight: 20, when: step > 10}

@@ -1,0 +1,80 @@
+"""A car: one axle is steered, so that all wheels circle a point in line with the other."""
+
+import math
+
+import numpy as np
+
+from navsim import Actions, Array
+
+from ..geometry.shapes import Outline
+from .chassis import Chassis, Dimensions, Wheel
+from .drive import WHEEL_RADIUS, Drive
+
+
+class Ackermann(Drive):
+    """Its commands are the speed of the unsteered axle, and a bicycle's steering angle."""
+
+    @staticmethod
+    def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
+        half_length, half_width, radius = outline
+        x = given.wheelbase / 2 if given.wheelbase else 0.65 * (half_length + radius)
+        y = given.track / 2 if given.track else 0.65 * (half_width + radius)
+        size = given.wheel_radius or WHEEL_RADIUS
+        wheels = (
+            Wheel("left", -x, y, size),
+            Wheel("right", -x, -y, size),
+            Wheel("front_left", x, y, size, is_driven=False, hinge="left_hinge"),
+            Wheel("front_right", x, -y, size, is_driven=False, hinge="right_hinge"),
+        )
+        return Chassis(outline, wheels, axle=-x, wheelbase=2 * x)
+
+    @property
+    def actions(self) -> Actions:
+        return self._actions(("steering", "rad", self.limits.steering))
+
+    @property
+    def rate_limits(self) -> tuple[float, ...]:
+        return self.limits.acceleration, self.limits.steering_rate
+
+    @property
+    def turning_radius(self) -> float:
+        return abs(self.chassis.wheelbase) / math.tan(self.limits.steering)
+
+    @property
+    def top_turn_rate(self) -> float:
+        return self.limits.speed / self.turning_radius
+
+    def twists(self, commands: Array) -> Array:
+        turn = commands[:, 0] * self._curvature(commands[:, 1])
+        return np.column_stack([commands[:, 0], -self.chassis.axle * turn, turn])
+
+    def targets(self, commands: Array) -> Array:
+        speed, steering = commands.T
+        rates = []
+        for wheel in self.chassis.driven:
+            way = self._way(wheel, steering)
+            rim = speed * (abs(way) if wheel.hinge else way.real)
+            rates.append(rim / (wheel.sign * wheel.radius))
+        angles = [w.hinge_sign * self.angle_of(w, steering) for w in self.chassis.steered]
+        return np.column_stack([*rates, *angles])
+
+    def angle_of(self, wheel: Wheel, steering: Array) -> Array:
+        """The inner wheel turns further than the outer."""
+        return np.angle(self._way(wheel, steering))
+
+    def toward(self, aim: Array, speed: Array) -> Array:
+        curvature = np.clip(np.angle(aim) * 3 * np.sign(speed), -1, 1) / self.turning_radius
+        return self.along(curvature, speed)
+
+    def along(self, curvature: Array, speed: Array) -> Array:
+        """The commands that take the axle along a curve."""
+        return np.column_stack([speed, np.arctan(curvature * self.chassis.wheelbase)])
+
+    def _curvature(self, steering: Array) -> Array:
+        curvature: Array = np.tan(steering) / self.chassis.wheelbase
+        return curvature
+
+    def _way(self, wheel: Wheel, steering: Array) -> Array:
+        """A wheel's velocity, as a complex number, when the axle's is 1."""
+        lever = complex(self.chassis.wheelbase if wheel.hinge else 0, wheel.y)
+        return 1 + 1j * lever * self._curvature(steering)

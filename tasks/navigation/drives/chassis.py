@@ -1,0 +1,49 @@
+"""A robot's geometry, in metres from the centre of its outline: x is ahead, and y to the left."""
+
+import math
+from dataclasses import dataclass
+
+from ..geometry.shapes import Outline
+
+
+@dataclass(frozen=True)
+class Wheel:
+    joint: str
+    x: float
+    y: float
+    radius: float
+    is_driven: bool = True
+    sign: int = 1  # of the joint's rate when it rolls forward
+    hinge: str | None = None  # the joint that steers it
+    hinge_sign: int = 1  # of that joint's angle when it steers left
+
+
+@dataclass(frozen=True)
+class Chassis:
+    outline: Outline
+    wheels: tuple[Wheel, ...] = ()
+    axle: float = 0.0  # x of the point that never moves sideways
+    wheelbase: float = 0.0  # from there to the steered wheels; negative if those are behind
+    skid: float = 1.0  # the track by which it turns, over the track between its wheels
+
+    @property
+    def reach(self) -> float:
+        """From the centre to the furthest point."""
+        return math.hypot(*self.outline[:2]) + self.outline[2]
+
+    @property
+    def driven(self) -> tuple[Wheel, ...]:
+        return tuple(wheel for wheel in self.wheels if wheel.is_driven)
+
+    @property
+    def steered(self) -> tuple[Wheel, ...]:
+        return tuple(wheel for wheel in self.wheels if wheel.hinge)
+
+
+@dataclass(frozen=True)
+class Dimensions:
+    """Those that a config gives. The rest come from the URDF, or follow from the outline."""
+
+    track: float | None = None
+    wheelbase: float | None = None
+    wheel_radius: float | None = None

@@ -1,0 +1,32 @@
+"""What a user should know of their robot before a run."""
+
+from collections.abc import Collection, Iterator
+
+from .rules import NavigationRules
+
+OVERHANG = 0.02  # metres
+
+
+def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str]:
+    robot = task.robot
+    if robot.document and (lacking := robot.document.lacking):
+        yield (
+            f"{len(lacking)} of the URDF's visual meshes were not found, or are of a kind that "
+            f"PyBullet cannot show, such as {lacking[0]}. Only videos lack them."
+        )
+    if robot.model.overhang > OVERHANG:
+        yield (
+            f"The URDF reaches {robot.model.overhang:.2f} m beyond robot.footprint, so PyBullet "
+            "finds contacts that sim=fast does not. Set robot.footprint=null to use the URDF's."
+        )
+    if robot.urdf or "pybullet" in sims:
+        from .simulators.calibration import disagreement  # the rest runs without PyBullet
+
+        physics = task.physics_rate, task.solver_iterations
+        if found := disagreement(robot.drivetrain, robot.model, *physics):
+            given = [key for key in ("track", "wheelbase", "wheel_radius") if getattr(robot, key)]
+            mend = "Lower robot.limits, or raise task.physics_rate."
+            if robot.urdf:
+                mend = "Lower robot.limits, or check its wheels' friction and effort limits."
+                mend = f"Set robot.{given[0]}=null to use the URDF's." if given else mend
+            yield f"sim=fast and PyBullet disagree on this robot: {found}. {mend}"

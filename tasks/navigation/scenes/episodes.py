@@ -1,0 +1,104 @@
+"""Makes any scene's layouts into episodes: feasible for the drive, with people and next goals."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from navsim import Array, ConfigError
+
+from ..geometry.shapes import distances
+from ..world.layout import Layout
+from .scene import ROUTE_MARGIN, Constraints, Scene, count_for
+from .walks import draw_walks
+
+TRIES = 50
+HEADING, REDRAW, WALKS, NEXT = range(10, 14)  # the purposes of random streams
+
+
+def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
+    for drawn in chain([seed], _other_seeds(seed, REDRAW)):
+        layout = _with_heading(scene.layout(drawn, constraints), drawn, constraints)
+        if scene.is_benchmark or _is_feasible(layout, constraints):
+            break
+    else:
+        raise ConfigError(
+            f"No start was found from which the robot, whose turning radius is "
+            f"{constraints.robot.drivetrain.turning_radius:.2g} m, can reach its goal. Give it "
+            "more room, or raise robot.limits.steering or robot.limits.reverse_speed."
+        )
+    if scene.pedestrians and layout.itineraries is None:
+        count, rng = count_for(seed, scene.pedestrians, 1), np.random.default_rng([seed, WALKS])
+        walks = draw_walks(
+            layout, count, scene.pedestrian_radius, constraints.robot.outer_radius, rng
+        )
+        layout = replace(
+            layout, itineraries=walks, paces=rng.uniform(*scene.pedestrian_speed, count)
+        )
+    return layout
+
+
+def next_layout(
+    scene: Scene, last: Layout, pose: Array, seed: int, leg: int, constraints: Constraints
+) -> Layout:
+    """The same world with another goal: one that the scene gives some other episode, and that fits
+    this one. Where none does, as where the goal is fixed, the robot is sent back."""
+    least = constraints.arrival_radius + scene.start_margin
+    near, far = getattr(scene, "goal_distance", None) or (least, math.inf)
+    others, spare = (scene.layout(s, constraints) for s in _other_seeds(seed, NEXT, leg)), []
+
+    def in_range_first() -> Iterator[Layout]:
+        for other in others:
+            if near <= (apart := math.dist(other.goal, last.goal)) <= far:
+                yield other
+            elif least < apart < near:  # on a small map there may be no others
+                spare.append(other)
+        yield from spare
+
+    for k, other in enumerate(in_range_first()):
+        layout = last.toward(other.goal, other.goal_yaw, pose)
+        layout = _with_heading(layout, [seed, leg, k], constraints)
+        is_open = _is_roomy(layout, scene, constraints) and _find_route(layout, constraints)
+        if is_open and _is_feasible(layout, constraints):
+            return layout
+    back = last.toward(last.start[:2], last.start[2] if constraints.goal_heading else None, pose)
+    _find_route(back, constraints)
+    return back
+
+
+def _other_seeds(*key: int) -> Iterator[int]:
+    yield from np.random.default_rng(key).integers(2**32, size=TRIES).tolist()
+
+
+def _with_heading(layout: Layout, seed: int | list[int], constraints: Constraints) -> Layout:
+    if not constraints.goal_heading:
+        return layout if layout.goal_yaw is None else replace(layout, goal_yaw=None)
+    if layout.goal_yaw is not None:
+        return layout
+    rng = np.random.default_rng([*np.atleast_1d(seed), HEADING])
+    return replace(layout, goal_yaw=rng.uniform(-math.pi, math.pi))
+
+
+def _is_feasible(layout: Layout, constraints: Constraints) -> bool:
+    drive = constraints.robot.drivetrain
+    if not drive.turning_radius:  # the scene has left it room to turn on the spot
+        return True
+    return layout.manoeuvre(drive, constraints.arrival_radius, ROUTE_MARGIN) is not None
+
+
+def _is_roomy(layout: Layout, scene: Scene, constraints: Constraints) -> bool:
+    room = constraints.robot.inner_radius + scene.start_margin
+    is_paved = not len(layout.sidewalks) or distances(layout.sidewalks, *layout.goal).min() <= 0
+    gaps = distances(layout.near(layout.goal, room), *layout.goal)
+    return bool(is_paved and gaps.min(initial=math.inf) >= room)
+
+
+def _find_route(layout: Layout, constraints: Constraints) -> bool:
+    """Whether there is one. It becomes the layout's, if that has waypoints."""
+    radius = constraints.robot.outer_radius
+    route = layout.shortest_route(radius, max(0.1, radius / 2))
+    if layout.route is not None:
+        layout.route = layout.goal[None] if route is None else route[1:]
+    return route is not None

@@ -1,0 +1,199 @@
+"""A world whose walls, boxes and cylinders are listed in the config, perhaps with random ones."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from navsim import Array, ConfigError, Settings, Setup, per_episode
+
+from ..geometry.compiled import compiled
+from ..geometry.planning import free_length
+from ..geometry.shapes import WALL, X, Y, least_distance, nearest, shapes_of, walls_around
+from ..world.layout import Layout
+from .arena import draw_obstacle
+from .regions import FURTHEST, Region, Regions
+from .scene import ROUTE_MARGIN, Constraints, Scene, Span, count_for, register_scene
+
+MAX_SHAPES = 5000
+MAX_METRES_A_SIDE = 200
+TRIES, ROUTES = 1000, 30
+
+Coordinate = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
+Size = Annotated[float, Field(ge=0.005, le=MAX_METRES_A_SIDE)]
+Wall = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=2)]
+
+
+@dataclass(frozen=True)
+class Box(Settings):
+    x: Coordinate
+    y: Coordinate
+    length: Size  # along x, before it is turned
+    width: Size
+    yaw: Annotated[float, Field(ge=-6.3, le=6.3)] = 0.0  # rad
+
+
+@dataclass(frozen=True)
+class Cylinder(Settings):
+    x: Coordinate
+    y: Coordinate
+    radius: Size
+
+
+@register_scene("layout")
+@dataclass(frozen=True, kw_only=True)
+class Listed(Scene):
+    bounds: tuple[Coordinate, Coordinate, Coordinate, Coordinate] = (-10, -10, 10, 10)
+    walls: tuple[Wall, ...] = ()
+    wall_thickness: Size = 0.1
+    boxes: tuple[Box, ...] = ()
+    cylinders: tuple[Cylinder, ...] = ()
+    obstacles: Annotated[int | tuple[int, int], per_episode(0, 1000)] = 0
+    obstacle_size: Span = (0.6, 1.8)
+    start: Regions = (Region(),)
+    goal: Regions = (Region(),)
+    goal_distance: Span | None = None
+    waypoints: bool = True
+
+    def __post_init__(self) -> None:
+        left, bottom, right, top = self.bounds
+        if not all(1 <= side <= MAX_METRES_A_SIDE for side in (right - left, top - bottom)):
+            raise ValueError(
+                f"bounds is [left, bottom, right, top], with sides of 1 to {MAX_METRES_A_SIDE} m."
+            )
+        if (
+            sum(len(wall) - 1 for wall in self.walls) + len(self.boxes + self.cylinders)
+            > MAX_SHAPES
+        ):
+            raise ValueError(f"a layout has at most {MAX_SHAPES:,} shapes. Make it a map.")
+        for key, ranges in self._ranges.items():
+            if (ranges[:, 0, :2] < (left, bottom)).any() or (ranges[:, 1, :2] > (right, top)).any():
+                raise ValueError(f"{key} reaches beyond scene.bounds. Move it, or widen those.")
+
+    def fixed_episodes(self, setup: Setup) -> int | None:
+        start, goal = (np.ptp(ranges, axis=(0, 1)) for ranges in self._ranges.values())
+        return None if self.obstacles or start.any() or goal[:2].any() else 1
+
+    def layout(self, seed: int, constraints: Constraints) -> Layout:
+        rng, count = np.random.default_rng(seed), count_for(seed, self.obstacles, 0)
+        room = constraints.robot.outer_radius + self.start_margin
+        bounds = tuple(np.add(self.bounds, (-0.5, -0.5, 0.5, 0.5)).tolist())
+        for _ in range(ROUTES):
+            (start, goal), shapes = self._draw_ends(rng, constraints), self._shapes
+            if count:
+                shapes = np.vstack([shapes, np.zeros((count, 8))])
+                area, ends = np.array(self.bounds, float), np.array([start, goal])
+                if not _scatter(
+                    int(rng.integers(2**32)), shapes, count, area, self.obstacle_size, ends, room
+                ):
+                    continue
+            layout = Layout(shapes, bounds, start, goal[:2], goal_yaw=float(goal[2]))
+            if (route := _route(layout, constraints)) is not None:
+                layout.route = route[1:] if self.waypoints else None
+                return layout
+        mend = "Lower scene.obstacles, or widen" if count else "Widen"
+        raise ConfigError(
+            f"The robot, {2 * constraints.robot.inner_radius:.2g} m wide, cannot get from "
+            f"scene.start to scene.goal. {mend} the gaps, or move one of them."
+        )
+
+    def _draw_ends(self, rng: np.random.Generator, constraints: Constraints) -> tuple[Array, Array]:
+        near, far = self.goal_distance or (0, math.inf)
+        for _ in range(TRIES):
+            start, goal = (self._draw(key, rng, constraints) for key in self._ranges)
+            apart = math.dist(start[:2], goal[:2])
+            if near <= apart <= far and apart > constraints.arrival_radius:
+                return start, goal
+        raise ConfigError(
+            "No goal lies beyond task.arrival_radius and within scene.goal_distance of a start. "
+            "Change one of those, or move scene.start or scene.goal."
+        )
+
+    def _draw(self, key: str, rng: np.random.Generator, constraints: Constraints) -> Array:
+        """A pose in one of the regions, with room for the robot as it stands there."""
+        ranges, robot = self._ranges[key], constraints.robot
+        # Unless it is given a heading, it must have room to turn.
+        outlines = [
+            (0.0, 0.0, robot.outer_radius) if r.yaw is None else robot.outline
+            for r in getattr(self, key)
+        ]
+        for _ in range(TRIES):
+            k = int(rng.integers(len(ranges)))
+            x, y, yaw = ranges[k, 0] + rng.random(3) * (ranges[k, 1] - ranges[k, 0])
+            if _gap(self._shapes, x, y, yaw, outlines[k]) > self.start_margin - 1e-9:
+                return np.array([x, y, math.remainder(yaw, math.tau)])
+        raise ConfigError(
+            f"scene.{key} has no spot with room for the robot. Move it, or lower "
+            f"scene.start_margin from {self.start_margin:g} m."
+        )
+
+    @cached_property
+    def _ranges(self) -> dict[str, Array]:
+        regions = {"start": self.start, "goal": self.goal}
+        return {k: np.array([r.ranges(self.bounds) for r in own]) for k, own in regions.items()}
+
+    @cached_property
+    def _shapes(self) -> Array:
+        left, bottom, right, top = self.bounds
+        rim = walls_around((right - left) / 2, (top - bottom) / 2)
+        rim[:, :2] += (left + right) / 2, (bottom + top) / 2
+        sides = [(complex(*a), complex(*b)) for wall in self.walls for a, b in pairwise(wall)]
+        middle, way = (np.reshape(sides, (-1, 2)) @ [[0.5, -1], [0.5, 1]]).T
+        half = self.wall_thickness / 2
+        x, y, length, width, yaw = np.reshape([[*vars(b).values()] for b in self.boxes], (-1, 5)).T
+        u, v, radius = np.reshape([[*vars(c).values()] for c in self.cylinders], (-1, 3)).T
+        return np.vstack(
+            [
+                rim,
+                shapes_of(
+                    middle.real, middle.imag, abs(way) / 2 + half, half, np.angle(way), kind=WALL
+                ),
+                shapes_of(x, y, length / 2, width / 2, yaw),
+                shapes_of(u, v, radius=radius),
+            ]
+        )
+
+
+def _route(layout: Layout, constraints: Constraints) -> Array | None:
+    """With room to turn all along it, if there is such a route."""
+    robot, ends = constraints.robot, np.array([layout.start[:2], layout.goal])
+    roomy, apart = robot.outer_radius + ROUTE_MARGIN, math.dist(*ends)
+    (x, y), (cos, sin) = ends[0], (ends[1] - ends[0]) / apart
+    if free_length(layout.shapes, x, y, cos, sin, apart, roomy) >= apart:
+        return ends
+    routes = (
+        layout.shortest_route(r, max(0.05, r / 3)) for r in (roomy, robot.inner_radius + 0.02)
+    )
+    return next((route for route in routes if route is not None), None)
+
+
+@compiled
+def _gap(
+    shapes: Array, x: float, y: float, yaw: float, outline: tuple[float, float, float]
+) -> float:
+    return nearest(shapes, len(shapes), x, y, yaw, outline)[0]
+
+
+@compiled
+def _scatter(
+    seed: int, shapes: Array, count: int, area: Array, sizes: Span, ends: Array, room: float
+) -> bool:
+    """Fill the last rows with obstacles that overlap nothing, and leave room at the ends."""
+    np.random.seed(seed)
+    placed = len(shapes) - count
+    for _ in range(TRIES + 50 * count):
+        shape = shapes[placed]
+        size = draw_obstacle(shape, 1.0, sizes)
+        x = shape[X] = (area[0] + area[2] + shape[X] * (area[2] - area[0])) / 2
+        y = shape[Y] = (area[1] + area[3] + shape[Y] * (area[3] - area[1])) / 2
+        apart = min(
+            math.hypot(x - ends[0, 0], y - ends[0, 1]), math.hypot(x - ends[1, 0], y - ends[1, 1])
+        )
+        placed += apart > size + room and least_distance(shapes[:placed], x, y) > size
+        if placed == len(shapes):
+            return True
+    return False

@@ -1,0 +1,41 @@
+"""Where a start or a goal may lie, as config."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainValidator, ValidationInfo
+
+from navsim import Array, Settings, ends_of, parse, per_episode
+
+from ..geometry.planning import Bounds
+
+FURTHEST = 1e4  # metres; single precision is 1 mm out there
+Range = float | tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Region(Settings):
+    """Each is one value, or [low, high]. What is left out may be anything."""
+
+    x: Annotated[Range, per_episode(-FURTHEST, FURTHEST)] | None = None
+    y: Annotated[Range, per_episode(-FURTHEST, FURTHEST)] | None = None
+    yaw: Annotated[Range, per_episode(-6.3, 6.3)] | None = None  # rad
+
+    def ranges(self, bounds: Bounds) -> Array:
+        """The lows of x, y and yaw, and then the highs."""
+        anywhere = bounds[::2], bounds[1::2], (-math.pi, math.pi)
+        given = zip((self.x, self.y, self.yaw), anywhere, strict=True)
+        return np.array([whole if own is None else ends_of(own) for own, whole in given], float).T
+
+
+def _parse(data: Any, info: ValidationInfo) -> tuple[Region, ...]:
+    """One region or a list of them; or [x, y] or [x, y, yaw], as on a map."""
+    if isinstance(data, list) and len(data) in (2, 3) and not isinstance(data[0], dict | list):
+        data = dict(zip(("x", "y", "yaw"), data, strict=False))
+    listed = data if isinstance(data, list) and data else [data or {}]
+    return tuple(parse(Region, each, f"scene.{info.field_name}") for each in listed)
+
+
+Regions = Annotated[tuple[Region, ...], PlainValidator(_parse)]

@@ -1,0 +1,81 @@
+"""Itineraries for pedestrians in any layout: straight walks from one free spot to another."""
+
+import math
+
+import numpy as np
+
+from navsim import Array, ConfigError
+
+from ..geometry.compiled import compiled
+from ..geometry.planning import free_length, points_along
+from ..geometry.shapes import least_distance
+from ..world.layout import Layout
+
+PLACES = 24  # in an itinerary, which is then walked backwards
+LEGS = (2.0, 10.0)  # metres
+MARGIN = 0.1  # metres between a walker and what stands still
+BERTH = 1.5  # metres between the robot's outline and anyone's centre, at the start
+TRIES = 30
+
+
+def draw_walks(
+    layout: Layout, count: int, radius: float, robot_radius: float, rng: np.random.Generator
+) -> Array:
+    """They set out from along the robot's way, so they are in its part of the world."""
+    ends = np.array([layout.start[:2], layout.goal])
+    anchors = ends if layout.route is None else points_along(np.vstack([ends[0], layout.route]), 1)
+    walks, bounds = np.empty((count, PLACES, 2)), np.array(layout.bounds, float)
+    sizes = radius + MARGIN, robot_radius + BERTH
+    if not _wander(int(rng.integers(2**32)), walks, layout.in_bounds(), bounds, anchors, *sizes):
+        raise ConfigError(
+            "The scene has no room for pedestrians, apart from the robot. "
+            "Set scene.pedestrians=0, or lower scene.pedestrian_radius."
+        )
+    return walks
+
+
+@compiled
+def _wander(
+    seed: int,
+    walks: Array,
+    shapes: Array,
+    bounds: Array,
+    anchors: Array,
+    room: float,
+    berth: float,
+) -> bool:
+    np.random.seed(seed)
+    for walk in walks:
+        for attempt in range(TRIES + 1):
+            if attempt == TRIES:
+                return False
+            x, y = anchors[np.random.randint(len(anchors))]
+            for _ in range(2):
+                x, y = _next_place(shapes, bounds, x, y, room)
+            is_apart = math.hypot(x - anchors[0, 0], y - anchors[0, 1]) > berth
+            if is_apart and least_distance(shapes, x, y) >= room:
+                break
+        for place in walk:
+            place[0], place[1] = x, y
+            x, y = _next_place(shapes, bounds, x, y, room)
+    return True
+
+
+@compiled
+def _next_place(
+    shapes: Array, bounds: Array, x: float, y: float, room: float
+) -> tuple[float, float]:
+    """The first that is far enough, or else the furthest."""
+    best, best_x, best_y = 0.0, x, y
+    passage = min(room, 0.9 * least_distance(shapes, x, y))
+    for _ in range(TRIES):
+        bearing, wanted = np.random.uniform(-math.pi, math.pi), np.random.uniform(LEGS[0], LEGS[1])
+        cos, sin = math.cos(bearing), math.sin(bearing)
+        length = free_length(shapes, x, y, cos, sin, wanted, passage) - 0.3
+        u, v = x + length * cos, y + length * sin
+        is_inside = bounds[0] < u < bounds[2] and bounds[1] < v < bounds[3]
+        if length > best and is_inside and least_distance(shapes, u, v) >= room:
+            best, best_x, best_y = length, u, v
+            if length > LEGS[0]:
+                break
+    return best_x, best_y

@@ -1,0 +1,82 @@
+"""Short drives in an empty PyBullet world, to learn what a robot's geometry cannot tell."""
+
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from navsim import Array, Setup
+
+from ...bullet import disconnect
+from ..drives import Drive
+from ..urdf.model import Model
+from .bullet_client import BulletClient
+
+DT, STEPS = 0.1, 40
+# Actions. Each lasts for long, since the grip in PyBullet varies with the heading.
+STRAIGHT, TURNS = (1.0, 0.0), ((0.0, 1.0), (0.5, -0.6), (1.0, 0.8))
+VEER, SLIP = 0.05, 0.15  # the shares of a distance, and of a turn, by which simulators may differ
+
+
+@lru_cache(16)
+def with_measured_skid(drive: Drive, model: Model) -> Drive:
+    """A differential drive whose wheels turn it as fast as it is commanded, about the point found.
+
+    Real bases are tuned likewise, with ROS's `wheel_separation_multiplier`.
+    """
+    for _ in range(3):
+        ideal, actual = _twists(drive, model, np.array(TURNS), 0, 0)
+        wanted, (_, left, turn) = ideal[..., 2].ravel(), actual.reshape(-1, 3).T
+        share = float(np.clip(turn @ wanted / (wanted @ wanted), 0.5, 2))
+        skid, axle = drive.chassis.skid / share, -float(left @ turn / max(turn @ turn, 1e-6))
+        chassis = replace(drive.chassis, skid=round(skid, 3), axle=round(axle, 3))
+        drive = replace(drive, chassis=chassis)
+    return drive
+
+
+@lru_cache(16)
+def disagreement(drive: Drive, model: Model, rate: float, iterations: int) -> str | None:
+    """The first way in which PyBullet moves the robot otherwise than the fast simulator does."""
+    actions = np.array([STRAIGHT, *TURNS])
+    if len(drive.actions.names) == 3:
+        actions = actions[:, [0, 1, 1]]
+    ideal, actual = _twists(drive, model, actions, rate, iterations)
+    there, here = (_displacement(twists[0]) for twists in (ideal, actual))
+    if not abs(here - there) <= VEER * abs(there):
+        return (
+            f"after {STEPS * DT:g} s straight ahead, over {abs(there):.2g} m, "
+            f"they are {abs(here - there):.2g} m apart"
+        )
+    for wanted, turn in zip(ideal[..., 2].mean(axis=1), actual[..., 2].mean(axis=1), strict=True):
+        if abs(wanted) > 1e-6 and not abs(turn / wanted - 1) <= SLIP:
+            return f"where one turns at {wanted:.2g} rad/s, PyBullet turns at {turn:.2g}"
+    return None
+
+
+def _twists(
+    drive: Drive, model: Model, actions: Array, rate: float, iterations: int
+) -> tuple[Array, Array]:
+    """By action and step, from rest: what the drive should give, and what PyBullet does."""
+    client, ideal, actual = BulletClient(drive, model, Setup("pybullet", 1), iterations), [], []
+    reached = np.arange(STEPS + 1)[:, None] * DT * np.array(drive.rate_limits)
+    try:
+        for command in drive.actions.commands(actions):
+            client.reset(np.zeros(3))
+            commands, substeps = np.clip(command, -reached, reached), client.substeps(DT, rate)
+            targets = pairwise(drive.targets(commands).tolist())
+            x, y, yaw = np.array(
+                [(0,) * 3, *(client.drive(*t, DT, substeps)[:3] for t in targets)]
+            ).T
+            yaw = np.unwrap(yaw)
+            moved = np.diff(x + 1j * y) * np.exp(-0.5j * (yaw[1:] + yaw[:-1]))
+            actual.append(np.column_stack([moved.real, moved.imag, np.diff(yaw)]) / DT)
+            ideal.append(drive.twists((commands[1:] + commands[:-1]) / 2))
+    finally:
+        disconnect(client.id)
+    return np.array(ideal), np.array(actual)
+
+
+def _displacement(twists: Array) -> complex:
+    ahead, left, turn = twists.T * DT
+    return complex(((ahead + 1j * left) * np.exp(1j * (turn.cumsum() - turn / 2))).sum())

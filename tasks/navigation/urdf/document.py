@@ -1,0 +1,152 @@
+"""Reads and checks a user's URDF, and rewrites it for PyBullet."""
+
+import copy
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from navsim import ConfigError, read_text
+
+from .packages import SEARCHED, locate
+
+MAX_BYTES = 5_000_000
+MAX_LINKS = 120  # PyBullet's own limit is 128
+JOINT_TYPES = ("fixed", "continuous", "revolute", "prismatic")
+MESH_TYPES = (".stl", ".obj", ".dae")
+ROOT = "navsim_centre"
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    robot: Element  # with its meshes' paths in full
+    root: str  # the link that has no parent
+    meshes: tuple[Path, ...]  # those that it collides by
+    lacking: tuple[str, ...]  # meshes that only its looks need, and that were not found
+
+    @classmethod
+    def read(cls, name: str) -> Self:
+        path = locate(name, Path.cwd()) if "://" in name else Path(name)
+        if path is None or not path.is_file():
+            raise ConfigError(
+                f"robot.urdf {name} is not a file. Give its path from the working directory, "
+                "or package://NAME/PATH."
+            )
+        robot = _parse(path)
+        return cls(path, robot, _root_link(robot, path), *_locate_meshes(robot, path))
+
+    @property
+    def solid_links(self) -> set[str]:
+        return {link.attrib["name"] for link in self.robot.findall("link[collision]")}
+
+    def text(self, centre: tuple[float, float, float] = (0, 0, 0), looks: bool = False) -> str:
+        """With a new root link at `centre`, in the frame of the old one."""
+        robot = Element("robot", name="robot")
+        robot.extend(
+            copy.deepcopy([e for e in self.robot if e.tag in ("material", "link", "joint")])
+        )
+        SubElement(robot, "link", name=ROOT)
+        joint = SubElement(robot, "joint", name=ROOT, type="fixed")
+        SubElement(joint, "parent", link=ROOT)
+        SubElement(joint, "child", link=self.root)
+        SubElement(joint, "origin", xyz=" ".join(str(-value) for value in centre))
+        for link in robot.findall("link"):
+            _give_mass(link)
+            for visual in [] if looks else link.findall("visual"):
+                link.remove(visual)
+        return ElementTree.tostring(robot, encoding="unicode")
+
+
+def _parse(path: Path) -> Element:
+    if path.stat().st_size > MAX_BYTES:
+        raise ConfigError(f"{path} is over 5 MB, the limit for a URDF. Check the path.")
+    text = re.sub(r"(?s)<!--.*?-->", lambda m: "\n" * m[0].count("\n"), read_text(path))
+    if re.search(r"<xacro:|\$\{|\$\((find|arg) ", re.sub(r"(?s)<gazebo.*?</gazebo>", "", text)):
+        plain = path.with_name(path.name.removesuffix(".xacro").removesuffix(".urdf") + ".urdf")
+        plain = plain.with_stem(f"{plain.stem}_expanded") if plain.exists() else plain
+        command = shlex.join(["xacro", str(path), "-o", str(plain)])
+        raise ConfigError(f"{path} is a xacro file. Expand it, and name the result: {command}")
+    # A declaration must come first, and older files use prefixes that they never declare.
+    text = re.sub(r"<\?xml.*?\?>|(?<=<)\w+:|(?<=</)\w+:", "", text)
+    try:
+        robot = ElementTree.fromstring(re.sub(r"""\sxmlns=(["']).*?\1""", "", text))
+    except ElementTree.ParseError as error:
+        raise ConfigError(f"{path} is not XML ({error}). Mend it there.") from None
+    if robot.tag != "robot":
+        raise ConfigError(f"{path} is not a URDF: it holds <{robot.tag}>. Export it as a URDF.")
+    return robot
+
+
+def _root_link(robot: Element, path: Path) -> str:
+    """Checks that the links form one tree. PyBullet crashes on some that do not."""
+    links = [link.get("name", "") for link in robot.findall("link")]
+    if not 0 < len(links) <= MAX_LINKS:
+        raise ConfigError(f"{path} has {len(links)} links. A robot needs 1 to {MAX_LINKS}.")
+    for tag in ("link", "joint"):
+        names = [element.get("name", "") for element in robot.findall(tag)]
+        for name in (name for name in names if not name or names.count(name) > 1):
+            raise ConfigError(f"{path}: each {tag} needs a name of its own, and {name!r} is none.")
+    parents: dict[str, str] = {}
+    for joint in robot.findall("joint"):
+        where = f"{path}: the joint {joint.get('name')!r}"
+        if joint.get("type") not in JOINT_TYPES:
+            raise ConfigError(f"{where} is {joint.get('type')}. Use {', '.join(JOINT_TYPES)}.")
+        parent, child = (
+            "".join(end.get("link", "") for end in joint.findall(tag))
+            for tag in ("parent", "child")
+        )
+        for name in {parent, child}.difference(links):
+            raise ConfigError(f"{where} names the link {name!r}, which it lacks. Mend the name.")
+        if parents.setdefault(child, parent) is not parent:
+            raise ConfigError(f"{where} gives {child!r} a second parent. A URDF is a tree.")
+    tree = [link for link in links if link not in parents][:1]
+    for link in tree:
+        tree += [child for child, parent in parents.items() if parent == link]
+    for link in (link for link in links if link not in tree):
+        raise ConfigError(f"{path}: no joints lead from its root to the link {link!r}. Join it.")
+    return tree[0]
+
+
+def _locate_meshes(robot: Element, path: Path) -> tuple[tuple[Path, ...], tuple[str, ...]]:
+    meshes, lacking = [], []
+    for link in robot.findall("link"):
+        for shape in [*link.findall("collision"), *link.findall("visual")]:
+            if (mesh := shape.find("geometry/mesh")) is None:
+                continue
+            found = locate(name := mesh.get("filename", ""), path.parent)
+            if found and found.suffix.lower() in MESH_TYPES:
+                mesh.set("filename", str(found))
+                meshes += [found] if shape.tag == "collision" else []
+            elif shape.tag == "visual":
+                link.remove(shape)
+                lacking.append(name)
+            else:
+                problem = (
+                    f"is none of {', '.join(MESH_TYPES)}. Convert it"
+                    if found
+                    else f"was not found in {SEARCHED if '://' in name else path.parent}. "
+                    "Put it there"
+                )
+                raise ConfigError(
+                    f"{path}: the link {link.get('name')!r} collides by {name}, which {problem}, "
+                    "or give the link a box or a cylinder."
+                )
+    return tuple(dict.fromkeys(meshes)), tuple(dict.fromkeys(lacking))
+
+
+def _give_mass(link: Element) -> None:
+    """To ROS, a link with no mass is a frame. PyBullet would give it 1 kg, or fix it in place."""
+    mass = link.find("inertial/mass")
+    if mass is None or re.fullmatch(r"[0.\s]*", mass.get("value", "")):
+        for inertial in link.findall("inertial"):
+            link.remove(inertial)
+        inertial, is_solid = SubElement(link, "inertial"), link.find("collision") is not None
+        SubElement(inertial, "mass", value="1" if is_solid else "1e-3")
+        moment = "1e-2" if is_solid else "1e-6"
+        SubElement(
+            inertial, "inertia", ixx=moment, iyy=moment, izz=moment, ixy="0", ixz="0", iyz="0"
+        )

@@ -1,0 +1,17 @@
+"""A URDF that is ready for PyBullet."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Model:
+    """Its root link lies at the centre of the robot's outline, with x ahead."""
+
+    text: str
+    height: float  # of that link, at rest on the ground
+    visual_text: str | None = None  # the same with its looks, where those are slow to load
+    is_stand_in: bool = False  # its chassis is the outline, and its wheels meet only the ground
+    overhang: float = 0.0  # metres by which it reaches beyond the outline
+    least_rate: float = 0.0  # physics steps a second that it needs
+    least_iterations: int = 0  # of the solver, likewise
+    grip: float = 1.0  # how many times harder than usual it is pressed down, and driven

@@ -1,0 +1,61 @@
+"""Which of a URDF's joints are driven, which steer, and which only roll along."""
+
+from navsim import ConfigError, suggest
+
+from ..drives.chassis import Wheel
+from .geometry import Geometry, Joint
+from .joints import Joints
+
+ON_THE_GROUND = 0.02  # metres above the robot's lowest point
+
+
+def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
+    """In the frame of the URDF's root. Casters are no wheels: they slide."""
+    joints, floor = geometry.joints, geometry.bottom + ON_THE_GROUND
+    rolling = [joint for joint in joints.values() if joint.rolls and joint.bottom < floor]
+    swivels = {j.name: [name for name in j.above if joints.get(name, j).swivels] for j in rolling}
+    pivots = list(dict.fromkeys(name for names in swivels.values() for name in names))
+    _check_names(named, list(swivels), pivots, geometry)
+    hinges = (named.steering or pivots) if steers else ()
+    wheels = [joint for joint in rolling if set(swivels[joint.name]) <= set(hinges)]
+    fixed = [joint.name for joint in wheels if not swivels[joint.name]]
+    if not fixed or (steers and len(fixed) == len(wheels)):
+        lacking = "a wheel under a joint that turns about z" if fixed else "unsteered wheels"
+        raise ConfigError(
+            f"The URDF lacks {lacking}. A wheel turns about y, with x ahead, and its collision "
+            "shape touches the ground. Mend it, or choose another robot.drive."
+        )
+    driven = (*named.left, *named.right) or fixed
+    for name in set(driven) - {joint.name for joint in wheels}:
+        raise ConfigError(
+            f"robot.joints: '{name}' swivels, as a steered wheel does. "
+            "Set robot.drive=ackermann, and name its hinge in robot.joints.steering."
+        )
+    return [
+        _wheel(joint, joint.name in driven, *(joints[name] for name in swivels[joint.name][:1]))
+        for joint in wheels
+    ]
+
+
+def _wheel(joint: Joint, is_driven: bool, hinge: Joint | None = None) -> Wheel:
+    x, _, z = joint.place.round(4).tolist()
+    place = x, round(joint.middle, 4), round(z - joint.bottom, 4)
+    steering = (hinge.name, 1 if hinge.axis[2] > 0 else -1) if hinge else (None, 1)
+    return Wheel(joint.name, *place, is_driven, 1 if joint.axis[1] > 0 else -1, *steering)
+
+
+def _check_names(named: Joints, wheels: list[str], pivots: list[str], geometry: Geometry) -> None:
+    for key, names in vars(named).items():
+        what, fitting = ("steering joint", pivots) if key == "steering" else ("wheel", wheels)
+        for name in set(names).difference(fitting):
+            known = ", ".join(fitting) or f"none, and its joints are {', '.join(geometry.joints)}"
+            nearest = suggest(name, fitting)
+            raise ConfigError(
+                f"robot.joints.{key}: the URDF has no {what} '{name}'. Its {what}s are {known}."
+                + f" {nearest}" * nearest.endswith("?")
+            )
+    sides = [[geometry.joints[name].middle for name in side] for side in (named.left, named.right)]
+    if all(sides) and min(sides[0]) <= max(sides[1]):
+        raise ConfigError(
+            "robot.joints.left names a wheel on the right: x is ahead, and y is left. Swap them."
+        )
