@@ -79,3 +79,51 @@ def staged(shapes, *overrides, goal=(40.0, 0.0), yaw=0.0):
     task = replace(made.task, scene=Staged(layout))
     with fixed_rollout(replace(made, task=task), Setup(made.config.sim, 1), 0) as rollout:
         yield rollout
+
+
+def link(name, mass=None, shape="", xyz="0 0 0", rpy="0 0 0"):
+    moment = (mass or 0) / 100
+    inertia = f'<inertia ixx="{moment}" iyy="{moment}" izz="{moment}" ixy="0" ixz="0" iyz="0"/>'
+    inertial = f'<inertial><mass value="{mass}"/>{inertia}</inertial>' if mass else ""
+    origin = f'<origin xyz="{xyz}" rpy="{rpy}"/>'
+    solid = f"<collision>{origin}<geometry>{shape}</geometry></collision>" if shape else ""
+    return f'<link name="{name}">{inertial}{solid}</link>\n'
+
+
+def joint(name, parent, xyz, axis=None, rpy="0 0 0", limit=""):
+    kind = "revolute" if limit else "continuous" if axis else "fixed"
+    ends = f'<parent link="{parent}"/><child link="{name}_link"/>'
+    more = f'<origin xyz="{xyz}" rpy="{rpy}"/><axis xyz="{axis or "1 0 0"}"/>{limit}'
+    return f'<joint name="{name}" type="{kind}">{ends}{more}</joint>\n'
+
+
+TYRE = '<cylinder radius="0.08" length="0.04"/>'
+
+
+def rover_urdf(hull='<box size="0.6 0.3 0.1"/>'):
+    """0.6 m by 0.44 m. Its axle is 0.15 m ahead of its centre, its right wheel is mirrored, and
+    it trails a swivelling caster."""
+    parts = [
+        link("base_footprint"),
+        joint("base", "base_footprint", "0 0 0.08") + link("base_link", 8, hull, "-0.15 0 0.05"),
+        joint("port", "base_link", "0 0.2 0", "0 0 1", "-1.5708 0 0") + link("port_link", 1, TYRE),
+        joint("starboard", "base_link", "0 -0.2 0", "0 0 1", "1.5708 0 0"),
+        link("starboard_link", 1, TYRE),
+        joint("swivel", "base_link", "-0.35 0 -0.02", "0 0 1") + link("swivel_link", 1),
+        joint("caster", "swivel_link", "-0.03 0 -0.03", "0 1 0"),
+        link("caster_link", 1, '<sphere radius="0.03"/>'),
+    ]
+    return f'<?xml version="1.0"?>\n<robot name="rover">\n{"".join(parts)}</robot>\n'
+
+
+def tricycle_urdf():
+    """One steered wheel, 0.6 m ahead of two that are 0.5 m apart."""
+    stops = '<limit lower="-0.8" upper="0.8" effort="50" velocity="10"/>'
+    parts = [
+        link("base_link", 10, '<box size="0.9 0.4 0.1"/>', "0.3 0 0.1"),
+        joint("fork", "base_link", "0.6 0 0", "0 0 -1", limit=stops) + link("fork_link", 5),
+    ]
+    for name, parent, y in (("l", "base", 0.25), ("r", "base", -0.25), ("front", "fork", 0)):
+        parts += joint(name, f"{parent}_link", f"0 {y} 0", "0 1 0")
+        parts += link(f"{name}_link", 1, TYRE, rpy="1.5708 0 0")
+    return f'<robot name="tricycle">{"".join(parts)}</robot>'

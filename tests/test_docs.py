@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, read, write
-from navigation_fixtures import barn_folder, room_map
+from navigation_fixtures import barn_folder, room_map, rover_urdf
 
 from navsim.cli.commands import program
 from navsim.commands.options import composer_for
@@ -45,6 +45,7 @@ def test_the_extending_page(cli):
 def test_commands_compose_and_links_resolve(cli, page):
     room_map("maps").rename("maps/office.yaml")
     barn_folder()
+    write("rover.urdf", rover_urdf())
     for words in examples(page):
         if page.stem == "training" and ("out=noisy" in words or "noisy" in words):
             cli(*words, *(SHORT if words[0] == "train" else ["workers=1"]))  # later ones use it

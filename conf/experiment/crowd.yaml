@@ -3,7 +3,7 @@ defaults:
   - override /sim: fast
   - override /robot: holonomic
   - override /scene: crossing
-  - override /rewards: crowd_original
+  - override /rewards: crowd
 
 gamma: 0.974
 steps: 1_500_000

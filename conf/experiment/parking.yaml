@@ -5,7 +5,7 @@ defaults:
   - override /scene: layout
   - override /rewards: parking
 
-steps: 2_000_000
+steps: 1_500_000
 robot:
   limits: {speed: 1.0, reverse_speed: 0.5}
 task:
@@ -21,16 +21,18 @@ task:
   observations: [lidar, waypoint, from_bay, goal_heading, forward_speed, steering]
 scene:
   bounds: [-4, -3, 4, 3]
-  boxes:
-    - {x: -3, y: 2.3, length: 0.5, width: 0.7}
-    - {x: -1, y: 2.3, length: 0.5, width: 0.7}
-    - {x: 1, y: 2.3, length: 0.5, width: 0.7}
-    - {x: 3, y: 2.3, length: 0.5, width: 0.7}
+  boxes: # parked robots, which leave three bays 1 m wide
+    - {x: -3, y: 2.4, length: 0.5, width: 0.7}
+    - {x: -2.25, y: 2.4, length: 0.5, width: 0.7}
+    - {x: -0.75, y: 2.4, length: 0.5, width: 0.7}
+    - {x: 0.75, y: 2.4, length: 0.5, width: 0.7}
+    - {x: 2.25, y: 2.4, length: 0.5, width: 0.7}
+    - {x: 3, y: 2.4, length: 0.5, width: 0.7}
   start: {x: [-3, 3], y: [-2, 0]}
   goal:
-    - {x: -2, y: 2.3, yaw: 1.5708}
+    - {x: -1.5, y: 2.3, yaw: 1.5708}
     - {x: 0, y: 2.3, yaw: 1.5708}
-    - {x: 2, y: 2.3, yaw: 1.5708}
+    - {x: 1.5, y: 2.3, yaw: 1.5708}
   waypoints: false
 learner:
   hidden: [128, 128]

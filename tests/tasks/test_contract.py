@@ -5,25 +5,49 @@ import warnings
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import rollout_of
+from helpers import recipe, rollout_of
 from navigation_fixtures import barn_folder, room_map
 
 import navsim
 from navsim.env.task import TASKS
+from navsim_tasks.navigation.drives import DRIVES
+from navsim_tasks.navigation.scenes.scene import SCENES as REGISTERED_SCENES
 
 SCENES = {
-    "urban": lambda: ["scene=urban"],
-    "map": lambda: ["scene=map", f"scene.path={room_map()}"],
-    "barn": lambda: ["scene=barn", f"scene.path={barn_folder()}"],
+    "clutter": list,
+    "urban": list,
+    "map": lambda: [f"scene.path={room_map()}", "scene.pedestrians=2"],
+    "barn": lambda: [f"scene.path={barn_folder()}"],
+    "layout": lambda: ["scene.obstacles=5", "scene.goal_distance=[1.1,2]"],
+    "crossing": list,
 }
-CASES = [(task, sim, None) for task in TASKS for sim in TASKS[task].simulators]
-CASES += [("navigation", sim, scene) for sim in ("pybullet", "fast") for scene in SCENES]
+ROBOTS = ["coco_wheeled", "coco_steered", "holonomic", "husky", "racecar"]
+ENDINGS = [
+    "",
+    "task.on_collision=continue",
+    "task.on_success=continue task.goal_heading=true",
+    "task.on_success=next_goal task.on_collision=continue",
+]
+# Each robot meets each scene and each ending, and each scene each ending, in both simulators.
+PARTS = [
+    (scene, f"robot={robot} {ENDINGS[(i + j) % len(ENDINGS)]}")
+    for i, scene in enumerate(SCENES)
+    for j, robot in enumerate(ROBOTS)
+]
+CASES = [(task, sim, "", "") for task in TASKS for sim in TASKS[task].simulators]
+CASES += [("navigation", sim, *parts) for sim in ("pybullet", "fast") for parts in PARTS]
 
 
 @pytest.fixture(params=CASES, ids=lambda case: "-".join(filter(None, case)))
 def overrides(request):
-    task, sim, scene = request.param
-    return [f"task={task}", f"sim={sim}", *(SCENES[scene]() if scene else [])]
+    task, sim, scene, more = request.param
+    own = [f"scene={scene}", *SCENES[scene]()] if scene else []
+    return [f"task={task}", f"sim={sim}", *own, *more.split()]
+
+
+def test_the_cases_cover_every_drive_and_scene():
+    assert {recipe(f"robot={robot}").task.robot.drive for robot in ROBOTS} == set(DRIVES)
+    assert {"arena" if name == "clutter" else name for name in SCENES} == set(REGISTERED_SCENES)
 
 
 def test_gymnasium_accepts_it(overrides):
@@ -52,7 +76,7 @@ def test_steps_are_finite_unshared_and_end_in_one_way(overrides):
 
 
 def test_a_seed_gives_one_episode_whatever_came_before(overrides):
-    with rollout_of(*overrides) as rollout:
+    with rollout_of(*overrides, "task.max_steps=100") as rollout:
         size = len(rollout.env.actions.names)
         actions = np.random.default_rng(0).uniform(-0.5, 1, (30, 1, size))
 

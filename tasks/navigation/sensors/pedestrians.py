@@ -40,7 +40,7 @@ class PedestrianSensor(Sensor):
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         people = max(1, rules.scene.most_pedestrians)
-        cues = "The nearest in range, as a policy needs them; see docs/tasks.md"
+        cues = "The nearest in range, as a policy needs them; see docs/scenes.md"
         return {
             "pedestrian_positions": Quantity("Nearest first", "m", (people, 2), "robot"),
             "pedestrian_velocities": Quantity(

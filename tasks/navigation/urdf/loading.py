@@ -38,8 +38,8 @@ def load(
     outline = outline or geometry.outline((x, y))
     if not SIZES[0] <= (size := Chassis(geometry.outline((x, y))).reach) <= SIZES[1]:
         raise ConfigError(
-            f"{document.path} is {2 * size:.3g} m across, and the limits are {2 * SIZES[0]:g} to "
-            f"{2 * SIZES[1]:g} m. Check its units, and its meshes' scale."
+            f"{document.path} is too {'small' if size < SIZES[0] else 'large'}: a robot is "
+            f"{2 * SIZES[0]:g} to {2 * SIZES[1]:g} m across. Check its units, and its meshes' scale."
         )
     wheels = [replace(wheel, x=wheel.x - x, y=wheel.y - y) for wheel in wheels]
     drive = kind(limits, _chassis(outline, wheels, given))

@@ -1,5 +1,7 @@
 """Which of a URDF's joints are driven, which steer, and which only roll along."""
 
+import math
+
 from navsim import ConfigError, suggest
 
 from ..drives.chassis import Wheel
@@ -7,6 +9,7 @@ from .geometry import Geometry, Joint
 from .joints import Joints
 
 ON_THE_GROUND = 0.02  # metres above the robot's lowest point
+TRAIL = 0.005  # metres
 
 
 def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
@@ -16,11 +19,22 @@ def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
     swivels = {j.name: [name for name in j.above if joints.get(name, j).swivels] for j in rolling}
     pivots = list(dict.fromkeys(name for names in swivels.values() for name in names))
     _check_names(named, list(swivels), pivots, geometry)
-    hinges = (named.steering or pivots) if steers else ()
+    # A caster's wheel trails its swivel, where a steered one stands under its hinge.
+    kingpins = [swivels[j.name][0] for j in rolling if swivels[j.name] and not _trails(j, joints)]
+    if kingpins and not (steers or named.left):
+        raise ConfigError(
+            f"The URDF's {kingpins[0]} seems to steer. Set robot.drive=ackermann; or, if it is a "
+            "caster, name the driven wheels in robot.joints."
+        )
+    hinges = (named.steering or kingpins) if steers else ()
     wheels = [joint for joint in rolling if set(swivels[joint.name]) <= set(hinges)]
     fixed = [joint.name for joint in wheels if not swivels[joint.name]]
     if not fixed or (steers and len(fixed) == len(wheels)):
-        lacking = "a wheel under a joint that turns about z" if fixed else "unsteered wheels"
+        lacking = (
+            "a steered wheel (one that trails its swivel is a caster)"
+            if fixed
+            else "unsteered wheels"
+        )
         raise ConfigError(
             f"The URDF lacks {lacking}. A wheel turns about y, with x ahead, and its collision "
             "shape touches the ground. Mend it, or choose another robot.drive."
@@ -35,6 +49,11 @@ def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
         _wheel(joint, joint.name in driven, *(joints[name] for name in swivels[joint.name][:1]))
         for joint in wheels
     ]
+
+
+def _trails(wheel: Joint, joints: dict[str, Joint]) -> bool:
+    swivel = next(joints[name] for name in wheel.above if name in joints and joints[name].swivels)
+    return bool(abs(wheel.place[0] - swivel.place[0]) > TRAIL and math.isinf(swivel.range[0]))
 
 
 def _wheel(joint: Joint, is_driven: bool, hinge: Joint | None = None) -> Wheel:

@@ -132,3 +132,16 @@ def test_a_damaged_world_is_read_or_refused(pack):
             assert np.isfinite(read_world(Path("w"))).all()
             read_well += 1
     assert 0 < read_well < 500
+
+
+def test_the_challenges_own_test_worlds_are_the_holdout():
+    barn_folder(count=300)
+
+    def numbers(split, *more):
+        scene = recipe(*BARN, *more).task.scene
+        return {
+            int(w.name[6:].partition(".")[0]) for w in scene._worlds_for(Setup("fast", 1, split))
+        }
+
+    assert numbers("test") == set(range(0, 300, 6)) == set(range(300)) - numbers("train")
+    assert len(numbers("test", "scene.challenge_holdout=false")) == 60

@@ -1,4 +1,5 @@
 import math
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pytest import approx
 from navsim import ConfigError, Setup
 from navsim_tasks.navigation.geometry.planning import length_of
 from navsim_tasks.navigation.geometry.shapes import distances
-from navsim_tasks.navigation.scenes.occupancy import OCCUPIED, UNKNOWN, read_map
+from navsim_tasks.navigation.scenes.occupancy import FREE, OCCUPIED, UNKNOWN, read_map
 
 MAP = ["scene=map", "scene.path=room.yaml"]
 
@@ -59,7 +60,7 @@ def test_boxes_cover_exactly_what_is_not_free(yaw):
     [
         (255 - room_pixels(), ("negate: 0", "negate: true")),
         (255 - room_pixels(), ("negate: 0", "negate: 1")),
-        (np.dstack([room_pixels()] * 3), ("negate: 0", "mode: scale\nmade_by: slam_toolbox")),
+        (np.dstack([room_pixels()] * 3), ("negate: 0", "mode: Trinary\nmade_by: slam_toolbox")),
         (room_pixels().astype(np.uint16) * 257, ("", "")),
         (
             np.uint8(np.select([room_pixels() == 0, room_pixels() == 205], [100, 255])),
@@ -185,3 +186,54 @@ def test_a_policy_is_evaluated_on_a_map_that_it_never_saw(cli):
     assert (
         read("mapped/result.json")["eval"]["metrics"] != read("run/result.json")["eval"]["metrics"]
     )
+
+
+def starts_and_warnings(*more):
+    task = recipe(*MAP, *more).task
+    starts = np.array([task.layout(Setup("fast", 1), seed).start[:2] for seed in range(30)])
+    return starts, " ".join(task.preflight_warnings(["fast"]))
+
+
+@pytest.mark.parametrize("door", [0, 254])
+def test_a_room_in_a_sheet_of_unexplored_grey(door):
+    pixels = np.full((200, 200), 205, np.uint8)
+    pixels[68:132, 68:132] = 0
+    pixels[70:130, 70:130], pixels[90:110, 68:70] = 254, door
+    room_map(pixels=pixels, text=MAP_YAML.replace("0.196", "0.25"))
+    starts, said = starts_and_warnings()
+    assert abs(starts - (9, 12)).max() < 3.3 and "free_thresh: 0.196" in said
+
+
+def test_the_chosen_region_is_named_with_the_way_to_choose_another():
+    pixels = room_pixels()
+    pixels[:, 59:61] = pixels[:, 110:] = 0
+    room_map(pixels=pixels)
+    starts, said = starts_and_warnings()
+    assert starts[:, 0].max() < 5 and "has 2 free regions" in said
+    starts, said = starts_and_warnings(*shlex.split(said.rpartition(": ")[2]))
+    assert starts[:, 0].min() > 5 and said == ""
+
+
+@pytest.mark.parametrize(
+    ("pixel", "mode", "expected"),
+    [
+        (128, "Trinary", UNKNOWN),
+        (128, "scale", FREE),
+        (60, "SCALE", OCCUPIED),
+        (80, "raw", FREE),
+        (100, "raw", OCCUPIED),
+        (101, "raw", UNKNOWN),
+        ((255, 255, 0), "trinary", FREE),
+        ((0, 0, 255), "trinary", OCCUPIED),
+    ],
+)
+def test_greys_and_colours_are_read_as_nav2_reads_them(pixel, mode, expected):
+    path = room_map(pixels=np.full((4, 4, 3), pixel, np.uint8), text=f"{MAP_YAML}mode: {mode}\n")
+    assert (read_map(path).cells == expected).all()
+
+
+@pytest.mark.parametrize("kind", [np.int32, np.float32])
+def test_a_32_bit_image_is_refused_by_name(refused, kind):
+    room_map(text=MAP_YAML.replace("png", "tiff"))
+    Image.fromarray(room_pixels().astype(kind)).save("room.tiff")
+    assert "32 bits a pixel" in refused("train", *MAP)

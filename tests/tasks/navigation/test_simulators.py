@@ -88,7 +88,7 @@ def test_lidar_and_clearance_agree_with_pybullets_own_queries(robot, scene):
             points = [
                 p
                 for body in client._kinds
-                for p in pb.getClosestPoints(client.robot, body, 9, -1, **on)
+                for p in pb.getClosestPoints(client.robot.id, body, 9, -1, **on)
             ]
             nearest = min(lidar.range, *(point[8] for point in points))
             assert rollout.env.state["clearance"].item() == approx(nearest, abs=0.005)
@@ -102,7 +102,7 @@ def drive_on(env):
 
 
 @both_sims
-@pytest.mark.parametrize(("robot", "half_width"), [("coco_wheeled", 0.3), ("jackal", 0.165)])
+@pytest.mark.parametrize(("robot", "half_width"), [("coco_wheeled", 0.3), ("jackal", 0.208)])
 @pytest.mark.parametrize(("gap", "crashes"), [(0.005, False), (-0.005, True)])
 @pytest.mark.parametrize("is_round", [True, False])
 def test_five_millimetres_decide_a_collision(sim, robot, half_width, gap, crashes, is_round):
@@ -118,17 +118,17 @@ def test_top_speed_into_a_thin_post(sim, x):
     with staged(shapes_of(x, 0, radius=0.005), sim, "robot=jackal") as rollout:
         after = drive_on(rollout).after
     assert after["hit_obstacle"] == 1 and after["hit_wall"] == 0
-    assert after["position"][0, 0].item() == approx(x - 0.215, abs=0.02)
+    assert after["position"][0, 0].item() == approx(x - 0.234, abs=0.02)
     assert after["speed"].item() == approx(2, abs=0.1)
 
 
 @both_sims
 def test_a_corner_that_swings_into_a_wall(sim):
-    with staged(shapes_of(0, 0.7, 2, 0.5, kind=WALL), sim, "robot=jackal") as rollout:
+    with staged(shapes_of(0, 0.75, 2, 0.5, kind=WALL), sim, "robot=jackal") as rollout:
         steps = (rollout.step(np.array([[0, 1]]), reset=False).transition for _ in range(10))
         after = next(t for t in steps if t.failure).after
-    # The corner at (0.21, 0.165) reaches y = 0.2.
-    touching = math.asin(0.2 / math.hypot(0.21, 0.165)) - math.atan2(0.165, 0.21)
+    # The corner at (0.229, 0.208) reaches y = 0.25.
+    touching = math.asin(0.25 / math.hypot(0.229, 0.208)) - math.atan2(0.208, 0.229)
     assert after["hit_wall"] == 1 and after["yaw"].item() == approx(touching, abs=0.04)
 
 

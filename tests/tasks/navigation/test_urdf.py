@@ -1,0 +1,236 @@
+import hashlib
+import itertools
+import math
+import shlex
+import struct
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import TINY, read, recipe, write
+from navigation_fixtures import barn_folder, rover_urdf, staged, tricycle_urdf
+from pytest import approx
+
+from navsim import ConfigError
+from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of
+
+ROVER = "robot.urdf=rover.urdf"
+MESH = '<mesh filename="{}" scale="0.6 0.3 0.1"/>'
+
+
+def robot_of(*overrides):
+    return recipe(*overrides).task.robot
+
+
+def warnings_of(*overrides):
+    return " ".join(recipe(*overrides).task.preflight_warnings(["fast"]))
+
+
+def cube_stl(path, is_text=False):
+    corners = list(itertools.product((-0.5, 0.5), repeat=3))
+    faces = list(itertools.combinations(corners, 3))
+    facets = b"".join(struct.pack("<12fH", 0, 0, 1, *sum(face, ()), 0) for face in faces)
+    write(path, "solid cube\nendsolid cube\n")
+    if not is_text:
+        Path(path).write_bytes(bytes(80) + struct.pack("<I", len(faces)) + facets)
+
+
+def test_the_presets_have_their_published_sizes():
+    husky, racecar = (robot_of(f"robot={name}").drivetrain.chassis for name in ("husky", "racecar"))
+    assert np.multiply(2, husky.outline) == approx([1.01, 0.69, 0], abs=0.01)
+    assert np.multiply(2, racecar.outline) == approx([0.46, 0.29, 0], abs=0.01)
+    assert racecar.wheelbase == approx(0.325) and 1.3 < husky.skid < 2.2
+    assert warnings_of("robot=husky") == warnings_of("robot=racecar") == ""
+
+
+@pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
+def test_a_skidding_robot_turns_as_commanded(sim):
+    with staged(shapes_of(50, 50, radius=1), sim, "robot=husky") as rollout:
+        steps = [rollout.step(np.array([[0.4, 0.8]])).transition for _ in range(80)]
+    assert np.mean([t.after["turn_rate"].item() for t in steps[10:]]) == approx(0.8, rel=0.08)
+
+
+def test_geometry_and_joints_are_found_with_nothing_but_the_file():
+    write("rover.urdf", rover_urdf())
+    chassis = robot_of(ROVER).drivetrain.chassis
+    assert chassis.outline == approx((0.3, 0.22, 0), abs=0.002)
+    assert [(w.joint, w.sign) for w in chassis.wheels] == [("port", 1), ("starboard", -1)]
+    assert [[w.x, w.y, w.radius] for w in chassis.wheels] == [
+        approx([0.15, side, 0.08], abs=0.002) for side in (0.2, -0.2)
+    ]
+    assert (chassis.axle, chassis.skid) == approx((0.15, 1), abs=0.1)
+    assert warnings_of(ROVER) == ""
+
+
+def test_a_round_model_gets_a_round_footprint():
+    write("rover.urdf", rover_urdf('<cylinder radius="0.35" length="0.1"/>'))
+    assert robot_of(ROVER).outline == approx((0, 0, 0.35), abs=0.002)
+
+
+@pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
+@pytest.mark.parametrize("drive", ["differential", "holonomic"])
+def test_the_model_drives_until_its_nose_meets_a_wall(sim, drive):
+    write("rover.urdf", rover_urdf())
+    wall = shapes_of(0, 2.5, 9, 0.5, kind=WALL)
+    with staged(wall, sim, ROVER, f"robot.drive={drive}", yaw=math.pi / 2) as rollout:
+        ahead = np.eye(1, len(rollout.env.actions.names))
+        after = next(t for _ in range(30) if (t := rollout.step(ahead).transition).failure).after
+    assert after["position"][0].tolist() == approx([0, 1.7], abs=0.03) and after["step"] == 20
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ("robot.footprint={radius:0.2}", "reaches 0.13 m beyond robot.footprint"),
+        ("robot.wheel_radius=0.1", "Set robot.wheel_radius=null"),
+        ("robot.track=0.25", "PyBullet turns at"),
+    ],
+)
+def test_a_disagreement_is_warned_of(more, said):
+    write("rover.urdf", rover_urdf())
+    assert said in warnings_of(ROVER, more)
+
+
+def test_wheels_too_weak_for_the_limits_are_warned_of_before_and_after_training(cli):
+    write(
+        "rover.urdf", rover_urdf().replace("</joint>", '<limit effort="0.2" velocity="9"/></joint>')
+    )
+    assert "disagree on this robot" in cli("train", *TINY, ROVER, "out=run").err
+    assert "effort limits" in " ".join(read("run/result.json")["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("../meshes/hull.STL", "src/rover-main/meshes/hull.STL"),
+        ("..\\meshes\\hull.stl", "src/rover-main/meshes/hull.stl"),
+        ("package://rover/meshes/hull.stl", "src/rover-main/meshes/hull.stl"),
+        ("package://parts/hull é.stl", "src/parts/hull é.stl"),
+        ("package://far/hull.stl", "install/share/far/hull.stl"),
+        ("file://HERE/a%20b/hull.stl", "a b/hull.stl"),
+    ],
+)
+def test_meshes_are_found_and_hashed(monkeypatch, name, place):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(Path("install").absolute()))
+    cube_stl(place)
+    mesh = MESH.format(name.replace("HERE", str(Path.cwd())))
+    made = recipe(f"robot.urdf={write('src/rover-main/urdf/rover.urdf', rover_urdf(mesh))}")
+    assert made.task.robot.outline == approx((0.3, 0.22, 0), abs=0.003)
+    assert hashlib.sha256(Path(place).read_bytes()).hexdigest() in made.hashes["files"].values()
+
+
+def test_a_missing_visual_mesh_is_only_a_warning(cli):
+    looks = f"<visual><geometry>{MESH.format('gone.dae')}</geometry></visual></link>"
+    write("rover.urdf", rover_urdf().replace("</link>", looks))
+    brief = ["sim=fast", "steps=200", "num_envs=4", "eval.episodes=1", "task.max_steps=3"]
+    assert (
+        "gone.dae"
+        in cli("train", *brief, ROVER, "eval.video=true", "audit.enabled=false", "out=run").err
+    )
+    assert Path("run/video.gif").is_file()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "change"),
+    [
+        ("utf-8-sig", ("\n", "\r\n")),
+        ("utf-16", ("<robot", "<!-- Büro -- ${draft} -->\n<robot")),
+        ("cp1252", ("<?xml", "\n<!-- © -->\n<?xml")),
+        ("utf-8", ("<robot", '<robot xmlns="http://www.ros.org"')),
+        ("utf-8", ("</robot>", "<gazebo><sensor:ray>$(find x)</sensor:ray></gazebo></robot>")),
+    ],
+)
+def test_other_ways_to_save_the_same_urdf(encoding, change):
+    Path("rover.urdf").write_bytes(rover_urdf().replace(*change).encode(encoding))
+    assert robot_of(ROVER).outline == approx((0.3, 0.22, 0), abs=0.002)
+
+
+def test_xacro_is_refused_with_the_command_that_expands_it(refused):
+    header = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="r"><xacro:property name="long" value="0.6"/>'
+    text = (
+        rover_urdf().replace('<robot name="rover">', header).replace('size="0.6', 'size="${long}')
+    )
+    write("my rover.urdf.xacro", text)
+    program, *words = shlex.split(
+        refused("train", "robot.urdf='my rover.urdf.xacro'").partition("result: ")[2]
+    )
+    subprocess.run([Path(sys.executable).with_name(program), *words], check=True)
+    assert robot_of("robot.urdf='my rover.urdf'").outline[0] == approx(0.3, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("text", "more", "cause"),
+    [
+        (
+            rover_urdf(),
+            "robot.joints.left=[prot]",
+            "Its wheels are port, starboard, caster. Did you mean 'port'?",
+        ),
+        (rover_urdf(), "robot.joints={left:[starboard],right:[port]}", "Swap them"),
+        (rover_urdf(), "robot.joints.left=[port]", "Name both"),
+        (rover_urdf(), "robot.urdf=other.urdf", "other.urdf is not a file"),
+        (tricycle_urdf(), "robot.drive=ackermann robot.limits.steering=0.9", "fork turns only 0.8"),
+        (
+            tricycle_urdf(),
+            "robot.drive=ackermann robot.joints.steering=[l]",
+            "steering joints are fork",
+        ),
+        (tricycle_urdf(), "", "robot.drive=ackermann"),
+        (rover_urdf(), "robot.drive=ackermann", "is a caster"),
+        (rover_urdf(MESH.format("package://p/gone.stl")), "", "gone.stl, which was not found"),
+        (rover_urdf(MESH.format("text.stl")), "", "binary STL"),
+        (rover_urdf('<box size="600 300 0.1"/>'), "", "Check its units"),
+        (rover_urdf("<torus/>"), "", "PyBullet says"),
+        (rover_urdf().replace("</robot>", ""), "", "is not XML"),
+        (rover_urdf().replace('parent link="swivel_link', 'parent link="gone'), "", "'gone'"),
+        (
+            rover_urdf().replace('parent link="base_footprint', 'parent link="port_link'),
+            "",
+            "Join it",
+        ),
+        (rover_urdf().replace("continuous", "floating"), "", "is floating"),
+        (rover_urdf().replace("continuous", "fixed"), "", "lacks unsteered wheels"),
+        (rover_urdf().replace("collision", "visual"), "", "no <collision>"),
+        ("<sdf><model/></sdf>", "", "is not a URDF"),
+    ],
+    ids=range(19),
+)
+def test_a_bad_urdf_is_refused_with_the_cause(refused, text, more, cause):
+    write("rover.urdf", text)
+    cube_stl("text.stl", is_text=True)
+    assert cause in refused("train", ROVER, *more.split())
+
+
+def test_a_damaged_urdf_is_read_or_refused():
+    rng, clean, read_well = np.random.default_rng(0), rover_urdf().encode(), 0
+    robot = robot_of(f"robot.urdf={write('rover.urdf', rover_urdf())}", "robot.track=0.4")
+    for _ in range(150):
+        data = bytearray(clean)
+        data[rng.integers(len(data))] = rng.choice([rng.integers(256), rng.integers(48, 58), 32])
+        Path("rover.urdf").write_bytes(data)
+        with suppress(ConfigError):
+            assert np.isfinite(replace(robot).outline).all()
+            read_well += 1
+    assert 0 < read_well < 150
+
+
+def test_a_run_records_the_model_and_knows_it_by_content(cli, refused):
+    write("rover.urdf", rover_urdf())
+    cli("train", *TINY, ROVER, "out=run")
+    digest = hashlib.sha256(rover_urdf().encode()).hexdigest()
+    assert read("run/provenance.json")["files"] == {"robot/0/rover.urdf": digest}
+    write("moved/rover.urdf", rover_urdf())
+    assert "is finished" in cli("train", *TINY, "robot.urdf=moved/rover.urdf", "out=run").out
+    write("rover.urdf", rover_urdf().replace('mass value="8', 'mass value="9'))
+    assert "rover.urdf was" in refused("train", *TINY, ROVER, "out=run")
+
+
+def test_another_model_leaves_the_held_out_worlds_as_they_were(cli):
+    write("rover.urdf", rover_urdf())
+    cli("train", *TINY, "scene=barn", f"scene.path={barn_folder()}", "out=run")
+    cli("eval", "run", ROVER, "out=again")
+    assert read("again/result.json")["eval"]["episodes"] == 1
