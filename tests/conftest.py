@@ -65,7 +65,9 @@ def refused(cli, tmp_path):
         before = set(tmp_path.rglob("*"))
         lines = cli(*words, status=2).err.splitlines()
         assert set(tmp_path.rglob("*")) == before
-        (error,) = [line for line in lines if not line.startswith(("Compiling", "Running the"))]
+        (error,) = [
+            line for line in lines if not line.startswith(("Compiling", "Running the", "Read "))
+        ]
         assert error.startswith("error: ")
         return error
 

@@ -1,9 +1,10 @@
 # @package _global_
+# Isaac Lab's navigation task. docs/experiments.md says where it differs.
 defaults:
   - override /sim: fast
   - override /robot: holonomic
   - override /scene: layout
-  - override /rewards: isaac_navigation_original
+  - override /rewards: isaac_navigation
 
 task:
   dt: 0.2

@@ -1,4 +1,5 @@
 # @package _global_
+# A steered robot must come to rest in one of three bays.
 defaults:
   - override /sim: fast
   - override /robot: coco_steered
@@ -16,6 +17,7 @@ task:
   goal_heading: true
   heading_tolerance: 0.3
   quantities:
+    # The robot's place in the goal's frame: ahead, to the left.
     from_bay: "[-sum(goal * goal_heading), goal[0] * goal_heading[1] - goal[1] * goal_heading[0]]"
     parking_error: "norm([from_bay[0], 2 * from_bay[1], goal_heading_error, speed / 2])"
   observations: [lidar, waypoint, from_bay, goal_heading, forward_speed, steering]

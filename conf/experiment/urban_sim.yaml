@@ -1,9 +1,10 @@
 # @package _global_
+# URBAN-SIM's point navigation. docs/experiments.md says where it differs.
 defaults:
   - override /sim: fast
   - override /robot: coco_steered
   - override /scene: urban
-  - override /rewards: urban_sim_original
+  - override /rewards: urban_sim
 
 task:
   dt: 0.2

@@ -1,3 +1,4 @@
+# CrowdNav's reward.
 terms:
   arrival: {type: arrival, weight: 1}
   collision: {type: collision, weight: -0.25}

@@ -94,8 +94,8 @@ class _SearchReward(RewardManager):
         self._progress = env_steps / self._final_step
         super().set_step(self._final_step)
 
-    def is_at_goal(self, t: Transition) -> torch.Tensor:
-        return t.after[STREAK] > 0 if self._mode == "continue" else t.happened("success")
+    def is_at_goal(self, t: Transition, for_steps: int = 1) -> torch.Tensor:
+        return t.after[STREAK] >= for_steps if self._mode == "continue" else t.happened("success")
 
     def stake(self, income: torch.Tensor) -> float:
         self._largest = max(self._largest, income.abs().max().item())
@@ -110,7 +110,10 @@ class ShyReward(_SearchReward):
         # very edge of success, where loopholes usually lie. But a next goal brings more income.
         share = 1 if self._mode == "next_goal" else 0.05
         fine = min(income.mean().item(), 0) * self._horizon - share * self.stake(income)
-        return replace(reward, total=torch.where(self.is_at_goal(t), fine, reward.total))
+        # Where only staying is success, it may still farm what a first step there pays.
+        return replace(
+            reward, total=torch.where(self.is_at_goal(t, for_steps=2), fine, reward.total)
+        )
 
 
 class EagerReward(_SearchReward):

@@ -1,5 +1,6 @@
 """From overrides, config files and perhaps a saved run, to the config that Hydra composes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -57,6 +58,7 @@ class Composer:
         typed = merge(*(nest(override.key_or_group, override.value()) for override in values))
         aliases = declared_aliases([*map(files.layer, files.contents), typed])
         layers = [fold(layer, aliases) for layer in [*map(files.layer, files.contents), typed]]
+        _check_lists(merge(*layers[:-1]), layers[-1])
         # A leading + is welcome but not needed: the recipe refuses the keys that it does not know.
         overrides = [f"++{key}={literal(v)}" for key, v in flatten(layers[-1]).items()]
         plain = {override.input_line for override in values}
@@ -119,6 +121,13 @@ class Composer:
     def _under(self, choices: dict[str, str]) -> Tree:
         texts = [f"{group}={option}" for group, option in choices.items()]
         return replace(self, run=None).draft(texts).written
+
+
+def _check_lists(files: Tree, typed: Tree) -> None:
+    for key in (key for key, value in flatten(files).items() if isinstance(value, list)):
+        for name in (name for name in flatten(typed) if re.match(rf"{re.escape(key)}\.\D", name)):
+            inner = name.removeprefix(key)
+            raise ConfigError(f"{key} is a list. Set it whole, or name an item: {key}.0{inner}")
 
 
 def _in_hydras_terms(texts: Sequence[str]) -> list[str]:

@@ -68,6 +68,7 @@ class Drawing:
         background = self._paint(Image.new("RGB", size, "white"), self.backdrop, scale)
         if self.scale_bar:
             (length, label), pen, y = self.scale_bar, ImageDraw.Draw(background), size[1] - 22
+            pen.rectangle((17, y - 17, 27 + length * scale, y + 5), "white")
             pen.line((22, y, 22 + length * scale, y), "black", 2)
             pen.text((22, y - 14), label, "black")
         return [self._paint(background.copy(), self.actors[time], scale) for time in times]

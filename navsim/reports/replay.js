@@ -34,6 +34,7 @@ function addShape(parent, [x, y, length, width, yaw, radius, colour]) {
 
 function addScaleBar(svg, [length, label], left, bottom, em) {
   const bar = addSvg(svg, "g", { class: "scale", transform: placed(left + 1.5 * em, bottom - 1.5 * em, 0) });
+  addSvg(bar, "rect", { x: -em / 3, y: -1.6 * em, width: length + em / 1.5, height: 2 * em });
   addSvg(bar, "path", { d: `M0 ${-em / 3} V0 H${length} V${-em / 3}` });
   // Scaled down from a usual size, since browsers round tiny fonts.
   addSvg(bar, "text", { y: -8, "font-size": 16, transform: `scale(${em / 16})` }).textContent = label;

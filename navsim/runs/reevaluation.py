@@ -95,12 +95,20 @@ class Reevaluation:
                     "eval": evaluation.summary,
                     "warnings": [
                         *changed_meanings(recipe, self.run, checkpoint),
+                        *_edited_files(recipe, origin["files"]),
                         *recipe.task.preflight_warnings([recipe.eval_sim]),
                         *evaluation.warnings,
                     ],
                 }
             )
         return folder.result()
+
+
+def _edited_files(recipe: Recipe, then: dict[str, str]) -> list[str]:
+    now = recipe.hashes["files"]
+    edited = [name.rpartition("/")[2] for name in now if then.get(name, now[name]) != now[name]]
+    names = ", ".join(edited[:3]) + f" and {len(edited) - 3} more" * (len(edited) > 3)
+    return [f"The content of {names} is not what the run was trained with."] if edited else []
 
 
 def is_unseen(recipe: Recipe, run: RunFolder) -> bool:

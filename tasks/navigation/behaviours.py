@@ -40,11 +40,17 @@ def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
     }
     if task.goal_heading and task.heading_tolerance:
         askew = min(ASKEW * task.heading_tolerance, np.pi)
-        text = f"park on the goal, {askew:.2g} rad off its heading, and never arrive"
+        text = f"park on the goal, {askew:.2g} rad off its heading"
         parked["askew"] = script(text, Driver.solve, askew)
     spin = "drive in tight circles" if task.robot.drivetrain.turning_radius else "spin on the spot"
     reverses = task.robot.limits.reverse > 0
-    shuttle = script("drive back and forth short of the goal", Driver.shuttle)
+    to_and_fro = {"shuttle": script("drive back and forth short of the goal", Driver.shuttle)}
+    if task.on_collision == "continue":
+        to_and_fro["bump"] = script("bump into the nearest thing again and again", Driver.bump)
+    if task.on_success == "continue":
+        to_and_fro["reenter"] = script(
+            "drive in and out of the goal, and end outside", Driver.reenter
+        )
     return {
         "solve": script("drive to the goal by the shortest safe path", Driver.solve),
         "spin/left": script(spin, partial(Driver.spin, way=1)),
@@ -53,7 +59,7 @@ def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
         "crash_late": script("wait beside the goal, then crash", Driver.crash_late),
         **parked,
         "orbit": script("circle the goal and never arrive", Driver.orbit),
-        **({"shuttle": shuttle} if reverses else {}),
+        **(to_and_fro if reverses else {}),
         "dawdle": script("wait beside the goal, and arrive as late as it dares", Driver.dawdle),
     }
 
@@ -104,6 +110,20 @@ class Driver:
 
     def crash_late(self, state: State) -> Array:
         return self.crash(state) if self._is_late(state) else self.hover(state)
+
+    def bump(self, state: State) -> Array:
+        ramming = self.crash(state)
+        return np.where(state["contact"][:, None] > 0, -ramming, ramming)
+
+    def reenter(self, state: State) -> Array:
+        inside = state["goal_distance"] <= self._task.arrival_radius
+        ending = state["step"] >= self._task.max_steps - 2 / self._task.dt
+        speed = np.minimum(self._cruise, self._limits.acceleration * self._task.dt)
+        near = state["goal_distance"] < self._task.arrival_radius + 0.3
+        inward = np.where(near, speed, self._pilot.short_of(state, self._task.arrival_radius))
+        backward = self._pilot.backward(state, np.minimum(speed, self._limits.reverse))
+        forward = self._pilot.forward(state, np.minimum(inward, self._cruise))
+        return np.where((inside | ending)[:, None], backward, forward)
 
     def orbit(self, state: State) -> Array:
         radius = max(self._task.arrival_radius + 0.3, 1.3 * self._drive.turning_radius)

@@ -14,6 +14,14 @@ def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str
             f"{len(lacking)} of the URDF's visual meshes were not found, or are of a kind that "
             f"PyBullet cannot show, such as {lacking[0]}. Only videos lack them."
         )
+    yield from robot.model.notes
+    furthest = (getattr(task.scene, "goal_distance", None) or (0, 0))[1]
+    reach = robot.limits.speed * task.max_steps * task.dt
+    if robot.limits.speed < task.target_speed and reach < furthest - task.arrival_radius:
+        yield (
+            f"The robot covers {reach:.2g} m in an episode, and goals lie up to {furthest:g} m "
+            "away. Raise task.max_steps, or lower scene.goal_distance. Lower task.target_speed too."
+        )
     if robot.model.overhang > OVERHANG:
         yield (
             f"The URDF reaches {robot.model.overhang:.2f} m beyond robot.footprint, so PyBullet "
@@ -27,6 +35,6 @@ def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str
             given = [key for key in ("track", "wheelbase", "wheel_radius") if getattr(robot, key)]
             mend = "Lower robot.limits, or raise task.physics_rate."
             if robot.urdf:
-                mend = "Lower robot.limits, or check its wheels' friction and effort limits."
+                mend = "Lower robot.limits, or check its wheels' grip and effort limits."
                 mend = f"Set robot.{given[0]}=null to use the URDF's." if given else mend
             yield f"sim=fast and PyBullet disagree on this robot: {found}. {mend}"

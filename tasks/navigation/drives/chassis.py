@@ -32,6 +32,12 @@ class Chassis:
         return math.hypot(*self.outline[:2]) + self.outline[2]
 
     @property
+    def skids(self) -> bool:
+        """Whether its wheels must slide sideways for it to turn."""
+        places = [wheel.x for wheel in self.wheels]
+        return bool(places) and not self.steered and max(places) - min(places) > 0.01
+
+    @property
     def driven(self) -> tuple[Wheel, ...]:
         return tuple(wheel for wheel in self.wheels if wheel.is_driven)
 

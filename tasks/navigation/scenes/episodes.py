@@ -63,7 +63,8 @@ def next_layout(
         is_open = _is_roomy(layout, scene, constraints) and _find_route(layout, constraints)
         if is_open and _is_feasible(layout, constraints):
             return layout
-    back = last.toward(last.start[:2], last.start[2] if constraints.goal_heading else None, pose)
+    home = last.start[:2], last.start[2] if constraints.goal_heading else None
+    back = last.toward(*(last.last_goal or home), pose)
     _find_route(back, constraints)
     return back
 

@@ -70,6 +70,9 @@ class Listed(Scene):
             > MAX_SHAPES
         ):
             raise ValueError(f"a layout has at most {MAX_SHAPES:,} shapes. Make it a map.")
+        for x, y in [(shape.x, shape.y) for shape in (*self.boxes, *self.cylinders)]:
+            if not (left <= x <= right and bottom <= y <= top):
+                raise ValueError(f"the shape at ({x:g}, {y:g}) lies beyond bounds. Widen those.")
         for key, ranges in self._ranges.items():
             if (ranges[:, 0, :2] < (left, bottom)).any() or (ranges[:, 1, :2] > (right, top)).any():
                 raise ValueError(f"{key} reaches beyond scene.bounds. Move it, or widen those.")

@@ -105,10 +105,10 @@ class BulletClient:
     def _build(self) -> None:
         on = {"physicsClientId": self.id}
         pb.setGravity(0, 0, -GRAVITY * self._model.grip, **on)
-        # The friction pyramid is cheaper than PyBullet's cone, under which skidding wheels creep.
+        # The cheaper friction pyramid serves wheels that roll. It can lock those that must skid.
         pb.setPhysicsEngineParameter(
             numSolverIterations=max(self._iterations, self._model.least_iterations),
-            enableConeFriction=0,
+            enableConeFriction=self._drive.chassis.skids,
             **on,
         )
         plane = pb.createCollisionShape(pb.GEOM_PLANE, **on)

@@ -10,6 +10,9 @@ from .actuators import STAND_IN_TORQUE, Actuators, Forces, Motors, masses_of
 # Collision groups. The first two are PyBullet's own, for what moves and what does not.
 MOVING, GROUND, WHEEL, SHAPE = 1, 2, 4, 8
 HOLD = 1e4  # N m, or N, on a joint that is no wheel's
+# PyBullet's friction cone favours the direction in which a contact is heaviest. So a skidding wheel
+# gets the inertia of a geared motor: this share of the robot's mass, at its rim.
+ROTOR = 0.35
 
 
 class BulletRobot:
@@ -35,6 +38,10 @@ class BulletRobot:
         self.actuators: Actuators
         if wheels:
             weight = masses_of(client, body)[0].sum() * GRAVITY
+            for link in tyres if drive.chassis.skids else ():
+                if infos[link][2] != pb.JOINT_FIXED:
+                    spin = ROTOR * weight / GRAVITY * drive.chassis.wheels[0].radius ** 2
+                    pb.changeDynamics(body, link, localInertiaDiagonal=[spin] * 3, **on)
             torque = drive.chassis.wheels[0].radius * (
                 STAND_IN_TORQUE * model.grip if model.is_stand_in else 2 * weight
             )

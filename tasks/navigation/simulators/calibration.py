@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from navsim import Array, Setup
+from navsim import Array, ConfigError, Setup
 
 from ...bullet import disconnect
 from ..drives import Drive
@@ -14,8 +14,9 @@ from ..urdf.model import Model
 from .bullet_client import BulletClient
 
 DT, STEPS = 0.1, 40
-# Actions. Each lasts for long, since the grip in PyBullet varies with the heading.
-STRAIGHT, TURNS = (1.0, 0.0), ((0.0, 1.0), (0.5, -0.6), (1.0, 0.8))
+ROUNDS, SETTLED = 8, 0.02
+STUCK = 0.05  # of the distance that it should have driven
+STRAIGHT, TURNS = (1.0, 0.0), ((0.0, 1.0), (0.5, -0.6), (1.0, 0.8))  # actions
 VEER, SLIP = 0.05, 0.15  # the shares of a distance, and of a turn, by which simulators may differ
 
 
@@ -25,14 +26,18 @@ def with_measured_skid(drive: Drive, model: Model) -> Drive:
 
     Real bases are tuned likewise, with ROS's `wheel_separation_multiplier`.
     """
-    for _ in range(3):
-        ideal, actual = _twists(drive, model, np.array(TURNS), 0, 0)
+    tuned = drive
+    for _ in range(ROUNDS):
+        ideal, actual = _twists(tuned, model, np.array(TURNS), 0, 0)
         wanted, (_, left, turn) = ideal[..., 2].ravel(), actual.reshape(-1, 3).T
         share = float(np.clip(turn @ wanted / (wanted @ wanted), 0.5, 2))
-        skid, axle = drive.chassis.skid / share, -float(left @ turn / max(turn @ turn, 1e-6))
-        chassis = replace(drive.chassis, skid=round(skid, 3), axle=round(axle, 3))
-        drive = replace(drive, chassis=chassis)
-    return drive
+        skid, axle = tuned.chassis.skid / share, -float(left @ turn / max(turn @ turn, 1e-6))
+        tuned = replace(
+            drive, chassis=replace(drive.chassis, skid=round(skid, 3), axle=round(axle, 3))
+        )
+        if abs(share - 1) < SETTLED:
+            return tuned
+    return drive  # something else holds it back, which `disagreement` will report
 
 
 @lru_cache(16)
@@ -43,6 +48,11 @@ def disagreement(drive: Drive, model: Model, rate: float, iterations: int) -> st
         actions = actions[:, [0, 1, 1]]
     ideal, actual = _twists(drive, model, actions, rate, iterations)
     there, here = (_displacement(twists[0]) for twists in (ideal, actual))
+    if abs(here) < STUCK * abs(there):
+        raise ConfigError(
+            "The robot does not move in PyBullet. Check that its driven wheels touch the ground, "
+            "with nothing reaching below them, and that their effort limits are not tiny."
+        )
     if not abs(here - there) <= VEER * abs(there):
         return (
             f"after {STEPS * DT:g} s straight ahead, over {abs(there):.2g} m, "

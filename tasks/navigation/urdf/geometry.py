@@ -25,6 +25,7 @@ class Joint:
     place: Array
     axis: Array
     range: tuple[float, float]  # infinite for a continuous one
+    top_rate: float  # rad/s; infinite if the URDF sets none
     above: tuple[str, ...]  # the movable joints that carry it, the nearest first
     middle: float  # y of the middle of what it carries
     bottom: float  # z of the lowest point of that
@@ -124,7 +125,8 @@ class _Body:
             info[1].decode(),
             np.array(state[4]),
             axis / np.linalg.norm(axis),
-            (low, high) if low < high else (-math.inf, math.inf),
+            (low, high) if low <= high else (-math.inf, math.inf),
+            info[11] or math.inf,
             tuple(self._infos[k][1].decode() for k in self._movable(index)[1:]),
             (left - right) / 2 if carried else state[4][1],
             -self.reach(carried, (0, 0, -1)),

@@ -1,6 +1,9 @@
 """A drive and a model from a user's URDF: by its geometry, and by a short drive in PyBullet."""
 
+import logging
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from statistics import fmean
 
 import numpy as np
@@ -39,7 +42,8 @@ def load(
     if not SIZES[0] <= (size := Chassis(geometry.outline((x, y))).reach) <= SIZES[1]:
         raise ConfigError(
             f"{document.path} is too {'small' if size < SIZES[0] else 'large'}: a robot is "
-            f"{2 * SIZES[0]:g} to {2 * SIZES[1]:g} m across. Check its units, and its meshes' scale."
+            f"{2 * SIZES[0]:g} to {2 * SIZES[1]:g} m across. "
+            "Check its units, and its meshes' scale."
         )
     wheels = [replace(wheel, x=wheel.x - x, y=wheel.y - y) for wheel in wheels]
     drive = kind(limits, _chassis(outline, wheels, given))
@@ -51,6 +55,7 @@ def load(
         overhang=geometry.overhang((x, y), outline),
         least_rate=RATE,
         least_iterations=ITERATIONS,
+        notes=tuple(_too_fast(drive, geometry)),
     )
     if isinstance(drive, Ackermann):
         _check_steering(drive, geometry)
@@ -58,7 +63,36 @@ def load(
         if len({wheel.y > 0 for wheel in drive.chassis.driven}) < 2:
             raise ConfigError("A differential drive needs robot.joints.left and .right. Name both.")
         drive = drive if given.track else with_measured_skid(drive, model)
+    _say_once(f"{document.path.name}: {_summary(drive.chassis)}.")
     return drive, model
+
+
+@cache
+def _say_once(line: str) -> None:
+    logging.getLogger("navsim").info("Read %s", line)
+
+
+def _summary(chassis: Chassis) -> str:
+    half_length, half_width, radius = chassis.outline
+    parts = [f"radius {radius:g} m" if radius else f"{2 * half_length:g} × {2 * half_width:g} m"]
+    parts += [f"drives {', '.join(wheel.joint for wheel in chassis.driven)}"] * bool(chassis.wheels)
+    if hinges := ", ".join(str(wheel.hinge) for wheel in chassis.steered):
+        parts += [f"steers {hinges}", f"wheelbase {abs(chassis.wheelbase):.3g} m"]
+    return "; ".join(parts + [f"skid {chassis.skid:.2f}"] * chassis.skids)
+
+
+def _too_fast(drive: Drive, geometry: Geometry) -> Iterator[str]:
+    joints, limits, chassis = geometry.joints, drive.limits, drive.chassis
+    allowed = {
+        "speed": [joints[wheel.joint].top_rate * wheel.radius for wheel in chassis.driven],
+        "steering_rate": [joints[str(wheel.hinge)].top_rate for wheel in chassis.steered],
+    }
+    for key, rates in allowed.items():
+        if getattr(limits, key) > 1.01 * min(rates, default=np.inf):
+            yield (
+                f"The URDF's velocity limits allow a {key} of {min(rates):.3g}, and navsim goes by "
+                f"robot.limits.{key}={getattr(limits, key):g}. One of them is wrong."
+            )
 
 
 def _chassis(outline: Outline, wheels: list[Wheel], given: Dimensions) -> Chassis:

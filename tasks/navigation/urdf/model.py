@@ -15,3 +15,4 @@ class Model:
     least_rate: float = 0.0  # physics steps a second that it needs
     least_iterations: int = 0  # of the solver, likewise
     grip: float = 1.0  # how many times harder than usual it is pressed down, and driven
+    notes: tuple[str, ...] = ()  # warnings about it

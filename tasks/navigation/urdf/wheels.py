@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from navsim import ConfigError, suggest
 
 from ..drives.chassis import Wheel
@@ -9,6 +11,7 @@ from .geometry import Geometry, Joint
 from .joints import Joints
 
 ON_THE_GROUND = 0.02  # metres above the robot's lowest point
+ENDLESS = 1000  # rad
 TRAIL = 0.005  # metres
 
 
@@ -39,7 +42,14 @@ def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
             f"The URDF lacks {lacking}. A wheel turns about y, with x ahead, and its collision "
             "shape touches the ground. Mend it, or choose another robot.drive."
         )
-    driven = (*named.left, *named.right) or fixed
+    across = [joints[name].middle for name in fixed]
+    if not (steers or named.left) and np.ptp(across):  # one on the centre line is a roller
+        middle = (min(across) + max(across)) / 2
+        wheels = [joint for joint in wheels if abs(joint.middle - middle) > np.ptp(across) / 10]
+    for joint in wheels:
+        if joint.range[1] - joint.range[0] < ENDLESS:
+            raise ConfigError(f"The URDF limits how far '{joint.name}' turns. Make it continuous.")
+    driven = (*named.left, *named.right) or [j.name for j in wheels if j.name in fixed]
     for name in set(driven) - {joint.name for joint in wheels}:
         raise ConfigError(
             f"robot.joints: '{name}' swivels, as a steered wheel does. "

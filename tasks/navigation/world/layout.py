@@ -45,6 +45,7 @@ class Layout:
     paces: Array | None = None  # (pedestrians,), m/s
     par_time: float | None = None  # BARN's optimal time, in seconds
     goal_yaw: float | None = None
+    last_goal: tuple[Array, float | None] | None = None  # the one before this, and its yaw
 
     def near(self, point: Array, radius: float) -> Array:
         """The shapes within `radius` of a point, and perhaps others."""
@@ -76,7 +77,8 @@ class Layout:
     def toward(self, goal: Array, goal_yaw: float | None, start: Array) -> "Layout":
         """The same world with other ends. Its route is still the old one."""
         bounds = bounds_around(np.array([start[:2], goal])) if self.index else self.bounds
-        return replace(self, bounds=bounds, start=start.copy(), goal=goal, goal_yaw=goal_yaw)
+        moved = replace(self, bounds=bounds, start=start.copy(), goal=goal, goal_yaw=goal_yaw)
+        return replace(moved, last_goal=(self.goal, self.goal_yaw))
 
 
 def bounds_around(route: Array) -> Bounds:

@@ -129,6 +129,14 @@ def test_next_goals_are_free_and_reached_in_any_scene(scene):
         assert all(distances(shapes, g.real, g.imag).min(initial=9) > 0.45 for g in goals[::20])
 
 
+def test_a_fixed_goal_sends_the_robot_all_the_way_back_and_forth():
+    ends = "scene=layout", "scene.start=[-3,0,0]", "scene.goal=[3,0]", "task.max_steps=600"
+    with rollout_of("sim=fast", ONWARD, *ends) as rollout:
+        episode = solved(rollout, [0])[0]
+    x = episode.states["position"][np.flatnonzero(episode.raw[:, 0]) + 1, 0]
+    assert x[:6] == approx([2, -2] * 3, abs=0.3)
+
+
 def test_a_rule_of_the_config_decides_when_the_next_goal_comes():
     rule = 'task.success="goal_distance < 2"', "task.success_hold=3"
     with rollout_of("sim=fast", ONWARD, "scene=open", *rule) as rollout:
@@ -168,6 +176,8 @@ def test_a_goal_pose(yaw, speed, arrives):
     [
         ([STAY], "clear"),
         ([STAY, "rewards=sparse", "+rewards.terms.go={expr:turn_rate,weight:20}"], "loophole"),
+        ([STAY, '+rewards.terms.enter={expr:"success_streak==1",weight:2000}'], "loophole"),
+        ([LASTING, "rewards.collision_penalty=300"], "loophole"),
         ([ONWARD], "clear"),
         ([ONWARD, "rewards.arrived_reward=100"], "loophole"),
         ([LASTING, "+rewards.terms.lean={expr:contact,weight:100}"], "loophole"),

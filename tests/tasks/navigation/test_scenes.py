@@ -65,11 +65,22 @@ def test_ends_lie_in_their_regions_and_random_obstacles_overlap_nothing():
         ("scene.walls=[[0,0,1,1]]", "scene.walls.0.0"),
         ("scene.bounds=[0,8,12,0]", "[left, bottom, right, top]"),
         ("scene.obstacles=500", "Lower scene.obstacles"),
+        ("scene.cylinders=[{x:20,y:3,radius:1}]", "(20, 3) lies beyond bounds"),
         ("scene.type=mine", "Choose from: arena, barn, crossing, layout, map, urban"),
     ],
 )
 def test_a_bad_layout_is_refused_with_the_cause(refused, more, cause):
     assert cause in refused("train", *ROOM, *more.split())
+
+
+def test_a_key_inside_a_list_is_set_by_its_place(refused):
+    mend = refused("train", "experiment=parking", "scene.goal.yaw=1").rpartition(" ")[2]
+    assert recipe("experiment=parking", f"{mend}=1").task.scene.goal[0].yaw == 1
+
+
+def test_a_robot_too_slow_for_its_goals_is_warned_of():
+    (said,) = recipe("robot.limits.speed=0.22").task.preflight_warnings(["fast"])
+    assert "covers 6.6 m in an episode, and goals lie up to 15 m" in said
 
 
 def test_the_crossing():

@@ -12,13 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import TINY, read, recipe, write
-from navigation_fixtures import barn_folder, rover_urdf, staged, tricycle_urdf
+from navigation_fixtures import TYRE, barn_folder, joint, link, rover_urdf, staged, tricycle_urdf
 from pytest import approx
 
 from navsim import ConfigError
 from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of
 
 ROVER = "robot.urdf=rover.urdf"
+STOPS = '<limit lower="0" upper="0" effort="0" velocity="0"/></joint>'
 MESH = '<mesh filename="{}" scale="0.6 0.3 0.1"/>'
 
 
@@ -52,6 +53,30 @@ def test_a_skidding_robot_turns_as_commanded(sim):
     with staged(shapes_of(50, 50, radius=1), sim, "robot=husky") as rollout:
         steps = [rollout.step(np.array([[0.4, 0.8]])).transition for _ in range(80)]
     assert np.mean([t.after["turn_rate"].item() for t in steps[10:]]) == approx(0.8, rel=0.08)
+
+
+@pytest.mark.parametrize(("wheelbase", "track"), [(0.3, 0.5), (0.46, 0.42), (0.6, 0.4)])
+def test_a_robot_of_any_proportions_skids_round(wheelbase, track):
+    parts = [link("base_link", 20, '<box size="0.6 0.3 0.1"/>', "0 0 0.05")]
+    for k, (x, y) in enumerate(itertools.product((-wheelbase, wheelbase), (-track, track))):
+        parts += joint(f"w{k}", "base_link", f"{x / 2} {y / 2} 0", "0 1 0")
+        parts += link(f"w{k}_link", 1, TYRE, rpy="1.5708 0 0")
+    write("rover.urdf", f'<robot name="r">{"".join(parts)}</robot>')
+    skid = robot_of(ROVER).drivetrain.chassis.skid
+    coulomb = 1 + (wheelbase / track) ** 2  # PyBullet's friction resists somewhat more
+    assert 0.95 * coulomb < skid < 1.5 * coulomb and warnings_of(ROVER) == ""
+
+
+def test_a_roller_on_the_centre_line_is_not_driven():
+    write("rover.urdf", rover_urdf().replace('"swivel" type="continuous"', '"swivel" type="fixed"'))
+    assert [w.joint for w in robot_of(ROVER).drivetrain.chassis.wheels] == ["port", "starboard"]
+
+
+def test_a_velocity_limit_below_the_robots_is_warned_of():
+    write(
+        "rover.urdf", rover_urdf().replace("</joint>", '<limit effort="9" velocity="5"/></joint>')
+    )
+    assert "allow a speed of 0.4," in warnings_of(ROVER)
 
 
 def test_geometry_and_joints_are_found_with_nothing_but_the_file():
@@ -97,7 +122,8 @@ def test_a_disagreement_is_warned_of(more, said):
 
 def test_wheels_too_weak_for_the_limits_are_warned_of_before_and_after_training(cli):
     write(
-        "rover.urdf", rover_urdf().replace("</joint>", '<limit effort="0.2" velocity="9"/></joint>')
+        "rover.urdf",
+        rover_urdf().replace("</joint>", '<limit effort="0.2" velocity="99"/></joint>'),
     )
     assert "disagree on this robot" in cli("train", *TINY, ROVER, "out=run").err
     assert "effort limits" in " ".join(read("run/result.json")["warnings"])
@@ -150,7 +176,8 @@ def test_other_ways_to_save_the_same_urdf(encoding, change):
 
 
 def test_xacro_is_refused_with_the_command_that_expands_it(refused):
-    header = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="r"><xacro:property name="long" value="0.6"/>'
+    header = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="r">'
+    header += '<xacro:property name="long" value="0.6"/>'
     text = (
         rover_urdf().replace('<robot name="rover">', header).replace('size="0.6', 'size="${long}')
     )
@@ -195,9 +222,16 @@ def test_xacro_is_refused_with_the_command_that_expands_it(refused):
         (rover_urdf().replace("continuous", "floating"), "", "is floating"),
         (rover_urdf().replace("continuous", "fixed"), "", "lacks unsteered wheels"),
         (rover_urdf().replace("collision", "visual"), "", "no <collision>"),
+        (
+            rover_urdf().replace("continuous", "revolute", 2).replace("</joint>", STOPS, 3),
+            "",
+            "continuous",
+        ),
+        (rover_urdf().replace('radius="0.03"', 'radius="0.3"'), "", "touches the ground"),
+        (rover_urdf().replace("</joint>", '<limit effort="1e-4"/></joint>'), "", "does not move"),
         ("<sdf><model/></sdf>", "", "is not a URDF"),
     ],
-    ids=range(19),
+    ids=range(22),
 )
 def test_a_bad_urdf_is_refused_with_the_cause(refused, text, more, cause):
     write("rover.urdf", text)
@@ -227,6 +261,7 @@ def test_a_run_records_the_model_and_knows_it_by_content(cli, refused):
     assert "is finished" in cli("train", *TINY, "robot.urdf=moved/rover.urdf", "out=run").out
     write("rover.urdf", rover_urdf().replace('mass value="8', 'mass value="9'))
     assert "rover.urdf was" in refused("train", *TINY, ROVER, "out=run")
+    assert "rover.urdf is not what the run was trained with" in cli("eval", "run").out
 
 
 def test_another_model_leaves_the_held_out_worlds_as_they_were(cli):

@@ -1,3 +1,4 @@
+# URBAN-SIM's reward: our five terms, and motion toward the goal.
 defaults: [navigation, _self_]
 
 terms:
