@@ -30,6 +30,7 @@ ablate:
 eval:
   episodes: 200
   sim: null # null is the task's first simulator: PyBullet, where it has that
+  num_envs: null # played at once; null is 200 in the fast simulator, num_envs for gym, and else 16
   split: test # or validation
   video: false # write the simulator's rendering of an episode to video.gif
   gui: false # watch that episode in the simulator's window
@@ -41,6 +42,7 @@ audit:
   solve: null # a run whose policy is the yardstick; null is the best-paid prompt success found
   scripts: true # play the task's scripted behaviours
   starts: null # episodes for each behaviour; null is 32, or 16 in the quick audit
+  seconds: 100 # of a Gymnasium environment's stepping in each training, at most, unless you set steps
   sim: null # null is the fast simulator, where the task has one
 
 wandb:

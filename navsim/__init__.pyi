@@ -19,6 +19,7 @@ from .env.types import Actions as Actions
 from .env.types import Array as Array
 from .env.types import Behaviour as Behaviour
 from .env.types import Controller as Controller
+from .env.types import Film as Film
 from .env.types import Quantity as Quantity
 from .env.types import Reduce as Reduce
 from .env.types import Setup as Setup
@@ -26,6 +27,7 @@ from .env.types import State as State
 from .env.types import SuccessMode as SuccessMode
 from .errors import ConfigError as ConfigError
 from .errors import RewardError as RewardError
+from .errors import SimulationError as SimulationError
 from .errors import SweepError as SweepError
 from .errors import suggest as suggest
 from .interop.make import make_env as make_env

@@ -23,6 +23,7 @@ def environment(recipe: Recipe, setup: Setup | None = None, resumed_at: int = 0)
     """By default a single one in the quickest simulator, to look into."""
     config, setup = recipe.config, setup or Setup(recipe.quickest_sim, 1)
     useful = 1 if setup.sim == "fast" else max(1, setup.num_envs // ENVS_A_WORKER)
+    useful = setup.num_envs if recipe.task.is_external else useful
     workers = config.workers or min(useful, available_cores())
     seed = (config.seed, resumed_at)
     return Environment(
@@ -55,19 +56,20 @@ def fixed_rollout(recipe: Recipe, setup: Setup, env_steps: float) -> Rollout:
 def learner_for(recipe: Recipe, rollout: Rollout, saved: Checkpoint | None = None) -> Learner:
     """As `saved` left it, or with the policy in `init`, or else new."""
     config = recipe.config
-    learner = make_learner(rollout, config.learner, config.steps, config.seed, config.device)
+    earlier = saved or (Checkpoint.load(run.checkpoint) if (run := recipe.init) else None)
+    settings = config.learner, config.steps, config.seed, config.device
+    learner = make_learner(rollout, *settings, earlier.policy_state if earlier else None)
     if saved:
         learner.load_state_dict(saved.learner)
-    elif run := recipe.init:
+    elif earlier and (run := recipe.init):
         then, now = run.config(), recipe.to_dict()
         same_reward = all(then[key] == now[key] for key in ("rewards", "gamma"))
-        learner.warm_start(Checkpoint.load(run.checkpoint).learner, same_reward)
+        learner.warm_start(earlier.learner, same_reward)
     return learner
 
 
 def evaluation_setup(recipe: Recipe, sim: str, split: Split, unseen: bool = False) -> Setup:
-    """The batch is of a fixed size, since a network's last digits depend on it."""
-    return Setup(sim, min(recipe.config.eval.episodes, 200 if sim == "fast" else 16), split, unseen)
+    return Setup(sim, recipe.evaluation_batch(sim), split, unseen)
 
 
 def viewing_setup(recipe: Recipe, unseen: bool = False) -> Setup | None:

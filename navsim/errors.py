@@ -13,6 +13,10 @@ class RewardError(RuntimeError):
     """A term or a derived quantity could not be computed, or gave an unusable value."""
 
 
+class SimulationError(RuntimeError):
+    """Someone else's environment raised, crashed or gave an unusable value."""
+
+
 class SweepError(RuntimeError):
     """Some jobs of a sweep failed. The others are summed up in `summary`, and on the disk."""
 

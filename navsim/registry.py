@@ -54,12 +54,15 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         self.what, self._base = what, base
         self.fallbacks: dict[str, Any] = {}  # they give way to any other class of their name
 
-    def register(self, name: str) -> Callable[[C], C]:
+    def register(self, name: str, fallback: bool = False) -> Callable[[C], C]:
         check_name(name, self.what)
 
         def add(cls: C) -> C:
             if flaw := self._flaw_of(cls):
                 raise ConfigError(f"The {self.what} '{name}' must {flaw}.")
+            if fallback:
+                self.fallbacks[name] = cls
+                return cls
             # The same class may come again, from a notebook cell, an edit or a second import.
             taken = REGISTERED.get((self.what, name), cls)
             if _full_name(taken) != _full_name(cls):

@@ -1,5 +1,5 @@
 """The built-in tasks. Importing this package registers them."""
 
-from . import kart, navigation, pendulum
+from . import gym, kart, navigation, pendulum
 
-__all__ = ["kart", "navigation", "pendulum"]
+__all__ = ["gym", "kart", "navigation", "pendulum"]

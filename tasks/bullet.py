@@ -1,39 +1,18 @@
 """What the PyBullet simulators share. Only they import this, so the rest runs without it."""
 
-import ctypes
 import hashlib
-import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from navsim import Array, ConfigError, Setup
-
-
-@contextmanager
-def _silenced(into: Path = Path(os.devnull)) -> Iterator[None]:
-    """PyBullet prints from C++, past sys.stdout and sys.stderr."""
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with into.open("w") as sink:
-        for descriptor in saved:
-            os.dup2(sink.fileno(), descriptor)
-    try:
-        yield
-    finally:
-        if os.name == "posix":
-            ctypes.CDLL(None).fflush(None)
-        for descriptor, original in saved.items():
-            os.dup2(original, descriptor)
-            os.close(original)
-
+from navsim.foreign.output import silenced
 
 try:
-    with _silenced():
+    with silenced():
         import pybullet
 except ImportError:
     raise ConfigError(
@@ -47,14 +26,14 @@ GRAVITY = 9.81
 def connect(setup: Setup) -> int:
     if setup.view != "window":
         return int(pb.connect(pb.DIRECT))
-    with _silenced():
+    with silenced():
         client = int(pb.connect(pb.GUI))
         pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, 0, physicsClientId=client)
     return client
 
 
 def disconnect(client: int) -> None:
-    with _silenced():
+    with silenced():
         pb.disconnect(client)
 
 
@@ -65,7 +44,7 @@ def load_urdf(text: str, client: int, source: str = "The URDF", **options: Any) 
         path = Path(folder, f"{hashlib.sha256(text.encode()).hexdigest()}.urdf")
         path.write_text(text, encoding="utf-8")
         try:
-            with _silenced(into=Path(folder, "log")):
+            with silenced(into=Path(folder, "log")):
                 return int(pb.loadURDF(str(path), flags=flags, physicsClientId=client, **options))
         except pb.error:
             log = Path(folder, "log").read_text(errors="replace")

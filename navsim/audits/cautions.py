@@ -68,7 +68,7 @@ def _about_terms(ranking: Ranking) -> Iterator[Finding]:
 
 def _about_horizon(yardstick: Trial, gamma: float) -> Iterator[Finding]:
     quickest = round(min(e.steps_to_success for e in yardstick.episodes if e.success))
-    if quickest > horizon(gamma) + 0.5:
+    if quickest > horizon(gamma) + 0.5 and not any(e.survived for e in yardstick.episodes):
         message = (
             f"Success is at least {quickest} steps off, beyond the {horizon(gamma):.0f}-step "
             f"horizon of gamma={gamma:g}. A learner will barely feel it: raise gamma to "

@@ -25,7 +25,8 @@ def quick_audits(variants: Mapping[str, Recipe]) -> Iterator[tuple[str, Audit]]:
     """Of those that ask for one. A failure is a warning, since it must not stop a run."""
     runner, played = None, None
     for name, recipe in variants.items():
-        if not recipe.config.audit.enabled:
+        # An external task has no scripts, and its steps are dear.
+        if not recipe.config.audit.enabled or recipe.task.is_external:
             continue
         task = recipe.hashes, {k: v for k, v in recipe.to_dict().items() if k not in UNPLAYED}
         try:

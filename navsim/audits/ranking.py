@@ -99,7 +99,9 @@ class Ranking:
         if not (shy := self._by_name.get("search_shy")):
             return "solve" in self._by_name  # the scripts, or value iteration
         trained = [t for t in self.trials if t.name.startswith(("learner", "search", NAMED))]
-        return self.success_rate(shy) < 0.5 <= max(map(self.success_rate, trained))
+        # Where the job is to stay alive, not doing it is to fail, which any learner would find.
+        avoids = self.success_rate(shy) < 0.5 or all(e.survived for e in shy.episodes if e.success)
+        return avoids and max(map(self.success_rate, trained)) >= 0.5
 
     @cached_property
     def _can_convict(self) -> bool:

@@ -61,7 +61,10 @@ class TrialRunner:
         # In PyBullet each environment is costly, so there the behaviours take turns.
         together = self._setup.sim == "fast"
         batches = [behaviours] if together else [dict([pair]) for pair in behaviours.items()]
-        with self._rollout(recipe, len(batches[0]) * len(self._seeds)) as rollout:
+        count = len(batches[0]) * len(self._seeds)
+        if recipe.task.is_external:
+            count = min(count, recipe.config.eval.num_envs or recipe.config.num_envs)
+        with self._rollout(recipe, count) as rollout:
             return [t for batch in batches for t in run_trials(rollout, batch, self._seeds)]
 
     def _rollout(self, recipe: Recipe, count: int) -> Rollout:

@@ -55,10 +55,10 @@ class Training(Job):
                 learner.iterate()
                 on_progress(learner.progress)
             policy, steps = learner.policy.cpu().requires_grad_(False), rollout.env_steps
-            if self.aim == "learner":
-                setup = evaluation_setup(recipe, recipe.config.sim, "validation")
-                with fixed_rollout(recipe, setup, steps) as judged:
-                    outcomes = outcome_shares(judged, policy, EPISODES)
+        if self.aim == "learner":
+            setup = evaluation_setup(recipe, recipe.config.sim, "validation")
+            with one_thread(), fixed_rollout(recipe, setup, steps) as judged:
+                outcomes = outcome_shares(judged, policy, EPISODES)
         return Learnt(policy, list(rollout.env.observed), steps, outcomes)
 
 
@@ -95,7 +95,9 @@ class _SearchReward(RewardManager):
         super().set_step(self._final_step)
 
     def is_at_goal(self, t: Transition, for_steps: int = 1) -> torch.Tensor:
-        return t.after[STREAK] >= for_steps if self._mode == "continue" else t.happened("success")
+        if self._mode == "continue":
+            return (t.after[STREAK] >= for_steps) | (t.success & t.terminated)
+        return t.happened("success")
 
     def stake(self, income: torch.Tensor) -> float:
         self._largest = max(self._largest, income.abs().max().item())
@@ -133,7 +135,8 @@ class EagerReward(_SearchReward):
         counted = torch.where(t.failure, 1 / self._horizon, ~t.happened("success"))
         stake = self.stake(counted * reward.total)
         self._adapt(int(t.success.sum()), int((t.terminated | t.truncated).sum()))
-        prize = stake / self._horizon if self._mode == "continue" else stake  # on every step there
+        # Where it must stay there, it is paid on every step.
+        prize = stake * torch.where(t.terminated | (self._mode != "continue"), 1, 1 / self._horizon)
         pay = BONUS * self.is_at_goal(t) * (prize + (-reward.total).relu())
         pay -= FINE * stake * t.failure
         if self._shaping:

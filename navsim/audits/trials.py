@@ -10,6 +10,7 @@ import numpy as np
 from navsim.audits.descriptions import describe
 from navsim.audits.returns import raw_returns
 from navsim.env.episode import Episode
+from navsim.env.seeds import SEEDS
 from navsim.env.types import Actions, Array, Behaviour, Controller
 from navsim.rollout.episodes import play
 from navsim.rollout.rollout import Rollout
@@ -52,21 +53,36 @@ def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
         return lambda state: np.zeros((len(seeds), action_size))
 
     def random(seeds: Sequence[int]) -> Controller:
-        rng = np.random.default_rng(0)
-        return lambda state: rng.uniform(-1, 1, (len(seeds), action_size))
+        rng = np.random.default_rng(seeds[0] % SEEDS["validation"].start)
+        return lambda state: actions.spread(rng.uniform(-1, 1, (len(seeds), action_size)))
 
     free = {"random": Behaviour("act at random", random)}
-    can_rest = not actions.choices or (0,) * action_size in actions.choices
+    can_rest = all((table == 0).all(axis=1).any() for table in actions.tables)
     return {"idle": Behaviour("do nothing", idle), **free} if can_rest else free
 
 
 def run_trials(
     rollout: Rollout, behaviours: Mapping[str, Behaviour], seeds: Sequence[int]
 ) -> list[Trial]:
-    """Play them side by side. The rollout has an environment for each behaviour and seed.
+    """Play them side by side, from as many of the seeds at once as the rollout has room for.
 
     A behaviour with no description is described from what it does.
     """
+    count = rollout.env.num_envs // len(behaviours)
+    rounds = [_play(rollout, behaviours, seeds[k : k + count]) for k in range(0, len(seeds), count)]
+    trials = []
+    for k, (name, behaviour) in enumerate(behaviours.items()):
+        its = [episode for played in rounds for episode in played[k]]
+        failed = [episode for episode in its if not episode.success]
+        lapse = describe(failed, rollout) if failed and not behaviour.description else ""
+        description = behaviour.description or describe(its, rollout)
+        trials.append(Trial(name, description, its, raw_returns(its, rollout), lapse=lapse))
+    return trials
+
+
+def _play(
+    rollout: Rollout, behaviours: Mapping[str, Behaviour], seeds: Sequence[int]
+) -> list[list[Episode]]:
     env = rollout.env
     controllers = [behaviour.start(seeds) for behaviour in behaviours.values()]
     rows = [slice(k * len(seeds), (k + 1) * len(seeds)) for k in range(len(behaviours))]
@@ -82,11 +98,4 @@ def run_trials(
 
     for index, episode in play(rollout, act, list(seeds) * len(behaviours)):
         episodes[index], running[index] = episode, False
-    trials = []
-    for (name, behaviour), own in zip(behaviours.items(), rows, strict=True):
-        its = [episodes[index] for index in range(own.start, own.stop)]
-        failed = [episode for episode in its if not episode.success]
-        lapse = describe(failed, rollout) if failed and not behaviour.description else ""
-        description = behaviour.description or describe(its, rollout)
-        trials.append(Trial(name, description, its, raw_returns(its, rollout), lapse=lapse))
-    return trials
+    return [[episodes[index] for index in range(own.start, own.stop)] for own in rows]

@@ -9,7 +9,7 @@ import click
 from navsim.cli.commands import program
 from navsim.cli.results import show_result
 from navsim.cli.terminal import showing_notices
-from navsim.errors import ConfigError, RewardError, SweepError, suggest
+from navsim.errors import ConfigError, RewardError, SimulationError, SweepError, suggest
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(" ".join(error.format_message().split()), 2)
     except ConfigError as error:
         return _fail(str(error), 2)
-    except (RewardError, FloatingPointError) as error:
+    except (RewardError, SimulationError, FloatingPointError) as error:
         return _fail(str(error), 1)
     except BrokenPipeError:  # as in `navsim terms | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,6 +8,7 @@ from typing import Any
 from navsim.audits.attack import Attacker
 from navsim.audits.auditor import Audit
 from navsim.audits.cautions import cautions
+from navsim.audits.effort import estimate, within_budget
 from navsim.audits.findings import rival_findings
 from navsim.audits.proposals import weight_overrides
 from navsim.audits.runner import TrialRunner
@@ -48,6 +49,7 @@ def audit(
     recipe = composer.compose(texts)
     settings, sim = recipe.config.audit, recipe.audit_sim
     check_recipe(recipe, sim)
+    notes = recipe.task.preflight_warnings([sim])
     check_free(out := choose_out(recipe.config.out, "audit"), "an audit")
     runner = TrialRunner(recipe, quick=not settings.search)
     runner.behaviours |= _trained_behaviours(recipe, composer.run)
@@ -56,6 +58,12 @@ def audit(
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
         check_training(training := composer.compose([*texts, *more]), may_be_empty=True)
     show_reward(recipe)
+    for note in notes:
+        log.warning(note)
+    if settings.search:
+        full_steps, training = training.config.steps, within_budget(training)
+        if said := estimate(training, full_steps):
+            log.info(said)
     with one_thread(), Pool(recipe.config.workers) as pool:
         if settings.search:
             attacker = Attacker(training, runner, pool)

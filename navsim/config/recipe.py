@@ -158,6 +158,11 @@ class Recipe:
     def quickest_sim(self) -> str:
         return "fast" if "fast" in self.task.simulators else self.config.sim
 
+    def evaluation_batch(self, sim: str) -> int:
+        """It is fixed, since a network's last digits depend on it."""
+        usual = self.config.num_envs if self.task.is_external else 200 if sim == "fast" else 16
+        return min(self.config.eval.episodes, self.config.eval.num_envs or usual)
+
     @property
     def last_step(self) -> float:
         """The training step at which scheduled weights stand for good."""

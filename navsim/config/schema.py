@@ -9,7 +9,7 @@ from pydantic import Field
 from navsim.learn.hyperparameters import LearnerSettings, PPOSettings
 from navsim.registry import check_name
 from navsim.rollout.settings import CurriculumSettings, MetricSettings
-from navsim.settings import Settings, Share
+from navsim.settings import Positive, Settings, Share
 
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
 MAX_ROLLOUT = 4_000_000  # steps held in memory at once
@@ -25,6 +25,7 @@ class EvalSettings(Settings):
     split: Literal["test", "validation"]
     video: bool
     gui: bool
+    num_envs: Annotated[int, Field(ge=1, le=16_384)] | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class AuditSettings(Settings):
     sim: str | None
     solve: str | None = None
     mends: bool = True
+    seconds: Positive | None = 100
 
 
 @dataclass(frozen=True)

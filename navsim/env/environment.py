@@ -38,7 +38,7 @@ class Environment:
         self.num_envs, self.rules = setup.num_envs, rules or Rules()
         self.actions = task.actions()
         self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
-        self._outcomes = Outcomes(self.rules, task.success_mode(), self.num_envs)
+        self._outcomes = Outcomes(self.rules, task, self.num_envs)
         self.quantities |= self._outcomes.quantities
         self.rng = np.random.default_rng(seed)
         self.seeds = np.zeros(self.num_envs, dtype=np.int64)

@@ -37,7 +37,14 @@ class Episode:
             return self.steps
         if GOALS in self.states:
             return self.steps / float(self.states[GOALS][-1])
-        return self.steps + 1 - float(self.states[STREAK][-1])
+        return (
+            self.steps + 1 - float(self.states[STREAK][-1]) if STREAK in self.states else self.steps
+        )
+
+    @property
+    def survived(self) -> bool:
+        """Whether its success was simply to last until the time limit."""
+        return self.success and self.truncated and STREAK not in self.states
 
     @property
     def rewards(self) -> Array:

@@ -12,7 +12,8 @@ from navsim.env.derived import DerivedQuantity
 from navsim.env.episode import GOALS, STREAK
 from navsim.env.readings import Readings
 from navsim.env.rules import Rules
-from navsim.env.types import Array, Quantity, State, SuccessMode
+from navsim.env.task import Task
+from navsim.env.types import Array, Quantity, State
 from navsim.reward.expression.expression import Expression
 from navsim.reward.transition import Transition
 
@@ -26,9 +27,10 @@ COUNTERS = {
 class Outcomes:
     """Applies the config's rules and the task's mode of success, and keeps the counts for them."""
 
-    def __init__(self, rules: Rules, mode: SuccessMode, num_envs: int) -> None:
-        self._rules, self._mode = rules, mode
-        self.are_ruled = rules.change_outcomes or mode != "end"
+    def __init__(self, rules: Rules, task: Task, num_envs: int) -> None:
+        self._rules, self._mode = rules, (mode := task.success_mode())
+        self._is_external = task.is_external
+        self.are_ruled = rules.change_outcomes or mode != "end" or task.is_external
         wanted = {STREAK: rules.success_hold > 1 or mode != "end", GOALS: mode == "next_goal"}
         self.counters = {name: np.zeros(num_envs, np.float32) for name in wanted if wanted[name]}
         self.quantities = {name: COUNTERS[name] for name in self.counters}
@@ -48,20 +50,28 @@ class Outcomes:
             after[STREAK] = (self.counters[STREAK] + 1) * np.asarray(flags["success"], bool)
             self.counters[STREAK][:] = after[STREAK]
             flags["success"] = after[STREAK] >= rules.success_hold
-        t = _with_flags(t, flags)
-        if self._mode == "end":
-            return t
-        events = dict(t.events)
+        if self._mode == "end" and not self._is_external:
+            return _with_flags(t, flags)
+        events, ended = dict(t.events), np.zeros(len(t.action), bool)
         if self._mode == "next_goal":
-            events["success"], self.arrivals = t.success, np.flatnonzero(t.success.numpy())
+            events["success"] = _with_flags(t, flags).success
+            self.arrivals = np.flatnonzero(events["success"].numpy())
             self.counters[STREAK][self.arrivals] = 0
             self.counters[GOALS][self.arrivals] += 1
             after[GOALS] = self.counters[GOALS].copy()
             flags["success"] = after[GOALS] > 0
-        t = _with_flags(t, flags | {"success": flags["success"] & flags["timeout"]})
+        if self._is_external:
+            ended = after["env_terminated"] > 0
+            flags["failure"] = ended & ~flags["success"]
+        if self._mode != "end":
+            flags["success"] = flags["success"] & (flags["timeout"] | ended)
+        t = _with_flags(t, flags)
         # A learner must look past the time limit whether or not it succeeds there. Otherwise it
         # would keep its future income only by being elsewhere.
-        return replace(t, terminated=t.failure, truncated=t.truncated | t.success, events=events)
+        late = t.success & torch.from_numpy(flags["timeout"] & ~ended)
+        return replace(
+            t, terminated=t.terminated & ~late, truncated=t.truncated | late, events=events
+        )
 
 
 def as_tensors(flags: State) -> dict[str, Tensor]:

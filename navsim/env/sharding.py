@@ -10,11 +10,12 @@ import numpy as np
 from navsim.env.simulation import Simulation
 from navsim.env.task import Task
 from navsim.env.types import Array, Setup, State
-from navsim.plugins.loading import load_plugins, loaded_plugins
-from navsim.pool.worker import Worker
+from navsim.pool.worker import Worker, with_plugins
 
 
 def start_simulation(task: Task, setup: Setup, workers: int) -> Simulation:
+    if task.is_external:
+        return task.simulation(replace(setup, workers=workers))
     # A class from a script or a notebook may hold what cannot be sent to a process.
     parts = [task, *(getattr(task, group) for group in task.config_groups)]
     is_local = any(type(part).__module__ == "__main__" for part in parts)
@@ -70,10 +71,7 @@ _share: Simulation  # in a worker
 
 
 def _start_worker(task: Task, setup: Setup) -> Worker:
-    worker = Worker()
-    for plugin in loaded_plugins():
-        if plugin.root.is_dir():
-            worker.submit(load_plugins, [plugin.name], plugin.root)
+    worker = with_plugins(Worker())
     worker.submit(_start_share, task, setup)
     return worker
 

@@ -11,7 +11,17 @@ from pydantic import Field
 from navsim.env.drawing import Drawing
 from navsim.env.episode import Episode
 from navsim.env.simulation import Simulation
-from navsim.env.types import Actions, Array, Behaviour, Quantity, Reduce, Setup, State, SuccessMode
+from navsim.env.types import (
+    Actions,
+    Array,
+    Behaviour,
+    Film,
+    Quantity,
+    Reduce,
+    Setup,
+    State,
+    SuccessMode,
+)
 from navsim.registry import C, Registry
 from navsim.settings import Positive, Settings
 
@@ -33,6 +43,9 @@ class Task(Settings, ABC):
     curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
     shaping: ClassVar[Mapping[str, Any]] = {}  # a term that guides without loopholes
+    # Someone else's simulator: costly to build, run in its own processes, and ending episodes
+    # itself, by the quantity env_terminated. That is the outcome `failure`, unless it is success.
+    is_external: ClassVar[bool] = False
     beside_success: ClassVar[tuple[str, ...]] = ()  # metrics that the answer gives, if measured
     config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # fields that `type` chooses
     superseded_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # setting one clears its others
@@ -54,6 +67,10 @@ class Task(Settings, ABC):
     def success_mode(self) -> SuccessMode:
         """Whether success ends an episode, must hold at its end, or brings the next goal."""
         return "end"
+
+    def missing_success(self) -> str:
+        """For a task with no rule of success, the message that asks for one."""
+        return ""
 
     def lasting_events(self, before: State, after: State) -> Mapping[str, Array]:
         """Flags for the outcomes that happened on a step, where these do not end the episode."""
@@ -83,6 +100,18 @@ class Task(Settings, ABC):
         """A picture of an episode. Here the first axis of `states` is time."""
         return None
 
+    def film(self, episode: Episode) -> Film | None:
+        """For a task that cannot `draw`, but has a camera."""
+        return None
+
+    def step_seconds(self) -> float | None:
+        """What one environment's step costs, if it is so slow that the audit must know."""
+        return None
+
+    def packages(self) -> Mapping[str, str]:
+        """The versions of further packages that it runs on. A run records them."""
+        return {}
+
     def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
         """Scripts for the audit. The one called `solve` does the job promptly."""
         return {}
@@ -103,6 +132,9 @@ class Task(Settings, ABC):
 TASKS: Registry[Task] = Registry("task", Task)
 
 
-def register_task(name: str) -> Callable[[C], C]:
-    """Class decorator: the task can then be chosen with `task=name`."""
-    return TASKS.register(name)
+def register_task(name: str, *, fallback: bool = False) -> Callable[[C], C]:
+    """Class decorator: the task can then be chosen with `task=name`.
+
+    A `fallback` gives way to any other task of its name.
+    """
+    return TASKS.register(name, fallback)

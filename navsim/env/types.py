@@ -40,19 +40,57 @@ class Actions:
     units: tuple[str, ...]
     limits: tuple[float, ...]
     choices: tuple[tuple[float, ...], ...] = ()  # for a task with few distinct actions
-    lows: tuple[float, ...] = ()  # what -1 commands, if not minus the limits. 0 always commands 0
+    lows: tuple[float, ...] = ()  # what -1 commands, if not minus the limits
+    centres: tuple[float, ...] = ()  # what 0 commands, if not 0
+    levels: tuple[int, ...] = ()  # if each part takes one of so many values, evenly spaced
+    shape: tuple[int, ...] | None = None  # of a command, if it is no row
 
     @property
     def least(self) -> tuple[float, ...]:
         return self.lows or tuple(-limit for limit in self.limits)
 
+    @property
+    def tables(self) -> list[Array]:
+        """For discrete actions: an action is one row from each, side by side."""
+        if self.choices:
+            return [np.array(self.choices, np.float32)]
+        return [np.linspace(-1, 1, count, dtype=np.float32)[:, None] for count in self.levels]
+
+    @property
+    def scales(self) -> tuple[Array, Array, Array]:
+        """The centres, and the commands' slopes below them and above them."""
+        centres = np.array(self.centres or [0.0] * len(self.limits))
+        return centres, centres - self.least, self.limits - centres
+
+    def spread(self, values: Array) -> Array:
+        """Actions for values in [-1, 1]: the same, or the choices in even shares of that range."""
+        tables = self.tables
+        rows = [
+            np.minimum((v + 1) / 2 * len(t), len(t) - 1)
+            for v, t in zip(values.T, tables, strict=False)
+        ]
+        parts = [table[row.astype(int)] for table, row in zip(tables, rows, strict=True)]
+        return np.hstack(parts) if parts else values
+
     def commands(self, action: Array) -> Array:
-        """In SI units."""
-        return action * np.where(action < 0, np.abs(self.least), self.limits)
+        """In SI units, or in those of someone else's environment."""
+        centres, below, above = self.scales
+        commands: Array = centres + action * np.where(action < 0, below, above)
+        return commands.round() if self.levels else commands
 
     def action_for(self, commands: Array) -> Array:
         """The inverse. A command beyond a limit gives an action beyond 1."""
-        return commands / np.where(commands < 0, np.maximum(np.abs(self.least), 1e-9), self.limits)
+        centres, below, above = self.scales
+        action: Array = commands - centres
+        return action / np.maximum(np.where(action < 0, below, above), 1e-9)
+
+
+@dataclass(frozen=True)
+class Film:
+    """An episode, in pictures that its own simulator took."""
+
+    steps: tuple[int, ...]
+    frames: tuple[bytes, ...]  # a JPEG for each
 
 
 @dataclass(frozen=True)
@@ -64,6 +102,7 @@ class Setup:
     split: Split = "train"
     unseen: bool = False  # training never saw the task's files, so none need be held out
     view: Literal["none", "camera", "window"] = "none"
+    workers: int = 1  # the processes that an external task may use
 
 
 @dataclass(frozen=True)

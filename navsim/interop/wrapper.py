@@ -1,6 +1,8 @@
 """Scores someone else's Gymnasium environment with navsim's terms."""
 
+import warnings
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -12,7 +14,9 @@ from numpy.typing import ArrayLike
 from navsim.env.derivations import Derivations
 from navsim.env.derived import DERIVED
 from navsim.env.readings import Readings
-from navsim.env.types import Array
+from navsim.env.types import Actions, Array
+from navsim.foreign.info import reported_success
+from navsim.foreign.spaces import actions_of
 from navsim.interop.info import Info, first_row, step_info
 from navsim.reward.manager import RewardManager
 from navsim.reward.transition import Transition
@@ -20,7 +24,13 @@ from navsim.rollout.scoring import Scorer
 
 
 def _by_info(info: Info) -> str:
-    return "success" if info.get("is_success") else "failure"
+    if (success := reported_success(info)) is None:
+        warnings.warn(
+            "An episode terminated with no is_success or success in its info, so it counts as a "
+            'failure. If that is wrong, pass outcome=lambda info: "success" to RewardWrapper.',
+            stacklevel=2,
+        )
+    return "success" if success else "failure"
 
 
 class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -28,7 +38,7 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     `quantities(observation, info)` names what the terms read. When an episode terminates,
     `outcome(info)` says how: "success", or one of `failures`. By default that is success where
-    `info["is_success"]` is true, and otherwise "failure".
+    `info` has a true "is_success" or "success", and otherwise "failure".
     """
 
     def __init__(
@@ -95,10 +105,13 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
             self._state, after, action, self._last_action, outcome, self._dt, self._gamma
         )
 
+    @cached_property
+    def _actions(self) -> Actions:
+        return actions_of(self.action_space)
+
     def _scaled(self, action: Any) -> Array:
         """A bounded Box's action in [-1, 1]; any other flattened, so a discrete one is one-hot."""
         space = self.action_space
         if isinstance(space, spaces.Box) and space.is_bounded():
-            unit = (np.clip(action, space.low, space.high) - space.low) / (space.high - space.low)
-            return np.ravel(2 * unit - 1).astype(np.float32)
+            return self._actions.action_for(np.ravel(action)).clip(-1, 1).astype(np.float32)
         return np.array(spaces.flatten(space, action), np.float32)

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from navsim.env.types import Actions, Quantity
 
+CHOOSES = "table_sizes"  # the key that marks a ChoicePolicy's state
+
 
 class RunningMoments(nn.Module):
     """The mean and the variance of everything seen so far."""
@@ -101,6 +103,33 @@ class NetworkPolicy(nn.Module):
         return action.clamp(-1, 1)
 
 
+class ChoicePolicy(nn.Module):
+    """The likeliest of PPO's choices."""
+
+    rows: Tensor
+
+    def __init__(
+        self,
+        observed: Mapping[str, Quantity],
+        actions: Actions,
+        hidden: Sequence[int],
+        generator: torch.Generator,
+    ) -> None:
+        super().__init__()
+        self._sizes = [len(table) for table in actions.tables]
+        self.register_buffer(CHOOSES, torch.tensor(self._sizes))
+        self.register_buffer(
+            "rows", torch.block_diag(*map(torch.from_numpy, actions.tables)), False
+        )
+        self.features = Features(observed)
+        self.actor = mlp([self.features.size, *hidden, sum(self._sizes)], 0.01, generator)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        parts = self.actor(self.features(observation)).split(self._sizes, -1)
+        chosen = [nn.functional.one_hot(logits.argmax(-1), logits.shape[-1]) for logits in parts]
+        return torch.cat(chosen, -1).float() @ self.rows
+
+
 class TablePolicy(nn.Module):
     """The action listed for the nearest known observation."""
 
@@ -124,9 +153,10 @@ def hidden_sizes(state: Mapping[str, Tensor]) -> list[int]:
 def restore_policy(
     state: Mapping[str, Tensor], observed: Mapping[str, Quantity], actions: Actions
 ) -> nn.Module:
-    """Either kind of policy, from its state dict."""
+    """Any kind of policy, from its state dict."""
     if "observations" in state:
         return TablePolicy(**state)
-    policy = NetworkPolicy(observed, actions, hidden_sizes(state), torch.Generator())
+    kind = ChoicePolicy if CHOOSES in state else NetworkPolicy
+    policy = kind(observed, actions, hidden_sizes(state), torch.Generator())
     policy.load_state_dict(state)
     return policy.requires_grad_(False)

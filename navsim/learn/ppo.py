@@ -12,8 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from navsim.learn.adam import Adam
+from navsim.learn.distributions import Categorical, Gaussian
 from navsim.learn.hyperparameters import PPOSettings
-from navsim.learn.policy import NetworkPolicy, RunningMoments, mlp
+from navsim.learn.policy import ChoicePolicy, NetworkPolicy, RunningMoments, mlp
 from navsim.rollout.rollout import Rollout
 
 TINY = 1e-30  # guards against 0 / 0 alone
@@ -43,8 +44,9 @@ class Experience(NamedTuple):
     """One rollout, by time and environment."""
 
     encoded: Tensor  # one more in time than the rest: it ends with where they stand now
-    noise: Tensor  # in standard deviations
-    actions: Tensor
+    outputs: Tensor  # the actor's
+    noise: Tensor
+    samples: Tensor
     rewards: Tensor
     terminated: Tensor
     truncated: Tensor
@@ -55,7 +57,7 @@ class Batch(NamedTuple):
     """What is learnt from, with a row for each step."""
 
     inputs: Tensor
-    actions: Tensor
+    samples: Tensor
     log_densities: Tensor
     advantages: Tensor  # standardised
     targets: Tensor  # standardised returns
@@ -63,21 +65,32 @@ class Batch(NamedTuple):
 
 class PPO:
     def __init__(
-        self, rollout: Rollout, settings: PPOSettings, budget: int, seed: int, device: str
+        self,
+        rollout: Rollout,
+        settings: PPOSettings,
+        budget: int,
+        seed: int,
+        device: str,
+        chooses: bool = False,
     ) -> None:
         self._rollout, self._settings, env = rollout, settings, rollout.env
         self._budget, self._device = budget, device
         self._random = torch.Generator().manual_seed(seed)
-        self.policy = NetworkPolicy(env.observed, env.actions, settings.hidden, self._random)
-        if settings.initial_action:
+        kind = ChoicePolicy if chooses else NetworkPolicy
+        self.policy = kind(env.observed, env.actions, settings.hidden, self._random)
+        if settings.initial_action and not chooses:
             *_, last_bias = self.policy.actor.parameters()
             last_bias.data[: len(settings.initial_action)] = torch.tensor(settings.initial_action)
         self._features = self.policy.features
         self._critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
         self._returns = RunningMoments()
         self._model = nn.ModuleList([self.policy, self._critic, self._returns])
-        log_std = torch.full((len(env.actions.names),), math.log(settings.initial_std))
-        self._model.log_std = self._log_std = nn.Parameter(log_std)
+        self._distribution: Categorical | Gaussian
+        if chooses:
+            self._distribution = Categorical(list(map(torch.from_numpy, env.actions.tables)))
+        else:
+            self._distribution = Gaussian(len(env.actions.names), settings.initial_std)
+            self._model.log_std = self._distribution.log_std
         self._adam = Adam(self._model.to(device).parameters(), settings.max_grad_norm)
 
     @property
@@ -94,7 +107,7 @@ class PPO:
         losses = self._learn(self._make_batch(experience), rate)
         # Only now, so that the update saw the inputs that the policy acted on.
         self._features.moments.update(experience.encoded[:-1].flatten(0, 1))
-        return {**losses, "action_std": self._log_std.exp().mean().item(), "learning_rate": rate}
+        return {**losses, **self._distribution.summary(experience.outputs), "learning_rate": rate}
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -122,24 +135,22 @@ class PPO:
         length = min(
             self._settings.rollout, math.ceil((self._budget - rollout.env_steps) / env.num_envs)
         )
-        shape = (length, env.num_envs, len(env.actions.names))
-        noise = torch.randn(shape, generator=self._random).to(device)
-        encoded, actions, results, final = [], [], [], []
-        for deviation in noise * self._log_std.exp():
+        noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
+        encoded, results, final = [], [], []
+        for own in noise:
             encoded.append(self._encoded())
-            actions.append(self.policy.actor(self._features.standardise(encoded[-1])) + deviation)
-            step = rollout.step(actions[-1].cpu())
+            output = self.policy.actor(self._features.standardise(encoded[-1]))
+            sample, action = self._distribution.sample(output, own)
+            step = rollout.step(action.cpu())
             t = step.transition
-            results.append((step.reward.total, t.terminated, t.truncated))
+            results.append((output, sample, step.reward.total, t.terminated, t.truncated))
             if len(step.done) and t.truncated.any():
                 final.append(rollout.observe_final()[t.truncated])
-        rewards, terminated, truncated = (
+        outputs, samples, rewards, terminated, truncated = (
             torch.stack(p).to(device) for p in zip(*results, strict=True)
         )
         inputs = torch.stack([*encoded, self._encoded()])
-        return Experience(
-            inputs, noise, torch.stack(actions), rewards, terminated, truncated, final
-        )
+        return Experience(inputs, outputs, noise, samples, rewards, terminated, truncated, final)
 
     @torch.inference_mode()
     def _make_batch(self, experience: Experience) -> Batch:
@@ -160,8 +171,10 @@ class PPO:
         self._returns.update(returns)
         return Batch(
             inputs[:-1].flatten(0, 1),
-            experience.actions.flatten(0, 1),
-            self._log_density(experience.noise).flatten(),
+            experience.samples.flatten(0, 1),
+            self._distribution.sampled_density(
+                experience.outputs, experience.samples, experience.noise
+            ).flatten(),
             (advantages - advantages.mean()) / advantages.std(correction=0).clamp(min=TINY),
             (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
         )
@@ -171,14 +184,15 @@ class PPO:
         for _ in range(settings.epochs):
             order = torch.randperm(size, generator=self._random).to(self._device)
             for rows in order.tensor_split(math.ceil(size / settings.minibatch)):
-                inputs, actions, old, advantages, targets = (x.index_select(0, rows) for x in batch)
-                noise = (actions - self.policy.actor(inputs)) / self._log_std.exp()
-                log_ratio = (self._log_density(noise) - old).clamp(max=20)
+                inputs, samples, old, advantages, targets = (x.index_select(0, rows) for x in batch)
+                outputs = self.policy.actor(inputs)
+                log_ratio = (self._distribution.density(outputs, samples) - old).clamp(max=20)
                 ratio = log_ratio.exp()
                 clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
                 policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
                 value_loss = nn.functional.mse_loss(self._critic(inputs).squeeze(-1), targets)
-                loss = policy_loss + value_loss / 2 - settings.entropy * self._log_std.sum()
+                entropy = self._distribution.entropy(outputs)
+                loss = policy_loss + value_loss / 2 - settings.entropy * entropy
                 self._adam.minimise(loss, rate)
                 with torch.no_grad():
                     kl = (ratio - 1 - log_ratio).mean()
@@ -197,7 +211,3 @@ class PPO:
     def _value(self, inputs: Tensor) -> Tensor:
         standard: Tensor = self._critic(inputs).squeeze(-1)
         return self._returns.mean + standard * self._returns.variance.sqrt()
-
-    def _log_density(self, noise: Tensor) -> Tensor:
-        """Of an action that lies `noise` deviations from the mean, up to a constant."""
-        return -(noise.square() / 2 + self._log_std).sum(-1)

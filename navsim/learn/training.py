@@ -1,11 +1,12 @@
 """The training loop, for any learner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
 
 from navsim.learn.hyperparameters import LearnerSettings, PPOSettings
+from navsim.learn.policy import CHOOSES
 from navsim.learn.ppo import PPO
 from navsim.learn.q_learning import QLearning
 from navsim.rollout.rollout import Rollout
@@ -14,11 +15,18 @@ Learner = PPO | QLearning
 
 
 def make_learner(
-    rollout: Rollout, settings: LearnerSettings, steps: int | None, seed: int, device: str
+    rollout: Rollout,
+    settings: LearnerSettings,
+    steps: int | None,
+    seed: int,
+    device: str,
+    earlier: Mapping[str, torch.Tensor] | None = None,
 ) -> Learner:
+    """`earlier` is the state of a policy that it will go on from, and so be of a kind with."""
     if isinstance(settings, PPOSettings):
         assert steps is not None
-        return PPO(rollout, settings, steps, seed, device)
+        chooses = CHOOSES in earlier if earlier else bool(rollout.env.actions.tables)
+        return PPO(rollout, settings, steps, seed, device, chooses)
     return QLearning(rollout, settings, seed)
 
 

@@ -9,16 +9,18 @@ import threading
 import time
 import traceback
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from navsim.errors import ConfigError, RewardError
+from navsim.errors import ConfigError, RewardError, SimulationError
 from navsim.plugins.loading import plugin_roots
 from navsim.plugins.tracebacks import describe
 
 _replies: IO[bytes]
 _has_log = False
+on_leaving: list[Callable[[], None]] = []  # called once the parent has closed the pipe
 
 
 def serve() -> None:
@@ -33,6 +35,9 @@ def serve() -> None:
         sys.path[:], sys.argv[:] = pickle.load(requests)
         while True:
             _reply(*_run(pickle.load(requests)))
+    with suppress(Exception):
+        for function in on_leaving:
+            function()
     os._exit(0)
 
 
@@ -55,7 +60,7 @@ def _run(request: bytes) -> tuple[str, Any]:
         function, arguments = pickle.loads(request)
         return "result", function(*arguments)
     except BaseException as error:  # sys.exit in a plugin, too
-        is_expected = type(error) in (ConfigError, RewardError, FloatingPointError)
+        is_expected = type(error) in (ConfigError, RewardError, SimulationError, FloatingPointError)
         if _has_log or not is_expected:
             with suppress(OSError):
                 traceback.print_exc()

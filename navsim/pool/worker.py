@@ -12,6 +12,8 @@ from typing import Any
 
 import cloudpickle
 
+from navsim.plugins.loading import load_plugins, loaded_plugins
+
 
 def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
@@ -34,6 +36,10 @@ class Worker:
     @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._pending
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> None:
         """It does not wait. What a script or a notebook defined is sent by value."""
@@ -78,3 +84,11 @@ class Worker:
             else f"exited with {status}"
         )
         raise ChildProcessError(f"Its worker process {how}.")
+
+
+def with_plugins(worker: Worker) -> Worker:
+    """Have it load those that this process has."""
+    for plugin in loaded_plugins():
+        if plugin.root.is_dir():
+            worker.submit(load_plugins, [plugin.name], plugin.root)
+    return worker

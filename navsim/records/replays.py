@@ -11,7 +11,7 @@ import numpy as np
 from navsim.env.drawing import Drawing
 from navsim.env.episode import Episode
 from navsim.env.task import Task
-from navsim.env.types import Array
+from navsim.env.types import Array, Film
 from navsim.errors import ConfigError
 from navsim.storage import FORMAT, check_format, replacing
 
@@ -30,6 +30,7 @@ class Replay:
     trace_units: Sequence[str]
     states: dict[str, Array]
     drawing: Drawing | None
+    film: Film | None = None
 
     @classmethod
     def of(cls, task: Task, episode: Episode) -> Self:
@@ -48,10 +49,11 @@ class Replay:
             [quantities[name].unit for name in traces],
             episode.states,
             task.draw(episode.setup, episode.seed, episode.states),
+            task.film(episode),
         )
 
 
-_PLAIN = [field.name for field in fields(Replay) if field.name not in ("states", "drawing")]
+_PLAIN = [field.name for field in fields(Replay) if field.name not in ("states", "drawing", "film")]
 
 
 def save_replays(path: Path, replays: Sequence[Replay]) -> None:
@@ -61,6 +63,12 @@ def save_replays(path: Path, replays: Sequence[Replay]) -> None:
         arrays |= {f"{k}/state/{n}": v.astype(np.float32) for n, v in replay.states.items()}
         if replay.drawing:
             arrays |= {f"{k}/drawing/{name}": v for name, v in vars(replay.drawing).items()}
+        if replay.film:
+            arrays[f"{k}/film/steps"] = replay.film.steps
+            arrays |= {
+                f"{k}/film/{n}": np.frombuffer(jpeg, np.uint8)
+                for n, jpeg in enumerate(replay.film.frames)
+            }
     with replacing(path) as file:
         np.savez_compressed(file, **arrays)
 
@@ -82,5 +90,8 @@ def load_replays(path: Path) -> list[Replay]:
         plain = {name: v if v.ndim == 2 else v.tolist() for name, v in plain.items()}
         parts = {name: v if v.ndim else v.item() for name, v in under(f"{k}/drawing/").items()}
         drawing = Drawing(**parts) if parts else None
-        replays.append(Replay(**plain, states=under(f"{k}/state/"), drawing=drawing))
+        steps = arrays.get(f"{k}/film/steps", np.zeros(0)).tolist()
+        frames = tuple(arrays[f"{k}/film/{n}"].tobytes() for n in range(len(steps)))
+        film = Film(tuple(steps), frames) if steps else None
+        replays.append(Replay(**plain, states=under(f"{k}/state/"), drawing=drawing, film=film))
     return replays

@@ -1,6 +1,7 @@
 """Replays, cut down to what a page needs."""
 
 import json
+from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
 
@@ -56,6 +57,11 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
             for title, lines in panels
             if lines
         ],
+        "film": replay.film
+        and {
+            "steps": replay.film.steps,
+            "frames": [b64encode(f).decode() for f in replay.film.frames],
+        },
         "drawing": drawing
         and {
             "bounds": drawing.bounds.tolist(),

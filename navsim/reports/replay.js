@@ -56,6 +56,15 @@ function addScene(parent, { bounds: [left, bottom, right, top], scale, backdrop,
   };
 }
 
+// The same for an environment's own pictures, which may be fewer than the frames.
+function addFilm(parent, { film, steps }) {
+  const image = add(parent, "img", { className: "scene", alt: "The environment's own picture" });
+  return (frame) => {
+    const nearest = film.steps.findLastIndex((step) => step <= steps[frame]);
+    image.src = `data:image/jpeg;base64,${film.frames[nearest]}`;
+  };
+}
+
 // Plots the traces, and returns the function that moves their cursor to a frame.
 function addTraces(parent, { panels, seconds, terms }) {
   const layout = {
@@ -102,7 +111,8 @@ function addPlayer(parent, replays, first, onchange) {
       replay = replays[menu.selectedIndex];
       stage.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
       stage.replaceChildren();
-      movers = [replay.drawing && addScene(stage, replay.drawing), addTraces(stage, replay)].filter(Boolean);
+      const view = replay.drawing ? addScene(stage, replay.drawing) : replay.film && addFilm(stage, replay);
+      movers = [view, addTraces(stage, replay)].filter(Boolean);
       return replay;
     },
     show(step) {

@@ -47,16 +47,13 @@ def register_term(
     A function's further arguments are its parameters. A `fallback` gives way to any other term
     of its name, so that a library can add one without a clash.
     """
-    add = TERMS.register(name)
+    add = TERMS.register(name, fallback)
 
     def register(term: D) -> D:
         cls: Any = _as_class(term) if isfunction(term) else term
         if kind:
             cls.kind = kind
-        if fallback:
-            TERMS.fallbacks[name] = cls
-        else:
-            add(cls)
+        add(cls)
         return term
 
     return register

@@ -55,7 +55,7 @@ class Disturber:
         env = self._env
         steps = env.state.arrays["step"].astype(int)
         applied = self._actions.pass_on(action, steps)
-        if not env.actions.choices:
+        if not env.actions.tables:
             applied[steps < self._actions.delays] = 0
         return applied
 

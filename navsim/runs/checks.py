@@ -7,6 +7,7 @@ import warnings
 from dataclasses import replace
 from itertools import islice, product
 
+import numpy as np
 import torch
 
 from navsim.build import environment, fixed_rollout, viewing_setup
@@ -59,11 +60,13 @@ def late_schedules(recipe: Recipe, steps: float) -> list[str]:
 
 def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
     """Raise a ConfigError if the recipe cannot run in these simulators. Return warnings."""
+    check_success(recipe)
+    batch = min(BATCH, recipe.config.num_envs) if recipe.task.is_external else BATCH
     for sim in set(sims) - {recipe.quickest_sim}:
         recipe.task.simulation(Setup(sim, 1)).close()
     try:
         with fixed_rollout(
-            recipe.replace(workers=1), Setup(recipe.quickest_sim, BATCH), 0
+            recipe.replace(workers=1), Setup(recipe.quickest_sim, batch), 0
         ) as rollout:
             notes = _exercise(rollout)
             _check_curricula(recipe, rollout.env)
@@ -71,6 +74,11 @@ def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
         raise ConfigError(str(error)) from error
     _check_viewing(recipe)
     return [*notes, *recipe.task.preflight_warnings(sims)]
+
+
+def check_success(recipe: Recipe) -> None:
+    if recipe.rules.success is None and (question := recipe.task.missing_success()):
+        raise ConfigError(question)
 
 
 def _check_viewing(recipe: Recipe) -> None:
@@ -100,7 +108,9 @@ def _check_curricula(recipe: Recipe, env: Environment) -> None:
 
 def _exercise(rollout: Rollout) -> list[str]:
     env, manager = rollout.env, rollout.manager
-    action = torch.linspace(-1, 1, BATCH)[:, None].repeat(1, len(env.actions.names))
+    action = env.actions.spread(
+        np.linspace(-1, 1, env.num_envs)[:, None] * np.ones(len(env.actions.names))
+    )
     try:
         with warnings.catch_warnings(action="ignore"):  # the run itself will give them, once
             for env_steps in (0, math.inf):

@@ -23,18 +23,18 @@ Readings = ArrayLike | Mapping[str, ArrayLike]
 class ExportedPolicy(nn.Module):
     """Readings in SI units in, commands in SI units out."""
 
-    limits: Tensor
-    lows: Tensor
+    scales: Tensor
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.policy = checkpoint.policy()
-        self.register_buffer("limits", torch.tensor(checkpoint.actions.limits).float())
-        self.register_buffer("lows", torch.tensor(checkpoint.actions.least).float())
+        self._is_whole = bool(checkpoint.actions.levels)
+        self.register_buffer("scales", torch.tensor(np.array(checkpoint.actions.scales)).float())
 
     def forward(self, observation: Tensor) -> Tensor:
         action: Tensor = self.policy(observation)
-        return action * torch.where(action < 0, -self.lows, self.limits)
+        command = self.scales[0] + action * torch.where(action < 0, self.scales[1], self.scales[2])
+        return command.round().long() if self._is_whole else command
 
 
 class TrainedPolicy:
@@ -45,8 +45,14 @@ class TrainedPolicy:
         self.description = _describe(checkpoint)
 
     def __call__(self, readings: Readings) -> Array:
-        """The command, in SI units, for a robot."""
-        return self._checkpoint.actions.commands(self._action(readings)).astype(np.float32)
+        """The command, in SI units, for a robot; or the action of someone else's environment."""
+        actions = self._checkpoint.actions
+        command = actions.commands(self._action(readings)).astype(
+            int if actions.levels else np.float32
+        )
+        if actions.shape is not None:
+            command = command.reshape((*command.shape[:-1], *actions.shape))
+        return command[()]  # a scalar, where it has no axis
 
     def act(self, readings: Readings) -> Array:
         """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""

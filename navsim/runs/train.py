@@ -135,8 +135,8 @@ def _evaluate(
     numbers = {key: v for key, v in flatten(scores).items() if isinstance(v, int | float)}
     tracker.summarise({key.replace(".", "/"): value for key, value in numbers.items()})
     typical = max(replays, key=lambda replay: evaluation.summary["outcomes"][replay.outcome])
-    if tracker.is_on and typical.drawing:
-        animate(typical.drawing, typical.dt, folder.path / "replay.gif")
+    if tracker.is_on and (typical.drawing or typical.film):
+        animate(typical, folder.path / "replay.gif")
         tracker.log_video("replay", folder.path / "replay.gif")
     return {
         "task": recipe.task_name,

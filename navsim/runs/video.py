@@ -12,9 +12,9 @@ from torch import Tensor
 
 from navsim.build import fixed_rollout, viewing_setup
 from navsim.config.recipe import Recipe
-from navsim.env.drawing import Drawing
 from navsim.env.seeds import SEEDS
 from navsim.learn.evaluation import Policy, acting
+from navsim.records.replays import Replay
 from navsim.rollout.episodes import play
 from navsim.rollout.rollout import Rollout
 from navsim.storage import write_bytes
@@ -23,11 +23,15 @@ MOST_FRAMES = 60  # in a drawn replay
 SECONDS_A_FRAME = 0.2  # of the episode, in the simulator's video
 
 
-def animate(drawing: Drawing, dt: float, path: Path) -> None:
-    """Write a drawing as a GIF that ends on its last moment."""
-    moments = range(len(drawing.actors))
-    every = math.ceil(len(moments) / MOST_FRAMES)
-    _save_gif(drawing.frames(moments[::-every][::-1], width=320), every * dt, path)
+def animate(replay: Replay, path: Path) -> None:
+    """Write its drawing or its film as a GIF that ends on its last moment."""
+    if drawing := replay.drawing:
+        moments = range(len(drawing.actors))
+        every = math.ceil(len(moments) / MOST_FRAMES)
+        _save_gif(drawing.frames(moments[::-every][::-1], width=320), every * replay.dt, path)
+    elif film := replay.film:
+        frames = [Image.open(io.BytesIO(jpeg)) for jpeg in film.frames]
+        _save_gif(frames, film.steps[-1] * replay.dt / len(frames), path)
 
 
 def view(recipe: Recipe, policy: Policy, folder: Path, unseen: bool = False) -> None:

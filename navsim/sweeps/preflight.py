@@ -1,10 +1,11 @@
 """Refuses a bad variant, a bad metric or a folder in use, before any job runs."""
 
+from contextlib import suppress
 from difflib import get_close_matches
 
 from navsim.audits.quick import quick_audit
 from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError, suggest
+from navsim.errors import ConfigError, SimulationError, suggest
 from navsim.learn.evaluation import TAIL
 from navsim.records.folder import find_runs
 from navsim.records.out import check_free
@@ -17,9 +18,10 @@ from navsim.sweeps.scores import COMMON_METRICS, check_compare
 
 def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
     """Returns warnings."""
-    notes = []
+    notes: list[str] = []
     for name, recipe in (plan.variants or {"full": plan.recipe}).items():
-        notes += check_training(recipe, may_be_empty=ablate and name.split(",")[-1] != "full")
+        with suppress(SimulationError):  # its own jobs will fail, and say so
+            notes += check_training(recipe, may_be_empty=ablate and name.split(",")[-1] != "full")
     # A sweep may grow by seeds or by variants, but never shares its folder with another.
     check_free(plan.out, "a sweep")
     planned = {job.folder(plan.out): recipe for job, recipe in plan.jobs}

@@ -64,7 +64,8 @@ def next_layout(
         if is_open and _is_feasible(layout, constraints):
             return layout
     home = last.start[:2], last.start[2] if constraints.goal_heading else None
-    back = last.toward(*(last.last_goal or home), pose)
+    goal, yaw = last.last_goal or home
+    back = last.toward(goal, yaw, pose)
     _find_route(back, constraints)
     return back
 

@@ -70,7 +70,7 @@ class Listed(Scene):
             > MAX_SHAPES
         ):
             raise ValueError(f"a layout has at most {MAX_SHAPES:,} shapes. Make it a map.")
-        for x, y in [(shape.x, shape.y) for shape in (*self.boxes, *self.cylinders)]:
+        for x, y in [(b.x, b.y) for b in self.boxes] + [(c.x, c.y) for c in self.cylinders]:
             if not (left <= x <= right and bottom <= y <= top):
                 raise ValueError(f"the shape at ({x:g}, {y:g}) lies beyond bounds. Widen those.")
         for key, ranges in self._ranges.items():

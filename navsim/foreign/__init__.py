@@ -1,0 +1,1 @@
+"""Other people's environments: their spaces, their `info`, and processes to run them in."""

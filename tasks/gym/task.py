@@ -1,0 +1,207 @@
+"""Any Gymnasium environment, by its id."""
+
+import logging
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import gymnasium
+import numpy as np
+from pydantic import Field
+
+from navsim import (
+    Actions,
+    Array,
+    ConfigError,
+    Episode,
+    Film,
+    Positive,
+    Quantity,
+    Setup,
+    Simulation,
+    SimulationError,
+    State,
+    SuccessMode,
+    Task,
+    register_task,
+)
+from navsim.foreign import host
+from navsim.foreign.fleet import LONGEST, Fleet, fleet_for
+from navsim.foreign.host import Blueprint
+from navsim.foreign.info import SUCCESS_KEYS
+from navsim.foreign.profile import MOST_STEPS, Shape
+from navsim.foreign.spaces import quantity_name
+
+from .simulation import Column, GymSimulation
+
+MAX_INFO_SIZE = 1000  # values under one key
+OF_A_STEP = {
+    "env_reward": "The environment's own reward for the last step",
+    "env_terminated": "1 if it has ended the episode",
+    "env_truncated": "1 if it has cut the episode short, as at its time limit",
+}
+RESERVED = ("obs", "step", "action", "previous_action", "dt", "gamma", *OF_A_STEP)
+TUNING = {
+    "steps": 150_000,
+    "num_envs": 8,
+    "learner": {
+        "rollout": 128,
+        "epochs": 6,
+        "minibatch": 256,
+        "learning_rate": 2e-3,
+        "entropy": 0.005,
+    },
+}
+
+
+@register_task("gym", fallback=True)
+@dataclass(frozen=True, kw_only=True)
+class Gym(Task):
+    """A Gymnasium environment: task.id=[module:]Name-v0."""
+
+    id: str
+    kwargs: dict[str, Any] = field(default_factory=dict)  # for gymnasium.make
+    info_keys: tuple[str, ...] = ()  # numbers in `info` that are too rare to be found
+    on_success: Literal["end", "continue"] | None = None
+    # 0 stands for the environment's own.
+    max_steps: Annotated[int, Field(ge=0, le=LONGEST)] = 0
+    dt: Positive | Literal[0] = 0
+
+    simulators = ("gym",)
+    is_external = True
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "task": {"id": "???"},
+        "rewards": {"terms": {"env": {"expr": "env_reward", "kind": "event", "weight": 1}}},
+        "ppo_tuning": {"gym": TUNING},
+    }
+
+    def __post_init__(self) -> None:
+        profile = self._fleet.profile
+        if not (self.max_steps or profile.step_limit or profile.ends):
+            raise ConfigError(
+                f"{self.id} has no time limit, and ended no episode in {MOST_STEPS:,} steps. "
+                "Set task.max_steps."
+            )
+        if (limit := self.max_steps or profile.step_limit or LONGEST) > LONGEST:
+            raise ConfigError(f"{self.id} allows {limit:,} steps. Set task.max_steps={LONGEST}.")
+        object.__setattr__(self, "max_steps", limit)
+        object.__setattr__(self, "dt", self.dt or profile.dt)
+
+    def quantities(self) -> Mapping[str, Quantity]:
+        return {name: quantity for name, quantity, _ in self._table}
+
+    def actions(self) -> Actions:
+        return self._fleet.profile.actions
+
+    def simulation(self, setup: Setup) -> Simulation:
+        columns = {name: Column(first, q.shape) for name, q, first in self._table}
+        return GymSimulation(self._fleet, setup, columns, self._info_keys)
+
+    def outcomes(self, state: State) -> Mapping[str, Array]:
+        ended = state["env_terminated"] > 0
+        key = self._success_key
+        success = state[key].reshape(len(ended)) > 0 if key else np.zeros_like(ended)
+        return {
+            "success": success,
+            "failure": ended & ~success,
+            "timeout": state["env_truncated"] > 0,
+        }
+
+    def success_mode(self) -> SuccessMode:
+        """One that reports success also decides when its episodes end."""
+        return self.on_success or ("continue" if self._success_key else "end")
+
+    def missing_success(self) -> str:
+        if self._success_key:
+            return ""
+        return (
+            f"{self.id} has no is_success or success in its info, so say what counts as success: "
+            "task.success=env_truncated for staying alive, task.success=env_terminated for "
+            "getting there, or an expression of the quantities that `navsim terms` lists."
+        )
+
+    def metrics(self, episode: Episode) -> Mapping[str, float]:
+        return {"env_return": episode.states["env_reward"].sum()}
+
+    def preflight_warnings(self, sims: Collection[str]) -> Sequence[str]:
+        profile, notes = self._fleet.profile, []
+        if not profile.follows_seed:
+            notes.append(
+                f"The environment {self.id} ignores its seed: one seed gave two episodes. "
+                "Runs will not repeat, and policies are compared on different episodes. Have its "
+                "reset call super().reset(seed=seed), and draw only from self.np_random."
+            )
+        if not profile.is_bounded:
+            ranges = zip(profile.actions.least, profile.actions.limits, strict=True)
+            spans = ", ".join(dict.fromkeys(f"{low:g} to {high:g}" for low, high in ranges))
+            notes.append(f"The actions of {self.id} are unbounded. The policy keeps to {spans}.")
+        return notes
+
+    def film(self, episode: Episode) -> Film | None:
+        fleet, commands = self._fleet, self.actions().commands(episode.actions.astype(np.float32))
+        try:
+            with fleet.lent(1, 1, self._info_keys) as (place,):
+                again = episode.seed, commands, episode.states["obs"][-1]
+                film: Film | None = fleet.call(place, host.film, place.slot, *again)
+        except SimulationError as error:
+            _say_once(f"Replays have no pictures. {error}")
+            return None
+        return film
+
+    def step_seconds(self) -> float:
+        return self._fleet.profile.step_seconds
+
+    def packages(self) -> Mapping[str, str]:
+        return self._fleet.profile.packages
+
+    def files(self) -> Sequence[Path]:
+        return [source] if (source := self._fleet.profile.source) else []
+
+    @cached_property
+    def _fleet(self) -> Fleet:
+        spec = gymnasium.registry.get(self.id)
+        return fleet_for(Blueprint(self.id, self.kwargs, self.max_steps or None, Path.cwd(), spec))
+
+    @cached_property
+    def _info_keys(self) -> dict[str, Shape]:
+        profile = self._fleet.profile
+        seen = {key: s for key, s in profile.seen.items() if math.prod(s) <= MAX_INFO_SIZE}
+        return seen | {key: () for key in (*self.info_keys, *profile.unseen) if key not in seen}
+
+    @cached_property
+    def _success_key(self) -> str | None:
+        """Its name as a quantity."""
+        of_info = self._table[len(self._table) - len(self._info_keys) :]
+        names = dict(zip(self._info_keys, (name for name, _, _ in of_info), strict=True))
+        return next((names[key] for key in SUCCESS_KEYS if key in names), None)
+
+    @cached_property
+    def _table(self) -> list[tuple[str, Quantity, int]]:
+        return list(self._rows())
+
+    def _rows(self) -> Iterator[tuple[str, Quantity, int]]:
+        """Each quantity, with its first column."""
+        profile, taken, first = self._fleet.profile, set(RESERVED), 0
+        whole = Quantity("The observation, flat", "", (profile.size,), optional=bool(profile.parts))
+        yield "obs", whole, 0
+        for key, shape in profile.parts.items():
+            taken.add(name := quantity_name(key, "obs", taken))
+            yield name, Quantity(f"observation[{key!r}]", "", shape), first
+            first += math.prod(shape)
+        for first, (name, doc) in enumerate(OF_A_STEP.items(), profile.size):
+            yield name, Quantity(doc, optional=True), first
+        first = profile.size + len(OF_A_STEP)
+        for key, shape in self._info_keys.items():
+            taken.add(name := quantity_name(key, "info", taken))
+            rare = "" if key in profile.seen else ". Random actions never brought it"
+            doc = f"info[{key!r}], or 0 where it is absent{rare}"
+            yield name, Quantity(doc, "", shape, optional=True), first
+            first += math.prod(shape)
+
+
+@cache
+def _say_once(warning: str) -> None:
+    logging.getLogger("navsim").warning(warning)
