@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 
 import torch
-from bench import learning
+from bench import cartpole, learning
 from bench.stepping import our_steps, peak_memory, plain_steps, rates
 
 LARGE_BATCH = 4096
@@ -84,6 +84,19 @@ def races(seeds: int) -> tuple[dict[str, list[dict[str, Any]]], dict[str, float]
     return runs, {label + sim: seconds("usual") / seconds(sim) for sim in ("pybullet", "fast")}
 
 
+def cartpole_races(seeds: int) -> dict[str, float]:
+    runs = [cartpole.race(seed) for seed in range(seeds)]
+    print(f"CartPole: {runs}", file=sys.stderr, flush=True)
+    ours = median(r["ours"]["cpu_seconds"] if r["ours"]["reached"] else float("inf") for r in runs)
+    return {
+        f"time to 95% on CartPole, Stable-Baselines3's ({name}) over ours": median(
+            r[name]["cpu_seconds"] for r in runs
+        )
+        / ours
+        for name in ("defaults", "tuned")
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
@@ -96,7 +109,7 @@ def main() -> None:
 
     rate, ratios = speeds(options.rounds)
     runs, more = races(options.seeds) if options.seeds else ({}, {})
-    ratios |= more
+    ratios |= more | (cartpole_races(options.seeds) if options.seeds else {})
     if options.json:
         measured = {"steps_per_cpu_second": rate, "time_to_95": runs}
         print(json.dumps({"platform": platform.platform(), "ratios": ratios, **measured}, indent=1))

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from navsim.cli.main import main
+from navsim.foreign.fleet import stop_idle
 from navsim.plugins import loading
 from navsim.registry import REGISTERED, load_entry_points
 
@@ -32,6 +33,7 @@ def isolated(tmp_path, monkeypatch):
     load_entry_points()
     registered = dict(REGISTERED)
     yield
+    stop_idle()
     for plugin in loading.loaded_plugins():
         loading.forget(plugin)
     REGISTERED.clear()

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -111,3 +112,10 @@ def living(group):
     table = subprocess.check_output(["ps", "-eo", "pid=,pgid=,stat="], text=True)
     found = map(str.split, table.splitlines())
     return [int(pid) for pid, pgid, state in found if int(pgid) == group and state[0] != "Z"]
+
+
+def corridor(**kwargs):
+    """The overrides for a user's own Gymnasium environment, in the working directory."""
+    shutil.copy(ROOT / "tests/corridor.py", "my_envs.py")
+    own = [f"task.kwargs.{key}={value}" for key, value in kwargs.items()]
+    return ["task=gym", "task.id=my_envs:Corridor-v0", *own]

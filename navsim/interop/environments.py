@@ -50,9 +50,11 @@ class _Batch:
         env = self.env
         now = {name: value[index : index + 1] for name, value in env.state.arrays.items()}
         drawing = env.task.draw(env.setup, int(env.seeds[index]), now)
-        if drawing is None:
+        if drawing is not None:
+            return np.array(drawing.frames([0])[0])
+        if index or (photograph := env.simulation.photograph()) is None:
             raise ConfigError("This task has no `draw` method, so it cannot be rendered.")
-        return np.array(drawing.frames([0])[0])
+        return photograph
 
 
 class SingleEnv(gymnasium.Env[Array, Any]):

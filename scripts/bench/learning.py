@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from time import process_time
 from typing import Any
 
@@ -25,7 +25,7 @@ from .stepping import Work, recipe_for
 TARGET, EPISODES = 0.95, 200
 GROWTH = 1.15  # a policy is judged each time its training has grown by this factor
 
-Training = Iterator[tuple[int, Policy]]  # the steps so far and the policy, after each update
+Training = Generator[tuple[int, Policy], None, None]  # the steps and the policy, after each update
 
 
 def ours(seed: int, *overrides: str) -> Training:
@@ -69,17 +69,22 @@ def judge() -> Callable[[Policy], bool]:
     return passes
 
 
-def time_to_target(training: Training, passes: Callable[[Policy], bool]) -> dict[str, Any]:
+def time_to_target(
+    training: Training,
+    passes: Callable[[Policy], bool],
+    clock: Callable[[], float] = process_time,
+    first: int = 20_000,
+) -> dict[str, Any]:
     """The clock stops while a policy is judged."""
-    seconds, judged_at, began = 0.0, 0, process_time()
+    seconds, judged_at, began = 0.0, 0, clock()
     steps, policy, reached = 0, None, False
     for steps, policy in training:
-        seconds += process_time() - began
-        if steps >= max(GROWTH * judged_at, 20_000):
+        seconds += clock() - began
+        if steps >= max(GROWTH * judged_at, first):
             judged_at, reached = steps, passes(policy)
             if reached:
                 break
-        began = process_time()
+        began = clock()
     if policy and judged_at < steps:
         reached = passes(policy)
     return {"reached": reached, "cpu_seconds": seconds, "steps": steps}

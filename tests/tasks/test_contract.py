@@ -34,7 +34,11 @@ PARTS = [
     for i, scene in enumerate(SCENES)
     for j, robot in enumerate(ROBOTS)
 ]
-CASES = [(task, sim, "", "") for task in TASKS for sim in TASKS[task].simulators]
+CASES = [(task, sim, "", "") for task in TASKS for sim in TASKS[task].simulators if task != "gym"]
+CASES += [
+    ("gym", "gym", "", f"task.id={name} task.success=env_truncated")
+    for name in ("CartPole-v1", "Pendulum-v1")
+]
 CASES += [("navigation", sim, *parts) for sim in ("pybullet", "fast") for parts in PARTS]
 
 
