@@ -15,7 +15,7 @@ SEARCHES = 2
 
 def within_budget(recipe: Recipe) -> Recipe:
     """With no more steps than `audit.seconds` buys, unless the command line set them."""
-    config, pace = recipe.config, recipe.task.step_seconds()
+    config, pace = recipe.config, recipe.task.cost_of_step()
     if not (pace and config.steps and config.audit.seconds) or "steps" in recipe.origin.typed:
         return recipe
     # A round number, so that a machine's usual changes of speed seldom change the result.
@@ -27,7 +27,7 @@ def within_budget(recipe: Recipe) -> Recipe:
 
 def estimate(training: Recipe, full_steps: int | None) -> str:
     """Nothing, for a task that does not know its speed."""
-    config, pace = training.config, training.task.step_seconds()
+    config, pace = training.config, training.task.cost_of_step()
     if not (pace and config.steps):
         return ""
     # Episodes are taken to be of middling length, and judging them to cost at most a training.

@@ -100,15 +100,15 @@ class Task(Settings, ABC):
         """A picture of an episode. Here the first axis of `states` is time."""
         return None
 
-    def film(self, episode: Episode) -> Film | None:
+    def film_episode(self, episode: Episode) -> Film | None:
         """For a task that cannot `draw`, but has a camera."""
         return None
 
-    def step_seconds(self) -> float | None:
-        """What one environment's step costs, if it is so slow that the audit must know."""
+    def cost_of_step(self) -> float | None:
+        """The seconds that one environment takes for a step, if the audit must mind them."""
         return None
 
-    def packages(self) -> Mapping[str, str]:
+    def package_versions(self) -> Mapping[str, str]:
         """The versions of further packages that it runs on. A run records them."""
         return {}
 

@@ -96,33 +96,28 @@ class NetworkPolicy(nn.Module):
     ) -> None:
         super().__init__()
         self.features = Features(observed)
-        self.actor = mlp([self.features.size, *hidden, len(actions.names)], 0.01, generator)
+        self.actor = mlp([self.features.size, *hidden, self._outputs_for(actions)], 0.01, generator)
+
+    def _outputs_for(self, actions: Actions) -> int:
+        """Prepare for them, and say how many outputs the actor needs."""
+        return len(actions.names)
 
     def forward(self, observation: Tensor) -> Tensor:
         action: Tensor = self.actor(self.features(observation))
         return action.clamp(-1, 1)
 
 
-class ChoicePolicy(nn.Module):
+class ChoicePolicy(NetworkPolicy):
     """The likeliest of PPO's choices."""
 
     rows: Tensor
 
-    def __init__(
-        self,
-        observed: Mapping[str, Quantity],
-        actions: Actions,
-        hidden: Sequence[int],
-        generator: torch.Generator,
-    ) -> None:
-        super().__init__()
+    def _outputs_for(self, actions: Actions) -> int:
         self._sizes = [len(table) for table in actions.tables]
         self.register_buffer(CHOOSES, torch.tensor(self._sizes))
-        self.register_buffer(
-            "rows", torch.block_diag(*map(torch.from_numpy, actions.tables)), False
-        )
-        self.features = Features(observed)
-        self.actor = mlp([self.features.size, *hidden, sum(self._sizes)], 0.01, generator)
+        rows = torch.block_diag(*map(torch.from_numpy, actions.tables))
+        self.register_buffer("rows", rows, persistent=False)
+        return sum(self._sizes)
 
     def forward(self, observation: Tensor) -> Tensor:
         parts = self.actor(self.features(observation)).split(self._sizes, -1)

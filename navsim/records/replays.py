@@ -49,7 +49,7 @@ class Replay:
             [quantities[name].unit for name in traces],
             episode.states,
             task.draw(episode.setup, episode.seed, episode.states),
-            task.film(episode),
+            task.film_episode(episode),
         )
 
 

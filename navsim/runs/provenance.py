@@ -18,7 +18,7 @@ def provenance(recipe: Recipe) -> dict[str, Any]:
     return {
         "command": _command(),
         "python": platform.python_version(),
-        "packages": _versions() | dict(recipe.task.packages()),
+        "packages": _versions() | dict(recipe.task.package_versions()),
         "git_commit": _git_commit(),
         "choices": dict(recipe.origin.choices),
         "aliases": dict(recipe.origin.aliases),

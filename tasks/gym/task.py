@@ -45,7 +45,7 @@ OF_A_STEP = {
 }
 RESERVED = ("obs", "step", "action", "previous_action", "dt", "gamma", *OF_A_STEP)
 TUNING = {
-    "steps": 150_000,
+    "steps": 100_000,
     "num_envs": 8,
     "learner": {
         "rollout": 128,
@@ -140,7 +140,7 @@ class Gym(Task):
             notes.append(f"The actions of {self.id} are unbounded. The policy keeps to {spans}.")
         return notes
 
-    def film(self, episode: Episode) -> Film | None:
+    def film_episode(self, episode: Episode) -> Film | None:
         fleet, commands = self._fleet, self.actions().commands(episode.actions.astype(np.float32))
         try:
             with fleet.lent(1, 1, self._info_keys) as (place,):
@@ -151,10 +151,10 @@ class Gym(Task):
             return None
         return film
 
-    def step_seconds(self) -> float:
+    def cost_of_step(self) -> float:
         return self._fleet.profile.step_seconds
 
-    def packages(self) -> Mapping[str, str]:
+    def package_versions(self) -> Mapping[str, str]:
         return self._fleet.profile.packages
 
     def files(self) -> Sequence[Path]:

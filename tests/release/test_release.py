@@ -24,6 +24,12 @@ CONFIGS = [
     ["scene=urban"],
     ["scene=map", "scene.path=x"],
     ["scene=barn", "scene.path=x"],
+    ["scene=layout"],
+    ["scene=crossing"],
+    ["robot=racecar"],
+    ["robot=holonomic"],
+    ["experiment=parking"],
+    ["task=gym", "task.id=CartPole-v1"],
 ]
 
 

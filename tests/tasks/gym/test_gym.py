@@ -30,8 +30,13 @@ def test_terms_lists_what_the_environment_offers():
     found = navsim.terms(corridor())["quantities"]
     assert {name: q["shape"] for name, q in found.items() if name != "success_streak"} == {
         **dict.fromkeys(["step", "env_reward", "env_terminated", "env_truncated"], ()),
-        "obs": (3,), "x": (1,), "lamp_lit": (2,),
-        "info_step": (), "costs_effort": (), "third": (2,), "success": (),
+        "obs": (3,),
+        "x": (1,),
+        "lamp_lit": (2,),
+        "info_step": (),
+        "costs_effort": (),
+        "third": (2,),
+        "success": (),
     }
     assert "Random actions never brought it" in found["success"]["doc"]
 
@@ -268,7 +273,7 @@ def test_the_audit_spends_less_on_a_slow_environment():
     slow = corridor(delay=3e-3)
     assert within_budget(recipe(*slow)).config.steps == 20_000
     assert within_budget(recipe(*slow, "steps=90000")).config.steps == 90_000
-    assert within_budget(recipe(*CARTPOLE)).config.steps == 150_000
+    assert within_budget(recipe(*CARTPOLE)).config.steps == 100_000
 
 
 def test_the_wrapper_reads_either_key_of_success_and_warns_of_a_guess():
