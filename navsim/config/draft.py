@@ -10,6 +10,7 @@ from navsim.config.recipe import PARTS, Origin, Recipe, read_config
 from navsim.config.schema import Config
 from navsim.config.selection import Selection, as_list
 from navsim.config.sources import Edit
+from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS
 from navsim.errors import ConfigError
 from navsim.plugins.loading import Plugin, load_plugins
@@ -95,6 +96,8 @@ def _is_input_file(key: str, value: object) -> bool:
 
 def _without_superseded(tree: Tree, layers: list[Tree]) -> Tree:
     """Such as a preset's footprint, once a later layer names a URDF."""
+    if all(sum(group in layer for layer in layers) < 2 for group in TASK_PARTS[1:]):
+        return tree  # without loading the tasks, which bad input need not wait for
     task = TASKS.get(str(flatten(tree).get("task.name")))
     flat = [flatten(layer) for layer in layers]
     for key, others in task.superseded_keys.items() if task else ():

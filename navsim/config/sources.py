@@ -13,6 +13,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from navsim.config.schema import Config
+from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS, Task
 from navsim.errors import ConfigError
 from navsim.text import read_yaml
@@ -102,8 +103,7 @@ class TaskSource(Source):
         return self._result(config_path, self._options(group)[name], "_global_")
 
     def is_group(self, config_path: str) -> bool:
-        own = (group for task in TASKS.values() for group in task.config_groups)
-        return config_path in ("task", "rewards", "sim", *own)
+        return config_path in (*TASK_PARTS, "rewards", "sim")
 
     def is_config(self, config_path: str) -> bool:
         group, _, name = config_path.partition("/")

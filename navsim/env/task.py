@@ -47,8 +47,8 @@ class Task(Settings, ABC):
     # itself, by the quantity env_terminated. That is the outcome `failure`, unless it is success.
     is_external: ClassVar[bool] = False
     beside_success: ClassVar[tuple[str, ...]] = ()  # metrics that the answer gives, if measured
-    config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # fields that `type` chooses
-    superseded_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # setting one clears its others
+    config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # kinds of scene, or of robot
+    superseded_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # of those; one clears others
 
     @abstractmethod
     def quantities(self) -> Mapping[str, Quantity]:

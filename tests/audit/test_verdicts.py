@@ -130,7 +130,10 @@ def test_potential_shaping_is_worth_the_same_to_all_that_time_out(shaping):
 
 
 def trial(name, pay, successes):
-    episodes = [SimpleNamespace(success=bool(success), steps=9) for success in successes]
+    episodes = [
+        SimpleNamespace(success=bool(success), steps_to_success=9, survived=False)
+        for success in successes
+    ]
     return Trial(name, "", episodes, np.array(pay, float)[:, None])
 
 

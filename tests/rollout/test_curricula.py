@@ -98,7 +98,7 @@ def test_a_curriculum_reaches_the_workers():
     [
         (
             ["curriculum.it={key:robot.limits.speed,start:1}"],
-            "Choose from: scene.obstacles, scene.goal_distance, task.arrival_radius",
+            "Choose from: scene.obstacles, scene.pedestrians, scene.goal_distance",
         ),
         (["curriculum.it={key:rewards.tracking_fine_std,start:0}"], "greater than 0"),
         (["curriculum.it={key:scene.goal_distance,start:0.5}"], "inside task.arrival_radius"),
