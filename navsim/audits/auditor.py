@@ -10,7 +10,7 @@ import numpy as np
 from navsim.audits.attack import Attacker
 from navsim.audits.findings import Finding
 from navsim.audits.forecast import Forecast
-from navsim.audits.mends import find_mends
+from navsim.audits.mends import find_mends, mends_wanted
 from navsim.audits.proposals import Proposer
 from navsim.audits.ranking import Ranking, first_of_each_family
 from navsim.audits.trials import Trial
@@ -71,7 +71,7 @@ class Audit:
         if not (rivals := self._named("loophole", "fragile")):
             return self
         approaches = Proposer(self.recipe, self.ranking, rivals).approaches()
-        mends, notes = find_mends(approaches, attacker, progress)
+        mends, notes = find_mends(approaches, attacker, mends_wanted(self.recipe.task), progress)
         first, *rest = self.findings
         return replace(self, findings=[replace(first, mends=mends), *rest, *notes])
 

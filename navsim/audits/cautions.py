@@ -102,10 +102,16 @@ def _about_penalties(
     assert ranking.yardstick
     stake = abs(ranking.total_return(ranking.yardstick))
     for failure, pay in penalties.items():
+        # Someone else's environment has this outcome whether or not it can fail.
+        if failure == "failure" and not any(
+            e.outcome == failure for t in ranking.trials for e in t.episodes
+        ):
+            continue
         cost = -sum(pay.values()) + 0.0
         if 0 <= cost < TINY * stake and _largest_cost(ranking, failure, pay) < TINY * stake:
+            subject = "Failing" if failure == "failure" else f"The failure {failure}"
             message = (
-                f"The failure {failure} costs only {cost:g}, where the job is worth {stake:.4g}. "
+                f"{subject} costs only {cost:g}, where the job is worth {stake:.4g}. "
                 "Little but the lost income discourages it."
             )
             yield Finding("tiny_penalty", "warning", message, [term for term in pay if pay[term]])

@@ -28,7 +28,13 @@ def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:
     if all(texts := [rollout.env.task.describe(episode) for episode in alike]):
         return _typical(texts)
     parts = [_course(name, alike, rollout) for name in _telling_quantities(rollout)[:MOST]]
-    return f"never finish, with {', '.join(parts)}"
+    if not rollout.env.task.is_external:
+        return f"never finish, with {', '.join(parts)}"
+    # Its quantities have no units or meanings, so the term that pays says the most.
+    late = np.median([episode.weighted[episode.steps // 2 :].mean(axis=0) for episode in alike], 0)
+    term, pay = alike[0].terms[late.argmax()], late.max()
+    doing = f"linger where {term} pays {_rounded(pay)} a step, and " * bool(pay > 0)
+    return f"{doing}never finish, with {', '.join(parts)}"
 
 
 def _typical(texts: list[str]) -> str:
@@ -67,7 +73,7 @@ def _telling_quantities(rollout: Rollout) -> list[str]:
         if manager.weights[name]:
             term(replace(env.standstill(), before=spy, after=spy))
     names = dict.fromkeys([*spy.read, *env.task.traces, *env.quantities])
-    return [name for name in names if name in env.quantities and name != "step"]
+    return [name for name in names if name in env.quantities and name not in ("step", "env_reward")]
 
 
 class _Spy(Readings):

@@ -3,7 +3,7 @@
 import math
 
 from navsim.audits.attack import MEND_SEEDS, SEEDS
-from navsim.audits.mends import WANTED
+from navsim.audits.mends import mends_wanted
 from navsim.audits.search import EPISODES
 from navsim.config.recipe import Recipe
 from navsim.pool.worker import available_cores
@@ -21,7 +21,7 @@ def within_budget(recipe: Recipe) -> Recipe:
     # A round number, so that a machine's usual changes of speed seldom change the result.
     affordable = max(config.audit.seconds / pace, LEAST_STEPS)
     decade = 10 ** math.floor(math.log10(affordable))
-    steps = max(k * decade for k in (1, 2, 5) if k * decade <= affordable)
+    steps = max(k * decade for k in (1, 2, 3, 5) if k * decade <= affordable)
     return recipe.replace(steps=min(steps, config.steps))
 
 
@@ -37,7 +37,7 @@ def estimate(training: Recipe, full_steps: int | None) -> str:
         config.workers or available_cores(),
     )
     verdict = each * math.ceil((SEEDS + SEARCHES) / workers)
-    mends = each * math.ceil(WANTED * (MEND_SEEDS + 1) / workers)
+    mends = each * math.ceil(mends_wanted(training.task) * (MEND_SEEDS + 1) / workers)
     cut = f", in place of {full_steps:,} (set steps for more)" * (config.steps != full_steps)
     return (
         f"The environment takes about {float(f'{1 / pace:.2g}'):,g} steps a second. "

@@ -8,15 +8,22 @@ from navsim.audits.attack import Attacker
 from navsim.audits.findings import Finding, Mend
 from navsim.audits.forecast import reachable
 from navsim.audits.proposals import Approach, Proposal
+from navsim.env.task import Task
 from navsim.progress import Advance
 
-WANTED, ROUNDS = 2, 3
+ROUNDS = 3
+SLOW = 5e-4  # seconds a step, from which one mend must do
 TRAINS = 0.9  # of the best rate of success that anything reached, on every seed
+
+
+def mends_wanted(task: Task) -> int:
+    return 1 if (task.cost_of_step() or 0) > SLOW else 2
 
 
 def find_mends(
     approaches: list[Approach],
     attacker: Attacker,
+    wanted: int,
     progress: Callable[[], AbstractContextManager[Advance]],
 ) -> tuple[list[Mend], list[Finding]]:
     """The mends, and a note on the proposals that failed."""
@@ -28,7 +35,7 @@ def find_mends(
     failed = []
     for _ in range(ROUNDS):
         offers = ((a, next(filter(is_promising, a), None)) for a in approaches if a not in mends)
-        batch = dict(islice(((a, offer) for a, offer in offers if offer), WANTED - len(mends)))
+        batch = dict(islice(((a, offer) for a, offer in offers if offer), wanted - len(mends)))
         if not batch:
             break
         with progress() as advance:

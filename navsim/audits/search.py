@@ -87,7 +87,9 @@ class _SearchReward(RewardManager):
     def __init__(self, recipe: Recipe) -> None:
         self._final_step, self._progress = recipe.last_step, 0.0
         super().__init__(recipe.reward)
-        self._horizon = min(horizon(recipe.config.gamma), recipe.task.max_steps)
+        # A learner looks past the time limit, so a short one does not shorten an income.
+        gamma = recipe.config.gamma
+        self._horizon = horizon(gamma) if gamma < 1 else recipe.task.max_steps
         self._largest, self._mode = 0.0, recipe.task.success_mode()
 
     def set_step(self, env_steps: float) -> None:
