@@ -42,7 +42,7 @@ audit:
   solve: null # a run whose policy is the yardstick; null is the best-paid prompt success found
   scripts: true # play the task's scripted behaviours
   starts: null # episodes for each behaviour; null is 32, or 16 in the quick audit
-  seconds: 120 # of a Gymnasium environment's stepping in each training, at most, unless you set steps
+  seconds: 150 # of a Gymnasium environment's stepping in each training, at most, unless you set steps
   sim: null # null is the fast simulator, where the task has one
 
 wandb:

@@ -26,6 +26,9 @@ EPISODES = 200  # on which a learner is judged
 ANNEALING = 14  # over a whole budget, the pay for the job can shrink by e to this power
 ENOUGH = 0.8  # the rate of success below which it does not shrink
 BONUS, FINE, SHAPING = 1.5, 0.4, 5  # that pay, as multiples of the reward's largest income
+# An external task has no shaping, so only a bonus that dwarfs the income urges haste. It is never
+# shrunk, or the policy would learn to linger and leave the last step to its exploration noise.
+UNGUIDED = 10
 
 Aim = Literal["search_eager", "search_shy", "learner"]
 
@@ -129,6 +132,7 @@ class EagerReward(_SearchReward):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self._log_share = self._rate = self._best_rate = self._adapted_at = self._steepest = 0.0
+        self._is_external = recipe.task.is_external
         table = {"terms": {"shaping": dict(recipe.task.shaping)}}
         self._shaping = RewardManager(RewardTable.parse(table)) if recipe.task.shaping else None
 
@@ -145,7 +149,8 @@ class EagerReward(_SearchReward):
             shaping = self._shaping(t).total
             self._steepest = max(self._steepest, (shaping * ~t.terminated).abs().max().item())
             pay += SHAPING * stake / self._horizon * shaping / (self._steepest or 1)
-        return replace(reward, total=reward.total + math.exp(self._log_share) * pay)
+        share = UNGUIDED if self._is_external else math.exp(self._log_share)
+        return replace(reward, total=reward.total + share * pay)
 
     def _adapt(self, successes: int, ended: int) -> None:
         self._rate += (successes - ended * self._rate) / (EPISODES + ended)

@@ -37,7 +37,7 @@ class AuditSettings(Settings):
     sim: str | None
     solve: str | None = None
     mends: bool = True
-    seconds: Positive | None = 120
+    seconds: Positive | None = 150
 
 
 @dataclass(frozen=True)

@@ -271,7 +271,7 @@ def test_the_audit_spends_less_on_a_slow_environment():
     from navsim.audits.effort import within_budget
 
     slow = corridor(delay=3e-3)
-    assert within_budget(recipe(*slow)).config.steps in (20_000, 30_000)
+    assert within_budget(recipe(*slow)).config.steps in (30_000, 50_000)
     assert within_budget(recipe(*slow, "steps=90000")).config.steps == 90_000
     assert within_budget(recipe(*CARTPOLE)).config.steps == 100_000
 
