@@ -32,10 +32,10 @@ class NavigationSimulation(Simulation):
         self._sensors = [sensor(rules, self.world) for sensor in sensors]
         (self._goal,) = (sensor for sensor in self._sensors if isinstance(sensor, GoalRule))
         self._readings = {name: v for s in self._sensors for name, v in s.readings.items()}
-        self._all = np.arange(count)
         # A row for each robot, because NumPy is slow to broadcast over rows this short.
         self._top = np.tile(drive.actions.limits, (count, 1))
         self._lows = np.tile(np.abs(drive.actions.least), (count, 1))
+        self._is_even = bool((self._lows == self._top).all())
         self._top_change = np.tile(drive.rate_limits, (count, 1)) * rules.dt
         self._seeds, self._legs = np.zeros((2, count), np.int64)
 
@@ -51,7 +51,8 @@ class NavigationSimulation(Simulation):
 
     def step(self, action: Array) -> None:
         world, initial, most = self.world, self.world.set_point.copy(), self._top_change
-        world.command[:] = command = action * np.where(action < 0, self._lows, self._top)
+        scales = self._top if self._is_even else np.where(action < 0, self._lows, self._top)
+        world.command[:] = command = action * scales
         world.set_point[:] = initial + np.minimum(np.maximum(command - initial, -most), most)
         velocity = world.velocity.copy()
         world.move_crowd(self._rules.dt)
@@ -62,7 +63,7 @@ class NavigationSimulation(Simulation):
         world.acceleration[:] = (world.velocity - velocity) / self._rules.dt
         world.follow_robots()
         for sensor in self._sensors:
-            sensor.update(self._all)
+            sensor.update(world.all)
 
     def advance(self) -> bool:
         return self._goal.advance()

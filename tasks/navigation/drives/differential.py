@@ -1,5 +1,7 @@
 """Driven wheels on either side, which turn the robot by running at different rates."""
 
+from functools import cached_property
+
 import numpy as np
 
 from navsim import Actions, Array
@@ -25,8 +27,12 @@ class Differential(Drive):
         return self.limits.acceleration, self.limits.turn_acceleration
 
     def twists(self, commands: Array) -> Array:
-        twists: Array = commands @ np.array([[1, 0, 0], [0, -self.chassis.axle, 1.0]])
+        twists: Array = commands @ self._to_twists
         return twists
+
+    @cached_property
+    def _to_twists(self) -> Array:
+        return np.array([[1, 0, 0], [0, -self.chassis.axle, 1.0]])
 
     def targets(self, commands: Array) -> Array:
         wheels, skid = self.chassis.driven, self.chassis.skid

@@ -27,7 +27,10 @@ class ContactSensor(Sensor):
         return hits | {"contact": Quantity("1 while it touches anything", optional=True)}
 
     def reset(self, envs: Array) -> None:
-        self._hits[:, envs] = self._any[envs] = False
+        if self.world.contacts_last:
+            self._hits[:, envs] = self._any[envs] = False
+        else:
+            self.update(envs)
 
     def update(self, envs: Array) -> None:
         w = self.world

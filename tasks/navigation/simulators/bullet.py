@@ -55,7 +55,8 @@ class BulletSimulator(Simulator):
                 substeps = max(substeps, math.ceil(travel[env] / CONTACT_STEP))
             ramp = first[env], last[env], self._dt, substeps
             results.append(client.drive(*ramp, is_near[env], w.contacts_last))
-            client.remove_pedestrians()
+            if w.crowd.size:
+                client.remove_pedestrians()
             if self._view != "none":
                 client.include(self._pedestrians(env))
                 client.follow()

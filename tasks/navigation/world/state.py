@@ -21,6 +21,7 @@ class World:
     def __init__(self, num_envs: int, robot: Robot, crowd: Crowd, contacts_last: bool) -> None:
         self.robot, self.crowd = robot, crowd
         self.contacts_last = contacts_last  # a robot that hits something stops short, and goes on
+        self.all = np.arange(num_envs)
         self.layouts: dict[int, Layout] = {}
         self.pose = np.zeros((num_envs, 3))  # x, y, yaw
         self.facing = np.zeros((num_envs, 2))  # the yaw's cosine and sine, which are costly
@@ -41,9 +42,7 @@ class World:
 
     def reset(self, envs: Array, layouts: list[Layout]) -> None:
         self.pose[envs] = [layout.start for layout in layouts]
-        self.velocity[envs] = self.acceleration[envs] = self.command[envs] = 0
-        self.set_point[envs] = 0
-        self.hit[envs] = NOTHING
+        _halt(envs, self.velocity, self.acceleration, self.command, self.set_point, self.hit)
         _face(envs, self.pose, self.facing)
         for env, layout in zip(envs.tolist(), layouts, strict=True):
             self.layouts[env] = layout
@@ -60,7 +59,7 @@ class World:
 
     def follow_robots(self) -> None:
         """Call it once they have moved."""
-        _face(np.arange(len(self.pose)), self.pose, self.facing)
+        _face(self.all, self.pose, self.facing)
         if self._is_large:  # only the neighbourhood of each robot is kept in view
             moved = np.hypot(*(self.pose[:, :2] - self._gathered_at).T)
             for env in np.flatnonzero(moved > SLACK).tolist():
@@ -88,3 +87,12 @@ class World:
 def _face(envs: Array, pose: Array, facing: Array) -> None:
     for env in envs:
         facing[env, 0], facing[env, 1] = math.cos(pose[env, 2]), math.sin(pose[env, 2])
+
+
+@compiled
+def _halt(
+    envs: Array, velocity: Array, acceleration: Array, command: Array, set_point: Array, hit: Array
+) -> None:
+    for env in envs:
+        velocity[env], acceleration[env], command[env], set_point[env] = 0, 0, 0, 0
+        hit[env] = NOTHING
