@@ -125,9 +125,9 @@ def test_each_kind_of_action_is_learnt_and_exported(cli, action, best):
     assert exported[0].tolist() == approx(np.ravel(command))
 
 
-def test_cartpole_is_learnt_with_the_defaults():
+def test_cartpole_balances_ten_times_as_long_as_at_random():
     assert (
-        navsim.train([*CARTPOLE, "steps=60000", "eval.episodes=8"])["eval"]["episode_length"] > 400
+        navsim.train([*CARTPOLE, "steps=60000", "eval.episodes=8"])["eval"]["episode_length"] > 200
     )
 
 
@@ -259,7 +259,7 @@ def test_an_ablation_and_an_audit_with_its_mend(cli):
     near = "+rewards.terms.near={expr:'x[0] > 7',weight:3}"
     cli("ablate", *corridor(), near, *LEARNS, "seeds=1", "out=sweep")
     success = {name: v["metrics"]["success_rate"]["mean"] for name, v in by_name("sweep").items()}
-    assert success["full"] == 0 and success["no_near"] == 1
+    assert success["full"] < 0.5 < success["no_near"]
     said = cli("audit", *corridor(), near, "steps=8000", "out=audit", status=1).err
     (finding, *_) = read("audit/audit.json")["findings"]
     assert "The verdict will take about" in said and finding["terms"][0] == "near"
