@@ -56,12 +56,13 @@ def fixed_rollout(recipe: Recipe, setup: Setup, env_steps: float) -> Rollout:
 def learner_for(recipe: Recipe, rollout: Rollout, saved: Checkpoint | None = None) -> Learner:
     """As `saved` left it, or with the policy in `init`, or else new."""
     config = recipe.config
-    earlier = saved or (Checkpoint.load(run.checkpoint) if (run := recipe.init) else None)
+    run = None if saved else recipe.init
+    earlier = Checkpoint.load(run.checkpoint) if run else saved
     settings = config.learner, config.steps, config.seed, config.device
     learner = make_learner(rollout, *settings, earlier.policy_state if earlier else None)
     if saved:
         learner.load_state_dict(saved.learner)
-    elif earlier and (run := recipe.init):
+    elif run and earlier:
         then, now = run.config(), recipe.to_dict()
         same_reward = all(then[key] == now[key] for key in ("rewards", "gamma"))
         learner.warm_start(earlier.learner, same_reward)

@@ -33,13 +33,11 @@ class Episode:
     @property
     def steps_to_success(self) -> float:
         """Where it went on afterwards: until it arrived for good, or for each of its goals."""
-        if not (self.success and self.truncated):
+        if self.survived or not (self.success and self.truncated):
             return self.steps
         if GOALS in self.states:
             return self.steps / float(self.states[GOALS][-1])
-        return (
-            self.steps + 1 - float(self.states[STREAK][-1]) if STREAK in self.states else self.steps
-        )
+        return self.steps + 1 - float(self.states[STREAK][-1])
 
     @property
     def survived(self) -> bool:

@@ -60,7 +60,8 @@ def late_schedules(recipe: Recipe, steps: float) -> list[str]:
 
 def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
     """Raise a ConfigError if the recipe cannot run in these simulators. Return warnings."""
-    check_success(recipe)
+    if recipe.rules.success is None and (question := recipe.task.missing_success()):
+        raise ConfigError(question)
     batch = min(BATCH, recipe.config.num_envs) if recipe.task.is_external else BATCH
     for sim in set(sims) - {recipe.quickest_sim}:
         recipe.task.simulation(Setup(sim, 1)).close()
@@ -74,11 +75,6 @@ def check_recipe(recipe: Recipe, *sims: str) -> list[str]:
         raise ConfigError(str(error)) from error
     _check_viewing(recipe)
     return [*notes, *recipe.task.preflight_warnings(sims)]
-
-
-def check_success(recipe: Recipe) -> None:
-    if recipe.rules.success is None and (question := recipe.task.missing_success()):
-        raise ConfigError(question)
 
 
 def _check_viewing(recipe: Recipe) -> None:
