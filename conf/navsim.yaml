@@ -45,6 +45,15 @@ audit:
   seconds: 150 # of a Gymnasium environment's stepping in each training, at most, unless you set steps
   sim: null # null is the fast simulator, where the task has one
 
+tune:
+  require: null # what the robot must do, as in "success_rate >= 0.95 and min_clearance >= 0.7"
+  minimize: null # one metric to make as small as the requirements allow
+  maximize: null # or as large
+  trials: 32 # candidates, your own reward among them
+  seeds: 5 # that confirm the winner
+  space: null # {TERM: {weight: [low, high], ...}}; null is all weights but one, and suggested terms
+  sampler: gp # a Gaussian process chooses the candidates; or random
+
 wandb:
   mode: auto # online where you are logged in, else offline; or online, offline, disabled
   project: null # null is $WANDB_PROJECT, or else navsim

@@ -159,16 +159,10 @@ class Proposer:
 
 
 def weight_overrides(recipe: Recipe, term: str) -> list[str]:
-    """What sets a weight for good, once its value is added to the first.
-
-    It is in the user's own spelling, since a command line may not have both.
-    """
-    key = f"terms.{term}.weight"
-    if f"rewards.{key}" not in recipe.origin.typed:
-        aliases = recipe.origin.aliases.items()
-        key = next((name for name, long in aliases if f"terms.{long}" == key), key)
+    """What sets a weight for good, once its value is added to the first."""
+    key = recipe.origin.key_for(f"{term}.weight")
     is_scheduled = recipe.reward.entries[term].schedule is not None
-    return [f"rewards.{key}=", *[f"rewards.terms.{term}.schedule=null"] * is_scheduled]
+    return [f"{key}=", *[f"rewards.terms.{term}.schedule=null"] * is_scheduled]
 
 
 def _round_values(weight: float, upward: bool) -> list[float]:

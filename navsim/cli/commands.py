@@ -85,6 +85,20 @@ def audit(overrides: tuple[str, ...], **sources: Any) -> int:
 
 
 @program.command(
+    cls=HydraCommand,
+    epilog=epilog(
+        ["tune", "seed", "workers", "metrics", "out"],
+        "tune sim=fast 'tune.require=success_rate >= 0.95' tune.minimize=time_to_goal",
+    ),
+)
+@OVERRIDES
+def tune(overrides: tuple[str, ...], **sources: Any) -> int:
+    """Search for weights that meet your requirements."""
+    first_draft(overrides, sources)
+    return results.show_tune(navsim.tune(overrides, **sources))
+
+
+@program.command(
     "eval",
     epilog=epilog(
         ["eval", "metrics", "baseline", "compare", "workers", "out"],

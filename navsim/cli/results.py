@@ -9,6 +9,7 @@ from navsim.reports.audit import audit_answer, audit_table, mend_line
 from navsim.reports.run import run_answer, run_tables
 from navsim.reports.sweep import sweep_answer, sweep_tables
 from navsim.reports.tables import Data, Table
+from navsim.reports.tune import tune_answer, tune_commands, tune_tables
 
 STYLES = {"loophole": "red", "fragile": "yellow"}
 
@@ -45,6 +46,16 @@ def show_mends(audit: Data) -> int:
             say(finding["message"], style="dim")
     say(f"Report: {Path(audit['out'], 'report.html')}")
     return 1 if audit["verdict"] in ("loophole", "unknown") else 0
+
+
+def show_tune(result: Data) -> int:
+    out = Path(result["out"])
+    show(tune_tables(result))
+    say("", *tune_answer(result), style="bold")
+    for label, command in tune_commands(result, out).items():
+        say(f"{label}: {command}")
+    say(f"Report: {out / 'report.html'}")
+    return 0 if result["status"] == "met" else 1
 
 
 def show_export(description: Data) -> int:

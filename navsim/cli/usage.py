@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 
-EXIT_STATUS = """Exit status: 0 done; 1 a job failed, or the audit found a loophole or could not
-judge; 2 bad input."""
+EXIT_STATUS = """Exit status: 0 done; 1 a job failed, the audit found a loophole or could not
+judge, or tune left a requirement unmet; 2 bad input."""
 COMPOSING = """\
 task=navigation|pendulum|kart  sim=pybullet|fast  scene=clutter|open|urban|map|barn
 rewards=safety                  a preset

@@ -1,9 +1,10 @@
 """navsim.audit"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from navsim.audits.attack import Attacker
 from navsim.audits.auditor import Audit
@@ -16,13 +17,14 @@ from navsim.audits.search import behaviour_of
 from navsim.audits.yardstick import NAMED
 from navsim.commands.notices import show_reward
 from navsim.commands.options import Folder, Folders, composer_for
+from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts
 from navsim.config.recipe import Recipe
 from navsim.env.types import Behaviour
 from navsim.errors import ConfigError
 from navsim.learn.training import one_thread
 from navsim.pool.batch import Pool
-from navsim.progress import log, progress_bar
+from navsim.progress import Advance, log, progress_bar
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free, choose_out
@@ -46,38 +48,59 @@ def audit(
     `on_verdict` is given the same before the mends are worked out.
     """
     composer, texts = composer_for(config_dir, config_name, from_run), as_texts(overrides)
+    with Pool(composer.compose(texts).config.workers) as pool:
+        return run_audit(composer, texts, pool, composer.run, Listener(progress, on_verdict))
+
+
+class Listener(NamedTuple):
+    progress: bool | None
+    on_verdict: Callable[[dict[str, Any]], object]
+
+
+def run_audit(
+    composer: Composer,
+    texts: Sequence[str],
+    pool: Pool,
+    run: RunFolder | None,
+    listener: Listener | None = None,
+) -> dict[str, Any]:
+    """The policy of `run` joins the behaviours. With no listener, it shows no progress."""
     recipe = composer.compose(texts)
     settings, sim = recipe.config.audit, recipe.audit_sim
     check_recipe(recipe, sim)
     notes = recipe.task.preflight_warnings([sim])
     check_free(out := choose_out(recipe.config.out, "audit"), "an audit")
     runner = TrialRunner(recipe, quick=not settings.search)
-    runner.behaviours |= _trained_behaviours(recipe, composer.run)
+    runner.behaviours |= _trained_behaviours(recipe, run)
     if settings.search:
         # It trains in the audit's simulator, on the budget that suits that.
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
         check_training(training := composer.compose([*texts, *more]), may_be_empty=True)
-    show_reward(recipe)
+    if listener:
+        show_reward(recipe)
     for note in notes:
         log.warning(note)
     if settings.search:
         full_steps, training = training.config.steps, within_budget(training)
         if said := estimate(training, full_steps):
             log.info(said)
-    with one_thread(), Pool(recipe.config.workers) as pool:
+
+    def bar(label: str) -> AbstractContextManager[Advance]:
+        return progress_bar(label, listener.progress) if listener else nullcontext(lambda *_: None)
+
+    with one_thread():
         if settings.search:
             attacker = Attacker(training, runner, pool)
-            with progress_bar("searching", progress) as advance:
+            with bar("searching") as advance:
                 ranking, forecast = attacker.attack(advance)
         else:
             ranking, forecast = runner.ranking(recipe.reward), None
-        found = Audit(
-            recipe, ranking, rival_findings(ranking) + cautions(recipe, ranking), forecast
-        )
-        on_verdict(result := _save(found, out))
+        findings = rival_findings(ranking) + cautions(recipe, ranking)
+        result = _save(found := Audit(recipe, ranking, findings, forecast), out)
+        if listener:
+            listener.on_verdict(result)
         if settings.search and settings.mends and ranking.verdict in ("loophole", "fragile"):
-            bar = partial(progress_bar, "trying mends", progress)
-            result = _save(found.with_mends(attacker, bar), out)
+            result = _save(found.with_mends(attacker, partial(bar, "trying mends")), out)
     return result
 
 

@@ -24,7 +24,10 @@ def show_reward(recipe: Recipe) -> None:
         kind = recipe.reward.terms[name].kind
         rows.append([name, entry.type, kind, " to ".join(map(number, weights)), parameters])
     columns = ["term", "type", "kind", "weight", "parameters"]
-    table = Table(f"Reward for {recipe.task_name}", columns, rows, words=(0, 1, 2, 4))
+    show_table(Table(f"Reward for {recipe.task_name}", columns, rows, words=(0, 1, 2, 4)))
+
+
+def show_table(table: Table) -> None:
     status.info(table.title, extra={"table": table})
 
 

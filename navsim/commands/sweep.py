@@ -94,8 +94,8 @@ def _train_all(
         manifest.write()
         if len(missing) < len(ids):
             status.info(f"{len(ids) - len(missing)} of {len(ids)} jobs are already done.")
-        if needs_hydra(plan) and (missing or not ids):
-            launch(composer, plan, missing)
+        if needs_hydra(plan.first) and (missing or not ids):
+            launch(composer, plan.first, out, missing or plan.grid)
         else:
             run_locally(missing, config.workers, "training", progress)
         summary, group = manifest.summarise(), wandb_group(out)

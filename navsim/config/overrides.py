@@ -17,7 +17,10 @@ from navsim.tree import flatten
 Overrides = Iterable[str] | Mapping[str, Any]
 
 QUOTES = "'\""
-TEXTS = ("out", "baseline", "compare", "wandb.project", "wandb.entity")
+TEXTS = (
+    *("out", "baseline", "compare", "wandb.project", "wandb.entity"),
+    *("tune.require", "tune.minimize", "tune.maximize"),
+)
 RUNS = ("init", "audit.solve")  # the keys that name a run's folder
 EXPRESSIONS = re.compile(r".*\.(expr|when)|task\..*")
 

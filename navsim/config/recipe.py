@@ -41,6 +41,12 @@ class Origin:
         short = {f"rewards.terms.{long}": f"rewards.{name}" for name, long in self.aliases.items()}
         return {long: name for long, name in short.items() if name in self.typed}
 
+    def key_for(self, setting: str) -> str:
+        """For a term's, such as arrival.weight. A command line may not have both spellings."""
+        if (key := f"rewards.terms.{setting}") in self.typed:
+            return key
+        return next((f"rewards.{n}" for n, long in self.aliases.items() if long == setting), key)
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -145,6 +151,16 @@ class Recipe:
     @property
     def task_name(self) -> str:
         return str(self.task_config["task"]["name"])
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Of the metrics that have one."""
+        known = {"episode_length": "steps", **self.task.metric_units}
+        quantities = self.task.quantities()
+        for name, metric in self.config.metrics.items():
+            is_plain = metric.expr in quantities and metric.reduce != "sum"
+            known[name] = quantities[str(metric.expr)].unit if is_plain else ""
+        return {name: unit for name, unit in known.items() if unit}
 
     @property
     def eval_sim(self) -> str:

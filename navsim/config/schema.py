@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -47,6 +47,21 @@ class AblateSettings(Settings):
 
 
 @dataclass(frozen=True)
+class TuneSettings(Settings):
+    require: str | None = None
+    minimize: str | None = None
+    maximize: str | None = None
+    trials: Annotated[int, Field(ge=1, le=MAX_JOBS)] = 32
+    seeds: Annotated[int, Field(ge=1, le=100)] = 5
+    space: dict[str, dict[str, Any]] | None = None
+    sampler: Literal["gp", "random"] = "gp"
+
+    def __post_init__(self) -> None:
+        if self.minimize and self.maximize:
+            raise ValueError("a search has one objective. Put the other in tune.require.")
+
+
+@dataclass(frozen=True)
 class WandbSettings(Settings):
     mode: Literal["auto", "online", "offline", "disabled"]
     project: str | None
@@ -82,6 +97,7 @@ class Config(Settings):
     ablate: AblateSettings
     eval: EvalSettings
     audit: AuditSettings
+    tune: TuneSettings = field(default_factory=TuneSettings)
     wandb: WandbSettings
 
     def __post_init__(self) -> None:

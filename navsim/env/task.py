@@ -43,6 +43,10 @@ class Task(Settings, ABC):
     curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
     shaping: ClassVar[Mapping[str, Any]] = {}  # a term that guides without loopholes
+    metric_units: ClassVar[Mapping[str, str]] = {}
+    # For `tune`: the terms that move some metrics or quantities, with ranges. A weight is in
+    # multiples of what the user's reward pays on a step.
+    tuning_terms: ClassVar[Mapping[tuple[str, ...], Mapping[str, Mapping[str, Any]]]] = {}
     # Someone else's simulator: costly to build, run in its own processes, and ending episodes
     # itself, by the quantity env_terminated. That is the outcome `failure`, unless it is success.
     is_external: ClassVar[bool] = False

@@ -9,7 +9,7 @@ from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.text import user_path
 
-Kind = Literal["a run", "a sweep", "an audit", "loose files"]
+Kind = Literal["a run", "a sweep", "an audit", "a tune", "loose files"]
 
 RUN_STUBS = {"plugins", "provenance.json"}  # what a kill at the very start of a run may leave
 
@@ -28,6 +28,8 @@ def content_of(folder: Path) -> Kind | None:
         return "a sweep"
     if "audit.json" in names:
         return "an audit"
+    if "search.json" in names:
+        return "a tune"
     return "loose files" if names - RUN_STUBS else None
 
 

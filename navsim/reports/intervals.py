@@ -17,7 +17,7 @@ class Estimate:
     high: float | None = None
 
 
-def _t_quantile(degrees: float, alpha: float) -> float:
+def t_quantile(degrees: float, alpha: float) -> float:
     from scipy.special import stdtrit  # slow to import, and one run has no use for it
 
     return float(stdtrit(degrees, 1 - alpha / 2))
@@ -26,7 +26,7 @@ def _t_quantile(degrees: float, alpha: float) -> float:
 def half_width(values: Array) -> Array:
     """Of Student's 95% interval for the mean along the first axis."""
     error: Array = values.std(axis=0, ddof=1) / np.sqrt(len(values))
-    return _t_quantile(len(values) - 1, ALPHA) * error
+    return t_quantile(len(values) - 1, ALPHA) * error
 
 
 def estimate(values: Sequence[float], is_share: bool = False) -> Estimate:
@@ -53,7 +53,7 @@ def difference(
     if np.ptp(values) or np.ptp(baseline):
         parts = np.array([np.var(values, ddof=1), np.var(baseline, ddof=1)]) / sizes
         degrees = 1 / (np.square(parts / parts.sum()) / (sizes - 1)).sum()
-        half = _t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
+        half = t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
     elif mean and 2 * 0.5 ** sizes.sum() > alpha:
         # No scatter at all, but so few seeds that tossed coins would agree this well too often.
         return Estimate(mean), "no detectable difference"

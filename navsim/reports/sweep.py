@@ -11,7 +11,7 @@ from navsim.records.folder import RunFolder
 from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import Band, curve_sections
 from navsim.reports.page import write_page
-from navsim.reports.tables import Data, Table, number
+from navsim.reports.tables import Data, Table, interval, is_rate_in, signed_interval
 
 
 def sweep_answer(summary: Data) -> list[str]:
@@ -22,14 +22,14 @@ def sweep_answer(summary: Data) -> list[str]:
         if conclusion in ("higher", "lower"):
             lines += [
                 f"{v['name']}: {compare} is {conclusion} than {baseline}'s: "
-                f"{_difference(v['difference'], _is_rate(summary, compare))}."
+                f"{signed_interval(v['difference'], is_rate_in(summary, compare))}."
                 for v in alike
             ]
         else:
             lines.append(f"{', '.join(v['name'] for v in alike)}: {conclusion}.")
     if not rivals and summary["variants"]:
         only = summary["variants"][0]["metrics"].get(compare)
-        lines.append(f"{compare}: {_estimate(only, _is_rate(summary, compare))}.")
+        lines.append(f"{compare}: {interval(only, is_rate_in(summary, compare))}.")
     if summary["failed"]:
         lines.append(f"{len(summary['failed'])} of the jobs failed or did not finish.")
     return [*lines, *summary["warnings"]]
@@ -37,7 +37,7 @@ def sweep_answer(summary: Data) -> list[str]:
 
 def sweep_tables(summary: Data) -> list[Table]:
     compare, variants = summary["compare"], summary["variants"]
-    is_rate = partial(_is_rate, summary)
+    is_rate = partial(is_rate_in, summary)
     answer = Table(
         f"{compare}, against {summary['baseline']}",
         ["variant", "seeds", "mean [95%]", "difference [95%]", "conclusion"],
@@ -45,8 +45,8 @@ def sweep_tables(summary: Data) -> list[Table]:
             [
                 v["name"],
                 str(len(v["seeds"])),
-                _estimate(v["metrics"].get(compare), is_rate(compare)),
-                _difference(v["difference"], is_rate(compare)),
+                interval(v["metrics"].get(compare), is_rate(compare)),
+                signed_interval(v["difference"], is_rate(compare)),
                 v["conclusion"],
             ]
             for v in variants
@@ -59,7 +59,7 @@ def sweep_tables(summary: Data) -> list[Table]:
         "Every metric: mean [95% interval over seeds]",
         ["metric", *(v["name"] for v in variants)],
         [
-            [name, *(_estimate(v["metrics"].get(name), is_rate(name)) for v in variants)]
+            [name, *(interval(v["metrics"].get(name), is_rate(name)) for v in variants)]
             for name in names
         ],
         note="These describe; only the metric above is tested. baseline_return is each policy's "
@@ -88,7 +88,7 @@ def write_sweep_page(
         tables=drawn[:1],
         comparison={
             "metric": compare,
-            "isRate": _is_rate(summary, compare),
+            "isRate": is_rate_in(summary, compare),
             "variants": [
                 {"name": v["name"], **v["metrics"][compare]}
                 for v in summary["variants"]
@@ -115,21 +115,3 @@ def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[dict[str, Any
                 seen.add(replay.outcome)
                 label = f"{variant}, seed {seed}"
                 yield {**replay_data(label, replay, run.config()["gamma"]), "variant": variant}
-
-
-def _is_rate(summary: Data, metric: str) -> bool:
-    return metric.endswith("_rate") and metric in summary["shares"]
-
-
-def _estimate(estimate: Data | None, is_rate: bool, signed: bool = False, unit: str = "%") -> str:
-    if not estimate or estimate["mean"] is None:
-        return "-"
-    mean, low, high = (
-        number(estimate[key], is_rate, signed).replace("%", suffix)
-        for key, suffix in (("mean", unit), ("low", ""), ("high", ""))
-    )
-    return mean if estimate["low"] is None else f"{mean} [{low}, {high}]"
-
-
-def _difference(estimate: Data | None, is_rate: bool) -> str:
-    return _estimate(estimate, is_rate, signed=True, unit=" pts")

@@ -16,7 +16,7 @@ from navsim.tree import Tree, differences, flatten, merge
 
 # What cannot change a result. `zero` has become weights; plugins, files and init count by content.
 INCIDENTAL = (
-    *("out", "device", "workers", "wandb", "audit", "eval.video", "eval.gui"),
+    *("out", "device", "workers", "wandb", "audit", "tune", "eval.video", "eval.gui"),
     *("seeds", "baseline", "compare", "ablate", "zero", "plugins", "init"),
     *("scene.path", "robot.urdf"),
 )

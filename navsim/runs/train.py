@@ -125,9 +125,11 @@ def _evaluate(
     scores: dict[str, Any] = {"eval": evaluation.summary}
     if config.sim != recipe.eval_sim:
         scores["eval_in_training_sim"] = evaluate_checkpoint(recipe, trained, config.sim).summary
-    validation = evaluation_setup(recipe, config.sim, "validation")
-    with fixed_rollout(recipe, validation, trained.steps) as rollout:
-        shares = outcome_shares(rollout, policy, config.eval.episodes)
+    shares = scores.get("eval_in_training_sim", scores["eval"])["outcomes"]
+    if config.eval.split != "validation":
+        validation = evaluation_setup(recipe, config.sim, "validation")
+        with fixed_rollout(recipe, validation, trained.steps) as rollout:
+            shares = outcome_shares(rollout, policy, config.eval.episodes)
     scores["validation_success_rate"] = shares["success"]
     scores["success_auc"] = success_area(rows)
     view(recipe, policy, folder.path)

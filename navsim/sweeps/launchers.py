@@ -10,29 +10,30 @@ from hydra.core.hydra_config import HydraConfig
 
 from navsim.config.app import hydra_app
 from navsim.config.composer import Composer
+from navsim.config.draft import Draft
 from navsim.config.overrides import key_of
 from navsim.errors import ConfigError
 from navsim.plugins.tracebacks import describe
 from navsim.pool.batch import Pool
 from navsim.progress import log
 from navsim.records.folder import find_runs
+from navsim.sweeps.grid import Grid
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId, variant_name
-from navsim.sweeps.plan import Plan
 
 RUNNERS = ("hydra/launcher", "hydra/sweeper")
 CHOICE = "choice."  # under this prefix, Hydra takes a choice of group for a plain value
 
 
-def needs_hydra(plan: Plan) -> bool:
-    choices, settings = plan.first.files.choices, plan.first.hydra
+def needs_hydra(draft: Draft) -> bool:
+    choices, settings = draft.files.choices, draft.hydra
     is_basic = all(choices[group] == "basic" for group in RUNNERS)
     return bool(not is_basic or settings["callbacks"] or settings["job"]["env_set"])
 
 
-def launch(composer: Composer, plan: Plan, jobs: Sequence[SweepJob]) -> None:
-    """Run these jobs as a Hydra multirun. If the plan has none, the sweeper chooses them."""
-    out, given = plan.out.absolute(), plan.first.hydra
+def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob] | Grid) -> None:
+    """Run these jobs as a Hydra multirun, or those that the sweeper chooses from a grid."""
+    out, given = out.absolute(), draft.hydra
     settings = {key: given[key] for key in ("launcher", "callbacks", "searchpath")} | {
         "sweeper": {key: value for key, value in given["sweeper"].items() if key != "params"},
         "job": {"chdir": False, "env_set": given["job"]["env_set"]},
@@ -41,13 +42,13 @@ def launch(composer: Composer, plan: Plan, jobs: Sequence[SweepJob]) -> None:
     }
     # Hydra only deals out the jobs, so its config holds nothing but its own settings.
     ConfigStore.instance().store("navsim_launch", {"hydra": settings})
-    overrides = [f"{group}={plan.first.files.choices[group]}" for group in RUNNERS]
+    overrides = [f"{group}={draft.files.choices[group]}" for group in RUNNERS]
     task: _Planned | _Chosen
-    if jobs:
-        task, swept = _Planned([replace(job, out=out) for job in jobs]), [f"job=range({len(jobs)})"]
+    if isinstance(jobs, Grid):
+        task = _Chosen(composer, out, jobs.common, jobs.first)
+        swept = [CHOICE * ("." not in key_of(text)) + text.lstrip("+") for text in jobs.swept]
     else:
-        task = _Chosen(composer, out, plan.grid.common, plan.grid.first)
-        swept = [CHOICE * ("." not in key_of(text)) + text.lstrip("+") for text in plan.grid.swept]
+        task, swept = _Planned([replace(job, out=out) for job in jobs]), [f"job=range({len(jobs)})"]
     overrides += ["hydra/job_logging=none", *(f"++{text}" for text in swept)]
     with hydra_app(composer.config_dirs) as app:
         assert app.hydra

@@ -48,16 +48,13 @@ class Manifest:
         else:
             missing = [_job_in(run) for run in find_runs(self.folder) if not run.is_finished]
         return [
-            {"name": job.variant, "seed": job.seed, "error": self._error(job)} for job in missing
+            {"name": job.variant, "seed": job.seed, "error": job.failure(self.folder)}
+            for job in missing
         ]
 
     def summarise(self, out: Path | None = None) -> dict[str, Any]:
         folder, variants, failed = out or self.folder, self.variants(), self.failures()
         return summarise(folder, variants, self.baseline, self.compare, failed, self.warnings)
-
-    def _error(self, job: JobId) -> str:
-        file = job.error(self.folder)
-        return file.read_text("utf-8") if file.is_file() else "It did not finish."
 
 
 def _job_in(run: RunFolder) -> JobId:

@@ -26,6 +26,11 @@ class JobId:
     def error(self, sweep: Path) -> Path:
         return self.log(sweep).with_suffix(".error")
 
+    def failure(self, sweep: Path) -> str:
+        """Why it has no result."""
+        file = self.error(sweep)
+        return file.read_text("utf-8") if file.is_file() else "It did not finish."
+
 
 def folder_name(variant: str) -> str:
     name = re.sub(r"[^\w.=,-]", "_", variant)

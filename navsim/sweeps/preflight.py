@@ -2,18 +2,18 @@
 
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cache
 
 from navsim.audits.quick import quick_audit
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError, SimulationError, suggest
-from navsim.learn.evaluation import TAIL
 from navsim.records.folder import find_runs
 from navsim.records.out import check_free
-from navsim.rollout.metrics import Metric
 from navsim.runs.checks import check_training
 from navsim.runs.identity import check_same_run
+from navsim.sweeps.metrics import known_metrics
 from navsim.sweeps.plan import Plan
-from navsim.sweeps.scores import COMMON_METRICS, check_compare
+from navsim.sweeps.scores import check_compare
 
 
 def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
@@ -37,24 +37,13 @@ def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
 
 
 def _check_compare(recipe: Recipe) -> None:
-    """A task's metrics are known only from its episodes, so the audit's scripts play some."""
     check_compare(compare := recipe.config.compare)
-    known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in recipe.reward.terms)}
-    known |= {f"{name}_rate" for name in recipe.rules.failure_rules}
-    own = {name: Metric(name, settings) for name, settings in recipe.config.metrics.items()}
-    tails = [*recipe.task.tails, *(name for name, metric in own.items() if metric.has_tail)]
-    if compare in (known := known | own.keys() | {f"{name}_p{TAIL}" for name in tails}):
+    played = cache(lambda: quick_audit(recipe).ranking)
+    if compare in (known := known_metrics(recipe, played, [compare])):
         return
     if recipe.rules.change_success and compare in recipe.task.success_metrics:
         raise ConfigError(f"compare={compare} presumes the task's own success. Choose another.")
-    ranking = quick_audit(recipe).ranking
-    episodes = [episode for trial in ranking.trials for episode in trial.episodes]
-    known |= {f"{name}_rate" for name in recipe.task.outcomes(episodes[0].states)}
-    for episode in episodes:
-        known |= recipe.task.metrics(episode).keys()
-        if compare in known:
-            return
     # With no success among them, there may be metrics that they did not show.
     is_misspelt = compare.startswith("reward_raw/") or get_close_matches(compare, known, cutoff=0.9)
-    if ranking.yardstick or is_misspelt:
+    if played().yardstick or is_misspelt:
         raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")

@@ -15,10 +15,10 @@ COMMON_METRICS = (
 )
 
 
-def check_compare(compare: str) -> None:
+def check_compare(compare: str, prefix: str = "compare=") -> None:
     if compare in ("return", "discounted_return"):
         raise ConfigError(
-            "Returns under different rewards cannot be compared. Use compare=baseline_return."
+            f"Returns under different rewards cannot be compared. Use {prefix}baseline_return."
         )
 
 
@@ -56,6 +56,10 @@ class Scores:
 
     def known(self, metric: str) -> list[float]:
         return [value for value in self.values.get(metric, []) if value is not None]
+
+    def by_seed(self) -> list[dict[str, float]]:
+        rows = zip(*self.values.values(), strict=True)
+        return [{m: v for m, v in zip(self.values, r, strict=True) if v is not None} for r in rows]
 
     def estimates(self) -> dict[str, dict[str, Any]]:
         """Each metric's values, mean and interval."""

@@ -53,6 +53,8 @@ TUNING = {
         "minibatch": 256,
         "learning_rate": 2e-3,
         "entropy": 0.005,
+        # Once most episodes go well, what tells them apart is small beside the early returns.
+        "return_memory": 4,
     },
 }
 

@@ -12,6 +12,28 @@ from .sensors.contact import contacts_over
 from .world.layout import Layout
 
 NEAR_PEOPLE = 1.5  # metres
+UNITS = {
+    **dict.fromkeys(("time_to_goal", "time_in_personal_space", "time_off_sidewalk"), "s"),
+    **dict.fromkeys(("min_clearance", "min_pedestrian_distance"), "m"),
+    "linear_jerk": "m/s³",
+    "angular_jerk": "rad/s³",
+    "speed_near_pedestrians": "m/s",
+    "goals_per_minute": "1/min",
+}
+MOVED_BY = {
+    ("min_clearance", "clearance", "collision_rate", "contacts"): {
+        "proximity": {"type": "proximity", "weight": [-10, -0.1], "margin": [0.3, 1.5]}
+    },
+    ("angular_jerk", "linear_jerk", "acceleration", "turn_acceleration"): {
+        "action_rate": {"type": "action_rate", "weight": [-2, -0.02]}
+    },
+    ("min_pedestrian_distance", "time_in_personal_space", "pedestrian_clearance"): {
+        "personal_space": {"type": "personal_space", "weight": [-10, -0.1], "margin": [0.3, 1.5]}
+    },
+    ("time_off_sidewalk", "on_sidewalk"): {
+        "off_sidewalk": {"expr": "1 - on_sidewalk", "weight": [-5, -0.05]}
+    },
+}
 
 
 def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:

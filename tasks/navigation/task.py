@@ -64,6 +64,8 @@ class Navigation(NavigationRules):
     )
     traces = ("goal_distance", "speed", "clearance")
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
+    metric_units = metrics.UNITS
+    tuning_terms = metrics.MOVED_BY
     config_groups = {"scene": SCENES}  # noqa: RUF012
     superseded_keys = {"robot.urdf": OF_A_MODEL}  # noqa: RUF012
 

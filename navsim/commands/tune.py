@@ -1,0 +1,134 @@
+"""navsim.tune"""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from navsim.commands.audit import run_audit
+from navsim.commands.notices import before_training, resumable, say_where_wandb_is, show_table
+from navsim.commands.options import Folder, Folders, composer_for
+from navsim.config.composer import Composer
+from navsim.config.overrides import Overrides, as_texts, key_of, literal
+from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError, suggest
+from navsim.pool.batch import Pool
+from navsim.pool.worker import available_cores
+from navsim.progress import Advance, progress_bar, status
+from navsim.records.folder import find_runs
+from navsim.records.out import check_free, choose_out
+from navsim.reports.tune import space_table, trial_rows
+from navsim.runs.checks import check_recipe, check_training
+from navsim.runs.identity import check_same_run
+from navsim.runs.tracking import Tracker
+from navsim.storage import claim, read_json
+from navsim.sweeps.jobs import SweepJob
+from navsim.sweeps.launchers import launch, needs_hydra
+from navsim.sweeps.metrics import known_metrics
+from navsim.sweeps.naming import wandb_group
+from navsim.sweeps.scores import check_compare
+from navsim.tuning.defaults import default_space, held
+from navsim.tuning.journal import Journal, Trial
+from navsim.tuning.requirements import Goal
+from navsim.tuning.result import write_result
+from navsim.tuning.runs import Runs
+from navsim.tuning.sampling import check_installed
+from navsim.tuning.screening import Screen
+from navsim.tuning.search import Search
+from navsim.tuning.space import Space
+
+LAUNCHING = ("hydra/", "hydra.launcher")
+
+
+def tune(
+    overrides: Overrides = (),
+    *,
+    progress: bool | None = None,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+) -> dict[str, Any]:
+    """Search for weights that meet `tune.require`. Returns tune.json, with `out`.
+
+    `unmet` is a status, not an error.
+    """
+    composer, texts = composer_for(config_dir, config_name, from_run), as_texts(overrides)
+    draft = composer.draft(texts)
+    if draft.files.choices["hydra/sweeper"] != "basic" or "seeds" in draft.typed:
+        raise ConfigError(
+            "tune takes no hydra/sweeper and no seeds. Set tune.trials or tune.seeds."
+        )
+    recipe, texts = draft.recipe(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
+    config, goal = recipe.config, Goal.of(recipe.config.tune)
+    check_installed()
+    check_free(out := choose_out(config.out, "tune"), "a tune")
+    notes, screen = check_training(recipe), Screen(recipe)
+    notes += _check_goal(goal, recipe, screen)
+    space = _space(recipe, goal, screen)
+    runs = Runs(space, out, lambda more: composer.compose([*texts, *more]))
+    (first,) = runs.ids(Trial(0, None, {}), "search")
+    if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
+        raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
+    check_same_run(first.folder(out), runs.recipe(first, "search"))
+    Journal.open(out, space)
+
+    before_training(recipe, notes)
+    show_table(
+        space_table(space.dimensions, space.added, "" if config.tune.space else held(recipe))
+    )
+    if config.sim != recipe.quickest_sim:
+        status.info(f"Every trial trains in {config.sim}. sim=fast is many times quicker.")
+    batch = max(config.workers or available_cores(), 2)
+    with claim(out), resumable(out):
+        with progress_bar("tuning", progress) as advance, Pool(config.workers) as pool:
+
+            def train(jobs: Sequence[SweepJob], advance: Advance) -> None:
+                if needs_hydra(draft):
+                    launch(composer, draft, out, jobs)
+                else:
+                    list(pool.start(jobs, advance))
+
+            audit = partial(_audit, composer, texts, runs, out, pool)
+            journal = Journal.open(out, space)  # again, now that no one else can write
+            search = Search(goal, space, screen, journal, runs, train, audit, batch, advance)
+            outcome = search.run()
+        result, group = write_result(search, outcome, notes), wandb_group(out)
+        with Tracker(config.wandb, out, name="summary", group=group, job_type="summary") as tracker:
+            tracker.log_table("trials", trial_rows(result))
+            tracker.summarise({"status": result["status"]})
+    records = [tracker.record, *(r.result()["wandb"] for r in find_runs(out) if r.is_finished)]
+    say_where_wandb_is({record["mode"] for record in records}, None, out, "*/seed_*/")
+    return {**result, "out": str(out)}
+
+
+def _check_goal(goal: Goal, recipe: Recipe, screen: Screen) -> list[str]:
+    """Returns warnings."""
+    known = known_metrics(recipe, lambda: screen.own.ranking, goal.metrics)
+    for name in goal.metrics:
+        check_compare(name, "")
+        if name not in known:
+            raise ConfigError(f"tune: '{name}' is not a metric. {suggest(name, known)}")
+    for each in goal.requirements:
+        if each.metrics[0].endswith("_rate") and (each.bound or {}).get("low", 0) > 1:
+            raise ConfigError(f"tune.require: `{each.text}` cannot hold. A rate is at most 1.")
+    if not any(name.endswith("success_rate") for name in goal.metrics):
+        return ["Nothing asks for success, so the search may trade it away. Require success_rate."]
+    return []
+
+
+def _space(recipe: Recipe, goal: Goal, screen: Screen) -> Space:
+    given = recipe.config.tune.space
+    space = Space.of(recipe, given) if given else default_space(recipe, goal.metrics, screen)
+    middle = space.point_at([0.5] * len(space.dimensions))
+    check_recipe(recipe.with_reward(space.reward_at(middle)))
+    return space
+
+
+def _audit(
+    composer: Composer, texts: Sequence[str], runs: Runs, out: Path, pool: Pool, trial: Trial
+) -> dict[str, Any]:
+    folder = out / f"audit_{trial.number}"
+    if (folder / "audit.json").is_file():
+        return read_json(folder / "audit.json")
+    more = [*runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
+    return run_audit(composer, [*texts, *more], pool, runs.finished(trial, "search")[0])

@@ -1,0 +1,192 @@
+"""A tune's answer, tables and page."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from navsim.records.folder import RunFolder
+from navsim.reports.animation import commonest_first, replay_data
+from navsim.reports.page import write_page
+from navsim.reports.tables import Data, Table, interval, is_rate_in, labelled, number
+
+CONFLICTS = {
+    "never_met": "No trial met {}, even alone.",
+    "never_together": "{} and {} pull against each other: trials met each, and none met both.",
+    "opposed": "{} and {} pull against each other: trials that did better on one did worse on the "
+    "other.",
+}
+
+
+def goal_metrics(result: Data) -> list[str]:
+    named = [name for each in result["requirements"] for name in each["metrics"]]
+    objective = [result["objective"]["metric"]] if result["objective"] else []
+    return list(dict.fromkeys([*named, *objective]))
+
+
+def tune_answer(result: Data) -> list[str]:
+    return [*_verdict(result), *result["warnings"]]
+
+
+def _verdict(result: Data) -> Iterator[str]:
+    requirements, audit, seeds = result["requirements"], result["audit"], len(result["seeds"])
+    who = f"trial {result['winner']}" if result["winner"] else "your own reward"
+    where = f"{seeds} further seed{'s' * (seeds != 1)} and the test episodes"
+    if result["status"] == "met":
+        yield f"met: {who} meets every requirement on {where}, in {result['eval_sim']}."
+    else:
+        yield f"unmet: the nearest of {len(result['trials'])} trials is {who}, judged on {where}."
+        for each in requirements:
+            if not each["met"]:
+                yield f"It misses {each['text']}: {_values(result, each['metrics'])}."
+        for conflict in result["conflicts"]:
+            yield CONFLICTS[conflict["kind"]].format(*conflict["requirements"])
+    if crossing := [each["text"] for each in requirements if each["crosses"]]:
+        yield (
+            f"The 95% interval still crosses the line for {' and for '.join(crossing)}. "
+            "More tune.seeds would narrow it."
+        )
+    if seeds == 1:
+        yield "One seed gives no interval, so another may not do the same."
+    name = "The audit" if audit["searched"] else "The quick audit, of scripts alone,"
+    said = {
+        "clear": "finds no loophole.",
+        "fragile": "finds no loophole, but the reward is fragile.",
+        "loophole": "finds a loophole.",
+        "unknown": "could not judge this reward, so it may have a loophole.",
+    }[audit["verdict"]]
+    yield " ".join([name, said, *audit["findings"]])
+
+
+def _values(result: Data, metrics: Sequence[str]) -> str:
+    found = {m: interval(result["confirmed"].get(m), is_rate_in(result, m)) for m in metrics}
+    return ", ".join(f"{m} is {'not measured' if v == '-' else v}" for m, v in found.items())
+
+
+def tune_commands(result: Data, out: Path) -> dict[str, str]:
+    """What to add to the settings that the tune was given."""
+    preset = shlex.join(["--config-dir", str(out / "conf"), "rewards=tuned"])
+    overrides = {"Overrides": shlex.join(result["overrides"])} if result["overrides"] else {}
+    return {**overrides, "Preset": preset}
+
+
+def tune_tables(result: Data) -> list[Table]:
+    own, winner = result["trials"][0], result["trials"][result["winner"]]
+    weights = [
+        [d["key"], *(number(t["values"].get(d["key"])) for t in (own, winner)), _range(d)]
+        for d in result["space"]
+    ]
+    rows = []
+    for metric in goal_metrics(result):
+        is_rate, asked = is_rate_in(result, metric), []
+        for each in (each for each in result["requirements"] if metric in each["metrics"]):
+            asked.append(f"{each['text'].removeprefix(metric).strip()}: {_state(each)}")
+        if (objective := result["objective"]) and objective["metric"] == metric:
+            asked.append("minimise" if objective["minimize"] else "maximise")
+        before, after = own["metrics"].get(metric), result["confirmed"].get(metric)
+        cells = [number(before, is_rate), interval(after, is_rate), "; ".join(asked)]
+        rows.append([labelled(metric, result["units"]), *cells])
+    return [
+        Table("Weights and parameters", ["setting", "yours", "found", "searched"], weights),
+        Table(
+            "Before and after",
+            ["metric", "yours", "found: mean [95%]", "asked for"],
+            rows,
+            words=(0, 3),
+            note="Yours is one seed, on the validation episodes.",
+        ),
+    ]
+
+
+def space_table(dimensions: Sequence[Any], added: Sequence[str], held: str) -> Table:
+    rows = [
+        [d.key, _range(asdict(d)), "log" if d.is_log else "linear", "added" * (d.term in added)]
+        for d in dimensions
+    ]
+    note = f"{held} keeps its weight, since the scale does not matter." if held else ""
+    return Table("Search space", ["setting", "range", "scale", "term"], rows, (0, 2, 3), note)
+
+
+def trial_rows(result: Data) -> list[dict[str, Any]]:
+    return [
+        {
+            "trial": t["number"],
+            "status": t["status"],
+            "met": t["met"],
+            **t["values"],
+            **t["metrics"],
+        }
+        for t in result["trials"]
+    ]
+
+
+def before_and_after(folder: Path, result: Data) -> dict[str, RunFolder]:
+    """Two runs that played the same validation episodes."""
+    own, winner = result["trials"][0], result["trials"][result["winner"]]
+    return {
+        "your reward": RunFolder(folder / own["runs"][0]),
+        "found": RunFolder(folder / winner["runs"][-1]),
+    }
+
+
+def write_tune_page(folder: Path, result: Data, out: Path | None = None) -> Path:
+    metrics, units = goal_metrics(result), result["units"]
+    names = dict.fromkeys([*metrics, *(m for t in result["trials"] for m in t["metrics"])])
+    return write_page(
+        out or folder,
+        title=f"Tune: {folder.absolute().name}",
+        subtitle=f"{result['task']}, {len(result['trials'])} trials, trained in {result['sim']} "
+        f"and judged in {result['eval_sim']}.",
+        answer=tune_answer(result),
+        commands=tune_commands(result, folder),
+        tables=[asdict(table) for table in tune_tables(result)[::-1]],
+        search={
+            "metrics": [
+                {"name": m, "label": labelled(m, units), "isRate": is_rate_in(result, m)}
+                for m in names
+            ],
+            **{key: result[key] for key in ("trials", "winner", "requirements", "effects")},
+            "confirmed": result["confirmed"],
+        },
+        replays=_same_episodes(before_and_after(folder, result)),
+        sideBySide="Before and after, on the same episode",
+        appendix=[asdict(_trials_table(result))],
+    )
+
+
+def _same_episodes(runs: dict[str, RunFolder]) -> list[dict[str, Any]]:
+    """Both runs keep the first episode. Another that they share is shown if it ends otherwise."""
+    kept = {name: {r.seed: r for r in commonest_first(run)} for name, run in runs.items()}
+    before, after = kept.values()
+    seeds = sorted(
+        before.keys() & after.keys(), key=lambda s: before[s].outcome == after[s].outcome
+    )
+    return [
+        replay_data(f"{name}, episode {seed}", kept[name][seed], run.config()["gamma"])
+        for seed in seeds[:1]
+        for name, run in runs.items()
+    ]
+
+
+def _trials_table(result: Data) -> Table:
+    keys, metrics = [d["key"] for d in result["space"]], goal_metrics(result)
+    rows = [
+        [
+            str(t["number"]),
+            "loophole" if t["loophole"] else "failed" if t["error"] else "met" * t["met"],
+            *(number(t["metrics"].get(m), is_rate_in(result, m)) for m in metrics),
+            *(number(t["values"].get(key)) for key in keys),
+        ]
+        for t in result["trials"]
+    ]
+    columns = ["trial", "", *(labelled(m, result["units"]) for m in metrics), *keys]
+    return Table("Every trial, on one seed and the validation episodes", columns, rows, (1,))
+
+
+def _state(requirement: Data) -> str:
+    return "met" if requirement["met"] else "unmet"
+
+
+def _range(dimension: Data) -> str:
+    return f"{number(dimension['low'])} to {number(dimension['high'])}"

@@ -1,0 +1,1 @@
+"""Searches for the weights under which a robot meets its requirements."""

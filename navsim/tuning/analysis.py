@@ -1,0 +1,72 @@
+"""What the trials show besides a winner: what moves each metric, and what stands in the way."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from navsim.env.types import Array
+from navsim.reports.intervals import ALPHA, t_quantile
+from navsim.tuning.requirements import Goal, Metrics
+from navsim.tuning.space import Point, Space
+
+OPPOSED = -0.3  # the rank correlation from which two margins pull against each other
+LEAST_TRIALS = 6  # for a correlation
+
+
+def effects(
+    space: Space, trials: Sequence[tuple[Point, Metrics]], metrics: Sequence[str]
+) -> dict[str, dict[str, Any]]:
+    """By metric and key, the coefficient in a regression of ranks, and whether chance is ruled out.
+
+    A weight counts by its size, so a positive effect means that more of the term raises the metric.
+    """
+    keys, found = [d.key for d in space.dimensions], {}
+    sized = {d.key for d in space.dimensions if d.is_weight and d.low * d.high >= 0}
+    for metric in metrics:
+        rows = [(point, own[metric]) for point, own in trials if metric in own]
+        if len(rows) < len(keys) + 3:
+            continue
+        x = _ranks(np.array([[abs(p[k]) if k in sized else p[k] for k in keys] for p, _ in rows]))
+        y = _ranks(np.array([value for _, value in rows]))
+        inverse, degrees = np.linalg.pinv(x.T @ x), len(rows) - len(keys) - 1
+        slopes = inverse @ x.T @ y
+        errors = np.sqrt(np.diag(inverse) * np.square(y - x @ slopes).sum() / degrees)
+        are_clear = abs(slopes) > t_quantile(degrees, ALPHA) * errors + 1e-9
+        found[metric] = {
+            key: {"effect": round(float(slope), 3), "is_clear": bool(is_clear)}
+            for key, slope, is_clear in zip(keys, slopes, are_clear, strict=True)
+        }
+    return found
+
+
+def conflicts(goal: Goal, trials: Sequence[Metrics]) -> list[dict[str, Any]]:
+    """The requirements that no trial met, and the pairs that went against each other."""
+    met = {r: np.array([r.holds(metrics) for metrics in trials]) for r in goal.requirements}
+    margins = {r: np.array([r.margin(metrics) for metrics in trials]) for r in goal.requirements}
+    found: list[dict[str, Any]] = [
+        {"kind": "never_met", "requirements": [r.text]} for r in met if not met[r].any()
+    ]
+    for a, b in combinations(met, 2):
+        pair = np.stack([margins[a], margins[b]], axis=1)
+        ranks = _ranks(pair[np.isfinite(pair).all(axis=1)])
+        correlation = float(ranks.prod(axis=1).mean()) if len(ranks) >= LEAST_TRIALS else None
+        are_apart = met[a].any() and met[b].any() and not (met[a] & met[b]).any()
+        if are_apart or (correlation or 0) <= OPPOSED:
+            kind = "never_together" if are_apart else "opposed"
+            found.append(
+                {"kind": kind, "requirements": [a.text, b.text], "correlation": correlation}
+            )
+    return found
+
+
+def _ranks(values: Array) -> Array:
+    """Along the first axis, with mean 0 and variance 1."""
+    from scipy.stats import rankdata  # slow to import
+
+    if len(values) < 2:
+        return np.zeros_like(values)
+    ranks = rankdata(values, axis=0) - (len(values) + 1) / 2
+    standard: Array = ranks / np.maximum(ranks.std(axis=0), 1e-9)
+    return standard

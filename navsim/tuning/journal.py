@@ -1,0 +1,52 @@
+"""search.json: the candidates so far, from which a search goes on. Their runs hold the results."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from navsim.errors import ConfigError
+from navsim.storage import read_json, write_json
+from navsim.tree import Tree
+from navsim.tuning.space import Point, Space
+
+FILE = "search.json"
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int  # 0 is the user's own reward
+    shares: list[float] | None  # where in the ranges it was asked for, if it lies within them
+    point: Point  # what it sets, after any repair
+    loophole: str = ""  # what the quick audit found
+
+    @property
+    def name(self) -> str:
+        return f"trial_{self.number}"
+
+    @property
+    def is_trained(self) -> bool:
+        """The user's own reward always is, since the result is set against it."""
+        return not (self.loophole and self.number)
+
+
+@dataclass
+class Journal:
+    folder: Path
+    space: Tree
+    trials: list[Trial] = field(default_factory=list)
+    retrained: dict[str, list[int]] = field(default_factory=dict)  # by the occasion
+    confirmed: list[int] = field(default_factory=list)  # those that have met the test episodes
+
+    @classmethod
+    def open(cls, folder: Path, space: Space) -> Self:
+        outline = space.fixed | {d.key: [d.low, d.high] for d in space.dimensions}
+        if not (folder / FILE).is_file():
+            return cls(folder, outline)
+        data = read_json(folder / FILE, "space", "trials", "retrained", "confirmed")
+        if list(data["space"].items()) != list(outline.items()):
+            raise ConfigError(f"{folder} holds a tune of another space. Choose another out.")
+        trials = [Trial(**trial) for trial in data["trials"]]
+        return cls(folder, outline, trials, data["retrained"], data["confirmed"])
+
+    def write(self) -> None:
+        write_json(self.folder / FILE, {k: v for k, v in asdict(self).items() if k != "folder"})

@@ -1,0 +1,136 @@
+"""The weights and parameters that a search may set, and the reward that a point stands for."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from navsim.config.overrides import literal
+from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError
+from navsim.reward.table import RewardTable
+from navsim.tree import Tree, flatten, merge, nest
+
+MOST_DIMENSIONS = 50
+LEVELS = 20  # at most, on a linear scale. The quick audit plays again for each new parameter
+WEIGHTS = ("weight", "schedule.to")
+
+Point = dict[str, float]  # by the key under rewards.terms
+
+
+@dataclass(frozen=True)
+class Dimension:
+    key: str
+    low: float
+    high: float
+    is_whole: bool = False
+
+    @property
+    def term(self) -> str:
+        return self.key.partition(".")[0]
+
+    @property
+    def is_weight(self) -> bool:
+        return self.key.partition(".")[2] in WEIGHTS
+
+    @property
+    def is_log(self) -> bool:
+        least, most = sorted(map(abs, (self.low, self.high)))
+        return self.low * self.high > 0 and (self.is_weight or most >= 10 * least)
+
+    def value_at(self, share: float) -> float:
+        """A round number, that share of the way from low to high."""
+        if self.is_log:
+            value = float(f"{self.low * (self.high / self.low) ** share:.3g}")
+        else:
+            least = (self.high - self.low) / LEVELS
+            decade = 10.0 ** math.floor(math.log10(least))
+            step = min(k * decade for k in (1, 2, 5, 10) if k * decade >= least)
+            value = float(f"{round((self.low + share * LEVELS * least) / step) * step:.10g}")
+        value = min(max(value, self.low), self.high)
+        return round(value) if self.is_whole else value
+
+    def share_of(self, value: float) -> float:
+        """Outside 0 to 1 for a value outside the range."""
+        if not self.is_log:
+            return (value - self.low) / (self.high - self.low)
+        ratio = value / self.low
+        return math.log(ratio, self.high / self.low) if ratio > 0 else math.inf
+
+
+@dataclass(frozen=True)
+class Space:
+    recipe: Recipe  # with the user's own reward
+    dimensions: list[Dimension]
+    fixed: Tree  # what every point sets besides, by the same keys
+
+    @classmethod
+    def of(cls, recipe: Recipe, terms: Mapping[str, Mapping[str, Any]]) -> Self:
+        """`terms` mirrors rewards.terms, with [low, high] for each number that is searched."""
+        given = {_placed(key, recipe, terms): value for key, value in flatten(terms).items()}
+        fixed = {key: value for key, value in given.items() if not _is_range(value)}
+        ranges = {key: sorted(value) for key, value in given.items() if key not in fixed}
+        fixed |= {key: low for key, (low, high) in ranges.items() if low == high}
+        for name in terms.keys() & set(recipe.config.zero):
+            raise ConfigError(f"{name} is in both zero and tune.space. Take it out of one.")
+        if not 0 < len(keys := [key for key in ranges if key not in fixed]) <= MOST_DIMENSIONS:
+            raise ConfigError(
+                f"The search space has {len(keys)} ranges, and takes 1 to {MOST_DIMENSIONS}. "
+                "Give them as in 'tune.space={TERM:{weight:[-300,-1]}}'."
+            )
+        draft = cls(recipe, [], fixed)
+        try:
+            lowest, _ = (draft.reward_at({key: ranges[key][end] for key in keys}) for end in (0, 1))
+        except ConfigError as error:
+            raise ConfigError(f"tune.space: {error}") from None
+        return cls(recipe, [Dimension(k, *ranges[k], _is_whole(k, lowest)) for k in keys], fixed)
+
+    @property
+    def added(self) -> list[str]:
+        """The terms that the user's reward lacks."""
+        terms = dict.fromkeys(key.partition(".")[0] for key in self.fixed)
+        return [term for term in terms if term not in self.recipe.reward.entries]
+
+    def point_at(self, shares: Sequence[float]) -> Point:
+        return {d.key: d.value_at(s) for d, s in zip(self.dimensions, shares, strict=True)}
+
+    def own_point(self) -> Point:
+        """What the user's reward sets, of the keys that are searched."""
+        own = flatten(self.recipe.reward.to_dict()["terms"])
+        return {d.key: own[d.key] for d in self.dimensions if d.key in own}
+
+    def reward_at(self, point: Point) -> RewardTable:
+        return RewardTable.parse(merge(self.recipe.reward.to_dict(), {"terms": self._tree(point)}))
+
+    def overrides_at(self, point: Point) -> list[str]:
+        return list(self._overrides(point))
+
+    def _overrides(self, point: Point) -> Iterator[str]:
+        for name, settings in self._tree(point).items():
+            if name in self.added:
+                yield f"+rewards.terms.{name}={literal(settings)}"
+            else:
+                for key, value in flatten(settings, f"{name}.").items():
+                    yield f"{self.recipe.origin.key_for(key)}={literal(value)}"
+
+    def _tree(self, point: Point) -> Tree:
+        return merge(*(nest(key, value) for key, value in (self.fixed | point).items()))
+
+
+def _is_range(value: object) -> bool:
+    is_pair = isinstance(value, list | tuple) and len(value) == 2
+    return is_pair and all(type(end) in (int, float) for end in value)  # type: ignore[attr-defined]
+
+
+def _placed(key: str, recipe: Recipe, terms: Mapping[str, Mapping[str, Any]]) -> str:
+    """An expression's parameters stand under `params`, whether or not the user says so."""
+    name, _, rest = key.partition(".")
+    entry = recipe.reward.entries.get(name)
+    is_named = entry and rest in entry.parameters.get("params", {})
+    is_own = _is_range(terms[name].get(rest)) and rest != "weight" and "expr" in terms[name]
+    return f"{name}.params.{rest}" if is_named or is_own else key
+
+
+def _is_whole(key: str, reward: RewardTable) -> bool:
+    parts = key.split(".")
+    return type(getattr(reward.terms[parts[0]], parts[-1], None)) is int
