@@ -2,6 +2,7 @@ from .commands.audit import audit as audit
 from .commands.compose import compose as compose
 from .commands.evaluate import evaluate as evaluate
 from .commands.export import export as export
+from .commands.figures import figures as figures
 from .commands.load import load as load
 from .commands.report import report as report
 from .commands.sweep import ablate as ablate

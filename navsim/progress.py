@@ -20,6 +20,23 @@ BAR = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}<{remaining}{postfix}"
 
 
 @contextmanager
+def hearing() -> Iterator[list[str]]:
+    """Gathers the warnings that are given meanwhile, so that a page can repeat them."""
+    said: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and record.getMessage() not in said:
+            said.append(record.getMessage())
+        return True
+
+    log.addFilter(note)  # A handler would keep Python from printing them by itself.
+    try:
+        yield said
+    finally:
+        log.removeFilter(note)
+
+
+@contextmanager
 def progress_bar(label: str, show: bool | None = None) -> Iterator[Advance]:
     """By default a bar in a terminal or a notebook, and elsewhere a status line for each tenth."""
     if not (sys.stdout.isatty() or "ipykernel" in sys.modules if show is None else show):

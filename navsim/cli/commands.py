@@ -124,6 +124,20 @@ def report(arguments: tuple[str, ...]) -> int:
     return results.show_result(navsim.report(*_split(arguments)))
 
 
+@program.command(
+    epilog=epilog(
+        ["out"],
+        "figures sweep figures.format=svg figures.width=8.5cm",
+        "figures sweep 'figures.labels={full:Ours}' 'figures.metrics=[success_rate,spl]'",
+        composes=False,
+    )
+)
+@FOLDER
+def figures(arguments: tuple[str, ...]) -> int:
+    """Write figures and a table for a paper."""
+    return results.show_figures(navsim.figures(*_split(arguments)))
+
+
 @program.command(epilog=epilog(["out"], "export run out=deploy", composes=False))
 @click.option("-cd", "--config-dir", multiple=True, hidden=True, expose_value=False)
 @FOLDER

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from navsim.cli.terminal import say, show
+from navsim.records.folder import RunFolder
 from navsim.reports.audit import audit_answer, audit_table, mend_line
-from navsim.reports.run import run_answer, run_tables
+from navsim.reports.run import run_answer, run_tables, with_notes
 from navsim.reports.sweep import sweep_answer, sweep_tables
 from navsim.reports.tables import Data, Table
 from navsim.reports.tune import tune_answer, tune_commands, tune_tables
@@ -17,13 +18,17 @@ STYLES = {"loophole": "red", "fragile": "yellow"}
 def show_result(result: Data) -> int:
     """Of a run or of a sweep, with its answer last."""
     out = Path(result["out"])
+    if "trials" in result:
+        show_tune(result)
+        return 0
     if "variants" in result:
         tables = sweep_tables(result)
         show([*(part for table in tables[1:] for part in _narrowed(table)), *tables[:1]])
         say("", *sweep_answer(result), style="bold")
     else:
         show(run_tables(result))
-        say("", *run_answer(result), style="bold")
+        run = RunFolder(out)
+        say("", *run_answer(with_notes(run) if run.is_finished else result), style="bold")
     say(f"Files:  {out}", f"Report: {out / 'report.html'}")
     say(*(f"Video:  {video}" for video in out.glob("video.gif")))
     return 1 if result.get("failed") else 0
@@ -56,6 +61,11 @@ def show_tune(result: Data) -> int:
         say(f"{label}: {command}")
     say(f"Report: {out / 'report.html'}")
     return 0 if result["status"] == "met" else 1
+
+
+def show_figures(figures: Data) -> int:
+    say(*(f"Wrote {Path(figures['out'], name)}" for name in figures["files"]))
+    return 0
 
 
 def show_export(description: Data) -> int:

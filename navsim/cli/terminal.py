@@ -1,7 +1,9 @@
 """Text, tables and notices in a terminal."""
 
 import logging
+import shutil
 import sys
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,10 +16,12 @@ from tqdm import tqdm
 from navsim.progress import log, status
 from navsim.reports.tables import Table
 
+WIDTH = 100
+
 
 def _console() -> Console:
     # Without markup, so that a user's [brackets] stay text.
-    width = None if sys.stdout.isatty() else 200
+    width = min(shutil.get_terminal_size().columns, WIDTH) if sys.stdout.isatty() else WIDTH
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
@@ -37,7 +41,7 @@ def show(tables: Iterable[Table]) -> None:
             drawn.add_row(*row)
         say("", table.title, style="bold")
         _console().print(drawn)
-        say(*filter(None, [table.note]), style="dim")
+        say(*textwrap.wrap(table.note, WIDTH), style="dim")
 
 
 class _Notices(logging.Handler):

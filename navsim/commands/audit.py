@@ -24,7 +24,8 @@ from navsim.env.types import Behaviour
 from navsim.errors import ConfigError
 from navsim.learn.training import one_thread
 from navsim.pool.batch import Pool
-from navsim.progress import Advance, log, progress_bar
+from navsim.progress import Advance, hearing, log, progress_bar
+from navsim.records.caveats import warn_of
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free, choose_out
@@ -71,7 +72,8 @@ def run_audit(
     notes = recipe.task.preflight_warnings([sim])
     check_free(out := choose_out(recipe.config.out, "audit"), "an audit")
     runner = TrialRunner(recipe, quick=not settings.search)
-    runner.behaviours |= _trained_behaviours(recipe, run)
+    with hearing() as said:
+        runner.behaviours |= _trained_behaviours(recipe, run)
     if settings.search:
         # It trains in the audit's simulator, on the budget that suits that.
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
@@ -85,6 +87,8 @@ def run_audit(
         if said := estimate(training, full_steps):
             log.info(said)
 
+    warnings = [*said, *notes]
+
     def bar(label: str) -> AbstractContextManager[Advance]:
         return progress_bar(label, listener.progress) if listener else nullcontext(lambda *_: None)
 
@@ -96,11 +100,11 @@ def run_audit(
         else:
             ranking, forecast = runner.ranking(recipe.reward), None
         findings = rival_findings(ranking) + cautions(recipe, ranking)
-        result = _save(found := Audit(recipe, ranking, findings, forecast), out)
+        result = _save(found := Audit(recipe, ranking, findings, forecast), out, warnings)
         if listener:
             listener.on_verdict(result)
         if settings.search and settings.mends and ranking.verdict in ("loophole", "fragile"):
-            result = _save(found.with_mends(attacker, partial(bar, "trying mends")), out)
+            result = _save(found.with_mends(attacker, partial(bar, "trying mends")), out, warnings)
     return result
 
 
@@ -116,16 +120,17 @@ def _trained_behaviours(recipe: Recipe, source: RunFolder | None) -> dict[str, B
                 raise ConfigError(f"audit.solve: {error}") from None
             log.warning(f"The run's policy is left out. {error}")
             continue
+        warn_of(run)
         for note in changed_meanings(recipe, run, trained):
             log.warning(note)
         behaviours[name] = behaviour_of(trained.policy(), list(trained.observed))
     return behaviours
 
 
-def _save(found: Audit, out: Path) -> dict[str, Any]:
+def _save(found: Audit, out: Path, warnings: list[str]) -> dict[str, Any]:
     overrides = {term: weight_overrides(found.recipe, term) for term in found.ranking.weights}
     with claim(out):
-        write_json(out / "audit.json", found.to_dict())
+        write_json(out / "audit.json", found.to_dict() | {"warnings": warnings})
         result = read_json(out / "audit.json")
         write_audit_page(out, result, found.replays(), overrides, found.recipe.config.zero)
     return {**result, "out": str(out)}

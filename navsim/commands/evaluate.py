@@ -10,7 +10,7 @@ from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
-from navsim.records.out import check_free
+from navsim.records.out import check_free, content_of
 from navsim.reports.run import write_run_page
 from navsim.runs.reevaluation import Reevaluation
 from navsim.storage import claim
@@ -35,6 +35,8 @@ def evaluate(
     Values are swept as in `sweep`, and give one summary.
     """
     source, composer = existing_folder(folder), composer_for(config_dir)
+    if content_of(source.path) == "a tune":
+        raise ConfigError(f"{source.path} is a tune. Name a folder in it, such as a confirm_N.")
     manifest = Manifest.read(source.path)
     variants = {"base": [source]} if source.is_started else manifest.variants()
     if not (runs := [run for its in variants.values() for run in its]):
@@ -68,6 +70,7 @@ def _evaluate_all(
         again.check()
     config, typed = again.recipe.config, again.recipe.origin.typed
     inherited = source.baseline and _name_at(source.baseline, points[0])
+    inherited = inherited if inherited in samples else None  # none of its runs may have finished
     baseline = find_variant(config.baseline or inherited, list(samples))
     check_compare(compare := config.compare if "compare" in typed else source.compare)
 
@@ -81,7 +84,7 @@ def _evaluate_all(
 
     jobs = [SweepJob.of(job, out, again.recipe, samples[baseline].recipe) for job, again in planned]
     with claim(out):
-        (manifest := Manifest(out, ids, baseline, compare)).write()
+        (manifest := Manifest(out, ids, baseline, compare, (), source.failures())).write()
         run_locally(jobs, config.workers, "evaluating", progress)
         return concluded(manifest.summarise(), out)
 

@@ -10,6 +10,8 @@ import pandas as pd
 
 from navsim.commands.options import Folder, existing_folder
 from navsim.errors import ConfigError
+from navsim.progress import log
+from navsim.records.caveats import warn_of
 from navsim.records.folder import RunFolder
 from navsim.storage import read_json
 from navsim.sweeps.manifest import Manifest
@@ -62,6 +64,8 @@ class Sweep:
 
     @cached_property
     def result(self) -> dict[str, Any]:
+        if (self.path / "tune.json").is_file():
+            return read_json(self.path / "tune.json")
         if not (self.path / "summary.json").is_file():
             raise ConfigError(f"{self.path} has no summary.json yet. navsim.report writes one.")
         return read_json(self.path / "summary.json")
@@ -86,7 +90,12 @@ def load(folder: Folder) -> Run | Sweep:
     """Open a run, or a sweep or any other folder of runs. It loads none of their plugins."""
     source = existing_folder(folder)
     if source.is_started:
+        warn_of(source)
         return Run(source.path)
     if not (sweep := Sweep(source.path)).runs:
         raise ConfigError(f"{source.path} holds no finished run. Check the path.")
+    for job in Manifest.read(source.path).failures():
+        log.warning(f"{job['name']}, seed {job['seed']} is missing: {job['error']}")
+    for run in (run for runs in sweep.runs.values() for run in runs):
+        warn_of(RunFolder(run.path))
     return sweep

@@ -38,7 +38,7 @@ def before_training(recipe: Recipe, notes: Sequence[str]) -> None:
 
 
 def warn_of_loopholes(variants: Mapping[str, Recipe]) -> list[str]:
-    """A line for each thing that the quick audit finds. Returns those on loopholes.
+    """A line for each thing that the quick audit finds. It returns them too.
 
     A single run is the variant with no name.
     """
@@ -58,7 +58,7 @@ def warn_of_loopholes(variants: Mapping[str, Recipe]) -> list[str]:
                 "`navsim audit` checks it by training, and offers mends."
             )
         log.warning(line)
-        lines += [line] if finding.severity == "loophole" else []
+        lines.append(line)
     return lines
 
 

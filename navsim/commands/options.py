@@ -7,7 +7,8 @@ from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts, key_of
 from navsim.config.selection import PRIMARY
 from navsim.errors import ConfigError, suggest
-from navsim.records.folder import RunFolder
+from navsim.records.caveats import caveats, warn_of
+from navsim.records.folder import RunFolder, find_runs
 from navsim.text import user_path
 
 Folder = str | PathLike[str]
@@ -22,6 +23,8 @@ def composer_for(
         raise ConfigError("--from and --config-name each give the whole config. Keep one.")
     folders = [config_dir] if isinstance(config_dir, str | PathLike) else config_dir or []
     run = RunFolder(user_path(from_run)) if from_run else None
+    if run:
+        warn_of(run)
     return Composer(tuple(map(user_path, folders)), config_name or PRIMARY, run)
 
 
@@ -29,6 +32,12 @@ def existing_folder(folder: Folder) -> RunFolder:
     if not (path := user_path(folder)).is_dir():
         raise ConfigError(f"{path} is not a folder. Give that of a run or a sweep.")
     return RunFolder(path)
+
+
+def check_finished(folder: RunFolder) -> None:
+    if not any(run.is_finished for run in find_runs(folder.path)):
+        mend = " ".join(caveats(folder)) or "Check the path, or finish the training."
+        raise ConfigError(f"{folder.path} holds no finished run. {mend}")
 
 
 def only(overrides: Overrides, *keys: str) -> dict[str, str]:

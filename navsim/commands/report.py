@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from navsim.commands.options import Folder, existing_folder, only
+from navsim.commands.options import Folder, check_finished, existing_folder, only
 from navsim.config.overrides import Overrides
 from navsim.errors import ConfigError
-from navsim.records.folder import find_runs
 from navsim.records.out import beside_or_in, content_of
-from navsim.reports.run import write_run_page
+from navsim.reports.run import with_notes, write_run_page
+from navsim.reports.tune import tune_result, write_tune_page
 from navsim.sweeps.manifest import Manifest
 
 
@@ -18,13 +18,13 @@ def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     out = beside_or_in(source.path, settings.pop("out", None))
     if content_of(source.path) == "an audit":
         raise ConfigError(f"{source.path} is an audit. Open its report.html, or audit again.")
-    if not any(run.is_finished for run in find_runs(source.path)):
-        raise ConfigError(
-            f"{source.path} holds no finished run. Check the path, or finish the training."
-        )
+    if content_of(source.path) == "a tune":
+        write_tune_page(source.path, result := tune_result(source.path), out)
+        return {**result, "out": str(out)}
+    check_finished(source)
     if source.is_started:
         write_run_page(source, out)
-        return {**source.result(), "out": str(out)}
+        return {**with_notes(source), "out": str(out)}
     saved = Manifest.read(source.path)
     baseline, compare = (
         settings.get("baseline", saved.baseline),

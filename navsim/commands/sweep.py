@@ -87,9 +87,9 @@ def _train_all(
         if not job.folder(out).is_finished or return_under(scoring, job.folder(out)) is None
     ]
     before_training(plan.recipe, notes)
-    loopholes = warn_of_loopholes(plan.variants or {"": plan.recipe})
+    notes += warn_of_loopholes(plan.variants or {"": plan.recipe})
     ids = [job for job, _ in plan.jobs]
-    manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare, loopholes)
+    manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare, notes)
     with claim(out), resumable(out):
         manifest.write()
         if len(missing) < len(ids):

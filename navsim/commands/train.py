@@ -39,11 +39,13 @@ def train(
         status.info(f"{run.path} is finished, so nothing is trained.")
     else:
         before_training(recipe, notes)
-        warn_of_loopholes({"": recipe})
+        notes += warn_of_loopholes({"": recipe})
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
         with resumable(run.path), progress_bar("training", progress) as advance:
-            train_run(recipe, run, lambda row, done: advance(done, _note(row, done)))
+            train_run(
+                recipe, run, lambda row, done: advance(done, _note(row, done)), warnings=notes
+            )
     write_run_page(run)
     result = run.result()
     say_where_wandb_is({result["wandb"]["mode"]}, result["wandb"]["url"], run.path)

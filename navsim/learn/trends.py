@@ -11,6 +11,8 @@ Rows = Sequence[Mapping[str, float]]
 
 NOTABLE_FALL = 0.2  # in the success rate
 LOW = 0.5
+STRETCH = 0.15  # of a training, whose last is set against the one before
+RISES = {"outcome/success": 0.05, "episode/return": 0.1}  # a rate; a share of the curve's range
 
 
 def success_area(rows: Rows) -> float | None:
@@ -21,6 +23,21 @@ def success_area(rows: Rows) -> float | None:
     # A resumed run has no data for a while, and its curve holds its height meanwhile.
     _, *heights = accumulate(rows, lambda last, row: row.get("outcome/success", last), initial=0.0)
     return float(np.average(heights, weights=widths))
+
+
+def rising_curves(rows: Rows) -> list[str]:
+    """Of success and the return, those that had not levelled off when training ended."""
+    rising = []
+    for key, notable in RISES.items():
+        curve = np.array([row[key] for row in rows if key in row])
+        if (span := round(STRETCH * len(curve))) < 2:
+            continue
+        before, last = curve[-2 * span : -span], curve[-span:]
+        size = np.ptp(curve) if key == "episode/return" else 1
+        noise = np.diff(curve[-2 * span :]).std()
+        if last.mean() - before.mean() > max(notable * size, 2 * noise):
+            rising.append(key)
+    return rising
 
 
 def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:

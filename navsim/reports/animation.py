@@ -17,8 +17,8 @@ BUDGET = 3_000_000  # bytes of replays in a page
 
 
 def commonest_first(run: RunFolder) -> list[Replay]:
-    shares = run.result()["eval"]["outcomes"]
-    replays = load_replays(run.path / "trajectories.npz")
+    shares, file = run.result()["eval"]["outcomes"], run.path / "trajectories.npz"
+    replays = load_replays(file) if file.is_file() else []
     return sorted(replays, key=lambda replay: -shares[replay.outcome])
 
 
@@ -50,6 +50,8 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
     return {
         "label": f"{label}: {replay.outcome} after {steps} steps",
         "terms": list(replay.terms),
+        "dt": replay.dt,
+        "pay": [rounded(pay) for pay in pays.values()],  # by term, for every step
         "steps": shown.tolist(),
         "seconds": rounded(shown * replay.dt),
         "panels": [

@@ -77,7 +77,7 @@ def write_audit_page(
         folder,
         title=f"Audit: {audit['task']}",
         subtitle=", ".join(f"{term} {weight:g}" for term, weight in audit["weights"].items()),
-        answer=audit_answer(audit),
+        answer=[*audit_answer(audit), *audit["warnings"]],
         findings=findings,
         tables=[],
         ranking={
@@ -87,5 +87,5 @@ def write_audit_page(
             **{key: audit[key] for key in ("weights", "behaviours", "yardstick")},
         },
         replays=within_budget(replay_data(n, r, audit["gamma"]) for n, r in replays.items()),
-        sideBySide=len(replays) > 1,
+        sideBySide=len(replays) > 1 and "The honest episode, and a rival from the same start",
     )

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from navsim.env.types import Array
-from navsim.records.folder import Row
+from navsim.records.folder import Row, RunFolder
 from navsim.reports.intervals import half_width
 from navsim.reports.thinning import rounded, spread
+from navsim.reports.units import unit_of
 
 POINTS = 100  # on a curve
 SECTIONS = {
@@ -24,8 +25,11 @@ SECTIONS = {
 Band = dict[str, Array]  # env_steps, mean, low and high
 
 
-def bands(runs: Sequence[Sequence[Row]]) -> dict[str, Band]:
-    """Each logged key's mean over runs, with its 95% interval, where all of the runs have data."""
+def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> dict[str, Band]:
+    """Each logged key's mean over runs, with its 95% interval, where all of the runs have data.
+
+    A band keeps the sign of its curves, and stays under its ceiling.
+    """
     result = {}
     for key in dict.fromkeys(key for rows in runs for row in rows for key in row if "/" in key):
         curves = [np.array([(r["env_steps"], r[key]) for r in rows if key in r]).T for rows in runs]
@@ -37,13 +41,23 @@ def bands(runs: Sequence[Sequence[Row]]) -> dict[str, Band]:
         steps = steps[spread(len(steps), POINTS)]
         values = np.array([np.interp(steps, *curve) for curve in curves])
         mean, half = values.mean(axis=0), half_width(values) if len(values) > 1 else 0.0
-        limits = (0, 1) if key.startswith("outcome/") else (-np.inf, np.inf)
+        most = 1 if key.startswith("outcome/") else ceilings.get(key, np.inf)
+        limits = 0 if values.min() >= 0 else -np.inf, 0 if values.max() <= 0 else most
         low, high = np.clip([mean - half, mean + half], *limits)
         result[key] = {"env_steps": steps, "mean": mean, "low": low, "high": high}
     return result
 
 
-def curve_sections(variants: Mapping[str, Mapping[str, Band]]) -> list[dict[str, Any]]:
+def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
+    ceilings = {f"metric/{name}": 1 for run in runs for name in run.result()["eval"]["shares"]}
+    if limits := [steps for run in runs if (steps := run.config()["task"].get("max_steps"))]:
+        ceilings["episode/length"] = max(limits)
+    return bands([run.rows() for run in runs], ceilings)
+
+
+def curve_sections(
+    variants: Mapping[str, Mapping[str, Band]], units: Mapping[str, str]
+) -> list[dict[str, Any]]:
     sections = []
     for prefix, title in SECTIONS.items():
         charts = []
@@ -56,7 +70,7 @@ def curve_sections(variants: Mapping[str, Mapping[str, Band]]) -> list[dict[str,
                     {"name": name, **{part: rounded(values) for part, values in band.items()}}
                     for name, band in lines.items()
                 ]
-                charts.append({"title": key, "series": series})
+                charts.append({"title": key, "unit": unit_of(key, units), "series": series})
         if charts:
             sections.append({"title": title, "charts": charts})
     return sections

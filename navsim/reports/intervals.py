@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from navsim.env.types import Array
 
 ALPHA = 0.05
+SPLIT = 0.4  # the gap in the success rate that parts seeds that learnt from seeds that did not
+NONE_FOUND, TOO_FEW = "no detectable difference", "too few seeds"
 
 
 @dataclass(frozen=True)
@@ -42,24 +45,72 @@ def estimate(values: Sequence[float], is_share: bool = False) -> Estimate:
 def difference(
     values: Sequence[float], baseline: Sequence[float], comparisons: int, is_share: bool = False
 ) -> tuple[Estimate, str]:
-    """Welch's interval, with Bonferroni's correction for `comparisons`, and its conclusion."""
+    """Welch's interval, with Bonferroni's correction for `comparisons`, and its conclusion.
+
+    Seeds often either learn or do not, which Welch's test alone takes for a difference too often.
+    """
     if not (values and baseline):
         return Estimate(), "no data: no conclusion"
-    mean = float(np.mean(values) - np.mean(baseline))
-    sizes = np.array([len(values), len(baseline)])
-    if sizes.min() < 2:
+    mean, alpha = float(np.mean(values) - np.mean(baseline)), ALPHA / comparisons
+    if min(len(values), len(baseline)) < 2:
         return Estimate(mean), "one seed: no conclusion"
-    alpha = ALPHA / comparisons
-    if np.ptp(values) or np.ptp(baseline):
-        parts = np.array([np.var(values, ddof=1), np.var(baseline, ddof=1)]) / sizes
-        degrees = 1 / (np.square(parts / parts.sum()) / (sizes - 1)).sum()
-        half = t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
-    elif mean and 2 * 0.5 ** sizes.sum() > alpha:
-        # No scatter at all, but so few seeds that tossed coins would agree this well too often.
-        return Estimate(mean), "no detectable difference"
-    else:
-        half = 0.0
+    if _chance_of_parting(len(values), len(baseline)) > alpha:
+        return Estimate(mean), TOO_FEW
+    if (half := _half_width(values, baseline, alpha, is_share)) is None:
+        return Estimate(mean), NONE_FOUND
     limit = 1.0 if is_share else np.inf
     low, high = max(mean - half, -limit), min(mean + half, limit)
-    conclusion = "higher" if low > 0 else "lower" if high < 0 else "no detectable difference"
-    return Estimate(mean, low, high), conclusion
+    if (low > 0 or high < 0) and not _withstands_shuffling(values, baseline, alpha):
+        low, high = min(low, 0), max(high, 0)
+    return Estimate(mean, low, high), "higher" if low > 0 else "lower" if high < 0 else NONE_FOUND
+
+
+def seeds_needed(comparisons: int) -> int:
+    """For each variant, before any difference can be found."""
+    return next(n for n in count(2) if _chance_of_parting(n, n) <= ALPHA / max(comparisons, 1))
+
+
+def split(rates: Sequence[float]) -> dict[str, int] | None:
+    """How many seeds succeeded and how many failed, if a wide gap parts them."""
+    gaps = np.diff(sorted(rates))
+    if gaps.max(initial=0) < SPLIT:
+        return None
+    failed = int(gaps.argmax()) + 1
+    return {"succeeded": len(rates) - failed, "failed": failed}
+
+
+def _chance_of_parting(n: int, m: int) -> float:
+    """That all n seeds go one way and all m the other, under the coin that makes it likeliest."""
+    p = np.linspace(0, 1, 101)
+    return float((p**n * (1 - p) ** m + p**m * (1 - p) ** n).max())
+
+
+def _half_width(
+    a: Sequence[float], b: Sequence[float], alpha: float, is_share: bool
+) -> float | None:
+    sizes = np.array([len(a), len(b)])
+    if np.ptp(a) or np.ptp(b):
+        parts = np.array([np.var(a, ddof=1), np.var(b, ddof=1)]) / sizes
+        degrees = 1 / (np.square(parts / parts.sum()) / (sizes - 1)).sum()
+        return t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
+    # Seeds that tie bound only the share of further seeds that would go the other way.
+    if gap := abs(a[0] - b[0]):
+        return float(2 * gap * (1 - (alpha / 2) ** (1 / sizes.sum())))
+    return float(1 - (alpha / 2) ** (1 / sizes.min())) if is_share else None
+
+
+def _withstands_shuffling(a: Sequence[float], b: Sequence[float], alpha: float) -> bool:
+    """A permutation test. No shuffle can beat seeds that do not overlap at all."""
+    if min(a) > max(b) or max(a) < min(b):
+        return True
+    from scipy.stats import permutation_test
+
+    test = permutation_test(
+        (a, b),
+        lambda x, y, axis: abs(x.mean(axis) - y.mean(axis)),
+        n_resamples=round(100 / alpha),
+        batch=10_000,
+        alternative="greater",
+        random_state=0,
+    )
+    return bool(test.pvalue <= alpha)

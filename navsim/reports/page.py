@@ -9,7 +9,7 @@ from typing import Any
 
 from navsim.storage import write_text
 
-PARTS = ("page.css", "replay.js", "weights.js", "page.js")
+SCRIPTS = ("dom.js", "charts.js", "replay.js", "weights.js", "trials.js", "page.js")
 
 
 def write_page(folder: Path, **data: Any) -> Path:
@@ -18,7 +18,8 @@ def write_page(folder: Path, **data: Any) -> Path:
         "title": escape(data["title"]),
         "data": _as_script(data),
         "plotly": (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-        **{name: (own / name).read_text("utf-8") for name in PARTS},
+        "style": (own / "page.css").read_text("utf-8"),
+        "scripts": "\n".join((own / name).read_text("utf-8") for name in SCRIPTS),
     }
     template = (own / "page.html").read_text("utf-8")
     write_text(folder / "report.html", re.sub(r"\{\{(\S+?)\}\}", lambda m: parts[m[1]], template))

@@ -1,20 +1,3 @@
-"use strict";
-
-// Okabe and Ito's colours, which most colour-blind readers can tell apart, and three more.
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
-  "#7c3aed", "#8c564b", "#7f7f7f"];
-const FONT = { family: "system-ui, sans-serif", size: 12, color: "#334155" };
-const PLOT = { displayModeBar: false, responsive: true };
-
-const colourOf = (index) => COLOURS[index % COLOURS.length];
-
-// Plotly reads a subset of HTML in its labels.
-const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;");
-
-function add(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
 function addSvg(parent, tag, attributes = {}) {
   const node = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -68,10 +51,10 @@ function addFilm(parent, { film, steps }) {
 // Plots the traces, and returns the function that moves their cursor to a frame.
 function addTraces(parent, { panels, seconds, terms }) {
   const layout = {
-    font: FONT, height: 92 * panels.length + 40, margin: { l: 50, r: 10, t: 20, b: 36 },
+    height: 92 * panels.length + 40, margin: { l: 50, r: 10, t: 20, b: 36 },
     grid: { rows: panels.length, columns: 1, ygap: 0.42 }, hovermode: "x unified",
     xaxis: { title: { text: "seconds" }, range: [0, seconds.at(-1)] },
-    showlegend: false, annotations: [],
+    annotations: [],
   };
   const lines = panels.flatMap(({ title, lines }, row) => {
     const yaxis = row ? `y${row + 1}` : "y";
@@ -87,56 +70,78 @@ function addTraces(parent, { panels, seconds, terms }) {
       font: { size: 11 },
     });
     return names.map((name, k) => ({
-      x: seconds, y: lines[name], yaxis, name: plain(name), mode: "lines",
+      x: seconds, y: lines[name], yaxis, name: plain(name), mode: "lines", showlegend: false, // the titles name them
       line: { color: colours[k], width: 1.5 },
     }));
   });
-  const plot = add(parent, "div");
-  Plotly.newPlot(plot, lines, layout, PLOT);
+  const plot = addChart(parent, "replay")(lines, layout);
   const cursor = { type: "line", yref: "paper", y0: 0, y1: 1, line: { color: "#64748b", width: 1 } };
   return (frame) =>
     Plotly.relayout(plot, { shapes: [{ ...cursor, x0: seconds[frame], x1: seconds[frame] }] });
 }
 
-// One replay, chosen from a menu. `show` moves it to a step; past its end, it stays there.
+// What each term paid on a step, and so far. Returns the function that moves it to a step.
+function addPay(parent, { terms, pay }) {
+  const names = [...terms, "total"];
+  const section = addTable(parent, { title: "", columns: ["term", "this step", "so far"], words: [0],
+    rows: names.map((name) => [name, "", ""]) });
+  section.className = "pay";
+  const sum = (values) => values.reduce((a, b) => a + b, 0);
+  const [, ...lines] = section.querySelectorAll("tr");
+  return (step) => {
+    section.firstChild.textContent = `Pay at step ${step}`;
+    [pay.map((own) => own[step - 1] ?? 0), pay.map((own) => sum(own.slice(0, step)))].forEach((values, column) =>
+      [...values, sum(values)].forEach((value, k) => (lines[k].cells[column + 1].textContent = figure(value + 0))));
+  };
+}
+
+// One replay, chosen from a menu. `show` moves it to a time; past its end, it stays there.
 function addPlayer(parent, replays, first, onchange) {
-  const player = add(parent, "div", { className: "player" });
-  const menu = add(player, "select", { ariaLabel: "episode", onchange });
-  for (const { label } of replays) add(menu, "option", { textContent: label });
-  menu.selectedIndex = first;
-  const stage = add(player, "div", { className: "stage" });
-  let replay, movers;
+  const node = add(parent, "div", { className: "player" });
+  const menu = addMenu(node, "episode", replays.map(({ label }) => label), first, onchange);
+  const stage = add(node, "div", { className: "stage" });
+  let replay, movers, showPay;
   return {
-    load() {
-      replay = replays[menu.selectedIndex];
+    node,
+    clear() {
       stage.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
       stage.replaceChildren();
-      const view = replay.drawing ? addScene(stage, replay.drawing) : replay.film && addFilm(stage, replay);
+    },
+    load() {
+      replay = replays[menu.selectedIndex];
+      const side = add(stage, "div");
+      const view = replay.drawing ? addScene(side, replay.drawing) : replay.film && addFilm(side, replay);
+      showPay = addPay(side, replay);
       movers = [view, addTraces(stage, replay)].filter(Boolean);
       return replay;
     },
-    show(step) {
+    show(seconds) {
+      const step = Math.min(Math.floor(seconds / replay.dt + 1e-6), replay.steps.at(-1));
       const frame = replay.steps.findLastIndex((own) => own <= step);
       for (const move of movers) move(frame);
+      showPay(step);
     },
   };
 }
 
-// `count` players side by side, on one clock.
-function addPlayers(parent, replays, count) {
+// One player, or two side by side on one clock.
+function addPlayers(parent, replays, areTwo) {
   const controls = add(parent, "div", { className: "controls" });
   const button = add(controls, "button", { textContent: "Play" });
-  const slider = add(controls, "input", { type: "range", min: 0, ariaLabel: "time" });
+  const slider = add(controls, "input", { type: "range", min: 0, ariaLabel: "time",
+    title: "The arrow keys move by one step" });
   const clock = add(controls, "output");
+  const choice = add(controls, "label", { hidden: replays.length < 2 });
+  const both = add(choice, "input", { type: "checkbox", checked: areTwo, onchange: load });
+  choice.append(" side by side");
   const row = add(parent, "div", { className: "players" });
-  // All stand on the page before any is drawn, so that each knows its width.
-  const players = Array.from({ length: count }, (_, k) => addPlayer(row, replays, k, load));
-  let seconds, timer;
+  const all = replays.slice(0, 2).map((_, k) => addPlayer(row, replays, k, load));
+  let players, dt, timer;
 
   function show() {
     const step = slider.valueAsNumber;
-    clock.textContent = `step ${step}, ${((seconds * step) / slider.max).toFixed(1)} s`;
-    for (const player of players) player.show(step);
+    clock.textContent = `step ${step}, ${(step * dt).toFixed(dt < 0.1 ? 2 : 1)} s`;
+    for (const player of players) player.show(step * dt);
   }
   function pause() {
     timer = clearInterval(timer);
@@ -146,7 +151,7 @@ function addPlayers(parent, replays, count) {
     if (slider.value === slider.max) slider.value = 0;
     button.textContent = "Pause";
     // In real time, unless that would take over 20 s.
-    const perSecond = slider.max / Math.min(seconds, 20);
+    const perSecond = Math.max(1 / dt, slider.max / 20);
     const [from, began] = [slider.valueAsNumber, performance.now()];
     timer = setInterval(() => {
       slider.value = from + (perSecond * (performance.now() - began)) / 1000;
@@ -156,10 +161,15 @@ function addPlayers(parent, replays, count) {
   }
   function load() {
     pause();
+    players = all.slice(0, both.checked ? 2 : 1);
+    for (const player of all) {
+      player.clear();
+      player.node.hidden = !players.includes(player);
+    }
     const shown = players.map((player) => player.load());
-    seconds = Math.max(...shown.map((replay) => replay.seconds.at(-1)));
+    dt = Math.min(...shown.map((replay) => replay.dt));
     // It opens at the end, where the trail shows the whole episode.
-    slider.max = Math.max(...shown.map((replay) => replay.steps.at(-1)));
+    slider.max = Math.max(...shown.map((replay) => Math.ceil((replay.steps.at(-1) * replay.dt) / dt - 1e-6)));
     slider.value = slider.max;
     show();
   }

@@ -2,12 +2,32 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+from navsim.learn.trends import rising_curves
+from navsim.records.caveats import caveats
 from navsim.records.folder import RunFolder
 from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import bands, curve_sections
 from navsim.reports.page import write_page
 from navsim.reports.tables import Data, Table, number
+from navsim.reports.units import labelled, units_of
+
+
+def run_notes(run: RunFolder) -> list[str]:
+    """What its files show now, beside the warnings that its result recorded."""
+    notes = caveats(run)
+    if not (run.path / "trajectories.npz").is_file():
+        notes.append("trajectories.npz is missing, so there are no replays.")
+    return notes
+
+
+def with_notes(run: RunFolder) -> dict[str, Any]:
+    """result.json, with all that a reader must know among its warnings."""
+    result, notes = run.result(), run_notes(run)
+    if rising := rising_curves(run.rows()):
+        notes.append(f"Still rising at the end: {' and '.join(rising)}. More steps may do better.")
+    return result | {"warnings": list(dict.fromkeys([*result.get("warnings", []), *notes]))}
 
 
 def run_answer(result: Data) -> list[str]:
@@ -39,7 +59,7 @@ def run_tables(result: Data) -> list[Table]:
         ]
         for name, t in first["terms"].items()
     ]
-    metrics = [[name, number(value)] for name, value in first["metrics"].items()]
+    metrics = [[labelled(m, units_of(result)), number(v)] for m, v in first["metrics"].items()]
     tables = [
         Table("Outcomes", ["outcome", *(j["sim"] for j in judged)], outcomes),
         Table(
@@ -53,7 +73,7 @@ def run_tables(result: Data) -> list[Table]:
 
 
 def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
-    result, gamma = run.result(), run.config()["gamma"]
+    result, gamma = with_notes(run), run.config()["gamma"]
     replays = commonest_first(run)
     return write_page(
         folder or run.path,
@@ -62,6 +82,6 @@ def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
         f"{result['steps']:,} steps in {result['sim']}",
         answer=run_answer(result),
         tables=[asdict(table) for table in run_tables(result)],
-        sections=curve_sections({"this run": bands([run.rows()])}),
+        sections=curve_sections({"this run": bands([run.rows()])}, units_of(result)),
         replays=within_budget(replay_data(f"episode {r.seed}", r, gamma) for r in replays),
     )

@@ -1,6 +1,7 @@
 """A sweep's answer, tables and page."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import zip_longest
@@ -10,36 +11,66 @@ from typing import Any
 from navsim.records.folder import RunFolder
 from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import Band, curve_sections
+from navsim.reports.intervals import NONE_FOUND
 from navsim.reports.page import write_page
-from navsim.reports.tables import Data, Table, interval, is_rate_in, signed_interval
+from navsim.reports.tables import Data, Table, interval, is_rate_in, number, signed_interval
+from navsim.reports.units import labelled, unit_of
 
 
 def sweep_answer(summary: Data) -> list[str]:
-    compare, baseline, lines = summary["compare"], summary["baseline"], []
+    compare, variants = summary["compare"], summary["variants"]
+    lines = list(_conclusions(summary))
+    if len(variants) == 1:
+        only = interval(variants[0]["metrics"].get(compare), is_rate_in(summary, compare))
+        lines.append(f"{compare}: {only}.")
+    return [*lines, *sweep_notes(summary)]
+
+
+def sweep_notes(summary: Data) -> list[str]:
+    """What a reader must know beside the conclusions."""
+    variants, lines = summary["variants"], []
+    for v in (v for v in variants if v.get("split")):
+        lines.append(
+            f"{v['name']}: the seeds split. {v['split']['succeeded']} succeeded and "
+            f"{v['split']['failed']} failed, so the mean describes none of them."
+        )
+    if rising := [v["name"] for v in variants if v.get("rising")]:
+        lines.append(f"Curves still rising at the end: {', '.join(rising)}. Try more steps.")
+    if summary["failed"]:
+        names = ", ".join(dict.fromkeys(job["name"] for job in summary["failed"]))
+        lines.append(f"{len(summary['failed'])} of the jobs failed or did not finish, in {names}.")
+    return [*lines, *summary["warnings"]]
+
+
+def _conclusions(summary: Data) -> Iterator[str]:
+    compare, baseline = summary["compare"], summary["baseline"]
+    is_rate, unit = is_rate_in(summary, compare), unit_of(compare, summary.get("units", {}))
     rivals = [variant for variant in summary["variants"] if variant["name"] != baseline]
     for conclusion in dict.fromkeys(sorted((v["conclusion"] for v in rivals), key=len)):
         alike = [variant for variant in rivals if variant["conclusion"] == conclusion]
-        if conclusion in ("higher", "lower"):
-            lines += [
-                f"{v['name']}: {compare} is {conclusion} than {baseline}'s: "
-                f"{signed_interval(v['difference'], is_rate_in(summary, compare))}."
-                for v in alike
-            ]
-        else:
-            lines.append(f"{', '.join(v['name'] for v in alike)}: {conclusion}.")
-    if not rivals and summary["variants"]:
-        only = summary["variants"][0]["metrics"].get(compare)
-        lines.append(f"{compare}: {interval(only, is_rate_in(summary, compare))}.")
-    if summary["failed"]:
-        lines.append(f"{len(summary['failed'])} of the jobs failed or did not finish.")
-    return [*lines, *summary["warnings"]]
+        if conclusion not in ("higher", "lower", NONE_FOUND):
+            needed = alike[0].get("seeds_needed")
+            mend = f" It takes {needed} seeds to tell: add seeds={needed}." if needed else ""
+            yield f"{', '.join(v['name'] for v in alike)}: {conclusion}.{mend}"
+            continue
+        for v in alike:
+            change = v["difference"]
+            if conclusion != NONE_FOUND:
+                size = f"{signed_interval(change, is_rate)} {unit}".strip()
+                yield f"{v['name']}: {compare} is {conclusion} than {baseline}'s: {size}."
+            elif change["low"] is None:
+                yield f"{v['name']}: {conclusion}. All seeds tie, which sets no bound on one."
+            else:
+                low, high = (number(change[end], is_rate, signed=True) for end in ("low", "high"))
+                span = f"{low} to {high} {'pts' if is_rate else unit}".replace("%", "").strip()
+                yield f"{v['name']}: {conclusion}. It could still be {span}."
 
 
 def sweep_tables(summary: Data) -> list[Table]:
     compare, variants = summary["compare"], summary["variants"]
-    is_rate = partial(is_rate_in, summary)
+    is_rate, units = partial(is_rate_in, summary), summary.get("units", {})
     answer = Table(
-        f"{compare}, against {summary['baseline']}",
+        f"{labelled(compare, units)}, against {summary['baseline']}",
         ["variant", "seeds", "mean [95%]", "difference [95%]", "conclusion"],
         [
             [
@@ -59,7 +90,10 @@ def sweep_tables(summary: Data) -> list[Table]:
         "Every metric: mean [95% interval over seeds]",
         ["metric", *(v["name"] for v in variants)],
         [
-            [name, *(interval(v["metrics"].get(name), is_rate(name)) for v in variants)]
+            [
+                labelled(name, units),
+                *(interval(v["metrics"].get(name), is_rate(name)) for v in variants),
+            ]
             for name in names
         ],
         note="These describe; only the metric above is tested. baseline_return is each policy's "
@@ -85,9 +119,12 @@ def write_sweep_page(
         title=f"Sweep: {folder.absolute().name}",
         subtitle=f"{len(runs)} variants, {count} runs. Bands and bars: 95% intervals over seeds.",
         answer=sweep_answer(summary),
+        commands={
+            v["name"]: shlex.join(v["overrides"]) for v in summary["variants"] if v["overrides"]
+        },
         tables=drawn[:1],
         comparison={
-            "metric": compare,
+            "metric": labelled(compare, summary["units"]),
             "isRate": is_rate_in(summary, compare),
             "variants": [
                 {"name": v["name"], **v["metrics"][compare]}
@@ -95,7 +132,7 @@ def write_sweep_page(
                 if compare in v["metrics"]
             ],
         },
-        sections=curve_sections(curves),
+        sections=curve_sections(curves, summary["units"]),
         # Every variant's commonest outcome comes first, in case the budget runs out.
         replays=sorted(
             within_budget(data for rank in zip_longest(*examples) for data in rank if data),

@@ -6,6 +6,8 @@ from typing import Any
 
 Data = Mapping[str, Any]  # the content of result.json, summary.json or audit.json
 
+TIE = 1e-12
+
 
 @dataclass(frozen=True)
 class Table:
@@ -36,14 +38,12 @@ def interval(estimate: Data | None, is_rate: bool, signed: bool = False, unit: s
         number(estimate[key], is_rate, signed).replace("%", suffix)
         for key, suffix in (("mean", unit), ("low", ""), ("high", ""))
     )
-    return mean if estimate["low"] is None else f"{mean} [{low}, {high}]"
+    if estimate["low"] is None:
+        return mean
+    return (
+        f"{mean} (tied)" if estimate["high"] - estimate["low"] < TIE else f"{mean} [{low}, {high}]"
+    )
 
 
 def signed_interval(estimate: Data | None, is_rate: bool) -> str:
     return interval(estimate, is_rate, signed=True, unit=" pts")
-
-
-def labelled(metric: str, units: Mapping[str, str]) -> str:
-    """With its unit, which a percentile shares with its metric."""
-    unit = units.get(metric) or units.get(metric.rpartition("_p")[0])
-    return f"{metric} ({unit})" if unit else metric

@@ -6,10 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.reports.animation import commonest_first, replay_data
 from navsim.reports.page import write_page
-from navsim.reports.tables import Data, Table, interval, is_rate_in, labelled, number
+from navsim.reports.tables import Data, Table, interval, is_rate_in, number
+from navsim.reports.units import labelled
+from navsim.storage import read_json
 
 CONFLICTS = {
     "never_met": "No trial met {}, even alone.",
@@ -19,6 +22,19 @@ CONFLICTS = {
 }
 
 
+def tune_result(folder: Path) -> dict[str, Any]:
+    """tune.json, with a warning if the search has gone on since."""
+    if not (folder / "tune.json").is_file():
+        raise ConfigError(f"The tune in {folder} is unfinished. Run its command again to go on.")
+    result = read_json(folder / "tune.json", "status", "trials")
+    if (count := len(read_json(folder / "search.json")["trials"])) > len(result["trials"]):
+        result["warnings"].append(
+            f"This is the result after {len(result['trials'])} trials. "
+            f"An extension was stopped at {count}. Run its command again to go on."
+        )
+    return result
+
+
 def goal_metrics(result: Data) -> list[str]:
     named = [name for each in result["requirements"] for name in each["metrics"]]
     objective = [result["objective"]["metric"]] if result["objective"] else []
@@ -26,10 +42,10 @@ def goal_metrics(result: Data) -> list[str]:
 
 
 def tune_answer(result: Data) -> list[str]:
-    return [*_verdict(result), *result["warnings"]]
+    return [*tune_verdict(result), *result["warnings"]]
 
 
-def _verdict(result: Data) -> Iterator[str]:
+def tune_verdict(result: Data) -> Iterator[str]:
     requirements, audit, seeds = result["requirements"], result["audit"], len(result["seeds"])
     who = f"trial {result['winner']}" if result["winner"] else "your own reward"
     where = f"{seeds} further seed{'s' * (seeds != 1)} and the test episodes"
@@ -125,7 +141,7 @@ def before_and_after(folder: Path, result: Data) -> dict[str, RunFolder]:
     """Two runs that played the same validation episodes."""
     own, winner = result["trials"][0], result["trials"][result["winner"]]
     return {
-        "your reward": RunFolder(folder / own["runs"][0]),
+        "yours": RunFolder(folder / own["runs"][0]),
         "found": RunFolder(folder / winner["runs"][-1]),
     }
 

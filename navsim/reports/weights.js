@@ -1,9 +1,6 @@
-"use strict";
-
 const FOUND_UNDER = "These behaviours were found under the original weights. Other weights may " +
   "open a loophole that none of them shows: audit again before you train.";
 
-const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 5 });
 const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 // A weight keeps its sign. One of 0 can go as far, either way, as makes its term rival the rest.
@@ -35,7 +32,7 @@ function addRanking(parent, ranking) {
   add(panel, "h2", { textContent: "Try other weights" });
   const grid = add(panel, "div", { className: "sliders" });
   const leader = add(panel, "p", { className: "leader", ariaLive: "polite" });
-  const command = add(add(panel, "p"), "code");
+  const command = addCommand(add(panel, "p"), "");
   add(panel, "p", { textContent: FOUND_UNDER, className: "quiet" });
 
   function rank() {
@@ -55,7 +52,7 @@ function addRanking(parent, ranking) {
       words.push(`zero=[${zero.filter((term) => !changed.includes(term))}]`);
     }
     command.textContent = words.map(shellWord).join(" ");
-    command.hidden = !words.length;
+    command.parentNode.hidden = !words.length;
   }
 
   for (const [term, weight] of Object.entries(weights)) {

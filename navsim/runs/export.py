@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from navsim.env.types import Array
+from navsim.records.caveats import warn_of
 from navsim.records.checkpoint import Checkpoint
+from navsim.records.folder import RunFolder
 from navsim.storage import write_bytes, write_json
 from navsim.text import user_path
 
@@ -85,7 +87,9 @@ class TrainedPolicy:
 def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
     """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
     path = user_path(run)
-    return TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
+    policy = TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
+    warn_of(RunFolder(path))
+    return policy
 
 
 def export_policy(run: Path, folder: Path) -> None:
@@ -98,7 +102,7 @@ def export_policy(run: Path, folder: Path) -> None:
         torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch), buffer
     )
     write_bytes(folder / "policy.pt2", buffer.getvalue())
-    write_json(folder / "policy.json", description)
+    write_json(folder / "policy.json", description | {"warnings": warn_of(RunFolder(run))})
 
 
 def _describe(checkpoint: Checkpoint) -> dict[str, Any]:

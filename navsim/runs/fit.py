@@ -9,6 +9,7 @@ from navsim.env.rules import Rules
 from navsim.env.task import Task
 from navsim.errors import ConfigError
 from navsim.learn.policy import hidden_sizes
+from navsim.records.caveats import caveats
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
 
@@ -44,7 +45,7 @@ def check_init(recipe: Recipe, run: RunFolder) -> list[str]:
         check_fit(recipe, checkpoint)
     except ConfigError as error:
         raise ConfigError(f"init: {error}") from None
-    return changed_meanings(recipe, run, checkpoint)
+    return [f"init: {note}" for note in caveats(run)] + changed_meanings(recipe, run, checkpoint)
 
 
 def changed_meanings(recipe: Recipe, run: RunFolder, checkpoint: Checkpoint) -> list[str]:

@@ -11,7 +11,8 @@ from navsim.config.overrides import key_of
 from navsim.config.recipe import MODEL, Recipe
 from navsim.errors import ConfigError
 from navsim.learn.training import one_thread
-from navsim.progress import log
+from navsim.progress import hearing, log
+from navsim.records.caveats import caveats, edited_files
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
 from navsim.runs.checks import check_recipe
@@ -69,9 +70,10 @@ class Reevaluation:
     def write(self, folder: RunFolder, labels: dict[str, Any] | None = None) -> dict[str, Any]:
         """`labels` name its variant, where that is not the run's."""
         recipe, origin = self.recipe, self.run.provenance()
-        checkpoint, unseen = Checkpoint.load(self.run.checkpoint), is_unseen(recipe, self.run)
+        checkpoint = Checkpoint.load(self.run.checkpoint)
         self.check_out(folder)
-        with claim(folder.path), one_thread():
+        with claim(folder.path), one_thread(), hearing() as said:
+            unseen = is_unseen(recipe, self.run)
             evaluation = evaluate_checkpoint(recipe, checkpoint, recipe.eval_sim, unseen)
             kept = {key: origin[key] for key in ("variant", "overrides") if key in origin}
             source = {
@@ -83,6 +85,14 @@ class Reevaluation:
             save_episodes(recipe, evaluation, folder.path)
             view(recipe, checkpoint.policy(), folder.path, unseen)
             trained = self.run.result() if self.run.is_finished else {}
+            notes = [
+                *caveats(self.run),
+                *changed_meanings(recipe, self.run, checkpoint),
+                *edited_files(origin["files"], recipe.hashes["files"]),
+                *recipe.task.preflight_warnings([recipe.eval_sim]),
+                *evaluation.warnings,
+                *said,
+            ]
             folder.finish(
                 {
                     "task": recipe.task_name,
@@ -93,22 +103,10 @@ class Reevaluation:
                     "resumed": trained.get("resumed", False),
                     "success_auc": trained.get("success_auc"),
                     "eval": evaluation.summary,
-                    "warnings": [
-                        *changed_meanings(recipe, self.run, checkpoint),
-                        *_edited_files(recipe, origin["files"]),
-                        *recipe.task.preflight_warnings([recipe.eval_sim]),
-                        *evaluation.warnings,
-                    ],
+                    "warnings": list(dict.fromkeys(notes)),
                 }
             )
         return folder.result()
-
-
-def _edited_files(recipe: Recipe, then: dict[str, str]) -> list[str]:
-    now = recipe.hashes["files"]
-    edited = [name.rpartition("/")[2] for name in now if then.get(name, now[name]) != now[name]]
-    names = ", ".join(edited[:3]) + f" and {len(edited) - 3} more" * (len(edited) > 3)
-    return [f"The content of {names} is not what the run was trained with."] if edited else []
 
 
 def is_unseen(recipe: Recipe, run: RunFolder) -> bool:

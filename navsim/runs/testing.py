@@ -1,5 +1,6 @@
 """Evaluates a policy under a recipe, and writes what was seen into a folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from navsim.build import evaluation_setup, fixed_rollout
@@ -15,7 +16,8 @@ def evaluate_checkpoint(
 ) -> Evaluation:
     setup = evaluation_setup(recipe, sim, recipe.config.eval.split, unseen)
     with fixed_rollout(recipe, setup, trained.steps) as rollout:
-        return evaluate(rollout, trained.policy(), recipe.config.eval.episodes)
+        evaluation = evaluate(rollout, trained.policy(), recipe.config.eval.episodes)
+    return replace(evaluation, summary=evaluation.summary | {"units": recipe.units})
 
 
 def save_episodes(recipe: Recipe, evaluation: Evaluation, folder: Path) -> list[Replay]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from navsim.config.recipe import Recipe
 from navsim.learn.evaluation import outcome_shares
 from navsim.learn.training import one_thread, training_rows
 from navsim.learn.trends import curve_warnings, success_area
+from navsim.progress import hearing
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import Row, RunFolder
 from navsim.runs.checks import late_schedules
@@ -41,13 +42,14 @@ def train_run(
     folder: RunFolder,
     watch: Watcher = lambda row, progress: None,
     place: SweepPlace | None = None,
+    warnings: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Train, evaluate and record; or go on from a checkpoint; or return a finished result.
 
     A job of a sweep starts again instead of going on, so that it equals an unbroken run.
     """
     check_same_run(folder, recipe)
-    with claim(folder.path), one_thread():
+    with claim(folder.path), one_thread(), hearing() as said:
         check_same_run(folder, recipe)  # again, now that no one else can write
         if folder.is_finished:
             return folder.result()
@@ -70,7 +72,8 @@ def train_run(
             trained, notes = _train(recipe, folder, saved, log)
             result = _evaluate(recipe, folder, trained, tracker)
             notes += recipe.task.preflight_warnings({recipe.config.sim, recipe.eval_sim})
-            result["warnings"] += [*notes, *late_schedules(recipe, trained.steps)]
+        notes += [*late_schedules(recipe, trained.steps), *warnings, *said]
+        result["warnings"] = list(dict.fromkeys([*result["warnings"], *notes]))
         folder.finish({**result, "resumed": resumes, "wandb": tracker.record})
     return folder.result()
 

@@ -9,7 +9,7 @@ from navsim.records.folder import RunFolder, find_runs
 from navsim.storage import read_json, write_json
 from navsim.sweeps.grouping import group_runs
 from navsim.sweeps.naming import JobId
-from navsim.sweeps.summary import summarise
+from navsim.sweeps.summary import summary_of, write_summary
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Manifest:
     baseline: str | None = None
     compare: str = "success_rate"
     warnings: Sequence[str] = ()  # from before the jobs ran
+    lacking: Sequence[dict[str, Any]] = ()  # the failures of the sweep that this one evaluates
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -26,11 +27,13 @@ class Manifest:
             return cls(folder)
         data = read_json(folder / "sweep.json", "jobs", "baseline", "compare")
         jobs = [JobId(**job) for job in data["jobs"]]
-        return cls(folder, jobs, data["baseline"], data["compare"], data.get("warnings", ()))
+        notes = data.get("warnings", ()), data.get("lacking", ())
+        return cls(folder, jobs, data["baseline"], data["compare"], *notes)
 
     def write(self) -> None:
         data = {"baseline": self.baseline, "compare": self.compare, "warnings": self.warnings}
-        write_json(self.folder / "sweep.json", {**data, "jobs": [asdict(job) for job in self.jobs]})
+        jobs = [asdict(job) for job in self.jobs]
+        write_json(self.folder / "sweep.json", {**data, "jobs": jobs, "lacking": self.lacking})
 
     def variants(self) -> dict[str, list[RunFolder]]:
         """The finished runs of each variant."""
@@ -38,23 +41,40 @@ class Manifest:
             return group_runs([run for run in find_runs(self.folder) if run.is_finished])
         variants: dict[str, list[RunFolder]] = {job.variant: [] for job in self.jobs}
         for job in self.jobs:
-            if (run := job.folder(self.folder)).is_finished:
-                variants[job.variant].append(run)
+            if not self._fault(job):
+                variants[job.variant].append(job.folder(self.folder))
         return variants
 
     def failures(self) -> list[dict[str, Any]]:
         if self.jobs:
-            missing = [job for job in self.jobs if not job.folder(self.folder).is_finished]
+            faults = [(job, fault) for job in self.jobs if (fault := self._fault(job))]
         else:
-            missing = [_job_in(run) for run in find_runs(self.folder) if not run.is_finished]
-        return [
-            {"name": job.variant, "seed": job.seed, "error": job.failure(self.folder)}
-            for job in missing
-        ]
+            unfinished = [run for run in find_runs(self.folder) if not run.is_finished]
+            faults = [(job, job.failure(self.folder)) for job in map(_job_in, unfinished)]
+        own = [{"name": job.variant, "seed": job.seed, "error": fault} for job, fault in faults]
+        return [*self.lacking, *own]
+
+    def summary(self, out: Path | None = None) -> dict[str, Any]:
+        """`out` is where it would be written, from which the runs' paths lead."""
+        folder, variants, failed = out or self.folder, self.variants(), self.failures()
+        return summary_of(folder, variants, self.baseline, self.compare, failed, self.warnings)
 
     def summarise(self, out: Path | None = None) -> dict[str, Any]:
-        folder, variants, failed = out or self.folder, self.variants(), self.failures()
-        return summarise(folder, variants, self.baseline, self.compare, failed, self.warnings)
+        write_summary(folder := out or self.folder, self.summary(out), self.variants())
+        return read_json(folder / "summary.json")
+
+    def _fault(self, job: JobId) -> str:
+        """Why its folder does not count, if it does not."""
+        if not (run := job.folder(self.folder)).is_finished:
+            return job.failure(self.folder)
+        there, source = _job_in(run), run.provenance().get("run")
+        is_own = source == job.run if job.run else there.variant == job.variant
+        if is_own and there.seed == job.seed:
+            return ""
+        return (
+            f"{run.path} holds {there.variant}, seed {there.seed}, and is left out. "
+            "Delete it, and run the sweep again."
+        )
 
 
 def _job_in(run: RunFolder) -> JobId:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.reports.intervals import estimate
+from navsim.reports.units import units_of
 from navsim.sweeps.rescoring import return_under
 
 COMMON_METRICS = (
@@ -29,13 +30,15 @@ class Scores:
     seeds: list[int]
     values: dict[str, list[float | None]]
     shares: set[str]  # the metrics that lie between 0 and 1
+    units: dict[str, str]
 
     @classmethod
     def of(cls, runs: Sequence[RunFolder], scoring: Mapping[str, Any] | None) -> Self:
         """`scoring` is the baseline's, if that has a finished run."""
         rows, seeds, shares = [], [], {"success_auc", "training_sim_success_rate"}
+        units: dict[str, str] = {}
         for run in runs:
-            result = run.result()
+            units |= units_of(result := run.result())
             judged, own = result["eval"], result.get("eval_in_training_sim", {})
             rates = {f"{name}_rate": share for name, share in judged["outcomes"].items()}
             shares |= {*rates, *judged["shares"]}
@@ -52,7 +55,7 @@ class Scores:
                 }
             )
         names = dict.fromkeys(name for row in rows for name in row if row[name] is not None)
-        return cls(seeds, {name: [row.get(name) for row in rows] for name in names}, shares)
+        return cls(seeds, {name: [row.get(name) for row in rows] for name in names}, shares, units)
 
     def known(self, metric: str) -> list[float]:
         return [value for value in self.values.get(metric, []) if value is not None]

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from navsim.errors import ConfigError, suggest
+from navsim.learn.trends import rising_curves
 from navsim.records.folder import RunFolder
-from navsim.reports.bands import bands
-from navsim.reports.intervals import difference
+from navsim.reports.bands import bands_of
+from navsim.reports.intervals import TOO_FEW, difference, seeds_needed, split
+from navsim.reports.run import run_notes
 from navsim.reports.sweep import write_sweep_page
-from navsim.storage import read_json, write_csv, write_json
+from navsim.storage import write_csv, write_json
 from navsim.sweeps.naming import find_variant
 from navsim.sweeps.rescoring import scoring_of
 from navsim.sweeps.scores import Scores, check_compare
@@ -19,7 +21,7 @@ from navsim.sweeps.scores import Scores, check_compare
 Variants = Mapping[str, Sequence[RunFolder]]
 
 
-def summarise(
+def summary_of(
     folder: Path,
     variants: Variants,
     baseline: str | None,
@@ -44,7 +46,7 @@ def summarise(
         if baseline and name != baseline:
             pair = own.known(compare), scores[baseline].known(compare)
             change, conclusion = difference(*pair, len(variants) - 1, compare in own.shares)
-        runs = variants[name]
+        runs, is_open = variants[name], conclusion.startswith((TOO_FEW, "one seed"))
         entries.append(
             {
                 "name": name,
@@ -53,19 +55,22 @@ def summarise(
                 "seeds": own.seeds,
                 "conclusion": conclusion,
                 "difference": change and asdict(change),
+                "seeds_needed": seeds_needed(len(variants) - 1) if is_open else None,
+                "split": split(own.known("success_rate")),
+                "rising": 2 * sum(bool(rising_curves(run.rows())) for run in runs) > len(runs),
                 "metrics": own.estimates(),
             }
         )
-    summary = {
+    notes = _warnings(variants, scores[baseline] if baseline else None)
+    return {
         "baseline": baseline,
         "compare": compare,
         "shares": sorted(metrics & {name for own in scores.values() for name in own.shares}),
+        "units": {name: unit for own in scores.values() for name, unit in own.units.items()},
         "failed": list(failed),
-        "warnings": [*warnings, *_warnings(variants, scores[baseline] if baseline else None)],
+        "warnings": [*(text for text in warnings if not any(text in n for n in notes)), *notes],
         "variants": entries,
     }
-    _write(folder, summary, variants)
-    return read_json(folder / "summary.json")
 
 
 def summary_rows(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -96,14 +101,20 @@ def _warnings(variants: Variants, baseline: Scores | None) -> list[str]:
     for name, runs in variants.items():
         for text in next(filter(None, (run.result().get("warnings") for run in runs)), []):
             warned.setdefault(text, []).append(name)
-    lines = [f"In {', '.join(names)}: {text}" for text, names in warned.items()]
+        notes = {run: run_notes(run) for run in runs}
+        for run in runs:
+            for text in notes[run]:
+                is_shared = all(text in own for own in notes.values())
+                place = name if is_shared else f"{name} seed {run.result()['seed']}"
+                warned.setdefault(text, []).append(place)
+    lines = [f"In {', '.join(dict.fromkeys(names))}: {text}" for text, names in warned.items()]
     if baseline and set(baseline.known("success_rate")) == {0} and len(variants) > 1:
         lines.append("The baseline never succeeded, so no variant can show a loss of success.")
     return lines
 
 
-def _write(folder: Path, summary: Mapping[str, Any], variants: Variants) -> None:
-    curves = {name: bands([run.rows() for run in runs]) for name, runs in variants.items()}
+def write_summary(folder: Path, summary: Mapping[str, Any], variants: Variants) -> None:
+    curves = {name: bands_of(runs) for name, runs in variants.items()}
     points = [
         {"variant": name, "key": key, **dict(zip(band, point, strict=True))}
         for name, own in curves.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -30,6 +30,7 @@ class Kart(Task):
     pad: Annotated[int, Field(ge=1)]
 
     finite = True
+    metric_units: ClassVar[Mapping[str, str]] = {"steps_to_finish": "steps"}
     traces = ("square",)
     shaping = {"type": "progress", "weight": 1, "quantity": "goal_distance"}  # noqa: RUF012
 
