@@ -55,6 +55,11 @@ tune:
   sampler: gp # a Gaussian process chooses the candidates; or random
 
 wandb:
-  mode: auto # online where you are logged in, else offline; or online, offline, disabled
-  project: null # null is $WANDB_PROJECT, or else navsim
+  mode: auto # W&B's own, and offline where you are not logged in; or online, offline, disabled
+  project: null # null is W&B's own, or else navsim. The next five are W&B's own too, unless set
   entity: null
+  name: null # in a sweep, it stands before each job's
+  group: null
+  tags: []
+  notes: null
+  log_model: false # log the policy and its config as an artifact

@@ -10,6 +10,7 @@ from .commands.sweep import sweep as sweep
 from .commands.terms import terms as terms
 from .commands.train import train as train
 from .commands.tune import tune as tune
+from .commands.workspace import workspace as workspace
 from .env.derived import DerivedQuantity as DerivedQuantity
 from .env.derived import register_quantity as register_quantity
 from .env.drawing import Drawing as Drawing

@@ -28,7 +28,7 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
 STAMP = VENV / "navsim-installed.txt"
 CONSTRAINTS = ROOT / "scripts" / "constraints.txt"
-EXTRAS = {"test": "dev", "lint": "dev", "benchmark": "peers", "tune": "tune"}
+EXTRAS = {"test": "dev", "lint": "dev", "benchmark": "peers"}
 LINTERS = (
     ("ruff", "check", "."),
     ("ruff", "format", "--check", "."),
@@ -123,9 +123,7 @@ def main(arguments: list[str]) -> int:
     command, rest = (arguments or [""])[0], arguments[1:]
     wants_launcher = any("hydra/launcher" in argument for argument in arguments)
     with only_one_at_a_time():
-        install(EXTRAS.get(command, "base"))
-        if wants_launcher:
-            install("launchers")
+        install(EXTRAS.get(command, "launchers" if wants_launcher else "base"))
     if command == "lint":
         return max(subprocess.call([BIN / tool, *more], cwd=ROOT) for tool, *more in LINTERS)
     if command == "test":

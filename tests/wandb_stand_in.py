@@ -2,10 +2,14 @@
 
 import gzip
 import json
+import os
 import struct
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote
 
 from wandb.proto.wandb_internal_pb2 import Record
 
@@ -45,15 +49,33 @@ def offline_run(folder):
 
 
 class StandIn(ThreadingHTTPServer):
-    """Enough of W&B's server to take a run. After `lifetime` streams of data it only fails."""
+    """Enough of W&B's server for runs, files, artifacts, views and an agent.
 
-    def __init__(self, lifetime=float("inf")):
+    After `lifetime` streams of data it answers the stream with `refusal`.
+    """
+
+    def __init__(self, lifetime=float("inf"), refusal=503):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.lifetime, self.runs, self.lines = lifetime, {}, {}
+        self.lifetime, self.refusal = lifetime, refusal
+        self.runs, self.streams, self.files, self.artifacts, self.views = {}, {}, {}, [], {}
+        self.sweep, self.commands = "", []  # its YAML, and what an agent is told to do
 
     def history(self, run):
-        return [json.loads(line) for _, line in sorted(self.lines.get(run, {}).items())]
+        return self._stream(run, "wandb-history.jsonl")
+
+    def summary(self, run):
+        return self._stream(run, "wandb-summary.json")[-1]
+
+    def config(self, run):
+        return {key: own["value"] for key, own in json.loads(self.runs[run]["config"]).items()}
+
+    def _stream(self, run, name):
+        return [json.loads(line) for _, line in sorted(self.streams.get((run, name), {}).items())]
+
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), ConnectionError):  # a client that was killed
+            super().handle_error(request, address)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -66,33 +88,29 @@ class StandIn(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_PUT(self):
-        self._body()
+        self.server.files[unquote(self.path.removeprefix("/up/"))] = self._body()
         self._reply({})
 
     def do_POST(self):
-        request = json.loads(self._body())
-        self.server.lifetime -= self.path.endswith("file_stream")
-        if self.server.lifetime < 0:
-            self.send_error(503)
-        elif self.path.endswith("file_stream"):
-            if part := request.get("files", {}).get("wandb-history.jsonl"):
-                lines = self.server.lines.setdefault(self.path.split("/")[-2], {})
-                lines |= dict(enumerate(part["content"], part["offset"]))
-            self._reply({"exitcode": None, "limits": {}})
-        else:
+        request, server = json.loads(self._body()), self.server
+        if not self.path.endswith("file_stream"):
             self._reply({"data": self._graphql(request["query"], request.get("variables") or {})})
+            return
+        server.lifetime -= 1
+        if server.lifetime < 0:
+            self.send_error(server.refusal)
+            return
+        for name, part in request.get("files", {}).items():
+            lines = server.streams.setdefault((self.path.split("/")[-2], name), {})
+            lines |= dict(enumerate(part["content"], part["offset"]))
+        self._reply({"exitcode": None, "limits": {}})
 
-    def _graphql(self, query, variables):
-        if "upsertBucket" in query:
-            name = variables.get("name") or variables["id"]
-            self.server.runs.setdefault(name, {}).update({k: v for k, v in variables.items() if v})
-            project = {"id": "p", "name": "navsim", "entity": {"id": "e", "name": "team"}}
-            bucket = {"id": name, "name": name, "displayName": name, "project": project}
-            return {"upsertBucket": {"bucket": bucket, "inserted": True}}
-        if "createRunFiles" in query:
-            files = [{"name": f, "uploadUrl": f"{self.server.url}/up"} for f in variables["files"]]
-            return {"createRunFiles": {"runID": "r", "uploadHeaders": [], "files": files}}
-        return {"viewer": {"id": "v", "entity": "team", "username": "user", "flags": "{}"}}
+    def _graphql(self, query, given):
+        for word, answer in ANSWERS.items():
+            if word in query:
+                return answer(self.server, given)
+        viewer = {"id": "v", "entity": "team", "username": "user", "flags": "{}", "name": "user"}
+        return {"viewer": viewer | {"email": "", "teams": {"edges": []}}}
 
     def _body(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -108,3 +126,126 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *message):
         pass
+
+
+def _upsert_run(server, given):
+    name = given.get("name") or given["id"]
+    (run := server.runs.setdefault(name, {})).update({k: v for k, v in given.items() if v})
+    project = {"id": "p", "name": run["project"], "entity": {"id": "e", "name": "team"}}
+    bucket = {"id": name, "name": name, "displayName": run.get("displayName"), "project": project}
+    return {"upsertBucket": {"bucket": bucket, "inserted": True}}
+
+
+def _resume_status(server, given):
+    if (name := given["name"]) not in server.runs:
+        return {"model": {"id": "p", "name": "navsim", "bucket": None}}
+    history = server.history(name)
+    bucket = {
+        "id": name,
+        "name": name,
+        "config": server.runs[name].get("config", "{}"),
+        "historyLineCount": len(history),
+        "logLineCount": 0,
+        "eventsLineCount": 0,
+        "historyTail": json.dumps([json.dumps(row) for row in history[-1:]]),
+        "eventsTail": "[]",
+        "summaryMetrics": "{}",
+        "wandbConfig": '{"t": 1}',
+        "tags": [],
+    }
+    return {"model": {"id": "p", "name": "navsim", "bucket": bucket}}
+
+
+def _run_files(server, given):
+    files = [
+        {"name": f, "uploadUrl": f"{server.url}/up/{given['run']}/{f}"} for f in given["files"]
+    ]
+    return {"createRunFiles": {"runID": "r", "uploadHeaders": [], "files": files}}
+
+
+def _artifact(server, given):
+    server.artifacts.append(given.get("input", given))
+    sequence = {"latestArtifact": None}
+    artifact = {"id": str(len(server.artifacts)), "state": "PENDING", "artifactSequence": sequence}
+    return {"createArtifact": {"artifact": artifact}}
+
+
+def _manifest(server, given):
+    file = {"id": "f", "uploadUrl": f"{server.url}/up/manifest", "uploadHeaders": []}
+    manifest = {"artifactManifest": {"id": "m", "file": file}}
+    return {"createArtifactManifest": manifest, "updateArtifactManifest": manifest}
+
+
+def _artifact_files(server, given):
+    nodes = [
+        {
+            "uploadUrl": f"{server.url}/up/artifact/{f['name']}",
+            "uploadHeaders": [],
+            "artifact": {"id": "1"},
+        }
+        for f in given["artifactFiles"]
+    ]
+    return {"createArtifactFiles": {"files": {"edges": [{"node": node} for node in nodes]}}}
+
+
+def _upsert_view(server, given):
+    key = given.get("id") or f"view {len(server.views)}"
+    server.views[key] = view = given | {"id": key, "updatedAt": None}
+    return {"upsertView": {"view": view, "inserted": "id" not in given}}
+
+
+def _find_view(server, given):
+    views = [view for view in server.views.values() if view["name"] == given["viewName"]]
+    return {"project": {"allViews": {"edges": [{"node": view} for view in views]}}}
+
+
+def _sweep(server, given):
+    sweep = {"id": "s", "name": "s", "state": "RUNNING", "config": server.sweep}
+    return {"project": {"sweep": sweep | {"runs": {"edges": []}}}}
+
+
+def _heartbeat(server, given):
+    commands, server.commands = server.commands, []
+    return {"agentHeartbeat": {"agent": {"id": "a"}, "commands": json.dumps(commands)}}
+
+
+ANSWERS = {
+    "upsertBucket": _upsert_run,
+    "RunResumeStatus": _resume_status,
+    "createRunFiles": _run_files,
+    "ArtifactManifest(": _manifest,
+    "createArtifactFiles": _artifact_files,
+    "createArtifact(": _artifact,
+    "commitArtifact": lambda *_: {"commitArtifact": {"artifact": {"id": "1", "digest": ""}}},
+    "upsertView": _upsert_view,
+    "allViews": _find_view,
+    "sweep(": _sweep,
+    "createAgent": lambda *_: {"createAgent": {"agent": {"id": "a"}}},
+    "agentHeartbeat": _heartbeat,
+}
+
+
+KEY = "k" * 40
+
+
+def logged_in(url):
+    return {"WANDB_MODE": None, "WANDB_BASE_URL": url, "WANDB_API_KEY": KEY}
+
+
+def curves(history):
+    return [
+        {k: v for k, v in row.items() if k[0] != "_"}
+        for row in history
+        if "env_steps" in row and "terms" not in row
+    ]
+
+
+def shell(command, env):
+    """With this Python's programs first on the path."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = {k: v for k, v in (os.environ | {"PATH": path} | env).items() if v is not None}
+    subprocess.run(command, shell=True, check=True, timeout=180, env=env, stdin=subprocess.DEVNULL)
+
+
+def sync(said, env):
+    shell(said.partition("To upload: ")[2].splitlines()[0], env)

@@ -146,6 +146,13 @@ def export(arguments: tuple[str, ...]) -> int:
     return results.show_export(navsim.export(*_split(arguments)))
 
 
+@program.command(cls=HydraCommand, epilog=epilog(["wandb"], "workspace rewards=safety"))
+@OVERRIDES
+def workspace(overrides: tuple[str, ...], **sources: Any) -> int:
+    """Save a W&B view with a chart for every term."""
+    return results.show_workspace(navsim.workspace(overrides, **sources))
+
+
 @program.command(cls=HydraCommand, epilog=epilog(["plugins"], "terms task=pendulum"))
 @OVERRIDES
 def terms(overrides: tuple[str, ...], **sources: Any) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import click
 
+from navsim.cli.agent import as_overrides
 from navsim.cli.commands import program
 from navsim.cli.results import show_result
 from navsim.cli.terminal import showing_notices
@@ -45,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
+    if command := program.commands.get(words[0]):
+        words = as_overrides(words, [name for option in command.params for name in option.opts])
     try:
         # Not click's own `main`, which would swallow the advice that comes with an interruption.
         with program.make_context("navsim", words) as context:

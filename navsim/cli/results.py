@@ -68,6 +68,11 @@ def show_figures(figures: Data) -> int:
     return 0
 
 
+def show_workspace(view: Data) -> int:
+    say(f"Saved {sum(map(len, view['sections'].values()))} panels: {view['url']}")
+    return 0
+
+
 def show_export(description: Data) -> int:
     policy = Path(description["out"], "policy.pt2")
     say(f"Policy:             {policy}", f"Inputs and outputs: {policy.with_suffix('.json')}")

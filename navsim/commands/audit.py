@@ -84,8 +84,8 @@ def run_audit(
         log.warning(note)
     if settings.search:
         full_steps, training = training.config.steps, within_budget(training)
-        if said := estimate(training, full_steps):
-            log.info(said)
+        if duration := estimate(training, full_steps):
+            log.info(duration)
 
     warnings = [*said, *notes]
 

@@ -2,16 +2,18 @@
 
 import shlex
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from navsim.audits.findings import Finding
 from navsim.audits.quick import quick_audits
 from navsim.config.recipe import Recipe
 from navsim.progress import log, status
+from navsim.records.folder import RunFolder
 from navsim.reports.tables import Table, number
-from navsim.runs.tracking import sync_command
+from navsim.tracking.upload import whereabouts
 
 STATES = {"loophole": "has a loophole", "fragile": "is fragile"}
 
@@ -37,13 +39,15 @@ def before_training(recipe: Recipe, notes: Sequence[str]) -> None:
         warnings.warn(note, stacklevel=3)
 
 
-def warn_of_loopholes(variants: Mapping[str, Recipe]) -> list[str]:
-    """A line for each thing that the quick audit finds. It returns them too.
+def warn_of_loopholes(variants: Mapping[str, Recipe]) -> tuple[list[str], dict[str, str]]:
+    """A line for each thing that the quick audit finds. Returns those, and each one's verdict.
 
     A single run is the variant with no name.
     """
     alike: dict[tuple[str, str | None], list[tuple[str, Finding]]] = {}
+    verdicts: dict[str, str] = {}
     for name, audit in quick_audits(variants):
+        verdicts[name] = audit.ranking.verdict
         for f in audit.findings[:1]:
             if f.severity in STATES or f.kind == "rules_changed":
                 alike.setdefault((f.kind, f.behaviour), []).append((name, f))
@@ -59,15 +63,16 @@ def warn_of_loopholes(variants: Mapping[str, Recipe]) -> list[str]:
             )
         log.warning(line)
         lines.append(line)
-    return lines
+    return lines, verdicts
 
 
-def say_where_wandb_is(modes: set[str], url: str | None, folder: Path, pattern: str = "") -> None:
-    if url:
-        status.info(f"W&B:    {url}", extra={"closing": True})
-    if modes & {"offline", "interrupted"}:
-        command = sync_command(folder, pattern)
-        status.info(f"W&B:    not uploaded. To upload: {command}", extra={"closing": True})
+def say_where_wandb_is(
+    folder: Path, own: Mapping[str, Any], jobs: Iterable[RunFolder] = ()
+) -> None:
+    """`own` is the record of the folder's tracker."""
+    records = {folder: own} | {run.path: run.result()["wandb"] for run in jobs if run.is_finished}
+    for line in whereabouts(folder, records):
+        status.info(f"W&B:    {line}", extra={"closing": True})
 
 
 @contextmanager

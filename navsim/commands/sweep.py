@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from navsim.commands.notices import (
@@ -16,7 +17,6 @@ from navsim.config.overrides import Overrides
 from navsim.errors import SweepError
 from navsim.pool.batch import Pool
 from navsim.progress import progress_bar, status
-from navsim.runs.tracking import Tracker
 from navsim.storage import claim
 from navsim.sweeps.grid import sweep_texts
 from navsim.sweeps.jobs import SweepJob
@@ -26,7 +26,9 @@ from navsim.sweeps.naming import wandb_group
 from navsim.sweeps.plan import Plan
 from navsim.sweeps.preflight import check_plan
 from navsim.sweeps.rescoring import return_under, scoring_of
-from navsim.sweeps.summary import summary_rows
+from navsim.sweeps.summary import Variants, summary_rows
+from navsim.tracking.charts import difference_chart
+from navsim.tracking.tracker import Labels, Tracker
 
 
 def sweep(
@@ -81,15 +83,15 @@ def _train_all(
     plan = Plan.of(composer, sweep_texts(composer, overrides), ablate)
     notes, out, config = check_plan(plan, ablate), plan.out, plan.recipe.config
     scoring = scoring_of(plan.recipe.to_dict(), plan.recipe.hashes)
+    before_training(plan.recipe, notes)
+    found, verdicts = warn_of_loopholes(plan.variants or {"": plan.recipe})
     missing = [
-        SweepJob.of(job, out, recipe, plan.recipe)
+        SweepJob.of(job, out, recipe, plan.recipe, verdicts.get(job.variant))
         for job, recipe in plan.jobs
         if not job.folder(out).is_finished or return_under(scoring, job.folder(out)) is None
     ]
-    before_training(plan.recipe, notes)
-    notes += warn_of_loopholes(plan.variants or {"": plan.recipe})
     ids = [job for job, _ in plan.jobs]
-    manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare, notes)
+    manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare, notes + found)
     with claim(out), resumable(out):
         manifest.write()
         if len(missing) < len(ids):
@@ -98,15 +100,26 @@ def _train_all(
             launch(composer, plan.first, out, missing or plan.grid)
         else:
             run_locally(missing, config.workers, "training", progress)
-        summary, group = manifest.summarise(), wandb_group(out)
-        records = [run.result()["wandb"] for runs in manifest.variants().values() for run in runs]
+        summary, variants = manifest.summarise(), manifest.variants()
+        record: dict[str, Any] = {"mode": "offline", "url": None}  # an earlier summary's, perhaps
         if missing or not (out / "wandb").exists():
-            with Tracker(
-                config.wandb, out, name="summary", group=group, job_type="summary"
-            ) as tracker:
-                tracker.log_table("summary", summary_rows(summary))
-            records.append(tracker.record)
-    urls = [record["url"].partition("/runs/")[0] for record in records if record["url"]]
-    url = f"{urls[0]}/groups/{group}" if urls else None
-    say_where_wandb_is({record["mode"] for record in records}, url, out, "*/seed_*/")
+            record = _publish(plan, summary, variants)
+    say_where_wandb_is(out, record, (run for runs in variants.values() for run in runs))
     return concluded(summary, out)
+
+
+def _publish(plan: Plan, summary: dict[str, Any], variants: Variants) -> dict[str, Any]:
+    """The summary as a W&B run. Returns where it went."""
+    out, baseline = plan.out, summary["baseline"]
+    config = plan.recipe.to_dict() | {"variant": "summary", "variants": list(variants)}
+    labels = Labels("summary", "summary", wandb_group(out))
+    with Tracker(plan.recipe.config.wandb, out, labels, config) as tracker:
+        if tracker.is_on:
+            chart, page = difference_chart(summary), out / "report.html"
+            tracker.log_media(
+                {"summary": summary_rows(summary), "difference": chart, "report": page}
+            )
+        if runs := variants.get(baseline):  # for an agent that asked for several seeds
+            key = "validation_success_rate"
+            tracker.summarise({key: fmean(run.result()[key] for run in runs)})
+    return tracker.record

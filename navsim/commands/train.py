@@ -17,7 +17,7 @@ from navsim.records.out import choose_out
 from navsim.reports.run import write_run_page
 from navsim.runs.checks import check_training
 from navsim.runs.identity import check_same_run
-from navsim.runs.train import train_run
+from navsim.runs.train import Context, train_run
 
 
 def train(
@@ -39,16 +39,15 @@ def train(
         status.info(f"{run.path} is finished, so nothing is trained.")
     else:
         before_training(recipe, notes)
-        notes += warn_of_loopholes({"": recipe})
+        found, verdicts = warn_of_loopholes({"": recipe})
+        context = Context(warnings=[*notes, *found], verdict=verdicts.get(""))
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
         with resumable(run.path), progress_bar("training", progress) as advance:
-            train_run(
-                recipe, run, lambda row, done: advance(done, _note(row, done)), warnings=notes
-            )
+            train_run(recipe, run, context, lambda row, done: advance(done, _note(row, done)))
     write_run_page(run)
     result = run.result()
-    say_where_wandb_is({result["wandb"]["mode"]}, result["wandb"]["url"], run.path)
+    say_where_wandb_is(run.path, result["wandb"])
     return {**result, "out": str(run.path)}
 
 

@@ -12,6 +12,7 @@ from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts, key_of, literal
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError, suggest
+from navsim.learn.training import one_thread
 from navsim.pool.batch import Pool
 from navsim.pool.worker import available_cores
 from navsim.progress import Advance, progress_bar, status
@@ -20,19 +21,18 @@ from navsim.records.out import check_free, choose_out
 from navsim.reports.tune import space_table, trial_rows
 from navsim.runs.checks import check_recipe, check_training
 from navsim.runs.identity import check_same_run
-from navsim.runs.tracking import Tracker
 from navsim.storage import claim, read_json
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
 from navsim.sweeps.metrics import known_metrics
 from navsim.sweeps.naming import wandb_group
 from navsim.sweeps.scores import check_compare
+from navsim.tracking.tracker import Labels, Tracker
 from navsim.tuning.defaults import default_space, held
 from navsim.tuning.journal import Journal, Trial
 from navsim.tuning.requirements import Goal
 from navsim.tuning.result import write_result
 from navsim.tuning.runs import Runs
-from navsim.tuning.sampling import check_installed
 from navsim.tuning.screening import Screen
 from navsim.tuning.search import Search
 from navsim.tuning.space import Space
@@ -60,13 +60,12 @@ def tune(
         )
     recipe, texts = draft.recipe(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
     config, goal = recipe.config, Goal.of(recipe.config.tune)
-    check_installed()
     check_free(out := choose_out(config.out, "tune"), "a tune")
     notes, screen = check_training(recipe), Screen(recipe)
     notes += _check_goal(goal, recipe, screen)
     space = _space(recipe, goal, screen)
     runs = Runs(space, out, lambda more: composer.compose([*texts, *more]))
-    (first,) = runs.ids(Trial(0, None, {}), "search")
+    (first,) = runs.ids(Trial(0, {}), "search")
     if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
         raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
     check_same_run(first.folder(out), runs.recipe(first, "search"))
@@ -79,7 +78,7 @@ def tune(
     if config.sim != recipe.quickest_sim:
         status.info(f"Every trial trains in {config.sim}. sim=fast is many times quicker.")
     batch = max(config.workers or available_cores(), 2)
-    with claim(out), resumable(out):
+    with claim(out), resumable(out), one_thread():
         with progress_bar("tuning", progress) as advance, Pool(config.workers) as pool:
 
             def train(jobs: Sequence[SweepJob], advance: Advance) -> None:
@@ -92,12 +91,14 @@ def tune(
             journal = Journal.open(out, space)  # again, now that no one else can write
             search = Search(goal, space, screen, journal, runs, train, audit, batch, advance)
             outcome = search.run()
-        result, group = write_result(search, outcome, notes), wandb_group(out)
-        with Tracker(config.wandb, out, name="summary", group=group, job_type="summary") as tracker:
-            tracker.log_table("trials", trial_rows(result))
-            tracker.summarise({"status": result["status"]})
-    records = [tracker.record, *(r.result()["wandb"] for r in find_runs(out) if r.is_finished)]
-    say_where_wandb_is({record["mode"] for record in records}, None, out, "*/seed_*/")
+        result = write_result(search, outcome, notes)
+        labels, about = Labels("summary", "summary", wandb_group(out)), {"variant": "summary"}
+        with Tracker(config.wandb, out, labels, recipe.to_dict() | about) as tracker:
+            tracker.log_media({"trials": trial_rows(result), "report": out / "report.html"})
+            tracker.summarise(
+                {"status": result["status"], "audit/verdict": result["audit"]["verdict"]}
+            )
+    say_where_wandb_is(out, tracker.record, find_runs(out))
     return {**result, "out": str(out)}
 
 
@@ -106,6 +107,8 @@ def _check_goal(goal: Goal, recipe: Recipe, screen: Screen) -> list[str]:
     known = known_metrics(recipe, lambda: screen.own.ranking, goal.metrics)
     for name in goal.metrics:
         check_compare(name, "")
+        if name == "training_sim_success_rate":
+            raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
         if name not in known:
             raise ConfigError(f"tune: '{name}' is not a metric. {suggest(name, known)}")
     for each in goal.requirements:

@@ -17,7 +17,12 @@ from navsim.plugins.loading import Plugin, load_plugins
 from navsim.text import user_path
 from navsim.tree import Tree, flatten, merge, nest, without
 
-LISTS = ("plugins", "zero", "ablate.terms")  # where one value stands for a list of one
+LISTS = (
+    "plugins",
+    "zero",
+    "ablate.terms",
+    "wandb.tags",
+)  # where one value stands for a list of one
 
 
 @dataclass(frozen=True)

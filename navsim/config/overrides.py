@@ -19,6 +19,7 @@ Overrides = Iterable[str] | Mapping[str, Any]
 QUOTES = "'\""
 TEXTS = (
     *("out", "baseline", "compare", "wandb.project", "wandb.entity"),
+    *("wandb.name", "wandb.group", "wandb.notes"),
     *("tune.require", "tune.minimize", "tune.maximize"),
 )
 RUNS = ("init", "audit.solve")  # the keys that name a run's folder

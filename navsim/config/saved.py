@@ -18,6 +18,7 @@ SPENT: Tree = {
     "seeds": None,
     "baseline": None,
     "eval": {"video": False, "gui": False},
+    "wandb": {"name": None},
     "audit": {"search": True, "solve": None},
 }
 

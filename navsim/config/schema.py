@@ -51,7 +51,7 @@ class TuneSettings(Settings):
     require: str | None = None
     minimize: str | None = None
     maximize: str | None = None
-    trials: Annotated[int, Field(ge=1, le=MAX_JOBS)] = 32
+    trials: Annotated[int, Field(ge=1, le=500)] = 32
     seeds: Annotated[int, Field(ge=1, le=100)] = 5
     space: dict[str, dict[str, Any]] | None = None
     sampler: Literal["gp", "random"] = "gp"
@@ -66,6 +66,11 @@ class WandbSettings(Settings):
     mode: Literal["auto", "online", "offline", "disabled"]
     project: str | None
     entity: str | None
+    name: str | None = None
+    group: str | None = None
+    tags: tuple[Annotated[str, Field(min_length=1, max_length=64)], ...] = ()
+    notes: str | None = None
+    log_model: bool = False
 
     def __post_init__(self) -> None:
         # An offline run would take a bad name, and fail only when it is synced.

@@ -28,6 +28,8 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, a library that looks at stdin as it loads waits for any read of it to end.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # a print must not corrupt the replies
     logging.getLogger("navsim").addHandler(_Forwarder(logging.WARNING))
     warnings.showwarning = lambda message, *where, **more: _reply("warning", str(message))
@@ -50,7 +52,7 @@ def log_to(path: Path) -> None:
     global _has_log
     _has_log = True
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as log:
+    with path.open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
 

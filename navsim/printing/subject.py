@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from navsim.errors import ConfigError, suggest
-from navsim.figures import plots
+from navsim.printing import plots
 from navsim.printing.labels import Labels
 from navsim.printing.settings import FigureSettings
 from navsim.records.folder import RunFolder

@@ -1,6 +1,8 @@
 """What one job of a sweep does."""
 
+import os
 import pickle
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,12 +20,14 @@ from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
 from navsim.runs.reevaluation import Reevaluation, is_unseen
 from navsim.runs.testing import evaluate_checkpoint
-from navsim.runs.train import SweepPlace, train_run
+from navsim.runs.train import Context, SweepPlace, train_run
 from navsim.storage import write_json, write_text
 from navsim.sweeps.naming import JobId, wandb_group
 from navsim.sweeps.rescoring import RESCORED, return_under, scoring_of
+from navsim.tracking.client import leave_shared_run
 
 TRAINING = 0.7  # roughly the share of a job that comes before its evaluation
+WARNINGS = ("SIGTERM", "SIGUSR1", "SIGUSR2")
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,23 @@ class SweepJob(Job):
     id: JobId
     out: Path  # the sweep's
     recipes: bytes  # the baseline's and its own. Only its worker unpacks them, and so their code
+    verdict: str | None = None  # of the quick audit
+    is_launched: bool = False  # by a scheduler, which may stop it and start it again
 
     @classmethod
-    def of(cls, job: JobId, out: Path, recipe: Recipe, baseline: Recipe) -> Self:
-        return cls(job, out, pickle.dumps((baseline, recipe.replace(workers=1, seeds=None))))
+    def of(
+        cls, job: JobId, out: Path, recipe: Recipe, baseline: Recipe, verdict: str | None = None
+    ) -> Self:
+        return cls(
+            job, out, pickle.dumps((baseline, recipe.replace(workers=1, seeds=None))), verdict
+        )
 
     def prepare(self, worker: Worker) -> None:
         self.id.error(self.out).unlink(missing_ok=True)
+        # A scheduler signals every process of a job. What follows is for the launcher to decide.
+        for name in WARNINGS if self.is_launched else ():
+            if hasattr(signal, name):
+                worker.submit(_ignore, name)
         worker.submit(log_to, self.id.log(self.out))
         worker.result()
 
@@ -53,8 +67,11 @@ class SweepJob(Job):
             result = Reevaluation(source, recipe).write(folder, labels if self.id.overrides else {})
         else:
             place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
+            resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
+            context = Context(place, verdict=self.verdict, resumes=resumes)
+            leave_shared_run()
             result = train_run(
-                recipe, folder, lambda row, done: on_progress(TRAINING * done), place
+                recipe, folder, context, lambda _, done: on_progress(TRAINING * done)
             )
         if return_under(scoring_of(baseline.to_dict(), baseline.hashes), folder) is None:
             _rescore(recipe, baseline, source, folder)
@@ -65,6 +82,10 @@ class SweepJob(Job):
         with suppress(OSError):  # a full disk may be why it failed
             write_text(job.error(self.out), str(error))
         log.warning(f"{job.variant}, seed {job.seed} failed: {error} See {job.log(self.out)}")
+
+
+def _ignore(name: str) -> None:
+    signal.signal(signal.Signals[name], signal.SIG_IGN)
 
 
 def _rescore(recipe: Recipe, baseline: Recipe, source: RunFolder, folder: RunFolder) -> None:

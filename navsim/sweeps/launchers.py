@@ -20,9 +20,12 @@ from navsim.records.folder import find_runs
 from navsim.sweeps.grid import Grid
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId, variant_name
+from navsim.sweeps.waiting import waiting_for_all
+from navsim.tree import Tree, flatten, merge, nest
 
 RUNNERS = ("hydra/launcher", "hydra/sweeper")
 CHOICE = "choice."  # under this prefix, Hydra takes a choice of group for a plain value
+MAXIMISE = {"direction": "maximize", "optim.maximize": True}  # Optuna's key, and Nevergrad's
 
 
 def needs_hydra(draft: Draft) -> bool:
@@ -35,7 +38,7 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
     """Run these jobs as a Hydra multirun, or those that the sweeper chooses from a grid."""
     out, given = out.absolute(), draft.hydra
     settings = {key: given[key] for key in ("launcher", "callbacks", "searchpath")} | {
-        "sweeper": {key: value for key, value in given["sweeper"].items() if key != "params"},
+        "sweeper": {k: v for k, v in _maximising(draft).items() if k != "params"},
         "job": {"chdir": False, "env_set": given["job"]["env_set"]},
         "sweep": {"dir": str(out / ".hydra")},
         "output_subdir": None,
@@ -50,15 +53,22 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
     else:
         task, swept = _Planned([replace(job, out=out) for job in jobs]), [f"job=range({len(jobs)})"]
     overrides += ["hydra/job_logging=none", *(f"++{text}" for text in swept)]
-    with hydra_app(composer.config_dirs) as app:
+    with hydra_app(composer.config_dirs) as app, waiting_for_all(given["launcher"]["_target_"]):
         assert app.hydra
         try:
             app.hydra.multirun("navsim_launch", task, overrides)
         except Exception as error:  # the launcher's own: a job's faults stay in its process
             problem = f"Hydra's launcher or sweeper failed: {describe(error, [])}"
-            if not any(run.is_finished for run in find_runs(out)):
+            if not find_runs(out):
                 raise ConfigError(f"{problem} Mend that, or run without it.") from error
             log.warning(problem)
+
+
+def _maximising(draft: Draft) -> Tree:
+    """A job returns its rate of success, and optimisers minimise unless they are told."""
+    sweeper, typed = draft.hydra["sweeper"], set(map(key_of, draft.overrides))
+    unset = [k for k in MAXIMISE if k in flatten(sweeper) and f"hydra.sweeper.{k}" not in typed]
+    return merge(sweeper, *(nest(key, MAXIMISE[key]) for key in unset))
 
 
 @dataclass(frozen=True)
@@ -95,4 +105,4 @@ class _Chosen:
 
 def _score(job: SweepJob) -> float:
     with Pool(1) as pool:
-        return next(pool.start([job], lambda share, note: None)) or 0.0
+        return next(pool.start([replace(job, is_launched=True)], lambda share, note: None)) or 0.0

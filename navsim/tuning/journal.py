@@ -15,8 +15,7 @@ FILE = "search.json"
 @dataclass(frozen=True)
 class Trial:
     number: int  # 0 is the user's own reward
-    shares: list[float] | None  # where in the ranges it was asked for, if it lies within them
-    point: Point  # what it sets, after any repair
+    point: Point
     loophole: str = ""  # what the quick audit found
 
     @property

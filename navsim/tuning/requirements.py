@@ -70,6 +70,10 @@ class Goal:
             requirements = list(map(Requirement, parts.values()))
         return cls(requirements, objective, settings.maximize is None)
 
+    def __str__(self) -> str:
+        aim = [f"{'least' if self.minimises else 'most'} {self.objective}"] * bool(self.objective)
+        return ", ".join([*(each.text for each in self.requirements), *aim])
+
     @property
     def metrics(self) -> list[str]:
         named = [name for each in self.requirements for name in each.metrics]

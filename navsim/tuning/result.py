@@ -47,10 +47,7 @@ def _content(search: Search, outcome: Outcome, notes: list[str]) -> dict[str, An
         "eval_sim": recipe.eval_sim,
         "sampler": recipe.config.tune.sampler,
         "objective": goal.objective and {"metric": goal.objective, "minimize": goal.minimises},
-        "requirements": [
-            _requirement(search, winner, each) | {"scatter": float(scatter)}
-            for each, scatter in zip(goal.requirements, search.selection.scatter, strict=True)
-        ],
+        "requirements": [_requirement(search, winner, each) for each in goal.requirements],
         "confirmed": scores.estimates(),
         "seeds": scores.seeds,
         "runs": _paths(runs.finished(winner, "confirm"), search.journal.folder),
@@ -66,7 +63,7 @@ def _content(search: Search, outcome: Outcome, notes: list[str]) -> dict[str, An
         "warnings": [*notes, *_warnings(search, outcome)],
         "space": [asdict(d) | {"is_log": d.is_log} for d in space.dimensions],
         "added": space.added,
-        "effects": effects(space, [(t.point, m) for t, m in trained if t.shares], goal.metrics),
+        "effects": effects(space, [(t.point, m) for t, m in trained if t.number], goal.metrics),
         "trials": [_trial(search, trial, outcome) for trial in trials],
     }
 

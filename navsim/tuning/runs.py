@@ -43,10 +43,11 @@ class Runs:
         return [JobId(name, (config.seed + k) % 2**32, self.overrides(trial)) for k in offsets]
 
     def recipe(self, job: JobId, stage: Stage) -> Recipe:
-        """Only a confirmation sees the test episodes."""
+        """Only a confirmation sees the test episodes, and the judging simulator."""
         recipe = self._compose(job.overrides)
-        split: Literal["test", "validation"] = "test" if stage == "confirm" else "validation"
-        judging = replace(recipe.config.eval, split=split, video=False, gui=False)
+        judging = replace(recipe.config.eval, split="test", video=False, gui=False)
+        if stage != "confirm":
+            judging = replace(judging, split="validation", sim=recipe.config.sim)
         return recipe.replace(seed=job.seed, eval=judging)
 
     def missing(self, trials: Sequence[Trial], stage: Stage) -> list[SweepJob]:

@@ -1,68 +1,61 @@
-"""Which candidates are best, given how much a result changes from seed to seed."""
+"""Which trials are best, by all that their trainings and their neighbours' have shown."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from navsim.env.types import Array
+from navsim.tuning.beliefs import Beliefs, Outlook
 from navsim.tuning.journal import Trial
-from navsim.tuning.requirements import Goal, Metrics
-from navsim.tuning.runs import Runs, Stage
-
-SEEN: tuple[Stage, ...] = ("search", "fresh")
+from navsim.tuning.requirements import Goal
+from navsim.tuning.runs import Runs
+from navsim.tuning.space import Space
 
 
 class Selection:
-    def __init__(self, goal: Goal, trials: Sequence[Trial], runs: Runs) -> None:
-        self._goal, self._runs = goal, runs
-        seen = [runs.means(trial, *SEEN) for trial in trials]
-        margins = np.array([self.margins(means) for means in seen])
-        by_seed = [runs.scores(trial, *SEEN).by_seed() for trial in trials]
-        spreads = [np.std([*map(self.margins, s)], axis=0, ddof=1) for s in by_seed if len(s) > 1]
-        columns = np.reshape(spreads, (len(spreads), len(goal.requirements))).T
-        self.scatter = np.array([_median(column) for column in columns])
-        self._units = np.where(self.scatter > 0, self.scatter, [spread(m) for m in margins.T])
-        # No further inside than some trial has been: nothing lies inside success_rate >= 1.
-        self._aims = np.minimum(self.scatter, np.fmax.reduce(margins, axis=0, initial=0))
+    def __init__(self, goal: Goal, space: Space, trials: Sequence[Trial], runs: Runs) -> None:
+        self._goal, self._space, self._trials, self._runs = goal, space, list(trials), runs
+        # One that failed or has a loophole stands for a training that measured nothing.
+        self._rows = [
+            (trial, metrics)
+            for trial in trials
+            for metrics in runs.scores(trial, "search", "fresh").by_seed() or [{}]
+        ]
 
-    def margins(self, metrics: Metrics) -> Array:
-        return np.array([each.margin(metrics) for each in self._goal.requirements])
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        goal, rows = self._goal, self._rows
+        margins = np.array([[each.margin(m) for each in goal.requirements] for _, m in rows])
+        costs = np.array([goal.cost(metrics) for _, metrics in rows])
+        points = self.places([trial for trial, _ in rows])
+        return Beliefs.of(points, costs, margins, self._space.recipe.config.tune.seeds)
 
-    def slack(self, metrics: Metrics) -> Array:
-        """Each margin beyond the one that is aimed for, in units of the seeds' scatter."""
-        slack: Array = (self.margins(metrics) - self._aims) / self._units
-        return slack
+    def places(self, trials: Sequence[Trial]) -> Array:
+        """In the unit cube. NaN for the user's own reward, if that lies outside the space."""
+        return np.array([self._space.place_of(t.point, is_own=not t.number) for t in trials])
 
-    def safety(self, metrics: Metrics) -> float:
-        """The least of the margins, in the same units. NaN if one is not known."""
-        return float((self.margins(metrics) / self._units).min(initial=np.inf))
+    def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
+        return self._orders(trials)[0]
 
-    def ranked(self, trials: Sequence[Trial], *stages: Stage) -> list[Trial]:
-        """Those far enough inside, by the objective; then the rest, the likeliest to pass first."""
-        eligible = [t for t in trials if not t.loophole and self._runs.finished(t, "search")]
-        return sorted(eligible, key=lambda t: self._rank(self._runs.means(t, *stages)))
-
-    def finalists(self, trials: Sequence[Trial], count: int) -> list[Trial]:
-        """The best and the safest in turn, since the best have often been lucky."""
-        best = self.ranked(trials, *SEEN)
-        safest = sorted(best, key=lambda t: self._rank(self._runs.means(t, *SEEN))[-1])
-        in_turn = chain.from_iterable(zip(best, safest, strict=True))
+    def finalists(self, count: int) -> list[Trial]:
+        """The best and the safest in turn."""
+        in_turn = chain.from_iterable(zip(*self._orders(self._trials), strict=True))
         return list({trial.number: trial for trial in in_turn}.values())[:count]
 
-    def _rank(self, metrics: Metrics) -> tuple[bool, float, float]:
-        is_met = self._goal.is_met(metrics)
-        cost = self._goal.cost(metrics) if is_met and (self.slack(metrics) >= 0).all() else np.nan
-        last = np.nan_to_num([cost, -self.safety(metrics)], nan=np.inf)
-        return not is_met, last[0], last[1]
-
-
-def spread(values: Array) -> float:
-    """A scale that a few trainings gone wrong do not decide."""
-    apart = abs(values - _median(values))
-    return _median(apart[apart > 0]) or 1.0
-
-
-def _median(values: Array) -> float:
-    known = values[np.isfinite(values)]
-    return float(np.median(known)) if len(known) else 0.0
+    def _orders(self, trials: Sequence[Trial]) -> tuple[list[Trial], list[Trial]]:
+        eligible = [t for t in trials if not t.loophole and self._runs.finished(t, "search")]
+        if len(eligible) < 2:
+            return eligible, eligible
+        places = self.places(eligible)
+        parts = np.array(self.beliefs.at(np.nan_to_num(places)))
+        if np.isnan(places[0]).any():
+            rows = np.array([not trial.number for trial, _ in self._rows])
+            parts[:, :1] = self.beliefs.from_rows(rows)
+        outlook = Outlook(*parts)
+        if not self._goal.objective:
+            outlook = outlook._replace(cost=-outlook.passes)
+        best = outlook.order()
+        safest = best[np.argsort(-outlook.passes[best], kind="stable")]
+        return [eligible[k] for k in best], [eligible[k] for k in safest]

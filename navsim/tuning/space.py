@@ -13,6 +13,7 @@ from navsim.tree import Tree, flatten, merge, nest
 
 MOST_DIMENSIONS = 50
 LEVELS = 20  # at most, on a linear scale. The quick audit plays again for each new parameter
+KEYWORDS = ("true", "false", "null", "inf", "nan")  # Hydra's
 WEIGHTS = ("weight", "schedule.to")
 
 Point = dict[str, float]  # by the key under rewards.terms
@@ -48,7 +49,7 @@ class Dimension:
             step = min(k * decade for k in (1, 2, 5, 10) if k * decade >= least)
             value = float(f"{round((self.low + share * LEVELS * least) / step) * step:.10g}")
         value = min(max(value, self.low), self.high)
-        return round(value) if self.is_whole else value
+        return round(value) if self.is_whole else float(value)
 
     def share_of(self, value: float) -> float:
         """Outside 0 to 1 for a value outside the range."""
@@ -83,7 +84,8 @@ class Space:
             lowest, _ = (draft.reward_at({key: ranges[key][end] for key in keys}) for end in (0, 1))
         except ConfigError as error:
             raise ConfigError(f"tune.space: {error}") from None
-        return cls(recipe, [Dimension(k, *ranges[k], _is_whole(k, lowest)) for k in keys], fixed)
+        dimensions = [Dimension(k, ranges[k][0], ranges[k][1], _is_whole(k, lowest)) for k in keys]
+        return cls(recipe, dimensions, fixed)
 
     @property
     def added(self) -> list[str]:
@@ -93,6 +95,12 @@ class Space:
 
     def point_at(self, shares: Sequence[float]) -> Point:
         return {d.key: d.value_at(s) for d, s in zip(self.dimensions, shares, strict=True)}
+
+    def place_of(self, point: Point, is_own: bool = False) -> list[float]:
+        """In the unit cube. NaN where the user's own reward is no point of the space."""
+        shares = [d.share_of(point.get(d.key, math.nan)) for d in self.dimensions]
+        is_outside = is_own and (self.fixed or not all(0 <= share <= 1 for share in shares))
+        return [math.nan] * len(shares) if is_outside else shares
 
     def own_point(self) -> Point:
         """What the user's reward sets, of the keys that are searched."""
@@ -108,13 +116,22 @@ class Space:
     def _overrides(self, point: Point) -> Iterator[str]:
         for name, settings in self._tree(point).items():
             if name in self.added:
-                yield f"+rewards.terms.{name}={literal(settings)}"
+                yield f"+rewards.terms.{name}={_plain(settings)}"
             else:
                 for key, value in flatten(settings, f"{name}.").items():
-                    yield f"{self.recipe.origin.key_for(key)}={literal(value)}"
+                    yield f"{self.recipe.origin.key_for(key)}={_plain(value)}"
 
     def _tree(self, point: Point) -> Tree:
         return merge(*(nest(key, value) for key, value in (self.fixed | point).items()))
+
+
+def _plain(value: Any) -> str:
+    """As a person would type it: with no quotes around a name, and no .0 after a number."""
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_plain(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, str) and value.isidentifier() and value.lower() not in KEYWORDS:
+        return value
+    return literal(value).removesuffix(".0")
 
 
 def _is_range(value: object) -> bool:

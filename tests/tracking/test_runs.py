@@ -4,23 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from helpers import KART, TINY, finish, read, rows, start, term_plugin, write
-from wandb_stand_in import StandIn, offline_run
+from wandb_stand_in import KEY, StandIn, curves, logged_in, offline_run, sync
 
-KEY = "k" * 40
 RUN = ["train", *TINY, "rewards.collision_penalty=-500", "out=run"]
 
 
-def curves(history):
-    numeric = [row for row in history if not any(key.startswith("replay") for key in row)]
-    return [{key: value for key, value in row.items() if key[0] != "_"} for row in numeric]
-
-
-def logged_in(url):
-    return {"WANDB_MODE": None, "WANDB_BASE_URL": url, "WANDB_API_KEY": KEY}
-
-
-def test_without_a_login_the_record_is_offline_and_can_be_synced(monkeypatch):
+def test_without_a_login_the_record_is_offline_and_can_be_synced():
     said = finish(start(*RUN, env={"WANDB_MODE": None}, stdin=subprocess.DEVNULL))
     record = offline_run("run")
     assert curves(record["history"]) == rows("run")
@@ -29,12 +20,8 @@ def test_without_a_login_the_record_is_offline_and_can_be_synced(monkeypatch):
     assert record["summary"]["eval/return"] == read("run/result.json")["eval"]["return"]
     assert list(Path("run/wandb").glob("offline-run-*/files/media/videos/replay*.gif"))
 
-    command = said.partition("To upload: ")[2].splitlines()[0]
     with StandIn() as server:
-        monkeypatch.delenv("WANDB_MODE")
-        monkeypatch.setenv("WANDB_BASE_URL", server.url)
-        monkeypatch.setenv("WANDB_API_KEY", KEY)
-        subprocess.run(command, shell=True, check=True, timeout=120)
+        sync(said, logged_in(server.url))
         (run,) = server.runs
         assert curves(server.history(run)) == rows("run")
 
@@ -63,11 +50,16 @@ def test_a_server_that_is_down_does_not_cost_the_run():
     assert curves(offline_run("run")["history"]) == rows("run")
 
 
-def test_a_server_that_is_lost_does_not_cost_the_run():
-    with StandIn(lifetime=0) as server:
+@pytest.mark.parametrize("refusal", [503, 403])
+def test_rows_that_the_server_did_not_take_arrive_by_the_printed_command(refusal):
+    with StandIn(lifetime=0, refusal=refusal) as server:
         said = finish(start(*RUN, env=logged_in(server.url)))
-    assert "To upload" in said
-    assert read("run/result.json")["steps"] == 2000
+        assert "not uploaded" in said and "/runs/" not in said.rpartition("Report:")[2]
+        assert read("run/result.json")["wandb"]["mode"] == "interrupted"
+        server.lifetime = float("inf")
+        sync(said, logged_in(server.url))
+        (run,) = server.runs
+        assert curves(server.history(run)) == rows("run")
 
 
 def test_three_jobs_in_one_process_are_three_runs_in_one_group():

@@ -1,0 +1,23 @@
+"""A W&B agent's arguments, which are --key=value with the value as Python prints it."""
+
+import ast
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from navsim.config.overrides import literal
+
+
+def as_overrides(words: Sequence[str], options: Collection[str]) -> list[str]:
+    """The command's own `options` stay as they are."""
+    return [word if word.partition("=")[0] in options else _as_override(word) for word in words]
+
+
+def _as_override(word: str) -> str:
+    if not (found := re.fullmatch(r"--(\+*[\w./@]+)=(.*)", word, re.DOTALL)):
+        return word
+    key, text = found.groups()
+    with suppress(ValueError, SyntaxError):
+        if isinstance(value := ast.literal_eval(text), list | dict | None):
+            text = literal(value)
+    return f"{key}={text}"

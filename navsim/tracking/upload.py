@@ -1,0 +1,44 @@
+"""Where a folder's runs are in W&B, and how to upload those that are not."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+Records = Mapping[Path, Mapping[str, Any]]  # each tracker's, by its folder
+
+JOBS = "*/seed_*/wandb/offline-run-*"
+
+
+def whereabouts(folder: Path, records: Records) -> Iterator[str]:
+    urls = [record["url"] for record in records.values() if record["mode"] == "online"]
+    if urls:
+        group = quote(next(filter(None, (r.get("group") for r in records.values())), ""), safe="")
+        yield f"{urls[0].partition('/runs/')[0]}/groups/{group}" if len(records) > 1 else urls[0]
+    if command := sync_command(folder, records):
+        yield f"not uploaded. To upload: {command}"
+    if any(record["mode"] == "failed" for record in records.values()):
+        yield "not logged, since the client could not start."
+
+
+def sync_command(folder: Path, records: Records) -> str:
+    """Nothing, if all have been synced since."""
+    waiting = [
+        file.parent
+        for place, record in records.items()
+        if record["mode"] in ("offline", "interrupted")
+        for file in place.glob("wandb/*run-2*/*.wandb")
+        if not file.with_suffix(".wandb.synced").exists()
+    ]
+    if not waiting:
+        return ""
+    beside_python = Path(sys.executable).with_name("wandb")
+    program = "wandb" if shutil.which("wandb") or not beside_python.exists() else beside_python
+    words = [shlex.quote(str(program)), "sync"]
+    words += ["--include-online"] * any(path.name.startswith("run-") for path in waiting)
+    if jobs := set(folder.glob(JOBS)) & set(waiting):
+        words.append(f"{shlex.quote(str(folder))}/{JOBS}")
+    return " ".join([*words, *(shlex.quote(str(path)) for path in waiting if path not in jobs)])

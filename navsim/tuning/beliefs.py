@@ -1,0 +1,80 @@
+"""What all trainings so far say of any point: its chance to meet the requirements, and its cost.
+
+One training is too noisy to judge a candidate by, so its neighbours count too.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from navsim.env.types import Array
+from navsim.tuning.gaussian_process import GaussianProcess
+
+AIM = 1.0  # how far inside each requirement to aim, in standard deviations over seeds
+EVEN = np.log(0.5)
+
+
+class Outlook(NamedTuple):
+    """Of some points. Chances are logarithms."""
+
+    inside: Array  # the chance that the mean lies as far inside as is aimed for
+    passes: Array  # the chance that a confirmation finds every requirement met
+    cost: Array
+    cost_error: Array
+
+    def order(self) -> Array:
+        """Those likely to be far enough inside, by their cost; then the likeliest to pass."""
+        return np.lexsort((-self.passes, np.where(self.inside >= EVEN, self.cost, np.inf)))
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    models: list[GaussianProcess]  # of the cost, and then of each margin
+    results: Array  # as they were fitted
+    seeds: int  # of a confirmation
+
+    @classmethod
+    def of(cls, points: Array, costs: Array, margins: Array, seeds: int) -> Self:
+        """A row for each training. A point or a result that is not known is NaN."""
+        least = np.fmin.reduce(costs, initial=np.inf)
+        columns = [-_squashed(least - costs), *map(_squashed_margin, margins.T)]
+        known = ~np.isnan(points).any(axis=1)
+        models = [GaussianProcess.fit(points[known], column[known]) for column in columns]
+        return cls(models, np.array(columns).T, seeds)
+
+    def at(self, points: Array) -> Outlook:
+        means, errors = np.stack([model.predict(points) for model in self.models], axis=1)
+        return self._outlook(means, errors)
+
+    def from_rows(self, rows: Array) -> Outlook:
+        """Of a candidate that lies outside the space, by its own trainings alone."""
+        errors = np.array([[model.noise] for model in self.models]) / np.sqrt(rows.sum())
+        return self._outlook(self.results[rows].mean(axis=0)[:, None], errors)
+
+    def expecting(self, point: Array) -> Self:
+        return replace(self, models=[model.expecting(point) for model in self.models])
+
+    def _outlook(self, means: Array, errors: Array) -> Outlook:
+        from scipy.special import log_ndtr  # slow to import
+
+        noise = np.array([model.noise for model in self.models])[1:, None]
+        inside = log_ndtr((means[1:] - AIM * noise) / errors[1:]).sum(axis=0)
+        passes = log_ndtr(means[1:] / np.hypot(errors[1:], noise / self.seeds**0.5)).sum(axis=0)
+        return Outlook(inside, passes, means[0], errors[0])
+
+
+def _squashed_margin(margins: Array) -> Array:
+    """Nothing lies inside success_rate >= 1, so there, to be on the line is to be inside."""
+    is_ceiling = np.fmax.reduce(margins, initial=-np.inf) == 0
+    squashed: Array = _squashed(margins) + is_ceiling * (margins == 0)
+    return squashed
+
+
+def _squashed(values: Array) -> Array:
+    """So that a few trainings gone wrong are not all that is fitted. NaN counts as the worst."""
+    if not (is_known := np.isfinite(values)).any():
+        return np.full(len(values), -1.0)
+    apart = abs(values[is_known] - np.median(values[is_known]))
+    squashed = np.arcsinh(values / (np.median(apart[apart > 0]) if apart.any() else 1))
+    return np.where(is_known, squashed, squashed[is_known].min(initial=-1))
