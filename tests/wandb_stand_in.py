@@ -236,7 +236,7 @@ def curves(history):
     return [
         {k: v for k, v in row.items() if k[0] != "_"}
         for row in history
-        if "env_steps" in row and "terms" not in row
+        if any(k.startswith("learner/") for k in row)
     ]
 
 

@@ -172,6 +172,6 @@ def _as_media(value: Any) -> Any:
 def _refusal_in(debug_log: Path) -> str:
     """The client finishes as usual after an upload was refused. Only its log tells."""
     for line in debug_log.read_text("utf-8", "replace").splitlines() if debug_log.is_file() else ():
-        if '"level":"ERROR"' in line and (said := json.loads(line)["msg"]).startswith(UPLOADERS):
+        if '"level":"ERROR' in line and (said := json.loads(line)["msg"]).startswith(UPLOADERS):
             return str(said)
     return ""

@@ -11,7 +11,7 @@ import numpy as np
 from navsim.env.types import Array
 from navsim.tuning.gaussian_process import GaussianProcess
 
-AIM = 1.0  # how far inside each requirement to aim, in standard deviations over seeds
+AIM = 1.5  # how far inside each requirement to aim, in standard deviations over seeds
 EVEN = np.log(0.5)
 
 
@@ -60,7 +60,9 @@ class Beliefs:
 
         noise = np.array([model.noise for model in self.models])[1:, None]
         inside = log_ndtr((means[1:] - AIM * noise) / errors[1:]).sum(axis=0)
-        passes = log_ndtr(means[1:] / np.hypot(errors[1:], noise / self.seeds**0.5)).sum(axis=0)
+        # The test episodes differ from the validation's by about as much as two seeds do.
+        luck = noise * np.sqrt(1 + 1 / self.seeds)
+        passes = log_ndtr(means[1:] / np.hypot(errors[1:], luck)).sum(axis=0)
         return Outlook(inside, passes, means[0], errors[0])
 
 

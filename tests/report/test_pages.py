@@ -1,40 +1,11 @@
-import os
 import shlex
-import shutil
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
+from browsers import needs_chromium, opened
 from helpers import KART, TINY, read, rows
-from playwright.sync_api import sync_playwright
 from pytest import approx
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
-BROWSER = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
-
-pytestmark = pytest.mark.skipif(
-    not (BROWSER or os.environ.get("CI")), reason="Chromium is not installed"
-)
-
-
-@contextmanager
-def opened(folder):
-    """The folder's page, which must log no error and ask for nothing but itself."""
-    url, trouble = Path(folder, "report.html").absolute().as_uri(), []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE).new_page()
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        page.on("request", lambda request: request.url != url and trouble.append(request.url))
-        page.goto(url, timeout=120_000)
-        yield page
-    assert trouble == []
+pytestmark = needs_chromium
 
 
 def plotted(page, title):

@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from navsim.reports.intervals import difference, estimate
+from navsim.reports.intervals import difference, estimate, seeds_needed, split
 
 
 def test_students_interval_by_hand():
@@ -14,7 +14,7 @@ def test_students_interval_by_hand():
 
 
 def test_a_difference_is_welchs_with_bonferronis_correction():
-    a, b = [0.8, 0.85, 0.7, 0.9], [0.95, 0.96, 0.99]
+    a, b = [0.8, 0.85, 0.7, 0.9, 0.82], [0.95, 0.96, 0.99, 0.97]
     found, _ = difference(a, b, comparisons=5)
     assert (found.low, found.high) == approx(
         stats.ttest_ind(a, b, equal_var=False).confidence_interval(0.99)
@@ -26,9 +26,10 @@ def test_a_difference_is_welchs_with_bonferronis_correction():
     [
         ([0.1], [0.9], "one seed: no conclusion"),
         ([], [0.9, 0.8], "no data: no conclusion"),
-        ([1, 1], [0, 0], "no detectable difference"),
+        ([1, 1], [0, 0], "too few seeds"),
         ([1] * 5, [1] * 5, "no detectable difference"),
         ([1] * 5, [0] * 5, "higher"),
+        ([0, 0.01], [0.9, 0.95], "too few seeds"),
         ([0, 0.01, 0], [0.9, 0.95, 0.97], "lower"),
     ],
 )
@@ -36,29 +37,54 @@ def test_conclusions(values, baseline, conclusion):
     assert difference(values, baseline, 1, is_share=True)[1] == conclusion
 
 
+@pytest.mark.parametrize(("comparisons", "seeds"), [(1, 3), (2, 4), (5, 4), (7, 5)])
+def test_the_seeds_that_are_named_do_tell(comparisons, seeds):
+    """Fair coins part n seeds from n others with a chance of 2 / 4^n."""
+    assert seeds_needed(comparisons) == seeds
+    assert 2 / 4**seeds <= 0.05 / comparisons < 2 / 4 ** (seeds - 1)
+    said = [difference([1] * n, [0] * n, comparisons, True)[1] for n in (seeds - 1, seeds)]
+    assert said == ["too few seeds", "higher"]
+
+
+def test_seeds_that_tie_claim_no_certainty():
+    assert difference([1, 1], [1, 1], 1, is_share=True)[0].low is None
+    found, _ = difference([1] * 5, [1] * 5, 1, is_share=True)
+    assert found.high == -found.low == approx(stats.binomtest(0, 5).proportion_ci().high)
+
+
+def test_a_split_is_counted():
+    assert split([0.98, 0.02, 0.97, 0.15, 0.99]) == {"succeeded": 3, "failed": 2}
+    assert split([0.5, 0.7, 0.9]) is split([0.9]) is None
+
+
 def claims(sweep):
-    return [difference(list(variant), list(sweep[0]), len(sweep) - 1)[1] for variant in sweep[1:]]
+    others = sweep[1:]
+    return [difference(list(own), list(sweep[0]), len(others), True)[1] for own in others]
 
 
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda rng: rng.normal(0.9, 0.02, (6, 5)),
-        lambda rng: rng.normal(0.9, 0.02, (2, 3)),
-        lambda rng: rng.binomial(200, 0.99, (6, 5)) / 200,
-        lambda rng: rng.binomial(1, 0.5, (6, 5)),
-    ],
-    ids=["six variants", "three seeds", "near the ceiling", "all or nothing"],
-)
-def test_false_claims_are_rare(draw):
+SCATTERS = {
+    "binomial": lambda rng, shape: rng.binomial(200, 0.9, shape) / 200,
+    "tied": lambda rng, shape: rng.binomial(200, 0.998, shape) / 200,
+    "all or nothing": lambda rng, shape: rng.binomial(1, 0.5, shape),
+    "split": lambda rng, shape: rng.binomial(200, rng.choice([0.98, 0.03], shape)) / 200,
+}
+
+
+def false_claims(scatter, variants, seeds, sweeps):
     rng = np.random.default_rng(0)
-    rate = np.mean([{"higher", "lower"} & set(claims(draw(rng))) != set() for _ in range(2000)])
-    print(f"false claims in {rate:.1%} of sweeps")
-    assert rate <= 0.055
+    draws = (SCATTERS[scatter](rng, (variants, seeds)) for _ in range(sweeps))
+    return sum(bool({"higher", "lower"} & set(claims(draw))) for draw in draws)
+
+
+@pytest.mark.parametrize("scatter", SCATTERS)
+@pytest.mark.parametrize(("variants", "seeds"), [*((2, n) for n in range(2, 11)), (6, 3), (6, 5)])
+def test_false_claims_are_rare(scatter, variants, seeds):
+    count = false_claims(scatter, variants, seeds, 400)
+    assert stats.binomtest(count, 400, 0.05, "greater").pvalue > 0.05
 
 
 def test_a_ten_point_gap_is_found():
     rng, truth = np.random.default_rng(0), np.array([0.9, 0.8, 0.9, 0.9, 0.9, 0.9])[:, None]
     rate = np.mean([claims(rng.normal(truth, 0.02, (6, 5)))[0] == "lower" for _ in range(1000)])
     print(f"found in {rate:.1%} of sweeps")
-    assert rate >= 0.9
+    assert rate >= 0.95

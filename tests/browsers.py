@@ -1,0 +1,47 @@
+"""Opens a folder's page in a real browser, which can reach no network."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
+FIREFOX_OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0}
+
+needs_chromium, needs_firefox = (
+    pytest.mark.skipif(not (path or os.environ.get("CI")), reason=f"{name} is not installed")
+    for name, path in (("Chromium", CHROMIUM), ("Firefox", FIREFOX))
+)
+ENGINES = ["chromium", pytest.param("firefox", marks=needs_firefox)]
+
+
+@contextmanager
+def opened(folder, engine="chromium"):
+    """The page must log no error, and ask for nothing but itself."""
+    url, trouble = Path(folder, "report.html").absolute().as_uri(), []
+    own = (url, "blob:", "data:", "about:")
+    with sync_playwright() as playwright:
+        if engine == "chromium":
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        else:  # This channel drives a stock Firefox, over WebDriver BiDi.
+            browser = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=FIREFOX, firefox_user_prefs=FIREFOX_OFFLINE
+            )
+        page = browser.new_page()
+        page.on("pageerror", trouble.append)
+        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
+        page.goto(url, timeout=120_000)
+        yield page
+    assert trouble == []

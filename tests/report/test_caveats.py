@@ -1,0 +1,122 @@
+"""What is partial, resumed, edited or misplaced is said, by each command that touches it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import KART, TINY, by_name, read, term_plugin
+from navigation_fixtures import room_map
+
+from navsim.reports.bands import bands
+from navsim.reports.sweep import sweep_answer
+from navsim.runs import train
+
+SWEEP = ["train", "-m", *KART, "gamma=0.9,0.8", "seeds=2", "workers=1", "out=sweep"]
+
+
+def page(folder):
+    return Path(folder, "report.html").read_text("utf-8")
+
+
+def said(outcome):
+    return " ".join((outcome.out + outcome.err).split())
+
+
+def test_too_few_seeds_is_not_no_difference(cli):
+    words = ["ablate", "task=kart", "eval.episodes=1", "audit.enabled=false", "out=sweep"]
+    first = cli(*words, "seeds=3")
+    assert by_name("sweep")["no_pad"]["difference"] == {"mean": 1, "low": None, "high": None}
+    assert "too few seeds. It takes 4 seeds to tell: add seeds=4." in said(first)
+    second = cli(*words, "seeds=4")
+    assert "no_pad: success_rate is higher" in said(second)
+    assert "no detectable difference. It could still be" in said(second)
+    assert max(map(len, (first.out + second.out).splitlines())) <= 100
+
+
+def test_split_seeds_and_rising_curves_are_named(cli):
+    cli(*SWEEP)
+    summary = read("sweep/summary.json")
+    summary["variants"][1] |= {"split": {"succeeded": 3, "failed": 2}, "rising": True}
+    answer = " ".join(sweep_answer(summary))
+    assert "gamma=0.8: the seeds split. 3 succeeded and 2 failed" in answer
+    assert "still rising at the end: gamma=0.8." in answer
+
+
+def test_a_short_training_is_still_rising(cli):
+    assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=100000", "out=run"))
+    assert "Still rising at the end" in page("run")
+
+
+def test_an_unfinished_run_and_then_a_resumed_one(cli, monkeypatch):
+    def stop(_, row):
+        if row["env_steps"] > 512:
+            raise KeyboardInterrupt
+
+    words = ["train", *TINY, "out=run"]
+    with monkeypatch.context() as patch:
+        patch.setattr(train.RunFolder, "append_row", stop)
+        cli(*words, status=130)
+    note = "unfinished: 512 of 2,000 steps"
+    assert note in said(cli("eval", "run", "out=evaluated")) and note in page("evaluated")
+    assert note in said(cli("export", "run"))
+    assert note in said(cli("train", *TINY, "init=run", "out=warm")) and note in page("warm")
+    assert "resumed" in said(cli(*words)) and "stopped and resumed" in page("run")
+    assert "resumed" in said(cli("figures", "run"))
+    assert "resumed" in Path("run/figures/table.tex").read_text()
+
+
+def test_the_quick_audits_warning_is_on_the_page(cli):
+    assert said(cli("train", *TINY[:4], "eval.episodes=2", "out=run")).count("is fragile") == 1
+    assert "is fragile" in page("run")
+
+
+def test_an_edited_map_and_plugin_are_named(cli):
+    scene = room_map("maps")
+    plugin = term_plugin("mine.py", "mine", "t.success")
+    cli("train", *TINY, *plugin, "scene=map", f"scene.path={scene}", "out=run")
+    for path in (scene, Path("run/plugins/mine.py")):
+        path.write_text(path.read_text() + "\n# edited\n")
+    for command in ("eval", "report", "export", "figures"):
+        text = said(cli(command, "run"))
+        assert f"{scene.name} is not what the run was trained with" in text
+        assert "plugin mine.py was edited" in text
+
+
+@pytest.mark.parametrize("command", ["report", "eval", "figures"])
+def test_missing_and_misplaced_jobs_are_left_out_by_name(cli, command):
+    cli(*SWEEP)
+    shutil.copytree("sweep/gamma=0.9/seed_0", "sweep/gamma=0.8/seed_0", dirs_exist_ok=True)
+    Path("sweep/gamma=0.8/seed_1/result.json").unlink()
+    status = int(command != "figures")
+    text = said(cli(command, "sweep", "out=again", status=status))
+    assert "2 of the jobs failed or did not finish, in gamma=0.8" in text
+    if status:
+        assert "holds gamma=0.9, seed 0" in read("again/summary.json")["failed"][0]["error"]
+        assert by_name("again")["gamma=0.8"]["seeds"] == []
+
+
+def test_a_missing_replay_costs_only_itself(cli):
+    cli(*SWEEP)
+    Path("sweep/gamma=0.8/seed_0/trajectories.npz").unlink()
+    assert "gamma=0.8 seed 0: trajectories.npz is missing" in said(cli("report", "sweep"))
+
+
+def test_sweeps_of_one_variant_are_named_by_their_folders(cli):
+    for name, gamma in (("far", 0.9), ("near", 0.8)):
+        cli("train", *KART, f"gamma={gamma}", "seeds=2", "workers=1", f"out=both/{name}")
+    cli("report", "both")
+    assert list(by_name("both")) == ["far", "near"]
+
+
+def test_a_band_keeps_to_what_is_possible():
+    seeds = [[{"env_steps": 1, "outcome/success": s, "episode/length": 99 * s + 1}] for s in (0, 1)]
+    success, length = map(bands(seeds).get, ("outcome/success", "episode/length"))
+    assert (success["low"], success["high"]) == (0, 1) and length["low"] >= 0
+
+
+def test_tables_with_long_names_fit_100_columns(cli):
+    name = "a_term_whose_author_spared_no_words_in_naming_it_at_all"
+    term = f"+rewards.terms.{name}={{type:alive,weight:1}}"
+    outcome = cli("train", "-m", *KART, term, f"rewards.terms.{name}.weight=1,2,3,4,5", "workers=1")
+    lines = [line for line in (outcome.out + outcome.err).splitlines() if "outputs/" not in line]
+    assert max(map(len, lines)) <= 100

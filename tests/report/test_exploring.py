@@ -1,0 +1,139 @@
+"""What a reader does with a page, in each browser."""
+
+import base64
+import io
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from browsers import ENGINES, needs_chromium, opened
+from helpers import TINY
+from PIL import Image
+from pytest import approx
+
+import navsim
+
+pytestmark = needs_chromium
+
+TERMS = ["arrival", "collision", "tracking_coarse", "tracking_fine", "velocity"]
+# A download's bytes, as the page hands them to the browser.
+KEEP_DOWNLOADS = """() => {
+    const [blobs, usual] = [{}, URL.createObjectURL];
+    URL.createObjectURL = (blob) => { const url = usual(blob); blobs[url] = blob; return url; };
+    document.addEventListener('click', ({ target: { download, href } }) => {
+        if (!download) return;
+        const reader = new FileReader();
+        reader.onload = () => (window.saved = [download, reader.result]);
+        reader.readAsDataURL(blobs[href]);
+    });
+}"""
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    out = tmp_path_factory.mktemp("pages") / "sweep"
+    grid = ["rewards.velocity_weight=10,30", "seeds=2", "workers=1"]
+    navsim.sweep([*TINY, "steps=6000", *grid, f"out={out}"])
+    return out
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def tab(request, sweep):
+    with opened(sweep, request.param) as page:
+        yield page
+
+
+@pytest.fixture
+def page(tab):
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    tab.reload()
+    return tab
+
+
+def test_the_legend_hides_and_shows_a_term(page):
+    chart = page.locator(".all-terms")
+    assert chart.locator(".legendtext").all_text_contents() == TERMS
+    for lines in (4, 5):
+        chart.locator(".legendtoggle").nth(2).click()
+        page.wait_for_function(
+            f"document.querySelectorAll('.all-terms .scatterlayer .trace').length == {2 * lines}"
+        )
+        page.wait_for_timeout(400)  # or the next click would be a double one
+
+
+def saved(page, name):
+    page.evaluate("window.saved = null")
+    page.get_by_label(name).click()
+    filename, address = page.wait_for_function("window.saved").json_value()
+    return filename, base64.b64decode(address.partition("base64,")[2])
+
+
+def test_a_chart_is_saved_with_its_legend(page):
+    page.evaluate(KEEP_DOWNLOADS)
+    name, svg = saved(page, "Save reward/velocity as SVG")
+    legend = [e.text for e in ElementTree.fromstring(svg).iter() if e.get("class") == "legendtext"]
+    assert name == "reward_velocity.svg"
+    assert legend == ["rewards.velocity_weight=10", "rewards.velocity_weight=30"]
+    name, png = saved(page, "Save all terms as PNG")
+    picture = Image.open(io.BytesIO(png)).convert("RGB")
+    assert (name, picture.size) == ("all_terms.png", (1800, 900))
+    assert (0, 0x72, 0xB2) in {colour for _, colour in picture.getcolors(10**6)}
+
+
+def test_the_keyboard_scrubs_two_replays_and_their_pay(page, sweep):
+    page.get_by_label("side by side").check()
+    page.get_by_label("time", exact=True).focus()
+    for key in ("Home", *["ArrowRight"] * 4, "ArrowLeft"):
+        page.keyboard.press(key)
+    assert page.locator("output").inner_text() == "step 3, 0.3 s"
+    assert page.locator(".pay h2").all_inner_texts() == ["Pay at step 3"] * 2
+    lines = [row.split("\t") for row in page.locator(".pay tr").all_inner_texts()[1:7]]
+    with np.load(sweep / "rewards.velocity_weight=10/seed_0/trajectories.npz") as episodes:
+        pay = episodes["0/weighted"][:3]
+    assert [name for name, *_ in lines] == [*TERMS, "total"]
+    for column, paid in ((1, pay[-1]), (2, pay.sum(axis=0))):
+        shown = [float(line[column]) for line in lines]
+        assert shown == approx([*paid, paid.sum()], rel=1e-3, abs=1e-3)
+
+
+def test_charts_wrap_when_the_page_narrows(page):
+    for width in (960, 600):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+        page.wait_for_function(
+            "[...document.querySelectorAll('.js-plotly-plot')]"
+            ".every((plot) => Math.abs(plot.layout.width - plot.clientWidth) < 2)"
+        )
+        boxes = page.evaluate(
+            "[...document.querySelectorAll('.svg-container')]"
+            ".map((node) => node.getBoundingClientRect().toJSON())"
+        )
+        assert len(boxes) > 10
+        for a, b in combinations(boxes, 2):
+            across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+            assert min(across, min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])) < 1
+
+
+def test_after_back_the_menu_names_the_episode_that_is_drawn(page):
+    def shown():
+        index = page.get_by_label("episode").first.evaluate("menu => menu.selectedIndex")
+        return index, page.locator(".trail").first.get_attribute("points")
+
+    first = shown()
+    page.get_by_label("episode").first.select_option(index=1)
+    second = shown()
+    page.goto("about:blank")
+    page.evaluate("setTimeout(() => history.back())")
+    page.locator(".trail").first.wait_for()
+    page.wait_for_timeout(500)  # a browser puts a form's values back after the page has loaded
+    assert first[1] != second[1] and shown() in (first, second)
+
+
+def test_an_override_is_copied(page):
+    page.get_by_role("button", name="Copy").last.click()
+    page.get_by_role("button", name="Copied").wait_for()
+    page.evaluate("document.body.append(document.createElement('textarea'))")
+    page.locator("textarea").focus()
+    page.keyboard.press("ControlOrMeta+v")
+    assert page.locator("textarea").input_value() == "rewards.velocity_weight=30"
