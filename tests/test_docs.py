@@ -51,6 +51,9 @@ def test_commands_compose_and_links_resolve(cli, page):
             cli(*words, *(SHORT if words[0] == "train" else ["workers=1"]))  # later ones use it
         elif "--cfg" in words:
             cli(*words)
+        elif words[0] == "tune":
+            brief = ["tune.trials=1", "tune.seeds=1", "audit.search=false", "eval.sim=fast"]
+            cli(*words, *SHORT, *brief, "workers=1", status=1)
         elif words[0] in ("train", "ablate", "audit") and "--from" not in words:
             given = program.commands[words[0]].make_context(words[0], words[1:]).params
             composer = composer_for(given["config_dir"], given["config_name"])

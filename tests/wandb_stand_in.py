@@ -217,6 +217,7 @@ ANSWERS = {
     "createArtifactFiles": _artifact_files,
     "createArtifact(": _artifact,
     "commitArtifact": lambda *_: {"commitArtifact": {"artifact": {"id": "1", "digest": ""}}},
+    "query ArtifactType": lambda *_: {"project": {"artifact": None}},
     "upsertView": _upsert_view,
     "allViews": _find_view,
     "sweep(": _sweep,

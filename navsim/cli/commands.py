@@ -13,7 +13,7 @@ from navsim.cli.hydra_flags import (
     config_dir_option,
     first_draft,
 )
-from navsim.cli.usage import EXIT_STATUS, epilog
+from navsim.cli.usage import EXIT_STATUS, FIGURE_KEYS, epilog
 from navsim.errors import ConfigError
 
 OVERRIDES = click.argument("overrides", nargs=-1)
@@ -126,10 +126,11 @@ def report(arguments: tuple[str, ...]) -> int:
 
 @program.command(
     epilog=epilog(
-        ["out"],
+        [],
         "figures sweep figures.format=svg figures.width=8.5cm",
         "figures sweep 'figures.labels={full:Ours}' 'figures.metrics=[success_rate,spl]'",
         composes=False,
+        own=FIGURE_KEYS,
     )
 )
 @FOLDER

@@ -7,7 +7,7 @@ from importlib.resources import files
 EXIT_STATUS = """Exit status: 0 done; 1 a job failed, the audit found a loophole or could not
 judge, or tune left a requirement unmet; 2 bad input."""
 COMPOSING = """\
-task=navigation|pendulum|kart  sim=pybullet|fast  scene=clutter|open|urban|map|barn
+task=navigation|pendulum|kart|gym  sim=pybullet|fast  scene=clutter|open|urban|map|barn
 rewards=safety                  a preset
 rewards.collision_penalty=-500  a weight, by its short name
 '+rewards.terms.smooth={type:action_rate,weight:-0.5}'
@@ -15,13 +15,25 @@ rewards.collision_penalty=-500  a weight, by its short name
 'task.success=goal_distance < 0.5 and speed < 0.1'
 task.noise.lidar=0.05 'task.action_delay=[0,2]'"""
 
+FIGURE_KEYS = (
+    "out=null # null is FOLDER/figures",
+    "figures.format=pdf # or svg, png",
+    "figures.width=3.5 # inches; or with a unit, as in 8.5cm or 252pt",
+    "figures.labels={} # {NAME: LABEL} for variants, terms and metrics; or a list of the variants'",
+    "figures.metrics=[] # the table's metrics, and logged keys such as reward/arrival to draw",
+)
 
-def epilog(keys: Sequence[str], *examples: str, composes: bool = True) -> str:
+
+def epilog(
+    keys: Sequence[str], *examples: str, composes: bool = True, own: Sequence[str] = ()
+) -> str:
+    """`own` explains the keys that are the command's alone."""
     defaults = files("navsim_conf").joinpath("navsim.yaml").read_text("utf-8")
     sections = {
         "Overrides": COMPOSING.splitlines() if composes else [],
         "Keys, with their defaults where the task or the scene sets no other": [
-            line for key in keys for line in _lines_of(key, defaults)
+            *(line for key in keys for line in _lines_of(key, defaults)),
+            *own,
         ],
         "Examples": [f"navsim {example}" for example in examples],
     }

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,8 +32,8 @@ class Labels:
 class Tracker:
     """`record` says where the run went: online, offline, interrupted, failed or disabled.
 
-    A training keeps one id for good. It logs its rows from the first, and those that the server
-    has already are skipped.
+    A training keeps one id for good. It logs its rows from the first, by their numbers, so that
+    the client skips those that the server has already.
     """
 
     _server_is_down = False  # remembered, so that the jobs of a sweep do not each wait for it
@@ -42,7 +43,7 @@ class Tracker:
     ) -> None:
         self.record: dict[str, Any] = {"mode": "failed", "url": None}
         self._run: Any = None
-        self._folder, self._logged, self._known = folder.absolute(), 0, 0
+        self._folder, self._steps = folder.absolute(), count()
         with self._tolerating_errors():
             if (mode := resolve_mode(settings)) == "disabled":
                 self.record["mode"] = mode
@@ -59,10 +60,9 @@ class Tracker:
         return self._run is not None
 
     def log(self, row: Mapping[str, Any]) -> None:
-        self._logged += 1
-        if self._run and self._logged > self._known:
+        if self._run:
             with self._tolerating_errors():
-                self._run.log(dict(row))
+                self._run.log(dict(row), step=next(self._steps), commit=True)
 
     def summarise(self, values: Mapping[str, Any]) -> None:
         if self._run:
@@ -124,10 +124,11 @@ class Tracker:
         try:
             self._start("online", options)
             self.record["url"] = self._run.url
-            self._known = self._run.step if options.get("resume") else 0
         except Exception as error:
             Tracker._server_is_down = True
             log.warning("W&B cannot be reached (%s). Logging offline.", first_line(error))
+            if client().setup().most_recent_active_run is None:  # none of the caller's would end
+                client().teardown()  # or its service keeps the id, and refuses it offline
 
     def _start(self, mode: str, options: dict[str, Any]) -> None:
         # This record will have all that the server lacks. Syncing an earlier one would double it.

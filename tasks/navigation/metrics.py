@@ -29,10 +29,7 @@ MOVED_BY = {
     },
     # It also keeps a cautious robot from stalling before a gap.
     ("time_to_goal", "episode_length", "timeout_rate"): {
-        "slowness": {
-            "expr": "relu(1 - forward_speed / norm(target_velocity))",
-            "weight": [-1, -0.02],
-        }
+        "slowness": {"expr": "relu(norm(target_velocity) - forward_speed)", "weight": [-1, -0.02]}
     },
     ("min_pedestrian_distance", "time_in_personal_space", "pedestrian_clearance"): {
         "personal_space": {"type": "personal_space", "weight": [-10, -0.1], "margin": [0.3, 1.5]}

@@ -117,11 +117,13 @@ def test_charts_wrap_when_the_page_narrows(page):
 
 def test_after_back_the_menu_names_the_episode_that_is_drawn(page):
     def shown():
-        index = page.get_by_label("episode").first.evaluate("menu => menu.selectedIndex")
+        index = page.get_by_label("episode", exact=True).first.evaluate(
+            "menu => menu.selectedIndex"
+        )
         return index, page.locator(".trail").first.get_attribute("points")
 
     first = shown()
-    page.get_by_label("episode").first.select_option(index=1)
+    page.get_by_label("episode", exact=True).first.select_option(index=1)
     second = shown()
     page.goto("about:blank")
     page.evaluate("setTimeout(() => history.back())")

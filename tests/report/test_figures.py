@@ -56,7 +56,7 @@ def test_a_sweeps_figures_and_tables_have_the_summarys_numbers(cli, drawn):
     for v, ends, mean in zip(list(variants.values())[1:], lines[::2], lines[1::2], strict=True):
         expected = np.array([v["difference"][part] for part in ("mean", "low", "high")], float)
         assert [*mean, *ends] == approx(expected, nan_ok=True)
-    assert any(v["difference"]["mean"] for v in variants.values())
+    assert any(v["difference"]["mean"] for v in list(variants.values())[1:])
 
     panel = next(axes for axes in curves.axes if axes.get_title().startswith("pad"))
     with Path("sweep/curves.csv").open() as file:

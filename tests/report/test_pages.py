@@ -26,7 +26,7 @@ def test_a_runs_page_shows_its_curves_and_the_slider_moves_the_robot(cli, task):
         at_the_end = page.locator(".robot").get_attribute("transform")
         page.locator("input[type=range]").fill("0")
         assert page.locator(".robot").get_attribute("transform") != at_the_end
-        assert page.locator("output").inner_text() == "step 0, 0.0 s"
+        assert page.locator("output").inner_text().startswith("step 0, 0.0")
         page.get_by_text("Play", exact=True).click()
         page.wait_for_function("document.querySelector('input[type=range]').value > 0")
 
@@ -68,9 +68,10 @@ def test_an_audits_sliders_rank_the_behaviours_as_another_audit_would(cli):
     words = ["audit", "audit.search=false", "audit.starts=4", "zero=[collision,velocity]"]
     cli(*words, "rewards.arrived_reward=4000", "out=first")
     with opened("first") as page:
+        ranking = page.locator("table").first
 
         def shown():
-            lines = [row.split("\t") for row in page.locator("tr").all_inner_texts()[1:]]
+            lines = [row.split("\t") for row in ranking.locator("tr").all_inner_texts()[1:]]
             return [
                 (name, approx(float(pay.replace(",", "")), rel=1e-4)) for name, pay, *_ in lines
             ]

@@ -64,6 +64,9 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.sweeper import Sweeper
 
 class Bisection(Sweeper):
+    def __init__(self, direction):
+        self.sign = {"maximize": 1, "minimize": -1}[direction]
+
     def setup(self, **context):
         self.launcher = Plugins.instance().instantiate_launcher(**context)
 
@@ -72,15 +75,43 @@ class Bisection(Sweeper):
         for index in range(3):
             middle = (low + high) / 2
             (job,) = self.launcher.launch([[f"{key}={middle}"]], index)
-            low, high = (middle, high) if job.return_value else (low, middle)
+            low, high = (middle, high) if self.sign * job.return_value > 0 else (low, middle)
 """
 
 
 def test_an_optimising_sweeper_steers_by_success():
     write("mine/hydra_plugins/bisection.py", BISECTION)
-    write("conf/hydra/sweeper/bisection.yaml", "_target_: hydra_plugins.bisection.Bisection")
+    settings = "{_target_: hydra_plugins.bisection.Bisection, direction: minimize}"  # as Optuna's
+    write("conf/hydra/sweeper/bisection.yaml", settings)
     words = ["-m", "--config-dir", "conf", "task=kart", *BRIEF, "hydra/sweeper=bisection"]
     words += ["rewards.pad_reward=interval(0,4)", "out=sweep"]
     finish(start("train", *words, env={"PYTHONPATH": str(Path("mine").absolute())}))
     # The kart stops finishing at a pad reward of 0.794.
     assert set(by_name("sweep")) == {f"rewards.pad_reward={pad}" for pad in (2.0, 1.0, 0.5)}
+
+
+# In the job with gamma 0.8, once it has a checkpoint, this signals the launcher's own process.
+SIGNAL = """
+import os, pathlib, signal, time
+def disturb(t):
+    rows = pathlib.Path("sweep/gamma=0.8/seed_0/metrics.jsonl")
+    is_due = t.gamma == 0.8 and rows.exists() and rows.read_text().count("\\n") >= 2
+    if is_due and os.path.exists("armed"):
+        os.remove("armed")
+        os.kill(os.getppid(), signal.SIGKILL)
+        time.sleep(600)
+    return t.success
+"""
+
+
+def test_a_launched_job_that_dies_costs_the_others_nothing_and_resumes_when_it_is_run_again():
+    term = term_plugin("mine.py", "mine", "disturb(t)", SIGNAL)
+    words = ["train", "-m", *TINY, *term, "gamma=0.8,0.9", "hydra/launcher=submitit_local"]
+    write("armed", "")
+    assert "1 of the jobs failed" in finish(start(*words, "out=sweep"), status=1)
+    assert [job["name"] for job in read("sweep/summary.json")["failed"]] == ["gamma=0.8"]
+    assert by_name("sweep")["gamma=0.9"]["seeds"] == [0]
+
+    finish(start(*words, "out=sweep"))
+    assert read("sweep/gamma=0.8/seed_0/result.json")["resumed"]
+    assert [row["env_steps"] for row in rows("sweep/gamma=0.8/seed_0")] == [512, 1024, 1536, 2048]

@@ -42,7 +42,7 @@ def test_wandb_init_and_offline_and_disabled_are_followed(server, home):
     assert len(server.runs) == 2 and not Path("none/wandb").exists()
 
 
-def test_a_login_under_either_of_wandbs_hosts_counts():
+def test_a_login_under_either_of_wandbs_hosts_counts(server):
     """It only asks whether there is one, which needs no server."""
     write("netrc", f"machine api.wandb.ai\n login user\n password {KEY}\n")
     write(
@@ -52,7 +52,7 @@ def test_a_login_under_either_of_wandbs_hosts_counts():
         "from navsim.tracking.client import resolve_mode\n"
         "sys.exit(resolve_mode(WandbSettings('auto', None, None)) != 'online')",
     )
-    nowhere = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), "http://127.0.0.1:9") | {"NO_PROXY": ""}
+    nowhere = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), server.url) | {"NO_PROXY": ""}
     shell("python ask.py", {"WANDB_MODE": None, "WANDB_BASE_URL": None, "NETRC": "netrc"} | nowhere)
 
 

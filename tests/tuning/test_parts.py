@@ -1,0 +1,122 @@
+"""Requirements, spaces and the model, against values worked out by hand."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import recipe
+from pytest import approx
+
+from navsim.config.schema import TuneSettings
+from navsim.tuning.analysis import conflicts, effects
+from navsim.tuning.beliefs import Beliefs
+from navsim.tuning.defaults import default_space
+from navsim.tuning.gaussian_process import GaussianProcess
+from navsim.tuning.requirements import Goal
+from navsim.tuning.sampling import opening, propose
+from navsim.tuning.screening import Screen
+from navsim.tuning.space import Dimension, Space
+
+
+def goal(require, **more):
+    return Goal.of(TuneSettings(require, **more))
+
+
+@pytest.mark.parametrize(
+    ("text", "margins"),
+    [
+        ("a >= 0.5 and b <= 8", [0.25, -2]),
+        ("0.5 < a < 2", [0.25, 1.25]),
+        ("a > 1 or b / a > 12", [4 / 3]),
+        ("not b > 4", [-6]),
+        ("reward_raw/pad < 2 * a", [-1.5]),
+    ],
+)
+def test_a_margin_is_positive_where_its_requirement_holds(text, margins):
+    metrics, parts = {"a": 0.75, "b": 10, "reward_raw/pad": 3}, goal(text).requirements
+    assert [each.margin(metrics) for each in parts] == approx(margins)
+    assert [each.holds(metrics) for each in parts] == [margin > 0 for margin in margins]
+
+
+def test_a_mean_on_the_line_meets_it_and_a_hair_outside_does_not():
+    assert goal("a >= 0.95").is_met({"a": 0.95}) and not goal("a >= 0.95").is_met({"a": 0.9499})
+
+
+@pytest.mark.parametrize("text", ["time <= 3", "not time > 3"])
+def test_what_was_not_measured_meets_nothing(text):
+    (requirement,) = goal(text).requirements
+    assert not requirement.holds({"a": 1}) and math.isnan(requirement.margin({"a": 1}))
+
+
+def test_weights_are_searched_on_a_log_scale_and_keep_their_sign():
+    penalty, margin = Dimension("t.weight", -1000, -10), Dimension("t.margin", 0.3, 1.3)
+    assert [penalty.value_at(share) for share in (0, 0.5, 1)] == [-1000, -100, -10]
+    assert [margin.value_at(share) for share in (0, 0.5, 1)] == [0.3, 0.8, 1.3]
+    assert penalty.share_of(-100) == approx(0.5)
+
+
+def test_overrides_make_the_reward_of_their_point():
+    terms = {
+        "velocity": {"weight": [1, 100]},
+        "near": {"expr": "relu(m - clearance)", "m": [0.3, 1.2], "weight": [-300, -1]},
+        "smooth": {"type": "action_rate", "weight": -0.5},
+    }
+    space = Space.of(recipe(), terms)
+    for shares in np.random.default_rng(0).random((3, 3)):
+        point = space.point_at(shares)
+        made = recipe(*space.overrides_at(point)).reward
+        assert made.to_dict() == space.reward_at(point).to_dict()
+        assert made.entries["near"].parameters["params"] == {"m": point["near.params.m"]}
+
+
+def test_the_default_space_holds_one_weight_and_adds_what_moves_a_metric_of_ones_own():
+    own = recipe("sim=fast", "+metrics.close={expr:'clearance < 0.5'}", "zero=velocity")
+    space = default_space(own, ["close"], Screen(own))
+    terms = ["collision", "tracking_coarse", "tracking_fine", "proximity"]
+    assert [d.key for d in space.dimensions] == [
+        *(f"{t}.weight" for t in terms),
+        "proximity.margin",
+    ]
+    assert space.added == ["proximity"] and space.dimensions[0].high < 0
+
+
+def test_the_model_sees_through_noise():
+    rng = np.random.default_rng(0)
+    x, fresh = rng.random((60, 2)), rng.random((200, 2))
+    model = GaussianProcess.fit(x, np.sin(4 * x[:, 0]) + rng.normal(0, 0.2, 60))
+    mean, error = model.predict(fresh)
+    misses = abs(mean - np.sin(4 * fresh[:, 0]))
+    assert model.noise == approx(0.2, rel=0.3)
+    assert misses.mean() < 0.1 and np.mean(misses < 2 * error) > 0.9
+
+
+def test_the_search_settles_inside_a_noisy_line_by_its_scatter():
+    """The cost is x, which must be at least 0.5. One measurement is off by 0.04."""
+    rng = np.random.default_rng(0)
+    tried, noise = opening(2, rng), rng.normal(0, 0.04, 40)
+    while True:
+        margins = (tried[:, 0] - 0.5 + noise[: len(tried)])[:, None]
+        beliefs = Beliefs.of(tried, tried[:, 0], margins, seeds=5)
+        if len(tried) > 24:
+            break
+        tried = np.vstack([tried, propose(beliefs, tried, 4, rng)])
+    assert 0.53 < tried[beliefs.at(tried).order()[0], 0] < 0.65
+
+
+def test_conflicts_are_named():
+    trials = [{"a": k, "b": 9 - k, "c": 0} for k in range(10)]
+    found = conflicts(goal("a >= 7 and b >= 7 and c >= 1"), trials)
+    assert [(each["kind"], each["requirements"]) for each in found] == [
+        ("never_met", ["c >= 1"]),
+        ("never_together", ["a >= 7", "b >= 7"]),
+    ]
+
+
+def test_a_larger_penalty_counts_as_more_of_its_term():
+    space = Space.of(
+        recipe(), {"collision": {"weight": [-900, -9]}, "velocity": {"weight": [1, 9]}}
+    )
+    points = list(map(space.point_at, np.random.default_rng(0).random((20, 2))))
+    found = effects(space, [(p, {"m": p["collision.weight"] ** 2}) for p in points], ["m"])["m"]
+    assert found["collision.weight"] == {"effect": 1, "is_clear": True}
+    assert found["velocity.weight"] == {"effect": 0, "is_clear": False}
