@@ -17,7 +17,11 @@ OFFLINE = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
-FIREFOX_OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0}
+FIREFOX_SETTINGS = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "browser.sessionhistory.max_total_viewers": 0,  # so that Back loads the page again
+}
 
 needs_chromium, needs_firefox = (
     pytest.mark.skipif(not (path or os.environ.get("CI")), reason=f"{name} is not installed")
@@ -36,10 +40,10 @@ def opened(folder, engine="chromium"):
             browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         else:  # This channel drives a stock Firefox, over WebDriver BiDi.
             browser = playwright.firefox.launch(
-                channel="moz-firefox", executable_path=FIREFOX, firefox_user_prefs=FIREFOX_OFFLINE
+                channel="moz-firefox", executable_path=FIREFOX, firefox_user_prefs=FIREFOX_SETTINGS
             )
         page = browser.new_page()
-        page.on("pageerror", trouble.append)
+        page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
         page.goto(url, timeout=120_000)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from hydra.core.override_parser.types import Quote, QuotedString
+
 from navsim.config.overrides import literal
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError
@@ -131,6 +133,8 @@ def _plain(value: Any) -> str:
         return "{" + ",".join(f"{key}:{_plain(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, str) and value.isidentifier() and value.lower() not in KEYWORDS:
         return value
+    if isinstance(value, str):  # the shell's quotes will be single
+        return QuotedString(value, Quote.double).with_quotes()
     return literal(value).removesuffix(".0")
 
 

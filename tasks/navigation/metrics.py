@@ -27,9 +27,9 @@ MOVED_BY = {
     ("angular_jerk", "linear_jerk", "acceleration", "turn_acceleration"): {
         "action_rate": {"type": "action_rate", "weight": [-2, -0.02]}
     },
-    # It also keeps a cautious robot from stalling before a gap.
-    ("time_to_goal", "episode_length", "timeout_rate"): {
-        "slowness": {"expr": "relu(norm(target_velocity) - forward_speed)", "weight": [-1, -0.02]}
+    # A robot that keeps its distance tends to stall before a gap. One that may not stop crashes.
+    ("min_clearance", "time_to_goal", "episode_length", "timeout_rate"): {
+        "stalling": {"expr": "forward_speed < 0.2 * norm(target_velocity)", "weight": [-0.5, -0.05]}
     },
     ("min_pedestrian_distance", "time_in_personal_space", "pedestrian_clearance"): {
         "personal_space": {"type": "personal_space", "weight": [-10, -0.1], "margin": [0.3, 1.5]}
