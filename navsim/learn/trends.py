@@ -30,7 +30,7 @@ def rising_curves(rows: Rows) -> list[str]:
     rising = []
     for key, notable in RISES.items():
         curve = np.array([row[key] for row in rows if key in row])
-        if (span := round(STRETCH * len(curve))) < 2:
+        if len(curve) < 2 * (span := max(round(STRETCH * len(curve)), 2)):
             continue
         before, last = curve[-2 * span : -span], curve[-span:]
         size = np.ptp(curve) if key == "episode/return" else 1

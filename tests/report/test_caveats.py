@@ -3,10 +3,12 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import KART, TINY, by_name, read, term_plugin
 from navigation_fixtures import room_map
 
+from navsim.learn.trends import rising_curves
 from navsim.reports.bands import bands
 from navsim.reports.sweep import sweep_answer
 from navsim.runs import train
@@ -42,8 +44,14 @@ def test_split_seeds_and_rising_curves_are_named(cli):
 
 
 def test_a_short_training_is_still_rising(cli):
-    assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=100000", "out=run"))
+    assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=120000", "out=run"))
     assert "Still rising at the end" in page("run")
+
+
+@pytest.mark.parametrize(("end", "is_rising"), [(1, True), (10, False)])
+def test_a_curve_that_has_levelled_off_is_not(end, is_rising):
+    heights = np.tanh(np.linspace(0, end, 60)) + np.random.default_rng(0).normal(0, 0.02, 60)
+    assert bool(rising_curves([{"outcome/success": h} for h in heights])) == is_rising
 
 
 def test_an_unfinished_run_and_then_a_resumed_one(cli, monkeypatch):

@@ -13,9 +13,11 @@ from wandb_stand_in import offline_run
 
 import navsim
 
-KART = ["task=kart", "eval.episodes=1", "learner.episodes=200", "workers=1"]
+KART = ["task=kart", "task.finish=5", "task.pad=2", "task.max_steps=16", "eval.episodes=1"]
+KART += ["learner.episodes=60", "learner.epsilon_episodes=40", "workers=1"]
 FINISH = ["tune.require=success_rate >= 0.95", "tune.trials=4", "tune.seeds=2"]
-BREAK_EVEN = 0.794  # the pad's reward from which a kart does best never to finish
+# From this pad reward, landing on it at steps 2, 4, … for ever beats finishing at step 5.
+BREAK_EVEN = 10 * 0.95**4 / (0.95**3 / (1 - 0.95**2))
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +78,7 @@ def test_its_figures(cli, tuned):
 def test_what_cannot_be_done_is_unmet_and_the_nearest_is_named(cli):
     said = cli("tune", *KART, *FINISH, "tune.require=steps_to_finish <= 3", "out=t", status=1).out
     assert read("t/tune.json")["status"] == "unmet" and "unmet: the nearest of 4 trials" in said
-    assert "It misses steps_to_finish <= 3: steps_to_finish is 9" in said
+    assert "It misses steps_to_finish <= 3: steps_to_finish is 5" in said
     assert "No trial met steps_to_finish <= 3, even alone." in said
 
 
