@@ -183,7 +183,7 @@ def _artifact_files(server, given):
             "uploadHeaders": [],
             "artifact": {"id": "1"},
         }
-        for f in given["artifactFiles"]
+        for f in given["input"]["artifactFiles"]
     ]
     return {"createArtifactFiles": {"files": {"edges": [{"node": node} for node in nodes]}}}
 

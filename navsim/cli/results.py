@@ -82,7 +82,8 @@ def show_export(description: Data) -> int:
 
 def show_terms(found: Data) -> int:
     types = [
-        [n, t["kind"], ", ".join(t["parameters"]), t["doc"]] for n, t in found["types"].items()
+        [n, t["kind"], f"{t['doc']}\n  {', '.join(t['parameters'])}".strip()]
+        for n, t in found["types"].items()
     ]
     quantities = [
         [n, str(q["shape"]), q["unit"], q["frame"], q["doc"]]
@@ -91,7 +92,7 @@ def show_terms(found: Data) -> int:
     aliases = [[name, a["key"], str(a["value"])] for name, a in found["aliases"].items()]
     title = f"Quantities of {found['task']}, for each environment"
     tables = [
-        Table("Term types", ["type", "kind", "parameters", "raw value"], types, (0, 1, 2, 3)),
+        Table("Term types", ["type", "kind", "raw value, and parameters"], types, (0, 1, 2)),
         Table(
             title, ["quantity", "shape", "unit", "frame", "meaning"], quantities, (0, 1, 2, 3, 4)
         ),

@@ -121,7 +121,9 @@ def _check_goal(goal: Goal, recipe: Recipe, screen: Screen) -> list[str]:
 
 def _space(recipe: Recipe, goal: Goal, screen: Screen) -> Space:
     given = recipe.config.tune.space
-    space = Space.of(recipe, given) if given else default_space(recipe, goal.metrics, screen)
+    space = (
+        default_space(recipe, goal.metrics, screen) if given is None else Space.of(recipe, given)
+    )
     middle = space.point_at([0.5] * len(space.dimensions))
     check_recipe(recipe.with_reward(space.reward_at(middle)))
     return space

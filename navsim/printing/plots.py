@@ -112,8 +112,8 @@ def trials(result: Data, metrics: Sequence[str], labels: Labels, width: float) -
     kinds = {
         "unmet": ("x", "0.6", [t for t in shown if not t["met"]]),
         "met": ("o", COLOURS[2], [t for t in shown if t["met"]]),
-        "yours": ("s", COLOURS[1], [t for t in shown if t["number"] == 0]),
-        "found": ("*", COLOURS[0], [t for t in shown if t["number"] == result["winner"]]),
+        "yours": ("s", COLOURS[0], [t for t in shown if t["number"] == 0]),
+        "found": ("*", COLOURS[1], [t for t in shown if t["number"] == result["winner"]]),
     }
     for name, (marker, colour, own) in kinds.items():
         x, y = ([s * t["metrics"][m] for t in own] for m, s in zip(metrics, scales, strict=True))

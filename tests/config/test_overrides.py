@@ -144,8 +144,7 @@ print(sorted({{"torch", "pybullet", "wandb"}} & set(sys.modules)))
 
 def test_terms_lists_types_quantities_and_short_names(cli):
     lines = [" ".join(line.split()) for line in cli("terms", "task=pendulum").out.splitlines()]
-    assert (
-        "tracking_tanh rate quantity=goal_distance, target=0.0, std=1.0 1 - tanh(d / std)." in lines
-    )
+    below = lines.index("tracking_tanh rate 1 - tanh(d / std).") + 1
+    assert lines[below] == "quantity=goal_distance, target=0.0, std=1.0"
     assert "pole_angle () rad world From upright, toward +x" in lines
     assert "rewards.effort_weight rewards.terms.effort.weight -0.001" in lines

@@ -5,7 +5,7 @@ from helpers import KART, TINY, read, recipe, rows
 import navsim
 from navsim.build import training_rollout
 from navsim.records.folder import RunFolder
-from navsim.runs.train import train_run
+from navsim.runs.train import Context, train_run
 
 
 def stages_of(look, curriculum, *overrides):
@@ -79,8 +79,8 @@ def test_the_stage_survives_a_resume(tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_run(made, RunFolder(tmp_path / "run"), interrupt)
-    assert train_run(made, RunFolder(tmp_path / "run"))["resumed"]
+        train_run(made, RunFolder(tmp_path / "run"), Context(), interrupt)
+    assert train_run(made, RunFolder(tmp_path / "run"), Context(), lambda *_: None)["resumed"]
     stages = [row["curriculum_stage/it"] for row in rows("run")]
     assert stages[0] > 2 and np.diff(stages) == pytest.approx([stages[0]] * 3, abs=1)
 

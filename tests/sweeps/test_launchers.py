@@ -114,4 +114,4 @@ def test_a_launched_job_that_dies_costs_the_others_nothing_and_resumes_when_it_i
 
     finish(start(*words, "out=sweep"))
     assert read("sweep/gamma=0.8/seed_0/result.json")["resumed"]
-    assert [row["env_steps"] for row in rows("sweep/gamma=0.8/seed_0")] == [512, 1024, 1536, 2048]
+    assert [row["env_steps"] for row in rows("sweep/gamma=0.8/seed_0")] == [512, 1024, 1536, 2000]

@@ -163,6 +163,7 @@ def test_a_gymnasium_environment_with_a_metric_of_ones_own():
         (["tune.require=spl"], "not a comparison"),
         (["tune.minimize=spl", "tune.maximize=spl"], "one objective"),
         (["tune.maximize=spl", "tune.space={velocity:{weight:3}}"], "0 ranges"),
+        (["tune.maximize=spl", "tune.space={}"], "0 ranges"),
         (["tune.maximize=spl", "tune.space={velocty:{weight:[1,3]}}"], "velocty"),
         (["task=kart", "zero=pad", "tune.maximize=success_rate"], "nothing to search"),
     ],
