@@ -61,13 +61,14 @@ def difference(
     limit = 1.0 if is_share else np.inf
     low, high = max(mean - half, -limit), min(mean + half, limit)
     if (low > 0 or high < 0) and not _withstands_shuffling(values, baseline, alpha):
-        low, high = min(low, 0), max(high, 0)
+        return Estimate(mean, min(low, 0), max(high, 0)), TOO_FEW
     return Estimate(mean, low, high), "higher" if low > 0 else "lower" if high < 0 else NONE_FOUND
 
 
-def seeds_needed(comparisons: int) -> int:
-    """For each variant, before any difference can be found."""
-    return next(n for n in count(2) if _chance_of_parting(n, n) <= ALPHA / max(comparisons, 1))
+def seeds_needed(comparisons: int, tried: int = 0) -> int:
+    """For each variant, before any difference can be found. Twice `tried`, if those left doubt."""
+    least = next(n for n in count(2) if _chance_of_parting(n, n) <= ALPHA / max(comparisons, 1))
+    return least if tried < least else 2 * tried
 
 
 def split(rates: Sequence[float]) -> dict[str, int] | None:

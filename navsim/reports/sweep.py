@@ -49,7 +49,7 @@ def _conclusions(summary: Data) -> Iterator[str]:
     for conclusion in dict.fromkeys(sorted((v["conclusion"] for v in rivals), key=len)):
         alike = [variant for variant in rivals if variant["conclusion"] == conclusion]
         if conclusion not in ("higher", "lower", NONE_FOUND):
-            needed = alike[0].get("seeds_needed")
+            needed = max(variant.get("seeds_needed") or 0 for variant in alike)
             mend = f" It takes {needed} seeds to tell: add seeds={needed}." if needed else ""
             yield f"{', '.join(v['name'] for v in alike)}: {conclusion}.{mend}"
             continue

@@ -42,10 +42,11 @@ def summary_of(
         )
     entries = []
     for name, own in scores.items():
-        change, conclusion = None, "baseline"
+        change, conclusion, tried = None, "baseline", 0
         if baseline and name != baseline:
             pair = own.known(compare), scores[baseline].known(compare)
             change, conclusion = difference(*pair, len(variants) - 1, compare in own.shares)
+            tried = min(map(len, pair))
         runs, is_open = variants[name], conclusion.startswith((TOO_FEW, "one seed"))
         entries.append(
             {
@@ -55,7 +56,7 @@ def summary_of(
                 "seeds": own.seeds,
                 "conclusion": conclusion,
                 "difference": change and asdict(change),
-                "seeds_needed": seeds_needed(len(variants) - 1) if is_open else None,
+                "seeds_needed": seeds_needed(len(variants) - 1, tried) if is_open else None,
                 "split": split(own.known("success_rate")),
                 "rising": 2 * sum(bool(rising_curves(run.rows())) for run in runs) > len(runs),
                 "metrics": own.estimates(),

@@ -46,6 +46,13 @@ def test_the_seeds_that_are_named_do_tell(comparisons, seeds):
     assert said == ["too few seeds", "higher"]
 
 
+def test_a_gap_that_a_shuffle_could_make_asks_for_more_seeds():
+    """Of the 252 ways to halve these ten seeds, 12 part them as far: more than 2.5%."""
+    values, baseline = [0, 0, 0, 0, 1], [1] * 5
+    assert difference(values, baseline, 2, True)[1] == "too few seeds" and seeds_needed(2, 5) == 10
+    assert difference(2 * values, 2 * baseline, 2, True)[1] == "lower"
+
+
 def test_seeds_that_tie_claim_no_certainty():
     assert difference([1, 1], [1, 1], 1, is_share=True)[0].low is None
     found, _ = difference([1] * 5, [1] * 5, 1, is_share=True)
