@@ -9,7 +9,7 @@ from navsim.commands.audit import run_audit
 from navsim.commands.notices import before_training, resumable, say_where_wandb_is, show_table
 from navsim.commands.options import Folder, Folders, composer_for
 from navsim.config.composer import Composer
-from navsim.config.overrides import Overrides, as_texts, key_of, literal
+from navsim.config.overrides import Overrides, as_texts, key_of, literal, parse_override
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError, suggest
 from navsim.learn.training import one_thread
@@ -58,6 +58,9 @@ def tune(
         raise ConfigError(
             "tune takes no hydra/sweeper and no seeds. Set tune.trials or tune.seeds."
         )
+    # Merging leaves no trace of an empty table.
+    if any(key_of(t) == "tune.space" and parse_override(t).value() == {} for t in texts):
+        raise ConfigError("tune.space has 0 ranges. Give some, or leave it out for the default.")
     recipe, texts = draft.recipe(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
     config, goal = recipe.config, Goal.of(recipe.config.tune)
     check_free(out := choose_out(config.out, "tune"), "a tune")
