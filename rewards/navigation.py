@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from torch import Tensor
+from torch.linalg import vector_norm
 from torch.nn.functional import normalize
 
 from navsim import Positive, RewardTerm, Transition, register_term
@@ -42,8 +43,8 @@ class VelocityAlignment(RewardTerm):
 
     def __call__(self, t: Transition) -> Tensor:
         target = t.after["target_velocity"]
-        miss: Tensor = (t.after["velocity"] - target).norm(dim=-1)
-        speed: Tensor = target.norm(dim=-1)
+        miss: Tensor = vector_norm(t.after["velocity"] - target, dim=-1)
+        speed: Tensor = vector_norm(target, dim=-1)
         return 1 - miss / speed.clamp(min=1e-6)
 
 

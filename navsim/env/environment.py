@@ -1,5 +1,6 @@
 """The one place where a step is simulated, and its outcome decided."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self
@@ -72,8 +73,8 @@ class Environment:
 
     def checked(self, action: Tensor | Array) -> Array:
         """Clipped to [-1, 1]."""
-        clipped: Array = np.minimum(np.maximum(np.asarray(action, np.float32), -1), 1)
-        if clipped.shape != self._previous_action.shape or np.isnan(clipped.sum()):
+        clipped: Array = np.minimum(np.maximum(np.asarray(action, np.float32, "C"), -1), 1)
+        if clipped.shape != self._previous_action.shape or math.isnan(clipped.sum()):
             shape = self._previous_action.shape
             raise ValueError(f"The action must have shape {shape} and no NaN, not: {action}")
         return clipped

@@ -1,32 +1,38 @@
 """Adam with gradient clipping, on one flat vector."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 BETAS, EPSILON = (0.9, 0.999), 1e-5
+TINY = 1e-30
 
 
 class Adam:
     """torch.optim imports torch's compiler, which takes a fifth as long as a whole fast run."""
 
-    def __init__(self, parameters: Iterable[nn.Parameter], max_grad_norm: float) -> None:
-        self._parameters, self._max_grad_norm = list(parameters), max_grad_norm
-        self._flat = nn.utils.parameters_to_vector(self._parameters).detach()
-        nn.utils.vector_to_parameters(self._flat, self._parameters)  # they become views of it
+    def __init__(self, parameters: Sequence[nn.Parameter], max_grad_norm: float) -> None:
+        self._max_grad_norm = max_grad_norm
+        self._flat = nn.utils.parameters_to_vector(parameters).detach()
+        nn.utils.vector_to_parameters(self._flat, parameters)  # they become views of it
+        self._gradient = torch.zeros_like(self._flat)
+        parts = self._gradient.split([parameter.numel() for parameter in parameters])
+        for parameter, part in zip(parameters, parts, strict=True):
+            parameter.grad = part.view_as(parameter)
         self.moments = self._flat.new_zeros(2, len(self._flat))
         self.steps = 0
 
-    def minimise(self, loss: Tensor, rate: float) -> None:
-        """Take one step down the gradient of `loss`."""
-        gradient = torch.cat([g.flatten() for g in torch.autograd.grad(loss, self._parameters)])
-        gradient *= (self._max_grad_norm / gradient.norm()).clamp(max=1)
+    def step(self, rate: float) -> None:
+        """Go down the parameters' `grad`, which must be written in place."""
+        gradient, (mean, square) = self._gradient, self.moments.unbind()
+        if (norm := gradient.dot(gradient).item() ** 0.5) > self._max_grad_norm:
+            gradient *= self._max_grad_norm / norm
         self.steps += 1
-        mean, square = self.moments
         mean.lerp_(gradient, 1 - BETAS[0])
-        square.lerp_(gradient.square(), 1 - BETAS[1])
+        square.lerp_(gradient * gradient, 1 - BETAS[1])
         # A dead unit's moments decay into subnormal numbers, which are very slow to work with.
-        self.moments.masked_fill_(self.moments.abs() < 1e-30, 0)
-        spread = (square / (1 - BETAS[1] ** self.steps)).sqrt_().add_(EPSILON)
-        self._flat.addcdiv_(mean, spread, value=-rate / (1 - BETAS[0] ** self.steps))
+        torch.hardshrink(self.moments, TINY, out=self.moments)
+        first, second = 1 - BETAS[0] ** self.steps, (1 - BETAS[1] ** self.steps) ** 0.5
+        spread = square.clamp(min=TINY).sqrt_().add_(EPSILON * second)  # the root of 0 is slow too
+        self._flat.addcdiv_(mean, spread, value=-rate * second / first)

@@ -16,18 +16,21 @@ class Gaussian:
 
     def sample(self, output: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """What is learnt from, and the action."""
-        action = output + noise * self.log_std.exp()
+        action = torch.addcmul(output, noise, self.log_std.exp())
         return action, action
 
-    def sampled_density(self, outputs: Tensor, samples: Tensor, noise: Tensor) -> Tensor:
-        """The logarithm, up to a constant."""
-        return -(noise.square() / 2 + self.log_std).sum(-1)
-
     def density(self, outputs: Tensor, samples: Tensor) -> Tensor:
-        return self.sampled_density(outputs, samples, (samples - outputs) / self.log_std.exp())
+        """The logarithm, up to a constant."""
+        misses = (outputs - samples) / self.log_std.exp()
+        return torch.addcmul(self.log_std, misses, misses, value=0.5).sum(-1).neg_()
 
-    def entropy(self, outputs: Tensor) -> Tensor:
-        return self.log_std.sum()
+    def backward(self, outputs: Tensor, samples: Tensor, weights: Tensor, bonus: float) -> Tensor:
+        """The gradient at the outputs of `-(weights @ density + bonus * entropy)`."""
+        std = self.log_std.exp()
+        misses = (outputs - samples) / std
+        weighted = misses * weights.unsqueeze(1)
+        torch.sub(weights.sum() - bonus, (weighted * misses).sum(0), out=self.log_std.grad)
+        return weighted / std
 
     def summary(self, outputs: Tensor) -> dict[str, float]:
         return {"action_std": self.log_std.exp().mean().item()}
@@ -48,19 +51,22 @@ class Categorical:
         parts = [table[pick.cpu()] for table, pick in zip(self._tables, picks, strict=True)]
         return torch.stack(picks, -1), torch.cat(parts, -1)
 
-    def sampled_density(self, outputs: Tensor, samples: Tensor, noise: Tensor) -> Tensor:
-        return self.density(outputs, samples)
-
     def density(self, outputs: Tensor, samples: Tensor) -> Tensor:
         pairs = zip(self._log_shares(outputs), samples.split(1, -1), strict=True)
         return torch.cat([shares.gather(-1, pick) for shares, pick in pairs], -1).sum(-1)
 
-    def entropy(self, outputs: Tensor) -> Tensor:
-        shares = torch.cat(self._log_shares(outputs), -1)
-        return -(shares.exp() * shares).sum(-1).mean()
+    def backward(self, outputs: Tensor, samples: Tensor, weights: Tensor, bonus: float) -> Tensor:
+        parts = []
+        for logs, pick in zip(self._log_shares(outputs), samples.unbind(-1), strict=True):
+            shares = logs.exp()
+            of_density = nn.functional.one_hot(pick, shares.shape[1]) - shares
+            of_entropy = shares * ((shares * logs).sum(1, keepdim=True) - logs) / len(outputs)
+            parts.append(-weights.unsqueeze(1) * of_density - bonus * of_entropy)
+        return torch.cat(parts, 1)
 
     def summary(self, outputs: Tensor) -> dict[str, float]:
-        return {"entropy": self.entropy(outputs).item()}
+        logs = torch.cat(self._log_shares(outputs), -1)
+        return {"entropy": -(logs.exp() * logs).sum(-1).mean().item()}
 
     def _log_shares(self, outputs: Tensor) -> list[Tensor]:
         return [logits.log_softmax(-1) for logits in outputs.split(self._sizes, -1)]

@@ -1,7 +1,7 @@
 """Policies: from observations in SI units to actions in [-1, 1]."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import torch
@@ -53,23 +53,25 @@ class Features(nn.Module):
 
     def encode(self, observation: Tensor) -> Tensor:
         parts = []
-        for part, encoding in zip(observation.split(self._sizes, -1), self._encodings, strict=True):
+        for part, encoding in zip(
+            observation.split_with_sizes(self._sizes, -1), self._encodings, strict=True
+        ):
             if encoding == "inverse":
                 parts.append(part.clamp(min=0.05).reciprocal())
             elif encoding == "direction":
-                length = part.square().sum(-1, keepdim=True).sqrt()
+                length = torch.linalg.vector_norm(part, dim=-1, keepdim=True)
                 parts += [part / length.clamp(min=1e-6), length.log1p()]
             else:
                 parts.append(part)
         return torch.cat(parts, -1)
 
-    def standardise(self, encoded: Tensor) -> Tensor:
-        return (
-            (encoded - self.moments.mean) * (self.moments.variance + self.floors).rsqrt()
-        ).clamp(-8, 8)
+    def standardiser(self) -> Callable[[Tensor], Tensor]:
+        """For encoded observations, until the moments next change."""
+        mean, scale = self.moments.mean, (self.moments.variance + self.floors).rsqrt()
+        return lambda encoded: (encoded - mean).mul_(scale).clamp_(-8, 8)
 
     def forward(self, observation: Tensor) -> Tensor:
-        return self.standardise(self.encode(observation))
+        return self.standardiser()(self.encode(observation))
 
 
 def mlp(sizes: Sequence[int], last_gain: float, generator: torch.Generator) -> nn.Sequential:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from navsim.learn.adam import Adam
+from navsim.learn.backprop import Backprop
 from navsim.learn.distributions import Categorical, Gaussian
 from navsim.learn.hyperparameters import PPOSettings
 from navsim.learn.policy import ChoicePolicy, NetworkPolicy, RunningMoments, mlp
@@ -45,7 +46,6 @@ class Experience(NamedTuple):
 
     encoded: Tensor  # one more in time than the rest: it ends with where they stand now
     outputs: Tensor  # the actor's
-    noise: Tensor
     samples: Tensor
     rewards: Tensor
     terminated: Tensor
@@ -82,16 +82,17 @@ class PPO:
             *_, last_bias = self.policy.actor.parameters()
             last_bias.data[: len(settings.initial_action)] = torch.tensor(settings.initial_action)
         self._features = self.policy.features
-        self._critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
+        critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
         self._returns = RunningMoments()
-        self._model = nn.ModuleList([self.policy, self._critic, self._returns])
+        self._model = nn.ModuleList([self.policy, critic, self._returns])
         self._distribution: Categorical | Gaussian
         if chooses:
             self._distribution = Categorical(list(map(torch.from_numpy, env.actions.tables)))
         else:
             self._distribution = Gaussian(len(env.actions.names), settings.initial_std)
             self._model.log_std = self._distribution.log_std
-        self._adam = Adam(self._model.to(device).parameters(), settings.max_grad_norm)
+        self._adam = Adam(list(self._model.to(device).parameters()), settings.max_grad_norm)
+        self._actor, self._critic = Backprop(self.policy.actor), Backprop(critic)
 
     @property
     def progress(self) -> float:
@@ -136,12 +137,12 @@ class PPO:
             self._settings.rollout, math.ceil((self._budget - rollout.env_steps) / env.num_envs)
         )
         noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
-        encoded, results, final = [], [], []
+        encoded, results, final, standardise = [], [], [], self._features.standardiser()
         for own in noise:
             encoded.append(self._encoded())
-            output = self.policy.actor(self._features.standardise(encoded[-1]))
+            output = self._actor.forward(standardise(encoded[-1]))
             sample, action = self._distribution.sample(output, own)
-            step = rollout.step(action.cpu())
+            step = rollout.step(action.cpu().numpy())
             t = step.transition
             results.append((output, sample, step.reward.total, t.terminated, t.truncated))
             if len(step.done) and t.truncated.any():
@@ -150,11 +151,11 @@ class PPO:
             torch.stack(p).to(device) for p in zip(*results, strict=True)
         )
         inputs = torch.stack([*encoded, self._encoded()])
-        return Experience(inputs, outputs, noise, samples, rewards, terminated, truncated, final)
+        return Experience(inputs, outputs, samples, rewards, terminated, truncated, final)
 
     @torch.inference_mode()
     def _make_batch(self, experience: Experience) -> Batch:
-        inputs = self._features.standardise(experience.encoded)
+        inputs = self._features.standardiser()(experience.encoded)
         values = self._value(inputs)
         values, next_values = values[:-1], values[1:].clone()
         if experience.final_observations:
@@ -172,32 +173,21 @@ class PPO:
         return Batch(
             inputs[:-1].flatten(0, 1),
             experience.samples.flatten(0, 1),
-            self._distribution.sampled_density(
-                experience.outputs, experience.samples, experience.noise
-            ).flatten(),
+            self._distribution.density(experience.outputs, experience.samples).flatten(),
             (advantages - advantages.mean()) / advantages.std(correction=0).clamp(min=TINY),
             (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
         )
 
+    @torch.inference_mode()
     def _learn(self, batch: Batch, rate: float) -> dict[str, float]:
         settings, size, records = self._settings, len(batch.inputs), []
         for _ in range(settings.epochs):
             order = torch.randperm(size, generator=self._random).to(self._device)
             for rows in order.tensor_split(math.ceil(size / settings.minibatch)):
-                inputs, samples, old, advantages, targets = (x.index_select(0, rows) for x in batch)
-                outputs = self.policy.actor(inputs)
-                log_ratio = (self._distribution.density(outputs, samples) - old).clamp(max=20)
-                ratio = log_ratio.exp()
-                clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-                policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
-                value_loss = nn.functional.mse_loss(self._critic(inputs).squeeze(-1), targets)
-                entropy = self._distribution.entropy(outputs)
-                loss = policy_loss + value_loss / 2 - settings.entropy * entropy
-                self._adam.minimise(loss, rate)
-                with torch.no_grad():
-                    kl = (ratio - 1 - log_ratio).mean()
-                    records.append(torch.stack([policy_loss, value_loss, kl]))
-        means = torch.stack(records).mean(0)
+                records.append(self._backward(Batch(*(x.index_select(0, rows) for x in batch))))
+                self._adam.step(rate)
+        gains, errors, log_ratios = map(torch.cat, zip(*records, strict=True))
+        means = torch.stack([-gains, errors.square(), log_ratios.expm1() - log_ratios]).mean(1)
         if not means.isfinite().all():
             raise FloatingPointError(
                 "PPO's loss is no longer finite. Lower learner.learning_rate, and check that "
@@ -205,9 +195,32 @@ class PPO:
             )
         return dict(zip(("policy_loss", "value_loss", "kl"), means.tolist(), strict=True))
 
+    def _backward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Set the gradient of `-gains + errors ** 2 / 2 - entropy`, each a mean over the rows.
+
+        Returns the clipped gains, the critic's errors, and the log ratios of the densities.
+        """
+        settings, size, distribution = self._settings, batch.inputs.shape[0], self._distribution
+        outputs = self._actor.forward(batch.inputs)
+        log_ratios = distribution.density(outputs, batch.samples) - batch.log_densities
+        ratios = log_ratios.clamp_(max=20).exp()
+        unclipped = ratios * batch.advantages
+        clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip) * batch.advantages
+        gains = torch.minimum(unclipped, clipped)
+        weights = unclipped * (gains == unclipped) / size  # a clipped gain has no slope
+        self._actor.backward(
+            distribution.backward(outputs, batch.samples, weights, settings.entropy)
+        )
+
+        errors = self._critic.forward(batch.inputs).squeeze(1) - batch.targets
+        self._critic.backward(errors.unsqueeze(1) / size)
+        return gains, errors, log_ratios
+
     def _encoded(self) -> Tensor:
         return self._features.encode(self._rollout.observe().to(self._device))
 
     def _value(self, inputs: Tensor) -> Tensor:
-        standard: Tensor = self._critic(inputs).squeeze(-1)
+        # In parts, whose hidden layers stay in the processor's cache.
+        parts = inputs.flatten(0, -2).split(self._settings.minibatch)
+        standard = torch.cat([self._critic.forward(part) for part in parts]).view(inputs.shape[:-1])
         return self._returns.mean + standard * self._returns.variance.sqrt()

@@ -89,11 +89,43 @@ def test_the_result_does_not_depend_on_the_scale_of_the_reward(factor):
     assert policy(factor).equal(policy(1))
 
 
+@pytest.mark.parametrize("hidden", ["[]", "[8]", "[8,5,7]"])
+@pytest.mark.parametrize("task", [["sim=fast"], ["task=kart", "learner=ppo"]])
+def test_the_gradient_by_hand_is_autograds(task, hidden):
+    settings = f"learner.hidden={hidden}", "learner.entropy=0.3", "learner.learning_rate=0.05"
+    made = recipe(*task, *settings, "num_envs=8", "steps=9000")
+    with training_rollout(made) as rollout:
+        learner = learner_for(made, rollout)
+        learner.iterate()
+        batch = learner._make_batch(learner._collect())
+    batch = type(batch)(*(part.clone() for part in batch))
+    batch.log_densities.add_(torch.linspace(-0.5, 0.5, len(batch.inputs)))  # so that some clip
+    with torch.no_grad():
+        learner._backward(batch)
+
+    model, outputs = learner._model, learner.policy.actor(batch.inputs)
+    if "sim=fast" in task:
+        spread = torch.distributions.Normal(outputs, model.log_std.exp())
+        density = (spread.log_prob(batch.samples) + np.log(2 * np.pi) / 2).sum(1)
+        entropy = spread.entropy().sum(1)
+    else:
+        spread = torch.distributions.Categorical(logits=outputs)
+        density, entropy = spread.log_prob(batch.samples[:, 0]), spread.entropy()
+    ratio = (density - batch.log_densities).exp()
+    gain = torch.min(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
+    error = model[1](batch.inputs)[:, 0] - batch.targets
+    loss = (error**2 / 2 - gain - 0.3 * entropy).mean()
+    parameters = list(model.parameters())
+    for parameter, expected in zip(parameters, torch.autograd.grad(loss, parameters), strict=True):
+        torch.testing.assert_close(parameter.grad, expected, rtol=1e-3, atol=1e-6)
+
+
 def test_adam_is_torchs_adam():
     ours, theirs = (torch.nn.Parameter(torch.tensor([1.0, -2.0, 3.0])) for _ in range(2))
     adam, reference = Adam([ours], 1.5), torch.optim.Adam([theirs], lr=0.1, eps=1e-5)
     for _ in range(30):
-        adam.minimise((ours**4).sum(), 0.1)
+        ours.grad.copy_(4 * ours.detach() ** 3)
+        adam.step(0.1)
         reference.zero_grad()
         (theirs**4).sum().backward()
         torch.nn.utils.clip_grad_norm_([theirs], 1.5)
