@@ -21,11 +21,16 @@ except ImportError:
 
 pb: Any = pybullet
 GRAVITY = 9.81
+# Emptying a client takes a twentieth of the time that starting one does. Each holds 35 MB.
+MOST_SPARE = 15
+
+_spare: list[int] = []
 
 
 def connect(setup: Setup) -> int:
+    """A client with an empty world. Its owner sets the engine's parameters."""
     if setup.view != "window":
-        return int(pb.connect(pb.DIRECT))
+        return _spare.pop() if _spare else int(pb.connect(pb.DIRECT))
     with silenced():
         client = int(pb.connect(pb.GUI))
         pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, 0, physicsClientId=client)
@@ -33,6 +38,12 @@ def connect(setup: Setup) -> int:
 
 
 def disconnect(client: int) -> None:
+    is_hidden = pb.getConnectionInfo(client)["connectionMethod"] == pb.DIRECT
+    # Client 0 is given up, since a user's own calls go to it unless they name another.
+    if client and is_hidden and len(_spare) < MOST_SPARE:
+        pb.resetSimulation(physicsClientId=client)
+        _spare.append(client)
+        return
     with silenced():
         pb.disconnect(client)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from navsim import Array, Setup
 from navsim.env.seeds import SEEDS
-from navsim_tasks.bullet import connect, load_urdf, pb
+from navsim_tasks.bullet import load_urdf, pb
 from navsim_tasks.navigation.drives.drive import WHEEL_RADIUS
 from navsim_tasks.navigation.task import Navigation
 
@@ -25,7 +25,7 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         self._task, self._setup = task, Setup("pybullet", 1)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (task.robot.lidar.rays + 7,))
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,))
-        self._client = connect(self._setup)
+        self._client = pb.connect(pb.DIRECT)
         self._on = on = {"physicsClientId": self._client}
         pb.setGravity(0, 0, -9.81, **on)
         ground = pb.createMultiBody(0, pb.createCollisionShape(pb.GEOM_PLANE, **on), **on)

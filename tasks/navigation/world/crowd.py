@@ -54,13 +54,10 @@ class Crowd:
         way = walks[:, 1] - walks[:, 0]
         self.velocity[env] = way * (paces / (np.hypot(*way.T) + 1e-9))[:, None]
 
-    def top_speeds(self) -> Array:
-        fastest: Array = np.square(self.velocity).sum(axis=2).max(axis=1)
-        return np.sqrt(fastest)
-
-    def step(self, shapes: Array, counts: Array, pose: Array, radius: float, dt: float) -> None:
+    def step(self, shapes: Array, counts: Array, pose: Array, radius: float, dt: float) -> Array:
+        """Returns the longest stride that anyone took, in each environment."""
         state = (self.velocity, self._paces, self._legs, self._itineraries)
-        _walk(shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
+        return _walk(shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
 
     def keep_off(self, shapes: Array, pose: Array, outline: Outline) -> Array:
         """Move anyone who has walked into a robot back out. Flags the robots so hit."""
@@ -94,8 +91,8 @@ def _walk(
     pose: Array,
     robot_radius: float,  # 0 where they are blind to the robot
     dt: float,
-) -> None:
-    size, last = paces.shape[1], itineraries.shape[2] - 1
+) -> Array:
+    size, last, strides = paces.shape[1], itineraries.shape[2] - 1, np.zeros(len(shapes))
     for env in range(len(shapes)):
         around = shapes[env]
         for me in range(size):
@@ -143,6 +140,9 @@ def _walk(
                     velocity[env, me] = 0.0
             around[me, X] += velocity[env, me, 0] * dt
             around[me, Y] += velocity[env, me, 1] * dt
+            speed = _unit(velocity[env, me, 0], velocity[env, me, 1])[2]
+            strides[env] = max(strides[env], speed * dt)
+    return strides
 
 
 @inlined

@@ -54,8 +54,8 @@ class World:
 
     def move_crowd(self, dt: float) -> None:
         if self.crowd.size:
-            self.crowd.step(self.shapes, self.counts, self.pose, self.robot.outer_radius, dt)
-            self.clearance -= self.crowd.top_speeds() * dt
+            radius = self.robot.outer_radius
+            self.clearance -= self.crowd.step(self.shapes, self.counts, self.pose, radius, dt)
 
     def follow_robots(self) -> None:
         """Call it once they have moved."""

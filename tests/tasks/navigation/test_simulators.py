@@ -39,6 +39,13 @@ def test_the_same_actions_give_the_same_path(robot):
     assert np.hypot(*(tuned - usual).T).max() < 0.15
 
 
+def test_a_client_that_is_used_again_keeps_nothing_of_its_last_world():
+    before = final_positions()
+    final_positions("robot=husky", "task.physics_rate=60", numSolverIterations=1, erp=0.9)
+    assert (final_positions() == before).all()
+    assert pb.isConnected(1) and not pb.isConnected(0)  # 0 is where a user's own calls go
+
+
 @both_sims
 def test_limits(sim):
     with staged(shapes_of(50, 50, radius=1), sim) as rollout:
