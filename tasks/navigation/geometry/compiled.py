@@ -1,8 +1,10 @@
 """Numba, with the options that all of the task's kernels share."""
 
+import hashlib
 import logging
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -15,6 +17,9 @@ _kernels: set[Any] = set()
 
 def compiled(function: F) -> F:
     """Compile on first use, and keep the machine code on disk."""
+    # Numba watches only the kernel's own file, and names its cache after the function. So the name
+    # must change with every file from which a helper or a constant may come.
+    function.__qualname__ += f"_{_source_digest()}"
     kernel = njit(cache=True, fastmath=True, error_model="numpy")(function)
     _kernels.add(kernel)
     return cast(F, kernel)
@@ -26,6 +31,12 @@ def inlined(function: F) -> F:
     Without Numba's runtime, passing an array costs no atomic count of references.
     """
     return cast(F, njit(fastmath=True, error_model="numpy", _nrt=False, forceinline=True)(function))
+
+
+@cache
+def _source_digest() -> str:
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
 
 @cache
