@@ -64,7 +64,7 @@ def tune(
     recipe, texts = draft.recipe(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
     config, goal = recipe.config, Goal.of(recipe.config.tune)
     check_free(out := choose_out(config.out, "tune"), "a tune")
-    notes, screen = check_training(recipe), Screen(recipe)
+    notes, screen = check_training(recipe, is_launched=needs_hydra(draft)), Screen(recipe)
     notes += _check_goal(goal, recipe, screen)
     space = _space(recipe, goal, screen)
     runs = Runs(space, out, lambda more: composer.compose([*texts, *more]))

@@ -22,18 +22,23 @@ from navsim.reward.purity import check_pure
 from navsim.rollout.failures import failure_pay
 from navsim.rollout.rollout import Rollout
 from navsim.runs.fit import check_init
+from navsim.runs.memory import check_memory
 
 BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows
 MOST_STAGES = 64  # combinations of curricula's stages that are tried
 
 
-def check_training(recipe: Recipe, may_be_empty: bool = False) -> list[str]:
+def check_training(
+    recipe: Recipe, may_be_empty: bool = False, is_launched: bool = False
+) -> list[str]:
     """As `check_recipe`, for a recipe that is to be learnt from."""
     config = recipe.config
     if not (may_be_empty or recipe.reward.active):
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
     if isinstance(config.learner, QLearningSettings) and not recipe.task.actions().choices:
         raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
+    if not is_launched:  # or else its job checks, on the machine that it is given
+        check_memory(recipe)
     parts = len(recipe.task.actions().names)
     if len(getattr(config.learner, "initial_action", ())) > parts:
         raise ConfigError(f"learner.initial_action takes at most {parts} values. Shorten it.")

@@ -17,6 +17,7 @@ from navsim.records.folder import Row, RunFolder
 from navsim.records.replays import Replay
 from navsim.runs.checks import late_schedules
 from navsim.runs.identity import check_same_run
+from navsim.runs.memory import check_memory
 from navsim.runs.provenance import provenance
 from navsim.runs.testing import evaluate_checkpoint, save_episodes
 from navsim.runs.video import animate, view
@@ -58,6 +59,7 @@ def train_run(
         check_same_run(folder, recipe)  # again, now that no one else can write
         if folder.is_finished:
             return folder.result()
+        check_memory(recipe)
         resumes = folder.checkpoint.is_file() and context.resumes
         saved = Checkpoint.load(folder.checkpoint) if resumes else None
         if saved is None:

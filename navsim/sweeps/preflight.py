@@ -11,6 +11,7 @@ from navsim.records.folder import find_runs
 from navsim.records.out import check_free
 from navsim.runs.checks import check_training
 from navsim.runs.identity import check_same_run
+from navsim.sweeps.launchers import needs_hydra
 from navsim.sweeps.metrics import known_metrics
 from navsim.sweeps.plan import Plan
 from navsim.sweeps.scores import check_compare
@@ -21,7 +22,8 @@ def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
     notes: list[str] = []
     for name, recipe in (plan.variants or {"full": plan.recipe}).items():
         with suppress(SimulationError):  # its own jobs will fail, and say so
-            notes += check_training(recipe, may_be_empty=ablate and name.split(",")[-1] != "full")
+            is_ablated = ablate and name.split(",")[-1] != "full"
+            notes += check_training(recipe, is_ablated, needs_hydra(plan.first))
     # A sweep may grow by seeds or by variants, but never shares its folder with another.
     check_free(plan.out, "a sweep")
     planned = {job.folder(plan.out): recipe for job, recipe in plan.jobs}
