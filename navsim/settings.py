@@ -41,7 +41,7 @@ def per_episode(least: float, most: float) -> PlainValidator:
         if not (all(type(end) in kinds for end in ends) and least <= ends[0] <= ends[1] <= most):
             what = "a number" if float in kinds else "a whole number"
             raise ValueError(
-                f"give {what} from {least:g} to {most:g}, or [low, high]; not {value}."
+                f"give {what} from {least:g} to {most:g}, or [low, high]; not {value!r}."
             )
         return tuple(value) if isinstance(value, list) else value
 

@@ -25,7 +25,9 @@ MAX_YAML_NODES = 100_000
 
 
 def read_text(path: Path) -> str:
-    text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
+    # They come best first, but a few accents in UTF-8 can rank lower than as Japanese.
+    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if text is None:
         raise ConfigError(f"{path} is not text. Check the path, or save it as UTF-8.")
     return str(text)

@@ -9,6 +9,7 @@ from helpers import KART, read, term_plugin, write
 from navsim.config.composer import Composer
 from navsim.plugins.loading import forget, loaded_plugins
 from navsim.records.folder import RunFolder
+from navsim.text import read_text
 
 PRESET = """# @package _global_
 # café
@@ -45,6 +46,14 @@ def test_a_comment_in_another_code_page_does_no_harm(encoding, comment):
         PRESET.replace("café", comment).encode(encoding)
     )
     assert weight("rewards=mine") == -750
+
+
+@pytest.mark.parametrize(
+    "words", ["Deë Dîtî-Saçmâfü", "Zoë 👨‍🔬 ✅", "José", "84 µm", "地图", "Ünï"]
+)
+def test_utf_8_is_never_taken_for_another_encoding(words):
+    text = f"{PRESET.replace('café', 'x')}\nnotes: {words}\n"
+    assert read_text(write(Path("mine.yaml"), text)) == text
 
 
 @pytest.mark.parametrize(
