@@ -32,8 +32,8 @@ def train(
     recipe = composer_for(config_dir, config_name, from_run).compose(as_texts(overrides))
     if recipe.config.seeds:
         raise ConfigError("navsim.train makes one run. For several seeds, use navsim.sweep.")
-    notes = check_training(recipe)
     run = RunFolder(choose_out(recipe.config.out, recipe.task_name))
+    notes = check_training(recipe, trains_here=not run.is_finished)
     check_same_run(run, recipe)
     if run.is_finished:
         status.info(f"{run.path} is finished, so nothing is trained.")

@@ -43,6 +43,7 @@ class Task(Settings, ABC):
     curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
     shaping: ClassVar[Mapping[str, Any]] = {}  # a term that guides without loopholes
+    bytes_per_env: ClassVar[Mapping[str, float]] = {}  # by simulator, beyond its readings
     metric_units: ClassVar[Mapping[str, str]] = {}
     # For `tune`: the terms that move some metrics or quantities, with ranges. A weight is in
     # multiples of what the user's reward pays on a step.

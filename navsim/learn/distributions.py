@@ -19,13 +19,13 @@ class Gaussian:
         action = torch.addcmul(output, noise, self.log_std.exp())
         return action, action
 
-    def density(self, outputs: Tensor, samples: Tensor) -> Tensor:
-        """The logarithm, up to a constant."""
+    def log_prob(self, outputs: Tensor, samples: Tensor) -> Tensor:
+        """Up to a constant."""
         misses = (outputs - samples) / self.log_std.exp()
         return torch.addcmul(self.log_std, misses, misses, value=0.5).sum(-1).neg_()
 
     def backward(self, outputs: Tensor, samples: Tensor, weights: Tensor, bonus: float) -> Tensor:
-        """The gradient at the outputs of `-(weights @ density + bonus * entropy)`."""
+        """The gradient at the outputs of `-(weights @ log_prob + bonus * entropy)`."""
         std = self.log_std.exp()
         misses = (outputs - samples) / std
         weighted = misses * weights.unsqueeze(1)
@@ -51,7 +51,7 @@ class Categorical:
         parts = [table[pick.cpu()] for table, pick in zip(self._tables, picks, strict=True)]
         return torch.stack(picks, -1), torch.cat(parts, -1)
 
-    def density(self, outputs: Tensor, samples: Tensor) -> Tensor:
+    def log_prob(self, outputs: Tensor, samples: Tensor) -> Tensor:
         pairs = zip(self._log_shares(outputs), samples.split(1, -1), strict=True)
         return torch.cat([shares.gather(-1, pick) for shares, pick in pairs], -1).sum(-1)
 
@@ -59,9 +59,9 @@ class Categorical:
         parts = []
         for logs, pick in zip(self._log_shares(outputs), samples.unbind(-1), strict=True):
             shares = logs.exp()
-            of_density = nn.functional.one_hot(pick, shares.shape[1]) - shares
+            of_log_prob = nn.functional.one_hot(pick, shares.shape[1]) - shares
             of_entropy = shares * ((shares * logs).sum(1, keepdim=True) - logs) / len(outputs)
-            parts.append(-weights.unsqueeze(1) * of_density - bonus * of_entropy)
+            parts.append(-weights.unsqueeze(1) * of_log_prob - bonus * of_entropy)
         return torch.cat(parts, 1)
 
     def summary(self, outputs: Tensor) -> dict[str, float]:

@@ -58,7 +58,7 @@ class Batch(NamedTuple):
 
     inputs: Tensor
     samples: Tensor
-    log_densities: Tensor
+    log_probs: Tensor
     advantages: Tensor  # standardised
     targets: Tensor  # standardised returns
 
@@ -173,21 +173,15 @@ class PPO:
         return Batch(
             inputs[:-1].flatten(0, 1),
             experience.samples.flatten(0, 1),
-            self._distribution.density(experience.outputs, experience.samples).flatten(),
+            self._distribution.log_prob(experience.outputs, experience.samples).flatten(),
             (advantages - advantages.mean()) / advantages.std(correction=0).clamp(min=TINY),
             (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
         )
 
     @torch.inference_mode()
     def _learn(self, batch: Batch, rate: float) -> dict[str, float]:
-        settings, size, records = self._settings, len(batch.inputs), []
-        for _ in range(settings.epochs):
-            order = torch.randperm(size, generator=self._random).to(self._device)
-            for rows in order.tensor_split(math.ceil(size / settings.minibatch)):
-                records.append(self._backward(Batch(*(x.index_select(0, rows) for x in batch))))
-                self._adam.step(rate)
-        gains, errors, log_ratios = map(torch.cat, zip(*records, strict=True))
-        means = torch.stack([-gains, errors.square(), log_ratios.expm1() - log_ratios]).mean(1)
+        epochs = [self._epoch(batch, rate) for _ in range(self._settings.epochs)]
+        means = torch.stack(epochs).mean(0)
         if not means.isfinite().all():
             raise FloatingPointError(
                 "PPO's loss is no longer finite. Lower learner.learning_rate, and check that "
@@ -195,26 +189,36 @@ class PPO:
             )
         return dict(zip(("policy_loss", "value_loss", "kl"), means.tolist(), strict=True))
 
-    def _backward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """Set the gradient of `-gains + errors ** 2 / 2 - entropy`, each a mean over the rows.
+    def _epoch(self, batch: Batch, rate: float) -> Tensor:
+        """Returns the policy's loss, the critic's, and the KL divergence."""
+        order, records = torch.randperm(len(batch.inputs), generator=self._random), []
+        minibatches = math.ceil(len(order) / self._settings.minibatch)
+        for rows in order.to(self._device).tensor_split(minibatches):
+            records.append(self._backward(Batch(*(x.index_select(0, rows) for x in batch))))
+            self._adam.step(rate)
+        surrogates, errors, log_ratios = map(torch.cat, zip(*records, strict=True))
+        return torch.stack([-surrogates, errors.square(), log_ratios.expm1() - log_ratios]).mean(1)
 
-        Returns the clipped gains, the critic's errors, and the log ratios of the densities.
+    def _backward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Set the gradient of `-surrogates + errors ** 2 / 2 - entropy`, each a mean over the rows.
+
+        Returns the clipped surrogates, the critic's errors, and the log probability ratios.
         """
         settings, size, distribution = self._settings, batch.inputs.shape[0], self._distribution
         outputs = self._actor.forward(batch.inputs)
-        log_ratios = distribution.density(outputs, batch.samples) - batch.log_densities
+        log_ratios = distribution.log_prob(outputs, batch.samples) - batch.log_probs
         ratios = log_ratios.clamp_(max=20).exp()
         unclipped = ratios * batch.advantages
         clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip) * batch.advantages
-        gains = torch.minimum(unclipped, clipped)
-        weights = unclipped * (gains == unclipped) / size  # a clipped gain has no slope
+        surrogates = torch.minimum(unclipped, clipped)
+        weights = unclipped * (surrogates == unclipped) / size  # a clipped one has no slope
         self._actor.backward(
             distribution.backward(outputs, batch.samples, weights, settings.entropy)
         )
 
         errors = self._critic.forward(batch.inputs).squeeze(1) - batch.targets
         self._critic.backward(errors.unsqueeze(1) / size)
-        return gains, errors, log_ratios
+        return surrogates, errors, log_ratios
 
     def _encoded(self) -> Tensor:
         return self._features.encode(self._rollout.observe().to(self._device))

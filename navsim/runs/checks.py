@@ -29,7 +29,7 @@ MOST_STAGES = 64  # combinations of curricula's stages that are tried
 
 
 def check_training(
-    recipe: Recipe, may_be_empty: bool = False, is_launched: bool = False
+    recipe: Recipe, may_be_empty: bool = False, trains_here: bool = True
 ) -> list[str]:
     """As `check_recipe`, for a recipe that is to be learnt from."""
     config = recipe.config
@@ -37,7 +37,7 @@ def check_training(
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
     if isinstance(config.learner, QLearningSettings) and not recipe.task.actions().choices:
         raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
-    if not is_launched:  # or else its job checks, on the machine that it is given
+    if trains_here:  # a launched job checks the machine that it is given
         check_memory(recipe)
     parts = len(recipe.task.actions().names)
     if len(getattr(config.learner, "initial_action", ())) > parts:

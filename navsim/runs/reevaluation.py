@@ -18,6 +18,7 @@ from navsim.records.folder import RunFolder
 from navsim.runs.checks import check_recipe
 from navsim.runs.fit import changed_meanings, check_fit
 from navsim.runs.identity import Identity, check_same_run
+from navsim.runs.memory import check_memory
 from navsim.runs.provenance import provenance
 from navsim.runs.testing import evaluate_checkpoint, save_episodes
 from navsim.runs.video import view
@@ -56,6 +57,7 @@ class Reevaluation:
 
     def check(self) -> None:
         """Refuse a recipe under which the run's policy cannot be evaluated."""
+        check_memory(self.recipe, trains=False)
         check_recipe(self.recipe, self.recipe.eval_sim)
         check_fit(self.recipe, Checkpoint.load(self.run.checkpoint))
 

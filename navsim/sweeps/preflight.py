@@ -20,10 +20,12 @@ from navsim.sweeps.scores import check_compare
 def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
     """Returns warnings."""
     notes: list[str] = []
+    is_finished = all(job.folder(plan.out).is_finished for job, _ in plan.jobs)
+    trains_here = not (is_finished or needs_hydra(plan.first))
     for name, recipe in (plan.variants or {"full": plan.recipe}).items():
         with suppress(SimulationError):  # its own jobs will fail, and say so
             is_ablated = ablate and name.split(",")[-1] != "full"
-            notes += check_training(recipe, is_ablated, needs_hydra(plan.first))
+            notes += check_training(recipe, is_ablated, trains_here)
     # A sweep may grow by seeds or by variants, but never shares its folder with another.
     check_free(plan.out, "a sweep")
     planned = {job.folder(plan.out): recipe for job, recipe in plan.jobs}

@@ -64,6 +64,7 @@ class Navigation(NavigationRules):
     )
     traces = ("goal_distance", "speed", "clearance")
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
+    bytes_per_env = {"pybullet": 35e6}  # noqa: RUF012
     metric_units = metrics.UNITS
     tuning_terms = metrics.MOVED_BY
     config_groups = {"scene": SCENES}  # noqa: RUF012

@@ -99,7 +99,7 @@ def test_the_gradient_by_hand_is_autograds(task, hidden):
         learner.iterate()
         batch = learner._make_batch(learner._collect())
     batch = type(batch)(*(part.clone() for part in batch))
-    batch.log_densities.add_(torch.linspace(-0.5, 0.5, len(batch.inputs)))  # so that some clip
+    batch.log_probs.add_(torch.linspace(-0.5, 0.5, len(batch.inputs)))  # so that some clip
     with torch.no_grad():
         learner._backward(batch)
 
@@ -111,7 +111,7 @@ def test_the_gradient_by_hand_is_autograds(task, hidden):
     else:
         spread = torch.distributions.Categorical(logits=outputs)
         density, entropy = spread.log_prob(batch.samples[:, 0]), spread.entropy()
-    ratio = (density - batch.log_densities).exp()
+    ratio = (density - batch.log_probs).exp()
     gain = torch.min(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
     error = model[1](batch.inputs)[:, 0] - batch.targets
     loss = (error**2 / 2 - gain - 0.3 * entropy).mean()

@@ -4,11 +4,18 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import BRIEF, recipe
+from helpers import BRIEF, TINY, recipe
 
-from navsim.runs.memory import LIBRARIES, memory_parts
+from navsim.runs.memory import LIBRARIES, training_memory
 
 WIDE = ["sim=fast", "robot.lidar.rays=1440"]
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    memory = SimpleNamespace(total=8e9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    return memory
 
 
 @pytest.mark.parametrize("command", ["train", "ablate", "audit"])
@@ -19,12 +26,21 @@ WIDE = ["sim=fast", "robot.lidar.rays=1440"]
         (["task.max_steps=10000"], "eval.num_envs"),
     ],
 )
-def test_a_run_that_the_machine_cannot_hold_is_refused(
-    refused, monkeypatch, command, overrides, mend
-):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
+def test_a_run_that_the_machine_cannot_hold_is_refused(refused, machine, command, overrides, mend):
     error = refused(command, *WIDE, *overrides)
-    assert "this machine has 8 GB" in error and mend in error
+    assert "this machine has 8.0 GB" in error and mend in error
+
+
+def test_pybullets_clients_count(refused, machine):
+    assert "about 9.5 GB" in refused("train", "num_envs=256")  # 0.5 GB, and 256 of 35 MB
+
+
+def test_a_finished_run_needs_nothing_and_an_evaluation_only_its_own_part(cli, refused, machine):
+    cli("train", *TINY, "out=run")
+    many = ["task.max_steps=10000", "eval.episodes=5000", "eval.num_envs=5000"]
+    assert "Lower eval.num_envs" in refused("eval", "run", *many)
+    machine.total = 1e8
+    cli("train", *TINY, "out=run")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -34,5 +50,5 @@ def test_the_estimate_is_near_what_a_run_takes():
     program = f"import navsim; navsim.train({overrides}); print(open('/proc/self/status').read())"
     status = subprocess.check_output([sys.executable, "-c", program], text=True)
     taken = 1024 * int(status.split("VmHWM:")[1].split()[0])
-    expected = LIBRARIES + sum(memory_parts(recipe(*overrides)).values())
+    expected = LIBRARIES + sum(training_memory(recipe(*overrides)).values())
     assert taken == pytest.approx(expected, rel=0.3)

@@ -35,7 +35,7 @@ def inlined(function: F) -> F:
 
 @cache
 def _source_digest() -> str:
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    files = sorted(Path(__file__).parents[1].rglob("[!.]*.py"))  # not an editor's lock files
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
 

@@ -7,6 +7,7 @@ from navigation_fixtures import staged
 from pytest import approx
 
 from navsim.rollout.episodes import play
+from navsim_tasks import bullet
 from navsim_tasks.bullet import pb
 from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of
 
@@ -43,7 +44,7 @@ def test_a_client_that_is_used_again_keeps_nothing_of_its_last_world():
     before = final_positions()
     final_positions("robot=husky", "task.physics_rate=60", numSolverIterations=1, erp=0.9)
     assert (final_positions() == before).all()
-    assert pb.isConnected(1) and not pb.isConnected(0)  # 0 is where a user's own calls go
+    assert bullet._spare and 0 not in bullet._spare  # 0 is where a user's own calls go
 
 
 @both_sims
