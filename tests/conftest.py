@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from navsim.cli.main import main
-from navsim.foreign.fleet import stop_idle
+from navsim.foreign.env_pool import stop_idle
 from navsim.plugins import loading
 from navsim.registry import REGISTERED, load_entry_points
 

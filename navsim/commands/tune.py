@@ -1,6 +1,7 @@
 """navsim.tune"""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from navsim.records.out import check_free, choose_out
 from navsim.reports.tune import space_table, trial_rows
 from navsim.runs.checks import check_recipe, check_training
 from navsim.runs.identity import check_same_run
-from navsim.storage import claim, read_json
+from navsim.storage import claim, read_json, write_json
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
 from navsim.sweeps.metrics import known_metrics
@@ -38,6 +39,7 @@ from navsim.tuning.search import Search
 from navsim.tuning.space import Space
 
 LAUNCHING = ("hydra/", "hydra.launcher")
+LEAST_ROUNDS = 4  # with all trials in one batch, none could learn from another
 
 
 def tune(
@@ -64,15 +66,11 @@ def tune(
     recipe, texts = draft.recipe(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
     config, goal = recipe.config, Goal.of(recipe.config.tune)
     check_free(out := choose_out(config.out, "tune"), "a tune")
-    notes, screen = check_training(recipe, is_launched=needs_hydra(draft)), Screen(recipe)
+    notes, screen = check_training(recipe, trains_here=not needs_hydra(draft)), Screen(recipe)
     notes += _check_goal(goal, recipe, screen)
     space = _space(recipe, goal, screen)
     runs = Runs(space, out, lambda more: composer.compose([*texts, *more]))
-    (first,) = runs.ids(Trial(0, {}), "search")
-    if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
-        raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
-    check_same_run(first.folder(out), runs.recipe(first, "search"))
-    Journal.open(out, space)
+    _check_same_tune(out, space, runs)
 
     before_training(recipe, notes)
     show_table(
@@ -80,7 +78,7 @@ def tune(
     )
     if config.sim != recipe.quickest_sim:
         status.info(f"Every trial trains in {config.sim}. sim=fast is many times quicker.")
-    batch = max(config.workers or available_cores(), 2)
+    batch = max(min(config.workers or available_cores(), config.tune.trials // LEAST_ROUNDS), 2)
     with claim(out), resumable(out), one_thread():
         with progress_bar("tuning", progress) as advance, Pool(config.workers) as pool:
 
@@ -94,15 +92,33 @@ def tune(
             journal = Journal.open(out, space)  # again, now that no one else can write
             search = Search(goal, space, screen, journal, runs, train, audit, batch, advance)
             outcome = search.run()
+        earlier = read_json(out / "tune.json") if (out / "tune.json").is_file() else None
         result = write_result(search, outcome, notes)
-        labels, about = Labels("summary", "summary", wandb_group(out)), {"variant": "summary"}
-        with Tracker(config.wandb, out, labels, recipe.to_dict() | about) as tracker:
-            tracker.log_media({"trials": trial_rows(result), "report": out / "report.html"})
-            tracker.summarise(
-                {"status": result["status"], "audit/verdict": result["audit"]["verdict"]}
-            )
-    say_where_wandb_is(out, tracker.record, find_runs(out))
+        record: dict[str, Any] = {"mode": "offline", "url": None}  # an earlier summary's, perhaps
+        if result != earlier or not (out / "wandb").exists():
+            record = _publish(recipe, out, result)
+    say_where_wandb_is(out, record, find_runs(out))
     return {**result, "out": str(out)}
+
+
+def _publish(recipe: Recipe, out: Path, result: dict[str, Any]) -> dict[str, Any]:
+    """The result as a W&B run. Returns where it went."""
+    labels, about = Labels("summary", "summary", wandb_group(out)), {"variant": "summary"}
+    with Tracker(recipe.config.wandb, out, labels, recipe.to_dict() | about) as tracker:
+        tracker.log_media({"trials": trial_rows(result), "report": out / "report.html"})
+        tracker.summarise({"status": result["status"], "audit/verdict": result["audit"]["verdict"]})
+    return tracker.record
+
+
+def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
+    (first,) = runs.ids(Trial(0, {}), "search")
+    if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
+        raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
+    check_same_run(first.folder(out), runs.recipe(first, "search"))
+    journal = Journal.open(out, space)
+    for number in journal.confirmed:  # these alone show the judging simulator
+        for job in runs.ids(journal.trials[number], "confirm"):
+            check_same_run(job.folder(out), runs.recipe(job, "confirm"))
 
 
 def _check_goal(goal: Goal, recipe: Recipe, screen: Screen) -> list[str]:
@@ -114,8 +130,11 @@ def _check_goal(goal: Goal, recipe: Recipe, screen: Screen) -> list[str]:
             raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
         if name not in known:
             raise ConfigError(f"tune: '{name}' is not a metric. {suggest(name, known)}")
+    rates = [f"{name}_rate" for name in ("success", "timeout", *recipe.rules.failure_rules)]
     for each in goal.requirements:
-        if each.metrics[0].endswith("_rate") and (each.bound or {}).get("low", 0) > 1:
+        name = each.metrics[0]
+        is_share = name in rates or name.startswith(recipe.task.shares)
+        if is_share and name not in recipe.config.metrics and (each.bound or {}).get("low", 0) > 1:
             raise ConfigError(f"tune.require: `{each.text}` cannot hold. A rate is at most 1.")
     if not any(name.endswith("success_rate") for name in goal.metrics):
         return ["Nothing asks for success, so the search may trade it away. Require success_rate."]
@@ -136,7 +155,12 @@ def _audit(
     composer: Composer, texts: Sequence[str], runs: Runs, out: Path, pool: Pool, trial: Trial
 ) -> dict[str, Any]:
     folder = out / f"audit_{trial.number}"
-    if (folder / "audit.json").is_file():
+    record, settings = folder / "settings.json", asdict(composer.compose(texts).config.audit)
+    is_done = record.is_file() and (folder / "audit.json").is_file()
+    if is_done and read_json(record)["audit"] == settings:
         return read_json(folder / "audit.json")
+    record.unlink(missing_ok=True)
     more = [*runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
-    return run_audit(composer, [*texts, *more], pool, runs.finished(trial, "search")[0])
+    result = run_audit(composer, [*texts, *more], pool, runs.finished(trial, "search")[0])
+    write_json(record, {"audit": settings})
+    return result

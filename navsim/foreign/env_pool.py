@@ -14,7 +14,7 @@ import numpy as np
 from navsim.env.types import Array
 from navsim.errors import ConfigError, SimulationError
 from navsim.foreign import host
-from navsim.foreign.host import Blueprint
+from navsim.foreign.host import EnvFactory
 from navsim.foreign.profile import Profile, Shape
 from navsim.plugins.loading import loaded_plugins
 from navsim.pool.batch import ONE_THREAD
@@ -32,9 +32,9 @@ class Place(NamedTuple):
 CAMERA = Place(0, 0)  # the one instance that renders
 
 
-class Fleet:
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint, self._plugins = blueprint, loaded_plugins()
+class EnvPool:
+    def __init__(self, factory: EnvFactory) -> None:
+        self.factory, self._plugins = factory, loaded_plugins()
         self._workers: list[Worker] = []
         self._sizes: list[int] = []
         self._lent: set[Place] = set()
@@ -44,7 +44,7 @@ class Fleet:
 
     def borrow(self, count: int, workers: int, keys: Mapping[str, Shape]) -> list[Place]:
         """Idle instances first, and new ones for the rest. They will read these keys of `info`."""
-        for other in _fleets:
+        for other in _pools:
             if other is not self and not other._lent:
                 other.stop()
         idle = [Place(w, s) for w, size in enumerate(self._sizes) for s in range(size)]
@@ -84,7 +84,7 @@ class Fleet:
                 worker.submit(function, places[own, 1].tolist(), values[own])
             parts = [worker.result() for worker, _ in shares]
         if not parts:
-            raise SimulationError(f"The environment {self.blueprint.id} was stopped by an error.")
+            raise SimulationError(f"The environment {self.factory.id} was stopped by an error.")
         rows = np.empty((len(places), parts[0].shape[1]), np.float32)
         for (_, own), part in zip(shares, parts, strict=True):
             rows[own] = part
@@ -100,20 +100,20 @@ class Fleet:
             worker.stop()
         self._workers, self._sizes, self._lent = [], [], set()
 
-    def is_current(self, blueprint: Blueprint) -> bool:
+    def is_current(self, factory: EnvFactory) -> bool:
         same_code = self._stamp == self._source_stamp() and self._plugins == loaded_plugins()
         # Naming the environment's own time limit changes nothing.
-        is_own = blueprint.max_steps == (self.profile.step_limit or LONGEST)
-        asked = [blueprint, *[replace(blueprint, max_steps=None)] * is_own]
-        return self.blueprint in asked and same_code
+        is_own = factory.max_steps == (self.profile.step_limit or LONGEST)
+        asked = [factory, *[replace(factory, max_steps=None)] * is_own]
+        return self.factory in asked and same_code
 
     def _add(self, wanted: int) -> Place:
         if len(self._workers) < wanted:
             worker = Worker(ONE_THREAD)
-            self._workers.append(worker if ":" in self.blueprint.id else with_plugins(worker))
+            self._workers.append(worker if ":" in self.factory.id else with_plugins(worker))
             self._sizes.append(0)
         place = min((Place(w, size) for w, size in enumerate(self._sizes)), key=lambda p: p.slot)
-        self._workers[place.worker].submit(host.add, self.blueprint, place == CAMERA)
+        self._workers[place.worker].submit(host.add, self.factory, place == CAMERA)
         self._sizes[place.worker] += 1
         return place
 
@@ -123,7 +123,7 @@ class Fleet:
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
-        name = self.blueprint.id
+        name = self.factory.id
         try:
             yield
         except (ConfigError, SimulationError, ChildProcessError) as error:
@@ -134,18 +134,18 @@ class Fleet:
             raise SimulationError(f"The environment {name} {crashed}{error}") from None
 
 
-_fleets: list[Fleet] = []
+_pools: list[EnvPool] = []
 
 
-def fleet_for(blueprint: Blueprint) -> Fleet:
-    if not (found := [fleet for fleet in _fleets if fleet.is_current(blueprint)]):
-        _fleets.append(Fleet(blueprint))
-    return (found or _fleets)[-1]
+def env_pool_for(factory: EnvFactory) -> EnvPool:
+    if not (found := [pool for pool in _pools if pool.is_current(factory)]):
+        _pools.append(EnvPool(factory))
+    return (found or _pools)[-1]
 
 
 @atexit.register
 def stop_idle() -> None:
     """Free the memory of the environments that nothing is using."""
-    for fleet in _fleets:
-        if not fleet._lent:
-            fleet.stop()
+    for pool in _pools:
+        if not pool._lent:
+            pool.stop()

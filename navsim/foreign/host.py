@@ -34,7 +34,7 @@ FRAMES, FILM_SECONDS, FILM_WIDTH = (3, 40), 1.5, 360  # a slow renderer gets the
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class EnvFactory:
     """How to make the environment."""
 
     id: str
@@ -79,13 +79,13 @@ _instances: list[_Instance] = []
 _columns: dict[str, tuple[slice, Shape]] = {}  # of each key of `info`
 
 
-def add(blueprint: Blueprint, for_pictures: bool) -> None:
+def add(factory: EnvFactory, for_pictures: bool) -> None:
     if not _instances:
-        sys.path.append(str(blueprint.folder))
+        sys.path.append(str(factory.folder))
         on_leaving.append(close)
     try:
         with silenced():
-            _instances.append(_Instance(blueprint.make(for_pictures)))
+            _instances.append(_Instance(factory.make(for_pictures)))
     except ConfigError:
         raise
     except Exception as error:
@@ -93,7 +93,7 @@ def add(blueprint: Blueprint, for_pictures: bool) -> None:
 
 
 def profile() -> Profile:
-    with _blaming("under random actions"):
+    with _error_context("under random actions"):
         return Profile.of(_instances[0].env)
 
 
@@ -111,7 +111,7 @@ def reset(slots: list[int], seeds: Array) -> Array:
     rows = []
     for own, seed in zip((_instances[slot] for slot in slots), seeds.tolist(), strict=True):
         own.seed, own.steps, own.last = seed, 0, np.zeros(0)
-        with _blaming(f"in reset(seed={seed})"):
+        with _error_context(f"in reset(seed={seed})"):
             observation, info = own.env.reset(seed=seed)
             rows.append(
                 np.nan_to_num(_row(own, observation, 0, False, False, info), posinf=0, neginf=0)
@@ -129,7 +129,7 @@ def step(slots: list[int], commands: Array) -> Array:
                 result = own.env.step(member_of(own.env.action_space, command))
                 row = _row(own, *result)
             except Exception:  # not `with`, which would double the cost of a light environment
-                with _blaming(f"on step {own.steps} of the episode with seed {own.seed}"):
+                with _error_context(f"on step {own.steps} of the episode with seed {own.seed}"):
                     raise
             own.last = row if result[2] or result[3] else own.last
         rows.append(row)
@@ -139,7 +139,7 @@ def step(slots: list[int], commands: Array) -> Array:
 def picture(slot: int) -> Array | None:
     if (env := _instances[slot].env).render_mode != "rgb_array":
         return None
-    with _blaming("in render()"), silenced():
+    with _error_context("in render()"), silenced():
         frame: Any = env.render()
         return np.array(frame, np.uint8)[..., :3]
 
@@ -194,7 +194,7 @@ def _jpeg(slot: int) -> bytes:
 
 
 @contextmanager
-def _blaming(when: str) -> Iterator[None]:
+def _error_context(when: str) -> Iterator[None]:
     try:
         yield
     except ConfigError:

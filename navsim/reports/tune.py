@@ -56,6 +56,8 @@ def tune_verdict(result: Data) -> Iterator[str]:
         for each in requirements:
             if not each["met"]:
                 yield f"It misses {each['text']}: {_values(result, each['metrics'])}."
+        if (objective := result["objective"]) and objective["metric"] not in result["confirmed"]:
+            yield f"{objective['metric']} was not measured, so there is nothing to improve."
         for conflict in result["conflicts"]:
             yield CONFLICTS[conflict["kind"]].format(*conflict["requirements"])
     if crossing := [each["text"] for each in requirements if each["crosses"]]:

@@ -80,7 +80,8 @@ class Goal:
         return list(dict.fromkeys([*named, *filter(None, [self.objective])]))
 
     def is_met(self, metrics: Metrics) -> bool:
-        return bool(metrics) and all(each.holds(metrics) for each in self.requirements)
+        is_measured = all(name in metrics for name in self.metrics)  # the objective too
+        return is_measured and all(each.holds(metrics) for each in self.requirements)
 
     def cost(self, metrics: Metrics) -> float:
         """The objective, of which less is better. NaN if it was not measured."""

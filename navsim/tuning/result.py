@@ -118,7 +118,7 @@ def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
         )
     for name, values in runs.scores(winner, "confirm").values.items():
         if name in search.goal.metrics and None in values:
-            yield f"Some seeds have no {name}, so no requirement on it counts as met."
+            yield f"Some seeds have no {name}, so the result cannot count as met."
     ends = [
         d.key
         for d in search.space.dimensions

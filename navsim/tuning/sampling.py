@@ -3,14 +3,14 @@
 import numpy as np
 
 from navsim.env.types import Array
-from navsim.tuning.beliefs import EVEN, Beliefs
+from navsim.tuning.surrogate import EVEN, Surrogate
 
 OPENING = 0.7  # the share of each range that the first trials spread over
 PARENTS, NEAR, FAR = 5, 2000, 100  # the best points; candidates about them, and anywhere
 STEPS = (0.04, 0.08, 0.16)  # from a parent, in shares of a range
 
 
-def opening(size: int, rng: np.random.Generator) -> Array:
+def initial_design(size: int, rng: np.random.Generator) -> Array:
     """A Latin hypercube, with enough points for a slope along each dimension."""
     count = min(size + 1, 12)
     strata = rng.permuted(np.tile(np.arange(count), (size, 1)), axis=1).T
@@ -18,21 +18,21 @@ def opening(size: int, rng: np.random.Generator) -> Array:
     return points
 
 
-def propose(beliefs: Beliefs, tried: Array, count: int, rng: np.random.Generator) -> Array:
+def propose(surrogate: Surrogate, tried: Array, count: int, rng: np.random.Generator) -> Array:
     """Each is chosen as if those before it had given what is expected of them."""
     for _ in range(count):
-        outlook = beliefs.at(tried)
-        parents = tried[rng.choice(outlook.order()[:PARENTS], NEAR)]
+        posterior = surrogate.at(tried)
+        parents = tried[rng.choice(posterior.order()[:PARENTS], NEAR)]
         near = parents + rng.choice(STEPS, (NEAR, 1)) * rng.normal(size=parents.shape)
         candidates = np.vstack([near.clip(0, 1), rng.random((FAR, tried.shape[1]))])
-        new = beliefs.at(candidates)
+        new = surrogate.at(candidates)
         worth = new.inside
-        if (is_inside := outlook.inside >= EVEN).any():
+        if (is_inside := posterior.inside >= EVEN).any():
             worth = worth + _log_improvement(
-                outlook.cost[is_inside].min() - new.cost, new.cost_error
+                posterior.cost[is_inside].min() - new.cost, new.cost_error
             )
         tried = np.vstack([tried, best := candidates[worth.argmax()]])
-        beliefs = beliefs.expecting(best)
+        surrogate = surrogate.expecting(best)
     return tried[len(tried) - count :]
 
 

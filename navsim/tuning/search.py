@@ -14,7 +14,7 @@ from navsim.sweeps.jobs import SweepJob
 from navsim.tuning.journal import Journal, Trial
 from navsim.tuning.requirements import Goal
 from navsim.tuning.runs import FRESH_SEEDS, Runs, Stage
-from navsim.tuning.sampling import opening, propose
+from navsim.tuning.sampling import initial_design, propose
 from navsim.tuning.screening import Screen
 from navsim.tuning.selection import Selection
 from navsim.tuning.space import Point, Space
@@ -74,7 +74,7 @@ class Search:
     def _proposed(self, count: int, selection: Selection | None = None) -> list[Trial]:
         config, size = self.space.recipe.config, len(self.space.dimensions)
         first, is_random = len(self.journal.trials), config.tune.sampler == "random"
-        planned = opening(size, np.random.default_rng(config.seed))
+        planned = initial_design(size, np.random.default_rng(config.seed))
         if not np.allclose(self.space.place_of(self.space.own_point(), True), 0.5, atol=0.05):
             planned = np.vstack([np.full(size, 0.5), planned])
         places, rng = (
@@ -88,7 +88,7 @@ class Search:
         else:
             tried = selection.places(self.journal.trials)
             known = tried[~np.isnan(tried).any(axis=1)]
-            places += list(propose(selection.beliefs, known, count - len(places), rng))
+            places += list(propose(selection.surrogate, known, count - len(places), rng))
         return [self._screened(first + k, self.space.point_at(p)) for k, p in enumerate(places)]
 
     def _screened(self, number: int, asked: Point) -> Trial:

@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 
 from navsim.env.types import Array
-from navsim.tuning.beliefs import Beliefs, Outlook
 from navsim.tuning.journal import Trial
 from navsim.tuning.requirements import Goal
 from navsim.tuning.runs import Runs
 from navsim.tuning.space import Space
+from navsim.tuning.surrogate import Posterior, Surrogate
 
 
 class Selection:
@@ -25,12 +25,12 @@ class Selection:
         ]
 
     @cached_property
-    def beliefs(self) -> Beliefs:
+    def surrogate(self) -> Surrogate:
         goal, rows = self._goal, self._rows
         margins = np.array([[each.margin(m) for each in goal.requirements] for _, m in rows])
         costs = np.array([goal.cost(metrics) for _, metrics in rows])
         points = self.places([trial for trial, _ in rows])
-        return Beliefs.of(points, costs, margins, self._space.recipe.config.tune.seeds)
+        return Surrogate.of(points, costs, margins, self._space.recipe.config.tune.seeds)
 
     def places(self, trials: Sequence[Trial]) -> Array:
         """In the unit cube. NaN for the user's own reward, if that lies outside the space."""
@@ -49,13 +49,13 @@ class Selection:
         if len(eligible) < 2:
             return eligible, eligible
         places = self.places(eligible)
-        parts = np.array(self.beliefs.at(np.nan_to_num(places)))
+        parts = np.array(self.surrogate.at(np.nan_to_num(places)))
         if np.isnan(places[0]).any():
             rows = np.array([not trial.number for trial, _ in self._rows])
-            parts[:, :1] = self.beliefs.from_rows(rows)
-        outlook = Outlook(*parts)
+            parts[:, :1] = self.surrogate.from_rows(rows)
+        posterior = Posterior(*parts)
         if not self._goal.objective:
-            outlook = outlook._replace(cost=-outlook.passes)
-        best = outlook.order()
-        safest = best[np.argsort(-outlook.passes[best], kind="stable")]
+            posterior = posterior._replace(cost=-posterior.passes)
+        best = posterior.order()
+        safest = best[np.argsort(-posterior.passes[best], kind="stable")]
         return [eligible[k] for k in best], [eligible[k] for k in safest]

@@ -15,7 +15,7 @@ AIM = 1.5  # how far inside each requirement to aim, in standard deviations over
 EVEN = np.log(0.5)
 
 
-class Outlook(NamedTuple):
+class Posterior(NamedTuple):
     """Of some points. Chances are logarithms."""
 
     inside: Array  # the chance that the mean lies as far inside as is aimed for
@@ -29,7 +29,7 @@ class Outlook(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Surrogate:
     models: list[GaussianProcess]  # of the cost, and then of each margin
     results: Array  # as they were fitted
     seeds: int  # of a confirmation
@@ -43,19 +43,19 @@ class Beliefs:
         models = [GaussianProcess.fit(points[known], column[known]) for column in columns]
         return cls(models, np.array(columns).T, seeds)
 
-    def at(self, points: Array) -> Outlook:
+    def at(self, points: Array) -> Posterior:
         means, errors = np.stack([model.predict(points) for model in self.models], axis=1)
-        return self._outlook(means, errors)
+        return self._posterior(means, errors)
 
-    def from_rows(self, rows: Array) -> Outlook:
+    def from_rows(self, rows: Array) -> Posterior:
         """Of a candidate that lies outside the space, by its own trainings alone."""
         errors = np.array([[model.noise] for model in self.models]) / np.sqrt(rows.sum())
-        return self._outlook(self.results[rows].mean(axis=0)[:, None], errors)
+        return self._posterior(self.results[rows].mean(axis=0)[:, None], errors)
 
     def expecting(self, point: Array) -> Self:
         return replace(self, models=[model.expecting(point) for model in self.models])
 
-    def _outlook(self, means: Array, errors: Array) -> Outlook:
+    def _posterior(self, means: Array, errors: Array) -> Posterior:
         from scipy.special import log_ndtr  # slow to import
 
         noise = np.array([model.noise for model in self.models])[1:, None]
@@ -63,7 +63,7 @@ class Beliefs:
         # The test episodes differ from the validation's by about as much as two seeds do.
         luck = noise * np.sqrt(1 + 1 / self.seeds)
         passes = log_ndtr(means[1:] / np.hypot(errors[1:], luck)).sum(axis=0)
-        return Outlook(inside, passes, means[0], errors[0])
+        return Posterior(inside, passes, means[0], errors[0])
 
 
 def _squashed_margin(margins: Array) -> Array:

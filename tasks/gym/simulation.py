@@ -8,7 +8,7 @@ import numpy as np
 
 from navsim import Array, Setup, Simulation, State
 from navsim.foreign import host
-from navsim.foreign.fleet import Fleet
+from navsim.foreign.env_pool import EnvPool
 from navsim.foreign.profile import Shape
 
 
@@ -21,10 +21,10 @@ class Column(NamedTuple):
 
 class GymSimulation(Simulation):
     def __init__(
-        self, fleet: Fleet, setup: Setup, columns: Mapping[str, Column], keys: Mapping[str, Shape]
+        self, pool: EnvPool, setup: Setup, columns: Mapping[str, Column], keys: Mapping[str, Shape]
     ) -> None:
-        self._fleet, count = fleet, setup.num_envs
-        self._lent = fleet.borrow(count, setup.workers, keys)
+        self._pool, count = pool, setup.num_envs
+        self._lent = pool.borrow(count, setup.workers, keys)
         self._places = np.array(self._lent)
         ends = {name: first + math.prod(shape) for name, (first, shape) in columns.items()}
         self._rows = np.zeros((count, max(ends.values())), np.float32)
@@ -34,19 +34,19 @@ class GymSimulation(Simulation):
         }
 
     def reset(self, envs: Array, seeds: Array) -> None:
-        self._rows[envs] = self._fleet.map(host.reset, self._places[envs], seeds)
+        self._rows[envs] = self._pool.map(host.reset, self._places[envs], seeds)
 
     def step(self, action: Array) -> None:
-        commands = self._fleet.profile.actions.commands(action)
-        self._rows[:] = self._fleet.map(host.step, self._places, commands)
+        commands = self._pool.profile.actions.commands(action)
+        self._rows[:] = self._pool.map(host.step, self._places, commands)
 
     def read(self) -> State:
         return self._readings
 
     def photograph(self) -> Array | None:
-        picture: Array | None = self._fleet.call(self._lent[0], host.picture, self._lent[0].slot)
+        picture: Array | None = self._pool.call(self._lent[0], host.picture, self._lent[0].slot)
         return picture
 
     def close(self) -> None:
-        self._fleet.give_back(self._lent)
+        self._pool.give_back(self._lent)
         self._lent = []

@@ -29,8 +29,8 @@ from navsim import (
     register_task,
 )
 from navsim.foreign import host
-from navsim.foreign.fleet import LONGEST, Fleet, fleet_for
-from navsim.foreign.host import Blueprint
+from navsim.foreign.env_pool import LONGEST, EnvPool, env_pool_for
+from navsim.foreign.host import EnvFactory
 from navsim.foreign.info import SUCCESS_KEYS
 from navsim.foreign.profile import MOST_STEPS, Shape
 from navsim.foreign.spaces import quantity_name
@@ -81,7 +81,7 @@ class Gym(Task):
     }
 
     def __post_init__(self) -> None:
-        profile = self._fleet.profile
+        profile = self._pool.profile
         if not (self.max_steps or profile.step_limit or profile.ends):
             raise ConfigError(
                 f"{self.id} has no time limit, and ended no episode in {MOST_STEPS:,} steps. "
@@ -96,11 +96,11 @@ class Gym(Task):
         return {name: quantity for name, quantity, _ in self._table}
 
     def actions(self) -> Actions:
-        return self._fleet.profile.actions
+        return self._pool.profile.actions
 
     def simulation(self, setup: Setup) -> Simulation:
         columns = {name: Column(first, q.shape) for name, q, first in self._table}
-        return GymSimulation(self._fleet, setup, columns, self._info_keys)
+        return GymSimulation(self._pool, setup, columns, self._info_keys)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
         ended = state["env_terminated"] > 0
@@ -129,7 +129,7 @@ class Gym(Task):
         return {"env_return": episode.states["env_reward"].sum()}
 
     def preflight_warnings(self, sims: Collection[str]) -> Sequence[str]:
-        profile, notes = self._fleet.profile, []
+        profile, notes = self._pool.profile, []
         if not profile.follows_seed:
             notes.append(
                 f"The environment {self.id} ignores its seed: one seed gave two episodes. "
@@ -143,33 +143,35 @@ class Gym(Task):
         return notes
 
     def film_episode(self, episode: Episode) -> Film | None:
-        fleet, commands = self._fleet, self.actions().commands(episode.actions.astype(np.float32))
+        pool, commands = self._pool, self.actions().commands(episode.actions.astype(np.float32))
         try:
-            with fleet.lent(1, 1, self._info_keys) as (place,):
+            with pool.lent(1, 1, self._info_keys) as (place,):
                 again = episode.seed, commands, episode.states["obs"][-1]
-                film: Film | None = fleet.call(place, host.film, place.slot, *again)
+                film: Film | None = pool.call(place, host.film, place.slot, *again)
         except SimulationError as error:
             _say_once(f"Replays have no pictures. {error}")
             return None
         return film
 
     def cost_of_step(self) -> float:
-        return self._fleet.profile.step_seconds
+        return self._pool.profile.step_seconds
 
     def package_versions(self) -> Mapping[str, str]:
-        return self._fleet.profile.packages
+        return self._pool.profile.packages
 
     def files(self) -> Sequence[Path]:
-        return [source] if (source := self._fleet.profile.source) else []
+        return [source] if (source := self._pool.profile.source) else []
 
     @cached_property
-    def _fleet(self) -> Fleet:
+    def _pool(self) -> EnvPool:
         spec = gymnasium.registry.get(self.id)
-        return fleet_for(Blueprint(self.id, self.kwargs, self.max_steps or None, Path.cwd(), spec))
+        return env_pool_for(
+            EnvFactory(self.id, self.kwargs, self.max_steps or None, Path.cwd(), spec)
+        )
 
     @cached_property
     def _info_keys(self) -> dict[str, Shape]:
-        profile = self._fleet.profile
+        profile = self._pool.profile
         seen = {key: s for key, s in profile.seen.items() if math.prod(s) <= MAX_INFO_SIZE}
         return seen | {key: () for key in (*self.info_keys, *profile.unseen) if key not in seen}
 
@@ -186,7 +188,7 @@ class Gym(Task):
 
     def _rows(self) -> Iterator[tuple[str, Quantity, int]]:
         """Each quantity, with its first column."""
-        profile, taken, first = self._fleet.profile, set(RESERVED), 0
+        profile, taken, first = self._pool.profile, set(RESERVED), 0
         whole = Quantity("The observation, flat", "", (profile.size,), optional=bool(profile.parts))
         yield "obs", whole, 0
         for key, shape in profile.parts.items():

@@ -9,13 +9,13 @@ from pytest import approx
 
 from navsim.config.schema import TuneSettings
 from navsim.tuning.analysis import conflicts, effects
-from navsim.tuning.beliefs import Beliefs
 from navsim.tuning.defaults import default_space
 from navsim.tuning.gaussian_process import GaussianProcess
 from navsim.tuning.requirements import Goal
-from navsim.tuning.sampling import opening, propose
+from navsim.tuning.sampling import initial_design, propose
 from navsim.tuning.screening import Screen
 from navsim.tuning.space import Dimension, Space
+from navsim.tuning.surrogate import Surrogate
 
 
 def goal(require, **more):
@@ -93,14 +93,14 @@ def test_the_model_sees_through_noise():
 def test_the_search_settles_inside_a_noisy_line_by_its_scatter():
     """The cost is x, which must be at least 0.5. One measurement is off by 0.04."""
     rng = np.random.default_rng(0)
-    tried, noise = opening(2, rng), rng.normal(0, 0.04, 40)
+    tried, noise = initial_design(2, rng), rng.normal(0, 0.04, 40)
     while True:
         margins = (tried[:, 0] - 0.5 + noise[: len(tried)])[:, None]
-        beliefs = Beliefs.of(tried, tried[:, 0], margins, seeds=5)
+        surrogate = Surrogate.of(tried, tried[:, 0], margins, seeds=5)
         if len(tried) > 24:
             break
-        tried = np.vstack([tried, propose(beliefs, tried, 4, rng)])
-    assert 0.53 < tried[beliefs.at(tried).order()[0], 0] < 0.65
+        tried = np.vstack([tried, propose(surrogate, tried, 4, rng)])
+    assert 0.53 < tried[surrogate.at(tried).order()[0], 0] < 0.65
 
 
 def test_conflicts_are_named():

@@ -125,6 +125,31 @@ def test_a_killed_search_goes_on_and_more_trials_extend_it(cli):
     assert "another space" in cli(*words, "tune.space={pad:{weight:[0.1,0.2]}}", status=2).err
 
 
+def test_a_finished_tune_is_audited_again_only_under_other_settings(cli):
+    words, audit = ["tune", *KART, *FINISH, "tune.trials=2", "out=t"], "t/audit_1/audit.json"
+    cli(*words, "audit.starts=2")
+    written = Path(audit).stat().st_mtime_ns
+    cli(*words, "audit.starts=2")
+    assert Path(audit).stat().st_mtime_ns == written
+    cli(*words, "audit.starts=3")
+    assert Path(audit).stat().st_mtime_ns > written
+
+
+def test_a_confirmation_in_one_simulator_is_not_taken_for_one_in_another(cli):
+    brief = ["tune.trials=1", "tune.seeds=1", "audit.search=false", "workers=1", "out=t"]
+    # A rate that is no share may be asked to exceed 1.
+    goal = ["+metrics.yaw_rate={expr:turn_rate}", "tune.require=yaw_rate >= 1.5"]
+    cli("tune", *TINY, *brief, *goal, status=1)
+    error = cli("tune", *TINY, *brief, *goal, "eval.sim=pybullet", status=2).err
+    assert "eval.sim was fast and is now pybullet" in error
+
+
+def test_an_objective_that_was_never_measured_is_unmet(cli):
+    never = ["task.max_steps=3", "tune.trials=1", "tune.seeds=1", "audit.search=false", "out=t"]
+    said = cli("tune", *TINY, *never, "tune.minimize=time_to_goal", status=1).out
+    assert "unmet" in said and "time_to_goal was not measured" in said
+
+
 def test_under_a_launcher_the_trials_go_to_one_wandb_group():
     words = [*KART, *FINISH, "tune.trials=2", "tune.seeds=1", "wandb.mode=offline", "out=t"]
     finish(start("tune", *words, "hydra/launcher=joblib", "hydra.launcher.n_jobs=1"))
