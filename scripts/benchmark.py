@@ -6,14 +6,19 @@ docs/performance.md gives the method and the figures. It needs the `peers` extra
 import argparse
 import json
 import platform
+import shutil
 import sys
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import torch
 from bench import cartpole, learning
-from bench.stepping import our_steps, peak_memory, plain_steps, rates
+from bench.commands import whole_commands
+from bench.growth import growth
+from bench.stepping import our_steps, plain_steps, rates
 
+PARTS = ("speeds", "races", "growth", "commands")
 LARGE_BATCH = 4096
 USUAL_BUDGET = 400_000  # steps; a seed that needs more counts with the time that it spent
 FORMULAS = {
@@ -39,8 +44,7 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         "pybullet": our_steps(128),
         "fast": our_steps(128, fast, f"num_envs={LARGE_BATCH}"),
         "fast, default batch": our_steps(640, fast),
-        "fast, ten times the environments": our_steps(128, fast, "num_envs=2560"),
-        "fast, a tenth of the steps": our_steps(64, fast),
+        "steered, fast": our_steps(128, fast, "robot=racecar"),
         "urban, fast": our_steps(128, fast, "scene=urban"),
         "training, ours": learning.our_updates(5),
         "training, in expressions": learning.our_updates(5, *IN_EXPRESSIONS),
@@ -48,19 +52,16 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
     }
     rate = rates(works, rounds)
     plain, usual_batch = rate["plain loop"], rate["fast, default batch"]
-    tenfold_batch = rate["fast, ten times the environments"]
     ours, rsl_rl = rate["training, ours"], rate["training, rsl_rl"]
-    memory = [peak_memory(our_steps(length, fast)) for length in (640, 6400)]
     return rate, {
         "our PyBullet steps over the plain loop's": rate["pybullet"] / plain,
         f"fast steps ({LARGE_BATCH} environments) over the plain loop's": rate["fast"] / plain,
         "fast steps (default batch) over the plain loop's": usual_batch / plain,
         "fast steps on urban (default batch) over the plain loop's": rate["urban, fast"] / plain,
+        "fast steps of a steered robot (default batch) over the same": rate["steered, fast"]
+        / plain,
         "training steps on sim=fast over rsl_rl's": ours / rsl_rl,
         "training time with the reward in expressions": ours / rate["training, in expressions"],
-        "time for ten times the environments": 10 * usual_batch / tenfold_batch,
-        "time for ten times the steps": 10 * rate["fast, a tenth of the steps"] / usual_batch,
-        "peak memory for ten times the steps": memory[1] / memory[0],
     }
 
 
@@ -102,14 +103,25 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--rounds", type=int, default=5, help="timings behind each median")
     parser.add_argument("--seeds", type=int, default=3, help="for time to 95%%; 0 skips that")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS, help="parts to run")
+    parser.add_argument("--against", metavar="NAVSIM", help="another version's navsim command")
     options = parser.parse_args()
+    other = options.against and shutil.which(options.against)
+    if options.against and not other:
+        parser.error(f"--against {options.against} is not a command. Try OTHER/.venv/bin/navsim")
     if options.rounds < 1 or options.seeds < 0:
         parser.error("--rounds is at least 1, and --seeds at least 0")
     torch.set_num_threads(1)
 
-    rate, ratios = speeds(options.rounds)
-    runs, more = races(options.seeds) if options.seeds else ({}, {})
-    ratios |= more | (cartpole_races(options.seeds) if options.seeds else {})
+    rate, ratios = speeds(options.rounds) if "speeds" in options.only else ({}, {})
+    runs: dict[str, list[dict[str, Any]]] = {}
+    if "races" in options.only and options.seeds:
+        runs, more = races(options.seeds)
+        ratios |= more | cartpole_races(options.seeds)
+    if "growth" in options.only:
+        ratios |= growth(options.rounds)
+    if "commands" in options.only:
+        ratios |= whole_commands(other and str(Path(other).absolute()))
     if options.json:
         measured = {"steps_per_cpu_second": rate, "time_to_95": runs}
         print(json.dumps({"platform": platform.platform(), "ratios": ratios, **measured}, indent=1))

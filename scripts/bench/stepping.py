@@ -64,10 +64,10 @@ def rates(works: dict[str, Work], rounds: int) -> dict[str, float]:
     return {name: median(values[1:]) for name, values in measured.items()}  # the first warms up
 
 
-def peak_memory(work: Work) -> int:
-    """Bytes that Python and NumPy hold at most while the work is done."""
+def peak_memory(prepare: Callable[[], Work]) -> int:
+    """Bytes that Python and NumPy hold at most while the work is prepared and done."""
     tracemalloc.start()
-    work()
+    prepare()()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
