@@ -25,10 +25,11 @@ class UserCode:
 
     @classmethod
     def of(cls, plugins: Sequence[Plugin], used: Mapping[Key, type]) -> Self:
+        installed = {"navsim", *installed_packages()}  # their versions are recorded instead
         classes = {
             key: own
             for key, own in used.items()
-            if own.__module__.partition(".")[0] not in installed_packages() and not plugin_of(own)
+            if own.__module__.partition(".")[0] not in installed and not plugin_of(own)
         }
         return cls(
             tuple(plugins), classes, {" ".join(k): fingerprint(c) for k, c in classes.items()}
