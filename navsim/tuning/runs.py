@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
@@ -12,6 +13,7 @@ from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId
 from navsim.sweeps.rescoring import scoring_of
 from navsim.sweeps.scores import Scores
+from navsim.tuning.episode_errors import episode_errors
 from navsim.tuning.journal import Trial
 from navsim.tuning.space import Space
 
@@ -28,6 +30,7 @@ class Runs:
         self._space, self._out, self._compose, self._own = space, out, compose, space.recipe
         self._scoring = scoring_of(self._own.to_dict(), self._own.hashes)
         self._scores: dict[tuple[RunFolder, ...], Scores] = {}
+        self._errors = cache(episode_errors)
 
     def overrides(self, trial: Trial) -> list[str]:
         return self._space.overrides_at(trial.point) if trial.number else []
@@ -66,6 +69,10 @@ class Runs:
         if (runs := tuple(self.finished(trial, *stages))) not in self._scores:
             self._scores[runs] = Scores.of(runs, self._scoring)
         return self._scores[runs]
+
+    def standard_errors(self, trial: Trial, *stages: Stage) -> list[dict[str, float]]:
+        """Of each finished run's metrics, over its episodes."""
+        return list(map(self._errors, self.finished(trial, *stages)))
 
     def means(self, trial: Trial, *stages: Stage) -> dict[str, float]:
         """Of the metrics that every seed measured. One that never arrives has no time to goal."""

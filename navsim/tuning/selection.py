@@ -19,17 +19,24 @@ class Selection:
         self._goal, self._space, self._trials, self._runs = goal, space, list(trials), runs
         # One that failed or has a loophole stands for a training that measured nothing.
         self._rows = [
-            (trial, metrics)
+            (trial, metrics, errors)
             for trial in trials
-            for metrics in runs.scores(trial, "search", "fresh").by_seed() or [{}]
+            for metrics, errors in zip(
+                runs.scores(trial, "search", "fresh").by_seed() or [{}],
+                runs.standard_errors(trial, "search", "fresh") or [{}],
+                strict=True,
+            )
         ]
 
     @cached_property
     def surrogate(self) -> Surrogate:
         goal, rows = self._goal, self._rows
-        margins = np.array([[each.margin(m) for each in goal.requirements] for _, m in rows])
-        costs = np.array([goal.cost(metrics) for _, metrics in rows])
-        points = self.places([trial for trial, _ in rows])
+        # All trials play the same episodes, so the luck of those shows in no scatter between them.
+        margins = np.array(
+            [[each.cautious_margin(m, e) for each in goal.requirements] for _, m, e in rows]
+        )
+        costs = np.array([goal.cost(metrics) for _, metrics, _ in rows])
+        points = self.places([trial for trial, *_ in rows])
         return Surrogate.of(points, costs, margins, self._space.recipe.config.tune.seeds)
 
     def places(self, trials: Sequence[Trial]) -> Array:
@@ -51,7 +58,7 @@ class Selection:
         places = self.places(eligible)
         parts = np.array(self.surrogate.at(np.nan_to_num(places)))
         if np.isnan(places[0]).any():
-            rows = np.array([not trial.number for trial, _ in self._rows])
+            rows = np.array([not trial.number for trial, *_ in self._rows])
             parts[:, :1] = self.surrogate.from_rows(rows)
         posterior = Posterior(*parts)
         if not self._goal.objective:

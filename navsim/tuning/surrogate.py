@@ -60,7 +60,7 @@ class Surrogate:
 
         noise = np.array([model.noise for model in self.models])[1:, None]
         inside = log_ndtr((means[1:] - AIM * noise) / errors[1:]).sum(axis=0)
-        # The test episodes differ from the validation's by about as much as two seeds do.
+        # A confirmation has the luck of its seeds, and about one seed's worth from its episodes.
         luck = noise * np.sqrt(1 + 1 / self.seeds)
         passes = log_ndtr(means[1:] / np.hypot(errors[1:], luck)).sum(axis=0)
         return Posterior(inside, passes, means[0], errors[0])

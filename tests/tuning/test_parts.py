@@ -8,8 +8,10 @@ from helpers import recipe
 from pytest import approx
 
 from navsim.config.schema import TuneSettings
+from navsim.records.folder import RunFolder
 from navsim.tuning.analysis import conflicts, effects
 from navsim.tuning.defaults import default_space
+from navsim.tuning.episode_errors import episode_errors
 from navsim.tuning.gaussian_process import GaussianProcess
 from navsim.tuning.requirements import Goal
 from navsim.tuning.sampling import initial_design, propose
@@ -36,6 +38,24 @@ def test_a_margin_is_positive_where_its_requirement_holds(text, margins):
     metrics, parts = {"a": 0.75, "b": 10, "reward_raw/pad": 3}, goal(text).requirements
     assert [each.margin(metrics) for each in parts] == approx(margins)
     assert [each.holds(metrics) for each in parts] == [margin > 0 for margin in margins]
+
+
+@pytest.mark.parametrize(
+    ("text", "margin"),
+    [("a >= 4", 6 - 3), ("a <= 20", 10 - 3), ("a - b > 0", 8 - 5), ("c > 0", 1)],
+)
+def test_the_search_allows_for_the_luck_of_its_episodes(text, margin):
+    (requirement,) = goal(text).requirements
+    assert requirement.cautious_margin({"a": 10, "b": 2, "c": 1}, {"a": 3, "b": 4}) == margin
+
+
+def test_standard_errors_are_over_the_episodes_that_measured_a_metric(tmp_path):
+    rows = ["outcome,steps,time,once", "success,10,1,7", "success,10,3,", *["timeout,30,,"] * 2]
+    (tmp_path / "episodes.csv").write_text("\n".join(rows))
+    rate = math.sqrt(0.25 / 3)
+    assert episode_errors(RunFolder(tmp_path)) == approx(
+        {"success_rate": rate, "timeout_rate": rate, "episode_length": 20 * rate, "time": 1}
+    )
 
 
 def test_a_mean_on_the_line_meets_it_and_a_hair_outside_does_not():

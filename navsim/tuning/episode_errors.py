@@ -1,0 +1,15 @@
+"""How far a run's means could lie from those of other episodes."""
+
+import pandas as pd
+
+from navsim.records.folder import RunFolder
+
+
+def episode_errors(run: RunFolder) -> dict[str, float]:
+    """The standard error of each metric that is a mean over its episodes."""
+    if not (file := run.path / "episodes.csv").is_file():
+        return {}
+    episodes = pd.read_csv(file, dtype={"outcome": str})
+    rates = pd.get_dummies(episodes.pop("outcome"), dtype=float).add_suffix("_rate")
+    table = pd.concat([episodes.rename(columns={"steps": "episode_length"}), rates], axis=1)
+    return {str(name): float(error) for name, error in table.sem().dropna().items()}
