@@ -42,11 +42,11 @@ class Requirement:
         margin = self._value(self._margin, metrics)
         return margin if math.isfinite(margin) else math.nan
 
-    def cautious_margin(self, metrics: Metrics, errors: Metrics) -> float:
-        """The margin less its standard error, given those of the metrics."""
+    def margin_error(self, metrics: Metrics, errors: Metrics) -> float:
+        """The margin's standard error, given those of the metrics."""
         margin, uncertain = self.margin(metrics), errors.keys() & metrics.keys() & {*self.metrics}
         moved = [self.margin({**metrics, n: metrics[n] + errors[n]}) for n in sorted(uncertain)]
-        return margin - math.hypot(*(other - margin for other in moved))
+        return math.hypot(*(other - margin for other in moved))
 
     def _value(self, expression: Expression, metrics: Metrics) -> float:
         if any(name not in metrics for name in self.metrics):

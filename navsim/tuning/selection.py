@@ -31,13 +31,11 @@ class Selection:
     @cached_property
     def surrogate(self) -> Surrogate:
         goal, rows = self._goal, self._rows
-        # All trials play the same episodes, so the luck of those shows in no scatter between them.
-        margins = np.array(
-            [[each.cautious_margin(m, e) for each in goal.requirements] for _, m, e in rows]
-        )
+        margins = np.array([[each.margin(m) for each in goal.requirements] for _, m, _ in rows])
+        errors = np.array([[r.margin_error(m, e) for r in goal.requirements] for _, m, e in rows])
         costs = np.array([goal.cost(metrics) for _, metrics, _ in rows])
         points = self.places([trial for trial, *_ in rows])
-        return Surrogate.of(points, costs, margins, self._space.recipe.config.tune.seeds)
+        return Surrogate.of(points, costs, margins, errors, self._space.recipe.config.tune.seeds)
 
     def places(self, trials: Sequence[Trial]) -> Array:
         """In the unit cube. NaN for the user's own reward, if that lies outside the space."""

@@ -12,7 +12,7 @@ from navsim.env.types import Array
 from navsim.tuning.gaussian_process import GaussianProcess
 
 AIM = 1.5  # how far inside each requirement to aim, in standard deviations over seeds
-EVEN = np.log(0.5)
+EVEN, SAFE = np.log(0.5), np.log(0.8)
 
 
 class Posterior(NamedTuple):
@@ -24,24 +24,28 @@ class Posterior(NamedTuple):
     cost_error: Array
 
     def order(self) -> Array:
-        """Those likely to be far enough inside, by their cost; then the likeliest to pass."""
-        return np.lexsort((-self.passes, np.where(self.inside >= EVEN, self.cost, np.inf)))
+        """Those far enough inside and safe to pass, by their cost; then the likeliest to pass."""
+        is_safe = (self.inside >= EVEN) & (self.passes >= SAFE)
+        return np.lexsort((-self.passes, np.where(is_safe, self.cost, np.inf)))
 
 
 @dataclass(frozen=True)
 class Surrogate:
     models: list[GaussianProcess]  # of the cost, and then of each margin
     results: Array  # as they were fitted
+    episode_errors: Array  # each margin's usual standard error over episodes, on the same scale
     seeds: int  # of a confirmation
 
     @classmethod
-    def of(cls, points: Array, costs: Array, margins: Array, seeds: int) -> Self:
+    def of(cls, points: Array, costs: Array, margins: Array, errors: Array, seeds: int) -> Self:
         """A row for each training. A point or a result that is not known is NaN."""
         least = np.fmin.reduce(costs, initial=np.inf)
         columns = [-_squashed(least - costs), *map(_squashed_margin, margins.T)]
         known = ~np.isnan(points).any(axis=1)
         models = [GaussianProcess.fit(points[known], column[known]) for column in columns]
-        return cls(models, np.array(columns).T, seeds)
+        usual = [np.median(own[own >= 0]) if (own >= 0).any() else 0 for own in errors.T]
+        scaled = np.arcsinh(np.divide(usual, list(map(_spread, margins.T))))
+        return cls(models, np.array(columns).T, scaled, seeds)
 
     def at(self, points: Array) -> Posterior:
         means, errors = np.stack([model.predict(points) for model in self.models], axis=1)
@@ -60,8 +64,9 @@ class Surrogate:
 
         noise = np.array([model.noise for model in self.models])[1:, None]
         inside = log_ndtr((means[1:] - AIM * noise) / errors[1:]).sum(axis=0)
-        # A confirmation has the luck of its seeds, and about one seed's worth from its episodes.
-        luck = noise * np.sqrt(1 + 1 / self.seeds)
+        # A confirmation has other seeds and other episodes. All trials play the same episodes, so
+        # the luck of those shows in no scatter, and counts as well.
+        luck = np.sqrt(noise**2 / self.seeds + 2 * self.episode_errors[:, None] ** 2)
         passes = log_ndtr(means[1:] / np.hypot(errors[1:], luck)).sum(axis=0)
         return Posterior(inside, passes, means[0], errors[0])
 
@@ -77,6 +82,11 @@ def _squashed(values: Array) -> Array:
     """So that a few trainings gone wrong are not all that is fitted. NaN counts as the worst."""
     if not (is_known := np.isfinite(values)).any():
         return np.full(len(values), -1.0)
-    apart = abs(values[is_known] - np.median(values[is_known]))
-    squashed = np.arcsinh(values / (np.median(apart[apart > 0]) if apart.any() else 1))
+    squashed = np.arcsinh(values / _spread(values))
     return np.where(is_known, squashed, squashed[is_known].min(initial=-1))
+
+
+def _spread(values: Array) -> float:
+    known = values[np.isfinite(values)]
+    apart = abs(known - np.median(known)) if len(known) else known
+    return float(np.median(apart[apart > 0])) if apart.any() else 1.0

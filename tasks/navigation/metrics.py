@@ -24,6 +24,10 @@ MOVED_BY = {
     ("min_clearance", "clearance", "collision_rate", "contacts"): {
         "proximity": {"type": "proximity", "weight": [-10, -0.1], "margin": [0.3, 1.5]}
     },
+    # Unlike proximity, it costs no more in a long gap than in a short one, so fewer are shunned.
+    ("min_clearance",): {
+        "closing_in": {"expr": "relu(min([before.clearance, 1]) - clearance)", "weight": [-50, -3]}
+    },
     ("angular_jerk", "linear_jerk", "acceleration", "turn_acceleration"): {
         "action_rate": {"type": "action_rate", "weight": [-2, -0.02]}
     },

@@ -41,12 +41,11 @@ def test_a_margin_is_positive_where_its_requirement_holds(text, margins):
 
 
 @pytest.mark.parametrize(
-    ("text", "margin"),
-    [("a >= 4", 6 - 3), ("a <= 20", 10 - 3), ("a - b > 0", 8 - 5), ("c > 0", 1)],
+    ("text", "error"), [("a >= 4", 3), ("2 * a <= 30", 6), ("a - b > 0", 5), ("c > 0", 0)]
 )
-def test_the_search_allows_for_the_luck_of_its_episodes(text, margin):
+def test_a_margins_standard_error_follows_from_those_of_its_metrics(text, error):
     (requirement,) = goal(text).requirements
-    assert requirement.cautious_margin({"a": 10, "b": 2, "c": 1}, {"a": 3, "b": 4}) == margin
+    assert requirement.margin_error({"a": 10, "b": 2, "c": 1}, {"a": 3, "b": 4}) == error
 
 
 def test_standard_errors_are_over_the_episodes_that_measured_a_metric(tmp_path):
@@ -116,11 +115,19 @@ def test_the_search_settles_inside_a_noisy_line_by_its_scatter():
     tried, noise = initial_design(2, rng), rng.normal(0, 0.04, 40)
     while True:
         margins = (tried[:, 0] - 0.5 + noise[: len(tried)])[:, None]
-        surrogate = Surrogate.of(tried, tried[:, 0], margins, seeds=5)
+        surrogate = Surrogate.of(tried, tried[:, 0], margins, 0 * margins, seeds=5)
         if len(tried) > 24:
             break
         tried = np.vstack([tried, propose(surrogate, tried, 4, rng)])
     assert 0.53 < tried[surrogate.at(tried).order()[0], 0] < 0.65
+
+
+@pytest.mark.parametrize(("error", "low", "high"), [(0, 0.5, 0.53), (0.05, 0.55, 0.59)])
+def test_the_choice_allows_for_the_luck_of_the_episodes_that_all_trials_share(error, low, high):
+    """Two sets of episodes differ by 0.05 * sqrt(2), so to pass 4 times in 5 takes x >= 0.56."""
+    x = np.linspace(0, 1, 101)[:, None]
+    surrogate = Surrogate.of(x, x[:, 0], x - 0.5, np.full_like(x, error), seeds=5)
+    assert low < x[surrogate.at(x).order()[0], 0] < high
 
 
 def test_conflicts_are_named():
