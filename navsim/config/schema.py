@@ -17,10 +17,12 @@ MAX_JOBS = 1000
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
+MOST_EPISODES = 100_000
+
 
 @dataclass(frozen=True)
 class EvalSettings(Settings):
-    episodes: Annotated[int, Field(ge=1, le=100_000)]
+    episodes: Annotated[int, Field(ge=1, le=MOST_EPISODES)]
     sim: str | None
     split: Literal["test", "validation"]
     video: bool

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
 from navsim.config.recipe import Recipe
+from navsim.config.schema import MOST_EPISODES
 from navsim.records.folder import RunFolder
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId
@@ -18,6 +19,7 @@ from navsim.tuning.journal import Trial
 from navsim.tuning.space import Space
 
 FRESH_SEEDS = 3
+FAST_EPISODES = 4  # times eval.episodes. In that simulator they cost little beside a training
 # After `seed`. Confirmation takes the first, so that `train` with the overrides repeats it.
 FIRST_FRESH, FIRST_SEARCH = 1000, 10_000
 
@@ -30,7 +32,7 @@ class Runs:
         self._space, self._out, self._compose, self._own = space, out, compose, space.recipe
         self._scoring = scoring_of(self._own.to_dict(), self._own.hashes)
         self._scores: dict[tuple[RunFolder, ...], Scores] = {}
-        self._errors = cache(episode_errors)
+        self._errors = cache(partial(episode_errors, others=self._own.config.eval.episodes))
 
     def overrides(self, trial: Trial) -> list[str]:
         return self._space.overrides_at(trial.point) if trial.number else []
@@ -51,6 +53,9 @@ class Runs:
         judging = replace(recipe.config.eval, split="test", video=False, gui=False)
         if stage != "confirm":
             judging = replace(judging, split="validation", sim=recipe.config.sim)
+            if judging.sim == "fast" and not recipe.task.finite:
+                more = min(FAST_EPISODES * judging.episodes, MOST_EPISODES)
+                judging = replace(judging, episodes=more)
         return recipe.replace(seed=job.seed, eval=judging)
 
     def missing(self, trials: Sequence[Trial], stage: Stage) -> list[SweepJob]:
@@ -71,7 +76,7 @@ class Runs:
         return self._scores[runs]
 
     def standard_errors(self, trial: Trial, *stages: Stage) -> list[dict[str, float]]:
-        """Of each finished run's metrics, over its episodes."""
+        """For each finished run, how far the test episodes alone could move each metric."""
         return list(map(self._errors, self.finished(trial, *stages)))
 
     def means(self, trial: Trial, *stages: Stage) -> dict[str, float]:

@@ -33,7 +33,7 @@ class Posterior(NamedTuple):
 class Surrogate:
     models: list[GaussianProcess]  # of the cost, and then of each margin
     results: Array  # as they were fitted
-    episode_errors: Array  # each margin's usual standard error over episodes, on the same scale
+    episode_errors: Array  # how far other episodes would move each margin, on the same scale
     seeds: int  # of a confirmation
 
     @classmethod
@@ -66,7 +66,7 @@ class Surrogate:
         inside = log_ndtr((means[1:] - AIM * noise) / errors[1:]).sum(axis=0)
         # A confirmation has other seeds and other episodes. All trials play the same episodes, so
         # the luck of those shows in no scatter, and counts as well.
-        luck = np.sqrt(noise**2 / self.seeds + 2 * self.episode_errors[:, None] ** 2)
+        luck = np.sqrt(noise**2 / self.seeds + self.episode_errors[:, None] ** 2)
         passes = log_ndtr(means[1:] / np.hypot(errors[1:], luck)).sum(axis=0)
         return Posterior(inside, passes, means[0], errors[0])
 

@@ -33,7 +33,7 @@ MOVED_BY = {
     },
     # A robot that keeps its distance tends to stall before a gap. One that may not stop crashes.
     ("min_clearance", "time_to_goal", "episode_length", "timeout_rate"): {
-        "stalling": {"expr": "forward_speed < 0.2 * norm(target_velocity)", "weight": [-0.5, -0.05]}
+        "stalling": {"expr": "forward_speed < 0.2 * norm(target_velocity)", "weight": [-0.5, -0.1]}
     },
     ("min_pedestrian_distance", "time_in_personal_space", "pedestrian_clearance"): {
         "personal_space": {"type": "personal_space", "weight": [-10, -0.1], "margin": [0.3, 1.5]}

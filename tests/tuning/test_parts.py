@@ -51,9 +51,9 @@ def test_a_margins_standard_error_follows_from_those_of_its_metrics(text, error)
 def test_standard_errors_are_over_the_episodes_that_measured_a_metric(tmp_path):
     rows = ["outcome,steps,time,once", "success,10,1,7", "success,10,3,", *["timeout,30,,"] * 2]
     (tmp_path / "episodes.csv").write_text("\n".join(rows))
-    rate = math.sqrt(0.25 / 3)
-    assert episode_errors(RunFolder(tmp_path)) == approx(
-        {"success_rate": rate, "timeout_rate": rate, "episode_length": 20 * rate, "time": 1}
+    rate = math.sqrt(1 / 3 * (1 / 4 + 1 / 2))  # the variance, over these 4 and over 2 others
+    assert episode_errors(RunFolder(tmp_path), others=2) == approx(
+        {"success_rate": rate, "timeout_rate": rate, "episode_length": 20 * rate, "time": 3**0.5}
     )
 
 
@@ -122,9 +122,9 @@ def test_the_search_settles_inside_a_noisy_line_by_its_scatter():
     assert 0.53 < tried[surrogate.at(tried).order()[0], 0] < 0.65
 
 
-@pytest.mark.parametrize(("error", "low", "high"), [(0, 0.5, 0.53), (0.05, 0.55, 0.59)])
+@pytest.mark.parametrize(("error", "low", "high"), [(0, 0.5, 0.53), (0.07, 0.55, 0.59)])
 def test_the_choice_allows_for_the_luck_of_the_episodes_that_all_trials_share(error, low, high):
-    """Two sets of episodes differ by 0.05 * sqrt(2), so to pass 4 times in 5 takes x >= 0.56."""
+    """If other episodes move x by 0.07, to pass 4 times in 5 takes x >= 0.56."""
     x = np.linspace(0, 1, 101)[:, None]
     surrogate = Surrogate.of(x, x[:, 0], x - 0.5, np.full_like(x, error), seeds=5)
     assert low < x[surrogate.at(x).order()[0], 0] < high
