@@ -14,15 +14,14 @@ from navsim.settings import Positive, Settings, Share
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
 MAX_ROLLOUT = 4_000_000  # steps held in memory at once
 MAX_JOBS = 1000
+MAX_EPISODES = 100_000
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-
-MOST_EPISODES = 100_000
 
 
 @dataclass(frozen=True)
 class EvalSettings(Settings):
-    episodes: Annotated[int, Field(ge=1, le=MOST_EPISODES)]
+    episodes: Annotated[int, Field(ge=1, le=MAX_EPISODES)]
     sim: str | None
     split: Literal["test", "validation"]
     video: bool

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Literal
 
 from navsim.config.recipe import Recipe
-from navsim.config.schema import MOST_EPISODES
+from navsim.config.schema import MAX_EPISODES
 from navsim.records.folder import RunFolder
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId
@@ -54,7 +54,7 @@ class Runs:
         if stage != "confirm":
             judging = replace(judging, split="validation", sim=recipe.config.sim)
             if judging.sim == "fast" and not recipe.task.finite:
-                more = min(FAST_EPISODES * judging.episodes, MOST_EPISODES)
+                more = min(FAST_EPISODES * judging.episodes, MAX_EPISODES)
                 judging = replace(judging, episodes=more)
         return recipe.replace(seed=job.seed, eval=judging)
 

@@ -1,19 +1,24 @@
 """Requirements, spaces and the model, against values worked out by hand."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from helpers import recipe
 from pytest import approx
 
+from navsim import Transition
 from navsim.config.schema import TuneSettings
 from navsim.records.folder import RunFolder
 from navsim.tuning.analysis import conflicts, effects
 from navsim.tuning.defaults import default_space
 from navsim.tuning.episode_errors import episode_errors
 from navsim.tuning.gaussian_process import GaussianProcess
+from navsim.tuning.journal import Trial
 from navsim.tuning.requirements import Goal
+from navsim.tuning.runs import Runs
 from navsim.tuning.sampling import initial_design, propose
 from navsim.tuning.screening import Screen
 from navsim.tuning.space import Dimension, Space
@@ -97,6 +102,25 @@ def test_the_default_space_holds_one_weight_and_adds_what_moves_a_metric_of_ones
         "proximity.margin",
     ]
     assert space.added == ["proximity"] and space.dimensions[0].high < 0
+
+
+def test_the_term_for_the_least_clearance_charges_a_pass_for_its_depth_however_long():
+    own = recipe("sim=fast")
+    space = default_space(own, ["min_clearance"], Screen(own))
+    term = space.reward_at(space.point_at([0.5] * len(space.dimensions))).terms["closing_in"]
+    gaps = torch.tensor([3, 1.5, 0.8, 0.4, 0.4, 0.4, 0.9, 2])
+    t = Transition.from_outcomes({"clearance": gaps[:-1]}, {"clearance": gaps[1:]}, gaps[1:, None])
+    assert term(t).tolist() == approx([0, 0.2, 0.4, 0, 0, 0, 0])
+
+
+@pytest.mark.parametrize(("sim", "episodes"), [("fast", 120), ("pybullet", 30)])
+def test_trials_play_more_episodes_than_the_confirmation_where_those_are_cheap(sim, episodes):
+    words = [f"sim={sim}", "eval.episodes=30"]
+    space = Space.of(recipe(*words), {"velocity": {"weight": [1, 9]}})
+    runs = Runs(space, Path("out"), lambda more: recipe(*words, *more))
+    for stage, wanted in {"search": episodes, "fresh": episodes, "confirm": 30}.items():
+        job, *_ = runs.ids(Trial(0, {}), stage)
+        assert runs.recipe(job, stage).config.eval.episodes == wanted
 
 
 def test_the_model_sees_through_noise():
