@@ -39,7 +39,7 @@ class Corridor(gymnasium.Env):
             print(os.getpid(), file=file)
 
     def reset(self, *, seed=None, options=None):
-        super().reset(seed=None if self.fault == "seed" else seed)
+        super().reset(seed=self.total if self.fault == "seed" else seed)
         self.x, self.steps, self.ended = self.np_random.uniform(-2, 0), 0, False
         return self.seen(), {"name": "corridor"}
 

@@ -144,19 +144,19 @@ def picture(slot: int) -> Array | None:
         return np.array(frame, np.uint8)[..., :3]
 
 
-def film(slot: int, seed: int, commands: Array, last_seen: Array) -> Film | None:
-    """Play an episode again, and take pictures. None, unless it ends as it did before."""
+def film(slot: int, seed: int, commands: Array, seen: Array) -> Film | None:
+    """Play an episode again, and take pictures. None, unless each observation is as `seen`."""
     if _instances[slot].env.render_mode != "rgb_array":
         return None
-    (row,), frames = reset([slot], np.array([seed])), [_jpeg(slot)]  # the first may load a renderer
+    rows, frames = [*reset([slot], np.array([seed]))], [_jpeg(slot)]  # it may load a renderer
     began = time.perf_counter()
     _jpeg(slot)
     count = int(np.clip(FILM_SECONDS / (time.perf_counter() - began), *FRAMES))
     steps = np.unique(np.linspace(0, len(commands), count).round().astype(int))
     for done, command in enumerate(commands, 1):
-        (row,) = step([slot], command[None])
+        rows.extend(step([slot], command[None]))
         frames += [_jpeg(slot)] if done in steps else []
-    is_same = np.allclose(row[: len(last_seen)], last_seen, 1e-2, 1e-2)
+    is_same = np.allclose(np.array(rows)[:, : seen.shape[1]], seen, 1e-2, 1e-2)
     return Film(tuple(steps.tolist()), tuple(frames)) if is_same else None
 
 

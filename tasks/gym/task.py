@@ -144,9 +144,11 @@ class Gym(Task):
 
     def film_episode(self, episode: Episode) -> Film | None:
         pool, commands = self._pool, self.actions().commands(episode.actions.astype(np.float32))
+        if not pool.profile.follows_seed:
+            return None
         try:
             with pool.lent(1, 1, self._info_keys) as (place,):
-                again = episode.seed, commands, episode.states["obs"][-1]
+                again = episode.seed, commands, episode.states["obs"]
                 film: Film | None = pool.call(place, host.film, place.slot, *again)
         except SimulationError as error:
             _say_once(f"Replays have no pictures. {error}")

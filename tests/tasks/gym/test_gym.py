@@ -224,6 +224,14 @@ def test_without_true_pictures_there_are_traces_alone(fault):
     assert all(r.film is None and r.traces for r in load_replays(Path("run/trajectories.npz")))
 
 
+@pytest.mark.parametrize("step", [0, 3, -1])
+def test_an_episode_that_plays_otherwise_at_any_step_gets_no_pictures(step):
+    episode, task = episode_of(corridor(), 1), recipe(*corridor()).task
+    assert task.film_episode(episode)
+    episode.states["obs"][step] += 0.5
+    assert task.film_episode(episode) is None
+
+
 def test_a_run_knows_its_environments_code(cli):
     cli("train", *corridor(), *BRIEF, "out=run")
     write("my_envs.py", Path("my_envs.py").read_text().replace("- 0.2", "- 0.25"))
