@@ -43,8 +43,10 @@ class Requirement:
         return margin if math.isfinite(margin) else math.nan
 
     def margin_error(self, metrics: Metrics, errors: Metrics) -> float:
-        """The margin's standard error, given those of the metrics."""
-        margin, uncertain = self.margin(metrics), errors.keys() & metrics.keys() & {*self.metrics}
+        """The margin's standard error, given those of the metrics. NaN if it was not measured."""
+        if math.isnan(margin := self.margin(metrics)):
+            return math.nan
+        uncertain = errors.keys() & {*self.metrics}
         moved = [self.margin({**metrics, n: metrics[n] + errors[n]}) for n in sorted(uncertain)]
         return math.hypot(*(other - margin for other in moved))
 

@@ -154,6 +154,13 @@ def test_the_choice_allows_for_the_luck_of_the_episodes_that_all_trials_share(er
     assert low < x[surrogate.at(x).order()[0], 0] < high
 
 
+def test_a_margin_that_was_not_measured_has_no_standard_error():
+    (requirement,) = goal("a + b >= 1").requirements
+    errors = {"a": 0.3, "b": 0.4}
+    assert requirement.margin_error({"a": 1.0, "b": 1.0}, errors) == pytest.approx(0.5)
+    assert np.isnan(requirement.margin_error({}, {}))  # 0 would pull down the median of them
+
+
 def test_conflicts_are_named():
     trials = [{"a": k, "b": 9 - k, "c": 0} for k in range(10)]
     found = conflicts(goal("a >= 7 and b >= 7 and c >= 1"), trials)
