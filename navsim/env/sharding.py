@@ -38,6 +38,9 @@ class ShardedSimulation(Simulation):
     def next_goals(self, envs: Array) -> None:
         self._call("next_goals", [(envs[own] - low,) for low, own in self._shares(envs)])
 
+    def skip_until_reset(self, envs: Array) -> None:
+        self._call("skip_until_reset", [(envs[own] - low,) for low, own in self._shares(envs)])
+
     def step(self, action: Array) -> None:
         self._call("step", [(part,) for part in np.split(action, self._edges[1:-1])])
 

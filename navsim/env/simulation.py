@@ -28,6 +28,9 @@ class Simulation(ABC):
         """
         return False
 
+    def skip_until_reset(self, envs: Array) -> None:  # noqa: B027
+        """These have no episode left to play, so `step` may save the work of moving them."""
+
     def next_goals(self, envs: Array) -> None:
         """Where the task's `success_mode` is next_goal: these have reached theirs."""
         raise NotImplementedError(f"{type(self).__name__} must define next_goals.")

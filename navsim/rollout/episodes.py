@@ -26,8 +26,9 @@ def play(
     states, steps, length = _Buffer(env), _Buffer(env), np.zeros(env.num_envs, dtype=int)
 
     def restart(envs: Array) -> None:
-        # An environment with nothing left to play repeats the last seed, unrecorded.
+        # One with nothing left to play gets the last seed, in case its simulator steps it anyway.
         rollout.reset(envs, all_seeds[playing[envs]])
+        env.simulation.skip_until_reset(envs[playing[envs] < 0])
         length[envs] = 0
         states.write(envs, length, env.state.arrays)
 

@@ -25,7 +25,7 @@ class GymSimulation(Simulation):
     ) -> None:
         self._pool, count = pool, setup.num_envs
         self._lent = pool.borrow(count, setup.workers, keys)
-        self._places = np.array(self._lent)
+        self._places, self._is_active = np.array(self._lent), np.ones(count, bool)
         ends = {name: first + math.prod(shape) for name, (first, shape) in columns.items()}
         self._rows = np.zeros((count, max(ends.values())), np.float32)
         self._readings = {
@@ -35,10 +35,14 @@ class GymSimulation(Simulation):
 
     def reset(self, envs: Array, seeds: Array) -> None:
         self._rows[envs] = self._pool.map(host.reset, self._places[envs], seeds)
+        self._is_active[envs] = True
+
+    def skip_until_reset(self, envs: Array) -> None:
+        self._is_active[envs] = False
 
     def step(self, action: Array) -> None:
-        commands = self._pool.profile.actions.commands(action)
-        self._rows[:] = self._pool.map(host.step, self._places, commands)
+        commands, envs = self._pool.profile.actions.commands(action), self._is_active
+        self._rows[envs] = self._pool.map(host.step, self._places[envs], commands[envs])
 
     def read(self) -> State:
         return self._readings

@@ -62,8 +62,12 @@ class NavigationSimulation(Simulation):
             self.simulator.step(initial, world.set_point)
         world.acceleration[:] = (world.velocity - velocity) / self._rules.dt
         world.follow_robots()
+        active = world.active
         for sensor in self._sensors:
-            sensor.update(world.all)
+            sensor.update(active)
+
+    def skip_until_reset(self, envs: Array) -> None:
+        self.world.is_active[envs] = False
 
     def advance(self) -> bool:
         return self._goal.advance()

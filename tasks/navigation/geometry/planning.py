@@ -10,7 +10,7 @@ import numpy as np
 from navsim import Array
 
 from .compiled import compiled
-from .shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, least_distance
+from .shapes import X, Y, distance, least_distance, upright_halves
 
 Bounds = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -39,26 +39,24 @@ class Grid:
 
         The search strays no further than `detour` metres from the box around the ends.
         """
-        ends = self.cells(np.array([start, goal]))
-        margin = int(detour / self.cell)
-        low, high = np.maximum(ends.min(0) - margin, 0), ends.max(0) + margin + 1
-        window = self.free[low[0] : high[0], low[1] : high[1]].copy()
-        ends -= low
-        window[ends[:, 0], ends[:, 1]] = True  # an end may round into a blocked cell
-        path = grid_path(window, ends[0], ends[1])
-        if len(path) == 0:
-            return None
-        corners = self.origin + (_pull_taut(window, path) + low) * self.cell
-        return np.vstack([start, corners[1:-1], goal])
+        ends, margin = np.array([start, goal], float), int(detour / self.cell)
+        corners = _route(self.free, self.origin, float(self.cell), ends, margin)
+        return corners if len(corners) else None
+
+
+def legs_of(route: Array) -> Array:
+    """The length from each point to the next."""
+    steps = route[1:] - route[:-1]
+    return np.asarray(np.hypot(steps[:, 0], steps[:, 1]))
 
 
 def length_of(route: Array) -> float:
-    return float(np.hypot(*np.diff(route, axis=0).T).sum())
+    return float(legs_of(route).sum())
 
 
 def points_along(route: Array, spacing: float) -> Array:
     """Points at most `spacing` apart, from the route's start to its end."""
-    milestones = np.append(0, np.hypot(*np.diff(route, axis=0).T).cumsum())
+    milestones = np.append(0, legs_of(route).cumsum())
     wanted = np.linspace(0, milestones[-1], int(milestones[-1] / spacing) + 2)
     return np.column_stack([np.interp(wanted, milestones, axis) for axis in route.T])
 
@@ -82,14 +80,35 @@ def _block(
     free: Array, shapes: Array, left: float, bottom: float, cell: float, radius: float
 ) -> None:
     for k in range(len(shapes)):
-        cos, sin, grown = abs(shapes[k, COS]), abs(shapes[k, SIN]), shapes[k, RADIUS] + radius
-        wide = (cos * shapes[k, HALF_LENGTH] + sin * shapes[k, HALF_WIDTH] + grown) / cell
-        tall = (sin * shapes[k, HALF_LENGTH] + cos * shapes[k, HALF_WIDTH] + grown) / cell
+        wide, tall = upright_halves(shapes, k)
+        wide, tall = (wide + radius) / cell, (tall + radius) / cell
         u, v = (shapes[k, X] - left) / cell, (shapes[k, Y] - bottom) / cell
         for i in range(max(int(u - wide), 0), min(int(u + wide) + 1, free.shape[0])):
             for j in range(max(int(v - tall), 0), min(int(v + tall) + 1, free.shape[1])):
-                if distance(shapes, k, left + i * cell, bottom + j * cell) < radius:
-                    free[i, j] = False
+                free[i, j] &= distance(shapes, k, left + i * cell, bottom + j * cell) >= radius
+
+
+@compiled
+def _route(free: Array, origin: Array, cell: float, ends: Array, margin: int) -> Array:
+    cells, low, high = np.empty((2, 2), np.int64), np.empty(2, np.int64), np.empty(2, np.int64)
+    for axis in range(2):
+        for end in range(2):
+            nearest = round((ends[end, axis] - origin[axis]) / cell)
+            cells[end, axis] = min(max(nearest, 0), free.shape[axis] - 1)
+        first, last = cells[0, axis], cells[1, axis]
+        low[axis], high[axis] = max(min(first, last) - margin, 0), max(first, last) + margin + 1
+        cells[0, axis], cells[1, axis] = first - low[axis], last - low[axis]
+    window = free[low[0] : high[0], low[1] : high[1]].copy()
+    for end in range(2):
+        window[cells[end, 0], cells[end, 1]] = True  # it may have rounded into a blocked cell
+    path = grid_path(window, cells[0], cells[1])
+    turns = _pull_taut(window, path) if len(path) else path
+    corners = np.empty(turns.shape)
+    for k in range(len(turns)):
+        for axis in range(2):
+            on_grid = origin[axis] + (turns[k, axis] + low[axis]) * cell
+            corners[k, axis] = on_grid if 0 < k < len(turns) - 1 else ends[min(k, 1), axis]
+    return corners
 
 
 @compiled
@@ -97,7 +116,7 @@ def grid_path(free: Array, start: Array, goal: Array) -> Array:
     """A* in eight directions, cutting no corners: the cells of a shortest path, or none."""
     columns, rows = free.shape
     cost = np.full(free.size, 1e18)
-    came_from = np.full(free.size, -1)
+    came_from = np.full(free.size, -1, np.int32)
     settled = np.zeros(free.size, np.bool_)
     first, last = start[0] * rows + start[1], goal[0] * rows + goal[1]
     cost[first] = 0.0
@@ -120,7 +139,7 @@ def grid_path(free: Array, start: Array, goal: Array) -> Array:
                     heapq.heappush(frontier, (so_far + to_go * (1 + 1e-7), there))
     trail = [last]
     while came_from[trail[-1]] >= 0:
-        trail.append(came_from[trail[-1]])
+        trail.append(np.int64(came_from[trail[-1]]))
     path = np.empty((len(trail) if settled[last] else 0, 2), np.int64)
     for k in range(len(path)):
         path[k, 0], path[k, 1] = divmod(trail[-1 - k], rows)

@@ -84,6 +84,14 @@ def least_distance(shapes: Array, x: float, y: float) -> float:
 
 
 @inlined
+def upright_halves(shapes: Array, i: int) -> tuple[float, float]:
+    """Half the extent of shape `i` along x, and along y."""
+    cos, sin, radius = abs(shapes[i, COS]), abs(shapes[i, SIN]), shapes[i, RADIUS]
+    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    return cos * length + sin * width + radius, sin * length + cos * width + radius
+
+
+@inlined
 def reach_of(outline: Outline) -> float:
     """From the robot's centre to its furthest point."""
     return math.sqrt(outline[0] ** 2 + outline[1] ** 2) + outline[2]

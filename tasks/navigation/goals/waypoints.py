@@ -7,6 +7,7 @@ import numpy as np
 from navsim import Array, Quantity, State
 
 from ..geometry.compiled import compiled
+from ..geometry.planning import legs_of
 from ..geometry.shapes import KIND, PEDESTRIAN, distance, to_frame
 from ..rules import NavigationRules
 from ..world.state import World
@@ -102,7 +103,7 @@ class Waypoints(GoalRule):
             self._points = np.pad(self._points, ((0, 0), (0, lacking), (0, 0)))
             self._beyond = np.pad(self._beyond, ((0, 0), (0, lacking)))
         self._points[env, :count], self._next[env] = points, count - 1
-        self._beyond[env, 1:count] = np.hypot(*np.diff(points, axis=0).T).cumsum()
+        self._beyond[env, 1:count] = legs_of(points).cumsum()
 
 
 @compiled

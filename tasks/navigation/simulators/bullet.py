@@ -45,9 +45,9 @@ class BulletSimulator(Simulator):
         reach = travel + 0.03 + robot.model.overhang
         is_near = (w.clearance < reach).tolist()
         first, last = drive.targets(initial).tolist(), drive.targets(final).tolist()
-        results = []
-        for env, client in enumerate(self._clients):
-            substeps = self._substeps
+        active, results = w.active, []
+        for env in active.tolist():
+            client, substeps = self._clients[env], self._substeps
             if is_near[env]:
                 shapes = w.shapes[env, : w.counts[env]]
                 apart = distances(shapes, *w.pose[env, :2]) - robot.outer_radius
@@ -60,8 +60,8 @@ class BulletSimulator(Simulator):
             if self._view != "none":
                 client.include(self._pedestrians(env))
                 client.follow()
-        table = np.array(results)
-        w.pose[:], w.velocity[:], w.hit[:] = table[:, :3], table[:, 3:6], table[:, 6]
+        table = np.array(results).reshape(-1, 7)
+        w.pose[active], w.velocity[active], w.hit[active] = table[:, :3], table[:, 3:6], table[:, 6]
 
     def photograph(self) -> Array:
         return photograph(self._clients[0].id, [*self._world.pose[0, :2], 0], 9, 60)

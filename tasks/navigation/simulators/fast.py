@@ -20,11 +20,12 @@ class FastSimulator(Simulator):
         w, drive = self._world, self._world.robot.drivetrain
         state = (w.shapes, w.counts, w.clearance, w.pose, w.velocity, w.hit)
         twists = drive.twists(initial), drive.twists(final)
-        _drive(*state, *twists, w.robot.outline, self._dt, w.contacts_last)
+        _drive(w.active, *state, *twists, w.robot.outline, self._dt, w.contacts_last)
 
 
 @compiled
 def _drive(
+    envs: Array,
     shapes: Array,
     counts: Array,
     clearance: Array,
@@ -39,7 +40,7 @@ def _drive(
 ) -> None:
     """Advance by no more than the gap to the nearest shape, so that nothing is tunnelled."""
     lever = reach_of(outline) - outline[2]  # turning moves a corner, but not a round outline
-    for env in range(len(pose)):
+    for env in envs:
         x, y, yaw = pose[env, 0], pose[env, 1], pose[env, 2]
         speed, sideways, turn = initial[env, 0], initial[env, 1], initial[env, 2]
         speeding, turning = (final[env, 0] - speed) / dt, (final[env, 2] - turn) / dt

@@ -16,9 +16,9 @@ from ..geometry.shapes import (
     Outline,
     X,
     Y,
-    distance,
     gap,
     to_frame,
+    upright_halves,
 )
 from .layout import Layout
 
@@ -54,10 +54,12 @@ class Crowd:
         way = walks[:, 1] - walks[:, 0]
         self.velocity[env] = way * (paces / (np.hypot(*way.T) + 1e-9))[:, None]
 
-    def step(self, shapes: Array, counts: Array, pose: Array, radius: float, dt: float) -> Array:
+    def step(
+        self, envs: Array, shapes: Array, counts: Array, pose: Array, radius: float, dt: float
+    ) -> Array:
         """Returns the longest stride that anyone took, in each environment."""
         state = (self.velocity, self._paces, self._legs, self._itineraries)
-        return _walk(shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
+        return _walk(envs, shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
 
     def keep_off(self, shapes: Array, pose: Array, outline: Outline) -> Array:
         """Move anyone who has walked into a robot back out. Flags the robots so hit."""
@@ -82,6 +84,7 @@ def _keep_off(shapes: Array, size: int, pose: Array, outline: Outline) -> Array:
 
 @compiled
 def _walk(
+    envs: Array,
     shapes: Array,
     counts: Array,
     velocity: Array,
@@ -93,8 +96,11 @@ def _walk(
     dt: float,
 ) -> Array:
     size, last, strides = paces.shape[1], itineraries.shape[2] - 1, np.zeros(len(shapes))
-    for env in range(len(shapes)):
-        around = shapes[env]
+    listed, extents = np.empty(shapes.shape[1] + 1, np.int64), np.empty((4, shapes.shape[1]))
+    for env in envs:
+        around, count = shapes[env], counts[env]
+        for other in range(count):
+            _enclose(around, other, PERSON_BERTH if other < size else WALL_BERTH, extents)
         for me in range(size):
             x, y, own = around[me, X], around[me, Y], around[me, RADIUS]
             place = last - abs(legs[env, me] % (2 * last) - last)  # there and back again
@@ -103,16 +109,18 @@ def _walk(
             legs[env, me] += to_go < 0.6
             steer_x, steer_y = wish_x, wish_y
             tight_x, tight_y, tightest = 0.0, 0.0, 1e9
-            for other in range(counts[env] + (robot_radius > 0)):
-                if other == counts[env]:
+            near = _list_near(extents, count, x, y, own, listed)
+            listed[near] = count  # the robot
+            for other in listed[: near + (robot_radius > 0)]:
+                if other == count:
                     out_x, out_y, room = _unit(x - pose[env, 0], y - pose[env, 1])
                     room -= robot_radius
-                elif other != me and distance(around, other, x, y) < PERSON_BERTH + own:
+                elif other != me:
                     out_x, out_y, room = _away_from(around, other, x, y)
                 else:
                     continue
                 room -= own
-                berth = WALL_BERTH if size <= other < counts[env] else PERSON_BERTH
+                berth = WALL_BERTH if size <= other < count else PERSON_BERTH
                 if room < berth:
                     push = 1.5 * (1 - max(room, 0.0) / berth) ** 2
                     # What lies ahead is passed on its nearer side, or two would stand off.
@@ -140,9 +148,29 @@ def _walk(
                     velocity[env, me] = 0.0
             around[me, X] += velocity[env, me, 0] * dt
             around[me, Y] += velocity[env, me, 1] * dt
+            _enclose(around, me, PERSON_BERTH, extents)
             speed = _unit(velocity[env, me, 0], velocity[env, me, 1])[2]
             strides[env] = max(strides[env], speed * dt)
     return strides
+
+
+@inlined
+def _enclose(shapes: Array, i: int, berth: float, extents: Array) -> None:
+    """Set column `i` to the centre and the halves of an upright box around that shape's berth."""
+    wide, tall = upright_halves(shapes, i)
+    extents[0, i], extents[1, i] = shapes[i, X], shapes[i, Y]
+    extents[2, i], extents[3, i] = wide + berth, tall + berth
+
+
+@inlined
+def _list_near(extents: Array, count: int, x: float, y: float, radius: float, listed: Array) -> int:
+    """List the boxes that a disc may touch, without a branch. Returns their number."""
+    near = 0
+    for i in range(count):
+        apart = max(abs(x - extents[0, i]) - extents[2, i], abs(y - extents[1, i]) - extents[3, i])
+        listed[near] = i
+        near += apart < radius
+    return near
 
 
 @inlined

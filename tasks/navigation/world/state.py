@@ -21,7 +21,7 @@ class World:
     def __init__(self, num_envs: int, robot: Robot, crowd: Crowd, contacts_last: bool) -> None:
         self.robot, self.crowd = robot, crowd
         self.contacts_last = contacts_last  # a robot that hits something stops short, and goes on
-        self.all = np.arange(num_envs)
+        self.is_active = np.ones(num_envs, bool)  # the others stand still, and sense nothing new
         self.layouts: dict[int, Layout] = {}
         self.pose = np.zeros((num_envs, 3))  # x, y, yaw
         self.facing = np.zeros((num_envs, 2))  # the yaw's cosine and sine, which are costly
@@ -40,7 +40,12 @@ class World:
         self._is_large = False
         self._walked: dict[int, Array] = {}  # on a map, the rows of the shapes that people may meet
 
+    @property
+    def active(self) -> Array:
+        return self.is_active.nonzero()[0]
+
     def reset(self, envs: Array, layouts: list[Layout]) -> None:
+        self.is_active[envs] = True
         self.pose[envs] = [layout.start for layout in layouts]
         _halt(envs, self.velocity, self.acceleration, self.command, self.set_point, self.hit)
         _face(envs, self.pose, self.facing)
@@ -54,12 +59,12 @@ class World:
 
     def move_crowd(self, dt: float) -> None:
         if self.crowd.size:
-            radius = self.robot.outer_radius
-            self.clearance -= self.crowd.step(self.shapes, self.counts, self.pose, radius, dt)
+            robots = self.pose, self.robot.outer_radius
+            self.clearance -= self.crowd.step(self.active, self.shapes, self.counts, *robots, dt)
 
     def follow_robots(self) -> None:
         """Call it once they have moved."""
-        _face(self.all, self.pose, self.facing)
+        _face(self.active, self.pose, self.facing)
         if self._is_large:  # only the neighbourhood of each robot is kept in view
             moved = np.hypot(*(self.pose[:, :2] - self._gathered_at).T)
             for env in np.flatnonzero(moved > SLACK).tolist():

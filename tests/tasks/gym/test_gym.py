@@ -26,6 +26,13 @@ def episode_of(overrides, action):
         return next(play(rollout, lambda rollout: np.array([[action]]), [0]))[1]
 
 
+def test_an_environment_with_no_episode_left_is_not_stepped():
+    with rollout_of(*corridor(), "workers=1", num_envs=3) as rollout:
+        for _ in play(rollout, lambda rollout: np.ones((3, 1)), [0, 1, 2, 3]):
+            steps = rollout.env.state.arrays["info_step"]
+    assert sorted(steps)[:2] == [0, 0] and max(steps) > 10
+
+
 def test_terms_lists_what_the_environment_offers():
     found = navsim.terms(corridor())["quantities"]
     assert {name: q["shape"] for name, q in found.items() if name != "success_streak"} == {
