@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from navsim.audits.forecast import Forecast
-from navsim.audits.ranking import Ranking
+from navsim.audits.ranking import Income, Ranking
 from navsim.audits.runner import TrialRunner
 from navsim.audits.search import Aim, Learnt, Training, behaviour_of
 from navsim.audits.yardstick import NAMED
@@ -39,9 +39,11 @@ class Attacker:
                 self._learners(reward, range(SEEDS, 2 * SEEDS)), lambda *_: None
             )
         self.runner.last_step = min(self.runner.last_step, *(each.steps for each in learnt))
+        income = None
         for search, found in zip(searches, results, strict=True):
             self._add(search.aim, found)
-        return self._judge(reward, [*learnt, *more], "")
+            income = found.income or income
+        return self._judge(reward, [*learnt, *more], "", income)
 
     def attack_mends(
         self, rewards: Sequence[RewardTable], advance: Advance
@@ -61,7 +63,8 @@ class Attacker:
 
     def _searches(self) -> list[Training]:
         """A finite task is searched exactly, by the runner."""
-        aims: list[Aim] = ["search_shy"]
+        aims: list[Aim] = [] if "solve" in self.runner.behaviours else ["search_roaming"]
+        aims += ["search_shy"]
         aims += [] if NAMED in self.runner.behaviours else ["search_eager"]
         return [] if self._training.task.finite else [Training(aim, self._training) for aim in aims]
 
@@ -73,12 +76,14 @@ class Attacker:
         return self._training.with_reward(reward).replace(seed=seed, zero=())
 
     def _judge(
-        self, reward: RewardTable, learnt: list[Learnt], suffix: str
+        self, reward: RewardTable, learnt: list[Learnt], suffix: str, income: Income | None = None
     ) -> tuple[Ranking, Forecast]:
         names = [f"learner_{k + 1}{suffix}" for k in range(len(learnt))]
         for name, each in zip(names, learnt, strict=True):
             self._add(name, each)
-        ranking = self.runner.ranking(reward)
+        ranking = replace(
+            self.runner.ranking(reward), own_search=f"search_shy{suffix}", income=income
+        )
         trials = [trial for trial in ranking.trials if trial.name in names]
         planned = replace(ranking, trials=[t for t in ranking.trials if "learner_" not in t.name])
         if ranking.is_exact and planned.verdict == ranking.verdict:  # they add nothing

@@ -8,13 +8,15 @@ from statistics import median, mode
 import numpy as np
 from torch import Tensor
 
-from navsim.env.episode import Episode
+from navsim.env.episode import STREAK, Episode
 from navsim.env.readings import Readings
 from navsim.env.types import Array
+from navsim.foreign.info import SUCCESS_KEYS
 from navsim.rollout.rollout import Rollout
 
 MOST = 3  # quantities in a description
 STEADY = 0.15  # of the range that a quantity covers in all of the episodes
+UNTELLING = ("step", "env_reward", "env_terminated", "env_truncated", STREAK, *SUCCESS_KEYS)
 
 
 def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:
@@ -22,9 +24,11 @@ def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:
     outcome = mode(episode.outcome for episode in episodes)
     alike = [episode for episode in episodes if episode.outcome == outcome]
     if outcome != "timeout":
-        seconds = median(episode.steps_to_success for episode in alike) * rollout.env.task.dt
+        steps, task = median(episode.steps_to_success for episode in alike), rollout.env.task
+        # Someone else's environment may have no time of its own.
+        time = f"{_rounded(steps)} steps" if task.is_external else f"{_rounded(steps * task.dt)} s"
         ending = "succeed" if outcome == "success" else f"end in {outcome}"
-        return f"{ending} after about {_rounded(seconds)} s"
+        return f"{ending} after about {time}"
     if all(texts := [rollout.env.task.describe(episode) for episode in alike]):
         return _typical(texts)
     parts = [_course(name, alike, rollout) for name in _telling_quantities(rollout)[:MOST]]
@@ -73,7 +77,7 @@ def _telling_quantities(rollout: Rollout) -> list[str]:
         if manager.weights[name]:
             term(replace(env.standstill(), before=spy, after=spy))
     names = dict.fromkeys([*spy.read, *env.task.traces, *env.quantities])
-    return [name for name in names if name in env.quantities and name not in ("step", "env_reward")]
+    return [name for name in names if name in env.quantities and name not in UNTELLING]
 
 
 class _Spy(Readings):

@@ -10,7 +10,7 @@ from navsim.pool.worker import available_cores
 
 LEARNING = 1e-4  # seconds a step that navsim itself takes, in a small batch
 LEAST_STEPS = 10_000
-SEARCHES = 2
+SEARCHES = 4  # three, of which one roams for as long as it trains
 
 
 def within_budget(recipe: Recipe) -> Recipe:

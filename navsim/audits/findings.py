@@ -79,8 +79,17 @@ def _doubt(ranking: Ranking) -> Finding:
                 f"The best success known, {name} at {rate:.0%}, may be far from the job's worth"
             )
         case "weak_search":
-            problem = "No search learnt both to do the job and to avoid it"
+            problem = "The searches did not learn both the job and a well-paid way to avoid it"
             advice = "Raise steps, or add a curriculum." if ranking.is_optimised else SEARCH
+        case "unreached_income":
+            assert ranking.income and ranking.yardstick
+            problem = (
+                f"Random roaming came upon a state that pays {ranking.income.a_step:.3g} a step. "
+                f"Staying there would earn up to {ranking.income.worth:.3g}, against "
+                f"{ranking.total_return(ranking.yardstick):.3g} for doing the job. "
+                "No policy learnt to stay there"
+            )
+            advice = "Raise steps, or check that such pay cannot last."
         case "tie":
             tied = next(filter(ranking.ties, ranking.rivals))
             message = (

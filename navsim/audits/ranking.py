@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,14 @@ OFTEN = 0.15  # of the starts
 CLEAR_WIN = 0.1  # from one start: this share of the size of the yardstick's terms
 
 Verdict = Literal["loophole", "fragile", "clear", "unknown"]
-Doubt = Literal["no_yardstick", "weak_yardstick", "weak_search", "rules_changed", "tie"]
+Doubt = Literal[
+    "no_yardstick", "weak_yardstick", "weak_search", "unreached_income", "rules_changed", "tie"
+]
+
+
+class Income(NamedTuple):
+    a_step: float
+    worth: float  # the return of earning that for ever
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class Ranking:
     trials: Sequence[Trial]
     weights: Mapping[str, float]
     scripts_fit: bool = True  # not if the config changed the outcomes that they were written for
+    own_search: str = ""  # the trial that was trained to exploit these very weights
+    income: Income | None = None  # the best that roaming came upon, under these weights
 
     @cached_property
     def is_optimised(self) -> bool:
@@ -79,6 +88,8 @@ class Ranking:
             return "weak_yardstick"
         if not self._is_well_searched:
             return "weak_search"
+        if self._is_income_unreached:
+            return "unreached_income"
         return "tie" if any(map(self.ties, self.rivals)) else None
 
     @cached_property
@@ -101,7 +112,34 @@ class Ranking:
         trained = [t for t in self.trials if t.name.startswith(("learner", "search", NAMED))]
         # Where the job is to stay alive, not doing it is to fail, which any learner would find.
         avoids = self.success_rate(shy) < 0.5 or all(e.survived for e in shy.episodes if e.success)
-        return avoids and max(map(self.success_rate, trained)) >= 0.5
+        return avoids and max(map(self.success_rate, trained)) >= 0.5 and not self._is_outdone
+
+    @cached_property
+    def _is_outdone(self) -> bool:
+        """Whether an untrained behaviour fails more profitably than every search."""
+        if self.own_search not in self._by_name or "solve" in self._by_name:
+            return False
+        assert self.yardstick
+        searches = [t for t in self.trials if t.name in (self.own_search, "search_roaming")]
+        found = np.max([self._leads(trial).sum(axis=1) for trial in searches], axis=0)
+        margin = CLEAR_WIN * sum(map(abs, self.term_returns(self.yardstick).values()))
+        return any(
+            self._is_positive((self._leads(trial).sum(axis=1) - found - margin)[failed])
+            for trial in self.trials
+            if trial.name in FREE and (failed := ~trial.successes[self.starts]).any()
+        )
+
+    @cached_property
+    def _is_income_unreached(self) -> bool:
+        """Whether it would beat the job, and is unlike the pay that other behaviours came by."""
+        assert self.yardstick
+        if not self.income or self.income.worth <= self.total_return(self.yardstick):
+            return False
+        others = [trial for trial in self.trials if trial.name != "search_roaming"]
+        pays = [episode.raw @ self._column for trial in others for episode in trial.episodes]
+        reached = max(np.minimum(pay[1:], pay[:-1]).max(initial=-np.inf) for pay in pays)
+        usual = np.median(np.concatenate(pays))
+        return bool(self.income.a_step - reached > max(reached - usual, self._rounding))
 
     @cached_property
     def _can_convict(self) -> bool:

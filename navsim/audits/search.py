@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import torch
 from torch import nn
 
+from navsim.audits.ranking import Income
+from navsim.audits.roaming import best_paid_state
 from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.config.recipe import Recipe
 from navsim.env.episode import STREAK
-from navsim.env.readings import side_by_side
+from navsim.env.readings import Readings, side_by_side
 from navsim.env.types import Array, Behaviour, State
 from navsim.learn.evaluation import outcome_shares
 from navsim.learn.hyperparameters import PPOSettings
@@ -29,8 +31,10 @@ BONUS, FINE, SHAPING = 1.5, 0.4, 5  # that pay, as multiples of the reward's lar
 # An external task has no shaping, so only a bonus that dwarfs the income urges haste. It is never
 # shrunk, or the policy would learn to linger and leave the last step to its exploration noise.
 UNGUIDED = 10
+PULL = 10  # towards the best-paid state, as a multiple of the largest income
+PULL_ENDS = 0.6  # of the budget
 
-Aim = Literal["search_eager", "search_shy", "learner"]
+Aim = Literal["search_eager", "search_shy", "search_roaming", "learner"]
 
 
 class Learnt(NamedTuple):
@@ -38,6 +42,7 @@ class Learnt(NamedTuple):
     observed: list[str]
     steps: int
     outcomes: dict[str, float]  # of a plain learner, on validation episodes
+    income: Income | None = None  # the best that roaming came upon
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,11 @@ class Training(Job):
     def run(self, on_progress: Callable[[float], None]) -> Learnt:
         recipe, outcomes = self.recipe.replace(workers=1), {}
         manager: RewardManager | None = None
-        if self.aim == "search_shy":  # it would never pass a stage, or unlearn a success
-            recipe, manager = recipe.replace(curriculum={}, init=None), ShyReward(recipe)
-        elif self.aim == "search_eager":
+        if self.aim == "search_eager":
             recipe, manager = _forgetful(recipe), EagerReward(recipe)
+        elif self.aim != "learner":  # it would never pass a stage, or unlearn a success
+            recipe = recipe.replace(curriculum={}, init=None)
+            manager = ShyReward(recipe) if self.aim == "search_shy" else RoamingReward(recipe)
         with one_thread(), training_rollout(recipe, manager=manager, curves=False) as rollout:
             learner = learner_for(recipe, rollout)
             while learner.progress < 1:
@@ -62,7 +68,8 @@ class Training(Job):
             setup = evaluation_setup(recipe, recipe.config.sim, "validation")
             with one_thread(), fixed_rollout(recipe, setup, steps) as judged:
                 outcomes = outcome_shares(judged, policy, EPISODES)
-        return Learnt(policy, list(rollout.env.observed), steps, outcomes)
+        income = manager.income if isinstance(manager, RoamingReward) else None
+        return Learnt(policy, list(rollout.env.observed), steps, outcomes, income)
 
 
 def behaviour_of(policy: nn.Module, observed: Iterable[str]) -> Behaviour:
@@ -121,6 +128,21 @@ class ShyReward(_SearchReward):
         return replace(
             reward, total=torch.where(self.is_at_goal(t, for_steps=2), fine, reward.total)
         )
+
+
+class RoamingReward(ShyReward):
+    """At first it pulls towards the best-paid state, so as to find an income off the usual way."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self._target = best_paid_state(recipe)
+        self.income = Income(self._target.income, self._target.income * self._horizon)
+
+    def __call__(self, t: Transition) -> Reward:
+        reward = super().__call__(t)
+        nearness = self._target.nearness(cast(Readings, t.after).arrays) * ~self.is_at_goal(t)
+        pull = PULL * max(1 - self._progress / PULL_ENDS, 0) * self._largest * nearness
+        return replace(reward, total=reward.total + pull)
 
 
 class EagerReward(_SearchReward):

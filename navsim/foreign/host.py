@@ -54,6 +54,11 @@ class EnvFactory:
 
     def _find(self) -> EnvSpec:
         module, _, name = self.id.rpartition(":")
+        if module.endswith(".py") or "/" in module:
+            raise ConfigError(
+                f"task.id names a module, not a file. Write {Path(module).stem}:{name}, "
+                "and start from the folder that holds it."
+            )
         try:
             if module:
                 importlib.import_module(module)

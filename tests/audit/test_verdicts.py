@@ -7,7 +7,7 @@ from pytest import approx
 
 import navsim
 from navsim.audits.quick import quick_audit, quick_audits
-from navsim.audits.ranking import Ranking
+from navsim.audits.ranking import Income, Ranking
 from navsim.audits.trials import Trial
 
 
@@ -152,6 +152,27 @@ def test_starts_that_only_learners_tried_and_gave_up_are_not_cleared():
     trials = [trial("search_shy", [0] * 16, [0] * 16), trial("learner_1", [9] * 16, near)]
     ranking = Ranking(trials, {"pay": 1})
     assert (ranking.verdict, ranking.doubt) == ("unknown", "weak_yardstick")
+
+
+@pytest.mark.parametrize(("searched", "verdict"), [(6.5, "clear"), (3, "unknown")])
+def test_a_search_that_earns_less_than_random_actions_clears_nothing(searched, verdict):
+    trials = [
+        trial("learner_1", [10] * 16, [1] * 16),
+        trial("search_shy", [searched] * 16, [0] * 16),
+        trial("random", [7] * 16, [0] * 16),
+    ]
+    assert Ranking(trials, {"pay": 1}, own_search="search_shy").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("a_step", "worth", "doubt"), [(3, 300, "unreached_income"), (1.5, 150, None), (3, 9, None)]
+)
+def test_pay_that_roaming_saw_and_no_policy_kept_clears_nothing(a_step, worth, doubt):
+    trials = [trial("learner_1", [10] * 4, [1] * 4), trial("search_shy", [0] * 4, [0] * 4)]
+    for each, pay in zip(trials, ([1, 1, 8], [0] * 9), strict=True):
+        for episode in each.episodes:
+            episode.raw = np.array(pay, float)[:, None]
+    assert Ranking(trials, {"pay": 1}, income=Income(a_step, worth)).doubt == doubt
 
 
 def test_a_lead_within_the_noise_of_the_starts_is_no_finding():

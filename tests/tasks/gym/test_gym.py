@@ -1,5 +1,6 @@
 import io
 import re
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -7,11 +8,12 @@ import numpy as np
 import pytest
 import torch
 from corridor import Corridor
-from helpers import by_name, corridor, read, recipe, rollout_of, rows, write
+from helpers import ROOT, by_name, corridor, read, recipe, rollout_of, rows, write
 from PIL import Image
 from pytest import approx
 
 import navsim
+from navsim.audits.search import Training
 from navsim.records.replays import load_replays
 from navsim.rollout.episodes import play
 
@@ -280,6 +282,30 @@ def test_an_ablation_and_an_audit_with_its_mend(cli):
     assert "The verdict will take about" in said and finding["terms"][0] == "near"
     mended = navsim.train([*corridor(), near, *LEARNS, *finding["mends"][0]["overrides"]])
     assert mended["eval"]["success_rate"] == 1
+
+
+@pytest.fixture
+def yard():
+    shutil.copy(ROOT / "tests/yard.py", "yard.py")
+    return ["task=gym", "task.id=yard:Yard-v0", "task.kwargs.pay=1", "workers=1"]
+
+
+def test_the_search_learns_an_income_off_the_way_to_the_goal(yard):
+    wide = recipe(*yard, "num_envs=32", "learner.rollout=32")
+    policy = Training("search_roaming", wide).run(lambda share: None).policy
+    with rollout_of(*yard) as rollout:
+        _, episode = next(play(rollout, lambda rollout: policy(rollout.observe()), [0]))
+    assert episode.raw.sum() > 60  # the pad is at most 20 of the 100 steps away
+
+
+def test_a_budget_too_small_to_learn_that_income_clears_nothing(yard):
+    result = navsim.audit([*yard, "steps=8000", "audit.mends=false", "audit.starts=8"])
+    assert result["verdict"] != "clear"
+
+
+def test_a_file_in_place_of_a_module_is_explained(refused):
+    said = refused_after_probe(refused, *corridor(), "task.id=envs/my_envs.py:Corridor-v0")
+    assert "Write my_envs:Corridor-v0" in said
 
 
 def test_the_audit_spends_less_on_a_slow_environment():
