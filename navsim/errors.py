@@ -28,6 +28,7 @@ class SweepError(RuntimeError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
-    if nearest := get_close_matches(word, names, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    completions = [name for name in names if name.startswith(f"{word}_")]
+    if nearest := completions if len(completions) > 1 else get_close_matches(word, names, n=1):
+        return f"Did you mean {' or '.join(map(repr, nearest))}?"
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -60,9 +60,10 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
     for spelling in _spellings(text, sweeping):
         with suppress(HydraException):
             return OverridesParser.create().parse_overrides([spelling])[0]
+    example = "'key={expr:\"abs(x)\",weight:1}'" if "={" in text else "\"key='a (b)'\""
     raise ConfigError(
         f"Cannot read '{text}'. Write key=value, with no space around the = and with "
-        "inner quotes around unusual text, as in \"key='a (b)'\"."
+        f"inner quotes around unusual text, as in {example}."
     )
 
 

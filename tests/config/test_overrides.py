@@ -95,6 +95,7 @@ def test_a_weight_must_be_a_number(refused, value):
         ("wandb.project=a/b", "none of /"),
         ("eval.sim=fast eval.video=true", "has no camera"),
         ("rewards.terms.<b>x</b>.weight=1", "Cannot read"),
+        ("+rewards.terms.a={expr:abs(x)>1,weight:1}", '{expr:"abs(x)"'),
         ("seed", "Write key=value"),
         ("--form x", "Did you mean '--from'?"),
         ("rewards=null", "rewards"),
