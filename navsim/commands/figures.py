@@ -17,7 +17,7 @@ from navsim.records.folder import RunFolder
 from navsim.records.out import check_free, content_of
 from navsim.reports.run import with_notes
 from navsim.reports.sweep import sweep_notes
-from navsim.reports.tune import before_and_after, goal_metrics, tune_result, tune_verdict
+from navsim.reports.tune import before_and_after, goal_metrics, tune_caveats, tune_result
 from navsim.storage import read_json, write_bytes, write_json
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.scores import Scores
@@ -86,6 +86,5 @@ def _tune(path: Path) -> Subject:
         f"Found: means over {len(confirming)} seeds on the test episodes, with 95% intervals. "
         "Yours: one seed, on the validation episodes."
     )
-    warnings = [*(tune_verdict(result) if result["status"] == "unmet" else []), *result["warnings"]]
     known, table = list(own | result["confirmed"]), partial(metric_table, columns, result, note)
-    return Subject(result, runs, policies, known, goal_metrics(result), table, warnings)
+    return Subject(result, runs, policies, known, goal_metrics(result), table, tune_caveats(result))

@@ -93,12 +93,17 @@ def tune(
             search = Search(goal, space, screen, journal, runs, train, audit, batch, advance)
             outcome = search.run()
         earlier = read_json(out / "tune.json") if (out / "tune.json").is_file() else None
-        result = write_result(search, outcome, notes)
+        result = write_result(search, outcome, notes, partial(_under_preset, composer, texts, out))
         record: dict[str, Any] = {"mode": "offline", "url": None}  # an earlier summary's, perhaps
         if result != earlier or not (out / "wandb").exists():
             record = _publish(recipe, out, result)
     say_where_wandb_is(out, record, find_runs(out))
     return {**result, "out": str(out)}
+
+
+def _under_preset(composer: Composer, texts: Sequence[str], out: Path) -> Recipe:
+    folders = (*composer.config_dirs, (out / "conf").absolute())
+    return Composer(folders, composer.primary, composer.run).compose([*texts, "rewards=tuned"])
 
 
 def _publish(recipe: Recipe, out: Path, result: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,10 @@ CONFLICTS = {
     "opposed": "{} and {} pull against each other: trials that did better on one did worse on the "
     "other.",
 }
+OVERRULED = (
+    "Your experiment or overrides set the reward, and would win over the preset rewards=tuned. "
+    "Add the overrides below, or take those settings out before you use the preset."
+)
 
 
 def tune_result(folder: Path) -> dict[str, Any]:
@@ -42,7 +46,16 @@ def goal_metrics(result: Data) -> list[str]:
 
 
 def tune_answer(result: Data) -> list[str]:
-    return [*tune_verdict(result), *result["warnings"]]
+    advice = [OVERRULED] if result.get("preset_is_overruled") else []
+    return [*tune_verdict(result), *result["warnings"], *advice]
+
+
+def tune_caveats(result: Data) -> list[str]:
+    """What a reader of its numbers alone would miss."""
+    headline, *rest, audited = tune_verdict(result)
+    audit, is_met = result["audit"], result["status"] == "met"
+    is_clear = audit["verdict"] == "clear" and audit["searched"] and not audit["findings"]
+    return [*[headline] * (not is_met), *rest, *[audited] * (not is_clear), *result["warnings"]]
 
 
 def tune_verdict(result: Data) -> Iterator[str]:
@@ -51,6 +64,11 @@ def tune_verdict(result: Data) -> Iterator[str]:
     where = f"{seeds} further seed{'s' * (seeds != 1)} and the test episodes"
     if result["status"] == "met":
         yield f"met: {who} meets every requirement on {where}, in {result['eval_sim']}."
+    elif audit["verdict"] == "loophole" and all(each["met"] for each in requirements):
+        yield (
+            f"unmet: {who} meets every requirement on {where}, but its reward can be gamed. "
+            "Give its overrides to navsim audit for a mend, and tune from there."
+        )
     else:
         yield f"unmet: the nearest of {len(result['trials'])} trials is {who}, judged on {where}."
         for each in requirements:
@@ -86,7 +104,7 @@ def tune_commands(result: Data, out: Path) -> dict[str, str]:
     """What to add to the settings that the tune was given."""
     preset = shlex.join(["--config-dir", str(out / "conf"), "rewards=tuned"])
     overrides = {"Overrides": shlex.join(result["overrides"])} if result["overrides"] else {}
-    return {**overrides, "Preset": preset}
+    return overrides if result.get("preset_is_overruled") else {**overrides, "Preset": preset}
 
 
 def tune_tables(result: Data) -> list[Table]:

@@ -2,13 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.reports.intervals import estimate
 from navsim.reports.tune import write_tune_page
@@ -22,12 +24,20 @@ PRESET = "conf/rewards/tuned.yaml"
 EDGE = 0.02  # of a range
 
 
-def write_result(search: Search, outcome: Outcome, notes: list[str]) -> dict[str, Any]:
+def write_result(
+    search: Search, outcome: Outcome, notes: list[str], under_preset: Callable[[], Recipe]
+) -> dict[str, Any]:
+    """`under_preset` composes the user's settings with the preset, once that is written."""
     out, winner, recipe = search.journal.folder, outcome.winner, search.space.recipe
     found = search.runs.recipe(search.runs.ids(winner, "confirm")[0], "confirm")
     preset = found.reward.to_dict() | {"aliases": dict(recipe.origin.aliases)}
     write_text(out / PRESET, yaml.safe_dump(preset, sort_keys=False, allow_unicode=True))
-    write_json(out / "tune.json", _content(search, outcome, notes))
+    try:  # an experiment and the command line both come after a preset
+        is_overruled = under_preset().reward.to_dict() != found.reward.to_dict()
+    except ConfigError:
+        is_overruled = True
+    content = _content(search, outcome, notes) | {"preset_is_overruled": is_overruled}
+    write_json(out / "tune.json", content)
     write_tune_page(out, result := read_json(out / "tune.json"))
     return result
 
@@ -60,7 +70,7 @@ def _content(search: Search, outcome: Outcome, notes: list[str]) -> dict[str, An
             "folder": f"audit_{winner.number}",
         },
         "conflicts": conflicts(goal, [means for _, means in trained]),
-        "warnings": [*notes, *_warnings(search, outcome)],
+        "warnings": list(dict.fromkeys([*notes, *_warnings(search, outcome)])),
         "space": [asdict(d) | {"is_log": d.is_log} for d in space.dimensions],
         "added": space.added,
         "effects": effects(space, [(t.point, m) for t, m in trained if t.number], goal.metrics),

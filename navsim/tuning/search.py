@@ -1,8 +1,9 @@
 """The search, from the user's own reward to a confirmed winner."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,10 +60,9 @@ class Search:
             selection = self._train(new, "search")
         # The choice is kept, or the same command would choose again, with hindsight.
         occasion = f"{len(trials)} trials for {self.goal}"
-        chosen = [trial.number for trial in selection.finalists(self._finalists)]
-        finalists = [trials[k] for k in self.journal.retrained.setdefault(occasion, chosen)]
-        ranked = self._train(finalists, "fresh").ranked(finalists)
-        return self._confirm(sorted(ranked, key=self._is_met, reverse=True) or trials[:1])
+        chosen = [trial.number for trial in selection.finalists(FINALISTS)]
+        best = [trials[k] for k in self.journal.retrained.setdefault(occasion, chosen)]
+        return self._confirm(self._candidates(best[: self._finalists], best[self._finalists :]))
 
     @property
     def _finalists(self) -> int:
@@ -95,10 +95,19 @@ class Search:
         point, loophole = self.screen.repaired(self.space, asked)
         return Trial(number, point or asked, loophole)
 
-    def _confirm(self, finalists: Sequence[Trial]) -> Outcome:
+    def _candidates(self, finalists: Sequence[Trial], reserves: Sequence[Trial]) -> Iterator[Trial]:
+        """Those that meet the requirements on fresh seeds, the best first; or else the nearest."""
+        ranked = self._train(finalists, "fresh").ranked(finalists) or self.journal.trials[:1]
+        yield from list(filter(self._is_met, ranked)) or ranked[:1]
+        for trial in reserves:  # reached only if each of those has a loophole
+            if self.goal.is_met(self.runs.means(trial, "search")):
+                self._train([trial], "fresh")
+                yield from filter(self._is_met, [trial])
+
+    def _confirm(self, candidates: Iterator[Trial]) -> Outcome:
         """The audit sees no test episode, so it may pass over a finalist. Confirmation may not."""
-        audits, winner = {}, finalists[0]
-        for trial in list(filter(self._is_met, finalists)) or finalists[:1]:
+        audits, winner = {}, next(candidates)
+        for trial in chain([winner], candidates):
             self._show(0, f"auditing trial {trial.number}")
             audits[trial.number] = self.auditor(trial)
             if audits[trial.number]["verdict"] != "loophole":

@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 import yaml
 from browsers import needs_chromium, opened
-from helpers import TINY, corridor, finish, read, start, wait_for
+from helpers import TINY, corridor, finish, read, start, wait_for, write
 from pytest import approx
 from wandb_stand_in import offline_run
 
@@ -56,6 +56,23 @@ def test_the_printed_overrides_and_the_preset_repeat_the_confirmation(cli, tuned
         assert read(f"{label}/result.json")["eval"] == confirmed
 
 
+@pytest.mark.parametrize(
+    "own", [["--config-dir=conf", "experiment=mine"], ["rewards.pad_reward=3"]], ids=str
+)
+def test_a_preset_that_would_lose_to_the_users_settings_is_not_offered(cli, own):
+    write("conf/experiment/mine.yaml", "rewards: {terms: {pad: {weight: 3}}}")
+    said = cli("tune", *KART, *own, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t").out
+    assert "Preset:" not in said and "win over the preset" in said
+    cli(
+        "train",
+        *KART,
+        *own,
+        *shlex.split(said.partition("Overrides: ")[2].splitlines()[0]),
+        "out=r",
+    )
+    assert 0 < read("r/result.json")["eval"]["terms"]["pad"]["weight"] < BREAK_EVEN
+
+
 @needs_chromium
 def test_the_page_shows_the_trials_and_replays_before_and_after(tuned):
     with opened(tuned["out"]) as page:
@@ -88,7 +105,22 @@ def test_a_loophole_is_unmet_though_every_metric_is_met(cli):
     result = read("t/tune.json")
     assert result["requirements"][0]["met"] and "finds a loophole" in said.out
     assert [trial["status"] for trial in result["trials"]] == ["trained", *["loophole"] * 3]
-    assert len(configs("t", "trial_*")) == 1
+    assert len(configs("t", "trial_*")) == 1 and "can be gamed" in said.out
+
+
+def test_when_every_finalist_has_a_loophole_the_next_best_is_tried():
+    unscreened = ["audit.enabled=false", "tune.seeds=1", "rewards.pad_reward=50"]
+    goal = ["tune.require=episode_length <= 100", "tune.maximize=pad_landings"]
+    result = navsim.tune([*KART, *FINISH, *unscreened, *goal, "tune.space={pad:{weight:[0.1,50]}}"])
+    assert result["status"] == "met" and "was passed over" in " ".join(result["warnings"])
+    assert result["trials"][result["winner"]]["values"]["pad.weight"] < BREAK_EVEN
+
+
+def test_figures_keep_the_doubts_of_a_met_tune(cli):
+    cli("tune", *KART, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t")
+    assert navsim.figures("t")["warnings"] == [
+        "One seed gives no interval, so another may not do the same."
+    ]
 
 
 def test_luck_on_the_validation_episodes_does_not_make_it_met():
@@ -183,6 +215,7 @@ def test_a_gymnasium_environment_with_a_metric_of_ones_own():
     [
         ([], "Say what the robot must do"),
         (["tune.require=succes_rate >= 0.9"], "Did you mean 'success_rate'"),
+        (["tune.require=success >= 0.9"], "'success_auc' or 'success_rate'"),
         (["tune.minimize=time_to_gaol"], "Did you mean 'time_to_goal'"),
         (["tune.require=success_rate >= 95"], "at most 1"),
         (["tune.require=spl"], "not a comparison"),
