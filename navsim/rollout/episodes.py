@@ -65,6 +65,7 @@ def play(
             playing[slot] = next(waiting, -1)
         if len(step.done):
             restart(step.done)
+    rollout.reset(slots, all_seeds[playing])  # or they would stay skipped
 
 
 class _Buffer:
