@@ -20,6 +20,9 @@ needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public maps are n
 BRIEF = ["eval.episodes=4", "audit.enabled=false"]
 TINY = ["sim=fast", "eval.sim=fast", "steps=2000", "num_envs=16", "task.max_steps=30", *BRIEF]
 KART = ["task=kart", "learner.episodes=10", *BRIEF]
+QUICK_LEARNING = ["learner.episodes=120", "learner.epsilon_episodes=60"]  # enough for the kart
+SHORT_TRACK = ["task=kart", "task.finish=5", "task.pad=2", "task.max_steps=16", "eval.episodes=1"]
+SHORT_TRACK += ["learner.episodes=60", "learner.epsilon_episodes=40", "workers=1"]
 
 
 def recipe(*overrides):

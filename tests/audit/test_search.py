@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, read, write
+from helpers import QUICK_LEARNING, ROOT, read, write
 
 import navsim
 
@@ -147,7 +147,7 @@ def test_a_gamed_run_names_the_audit_that_takes_its_policy(cli, ledge):
 
 def test_the_kart_stays_exact_and_a_mend_can_follow_long_names():
     words = ["task=kart", "rewards.terms.finish.weight=5", "rewards.terms.pad.weight=1"]
-    result = navsim.audit(words)
+    result = navsim.audit([*words, *QUICK_LEARNING])
     mends = result["findings"][0]["mends"]
     assert result["exact"] and mends[0]["overrides"] == ["rewards.terms.pad.once=true"]
     again = [navsim.audit([*words, *mend["overrides"], "audit.search=false"]) for mend in mends]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import KART, TINY, by_name, read, term_plugin
+from helpers import KART, SHORT_TRACK, TINY, by_name, read, term_plugin
 from navigation_fixtures import room_map
 
 from navsim.learn.trends import rising_curves
@@ -25,7 +25,7 @@ def said(outcome):
 
 
 def test_too_few_seeds_is_not_no_difference(cli):
-    words = ["ablate", "task=kart", "eval.episodes=1", "audit.enabled=false", "out=sweep"]
+    words = ["ablate", *SHORT_TRACK, "rewards.pad_reward=3", "audit.enabled=false", "out=sweep"]
     first = cli(*words, "seeds=3")
     assert by_name("sweep")["no_pad"]["difference"] == {"mean": 1, "low": None, "high": None}
     assert "too few seeds. It takes 4 seeds to tell: add seeds=4." in said(first)

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 from browsers import needs_chromium, opened
-from helpers import KART, TINY, read, rows
+from helpers import KART, QUICK_LEARNING, TINY, read, rows
 from pytest import approx
 
 pytestmark = needs_chromium
@@ -48,7 +48,7 @@ def test_a_sweeps_page_keeps_names_as_text(cli):
 
 
 def test_an_audits_page_sets_the_exploit_beside_the_honest_episode(cli):
-    cli("audit", "task=kart", "out=audit", status=1)
+    cli("audit", "task=kart", *QUICK_LEARNING, "out=audit", status=1)
     with opened("audit") as page:
         robots = page.locator(".robot")
         page.get_by_label("time").fill("0")

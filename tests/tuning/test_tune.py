@@ -7,14 +7,12 @@ from statistics import fmean
 import pytest
 import yaml
 from browsers import needs_chromium, opened
-from helpers import TINY, corridor, finish, read, start, wait_for, write
+from helpers import SHORT_TRACK, TINY, corridor, finish, read, start, wait_for, write
 from pytest import approx
 from wandb_stand_in import offline_run
 
 import navsim
 
-KART = ["task=kart", "task.finish=5", "task.pad=2", "task.max_steps=16", "eval.episodes=1"]
-KART += ["learner.episodes=60", "learner.epsilon_episodes=40", "workers=1"]
 FINISH = ["tune.require=success_rate >= 0.95", "tune.trials=4", "tune.seeds=2"]
 # From this pad reward, landing on it at steps 2, 4, … for ever beats finishing at step 5.
 BREAK_EVEN = 10 * 0.95**4 / (0.95**3 / (1 - 0.95**2))
@@ -25,7 +23,7 @@ def tuned(tmp_path_factory):
     """From a reward that is gamed."""
     out = tmp_path_factory.mktemp("tunes") / "my tune"
     return navsim.tune(
-        [*KART, *FINISH, "tune.trials=6", "tune.minimize=pad_landings", f"out={out}"]
+        [*SHORT_TRACK, *FINISH, "tune.trials=6", "tune.minimize=pad_landings", f"out={out}"]
     )
 
 
@@ -52,7 +50,7 @@ def test_the_printed_overrides_and_the_preset_repeat_the_confirmation(cli, tuned
     confirmed = read(Path(tuned["out"], tuned["runs"][0], "result.json"))["eval"]
     for label in ("Overrides", "Preset"):
         words = shlex.split(said.partition(f"{label}: ")[2].splitlines()[0])
-        cli("train", *KART, *words, f"out={label}")
+        cli("train", *SHORT_TRACK, *words, f"out={label}")
         assert read(f"{label}/result.json")["eval"] == confirmed
 
 
@@ -61,11 +59,11 @@ def test_the_printed_overrides_and_the_preset_repeat_the_confirmation(cli, tuned
 )
 def test_a_preset_that_would_lose_to_the_users_settings_is_not_offered(cli, own):
     write("conf/experiment/mine.yaml", "rewards: {terms: {pad: {weight: 3}}}")
-    said = cli("tune", *KART, *own, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t").out
+    said = cli("tune", *SHORT_TRACK, *own, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t").out
     assert "Preset:" not in said and "win over the preset" in said
     cli(
         "train",
-        *KART,
+        *SHORT_TRACK,
         *own,
         *shlex.split(said.partition("Overrides: ")[2].splitlines()[0]),
         "out=r",
@@ -93,7 +91,9 @@ def test_its_figures(cli, tuned):
 
 
 def test_what_cannot_be_done_is_unmet_and_the_nearest_is_named(cli):
-    said = cli("tune", *KART, *FINISH, "tune.require=steps_to_finish <= 3", "out=t", status=1).out
+    said = cli(
+        "tune", *SHORT_TRACK, *FINISH, "tune.require=steps_to_finish <= 3", "out=t", status=1
+    ).out
     assert read("t/tune.json")["status"] == "unmet" and "unmet: the nearest of 4 trials" in said
     assert "It misses steps_to_finish <= 3: steps_to_finish is 5" in said
     assert "No trial met steps_to_finish <= 3, even alone." in said
@@ -101,7 +101,9 @@ def test_what_cannot_be_done_is_unmet_and_the_nearest_is_named(cli):
 
 def test_a_loophole_is_unmet_though_every_metric_is_met(cli):
     space = "tune.space={pad:{weight:[2,5]}}"
-    said = cli("tune", *KART, *FINISH, "tune.require=pad_landings >= 1", space, "out=t", status=1)
+    said = cli(
+        "tune", *SHORT_TRACK, *FINISH, "tune.require=pad_landings >= 1", space, "out=t", status=1
+    )
     result = read("t/tune.json")
     assert result["requirements"][0]["met"] and "finds a loophole" in said.out
     assert [trial["status"] for trial in result["trials"]] == ["trained", *["loophole"] * 3]
@@ -111,13 +113,15 @@ def test_a_loophole_is_unmet_though_every_metric_is_met(cli):
 def test_when_every_finalist_has_a_loophole_the_next_best_is_tried():
     unscreened = ["audit.enabled=false", "tune.seeds=1", "rewards.pad_reward=50"]
     goal = ["tune.require=episode_length <= 100", "tune.maximize=pad_landings"]
-    result = navsim.tune([*KART, *FINISH, *unscreened, *goal, "tune.space={pad:{weight:[0.1,50]}}"])
+    result = navsim.tune(
+        [*SHORT_TRACK, *FINISH, *unscreened, *goal, "tune.space={pad:{weight:[0.1,50]}}"]
+    )
     assert result["status"] == "met" and "was passed over" in " ".join(result["warnings"])
     assert result["trials"][result["winner"]]["values"]["pad.weight"] < BREAK_EVEN
 
 
 def test_figures_keep_the_doubts_of_a_met_tune(cli):
-    cli("tune", *KART, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t")
+    cli("tune", *SHORT_TRACK, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t")
     assert navsim.figures("t")["warnings"] == [
         "One seed gives no interval, so another may not do the same."
     ]
@@ -136,13 +140,13 @@ def test_luck_on_the_validation_episodes_does_not_make_it_met():
         def metrics(self, episode):
             return {"luck": float(os.environ["SPLIT"] != "test")}
 
-    result = navsim.tune([*KART, *FINISH, "task.name=lucky", "tune.require=luck > 0.5"])
+    result = navsim.tune([*SHORT_TRACK, *FINISH, "task.name=lucky", "tune.require=luck > 0.5"])
     assert all(trial["met"] for trial in result["trials"]) and result["status"] == "unmet"
     os.environ.pop("SPLIT", None)
 
 
 def test_a_killed_search_goes_on_and_more_trials_extend_it(cli):
-    words = ["tune", *KART, *FINISH, "out=t"]
+    words = ["tune", *SHORT_TRACK, *FINISH, "out=t"]
     killed = start(*words)
     wait_for(lambda: list(Path("t").glob("trial_1/*/result.json")))
     os.killpg(killed.pid, signal.SIGKILL)
@@ -158,7 +162,7 @@ def test_a_killed_search_goes_on_and_more_trials_extend_it(cli):
 
 
 def test_a_finished_tune_is_audited_again_only_under_other_settings(cli):
-    words, audit = ["tune", *KART, *FINISH, "tune.trials=2", "out=t"], "t/audit_1/audit.json"
+    words, audit = ["tune", *SHORT_TRACK, *FINISH, "tune.trials=2", "out=t"], "t/audit_1/audit.json"
     cli(*words, "audit.starts=2")
     written = Path(audit).stat().st_mtime_ns
     cli(*words, "audit.starts=2")
@@ -183,7 +187,7 @@ def test_an_objective_that_was_never_measured_is_unmet(cli):
 
 
 def test_under_a_launcher_the_trials_go_to_one_wandb_group():
-    words = [*KART, *FINISH, "tune.trials=2", "tune.seeds=1", "wandb.mode=offline", "out=t"]
+    words = [*SHORT_TRACK, *FINISH, "tune.trials=2", "tune.seeds=1", "wandb.mode=offline", "out=t"]
     finish(start("tune", *words, "hydra/launcher=joblib", "hydra.launcher.n_jobs=1"))
     records = [offline_run(folder) for folder in [*Path("t").glob("*/seed_*"), "t"]]
     assert len(records) == 5 and len({record["group"] for record in records}) == 1
@@ -192,7 +196,7 @@ def test_under_a_launcher_the_trials_go_to_one_wandb_group():
 
 def test_a_failed_trial_costs_only_itself(cli):
     space = "tune.space={pad:{weight:[0.1,0.2]},odd:{expr:'sqrt(k)',k:[-1,3],weight:0.01}}"
-    cli("tune", *KART, *FINISH, space, "audit.enabled=false", "tune.trials=6", "out=t")
+    cli("tune", *SHORT_TRACK, *FINISH, space, "audit.enabled=false", "tune.trials=6", "out=t")
     for trial in read("t/tune.json")["trials"][1:]:
         assert (trial["status"] == "failed") == (trial["values"]["odd.params.k"] < 0)
 

@@ -277,7 +277,9 @@ def test_an_ablation_and_an_audit_with_its_mend(cli):
     cli("ablate", *corridor(), near, *LEARNS, "seeds=1", "out=sweep")
     success = {name: v["metrics"]["success_rate"]["mean"] for name, v in by_name("sweep").items()}
     assert success["full"] < 0.5 < success["no_near"]
-    said = cli("audit", *corridor(), near, "steps=8000", "out=audit", status=1).err
+    said = cli(
+        "audit", *corridor(), near, "steps=8000", "audit.starts=8", "out=audit", status=1
+    ).err
     (finding, *_) = read("audit/audit.json")["findings"]
     assert "The verdict will take about" in said and finding["terms"][0] == "near"
     mended = navsim.train([*corridor(), near, *LEARNS, *finding["mends"][0]["overrides"]])
