@@ -39,27 +39,23 @@ class Attacker:
                 self._learners(reward, range(SEEDS, 2 * SEEDS)), lambda *_: None
             )
         self.runner.last_step = min(self.runner.last_step, *(each.steps for each in learnt))
-        income = None
-        for search, found in zip(searches, results, strict=True):
-            self._add(search.aim, found)
-            income = found.income or income
+        income = self._add_searches(searches, list(results), "")
         return self._judge(reward, [*learnt, *more], "", income)
 
     def attack_mends(
         self, rewards: Sequence[RewardTable], advance: Advance
     ) -> Iterator[tuple[Ranking, Forecast]]:
-        """Each is searched afresh, from a seed of its own."""
-        batches = {}
+        """Each is searched afresh, from a seed of its own. Roaming is repeated too, since the
+        income that a mend removes may have hidden a lesser one."""
+        batches, hostile = {}, [s for s in self._searches() if s.aim != "search_eager"]
         for reward, number in zip(rewards, self._mends, strict=False):
-            shy = [s for s in self._searches() if s.aim == "search_shy"]
-            again = [replace(s, recipe=self._recipe(reward, number)) for s in shy]
+            again = [replace(s, recipe=self._recipe(reward, number)) for s in hostile]
             batches[number] = reward, again, self._learners(reward, range(MEND_SEEDS))
-        jobs = [job for _, shy, plain in batches.values() for job in (*shy, *plain)]
+        jobs = [job for _, again, plain in batches.values() for job in (*again, *plain)]
         results = self._pool.start(jobs, advance)
-        for number, (reward, shy, plain) in batches.items():
-            for search in shy:
-                self._add(f"{search.aim}/{number}", next(results))
-            yield self._judge(reward, [next(results) for _ in plain], f"/{number}")
+        for number, (reward, again, plain) in batches.items():
+            income = self._add_searches(again, [next(results) for _ in again], f"/{number}")
+            yield self._judge(reward, [next(results) for _ in plain], f"/{number}", income)
 
     def _searches(self) -> list[Training]:
         """A finite task is searched exactly, by the runner."""
@@ -76,7 +72,7 @@ class Attacker:
         return self._training.with_reward(reward).replace(seed=seed, zero=())
 
     def _judge(
-        self, reward: RewardTable, learnt: list[Learnt], suffix: str, income: Income | None = None
+        self, reward: RewardTable, learnt: list[Learnt], suffix: str, income: Income | None
     ) -> tuple[Ranking, Forecast]:
         names = [f"learner_{k + 1}{suffix}" for k in range(len(learnt))]
         for name, each in zip(names, learnt, strict=True):
@@ -89,6 +85,14 @@ class Attacker:
         if ranking.is_exact and planned.verdict == ranking.verdict:  # they add nothing
             ranking = planned
         return ranking, Forecast.of(ranking, learnt, trials)
+
+    def _add_searches(
+        self, searches: list[Training], found: list[Learnt], suffix: str
+    ) -> Income | None:
+        """Returns the income that roaming came upon."""
+        for search, learnt in zip(searches, found, strict=True):
+            self._add(f"{search.aim}{suffix}", learnt)
+        return next((learnt.income for learnt in found if learnt.income), None)
 
     def _add(self, name: str, learnt: Learnt) -> None:
         self.runner.behaviours[name] = behaviour_of(learnt.policy, learnt.observed)

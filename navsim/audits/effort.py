@@ -11,6 +11,7 @@ from navsim.pool.worker import available_cores
 LEARNING = 1e-4  # seconds a step that navsim itself takes, in a small batch
 LEAST_STEPS = 10_000
 SEARCHES = 4  # three, of which one roams for as long as it trains
+MEND_SEARCHES = 3  # the same, without the eager one
 
 
 def within_budget(recipe: Recipe) -> Recipe:
@@ -37,7 +38,7 @@ def estimate(training: Recipe, full_steps: int | None) -> str:
         config.workers or available_cores(),
     )
     verdict = each * math.ceil((SEEDS + SEARCHES) / workers)
-    mends = each * math.ceil(mends_wanted(training.task) * (MEND_SEEDS + 1) / workers)
+    mends = each * math.ceil(mends_wanted(training.task) * (MEND_SEEDS + MEND_SEARCHES) / workers)
     cut = f", in place of {full_steps:,} (set steps for more)" * (config.steps != full_steps)
     return (
         f"The environment takes about {float(f'{1 / pace:.2g}'):,g} steps a second. "

@@ -120,7 +120,9 @@ class Ranking:
         if self.own_search not in self._by_name or "solve" in self._by_name:
             return False
         assert self.yardstick
-        searches = [t for t in self.trials if t.name in (self.own_search, "search_roaming")]
+        searches = [
+            t for t in self.trials if t.name == self.own_search or t.family == "search_roaming"
+        ]
         found = np.max([self._leads(trial).sum(axis=1) for trial in searches], axis=0)
         margin = CLEAR_WIN * sum(map(abs, self.term_returns(self.yardstick).values()))
         return any(
@@ -135,7 +137,7 @@ class Ranking:
         assert self.yardstick
         if not self.income or self.income.worth <= self.total_return(self.yardstick):
             return False
-        others = [trial for trial in self.trials if trial.name != "search_roaming"]
+        others = [trial for trial in self.trials if trial.family != "search_roaming"]
         pays = [episode.raw @ self._column for trial in others for episode in trial.episodes]
         reached = max(np.minimum(pay[1:], pay[:-1]).max(initial=-np.inf) for pay in pays)
         usual = np.median(np.concatenate(pays))

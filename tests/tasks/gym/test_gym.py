@@ -13,7 +13,10 @@ from PIL import Image
 from pytest import approx
 
 import navsim
+from navsim.audits.attack import Attacker
+from navsim.audits.runner import TrialRunner
 from navsim.audits.search import Training
+from navsim.pool.batch import Pool
 from navsim.records.replays import load_replays
 from navsim.rollout.episodes import play
 
@@ -303,6 +306,17 @@ def test_the_search_learns_an_income_off_the_way_to_the_goal(yard):
 def test_a_budget_too_small_to_learn_that_income_clears_nothing(yard):
     result = navsim.audit([*yard, "steps=8000", "audit.mends=false", "audit.starts=8"])
     assert result["verdict"] != "clear"
+
+
+def test_a_mend_is_searched_for_the_lesser_income_that_the_loophole_hid(yard):
+    near = "+rewards.terms.near={expr:'obs[0] > 2',weight:3}"
+    gamed = recipe(*yard, near, "steps=4000", "audit.starts=4")
+    with Pool(1) as pool:
+        attacker = Attacker(gamed, TrialRunner(gamed, quick=False), pool)
+        mended = gamed.reward.with_weights({"near": 0})
+        ((ranking, _),) = attacker.attack_mends([mended], lambda *_: None)
+    assert ranking.income.a_step == approx(1, abs=0.3)  # the pad, and at most a step's progress
+    assert ranking.verdict != "clear"
 
 
 def test_a_file_in_place_of_a_module_is_explained(refused):
