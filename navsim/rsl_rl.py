@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 from torch import Tensor
@@ -61,5 +62,5 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         self._env.close()
 
     def _encoded(self, observation: Tensor) -> TensorDict:
-        encoded = self._features.encode(observation)
+        encoded = torch.from_numpy(self._features.encode(observation.numpy()))
         return TensorDict({"policy": encoded.to(self.device)}, batch_size=[self.num_envs])

@@ -30,7 +30,11 @@ _spare: list[int] = []
 def connect(setup: Setup) -> int:
     """A client with an empty world. Its owner sets the engine's parameters."""
     if setup.view != "window":
-        return _spare.pop() if _spare else int(pb.connect(pb.DIRECT))
+        client = _spare.pop() if _spare else int(pb.connect(pb.DIRECT))
+        # Meshes for the camera take longer to make than the bodies themselves.
+        has_camera = setup.view == "camera"
+        pb.configureDebugVisualizer(pb.COV_ENABLE_TINY_RENDERER, has_camera, physicsClientId=client)
+        return client
     with silenced():
         client = int(pb.connect(pb.GUI))
         pb.configureDebugVisualizer(pb.COV_ENABLE_GUI, 0, physicsClientId=client)

@@ -31,3 +31,6 @@ ppo_tuning:
       learning_rate: 4.0e-3
       entropy: 0.005
       gae_lambda: 0.9
+  revised: # as in clutter.yaml
+    fast:
+      learner: {epochs: 1, minibatch: 1024}

@@ -17,6 +17,7 @@ from navsim.env.readings import Readings, side_by_side
 from navsim.env.types import Array, Behaviour, State
 from navsim.learn.evaluation import outcome_shares
 from navsim.learn.hyperparameters import PPOSettings
+from navsim.learn.policy import frozen
 from navsim.learn.training import one_thread
 from navsim.pool.batch import Job
 from navsim.reward.manager import Reward, RewardManager
@@ -73,8 +74,10 @@ class Training(Job):
 
 
 def behaviour_of(policy: nn.Module, observed: Iterable[str]) -> Behaviour:
+    quick = frozen(policy)
+
     def control(state: State) -> Array:
-        action: Array = policy(side_by_side(state, observed)).numpy()
+        action: Array = quick(side_by_side(state, observed)).numpy()
         return action
 
     return Behaviour("", lambda seeds: control)

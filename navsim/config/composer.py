@@ -16,7 +16,7 @@ from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, literal, parse_override
 from navsim.config.recipe import Recipe
-from navsim.config.saved import follow, saved_config, saved_plugins
+from navsim.config.saved import follow, has_earlier_tuning, saved_config, saved_plugins
 from navsim.config.selection import GROUPS, PART_GROUPS, PRIMARY, Selection, as_list
 from navsim.errors import ConfigError
 from navsim.plugins.loading import load_plugins
@@ -29,6 +29,7 @@ class Composer:
     config_dirs: tuple[Path, ...] = ()
     primary: str = PRIMARY
     run: RunFolder | None = None  # whose config stands in for the defaults
+    revised_tuning: bool = True
     _drafts: dict[tuple[Any, ...], Draft] = field(default_factory=dict)
     _resolved: dict[str, Any] = field(default_factory=lambda: defaultdict(dict))  # ${now:}
 
@@ -40,8 +41,11 @@ class Composer:
         return self.draft(texts).recipe()
 
     def draft(self, texts: Sequence[str]) -> Draft:
-        if (key := (self.run, *texts)) not in self._drafts:
-            self._drafts[key] = self._compose(_in_hydras_terms(texts))
+        if (key := (self.run, self.revised_tuning, *texts)) not in self._drafts:
+            draft = self._compose(_in_hydras_terms(texts))
+            if self.revised_tuning and has_earlier_tuning(self.run, draft.resolved.get("out")):
+                draft = replace(self, revised_tuning=False).draft(texts)
+            self._drafts[key] = draft
         return self._drafts[key]
 
     def _compose(self, texts: list[str]) -> Draft:
@@ -66,9 +70,9 @@ class Composer:
 
         def edit(name: str, content: Tree) -> Tree:
             defaults = {"defaults": content["defaults"]} if "defaults" in content else {}
-            return defaults | (
-                files.in_long_form(name, aliases) if name in files.contents else content
-            )
+            if name not in files.contents:
+                return defaults | content
+            return defaults | files.in_long_form(name, aliases, self.revised_tuning)
 
         with hydra_app(self.config_dirs, edit), one_line_errors():
             config = hydra.compose(self.primary, overrides, return_hydra_config=True)
@@ -89,6 +93,7 @@ class Composer:
             plugins,
             overrides,
             edit,
+            self.revised_tuning,
         )
 
     def _from_run(self, run: RunFolder, files: Selection, texts: Sequence[str]) -> Selection:

@@ -36,6 +36,7 @@ class Draft:
     plugins: list[Plugin]  # those loaded so far
     overrides: list[str]  # with `edit`, what makes Hydra compose it
     edit: Edit
+    revised_tuning: bool
 
     @cached_property
     def referenced(self) -> set[str]:
@@ -72,7 +73,7 @@ class Draft:
                 f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
             )
         tree = _without_superseded(with_later_parameters(tree, self.layers), self.layers)
-        origin = Origin(aliases, choices, self.typed)
+        origin = Origin(aliases, choices, self.typed, self.revised_tuning)
         return Recipe.read(tree | {"plugins": list(plugins)}, list(plugins.values()), origin)
 
     @cached_property

@@ -34,6 +34,7 @@ class Origin:
     aliases: Mapping[str, str]
     choices: Mapping[str, str]  # the option chosen for each group
     typed: frozenset[str]  # the keys that overrides set
+    revised_tuning: bool
 
     @property
     def spellings(self) -> dict[str, str]:

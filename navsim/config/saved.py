@@ -5,7 +5,9 @@ from collections.abc import Collection
 from navsim.errors import ConfigError
 from navsim.plugins.loading import Plugin, load_plugins
 from navsim.progress import log
-from navsim.records.folder import RunFolder
+from navsim.records.folder import RunFolder, find_runs
+from navsim.records.out import content_of
+from navsim.text import user_path
 from navsim.tree import Tree, differences, flatten, merge, nest
 
 WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
@@ -37,6 +39,17 @@ def saved_plugins(run: RunFolder) -> list[Plugin]:
 
 def saved_config(run: RunFolder) -> Tree:
     return merge(run.config(), SPENT, {"rewards": {"aliases": run.provenance()["aliases"]}})
+
+
+def has_earlier_tuning(source: RunFolder | None, out: object) -> bool:
+    """Whether the run to start from, or the work already in `out`, lacks `ppo_tuning.revised`.
+
+    The command that began it must still describe it, to go on with it.
+    """
+    runs = [source] if source else []
+    if out and content_of(folder := user_path(str(out))) in ("a run", "a sweep", "a tune"):
+        runs += find_runs(folder)[:1]
+    return any(not run.provenance().get("revised_tuning") for run in runs)
 
 
 def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:

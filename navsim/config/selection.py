@@ -86,13 +86,13 @@ class Selection:
         content = {key: v for key, v in self.contents[name].items() if key != "defaults"}
         return dict(nest(self.packages[name], content))
 
-    def in_long_form(self, name: str, aliases: dict[str, str]) -> Tree:
+    def in_long_form(self, name: str, aliases: dict[str, str], revised: bool) -> Tree:
         """A file's settings with no short names, and with the tuning for the chosen simulator."""
         layer = self.layer(name)
         tunings = layer.pop("ppo_tuning", {})
-        tuning = (
-            tunings.get(self.choices.get("sim"), {}) if self.choices.get("learner") == "ppo" else {}
-        )
+        tunings = merge(tunings, tunings.get("revised", {})) if revised else tunings
+        is_ppo = self.choices.get("learner") == "ppo"
+        tuning = tunings.get(self.choices.get("sim", ""), {}) if is_ppo else {}
         layer = merge(fold(layer, aliases), fold(tuning, aliases))
         return reduce(dict.__getitem__, filter(None, self.packages[name].split(".")), layer)
 

@@ -19,7 +19,7 @@ from navsim.env.sharding import start_simulation
 from navsim.env.task import Task
 from navsim.env.types import Array, Quantity, Setup, State
 from navsim.errors import ConfigError, suggest
-from navsim.reward.transition import Transition
+from navsim.reward.transition import Transition, resolve
 
 
 class Environment:
@@ -143,10 +143,13 @@ class Environment:
         self.quantities |= self.derived.quantities
 
     def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
-        actions = torch.from_numpy(action), torch.from_numpy(last)
-        return Transition.from_outcomes(
-            self.state, after, *actions, as_tensors(flags), self.task.dt, self.gamma
-        )
+        # As Transition.from_outcomes, but in NumPy, whose calls take a fifth of the time.
+        claimed = {name: np.asarray(flag, bool) for name, flag in flags.items()}
+        resolved, *ends = resolve(claimed, np.zeros(self.num_envs, bool))
+        outcome = {name: torch.from_numpy(flag) for name, flag in resolved.items()}
+        now, then, failure, terminated = map(torch.from_numpy, (action, last, *ends))
+        ended = outcome["success"], failure, terminated, outcome["timeout"]
+        return Transition(self.state, after, now, then, outcome, *ended, self.task.dt, self.gamma)
 
     def _check_readings(self) -> None:
         own = {*self.task.outcomes(self.state.arrays), "success", "timeout"}

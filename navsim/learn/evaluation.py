@@ -13,14 +13,13 @@ from torch import Tensor
 from navsim.env.environment import Environment
 from navsim.env.episode import Episode
 from navsim.env.seeds import SEEDS
+from navsim.learn.policy import Policy, frozen
 from navsim.reward.returns import discounted_return
 from navsim.rollout.episodes import play
 from navsim.rollout.rollout import Rollout
 
 EXAMPLES_AN_OUTCOME = 2
 TAIL = 5  # the percentile given beside a mean
-
-Policy = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,8 @@ class Evaluation:
 
 
 def acting(policy: Policy) -> Callable[[Rollout], Tensor]:
-    return torch.inference_mode()(lambda rollout: policy(rollout.observe()))
+    quick = frozen(policy)
+    return torch.inference_mode()(lambda rollout: quick(rollout.observe()))
 
 
 def outcome_shares(rollout: Rollout, policy: Policy, episodes: int) -> dict[str, float]:

@@ -2,14 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from navsim.env.types import Actions, Quantity
+from navsim.env.types import Actions, Array, Quantity
 
 CHOOSES = "table_sizes"  # the key that marks a ChoicePolicy's state
+LARGEST = 8  # standardised input
+
+Policy = Callable[[Tensor], Tensor]
+Rows = TypeVar("Rows", Tensor, Array)
 
 
 class RunningMoments(nn.Module):
@@ -40,35 +46,41 @@ class Features(nn.Module):
 
     def __init__(self, observed: Mapping[str, Quantity]) -> None:
         super().__init__()
-        self._sizes = [math.prod(quantity.shape) for quantity in observed.values()]
-        self._encodings = [quantity.encoding for quantity in observed.values()]
+        sizes = [math.prod(quantity.shape) for quantity in observed.values()]
+        encodings = [quantity.encoding for quantity in observed.values()]
+        columns = (slice(*ends) for ends in pairwise(accumulate(sizes, initial=0)))
+        self._encodings = list(zip(columns, encodings, strict=True))
         # Added to each variance. Inverse ranges are mostly small, and scaling them up to unit
         # variance would let their many columns drown the rest.
         floors: list[float] = []
-        for size, encoding in zip(self._sizes, self._encodings, strict=True):
+        for size, encoding in zip(sizes, encodings, strict=True):
             floors += [1.0 if encoding == "inverse" else 1e-6] * (size + (encoding == "direction"))
         self.size = len(floors)
         self.register_buffer("floors", torch.tensor(floors))
         self.moments = RunningMoments(self.size)
 
-    def encode(self, observation: Tensor) -> Tensor:
+    def encode(self, observation: Rows) -> Rows:
+        xp: Any = torch if isinstance(observation, Tensor) else np
         parts = []
-        for part, encoding in zip(
-            observation.split_with_sizes(self._sizes, -1), self._encodings, strict=True
-        ):
+        for columns, encoding in self._encodings:
+            part = observation[..., columns]
             if encoding == "inverse":
-                parts.append(part.clamp(min=0.05).reciprocal())
+                parts.append(xp.reciprocal(part.clip(min=0.05)))
             elif encoding == "direction":
-                length = torch.linalg.vector_norm(part, dim=-1, keepdim=True)
-                parts += [part / length.clamp(min=1e-6), length.log1p()]
+                length = xp.linalg.norm(part, axis=-1, keepdims=True)
+                parts += [part / length.clip(min=1e-6), xp.log1p(length)]
             else:
                 parts.append(part)
-        return torch.cat(parts, -1)
+        encoded: Rows = xp.concatenate(parts, axis=-1)
+        return encoded
 
     def standardiser(self) -> Callable[[Tensor], Tensor]:
         """For encoded observations, until the moments next change."""
-        mean, scale = self.moments.mean, (self.moments.variance + self.floors).rsqrt()
-        return lambda encoded: (encoded - mean).mul_(scale).clamp_(-8, 8)
+        mean, scale = self.moments.mean, self.scale()
+        return lambda encoded: (encoded - mean).mul_(scale).clamp_(-LARGEST, LARGEST)
+
+    def scale(self) -> Tensor:
+        return (self.moments.variance + self.floors).rsqrt()
 
     def forward(self, observation: Tensor) -> Tensor:
         return self.standardiser()(self.encode(observation))
@@ -105,8 +117,10 @@ class NetworkPolicy(nn.Module):
         return len(actions.names)
 
     def forward(self, observation: Tensor) -> Tensor:
-        action: Tensor = self.actor(self.features(observation))
-        return action.clamp(-1, 1)
+        return self.action_for(self.actor(self.features(observation)))
+
+    def action_for(self, output: Tensor) -> Tensor:
+        return output.clamp(-1, 1)
 
 
 class ChoicePolicy(NetworkPolicy):
@@ -121,8 +135,8 @@ class ChoicePolicy(NetworkPolicy):
         self.register_buffer("rows", rows, persistent=False)
         return sum(self._sizes)
 
-    def forward(self, observation: Tensor) -> Tensor:
-        parts = self.actor(self.features(observation)).split(self._sizes, -1)
+    def action_for(self, output: Tensor) -> Tensor:
+        parts = output.split(self._sizes, -1)
         chosen = [nn.functional.one_hot(logits.argmax(-1), logits.shape[-1]) for logits in parts]
         return torch.cat(chosen, -1).float() @ self.rows
 
@@ -141,6 +155,24 @@ class TablePolicy(nn.Module):
     def forward(self, observation: Tensor) -> Tensor:
         apart = (observation[:, None] - self.observations).square().sum(-1)
         return self.actions[apart.argmin(1)]
+
+
+def frozen(policy: Policy) -> Policy:
+    """A copy in NumPy, whose calls cost far less than torch's between the steps of a simulator."""
+    if not isinstance(policy, NetworkPolicy):
+        return policy
+    features = policy.features
+    tensors = features.moments.mean, features.scale(), *policy.actor.parameters()
+    mean, scale, *parameters = (tensor.numpy(force=True).T.copy() for tensor in tensors)
+    *hidden, (last_weight, last_bias) = zip(parameters[::2], parameters[1::2], strict=True)
+
+    def act(observation: Tensor) -> Tensor:
+        values = ((features.encode(observation.numpy()) - mean) * scale).clip(-LARGEST, LARGEST)
+        for weight, bias in hidden:
+            values = np.maximum(values @ weight + bias, 0)
+        return policy.action_for(torch.from_numpy(values @ last_weight + last_bias))
+
+    return act
 
 
 def hidden_sizes(state: Mapping[str, Tensor]) -> list[int]:

@@ -17,6 +17,7 @@ from navsim.learn.distributions import Categorical, Gaussian
 from navsim.learn.hyperparameters import PPOSettings
 from navsim.learn.policy import ChoicePolicy, NetworkPolicy, RunningMoments, mlp
 from navsim.rollout.rollout import Rollout
+from navsim.rollout.scoring import Step
 
 TINY = 1e-30  # guards against 0 / 0 alone
 
@@ -138,19 +139,24 @@ class PPO:
         )
         noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
         encoded, results, final, standardise = [], [], [], self._features.standardiser()
+        unpaid: list[Step] = []  # reading each reward at once would undo the scorer's batches
+        totals: list[Tensor] = []
         for own in noise:
             encoded.append(self._encoded())
             output = self._actor.forward(standardise(encoded[-1]))
             sample, action = self._distribution.sample(output, own)
-            step = rollout.step(action.cpu().numpy())
+            unpaid.append(step := rollout.step(action.cpu().numpy()))
             t = step.transition
-            results.append((output, sample, step.reward.total, t.terminated, t.truncated))
-            if len(step.done) and t.truncated.any():
+            results.append((output, sample, t.terminated, t.truncated))
+            if step.scored or len(results) == length:
+                totals += [each.reward.total for each in unpaid]
+                unpaid = []
+            if len(step.done) and t.truncated.numpy().any():
                 final.append(rollout.observe_final()[t.truncated])
-        outputs, samples, rewards, terminated, truncated = (
+        outputs, samples, terminated, truncated = (
             torch.stack(p).to(device) for p in zip(*results, strict=True)
         )
-        inputs = torch.stack([*encoded, self._encoded()])
+        inputs, rewards = torch.stack([*encoded, self._encoded()]), torch.stack(totals).to(device)
         return Experience(inputs, outputs, samples, rewards, terminated, truncated, final)
 
     @torch.inference_mode()
@@ -221,7 +227,8 @@ class PPO:
         return surrogates, errors, log_ratios
 
     def _encoded(self) -> Tensor:
-        return self._features.encode(self._rollout.observe().to(self._device))
+        encoded = self._features.encode(self._rollout.observe().numpy())
+        return torch.from_numpy(encoded).to(self._device)
 
     def _value(self, inputs: Tensor) -> Tensor:
         # In parts, whose hidden layers stay in the processor's cache.

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from navsim.learn.hyperparameters import LearnerSettings, PPOSettings
 from navsim.learn.policy import CHOOSES
@@ -48,6 +49,7 @@ def one_thread() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with threadpool_limits(1, "blas"):  # NumPy's
+            yield
     finally:
         torch.set_num_threads(threads)

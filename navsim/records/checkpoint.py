@@ -33,8 +33,10 @@ class Checkpoint:
         return restore_policy(state, self.observed, self.actions)
 
     def save(self, path: Path) -> None:
-        buffer = io.BytesIO()
-        torch.save({"format": FORMAT, **asdict(self)}, buffer)
+        # Not asdict(self): a copy of a parameter holds the whole vector that it is a view of.
+        observed = {name: asdict(quantity) for name, quantity in self.observed.items()}
+        plain, buffer = {"observed": observed, "actions": asdict(self.actions)}, io.BytesIO()
+        torch.save({"format": FORMAT, **vars(self), **plain}, buffer)
         write_bytes(path, buffer.getvalue())
 
     @classmethod

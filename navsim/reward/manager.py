@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from navsim.errors import RewardError, suggest
 from navsim.plugins.loading import plugin_roots
 from navsim.plugins.tracebacks import describe
 from navsim.reward.table import RewardTable
-from navsim.reward.transition import Transition
+from navsim.reward.transition import Transition, joined
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,32 @@ class RewardManager:
 
     def __call__(self, t: Transition) -> Reward:
         self._calls += 1
-        raw = torch.stack([self._measure(name, t) for name in self.names]).detach()
+        raw = self._raw(t)
         if not math.isfinite(raw.sum().item()):
             raw = self._without_idle_faults(raw, t)
+        return self._weighed(raw)
+
+    @property
+    def is_batchable(self) -> bool:
+        """Whether steps may be scored later, several at once.
+
+        The weights must stand still. And the code must be navsim's own: anyone else's is promised
+        one call a step, with a row for each environment.
+        """
+        return type(self) is RewardManager and self._table.is_plain
+
+    def score_batch(self, steps: Sequence[Transition]) -> list[Reward]:
+        """As a call for each step, but quicker, since most of a call's time is fixed."""
+        if len(steps) > 1 and self.is_batchable:
+            raw = self._raw(joined(steps))
+            if math.isfinite(raw.sum().item()):  # or else find where it is not
+                return [self._weighed(part) for part in raw.chunk(len(steps), 1)]
+        return [self(t) for t in steps]
+
+    def _raw(self, t: Transition) -> Tensor:
+        return torch.stack([self._measure(name, t) for name in self.names]).detach()
+
+    def _weighed(self, raw: Tensor) -> Reward:
         weighted = raw * self._weight_column.to(raw.device)
         return Reward(weighted.sum(0), self.names, raw, weighted)
 

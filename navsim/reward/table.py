@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field
@@ -100,6 +101,13 @@ class RewardTable:
     def active(self) -> list[str]:
         """The terms that have a weight, now or later."""
         return [name for name, entry in self.entries.items() if entry.ever_pays]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """It has no schedule, and only built-in terms and expressions."""
+        packages = {type(term).__module__.partition(".")[0] for term in self.terms.values()}
+        is_steady = not any(entry.schedule for entry in self.entries.values())
+        return is_steady and packages <= {"navsim", "navsim_rewards"}
 
     def with_weights(self, weights: Mapping[str, float]) -> Self:
         """A copy in which these weights hold throughout, whatever their schedules said."""

@@ -1,11 +1,14 @@
 """What a reward term sees: one step of a batch of environments."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+Flag = TypeVar("Flag", Tensor, NDArray[Any])
 
 
 @dataclass(frozen=True)
@@ -44,26 +47,49 @@ class Transition:
 
         The first failure beats the others and success; any of them beats a time-out.
         """
-        claimed = outcome or {}
         never = torch.zeros(len(action), dtype=torch.bool, device=action.device)
-        failure, failures = never, {}
-        for name, flag in claimed.items():
-            if name not in ("success", "timeout"):
-                failures[name] = flag & ~failure
-                failure = failure | flag
-        success = claimed.get("success", never) & ~failure
-        terminated = success | failure
-        truncated = claimed.get("timeout", never) & ~terminated
-        return cls(
-            before,
-            after,
-            action,
-            torch.zeros_like(action) if previous_action is None else previous_action,
-            {"success": success, **failures, "timeout": truncated},
-            success,
-            failure,
-            terminated,
-            truncated,
-            dt,
-            gamma,
-        )
+        outcome, failure, terminated = resolve(outcome or {}, never)
+        previous = torch.zeros_like(action) if previous_action is None else previous_action
+        flags = outcome["success"], failure, terminated, outcome["timeout"]
+        return cls(before, after, action, previous, outcome, *flags, dt, gamma)
+
+
+def resolve(claimed: Mapping[str, Flag], never: Flag) -> tuple[dict[str, Flag], Flag, Flag]:
+    """Leave each environment one outcome at most. Also returns who failed, and who terminated."""
+    failure, failures = never, {}
+    for name, flag in claimed.items():
+        if name not in ("success", "timeout"):
+            failures[name] = flag & ~failure
+            failure = failure | flag
+    success = claimed.get("success", never) & ~failure
+    terminated = success | failure
+    timeout = claimed.get("timeout", never) & ~terminated
+    return {"success": success, **failures, "timeout": timeout}, failure, terminated
+
+
+def joined(steps: Sequence[Transition]) -> Transition:
+    """Several steps as one, with the rows of each after those of the last."""
+    values: dict[str, Any] = {}
+    for name, first in vars(steps[0]).items():
+        parts = [getattr(t, name) for t in steps]
+        if isinstance(first, Tensor):
+            values[name] = torch.cat(parts)
+        elif isinstance(first, Mapping):
+            values[name] = _Joined(parts)
+    return replace(steps[0], **values)
+
+
+class _Joined(Mapping[str, Tensor]):
+    """Terms use few quantities, so each is joined on demand."""
+
+    def __init__(self, parts: Sequence[Mapping[str, Tensor]]) -> None:
+        self._parts = parts
+
+    def __getitem__(self, name: str) -> Tensor:
+        return torch.cat([part[name] for part in self._parts])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parts[0])
+
+    def __len__(self) -> int:
+        return len(self._parts[0])

@@ -50,13 +50,19 @@ def play(
 
     restart(slots)
     while (playing >= 0).any():
-        step, live = rollout.step(act(rollout), reset=False), np.flatnonzero(playing >= 0)
-        t, reward = step.transition, step.reward
-        raw, weighted = reward.raw_table.numpy().T, reward.weighted_table.numpy().T
-        steps.write(live, length, {"action": t.action.numpy(), "raw": raw, "weighted": weighted})
-        length[:] += 1
-        states.write(live, length, step.final.arrays)
-        for k, slot in enumerate(step.done):
+        # Reading each reward at once would undo the scorer's batches.
+        latest = [rollout.step(act(rollout), reset=False)]
+        while not (len(latest[-1].done) or latest[-1].scored):
+            latest.append(rollout.step(act(rollout), reset=False))
+        live = np.flatnonzero(playing >= 0)
+        for step in latest:
+            t, reward = step.transition, step.reward
+            raw, weighted = reward.raw_table.numpy().T, reward.weighted_table.numpy().T
+            action = t.action.numpy()
+            steps.write(live, length, {"action": action, "raw": raw, "weighted": weighted})
+            length[:] += 1
+            states.write(live, length, step.final.arrays)
+        for k, slot in enumerate(step.done.tolist()):
             if playing[slot] < 0:
                 continue
             measures = {name: float(values[k]) for name, values in step.metrics.items()}

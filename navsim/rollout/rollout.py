@@ -85,6 +85,7 @@ class Rollout:
         task, reward, disturbances = curricula.parts()
         if task != self.env.task:
             self.env.adopt(task)
+        self._scorer.catch_up()
         self.manager.set_table(reward, self.env_steps)
         if self._disturber:
             self._disturber.settings = disturbances

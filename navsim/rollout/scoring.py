@@ -1,6 +1,6 @@
 """Scores transitions, and keeps the clock that schedules follow."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -10,13 +10,25 @@ from navsim.env.types import Array
 from navsim.reward.manager import Reward, RewardManager
 from navsim.reward.transition import Transition
 
+BATCH = 8192  # rows; more would save no time, and hold more memory
+MOST_STEPS = 32
 
-@dataclass(frozen=True)
+
 class Step:
-    transition: Transition
-    reward: Reward
-    done: Array  # the indices of the environments whose episode ended
-    metrics: dict[str, Array] = field(default_factory=dict)  # of those episodes
+    """Its reward is worked out when it is first read, along with any others that are due."""
+
+    def __init__(self, transition: Transition, catch_up: Callable[[], None]) -> None:
+        self.transition, self._catch_up = transition, catch_up
+        ended = transition.terminated.numpy() | transition.truncated.numpy()
+        self.done = np.flatnonzero(ended)  # the environments whose episode ended
+        self.metrics: dict[str, Array] = {}  # of those episodes
+        self.scored: Reward | None = None
+
+    @property
+    def reward(self) -> Reward:
+        if self.scored is None:
+            self._catch_up()
+        return cast(Reward, self.scored)
 
     @property
     def final(self) -> Readings:
@@ -31,11 +43,22 @@ class Scorer:
         self, manager: RewardManager, env_steps: float = 0, training: bool = False
     ) -> None:
         self.manager, self.env_steps, self._training = manager, env_steps, training
+        self._unscored: list[Step] = []
         manager.set_step(env_steps)
 
     def __call__(self, t: Transition) -> Step:
-        step = Step(t, self.manager(t), np.flatnonzero(t.terminated.numpy() | t.truncated.numpy()))
+        step, rows = Step(t, self.catch_up), len(t.action)
+        self._unscored.append(step)
+        if len(self._unscored) >= min(BATCH / rows, MOST_STEPS) or not self.manager.is_batchable:
+            self.catch_up()
         if self._training:
-            self.env_steps += len(t.action)
+            self.env_steps += rows
             self.manager.set_step(self.env_steps)
         return step
+
+    def catch_up(self) -> None:
+        """Score the steps that are due."""
+        steps, self._unscored = self._unscored, []
+        rewards = self.manager.score_batch([step.transition for step in steps])
+        for step, reward in zip(steps, rewards, strict=True):
+            step.scored = reward

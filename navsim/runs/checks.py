@@ -116,7 +116,7 @@ def _exercise(rollout: Rollout) -> list[str]:
         with warnings.catch_warnings(action="ignore"):  # the run itself will give them, once
             for env_steps in (0, math.inf):
                 manager.set_step(env_steps)
-                rollout.step(action, reset=False)
+                manager(rollout.step(action, reset=False).transition)
             for name, term in manager.terms.items():
                 check_pure(f"The term '{name}'", term, env.standstill())
             return _paid_failures(env, manager)

@@ -22,6 +22,7 @@ def provenance(recipe: Recipe) -> dict[str, Any]:
         "git_commit": _git_commit(),
         "choices": dict(recipe.origin.choices),
         "aliases": dict(recipe.origin.aliases),
+        "revised_tuning": recipe.origin.revised_tuning,
         **recipe.hashes,
     }
 

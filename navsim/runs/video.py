@@ -13,7 +13,8 @@ from torch import Tensor
 from navsim.build import fixed_rollout, viewing_setup
 from navsim.config.recipe import Recipe
 from navsim.env.seeds import SEEDS
-from navsim.learn.evaluation import Policy, acting
+from navsim.learn.evaluation import acting
+from navsim.learn.policy import Policy
 from navsim.records.replays import Replay
 from navsim.rollout.episodes import play
 from navsim.rollout.rollout import Rollout

@@ -13,7 +13,7 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from navsim.env.seeds import SEEDS
 from navsim.foreign.env_pool import stop_idle
-from navsim.learn.evaluation import Policy
+from navsim.learn.policy import Policy
 
 from .learning import TARGET, Training, ours, time_to_target
 

@@ -13,8 +13,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.env.seeds import SEEDS
-from navsim.learn.evaluation import Policy, acting
-from navsim.learn.policy import Features
+from navsim.learn.evaluation import acting
+from navsim.learn.policy import Features, Policy
 from navsim.learn.training import training_rows
 from navsim.rollout.episodes import play
 from navsim.rsl_rl import RslRlEnv

@@ -7,7 +7,7 @@ from pytest import approx
 from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.learn.adam import Adam
 from navsim.learn.evaluation import outcome_shares
-from navsim.learn.policy import RunningMoments
+from navsim.learn.policy import RunningMoments, frozen
 from navsim.learn.ppo import estimate_advantages
 from navsim.learn.training import training_rows
 
@@ -142,3 +142,17 @@ def test_running_moments_are_those_of_all_the_data():
         moments.update(torch.tensor(batch).float())
     assert moments.mean.tolist() == approx(data.mean(axis=0), rel=1e-5)
     assert moments.variance.tolist() == approx(data.var(axis=0), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["sim=fast"], ["sim=fast", "learner.hidden=[]"], ["task=kart", "learner=ppo"]],
+)
+def test_the_copy_in_numpy_acts_as_the_network_does(words):
+    made, learner, _ = trained(*words, "steps=3000", "num_envs=16")
+    with fixed_rollout(made, evaluation_setup(made, made.config.sim, "test"), 0) as rollout:
+        seen = rollout.observe()
+    noise = torch.randn(seen.shape, generator=torch.Generator().manual_seed(0))
+    for observation in (seen, seen + noise, seen * 1000, seen * 0):
+        expected = learner.policy(observation).detach().numpy()
+        assert frozen(learner.policy)(observation).numpy() == approx(expected, abs=1e-5)
