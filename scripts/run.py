@@ -128,7 +128,7 @@ def main(arguments: list[str]) -> int:
         return max(subprocess.call([BIN / tool, *more], cwd=ROOT) for tool, *more in LINTERS)
     if command == "test":
         os.chdir(ROOT)
-        return become("-m", "pytest", "-n", "2", *rest)
+        return become("-m", "pytest", "-n", "2", "--dist", "worksteal", *rest)
     if command in ("benchmark", "survey"):
         return become(str(ROOT / "scripts" / f"{command}.py"), *rest)
     return become("-P", "-m", "navsim", *arguments)

@@ -12,4 +12,7 @@ scene:
 ppo_tuning:
   revised: # for all but what was begun without it; see docs/config.md
     fast:
-      learner: {epochs: 1, minibatch: 512} # here, a second pass teaches nothing more
+      learner:
+        epochs: 1 # here, a second pass teaches nothing more
+        minibatch: 512
+        learning_rate: 6.0e-3 # at 8.0e-3, such minibatches leave an odd seed stuck

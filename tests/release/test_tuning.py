@@ -25,7 +25,7 @@ def test_a_run_keeps_its_tuning_unless_another_is_asked_for(cli, refused):
     cli(*command, "steps=500", "out=anew")
     assert passes("again") == {EARLIER} and passes("anew") == {REVISED}
     printed = cli("train", "--from", "run", "scene=urban", "--cfg").out
-    assert "epochs: 2" in printed and "minibatch: 2048" in printed
+    assert all(line in printed for line in ("epochs: 2", "minibatch: 2048", "rate: 0.004"))
 
 
 def test_a_sweep_is_extended_under_its_own_tuning(cli):

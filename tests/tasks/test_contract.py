@@ -60,7 +60,7 @@ def test_gymnasium_accepts_it(overrides):
         warnings.filterwarnings("error")
         warnings.filterwarnings("ignore", ".*(infinity|not having a spec)")
         check_env(env)
-        assert len(np.unique(env.render().reshape(-1, 3), axis=0)) >= 4
+        assert len(np.unique(env.render() @ [1, 2**8, 2**16])) >= 4  # colours
 
 
 def test_steps_are_finite_unshared_and_end_in_one_way(overrides):

@@ -75,7 +75,7 @@ learner:
   rollout: 32
   epochs: 1
   minibatch: 512
-  learning_rate: 0.008
+  learning_rate: 0.006
   gae_lambda: 0.95
   clip: 0.2
   entropy: 0.01
