@@ -30,7 +30,8 @@ def test_a_run_keeps_its_tuning_unless_another_is_asked_for(cli, refused):
 
 def test_a_sweep_is_extended_under_its_own_tuning(cli):
     command = ["train", "-m", *TINY, "workers=1", "out=sweep"]
-    cli(*command, "seeds=1", "learner.epochs=2", "learner.minibatch=1024")
+    earlier = ["learner.epochs=2", "learner.minibatch=1024", "learner.learning_rate=8e-3"]
+    cli(*command, "seeds=1", *earlier)
     (path,) = Path("sweep").glob("*/*/provenance.json")
     path.write_text(json.dumps({k: v for k, v in read(path).items() if k != "revised_tuning"}))
     assert "1 of 2 jobs are already done" in cli(*command, "seeds=2").out
