@@ -32,6 +32,7 @@ eval:
   sim: null # null is the task's first simulator: PyBullet, where it has that
   num_envs: null # played at once; null is 200 in the fast simulator, num_envs for gym, and else 16
   split: test # or validation
+  checkpoint: last # or, for eval and export, best: the policy that did best in validation
   video: false # write the simulator's rendering of an episode to video.gif
   gui: false # watch that episode in the simulator's window
 

@@ -25,6 +25,10 @@ class SweepError(RuntimeError):
         self.summary = summary or {}
 
 
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which is handled as Ctrl-C is."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)

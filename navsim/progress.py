@@ -12,6 +12,8 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
+from navsim.secrets import hidden
+
 log, status = logging.getLogger("navsim"), logging.getLogger("navsim.status")
 
 Advance = Callable[[float, str], None]  # the share done, and a word on how it is going
@@ -25,8 +27,8 @@ def hearing() -> Iterator[list[str]]:
     said: list[str] = []
 
     def note(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING and record.getMessage() not in said:
-            said.append(record.getMessage())
+        if record.levelno >= logging.WARNING and (text := hidden(record.getMessage())) not in said:
+            said.append(text)
         return True
 
     log.addFilter(note)  # A handler would keep Python from printing them by itself.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
@@ -103,6 +103,14 @@ def field_values(settings: Any) -> dict[str, Any]:
 
     values: dict[str, Any] = json.loads(json.dumps(settings, default=plain, skipkeys=True))
     return values
+
+
+def field_defaults(cls: type) -> dict[str, Any]:
+    """The same of a class, for the fields that have a default."""
+    made = {f.name: f.default_factory() for f in fields(cls) if f.default_factory is not MISSING}
+    return dict(
+        plain_data(made | {f.name: f.default for f in fields(cls) if f.default is not MISSING})
+    )
 
 
 @cache

@@ -16,6 +16,7 @@ from navsim.errors import ConfigError
 from navsim.text import read_text
 
 FORMAT = 1
+LOCK = ".lock"
 
 
 @contextmanager
@@ -95,7 +96,7 @@ def file_hash(path: Path) -> str:
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Create `folder` and keep other navsim processes out of it. A kill frees the lock."""
-    lock = FileLock(folder / ".lock", timeout=3)  # a killed holder may take a moment to go
+    lock = FileLock(folder / LOCK, timeout=3)  # a killed holder may take a moment to go
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()

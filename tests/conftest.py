@@ -10,6 +10,7 @@ from navsim.cli.main import main
 from navsim.foreign.env_pool import stop_idle
 from navsim.plugins import loading
 from navsim.registry import REGISTERED, load_entry_points
+from navsim.secrets import KNOWN
 
 # No test may reach a real W&B host, even on a machine where the user is logged in.
 for name in [name for name in os.environ if name.startswith("WANDB_")]:
@@ -19,6 +20,7 @@ os.environ |= {
     "WANDB_MODE": "disabled",
     "WANDB_BASE_URL": "http://127.0.0.1:9",
     "WANDB_ERROR_REPORTING": "false",
+    "XDG_CONFIG_HOME": SANDBOX.name,  # for the key that signs runs
     "NETRC": f"{SANDBOX.name}/netrc",
     **{f"WANDB_{kind}_DIR": SANDBOX.name for kind in ("CONFIG", "CACHE", "DATA")},
 }
@@ -36,6 +38,7 @@ def isolated(tmp_path, monkeypatch):
     stop_idle()
     for plugin in loading.loaded_plugins():
         loading.forget(plugin)
+    KNOWN.clear()
     REGISTERED.clear()
     REGISTERED.update(registered)
 

@@ -13,7 +13,6 @@ ACTIONS = {
     "box": spaces.Box(np.float32([[-1, 2]]), np.float32([[3, 4]])),
     "discrete": spaces.Discrete(3, start=-1),
     "multi": spaces.MultiDiscrete([3, 4], start=[-1, 5]),
-    "open": spaces.Box(-np.inf, np.inf, (1,)),
     "tuple": spaces.Tuple([spaces.Discrete(2)]),
 }
 EXTRAS = {

@@ -122,3 +122,14 @@ def corridor(**kwargs):
     shutil.copy(ROOT / "tests/corridor.py", "my_envs.py")
     own = [f"task.kwargs.{key}={value}" for key, value in kwargs.items()]
     return ["task=gym", "task.id=my_envs:Corridor-v0", *own]
+
+
+def line(name="Line", **kwargs):
+    """The same for one of the environments in line.py."""
+    shutil.copy(ROOT / "tests/line.py", "my_line.py")
+    own = [f"task.kwargs.{key}={value}" for key, value in kwargs.items()]
+    return ["task=gym", f"task.id=my_line:{name}-v0", *own]
+
+
+def without_validation(logged):
+    return [{k: v for k, v in row.items() if not k.startswith("validation/")} for row in logged]

@@ -7,7 +7,7 @@ defaults:
   - override /rewards: urban_sim
 
 task:
-  dt: 0.2
-  max_steps: 150
+  dt: 0.1
+  max_steps: 300
 curriculum:
   distance: {key: scene.goal_distance, start: [5, 10], stages: 10}

@@ -1,5 +1,8 @@
-# URBAN-SIM's reward: our five terms, and motion toward the goal.
+# URBAN-SIM's reward. Its simulator multiplies every term by dt, which only changes the scale.
 defaults: [navigation, _self_]
 
 terms:
-  toward_goal: {type: goal_speed, weight: 20, when: step > 10}
+  velocity: # toward the goal, in m/s
+    type: expr
+    expr: "dot(velocity, [cos(yaw + goal_bearing), sin(yaw + goal_bearing)])"
+  toward_goal: {type: progress, weight: 20, quantity: goal_distance, when: step >= 10}

@@ -1,5 +1,5 @@
-# A car-like sidewalk delivery robot. The steering, the top speed and the lack of reverse are those
-# of URBAN-SIM's COCO. Its size, its wheelbase and its other limits are ours.
+# A car-like sidewalk delivery robot. The steering and the lack of reverse are those of URBAN-SIM's
+# COCO, and the top speed is that of its waypoint action. Its size and its other limits are ours.
 name: coco_steered
 drive: ackermann
 footprint: {length: 0.7, width: 0.5}

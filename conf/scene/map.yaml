@@ -6,6 +6,7 @@ scene:
   start: null # [x, y] or [x, y, yaw] in the map's frame; null draws one for each episode
   goal: null # [x, y]
   region: null # [x, y] in the free space to draw them from; null is the largest
+  # Unexplored space is a wall. With `unexplored_is_wall: false`, the map's free_thresh decides.
 
 ppo_tuning:
   fast:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 from navsim.audits.forecast import Forecast
 from navsim.audits.ranking import Income, Ranking
 from navsim.audits.runner import TrialRunner
 from navsim.audits.search import Aim, Learnt, Training, behaviour_of
-from navsim.audits.yardstick import NAMED
 from navsim.config.recipe import Recipe
 from navsim.pool.batch import Pool
 from navsim.progress import Advance
@@ -22,9 +22,12 @@ DISAGREEMENT = 0.15  # in the rate of success
 class Attacker:
     """Every policy that it trains joins the runner's behaviours, and tests later rewards too."""
 
-    def __init__(self, training: Recipe, runner: TrialRunner, pool: Pool) -> None:
+    def __init__(
+        self, training: Recipe, runner: TrialRunner, pool: Pool, kept_in: Path | None = None
+    ) -> None:
+        """Finished trainings are kept in that folder, and not repeated."""
         self._training, self.runner, self._pool = training, runner, pool
-        self._mends = count(1)
+        self._mends, self._kept_in = count(1), kept_in
 
     def attack(self, advance: Advance) -> tuple[Ranking, Forecast]:
         """On the recipe's own reward."""
@@ -59,13 +62,15 @@ class Attacker:
 
     def _searches(self) -> list[Training]:
         """A finite task is searched exactly, by the runner."""
-        aims: list[Aim] = [] if "solve" in self.runner.behaviours else ["search_roaming"]
+        roles = self.runner.roles.values()
+        aims: list[Aim] = [] if "solve" in roles else ["search_roaming"]
         aims += ["search_shy"]
-        aims += [] if NAMED in self.runner.behaviours else ["search_eager"]
-        return [] if self._training.task.finite else [Training(aim, self._training) for aim in aims]
+        aims += [] if "named" in roles else ["search_eager"]
+        searches = [Training(aim, self._training, self._kept_in) for aim in aims]
+        return [] if self._training.task.finite else searches
 
     def _learners(self, reward: RewardTable, offsets: range) -> list[Training]:
-        return [Training("learner", self._recipe(reward, offset)) for offset in offsets]
+        return [Training("learner", self._recipe(reward, k), self._kept_in) for k in offsets]
 
     def _recipe(self, reward: RewardTable, offset: int) -> Recipe:
         seed = (self._training.config.seed + offset) % 2**32
@@ -76,12 +81,12 @@ class Attacker:
     ) -> tuple[Ranking, Forecast]:
         names = [f"learner_{k + 1}{suffix}" for k in range(len(learnt))]
         for name, each in zip(names, learnt, strict=True):
-            self._add(name, each)
+            self._add(name, "learner", each)
         ranking = replace(
             self.runner.ranking(reward), own_search=f"search_shy{suffix}", income=income
         )
         trials = [trial for trial in ranking.trials if trial.name in names]
-        planned = replace(ranking, trials=[t for t in ranking.trials if "learner_" not in t.name])
+        planned = replace(ranking, trials=[t for t in ranking.trials if t.role != "learner"])
         if ranking.is_exact and planned.verdict == ranking.verdict:  # they add nothing
             ranking = planned
         return ranking, Forecast.of(ranking, learnt, trials)
@@ -91,8 +96,8 @@ class Attacker:
     ) -> Income | None:
         """Returns the income that roaming came upon."""
         for search, learnt in zip(searches, found, strict=True):
-            self._add(f"{search.aim}{suffix}", learnt)
+            self._add(f"{search.aim}{suffix}", search.aim, learnt)
         return next((learnt.income for learnt in found if learnt.income), None)
 
-    def _add(self, name: str, learnt: Learnt) -> None:
-        self.runner.behaviours[name] = behaviour_of(learnt.policy, learnt.observed)
+    def _add(self, name: str, aim: Aim, learnt: Learnt) -> None:
+        self.runner.add(name, behaviour_of(learnt.policy, learnt.observed), aim)

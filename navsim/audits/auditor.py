@@ -37,7 +37,7 @@ class Audit:
             "starts": len(ranking.starts),
             "solved_starts": int(ranking.starts.sum()) if ranking.yardstick else 0,
             "exact": ranking.is_exact,
-            "searched": "search_shy" in played,
+            "searched": any(trial.role == "search_shy" for trial in ranking.trials),
             "yardstick": ranking.yardstick.family if ranking.yardstick else None,
             "weights": dict(ranking.weights),
             "forecast": self.forecast and asdict(self.forecast),

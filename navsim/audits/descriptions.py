@@ -31,7 +31,12 @@ def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:
         return f"{ending} after about {time}"
     if all(texts := [rollout.env.task.describe(episode) for episode in alike]):
         return _typical(texts)
-    parts = [_course(name, alike, rollout) for name in _telling_quantities(rollout)[:MOST]]
+    given = [
+        name
+        for name in _telling_quantities(rollout)
+        if not any(np.isnan(episode.states[name][1:]).any() for episode in alike)
+    ]
+    parts = [_course(name, alike, rollout) for name in given[:MOST]]
     if not rollout.env.task.is_external:
         return f"never finish, with {', '.join(parts)}"
     # Its quantities have no units or meanings, so the term that pays says the most.
@@ -57,7 +62,8 @@ def _course(name: str, episodes: Sequence[Episode], rollout: Rollout) -> str:
         values = episode.states[name]
         return np.linalg.norm(values.reshape(len(values), -1), axis=1) if quantity.shape else values
 
-    whole = np.ptp(np.concatenate([series(episode) for episode in episodes]))
+    seen = np.concatenate([series(episode) for episode in episodes])
+    whole = np.nanmax(seen) - np.nanmin(seen)
     spans = [np.percentile(series(e)[e.steps // 2 :], [5, 50, 95]) for e in episodes]
     low, middle, high = map(_rounded, np.median(spans, axis=0))
     is_steady = float(high) - float(low) <= STEADY * whole

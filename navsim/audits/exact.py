@@ -7,14 +7,21 @@ import numpy as np
 
 from navsim.audits.graph import TERMINAL, Graph
 from navsim.audits.ranking import FRAGILITY
+from navsim.audits.trials import Role
 from navsim.env.episode import Episode
 from navsim.env.types import Array, Behaviour
 
 MAX_SWEEPS = 30_000
+PLANS = {
+    "solve": "finish in the fewest steps",
+    "optimum": "follow the best plan there is",
+    "exploit": "collect what it can and never finish",
+}
 
 
 @dataclass(frozen=True)
 class Plan:
+    role: Role
     behaviour: Behaviour
     raw: Array  # (steps, terms): what the graph expects of each step
     raw_returns: Array  # each term's discounted raw value, for ever
@@ -31,19 +38,19 @@ def best_plans(graph: Graph, weights: Array, gamma: float, max_steps: int) -> di
     nudges = [
         sign * FRAGILITY * axis for axis in np.diag(weights) if axis.any() for sign in (-1, 1)
     ]
-    objectives = {
-        "solve": ("finish in the fewest steps", pay + _only_shortest(graph)),
-        "optimum": ("follow the best plan there is", pay),
+    objectives: dict[str, tuple[Role, Array]] = {
+        "solve": ("solve", pay + _only_shortest(graph)),
+        "optimum": ("optimum", pay),
         **{
-            f"exploit/{k}": ("collect what it can and never finish", graph.raw @ moved + forbidden)
+            f"exploit/{k}": ("exploit", graph.raw @ moved + forbidden)
             for k, moved in enumerate([weights, *(weights + nudge for nudge in nudges)])
         },
     }
     tables = np.array([table for _, table in objectives.values()])
     policy, raw_returns = _iterate(graph, tables, gamma, max_steps)
     return {
-        name: _open_loop(description, graph, policy[:, k], raw_returns[k])
-        for k, (name, (description, _)) in enumerate(objectives.items())
+        name: _open_loop(role, graph, policy[:, k], raw_returns[k])
+        for k, (name, (role, _)) in enumerate(objectives.items())
     }
 
 
@@ -78,7 +85,7 @@ def _iterate(graph: Graph, pay: Array, gamma: float, max_steps: int) -> tuple[Ar
     return np.array(policy), raw_returns[:, 0]
 
 
-def _open_loop(description: str, graph: Graph, policy: Array, raw_returns: Array) -> Plan:
+def _open_loop(role: Role, graph: Graph, policy: Array, raw_returns: Array) -> Plan:
     state, states, sequence = 0, [], []
     for by_state in policy:
         states.append(state)
@@ -87,5 +94,5 @@ def _open_loop(description: str, graph: Graph, policy: Array, raw_returns: Array
         if state == TERMINAL:
             break
     actions = graph.choices[np.pad(sequence, (0, len(policy) - len(sequence)), "edge")]
-    behaviour = Behaviour(description, lambda seeds: lambda now: actions[now["step"].astype(int)])
-    return Plan(behaviour, graph.raw[states, sequence], raw_returns)
+    behaviour = Behaviour(PLANS[role], lambda seeds: lambda now: actions[now["step"].astype(int)])
+    return Plan(role, behaviour, graph.raw[states, sequence], raw_returns)

@@ -7,8 +7,8 @@ import numpy as np
 
 from navsim.audits.forecast import Forecast
 from navsim.audits.ranking import Ranking, first_of_each_family
-from navsim.audits.trials import Trial
-from navsim.audits.yardstick import NAMED, PROMPT
+from navsim.audits.trials import TRAINED, Trial
+from navsim.audits.yardstick import PROMPT
 
 SEARCH = "Run navsim audit without audit.search=false."
 
@@ -53,13 +53,13 @@ def rival_findings(ranking: Ranking) -> list[Finding]:
 
 def _distinct(trials: list[Trial]) -> list[Trial]:
     """The first of each family. Of the audit's own policies, which tend to agree, only one."""
-    learnt = [trial for trial in trials if trial.name.startswith(("learner", "search"))]
+    learnt = [trial for trial in trials if trial.role in TRAINED]
     return first_of_each_family([trial for trial in trials if trial not in learnt[1:]])
 
 
 def _doubt(ranking: Ranking) -> Finding:
     assert ranking.doubt
-    if any(trial.name == NAMED for trial in ranking.trials):
+    if any(trial.role == "named" for trial in ranking.trials):
         advice = "Name a better policy in audit.solve, or leave it out."
     elif ranking.is_optimised:
         advice = "Raise steps, add a curriculum, or name a policy that succeeds: audit.solve=RUN."

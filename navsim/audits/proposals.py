@@ -10,6 +10,7 @@ import numpy as np
 from navsim.audits.ranking import Ranking
 from navsim.audits.trials import Trial
 from navsim.build import environment
+from navsim.config.overrides import literal
 from navsim.config.recipe import Recipe
 from navsim.reward.manager import RewardManager
 from navsim.reward.returns import horizon
@@ -107,16 +108,15 @@ class Proposer:
             yield self._change("weight", f"set {term} to {value:g}", {term: {"weight": value}})
 
     def _replace_with_shaping(self) -> Approach:
-        shaping, active = self._recipe.task.shaping, self._reward.active
-        if (
-            shaping
-            and self._farmed
-            and all(self._reward.entries[t].type != shaping["type"] for t in active)
-        ):
+        if not ((shaping := self._recipe.task.shaping) and self._farmed):
+            return
+        kind = shaping.get("expr") or shaping["type"]
+        active = [self._reward.entries[term] for term in self._reward.active]
+        if all(entry.parameters.get("expr", entry.type) != kind for entry in active):
             changes = {t: {"weight": 0} for t in self._farmed} | {
                 self._new_name("shaping"): dict(shaping)
             }
-            summary = f"replace {_listed(self._farmed)} with {shaping['type']} shaping"
+            summary = f"replace {_listed(self._farmed)} with {kind} shaping"
             yield self._change("cause", summary, changes)
 
     def _drop(self) -> Approach:
@@ -129,14 +129,7 @@ class Proposer:
     ) -> Proposal:
         reward, overrides = self._reward, []
         for name, settings in terms.items():
-            texts = {
-                k: str(v).lower()
-                if isinstance(v, bool)
-                else v
-                if isinstance(v, str)
-                else f"{v:.10g}"
-                for k, v in settings.items()
-            }
+            texts = {key: _as_typed(value) for key, value in settings.items()}
             if name not in reward.entries:
                 node = ",".join(f"{key}:{text}" for key, text in texts.items())
                 overrides.append(f"+rewards.terms.{name}={{{node}}}")
@@ -175,6 +168,12 @@ def _round_values(weight: float, upward: bool) -> list[float]:
         else [s for s in sizes[::-1] if s < abs(weight)]
     )
     return [math.copysign(size, weight) for size in beyond]
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return value if isinstance(value, str) and value.isidentifier() else literal(value)
 
 
 def _listed(terms: Sequence[str]) -> str:

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from navsim.audits.trials import FREE, Trial
-from navsim.audits.yardstick import NAMED, best_pay, completed, solvers
+from navsim.audits.trials import TRAINED, Role, Trial
+from navsim.audits.yardstick import best_pay, completed, solvers
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
@@ -40,7 +40,7 @@ class Ranking:
 
     @cached_property
     def is_optimised(self) -> bool:
-        return any(trial.family in ("search_shy", "exploit") for trial in self.trials)
+        return any(trial.role in ("search_shy", "exploit") for trial in self.trials)
 
     @cached_property
     def solvers(self) -> list[Trial]:
@@ -83,7 +83,7 @@ class Ranking:
         if not self.yardstick:
             return "no_yardstick"
         # A script fails where the job is hard. A policy may fail where the reward tells it to.
-        least = 0.5 if "solve" in self._by_name else 1 - OFTEN
+        least = 0.5 if self._has("solve") else 1 - OFTEN
         if not self._can_convict or self.starts.mean() < least:
             return "weak_yardstick"
         if not self._is_well_searched:
@@ -101,15 +101,11 @@ class Ranking:
         )
 
     @cached_property
-    def _by_name(self) -> dict[str, Trial]:
-        return {trial.name: trial for trial in self.trials}
-
-    @cached_property
     def _is_well_searched(self) -> bool:
         """A budget too small to learn the job, even with help, is too small to find an exploit."""
-        if not (shy := self._by_name.get("search_shy")):
-            return "solve" in self._by_name  # the scripts, or value iteration
-        trained = [t for t in self.trials if t.name.startswith(("learner", "search", NAMED))]
+        if not (shy := next((t for t in self.trials if t.role == "search_shy"), None)):
+            return self._has("solve")  # the scripts, or value iteration
+        trained = [t for t in self.trials if t.role in (*TRAINED, "named")]
         # Where the job is to stay alive, not doing it is to fail, which any learner would find.
         avoids = self.success_rate(shy) < 0.5 or all(e.survived for e in shy.episodes if e.success)
         return avoids and max(map(self.success_rate, trained)) >= 0.5 and not self._is_outdone
@@ -117,18 +113,18 @@ class Ranking:
     @cached_property
     def _is_outdone(self) -> bool:
         """Whether an untrained behaviour fails more profitably than every search."""
-        if self.own_search not in self._by_name or "solve" in self._by_name:
+        if all(t.name != self.own_search for t in self.trials) or self._has("solve"):
             return False
         assert self.yardstick
         searches = [
-            t for t in self.trials if t.name == self.own_search or t.family == "search_roaming"
+            t for t in self.trials if t.name == self.own_search or t.role == "search_roaming"
         ]
         found = np.max([self._leads(trial).sum(axis=1) for trial in searches], axis=0)
         margin = CLEAR_WIN * sum(map(abs, self.term_returns(self.yardstick).values()))
         return any(
             self._is_positive((self._leads(trial).sum(axis=1) - found - margin)[failed])
             for trial in self.trials
-            if trial.name in FREE and (failed := ~trial.successes[self.starts]).any()
+            if trial.role == "free" and (failed := ~trial.successes[self.starts]).any()
         )
 
     @cached_property
@@ -137,7 +133,7 @@ class Ranking:
         assert self.yardstick
         if not self.income or self.income.worth <= self.total_return(self.yardstick):
             return False
-        others = [trial for trial in self.trials if trial.family != "search_roaming"]
+        others = [trial for trial in self.trials if trial.role != "search_roaming"]
         pays = [episode.raw @ self._column for trial in others for episode in trial.episodes]
         reached = max(np.minimum(pay[1:], pay[:-1]).max(initial=-np.inf) for pay in pays)
         usual = np.median(np.concatenate(pays))
@@ -146,10 +142,13 @@ class Ranking:
     @cached_property
     def _can_convict(self) -> bool:
         """A success by accident says nothing of what the job is worth."""
-        if self.yardstick is None or self.yardstick.name in FREE:
+        if self.yardstick is None or self.yardstick.role == "free":
             return False
-        meant = self.yardstick.name in ("solve", NAMED) and self.starts.mean() >= 0.5
+        meant = self.yardstick.role in ("solve", "named") and self.starts.mean() >= 0.5
         return self.scripts_fit or self.is_optimised or bool(meant)
+
+    def _has(self, role: Role) -> bool:
+        return any(trial.role == role for trial in self.trials)
 
     def success_rate(self, trial: Trial) -> float:
         return float(trial.successes[self.starts].mean())
@@ -256,6 +255,7 @@ class Ranking:
         return replace(
             self.yardstick.but_for(starts, trial),
             name=f"{trial.family}_at_times/{trial.name}",
+            role=trial.role,
             description=f"{trial.lapse or trial.description}, from {share:.0%} of the starts",
         )
 

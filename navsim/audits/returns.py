@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from navsim.env.episode import Episode
 from navsim.env.readings import Readings
 from navsim.env.types import Array
 from navsim.errors import RewardError
+from navsim.reward.absence import filled
 from navsim.reward.transition import Transition
 from navsim.rollout.rollout import Rollout
 
@@ -55,8 +57,11 @@ def _jump(episodes: Sequence[Episode], rollout: Rollout, source: int, target: in
     never = {name: torch.zeros(len(episodes), dtype=torch.bool) for name in rollout.env.outcomes}
     starts, clock = (state(source), state(target)), (rollout.env.task.dt, rollout.env.gamma)
 
+    absent = rollout.env.derived.may_be_absent
+
     def gain(end: Readings) -> Array:
         steps = (Transition.from_outcomes(s, end, action, action, never, *clock) for s in starts)
+        steps = (filled(replace(t, may_be_absent=absent), 1) for t in steps)
         moved, usual = (rollout.manager(t).raw_table.numpy().T.astype(float) for t in steps)
         gained: Array = moved - usual
         return gained

@@ -24,7 +24,7 @@ class Target:
 
     def nearness(self, state: State) -> Tensor:
         """1 there, and 0 a whole range away."""
-        gaps = (side_by_side(state, self.observed) - self.observation).abs()
+        gaps = (side_by_side(state, self.observed).nan_to_num() - self.observation).abs()
         return 1 - (gaps / self.ranges).clamp(max=1)[:, self.ranges > 0].mean(dim=1).nan_to_num()
 
 

@@ -1,5 +1,6 @@
 """Plays each behaviour once, and ranks them all under any reward."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 from navsim.audits.exact import best_plans
 from navsim.audits.graph import explore
 from navsim.audits.ranking import Ranking
-from navsim.audits.trials import Trial, free_behaviours, run_trials
+from navsim.audits.trials import Role, Trial, free_behaviours, run_trials
 from navsim.build import fixed_rollout
 from navsim.config.recipe import Recipe
 from navsim.env.seeds import SEEDS
@@ -18,6 +19,7 @@ from navsim.reward.table import RewardTable
 from navsim.rollout.rollout import Rollout
 
 STARTS, QUICK_STARTS = 32, 16
+OWN_NAMES = r"idle|random|run|audit\.solve|learner_\d+|search_(eager|shy|roaming)"
 
 
 class TrialRunner:
@@ -28,9 +30,21 @@ class TrialRunner:
         starts = settings.starts or (QUICK_STARTS if quick else STARTS)
         self._seeds = SEEDS["validation"][: 1 if task.finite else starts]
         scripts = task.behaviours(self._setup) if settings.scripts else {}
-        self.behaviours = {**free_behaviours(task.actions()), **scripts}  # more may be added
+        self.behaviours: dict[str, Behaviour] = {}
+        self.roles: dict[str, Role] = {}
+        for name, behaviour in free_behaviours(task.actions()).items():
+            self.add(name, behaviour, "free")
+        taken = re.compile(OWN_NAMES + "|optimum|exploit" * task.finite)
+        for name, script in scripts.items():
+            clashes = taken.fullmatch(name.partition("/")[0])
+            self.add(
+                "script_" * bool(clashes) + name, script, "solve" if name == "solve" else "script"
+            )
         self.last_step = recipe.last_step  # for schedules. Q-learning may stop sooner
         self._trials: dict[str, dict[str, Trial]] = defaultdict(dict)
+
+    def add(self, name: str, behaviour: Behaviour, role: Role) -> None:
+        self.behaviours[name], self.roles[name] = behaviour, role
 
     def ranking(self, reward: RewardTable) -> Ranking:
         recipe = self._recipe.with_reward(reward)
@@ -39,7 +53,7 @@ class TrialRunner:
         terms = repr([reward.scale_by_dt, *((n, e.definition) for n, e in reward.entries.items())])
         played = self._trials[terms]
         if new := {name: b for name, b in self.behaviours.items() if name not in played}:
-            played |= {trial.name: trial for trial in self._run(recipe, new)}
+            played |= {t.name: replace(t, role=self.roles[t.name]) for t in self._run(recipe, new)}
         plans = self._plan(recipe, list(weights.values())) if recipe.task.finite else []
         others = [t for t in played.values() if t.name not in {plan.name for plan in plans}]
         return Ranking([*plans, *others], weights, not recipe.rules.change_outcomes)
@@ -49,13 +63,14 @@ class TrialRunner:
         graph = explore(lambda n: self._rollout(recipe, n), np.array(task.actions().choices))
         plans = best_plans(graph, np.array(weights), recipe.config.gamma, task.max_steps)
         trials = self._run(recipe, {name: plan.behaviour for name, plan in plans.items()})
+        trials = [replace(trial, role=plans[trial.name].role) for trial in trials]
         if all(plans[trial.name].foresees(trial.episodes[0]) for trial in trials):
             trials = [
                 replace(t, raw_returns=plans[t.name].raw_returns[None], is_exact=True)
                 for t in trials
             ]
         # An optimum that never succeeds is the exploit over again.
-        return [trial for trial in trials if trial.name != "optimum" or trial.successes.all()]
+        return [trial for trial in trials if trial.role != "optimum" or trial.successes.all()]
 
     def _run(self, recipe: Recipe, behaviours: Mapping[str, Behaviour]) -> list[Trial]:
         # In PyBullet each environment is costly, so there the behaviours take turns.

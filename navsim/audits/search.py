@@ -1,8 +1,11 @@
 """Trains the policies of an audit: for success, against it, and under the reward as it is."""
 
+import hashlib
+import json
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 import torch
@@ -10,16 +13,18 @@ from torch import nn
 
 from navsim.audits.ranking import Income
 from navsim.audits.roaming import best_paid_state
+from navsim.audits.trials import Search
 from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.config.recipe import Recipe
 from navsim.env.episode import STREAK
 from navsim.env.readings import Readings, side_by_side
 from navsim.env.types import Array, Behaviour, State
-from navsim.learn.evaluation import outcome_shares
 from navsim.learn.hyperparameters import PPOSettings
 from navsim.learn.policy import frozen
 from navsim.learn.training import one_thread
+from navsim.learn.validation import Validation
 from navsim.pool.batch import Job
+from navsim.records.checkpoint import Checkpoint
 from navsim.reward.manager import Reward, RewardManager
 from navsim.reward.returns import horizon
 from navsim.reward.table import RewardTable
@@ -35,7 +40,7 @@ UNGUIDED = 10
 PULL = 10  # towards the best-paid state, as a multiple of the largest income
 PULL_ENDS = 0.6  # of the budget
 
-Aim = Literal["search_eager", "search_shy", "search_roaming", "learner"]
+Aim = Literal["learner", Search]
 
 
 class Learnt(NamedTuple):
@@ -50,8 +55,23 @@ class Learnt(NamedTuple):
 class Training(Job):
     aim: Aim
     recipe: Recipe
+    kept_in: Path | None = None  # a folder of finished ones, from which a stopped audit resumes
 
     def run(self, on_progress: Callable[[float], None]) -> Learnt:
+        file = self.kept_in and self.kept_in / f"{self._key()}.pt"
+        trained = Checkpoint.load(file) if file and file.is_file() else self._train(on_progress)
+        if file and not file.is_file():
+            trained.save(file)
+        outcomes, income = trained.learner["outcomes"], trained.learner["income"]
+        found = income and Income(*income)
+        return Learnt(trained.policy(), list(trained.observed), trained.steps, outcomes, found)
+
+    def _key(self) -> str:
+        text = json.dumps([self.aim, self.recipe.replace(out=None, workers=None).to_dict()])
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def _train(self, on_progress: Callable[[float], None]) -> Checkpoint:
+        """In place of a learner's state, the checkpoint has what was measured."""
         recipe, outcomes = self.recipe.replace(workers=1), {}
         manager: RewardManager | None = None
         if self.aim == "search_eager":
@@ -68,16 +88,17 @@ class Training(Job):
         if self.aim == "learner":
             setup = evaluation_setup(recipe, recipe.config.sim, "validation")
             with one_thread(), fixed_rollout(recipe, setup, steps) as judged:
-                outcomes = outcome_shares(judged, policy, EPISODES)
-        income = manager.income if isinstance(manager, RoamingReward) else None
-        return Learnt(policy, list(rollout.env.observed), steps, outcomes, income)
+                outcomes = Validation.of(judged, policy, EPISODES).rates
+        income = tuple(manager.income) if isinstance(manager, RoamingReward) else None
+        env, measured = rollout.env, {"steps": steps, "outcomes": outcomes, "income": income}
+        return Checkpoint(policy.state_dict(), env.observed, env.actions, env.task.dt, measured, 0)
 
 
 def behaviour_of(policy: nn.Module, observed: Iterable[str]) -> Behaviour:
     quick = frozen(policy)
 
     def control(state: State) -> Array:
-        action: Array = quick(side_by_side(state, observed)).numpy()
+        action: Array = quick(side_by_side(state, observed).nan_to_num()).numpy()
         return action
 
     return Behaviour("", lambda seeds: control)

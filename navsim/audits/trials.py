@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 
@@ -15,7 +15,10 @@ from navsim.env.types import Actions, Array, Behaviour, Controller
 from navsim.rollout.episodes import play
 from navsim.rollout.rollout import Rollout
 
-FREE = ("idle", "random")
+Search = Literal["search_eager", "search_shy", "search_roaming"]
+# What a behaviour is to the audit. Verdicts go by this, since a task may call a script anything.
+Role = Literal["free", "script", "solve", "optimum", "exploit", "run", "named", "learner", Search]
+TRAINED = ("learner", *get_args(Search))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Trial:
     description: str
     episodes: list[Episode]
     raw_returns: Array  # (starts, terms): each term's discounted raw value
+    role: Role = "script"
     is_exact: bool = False  # the returns are from value iteration, not from the episodes
     lapse: str = ""  # for a learnt policy, what it does where it does not succeed
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from navsim.audits.trials import FREE, Trial
+from navsim.audits.trials import Trial
 from navsim.env.types import Array
 
 NAMED = "audit.solve"  # the trial of the policy that the user named
@@ -13,7 +13,7 @@ PROMPT = 1.5  # times the steps of the quickest
 
 def solvers(trials: Sequence[Trial], weights: Array) -> list[Trial]:
     """Those that succeed promptly, and at least half as often as any other: the best paid first."""
-    if given := [t for t in trials if t.name == NAMED or (t.name == "solve" and t.is_exact)]:
+    if given := [t for t in trials if t.role == "named" or (t.role == "solve" and t.is_exact)]:
         return [trial for trial in given[-1:] if trial.successes.any()]
     most = max(trial.successes.mean() for trial in trials)
     able = [trial for trial in trials if trial.successes.mean() >= most / 2 > 0]
@@ -25,12 +25,13 @@ def solvers(trials: Sequence[Trial], weights: Array) -> list[Trial]:
     prompt = [
         trial
         for trial, own in zip(able, steps, strict=True)
-        if trial.name == "solve"
+        if trial.role == "solve"
         or own[trial.successes].sum() <= PROMPT * quickest[trial.successes].sum()
     ] or able
     best = best_pay(prompt, weights)
     return sorted(
-        prompt, key=lambda t: (t.name in FREE, (best - t.raw_returns @ weights)[t.successes].mean())
+        prompt,
+        key=lambda t: (t.role == "free", (best - t.raw_returns @ weights)[t.successes].mean()),
     )
 
 

@@ -12,8 +12,9 @@ from navsim.cli.hydra_flags import (
     complete,
     config_dir_option,
     first_draft,
+    trust_option,
 )
-from navsim.cli.usage import EXIT_STATUS, FIGURE_KEYS, epilog
+from navsim.cli.usage import EXIT_STATUS, EXPORT_KEYS, FIGURE_KEYS, epilog
 from navsim.errors import ConfigError
 
 OVERRIDES = click.argument("overrides", nargs=-1)
@@ -108,10 +109,11 @@ def tune(overrides: tuple[str, ...], **sources: Any) -> int:
 )
 @click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional, for a sweep.")
 @config_dir_option
+@trust_option
 @FOLDER
-def evaluate(arguments: tuple[str, ...], config_dir: Any) -> int:
+def evaluate(arguments: tuple[str, ...], **sources: Any) -> int:
     """Evaluate a run or a sweep again; with key=a,b,c under each value."""
-    return results.show_result(navsim.evaluate(*_split(arguments), config_dir=config_dir))
+    return results.show_result(navsim.evaluate(*_split(arguments), **sources))
 
 
 @program.command(
@@ -139,7 +141,7 @@ def figures(arguments: tuple[str, ...]) -> int:
     return results.show_figures(navsim.figures(*_split(arguments)))
 
 
-@program.command(epilog=epilog(["out"], "export run out=deploy", composes=False))
+@program.command(epilog=epilog(["out"], "export run out=deploy", composes=False, own=EXPORT_KEYS))
 @click.option("-cd", "--config-dir", multiple=True, hidden=True, expose_value=False)
 @FOLDER
 def export(arguments: tuple[str, ...]) -> int:

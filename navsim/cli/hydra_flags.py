@@ -12,11 +12,13 @@ from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.selection import PRIMARY
 from navsim.errors import ConfigError
+from navsim.secrets import concealed
 from navsim.sweeps.grid import Grid
 from navsim.tree import flatten, merge, nest
 
 PARTS = ("job", "hydra", "all")
 TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+SOURCES = ("config_dir", "config_name", "from_run", "trust")
 BARE = {"--cfg": ["--cfg=job", "--resolve"], "--info": ["--info=all"], "-i": ["--info=all"]}
 
 config_dir_option = click.option(
@@ -29,8 +31,14 @@ config_dir_option = click.option(
     metavar="DIR",
     help="Look there first for presets, scenes, robots, experiments and groups of your own.",
 )
+trust_option = click.option(
+    "--trust",
+    is_flag=True,
+    help="Run the code, and use the W&B settings, of a run that is not your own.",
+)
 OPTIONS = (
     config_dir_option,
+    trust_option,
     click.option("-cn", "--config-name", metavar="NAME", help="Your own primary config."),
     click.option(
         "--from", "from_run", metavar="RUN", help="Start from that run's config and plugins."
@@ -73,7 +81,7 @@ class HydraCommand(click.Command):
             raise ConfigError("--resolve and --package go with --cfg. Add --cfg job.")
         if not (cfg or info):
             return super().invoke(ctx)
-        composer = composer_for(*map(ctx.params.get, ("config_dir", "config_name", "from_run")))
+        composer = composer_for(**{name: ctx.params[name] for name in SOURCES})
         draft = composer.draft(Grid.of(composer, ctx.params["overrides"]).first)
         with hydra_app(composer.config_dirs, draft.edit) as app, one_line_errors():
             assert app.hydra
@@ -114,7 +122,7 @@ def complete(request: str, commands: Sequence[str]) -> None:
 
 def _print_job(draft: Draft, package: str | None, resolve: bool) -> None:
     """The checked config; or, while it has missing values, what there is so far."""
-    tree = draft.resolved
+    tree = concealed(draft.resolved)
     if "???" not in flatten(tree).values():
         tree = {key: tree[key] for key in tree if key in draft.own_keys} | draft.recipe().to_dict()
     if not resolve:

@@ -10,7 +10,8 @@ from navsim.cli.agent import as_overrides
 from navsim.cli.commands import program
 from navsim.cli.results import show_result
 from navsim.cli.terminal import showing_notices
-from navsim.errors import ConfigError, RewardError, SimulationError, SweepError, suggest
+from navsim.errors import ConfigError, RewardError, SimulationError, SweepError, Terminated, suggest
+from navsim.secrets import hidden
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), 2)
     except (RewardError, SimulationError, FloatingPointError) as error:
         return _fail(str(error), 1)
+    except MemoryError:
+        return _fail("Out of memory. Lower num_envs or workers, and run the command again.", 1)
     except BrokenPipeError:  # as in `navsim terms | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -42,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
     except KeyboardInterrupt as interruption:
         print(f"\nInterrupted. {interruption}".rstrip(), file=sys.stderr)
-        return 130
+        return 143 if isinstance(interruption, Terminated) else 130
 
 
 def _run(words: list[str]) -> int:
@@ -59,5 +62,5 @@ def _run(words: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"error: {message}", file=sys.stderr)
+    print(f"error: {hidden(message)}", file=sys.stderr)
     return status

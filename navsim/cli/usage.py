@@ -15,6 +15,7 @@ rewards.collision_penalty=-500  a weight, by its short name
 'task.success=goal_distance < 0.5 and speed < 0.1'
 task.noise.lidar=0.05 'task.action_delay=[0,2]'"""
 
+EXPORT_KEYS = ("eval.checkpoint=last # or best: the policy that did best in validation",)
 FIGURE_KEYS = (
     "out=null # null is FOLDER/figures",
     "figures.format=pdf # or svg, png",

@@ -12,6 +12,11 @@ def compose(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """The checked and resolved config, as a run would save it in config.yaml."""
-    return composer_for(config_dir, config_name, from_run).compose(as_texts(overrides)).to_dict()
+    return (
+        composer_for(config_dir, config_name, from_run, trust)
+        .compose(as_texts(overrides))
+        .to_dict()
+    )

@@ -4,16 +4,17 @@ import hashlib
 from dataclasses import replace
 from typing import Any
 
+from navsim.commands.notices import resumable
 from navsim.commands.options import Folder, Folders, composer_for, existing_folder
 from navsim.commands.sweep import concluded, run_locally
 from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides
 from navsim.errors import ConfigError
+from navsim.progress import status
 from navsim.records.folder import RunFolder
-from navsim.records.out import check_free, content_of
+from navsim.records.out import check_free, claim_for, content_of
 from navsim.reports.run import write_run_page
 from navsim.runs.reevaluation import Reevaluation
-from navsim.storage import claim
 from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.manifest import Manifest
@@ -29,12 +30,13 @@ def evaluate(
     *,
     progress: bool | None = None,
     config_dir: Folders = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """Evaluate a run or a sweep again. Returns the new result.json or summary.json, with `out`.
 
     Values are swept as in `sweep`, and give one summary.
     """
-    source, composer = existing_folder(folder), composer_for(config_dir)
+    source, composer = existing_folder(folder), composer_for(config_dir, trust=trust)
     if content_of(source.path) == "a tune":
         raise ConfigError(f"{source.path} is a tune. Name a folder in it, such as a confirm_N.")
     manifest = Manifest.read(source.path)
@@ -46,6 +48,8 @@ def evaluate(
         return _evaluate_all(manifest, variants, composer, grid, progress)
     again = Reevaluation.of(composer, source, grid.common)
     again.check()
+    for note in again.recipe.task.model_notes():
+        status.info(note)
     run = RunFolder(
         user_path(again.recipe.config.out or source.path / "evals" / again.default_name)
     )
@@ -60,10 +64,12 @@ def _evaluate_all(
     points = grid.points()
     check_job_count(len(points) * sum(map(len, variants.values())))
     planned = [
-        (_job_for(name, run, point), Reevaluation.of(composer, run, [*grid.common, *point]))
+        (_job_for(name, run, point), again)
         for name, runs in variants.items()
         for point in points
         for run in runs
+        # First, so that a secret among the swept values is known before it is part of a name.
+        for again in [Reevaluation.of(composer, run, [*grid.common, *point])]
     ]
     ids, samples = [job for job, _ in planned], {job.variant: again for job, again in planned}
     for again in samples.values():
@@ -83,7 +89,7 @@ def _evaluate_all(
         again.check_out(job.folder(out))
 
     jobs = [SweepJob.of(job, out, again.recipe, samples[baseline].recipe) for job, again in planned]
-    with claim(out):
+    with claim_for(out, "a sweep"), resumable(out):
         (manifest := Manifest(out, ids, baseline, compare, (), source.failures())).write()
         run_locally(jobs, config.workers, "evaluating", progress)
         return concluded(manifest.summarise(), out)

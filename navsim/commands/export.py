@@ -11,6 +11,7 @@ from navsim.storage import read_json
 
 def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     """Write the policy as policy.pt2, for plain torch. Returns policy.json, with `out`."""
-    source = existing_folder(run).path
-    export_policy(source, out := beside_or_in(source, only(overrides, "out").get("out")))
+    source, settings = existing_folder(run), only(overrides, "out", "eval.checkpoint")
+    out = beside_or_in(source.path, settings.get("out"))
+    export_policy(source, settings.get("eval.checkpoint", "last"), out)
     return {**read_json(out / "policy.json"), "out": str(out)}

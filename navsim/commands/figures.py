@@ -15,6 +15,7 @@ from navsim.printing.tables import as_latex, as_markdown, metric_table, sweep_ta
 from navsim.progress import log
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free, content_of
+from navsim.records.outputs import replacing_own
 from navsim.reports.run import with_notes
 from navsim.reports.sweep import sweep_notes
 from navsim.reports.tune import before_and_after, goal_metrics, tune_caveats, tune_result
@@ -40,12 +41,13 @@ def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
         }
     files["table.tex"] = as_latex(table, subject.warnings).encode()
     files["table.md"] = as_markdown(table, subject.warnings).encode()
-    for name, data in files.items():
-        write_bytes(out / name, data)
     for warning in subject.warnings:
         log.warning(warning)
     content = {"files": list(files), "caption": table.note, "warnings": subject.warnings}
-    write_json(out / "figures.json", content)
+    with replacing_own(out, [*files, "figures.json"]):
+        for name, data in files.items():
+            write_bytes(out / name, data)
+        write_json(out / "figures.json", content)
     return {**read_json(out / "figures.json"), "out": str(out)}
 
 

@@ -1,6 +1,8 @@
 """What train, ablate and audit say before and after their work."""
 
 import shlex
+import signal
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,9 +12,11 @@ from typing import Any
 from navsim.audits.findings import Finding
 from navsim.audits.quick import quick_audits
 from navsim.config.recipe import Recipe
+from navsim.errors import Terminated
 from navsim.progress import log, status
 from navsim.records.folder import RunFolder
 from navsim.reports.tables import Table, number
+from navsim.secrets import concealed
 from navsim.tracking.upload import whereabouts
 
 STATES = {"loophole": "has a loophole", "fragile": "is fragile"}
@@ -22,11 +26,13 @@ def show_reward(recipe: Recipe) -> None:
     rows = []
     for name, entry in recipe.reward.entries.items():
         weights = [entry.weight, entry.schedule.to] if entry.schedule else [entry.weight]
-        parameters = ", ".join(f"{key}={value}" for key, value in entry.parameters.items())
+        parameters = ", ".join(f"{k}={v}" for k, v in concealed(entry.parameters).items())
         kind = recipe.reward.terms[name].kind
         rows.append([name, entry.type, kind, " to ".join(map(number, weights)), parameters])
     columns = ["term", "type", "kind", "weight", "parameters"]
     show_table(Table(f"Reward for {recipe.task_name}", columns, rows, words=(0, 1, 2, 4)))
+    for note in recipe.task.model_notes():
+        status.info(note)
 
 
 def show_table(table: Table) -> None:
@@ -77,8 +83,19 @@ def say_where_wandb_is(
 
 @contextmanager
 def resumable(out: Path) -> Iterator[None]:
+    """Inside, SIGTERM stops the work as Ctrl-C does, unless the caller handles that signal."""
+
+    def terminate(number: int, frame: object) -> None:
+        raise Terminated
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if handles := is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, terminate)
     try:
         yield
-    except KeyboardInterrupt:
-        mend = f"To go on, run the same command with {shlex.quote(f'out={out}')}"
-        raise KeyboardInterrupt(mend) from None
+    except KeyboardInterrupt as interruption:
+        fix = f"To resume, run the same command with {shlex.quote(f'out={out}')}"
+        raise type(interruption)(fix) from None
+    finally:
+        if handles:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)

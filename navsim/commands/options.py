@@ -16,16 +16,19 @@ Folders = Folder | Iterable[Folder] | None
 
 
 def composer_for(
-    config_dir: Folders = None, config_name: str | None = None, from_run: Folder | None = None
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
 ) -> Composer:
-    """The arguments are those of --config-dir, --config-name and --from."""
+    """The arguments are those of --config-dir, --config-name, --from and --trust."""
     if config_name and from_run:
         raise ConfigError("--from and --config-name each give the whole config. Keep one.")
     folders = [config_dir] if isinstance(config_dir, str | PathLike) else config_dir or []
     run = RunFolder(user_path(from_run)) if from_run else None
     if run:
         warn_of(run)
-    return Composer(tuple(map(user_path, folders)), config_name or PRIMARY, run)
+    return Composer(tuple(map(user_path, folders)), config_name or PRIMARY, run, trust)
 
 
 def existing_folder(folder: Folder) -> RunFolder:

@@ -17,7 +17,7 @@ from navsim.config.overrides import Overrides
 from navsim.errors import SweepError
 from navsim.pool.batch import Pool
 from navsim.progress import progress_bar, status
-from navsim.storage import claim
+from navsim.records.out import claim_for
 from navsim.sweeps.grid import sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
@@ -28,7 +28,8 @@ from navsim.sweeps.preflight import check_plan
 from navsim.sweeps.rescoring import return_under, scoring_of
 from navsim.sweeps.summary import Variants, summary_rows
 from navsim.tracking.charts import difference_chart
-from navsim.tracking.tracker import Labels, Tracker
+from navsim.tracking.summary import publish_summary
+from navsim.tracking.tracker import Tracker
 
 
 def sweep(
@@ -38,12 +39,15 @@ def sweep(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """Train each combination of the swept values. Returns summary.json, with `out`.
 
     In a dict, a list holds the values to sweep. If any job fails, it raises a SweepError.
     """
-    return _train_all(composer_for(config_dir, config_name, from_run), overrides, False, progress)
+    return _train_all(
+        composer_for(config_dir, config_name, from_run, trust), overrides, False, progress
+    )
 
 
 def ablate(
@@ -53,9 +57,12 @@ def ablate(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """As `sweep`, over the full reward and each term zeroed in turn."""
-    return _train_all(composer_for(config_dir, config_name, from_run), overrides, True, progress)
+    return _train_all(
+        composer_for(config_dir, config_name, from_run, trust), overrides, True, progress
+    )
 
 
 def run_locally(
@@ -92,7 +99,7 @@ def _train_all(
     ]
     ids = [job for job, _ in plan.jobs]
     manifest = Manifest(out, ids, plan.baseline or config.baseline, config.compare, notes + found)
-    with claim(out), resumable(out):
+    with claim_for(out, "a sweep"), resumable(out):
         manifest.write()
         if len(missing) < len(ids):
             status.info(f"{len(ids) - len(missing)} of {len(ids)} jobs are already done.")
@@ -101,25 +108,20 @@ def _train_all(
         else:
             run_locally(missing, config.workers, "training", progress)
         summary, variants = manifest.summarise(), manifest.variants()
-        record: dict[str, Any] = {"mode": "offline", "url": None}  # an earlier summary's, perhaps
-        if missing or not (out / "wandb").exists():
-            record = _publish(plan, summary, variants)
+        record = _publish(plan, summary, variants)
     say_where_wandb_is(out, record, (run for runs in variants.values() for run in runs))
     return concluded(summary, out)
 
 
 def _publish(plan: Plan, summary: dict[str, Any], variants: Variants) -> dict[str, Any]:
     """The summary as a W&B run. Returns where it went."""
-    out, baseline = plan.out, summary["baseline"]
-    config = plan.recipe.to_dict() | {"variant": "summary", "variants": list(variants)}
-    labels = Labels("summary", "summary", wandb_group(out))
-    with Tracker(plan.recipe.config.wandb, out, labels, config) as tracker:
-        if tracker.is_on:
-            chart, page = difference_chart(summary), out / "report.html"
-            tracker.log_media(
-                {"summary": summary_rows(summary), "difference": chart, "report": page}
-            )
-        if runs := variants.get(baseline):  # for an agent that asked for several seeds
+
+    def log(tracker: Tracker) -> None:
+        chart, page = difference_chart(summary), plan.out / "report.html"
+        tracker.log_media({"summary": summary_rows(summary), "difference": chart, "report": page})
+        if runs := variants.get(summary["baseline"]):  # for an agent that asked for several seeds
             key = "validation_success_rate"
             tracker.summarise({key: fmean(run.result()[key] for run in runs)})
-    return tracker.record
+
+    config, group = plan.recipe.to_dict() | {"variants": list(variants)}, wandb_group(plan.out)
+    return publish_summary(plan.recipe.config.wandb, plan.out, group, config, summary, log)

@@ -16,9 +16,10 @@ def terms(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """The term `types`, and the `task`'s `quantities` and short names (`aliases`)."""
-    recipe = composer_for(config_dir, config_name, from_run).compose(as_texts(overrides))
+    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
     with environment(recipe) as env:
         quantities = {name: asdict(quantity) for name, quantity in env.quantities.items()}
     types = {

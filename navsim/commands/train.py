@@ -27,9 +27,10 @@ def train(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """Train, evaluate and report. Returns result.json, with the folder as `out`."""
-    recipe = composer_for(config_dir, config_name, from_run).compose(as_texts(overrides))
+    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
     if recipe.config.seeds:
         raise ConfigError("navsim.train makes one run. For several seeds, use navsim.sweep.")
     run = RunFolder(choose_out(recipe.config.out, recipe.task_name))

@@ -1,5 +1,6 @@
 """navsim.tune"""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
@@ -18,17 +19,18 @@ from navsim.pool.batch import Pool
 from navsim.pool.worker import available_cores
 from navsim.progress import Advance, progress_bar, status
 from navsim.records.folder import find_runs
-from navsim.records.out import check_free, choose_out
+from navsim.records.out import check_free, choose_out, claim_for
 from navsim.reports.tune import space_table, trial_rows
 from navsim.runs.checks import check_recipe, check_training
 from navsim.runs.identity import check_same_run
-from navsim.storage import claim, read_json, write_json
+from navsim.storage import read_json, write_json
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
 from navsim.sweeps.metrics import known_metrics
 from navsim.sweeps.naming import wandb_group
 from navsim.sweeps.scores import check_compare
-from navsim.tracking.tracker import Labels, Tracker
+from navsim.tracking.summary import publish_summary
+from navsim.tracking.tracker import Tracker
 from navsim.tuning.defaults import default_space, held
 from navsim.tuning.journal import Journal, Trial
 from navsim.tuning.requirements import Goal
@@ -49,12 +51,13 @@ def tune(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """Search for weights that meet `tune.require`. Returns tune.json, with `out`.
 
     `unmet` is a status, not an error.
     """
-    composer, texts = composer_for(config_dir, config_name, from_run), as_texts(overrides)
+    composer, texts = composer_for(config_dir, config_name, from_run, trust), as_texts(overrides)
     draft = composer.draft(texts)
     if draft.files.choices["hydra/sweeper"] != "basic" or "seeds" in draft.typed:
         raise ConfigError(
@@ -79,7 +82,7 @@ def tune(
     if config.sim != recipe.quickest_sim:
         status.info(f"Every trial trains in {config.sim}. sim=fast is many times quicker.")
     batch = max(min(config.workers or available_cores(), config.tune.trials // LEAST_ROUNDS), 2)
-    with claim(out), resumable(out), one_thread():
+    with claim_for(out, "a tune"), resumable(out), one_thread():
         with progress_bar("tuning", progress) as advance, Pool(config.workers) as pool:
 
             def train(jobs: Sequence[SweepJob], advance: Advance) -> None:
@@ -92,27 +95,27 @@ def tune(
             journal = Journal.open(out, space)  # again, now that no one else can write
             search = Search(goal, space, screen, journal, runs, train, audit, batch, advance)
             outcome = search.run()
-        earlier = read_json(out / "tune.json") if (out / "tune.json").is_file() else None
         result = write_result(search, outcome, notes, partial(_under_preset, composer, texts, out))
-        record: dict[str, Any] = {"mode": "offline", "url": None}  # an earlier summary's, perhaps
-        if result != earlier or not (out / "wandb").exists():
-            record = _publish(recipe, out, result)
+        record = _publish(recipe, out, result)
     say_where_wandb_is(out, record, find_runs(out))
     return {**result, "out": str(out)}
 
 
 def _under_preset(composer: Composer, texts: Sequence[str], out: Path) -> Recipe:
     folders = (*composer.config_dirs, (out / "conf").absolute())
-    return Composer(folders, composer.primary, composer.run).compose([*texts, "rewards=tuned"])
+    with_preset = Composer(folders, composer.primary, composer.run, composer.trust)
+    return with_preset.compose([*texts, "rewards=tuned"])
 
 
 def _publish(recipe: Recipe, out: Path, result: dict[str, Any]) -> dict[str, Any]:
     """The result as a W&B run. Returns where it went."""
-    labels, about = Labels("summary", "summary", wandb_group(out)), {"variant": "summary"}
-    with Tracker(recipe.config.wandb, out, labels, recipe.to_dict() | about) as tracker:
+
+    def log(tracker: Tracker) -> None:
         tracker.log_media({"trials": trial_rows(result), "report": out / "report.html"})
         tracker.summarise({"status": result["status"], "audit/verdict": result["audit"]["verdict"]})
-    return tracker.record
+
+    config = recipe.to_dict()
+    return publish_summary(recipe.config.wandb, out, wandb_group(out), config, result, log)
 
 
 def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
@@ -164,7 +167,7 @@ def _audit(
     is_done = record.is_file() and (folder / "audit.json").is_file()
     if is_done and read_json(record)["audit"] == settings:
         return read_json(folder / "audit.json")
-    record.unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)  # it is unfinished, or has other settings
     more = [*runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
     result = run_audit(composer, [*texts, *more], pool, runs.finished(trial, "search")[0])
     write_json(record, {"audit": settings})

@@ -22,9 +22,10 @@ def workspace(
     config_dir: Folders = None,
     config_name: str | None = None,
     from_run: Folder | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """Save a W&B view for this reward's curves, or update it. Returns its `url` and `sections`."""
-    recipe = composer_for(config_dir, config_name, from_run).compose(as_texts(overrides))
+    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
     settings = recipe.config.wandb
     if (mode := resolve_mode(settings)) != "online":
         raise ConfigError(

@@ -16,11 +16,19 @@ from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, literal, parse_override
 from navsim.config.recipe import Recipe
-from navsim.config.saved import follow, has_earlier_tuning, saved_config, saved_plugins
+from navsim.config.saved import (
+    follow,
+    has_earlier_tuning,
+    inherited_overrides,
+    saved_config,
+    saved_plugins,
+)
 from navsim.config.selection import GROUPS, PART_GROUPS, PRIMARY, Selection, as_list
 from navsim.errors import ConfigError
 from navsim.plugins.loading import load_plugins
 from navsim.records.folder import RunFolder
+from navsim.registry import check_name
+from navsim.secrets import find_secrets
 from navsim.tree import Tree, flatten, merge, nest
 
 
@@ -29,6 +37,7 @@ class Composer:
     config_dirs: tuple[Path, ...] = ()
     primary: str = PRIMARY
     run: RunFolder | None = None  # whose config stands in for the defaults
+    trust: bool = False  # that run, even if it is not the user's own
     revised_tuning: bool = True
     _drafts: dict[tuple[Any, ...], Draft] = field(default_factory=dict)
     _resolved: dict[str, Any] = field(default_factory=lambda: defaultdict(dict))  # ${now:}
@@ -45,12 +54,14 @@ class Composer:
             draft = self._compose(_in_hydras_terms(texts))
             if self.revised_tuning and has_earlier_tuning(self.run, draft.resolved.get("out")):
                 draft = replace(self, revised_tuning=False).draft(texts)
+            elif more := inherited_overrides(draft.resolved):
+                draft = self._compose(_in_hydras_terms([*texts, *more]))
             self._drafts[key] = draft
         return self._drafts[key]
 
     def _compose(self, texts: list[str]) -> Draft:
         # First, because a plugin may bring the task whose config is about to be composed.
-        plugins = saved_plugins(self.run) if self.run else []
+        plugins = saved_plugins(self.run, self.trust) if self.run else []
         named = [parse_override(text).value() for text in texts if key_of(text) == "plugins"]
         plugins += load_plugins(as_list(named[-1])) if named else []
         task = [f"task={self._kept_choices(self.run)['task']}"] if self.run else []
@@ -83,6 +94,7 @@ class Composer:
             OmegaConf.set_cache(job, self._resolved)  # one moment for a whole sweep
             resolved: Any = OmegaConf.to_container(job, resolve=True)
             self._resolved.update(OmegaConf.get_cache(job))
+        find_secrets(written, resolved)
         return Draft(
             written,
             resolved,
@@ -98,7 +110,7 @@ class Composer:
 
     def _from_run(self, run: RunFolder, files: Selection, texts: Sequence[str]) -> Selection:
         """The saved config replaces the files of the parts, and follows those newly chosen."""
-        saved, kept = saved_config(run), self._kept_choices(run)
+        saved, kept = saved_config(run, self.trust), self._kept_choices(run)
         groups = files.chosen_by_extras()
         groups |= {
             key: files.choices[key]
@@ -113,12 +125,14 @@ class Composer:
             name: own if name in files.extras else {} for name, own in files.contents.items()
         }
         own = {group: option for group, option in files.choices.items() if group not in PART_GROUPS}
-        choices = run.provenance()["choices"] | groups | own
+        was = {g: option for g, option in run.provenance()["choices"].items() if "hydra" not in g}
+        choices = was | groups | own
         return replace(files, contents=contents | {self.primary: saved}, choices=choices)
 
     def _kept_choices(self, run: RunFolder) -> dict[str, str]:
         """The user's own presets may be gone by now; the saved config holds their values."""
         was, task = run.provenance()["choices"], run.config()["task"]["name"]
+        check_name(task, "task")
         with hydra_app(self.config_dirs) as app:
             options = {group: app.config_loader().get_group_options(group) for group in PART_GROUPS}
         return {"task": task} | {g: was[g] for g in PART_GROUPS if was.get(g) in options[g]}

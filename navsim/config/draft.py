@@ -14,6 +14,7 @@ from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS
 from navsim.errors import ConfigError
 from navsim.plugins.loading import Plugin, load_plugins
+from navsim.secrets import PLACEHOLDER, concealed
 from navsim.text import user_path
 from navsim.tree import Tree, flatten, merge, nest, without
 
@@ -85,12 +86,15 @@ class Draft:
         for key, value in values.items():
             if value == "???":
                 raise ConfigError(f"{key} is missing. Add {key}=...")
+            if not key.startswith("wandb.") and PLACEHOLDER.search(str(value)):
+                raise ConfigError(f"{key} is a secret, so it was not saved. Add {key}=...")
             if _is_input_file(key, value):  # in full, so that a saved config works from anywhere
                 tree = merge(tree, nest(key, str(user_path(value).resolve())))
         for table in ("metrics", "curriculum"):  # a null takes one away, or all
             if isinstance(entries := tree.get(table) or {}, dict):
                 tree[table] = {name: entry for name, entry in entries.items() if entry is not None}
-        return merge(tree, *(nest(key, as_list(values.get(key))) for key in LISTS))
+        tree = merge(tree, *(nest(key, as_list(values.get(key))) for key in LISTS))
+        return tree | {"wandb": concealed(tree["wandb"])}  # these settings are logged themselves
 
 
 def _is_input_file(key: str, value: object) -> bool:

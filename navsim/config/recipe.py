@@ -19,6 +19,7 @@ from navsim.records.folder import RunFolder
 from navsim.reward.table import RewardTable
 from navsim.reward.term import TERMS
 from navsim.rollout.settings import Disturbances
+from navsim.secrets import KNOWN, Secrets, concealed
 from navsim.settings import field_values, parse
 from navsim.storage import file_hash
 from navsim.tree import Tree, merge, nest
@@ -90,19 +91,22 @@ class Recipe:
         return recipe.without(config.zero)
 
     def to_dict(self) -> Tree:
-        """The content of config.yaml."""
+        """The content of config.yaml, which has no secrets."""
+        return dict(concealed(self._with_secrets()))
+
+    def _with_secrets(self) -> Tree:
         return {**self.task_config, "rewards": self.reward.to_dict(), **field_values(self.config)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels as its code and its resolved config, whatever its objects hold by now."""
-        return _arrive, (self.code, self.to_dict(), self.origin, self.hashes)
+        return _arrive, (self.code, self._with_secrets(), self.origin, self.hashes, KNOWN)
 
     def replace(self, **settings: Any) -> Self:
         return replace(self, config=replace(self.config, **settings))
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """A copy with other values for some keys, given in full."""
-        tree = merge(self.to_dict(), *(nest(key, value) for key, value in values.items()))
+        tree = merge(self._with_secrets(), *(nest(key, value) for key, value in values.items()))
         return replace(self.read(tree, self.code.plugins, self.origin), code=self.code)
 
     def undisturbed(self) -> Self:
@@ -136,6 +140,7 @@ class Recipe:
             f"{MODEL}{k}/{p.name}": file_hash(p) for k, p in enumerate(self.task.model_files())
         }
         hashes = {**self.code.hashes(), "files": files}
+        hashes["modules"] |= self.task.code_hashes()
         if run := self.init:
             hashes["init"] = {"run": str(run.path), "checkpoint": file_hash(run.checkpoint)}
         return hashes
@@ -190,8 +195,11 @@ def read_config(tree: Tree) -> Config:
     return parse(Config, {key: v for key, v in tree.items() if key not in PARTS}, beside=PARTS)
 
 
-def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree) -> Recipe:
+def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree, known: Secrets) -> Recipe:
+    KNOWN.update(known)
     recipe = replace(Recipe.read(tree, code.plugins, origin), code=code)
     if recipe.hashes != hashes:
-        raise ConfigError("The task's files, or the run in init, were edited while the sweep ran.")
+        raise ConfigError(
+            "The task's files or code, or the run in init, were edited while the sweep ran."
+        )
     return recipe

@@ -27,6 +27,7 @@ class EvalSettings(Settings):
     video: bool
     gui: bool
     num_envs: Annotated[int, Field(ge=1, le=16_384)] | None = None
+    checkpoint: Literal["last", "best"] = "last"
 
 
 @dataclass(frozen=True)

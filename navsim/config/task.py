@@ -13,26 +13,35 @@ TASK_PARTS = ("task", "scene", "robot")
 
 
 def read_task(parts: Tree) -> tuple[Task, Rules, Disturbances]:
-    if not isinstance(parts.get("task"), dict):
-        raise ConfigError("task should name a task, or be a table of its keys.")
-    settings = dict(parts["task"])
-    cls = TASKS.find(name := str(settings.pop("name", "")))
-    own = _keys_of(cls)
+    cls, settings, rules, disturbances = _split(parts)
     groups = [group for group in TASK_PARTS[1:] if parts.get(group) is not None]
-    for group in set(groups) - own:
-        raise ConfigError(f"task={name} has no use for a {group}. Leave it out.")
-
-    def taken_for(shared: type) -> Tree:
-        """A task keeps any key that it has a field for."""
-        found = {key: settings.pop(key) for key in (_keys_of(shared) - own) & settings.keys()}
-        return {key: value for key, value in found.items() if value is not None}
-
-    rules = parse(Rules, taken_for(Rules), "task")
-    disturbances = parse(Disturbances, taken_for(Disturbances), "task")
+    for group in set(groups) - _keys_of(cls):
+        raise ConfigError(f"task={parts['task']['name']} has no use for a {group}. Leave it out.")
     settings |= {group: parts[group] for group in groups}
     beside = sorted(_keys_of(Rules) | _keys_of(Disturbances))
     spellings = {f"task.{group}": group for group in groups}
     return parse(cls, settings, "task", beside=beside, spellings=spellings), rules, disturbances
+
+
+def read_saved_task(parts: Tree) -> tuple[Task | None, Rules, Disturbances]:
+    """An external task is left out: building it would run the code that a saved config names."""
+    cls, _, rules, disturbances = _split(parts)
+    return (None, rules, disturbances) if cls.is_external else read_task(parts)
+
+
+def _split(parts: Tree) -> tuple[type[Task], Tree, Rules, Disturbances]:
+    if not isinstance(parts.get("task"), dict):
+        raise ConfigError("task should name a task, or be a table of its keys.")
+    settings = dict(parts["task"])
+    cls = TASKS.find(str(settings.pop("name", "")))
+
+    def taken_for(shared: type) -> Tree:
+        """A task keeps any key that it has a field for."""
+        keys = (_keys_of(shared) - _keys_of(cls)) & settings.keys()
+        return {key: value for key in keys if (value := settings.pop(key)) is not None}
+
+    rules = parse(Rules, taken_for(Rules), "task")
+    return cls, settings, rules, parse(Disturbances, taken_for(Disturbances), "task")
 
 
 def _keys_of(cls: type) -> set[str]:

@@ -1,6 +1,6 @@
 """Keeps the derived quantities of a batch up to date."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from navsim.env.readings import Readings
 from navsim.env.types import Array, Quantity
 from navsim.errors import ConfigError, RewardError
 from navsim.registry import summary_line
+from navsim.reward.absence import inputs_of
 from navsim.reward.manager import explain_failure
 from navsim.reward.purity import check_pure
 from navsim.reward.transition import Transition
@@ -23,8 +24,16 @@ class Derivations:
         """`seeds` are those of the running episodes. Their owner keeps them current."""
         self.quantities: dict[str, Quantity] = {}
         self.unavailable: dict[str, str] = {}  # why a registered quantity does not fit here
-        self._seeds = seeds
+        self.may_be_absent = frozenset[str]()  # of all quantities, the task's own included
+        self._seeds, self._inputs = seeds, dict[str, set[str]]()
         self._active: dict[str, tuple[DerivedQuantity, EpisodeRandom]] = {}
+
+    def allow_absent(self, names: Iterable[str]) -> None:
+        """These quantities may be absent, and so may those that are derived from them."""
+        self.may_be_absent |= set(names)
+        for name, inputs in self._inputs.items():
+            if inputs & self.may_be_absent:
+                self.may_be_absent |= {name}
 
     def add_registered(
         self, kinds: Mapping[str, type[DerivedQuantity]], still: Transition, taken: Collection[str]
@@ -40,7 +49,8 @@ class Derivations:
         if not hasattr(quantity, "random"):
             object.__setattr__(quantity, "random", random)
         self._active[name], replaced = (quantity, random), state.arrays.pop(name, None)
-        try:
+        known, self.may_be_absent = self.may_be_absent, self.may_be_absent | {name}
+        try:  # it may be NaN for now, until its inputs are known
             self._derive(state, name, quantity.read, state)
             self._derive(Readings(state.arrays), name, quantity.update, still)
         except RewardError as error:
@@ -51,6 +61,11 @@ class Derivations:
             state.arrays |= {} if replaced is None else {name: replaced}
             self.unavailable[name] = str(error)
             return
+        finally:
+            self.may_be_absent = known
+        self._inputs[name] = inputs_of(quantity.update, still)
+        self.allow_absent(())
+        self._derive(state, name, quantity.read, state)
         check_pure(f"The quantity '{name}'", quantity.update, still)
         doc, shape = doc or summary_line(type(quantity)), state.arrays[name].shape[1:]
         self.quantities[name] = Quantity(doc, quantity.unit, shape, quantity.frame)
@@ -66,6 +81,20 @@ class Derivations:
         """Add them to the state after a step."""
         for name, (quantity, _) in self._active.items():
             self._derive(after, name, quantity.update, t)
+            if name in self.may_be_absent and quantity.has_memory:
+                self._start_memory(after, name, t)
+
+    def _start_memory(self, after: Readings, name: str, t: Transition) -> None:
+        """A memory begins on the first step that has its inputs. It cannot bridge a later gap."""
+        updated, was_absent = after.arrays[name], t.before[name].isnan().numpy()
+        if (np.isnan(updated) & ~was_absent).any():
+            raise RewardError(
+                f"The quantity '{name}' builds on the step before, and the environment has "
+                "stopped giving a value that it reads. Give that value a default."
+            )
+        if (starts := np.isnan(updated)).any():
+            self._derive(after, name, self._active[name][0].read, after)
+            after.arrays[name] = np.where(starts, after.arrays[name], updated)
 
     def _derive(
         self, state: Readings, name: str, compute: Callable[[Any], Tensor], source: Any
@@ -75,6 +104,7 @@ class Derivations:
             value = torch.as_tensor(compute(source)).detach().numpy().astype(np.float32)
         except Exception as error:
             raise RewardError(f"The quantity '{name}' {explain_failure(error, state)}") from error
-        if value.shape[:1] != state.arrays["step"].shape or not np.isfinite(value).all():
+        is_bad = np.isinf(value) if name in self.may_be_absent else ~np.isfinite(value)
+        if value.shape[:1] != state.arrays["step"].shape or is_bad.any():
             raise RewardError(f"The quantity '{name}' must be finite, with a row an environment.")
         state.arrays[name] = value

@@ -12,13 +12,14 @@ from torch import Tensor
 from navsim.env.derivations import Derivations
 from navsim.env.derived import DERIVED, DerivedQuantity
 from navsim.env.outcomes import ExpressionQuantity, Outcomes, as_tensors
-from navsim.env.readings import Readings
+from navsim.env.readings import Readings, side_by_side
 from navsim.env.rules import Rules
 from navsim.env.seeds import SEEDS
 from navsim.env.sharding import start_simulation
 from navsim.env.task import Task
 from navsim.env.types import Array, Quantity, Setup, State
 from navsim.errors import ConfigError, suggest
+from navsim.reward.absence import filled
 from navsim.reward.transition import Transition, resolve
 
 
@@ -47,6 +48,7 @@ class Environment:
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
         self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
         self.derived = Derivations(self.seeds)
+        self.derived.allow_absent(n for n, q in self.quantities.items() if q.may_be_absent)
         self.simulation = start_simulation(task, setup, workers)
         try:
             self.reset()
@@ -70,6 +72,11 @@ class Environment:
             self._outcomes.restart(envs)
         earlier, self.state = self.state, self._read()
         self.derived.restart(self.state, earlier, self._steps > 0)
+
+    def observation(self, state: Readings) -> Tensor:
+        """The observed quantities side by side. A network needs a number, so absent ones are 0."""
+        values = side_by_side(state.arrays, self.observed)
+        return values.nan_to_num() if self.derived.may_be_absent & self.observed.keys() else values
 
     def checked(self, action: Tensor | Array) -> Array:
         """Clipped to [-1, 1]."""
@@ -112,8 +119,12 @@ class Environment:
         self.task = task
 
     def standstill(self, ending: str = "", state: Readings | None = None) -> Transition:
-        """A step in which nothing moves, and which perhaps has the outcome `ending`."""
-        state = self.state if state is None else state
+        """A step in which nothing moves, and which perhaps has the outcome `ending`.
+
+        With no `state` it only serves to try terms out, so it has a number for all that is absent.
+        """
+        if state is None:
+            return filled(self.standstill(ending, self.state), 1)
         names = [*self.task.outcomes(state.arrays), *self.rules.failure_rules]
         flags = {name: np.full(self.num_envs, name == ending) for name in names}
         idle = np.zeros_like(self._previous_action)
@@ -134,12 +145,12 @@ class Environment:
     def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:
         """The registered ones, and then those of the config, each of which may read the earlier."""
         taken = {name for name, quantity in self.quantities.items() if not quantity.optional}
-        self.derived.add_registered(derived, self.standstill(), taken)
+        self.derived.add_registered(derived, self.standstill(state=self.state), taken)
         for name, rule in self.rules.quantity_rules.items():
             if name in taken or name in self.derived.quantities:
                 raise ConfigError(f"task.quantities.{name}: there is such a quantity. Rename it.")
             quantity = ExpressionQuantity(rule, lambda state: self.standstill(state=state))
-            self.derived.add(name, quantity, self.standstill(), rule.source.text)
+            self.derived.add(name, quantity, self.standstill(state=self.state), rule.source.text)
         self.quantities |= self.derived.quantities
 
     def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
@@ -149,7 +160,8 @@ class Environment:
         outcome = {name: torch.from_numpy(flag) for name, flag in resolved.items()}
         now, then, failure, terminated = map(torch.from_numpy, (action, last, *ends))
         ended = outcome["success"], failure, terminated, outcome["timeout"]
-        return Transition(self.state, after, now, then, outcome, *ended, self.task.dt, self.gamma)
+        clock, absent = (self.task.dt, self.gamma), self.derived.may_be_absent
+        return Transition(self.state, after, now, then, outcome, *ended, *clock, {}, absent)
 
     def _check_readings(self) -> None:
         own = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
@@ -158,7 +170,9 @@ class Environment:
         declared = {name: quantity.shape for name, quantity in self.quantities.items()}
         read = {name: tuple(value.shape[1:]) for name, value in self.state.items()}
         for name in sorted(declared.keys() | read.keys()):
-            if declared.get(name) != read.get(name) or not self.state[name].isfinite().all():
+            if declared.get(name) != read.get(name) or not (
+                name in self.derived.may_be_absent or self.state[name].isfinite().all()
+            ):
                 raise ConfigError(
                     f"The task declares '{name}' with shape {declared.get(name)}, and its "
                     f"simulation reads shape {read.get(name)}. Give the Quantity that shape, "

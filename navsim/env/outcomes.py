@@ -80,7 +80,7 @@ def as_tensors(flags: State) -> dict[str, Tensor]:
 
 def _with_flags(t: Transition, flags: State) -> Transition:
     step = t.before, t.after, t.action, t.previous_action, as_tensors(flags), t.dt, t.gamma
-    return replace(Transition.from_outcomes(*step), events=t.events)
+    return replace(Transition.from_outcomes(*step), events=t.events, may_be_absent=t.may_be_absent)
 
 
 class ExpressionQuantity(DerivedQuantity):
@@ -90,7 +90,8 @@ class ExpressionQuantity(DerivedQuantity):
         self._expression, self._still = expression, still
 
     def read(self, state: Mapping[str, Tensor]) -> Tensor:
-        return self.update(self._still(cast(Readings, state)))
+        readings = cast(Readings, state)
+        return self.update(replace(self._still(readings), before=readings))
 
     def update(self, t: Transition) -> Tensor:
         return self._expression.values(t)

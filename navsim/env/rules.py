@@ -31,7 +31,18 @@ class Rules(Settings):
 
     @cached_property
     def success_rule(self) -> Expression | None:
-        return None if self.success is None else Expression(self.success, "task.success")
+        if self.success is None:
+            return None
+        return Expression(self.success, "task.success", is_condition=True)
+
+    @cached_property
+    def success_inputs(self) -> set[str]:
+        """The names that success depends on. `success` stands for the task's own rule."""
+        names = ["success"] if self.success_rule is None else list(self.success_rule.names)
+        for name in names:  # which grows as it is read
+            if rule := self.quantity_rules.get(name.removeprefix("before.")):
+                names += rule.names.difference(names)
+        return {name.removeprefix("before.") for name in names}
 
     @cached_property
     def failure_rules(self) -> dict[str, Expression]:
@@ -45,4 +56,8 @@ class Rules(Settings):
 def _compiled(texts: dict[str, Text | None], key: str, what: str) -> dict[str, Expression]:
     for name in texts:
         check_name(name, what)
-    return {n: Expression(text, f"task.{key}.{n}") for n, text in texts.items() if text is not None}
+    return {
+        name: Expression(text, f"task.{key}.{name}", is_condition=key == "failures")
+        for name, text in texts.items()
+        if text is not None
+    }

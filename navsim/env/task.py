@@ -77,12 +77,23 @@ class Task(Settings, ABC):
         """For a task with no rule of success, the message that asks for one."""
         return ""
 
+    def unreported_success(self, inputs: Collection[str]) -> str:
+        """If one of the quantities that success reads has never been given, a message that says so.
+
+        It is asked when no episode succeeded. In `inputs`, `success` stands for its own rule.
+        """
+        return ""
+
     def lasting_events(self, before: State, after: State) -> Mapping[str, Array]:
         """Flags for the outcomes that happened on a step, where these do not end the episode."""
         return {}
 
     def preflight_warnings(self, sims: Collection[str]) -> Sequence[str]:
         """What a user should know before a run in these simulators."""
+        return ()
+
+    def model_notes(self) -> Sequence[str]:
+        """What it read from the user's files, and what it assumed. A run prints and saves them."""
         return ()
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
@@ -128,6 +139,10 @@ class Task(Settings, ABC):
     def files(self) -> Sequence[Path]:
         """The files that it reads, such as maps. A run records their hashes."""
         return ()
+
+    def code_hashes(self) -> Mapping[str, str]:
+        """Of the user's code that it runs in other processes, by what a message should call it."""
+        return {}
 
     def model_files(self) -> Sequence[Path]:
         """Likewise those of the robot. Unlike another map, they leave a test as it was."""

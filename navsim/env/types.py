@@ -21,7 +21,8 @@ class Quantity:
 
     `encoding` is how a network is fed it: as it is, as 1 / value (ranges, where the near ones
     matter), or as a unit vector and the logarithm of its length. An `optional` one is observed
-    only by name, and gives way to a user's quantity of that name.
+    only by name, and gives way to a user's quantity of that name. One that `may_be_absent` is NaN
+    on a step that does not give it.
     """
 
     doc: str = ""
@@ -30,6 +31,7 @@ class Quantity:
     frame: str = ""
     encoding: Literal["plain", "inverse", "direction"] = "plain"
     optional: bool = False
+    may_be_absent: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,15 @@ class Actions:
         """The centres, and the commands' slopes below them and above them."""
         centres = np.array(self.centres or [0.0] * len(self.limits))
         return centres, centres - self.least, self.limits - centres
+
+    @property
+    def single_precision_range(self) -> tuple[Array, Array]:
+        """The least and the greatest float32 commands. Rounding a limit may take it outside."""
+        ends = np.array([self.least, self.limits])
+        rounded = ends.astype(np.float32)
+        is_outside = (rounded < ends[0]) | (rounded > ends[1])
+        low, high = np.where(is_outside, np.nextafter(rounded, rounded[::-1]), rounded)
+        return low, high
 
     def spread(self, values: Array) -> Array:
         """Actions for values in [-1, 1]: the same, or the choices in even shares of that range."""

@@ -17,8 +17,10 @@ from navsim.foreign import host
 from navsim.foreign.host import EnvFactory
 from navsim.foreign.profile import Profile, Shape
 from navsim.plugins.loading import loaded_plugins
+from navsim.plugins.modules import module_hashes
 from navsim.pool.batch import ONE_THREAD
 from navsim.pool.worker import Worker, with_plugins
+from navsim.secrets import hidden
 
 LONGEST = 10_000  # steps of an episode
 SLOW = 1e-4  # seconds a step, under which a second process costs more than it saves
@@ -39,8 +41,9 @@ class EnvPool:
         self._sizes: list[int] = []
         self._lent: set[Place] = set()
         with self.lent(1, 1, {}):
-            self.profile: Profile = self.call(CAMERA, host.profile)
-        self._stamp = self._source_stamp()
+            self.profile: Profile = self.call(CAMERA, host.profile, factory)
+        self.given = set(self.profile.seen)  # the keys of `info` that have come so far
+        self.code_hashes = self._code_hashes(factory)
 
     def borrow(self, count: int, workers: int, keys: Mapping[str, Shape]) -> list[Place]:
         """Idle instances first, and new ones for the rest. They will read these keys of `info`."""
@@ -101,7 +104,9 @@ class EnvPool:
         self._workers, self._sizes, self._lent = [], [], set()
 
     def is_current(self, factory: EnvFactory) -> bool:
-        same_code = self._stamp == self._source_stamp() and self._plugins == loaded_plugins()
+        same_code = (
+            self.code_hashes == self._code_hashes(factory) and self._plugins == loaded_plugins()
+        )
         # Naming the environment's own time limit changes nothing.
         is_own = factory.max_steps == (self.profile.step_limit or LONGEST)
         asked = [factory, *[replace(factory, max_steps=None)] * is_own]
@@ -117,9 +122,11 @@ class EnvPool:
         self._sizes[place.worker] += 1
         return place
 
-    def _source_stamp(self) -> bytes | None:
-        source = self.profile.source
-        return source.read_bytes() if source and source.is_file() else None
+    def _code_hashes(self, factory: EnvFactory) -> dict[str, str]:
+        plugins = {file.resolve() for plugin in self._plugins for file in plugin.files}
+        files = {n: f for n, f in self.profile.modules.items() if f.is_file() and f not in plugins}
+        registered = {f"environment {factory.id}": factory.definition()[0]} if factory.spec else {}
+        return module_hashes(files) | registered
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
@@ -129,9 +136,9 @@ class EnvPool:
         except (ConfigError, SimulationError, ChildProcessError) as error:
             self.stop(politely=False)
             if isinstance(error, ConfigError):
-                raise ConfigError(f"task.id={name}: {error}") from None
+                raise ConfigError(f"task.id={name}: {hidden(str(error))}") from None
             crashed = "" if isinstance(error, SimulationError) else "crashed. "
-            raise SimulationError(f"The environment {name} {crashed}{error}") from None
+            raise SimulationError(f"The environment {name} {crashed}{hidden(str(error))}") from None
 
 
 _pools: list[EnvPool] = []

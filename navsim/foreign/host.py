@@ -1,6 +1,7 @@
 """What runs in a process that holds environments. It imports no torch.
 
 A reading is a row: the flat observation, the reward, terminated, truncated, then keys of `info`.
+A key that a step lacks is NaN.
 """
 
 import importlib
@@ -12,7 +13,8 @@ import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,9 @@ from navsim.errors import ConfigError, SimulationError
 from navsim.foreign.info import numbers_in
 from navsim.foreign.output import silenced
 from navsim.foreign.profile import Env, Profile, Shape
-from navsim.foreign.spaces import member_of
+from navsim.foreign.spaces import ActionRange, member_of, narrowed
+from navsim.plugins.fingerprint import fingerprint
+from navsim.plugins.modules import user_modules
 from navsim.pool.child import on_leaving
 
 FRAMES, FILM_SECONDS, FILM_WIDTH = (3, 40), 1.5, 360  # a slow renderer gets the fewer frames
@@ -41,16 +45,33 @@ class EnvFactory:
     kwargs: Mapping[str, Any]
     max_steps: int | None
     folder: Path  # where a module of the user's own is looked for
+    action_range: ActionRange | None = None
     spec: EnvSpec | None = None  # if the caller's own process registered it
 
     def make(self, for_pictures: bool) -> Env:
-        spec, options = self.spec or self._find(), dict(self.kwargs)
+        spec, options = self.spec or self._find(), {"max_episode_steps": self.max_steps}
+        make = partial(gymnasium.make, spec, disable_env_checker=True, **options | {**self.kwargs})
+        if not for_pictures or "render_mode" in self.kwargs:
+            return make()
         creator: Any = spec.entry_point
         creator = load_env_creator(creator) if isinstance(creator, str) else creator
-        if for_pictures and "rgb_array" in getattr(creator, "metadata", {}).get("render_modes", ()):
-            options.setdefault("render_mode", "rgb_array")
-        options.setdefault("max_episode_steps", self.max_steps)
-        return gymnasium.make(spec, disable_env_checker=True, **options)
+        if isinstance(metadata := getattr(creator, "metadata", None), dict):
+            return make(render_mode="rgb_array") if _can_render(metadata) else make()
+        # Of a function or a wrapper, only an instance tells.
+        if _can_render((env := make()).metadata) and env.render_mode != "rgb_array":
+            env.close()
+            try:
+                return make(render_mode="rgb_array")
+            except TypeError:  # it does not take that argument
+                return make()
+        return env
+
+    def definition(self) -> tuple[str, set[str]]:
+        """A fingerprint of how the caller's own process registered it, and the modules it names."""
+        if not (spec := self.spec):
+            return "", set()
+        wrappers = [(w.entry_point, w.kwargs) for w in spec.additional_wrappers]
+        return fingerprint([spec.entry_point, spec.kwargs, wrappers], "__main__")
 
     def _find(self) -> EnvSpec:
         module, _, name = self.id.rpartition(":")
@@ -68,6 +89,10 @@ class EnvFactory:
                 f"{error}. Install it, or start from the folder that holds it."
             ) from None
         except gymnasium.error.Error as error:
+            if versions := [own for own in gymnasium.registry if own.rpartition("-v")[0] == name]:
+                latest = max(versions, key=lambda own: gymnasium.spec(own).version or 0)
+                full = self.id + latest.removeprefix(name)
+                raise ConfigError(f"It needs a version. Write task.id={full}.") from None
             mend = "" if module else " If a package registers it, write task.id=PACKAGE:NAME."
             raise ConfigError(f"{error}{mend}") from None
 
@@ -81,13 +106,16 @@ class _Instance:
 
 
 _instances: list[_Instance] = []
+_earlier_modules: set[str] = set()  # those loaded before the environment, such as plugins
 _columns: dict[str, tuple[slice, Shape]] = {}  # of each key of `info`
 
 
 def add(factory: EnvFactory, for_pictures: bool) -> None:
     if not _instances:
         sys.path.append(str(factory.folder))
+        sys.dont_write_bytecode = True  # it can outlive an edit made in the same second
         on_leaving.append(close)
+        _earlier_modules.update(sys.modules)
     try:
         with silenced():
             _instances.append(_Instance(factory.make(for_pictures)))
@@ -97,9 +125,12 @@ def add(factory: EnvFactory, for_pictures: bool) -> None:
         raise ConfigError(f"It cannot be made: {_told(error)}") from None
 
 
-def profile() -> Profile:
+def profile(factory: EnvFactory) -> Profile:
+    env = _instances[0].env
     with _error_context("under random actions"):
-        return Profile.of(_instances[0].env)
+        found = Profile.of(env, narrowed(env.action_space, factory.action_range))
+    loaded = [*(sys.modules.keys() - _earlier_modules), *factory.definition()[1]]
+    return replace(found, modules=user_modules(loaded))
 
 
 def lay_out(keys: Mapping[str, Shape]) -> None:
@@ -118,9 +149,8 @@ def reset(slots: list[int], seeds: Array) -> Array:
         own.seed, own.steps, own.last = seed, 0, np.zeros(0)
         with _error_context(f"in reset(seed={seed})"):
             observation, info = own.env.reset(seed=seed)
-            rows.append(
-                np.nan_to_num(_row(own, observation, 0, False, False, info), posinf=0, neginf=0)
-            )
+            row = _row(own, observation, 0, False, False, info)
+            rows.append(np.where(np.isinf(row), np.nan, row))  # as in "no distance yet"
     return np.array(rows, np.float32)
 
 
@@ -179,16 +209,20 @@ def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, i
     row = np.concatenate([flat, (reward, bool(ended), bool(late and not ended))])
     if not _columns:
         return row
-    extras = np.zeros(max(columns.stop for columns, _ in _columns.values()))
+    extras = np.full(max(columns.stop for columns, _ in _columns.values()), np.nan)
     for key, value in numbers_in(info).items():
         columns, shape = _columns.get(key, (None, None))
         if shape is not None and value.size == math.prod(shape):
             extras[columns] = value.ravel()
         elif shape is not None:
             warnings.warn(
-                f"info[{key!r}] changes its size. Where it differs, it reads 0.", stacklevel=1
+                f"info[{key!r}] changes its size. Where it differs, it is absent.", stacklevel=1
             )
     return np.concatenate([row, extras])
+
+
+def _can_render(metadata: Mapping[str, Any]) -> bool:
+    return "rgb_array" in metadata.get("render_modes", ())
 
 
 def _jpeg(slot: int) -> bytes:

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from navsim.env.types import Array
 
 SUCCESS_KEYS = ("is_success", "success")
+GENERAL = ("gymnasium.core", "gymnasium.wrappers")  # these know nothing of the task
 
 
 def reported_success(info: Mapping[str, Any]) -> bool | None:
@@ -32,13 +34,18 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, Array]:
     return numbers
 
 
-def keys_in_source(env: object) -> list[str]:
+def keys_in_source(env: gymnasium.Env[Any, Any]) -> list[str]:
     """The keys that its code may set, among them those that random play never brings about."""
     keys: list[str] = []
-    for cls in type(env).__mro__:
+    own = [cls for layer in _layers(env) for cls in type(layer).__mro__]
+    for cls in (cls for cls in own if not cls.__module__.startswith(GENERAL)):
         with suppress(OSError, TypeError, SyntaxError):  # it has no source
             keys += _keys(ast.parse(textwrap.dedent(inspect.getsource(cls))))
     return list(dict.fromkeys(keys))
+
+
+def _layers(env: gymnasium.Env[Any, Any]) -> list[object]:
+    return [*_layers(env.env), env] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
 def _keys(tree: ast.AST) -> Iterator[str]:

@@ -4,7 +4,7 @@ import inspect
 import math
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,7 @@ from gymnasium import spaces
 
 from navsim.env.types import Actions, Array
 from navsim.foreign.info import keys_in_source, numbers_in
-from navsim.foreign.spaces import actions_of, observed_parts
+from navsim.foreign.spaces import Space, actions_of, observed_parts
 
 STEPS, MOST_STEPS = 200, 2000  # it goes on past the first only until an episode has ended
 REPEATED = 10  # steps that are played twice from one seed
@@ -27,7 +27,6 @@ Shape = tuple[int, ...]
 @dataclass(frozen=True)
 class Profile:
     actions: Actions
-    is_bounded: bool  # its actions are
     size: int  # of the flat observation
     parts: dict[str, Shape]  # of a Dict observation
     seen: dict[str, Shape]  # the numeric keys of `info`
@@ -39,23 +38,24 @@ class Profile:
     step_seconds: float
     packages: dict[str, str]  # the version of each that provides it
     source: Path | None  # its file, if no package provides it
+    modules: dict[str, Path] = field(default_factory=dict)  # all of the user's own behind it
 
     @classmethod
-    def of(cls, env: Env) -> Self:
-        actions, parts = actions_of(env.action_space), observed_parts(env.observation_space)
-        began, (infos, ends) = time.process_time(), _play(env)
+    def of(cls, env: Env, usable: Space) -> Self:
+        """`usable` holds the actions that a policy may take."""
+        actions, parts = actions_of(usable), observed_parts(env.observation_space)
+        began, (infos, ends) = time.process_time(), _play(env, usable)
         seconds = (time.process_time() - began) / len(infos)
         seen = {key: value.shape for info in infos for key, value in numbers_in(info).items()}
         mentioned = {key for info in infos for key in info}
-        first, again = (_opening(env) for _ in range(2))
+        first, again = (_opening(env, usable) for _ in range(2))
         packages, source = _origin(type(env.unwrapped))
         return cls(
             actions,
-            bool(not isinstance(env.action_space, spaces.Box) or env.action_space.is_bounded()),
             spaces.flatdim(env.observation_space),
             parts,
             seen,
-            [key for key in keys_in_source(env.unwrapped) if key not in mentioned],
+            [key for key in keys_in_source(env) if key not in mentioned],
             env.spec.max_episode_steps if env.spec else None,
             ends,
             _step_length(env),
@@ -66,12 +66,12 @@ class Profile:
         )
 
 
-def _play(env: Env) -> tuple[list[dict[str, Any]], bool]:
+def _play(env: Env, actions: Space) -> tuple[list[dict[str, Any]], bool]:
     """Each step's `info`, and whether any episode ended."""
-    env.action_space.seed(0)
+    actions.seed(0)
     infos, episodes = [dict(env.reset(seed=0)[1])], 0
     while len(infos) < (STEPS if episodes else MOST_STEPS):
-        *_, terminated, truncated, info = env.step(env.action_space.sample())
+        *_, terminated, truncated, info = env.step(actions.sample())
         infos.append(dict(info))
         if terminated or truncated:
             episodes += 1
@@ -79,11 +79,11 @@ def _play(env: Env) -> tuple[list[dict[str, Any]], bool]:
     return infos, episodes > 0
 
 
-def _opening(env: Env) -> Array:
-    env.action_space.seed(0)
+def _opening(env: Env, actions: Space) -> Array:
+    actions.seed(0)
     flat = [np.array(spaces.flatten(env.observation_space, env.reset(seed=0)[0]))]
     for _ in range(REPEATED):
-        observation, _, terminated, truncated, _ = env.step(env.action_space.sample())
+        observation, _, terminated, truncated, _ = env.step(actions.sample())
         flat.append(np.array(spaces.flatten(env.observation_space, observation)))
         if terminated or truncated:
             break

@@ -14,18 +14,46 @@ from navsim.errors import ConfigError
 
 MAX_READINGS = 10_000
 MAX_CHOICES = 1000
+HUGE = (65504, 1e10)  # a bound from the second on is none; so is a type's largest, from the first
 IMAGE = 1024  # values, from which a grid of them is taken for an image
 
 Space = spaces.Space[Any]
+ActionRange = tuple[float | tuple[float, ...], float | tuple[float, ...]]  # low and high
+
+
+def is_bounded(space: spaces.Box) -> bool:
+    """Authors who may not write infinity write the largest number of the type, or a huge one."""
+    kind: Any = np.finfo if np.issubdtype(space.dtype, np.floating) else np.iinfo
+    largest = np.clip(float(kind(space.dtype).max), *HUGE)
+    return bool((np.abs(np.array([space.low, space.high], float)) < largest).all())
+
+
+def narrowed(space: Space, action_range: ActionRange | None) -> Space:
+    """The part of an action space that a policy may use."""
+    if action_range is None:
+        if isinstance(space, spaces.Box) and not is_bounded(space):
+            raise ConfigError(
+                "Its actions are unbounded, and a policy needs a range. Give one in the "
+                "environment's units, as in 'task.action_range=[-10,10]'."
+            )
+        return space
+    if not isinstance(space, spaces.Box):
+        raise ConfigError("Its actions are choices. Leave task.action_range out.")
+    size = math.prod(space.shape)
+    if any(np.size(end) not in (1, size) for end in action_range):
+        raise ConfigError(f"Give task.action_range one low and one high, or lists of {size} each.")
+    low, high = (np.resize(end, space.shape) for end in action_range)
+    low, high = np.maximum(low, space.low), np.minimum(high, space.high)
+    if (low > high).any() or (low == high).all():
+        raise ConfigError(f"task.action_range leaves nothing of {space}. Give [low, high] in it.")
+    return spaces.Box(low.astype(space.dtype), high.astype(space.dtype), dtype=space.dtype.type)
 
 
 def actions_of(space: Space) -> Actions:
-    """Each part's range is spread over [-1, 1]. An open side ends 1 past the other, or past 0."""
+    """Each part's range is spread over [-1, 1]."""
     counts: tuple[int, ...] = ()
     if isinstance(space, spaces.Box):
         low, high = np.ravel(space.low).astype(float), np.ravel(space.high).astype(float)
-        low = np.where(np.isfinite(low), low, np.minimum(high, 0) - 1)
-        high = np.where(np.isfinite(high), high, np.maximum(low, 0) + 1)
     elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         counts = tuple(np.ravel(_choice_counts(space)).tolist())
         low = np.zeros(len(counts)) + np.ravel(getattr(space, "start", 0))
@@ -54,6 +82,8 @@ def member_of(space: Space, command: Array) -> Any:
     """A row of `Actions.commands`, as the environment takes it."""
     whole = np.issubdtype(space.dtype, np.integer)
     value = (np.rint(command) if whole else command).astype(space.dtype).reshape(space.shape or ())
+    if isinstance(space, spaces.Box):  # rounding may have taken it just outside
+        return np.asarray(np.minimum(np.maximum(value, space.low), space.high))
     return value.item() if isinstance(space, spaces.Discrete) else value
 
 

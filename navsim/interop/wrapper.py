@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +17,7 @@ from navsim.env.derived import DERIVED
 from navsim.env.readings import Readings
 from navsim.env.types import Actions, Array
 from navsim.foreign.info import reported_success
-from navsim.foreign.spaces import actions_of
+from navsim.foreign.spaces import actions_of, is_bounded
 from navsim.interop.info import Info, first_row, step_info
 from navsim.reward.manager import RewardManager
 from navsim.reward.transition import Transition
@@ -36,15 +37,16 @@ def _by_info(info: Info) -> str:
 class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Replaces an environment's reward with the weighted sum of terms.
 
-    `quantities(observation, info)` names what the terms read. When an episode terminates,
-    `outcome(info)` says how: "success", or one of `failures`. By default that is success where
-    `info` has a true "is_success" or "success", and otherwise "failure".
+    `quantities(observation, info)` names what the terms read. One that it leaves out, or gives as
+    None, is absent on that step. When an episode terminates, `outcome(info)` says how: "success",
+    or one of `failures`. By default that is success where `info` has a true "is_success" or
+    "success", and otherwise "failure". Those keys also decide success at the time limit.
     """
 
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
-        quantities: Callable[[Any, Info], Mapping[str, ArrayLike]],
+        quantities: Callable[[Any, Info], Mapping[str, ArrayLike | None]],
         rewards: Mapping[str, Any],
         *,
         dt: float = 1.0,
@@ -58,7 +60,8 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._quantities, self._outcome, self._endings = quantities, outcome, ("success", *failures)
         self._dt, self._gamma = dt, gamma
         self._rng, self._seeds = np.random.default_rng(), np.zeros(1, np.int64)
-        self._derived: Derivations | None = None
+        self._derived, self._has_started = Derivations(self._seeds), False
+        self._shapes: dict[str, tuple[int, ...]] = {}  # of each quantity that has been named
         self._episode_steps = 0
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -68,15 +71,15 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._episode_steps = 0
         self._state = self._read(observation, info)
         self._last_action = torch.zeros(1, spaces.flatdim(self.action_space))
-        if self._derived is None:
+        if not self._has_started:
             still = self._transition(self._state, self._last_action, "", False)
-            self._derived = Derivations(self._seeds)
             self._derived.add_registered(DERIVED, still, set(self._state))
+            self._has_started = True
         self._derived.restart(self._state, self._state, np.zeros(1, bool))
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        assert self._derived is not None, "Call reset before step."
+        assert self._has_started, "Call reset before step."
         observation, own_reward, terminated, truncated, info = self.env.step(action)
         self._episode_steps += 1
         ending = self._outcome(info) if terminated else ""
@@ -84,26 +87,48 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise ValueError(
                 f"The outcome {ending!r} is not among {self._endings}. Add it to failures."
             )
+        if truncated and not terminated and reported_success(info):
+            ending = "success"
         after = self._read(observation, info)
+        self._add_absent(self._state)  # this step may be the first to name it, or to show its shape
         t = self._transition(after, torch.from_numpy(self._scaled(action))[None], ending, truncated)
+        if not terminated:  # a learner looks past the time limit, whether or not it succeeded
+            t = replace(t, terminated=t.failure, truncated=torch.tensor([bool(truncated)]))
         self._derived.update(after, t)
         step = self._scorer(t)
         self._state, self._last_action = after, t.action
-        info = {**info, **first_row(step_info(step)), "original_reward": own_reward}
+        ours = first_row(step_info(step)) | {"original_reward": own_reward}
+        if "is_success" in info and not (terminated or truncated):
+            del ours["is_success"]  # the environment's own says whether it holds on this step
+        info = {**info, **ours}
         return observation, float(step.reward.total), terminated, truncated, info
 
     def _read(self, observation: Any, info: Info) -> Readings:
         named = {"step": self._episode_steps, **self._quantities(observation, info)}
-        return Readings({name: np.asarray(value)[None] for name, value in named.items()})
+        given = {name: np.asarray(v)[None] for name, v in named.items() if v is not None}
+        self._shapes = dict.fromkeys(named, (1,)) | self._shapes
+        self._shapes |= {name: value.shape for name, value in given.items()}
+        self._add_absent(state := Readings(given))
+        return state
+
+    def _add_absent(self, state: Readings) -> None:
+        """Each quantity that has been named, and that this state lacks."""
+        absent = {
+            name: np.full(shape, np.nan, np.float32)
+            for name, shape in self._shapes.items()
+            if name not in state.arrays
+            or (name in self._derived.may_be_absent and np.isnan(state.arrays[name]).all())
+        }
+        state.arrays |= absent
+        self._derived.allow_absent(absent)
 
     def _transition(
         self, after: Readings, action: torch.Tensor, ending: str, late: bool
     ) -> Transition:
         flags = {name: name == ending for name in self._endings} | {"timeout": bool(late)}
         outcome = {name: torch.tensor([flag]) for name, flag in flags.items()}
-        return Transition.from_outcomes(
-            self._state, after, action, self._last_action, outcome, self._dt, self._gamma
-        )
+        step = self._state, after, action, self._last_action, outcome, self._dt, self._gamma
+        return replace(Transition.from_outcomes(*step), may_be_absent=self._derived.may_be_absent)
 
     @cached_property
     def _actions(self) -> Actions:
@@ -112,6 +137,6 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
     def _scaled(self, action: Any) -> Array:
         """A bounded Box's action in [-1, 1]; any other flattened, so a discrete one is one-hot."""
         space = self.action_space
-        if isinstance(space, spaces.Box) and space.is_bounded():
+        if isinstance(space, spaces.Box) and is_bounded(space):
             return self._actions.action_for(np.ravel(action)).clip(-1, 1).astype(np.float32)
         return np.array(spaces.flatten(space, action), np.float32)

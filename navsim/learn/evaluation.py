@@ -28,6 +28,7 @@ class Evaluation:
     rows: list[dict[str, Any]]  # episodes.csv
     examples: list[Episode]  # the first of each outcome
     warnings: list[str]
+    unreported_success: str  # why its 0% may mean nothing, if that is so
 
 
 def acting(policy: Policy) -> Callable[[Rollout], Tensor]:
@@ -35,14 +36,9 @@ def acting(policy: Policy) -> Callable[[Rollout], Tensor]:
     return torch.inference_mode()(lambda rollout: quick(rollout.observe()))
 
 
-def outcome_shares(rollout: Rollout, policy: Policy, episodes: int) -> dict[str, float]:
-    ends = [e.outcome for _, e in play(rollout, acting(policy), _seeds(rollout.env, episodes))]
-    return {name: ends.count(name) / len(ends) for name in rollout.env.outcomes}
-
-
 def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
     """Play the first `episodes` of the environment's split, without exploration noise."""
-    env, seeds = rollout.env, _seeds(rollout.env, episodes)
+    env, seeds = rollout.env, episode_seeds(rollout.env, episodes)
     rows: list[dict[str, Any]] = [{}] * len(seeds)
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
@@ -88,7 +84,10 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
     if beside := [name for name in env.task.beside_success if name in measured]:
         summary["beside_success"] = beside
     note = "is left out: it presumes the task's own rule of success, which the config changes."
-    return Evaluation(summary, rows, shown, [f"{name} {note}" for name in sorted(withheld)])
+    unreported = (
+        "" if outcomes["success"] else env.task.unreported_success(env.rules.success_inputs)
+    )
+    return Evaluation(summary, rows, shown, [f"{n} {note}" for n in sorted(withheld)], unreported)
 
 
 def _averages(measured: Mapping[str, list[float]], tails: Sequence[str]) -> dict[str, float]:
@@ -96,7 +95,7 @@ def _averages(measured: Mapping[str, list[float]], tails: Sequence[str]) -> dict
     return lows | {name: fmean(values) for name, values in measured.items()}
 
 
-def _seeds(env: Environment, episodes: int) -> range:
+def episode_seeds(env: Environment, episodes: int) -> range:
     return SEEDS[env.setup.split][: env.task.fixed_episodes(env.setup) or episodes]
 
 

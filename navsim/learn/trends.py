@@ -67,7 +67,7 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
         success_rate < LOW and len(scored) >= 10 and paid[-1] > paid[0]
     ):  # a short curve is mostly noise
         return [
-            f"The return rose from {paid[0]:.4g} to {paid[-1]:.4g}, but the policy's success is "
-            f"{success_rate:.0%}. To learn whether the reward pays for that, {audit}"
+            f"The return rose from {paid[0]:.4g} to {paid[-1]:.4g}, but the policy's validation "
+            f"success is {success_rate:.0%}. To learn whether the reward pays for that, {audit}"
         ]
     return []

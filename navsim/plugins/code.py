@@ -14,6 +14,7 @@ import cloudpickle
 from navsim.errors import ConfigError
 from navsim.plugins.fingerprint import fingerprint
 from navsim.plugins.loading import Plugin, load_plugins, plugin_of
+from navsim.plugins.modules import module_hashes, user_modules
 from navsim.registry import REGISTERED, Key, installed_packages
 
 
@@ -22,6 +23,7 @@ class UserCode:
     plugins: tuple[Plugin, ...]
     classes: Mapping[Key, type]  # those that the caller's script or notebook registered
     fingerprints: Mapping[str, str]  # of those, as they were when the config was read
+    modules: Mapping[str, str]  # hashes of the user's other modules, which any of that imports
 
     @classmethod
     def of(cls, plugins: Sequence[Plugin], used: Mapping[Key, type]) -> Self:
@@ -31,9 +33,14 @@ class UserCode:
             for key, own in used.items()
             if own.__module__.partition(".")[0] not in installed and not plugin_of(own)
         }
-        return cls(
-            tuple(plugins), classes, {" ".join(k): fingerprint(c) for k, c in classes.items()}
-        )
+        prints = {" ".join(key): fingerprint(own, own.__module__) for key, own in classes.items()}
+        imported = {name for _, others in prints.values() for name in others}
+        imported |= {own.__module__ for own in used.values() if own not in classes.values()}
+        imported |= {name for plugin in plugins for name in plugin.modules}
+        covered = {file.resolve() for plugin in plugins for file in plugin.files}
+        files = {n: file for n, file in user_modules(imported).items() if file not in covered}
+        digests = {name: digest for name, (digest, _) in prints.items()}
+        return cls(tuple(plugins), classes, digests, module_hashes(files))
 
     @property
     def sources(self) -> dict[str, bytes]:
@@ -41,7 +48,7 @@ class UserCode:
 
     def hashes(self) -> dict[str, dict[str, str]]:
         plugins = {path: hashlib.sha256(code).hexdigest() for path, code in self.sources.items()}
-        return {"plugins": plugins, "classes": dict(self.fingerprints)}
+        return {"plugins": plugins, "classes": dict(self.fingerprints), "modules": {**self.modules}}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Unpickling it makes it the registered code of that process."""
@@ -53,7 +60,7 @@ class UserCode:
                 f"The {', '.join(self.fingerprints)} cannot be sent to a worker ({error}). "
                 "Move it to a file, and name that in plugins."
             ) from None
-        return _install, (self.plugins, classes.getvalue(), self.fingerprints)
+        return _install, (self.plugins, classes.getvalue(), self.fingerprints, self.modules)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -64,7 +71,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def _install(plugins: tuple[Plugin, ...], pickled: bytes, prints: Mapping[str, str]) -> UserCode:
+def _install(plugins: tuple[Plugin, ...], pickled: bytes, *hashes: Mapping[str, str]) -> UserCode:
     for plugin in plugins:
         if not plugin.is_current_in(plugin.root):
             raise ConfigError(f"The plugin {plugin.name} was edited while the sweep ran.")
@@ -72,7 +79,7 @@ def _install(plugins: tuple[Plugin, ...], pickled: bytes, prints: Mapping[str, s
     classes, names = pickle.loads(pickled)  # only now, since they may build on a plugin's
     REGISTERED.update(classes)
     vars(sys.modules["__main__"]).update(names)
-    return UserCode(plugins, classes, prints)
+    return UserCode(plugins, classes, *hashes)
 
 
 def _annotated(cls: Any) -> dict[str, Any]:

@@ -6,29 +6,34 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from inspect import getclosurevars
 from pathlib import PurePath
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 GENERATED = re.compile(r"_abc_impl|__(?!call__|init__|post_init__)\w+__")
 
 
-def fingerprint(cls: type) -> str:
-    """It covers the methods, and the values and helpers that they use. Not comments or places."""
-    return hashlib.sha256("\n".join(_describe(cls, cls.__module__, set())).encode()).hexdigest()
+def fingerprint(value: Any, module: str) -> tuple[str, set[str]]:
+    """It covers methods, and the values and helpers in `module` that they use. Not comments or
+    places. Also returns the other modules that they use."""
+    others: set[str] = set()
+    text = "\n".join(_describe(value, module, set(), others))
+    return hashlib.sha256(text.encode()).hexdigest(), others
 
 
-def _describe(value: Any, module: str, outer: set[int]) -> Iterator[str]:
+def _describe(value: Any, module: str, outer: set[int], others: set[str]) -> Iterator[str]:
     if isinstance(value, str | bytes | int | float | complex | PurePath | None):
         yield repr(value)
     elif hasattr(value, "tolist") and not isinstance(value, type):  # arrays and tensors
         yield repr(value.tolist())
     elif isinstance(value, set | frozenset):
-        yield from sorted(line for member in value for line in _describe(member, module, outer))
+        yield from sorted(line for item in value for line in _describe(item, module, outer, others))
     elif isinstance(value, type | FunctionType) and value.__module__ != module:
+        others.add(str(value.__module__))
         yield value.__qualname__
     elif id(value) not in outer:
+        others.add(value.__name__ if isinstance(value, ModuleType) else type(value).__module__)
         for part in _parts(value):
-            yield from _describe(part, module, outer | {id(value)})
+            yield from _describe(part, module, outer | {id(value)}, others)
 
 
 def _parts(value: Any) -> list[Any]:

@@ -27,6 +27,12 @@ class Plugin:
     def files(self) -> set[Path]:
         return {self.root / path for path in self.sources}
 
+    @property
+    def modules(self) -> list[str]:
+        """The names under which its files are loaded."""
+        files = self.files
+        return [name for name, module in list(sys.modules.items()) if file_of(module) in files]
+
     def is_current_in(self, root: Path) -> bool:
         files = {root / path: code for path, code in self.sources.items()}
         return all(file.is_file() and file.read_bytes() == code for file, code in files.items())
@@ -60,13 +66,12 @@ def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugi
 
 def forget(plugin: Plugin) -> None:
     """Drop its modules and its classes, so that the next import reads the files again."""
-    files = _loaded.pop(plugin.name).files
+    modules = _loaded.pop(plugin.name).modules
     for key, cls in _classes.pop(plugin.name).items():
         if REGISTERED.get(key) is cls:
             del REGISTERED[key]
-    for name, module in list(sys.modules.items()):
-        if file_of(module) in files:
-            del sys.modules[name]
+    for name in modules:
+        del sys.modules[name]
 
 
 def plugin_of(cls: type) -> Plugin | None:

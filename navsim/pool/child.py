@@ -17,6 +17,7 @@ from typing import IO, Any
 from navsim.errors import ConfigError, RewardError, SimulationError
 from navsim.plugins.loading import plugin_roots
 from navsim.plugins.tracebacks import describe
+from navsim.secrets import hidden
 
 _replies: IO[bytes]
 _has_log = False
@@ -65,7 +66,7 @@ def _run(request: bytes) -> tuple[str, Any]:
         is_expected = type(error) in (ConfigError, RewardError, SimulationError, FloatingPointError)
         if _has_log or not is_expected:
             with suppress(OSError):
-                traceback.print_exc()
+                sys.stderr.write(hidden(traceback.format_exc()))
         return "error", error if is_expected else ChildProcessError(describe(error, plugin_roots()))
     finally:
         with suppress(OSError):

@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 
 from navsim.plugins.loading import load_plugins, loaded_plugins
+from navsim.secrets import hidden
 
 
 def available_cores() -> int:
@@ -54,7 +55,7 @@ class Worker:
             if kind == "progress":
                 on_progress(value)
             elif kind == "warning":
-                logging.getLogger("navsim").warning("%s", value)
+                logging.getLogger("navsim").warning("%s", hidden(value))
             else:
                 self._pending -= 1
                 if kind == "error":

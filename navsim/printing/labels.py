@@ -11,6 +11,7 @@ from navsim.reports.units import unit_of
 SHORT = {
     "success_rate": "success",
     "outcome/success": "training success",
+    "validation/success_rate": "validation success",
     "episode/return": "return",
     "episode/length": "episode length",
     "spl": "SPL",

@@ -18,6 +18,8 @@ from navsim.reports.animation import commonest_first
 from navsim.reports.bands import Band, bands_of
 from navsim.reports.tables import Data, Table
 
+VALIDATION = "validation/success_rate"
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -52,6 +54,8 @@ class Subject:
         result, metrics = self.result, self.metrics(settings)
         look: tuple[Any, ...] = self.labels(settings), settings.inches
         usual = [key for key in self.logged if key.startswith(("reward/", "outcome/success"))]
+        validated = [own.get(VALIDATION, {}).get("mean", ()) for own in self.curves.values()]
+        usual += [VALIDATION] * any(len(points) > 1 for points in validated)
         chosen = [name for name in settings.metrics if name not in self.known]
         if keys := chosen or sorted(usual, key=lambda key: key.startswith("reward/")):
             yield "curves", plots.curves(self.curves, keys, *look)

@@ -23,6 +23,7 @@ class Checkpoint:
     learner: dict[str, Any]
     seconds: float  # spent training so far
     stages: dict[str, int] = field(default_factory=dict)  # of each curriculum
+    validation: dict[str, Any] = field(default_factory=dict)  # in best.pt, how it did there
 
     @property
     def steps(self) -> int:
@@ -53,4 +54,4 @@ class Checkpoint:
         observed = {name: Quantity(**fields) for name, fields in data["observed"].items()}
         actions = Actions(**data["actions"])
         rest = data["dt"], data["learner"], data["seconds"], data.get("stages", {})
-        return cls(data["policy_state"], observed, actions, *rest)
+        return cls(data["policy_state"], observed, actions, *rest, data.get("validation", {}))

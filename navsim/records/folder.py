@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.machinery import all_suffixes
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from navsim.errors import ConfigError
-from navsim.storage import read_json, require, write_json, write_text
+from navsim.records.migrations import REVISION, migrated
+from navsim.signing import signature
+from navsim.storage import file_hash, read_json, require, write_json, write_text
 from navsim.text import read_yaml
 
 Row = dict[str, float]
@@ -33,6 +36,18 @@ class RunFolder:
         return self.path / "checkpoint.pt"
 
     @property
+    def best(self) -> Path:
+        return self.path / "best.pt"
+
+    def policy_file(self, choice: str) -> Path:
+        """For a value of `eval.checkpoint`."""
+        if choice not in ("last", "best"):
+            raise ConfigError(f"eval.checkpoint is last or best, not '{choice}'.")
+        if choice == "best" and self.checkpoint.is_file() and not self.best.is_file():
+            raise ConfigError(f"{self.path} kept no best.pt. Leave eval.checkpoint out.")
+        return self.best if choice == "best" else self.checkpoint
+
+    @property
     def plugins(self) -> Path:
         return self.path.absolute() / "plugins"
 
@@ -40,7 +55,7 @@ class RunFolder:
         if not self.is_started:
             raise ConfigError(f"{self.path} is not a run. Check the path.")
         config, _ = read_yaml(path := self.path / "config.yaml")
-        return require(config, CONFIG_KEYS, path)
+        return migrated(require(config, CONFIG_KEYS, path), self.path)
 
     def provenance(self) -> dict[str, Any]:
         return read_json(self.path / "provenance.json", "choices", "aliases", "plugins", "files")
@@ -49,9 +64,26 @@ class RunFolder:
         return read_json(self.path / "result.json", "task", "sim", "seed", "steps", "eval")
 
     def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
-        write_json(self.path / "provenance.json", provenance)
-        text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+        """Its plugins must be in place, since they are signed."""
+        text = _as_yaml(config)
+        marks = {"revision": REVISION, "signature": self.signature(text.encode())}
+        write_json(self.path / "provenance.json", {**provenance, **marks})
         write_text(self.path / "config.yaml", text)  # last: it is what makes the folder a run
+
+    def save_migrated_config(self) -> None:
+        """For a run that is resumed. Some of what it implies shows only while it is unfinished."""
+        if (config := self.config()) != read_yaml(self.path / "config.yaml")[0]:
+            write_text(self.path / "config.yaml", _as_yaml(config))
+
+    def code_files(self) -> list[Path]:
+        """Those in `plugins/` that Python could import."""
+        return sorted(p for p in self.plugins.rglob("*") if p.name.endswith(tuple(all_suffixes())))
+
+    def signature(self, config: bytes | None = None) -> str | None:
+        """This user's, of the config and the code."""
+        text = (self.path / "config.yaml").read_bytes() if config is None else config
+        code = [(p.relative_to(self.plugins).as_posix(), file_hash(p)) for p in self.code_files()]
+        return signature(json.dumps(code).encode() + text)
 
     def finish(self, result: Mapping[str, Any]) -> None:
         write_json(self.path / "result.json", result)
@@ -71,6 +103,10 @@ class RunFolder:
     def append_row(self, row: Row) -> None:
         with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
             file.write(_line(row))
+
+
+def _as_yaml(config: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
 
 
 def _line(row: Row) -> str:

@@ -1,12 +1,15 @@
 """The folder that a command writes to: choosing it, and checking that it is free."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
+from navsim.storage import LOCK, claim
 from navsim.text import user_path
 
 Kind = Literal["a run", "a sweep", "an audit", "a tune", "loose files"]
@@ -26,11 +29,12 @@ def content_of(folder: Path) -> Kind | None:
         return "a run"
     if "sweep.json" in names:
         return "a sweep"
-    if "audit.json" in names:
+    if names & {"audit.json", "audited.json"}:
         return "an audit"
     if "search.json" in names:
         return "a tune"
-    return "loose files" if names - RUN_STUBS else None
+    stubs = RUN_STUBS if (folder / LOCK).exists() else set()  # or else they are the user's own
+    return "loose files" if names - stubs else None
 
 
 def check_free(out: Path, kind: Kind) -> None:
@@ -44,6 +48,15 @@ def check_free(out: Path, kind: Kind) -> None:
             else f"{found}, and is not {kind}"
         )
         raise ConfigError(f"{out} holds {held}. Choose another out.")
+
+
+@contextmanager
+def claim_for(out: Path, kind: Kind) -> Iterator[None]:
+    """Keep others out of a folder that is free for this kind of work."""
+    check_free(out, kind)
+    with claim(out):
+        check_free(out, kind)  # again, now that no one else can write
+        yield
 
 
 def beside_or_in(source: Path, out: str | None) -> Path:

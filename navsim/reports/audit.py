@@ -20,6 +20,10 @@ QUICK = (
     "This was the quick audit. Its scripts ignore the reward, so it may miss a loophole, or blame "
     "one on a poor yardstick. Without audit.search=false it trains policies, and offers mends."
 )
+PARTIAL = (
+    "This audit is partial: it has not finished testing fixes. If it is no longer running, "
+    "the same command with the same out resumes it."
+)
 
 
 def audit_answer(audit: Data) -> list[str]:
@@ -77,7 +81,7 @@ def write_audit_page(
         folder,
         title=f"Audit: {audit['task']}",
         subtitle=", ".join(f"{term} {weight:g}" for term, weight in audit["weights"].items()),
-        answer=[*audit_answer(audit), *audit["warnings"]],
+        answer=[*audit_answer(audit), *[PARTIAL] * audit["partial"], *audit["warnings"]],
         findings=findings,
         tables=[],
         ranking={

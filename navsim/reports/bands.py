@@ -1,5 +1,6 @@
 """Training curves with bands over seeds, cut down to what a page needs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from navsim.reports.units import unit_of
 
 POINTS = 100  # on a curve
 SECTIONS = {
+    "validation/": "Validation (on held-out episodes, without exploration noise)",
     "outcome/": "Outcomes in training (share of episodes, with exploration noise)",
     "reward/": "Weighted terms (sum over an episode)",
     "reward_raw/": "Raw terms (before weighting, so a zeroed term still shows)",
@@ -41,7 +43,9 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
         steps = steps[spread(len(steps), POINTS)]
         values = np.array([np.interp(steps, *curve) for curve in curves])
         mean, half = values.mean(axis=0), half_width(values) if len(values) > 1 else 0.0
-        most = 1 if key.startswith("outcome/") else ceilings.get(key, np.inf)
+        most = (
+            1 if re.fullmatch("outcome/.*|validation/.*_rate", key) else ceilings.get(key, np.inf)
+        )
         limits = 0 if values.min() >= 0 else -np.inf, 0 if values.max() <= 0 else most
         low, high = np.clip([mean - half, mean + half], *limits)
         result[key] = {"env_steps": steps, "mean": mean, "low": low, "high": high}
@@ -51,7 +55,7 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
 def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
     ceilings = {f"metric/{name}": 1 for run in runs for name in run.result()["eval"]["shares"]}
     if limits := [steps for run in runs if (steps := run.config()["task"].get("max_steps"))]:
-        ceilings["episode/length"] = max(limits)
+        ceilings["episode/length"] = ceilings["validation/episode_length"] = max(limits)
     return bands([run.rows() for run in runs], ceilings)
 
 

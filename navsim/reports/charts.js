@@ -101,7 +101,7 @@ function addCurves(parent, sections, variants, colourFor) {
     series.flatMap((own) => banded(own.name, colourFor(own.name), own)), {
       height: 220, margin: { l: 48, r: 8, t: 30, b: 40 }, hovermode: "x unified", xaxis: { ...STEPS },
       title: { text: plain(title), font: { size: 13 } },
-      yaxis: title.startsWith("outcome/") ? { range: [-0.03, 1.03], tickformat: ".0%" }
+      yaxis: /^outcome\/|^validation\/.*_rate$/.test(title) ? { range: [-0.03, 1.03], tickformat: ".0%" }
         : { title: { text: plain(unit), standoff: 2 } },
     }));
   for (const name of variants) {

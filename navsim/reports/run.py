@@ -17,6 +17,8 @@ from navsim.reports.units import labelled, units_of
 def run_notes(run: RunFolder) -> list[str]:
     """What its files show now, beside the warnings that its result recorded."""
     notes = caveats(run)
+    if run.is_finished and (unreported := run.result().get("unreported_success")):
+        notes.append(unreported)
     if not (run.path / "trajectories.npz").is_file():
         notes.append("trajectories.npz is missing, so there are no replays.")
     return notes
@@ -38,6 +40,8 @@ def run_answer(result: Data) -> list[str]:
     ]
     if own := result.get("eval_in_training_sim"):
         lines[0] += f" In {own['sim']}, where it was trained: {own['success_rate']:.1%}."
+    if result.get("checkpoint") == "best":
+        lines.append(f"This is best.pt, from step {result['steps']:,}, and not the last policy.")
     if names := judged.get("beside_success"):
         means = ", ".join(f"{name} {number(judged['metrics'][name])}" for name in names)
         lines.append(f"Over an episode, on average: {means}.")
@@ -80,7 +84,7 @@ def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
         title=f"Run: {run.path.absolute().name}",
         subtitle=f"{result['task']}, seed {result['seed']}, "
         f"{result['steps']:,} steps in {result['sim']}",
-        answer=run_answer(result),
+        answer=[*run_answer(result), *run.provenance().get("model_notes", [])],
         tables=[asdict(table) for table in run_tables(result)],
         sections=curve_sections({"this run": bands([run.rows()])}, units_of(result)),
         replays=within_budget(replay_data(f"episode {r.seed}", r, gamma) for r in replays),

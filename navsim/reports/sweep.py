@@ -50,7 +50,10 @@ def _conclusions(summary: Data) -> Iterator[str]:
         alike = [variant for variant in rivals if variant["conclusion"] == conclusion]
         if conclusion not in ("higher", "lower", NONE_FOUND):
             needed = max(variant.get("seeds_needed") or 0 for variant in alike)
-            mend = f" It takes {needed} seeds to tell: add seeds={needed}." if needed else ""
+            how = f"add seeds={needed}"
+            if not summary.get("takes_seeds", True):
+                how = f"train each with seeds={needed}, and run this command on those runs"
+            mend = f" It takes {needed} seeds to tell: {how}." if needed else ""
             yield f"{', '.join(v['name'] for v in alike)}: {conclusion}.{mend}"
             continue
         for v in alike:

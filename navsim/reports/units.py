@@ -16,8 +16,12 @@ def units_of(result: Data) -> dict[str, str]:
 
 def unit_of(name: str, units: Mapping[str, str]) -> str:
     """Of a metric, of its percentile, or of its curve."""
-    metric = name.removeprefix("metric/").replace("episode/length", "episode_length")
-    return units.get(metric) or units.get(metric.rpartition("_p")[0], "")
+    metric = (
+        name.removeprefix("metric/")
+        .removeprefix("validation/")
+        .replace("episode/length", "episode_length")
+    )
+    return units.get(metric) or units.get(metric.removesuffix("_p5"), "")
 
 
 def labelled(name: str, units: Mapping[str, str]) -> str:

@@ -76,7 +76,9 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
     numbers: Params = {k: v for k, v in field_values(term).items() if isinstance(v, int | float)}
     if isinstance(term, ExpressionTerm):
         numbers = term.params
-    gate = None if common.when is None else Expression(common.when, f"{where}.when", numbers)
+    gate = None
+    if common.when is not None:
+        gate = Expression(common.when, f"{where}.when", numbers, is_condition=True)
     if isinstance(term, ExpressionTerm):
         used = term.compile(f"{where}.expr").names | (gate.names if gate else set())
         for name in sorted(term.params.keys() - used):

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from navsim.errors import RewardError, suggest
 from navsim.plugins.loading import plugin_roots
 from navsim.plugins.tracebacks import describe
+from navsim.reward.absence import absent_inputs, how_to_say, would_add_reward
 from navsim.reward.table import RewardTable
 from navsim.reward.transition import Transition, joined
 
@@ -89,17 +91,39 @@ class RewardManager:
         return [self(t) for t in steps]
 
     def _raw(self, t: Transition) -> Tensor:
-        return torch.stack([self._measure(name, t) for name in self.names]).detach()
+        measure = self._measure_where_given if t.may_be_absent else self._measure
+        return torch.stack([measure(name, t) for name in self.names]).detach()
 
     def _weighed(self, raw: Tensor) -> Reward:
         weighted = raw * self._weight_column.to(raw.device)
         return Reward(weighted.sum(0), self.names, raw, weighted)
 
+    def _measure_where_given(self, name: str, t: Transition) -> Tensor:
+        """A term adds nothing on a step that lacks its input. If that may not be what its author
+        meant, as with `a + b` where only `b` is absent, it is a fault."""
+        measure = partial(self._measure, name)
+        value = measure(t)
+        if not (unknown := value.isnan()).any():
+            return value
+        before, after = absent_inputs(measure, t)
+        if self.terms[name].kind != "difference" and name not in self._table.differenced:
+            unclear = unknown & would_add_reward(measure, t)
+            for quantity, is_absent in after.items():
+                for env in (unclear & is_absent).nonzero().flatten()[:1].tolist():
+                    where = f"which the environment did not give on step {self._step_of(t, env)}"
+                    self._fault(name, f"reads '{quantity}', {where}. {how_to_say(quantity)}")
+        absent = [*before.values(), *after.values()]
+        return value.masked_fill(unknown & reduce(torch.logical_or, absent, ~unknown), 0)
+
     def _measure(self, name: str, t: Transition) -> Tensor:
         if name not in self._table.differenced:
             return self._level(name, t)
         earlier = replace(t, after=t.before, action=t.previous_action)
-        return self._level(name, t) - self._level(name, earlier)
+        change = self._level(name, t) - self._level(name, earlier)
+        if t.may_be_absent and (gate := self._table.gates.get(name)):
+            # A gate that is closed for want of a value would make the level jump as it opens.
+            return change.masked_fill((gate.number(t) + gate.number(earlier)).isnan(), 0)
+        return change
 
     def _level(self, name: str, t: Transition) -> Tensor:
         term, gate = self.terms[name], self._table.gates.get(name)

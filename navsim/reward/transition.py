@@ -27,6 +27,7 @@ class Transition:
     dt: float  # seconds
     gamma: float
     events: Mapping[str, Tensor] = field(default_factory=dict)  # outcomes that ended nothing
+    may_be_absent: frozenset[str] = frozenset()  # the quantities in which NaN means "not given"
 
     def happened(self, name: str) -> Tensor:
         """An outcome's flag; or its event's, where the episode goes on after it."""

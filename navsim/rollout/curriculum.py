@@ -9,7 +9,6 @@ import numpy as np
 from navsim.env.task import Task
 from navsim.env.types import Array
 from navsim.reward.table import RewardTable
-from navsim.rollout.scoring import Step
 from navsim.rollout.settings import Disturbances
 
 WINDOW = 100  # episodes; a lone environment, as in Q-learning, judges by fewer
@@ -45,9 +44,9 @@ class Curricula:
             {r.key: r.values[self.stages[name]] for name, r in self._ramps.items()}
         )
 
-    def advance(self, env_steps: float, step: Step) -> bool:
+    def advance(self, env_steps: float, done: Array, successes: Array) -> bool:
         """Called after each step. Returns whether any stage changed."""
-        earlier, done, successes = dict(self.stages), step.done, step.transition.success.numpy()
+        earlier = dict(self.stages)
         for name, ramp in self._ramps.items():
             last = len(ramp.values) - 1
             if ramp.advance is None:

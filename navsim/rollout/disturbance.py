@@ -8,7 +8,7 @@ from torch import Tensor
 
 from navsim.env.environment import Environment
 from navsim.env.random import EpisodeRandom
-from navsim.env.readings import Readings, side_by_side
+from navsim.env.readings import Readings
 from navsim.env.types import Array
 from navsim.errors import ConfigError, suggest
 from navsim.rollout.settings import Disturbances
@@ -44,7 +44,7 @@ class Disturber:
     def observe(self, state: Readings) -> Tensor:
         """Call it for each state, before its episode is reset."""
         steps = state.arrays["step"].astype(int)
-        seen = side_by_side(state.arrays, self._env.observed)
+        seen = self._env.observation(state)
         if self.settings.noise:
             self._noise.seek(self._env.seeds, steps)
             seen += self._noise.normal(seen.shape[1]) * torch.from_numpy(self._deviations)

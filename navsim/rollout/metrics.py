@@ -24,7 +24,7 @@ class Metric:
     def __init__(self, name: str, settings: MetricSettings) -> None:
         where, when = f"metrics.{name}", settings.when
         self._value, self.reduce = Expression(settings.expr, f"{where}.expr"), settings.reduce
-        self._gate = None if when is None else Expression(when, f"{where}.when")
+        self._gate = None if when is None else Expression(when, f"{where}.when", is_condition=True)
         self.is_share = self._value.is_flag and self.reduce != "sum"
         self.has_tail = self.reduce == "min" and not self._value.is_flag
 

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from navsim.env.environment import Environment
-from navsim.env.readings import Readings, side_by_side
+from navsim.env.readings import Readings
 from navsim.env.types import Array
 from navsim.rollout.curriculum import Curricula
 from navsim.rollout.curves import Curves
@@ -32,6 +32,7 @@ class Rollout:
         self.metrics = EpisodeMetrics(env, metrics, of_task=curves)
         self._curves = Curves(env.num_envs) if curves else None
         self._disturber = Disturber(env, disturbances) if disturbances else None
+        self._is_over = np.zeros(env.num_envs, bool)  # ended, and not yet reset
         if curricula:
             self._enter_stage(curricula)
             self.reset()
@@ -46,6 +47,7 @@ class Rollout:
         envs = np.arange(self.env.num_envs) if envs is None else envs
         self.env.reset(envs, seeds)
         self.metrics.restart(envs)
+        self._is_over[envs] = False
         if self._disturber:
             self._disturber.restart(envs)
 
@@ -57,8 +59,12 @@ class Rollout:
         self._final: Tensor | Readings = disturber.observe(step.final) if disturber else step.final
         if self._curves:
             self._curves.record(step)
-        if curricula and curricula.advance(self.env_steps, step):
-            self._enter_stage(curricula)
+        if curricula:
+            # Gymnasium's vector interface steps an ended episode once more, as its reset.
+            ended = step.done[~self._is_over[step.done]]
+            self._is_over[ended] = not reset
+            if curricula.advance(self.env_steps, ended, step.transition.success.numpy()):
+                self._enter_stage(curricula)
 
         env.move_on(finished := step.done if reset else step.done[:0])
         if disturber and len(finished):
@@ -69,12 +75,12 @@ class Rollout:
         """What the policy sees: the observed quantities side by side, in SI units."""
         if self._disturber:
             return self._disturber.observe(self.env.state)
-        return side_by_side(self.env.state.arrays, self.env.observed)
+        return self.env.observation(self.env.state)
 
     def observe_final(self) -> Tensor:
         """The same after the last step, before any reset."""
         final = self._final
-        return final if isinstance(final, Tensor) else side_by_side(final.arrays, self.env.observed)
+        return final if isinstance(final, Tensor) else self.env.observation(final)
 
     def curves(self) -> dict[str, float]:
         """The latest point of each curve."""

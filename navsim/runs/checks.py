@@ -37,6 +37,11 @@ def check_training(
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
     if isinstance(config.learner, QLearningSettings) and not recipe.task.actions().choices:
         raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
+    if config.eval.checkpoint != "last":
+        raise ConfigError(
+            "A training is evaluated on its last policy, or reward hacking would be hidden. "
+            "Leave eval.checkpoint out, and give it to navsim eval afterwards."
+        )
     if trains_here:  # a launched job checks the machine that it is given
         check_memory(recipe)
     parts = len(recipe.task.actions().names)

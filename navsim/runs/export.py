@@ -16,6 +16,7 @@ from navsim.env.types import Array
 from navsim.records.caveats import warn_of
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import RunFolder
+from navsim.records.outputs import POLICY_FILES, replacing_own
 from navsim.storage import write_bytes, write_json
 from navsim.text import user_path
 
@@ -26,17 +27,20 @@ class ExportedPolicy(nn.Module):
     """Readings in SI units in, commands in SI units out."""
 
     scales: Tensor
+    ends: Tensor
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.policy = checkpoint.policy()
         self._is_whole = bool(checkpoint.actions.levels)
         self.register_buffer("scales", torch.tensor(np.array(checkpoint.actions.scales)).float())
+        ends = np.array(checkpoint.actions.single_precision_range)
+        self.register_buffer("ends", torch.from_numpy(ends))
 
     def forward(self, observation: Tensor) -> Tensor:
         action: Tensor = self.policy(observation)
         command = self.scales[0] + action * torch.where(action < 0, self.scales[1], self.scales[2])
-        return command.round().long() if self._is_whole else command
+        return command.round().long() if self._is_whole else command.clamp(*self.ends)
 
 
 class TrainedPolicy:
@@ -49,9 +53,8 @@ class TrainedPolicy:
     def __call__(self, readings: Readings) -> Array:
         """The command, in SI units, for a robot; or the action of someone else's environment."""
         actions = self._checkpoint.actions
-        command = actions.commands(self._action(readings)).astype(
-            int if actions.levels else np.float32
-        )
+        command = actions.commands(self._action(readings)).clip(*actions.single_precision_range)
+        command = command.astype(int if actions.levels else np.float32)
         if actions.shape is not None:
             command = command.reshape((*command.shape[:-1], *actions.shape))
         return command[()]  # a scalar, where it has no axis
@@ -92,17 +95,19 @@ def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
     return policy
 
 
-def export_policy(run: Path, folder: Path) -> None:
+def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
     """Write policy.pt2, for `torch.export.load`, and policy.json, which describes it."""
-    checkpoint = Checkpoint.load(run / "checkpoint.pt")
+    checkpoint = Checkpoint.load(run.policy_file(choice))
     description, buffer = _describe(checkpoint), io.BytesIO()
     example = (torch.ones(2, description["size"]),)
     batch = ({0: torch.export.Dim("batch")},)
     torch.export.save(
         torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch), buffer
     )
-    write_bytes(folder / "policy.pt2", buffer.getvalue())
-    write_json(folder / "policy.json", description | {"warnings": warn_of(RunFolder(run))})
+    description |= {"checkpoint": choice, "steps": checkpoint.steps, "warnings": warn_of(run)}
+    with replacing_own(folder, POLICY_FILES):
+        write_bytes(folder / "policy.pt2", buffer.getvalue())
+        write_json(folder / "policy.json", description)
 
 
 def _describe(checkpoint: Checkpoint) -> dict[str, Any]:

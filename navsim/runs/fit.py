@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from navsim.build import environment
 from navsim.config.recipe import Recipe
-from navsim.config.task import read_task
+from navsim.config.task import read_saved_task
 from navsim.env.rules import Rules
 from navsim.env.task import Task
+from navsim.env.types import Actions
 from navsim.errors import ConfigError
 from navsim.learn.policy import hidden_sizes
 from navsim.records.caveats import caveats
@@ -52,10 +53,12 @@ def changed_meanings(recipe: Recipe, run: RunFolder, checkpoint: Checkpoint) -> 
     """A warning for each input or output that keeps its shape, and now means something else."""
     try:
         # Described by today's code, or a reworded description would count as a change.
-        task, rules, _ = read_task(run.config())
+        task, rules, _ = read_saved_task(run.config())
     except ConfigError:  # its task's plugin is not loaded
         return []
-    then, now = _meanings(task, rules), _meanings(recipe.task, recipe.rules)
+    then = _inputs(task, rules) | {"output": _output(checkpoint.actions, checkpoint.dt)}
+    now = _inputs(recipe.task, recipe.rules)
+    now["output"] = _output(recipe.task.actions(), recipe.task.dt)
     return [
         f'The policy\'s {part} changed meaning. In training: "{then[part]}". Now: "{now[part]}".'
         for part in ["output", *(f"input {name}" for name in checkpoint.observed)]
@@ -63,13 +66,16 @@ def changed_meanings(recipe: Recipe, run: RunFolder, checkpoint: Checkpoint) -> 
     ]
 
 
-def _meanings(task: Task, rules: Rules) -> dict[str, str]:
-    inputs = {name: quantity.doc for name, quantity in task.quantities().items()}
-    inputs |= {name: rule.source.text for name, rule in rules.quantity_rules.items()}
-    actions = task.actions()
+def _inputs(task: Task | None, rules: Rules) -> dict[str, str]:
+    meanings = {name: quantity.doc for name, quantity in task.quantities().items()} if task else {}
+    meanings |= {name: rule.source.text for name, rule in rules.quantity_rules.items()}
+    return {f"input {name}": meaning for name, meaning in meanings.items()}
+
+
+def _output(actions: Actions, dt: float) -> str:
     parts = zip(actions.names, actions.least, actions.limits, actions.units, strict=False)
     limits = "".join(
         f"{name} {'up' if low == -limit else f'from {low:g}'} to {limit:g} {unit}, "
         for name, low, limit, unit in parts
     )
-    return {"output": f"{limits}every {task.dt:g} s"} | {f"input {n}": v for n, v in inputs.items()}
+    return f"{limits}every {dt:g} s"

@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from navsim.config.recipe import Recipe, read_config
-from navsim.config.task import TASK_PARTS, read_task
+from navsim.config.task import TASK_PARTS, read_saved_task
+from navsim.env.task import TASKS
 from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free
 from navsim.reward.table import RewardTable
-from navsim.settings import field_values
+from navsim.secrets import concealed
+from navsim.settings import field_defaults, field_values
 from navsim.tree import Tree, differences, flatten, merge
 
 # What cannot change a result. `zero` has become weights; plugins, files and init count by content.
@@ -25,20 +28,20 @@ INCIDENTAL = (
 @dataclass(frozen=True)
 class Identity:
     values: Tree  # by dotted key, everything that decides a result
-    classes: Mapping[str, str]  # fingerprints, which not every run has recorded
+    classes: Mapping[str, str]  # hashes of classes and modules, which not every run has recorded
 
     @classmethod
     def of(cls, config: Tree, hashes: Mapping[str, Any]) -> Self:
         values = {
             key: value
-            for key, value in flatten(_with_defaults(config)).items()
+            for key, value in flatten(concealed(_with_defaults(config))).items()
             if not f"{key}.".startswith(tuple(f"{name}." for name in INCIDENTAL))
         }
         for kind, label in (("plugins", "the plugin"), ("files", "the file")):
             values |= {f"{label} {name}": digest[:10] for name, digest in hashes[kind].items()}
         if init := hashes.get("init"):
             values["the policy in init"] = init["checkpoint"][:10]
-        return cls(values, hashes.get("classes", {}))
+        return cls(values, hashes.get("classes", {}) | hashes.get("modules", {}))
 
     def changes(self, new: Self) -> dict[str, str]:
         """What differs, and how."""
@@ -58,10 +61,13 @@ def check_same_run(folder: RunFolder, recipe: Recipe) -> None:
     if not folder.is_started:
         return
     there = Identity.of(folder.config(), folder.provenance())
-    changes = there.changes(Identity.of(recipe.to_dict(), recipe.hashes))
+    refuse_changes(folder.path, "run", there.changes(Identity.of(recipe.to_dict(), recipe.hashes)))
+
+
+def refuse_changes(out: Path, what: str, changes: Mapping[str, str]) -> None:
     if shown := [f"{key} {change}" for key, change in changes.items()]:
         said = "; ".join(shown[:3]) + (f"; and {len(shown) - 3} more" if len(shown) > 3 else "")
-        raise ConfigError(f"{folder.path} holds another run: {said}. Choose another out.")
+        raise ConfigError(f"{out} holds another {what}: {said}. Choose another out.")
 
 
 def _with_defaults(config: Tree) -> Tree:
@@ -73,8 +79,9 @@ def _with_defaults(config: Tree) -> Tree:
     with suppress(ConfigError):
         defaults |= field_values(read_config(config))
     with suppress(ConfigError):
-        own, *shared = map(field_values, read_task(config))
-        task = merge(*shared) | own
+        built, *shared = read_saved_task(config)
+        own = field_values(built) if built else field_defaults(TASKS[config["task"]["name"]])
+        task = merge(*map(field_values, shared)) | own
         defaults |= {part: task.pop(part) for part in TASK_PARTS[1:] if part in config}
         defaults["task"] = task
     for name, entry in config["rewards"]["terms"].items():

@@ -3,28 +3,32 @@
 import math
 from itertools import pairwise
 
-import psutil
-
 from navsim.config.recipe import Recipe
 from navsim.env.task import Task
 from navsim.errors import ConfigError
 from navsim.learn.hyperparameters import PPOSettings
+from navsim.runs.memory_limits import memory_limits
 
-LIBRARIES = 500e6  # bytes, once torch and the simulators are loaded
 NUMBER = 4  # bytes
 
 Parts = dict[str, float]  # bytes, by what they are for and what lessens them
 
 
 def check_memory(recipe: Recipe, trains: bool = True) -> None:
-    """Refuse a run, or an evaluation alone, that this machine cannot hold."""
+    """Refuse a run, or an evaluation alone, that this process has no room for."""
     stages = [evaluation_memory(recipe, recipe.eval_sim)]
     stages += [evaluation_memory(recipe, recipe.config.sim), training_memory(recipe)] * trains
-    parts, present = max(stages, key=lambda p: sum(p.values())), psutil.virtual_memory().total
-    if (needed := LIBRARIES + sum(parts.values())) > present:
+    parts = max(stages, key=lambda each: sum(each.values()))
+    limit = min(memory_limits(), key=lambda each: each.size - each.taken)
+    if (needed := limit.taken + sum(parts.values())) > limit.size:
+        cause = (
+            max(parts, key=parts.__getitem__)
+            if limit.taken < limit.size
+            else "libraries. Raise the limit"
+        )
         raise ConfigError(
-            f"This would need about {needed / 1e9:,.1f} GB of memory, and this machine has "
-            f"{present / 1e9:,.1f} GB. Most of that is for {max(parts, key=parts.__getitem__)}."
+            f"This would need about {needed / 1e9:,.1f} GB of memory, and {limit.holder} "
+            f"{limit.size / 1e9:,.1f} GB. Most of that is for {cause}."
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from navsim.config.recipe import Recipe
 from navsim.registry import ENTRY_POINT_GROUP
+from navsim.secrets import hidden
 
 PACKAGES = ("torch", "numpy", "numba", "pybullet", "hydra-core", "omegaconf", "wandb")
 
@@ -23,6 +24,7 @@ def provenance(recipe: Recipe) -> dict[str, Any]:
         "choices": dict(recipe.origin.choices),
         "aliases": dict(recipe.origin.aliases),
         "revised_tuning": recipe.origin.revised_tuning,
+        "model_notes": list(recipe.task.model_notes()),
         **recipe.hashes,
     }
 
@@ -30,7 +32,7 @@ def provenance(recipe: Recipe) -> dict[str, Any]:
 def _command() -> list[str]:
     program, *words = sys.argv
     is_ours = Path(program).stem == "navsim" or Path(program).match("navsim/__main__.py")
-    return ["navsim" if is_ours else program, *words]
+    return ["navsim" if is_ours else program, *map(hidden, words)]
 
 
 def _versions() -> dict[str, str]:

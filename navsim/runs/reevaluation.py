@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 from navsim.config.composer import Composer
@@ -20,7 +21,7 @@ from navsim.runs.fit import changed_meanings, check_fit
 from navsim.runs.identity import Identity, check_same_run
 from navsim.runs.memory import check_memory
 from navsim.runs.provenance import provenance
-from navsim.runs.testing import evaluate_checkpoint, save_episodes
+from navsim.runs.testing import evaluate_checkpoint, save_episodes, success_report
 from navsim.runs.video import view
 from navsim.storage import claim, file_hash
 
@@ -42,45 +43,53 @@ class Reevaluation:
         texts = [
             f"eval.{text.lstrip('+')}" if key_of(text) == "sim" else text for text in overrides
         ]
-        observed = f"task.observations=[{','.join(Checkpoint.load(run.checkpoint).observed)}]"
+        for name in (names := Checkpoint.load(run.checkpoint).observed):
+            if "$" in name:  # Hydra would take it for an interpolation
+                raise ConfigError(f"{run.checkpoint} is damaged: it observes {name!r}.")
+        observed = f"task.observations=[{','.join(names)}]"
         return cls(
             run,
             replace(composer, run=run).compose([observed, "init=null", "curriculum=null", *texts]),
         )
 
     @property
+    def policy_file(self) -> Path:
+        return self.run.policy_file(self.recipe.config.eval.checkpoint)
+
+    @property
     def default_name(self) -> str:
         """The same evaluation gets the same folder."""
         identity = Identity.of(self.recipe.to_dict(), self.recipe.hashes)
-        text = json.dumps([vars(identity), file_hash(self.run.checkpoint)], sort_keys=True)
+        text = json.dumps([vars(identity), file_hash(self.policy_file)], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
     def check(self) -> None:
         """Refuse a recipe under which the run's policy cannot be evaluated."""
         check_memory(self.recipe, trains=False)
         check_recipe(self.recipe, self.recipe.eval_sim)
-        check_fit(self.recipe, Checkpoint.load(self.run.checkpoint))
+        check_fit(self.recipe, Checkpoint.load(self.policy_file))
 
     def check_out(self, folder: RunFolder) -> None:
         check_same_run(folder, self.recipe)
-        policy = file_hash(self.run.checkpoint)
+        policy = file_hash(self.policy_file)
         if folder.is_started and folder.provenance().get("policy") != policy:
             raise ConfigError(
                 f"{folder.path} holds a run, or another's result. Choose another out."
             )
 
     def write(self, folder: RunFolder, labels: dict[str, Any] | None = None) -> dict[str, Any]:
-        """`labels` name its variant, where that is not the run's."""
+        """In a sweep, `labels` name its variant where that is not the run's."""
         recipe, origin = self.recipe, self.run.provenance()
-        checkpoint = Checkpoint.load(self.run.checkpoint)
+        checkpoint = Checkpoint.load(self.policy_file)
         self.check_out(folder)
         with claim(folder.path), one_thread(), hearing() as said:
             unseen = is_unseen(recipe, self.run)
             evaluation = evaluate_checkpoint(recipe, checkpoint, recipe.eval_sim, unseen)
+            unreported = success_report(evaluation, is_alone=labels is None)
             kept = {key: origin[key] for key in ("variant", "overrides") if key in origin}
             source = {
                 "run": str(self.run.path.absolute()),
-                "policy": file_hash(self.run.checkpoint),
+                "policy": file_hash(self.policy_file),
             }
             folder.start(recipe.to_dict(), provenance(recipe) | kept | (labels or {}) | source)
             folder.replace_rows(self.run.rows())
@@ -91,6 +100,7 @@ class Reevaluation:
                 *caveats(self.run),
                 *changed_meanings(recipe, self.run, checkpoint),
                 *edited_files(origin["files"], recipe.hashes["files"]),
+                *edited_files(origin.get("modules", {}), recipe.hashes["modules"]),
                 *recipe.task.preflight_warnings([recipe.eval_sim]),
                 *evaluation.warnings,
                 *said,
@@ -104,7 +114,9 @@ class Reevaluation:
                     "seconds": round(checkpoint.seconds, 2),
                     "resumed": trained.get("resumed", False),
                     "success_auc": trained.get("success_auc"),
+                    "checkpoint": recipe.config.eval.checkpoint,
                     "eval": evaluation.summary,
+                    **unreported,
                     "warnings": list(dict.fromkeys(notes)),
                 }
             )

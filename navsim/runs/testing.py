@@ -5,6 +5,7 @@ from pathlib import Path
 
 from navsim.build import evaluation_setup, fixed_rollout
 from navsim.config.recipe import Recipe
+from navsim.errors import ConfigError
 from navsim.learn.evaluation import Evaluation, evaluate
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.replays import Replay, save_replays
@@ -18,6 +19,16 @@ def evaluate_checkpoint(
     with fixed_rollout(recipe, setup, trained.steps) as rollout:
         evaluation = evaluate(rollout, trained.policy(), recipe.config.eval.episodes)
     return replace(evaluation, summary=evaluation.summary | {"units": recipe.units})
+
+
+def success_report(evaluation: Evaluation, is_alone: bool) -> dict[str, str]:
+    """What result.json says if success was never reported. A run on its own is refused.
+
+    In a sweep another job may show that the environment does report it.
+    """
+    if evaluation.unreported_success and is_alone:
+        raise ConfigError(evaluation.unreported_success)
+    return {"unreported_success": text} if (text := evaluation.unreported_success) else {}
 
 
 def save_episodes(recipe: Recipe, evaluation: Evaluation, folder: Path) -> list[Replay]:

@@ -1,34 +1,30 @@
 """One run, from its first row to its result."""
 
-import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.config.recipe import Recipe
-from navsim.learn.evaluation import outcome_shares
-from navsim.learn.training import one_thread, training_rows
+from navsim.learn.training import one_thread
 from navsim.learn.trends import curve_warnings, success_area
 from navsim.progress import hearing
 from navsim.records.checkpoint import Checkpoint
-from navsim.records.folder import Row, RunFolder
+from navsim.records.folder import RunFolder
 from navsim.records.replays import Replay
 from navsim.runs.checks import late_schedules
 from navsim.runs.identity import check_same_run
 from navsim.runs.memory import check_memory
 from navsim.runs.provenance import provenance
-from navsim.runs.testing import evaluate_checkpoint, save_episodes
+from navsim.runs.testing import evaluate_checkpoint, save_episodes, success_report
+from navsim.runs.training import Training, Watcher
+from navsim.runs.validator import Validator
 from navsim.runs.video import animate, view
 from navsim.storage import claim, write_bytes
 from navsim.tracking.charts import terms_chart
 from navsim.tracking.tracker import Labels, Tracker
 from navsim.tree import Tree, flatten
 
-CHECKPOINT_SECONDS = 5
-
-Watcher = Callable[[Row, float], None]  # the latest row, and the share of the budget spent
+WORTH_KEEPING = 60  # seconds of training, from which any run resumes
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class Context:
     place: SweepPlace | None = None
     warnings: Sequence[str] = ()
     verdict: str | None = None  # of the quick audit
-    resumes: bool = True  # or else starts again, and so equals an unbroken run
+    resumes: bool = True  # or else, if little is lost, starts again and so equals an unbroken run
 
 
 def train_run(
@@ -60,9 +56,11 @@ def train_run(
         if folder.is_finished:
             return folder.result()
         check_memory(recipe)
-        resumes = folder.checkpoint.is_file() and context.resumes
-        saved = Checkpoint.load(folder.checkpoint) if resumes else None
-        if saved is None:
+        saved = Checkpoint.load(folder.checkpoint) if folder.checkpoint.is_file() else None
+        if saved and (context.resumes or saved.seconds >= WORTH_KEEPING):
+            folder.save_migrated_config()
+        else:
+            saved = None
             _start(recipe, folder, context.place)
         earlier = [row for row in folder.rows() if saved and row["env_steps"] <= saved.steps]
         folder.replace_rows(earlier)
@@ -70,18 +68,24 @@ def train_run(
         with _tracker(recipe, folder, context.place) as tracker:
             for row in earlier:
                 tracker.log(row)
-            trained, notes = _train(recipe, folder, saved, tracker, watch)
-            result, replays = _evaluate(recipe, folder, trained)
+            training = Training(recipe, folder, saved, tracker)
+            trained, is_alone = training.run(watch), context.place is None
+            result, replays = _evaluate(recipe, folder, trained, training.validator, is_alone)
             result["audit"] = context.verdict and {"verdict": context.verdict}
             _publish(tracker, recipe, folder, result, replays)
-        notes += recipe.task.preflight_warnings({recipe.config.sim, recipe.eval_sim})
+        notes = [
+            *training.warnings,
+            *recipe.task.preflight_warnings({recipe.config.sim, recipe.eval_sim}),
+        ]
         notes += [*late_schedules(recipe, trained.steps), *context.warnings, *said]
         result["warnings"] = list(dict.fromkeys([*result["warnings"], *notes]))
-        folder.finish({**result, "resumed": resumes, "wandb": tracker.record})
+        folder.finish({**result, "resumed": saved is not None, "wandb": tracker.record})
     return folder.result()
 
 
 def _start(recipe: Recipe, folder: RunFolder, place: SweepPlace | None) -> None:
+    for earlier in (folder.checkpoint, folder.best):
+        earlier.unlink(missing_ok=True)
     for path, code in recipe.code.sources.items():
         write_bytes(folder.plugins / path, code)
     labels = {"variant": place.variant, "overrides": place.overrides} if place else {}
@@ -97,55 +101,21 @@ def _tracker(recipe: Recipe, folder: RunFolder, place: SweepPlace | None) -> Tra
     return Tracker(recipe.config.wandb, folder.path, labels, config)
 
 
-def _train(
-    recipe: Recipe, folder: RunFolder, saved: Checkpoint | None, tracker: Tracker, watch: Watcher
-) -> tuple[Checkpoint, list[str]]:
-    """Returns the last checkpoint, and warnings."""
-    began, saved_at = time.monotonic() - (saved.seconds if saved else 0), -math.inf
-    unsaved: list[Row] = []
-    with training_rollout(recipe, saved) as rollout:
-        env, curricula, learner = (
-            rollout.env,
-            rollout.curricula,
-            learner_for(recipe, rollout, saved),
-        )
-        for row in training_rows(rollout, learner):
-            folder.append_row(row)
-            unsaved.append(row)
-            watch(row, learner.progress)
-            seconds = time.monotonic() - began
-            if seconds - saved_at >= CHECKPOINT_SECONDS or learner.progress == 1:
-                policy, state = learner.policy.state_dict(), learner.state_dict()
-                interface = env.observed, env.actions, env.task.dt
-                saved = Checkpoint(
-                    policy, *interface, state, seconds, curricula.stages if curricula else {}
-                )
-                saved.save(folder.checkpoint)
-                # Only now: a resumed run repeats later steps, and W&B cannot take a row back.
-                for each in unsaved:
-                    tracker.log(each)
-                saved_at, unsaved = seconds, []
-    assert saved
-    return saved, curricula.unfinished() if curricula else []
-
-
 def _evaluate(
-    recipe: Recipe, folder: RunFolder, trained: Checkpoint
+    recipe: Recipe, folder: RunFolder, trained: Checkpoint, validator: Validator, is_alone: bool
 ) -> tuple[dict[str, Any], list[Replay]]:
-    config, policy, rows = recipe.config, trained.policy(), folder.rows()
+    config, rows = recipe.config, folder.rows()
     evaluation = evaluate_checkpoint(recipe, trained, recipe.eval_sim)
+    unreported = success_report(evaluation, is_alone)
     replays = save_episodes(recipe, evaluation, folder.path)
     scores: dict[str, Any] = {"eval": evaluation.summary}
     if config.sim != recipe.eval_sim:
         scores["eval_in_training_sim"] = evaluate_checkpoint(recipe, trained, config.sim).summary
-    shares = scores.get("eval_in_training_sim", scores["eval"])["outcomes"]
+    rates = scores.get("eval_in_training_sim", scores["eval"])["outcomes"]
     if config.eval.split != "validation":
-        validation = evaluation_setup(recipe, config.sim, "validation")
-        with fixed_rollout(recipe, validation, trained.steps) as rollout:
-            shares = outcome_shares(rollout, policy, config.eval.episodes)
-    scores["validation_success_rate"] = shares["success"]
-    scores["success_auc"] = success_area(rows)
-    view(recipe, policy, folder.path)
+        rates = validator.in_full(trained).rates
+    view(recipe, trained.policy(), folder.path)
+    of_curves = [] if unreported else curve_warnings(rows, folder.path, rates["success"])
     return {
         "task": recipe.task_name,
         "sim": config.sim,
@@ -153,7 +123,11 @@ def _evaluate(
         "steps": trained.steps,
         "seconds": round(trained.seconds, 2),
         **scores,
-        "warnings": [*curve_warnings(rows, folder.path, shares["success"]), *evaluation.warnings],
+        "validation_success_rate": rates["success"],
+        "success_auc": success_area(rows),
+        "best": validator.best,
+        **unreported,
+        "warnings": [*validator.fall_from_best(rows[-1]), *of_curves, *evaluation.warnings],
     }, replays
 
 
@@ -178,4 +152,5 @@ def _publish(
     tracker.log_media(media)
     if recipe.config.wandb.log_model:
         files = [folder.checkpoint, *(folder.path / n for n in ("config.yaml", "provenance.json"))]
+        files += [folder.best] * folder.best.is_file()
         tracker.log_model([*files, *(folder.plugins / n for n in recipe.code.sources)], scores)

@@ -1,12 +1,19 @@
-"""Finds the variants in a folder of runs that no sweep describes."""
+"""Finds the variants in a folder of runs, and checks that they can be compared."""
 
+import re
+import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+from navsim.config.task import TASK_PARTS
+from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.runs.identity import Identity
+from navsim.tree import Tree
 
 MOST_KEYS_IN_A_NAME = 2
+ALIKE = ("task.name", "eval.sim", "eval.split")  # in runs that are compared
 
 
 def group_runs(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
@@ -32,6 +39,40 @@ def group_runs(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
         name = _by_folder(name, its[0]) if counts[name] > 1 else name
         variants[name if name not in variants else f"{name} ({its[0].path})"] = its
     return variants
+
+
+def check_comparable(
+    folder: Path, variants: Mapping[str, Sequence[RunFolder]], is_sweep: bool
+) -> list[str]:
+    """Refuse runs that were merely gathered, and evaluated in different ways.
+
+    A sweep was asked to compare its variants. For any folder, returns a warning of each way in
+    which their tests differ that their names do not show.
+    """
+    tests = {name: _test_of(runs[0]) for name, runs in variants.items() if runs}
+    keys = dict.fromkeys(key for test in tests.values() for key in test)
+    differing = [key for key in keys if len({str(t.get(key)) for t in tests.values()}) > 1]
+    for key in (key for key in ALIKE if key in differing and not is_sweep):
+        found = ", ".join(f"{name} has {key}={test[key]}" for name, test in tests.items())
+        if key == "task.name":
+            raise ConfigError(f"These runs cannot be compared: {found}. Report each task apart.")
+        command = shlex.join(["navsim", "eval", str(folder), "eval.sim=null", "eval.split=test"])
+        raise ConfigError(
+            f"These runs were not evaluated alike: {found}. To evaluate them alike: {command}"
+        )
+    named = set(re.findall(r"([\w.]+)=", " ".join(tests)))
+    unnamed = [key for key in differing if not {key, key.partition(".")[0]} & named]
+    if not unnamed or (is_sweep and not set(unnamed) & set(ALIKE)):
+        return []
+    return [f"Each was evaluated on its own test, and these differ in {', '.join(unnamed[:5])}."]
+
+
+def _test_of(run: RunFolder) -> Tree:
+    """The settings of its evaluation, by their keys."""
+    config, judged = run.config(), run.result()["eval"]
+    values = Identity.of(config, run.provenance()).values
+    of_task = {key: v for key, v in values.items() if key.partition(".")[0] in TASK_PARTS}
+    return {"eval.sim": judged["sim"], "eval.split": judged["split"]} | of_task
 
 
 def _by_folder(name: str, run: RunFolder) -> str:

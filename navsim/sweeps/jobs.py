@@ -21,6 +21,7 @@ from navsim.records.folder import RunFolder
 from navsim.runs.reevaluation import Reevaluation, is_unseen
 from navsim.runs.testing import evaluate_checkpoint
 from navsim.runs.train import Context, SweepPlace, train_run
+from navsim.secrets import hidden
 from navsim.storage import write_json, write_text
 from navsim.sweeps.naming import JobId, wandb_group
 from navsim.sweeps.rescoring import RESCORED, return_under, scoring_of
@@ -78,10 +79,10 @@ class SweepJob(Job):
         return result.get("validation_success_rate")
 
     def fail(self, error: Exception) -> None:
-        job = self.id
+        job, said = self.id, hidden(str(error))
         with suppress(OSError):  # a full disk may be why it failed
-            write_text(job.error(self.out), str(error))
-        log.warning(f"{job.variant}, seed {job.seed} failed: {error} See {job.log(self.out)}")
+            write_text(job.error(self.out), said)
+        log.warning(f"{job.variant}, seed {job.seed} failed: {said} See {job.log(self.out)}")
 
 
 def _ignore(name: str) -> None:
@@ -90,7 +91,7 @@ def _ignore(name: str) -> None:
 
 def _rescore(recipe: Recipe, baseline: Recipe, source: RunFolder, folder: RunFolder) -> None:
     """Play the evaluation again under a reward with terms that the run did not measure."""
-    trained = Checkpoint.load(source.checkpoint)
+    trained = Checkpoint.load(source.policy_file(recipe.config.eval.checkpoint))
     observed = {name: kind for name, kind in recipe.derived.items() if name in trained.observed}
     other = replace(
         recipe, reward=baseline.reward, derived={**recipe.derived, **baseline.derived, **observed}

@@ -17,6 +17,7 @@ from navsim.plugins.tracebacks import describe
 from navsim.pool.batch import Pool
 from navsim.progress import log
 from navsim.records.folder import find_runs
+from navsim.secrets import KNOWN
 from navsim.sweeps.grid import Grid
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId, variant_name
@@ -62,6 +63,9 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
             if not find_runs(out):
                 raise ConfigError(f"{problem} Mend that, or run without it.") from error
             log.warning(problem)
+        finally:
+            for job_file in (out / ".hydra").rglob("*_submitted.pkl") if KNOWN else ():
+                job_file.unlink()  # submitit's copy of a job holds its secrets
 
 
 def _maximising(draft: Draft) -> Tree:

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder, find_runs
 from navsim.storage import read_json, write_json
-from navsim.sweeps.grouping import group_runs
+from navsim.sweeps.grouping import check_comparable, group_runs
 from navsim.sweeps.naming import JobId
 from navsim.sweeps.summary import summary_of, write_summary
 
@@ -57,11 +58,20 @@ class Manifest:
     def summary(self, out: Path | None = None) -> dict[str, Any]:
         """`out` is where it would be written, from which the runs' paths lead."""
         folder, variants, failed = out or self.folder, self.variants(), self.failures()
-        return summary_of(folder, variants, self.baseline, self.compare, failed, self.warnings)
+        is_sweep = (self.folder / "sweep.json").is_file()
+        warnings = [*self.warnings, *check_comparable(self.folder, variants, is_sweep)]
+        summary = summary_of(folder, variants, self.baseline, self.compare, failed, warnings)
+        # Only a sweep that trains can be given more seeds.
+        return summary | {"takes_seeds": is_sweep and not any(job.run for job in self.jobs)}
 
-    def summarise(self, out: Path | None = None) -> dict[str, Any]:
-        write_summary(folder := out or self.folder, self.summary(out), self.variants())
-        return read_json(folder / "summary.json")
+    def summarise(self) -> dict[str, Any]:
+        """After its jobs have run."""
+        variants = self.variants()
+        results = [run.result() for runs in variants.values() for run in runs]
+        if results and all("unreported_success" in result for result in results):
+            raise ConfigError(results[0]["unreported_success"])
+        write_summary(self.folder, self.summary(), variants)
+        return read_json(self.folder / "summary.json")
 
     def _fault(self, job: JobId) -> str:
         """Why its folder does not count, if it does not."""

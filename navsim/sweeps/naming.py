@@ -8,6 +8,7 @@ from pathlib import Path
 
 from navsim.errors import ConfigError, suggest
 from navsim.records.folder import RunFolder
+from navsim.secrets import hidden
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,9 @@ class JobId:
     seed: int
     overrides: list[str]  # what sets its variant apart
     run: str | None = None  # the run that it evaluates, if it does not train
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "overrides", list(map(hidden, self.overrides)))
 
     def folder(self, sweep: Path) -> RunFolder:
         return RunFolder(sweep / folder_name(self.variant) / f"seed_{self.seed}")
@@ -40,7 +44,7 @@ def folder_name(variant: str) -> str:
 
 
 def variant_name(overrides: Sequence[str]) -> str:
-    return ",".join(text.lstrip("+").replace("'", "") for text in overrides) or "base"
+    return hidden(",".join(text.lstrip("+").replace("'", "") for text in overrides)) or "base"
 
 
 def wandb_group(sweep: Path) -> str:

@@ -10,10 +10,11 @@ VIEW = "navsimterms"  # in its address. A fixed one lets a later call find it
 
 def sections(recipe: Recipe, outcomes: list[str], metrics: list[str]) -> dict[str, list[str]]:
     """Each panel is a logged key, or a regular expression that begins with ^."""
-    terms = list(recipe.reward.terms)
+    terms, rates = list(recipe.reward.terms), [f"{name}_rate" for name in outcomes]
     found = {
         "All weighted terms": ["^reward/", "episode/return"],
         "Outcomes": [*(f"outcome/{name}" for name in outcomes), "episode/length"],
+        "Validation": [f"validation/{key}" for key in (*rates, "return", "episode_length")],
         "Each term": [f"reward/{name}" for name in terms],
         "Raw terms": [f"reward_raw/{name}" for name in terms],
         "Metrics": [f"metric/{name}" for name in metrics],

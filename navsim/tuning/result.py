@@ -30,7 +30,7 @@ def write_result(
     """`under_preset` composes the user's settings with the preset, once that is written."""
     out, winner, recipe = search.journal.folder, outcome.winner, search.space.recipe
     found = search.runs.recipe(search.runs.ids(winner, "confirm")[0], "confirm")
-    preset = found.reward.to_dict() | {"aliases": dict(recipe.origin.aliases)}
+    preset = found.to_dict()["rewards"] | {"aliases": dict(recipe.origin.aliases)}
     write_text(out / PRESET, yaml.safe_dump(preset, sort_keys=False, allow_unicode=True))
     try:  # an experiment and the command line both come after a preset
         is_overruled = under_preset().reward.to_dict() != found.reward.to_dict()
@@ -138,6 +138,7 @@ def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
     if ends:
         yield f"At an end of its range: {', '.join(ends)}. A wider one may do better."
     results = [run.result() for run in runs.finished(winner, "confirm")]
+    yield from [r["unreported_success"] for r in results if "unreported_success" in r][:1]
     yield from next(filter(None, (result["warnings"] for result in results)), [])
 
 

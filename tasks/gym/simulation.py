@@ -17,20 +17,21 @@ class Column(NamedTuple):
 
     first: int
     shape: Shape
+    key: str | None = None  # of `info`
+    default: float | None = None  # where that lacks it
 
 
 class GymSimulation(Simulation):
-    def __init__(
-        self, pool: EnvPool, setup: Setup, columns: Mapping[str, Column], keys: Mapping[str, Shape]
-    ) -> None:
-        self._pool, count = pool, setup.num_envs
+    def __init__(self, pool: EnvPool, setup: Setup, columns: Mapping[str, Column]) -> None:
+        self._pool, self._columns, count = pool, columns, setup.num_envs
+        keys = {c.key: c.shape for c in columns.values() if c.key is not None}
         self._lent = pool.borrow(count, setup.workers, keys)
         self._places, self._is_active = np.array(self._lent), np.ones(count, bool)
-        ends = {name: first + math.prod(shape) for name, (first, shape) in columns.items()}
+        ends = {name: c.first + math.prod(c.shape) for name, c in columns.items()}
         self._rows = np.zeros((count, max(ends.values())), np.float32)
         self._readings = {
-            name: self._rows[:, first : ends[name]].reshape(count, *shape)
-            for name, (first, shape) in columns.items()
+            name: self._rows[:, c.first : ends[name]].reshape(count, *c.shape)
+            for name, c in columns.items()
         }
 
     def reset(self, envs: Array, seeds: Array) -> None:
@@ -45,6 +46,12 @@ class GymSimulation(Simulation):
         self._rows[envs] = self._pool.map(host.step, self._places[envs], commands[envs])
 
     def read(self) -> State:
+        for name, (_, _, key, default) in self._columns.items():
+            values = self._readings[name]
+            if default is not None:
+                values[np.isnan(values)] = default
+            elif key is not None and key not in self._pool.given and not np.isnan(values).all():
+                self._pool.given.add(key)
         return self._readings
 
     def photograph(self) -> Array | None:

@@ -27,13 +27,14 @@ from navsim import (
     SuccessMode,
     Task,
     register_task,
+    suggest,
 )
 from navsim.foreign import host
 from navsim.foreign.env_pool import LONGEST, EnvPool, env_pool_for
 from navsim.foreign.host import EnvFactory
 from navsim.foreign.info import SUCCESS_KEYS
 from navsim.foreign.profile import MOST_STEPS, Shape
-from navsim.foreign.spaces import quantity_name
+from navsim.foreign.spaces import ActionRange, quantity_name
 
 from .simulation import Column, GymSimulation
 
@@ -67,6 +68,8 @@ class Gym(Task):
     id: str
     kwargs: dict[str, Any] = field(default_factory=dict)  # for gymnasium.make
     info_keys: tuple[str, ...] = ()  # numbers in `info` that are too rare to be found
+    info_defaults: dict[str, float] = field(default_factory=dict)  # by quantity, where absent
+    action_range: ActionRange | None = None
     on_success: Literal["end", "continue"] | None = None
     # 0 stands for the environment's own.
     max_steps: Annotated[int, Field(ge=0, le=LONGEST)] = 0
@@ -91,6 +94,9 @@ class Gym(Task):
             raise ConfigError(f"{self.id} allows {limit:,} steps. Set task.max_steps={LONGEST}.")
         object.__setattr__(self, "max_steps", limit)
         object.__setattr__(self, "dt", self.dt or profile.dt)
+        for name in self.info_defaults.keys() - self._of_info.keys():
+            fix = suggest(name, self._of_info)
+            raise ConfigError(f"task.info_defaults: its info has no '{name}'. {fix}")
 
     def quantities(self) -> Mapping[str, Quantity]:
         return {name: quantity for name, quantity, _ in self._table}
@@ -99,8 +105,11 @@ class Gym(Task):
         return self._pool.profile.actions
 
     def simulation(self, setup: Setup) -> Simulation:
-        columns = {name: Column(first, q.shape) for name, q, first in self._table}
-        return GymSimulation(self._pool, setup, columns, self._info_keys)
+        columns = {
+            name: Column(first, q.shape, self._of_info.get(name), self.info_defaults.get(name))
+            for name, q, first in self._table
+        }
+        return GymSimulation(self._pool, setup, columns)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
         ended = state["env_terminated"] > 0
@@ -125,22 +134,29 @@ class Gym(Task):
             "getting there, or an expression of the quantities that `navsim terms` lists."
         )
 
+    def unreported_success(self, inputs: Collection[str]) -> str:
+        names = {*inputs, self._success_key} if "success" in inputs else {*inputs}
+        for name, key in self._of_info.items():
+            if name in names and key not in self._pool.given and name not in self.info_defaults:
+                return (
+                    f"Success depends on info[{key!r}], which never came from {self.id} in "
+                    f"episodes of up to {self.max_steps} steps. Say what counts as success with "
+                    "task.success, or raise task.max_steps. If that key comes only with success, "
+                    f"add task.info_defaults.{name}=0."
+                )
+        return ""
+
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return {"env_return": episode.states["env_reward"].sum()}
 
     def preflight_warnings(self, sims: Collection[str]) -> Sequence[str]:
-        profile, notes = self._pool.profile, []
-        if not profile.follows_seed:
-            notes.append(
-                f"The environment {self.id} ignores its seed: one seed gave two episodes. "
-                "Runs will not repeat, and policies are compared on different episodes. Have its "
-                "reset call super().reset(seed=seed), and draw only from self.np_random."
-            )
-        if not profile.is_bounded:
-            ranges = zip(profile.actions.least, profile.actions.limits, strict=True)
-            spans = ", ".join(dict.fromkeys(f"{low:g} to {high:g}" for low, high in ranges))
-            notes.append(f"The actions of {self.id} are unbounded. The policy keeps to {spans}.")
-        return notes
+        if self._pool.profile.follows_seed:
+            return []
+        return [
+            f"The environment {self.id} ignores its seed: one seed gave two episodes. "
+            "Runs will not repeat, and policies are compared on different episodes. Have its "
+            "reset call super().reset(seed=seed), and draw only from self.np_random."
+        ]
 
     def film_episode(self, episode: Episode) -> Film | None:
         pool, commands = self._pool, self.actions().commands(episode.actions.astype(np.float32))
@@ -161,6 +177,9 @@ class Gym(Task):
     def package_versions(self) -> Mapping[str, str]:
         return self._pool.profile.packages
 
+    def code_hashes(self) -> Mapping[str, str]:
+        return self._pool.code_hashes
+
     def files(self) -> Sequence[Path]:
         return [source] if (source := self._pool.profile.source) else []
 
@@ -168,7 +187,9 @@ class Gym(Task):
     def _pool(self) -> EnvPool:
         spec = gymnasium.registry.get(self.id)
         return env_pool_for(
-            EnvFactory(self.id, self.kwargs, self.max_steps or None, Path.cwd(), spec)
+            EnvFactory(
+                self.id, self.kwargs, self.max_steps or None, Path.cwd(), self.action_range, spec
+            )
         )
 
     @cached_property
@@ -178,10 +199,15 @@ class Gym(Task):
         return seen | {key: () for key in (*self.info_keys, *profile.unseen) if key not in seen}
 
     @cached_property
+    def _of_info(self) -> dict[str, str]:
+        """The keys of `info`, by their names as quantities."""
+        rows = self._table[len(self._table) - len(self._info_keys) :]
+        return dict(zip((name for name, _, _ in rows), self._info_keys, strict=True))
+
+    @cached_property
     def _success_key(self) -> str | None:
         """Its name as a quantity."""
-        of_info = self._table[len(self._table) - len(self._info_keys) :]
-        names = dict(zip(self._info_keys, (name for name, _, _ in of_info), strict=True))
+        names = {key: name for name, key in self._of_info.items()}
         return next((names[key] for key in SUCCESS_KEYS if key in names), None)
 
     @cached_property
@@ -203,8 +229,9 @@ class Gym(Task):
         for key, shape in self._info_keys.items():
             taken.add(name := quantity_name(key, "info", taken))
             rare = "" if key in profile.seen else ". Random actions never brought it"
-            doc = f"info[{key!r}], or 0 where it is absent{rare}"
-            yield name, Quantity(doc, "", shape, optional=True), first
+            absent = name not in self.info_defaults
+            doc = f"info[{key!r}]{rare}"
+            yield name, Quantity(doc, "", shape, optional=True, may_be_absent=absent), first
             first += math.prod(shape)
 
 

@@ -43,7 +43,7 @@ def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
         text = f"park on the goal, {askew:.2g} rad off its heading"
         parked["askew"] = script(text, Driver.solve, askew)
     spin = "drive in tight circles" if task.robot.drivetrain.turning_radius else "spin on the spot"
-    reverses = task.robot.limits.reverse > 0
+    reverses = task.robot.drivetrain.limits.reverse > 0
     to_and_fro = {"shuttle": script("drive back and forth short of the goal", Driver.shuttle)}
     if task.on_collision == "continue":
         to_and_fro["bump"] = script("bump into the nearest thing again and again", Driver.bump)
@@ -69,7 +69,7 @@ class Driver:
 
     def __init__(self, task: NavigationRules, pilot: Pilot, count: int) -> None:
         self._task, self._pilot, self._drive = task, pilot, task.robot.drivetrain
-        self._limits, self._actions = task.robot.limits, task.actions()
+        self._limits, self._actions = task.robot.drivetrain.limits, task.actions()
         self._cruise = np.full(count, min(task.target_speed, self._limits.speed))
         self._turned = np.zeros(count, bool)  # a script's one bit of memory
         self._crash_target: Array | None = None

@@ -14,10 +14,11 @@ def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str
             f"{len(lacking)} of the URDF's visual meshes were not found, or are of a kind that "
             f"PyBullet cannot show, such as {lacking[0]}. Only videos lack them."
         )
-    yield from robot.model.notes
+    yield from robot.model.warnings
     furthest = (getattr(task.scene, "goal_distance", None) or (0, 0))[1]
-    reach = robot.limits.speed * task.max_steps * task.dt
-    if robot.limits.speed < task.target_speed and reach < furthest - task.arrival_radius:
+    speed = robot.drivetrain.limits.speed
+    reach = speed * task.max_steps * task.dt
+    if speed < task.target_speed and reach < furthest - task.arrival_radius:
         yield (
             f"The robot covers {reach:.2g} m in an episode, and goals lie up to {furthest:g} m "
             "away. Raise task.max_steps, or lower scene.goal_distance. Lower task.target_speed too."

@@ -61,6 +61,7 @@ class Robot(Settings):
     name: str = "robot"
     drive: Literal["differential", "ackermann", "holonomic"] = "differential"
     urdf: str | None = None
+    urdf_limits: bool = True  # whether its joints' limits lower those in `limits`
     joints: Joints | None = None
     footprint: Footprint | None = None
     track: Size | None = None
@@ -106,7 +107,8 @@ class Robot(Settings):
         if self.document:
             from .urdf.loading import load  # only now, so that the rest runs without PyBullet
 
-            return load(self.document, kind, self.limits, self.joints or Joints(), outline, given)
+            joints = self.joints or Joints()
+            return load(self.document, kind, self.limits, joints, outline, given, self.urdf_limits)
         assert outline
         drive = kind(self.limits, kind.usual_chassis(outline, given))
         return drive, stand_in(drive)

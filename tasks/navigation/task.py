@@ -88,6 +88,16 @@ class Navigation(NavigationRules):
         of_scene = self.scene.warnings(self.constraints(Setup("fast", 1)))
         return [*preflight.robot_warnings(self, sims), *of_scene]
 
+    def model_notes(self) -> Sequence[str]:
+        if not self.robot.urdf:
+            return []
+        lidar = self.robot.lidar
+        return [
+            *self.robot.model.notes,
+            f"Taken from robot.lidar: {lidar.rays} rays over {lidar.field_of_view:g}°, "
+            f"with a range of {lidar.range:g} m.",
+        ]
+
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return metrics.measure(self, self.layout(episode.setup, episode.seed), episode)
 

@@ -8,9 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import QUICK_LEARNING, ROOT, read, write
+from helpers import QUICK_LEARNING, ROOT, read, recipe, write
 
 import navsim
+from navsim.audits.proposals import Proposer
+from navsim.audits.runner import TrialRunner
 
 LEDGE = """
 from dataclasses import dataclass
@@ -192,3 +194,40 @@ def test_what_value_iteration_cannot_foresee_is_not_cleared(override, is_exact):
     words = ["task=kart", "rewards=kart_once", "audit.mends=false", "workers=1"]
     result = navsim.audit([*words, override])
     assert (result["verdict"], result["exact"]) == ("loophole", is_exact)
+
+
+def ledge_with(members):
+    return LEDGE.replace("import Actions", "import Behaviour, Actions") + members
+
+
+SCRIPTS = """
+    def behaviours(self, setup):
+        def going_to(place):
+            return Behaviour("go", lambda seeds: lambda now: now["goal_distance"][:, None] - place)
+        return {"solve": going_to(-9), "NAME": going_to(0.3)}
+"""
+
+
+@pytest.mark.parametrize("rule", [[], ["task.success=goal_distance < 0.1"]])
+def test_no_scripts_name_decides_a_verdict(ledge, rule):
+    found = []
+    for name in ("hover", "exploit", "search_shy", "learner_1", "idle", "audit.solve"):
+        write("ledge.py", ledge_with(SCRIPTS.replace("NAME", name)))
+        audit = navsim.audit([*ledge, *rule, "rewards.terms.near.weight=0", "audit.search=false"])
+        found.append((audit["verdict"], audit["searched"], len(audit["behaviours"])))
+    assert set(found) == {("unknown" if rule else "clear", False, 4)}
+
+
+def test_a_tasks_shaping_may_be_an_expression(ledge):
+    shaping = {
+        "expr": "k * (before.goal_distance - goal_distance)",
+        "params": {"k": 2},
+        "weight": 1,
+    }
+    write("ledge.py", ledge_with(SCRIPTS + f"    shaping = {shaping}"))
+    made = recipe(*ledge)
+    ranking = TrialRunner(made, quick=True).ranking(made.reward)
+    proposals = [p for way in Proposer(made, ranking, ranking.rivals).approaches() for p in way]
+    (shaped,) = [p for p in proposals if "shaping" in p.summary]
+    assert recipe(*ledge, *shaped.overrides).reward.to_dict() == shaped.reward.to_dict()
+    assert shaped.reward.entries["shaping"].parameters["expr"] == shaping["expr"]

@@ -134,7 +134,8 @@ def trial(name, pay, successes):
         SimpleNamespace(success=bool(success), steps_to_success=9, survived=False)
         for success in successes
     ]
-    return Trial(name, "", episodes, np.array(pay, float)[:, None])
+    role = {"learner_1": "learner", "random": "free", "hover": "script"}.get(name, name)
+    return Trial(name, "", episodes, np.array(pay, float)[:, None], role)
 
 
 @pytest.mark.parametrize(("pay", "verdict"), [(10.5, "loophole"), (10, "unknown"), (5, "clear")])

@@ -47,7 +47,7 @@ def test_each_command_returns_its_file_and_prints_nothing(capfd):
 
     run = navsim.load(trained["out"])
     assert run.config["learner"]["episodes"] == 10 and run.result["steps"] == trained["steps"]
-    assert run.curves.to_dict("records") == rows(trained["out"])
+    assert [row.dropna().to_dict() for _, row in run.curves.iterrows()] == rows(trained["out"])
     assert run.episodes["return"].tolist() == [trained["eval"]["return"]] * 2
 
 

@@ -6,10 +6,10 @@ from pytest import approx
 
 from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 from navsim.learn.adam import Adam
-from navsim.learn.evaluation import outcome_shares
 from navsim.learn.policy import RunningMoments, frozen
 from navsim.learn.ppo import estimate_advantages
 from navsim.learn.training import training_rows
+from navsim.learn.validation import Validation
 
 
 def trained(*overrides):
@@ -65,7 +65,7 @@ def test_a_short_training_really_learns_and_carries_over_to_pybullet():
     rates = {}
     for sim in ("fast", "pybullet"):
         with fixed_rollout(made, evaluation_setup(made, sim, "test"), 0) as rollout:
-            rates[sim] = outcome_shares(rollout, learner.policy, 200)["success"]
+            rates[sim] = Validation.of(rollout, learner.policy, 200).rates["success"]
     assert rates["fast"] > 0.85
     assert rates["pybullet"] >= rates["fast"] - 0.03
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from helpers import read, recipe, rows
+from helpers import read, recipe, rows, without_validation
 
 import navsim
 from navsim.cli.commands import program
@@ -70,6 +70,7 @@ def test_the_public_interface_is_as_pinned():
 
 def test_a_run_of_format_1_still_works(cli):
     shutil.copytree(HERE / "format_1/run", "run")
+    shutil.copy("run/plugins/slow.py", ".")  # where it came from
     saved = read("run/result.json")["eval"]
     assert f"Success: {saved['success_rate']:.1%}" in cli("report", "run").out
     cli("eval", "run", "out=again")
@@ -120,4 +121,4 @@ def test_a_run_of_format_1_is_trained_again_to_the_last_digit(cli):
     # Q-learning's arithmetic, unlike a network's, is the same on every processor.
     saved = HERE / "format_1/sweep/rewards=kart/seed_1"
     cli("train", "--from", saved, "out=again")
-    assert rows("again") == rows(saved)
+    assert without_validation(rows("again")) == rows(saved)

@@ -84,7 +84,7 @@ def test_an_edited_map_and_plugin_are_named(cli):
     for path in (scene, Path("run/plugins/mine.py")):
         path.write_text(path.read_text() + "\n# edited\n")
     for command in ("eval", "report", "export", "figures"):
-        text = said(cli(command, "run"))
+        text = said(cli(command, "run", *["--trust"] * (command == "eval")))
         assert f"{scene.name} is not what the run was trained with" in text
         assert "plugin mine.py was edited" in text
 

@@ -345,3 +345,38 @@ def test_as_difference_pays_the_change_in_a_rate(refused):
     t = transition(before={"x": [1.0, 3.0]}, after={"x": [2.0, 3.0]}, action=[[0.0], [0.0]])
     assert raw_value(t, expr="x ** 2", as_difference=True) == [3, 0]
     assert "is for a rate" in refused("train", *TINY, "rewards.terms.arrival.as_difference=true")
+
+
+@pytest.mark.parametrize(
+    "text", ["x > 0 and 10 or -1", "x or 5", "x > 0 or -1", "x > 0 and x", "2 * (x > 0 and x + 1)"]
+)
+def test_and_or_do_not_choose_between_numbers(text):
+    with pytest.raises((ConfigError, navsim.RewardError), match="a if condition else b"):
+        raw_value(transition(after={"x": [3.0]}), expr=text)
+
+
+def test_and_or_still_join_flags_and_test_numbers_in_a_condition():
+    t = transition(after={"hit": [0.0, 1.0], "x": [3.0, 0.0]}, action=[[0.0]] * 2)
+    assert raw_value(t, expr="hit or x > 5") == [0, 1]
+    assert raw_value(t, expr="7 if x and not hit else 2") == [7, 2]
+    assert raw_value(t, expr=1, when="x and true") == [1, 0]
+
+
+def test_the_sign_of_nan_is_nan():
+    t = transition(after={"x": [-4.0, 0.0, 4.0]}, action=[[0.0]] * 3)
+    assert Expression("sign(sqrt(x))", "it").number(t).tolist() == pytest.approx(
+        [np.nan, 0, 1], nan_ok=True
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("hypot(a, b)", "degrees(a)", "round(9 * a)", "round(a, 2)", "where(a > b, a, 2)"),
+        *("log10(abs(a))", "log2(abs(a))", "arctan2(a, b)", "maximum(a, b)", "power(abs(a), b)"),
+    ],
+)
+def test_functions_that_numpy_users_reach_for(text):
+    t = random_step()
+    expected = eval(text, vars(np) | {name: t.after[name].double().numpy() for name in "ab"})
+    assert raw_value(t, expr=text) == pytest.approx(expected, rel=1e-5)

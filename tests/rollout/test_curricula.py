@@ -116,3 +116,17 @@ def test_a_schedule_that_starts_after_the_end_is_warned_of(cli, words):
     late = "rewards.terms.late={type:alive,weight:0,schedule:{to:1,start:1e6}}"
     assert "starts at step 1,000,000" in cli("train", *words, late, "out=run").out
     assert "starts at step" in navsim.load("run").result["warnings"][-1]
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_vector_environment_counts_each_episode_once(mode):
+    # Every episode succeeds in one step, and with four environments a stage takes 40 of them.
+    curriculum = "curriculum.it={key:rewards.terms.collision.weight,start:0,stages:2,advance:1}"
+    envs = navsim.make_vec_env(
+        ["sim=fast", "task.success=true", curriculum], 4, autoreset_mode=mode
+    )
+    envs.reset(seed=0)
+    episodes = 0
+    while envs.manager.weights["collision"] == 0:
+        episodes += envs.step(np.zeros((4, 2)))[2].sum()
+    assert episodes == 40

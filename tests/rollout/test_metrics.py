@@ -5,6 +5,7 @@ from helpers import TINY, by_name, read, recipe, rollout_of, rows
 import navsim
 from navsim import Setup
 from navsim.build import training_rollout
+from navsim.reports.units import labelled
 from navsim.rollout.episodes import play
 
 
@@ -73,3 +74,10 @@ def test_a_metric_appears_wherever_the_built_in_ones_do(cli):
 )
 def test_bad_metrics(refused, override, said):
     assert said in refused("train", *TINY, override)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("min_clearance_pct", ""), ("min_clearance_p5", " (m)")]
+)
+def test_only_a_percentile_has_its_metrics_unit(name, label):
+    assert labelled(name, {"min_clearance": "m"}) == name + label

@@ -117,10 +117,10 @@ def test_several_values_give_one_table(cli, flag):
     shutil.copytree(ROOT / "tests/release/format_1/run", "run")
     words = ["sim=fast", "eval.episodes=20", "workers=1"]
     said = cli(
-        "eval", *flag, "run", *words, "task.noise.waypoint=0,50", "baseline=50", "out=it"
+        "eval", *flag, "run", "--trust", *words, "task.noise.waypoint=0,50", "baseline=50", "out=it"
     ).out
     rates = {name: v["metrics"]["success_rate"]["mean"] for name, v in by_name("it").items()}
-    calm = navsim.evaluate("run", words)["eval"]["success_rate"]
+    calm = navsim.evaluate("run", words, trust=True)["eval"]["success_rate"]
     assert rates["task.noise.waypoint=0"] == calm > rates["task.noise.waypoint=50"] + 0.3
     assert "against task.noise.waypoint=50" in said and Path("it/report.html").is_file()
 

@@ -13,6 +13,7 @@ WARM = [*TINY, "init=trained", "learner.hidden=[16]"]
 @pytest.fixture
 def trained():
     """A run of the first release, which succeeds in most episodes."""
+    shutil.copy(ROOT / "tests/release/format_1/run/plugins/slow.py", ".")  # where it came from
     return shutil.copytree(ROOT / "tests/release/format_1/run", "trained")
 
 

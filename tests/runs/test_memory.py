@@ -1,12 +1,16 @@
+import resource
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import BRIEF, TINY, recipe
+from helpers import BRIEF, TINY, finish, recipe, start, write
 
-from navsim.runs.memory import LIBRARIES, training_memory
+from navsim.runs import memory_limits
+from navsim.runs.memory import training_memory
+from navsim.runs.memory_limits import LIBRARIES
 
 WIDE = ["sim=fast", "robot.lidar.rays=1440"]
 
@@ -52,3 +56,30 @@ def test_the_estimate_is_near_what_a_run_takes():
     taken = 1024 * int(status.split("VmHWM:")[1].split()[0])
     expected = LIBRARIES + sum(training_memory(recipe(*overrides)).values())
     assert taken == pytest.approx(expected, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("groups", "files"),
+    [
+        ("0::/", {"memory.max": "2000000000"}),
+        ("0::/slurm/job", {"slurm/job/memory.max": "max", "slurm/memory.max": "2000000000"}),
+        ("5:cpu:/\n4:memory:/docker/ab", {"memory/memory.limit_in_bytes": "2000000000"}),
+    ],
+)
+def test_a_containers_limit_counts(refused, monkeypatch, groups, files):
+    monkeypatch.setattr(memory_limits, "OWN_GROUPS", write(Path("cgroup"), groups))
+    monkeypatch.setattr(memory_limits, "GROUPS", Path("groups"))
+    for name, text in files.items():
+        write(Path("groups", name), text + "\n")
+    error = refused("train", "num_envs=64")  # 0.5 GB, and 64 of 35 MB
+    assert "container or job may use 2.0 GB" in error and "Lower num_envs" in error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")
+def test_ulimit_counts():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (6 * 10**9,) * 2)
+
+    large = ["num_envs=4096", "learner.rollout=64", "steps=1e6"]  # 6 GB of observations
+    assert "ulimit -v allows 6.0 GB" in finish(start("train", *WIDE, *large, preexec_fn=limit), 2)
+    finish(start("train", *TINY, preexec_fn=limit))

@@ -163,7 +163,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(cli, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fill_up)
-        assert "checkpoint.pt: No space left" in cli("train", *KART, "out=run", status=1).err
+        assert ".pt: No space left" in cli("train", *KART, "out=run", status=1).err
     cli("train", *KART, "out=run")
     assert read("run/result.json")["resumed"]
     assert [row["learner/episodes"] for row in rows("run")] == [5, 10]

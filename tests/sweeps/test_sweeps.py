@@ -1,5 +1,7 @@
 import csv
 import os
+import re
+import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -231,3 +233,30 @@ def test_each_job_has_its_own_version_of_a_plugin(cli, second):
         metrics = [variant["metrics"] for variant in by_name(folder).values()]
         assert [own["reward_raw/flat"]["values"] for own in metrics] == [[5, 5], [10, 10]]
         assert [own["baseline_return"]["values"] for own in metrics] == [[5, 5], [5, 5]]
+
+
+def test_runs_that_were_evaluated_otherwise_are_not_compared(cli, refused):
+    cli("train", *TINY, "out=runs/a")
+    cli("train", *TINY, "rewards=safety", "eval.sim=pybullet", "out=runs/b")
+    for command in ("report", "figures"):
+        error = refused(command, "runs")
+        assert "has eval.sim=fast" in error and "has eval.sim=pybullet" in error
+    cli(*shlex.split(error.rpartition(": ")[2])[1:], "workers=1", "out=alike")
+    assert {read(path)["eval"]["sim"] for path in Path("alike").glob("*/*/result.json")} == {
+        "pybullet"
+    }
+
+
+def test_a_difference_between_tests_that_no_name_shows_is_said(cli):
+    cli("train", *TINY, "out=runs/a")
+    cli("train", *TINY, "rewards=precision", "task.arrival_radius=3", "out=runs/b")
+    assert "these differ in task.arrival_radius" in cli("report", "runs").out
+
+
+def test_an_evaluations_advice_on_seeds_can_be_followed(cli):
+    evaluate = ["task.max_steps=20,30", "workers=1"]
+    cli("train", *KART, "out=run")
+    said = " ".join(cli("eval", "run", *evaluate).out.split())
+    seeds = re.search(r"train each with (seeds=\d+), and run this command on those runs", said)[1]
+    cli("train", *KART, seeds, "workers=1", "out=runs")
+    assert "seeds to tell" not in cli("eval", "runs", *evaluate).out

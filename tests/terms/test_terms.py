@@ -134,3 +134,16 @@ def test_potential_shaping_sums_to_minus_the_starting_potential(seed, ending):
     paid = raw_value(along(distances, ending, gamma=gamma), type="potential")
     still_owed = gamma**30 * distances[-1] if ending == "timeout" else 0
     assert discounted_return(paid, gamma) == approx(distances[0] - still_owed, abs=1e-4)
+
+
+def test_urban_sim_has_its_sources_terms_and_rate():
+    made = recipe("experiment=urban_sim")
+    assert (made.task.dt, made.task.max_steps) == (0.1, 300)
+    # At 2 m/s toward a goal that lies north, so 0.2 m in a step, on steps 9 and 10.
+    moving = {"velocity": [[0.0, 2.0]] * 2, "yaw": [1.0] * 2, "goal_bearing": [math.pi / 2 - 1] * 2}
+    after = {**moving, "goal_distance": [9.8] * 2, "step": [9.0, 10.0]}
+    outcome = {"collision": [False] * 2}
+    t = transition({"goal_distance": [10.0] * 2}, after, [[0.0, 0.0]] * 2, outcome=outcome, dt=0.1)
+    weighted = RewardManager(made.reward)(t).weighted
+    assert weighted["toward_goal"].tolist() == pytest.approx([0, 4], abs=1e-4)
+    assert weighted["velocity"].tolist() == pytest.approx([20, 20])

@@ -16,6 +16,9 @@ from navsim.reward.expression.operations import (
     ARITHMETIC,
     COMPARISONS,
     FUNCTIONS,
+    LOGIC,
+    NOT,
+    Function,
     Operation,
     elementwise,
 )
@@ -35,25 +38,22 @@ INSTEAD: dict[type, str] = {
 
 class Node(NamedTuple):
     compute: Compute
-    is_flag: bool = False  # it gives booleans, and otherwise floats
+    is_flag: bool = False  # it gives 0 or 1, perhaps as booleans
 
     @property
     def number(self) -> Compute:
         compute = self.compute
         return (lambda t: compute(t).float()) if self.is_flag else compute
 
-    @property
-    def flag(self) -> Compute:
-        compute = self.compute
-        return compute if self.is_flag else lambda t: compute(t) != 0
-
 
 class Compiler:
     def __init__(self, source: Source, params: Mapping[str, Any]) -> None:
         self._source, self._params = source, params
         self.names: set[str] = set()  # those read, with `before.` where they have it
+        self.negations: list[tuple[ast.expr, Compute]] = []  # each `not`, with its operand
 
-    def compile(self, node: ast.expr) -> Node:
+    def compile(self, node: ast.expr, as_condition: bool = False) -> Node:
+        """`as_condition` says that only its truth is used, and not its value."""
         match node:
             case ast.Constant(value=bool() | int() | float() as value) if abs(value) < 1e38:
                 return _constant(value)
@@ -75,25 +75,24 @@ class Compiler:
                 sign = torch.neg if isinstance(op, ast.USub) else torch.positive
                 return self._apply(node, sign, *self._numbers([value]))
             case ast.UnaryOp(op=ast.Not(), operand=value):
-                return self._apply(node, torch.logical_not, self.compile(value).flag, is_flag=True)
+                self.negations.append((node, operand := self._condition(value)))
+                return self._evaluate(node, NOT, operand)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
                 return self._apply(
                     node, elementwise(ARITHMETIC[type(op)]), *self._numbers([left, right])
                 )
             case ast.BoolOp(op=op, values=values):
-                join = torch.logical_and if isinstance(op, ast.And) else torch.logical_or
-                flags = (self.compile(value).flag for value in values)
-                return self._apply(
-                    node, elementwise(lambda *v: reduce(join, v)), *flags, is_flag=True
-                )
+                operands = [self._operand(value, as_condition) for value in values]
+                return self._evaluate(node, LOGIC[type(op)], *operands)
             case ast.Compare(left=left, ops=ops, comparators=rest) if (
                 set(map(type, ops)) <= COMPARISONS.keys()
             ):
                 chain = elementwise(partial(_chained, [COMPARISONS[type(op)] for op in ops]))
-                return self._apply(node, chain, *self._numbers([left, *rest]), is_flag=True)
+                parts = self._numbers([left, *rest])
+                return self._apply(node, chain, *parts, is_flag=True, unknown=operations.any_nan)
             case ast.IfExp(test=test, body=body, orelse=other):
-                parts = self.compile(test).flag, *self._numbers([body, other])
-                return self._apply(node, elementwise(torch.where), *parts)
+                parts = [self._condition(test), *self._numbers([body, other])]
+                return self._evaluate(node, FUNCTIONS["where"], *parts)
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return self._call(node, name, arguments)
             case ast.Call(func=ast.Attribute(attr=name)) if name in FUNCTIONS:
@@ -104,6 +103,30 @@ class Compiler:
 
     def _numbers(self, nodes: list[ast.expr]) -> list[Compute]:
         return [self.compile(node).number for node in nodes]
+
+    def _condition(self, node: ast.expr) -> Compute:
+        return self.compile(node, as_condition=True).number
+
+    def _operand(self, node: ast.expr, as_condition: bool) -> Compute:
+        """Of `and` or `or`. These give 0 or 1, where Python's would give an operand's own value."""
+        problem = "`and` and `or` join conditions, and this is a number"
+        fix = "To choose between numbers, write `a if condition else b`. To test one, compare it."
+        operand = self.compile(node, as_condition)
+        match node:
+            case ast.Constant(value=0 | 1):
+                pass
+            case ast.Constant() | ast.UnaryOp(op=ast.USub(), operand=ast.Constant()):
+                raise self._source.error(node, problem, fix)
+        if operand.is_flag or as_condition:
+            return operand.number
+
+        def checked(t: Transition) -> Tensor:
+            value = operand.compute(t)
+            if operations.truth(value * (value - 1)).any():
+                raise self._source.error(node, problem, fix)
+            return value
+
+        return checked
 
     def _name(self, node: ast.expr, name: str) -> Node:
         self.names.add(name)
@@ -128,13 +151,12 @@ class Compiler:
             raise self._source.error(
                 node, f"there is no function '{name}'", suggest(name, FUNCTIONS)
             )
-        counts, compute, gives_flag = FUNCTIONS[name]
-        if len(arguments) not in counts:
+        if len(arguments) not in (counts := FUNCTIONS[name].arguments):
             wanted = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
             raise self._source.error(
                 node, f"{name} has {len(arguments)} arguments", f"Give it {wanted}."
             )
-        return self._apply(node, compute, *self._numbers(arguments), is_flag=gives_flag)
+        return self._evaluate(node, FUNCTIONS[name], *self._numbers(arguments))
 
     def _index(self, node: ast.expr) -> int | slice:
         if not isinstance(node, ast.Slice):
@@ -153,13 +175,25 @@ class Compiler:
                 return round(float(self._params[name]))
         raise self._source.error(node, "this cannot be an index", "Give a whole number.")
 
+    def _evaluate(self, node: ast.expr, function: Function, *parts: Compute) -> Node:
+        _, compute, is_flag, unknown = function
+        return self._apply(node, compute, *parts, is_flag=is_flag, unknown=unknown)
+
     def _apply(
-        self, node: ast.expr, operation: Operation, *parts: Compute, is_flag: bool = False
+        self,
+        node: ast.expr,
+        operation: Operation,
+        *parts: Compute,
+        is_flag: bool = False,
+        unknown: Operation | None = None,
     ) -> Node:
         def compute(t: Transition) -> Tensor:
             values = [part(t) for part in parts]
             try:
-                return operation(*values)
+                result = operation(*values)
+                if unknown and t.may_be_absent:
+                    return torch.where(unknown(*values), math.nan, result.float())
+                return result
             except (RuntimeError, ValueError) as error:
                 problem = str(error) if isinstance(error, ValueError) else "the shapes do not fit"
                 shapes = " and ".join(str(tuple(value.shape[1:])) for value in values)

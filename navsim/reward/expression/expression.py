@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from navsim.errors import ConfigError
 from navsim.reward.expression.syntax import Source, Text
 
 if TYPE_CHECKING:
@@ -16,15 +18,21 @@ Params = dict[str, float | tuple[float, ...]]
 
 
 class Expression:
-    def __init__(self, text: Text, key: str, params: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        text: Text,
+        key: str,
+        params: Mapping[str, Any] | None = None,
+        is_condition: bool = False,
+    ) -> None:
         # Only now: it imports torch, which bad input need not wait for.
         from navsim.reward.expression.compiler import Compiler
 
         self.source = Source.of(text, key)
         compiler = Compiler(self.source, params or {})
-        self._root = compiler.compile(self.source.tree())
+        self._root = compiler.compile(self.source.tree(), is_condition)
         self.names, self.is_flag = frozenset(compiler.names), self._root.is_flag
-        self._number = self._root.number
+        self._number, self._negations = self._root.number, compiler.negations
 
     def values(self, t: Transition) -> Tensor:
         """Floats of any shape, with a row for each environment."""
@@ -39,4 +47,18 @@ class Expression:
         return value
 
     def flag(self, t: Transition) -> Tensor:
-        return self.number(t) != 0
+        """Where it holds. It does not where that depends on an absent value."""
+        value = self.number(t)
+        for node, operand in self._negations if t.may_be_absent else ():
+            negated = operand(t)
+            if (negated.isnan().reshape(len(negated), -1).any(1) & value.isnan()).any():
+                raise self._negated_absence(node, t)
+        return value.abs() > 0
+
+    def _negated_absence(self, node: ast.expr, t: Transition) -> ConfigError:
+        from navsim.reward.absence import how_to_say
+
+        read = (getattr(part, "attr", getattr(part, "id", "")) for part in ast.walk(node))
+        name = next((name for name in read if name in t.may_be_absent), "NAME")
+        problem = f"the environment did not give '{name}', so `not` has no clear meaning"
+        return self.source.error(node, problem, how_to_say(name))

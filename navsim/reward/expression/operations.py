@@ -17,6 +17,7 @@ class Function(NamedTuple):
     arguments: range  # how many it takes
     compute: Operation
     gives_flag: bool = False
+    unknown: Operation | None = None  # where absent values leave it open, if NaN would not show it
 
 
 def aligned(*values: Tensor) -> tuple[Tensor, ...]:
@@ -71,14 +72,50 @@ def _norm(*values: Tensor) -> Tensor:
     return length
 
 
+def truth(value: Tensor) -> Tensor:
+    """NaN is not true."""
+    return value.abs() > 0
+
+
+def _round(value: Tensor, digits: Tensor | None = None) -> Tensor:
+    return value.round() if digits is None else (value * 10**digits).round() / 10**digits
+
+
+def _side_by_side(*values: Tensor) -> Tensor:
+    return torch.stack(torch.broadcast_tensors(*aligned(*values)), -1)
+
+
+def _over_arguments(function: Function) -> Function:
+    """The same function of several arguments, in place of one vector."""
+    _, compute, gives_flag, unknown = function
+    assert unknown
+    return Function(
+        range(2, 100),
+        lambda *values: compute(_side_by_side(*values)),
+        gives_flag,
+        lambda *values: unknown(_side_by_side(*values)),
+    )
+
+
+def any_nan(*values: Tensor) -> Tensor:
+    return _side_by_side(*values).isnan().any(-1)
+
+
 ONE, TWO, THREE = (range(count, count + 1) for count in (1, 2, 3))
 _PLAIN = (
-    "abs sign relu square sqrt exp log log1p tanh sigmoid sin cos tan asin acos atan floor ceil"
+    "abs relu square sqrt exp expm1 log log1p log2 log10 floor ceil "
+    "sigmoid sin cos tan asin acos atan sinh cosh tanh"
 )
 
 FUNCTIONS = {
     **{name: Function(ONE, getattr(torch, name)) for name in _PLAIN.split()},
+    "sign": Function(ONE, lambda value: torch.where(value.isnan(), value, value.sign())),
+    "round": Function(range(1, 3), elementwise(_round)),
     "radians": Function(ONE, torch.deg2rad),
+    "degrees": Function(ONE, torch.rad2deg),
+    "hypot": Function(TWO, elementwise(torch.hypot)),
+    "pow": Function(TWO, elementwise(torch.pow)),
+    "present": Function(ONE, lambda value: ~value.isnan().reshape(len(value), -1).any(1), True),
     "wrap": Function(ONE, lambda angle: (angle + math.pi) % math.tau - math.pi),
     "atan2": Function(TWO, elementwise(torch.atan2)),
     "clip": Function(THREE, elementwise(torch.clamp)),
@@ -88,9 +125,38 @@ FUNCTIONS = {
     "sum": Function(ONE, _along_vector(torch.sum)),
     "mean": Function(ONE, _along_vector(torch.mean)),
     "dot": Function(TWO, lambda a, b: _along_vector(torch.sum)(torch.mul(*aligned(a, b)))),
-    "any": Function(ONE, _along_vector(torch.any), gives_flag=True),
-    "all": Function(ONE, _along_vector(torch.all), gives_flag=True),
+    "where": Function(
+        THREE,
+        elementwise(lambda test, yes, no: torch.where(truth(test), yes, no)),
+        unknown=elementwise(lambda test, yes, no: test.isnan()),
+    ),
+    "any": Function(
+        ONE,
+        lambda v: _along_vector(torch.any)(truth(v)),
+        gives_flag=True,
+        unknown=lambda v: v.isnan().any(-1) & ~truth(v).any(-1),
+    ),
+    "all": Function(
+        ONE,
+        lambda v: _along_vector(torch.all)(truth(v)),
+        gives_flag=True,
+        unknown=lambda v: v.isnan().any(-1) & (v != 0).all(-1),
+    ),
 }
+NUMPY_NAMES = {
+    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")},
+    "minimum": "min",
+    "maximum": "max",
+    "power": "pow",
+    "deg2rad": "radians",
+    "rad2deg": "degrees",
+}
+FUNCTIONS |= {name: FUNCTIONS[ours] for name, ours in NUMPY_NAMES.items()}
+LOGIC: dict[type, Function] = {
+    ast.And: _over_arguments(FUNCTIONS["all"]),
+    ast.Or: _over_arguments(FUNCTIONS["any"]),
+}
+NOT = Function(ONE, lambda value: ~truth(value), gives_flag=True, unknown=torch.isnan)
 ARITHMETIC: dict[type, Operation] = {
     ast.Add: torch.add,
     ast.Sub: torch.sub,

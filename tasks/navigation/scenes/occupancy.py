@@ -16,7 +16,7 @@ from ..geometry.compiled import compiled
 from ..geometry.shapes import WALL, shapes_of
 
 FREE, OCCUPIED, UNKNOWN = range(3)
-UNEXPLORED_GREY = 205  # as ROS saves it
+UNEXPLORED_GREY = 205  # as ROS saves it. Some editors save it again as 204
 MAX_PIXELS_A_SIDE = 10_000
 MAX_PIXELS = 25_000_000
 MAX_METRES_A_SIDE = 500
@@ -96,7 +96,8 @@ class Occupancy:
         return shapes_of(x, y, width * half, height * half, self.origin[2], kind=WALL)
 
 
-def read_map(path: Path) -> Occupancy:
+def read_map(path: Path, unexplored_is_wall: bool = True) -> Occupancy:
+    """ROS 2 saves a `free_thresh` under which its own grey for unexplored space is free."""
     meta = read_settings(MapFile, path)
     image = path.parent / meta.image.replace("\\", "/")
     grey, opaque = _read_image(image, meta.resolution)
@@ -109,7 +110,10 @@ def read_map(path: Path) -> Occupancy:
         occupied = occupancy >= np.float32(meta.occupied_thresh)
     cells = np.full(grey.shape, UNKNOWN, np.uint8)
     cells[opaque & free], cells[opaque & occupied] = FREE, OCCUPIED
-    unexplored = (cells == FREE) & (grey == UNEXPLORED_GREY) & (meta.mode == "trinary")
+    is_thresholded = (cells == FREE) & (meta.mode == "trinary")
+    if unexplored_is_wall:
+        cells[is_thresholded & (abs(grey - UNEXPLORED_GREY + 0.5) < 1)] = UNKNOWN
+    unexplored = (cells == FREE) & is_thresholded & (grey == UNEXPLORED_GREY)
     return Occupancy(cells[::-1], meta.resolution, meta.origin, image, unexplored[::-1])
 
 

@@ -13,13 +13,12 @@ from navsim import Array, ConfigError, Setup
 from ..geometry.planning import Grid, length_of
 from ..geometry.shapes import distances
 from ..world.layout import Layout, ShapeIndex, bounds_around
-from .occupancy import FREE, Occupancy, read_map
+from .occupancy import Occupancy, read_map
 from .scene import ROUTE_MARGIN, Constraints, Scene, Span, register_scene
 
 TRIES = 200
 DETOUR = 4.0  # metres that a route may stray from the box around its ends
 LEAST_REGION = 4.0  # square metres of room that make a region worth a warning
-UNEXPLORED = 0.1  # the share of the free cells, likewise
 
 
 @register_scene("map")
@@ -30,6 +29,7 @@ class RosMap(Scene):
     start: tuple[float, float] | tuple[float, float, float] | None = None  # x, y and perhaps yaw
     goal: tuple[float, float] | None = None
     region: tuple[float, float] | None = None  # any point of the free space to draw ends from
+    unexplored_is_wall: bool = True  # or else the map's free_thresh decides
 
     def files(self) -> Sequence[Path]:
         return [self.path, self.occupancy.image]
@@ -45,16 +45,7 @@ class RosMap(Scene):
         return Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
 
     def warnings(self, constraints: Constraints) -> Sequence[str]:
-        notes = [self._terrain(constraints).choice]
-        if (
-            share := self.occupancy.unexplored.sum() / (self.occupancy.cells == FREE).sum()
-        ) > UNEXPLORED:
-            notes.append(
-                f"In {self.path.name}, free_thresh makes the grey that ROS saves for unexplored "
-                f"space free: {share:.0%} of all that is. Routes may cross it. To make it a wall, "
-                "set free_thresh: 0.196 in that file."
-            )
-        return list(filter(None, notes))
+        return [choice] if (choice := self._terrain(constraints).choice) else []
 
     def _terrain(self, constraints: Constraints) -> "_Terrain":
         key = (constraints.robot.outer_radius, constraints.arrival_radius)
@@ -67,7 +58,7 @@ class RosMap(Scene):
 
     @cached_property
     def occupancy(self) -> Occupancy:
-        return read_map(self.path)
+        return read_map(self.path, self.unexplored_is_wall)
 
     @cached_property
     def _terrains(self) -> dict[tuple[float, float], "_Terrain"]:
@@ -105,7 +96,8 @@ class _Terrain:
         if len(self._points) == 0:
             raise ConfigError(
                 f"{scene.path} has no room for a robot {2 * radius:.2f} m across. "
-                "Check its resolution, negate and thresholds."
+                "Check its resolution, negate and thresholds. If its floor is the grey that ROS "
+                "saves for unexplored space, set scene.unexplored_is_wall=false."
             )
         self._far = min(scene.goal_distance[1], 0.7 * math.hypot(*np.ptp(self._points, axis=0)))
         shrunk = scene.goal_distance[0] * self._far / scene.goal_distance[1]

@@ -27,7 +27,7 @@ class PedestrianSensor(Sensor):
         self._positions, self._velocities = np.zeros((2, count, people, 2), np.float32)
         self._mask = np.zeros((count, people), np.float32)
         self._cues = np.zeros((count, CUED_PEDESTRIANS, 7), np.float32)
-        self._courses = COURSES * world.robot.limits.speed
+        self._courses = COURSES * world.robot.drivetrain.limits.speed
         self._risks = np.zeros((count, len(COURSES)), np.float32)
         self.readings = {
             "pedestrian_positions": self._positions,

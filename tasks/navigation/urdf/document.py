@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 from navsim import ConfigError, read_text
 
 from .packages import SEARCHED, locate
+from .repairs import give_mass, repair
 
 MAX_BYTES = 5_000_000
 MAX_LINKS = 120  # PyBullet's own limit is 128
@@ -27,6 +28,7 @@ class Document:
     root: str  # the link that has no parent
     meshes: tuple[Path, ...]  # those that it collides by
     lacking: tuple[str, ...]  # meshes that only its looks need, and that were not found
+    repaired: tuple[str, ...]  # the links whose inertia was impossible
 
     @classmethod
     def read(cls, name: str) -> Self:
@@ -37,7 +39,8 @@ class Document:
                 "or package://NAME/PATH."
             )
         robot = _parse(path)
-        return cls(path, robot, _root_link(robot, path), *_locate_meshes(robot, path))
+        root, meshes = _root_link(robot, path), _locate_meshes(robot, path)
+        return cls(path, robot, root, *meshes, tuple(repair(robot)))
 
     @property
     def solid_links(self) -> set[str]:
@@ -49,13 +52,12 @@ class Document:
         robot.extend(
             copy.deepcopy([e for e in self.robot if e.tag in ("material", "link", "joint")])
         )
-        SubElement(robot, "link", name=ROOT)
+        give_mass(SubElement(robot, "link", name=ROOT))
         joint = SubElement(robot, "joint", name=ROOT, type="fixed")
         SubElement(joint, "parent", link=ROOT)
         SubElement(joint, "child", link=self.root)
         SubElement(joint, "origin", xyz=" ".join(str(-value) for value in centre))
         for link in robot.findall("link"):
-            _give_mass(link)
             for visual in [] if looks else link.findall("visual"):
                 link.remove(visual)
         return ElementTree.tostring(robot, encoding="unicode")
@@ -136,17 +138,3 @@ def _locate_meshes(robot: Element, path: Path) -> tuple[tuple[Path, ...], tuple[
                     "or give the link a box or a cylinder."
                 )
     return tuple(dict.fromkeys(meshes)), tuple(dict.fromkeys(lacking))
-
-
-def _give_mass(link: Element) -> None:
-    """To ROS, a link with no mass is a frame. PyBullet would give it 1 kg, or fix it in place."""
-    mass = link.find("inertial/mass")
-    if mass is None or re.fullmatch(r"[0.\s]*", mass.get("value", "")):
-        for inertial in link.findall("inertial"):
-            link.remove(inertial)
-        inertial, is_solid = SubElement(link, "inertial"), link.find("collision") is not None
-        SubElement(inertial, "mass", value="1" if is_solid else "1e-3")
-        moment = "1e-2" if is_solid else "1e-6"
-        SubElement(
-            inertial, "inertia", ixx=moment, iyy=moment, izz=moment, ixy="0", ixz="0", iyz="0"
-        )

@@ -1,9 +1,7 @@
 """A drive and a model from a user's URDF: by its geometry, and by a short drive in PyBullet."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache
 from statistics import fmean
 
 import numpy as np
@@ -18,6 +16,7 @@ from ..simulators.calibration import with_measured_skid
 from .document import Document
 from .geometry import Geometry
 from .joints import Joints
+from .limits import conflicts, exceeded, joint_limits, limits_in_force, lowered
 from .model import Model
 from .wheels import find_wheels
 
@@ -32,7 +31,9 @@ def load(
     joints: Joints,
     outline: Outline | None,
     given: Dimensions,
+    obeys_joints: bool,
 ) -> tuple[Drive, Model]:
+    """With `obeys_joints`, the limits are lowered to what the URDF's joints allow."""
     geometry = Geometry.of(document)
     wheels = [] if kind is Holonomic else find_wheels(geometry, joints, kind is Ackermann)
     x, y = geometry.middle
@@ -47,6 +48,12 @@ def load(
         )
     wheels = [replace(wheel, x=wheel.x - x, y=wheel.y - y) for wheel in wheels]
     drive = kind(limits, _chassis(outline, wheels, given))
+    bounds = joint_limits(drive, geometry)
+    if bounds.get("steering", 1) <= 0:
+        raise ConfigError(
+            f"{document.path}: a steering joint cannot turn both ways. Fix its limit."
+        )
+    drive = lowered(drive, bounds) if obeys_joints else drive
     centre = (x, y, geometry.bottom)
     model = Model(
         document.text(centre),
@@ -55,21 +62,26 @@ def load(
         overhang=geometry.overhang((x, y), outline),
         least_rate=RATE,
         least_iterations=ITERATIONS,
-        notes=tuple(_too_fast(drive, geometry)),
+        warnings=tuple(conflicts(limits, bounds, obeys_joints)),
     )
-    if isinstance(drive, Ackermann):
-        _check_steering(drive, geometry)
-    elif wheels:
+    if wheels and kind is not Ackermann:
         if len({wheel.y > 0 for wheel in drive.chassis.driven}) < 2:
             raise ConfigError("A differential drive needs robot.joints.left and .right. Name both.")
         drive = drive if given.track else with_measured_skid(drive, model)
-    _say_once(f"{document.path.name}: {_summary(drive.chassis)}.")
-    return drive, model
+    read = {*exceeded(limits, bounds)} if obeys_joints else set()
+    read |= {"reverse_speed"} if "speed" in read and limits.reverse_speed is None else set()
+    return drive, replace(model, notes=tuple(_notes(document, drive, read)))
 
 
-@cache
-def _say_once(line: str) -> None:
-    logging.getLogger("navsim").info("Read %s", line)
+def _notes(document: Document, drive: Drive, read: Collection[str]) -> Iterator[str]:
+    """`read` holds the limits that come from the URDF."""
+    name, limits = document.path.name, limits_in_force(drive)
+    found = [_summary(drive.chassis), *(text for key, text in limits.items() if key in read)]
+    yield f"Read from {name}: {'; '.join(found)}."
+    assumed = ", ".join(text for key, text in limits.items() if key not in read)
+    yield f"Taken from robot.limits, not from {name}: {assumed}. Set them to your robot's."
+    if links := ", ".join(document.repaired):
+        yield f"Repaired the inertia of {links}, which no real body could have."
 
 
 def _summary(chassis: Chassis) -> str:
@@ -79,20 +91,6 @@ def _summary(chassis: Chassis) -> str:
     if hinges := ", ".join(str(wheel.hinge) for wheel in chassis.steered):
         parts += [f"steers {hinges}", f"wheelbase {abs(chassis.wheelbase):.3g} m"]
     return "; ".join(parts + [f"skid {chassis.skid:.2f}"] * chassis.skids)
-
-
-def _too_fast(drive: Drive, geometry: Geometry) -> Iterator[str]:
-    joints, limits, chassis = geometry.joints, drive.limits, drive.chassis
-    allowed = {
-        "speed": [joints[wheel.joint].top_rate * wheel.radius for wheel in chassis.driven],
-        "steering_rate": [joints[str(wheel.hinge)].top_rate for wheel in chassis.steered],
-    }
-    for key, rates in allowed.items():
-        if getattr(limits, key) > 1.01 * min(rates, default=np.inf):
-            yield (
-                f"The URDF's velocity limits allow a {key} of {min(rates):.3g}, and navsim goes by "
-                f"robot.limits.{key}={getattr(limits, key):g}. One of them is wrong."
-            )
 
 
 def _chassis(outline: Outline, wheels: list[Wheel], given: Dimensions) -> Chassis:
@@ -111,13 +109,3 @@ def _chassis(outline: Outline, wheels: list[Wheel], given: Dimensions) -> Chassi
     wheels = [replace(w, y=w.y * wider, radius=given.wheel_radius or w.radius) for w in wheels]
     wheelbase = float(np.sign(wheelbase)) * (given.wheelbase or abs(wheelbase))
     return Chassis(outline, tuple(wheels), axle, wheelbase)
-
-
-def _check_steering(drive: Ackermann, geometry: Geometry) -> None:
-    for wheel in drive.chassis.steered:
-        low, high = geometry.joints[str(wheel.hinge)].range
-        if drive.limits.steering > (most := min(-low, high)) + 1e-3:
-            raise ConfigError(
-                f"robot.limits.steering is {drive.limits.steering:g} rad, and the URDF's "
-                f"{wheel.hinge} turns only {most:g}. Lower it."
-            )

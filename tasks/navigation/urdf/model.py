@@ -15,4 +15,5 @@ class Model:
     least_rate: float = 0.0  # physics steps a second that it needs
     least_iterations: int = 0  # of the solver, likewise
     grip: float = 1.0  # how many times harder than usual it is pressed down, and driven
-    notes: tuple[str, ...] = ()  # warnings about it
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what was read from the user's file, and what was assumed

@@ -35,7 +35,7 @@ def test_an_environment_with_no_episode_left_is_not_stepped():
     with rollout_of(*corridor(), "workers=1", num_envs=3) as rollout:
         for _ in play(rollout, lambda rollout: np.ones((3, 1)), [0, 1, 2, 3]):
             steps = rollout.env.state.arrays["info_step"]
-    assert sorted(steps)[:2] == [0, 0] and max(steps) > 10
+    assert np.isnan(steps).sum() == 2 and np.nanmax(steps) > 10  # `reset` does not give it
 
 
 def test_terms_lists_what_the_environment_offers():
@@ -53,10 +53,12 @@ def test_terms_lists_what_the_environment_offers():
     assert "Random actions never brought it" in found["success"]["doc"]
 
 
-def test_keys_that_come_on_some_steps_read_0_on_the_others():
+def test_keys_that_come_on_some_steps_are_absent_on_the_others():
     episode = episode_of(corridor(), 1)
-    assert episode.states["third"][:5].tolist() == [[0, 0]] * 3 + [[1, 2], [0, 0]]
-    assert episode.success and episode.states["success"].tolist() == [0] * episode.steps + [1]
+    absent = [np.nan] * 2
+    np.testing.assert_equal(episode.states["third"][:5], [absent] * 3 + [[1, 2], absent])
+    np.testing.assert_equal(episode.states["success"], [np.nan] * episode.steps + [1])
+    assert episode.success
     assert episode.states["obs"][-1].tolist() == [0, 1, 10]
 
 
@@ -218,10 +220,6 @@ def test_what_cannot_be_trained_is_refused_with_the_reason(refused, kwargs, more
     assert cause in refused_after_probe(refused, *corridor(**kwargs), *more)
 
 
-def test_unbounded_actions_are_warned_of():
-    assert "keeps to -1 to 1" in recipe(*corridor(action="open")).task.preflight_warnings([])[0]
-
-
 def test_replays_show_the_environments_own_pictures():
     navsim.train([*corridor(), *LEARNS, "eval.video=true", "out=run"])
     replay = load_replays(Path("run/trajectories.npz"))[0]
@@ -232,7 +230,7 @@ def test_replays_show_the_environments_own_pictures():
 
 @pytest.mark.parametrize("fault", ["render", "seed"])
 def test_without_true_pictures_there_are_traces_alone(fault):
-    navsim.train([*corridor(fault=fault), *BRIEF, "task.max_steps=5", "out=run"])
+    navsim.train([*corridor(fault=fault), *BRIEF, "task.max_steps=5", "task.success=0", "out=run"])
     assert all(r.film is None and r.traces for r in load_replays(Path("run/trajectories.npz")))
 
 

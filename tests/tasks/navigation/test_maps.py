@@ -11,7 +11,7 @@ from PIL import Image
 from pytest import approx
 
 from navsim import ConfigError, Setup
-from navsim_tasks.navigation.geometry.planning import length_of
+from navsim_tasks.navigation.geometry.planning import length_of, points_along
 from navsim_tasks.navigation.geometry.shapes import distances
 from navsim_tasks.navigation.scenes.occupancy import FREE, OCCUPIED, UNKNOWN, read_map
 
@@ -26,7 +26,7 @@ def counts(path):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("depot", [179_481, 5_947, 0]),
+        ("depot", [170_587, 5_947, 8_894]),
         ("tb3_sandbox", [7_903, 870, 138_683]),
         ("stata_basement", [310_278, 18_384, 1_920_338]),
     ],
@@ -200,8 +200,23 @@ def test_a_room_in_a_sheet_of_unexplored_grey(door):
     pixels[68:132, 68:132] = 0
     pixels[70:130, 70:130], pixels[90:110, 68:70] = 254, door
     room_map(pixels=pixels, text=MAP_YAML.replace("0.196", "0.25"))
-    starts, said = starts_and_warnings()
-    assert abs(starts - (9, 12)).max() < 3.3 and "free_thresh: 0.196" in said
+    for key in ([], ["scene.unexplored_is_wall=false"]):
+        assert abs(starts_and_warnings(*key)[0] - (9, 12)).max() < 3.3
+
+
+@pytest.mark.parametrize("grey", [205, 204])
+def test_no_route_crosses_unexplored_space_unless_that_is_asked_for(grey):
+    pixels = np.full((80, 120), 254, np.uint8)
+    pixels[25:55, 45:75] = grey  # 3 m square about (5, 6), and under a tenth of the map
+    path = room_map(pixels=pixels, text=MAP_YAML.replace("0.196", "0.25"))
+
+    def crossings(*more):
+        task = recipe("scene=map", f"scene.path={path}", *more).task
+        layouts = [task.layout(Setup("fast", 1), seed) for seed in range(100)]
+        routes = [points_along(np.vstack([own.start[:2], own.route]), 0.05) for own in layouts]
+        return sum((abs(points - (5, 6)).max(axis=1) < 1.5).any() for points in routes)
+
+    assert crossings() == 0 and crossings("scene.unexplored_is_wall=false") > 20
 
 
 def test_the_chosen_region_is_named_with_the_way_to_choose_another():

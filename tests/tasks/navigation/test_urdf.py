@@ -15,6 +15,7 @@ from helpers import TINY, read, recipe, write
 from navigation_fixtures import TYRE, barn_folder, joint, link, rover_urdf, staged, tricycle_urdf
 from pytest import approx
 
+import navsim
 from navsim import ConfigError
 from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of
 
@@ -72,11 +73,93 @@ def test_a_roller_on_the_centre_line_is_not_driven():
     assert [w.joint for w in robot_of(ROVER).drivetrain.chassis.wheels] == ["port", "starboard"]
 
 
-def test_a_velocity_limit_below_the_robots_is_warned_of():
+def test_a_joints_velocity_limit_holds_and_what_was_assumed_is_printed_and_saved(cli):
+    # Wheels of 0.08 m, 0.2 m from the middle, at 2.75 rad/s.
     write(
-        "rover.urdf", rover_urdf().replace("</joint>", '<limit effort="9" velocity="5"/></joint>')
+        "rover.urdf",
+        rover_urdf().replace("</joint>", '<limit effort="9" velocity="2.75"/></joint>'),
     )
-    assert "allow a speed of 0.4," in warnings_of(ROVER)
+    said = cli("train", *TINY, ROVER, "robot.limits.turn_rate=2", "out=run")
+    read_there, assumed, lidar = notes = read("run/provenance.json")["model_notes"]
+    assert "speed 0.22 m/s; turn_rate 1.1 rad/s" in read_there
+    assert "acceleration 2 m/s²" in assumed and "speed" not in assumed and "32 rays" in lidar
+    assert all(note in said.out for note in notes) and "robot.urdf_limits=false" in said.err
+    assert navsim.load_policy("run").description["outputs"][0]["limit"] == approx(0.22)
+    assert robot_of(ROVER, "robot.urdf_limits=false").drivetrain.limits.speed == 1
+
+
+def test_a_speed_that_the_urdf_does_not_state_is_said_to_be_assumed(cli):
+    write("rover.urdf", rover_urdf())
+    assert "not from rover.urdf: speed 1 m/s, turn_rate 1 rad/s" in cli("train", *TINY, ROVER).out
+
+
+def car_urdf():
+    """Its wheelbase is 0.5 m, its track 0.4 m, and its front wheels turn by up to 0.6 rad."""
+    stops = '<limit lower="-0.6" upper="0.6" effort="50" velocity="10"/>'
+    parts = [link("base_link", 10, '<box size="0.7 0.3 0.1"/>', "0.25 0 0.05")]
+    for side, y in (("l", 0.2), ("r", -0.2)):
+        parts += joint(f"{side}_hinge", "base_link", f"0.5 {y} 0", "0 0 1", limit=stops)
+        parts += link(f"{side}_hinge_link", 1)
+        for name, parent, xyz in (
+            (f"{side}_rear", "base", f"0 {y} 0"),
+            (f"{side}_front", f"{side}_hinge", "0 0 0"),
+        ):
+            parts += joint(name, f"{parent}_link", xyz, "0 1 0")
+            parts += link(f"{name}_link", 1, TYRE, rpy="1.5708 0 0")
+    return f'<robot name="car">{"".join(parts)}</robot>'
+
+
+@pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
+def test_the_inner_wheel_sets_the_usable_steering(sim):
+    write("rover.urdf", car_urdf())
+    words = [ROVER, "robot.drive=ackermann", "robot.limits.steering=0.6"]
+    radius = 0.2 + 0.5 / math.tan(0.6)  # of the rear axle, with the inner wheel at its stop
+    assert f"a steering of {math.atan(0.5 / radius):.4f}" in warnings_of(*words)
+    with staged(shapes_of(50, 50, radius=1), sim, *words) as rollout:
+        states = [rollout.step(np.array([[0.4, 1]])).final for _ in range(60)][20:]
+    assert np.mean([s["forward_speed"] / s["turn_rate"] for s in states]) == approx(
+        radius, rel=0.04
+    )
+
+
+def inertia(xx, yy, zz):
+    usual = 'ixx="0.01" iyy="0.01" izz="0.01"'
+    return usual, f'ixx="{xx}" iyy="{yy}" izz="{zz}"'
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("</joint>", '<limit lower="-3.14" upper="3.14" effort="50" velocity="99"/></joint>'),
+        ("</joint>", '<limit lower="0" upper="0" effort="-1" velocity="-1"/></joint>'),
+        inertia(0, 0, 0),
+        inertia(0.0008, 0.0017, 0.0008),
+        ('<axis xyz="0 0 1"/>', '<axis xyz="0 0 3"/>'),
+        ('xyz="0 0.2 0"', 'xyz=" 0\t0.2\n  0 "'),
+    ],
+)
+def test_what_ros_accepts_drives_as_the_plain_file_does(old, new):
+    assert old in rover_urdf()
+    write("rover.urdf", rover_urdf().replace(old, new))
+    assert warnings_of(ROVER) == ""
+    notes = " ".join(recipe(ROVER).task.model_notes())
+    assert ("Repaired the inertia of port_link" in notes) == ("ixx" in old)
+    with staged(shapes_of(50, 50, radius=1), "sim=pybullet", ROVER) as rollout:
+        *_, last = (rollout.step(np.array([[1, 0]])).final for _ in range(40))
+    assert last["position"][0].tolist() == approx([3.75, 0], abs=0.08)  # 4 s, less half of 0.5 s
+
+
+def test_a_slanted_axis_is_normalised():
+    # Turned by 45° about x, the joint's (0, 1, -1) is the robot's y.
+    slanted = joint("port", "base_link", "0 0.2 0", "0 1 -1", "0.7853982 0 0")
+    slanted += link("port_link", 1, TYRE, rpy="0.7853982 0 0")
+    plain = joint("port", "base_link", "0 0.2 0", "0 0 1", "-1.5708 0 0") + link(
+        "port_link", 1, TYRE
+    )
+    write("rover.urdf", rover_urdf().replace(plain, slanted))
+    assert warnings_of(ROVER) == "" and robot_of(ROVER).drivetrain.chassis.skid == approx(
+        1, abs=0.1
+    )
 
 
 def test_geometry_and_joints_are_found_with_nothing_but_the_file():
@@ -200,7 +283,7 @@ def test_xacro_is_refused_with_the_command_that_expands_it(refused):
         (rover_urdf(), "robot.joints={left:[starboard],right:[port]}", "Swap them"),
         (rover_urdf(), "robot.joints.left=[port]", "Name both"),
         (rover_urdf(), "robot.urdf=other.urdf", "other.urdf is not a file"),
-        (tricycle_urdf(), "robot.drive=ackermann robot.limits.steering=0.9", "fork turns only 0.8"),
+        (tricycle_urdf().replace('"-0.8"', '"0"'), "robot.drive=ackermann", "turn both ways"),
         (
             tricycle_urdf(),
             "robot.drive=ackermann robot.joints.steering=[l]",

@@ -1,0 +1,108 @@
+"""Validates a policy as it trains, and keeps the best one.
+
+When to validate is worked out from counts of steps and never from a clock, so that one seed gives
+one set of curves.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from navsim.build import evaluation_setup, fixed_rollout
+from navsim.config.recipe import Recipe
+from navsim.env.types import Setup
+from navsim.learn.validation import Validation
+from navsim.records.checkpoint import Checkpoint
+from navsim.records.folder import Row, RunFolder
+
+SUCCESS, LENGTH = "validation/success_rate", "validation/episode_length"
+BUDGET = 0.09  # of the training's cost
+MOST_POINTS = 20
+EPISODES = 100
+# In steps of training: what a batch costs for each of its steps, however few episodes are left in
+# it; what each episode's step adds to that; and the share of both if training is in a slower sim.
+BATCH_STEP, EPISODE_STEP, IN_QUICKER_SIM = 35, 0.5, 0.1
+SMALL_BATCH = (
+    1.4  # an episode's step in any other simulator, whose batch is smaller than training's
+)
+NOTABLE = 0.05  # a fall in the success rate
+
+
+class Validator:
+    def __init__(self, recipe: Recipe, folder: RunFolder) -> None:
+        """It takes up from the rows and the best policy that are in the folder."""
+        self._recipe, self._folder, config = recipe, folder, recipe.config
+        self._episodes = batch = 1 if recipe.task.finite else min(EPISODES, config.eval.episodes)
+        if recipe.task.is_external:  # its instances take memory, and its steps time
+            batch = min(batch, math.ceil(config.num_envs / 2))
+            affordable = BUDGET * (config.steps or 0) / (5 * recipe.task.max_steps)
+            self._episodes = min(self._episodes, max(int(affordable), 2 * batch))
+        elif recipe.quickest_sim != "fast":
+            batch = min(batch, recipe.evaluation_batch(config.sim))
+        self._setup = Setup(recipe.quickest_sim, batch, "validation")
+        self._lengths = [row[LENGTH] for row in folder.rows() if LENGTH in row]
+        self._best = Checkpoint.load(folder.best).validation if folder.best.is_file() else {}
+        self._progress = 0.0
+        self._whole: Validation | None = None
+
+    def is_due(self, row: Row, progress: float) -> bool:
+        """`row` is the latest of training, and `progress` the share of its budget that is spent."""
+        is_apart = min(progress - self._progress, 1 - progress) >= 1 / MOST_POINTS
+        known = [*self._lengths[-1:], *filter(None, [row.get("episode/length")])]
+        expected = max(known, default=self._recipe.task.max_steps)
+        spent = sum(map(self._cost, [*self._lengths, expected]))
+        return is_apart and spent <= BUDGET * row["env_steps"]
+
+    def validate(self, checkpoint: Checkpoint, progress: float) -> Row:
+        """Returns the keys to log. Of policies that do equally well, the later is kept."""
+        config = self._recipe.config
+        if progress == 1 and self._setup.sim == config.sim and config.eval.split != "validation":
+            found = self.in_full(checkpoint).first(self._episodes)
+        else:
+            found = self._play(checkpoint, self._setup, self._episodes)
+        row, self._progress = found.row(), progress
+        self._lengths.append(row[LENGTH])
+        if row[SUCCESS] >= self._best.get("success_rate", 0):
+            self._best = {"steps": checkpoint.steps, "success_rate": row[SUCCESS]}
+            self._best |= {"episodes": len(found.returns), "sim": self._setup.sim}
+            replace(checkpoint, validation=self._best).save(self._folder.best)
+        return row
+
+    def in_full(self, last: Checkpoint) -> Validation:
+        """Of the last policy: on as many episodes as the test has, where it was trained."""
+        if self._whole is None:
+            config = self._recipe.config
+            setup = evaluation_setup(self._recipe, config.sim, "validation")
+            self._whole = self._play(last, setup, config.eval.episodes)
+        return self._whole
+
+    @property
+    def best(self) -> dict[str, Any] | None:
+        return dict(self._best) or None
+
+    def fall_from_best(self, last_row: Row) -> list[str]:
+        """A warning, if the last policy is worse than the best by more than the episodes' noise."""
+        if not (self._best and SUCCESS in last_row):
+            return []
+        best, last, count = self._best["success_rate"], last_row[SUCCESS], self._best["episodes"]
+        error = math.sqrt((best * (1 - best) + last * (1 - last)) / count)
+        if best - last < max(NOTABLE, 2 * error):
+            return []
+        return [
+            f"Validation success fell from {best:.0%} at step {self._best['steps']:,} to "
+            f"{last:.0%} at the end. This result is the last policy's. The better one is kept as "
+            "best.pt: to use it, add eval.checkpoint=best to eval or export."
+        ]
+
+    def _play(self, checkpoint: Checkpoint, setup: Setup, episodes: int) -> Validation:
+        with fixed_rollout(self._recipe.replace(metrics={}), setup, checkpoint.steps) as rollout:
+            return Validation.of(rollout, checkpoint.policy(), episodes)
+
+    def _cost(self, mean_length: float) -> float:
+        """Of one validation, in steps of training."""
+        task, config = self._recipe.task, self._recipe.config
+        steps = self._episodes * mean_length
+        if task.is_external or self._setup.sim != "fast":
+            return SMALL_BATCH * steps
+        cost = min(BATCH_STEP, config.num_envs) * task.max_steps + EPISODE_STEP * steps
+        return cost * (1 if config.sim == "fast" else IN_QUICKER_SIM)

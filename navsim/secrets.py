@@ -1,0 +1,81 @@
+"""Keeps keys, tokens, secrets and passwords out of all that navsim saves, logs or prints.
+
+Each is known by the name of its setting, or of the environment variable that it came from. In its
+place stands `<secret:$VARIABLE>`, or for one that was typed a keyed hash, which tells two apart.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from navsim.signing import signature
+
+PLACEHOLDER = re.compile(r"<secret:(?:\$(\w+)|\w*)>")
+SECRET_NAME = re.compile(
+    r"(.*_)?((api|access|auth|secret|private)?(key|token)|secrets?|pass(word|wd|phrase)|credentials?)"
+    r"(_?\d+)?|(.*_)?(api_?key|secret|password)_.*"
+)
+# These name an entry of a dict, as in Gymnasium's wrappers.
+ENTRY_NAME = re.compile(r"(.*_)?(obs|observation|state|goal|action|reward|success|info|image)_key")
+VARIABLE = re.compile(r"\$\{\s*oc\.env\s*:\s*['\"]?(\w+)")
+LEAST_NUMBER = 1000  # a smaller one is a count or an index
+
+Secrets = dict[tuple[str, Any], str]  # what stands in for a setting's value, by its name and value
+
+KNOWN: Secrets = {}
+
+
+def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> None:
+    """Remember those of a config, given before and after its interpolations."""
+    variables = {name: os.environ.get(name, "") for name in VARIABLE.findall(repr(written))}
+    computed = {path for path, value in _leaves(written) if "${" in str(value)}
+    for path, value in _leaves(resolved):
+        if not (isinstance(value, str) or (type(value) is int and value >= LEAST_NUMBER)):
+            continue
+        is_secret = path[0] != "curriculum" and _names_secret(path[-1])
+        text = str(value)
+        if any(path[:depth] in computed for depth in range(len(path) + 1)):
+            for name, content in variables.items():
+                if content and content in text and (is_secret or _names_secret(name)):
+                    KNOWN[name, content] = f"<secret:${name}>"
+                    text = text.replace(content, KNOWN[name, content])
+        if is_secret and text not in ("", "???") and not PLACEHOLDER.search(text):
+            text = f"<secret:{(signature(text.encode()) or '')[:8]}>"
+        if text != str(value):
+            KNOWN[path[-1], value] = text
+
+
+def concealed(value: Any, name: str = "") -> Any:
+    """A config, or a part of one that is called `name`, with its secrets replaced."""
+    if isinstance(value, Mapping):
+        return {key: concealed(inner, key) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [concealed(inner, name) for inner in value]
+    return KNOWN.get((name, value), value) if isinstance(value, str | int) else value
+
+
+def hidden(text: str) -> str:
+    """The same for free text, such as a command or a message."""
+    if not (stand_ins := {str(value): placeholder for (_, value), placeholder in KNOWN.items()}):
+        return text
+    values = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
+    whole = rf"{PLACEHOLDER.pattern}|(?<![^\W_])(?:{values})(?![^\W_])"
+    return re.sub(whole, lambda found: stand_ins.get(found[0], found[0]), text)
+
+
+def _names_secret(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
+    return bool(SECRET_NAME.fullmatch(words)) and not ENTRY_NAME.fullmatch(words)
+
+
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value, with the keys that lead to it. The items of a list share its keys."""
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _leaves(inner, (*path, str(key)))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, path)
+    else:
+        yield path, value

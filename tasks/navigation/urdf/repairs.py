@@ -1,0 +1,95 @@
+"""Rewrites what PyBullet would read otherwise than ROS and Gazebo do."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+from navsim import Array
+
+MOMENTS = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+VECTORS = ("xyz", "rpy", "size", "scale", "rgba")
+USUAL_RADIUS = 0.1  # metres, of a link whose shape does not say
+MARGIN = 1.001  # inside the triangle inequality, which PyBullet tests with no tolerance
+
+
+def repair(robot: Element) -> list[str]:
+    """In place. Returns the links whose inertia no real body could have."""
+    for element in robot.iter():
+        for name in element.attrib.keys() & VECTORS:
+            element.set(name, " ".join(element.attrib[name].split()))
+    for joint in robot.findall("joint"):
+        with suppress(ValueError):  # PyBullet's own message names a bad number
+            _read_as_ros(joint)
+    return list(_repair_inertias(robot))
+
+
+def _read_as_ros(joint: Element) -> None:
+    for limit in joint.findall("limit"):
+        if joint.get("type") == "continuous":
+            limit.attrib |= {"lower": "0", "upper": "-1"}  # PyBullet's way to say "none"
+        for name in ("effort", "velocity"):
+            if not 0 < float(limit.get(name, 0)) < math.inf:
+                limit.set(name, "0")  # likewise
+    for axis in joint.findall("axis[@xyz]"):
+        direction = np.array(axis.attrib["xyz"].split(), float)
+        if 0 < (length := np.linalg.norm(direction)) < math.inf and length != 1:
+            axis.set("xyz", " ".join(map(str, direction / length)))
+
+
+def _repair_inertias(robot: Element) -> Iterator[str]:
+    for link in robot.findall("link"):
+        with suppress(ValueError):
+            inertial = link.find("inertial")
+            mass = _number(link.find("inertial/mass"), "value")
+            if inertial is None or not mass > 0:
+                give_mass(link)
+            elif (fixed := _possible(_inertia_of(inertial), mass, _radius_of(link))) is not None:
+                _set_inertia(inertial, fixed)
+                yield link.attrib["name"]
+
+
+def give_mass(link: Element) -> None:
+    """To ROS, a link with no mass is a frame. PyBullet would give it 1 kg, or fix it in place."""
+    for inertial in link.findall("inertial"):
+        link.remove(inertial)
+    inertial, is_solid = SubElement(link, "inertial"), link.find("collision") is not None
+    SubElement(inertial, "mass", value="1" if is_solid else "1e-3")
+    _set_inertia(inertial, np.eye(3) * (1e-2 if is_solid else 1e-6))
+
+
+def _possible(inertia: Array, mass: float, radius: float) -> Array | None:
+    """The nearest inertia that a body can have, or None if it is one already."""
+    moments, axes = np.linalg.eigh(inertia)  # from the least to the greatest
+    if not moments[0] > 0:
+        moments[:] = mass * radius**2 / 2
+    elif (excess := moments[2] / moments[:2].sum()) > 1:
+        moments[:2] *= excess * MARGIN
+    else:
+        return None
+    return np.array(axes * moments @ axes.T)
+
+
+def _inertia_of(inertial: Element) -> Array:
+    xx, xy, xz, yy, yz, zz = (_number(inertial.find("inertia"), name) for name in MOMENTS)
+    return np.array(np.nan_to_num([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]))
+
+
+def _set_inertia(inertial: Element, inertia: Array) -> None:
+    for old in inertial.findall("inertia"):
+        inertial.remove(old)
+    values = map(str, inertia[np.triu_indices(3)])
+    SubElement(inertial, "inertia", dict(zip(MOMENTS, values, strict=True)))
+
+
+def _radius_of(link: Element) -> float:
+    shapes = link.findall("collision/geometry/*")
+    radii = [_number(shape, "radius") for shape in shapes]
+    radii += [float(side) / 2 for shape in shapes for side in shape.get("size", "").split()]
+    return max(radii, default=0) or USUAL_RADIUS
+
+
+def _number(element: Element | None, name: str) -> float:
+    return 0.0 if element is None else float(element.get(name) or 0)

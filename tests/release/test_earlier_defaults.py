@@ -1,0 +1,47 @@
+"""Runs from before three defaults changed keep their meaning."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import read, recipe
+
+import navsim
+
+RUNS = ["map_run", "urdf_run", "force_run"]
+
+
+@pytest.fixture(autouse=True)
+def saved(isolated):
+    shutil.copytree(Path(__file__).parent / "format_1_earlier_defaults", ".", dirs_exist_ok=True)
+
+
+def command_of(run):
+    return read(f"{run}/provenance.json")["command"][1:]
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_each_is_the_same_run_and_scores_the_same(cli, run):
+    assert "is finished" in cli(*command_of(run)).out
+    cli("eval", run, "out=again")
+    then, now = (read(f"{folder}/result.json") for folder in (run, "again"))
+    assert now["eval"]["return"] == pytest.approx(then["eval"]["return"], rel=0.01)
+    assert "changed meaning" not in " ".join(now["warnings"])
+    cli("train", "--from", run, "steps=200", "out=more")
+    assert navsim.load_policy("more").description == navsim.load_policy(run).description
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_each_is_resumed_by_its_command_and_then_evaluated(cli, run):
+    Path(run, "result.json").unlink()
+    assert "Resuming" in cli(*command_of(run)).out
+    cli("eval", run)
+
+
+def test_only_the_old_run_drives_on_grey():
+    def is_grey_free(*more):
+        words = [word for word in command_of("map_run")[1:] if not word.startswith("out=")]
+        return recipe(*words, *more).task.scene.occupancy.unexplored.any()
+
+    assert is_grey_free("out=map_run") and not is_grey_free("out=anew")
+    assert navsim.compose(from_run="map_run")["scene"]["unexplored_is_wall"] is False
