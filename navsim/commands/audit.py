@@ -39,6 +39,7 @@ from navsim.records.out import choose_out, claim_for
 from navsim.reports.audit import write_audit_page
 from navsim.runs.checks import check_recipe, check_training
 from navsim.runs.fit import changed_meanings, check_readable
+from navsim.runs.memory import workers_for
 from navsim.storage import file_hash, read_json, write_json
 
 
@@ -57,7 +58,7 @@ def audit(
     `on_verdict` is given the same before the mends are worked out.
     """
     composer, texts = composer_for(config_dir, config_name, from_run, trust), as_texts(overrides)
-    with Pool(composer.compose(texts).config.workers) as pool:
+    with Pool(workers_for([composer.compose(texts)])) as pool:
         return run_audit(composer, texts, pool, composer.run, Listener(progress, on_verdict))
 
 
@@ -107,6 +108,7 @@ def run_audit(
             ranking, forecast = runner.ranking(recipe.reward), None
         unreported = recipe.task.unreported_success(recipe.rules.success_inputs)
         if unreported and not ranking.yardstick:
+            shutil.rmtree(out / TRAININGS, ignore_errors=True)  # `out` is free for the fix
             raise ConfigError(unreported)
         findings = rival_findings(ranking) + cautions(recipe, ranking)
         found = Audit(recipe, ranking, findings, forecast)

@@ -14,6 +14,7 @@ from navsim.progress import status
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free, claim_for, content_of
 from navsim.reports.run import write_run_page
+from navsim.runs.memory import workers_for
 from navsim.runs.reevaluation import Reevaluation
 from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
 from navsim.sweeps.jobs import SweepJob
@@ -91,7 +92,8 @@ def _evaluate_all(
     jobs = [SweepJob.of(job, out, again.recipe, samples[baseline].recipe) for job, again in planned]
     with claim_for(out, "a sweep"), resumable(out):
         (manifest := Manifest(out, ids, baseline, compare, (), source.failures())).write()
-        run_locally(jobs, config.workers, "evaluating", progress)
+        workers = workers_for([again.recipe for again in samples.values()], trains=False)
+        run_locally(jobs, workers, "evaluating", progress)
         return concluded(manifest.summarise(), out)
 
 

@@ -18,6 +18,7 @@ from navsim.errors import SweepError
 from navsim.pool.batch import Pool
 from navsim.progress import progress_bar, status
 from navsim.records.out import claim_for
+from navsim.runs.memory import workers_for
 from navsim.sweeps.grid import sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
@@ -65,9 +66,7 @@ def ablate(
     )
 
 
-def run_locally(
-    jobs: Sequence[SweepJob], workers: int | None, label: str, progress: bool | None
-) -> None:
+def run_locally(jobs: Sequence[SweepJob], workers: int, label: str, progress: bool | None) -> None:
     if jobs:
         status.info(f"Running {len(jobs)} jobs in {jobs[0].out}")
         with progress_bar(label, progress) as advance, Pool(workers) as pool:
@@ -106,7 +105,9 @@ def _train_all(
         if needs_hydra(plan.first) and (missing or not ids):
             launch(composer, plan.first, out, missing or plan.grid)
         else:
-            run_locally(missing, config.workers, "training", progress)
+            run_locally(
+                missing, workers_for([plan.recipe, *plan.variants.values()]), "training", progress
+            )
         summary, variants = manifest.summarise(), manifest.variants()
         record = _publish(plan, summary, variants)
     say_where_wandb_is(out, record, (run for runs in variants.values() for run in runs))

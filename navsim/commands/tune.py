@@ -23,6 +23,7 @@ from navsim.records.out import check_free, choose_out, claim_for
 from navsim.reports.tune import space_table, trial_rows
 from navsim.runs.checks import check_recipe, check_training
 from navsim.runs.identity import check_same_run
+from navsim.runs.memory import workers_for
 from navsim.storage import read_json, write_json
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
@@ -83,7 +84,7 @@ def tune(
         status.info(f"Every trial trains in {config.sim}. sim=fast is many times quicker.")
     batch = max(min(config.workers or available_cores(), config.tune.trials // LEAST_ROUNDS), 2)
     with claim_for(out, "a tune"), resumable(out), one_thread():
-        with progress_bar("tuning", progress) as advance, Pool(config.workers) as pool:
+        with progress_bar("tuning", progress) as advance, Pool(workers_for([recipe])) as pool:
 
             def train(jobs: Sequence[SweepJob], advance: Advance) -> None:
                 if needs_hydra(draft):

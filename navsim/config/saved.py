@@ -13,7 +13,7 @@ from navsim.errors import ConfigError
 from navsim.plugins.loading import Plugin, load_plugins
 from navsim.progress import log
 from navsim.records.folder import RunFolder, find_runs
-from navsim.records.migrations import implied_settings
+from navsim.records.migrations import IMPLIED, implied_settings
 from navsim.records.out import content_of
 from navsim.records.trust import code_lies_in_place, is_own, may_supply_module
 from navsim.secrets import PLACEHOLDER
@@ -69,9 +69,9 @@ def saved_config(run: RunFolder, trust: bool) -> Tree:
 
 
 def earlier_work(out: object) -> list[RunFolder]:
-    """The first run that is already in `out`, if there is one."""
+    """The runs that are already in `out`."""
     if out and content_of(folder := user_path(str(out))) in ("a run", "a sweep", "a tune"):
-        return find_runs(folder)[:1]
+        return find_runs(folder)
     return []
 
 
@@ -80,7 +80,7 @@ def has_earlier_tuning(source: RunFolder | None, out: object) -> bool:
 
     The command that began it must still describe it, to go on with it.
     """
-    runs = [*filter(None, [source]), *earlier_work(out)]
+    runs = [*filter(None, [source]), *earlier_work(out)[:1]]
     return any(not run.provenance().get("revised_tuning") for run in runs)
 
 
@@ -89,8 +89,12 @@ def inherited_overrides(resolved: Tree) -> list[str]:
     values, implied = flatten(resolved), {}
     for run in earlier_work(resolved.get("out")):
         there = flatten(config := run.config())
-        if all(values.get(key) == there.get(key) for key in ("task.name", "scene.type")):
-            implied = implied_settings(config, run.path)
+        is_alike = all(values.get(key) == there.get(key) for key in ("task.name", "scene.type"))
+        # Jobs that were added to an older sweep state what its first ones imply.
+        if not (is_alike and there.keys() & IMPLIED) or (
+            implied := implied_settings(config, run.path)
+        ):
+            break
     return [f"{key}={literal(value)}" for key, value in implied.items() if key not in values]
 
 

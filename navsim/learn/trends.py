@@ -27,6 +27,9 @@ def success_area(rows: Rows) -> float | None:
 
 def rising_curves(rows: Rows) -> list[str]:
     """Of success and the return, those that had not levelled off when training ended."""
+    validated = [row[key] for row in rows if (key := "validation/success_rate") in row]
+    if validated and max(validated) - validated[-1] >= NOTABLE_FALL:
+        return []  # the policy is getting worse, so more steps are no help
     rising = []
     for key, notable in RISES.items():
         curve = np.array([row[key] for row in rows if key in row])

@@ -16,7 +16,7 @@ from navsim.env.types import Array
 from navsim.printing.labels import Labels
 from navsim.printing.style import COLOURS, MARKERS, add_legend, line_style, wrapped
 from navsim.records.replays import Replay
-from navsim.reports.bands import Band
+from navsim.reports.bands import Band, is_rate_curve
 from navsim.reports.intervals import TOO_FEW
 from navsim.reports.tables import Data, is_rate_in
 
@@ -31,7 +31,7 @@ def curves(
     rows = math.ceil(len(keys) / columns)
     figure, handles = Figure((width, 0.25 + rows * max(1.1, width / columns / 2.5))), {}
     for k, key in enumerate(keys):
-        axes, scale = figure.add_subplot(rows, columns, k + 1), 100 if "outcome/" in key else 1
+        axes, scale = figure.add_subplot(rows, columns, k + 1), 100 if is_rate_curve(key) else 1
         for index, (name, own) in enumerate(variants.items()):
             if band := own.get(key):
                 x, style = band["env_steps"], line_style(index)

@@ -6,6 +6,7 @@ from navsim.storage import read_json
 from navsim.tree import Tree, flatten, merge, nest
 
 REVISION = 2  # of the defaults. A run records it in provenance.json, unless it is the first
+IMPLIED = GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
 
 
 def migrated(config: Tree, run: Path) -> Tree:
@@ -18,14 +19,14 @@ def implied_settings(config: Tree, run: Path) -> Tree:
     """By dotted key. The command that began the run leaves them out, and must still resume it."""
     values, implied = flatten(config), dict[str, object]()
     if values.get("scene.type") == "map":
-        implied["scene.unexplored_is_wall"] = False
+        implied[GREY] = False
     if values.get("robot.urdf"):
-        implied["robot.urdf_limits"] = False
+        implied[LIMITS] = False
     is_gym = values.get("task.name") == "gym" and "task.id" in values
     if not (implied or is_gym) or "revision" in read_json(run / "provenance.json"):
         return {}
-    if is_gym and (ends := values.get("task.action_range") or _action_range(run)):
-        implied["task.action_range"] = ends
+    if is_gym and (ends := values.get(RANGE) or _action_range(run)):
+        implied[RANGE] = ends
     return implied
 
 

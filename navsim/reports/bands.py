@@ -27,6 +27,10 @@ SECTIONS = {
 Band = dict[str, Array]  # env_steps, mean, low and high
 
 
+def is_rate_curve(key: str) -> bool:
+    return bool(re.fullmatch("outcome/.*|validation/.*_rate", key))
+
+
 def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> dict[str, Band]:
     """Each logged key's mean over runs, with its 95% interval, where all of the runs have data.
 
@@ -43,9 +47,7 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
         steps = steps[spread(len(steps), POINTS)]
         values = np.array([np.interp(steps, *curve) for curve in curves])
         mean, half = values.mean(axis=0), half_width(values) if len(values) > 1 else 0.0
-        most = (
-            1 if re.fullmatch("outcome/.*|validation/.*_rate", key) else ceilings.get(key, np.inf)
-        )
+        most = 1 if is_rate_curve(key) else ceilings.get(key, np.inf)
         limits = 0 if values.min() >= 0 else -np.inf, 0 if values.max() <= 0 else most
         low, high = np.clip([mean - half, mean + half], *limits)
         result[key] = {"env_steps": steps, "mean": mean, "low": low, "high": high}

@@ -1,13 +1,15 @@
 """The memory that a run will need, worked out before it starts."""
 
 import math
+from collections.abc import Collection
 from itertools import pairwise
 
 from navsim.config.recipe import Recipe
 from navsim.env.task import Task
 from navsim.errors import ConfigError
 from navsim.learn.hyperparameters import PPOSettings
-from navsim.runs.memory_limits import memory_limits
+from navsim.pool.worker import available_cores
+from navsim.runs.memory_limits import LIBRARIES, memory_limits
 
 NUMBER = 4  # bytes
 
@@ -16,9 +18,7 @@ Parts = dict[str, float]  # bytes, by what they are for and what lessens them
 
 def check_memory(recipe: Recipe, trains: bool = True) -> None:
     """Refuse a run, or an evaluation alone, that this process has no room for."""
-    stages = [evaluation_memory(recipe, recipe.eval_sim)]
-    stages += [evaluation_memory(recipe, recipe.config.sim), training_memory(recipe)] * trains
-    parts = max(stages, key=lambda each: sum(each.values()))
+    parts = _peak(recipe, trains)
     limit = min(memory_limits(), key=lambda each: each.size - each.taken)
     if (needed := limit.taken + sum(parts.values())) > limit.size:
         cause = (
@@ -30,6 +30,21 @@ def check_memory(recipe: Recipe, trains: bool = True) -> None:
             f"This would need about {needed / 1e9:,.1f} GB of memory, and {limit.holder} "
             f"{limit.size / 1e9:,.1f} GB. Most of that is for {cause}."
         )
+
+
+def workers_for(recipes: Collection[Recipe], trains: bool = True) -> int:
+    """How many jobs run at once: `workers`, or else one for each core that memory allows."""
+    if given := next(iter(recipes)).config.workers:
+        return given
+    each = LIBRARIES + max(sum(_peak(recipe, trains).values()) for recipe in recipes)
+    room = min(limit.size for limit in memory_limits() if limit.is_shared) - LIBRARIES
+    return max(min(available_cores(), int(room // each)), 1)
+
+
+def _peak(recipe: Recipe, trains: bool) -> Parts:
+    stages = [evaluation_memory(recipe, recipe.eval_sim)]
+    stages += [evaluation_memory(recipe, recipe.config.sim), training_memory(recipe)] * trains
+    return max(stages, key=lambda each: sum(each.values()))
 
 
 def training_memory(recipe: Recipe) -> Parts:

@@ -16,6 +16,7 @@ class Limit(NamedTuple):
     size: float  # bytes
     taken: float  # of that, before a run's own arrays
     holder: str  # comes before its size, in a message
+    is_shared: bool = True  # by all of its processes
 
 
 def memory_limits() -> Iterator[Limit]:
@@ -29,7 +30,7 @@ def memory_limits() -> Iterator[Limit]:
             (psutil.RLIMIT_DATA, now.data, "d"),
         ):
             if (size := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                yield Limit(size, taken + UNLOADED, f"ulimit -{flag} allows")
+                yield Limit(size, taken + UNLOADED, f"ulimit -{flag} allows", is_shared=False)
 
 
 def _group_limits() -> Iterator[int]:

@@ -90,8 +90,8 @@ class Validator:
             return []
         return [
             f"Validation success fell from {best:.0%} at step {self._best['steps']:,} to "
-            f"{last:.0%} at the end. This result is the last policy's. The better one is kept as "
-            "best.pt: to use it, add eval.checkpoint=best to eval or export."
+            f"{last:.0%} at the end, on {count} episodes. This result is the last policy's. The "
+            "better one is kept as best.pt: to use it, add eval.checkpoint=best to eval or export."
         ]
 
     def _play(self, checkpoint: Checkpoint, setup: Setup, episodes: int) -> Validation:

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import read, recipe
+from helpers import read, recipe, write
 
 import navsim
 
@@ -45,3 +45,12 @@ def test_only_the_old_run_drives_on_grey():
 
     assert is_grey_free("out=map_run") and not is_grey_free("out=anew")
     assert navsim.compose(from_run="map_run")["scene"]["unexplored_is_wall"] is False
+
+
+def test_a_sweep_keeps_its_grey_however_often_it_is_extended(cli):
+    Path("sweep/base").mkdir(parents=True)
+    shutil.move("map_run", "sweep/base/seed_0")
+    write("sweep/sweep.json", '{"format": 1, "jobs": [], "baseline": null, "compare": "spl"}')
+    words = [*command_of("sweep/base/seed_0"), "out=sweep"]
+    cli(*words, "seed=1", "out=sweep/a/seed_1", "scene.unexplored_is_wall=false")  # it sorts first
+    assert recipe(*words[1:]).task.scene.unexplored_is_wall is False

@@ -9,7 +9,7 @@ import pytest
 from helpers import BRIEF, TINY, finish, recipe, start, write
 
 from navsim.runs import memory_limits
-from navsim.runs.memory import training_memory
+from navsim.runs.memory import training_memory, workers_for
 from navsim.runs.memory_limits import LIBRARIES
 
 WIDE = ["sim=fast", "robot.lidar.rays=1440"]
@@ -83,3 +83,11 @@ def test_ulimit_counts():
     large = ["num_envs=4096", "learner.rollout=64", "steps=1e6"]  # 6 GB of observations
     assert "ulimit -v allows 6.0 GB" in finish(start("train", *WIDE, *large, preexec_fn=limit), 2)
     finish(start("train", *TINY, preexec_fn=limit))
+
+
+@pytest.mark.parametrize(("total", "workers"), [(1.5e9, 1), (4e9, 3), (99e9, 8)])
+def test_no_more_jobs_run_at_once_than_memory_holds(machine, monkeypatch, total, workers):
+    monkeypatch.setattr("navsim.runs.memory.available_cores", lambda: 8)
+    machine.total = total  # of which navsim takes 0.5 GB, and each job 0.5 GB and 16 of 35 MB
+    assert workers_for([recipe("sim=fast")]) == workers
+    assert workers_for([recipe("sim=fast", "workers=5")]) == 5

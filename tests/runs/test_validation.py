@@ -62,7 +62,8 @@ def test_export_takes_either(forgetful):
 
 def test_the_curves_are_on_the_page_and_in_the_frame(forgetful):
     assert navsim.load(forgetful["out"]).curves[SUCCESS].count() >= 3
-    assert SUCCESS in Path(forgetful["out"], "report.html").read_text()
+    page = Path(forgetful["out"], "report.html").read_text()
+    assert SUCCESS in page and "More steps may do better" not in page
 
 
 @pytest.mark.parametrize("words", [[*TINY, "task.noise.lidar=0.1", "steps=4000"], KART])
