@@ -8,16 +8,24 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+from uuid import uuid4
 
 from navsim.signing import signature
 
 PLACEHOLDER = re.compile(r"<secret:(?:\$(\w+)|\w*)>")
+# Each matches a whole name, with its words in lower case and parted by underscores.
 SECRET_NAME = re.compile(
-    r"(.*_)?((api|access|auth|secret|private)?(key|token)|secrets?|pass(word|wd|phrase)|credentials?)"
-    r"(_?\d+)?|(.*_)?(api_?key|secret|password)_.*"
+    r"(.*_)?(key|pwd|authorization|credentials?)(_?(\d+|id|value|string))?"
+    r"|.*(token|secrets?|pass(word|wd|phrase)s?)(_?(\d+|value|string))?"
+    r"|(.*_)?((api|access|auth|secret|private)_?(key|token)s?|secret|password)(_.*)?"
 )
+SECRET_VARIABLE = re.compile(r"(.*_)?(key|token)s?_.*|.*keys?|.*tokens")  # beside those
 # These name an entry of a dict, as in Gymnasium's wrappers.
-ENTRY_NAME = re.compile(r"(.*_)?(obs|observation|state|goal|action|reward|success|info|image)_key")
+ENTRY_NAME = re.compile(
+    r"(.*_)?(obs|observation|state|goal|action|reward|cost|success|info|image|metric|sort)_key"
+)
+# In these tables a name such as `has_key` is that of an expression, or of a setting.
+NAMED_BY_USER = ("curriculum.", "task.quantities.", "task.failures.", "rewards.aliases.")
 VARIABLE = re.compile(r"\$\{\s*oc\.env\s*:\s*['\"]?(\w+)")
 LEAST_NUMBER = 1000  # a smaller one is a count or an index
 
@@ -33,15 +41,23 @@ def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> Non
     for path, value in _leaves(resolved):
         if not (isinstance(value, str) or (type(value) is int and value >= LEAST_NUMBER)):
             continue
-        is_secret = path[0] != "curriculum" and _names_secret(path[-1])
+        is_secret = _names_secret(path[-1]) and not ".".join(path).startswith(NAMED_BY_USER)
         text = str(value)
         if any(path[:depth] in computed for depth in range(len(path) + 1)):
             for name, content in variables.items():
-                if content and content in text and (is_secret or _names_secret(name)):
+                if (
+                    content
+                    and content in text
+                    and (
+                        is_secret or _names_secret(name) or SECRET_VARIABLE.fullmatch(name.lower())
+                    )
+                ):
                     KNOWN[name, content] = f"<secret:${name}>"
                     text = text.replace(content, KNOWN[name, content])
         if is_secret and text not in ("", "???") and not PLACEHOLDER.search(text):
-            text = f"<secret:{(signature(text.encode()) or '')[:8]}>"
+            # With no key to hash it by, no two may count as the same.
+            digest = signature(text.encode()) or uuid4().hex
+            text = KNOWN.get((path[-1], value), f"<secret:{digest[:8]}>")
         if text != str(value):
             KNOWN[path[-1], value] = text
 

@@ -38,6 +38,8 @@ class Line(gymnasium.Env):
         distance, info = abs(self.x), {}
         if self.reports == "always":
             info = {"distance": distance, "is_success": distance < 0.5}
+        if self.reports == "nan_later":
+            info = {"distance": distance if self.steps < 4 else np.nan}
         if self.reports == "at_end" and self.steps == 30:
             info = {"final_distance": distance}
         if self.reports == "late" and self.steps == 25:

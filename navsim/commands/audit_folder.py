@@ -10,6 +10,7 @@ from navsim.storage import read_json, write_json
 from navsim.tree import Tree, flatten
 
 SUBJECT = "audited.json"
+EARLIER = "earlier"
 TRAININGS = "trainings"  # those that are finished, until the audit is
 
 Policies = dict[str, str]  # the hash of each trained policy that it is given
@@ -17,6 +18,11 @@ Policies = dict[str, str]  # the hash of each trained policy that it is given
 
 def record_subject(out: Path, recipe: Recipe, policies: Policies, steps: int | None) -> None:
     """`steps` is the budget of each training."""
+    if (out / "audit.json").is_file() and not (out / SUBJECT).is_file():
+        # An older audit may be of another scene or robot, which it did not record.
+        (out / EARLIER).mkdir(exist_ok=True)
+        for file in [*out.glob("report.html"), out / "audit.json"]:
+            file.replace(out / EARLIER / file.name)
     write_json(out / SUBJECT, _subject(recipe, policies) | {"steps": steps})
 
 
@@ -31,7 +37,10 @@ def check_same_audit(out: Path, recipe: Recipe, policies: Policies) -> None:
         return  # nothing would be lost
     if (out / SUBJECT).is_file():
         there = _identity(read_json(out / SUBJECT, "config", "hashes", "policies"))
-        refuse_changes(out, "audit", there.changes(_identity(_subject(recipe, policies))))
+        changes = there.changes(_identity(_subject(recipe, policies)))
+        # An audit may go further than the one that it replaces.
+        skipped = {key for key in ("audit.search", "audit.mends") if not there.values[key]}
+        refuse_changes(out, "audit", {k: text for k, text in changes.items() if k not in skipped})
     else:  # an older one, which recorded only these
         weights = {name: e.weight_at(recipe.last_step) for name, e in recipe.reward.entries.items()}
         now: Tree = {"task": recipe.task_name, "sim": recipe.audit_sim, "weights": weights}

@@ -1,8 +1,6 @@
 """What train, ablate and audit say before and after their work."""
 
 import shlex
-import signal
-import threading
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +10,7 @@ from typing import Any
 from navsim.audits.findings import Finding
 from navsim.audits.quick import quick_audits
 from navsim.config.recipe import Recipe
-from navsim.errors import Terminated
+from navsim.pool.signals import raising_on_sigterm
 from navsim.progress import log, status
 from navsim.records.folder import RunFolder
 from navsim.reports.tables import Table, number
@@ -83,19 +81,10 @@ def say_where_wandb_is(
 
 @contextmanager
 def resumable(out: Path) -> Iterator[None]:
-    """Inside, SIGTERM stops the work as Ctrl-C does, unless the caller handles that signal."""
-
-    def terminate(number: int, frame: object) -> None:
-        raise Terminated
-
-    is_main = threading.current_thread() is threading.main_thread()
-    if handles := is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, terminate)
+    """Inside, SIGTERM stops the work as Ctrl-C does."""
     try:
-        yield
+        with raising_on_sigterm():
+            yield
     except KeyboardInterrupt as interruption:
         fix = f"To resume, run the same command with {shlex.quote(f'out={out}')}"
         raise type(interruption)(fix) from None
-    finally:
-        if handles:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -22,6 +22,7 @@ from navsim.config.saved import (
     inherited_overrides,
     saved_config,
     saved_plugins,
+    with_implied,
 )
 from navsim.config.selection import GROUPS, PART_GROUPS, PRIMARY, Selection, as_list
 from navsim.errors import ConfigError
@@ -121,6 +122,7 @@ class Composer:
             raise ConfigError(f"The run's task is {kept['task']}, and cannot be changed.")
         if groups:
             saved = follow(saved, self._under(kept), self._under(kept | groups), groups)
+            saved = with_implied(saved, run)
         contents = {
             name: own if name in files.extras else {} for name, own in files.contents.items()
         }

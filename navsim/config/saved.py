@@ -13,7 +13,7 @@ from navsim.errors import ConfigError
 from navsim.plugins.loading import Plugin, load_plugins
 from navsim.progress import log
 from navsim.records.folder import RunFolder, find_runs
-from navsim.records.migrations import IMPLIED, implied_settings
+from navsim.records.migrations import implied_settings, migrated_keys
 from navsim.records.out import content_of
 from navsim.records.trust import code_lies_in_place, is_own, may_supply_module
 from navsim.secrets import PLACEHOLDER
@@ -86,16 +86,23 @@ def has_earlier_tuning(source: RunFolder | None, out: object) -> bool:
 
 def inherited_overrides(resolved: Tree) -> list[str]:
     """What an older run in `out` implies, so that the command that began it still resumes it."""
-    values, implied = flatten(resolved), {}
-    for run in earlier_work(resolved.get("out")):
+    values, keys = flatten(resolved), migrated_keys(resolved)
+    for run in earlier_work(resolved.get("out")) if keys else ():
         there = flatten(config := run.config())
-        is_alike = all(values.get(key) == there.get(key) for key in ("task.name", "scene.type"))
-        # Jobs that were added to an older sweep state what its first ones imply.
-        if not (is_alike and there.keys() & IMPLIED) or (
-            implied := implied_settings(config, run.path)
-        ):
+        if migrated_keys(config) != keys or there.get("task.id") != values.get("task.id"):
+            continue
+        if implied := implied_settings(config, run.path):
+            return [f"{key}={literal(v)}" for key, v in implied.items() if key not in values]
+        if not keys & there.keys():  # jobs that were added to an older sweep do state them
             break
-    return [f"{key}={literal(value)}" for key, value in implied.items() if key not in values]
+    return []
+
+
+def with_implied(config: Tree, run: RunFolder) -> Tree:
+    """Choosing a group again must not change what an older run took a map or a URDF to mean."""
+    keys = migrated_keys(config) - flatten(config).keys()
+    implied = implied_settings(run.config(), run.path)
+    return merge(config, *(nest(key, value) for key, value in implied.items() if key in keys))
 
 
 def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:

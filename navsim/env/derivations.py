@@ -29,8 +29,8 @@ class Derivations:
         self._active: dict[str, tuple[DerivedQuantity, EpisodeRandom]] = {}
 
     def allow_absent(self, names: Iterable[str]) -> None:
-        """These quantities may be absent, and so may those that are derived from them."""
-        self.may_be_absent |= set(names)
+        """Just these may be absent from now on, with the quantities derived from them."""
+        self.may_be_absent = frozenset(names)
         for name, inputs in self._inputs.items():
             if inputs & self.may_be_absent:
                 self.may_be_absent |= {name}
@@ -64,7 +64,7 @@ class Derivations:
         finally:
             self.may_be_absent = known
         self._inputs[name] = inputs_of(quantity.update, still)
-        self.allow_absent(())
+        self.allow_absent(known)
         self._derive(state, name, quantity.read, state)
         check_pure(f"The quantity '{name}'", quantity.update, still)
         doc, shape = doc or summary_line(type(quantity)), state.arrays[name].shape[1:]

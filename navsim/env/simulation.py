@@ -1,6 +1,7 @@
 """What a task's simulators provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import Any
 
 from navsim.env.types import Array, State
@@ -20,6 +21,10 @@ class Simulation(ABC):
     @abstractmethod
     def read(self) -> State:
         """The task's quantities. They are copied, so views of the state will do."""
+
+    def given_as_nan(self) -> Collection[str]:
+        """Of the quantities that may be absent, those whose NaN in the last `read` is a fault."""
+        return ()
 
     def advance(self) -> bool:
         """Move goals on, and say whether any moved.

@@ -34,6 +34,7 @@ from navsim.plugins.fingerprint import fingerprint
 from navsim.plugins.modules import user_modules
 from navsim.pool.child import on_leaving
 
+GIVEN_NAN = float(np.finfo(np.float32).min)  # in a row, since NaN there is for a missing key
 FRAMES, FILM_SECONDS, FILM_WIDTH = (3, 40), 1.5, 360  # a slow renderer gets the fewer frames
 
 
@@ -150,7 +151,8 @@ def reset(slots: list[int], seeds: Array) -> Array:
         with _error_context(f"in reset(seed={seed})"):
             observation, info = own.env.reset(seed=seed)
             row = _row(own, observation, 0, False, False, info)
-            rows.append(np.where(np.isinf(row), np.nan, row))  # as in "no distance yet"
+            is_unset = np.isinf(row) | (row == GIVEN_NAN)  # as in "no distance yet"
+            rows.append(np.where(is_unset, np.nan, row))
     return np.array(rows, np.float32)
 
 
@@ -213,7 +215,7 @@ def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, i
     for key, value in numbers_in(info).items():
         columns, shape = _columns.get(key, (None, None))
         if shape is not None and value.size == math.prod(shape):
-            extras[columns] = value.ravel()
+            extras[columns] = np.where(value == value, value, GIVEN_NAN).ravel()
         elif shape is not None:
             warnings.warn(
                 f"info[{key!r}] changes its size. Where it differs, it is absent.", stacklevel=1

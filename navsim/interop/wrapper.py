@@ -69,7 +69,8 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
         self._seeds[:] = self._rng.integers(2**32)  # for quantities that draw random numbers
         self._episode_steps = 0
-        self._state = self._read(observation, info)
+        self._state, self._given = self._read(observation, info)
+        self._fill_in((self._state, self._given))
         self._last_action = torch.zeros(1, spaces.flatdim(self.action_space))
         if not self._has_started:
             still = self._transition(self._state, self._last_action, "", False)
@@ -89,37 +90,34 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
             )
         if truncated and not terminated and reported_success(info):
             ending = "success"
-        after = self._read(observation, info)
-        self._add_absent(self._state)  # this step may be the first to name it, or to show its shape
+        after, given = self._read(observation, info)
+        self._fill_in((self._state, self._given), (after, given))
         t = self._transition(after, torch.from_numpy(self._scaled(action))[None], ending, truncated)
         if not terminated:  # a learner looks past the time limit, whether or not it succeeded
             t = replace(t, terminated=t.failure, truncated=torch.tensor([bool(truncated)]))
         self._derived.update(after, t)
         step = self._scorer(t)
-        self._state, self._last_action = after, t.action
+        self._state, self._given, self._last_action = after, given, t.action
         ours = first_row(step_info(step)) | {"original_reward": own_reward}
         if "is_success" in info and not (terminated or truncated):
             del ours["is_success"]  # the environment's own says whether it holds on this step
         info = {**info, **ours}
         return observation, float(step.reward.total), terminated, truncated, info
 
-    def _read(self, observation: Any, info: Info) -> Readings:
+    def _read(self, observation: Any, info: Info) -> tuple[Readings, set[str]]:
+        """Also returns the quantities that were given."""
         named = {"step": self._episode_steps, **self._quantities(observation, info)}
         given = {name: np.asarray(v)[None] for name, v in named.items() if v is not None}
         self._shapes = dict.fromkeys(named, (1,)) | self._shapes
         self._shapes |= {name: value.shape for name, value in given.items()}
-        self._add_absent(state := Readings(given))
-        return state
+        return Readings(given), set(given)
 
-    def _add_absent(self, state: Readings) -> None:
-        """Each quantity that has been named, and that this state lacks."""
-        absent = {
-            name: np.full(shape, np.nan, np.float32)
-            for name, shape in self._shapes.items()
-            if name not in state.arrays
-            or (name in self._derived.may_be_absent and np.isnan(state.arrays[name]).all())
-        }
-        state.arrays |= absent
+    def _fill_in(self, *states: tuple[Readings, set[str]]) -> None:
+        """With NaN for what each lacks. A later step may be the first to name it, or to size it."""
+        absent = set[str]()
+        for state, given in states:
+            absent |= (lacking := self._shapes.keys() - given)
+            state.arrays |= {n: np.full(self._shapes[n], np.nan, np.float32) for n in lacking}
         self._derived.allow_absent(absent)
 
     def _transition(

@@ -1,5 +1,6 @@
 """Runs many jobs, each in a worker. One that raises or dies costs the others nothing."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from navsim.pool.worker import Worker, available_cores
 from navsim.progress import Advance
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+SAVING_SECONDS = 5  # that interrupted jobs are given
 
 
 class Job(ABC):
@@ -69,5 +71,15 @@ class Pool:
     def __exit__(self, *error: object) -> None:
         self._stopping = True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in self._started:
-            worker.stop()
+        try:
+            self._interrupt_jobs()
+        finally:
+            for worker in self._started:
+                worker.stop()
+
+    def _interrupt_jobs(self) -> None:
+        for worker in (busy := [worker for worker in self._started if not worker.is_idle]):
+            worker.interrupt()
+        deadline = time.monotonic() + SAVING_SECONDS
+        while any(w.is_alive and not w.is_idle for w in busy) and time.monotonic() < deadline:
+            time.sleep(0.02)

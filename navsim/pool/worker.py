@@ -62,6 +62,10 @@ class Worker:
                     raise value
         return value
 
+    def interrupt(self) -> None:
+        """Give a running job the chance to save its work."""
+        self._process.terminate()
+
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()

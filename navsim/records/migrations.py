@@ -6,7 +6,7 @@ from navsim.storage import read_json
 from navsim.tree import Tree, flatten, merge, nest
 
 REVISION = 2  # of the defaults. A run records it in provenance.json, unless it is the first
-IMPLIED = GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
+GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
 
 
 def migrated(config: Tree, run: Path) -> Tree:
@@ -15,17 +15,24 @@ def migrated(config: Tree, run: Path) -> Tree:
     return merge(config, *(nest(key, value) for key, value in lacking.items()))
 
 
+def migrated_keys(config: Tree) -> set[str]:
+    """Those whose default has changed, among the keys that this config has a use for."""
+    values = flatten(config)
+    uses = {
+        GREY: values.get("scene.type") == "map",
+        LIMITS: values.get("robot.urdf"),
+        RANGE: values.get("task.name") == "gym" and "task.id" in values,
+    }
+    return {key for key, is_used in uses.items() if is_used}
+
+
 def implied_settings(config: Tree, run: Path) -> Tree:
     """By dotted key. The command that began the run leaves them out, and must still resume it."""
-    values, implied = flatten(config), dict[str, object]()
-    if values.get("scene.type") == "map":
-        implied[GREY] = False
-    if values.get("robot.urdf"):
-        implied[LIMITS] = False
-    is_gym = values.get("task.name") == "gym" and "task.id" in values
-    if not (implied or is_gym) or "revision" in read_json(run / "provenance.json"):
+    keys = migrated_keys(config)
+    if not keys or "revision" in read_json(run / "provenance.json"):
         return {}
-    if is_gym and (ends := values.get(RANGE) or _action_range(run)):
+    implied: Tree = dict.fromkeys(sorted(keys - {RANGE}), False)
+    if RANGE in keys and (ends := flatten(config).get(RANGE) or _action_range(run)):
         implied[RANGE] = ends
     return implied
 

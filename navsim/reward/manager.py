@@ -108,9 +108,12 @@ class RewardManager:
         before, after = absent_inputs(measure, t)
         if self.terms[name].kind != "difference" and name not in self._table.differenced:
             unclear = unknown & would_add_reward(measure, t)
-            for quantity, is_absent in after.items():
+            # That `reset` gave nothing only means that the first step has no difference.
+            is_later = t.before.get("step", torch.ones_like(value)) > 0
+            gaps = [(quantity, rows & is_later) for quantity, rows in before.items()]
+            for quantity, is_absent in [*after.items(), *gaps]:
                 for env in (unclear & is_absent).nonzero().flatten()[:1].tolist():
-                    where = f"which the environment did not give on step {self._step_of(t, env)}"
+                    where = f"which is absent at step {self._step_of(t, env)}"
                     self._fault(name, f"reads '{quantity}', {where}. {how_to_say(quantity)}")
         absent = [*before.values(), *after.values()]
         return value.masked_fill(unknown & reduce(torch.logical_or, absent, ~unknown), 0)

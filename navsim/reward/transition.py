@@ -77,7 +77,8 @@ def joined(steps: Sequence[Transition]) -> Transition:
             values[name] = torch.cat(parts)
         elif isinstance(first, Mapping):
             values[name] = _Joined(parts)
-    return replace(steps[0], **values)
+    absent = frozenset.intersection(*(t.may_be_absent for t in steps))
+    return replace(steps[0], **values, may_be_absent=absent)
 
 
 class _Joined(Mapping[str, Tensor]):

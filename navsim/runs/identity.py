@@ -13,7 +13,7 @@ from navsim.errors import ConfigError
 from navsim.records.folder import RunFolder
 from navsim.records.out import check_free
 from navsim.reward.table import RewardTable
-from navsim.secrets import concealed
+from navsim.secrets import concealed, find_secrets
 from navsim.settings import field_defaults, field_values
 from navsim.tree import Tree, differences, flatten, merge
 
@@ -32,6 +32,7 @@ class Identity:
 
     @classmethod
     def of(cls, config: Tree, hashes: Mapping[str, Any]) -> Self:
+        find_secrets(config, config)  # an older run may hold some
         values = {
             key: value
             for key, value in flatten(concealed(_with_defaults(config))).items()

@@ -14,6 +14,7 @@ from navsim.errors import ConfigError, RewardError
 from navsim.learn.training import one_thread
 from navsim.pool.batch import Job
 from navsim.pool.child import log_to
+from navsim.pool.signals import raising_on_sigterm
 from navsim.pool.worker import Worker
 from navsim.progress import log
 from navsim.records.checkpoint import Checkpoint
@@ -71,9 +72,10 @@ class SweepJob(Job):
             resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
             context = Context(place, verdict=self.verdict, resumes=resumes)
             leave_shared_run()
-            result = train_run(
-                recipe, folder, context, lambda _, done: on_progress(TRAINING * done)
-            )
+            with raising_on_sigterm():
+                result = train_run(
+                    recipe, folder, context, lambda _, done: on_progress(TRAINING * done)
+                )
         if return_under(scoring_of(baseline.to_dict(), baseline.hashes), folder) is None:
             _rescore(recipe, baseline, source, folder)
         return result.get("validation_success_rate")

@@ -1,7 +1,7 @@
 """A batch of someone else's environments."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ class GymSimulation(Simulation):
         self._places, self._is_active = np.array(self._lent), np.ones(count, bool)
         ends = {name: c.first + math.prod(c.shape) for name, c in columns.items()}
         self._rows = np.zeros((count, max(ends.values())), np.float32)
+        self._given_as_nan: list[str] = []
         self._readings = {
             name: self._rows[:, c.first : ends[name]].reshape(count, *c.shape)
             for name, c in columns.items()
@@ -46,13 +47,22 @@ class GymSimulation(Simulation):
         self._rows[envs] = self._pool.map(host.step, self._places[envs], commands[envs])
 
     def read(self) -> State:
+        state, self._given_as_nan = dict(self._readings), []
         for name, (_, _, key, default) in self._columns.items():
-            values = self._readings[name]
-            if default is not None:
-                values[np.isnan(values)] = default
-            elif key is not None and key not in self._pool.given and not np.isnan(values).all():
+            if key is None:
+                continue
+            values = state[name]
+            if key not in self._pool.given and not np.isnan(values).all():
                 self._pool.given.add(key)
-        return self._readings
+            if (is_nan := values == host.GIVEN_NAN).any():
+                state[name] = values = np.where(is_nan, np.nan, values)
+                self._given_as_nan.append(name)
+            if default is not None:
+                state[name] = np.where(np.isnan(values), default, values)
+        return state
+
+    def given_as_nan(self) -> Collection[str]:
+        return self._given_as_nan
 
     def photograph(self) -> Array | None:
         picture: Array | None = self._pool.call(self._lent[0], host.picture, self._lent[0].slot)

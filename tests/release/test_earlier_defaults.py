@@ -54,3 +54,19 @@ def test_a_sweep_keeps_its_grey_however_often_it_is_extended(cli):
     words = [*command_of("sweep/base/seed_0"), "out=sweep"]
     cli(*words, "seed=1", "out=sweep/a/seed_1", "scene.unexplored_is_wall=false")  # it sorts first
     assert recipe(*words[1:]).task.scene.unexplored_is_wall is False
+
+
+def test_choosing_the_scene_again_keeps_the_grey():
+    def is_wall(run):
+        scene = navsim.compose(["scene=map", "scene.path=room.yaml"], from_run=run)["scene"]
+        return scene.get("unexplored_is_wall", True)
+
+    assert not is_wall("map_run") and is_wall("urdf_run")
+
+
+def test_only_the_variants_with_a_urdf_inherit_its_limits():
+    for run in ("map_run", "urdf_run"):
+        shutil.copytree(run, f"sweep/{run}/seed_0")
+    write("sweep/sweep.json", "")
+    assert recipe("out=sweep").task.robot.urdf_limits
+    assert not recipe("out=sweep", "robot.urdf=rover.urdf").task.robot.urdf_limits

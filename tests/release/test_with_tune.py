@@ -58,6 +58,7 @@ def test_an_audit_is_replaced_by_one_with_all_that_it_had(cli):
     cli("audit", *kart, "learner.episodes=60", "learner.epsilon_episodes=40", "out=audit", status=1)
     again = read("audit/audit.json")
     assert flatten(saved).keys() <= flatten(again).keys()
+    assert read("audit/earlier/audit.json") == saved
     assert again["verdict"] == saved["verdict"] == "loophole"
 
 

@@ -66,7 +66,7 @@ def test_a_run_does_not_take_a_folder_with_the_users_plugins(refused):
     [
         ("rewards.pad_reward=3", "pad.weight was 2 and is now 3"),
         ("task.finish=6", "task.finish was 5 and is now 6"),
-        ("audit.search=true", "audit.search was False and is now True"),
+        ("audit.scripts=false", "audit.scripts was True and is now False"),
     ],
 )
 def test_an_audit_of_another_config_is_refused(cli, refused, other, said):
@@ -74,6 +74,12 @@ def test_an_audit_of_another_config_is_refused(cli, refused, other, said):
     assert said in refused(*QUICK, other, "out=a")
     assert "holds an audit" in refused("train", *KART, "out=a")
     cli(*QUICK, "out=a", status=1)
+
+
+def test_a_full_audit_may_replace_a_quick_one_but_not_the_reverse(cli, refused):
+    cli(*QUICK, "out=a", status=1)
+    cli("audit", *SHORT_TRACK, "out=a", status=1)
+    assert "audit.search was True and is now False" in refused(*QUICK, "out=a")
 
 
 def test_an_audit_claims_its_folder_before_it_searches(cli, refused, monkeypatch):
@@ -136,6 +142,18 @@ def test_a_stopped_training_saves_its_last_update(cli, how):
     Path("hold").unlink()
     cli(*words, "out=run")
     assert rows("run")[:3] == before
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_sweep_saves_its_running_job(how):
+    stall = STALL.replace("run/", "sweep/base/seed_0/")
+    words = [*TINY, *term_plugin("slow.py", "slow", "stall(t)", stall), "steps=4000", "seeds=1"]
+    write("hold", "")
+    process = start("train", *words, "out=sweep")
+    wait_for(lambda: Path("stalled").exists() or process.poll() is not None)
+    os.killpg(process.pid, how)
+    finish(process, 128 + how)
+    assert torch.load("sweep/base/seed_0/checkpoint.pt")["learner"]["steps"] == 3 * 16 * 32
 
 
 @pytest.mark.parametrize(("seconds", "resumes"), [(59, False), (61, True)])

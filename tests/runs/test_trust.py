@@ -1,6 +1,7 @@
 """Someone else's run supplies no code, no variable and no W&B destination. Secrets stay unsaved."""
 
 import json
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -191,6 +192,7 @@ def test_runs_that_differ_in_a_typed_secret_stay_apart(cli):
     ("key", "is_secret"),
     [
         *((key, True) for key in ("key", "apiKey", "hf_token", "DB_PASSWORD", "client-secret")),
+        *((key, True) for key in ("api_keys", "token_value", "access_key_id", "hftoken", "pwd")),
         *((key, False) for key in ("keyframe", "monkey", "max_tokens", "goal_key", "key_colour")),
     ],
 )
@@ -206,3 +208,35 @@ def test_a_secret_variable_is_hidden_under_any_key_and_by_any_way(monkeypatch):
         "kwargs"
     ]
     assert kwargs["urls"] == kwargs["again"] == ["db://me:<secret:$DB_PASSWORD>@here"]
+
+
+@pytest.mark.parametrize("variable", ["MY_TOKEN_RW", "OPENAI_KEY_PROD", "APIKEY"])
+def test_a_variable_may_name_its_secret_in_any_word(cli, monkeypatch, variable):
+    monkeypatch.setenv(variable, SECRET)
+    said = cli("train", *line(owner=f"${{oc.env:{variable}}}"), "--cfg").out
+    assert f"owner: <secret:${variable}>" in said
+
+
+def test_an_expression_about_a_key_is_no_secret():
+    task = navsim.compose(
+        ["task.quantities.has_key=speed < 3", "task.failures.lost_key=speed > 9"]
+    )["task"]
+    assert (task["quantities"], task["failures"]) == (
+        {"has_key": "speed < 3"},
+        {"lost_key": "speed > 9"},
+    )
+
+
+def test_with_no_folder_for_a_key_two_secrets_still_differ(cli, monkeypatch):
+    monkeypatch.setattr("navsim.signing.user_config_path", lambda name: write(Path("file"), ""))
+    cli("train", *line(door_key="plugh"), *BRIEF, "out=run")
+    assert "another run" in cli("train", *line(door_key="xyzzy"), *BRIEF, "out=run", status=2).err
+
+
+def test_an_older_runs_secret_is_not_printed(cli):
+    cli("train", *line(token="plugh"), *BRIEF, "out=run")
+    config = Path("run/config.yaml")
+    config.write_text(re.sub("<secret:.*>", SECRET, config.read_text()))
+    said = cli("train", *line(token="xyzzy"), *BRIEF, "out=run", status=2).err
+    assert "task.kwargs.token was" in said and SECRET not in said
+    assert "is finished" in cli("train", *line(token=SECRET), *BRIEF, "out=run").out

@@ -97,7 +97,7 @@ def test_a_term_adds_nothing_on_a_step_that_lacks_its_input(term, last):
 def test_a_term_whose_meaning_is_then_unclear_is_refused(cli, term):
     words = [*line(**STUCK), "task.success=0", f"rewards.terms.it={{weight:1,{term}}}"]
     said = cli("train", *words, *BRIEF, status=2).err
-    assert "reads 'final_distance', which the environment did not give on step 1" in said
+    assert "reads 'final_distance', which is absent at step 1" in said
 
 
 def test_a_nan_of_the_terms_own_making_still_stops_it():
@@ -196,3 +196,22 @@ def test_the_wrapper_keeps_a_success_at_the_time_limit(gain, outcome):
     assert (info["outcome"], terminated, truncated) == (outcome, False, True)
     assert info["is_success"] == reward == (outcome == "success")
     assert [step[4]["is_success"] for step in steps[8:10]] == [False, gain > 0]
+
+
+@pytest.mark.parametrize("text", ["bumped and not before.bumped", "bumped - before.bumped"])
+def test_an_edge_of_a_sparse_key_is_refused_and_never_lost(text):
+    term = f"expr:'{text}',when:'step == 2'"
+    with pytest.raises(navsim.RewardError, match=r"task\.info_defaults\.bumped=0"):
+        raw(term, *line())
+    assert raw(term, *line(), "task.info_defaults.bumped=0") == [0, 1] + [0] * 8
+
+
+@pytest.mark.parametrize("quantity", ["distance", "twice"])
+def test_a_nan_that_the_environment_gives_is_not_absent(quantity):
+    words = [*line(reports="nan_later"), "task.success=0"]
+    assert episode_of(*words).steps == 10  # nothing reads it
+    words += ["task.quantities.twice=2 * distance"] * (quantity == "twice")
+    with pytest.raises(navsim.RewardError, match=r"returned nan .* step 4|must be finite"):
+        raw(f"type:progress,quantity:{quantity}", *words)
+    with pytest.raises(navsim.RewardError, match=r"returned nan .* step 4"):
+        wrapped_steps(Line("nan_later"), lambda _, info: info, type="progress", quantity="distance")
