@@ -22,9 +22,7 @@ EPISODES = 100
 # In steps of training: what a batch costs for each of its steps, however few episodes are left in
 # it; what each episode's step adds to that; and the share of both if training is in a slower sim.
 BATCH_STEP, EPISODE_STEP, IN_QUICKER_SIM = 35, 0.5, 0.1
-SMALL_BATCH = (
-    1.4  # an episode's step in any other simulator, whose batch is smaller than training's
-)
+SMALL_BATCH = 1.4  # an episode's step outside `fast`, in a smaller batch than training's
 NOTABLE = 0.05  # a fall in the success rate
 
 
