@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import yaml
 
 from navsim.config.recipe import Recipe
 from navsim.errors import ConfigError
+from navsim.progress import log
 from navsim.records.folder import RunFolder
 from navsim.reports.intervals import estimate
 from navsim.reports.tune import write_tune_page
@@ -31,7 +33,7 @@ def write_result(
     out, winner, recipe = search.journal.folder, outcome.winner, search.space.recipe
     found = search.runs.recipe(search.runs.ids(winner, "confirm")[0], "confirm")
     preset = found.to_dict()["rewards"] | {"aliases": dict(recipe.origin.aliases)}
-    write_text(out / PRESET, yaml.safe_dump(preset, sort_keys=False, allow_unicode=True))
+    _write_preset(out / PRESET, yaml.safe_dump(preset, sort_keys=False, allow_unicode=True))
     try:  # an experiment and the command line both come after a preset
         is_overruled = under_preset().reward.to_dict() != found.reward.to_dict()
     except ConfigError:
@@ -40,6 +42,15 @@ def write_result(
     write_json(out / "tune.json", content)
     write_tune_page(out, result := read_json(out / "tune.json"))
     return result
+
+
+def _write_preset(path: Path, text: str) -> None:
+    """One that differs is kept beside it, since the user may have edited it."""
+    if path.is_file() and path.read_bytes().splitlines() != text.encode().splitlines():
+        names = (path.with_stem(f"{path.stem}_earlier_{number}") for number in count(1))
+        kept = path.replace(next(name for name in names if not name.exists()))
+        log.warning(f"{path} held another reward. That one is now rewards={kept.stem}.")
+    write_text(path, text)
 
 
 def _content(search: Search, outcome: Outcome, notes: list[str]) -> dict[str, Any]:

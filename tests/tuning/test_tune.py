@@ -171,6 +171,24 @@ def test_a_finished_tune_is_audited_again_only_under_other_settings(cli):
     assert Path(audit).stat().st_mtime_ns > written
 
 
+def test_an_edited_preset_outlasts_a_repeat_of_the_tune(cli):
+    words = ["tune", *SHORT_TRACK, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t"]
+    cli(*words)
+    preset = Path("t/conf/rewards/tuned.yaml")
+    found = preset.read_text()
+    for number, weight in enumerate((0.125, 0.25), 1):
+        edited = yaml.safe_load(found)
+        edited["terms"]["pad"]["weight"] = weight
+        preset.write_text(yaml.safe_dump(edited))
+        assert f"rewards=tuned_earlier_{number}" in cli(*words).err
+    cli(*words)
+    assert preset.read_text() == found and len(list(preset.parent.iterdir())) == 3
+    shown = cli(
+        "train", "task=kart", "--config-dir", "t/conf", "rewards=tuned_earlier_1", "--cfg", "job"
+    )
+    assert yaml.safe_load(shown.out)["rewards"]["terms"]["pad"]["weight"] == 0.125
+
+
 def test_a_confirmation_in_one_simulator_is_not_taken_for_one_in_another(cli):
     brief = ["tune.trials=1", "tune.seeds=1", "audit.search=false", "workers=1", "out=t"]
     # A rate that is no share may be asked to exceed 1.
