@@ -36,7 +36,7 @@ KNOWN: Secrets = {}
 
 def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> None:
     """Remember those of a config, given before and after its interpolations."""
-    variables = {name: os.environ.get(name, "") for name in VARIABLE.findall(repr(written))}
+    variables = {n: value for n in VARIABLE.findall(repr(written)) if (value := os.environ.get(n))}
     computed = {path for path, value in _leaves(written) if "${" in str(value)}
     for path, value in _leaves(resolved):
         if not (isinstance(value, str) or (type(value) is int and value >= LEAST_NUMBER)):
@@ -45,13 +45,7 @@ def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> Non
         text = str(value)
         if any(path[:depth] in computed for depth in range(len(path) + 1)):
             for name, content in variables.items():
-                if (
-                    content
-                    and content in text
-                    and (
-                        is_secret or _names_secret(name) or SECRET_VARIABLE.fullmatch(name.lower())
-                    )
-                ):
+                if content in text and (is_secret or _is_secret_variable(name)):
                     KNOWN[name, content] = f"<secret:${name}>"
                     text = text.replace(content, KNOWN[name, content])
         if is_secret and text not in ("", "???") and not PLACEHOLDER.search(text):
@@ -83,6 +77,10 @@ def hidden(text: str) -> str:
 def _names_secret(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
     return bool(SECRET_NAME.fullmatch(words)) and not ENTRY_NAME.fullmatch(words)
+
+
+def _is_secret_variable(name: str) -> bool:
+    return _names_secret(name) or bool(SECRET_VARIABLE.fullmatch(name.lower()))
 
 
 def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

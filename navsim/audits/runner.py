@@ -34,12 +34,10 @@ class TrialRunner:
         self.roles: dict[str, Role] = {}
         for name, behaviour in free_behaviours(task.actions()).items():
             self.add(name, behaviour, "free")
-        taken = re.compile(OWN_NAMES + "|optimum|exploit" * task.finite)
+        taken = f"{OWN_NAMES}|optimum|exploit" if task.finite else OWN_NAMES
         for name, script in scripts.items():
-            clashes = taken.fullmatch(name.partition("/")[0])
-            self.add(
-                "script_" * bool(clashes) + name, script, "solve" if name == "solve" else "script"
-            )
+            shown = f"script_{name}" if re.fullmatch(taken, name.partition("/")[0]) else name
+            self.add(shown, script, "solve" if name == "solve" else "script")
         self.last_step = recipe.last_step  # for schedules. Q-learning may stop sooner
         self._trials: dict[str, dict[str, Trial]] = defaultdict(dict)
 

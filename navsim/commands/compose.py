@@ -15,8 +15,5 @@ def compose(
     trust: bool = False,
 ) -> dict[str, Any]:
     """The checked and resolved config, as a run would save it in config.yaml."""
-    return (
-        composer_for(config_dir, config_name, from_run, trust)
-        .compose(as_texts(overrides))
-        .to_dict()
-    )
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    return composer.compose(as_texts(overrides)).to_dict()

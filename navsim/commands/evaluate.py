@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from navsim.commands.notices import resumable
@@ -64,14 +65,12 @@ def _evaluate_all(
 ) -> dict[str, Any]:
     points = grid.points()
     check_job_count(len(points) * sum(map(len, variants.values())))
-    planned = [
-        (_job_for(name, run, point), again)
-        for name, runs in variants.items()
-        for point in points
-        for run in runs
-        # First, so that a secret among the swept values is known before it is part of a name.
-        for again in [Reevaluation.of(composer, run, [*grid.common, *point])]
-    ]
+    planned = []
+    for name, runs in variants.items():
+        for point, run in product(points, runs):
+            # First, so that a secret among the swept values is known before it is part of a name.
+            again = Reevaluation.of(composer, run, [*grid.common, *point])
+            planned.append((_job_for(name, run, point), again))
     ids, samples = [job for job, _ in planned], {job.variant: again for job, again in planned}
     for again in samples.values():
         again.check()

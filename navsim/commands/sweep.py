@@ -46,9 +46,8 @@ def sweep(
 
     In a dict, a list holds the values to sweep. If any job fails, it raises a SweepError.
     """
-    return _train_all(
-        composer_for(config_dir, config_name, from_run, trust), overrides, False, progress
-    )
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    return _train_all(composer, overrides, False, progress)
 
 
 def ablate(
@@ -61,9 +60,8 @@ def ablate(
     trust: bool = False,
 ) -> dict[str, Any]:
     """As `sweep`, over the full reward and each term zeroed in turn."""
-    return _train_all(
-        composer_for(config_dir, config_name, from_run, trust), overrides, True, progress
-    )
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    return _train_all(composer, overrides, True, progress)
 
 
 def run_locally(jobs: Sequence[SweepJob], workers: int, label: str, progress: bool | None) -> None:
@@ -105,9 +103,8 @@ def _train_all(
         if needs_hydra(plan.first) and (missing or not ids):
             launch(composer, plan.first, out, missing or plan.grid)
         else:
-            run_locally(
-                missing, workers_for([plan.recipe, *plan.variants.values()]), "training", progress
-            )
+            workers = workers_for([plan.recipe, *plan.variants.values()])
+            run_locally(missing, workers, "training", progress)
         summary, variants = manifest.summarise(), manifest.variants()
         record = _publish(plan, summary, variants)
     say_where_wandb_is(out, record, (run for runs in variants.values() for run in runs))

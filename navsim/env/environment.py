@@ -48,8 +48,8 @@ class Environment:
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
         self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
         self.derived = Derivations(self.seeds)
-        self._optional = {name for name, q in self.quantities.items() if q.may_be_absent}
-        self.derived.allow_absent(self._optional)
+        self._sparse = {name for name, q in self.quantities.items() if q.may_be_absent}
+        self.derived.allow_absent(self._sparse)
         self.simulation = start_simulation(task, setup, workers)
         try:
             self.reset()
@@ -142,8 +142,8 @@ class Environment:
 
     def _read(self) -> Readings:
         state = Readings({"step": self._steps, **self.simulation.read(), **self._outcomes.counters})
-        if self._optional:
-            self.derived.allow_absent(self._optional.difference(self.simulation.given_as_nan()))
+        if self._sparse:
+            self.derived.allow_absent(self._sparse.difference(self.simulation.given_as_nan()))
         return state
 
     def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:

@@ -14,7 +14,8 @@ from navsim.errors import ConfigError
 
 MAX_READINGS = 10_000
 MAX_CHOICES = 1000
-HUGE = (65504, 1e10)  # a bound from the second on is none; so is a type's largest, from the first
+HUGE = 1e10  # a bound this large stands for none
+LARGEST_HALF = 65504  # so does a type's largest number, from float16's upward
 IMAGE = 1024  # values, from which a grid of them is taken for an image
 
 Space = spaces.Space[Any]
@@ -24,7 +25,7 @@ ActionRange = tuple[float | tuple[float, ...], float | tuple[float, ...]]  # low
 def is_bounded(space: spaces.Box) -> bool:
     """Authors who may not write infinity write the largest number of the type, or a huge one."""
     kind: Any = np.finfo if np.issubdtype(space.dtype, np.floating) else np.iinfo
-    largest = np.clip(float(kind(space.dtype).max), *HUGE)
+    largest = np.clip(float(kind(space.dtype).max), LARGEST_HALF, HUGE)
     return bool((np.abs(np.array([space.low, space.high], float)) < largest).all())
 
 
@@ -38,7 +39,7 @@ def narrowed(space: Space, action_range: ActionRange | None) -> Space:
             )
         return space
     if not isinstance(space, spaces.Box):
-        raise ConfigError("Its actions are choices. Leave task.action_range out.")
+        raise ConfigError("Its actions are discrete. Leave task.action_range out.")
     size = math.prod(space.shape)
     if any(np.size(end) not in (1, size) for end in action_range):
         raise ConfigError(f"Give task.action_range one low and one high, or lists of {size} each.")

@@ -9,6 +9,7 @@ import numpy as np
 
 Rows = Sequence[Mapping[str, float]]
 
+VALIDATION_SUCCESS = "validation/success_rate"
 NOTABLE_FALL = 0.2  # in the success rate
 LOW = 0.5
 STRETCH = 0.15  # of a training, whose last is set against the one before
@@ -27,7 +28,7 @@ def success_area(rows: Rows) -> float | None:
 
 def rising_curves(rows: Rows) -> list[str]:
     """Of success and the return, those that had not levelled off when training ended."""
-    validated = [row[key] for row in rows if (key := "validation/success_rate") in row]
+    validated = [row[VALIDATION_SUCCESS] for row in rows if VALIDATION_SUCCESS in row]
     if validated and max(validated) - validated[-1] >= NOTABLE_FALL:
         return []  # the policy is getting worse, so more steps are no help
     rising = []

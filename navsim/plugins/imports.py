@@ -2,7 +2,9 @@
 
 import ast
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 
@@ -20,7 +22,7 @@ def source_files(module: ModuleType, root: Path, taken: Collection[Path]) -> lis
     if root.name in ("site-packages", "dist-packages"):
         return files
     for file in files:  # which grows as it is read
-        for top in _imports_of(file) - {"navsim"}:
+        for top in {name.partition(".")[0] for name in imports_of(file)} - {"navsim"}:
             elsewhere = top not in local and file_of(sys.modules.get(top)) in taken
             if elsewhere and (root / f"{top}.py").is_file():
                 raise ConfigError(
@@ -35,6 +37,17 @@ def file_of(module: object) -> Path | None:
     return Path(file) if isinstance(file, str) and file else None
 
 
+def imports_of(file: Path, package: str = "") -> Iterator[str]:
+    """The names in a file that may be modules. Its relative imports count if it has a `package`."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (source, *(f"{source}.{alias.name}" for alias in node.names))
+
+
 def _imported_from(root: Path) -> dict[str, list[Path]]:
     """The files of the loaded modules that were found in `root`, by their top-level name."""
     found: dict[str, list[Path]] = {}
@@ -44,14 +57,3 @@ def _imported_from(root: Path) -> dict[str, list[Path]]:
             if file.with_suffix("") in (expected, expected / "__init__"):
                 found.setdefault(name.partition(".")[0], []).append(file)
     return found
-
-
-def _imports_of(file: Path) -> set[str]:
-    """The top-level names that a file imports."""
-    names = []
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.append(node.module)
-    return {name.partition(".")[0] for name in names}

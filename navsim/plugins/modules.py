@@ -1,16 +1,15 @@
 """The user's own modules behind some code: those that no installed package provides."""
 
-import ast
-import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec
 from pathlib import Path
 
-from navsim.plugins.imports import file_of
+from navsim.plugins.imports import file_of, imports_of
+from navsim.storage import file_hash
 
 OURS = ("navsim", "navsim_conf", "navsim_rewards", "navsim_tasks", "__main__")
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
@@ -27,9 +26,7 @@ def user_modules(names: Iterable[str]) -> dict[str, Path]:
 
 
 def module_hashes(files: dict[str, Path]) -> dict[str, str]:
-    return {
-        f"module {n}": hashlib.sha256(file.read_bytes()).hexdigest() for n, file in files.items()
-    }
+    return {f"module {name}": file_hash(file) for name, file in files.items()}
 
 
 def _own_file(name: str) -> Path | None:
@@ -40,9 +37,8 @@ def _own_file(name: str) -> Path | None:
 
 
 def _is_installed(file: Path) -> bool:
-    return STANDARD_LIBRARY in file.parents or bool(
-        {"site-packages", "dist-packages"} & {*file.parts}
-    )
+    in_packages = "site-packages" in file.parts or "dist-packages" in file.parts
+    return in_packages or STANDARD_LIBRARY in file.parents
 
 
 def _spec(name: str) -> ModuleSpec | None:
@@ -56,13 +52,7 @@ def _spec(name: str) -> ModuleSpec | None:
 
 
 def _imported_by(name: str, file: Path) -> Iterator[str]:
-    package = name if file.stem == "__init__" else name.rpartition(".")[0]
-    yield from filter(None, [name.rpartition(".")[0]])
+    if parent := name.rpartition(".")[0]:
+        yield parent
     with suppress(SyntaxError, ValueError):  # it may be compiled
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-                with suppress(ImportError):
-                    source = resolve_name("." * node.level + (node.module or ""), package)
-                    yield from (source, *(f"{source}.{alias.name}" for alias in node.names))
+        yield from imports_of(file, name if file.stem == "__init__" else parent)

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from navsim.errors import ConfigError, suggest
+from navsim.learn.trends import VALIDATION_SUCCESS
 from navsim.printing import plots
 from navsim.printing.labels import Labels
 from navsim.printing.settings import FigureSettings
@@ -17,8 +18,6 @@ from navsim.records.replays import Replay
 from navsim.reports.animation import commonest_first
 from navsim.reports.bands import Band, bands_of
 from navsim.reports.tables import Data, Table
-
-VALIDATION = "validation/success_rate"
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,11 @@ class Subject:
         result, metrics = self.result, self.metrics(settings)
         look: tuple[Any, ...] = self.labels(settings), settings.inches
         usual = [key for key in self.logged if key.startswith(("reward/", "outcome/success"))]
-        validated = [own.get(VALIDATION, {}).get("mean", ()) for own in self.curves.values()]
-        usual += [VALIDATION] * any(len(points) > 1 for points in validated)
+        validated = [
+            own.get(VALIDATION_SUCCESS, {}).get("mean", ()) for own in self.curves.values()
+        ]
+        if any(len(points) > 1 for points in validated):
+            usual.append(VALIDATION_SUCCESS)
         chosen = [name for name in settings.metrics if name not in self.known]
         if keys := chosen or sorted(usual, key=lambda key: key.startswith("reward/")):
             yield "curves", plots.curves(self.curves, keys, *look)

@@ -18,11 +18,8 @@ SAME_COMMAND = 10  # seconds. A file that changed later than that was edited
 @contextmanager
 def replacing_own(folder: Path, names: Collection[str]) -> Iterator[None]:
     """For writing these files. It refuses if one is there that navsim did not write as it is."""
-    if content_of(folder) not in (
-        None,
-        "loose files",
-    ):  # that folder is navsim's, and may be in use
-        yield
+    if content_of(folder) not in (None, "loose files"):
+        yield  # the folder is navsim's, and may be in use
         return
     with claim(folder):
         ledger = folder / LEDGER
@@ -30,14 +27,7 @@ def replacing_own(folder: Path, names: Collection[str]) -> Iterator[None]:
             read_json(ledger, "files")["files"] if ledger.is_file() else _before_ledger(folder)
         )
         for name in names:
-            path = folder / name
-            if path.exists() and not (
-                path.is_file() and written.get(name, "") in (None, file_hash(path))
-            ):
-                raise ConfigError(
-                    f"{path} was not written by navsim, or was edited since. "
-                    "Move it away, or choose another out."
-                )
+            _check_replaceable(folder / name, written.get(name, ""))
         write_json(ledger, {"files": written | dict.fromkeys(names)})
         try:
             yield
@@ -47,12 +37,20 @@ def replacing_own(folder: Path, names: Collection[str]) -> Iterator[None]:
             write_json(ledger, {"files": others | now})
 
 
+def _check_replaceable(path: Path, recorded: str | None) -> None:
+    if path.exists() and not (path.is_file() and recorded in (None, file_hash(path))):
+        raise ConfigError(
+            f"{path} was not written by navsim, or was edited since. "
+            "Move it away, or choose another out."
+        )
+
+
 def _before_ledger(folder: Path) -> dict[str, str | None]:
     """The files that an older navsim wrote there. It wrote a JSON file with each set."""
     names: list[str] = []
     for index, own in (
         ("figures.json", ()),
-        ("summary.json", SUMMARY_FILES[1:3]),
+        ("summary.json", ("summary.csv", "curves.csv")),
         ("policy.json", POLICY_FILES),
     ):
         with suppress(ConfigError):

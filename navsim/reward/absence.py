@@ -40,7 +40,7 @@ def would_add_reward(compute: Compute, t: Transition) -> Tensor:
     return (compute(filled(t, 0)) != 0) & (compute(replace(t, may_be_absent=frozenset())) != 0)
 
 
-def how_to_say(name: str) -> str:
+def fix_for_absent(name: str) -> str:
     """The fix, where an absent value could mean two things."""
     return (
         f"Use it only where `present({name})` holds, or give it a default "

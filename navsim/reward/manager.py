@@ -13,7 +13,7 @@ from torch import Tensor
 from navsim.errors import RewardError, suggest
 from navsim.plugins.loading import plugin_roots
 from navsim.plugins.tracebacks import describe
-from navsim.reward.absence import absent_inputs, how_to_say, would_add_reward
+from navsim.reward.absence import absent_inputs, fix_for_absent, would_add_reward
 from navsim.reward.table import RewardTable
 from navsim.reward.transition import Transition, joined
 
@@ -114,7 +114,7 @@ class RewardManager:
             for quantity, is_absent in [*after.items(), *gaps]:
                 for env in (unclear & is_absent).nonzero().flatten()[:1].tolist():
                     where = f"which is absent at step {self._step_of(t, env)}"
-                    self._fault(name, f"reads '{quantity}', {where}. {how_to_say(quantity)}")
+                    self._fault(name, f"reads '{quantity}', {where}. {fix_for_absent(quantity)}")
         absent = [*before.values(), *after.values()]
         return value.masked_fill(unknown & reduce(torch.logical_or, absent, ~unknown), 0)
 

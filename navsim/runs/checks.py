@@ -39,7 +39,7 @@ def check_training(
         raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
     if config.eval.checkpoint != "last":
         raise ConfigError(
-            "A training is evaluated on its last policy, or reward hacking would be hidden. "
+            "Training evaluates its last policy, since the best one could hide reward hacking. "
             "Leave eval.checkpoint out, and give it to navsim eval afterwards."
         )
     if trains_here:  # a launched job checks the machine that it is given

@@ -26,9 +26,9 @@ def success_report(evaluation: Evaluation, is_alone: bool) -> dict[str, str]:
 
     In a sweep another job may show that the environment does report it.
     """
-    if evaluation.unreported_success and is_alone:
-        raise ConfigError(evaluation.unreported_success)
-    return {"unreported_success": text} if (text := evaluation.unreported_success) else {}
+    if (problem := evaluation.unreported_success) and is_alone:
+        raise ConfigError(problem)
+    return {"unreported_success": problem} if problem else {}
 
 
 def save_episodes(recipe: Recipe, evaluation: Evaluation, folder: Path) -> list[Replay]:

@@ -51,13 +51,9 @@ class Training:
             for row in training_rows(rollout, learner):
                 # A copy, since the next update changes the networks in place.
                 policy, state = copy.deepcopy((learner.policy.state_dict(), learner.state_dict()))
-                stages, seconds = (
-                    dict(curricula.stages if curricula else {}),
-                    time.monotonic() - began,
-                )
-                now = Checkpoint(
-                    policy, env.observed, env.actions, env.task.dt, state, seconds, stages
-                )
+                interface = env.observed, env.actions, env.task.dt
+                stages = dict(curricula.stages) if curricula else {}
+                now = Checkpoint(policy, *interface, state, time.monotonic() - began, stages)
                 if learner.progress == 1:
                     last = row, now
                     break
@@ -68,7 +64,8 @@ class Training:
         self.warnings += curricula.unfinished() if curricula else []
         if last:  # only now, when the training's environments are free for it
             row, now = last
-            self._record(row := row | self.validator.validate(now, 1), now)
+            row |= self.validator.validate(now, 1)
+            self._record(row, now)
             watch(row, 1)
 
     def _record(self, row: Row, checkpoint: Checkpoint) -> None:

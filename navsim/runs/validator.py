@@ -11,11 +11,12 @@ from typing import Any
 from navsim.build import evaluation_setup, fixed_rollout
 from navsim.config.recipe import Recipe
 from navsim.env.types import Setup
+from navsim.learn.trends import VALIDATION_SUCCESS
 from navsim.learn.validation import Validation
 from navsim.records.checkpoint import Checkpoint
 from navsim.records.folder import Row, RunFolder
 
-SUCCESS, LENGTH = "validation/success_rate", "validation/episode_length"
+LENGTH = "validation/episode_length"
 BUDGET = 0.09  # of the training's cost
 MOST_POINTS = 20
 EPISODES = 100
@@ -60,8 +61,8 @@ class Validator:
             found = self._play(checkpoint, self._setup, self._episodes)
         row, self._progress = found.row(), progress
         self._lengths.append(row[LENGTH])
-        if row[SUCCESS] >= self._best.get("success_rate", 0):
-            self._best = {"steps": checkpoint.steps, "success_rate": row[SUCCESS]}
+        if row[VALIDATION_SUCCESS] >= self._best.get("success_rate", 0):
+            self._best = {"steps": checkpoint.steps, "success_rate": row[VALIDATION_SUCCESS]}
             self._best |= {"episodes": len(found.returns), "sim": self._setup.sim}
             replace(checkpoint, validation=self._best).save(self._folder.best)
         return row
@@ -80,9 +81,10 @@ class Validator:
 
     def fall_from_best(self, last_row: Row) -> list[str]:
         """A warning, if the last policy is worse than the best by more than the episodes' noise."""
-        if not (self._best and SUCCESS in last_row):
+        if not (self._best and VALIDATION_SUCCESS in last_row):
             return []
-        best, last, count = self._best["success_rate"], last_row[SUCCESS], self._best["episodes"]
+        best, last = self._best["success_rate"], last_row[VALIDATION_SUCCESS]
+        count = self._best["episodes"]
         error = math.sqrt((best * (1 - best) + last * (1 - last)) / count)
         if best - last < max(NOTABLE, 2 * error):
             return []

@@ -26,10 +26,8 @@ class Requirement:
     def __init__(self, node: ast.expr) -> None:
         text = ast.unparse(node)
         self.text = text.replace(RAW_AS_NAME, RAW)
-        self._holds, self._margin = (
-            Expression(text, KEY, is_condition=True),
-            Expression(_margin(node), KEY),
-        )
+        self._holds = Expression(text, KEY, is_condition=True)
+        self._margin = Expression(_margin(node), KEY)
         names = self._holds.names - CONSTANTS.keys()
         self.metrics = sorted(name.replace(RAW_AS_NAME, RAW) for name in names)
         self.bound = _bound(node)

@@ -14,11 +14,8 @@ FACING = math.cos(math.radians(30))
 
 def describe(task: NavigationRules, episode: Episode) -> str:
     late = {name: values[episode.steps // 2 :] for name, values in episode.states.items()}
-    limits, speed, distance = (
-        task.robot.drivetrain.limits,
-        late["speed"].mean(),
-        late["goal_distance"],
-    )
+    limits = task.robot.drivetrain.limits
+    speed, distance = late["speed"].mean(), late["goal_distance"]
     turning, forward = late["turn_rate"].mean(), late["forward_speed"].mean()
     place = f"{np.median(distance):.2g} m from the goal"
     facing = np.cos(np.arctan2(late["goal"][:, 1], late["goal"][:, 0])).mean()

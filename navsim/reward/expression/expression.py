@@ -56,9 +56,9 @@ class Expression:
         return value.abs() > 0
 
     def _negated_absence(self, node: ast.expr, t: Transition) -> ConfigError:
-        from navsim.reward.absence import how_to_say
+        from navsim.reward.absence import fix_for_absent
 
         read = (getattr(part, "attr", getattr(part, "id", "")) for part in ast.walk(node))
         name = next((name for name in read if name in t.may_be_absent), "NAME")
         problem = f"the environment did not give '{name}', so `not` has no clear meaning"
-        return self.source.error(node, problem, how_to_say(name))
+        return self.source.error(node, problem, fix_for_absent(name))

@@ -81,7 +81,7 @@ def _round(value: Tensor, digits: Tensor | None = None) -> Tensor:
     return value.round() if digits is None else (value * 10**digits).round() / 10**digits
 
 
-def _side_by_side(*values: Tensor) -> Tensor:
+def _stacked(*values: Tensor) -> Tensor:
     return torch.stack(torch.broadcast_tensors(*aligned(*values)), -1)
 
 
@@ -91,14 +91,14 @@ def _over_arguments(function: Function) -> Function:
     assert unknown
     return Function(
         range(2, 100),
-        lambda *values: compute(_side_by_side(*values)),
+        lambda *values: compute(_stacked(*values)),
         gives_flag,
-        lambda *values: unknown(_side_by_side(*values)),
+        lambda *values: unknown(_stacked(*values)),
     )
 
 
 def any_nan(*values: Tensor) -> Tensor:
-    return _side_by_side(*values).isnan().any(-1)
+    return _stacked(*values).isnan().any(-1)
 
 
 ONE, TWO, THREE = (range(count, count + 1) for count in (1, 2, 3))
