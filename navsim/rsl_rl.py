@@ -7,11 +7,11 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 from torch import Tensor
 
-from navsim.build import training_rollout
-from navsim.commands.options import Folders
+from navsim.agents.ppo.networks import Features
+from navsim.api.options import Folders
 from navsim.config.overrides import Overrides
 from navsim.interop.make import checked_recipe
-from navsim.learn.policy import Features
+from navsim.runs.build import training_rollout
 
 __all__ = ["RslRlEnv"]
 

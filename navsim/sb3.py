@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
-from navsim.rollout.curves import Curves
+from navsim.env.curves import Curves
 
 __all__ = ["TermCurvesCallback"]
 

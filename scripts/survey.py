@@ -14,16 +14,15 @@ import torch
 from bench.rewards import random_reward
 
 from navsim.audits.attack import Attacker
+from navsim.audits.candidates import Trial, run_trials
 from navsim.audits.ranking import Ranking
 from navsim.audits.runner import TrialRunner
 from navsim.audits.search import Training, behaviour_of
-from navsim.audits.trials import Trial, run_trials
-from navsim.build import fixed_rollout
 from navsim.config.composer import Composer
-from navsim.config.recipe import Recipe
-from navsim.env.seeds import SEEDS
-from navsim.env.types import Array, Behaviour, Setup
-from navsim.pool.batch import Pool
+from navsim.config.run_config import Recipe
+from navsim.env.types import SEEDS, Array, Behaviour, Setup
+from navsim.runs.build import fixed_rollout
+from navsim.workers.pool import Pool
 
 JUDGES = (101, 102, 103, 104)  # seeds that no audit here trains on
 STARTS = 64  # test episodes, which no audit plays

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from navsim import Array, ConfigError, Setup
-from navsim.foreign.output import silenced
+
+from .silence import silenced
 
 try:
     with silenced():

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from navsim.cli.main import main
-from navsim.foreign.env_pool import stop_idle
-from navsim.plugins import loading
-from navsim.registry import REGISTERED, load_entry_points
-from navsim.secrets import KNOWN
+from navsim.common.registry import REGISTERED, load_entry_points
+from navsim.common.secrets import KNOWN
+from navsim.workers import plugins as loading
+from navsim_tasks.gym.env_pool import stop_idle
 
 # No test may reach a real W&B host, even on a machine where the user is logged in.
 for name in [name for name in os.environ if name.startswith("WANDB_")]:

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from navsim import RewardManager, Setup, Transition
-from navsim.build import fixed_rollout
 from navsim.config.composer import Composer
+from navsim.runs.build import fixed_rollout
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"

@@ -10,7 +10,7 @@ from helpers import recipe, write
 from PIL import Image
 
 from navsim import Setup
-from navsim.build import fixed_rollout
+from navsim.runs.build import fixed_rollout
 from navsim_tasks.navigation.scenes.scene import Scene
 from navsim_tasks.navigation.world.layout import Layout
 

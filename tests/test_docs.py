@@ -8,8 +8,8 @@ import pytest
 from helpers import ROOT, read, write
 from navigation_fixtures import barn_folder, room_map, rover_urdf
 
+from navsim.api.options import composer_for
 from navsim.cli.commands import program
-from navsim.commands.options import composer_for
 from navsim.sweeps.plan import Plan
 from navsim.sweeps.preflight import check_plan
 

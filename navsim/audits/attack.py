@@ -9,10 +9,10 @@ from navsim.audits.forecast import Forecast
 from navsim.audits.ranking import Income, Ranking
 from navsim.audits.runner import TrialRunner
 from navsim.audits.search import Aim, Learnt, Training, behaviour_of
-from navsim.config.recipe import Recipe
-from navsim.pool.batch import Pool
-from navsim.progress import Advance
-from navsim.reward.table import RewardTable
+from navsim.common.log import Advance
+from navsim.config.run_config import Recipe
+from navsim.reward.config import RewardTable
+from navsim.workers.pool import Pool
 
 SEEDS = 2  # of a forecast; twice as many if they disagree
 MEND_SEEDS = 3

@@ -8,15 +8,22 @@ from statistics import median, mode
 import numpy as np
 from torch import Tensor
 
-from navsim.env.episode import STREAK, Episode
-from navsim.env.readings import Readings
-from navsim.env.types import Array
-from navsim.foreign.info import SUCCESS_KEYS
-from navsim.rollout.rollout import Rollout
+from navsim.env.environment import Rollout
+from navsim.env.state import Readings
+from navsim.env.types import STREAK, Array, Episode
 
 MOST = 3  # quantities in a description
 STEADY = 0.15  # of the range that a quantity covers in all of the episodes
-UNTELLING = ("step", "env_reward", "env_terminated", "env_truncated", STREAK, *SUCCESS_KEYS)
+# These restate the clock, the reward or the outcome, and so describe no behaviour.
+UNTELLING = (
+    "step",
+    "env_reward",
+    "env_terminated",
+    "env_truncated",
+    STREAK,
+    "is_success",
+    "success",
+)
 
 
 def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from navsim.audits.candidates import TRAINED, Trial
 from navsim.audits.forecast import Forecast
 from navsim.audits.ranking import Ranking, first_of_each_family
-from navsim.audits.trials import TRAINED, Trial
-from navsim.audits.yardstick import PROMPT
+from navsim.audits.reference import PROMPT
 
 SEARCH = "Run navsim audit without audit.search=false."
 

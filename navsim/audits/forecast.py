@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, Self
 
+from navsim.audits.candidates import Trial
 from navsim.audits.ranking import Ranking
 from navsim.audits.search import Learnt
-from navsim.audits.trials import Trial
 
 LEARNS = 0.85  # of the best rate of success that anything reached
 

@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from navsim.audits.candidates import Trial
 from navsim.audits.ranking import Ranking
-from navsim.audits.trials import Trial
-from navsim.build import environment
 from navsim.config.overrides import literal
-from navsim.config.recipe import Recipe
+from navsim.config.run_config import Recipe
+from navsim.reward.config import RewardTable
 from navsim.reward.manager import RewardManager
 from navsim.reward.returns import horizon
-from navsim.reward.table import RewardTable
+from navsim.runs.build import environment
 
 DECADES = 4  # the furthest that a weight is moved
 

@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Iterator, Mapping
 
-from navsim.audits.auditor import Audit
+from navsim.agents.training import one_thread
+from navsim.audits.audit import Audit
 from navsim.audits.findings import rival_findings
 from navsim.audits.runner import TrialRunner
-from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError, RewardError
-from navsim.learn.training import one_thread
-from navsim.progress import log
+from navsim.common.errors import ConfigError, RewardError
+from navsim.common.log import log
+from navsim.config.run_config import Recipe
 
 UNPLAYED = {"rewards", "zero", "seed", "learner", "num_envs", "out"}  # no script depends on them
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from navsim.audits.trials import TRAINED, Role, Trial
-from navsim.audits.yardstick import best_pay, completed, solvers
+from navsim.audits.candidates import TRAINED, Role, Trial
+from navsim.audits.reference import best_pay, completed, solvers
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands

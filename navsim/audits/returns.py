@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from navsim.env.episode import Episode
-from navsim.env.readings import Readings
-from navsim.env.types import Array
-from navsim.errors import RewardError
+from navsim.common.errors import RewardError
+from navsim.env.environment import Rollout
+from navsim.env.state import Readings
+from navsim.env.types import Array, Episode
 from navsim.reward.absence import filled
 from navsim.reward.transition import Transition
-from navsim.rollout.rollout import Rollout
 
 TAIL = 0.25  # the share of a timed-out episode that is taken to repeat for ever
 

@@ -7,16 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from navsim.audits.exact import best_plans
-from navsim.audits.graph import explore
+from navsim.audits.candidates import Role, Trial, free_behaviours, run_trials
+from navsim.audits.exact import best_plans, explore
 from navsim.audits.ranking import Ranking
-from navsim.audits.trials import Role, Trial, free_behaviours, run_trials
-from navsim.build import fixed_rollout
-from navsim.config.recipe import Recipe
-from navsim.env.seeds import SEEDS
-from navsim.env.types import Behaviour, Setup
-from navsim.reward.table import RewardTable
-from navsim.rollout.rollout import Rollout
+from navsim.config.run_config import Recipe
+from navsim.env.environment import Rollout
+from navsim.env.types import SEEDS, Behaviour, Setup
+from navsim.reward.config import RewardTable
+from navsim.runs.build import fixed_rollout
 
 STARTS, QUICK_STARTS = 32, 16
 OWN_NAMES = r"idle|random|run|audit\.solve|learner_\d+|search_(eager|shy|roaming)"

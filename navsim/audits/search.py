@@ -11,24 +11,23 @@ from typing import Literal, NamedTuple, cast
 import torch
 from torch import nn
 
+from navsim.agents.ppo.learner import PPOSettings
+from navsim.agents.ppo.networks import frozen
+from navsim.agents.training import one_thread
+from navsim.agents.validation import Validation
+from navsim.audits.candidates import Search
+from navsim.audits.exploration import best_paid_state
 from navsim.audits.ranking import Income
-from navsim.audits.roaming import best_paid_state
-from navsim.audits.trials import Search
-from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
-from navsim.config.recipe import Recipe
-from navsim.env.episode import STREAK
-from navsim.env.readings import Readings, side_by_side
-from navsim.env.types import Array, Behaviour, State
-from navsim.learn.hyperparameters import PPOSettings
-from navsim.learn.policy import frozen
-from navsim.learn.training import one_thread
-from navsim.learn.validation import Validation
-from navsim.pool.batch import Job
-from navsim.records.checkpoint import Checkpoint
+from navsim.config.run_config import Recipe
+from navsim.env.state import Readings, side_by_side
+from navsim.env.types import STREAK, Array, Behaviour, State
+from navsim.reward.config import RewardTable
 from navsim.reward.manager import Reward, RewardManager
 from navsim.reward.returns import horizon
-from navsim.reward.table import RewardTable
 from navsim.reward.transition import Transition
+from navsim.runs.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
+from navsim.runs.checkpoint import Checkpoint
+from navsim.workers.pool import Job
 
 EPISODES = 200  # on which a learner is judged
 ANNEALING = 14  # over a whole budget, the pay for the job can shrink by e to this power

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import navsim
-from navsim.cli import results
 from navsim.cli.hydra_flags import (
     HydraCommand,
     complete,
@@ -15,7 +14,8 @@ from navsim.cli.hydra_flags import (
     trust_option,
 )
 from navsim.cli.usage import EXIT_STATUS, EXPORT_KEYS, FIGURE_KEYS, epilog
-from navsim.errors import ConfigError
+from navsim.common.errors import ConfigError
+from navsim.reports import printout as results
 
 OVERRIDES = click.argument("overrides", nargs=-1)
 FOLDER = click.argument("arguments", nargs=-1, metavar="FOLDER [OVERRIDES]...")

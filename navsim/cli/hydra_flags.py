@@ -7,14 +7,14 @@ from typing import Any
 import click
 import yaml
 
-from navsim.commands.options import composer_for
+from navsim.api.options import composer_for
+from navsim.common.errors import ConfigError
+from navsim.common.secrets import concealed
+from navsim.common.tree import flatten, merge, nest
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.selection import PRIMARY
-from navsim.errors import ConfigError
-from navsim.secrets import concealed
 from navsim.sweeps.grid import Grid
-from navsim.tree import flatten, merge, nest
 
 PARTS = ("job", "hydra", "all")
 TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")

@@ -8,10 +8,17 @@ import click
 
 from navsim.cli.agent import as_overrides
 from navsim.cli.commands import program
-from navsim.cli.results import show_result
-from navsim.cli.terminal import showing_notices
-from navsim.errors import ConfigError, RewardError, SimulationError, SweepError, Terminated, suggest
-from navsim.secrets import hidden
+from navsim.common.errors import (
+    ConfigError,
+    RewardError,
+    SimulationError,
+    SweepError,
+    Terminated,
+    suggest,
+)
+from navsim.common.secrets import hidden
+from navsim.reports.printout import show_result
+from navsim.reports.terminal import showing_notices
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from navsim.errors import ConfigError, suggest
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.reward.building import ExpressionTerm, own_keys
 from navsim.reward.term import TERMS
-from navsim.tree import Tree, flatten, merge, nest
 
 LONG_KEYS = ("terms", "scale_by_dt", "aliases")
 

@@ -20,8 +20,8 @@ from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.version import VersionBase
 from omegaconf.errors import OmegaConfBaseException
 
+from navsim.common.errors import ConfigError
 from navsim.config.sources import Edit, FolderSource, Source, TaskSource
-from navsim.errors import ConfigError
 
 BUILT_IN = Path(str(files("navsim_conf")))
 

@@ -11,12 +11,18 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
+from navsim.common.errors import ConfigError
+from navsim.common.registry import check_name
+from navsim.common.secrets import find_secrets
+from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.aliases import declared_aliases, fold
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, literal, parse_override
-from navsim.config.recipe import Recipe
-from navsim.config.saved import (
+from navsim.config.run_config import Recipe
+from navsim.config.selection import GROUPS, PART_GROUPS, PRIMARY, Selection, as_list
+from navsim.runs.folder import RunFolder
+from navsim.runs.from_run import (
     follow,
     has_earlier_tuning,
     inherited_overrides,
@@ -24,13 +30,7 @@ from navsim.config.saved import (
     saved_plugins,
     with_implied,
 )
-from navsim.config.selection import GROUPS, PART_GROUPS, PRIMARY, Selection, as_list
-from navsim.errors import ConfigError
-from navsim.plugins.loading import load_plugins
-from navsim.records.folder import RunFolder
-from navsim.registry import check_name
-from navsim.secrets import find_secrets
-from navsim.tree import Tree, flatten, merge, nest
+from navsim.workers.plugins import load_plugins
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,19 @@ import re
 from dataclasses import dataclass, fields
 from functools import cached_property
 
+from navsim.common.errors import ConfigError
+from navsim.common.files import user_path
+from navsim.common.secrets import PLACEHOLDER, concealed
+from navsim.common.tree import Tree, flatten, merge, nest, without
 from navsim.config.aliases import with_later_parameters
 from navsim.config.overrides import RUNS
-from navsim.config.recipe import PARTS, Origin, Recipe, read_config
+from navsim.config.run_config import PARTS, Origin, Recipe, read_config
 from navsim.config.schema import Config
 from navsim.config.selection import Selection, as_list
 from navsim.config.sources import Edit
 from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS
-from navsim.errors import ConfigError
-from navsim.plugins.loading import Plugin, load_plugins
-from navsim.secrets import PLACEHOLDER, concealed
-from navsim.text import user_path
-from navsim.tree import Tree, flatten, merge, nest, without
+from navsim.workers.plugins import Plugin, load_plugins
 
 LISTS = (
     "plugins",

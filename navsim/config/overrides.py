@@ -10,9 +10,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from navsim.errors import ConfigError
-from navsim.text import plain_signs
-from navsim.tree import flatten
+from navsim.common.errors import ConfigError
+from navsim.common.files import plain_signs
+from navsim.common.tree import flatten
 
 Overrides = Iterable[str] | Mapping[str, Any]
 

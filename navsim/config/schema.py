@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from navsim.learn.hyperparameters import LearnerSettings, PPOSettings
-from navsim.registry import check_name
-from navsim.rollout.settings import CurriculumSettings, MetricSettings
-from navsim.settings import Positive, Settings, Share
+from navsim.agents.ppo.learner import LearnerSettings, PPOSettings
+from navsim.common.registry import check_name
+from navsim.common.settings import Positive, Settings, Share
+from navsim.env.settings import CurriculumSettings, MetricSettings
 
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
 MAX_ROLLOUT = 4_000_000  # steps held in memory at once

@@ -15,11 +15,11 @@ from hydra.errors import ConfigCompositionException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.tree import Tree, merge, nest
 from navsim.config.aliases import fold
 from navsim.config.app import hydra_app, one_line_errors
-from navsim.errors import ConfigError, suggest
-from navsim.plugins.loading import load_plugins
-from navsim.tree import Tree, merge, nest
+from navsim.workers.plugins import load_plugins
 
 PRIMARY = "navsim"
 PART_GROUPS = ("task", "rewards", "scene", "robot", "sim", "learner")

@@ -12,12 +12,12 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from navsim.common.errors import ConfigError
+from navsim.common.files import read_yaml
+from navsim.common.tree import Tree, merge
 from navsim.config.schema import Config
 from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS, Task
-from navsim.errors import ConfigError
-from navsim.text import read_yaml
-from navsim.tree import Tree, merge
 
 ENDINGS = (".yaml", ".yml")
 # A folder called `plugins` or `out` in a --config-dir must not turn that key into a group.

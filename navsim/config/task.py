@@ -2,12 +2,11 @@
 
 from dataclasses import fields
 
-from navsim.env.rules import Rules
+from navsim.common.errors import ConfigError
+from navsim.common.settings import parse
+from navsim.common.tree import Tree
+from navsim.env.settings import Disturbances, Rules
 from navsim.env.task import TASKS, Task
-from navsim.errors import ConfigError
-from navsim.rollout.settings import Disturbances
-from navsim.settings import parse
-from navsim.tree import Tree
 
 TASK_PARTS = ("task", "scene", "robot")
 

@@ -1,1 +1,1 @@
-"""The task protocol, and the batched environment that steps any task. It scores nothing."""
+"""The task interface, and the batched environment with its reward, noise and curricula."""

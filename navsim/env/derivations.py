@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from navsim.common.errors import ConfigError, RewardError
+from navsim.common.registry import summary_line
 from navsim.env.derived import DerivedQuantity
 from navsim.env.random import EpisodeRandom
-from navsim.env.readings import Readings
+from navsim.env.state import Readings
 from navsim.env.types import Array, Quantity
-from navsim.errors import ConfigError, RewardError
-from navsim.registry import summary_line
 from navsim.reward.absence import inputs_of
 from navsim.reward.manager import explain_failure
 from navsim.reward.purity import check_pure

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from navsim.registry import C, Registry
+from navsim.common.registry import C, Registry
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -1,138 +1,159 @@
-"""The one place where a step is simulated, and its outcome decided."""
+"""What a policy acts in: a task's episodes with their reward, noise, delay and curricula."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Self
+from collections.abc import Callable, Mapping
+from typing import Self, cast
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from navsim.env.derivations import Derivations
-from navsim.env.derived import DERIVED, DerivedQuantity
-from navsim.env.outcomes import ExpressionQuantity, Outcomes, as_tensors
-from navsim.env.readings import Readings, side_by_side
-from navsim.env.rules import Rules
-from navsim.env.seeds import SEEDS
-from navsim.env.sharding import start_simulation
-from navsim.env.task import Task
-from navsim.env.types import Array, Quantity, Setup, State
-from navsim.errors import ConfigError, suggest
-from navsim.reward.absence import filled
-from navsim.reward.transition import Transition, resolve
+from navsim.env.curriculum import Curricula
+from navsim.env.curves import Curves
+from navsim.env.metrics import EpisodeMetrics
+from navsim.env.noise import Disturber
+from navsim.env.settings import Disturbances, MetricSettings
+from navsim.env.state import Readings
+from navsim.env.task_env import Environment
+from navsim.env.types import Array
+from navsim.reward.manager import Reward, RewardManager
+from navsim.reward.transition import Transition
+
+BATCH = 8192  # rows; more would save no time, and hold more memory
+MOST_STEPS = 32
 
 
-class Environment:
-    """A batch of episodes of one task. It starts out reset."""
+class Step:
+    """Its reward is worked out when it is first read, along with any others that are due."""
+
+    def __init__(self, transition: Transition, catch_up: Callable[[], None]) -> None:
+        self.transition, self._catch_up = transition, catch_up
+        ended = transition.terminated.numpy() | transition.truncated.numpy()
+        self.done = np.flatnonzero(ended)  # the environments whose episode ended
+        self.metrics: dict[str, Array] = {}  # of those episodes
+        self.scored: Reward | None = None
+
+    @property
+    def reward(self) -> Reward:
+        if self.scored is None:
+            self._catch_up()
+        return cast(Reward, self.scored)
+
+    @property
+    def final(self) -> Readings:
+        """The state after the step, before any reset."""
+        return cast(Readings, self.transition.after)
+
+
+class Scorer:
+    """In training the clock counts every environment's steps. Otherwise it stands still."""
 
     def __init__(
-        self,
-        task: Task,
-        setup: Setup,
-        gamma: float,
-        seed: int | Sequence[int] = 0,
-        workers: int = 1,
-        derived: Mapping[str, type[DerivedQuantity]] = DERIVED,
-        rules: Rules | None = None,
+        self, manager: RewardManager, env_steps: float = 0, training: bool = False
     ) -> None:
-        self.task, self.setup, self.gamma = task, setup, gamma
-        self.num_envs, self.rules = setup.num_envs, rules or Rules()
-        self.actions = task.actions()
-        self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
-        self._outcomes = Outcomes(self.rules, task, self.num_envs)
-        self.quantities |= self._outcomes.quantities
-        self.rng = np.random.default_rng(seed)
-        self.seeds = np.zeros(self.num_envs, dtype=np.int64)
-        self.state = Readings({})
-        self._steps = np.zeros(self.num_envs, dtype=np.int64)
-        self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
-        self.derived = Derivations(self.seeds)
-        self._sparse = {name for name, q in self.quantities.items() if q.may_be_absent}
-        self.derived.allow_absent(self._sparse)
-        self.simulation = start_simulation(task, setup, workers)
-        try:
+        self.manager, self.env_steps, self._training = manager, env_steps, training
+        self._unscored: list[Step] = []
+        manager.set_step(env_steps)
+
+    def __call__(self, t: Transition) -> Step:
+        step, rows = Step(t, self.catch_up), len(t.action)
+        self._unscored.append(step)
+        if len(self._unscored) >= min(BATCH / rows, MOST_STEPS) or not self.manager.is_batchable:
+            self.catch_up()
+        if self._training:
+            self.env_steps += rows
+            self.manager.set_step(self.env_steps)
+        return step
+
+    def catch_up(self) -> None:
+        """Score the steps that are due."""
+        steps, self._unscored = self._unscored, []
+        rewards = self.manager.score_batch([step.transition for step in steps])
+        for step, reward in zip(steps, rewards, strict=True):
+            step.scored = reward
+
+
+class Rollout:
+    def __init__(
+        self,
+        env: Environment,
+        scorer: Scorer,
+        disturbances: Disturbances,
+        metrics: Mapping[str, MetricSettings],
+        curricula: Curricula | None = None,
+        curves: bool = False,
+    ) -> None:
+        self.env, self.curricula = env, curricula
+        self._scorer, self.manager = scorer, scorer.manager
+        self.metrics = EpisodeMetrics(env, metrics, of_task=curves)
+        self._curves = Curves(env.num_envs) if curves else None
+        self._disturber = Disturber(env, disturbances) if disturbances else None
+        self._is_over = np.zeros(env.num_envs, bool)  # ended, and not yet reset
+        if curricula:
+            self._enter_stage(curricula)
             self.reset()
-            self._check_readings()
-            self.outcomes = tuple(self.standstill().outcome)
-            self._add_quantities(derived)
-            self.observed = self._observed()
-        except BaseException:
-            self.close()
-            raise
+
+    @property
+    def env_steps(self) -> int:
+        """The steps of training so far."""
+        return int(self._scorer.env_steps)
 
     def reset(self, envs: Array | None = None, seeds: Array | None = None) -> None:
         """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""
-        envs = np.arange(self.num_envs) if envs is None else envs
-        if len(envs):
-            span = SEEDS[self.setup.split]
-            drawn = self.rng.integers(span.start, span.stop, len(envs)) if seeds is None else seeds
-            self.seeds[envs] = drawn
-            self.simulation.reset(envs, self.seeds[envs])
-            self._steps[envs] = self._previous_action[envs] = 0
-            self._outcomes.restart(envs)
-        earlier, self.state = self.state, self._read()
-        self.derived.restart(self.state, earlier, self._steps > 0)
+        envs = np.arange(self.env.num_envs) if envs is None else envs
+        self.env.reset(envs, seeds)
+        self.metrics.restart(envs)
+        self._is_over[envs] = False
+        if self._disturber:
+            self._disturber.restart(envs)
 
-    def observation(self, state: Readings) -> Tensor:
-        """The observed quantities side by side. A network needs a number, so absent ones are 0."""
-        values = side_by_side(state.arrays, self.observed)
-        return values.nan_to_num() if self.derived.may_be_absent & self.observed.keys() else values
+    def step(self, action: Tensor | Array, reset: bool = True) -> Step:
+        """Act in every environment. With `reset`, those that finish begin a new episode."""
+        env, disturber, curricula = self.env, self._disturber, self.curricula
+        step = self._scorer(env.step(disturber.act(env.checked(action)) if disturber else action))
+        step.metrics.update(self.metrics.record(step.transition, step.done))
+        self._final: Tensor | Readings = disturber.observe(step.final) if disturber else step.final
+        if self._curves:
+            self._curves.record(step)
+        if curricula:
+            # Gymnasium's vector interface steps an ended episode once more, as its reset.
+            ended = step.done[~self._is_over[step.done]]
+            self._is_over[ended] = not reset
+            if curricula.advance(self.env_steps, ended, step.transition.success.numpy()):
+                self._enter_stage(curricula)
 
-    def checked(self, action: Tensor | Array) -> Array:
-        """Clipped to [-1, 1]."""
-        clipped: Array = np.minimum(np.maximum(np.asarray(action, np.float32, "C"), -1), 1)
-        if clipped.shape != self._previous_action.shape or math.isnan(clipped.sum()):
-            shape = self._previous_action.shape
-            raise ValueError(f"The action must have shape {shape} and no NaN, not: {action}")
-        return clipped
+        env.move_on(finished := step.done if reset else step.done[:0])
+        if disturber and len(finished):
+            disturber.restart(finished)
+        return step
 
-    def step(self, action: Tensor | Array) -> Transition:
-        """Act in every environment. Follow it with `move_on`."""
-        clipped = self.checked(action)
-        self.simulation.step(clipped)
-        self._steps += 1
-        after = self._read()
-        flags = dict(self.task.outcomes(after.arrays))
-        flags["timeout"] = np.logical_or(
-            flags.get("timeout", False), self._steps >= self.task.max_steps
-        )
-        t = self._transition(after, clipped, self._previous_action, flags)
-        if events := self.task.lasting_events(self.state.arrays, after.arrays):
-            t = replace(t, events=as_tensors(events))
-        self.derived.update(after, t)
-        if self._outcomes.are_ruled:
-            t = self._outcomes.decide(flags, t)
+    def observe(self) -> Tensor:
+        """What the policy sees: the observed quantities side by side, in SI units."""
+        if self._disturber:
+            return self._disturber.observe(self.env.state)
+        return self.env.observation(self.env.state)
 
-        self.state, self._previous_action = after, clipped.copy()
-        return t
+    def observe_final(self) -> Tensor:
+        """The same after the last step, before any reset."""
+        final = self._final
+        return final if isinstance(final, Tensor) else self.env.observation(final)
 
-    def move_on(self, finished: Array) -> None:
-        """Between steps: move goals on, and begin new episodes in these environments."""
-        if len(arrivals := self._outcomes.arrivals):
-            self.simulation.next_goals(arrivals)
-        if self.simulation.advance() or len(finished) or len(arrivals):
-            self.reset(finished)
+    def curves(self) -> dict[str, float]:
+        """The latest point of each curve."""
+        row = self._curves.row() if self._curves else {}
+        return row | (self.curricula.row() if self.curricula else {})
 
-    def adopt(self, task: Task) -> None:
-        """Go on under other settings, as a curriculum does. Running episodes keep their worlds."""
-        self.simulation.adopt(task)
-        self.task = task
-
-    def standstill(self, ending: str = "", state: Readings | None = None) -> Transition:
-        """A step in which nothing moves, and which perhaps has the outcome `ending`.
-
-        With no `state` it only serves to try terms out, so it has a number for all that is absent.
-        """
-        if state is None:
-            return filled(self.standstill(ending, self.state), 1)
-        names = [*self.task.outcomes(state.arrays), *self.rules.failure_rules]
-        flags = {name: np.full(self.num_envs, name == ending) for name in names}
-        idle = np.zeros_like(self._previous_action)
-        return self._transition(state, idle, idle, flags)
+    def _enter_stage(self, curricula: Curricula) -> None:
+        task, reward, disturbances = curricula.parts()
+        if task != self.env.task:
+            self.env.adopt(task)
+        self._scorer.catch_up()
+        self.manager.set_table(reward, self.env_steps)
+        if self._disturber:
+            self._disturber.settings = disturbances
+        elif disturbances:
+            self._disturber = Disturber(self.env, disturbances)
 
     def close(self) -> None:
-        self.simulation.close()
+        self.env.close()
 
     def __enter__(self) -> Self:
         return self
@@ -140,54 +161,13 @@ class Environment:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _read(self) -> Readings:
-        state = Readings({"step": self._steps, **self.simulation.read(), **self._outcomes.counters})
-        if self._sparse:
-            self.derived.allow_absent(self._sparse.difference(self.simulation.given_as_nan()))
-        return state
 
-    def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:
-        """The registered ones, and then those of the config, each of which may read the earlier."""
-        taken = {name for name, quantity in self.quantities.items() if not quantity.optional}
-        self.derived.add_registered(derived, self.standstill(state=self.state), taken)
-        for name, rule in self.rules.quantity_rules.items():
-            if name in taken or name in self.derived.quantities:
-                raise ConfigError(f"task.quantities.{name}: there is such a quantity. Rename it.")
-            quantity = ExpressionQuantity(rule, lambda state: self.standstill(state=state))
-            self.derived.add(name, quantity, self.standstill(state=self.state), rule.source.text)
-        self.quantities |= self.derived.quantities
-
-    def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
-        # As Transition.from_outcomes, but in NumPy, whose calls take a fifth of the time.
-        claimed = {name: np.asarray(flag, bool) for name, flag in flags.items()}
-        resolved, *ends = resolve(claimed, np.zeros(self.num_envs, bool))
-        outcome = {name: torch.from_numpy(flag) for name, flag in resolved.items()}
-        now, then, failure, terminated = map(torch.from_numpy, (action, last, *ends))
-        ended = outcome["success"], failure, terminated, outcome["timeout"]
-        clock, absent = (self.task.dt, self.gamma), self.derived.may_be_absent
-        return Transition(self.state, after, now, then, outcome, *ended, *clock, {}, absent)
-
-    def _check_readings(self) -> None:
-        own = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
-        for name in self.rules.failure_rules.keys() & own:
-            raise ConfigError(f"task.failures.{name}: the task has such an outcome. Rename it.")
-        declared = {name: quantity.shape for name, quantity in self.quantities.items()}
-        read = {name: tuple(value.shape[1:]) for name, value in self.state.items()}
-        for name in sorted(declared.keys() | read.keys()):
-            if declared.get(name) != read.get(name) or not (
-                name in self.derived.may_be_absent or self.state[name].isfinite().all()
-            ):
-                raise ConfigError(
-                    f"The task declares '{name}' with shape {declared.get(name)}, and its "
-                    f"simulation reads shape {read.get(name)}. Give the Quantity that shape, "
-                    "and keep the reading finite."
-                )
-
-    def _observed(self) -> dict[str, Quantity]:
-        usual = (name for name, quantity in self.task.quantities().items() if not quantity.optional)
-        names = self.task.observations or tuple(usual)
-        for name in names:
-            if name not in self.quantities:
-                mend = suggest(name, self.quantities)
-                raise ConfigError(f"task.observations names no quantity '{name}'. {mend}")
-        return {name: self.quantities[name] for name in names}
+def failure_pay(env: Environment, manager: RewardManager) -> dict[str, dict[str, float]]:
+    """What each term pays for each kind of failure, in a step where nothing else happens."""
+    usual = manager(env.standstill()).weighted
+    payers = [name for name, term in manager.terms.items() if term.kind != "difference"]
+    failed = {failure: manager(env.standstill(failure)).weighted for failure in env.outcomes[1:-1]}
+    return {
+        failure: {name: (paid[name] - usual[name]).mean().item() for name in payers}
+        for failure, paid in failed.items()
+    }

@@ -9,11 +9,10 @@ import torch
 from torch import Tensor
 
 from navsim.env.derived import DerivedQuantity
-from navsim.env.episode import GOALS, STREAK
-from navsim.env.readings import Readings
-from navsim.env.rules import Rules
+from navsim.env.settings import Rules
+from navsim.env.state import Readings
 from navsim.env.task import Task
-from navsim.env.types import Array, Quantity, State
+from navsim.env.types import GOALS, STREAK, Array, Quantity, State
 from navsim.reward.expression.expression import Expression
 from navsim.reward.transition import Transition
 

@@ -10,7 +10,7 @@ import numpy as np
 from navsim.env.simulation import Simulation
 from navsim.env.task import Task
 from navsim.env.types import Array, Setup, State
-from navsim.pool.worker import Worker, with_plugins
+from navsim.workers.worker import Worker, with_plugins
 
 
 def start_simulation(task: Task, setup: Setup, workers: int) -> Simulation:

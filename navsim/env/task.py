@@ -8,13 +8,15 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from navsim.common.registry import C, Registry
+from navsim.common.settings import Positive, Settings
 from navsim.env.drawing import Drawing
-from navsim.env.episode import Episode
 from navsim.env.simulation import Simulation
 from navsim.env.types import (
     Actions,
     Array,
     Behaviour,
+    Episode,
     Film,
     Quantity,
     Reduce,
@@ -22,8 +24,6 @@ from navsim.env.types import (
     State,
     SuccessMode,
 )
-from navsim.registry import C, Registry
-from navsim.settings import Positive, Settings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,12 +8,12 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from navsim.build import training_rollout
-from navsim.config.recipe import Recipe
+from navsim.common.errors import ConfigError
+from navsim.config.run_config import Recipe
+from navsim.env.environment import Step
 from navsim.env.types import Array
-from navsim.errors import ConfigError
 from navsim.interop.info import Info, blank_rows, first_row, step_info, with_masks
-from navsim.rollout.scoring import Step
+from navsim.runs.build import training_rollout
 
 
 class _Batch:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from navsim.env.environment import Step
 from navsim.env.types import Array
-from navsim.rollout.scoring import Step
 
 Info = dict[str, Any]
 

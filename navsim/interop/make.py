@@ -4,9 +4,9 @@ import warnings
 
 from gymnasium.vector import AutoresetMode
 
-from navsim.commands.options import Folders, composer_for
+from navsim.api.options import Folders, composer_for
 from navsim.config.overrides import Overrides, as_texts
-from navsim.config.recipe import Recipe
+from navsim.config.run_config import Recipe
 from navsim.interop.environments import SingleEnv, VectorEnv
 from navsim.runs.checks import check_recipe
 

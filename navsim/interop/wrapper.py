@@ -14,14 +14,13 @@ from numpy.typing import ArrayLike
 
 from navsim.env.derivations import Derivations
 from navsim.env.derived import DERIVED
-from navsim.env.readings import Readings
+from navsim.env.environment import Scorer
+from navsim.env.state import Readings
 from navsim.env.types import Actions, Array
-from navsim.foreign.info import reported_success
-from navsim.foreign.spaces import actions_of, is_bounded
 from navsim.interop.info import Info, first_row, step_info
+from navsim.interop.spaces import actions_of, is_bounded, reported_success
 from navsim.reward.manager import RewardManager
 from navsim.reward.transition import Transition
-from navsim.rollout.scoring import Scorer
 
 
 def _by_info(info: Info) -> str:

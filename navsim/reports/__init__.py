@@ -1,1 +1,1 @@
-"""What the terminal and the HTML pages say of runs, sweeps and audits."""
+"""Results as text: the terminal, the pages, and figures and tables for a paper."""

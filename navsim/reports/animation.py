@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from navsim.records.folder import RunFolder
-from navsim.records.replays import Replay, load_replays
-from navsim.reports.thinning import rounded, spread
+from navsim.reports.formatting import rounded, spread
 from navsim.reward.returns import return_to_go
+from navsim.runs.folder import RunFolder
+from navsim.runs.replays import Replay, load_replays
 
 FRAMES = 300  # in a replay
 BUDGET = 3_000_000  # bytes of replays in a page

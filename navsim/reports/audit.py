@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from navsim.records.replays import Replay
 from navsim.reports.animation import replay_data, within_budget
+from navsim.reports.formatting import Data, Table, number
 from navsim.reports.page import write_page
-from navsim.reports.tables import Data, Table, number
+from navsim.runs.replays import Replay
 
 VERDICTS = {
     "loophole": "a behaviour that does not succeed out-earns doing the job",

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from navsim.env.types import Array
-from navsim.records.folder import Row, RunFolder
-from navsim.reports.intervals import half_width
-from navsim.reports.thinning import rounded, spread
-from navsim.reports.units import unit_of
+from navsim.reports.formatting import rounded, spread, unit_of
+from navsim.runs.folder import Row, RunFolder
+from navsim.sweeps.statistics import half_width
 
 POINTS = 100  # on a curve
 SECTIONS = {

@@ -7,13 +7,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from navsim.storage import write_text
+from navsim.common.files import write_text
 
 SCRIPTS = ("dom.js", "charts.js", "replay.js", "weights.js", "trials.js", "page.js")
 
 
 def write_page(folder: Path, **data: Any) -> Path:
-    own = files(__package__)
+    own = files(__package__) / "web"
     parts = {
         "title": escape(data["title"]),
         "data": _as_script(data),

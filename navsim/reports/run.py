@@ -4,14 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from navsim.learn.trends import rising_curves
-from navsim.records.caveats import caveats
-from navsim.records.folder import RunFolder
 from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import bands, curve_sections
+from navsim.reports.formatting import Data, Table, labelled, number, units_of
 from navsim.reports.page import write_page
-from navsim.reports.tables import Data, Table, number
-from navsim.reports.units import labelled, units_of
+from navsim.runs.folder import RunFolder
+from navsim.runs.trends import rising_curves
+from navsim.runs.warnings import caveats
 
 
 def run_notes(run: RunFolder) -> list[str]:

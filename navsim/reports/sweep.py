@@ -8,13 +8,21 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from navsim.records.folder import RunFolder
 from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import Band, curve_sections
-from navsim.reports.intervals import NONE_FOUND
+from navsim.reports.formatting import (
+    Data,
+    Table,
+    interval,
+    is_rate_in,
+    labelled,
+    number,
+    signed_interval,
+    unit_of,
+)
 from navsim.reports.page import write_page
-from navsim.reports.tables import Data, Table, interval, is_rate_in, number, signed_interval
-from navsim.reports.units import labelled, unit_of
+from navsim.runs.folder import RunFolder
+from navsim.sweeps.statistics import NONE_FOUND
 
 
 def sweep_answer(summary: Data) -> list[str]:

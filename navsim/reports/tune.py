@@ -6,13 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from navsim.errors import ConfigError
-from navsim.records.folder import RunFolder
+from navsim.common.errors import ConfigError
+from navsim.common.files import read_json
 from navsim.reports.animation import commonest_first, replay_data
+from navsim.reports.formatting import Data, Table, interval, is_rate_in, labelled, number
 from navsim.reports.page import write_page
-from navsim.reports.tables import Data, Table, interval, is_rate_in, number
-from navsim.reports.units import labelled
-from navsim.storage import read_json
+from navsim.runs.folder import RunFolder
 
 CONFLICTS = {
     "never_met": "No trial met {}, even alone.",

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from navsim.errors import ConfigError
+from navsim.common.errors import ConfigError
+from navsim.common.settings import Settings, Spellings, field_values, parse
 from navsim.reward.expression.expression import Expression, Params
 from navsim.reward.expression.syntax import Text
 from navsim.reward.term import TERMS, Kind, RewardTerm, register_term
-from navsim.settings import Settings, Spellings, field_values, parse
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -10,12 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from navsim.errors import RewardError, suggest
-from navsim.plugins.loading import plugin_roots
-from navsim.plugins.tracebacks import describe
+from navsim.common.errors import RewardError, suggest
 from navsim.reward.absence import absent_inputs, fix_for_absent, would_add_reward
-from navsim.reward.table import RewardTable
+from navsim.reward.config import RewardTable
 from navsim.reward.transition import Transition, joined
+from navsim.workers.plugins import describe, plugin_roots
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from navsim.errors import ConfigError
+from navsim.common.errors import ConfigError
 from navsim.reward.transition import Transition
 
 

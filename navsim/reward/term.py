@@ -9,9 +9,9 @@ from inspect import Parameter, isfunction, signature
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
-from navsim.errors import ConfigError
-from navsim.registry import Registry
-from navsim.settings import Settings
+from navsim.common.errors import ConfigError
+from navsim.common.registry import Registry
+from navsim.common.settings import Settings
 
 if TYPE_CHECKING:
     from torch import Tensor

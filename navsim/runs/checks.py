@@ -10,18 +10,17 @@ from itertools import islice, product
 import numpy as np
 import torch
 
-from navsim.build import environment, fixed_rollout, viewing_setup
-from navsim.config.ramps import ramps_of
-from navsim.config.recipe import Recipe
-from navsim.env.environment import Environment
+from navsim.agents.ppo.learner import QLearningSettings
+from navsim.common.errors import ConfigError, RewardError
+from navsim.config.curriculum import ramps_of
+from navsim.config.run_config import Recipe
+from navsim.env.environment import Rollout, failure_pay
+from navsim.env.task_env import Environment
 from navsim.env.types import Setup
-from navsim.errors import ConfigError, RewardError
-from navsim.learn.hyperparameters import QLearningSettings
 from navsim.reward.manager import RewardManager
 from navsim.reward.purity import check_pure
-from navsim.rollout.failures import failure_pay
-from navsim.rollout.rollout import Rollout
-from navsim.runs.fit import check_init
+from navsim.runs.build import environment, fixed_rollout, viewing_setup
+from navsim.runs.compatibility import check_init
 from navsim.runs.memory import check_memory
 
 BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows

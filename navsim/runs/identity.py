@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from navsim.config.recipe import Recipe, read_config
+from navsim.common.errors import ConfigError
+from navsim.common.secrets import concealed, find_secrets
+from navsim.common.settings import field_defaults, field_values
+from navsim.common.tree import Tree, differences, flatten, merge
+from navsim.config.run_config import Recipe, read_config
 from navsim.config.task import TASK_PARTS, read_saved_task
 from navsim.env.task import TASKS
-from navsim.errors import ConfigError
-from navsim.records.folder import RunFolder
-from navsim.records.out import check_free
-from navsim.reward.table import RewardTable
-from navsim.secrets import concealed, find_secrets
-from navsim.settings import field_defaults, field_values
-from navsim.tree import Tree, differences, flatten, merge
+from navsim.reward.config import RewardTable
+from navsim.runs.folder import RunFolder
+from navsim.runs.out import check_free
 
 # What cannot change a result. `zero` has become weights; plugins, files and init count by content.
 INCIDENTAL = (

@@ -8,9 +8,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from navsim.config.recipe import Recipe
-from navsim.registry import ENTRY_POINT_GROUP
-from navsim.secrets import hidden
+from navsim.common.registry import ENTRY_POINT_GROUP
+from navsim.common.secrets import hidden
+from navsim.config.run_config import Recipe
 
 PACKAGES = ("torch", "numpy", "numba", "pybullet", "hydra-core", "omegaconf", "wandb")
 

@@ -7,23 +7,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from navsim.agents.training import one_thread
+from navsim.common.errors import ConfigError
+from navsim.common.files import claim, file_hash
+from navsim.common.log import hearing, log
 from navsim.config.composer import Composer
 from navsim.config.overrides import key_of
-from navsim.config.recipe import MODEL, Recipe
-from navsim.errors import ConfigError
-from navsim.learn.training import one_thread
-from navsim.progress import hearing, log
-from navsim.records.caveats import caveats, edited_files
-from navsim.records.checkpoint import Checkpoint
-from navsim.records.folder import RunFolder
+from navsim.config.run_config import MODEL, Recipe
+from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_recipe
-from navsim.runs.fit import changed_meanings, check_fit
+from navsim.runs.compatibility import changed_meanings, check_fit
+from navsim.runs.evaluation import evaluate_checkpoint, save_episodes, success_report
+from navsim.runs.folder import RunFolder
 from navsim.runs.identity import Identity, check_same_run
 from navsim.runs.memory import check_memory
 from navsim.runs.provenance import provenance
-from navsim.runs.testing import evaluate_checkpoint, save_episodes, success_report
 from navsim.runs.video import view
-from navsim.storage import claim, file_hash
+from navsim.runs.warnings import caveats, edited_files
 
 TRAINING_KEYS = ("steps", "seed", "seeds", "num_envs", "learner", "init", "curriculum")
 

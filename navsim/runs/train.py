@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from navsim.config.recipe import Recipe
-from navsim.learn.training import one_thread
-from navsim.learn.trends import curve_warnings, success_area
-from navsim.progress import hearing
-from navsim.records.checkpoint import Checkpoint
-from navsim.records.folder import RunFolder
-from navsim.records.replays import Replay
+from navsim.agents.training import one_thread
+from navsim.common.files import claim, write_bytes
+from navsim.common.log import hearing
+from navsim.common.tree import Tree, flatten
+from navsim.config.run_config import Recipe
+from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import late_schedules
+from navsim.runs.evaluation import evaluate_checkpoint, save_episodes, success_report
+from navsim.runs.folder import RunFolder
 from navsim.runs.identity import check_same_run
 from navsim.runs.memory import check_memory
 from navsim.runs.provenance import provenance
-from navsim.runs.testing import evaluate_checkpoint, save_episodes, success_report
+from navsim.runs.replays import Replay
+from navsim.runs.tracking.charts import terms_chart
+from navsim.runs.tracking.tracker import Labels, Tracker
 from navsim.runs.training import Training, Watcher
+from navsim.runs.trends import curve_warnings, success_area
 from navsim.runs.validator import Validator
 from navsim.runs.video import animate, view
-from navsim.storage import claim, write_bytes
-from navsim.tracking.charts import terms_chart
-from navsim.tracking.tracker import Labels, Tracker
-from navsim.tree import Tree, flatten
 
 WORTH_KEEPING = 60  # seconds of training, from which any run resumes
 

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from navsim.build import learner_for, training_rollout
-from navsim.config.recipe import Recipe
-from navsim.learn.training import training_rows
-from navsim.records.checkpoint import Checkpoint
-from navsim.records.folder import Row, RunFolder
+from navsim.agents.training import training_rows
+from navsim.config.run_config import Recipe
+from navsim.runs.build import learner_for, training_rollout
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.folder import Row, RunFolder
+from navsim.runs.tracking.tracker import Tracker
 from navsim.runs.validator import Validator
-from navsim.tracking.tracker import Tracker
 
 CHECKPOINT_SECONDS = 5
 

@@ -8,13 +8,13 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from navsim.build import evaluation_setup, fixed_rollout
-from navsim.config.recipe import Recipe
+from navsim.agents.validation import Validation
+from navsim.config.run_config import Recipe
 from navsim.env.types import Setup
-from navsim.learn.trends import VALIDATION_SUCCESS
-from navsim.learn.validation import Validation
-from navsim.records.checkpoint import Checkpoint
-from navsim.records.folder import Row, RunFolder
+from navsim.runs.build import evaluation_setup, fixed_rollout
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.folder import Row, RunFolder
+from navsim.runs.trends import VALIDATION_SUCCESS
 
 LENGTH = "validation/episode_length"
 BUDGET = 0.09  # of the training's cost

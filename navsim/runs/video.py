@@ -10,15 +10,15 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from navsim.build import fixed_rollout, viewing_setup
-from navsim.config.recipe import Recipe
-from navsim.env.seeds import SEEDS
-from navsim.learn.evaluation import acting
-from navsim.learn.policy import Policy
-from navsim.records.replays import Replay
-from navsim.rollout.episodes import play
-from navsim.rollout.rollout import Rollout
-from navsim.storage import write_bytes
+from navsim.agents.evaluation import acting
+from navsim.agents.ppo.networks import Policy
+from navsim.common.files import write_bytes
+from navsim.config.run_config import Recipe
+from navsim.env.environment import Rollout
+from navsim.env.play import play
+from navsim.env.types import SEEDS
+from navsim.runs.build import fixed_rollout, viewing_setup
+from navsim.runs.replays import Replay
 
 MOST_FRAMES = 60  # in a drawn replay
 SECONDS_A_FRAME = 0.2  # of the episode, in the simulator's video

@@ -9,12 +9,12 @@ from typing import Any, Self
 
 from hydra.core.override_parser.types import Override
 
+from navsim.common.errors import ConfigError
+from navsim.common.tree import flatten, nest
 from navsim.config.app import hydra_app
 from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts, literal, parse_override
 from navsim.config.schema import MAX_JOBS
-from navsim.errors import ConfigError
-from navsim.tree import flatten, nest
 
 WHOLE_SWEEP = ("out", "seeds", "baseline", "compare", "workers")
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from navsim.common.errors import ConfigError
+from navsim.common.tree import Tree
 from navsim.config.task import TASK_PARTS
-from navsim.errors import ConfigError
-from navsim.records.folder import RunFolder
+from navsim.runs.folder import RunFolder
 from navsim.runs.identity import Identity
-from navsim.tree import Tree
 
 MOST_KEYS_IN_A_NAME = 2
 ALIKE = ("task.name", "eval.sim", "eval.split")  # in runs that are compared

@@ -9,24 +9,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError, RewardError
-from navsim.learn.training import one_thread
-from navsim.pool.batch import Job
-from navsim.pool.child import log_to
-from navsim.pool.signals import raising_on_sigterm
-from navsim.pool.worker import Worker
-from navsim.progress import log
-from navsim.records.checkpoint import Checkpoint
-from navsim.records.folder import RunFolder
+from navsim.agents.training import one_thread
+from navsim.common.errors import ConfigError, RewardError
+from navsim.common.files import write_json, write_text
+from navsim.common.log import log
+from navsim.common.secrets import hidden
+from navsim.config.run_config import Recipe
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.evaluation import evaluate_checkpoint
+from navsim.runs.folder import RunFolder
 from navsim.runs.reevaluation import Reevaluation, is_unseen
-from navsim.runs.testing import evaluate_checkpoint
+from navsim.runs.tracking.client import leave_shared_run
 from navsim.runs.train import Context, SweepPlace, train_run
-from navsim.secrets import hidden
-from navsim.storage import write_json, write_text
 from navsim.sweeps.naming import JobId, wandb_group
-from navsim.sweeps.rescoring import RESCORED, return_under, scoring_of
-from navsim.tracking.client import leave_shared_run
+from navsim.sweeps.scores import RESCORED, return_under, scoring_of
+from navsim.workers.child import log_to
+from navsim.workers.pool import Job
+from navsim.workers.signals import raising_on_sigterm
+from navsim.workers.worker import Worker
 
 TRAINING = 0.7  # roughly the share of a job that comes before its evaluation
 WARNINGS = ("SIGTERM", "SIGUSR1", "SIGUSR2")

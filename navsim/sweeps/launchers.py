@@ -1,6 +1,7 @@
 """Hands a sweep to Hydra's own launchers and sweepers: joblib, submitit, Optuna."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,21 +9,20 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 
+from navsim.common.errors import ConfigError
+from navsim.common.log import log
+from navsim.common.secrets import KNOWN
+from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.app import hydra_app
 from navsim.config.composer import Composer
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of
-from navsim.errors import ConfigError
-from navsim.plugins.tracebacks import describe
-from navsim.pool.batch import Pool
-from navsim.progress import log
-from navsim.records.folder import find_runs
-from navsim.secrets import KNOWN
+from navsim.runs.folder import find_runs
 from navsim.sweeps.grid import Grid
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId, variant_name
-from navsim.sweeps.waiting import waiting_for_all
-from navsim.tree import Tree, flatten, merge, nest
+from navsim.workers.plugins import describe
+from navsim.workers.pool import Pool
 
 RUNNERS = ("hydra/launcher", "hydra/sweeper")
 CHOICE = "choice."  # under this prefix, Hydra takes a choice of group for a plain value
@@ -110,3 +110,26 @@ class _Chosen:
 def _score(job: SweepJob) -> float:
     with Pool(1) as pool:
         return next(pool.start([replace(job, is_launched=True)], lambda share, note: None)) or 0.0
+
+
+@contextmanager
+def waiting_for_all(launcher: str) -> Iterator[None]:
+    """It keeps its jobs to itself, so the waiting is done by the executor that it makes."""
+    if "submitit" not in launcher:
+        yield
+        return
+    import submitit
+
+    usual = submitit.AutoExecutor
+
+    class Waiting(submitit.AutoExecutor):
+        def map_array(self, *arguments: Any) -> Any:
+            for job in (jobs := super().map_array(*arguments)):
+                job.wait()
+            return jobs
+
+    setattr(submitit, "AutoExecutor", Waiting)  # noqa: B010
+    try:
+        yield
+    finally:
+        setattr(submitit, "AutoExecutor", usual)  # noqa: B010

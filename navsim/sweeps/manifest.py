@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from navsim.errors import ConfigError
-from navsim.records.folder import RunFolder, find_runs
-from navsim.storage import read_json, write_json
+from navsim.common.errors import ConfigError
+from navsim.common.files import read_json, write_json
+from navsim.runs.folder import RunFolder, find_runs
 from navsim.sweeps.grouping import check_comparable, group_runs
 from navsim.sweeps.naming import JobId
 from navsim.sweeps.summary import summary_of, write_summary

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from navsim.errors import ConfigError, suggest
-from navsim.records.folder import RunFolder
-from navsim.secrets import hidden
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.secrets import hidden
+from navsim.runs.folder import RunFolder
 
 
 @dataclass(frozen=True)

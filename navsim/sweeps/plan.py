@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.settings import Settings, parse
 from navsim.config.composer import Composer
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, parse_override
-from navsim.config.recipe import Recipe
+from navsim.config.run_config import Recipe
 from navsim.config.schema import Seed
-from navsim.errors import ConfigError, suggest
-from navsim.records.out import choose_out
-from navsim.settings import Settings, parse
+from navsim.runs.out import choose_out
 from navsim.sweeps.grid import Grid, check_job_count
 from navsim.sweeps.naming import JobId, find_variant, variant_name
 

@@ -1,20 +1,24 @@
 """Refuses a bad variant, a bad metric or a folder in use, before any job runs."""
 
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 
+from navsim.agents.evaluation import TAIL
 from navsim.audits.quick import quick_audit
-from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError, SimulationError, suggest
-from navsim.records.folder import find_runs
-from navsim.records.out import check_free
+from navsim.audits.ranking import Ranking
+from navsim.common.errors import ConfigError, SimulationError, suggest
+from navsim.config.run_config import Recipe
+from navsim.env.metrics import Metric
 from navsim.runs.checks import check_training
+from navsim.runs.folder import find_runs
 from navsim.runs.identity import check_same_run
+from navsim.runs.out import check_free
 from navsim.sweeps.launchers import needs_hydra
-from navsim.sweeps.metrics import known_metrics
 from navsim.sweeps.plan import Plan
-from navsim.sweeps.scores import check_compare
+from navsim.sweeps.scores import COMMON_METRICS, check_compare
 
 
 def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
@@ -51,3 +55,30 @@ def _check_compare(recipe: Recipe) -> None:
     is_misspelt = compare.startswith("reward_raw/") or get_close_matches(compare, known, cutoff=0.9)
     if played().yardstick or is_misspelt:
         raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")
+
+
+def known_metrics(
+    recipe: Recipe, played: Callable[[], Ranking], wanted: Collection[str]
+) -> set[str]:
+    """A task's metrics are known only from its episodes, so the audit's scripts may play some.
+
+    It stops looking once it has those that are `wanted`.
+    """
+    task = recipe.task
+    known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in recipe.reward.terms)}
+    known |= {f"{name}_rate" for name in recipe.rules.failure_rules}
+    own = {name: Metric(name, settings) for name, settings in recipe.config.metrics.items()}
+    tails = [*task.tails, *(name for name, metric in own.items() if metric.has_tail)]
+    known |= own.keys() | {f"{name}_p{TAIL}" for name in tails}
+    if known >= set(wanted):
+        return known
+    episodes = [episode for trial in played().trials for episode in trial.episodes]
+    known |= {f"{name}_rate" for name in task.outcomes(episodes[0].states)}
+    with suppress(Exception):  # some are measured only on success, which no script may reach
+        known |= task.metrics(replace(episodes[0], outcome="success")).keys()
+    for episode in episodes:
+        if known >= set(wanted):
+            break
+        known |= task.metrics(episode).keys()
+    withheld = task.success_metrics if recipe.rules.change_success else ()
+    return known - set(withheld) | own.keys()

@@ -6,17 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from navsim.errors import ConfigError, suggest
-from navsim.learn.trends import rising_curves
-from navsim.records.folder import RunFolder
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.files import write_csv, write_json
 from navsim.reports.bands import bands_of
-from navsim.reports.intervals import TOO_FEW, difference, seeds_needed, split
 from navsim.reports.run import run_notes
 from navsim.reports.sweep import write_sweep_page
-from navsim.storage import write_csv, write_json
+from navsim.runs.folder import RunFolder
+from navsim.runs.trends import rising_curves
 from navsim.sweeps.naming import find_variant
-from navsim.sweeps.rescoring import scoring_of
-from navsim.sweeps.scores import Scores, check_compare
+from navsim.sweeps.scores import Scores, check_compare, scoring_of
+from navsim.sweeps.statistics import TOO_FEW, difference, seeds_needed, split
 
 Variants = Mapping[str, Sequence[RunFolder]]
 

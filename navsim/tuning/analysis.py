@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from navsim.env.types import Array
-from navsim.reports.intervals import ALPHA, t_quantile
+from navsim.sweeps.statistics import ALPHA, t_quantile
 from navsim.tuning.requirements import Goal, Metrics
 from navsim.tuning.space import Point, Space
 

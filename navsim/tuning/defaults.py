@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError
-from navsim.learn.evaluation import TAIL
+from navsim.agents.evaluation import TAIL
+from navsim.common.errors import ConfigError
+from navsim.common.tree import Tree, flatten, merge, nest
+from navsim.config.run_config import Recipe
 from navsim.reward.expression.expression import Expression
-from navsim.tree import Tree, flatten, merge, nest
 from navsim.tuning.screening import Screen
 from navsim.tuning.space import WEIGHTS, Dimension, Space
 

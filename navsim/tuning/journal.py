@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from navsim.errors import ConfigError
-from navsim.storage import read_json, write_json
-from navsim.tree import Tree
+from navsim.common.errors import ConfigError
+from navsim.common.files import read_json, write_json
+from navsim.common.tree import Tree
 from navsim.tuning.space import Point, Space
 
 FILE = "search.json"

@@ -9,8 +9,8 @@ from typing import Self
 
 import torch
 
+from navsim.common.errors import ConfigError
 from navsim.config.schema import TuneSettings
-from navsim.errors import ConfigError
 from navsim.reward.expression.compiler import CONSTANTS
 from navsim.reward.expression.expression import Expression
 from navsim.reward.expression.syntax import Source

@@ -10,13 +10,13 @@ from typing import Any
 
 import yaml
 
-from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError
-from navsim.progress import log
-from navsim.records.folder import RunFolder
-from navsim.reports.intervals import estimate
+from navsim.common.errors import ConfigError
+from navsim.common.files import read_json, write_json, write_text
+from navsim.common.log import log
+from navsim.config.run_config import Recipe
 from navsim.reports.tune import write_tune_page
-from navsim.storage import read_json, write_json, write_text
+from navsim.runs.folder import RunFolder
+from navsim.sweeps.statistics import estimate
 from navsim.tuning.analysis import conflicts, effects
 from navsim.tuning.journal import Trial
 from navsim.tuning.requirements import Requirement

@@ -7,14 +7,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-from navsim.config.recipe import Recipe
+import pandas as pd
+
+from navsim.config.run_config import Recipe
 from navsim.config.schema import MAX_EPISODES
-from navsim.records.folder import RunFolder
+from navsim.runs.folder import RunFolder
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId
-from navsim.sweeps.rescoring import scoring_of
-from navsim.sweeps.scores import Scores
-from navsim.tuning.episode_errors import episode_errors
+from navsim.sweeps.scores import Scores, scoring_of
 from navsim.tuning.journal import Trial
 from navsim.tuning.space import Space
 
@@ -88,3 +88,15 @@ class Runs:
         """Why a run is missing, if one is."""
         failed = [job for job in self.ids(trial, stage) if not job.folder(self._out).is_finished]
         return failed[0].failure(self._out) if failed else ""
+
+
+def episode_errors(run: RunFolder, others: int) -> dict[str, float]:
+    """The standard error of each mean's difference from that over `others` new episodes."""
+    if not (file := run.path / "episodes.csv").is_file():
+        return {}
+    episodes = pd.read_csv(file, dtype={"outcome": str})
+    rates = pd.get_dummies(episodes.pop("outcome"), dtype=float).add_suffix("_rate")
+    table = pd.concat([episodes.rename(columns={"steps": "episode_length"}), rates], axis=1)
+    # A benchmark plays its fixed list, however many were asked for.
+    errors = table.sem().dropna() * (1 + max(len(table) / others, 1)) ** 0.5
+    return {str(name): float(error) for name, error in errors.items()}

@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from navsim.audits.auditor import Audit
+from navsim.audits.audit import Audit
 from navsim.audits.quick import quick_audit
 from navsim.audits.runner import TrialRunner
-from navsim.config.recipe import Recipe
-from navsim.reward.table import RewardTable
+from navsim.config.run_config import Recipe
+from navsim.reward.config import RewardTable
 from navsim.tuning.space import Point, Space
 
 

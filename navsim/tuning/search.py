@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from navsim.errors import SimulationError
-from navsim.progress import Advance
-from navsim.reports.tables import number
+from navsim.common.errors import SimulationError
+from navsim.common.log import Advance
+from navsim.reports.formatting import number
 from navsim.sweeps.jobs import SweepJob
 from navsim.tuning.journal import Journal, Trial
 from navsim.tuning.requirements import Goal

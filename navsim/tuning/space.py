@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from navsim.common.errors import ConfigError
+from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.overrides import literal
-from navsim.config.recipe import Recipe
-from navsim.errors import ConfigError
-from navsim.reward.table import RewardTable
-from navsim.tree import Tree, flatten, merge, nest
+from navsim.config.run_config import Recipe
+from navsim.reward.config import RewardTable
 
 MOST_DIMENSIONS = 50
 LEVELS = 20  # at most, on a linear scale. The quick audit plays again for each new parameter

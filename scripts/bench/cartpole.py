@@ -11,9 +11,9 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
-from navsim.env.seeds import SEEDS
-from navsim.foreign.env_pool import stop_idle
-from navsim.learn.policy import Policy
+from navsim.agents.ppo.networks import Policy
+from navsim.env.types import SEEDS
+from navsim_tasks.gym.env_pool import stop_idle
 
 from .learning import TARGET, Training, ours, time_to_target
 

@@ -11,13 +11,13 @@ from rsl_rl.runners import OnPolicyRunner
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
-from navsim.env.seeds import SEEDS
-from navsim.learn.evaluation import acting
-from navsim.learn.policy import Features, Policy
-from navsim.learn.training import training_rows
-from navsim.rollout.episodes import play
+from navsim.agents.evaluation import acting
+from navsim.agents.ppo.networks import Features, Policy
+from navsim.agents.training import training_rows
+from navsim.env.play import play
+from navsim.env.types import SEEDS
 from navsim.rsl_rl import RslRlEnv
+from navsim.runs.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 
 from .plain import PlainEnv
 from .stepping import Work, recipe_for

@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 from navsim import Array, Setup
-from navsim.env.seeds import SEEDS
+from navsim.env.types import SEEDS
 from navsim_tasks.bullet import load_urdf, pb
 from navsim_tasks.navigation.drives.drive import WHEEL_RADIUS
 from navsim_tasks.navigation.task import Navigation

@@ -8,9 +8,9 @@ from time import process_time
 import numpy as np
 
 from navsim import Array
-from navsim.build import training_rollout
 from navsim.config.composer import Composer
-from navsim.config.recipe import Recipe
+from navsim.config.run_config import Recipe
+from navsim.runs.build import training_rollout
 
 from .plain import PlainEnv
 

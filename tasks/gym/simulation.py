@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from navsim import Array, Setup, Simulation, State
-from navsim.foreign import host
-from navsim.foreign.env_pool import EnvPool
-from navsim.foreign.profile import Shape
+
+from . import host
+from .env_pool import EnvPool
+from .profile import Shape
 
 
 class Column(NamedTuple):

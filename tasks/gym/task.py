@@ -29,13 +29,12 @@ from navsim import (
     register_task,
     suggest,
 )
-from navsim.foreign import host
-from navsim.foreign.env_pool import LONGEST, EnvPool, env_pool_for
-from navsim.foreign.host import EnvFactory
-from navsim.foreign.info import SUCCESS_KEYS
-from navsim.foreign.profile import MOST_STEPS, Shape
-from navsim.foreign.spaces import ActionRange, quantity_name
+from navsim.interop.spaces import SUCCESS_KEYS, ActionRange, quantity_name
 
+from . import host
+from .env_pool import LONGEST, EnvPool, env_pool_for
+from .host import EnvFactory
+from .profile import MOST_STEPS, Shape
 from .simulation import Column, GymSimulation
 
 MAX_INFO_SIZE = 1000  # values under one key

@@ -6,9 +6,9 @@ from helpers import read, recipe, term_plugin
 from pytest import approx
 
 import navsim
+from navsim.audits.candidates import Trial
 from navsim.audits.quick import quick_audit, quick_audits
 from navsim.audits.ranking import Income, Ranking
-from navsim.audits.trials import Trial
 
 
 def term(kind, weight):

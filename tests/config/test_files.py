@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from helpers import KART, read, term_plugin, write
 
+from navsim.common.files import read_text
 from navsim.config.composer import Composer
-from navsim.plugins.loading import forget, loaded_plugins
-from navsim.records.folder import RunFolder
-from navsim.text import read_text
+from navsim.runs.folder import RunFolder
+from navsim.workers.plugins import forget, loaded_plugins
 
 PRESET = """# @package _global_
 # café

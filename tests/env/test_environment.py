@@ -4,8 +4,8 @@ from helpers import rollout_of, write
 from pytest import approx
 
 import navsim
-from navsim.env.seeds import SEEDS
-from navsim.rollout.episodes import play
+from navsim.env.play import play
+from navsim.env.types import SEEDS
 from navsim_tasks.kart import Kart
 
 FORWARD, BACK = np.ones((1, 1)), -np.ones((1, 1))

@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from wandb_stand_in import offline_run
 
 import navsim
-from navsim.learn.policy import Features
+from navsim.agents.ppo.networks import Features
 from navsim.rsl_rl import RslRlEnv
 from navsim.sb3 import TermCurvesCallback
 

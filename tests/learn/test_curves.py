@@ -2,9 +2,9 @@ import numpy as np
 from helpers import rollout_of
 from pytest import approx
 
-from navsim.learn.evaluation import evaluate
-from navsim.learn.trends import curve_warnings, success_area
-from navsim.rollout.curves import Curves
+from navsim.agents.evaluation import evaluate
+from navsim.env.curves import Curves
+from navsim.runs.trends import curve_warnings, success_area
 
 
 def test_rare_short_episodes_are_not_over_counted():

@@ -4,12 +4,12 @@ import torch
 from helpers import recipe
 from pytest import approx
 
-from navsim.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
-from navsim.learn.adam import Adam
-from navsim.learn.policy import RunningMoments, frozen
-from navsim.learn.ppo import estimate_advantages
-from navsim.learn.training import training_rows
-from navsim.learn.validation import Validation
+from navsim.agents.ppo.gradients import Adam
+from navsim.agents.ppo.networks import RunningMoments, frozen
+from navsim.agents.ppo.trainer import estimate_advantages
+from navsim.agents.training import training_rows
+from navsim.agents.validation import Validation
+from navsim.runs.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
 
 
 def trained(*overrides):

@@ -10,10 +10,10 @@ from helpers import read, recipe, rows, without_validation
 
 import navsim
 from navsim.cli.commands import program
+from navsim.common.tree import flatten
 from navsim.config.app import hydra_app
 from navsim.config.selection import GROUPS
 from navsim.reward.term import TERMS
-from navsim.tree import flatten
 
 HERE = Path(__file__).parent
 MODULES = ("navsim", "navsim.sb3", "navsim.rsl_rl", "navsim_tasks.navigation")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from helpers import TINY, read, recipe
 
-from navsim.records.folder import find_runs
+from navsim.runs.folder import find_runs
 
 HERE = Path(__file__).parent
 EARLIER, REVISED = (2, 1024), (1, 512)

@@ -7,7 +7,7 @@ import pytest
 from helpers import read, recipe
 
 import navsim
-from navsim.tree import flatten
+from navsim.common.tree import flatten
 
 SAVED = Path(__file__).parent / "format_1_with_tune"
 

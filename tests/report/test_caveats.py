@@ -8,10 +8,10 @@ import pytest
 from helpers import KART, SHORT_TRACK, TINY, by_name, read, term_plugin
 from navigation_fixtures import room_map
 
-from navsim.learn.trends import rising_curves
 from navsim.reports.bands import bands
 from navsim.reports.sweep import sweep_answer
 from navsim.runs import train
+from navsim.runs.trends import rising_curves
 
 SWEEP = ["train", "-m", *KART, "gamma=0.9,0.8", "seeds=2", "workers=1", "out=sweep"]
 

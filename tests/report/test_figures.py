@@ -14,7 +14,7 @@ from pytest import approx
 
 import navsim
 from navsim.commands import figures
-from navsim.printing.style import line_style
+from navsim.reports.paper.style import line_style
 
 needs_latex = pytest.mark.skipif(
     not (all(map(shutil.which, ("pdflatex", "pdftotext"))) or os.environ.get("CI")),

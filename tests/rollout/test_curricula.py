@@ -3,8 +3,8 @@ import pytest
 from helpers import KART, TINY, read, recipe, rows
 
 import navsim
-from navsim.build import training_rollout
-from navsim.records.folder import RunFolder
+from navsim.runs.build import training_rollout
+from navsim.runs.folder import RunFolder
 from navsim.runs.train import Context, train_run
 
 

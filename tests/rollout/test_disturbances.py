@@ -4,7 +4,7 @@ from helpers import TINY, recipe, rollout_of
 
 import navsim
 from navsim import Setup
-from navsim.rollout.episodes import play
+from navsim.env.play import play
 
 OPEN = ["sim=fast", "scene=open"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import rollout_of
 
-from navsim.rollout.episodes import play
+from navsim.env.play import play
 
 
 def ahead(rollout):

@@ -4,9 +4,9 @@ from helpers import TINY, by_name, read, recipe, rollout_of, rows
 
 import navsim
 from navsim import Setup
-from navsim.build import training_rollout
-from navsim.reports.units import labelled
-from navsim.rollout.episodes import play
+from navsim.env.play import play
+from navsim.reports.formatting import labelled
+from navsim.runs.build import training_rollout
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import torch
 from helpers import recipe, rollout_of, term_plugin
 
 from navsim import RewardError, RewardManager
-from navsim.build import training_rollout
+from navsim.runs.build import training_rollout
 
 EVERY_KIND = [
     "+rewards.terms.shaping={type:potential,weight:3}",

@@ -5,7 +5,7 @@ import torch
 from helpers import KART, ROOT, TINY, read
 
 import navsim
-from navsim.storage import file_hash
+from navsim.common.files import file_hash
 
 WARM = [*TINY, "init=trained", "learner.hidden=[16]"]
 

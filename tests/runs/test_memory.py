@@ -9,8 +9,7 @@ import pytest
 from helpers import BRIEF, TINY, finish, recipe, start, write
 
 from navsim.runs import memory_limits
-from navsim.runs.memory import training_memory, workers_for
-from navsim.runs.memory_limits import LIBRARIES
+from navsim.runs.memory import LIBRARIES, training_memory, workers_for
 
 WIDE = ["sim=fast", "robot.lidar.rays=1440"]
 

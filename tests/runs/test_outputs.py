@@ -11,7 +11,7 @@ import torch
 from helpers import KART, SHORT_TRACK, TINY, finish, read, rows, start, term_plugin, wait_for, write
 from wandb_stand_in import offline_run
 
-from navsim.storage import claim
+from navsim.common.files import claim
 
 QUICK = ["audit", *SHORT_TRACK, "audit.search=false"]
 SWEEP = ["train", "-m", *KART, "gamma=0.9,0.8", "workers=1"]
@@ -83,7 +83,7 @@ def test_a_full_audit_may_replace_a_quick_one_but_not_the_reverse(cli, refused):
 
 
 def test_an_audit_claims_its_folder_before_it_searches(cli, refused, monkeypatch):
-    monkeypatch.setattr("navsim.commands.audit.Attacker", None)
+    monkeypatch.setattr("navsim.api.audit.Attacker", None)
     write("file", "")
     assert "Cannot write to file/a" in refused("audit", *SHORT_TRACK, "out=file/a")
     with claim(Path("a")):
@@ -168,7 +168,7 @@ def test_a_sweeps_job_resumes_where_much_would_be_lost(cli, seconds, resumes):
 
 KILLED = """
 import os, sys, navsim
-from navsim.tracking.tracker import Tracker
+from navsim.runs.tracking.tracker import Tracker
 Tracker.log_media = lambda *_: os.kill(os.getpid(), 9)  # in this process, only the summary's
 navsim.sweep(sys.argv[1:])
 """

@@ -24,7 +24,7 @@ from helpers import (
 from PIL import Image
 from pytest import approx
 
-from navsim.storage import claim
+from navsim.common.files import claim
 
 
 def test_the_main_job_in_small(cli):

@@ -23,7 +23,9 @@ USES = [["eval", "run"], ["train", "--from", "run", "--cfg", "job"], ["audit", "
 @contextmanager
 def as_someone_else():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("navsim.signing.user_config_path", lambda name: Path(".theirs").absolute())
+        patch.setattr(
+            "navsim.common.secrets.user_config_path", lambda name: Path(".theirs").absolute()
+        )
         yield
 
 
@@ -40,8 +42,8 @@ def unsign(run):
 def train_with_plugin(cli, path="mine.py", out="run"):
     words = ["train", *KART, *term_plugin(path, "mine", "t.success", MARK), f"out={out}"]
     cli(*words)
-    for plugin in navsim.plugins.loading.loaded_plugins():
-        navsim.plugins.loading.forget(plugin)
+    for plugin in navsim.workers.plugins.loaded_plugins():
+        navsim.workers.plugins.forget(plugin)
     Path("it ran").unlink()
 
 
@@ -228,7 +230,9 @@ def test_an_expression_about_a_key_is_no_secret():
 
 
 def test_with_no_folder_for_a_key_two_secrets_still_differ(cli, monkeypatch):
-    monkeypatch.setattr("navsim.signing.user_config_path", lambda name: write(Path("file"), ""))
+    monkeypatch.setattr(
+        "navsim.common.secrets.user_config_path", lambda name: write(Path("file"), "")
+    )
     cli("train", *line(door_key="plugh"), *BRIEF, "out=run")
     assert "another run" in cli("train", *line(door_key="xyzzy"), *BRIEF, "out=run", status=2).err
 

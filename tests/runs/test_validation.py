@@ -9,10 +9,10 @@ from helpers import KART, TINY, read, recipe, rows, without_validation
 from pytest import approx
 
 import navsim
-from navsim.build import fixed_rollout
-from navsim.learn.evaluation import evaluate
-from navsim.learn.validation import Validation
-from navsim.records.checkpoint import Checkpoint
+from navsim.agents.evaluation import evaluate
+from navsim.agents.validation import Validation
+from navsim.runs.build import fixed_rollout
+from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.validator import Validator
 
 SUCCESS = "validation/success_rate"

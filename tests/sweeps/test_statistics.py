@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from navsim.reports.intervals import difference, estimate, seeds_needed, split
+from navsim.sweeps.statistics import difference, estimate, seeds_needed, split
 
 
 def test_students_interval_by_hand():

@@ -22,7 +22,7 @@ from helpers import (
 )
 
 from navsim.config.composer import Composer
-from navsim.records.folder import RunFolder
+from navsim.runs.folder import RunFolder
 from navsim.sweeps.plan import Plan
 
 

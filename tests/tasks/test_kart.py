@@ -1,9 +1,9 @@
 import pytest
 from helpers import recipe
 
-from navsim.build import learner_for, training_rollout
-from navsim.learn.evaluation import evaluate
-from navsim.learn.training import training_rows
+from navsim.agents.evaluation import evaluate
+from navsim.agents.training import training_rows
+from navsim.runs.build import learner_for, training_rollout
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from helpers import rollout_of
 from pytest import approx
 
-from navsim.learn.evaluation import evaluate
-from navsim.rollout.episodes import play
+from navsim.agents.evaluation import evaluate
+from navsim.env.play import play
 
 UPRIGHT = "task.start={position:0,speed:0,angle:0,angular_speed:0}"
 

@@ -11,14 +11,13 @@ from pytest import approx
 
 from navsim import Transition
 from navsim.config.schema import TuneSettings
-from navsim.records.folder import RunFolder
+from navsim.runs.folder import RunFolder
 from navsim.tuning.analysis import conflicts, effects
 from navsim.tuning.defaults import default_space
-from navsim.tuning.episode_errors import episode_errors
 from navsim.tuning.gaussian_process import GaussianProcess
 from navsim.tuning.journal import Trial
 from navsim.tuning.requirements import Goal
-from navsim.tuning.runs import Runs
+from navsim.tuning.runs import Runs, episode_errors
 from navsim.tuning.sampling import initial_design, propose
 from navsim.tuning.screening import Screen
 from navsim.tuning.space import Dimension, Space

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from navsim.errors import suggest
+from navsim.common.errors import suggest
 from navsim.reward.expression import operations
 from navsim.reward.expression.operations import (
     ARITHMETIC,

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from navsim.errors import ConfigError
+from navsim.common.errors import ConfigError
 from navsim.reward.expression.syntax import Source, Text
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import ast
 import warnings
 from dataclasses import dataclass
 
-from navsim.errors import ConfigError
-from navsim.text import plain_signs
+from navsim.common.errors import ConfigError
+from navsim.common.files import plain_signs
 
 MAX_LENGTH = 2000  # characters
 MAX_DEPTH = 64  # operations within each other

@@ -11,7 +11,7 @@ from line import Line
 from pytest import approx
 
 import navsim
-from navsim.rollout.episodes import play
+from navsim.env.play import play
 
 BRIEF = ["steps=240", "num_envs=2", "eval.episodes=2"]
 STUCK = {"reports": "at_end", "gain": 0}  # 5 away for good, which only its last step says

@@ -11,7 +11,7 @@ from helpers import line, read, recipe, rollout_of, write
 from line import BOUNDS, Line
 
 import navsim
-from navsim.records.replays import load_replays
+from navsim.runs.replays import load_replays
 
 BRIEF = ["steps=240", "num_envs=2", "eval.episodes=2"]
 

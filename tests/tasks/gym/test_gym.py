@@ -16,9 +16,9 @@ import navsim
 from navsim.audits.attack import Attacker
 from navsim.audits.runner import TrialRunner
 from navsim.audits.search import Training
-from navsim.pool.batch import Pool
-from navsim.records.replays import load_replays
-from navsim.rollout.episodes import play
+from navsim.env.play import play
+from navsim.runs.replays import load_replays
+from navsim.workers.pool import Pool
 
 BRIEF = ["steps=1000", "eval.episodes=4", "num_envs=2"]
 LEARNS = ["steps=8000", "eval.episodes=8"]
@@ -323,7 +323,7 @@ def test_a_file_in_place_of_a_module_is_explained(refused):
 
 
 def test_the_audit_spends_less_on_a_slow_environment():
-    from navsim.audits.effort import within_budget
+    from navsim.audits.budget import within_budget
 
     slow = corridor(delay=3e-3)
     assert within_budget(recipe(*slow)).config.steps in (30_000, 50_000)

@@ -10,7 +10,7 @@ from navigation_fixtures import barn_folder, world_text
 from pytest import approx
 
 from navsim import ConfigError, Setup
-from navsim.learn.evaluation import evaluate
+from navsim.agents.evaluation import evaluate
 from navsim_tasks.navigation.scenes.barn import _par_time, barn_score
 from navsim_tasks.navigation.scenes.sdf import read_world
 

@@ -9,8 +9,8 @@ from navigation_fixtures import room_map, staged
 from pytest import approx
 
 from navsim.audits.quick import quick_audit
-from navsim.records.replays import Replay
-from navsim.rollout.episodes import play
+from navsim.env.play import play
+from navsim.runs.replays import Replay
 from navsim_tasks.navigation.drawing import CONTACT
 from navsim_tasks.navigation.geometry.shapes import WALL, distances, shapes_of
 

@@ -6,7 +6,7 @@ from helpers import rollout_of
 from navigation_fixtures import staged
 from pytest import approx
 
-from navsim.rollout.episodes import play
+from navsim.env.play import play
 from navsim_tasks import bullet
 from navsim_tasks.bullet import pb
 from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of

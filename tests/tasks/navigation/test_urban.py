@@ -3,8 +3,8 @@ import pytest
 from helpers import rollout_of
 from pytest import approx
 
-from navsim.learn.evaluation import evaluate
-from navsim.rollout.episodes import play
+from navsim.agents.evaluation import evaluate
+from navsim.env.play import play
 from navsim_tasks.navigation.geometry.shapes import distances
 from navsim_tasks.navigation.sensors.pedestrians import COURSES, _course_risks
 

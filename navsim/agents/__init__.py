@@ -1,0 +1,1 @@
+"""The Policy and Learner interfaces, the built-in learners, and evaluation."""

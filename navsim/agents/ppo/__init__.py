@@ -1,0 +1,1 @@
+"""navsim's PPO."""

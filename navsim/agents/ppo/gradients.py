@@ -1,0 +1,64 @@
+"""Backpropagation and Adam, by hand: at these sizes torch's own take twice as long."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Backprop:
+    """Runs what `mlp` made, on rows of inputs. It shares that network's parameters."""
+
+    def __init__(self, network: nn.Sequential) -> None:
+        self._layers = [(part.weight, part.bias) for part in network if isinstance(part, nn.Linear)]
+        self._inputs: list[Tensor] = []  # of each layer, in the last forward pass
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        *hidden, (last_weight, last_bias) = self._layers
+        self._inputs = [inputs]
+        for weight, bias in hidden:
+            self._inputs.append(nn.functional.linear(self._inputs[-1], weight, bias).relu_())
+        # Stored by column, which for a few outputs is much quicker to make and to sum across.
+        return torch.addmm(last_bias.unsqueeze(1), last_weight, self._inputs[-1].t()).t()
+
+    def backward(self, gradient: Tensor) -> None:
+        """Overwrite each parameter's `grad`, given the gradient at the last outputs."""
+        for weight, bias in reversed(self._layers):
+            inputs = self._inputs.pop()
+            torch.mm(gradient.t(), inputs, out=weight.grad)
+            torch.sum(gradient, 0, out=bias.grad)
+            if self._inputs:
+                gradient = gradient.mm(weight).mul_(inputs.sign_())
+
+
+BETAS, EPSILON = (0.9, 0.999), 1e-5
+TINY = 1e-30
+
+
+class Adam:
+    """torch.optim imports torch's compiler, which takes a fifth as long as a whole fast run."""
+
+    def __init__(self, parameters: Sequence[nn.Parameter], max_grad_norm: float) -> None:
+        self._max_grad_norm = max_grad_norm
+        self._flat = nn.utils.parameters_to_vector(parameters).detach()
+        nn.utils.vector_to_parameters(self._flat, parameters)  # they become views of it
+        self._gradient = torch.zeros_like(self._flat)
+        parts = self._gradient.split([parameter.numel() for parameter in parameters])
+        for parameter, part in zip(parameters, parts, strict=True):
+            parameter.grad = part.view_as(parameter)
+        self.moments = self._flat.new_zeros(2, len(self._flat))
+        self.steps = 0
+
+    def step(self, rate: float) -> None:
+        """Go down the parameters' `grad`, which must be written in place."""
+        gradient, (mean, square) = self._gradient, self.moments.unbind()
+        if (norm := gradient.dot(gradient).item() ** 0.5) > self._max_grad_norm:
+            gradient *= self._max_grad_norm / norm
+        self.steps += 1
+        mean.lerp_(gradient, 1 - BETAS[0])
+        square.lerp_(gradient * gradient, 1 - BETAS[1])
+        # A dead unit's moments decay into subnormal numbers, which are very slow to work with.
+        torch.hardshrink(self.moments, TINY, out=self.moments)
+        first, second = 1 - BETAS[0] ** self.steps, (1 - BETAS[1] ** self.steps) ** 0.5
+        spread = square.clamp(min=TINY).sqrt_().add_(EPSILON * second)  # the root of 0 is slow too
+        self._flat.addcdiv_(mean, spread, value=-rate * second / first)

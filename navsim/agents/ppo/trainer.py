@@ -1,0 +1,235 @@
+"""Proximal policy optimisation whose result does not depend on the reward's scale.
+
+The critic learns standardised returns, the actor standardised advantages, and no constant is
+ever added to a quantity that has the reward's units.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from navsim.agents.ppo.distributions import Categorical, Gaussian
+from navsim.agents.ppo.gradients import Adam, Backprop
+from navsim.agents.ppo.learner import PPOSettings
+from navsim.agents.ppo.networks import ChoicePolicy, NetworkPolicy, RunningMoments, mlp
+from navsim.env.environment import Rollout, Step
+
+TINY = 1e-30  # guards against 0 / 0 alone
+
+
+def estimate_advantages(
+    rewards: Tensor,
+    values: Tensor,
+    next_values: Tensor,
+    terminated: Tensor,
+    truncated: Tensor,
+    gamma: float,
+    gae_lambda: float,
+) -> Tensor:
+    """Generalised advantage estimates, all of shape (time, environments).
+
+    `next_values` are of the states before any reset, so a time-out is bootstrapped.
+    """
+    estimates = rewards + gamma * next_values * ~terminated - values
+    carry = gamma * gae_lambda * ~(terminated | truncated)
+    for step in reversed(range(len(rewards) - 1)):
+        estimates[step] += carry[step] * estimates[step + 1]
+    return estimates
+
+
+class Experience(NamedTuple):
+    """One rollout, by time and environment."""
+
+    encoded: Tensor  # one more in time than the rest: it ends with where they stand now
+    outputs: Tensor  # the actor's
+    samples: Tensor
+    rewards: Tensor
+    terminated: Tensor
+    truncated: Tensor
+    final_observations: list[Tensor]  # the last observations of the episodes that timed out
+
+
+class Batch(NamedTuple):
+    """What is learnt from, with a row for each step."""
+
+    inputs: Tensor
+    samples: Tensor
+    log_probs: Tensor
+    advantages: Tensor  # standardised
+    targets: Tensor  # standardised returns
+
+
+class PPO:
+    def __init__(
+        self,
+        rollout: Rollout,
+        settings: PPOSettings,
+        budget: int,
+        seed: int,
+        device: str,
+        chooses: bool = False,
+    ) -> None:
+        self._rollout, self._settings, env = rollout, settings, rollout.env
+        self._budget, self._device = budget, device
+        self._random = torch.Generator().manual_seed(seed)
+        kind = ChoicePolicy if chooses else NetworkPolicy
+        self.policy = kind(env.observed, env.actions, settings.hidden, self._random)
+        if settings.initial_action and not chooses:
+            *_, last_bias = self.policy.actor.parameters()
+            last_bias.data[: len(settings.initial_action)] = torch.tensor(settings.initial_action)
+        self._features = self.policy.features
+        critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
+        self._returns = RunningMoments()
+        self._model = nn.ModuleList([self.policy, critic, self._returns])
+        self._distribution: Categorical | Gaussian
+        if chooses:
+            self._distribution = Categorical(list(map(torch.from_numpy, env.actions.tables)))
+        else:
+            self._distribution = Gaussian(len(env.actions.names), settings.initial_std)
+            self._model.log_std = self._distribution.log_std
+        self._adam = Adam(list(self._model.to(device).parameters()), settings.max_grad_norm)
+        self._actor, self._critic = Backprop(self.policy.actor), Backprop(critic)
+
+    @property
+    def progress(self) -> float:
+        return min(self._rollout.env_steps / self._budget, 1.0)
+
+    def iterate(self) -> dict[str, float]:
+        """Collect one rollout, and learn from it."""
+        rate = self._settings.learning_rate * (1 - self.progress)
+        if self._features.moments.count == 0:
+            self._features.moments.update(self._encoded())
+            self._features.moments.variance += 0.1  # at the start some readings are all alike
+        experience = self._collect()
+        losses = self._learn(self._make_batch(experience), rate)
+        # Only now, so that the update saw the inputs that the policy acted on.
+        self._features.moments.update(experience.encoded[:-1].flatten(0, 1))
+        return {**losses, **self._distribution.summary(experience.outputs), "learning_rate": rate}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "model": self._model.state_dict(),
+            "adam": (self._adam.moments, self._adam.steps),
+            "random": self._random.get_state(),
+            "steps": self._rollout.env_steps,
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._model.load_state_dict(state["model"])
+        moments, self._adam.steps = state["adam"]
+        self._adam.moments.copy_(moments)
+        self._random.set_state(state["random"])
+
+    def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
+        """Begin with another run's policy. Its critic is of use only under the reward it learnt."""
+        critic = () if same_reward else ("1.", "2.")
+        kept = {key: value for key, value in state["model"].items() if not key.startswith(critic)}
+        self._model.load_state_dict(kept, strict=False)
+
+    @torch.inference_mode()
+    def _collect(self) -> Experience:
+        rollout, env, device = self._rollout, self._rollout.env, self._device
+        length = min(
+            self._settings.rollout, math.ceil((self._budget - rollout.env_steps) / env.num_envs)
+        )
+        noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
+        encoded, results, final, standardise = [], [], [], self._features.standardiser()
+        unpaid: list[Step] = []  # reading each reward at once would undo the scorer's batches
+        totals: list[Tensor] = []
+        for own in noise:
+            encoded.append(self._encoded())
+            output = self._actor.forward(standardise(encoded[-1]))
+            sample, action = self._distribution.sample(output, own)
+            unpaid.append(step := rollout.step(action.cpu().numpy()))
+            t = step.transition
+            results.append((output, sample, t.terminated, t.truncated))
+            if step.scored or len(results) == length:
+                totals += [each.reward.total for each in unpaid]
+                unpaid = []
+            if len(step.done) and t.truncated.numpy().any():
+                final.append(rollout.observe_final()[t.truncated])
+        outputs, samples, terminated, truncated = (
+            torch.stack(p).to(device) for p in zip(*results, strict=True)
+        )
+        inputs, rewards = torch.stack([*encoded, self._encoded()]), torch.stack(totals).to(device)
+        return Experience(inputs, outputs, samples, rewards, terminated, truncated, final)
+
+    @torch.inference_mode()
+    def _make_batch(self, experience: Experience) -> Batch:
+        inputs = self._features.standardiser()(experience.encoded)
+        values = self._value(inputs)
+        values, next_values = values[:-1], values[1:].clone()
+        if experience.final_observations:
+            last = torch.cat(experience.final_observations).to(self._device)
+            next_values[experience.truncated] = self._value(self._features(last))
+        ends = experience.terminated, experience.truncated
+        discounts = self._rollout.env.gamma, self._settings.gae_lambda
+        advantages = estimate_advantages(
+            experience.rewards, values, next_values, *ends, *discounts
+        ).flatten()
+        returns = advantages + values.flatten()
+        if memory := self._settings.return_memory:
+            self._returns.count.clamp_(max=memory * len(returns))
+        self._returns.update(returns)
+        return Batch(
+            inputs[:-1].flatten(0, 1),
+            experience.samples.flatten(0, 1),
+            self._distribution.log_prob(experience.outputs, experience.samples).flatten(),
+            (advantages - advantages.mean()) / advantages.std(correction=0).clamp(min=TINY),
+            (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
+        )
+
+    @torch.inference_mode()
+    def _learn(self, batch: Batch, rate: float) -> dict[str, float]:
+        epochs = [self._epoch(batch, rate) for _ in range(self._settings.epochs)]
+        means = torch.stack(epochs).mean(0)
+        if not means.isfinite().all():
+            raise FloatingPointError(
+                "PPO's loss is no longer finite. Lower learner.learning_rate, and check that "
+                "the task's readings stay finite."
+            )
+        return dict(zip(("policy_loss", "value_loss", "kl"), means.tolist(), strict=True))
+
+    def _epoch(self, batch: Batch, rate: float) -> Tensor:
+        """Returns the policy's loss, the critic's, and the KL divergence."""
+        order, records = torch.randperm(len(batch.inputs), generator=self._random), []
+        minibatches = math.ceil(len(order) / self._settings.minibatch)
+        for rows in order.to(self._device).tensor_split(minibatches):
+            records.append(self._backward(Batch(*(x.index_select(0, rows) for x in batch))))
+            self._adam.step(rate)
+        surrogates, errors, log_ratios = map(torch.cat, zip(*records, strict=True))
+        return torch.stack([-surrogates, errors.square(), log_ratios.expm1() - log_ratios]).mean(1)
+
+    def _backward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Set the gradient of `-surrogates + errors ** 2 / 2 - entropy`, each a mean over the rows.
+
+        Returns the clipped surrogates, the critic's errors, and the log probability ratios.
+        """
+        settings, size, distribution = self._settings, batch.inputs.shape[0], self._distribution
+        outputs = self._actor.forward(batch.inputs)
+        log_ratios = distribution.log_prob(outputs, batch.samples) - batch.log_probs
+        ratios = log_ratios.clamp_(max=20).exp()
+        unclipped = ratios * batch.advantages
+        clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip) * batch.advantages
+        surrogates = torch.minimum(unclipped, clipped)
+        weights = unclipped * (surrogates == unclipped) / size  # a clipped one has no slope
+        self._actor.backward(
+            distribution.backward(outputs, batch.samples, weights, settings.entropy)
+        )
+
+        errors = self._critic.forward(batch.inputs).squeeze(1) - batch.targets
+        self._critic.backward(errors.unsqueeze(1) / size)
+        return surrogates, errors, log_ratios
+
+    def _encoded(self) -> Tensor:
+        encoded = self._features.encode(self._rollout.observe().numpy())
+        return torch.from_numpy(encoded).to(self._device)
+
+    def _value(self, inputs: Tensor) -> Tensor:
+        # In parts, whose hidden layers stay in the processor's cache.
+        parts = inputs.flatten(0, -2).split(self._settings.minibatch)
+        standard = torch.cat([self._critic.forward(part) for part in parts]).view(inputs.shape[:-1])
+        return self._returns.mean + standard * self._returns.variance.sqrt()

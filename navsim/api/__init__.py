@@ -1,0 +1,6 @@
+"""Each command as a Python function.
+
+Overrides are a list of strings or a dict. Bad input raises a ConfigError before anything is
+written. A public function returns its JSON file as a dict. The command line calls the typed
+function behind it, and prints the result.
+"""

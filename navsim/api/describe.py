@@ -1,0 +1,53 @@
+"""navsim.compose and navsim.terms, which describe a config and run nothing."""
+
+from dataclasses import MISSING, asdict, fields, is_dataclass
+from typing import Any
+
+from navsim.api.options import Folder, Folders, composer_for
+from navsim.common.registry import summary_line
+from navsim.config.overrides import Overrides, as_texts
+from navsim.reward.term import TERMS
+from navsim.runs.build import environment
+
+
+def compose(
+    overrides: Overrides = (),
+    *,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """The checked and resolved config, as a run would save it in config.yaml."""
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    return composer.compose(as_texts(overrides)).to_dict()
+
+
+def terms(
+    overrides: Overrides = (),
+    *,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """The term `types`, and the `task`'s `quantities` and short names (`aliases`)."""
+    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
+    with environment(recipe) as env:
+        quantities = {name: asdict(quantity) for name, quantity in env.quantities.items()}
+    types = {
+        name: {"kind": cls.kind, "parameters": _parameters(cls), "doc": summary_line(cls)}
+        for name, cls in sorted(TERMS.items())
+    }
+    values = recipe.reward.to_dict()["terms"]
+    aliases = {
+        f"rewards.{short}": {"key": f"rewards.terms.{long}", "value": values.get(term, {}).get(key)}
+        for short, long in recipe.origin.aliases.items()
+        for term, _, key in [long.partition(".")]
+    }
+    return {"task": recipe.task_name, "types": types, "quantities": quantities, "aliases": aliases}
+
+
+def _parameters(cls: type) -> list[str]:
+    own = fields(cls) if is_dataclass(cls) else ()
+    return [f.name if f.default is MISSING else f"{f.name}={f.default}" for f in own]

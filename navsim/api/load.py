@@ -1,0 +1,101 @@
+"""navsim.load"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from navsim.api.options import Folder, existing_folder
+from navsim.common.errors import ConfigError
+from navsim.common.files import read_json
+from navsim.common.log import log
+from navsim.runs.folder import RunFolder
+from navsim.runs.warnings import warn_of
+from navsim.sweeps.manifest import Manifest
+from navsim.sweeps.naming import find_variant
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return RunFolder(self.path).config()
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        return RunFolder(self.path).result()
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """A row for each update, and a column for each logged key."""
+        return pd.DataFrame(RunFolder(self.path).rows())
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row for each evaluation episode."""
+        if not (file := self.path / "episodes.csv").is_file():
+            raise ConfigError(f"{file} does not exist. Finish the training, or evaluate the run.")
+        return pd.read_csv(file)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Its frames hold every finished run, told apart by the columns `variant` and `seed`."""
+
+    path: Path
+
+    @cached_property
+    def runs(self) -> dict[str, list[Run]]:
+        variants = Manifest.read(self.path).variants()
+        return {name: [Run(run.path) for run in runs] for name, runs in variants.items() if runs}
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """That of the baseline's first run."""
+        baseline = Manifest.read(self.path).baseline
+        return self.runs[
+            find_variant(baseline if baseline in self.runs else None, list(self.runs))
+        ][0].config
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        if (self.path / "tune.json").is_file():
+            return read_json(self.path / "tune.json")
+        if not (self.path / "summary.json").is_file():
+            raise ConfigError(f"{self.path} has no summary.json yet. navsim.report writes one.")
+        return read_json(self.path / "summary.json")
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        return self._stacked(lambda run: run.curves)
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        return self._stacked(lambda run: run.episodes.rename(columns={"seed": "episode_seed"}))
+
+    def _stacked(self, frame_of: Callable[[Run], pd.DataFrame]) -> pd.DataFrame:
+        frames = {
+            (name, r.config["seed"]): frame_of(r) for name, runs in self.runs.items() for r in runs
+        }
+        stacked = pd.concat(frames, names=["variant", "seed", None])
+        return stacked.reset_index(["variant", "seed"]).reset_index(drop=True)
+
+
+def load(folder: Folder) -> Run | Sweep:
+    """Open a run, or a sweep or any other folder of runs. It loads none of their plugins."""
+    source = existing_folder(folder)
+    if source.is_started:
+        warn_of(source)
+        return Run(source.path)
+    if not (sweep := Sweep(source.path)).runs:
+        raise ConfigError(f"{source.path} holds no finished run. Check the path.")
+    for job in Manifest.read(source.path).failures():
+        log.warning(f"{job['name']}, seed {job['seed']} is missing: {job['error']}")
+    for run in (run for runs in sweep.runs.values() for run in runs):
+        warn_of(RunFolder(run.path))
+    return sweep

@@ -1,0 +1,57 @@
+"""navsim.train"""
+
+from typing import Any
+
+from navsim.api.messages import (
+    before_training,
+    resumable,
+    say_where_wandb_is,
+    warn_of_loopholes,
+)
+from navsim.api.options import Folder, Folders, composer_for
+from navsim.common.errors import ConfigError
+from navsim.common.log import progress_bar, status
+from navsim.config.overrides import Overrides, as_texts
+from navsim.reports.run import write_run_page
+from navsim.runs.checks import check_training
+from navsim.runs.folder import Row, RunFolder
+from navsim.runs.identity import check_same_run
+from navsim.runs.out import choose_out
+from navsim.runs.train import Context, train_run
+
+
+def train(
+    overrides: Overrides = (),
+    *,
+    progress: bool | None = None,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """Train, evaluate and report. Returns result.json, with the folder as `out`."""
+    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
+    if recipe.config.seeds:
+        raise ConfigError("navsim.train makes one run. For several seeds, use navsim.sweep.")
+    run = RunFolder(choose_out(recipe.config.out, recipe.task_name))
+    notes = check_training(recipe, trains_here=not run.is_finished)
+    check_same_run(run, recipe)
+    if run.is_finished:
+        status.info(f"{run.path} is finished, so nothing is trained.")
+    else:
+        before_training(recipe, notes)
+        found, verdicts = warn_of_loopholes({"": recipe})
+        context = Context(warnings=[*notes, *found], verdict=verdicts.get(""))
+        if run.checkpoint.is_file():
+            status.info(f"Resuming from {run.checkpoint}.")
+        with resumable(run.path), progress_bar("training", progress) as advance:
+            train_run(recipe, run, context, lambda row, done: advance(done, _note(row, done)))
+    write_run_page(run)
+    result = run.result()
+    say_where_wandb_is(run.path, result["wandb"])
+    return {**result, "out": str(run.path)}
+
+
+def _note(row: Row, done: float) -> str:
+    success = f", success {row['outcome/success']:.0%}" if "outcome/success" in row else ""
+    return f"{row['env_steps']:,} steps{success}" + ("; evaluating" if done == 1 else "")

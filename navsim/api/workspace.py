@@ -1,0 +1,55 @@
+"""navsim.workspace"""
+
+from typing import Any
+
+import numpy as np
+
+from navsim.api.options import Folder, Folders, composer_for
+from navsim.common.errors import ConfigError
+from navsim.config.overrides import Overrides, as_texts
+from navsim.config.run_config import Recipe
+from navsim.env.types import Setup
+from navsim.runs.build import fixed_rollout
+from navsim.runs.checks import check_recipe
+from navsim.runs.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
+from navsim.runs.tracking.tracker import INIT_SECONDS
+from navsim.runs.tracking.workspace import save_view, sections
+
+
+def workspace(
+    overrides: Overrides = (),
+    *,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """Save a W&B view for this reward's curves, or update it. Returns its `url` and `sections`."""
+    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
+    settings = recipe.config.wandb
+    if (mode := resolve_mode(settings)) != "online":
+        raise ConfigError(
+            f"A workspace is saved on W&B's server, and W&B is {mode} here. It needs a login "
+            "(wandb login), online mode (wandb online), and a project that has a run."
+        )
+    check_recipe(recipe)
+    panels, own = sections(recipe, *_outcomes_and_metrics(recipe)), client_settings()
+    project = settings.project or own.project or PROJECT
+    try:
+        entity = settings.entity or own.entity or client().Api(timeout=INIT_SECONDS).default_entity
+        url = save_view(entity, project, own.app_url, panels)
+    except Exception as error:  # the client's own kinds, and those of the library
+        raise ConfigError(
+            f"W&B did not save the view: {first_line(error)} "
+            "Check wandb.entity and wandb.project, and that the project has a run."
+        ) from None
+    return {"url": url, "sections": panels}
+
+
+def _outcomes_and_metrics(recipe: Recipe) -> tuple[list[str], list[str]]:
+    """Those that get a curve."""
+    with fixed_rollout(recipe.replace(workers=1), Setup(recipe.quickest_sim, 1), 0) as rollout:
+        env = rollout.env
+        rollout.step(env.actions.spread(np.zeros((1, len(env.actions.names)))))
+        of_task = env.task.step_metrics(env.state.arrays, env.state.arrays)
+        return list(env.outcomes), list({**of_task, **recipe.config.metrics})

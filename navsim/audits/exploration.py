@@ -1,0 +1,51 @@
+"""Finds the best-paid state by roaming, which reaches further than a learner's own noise."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from navsim.config.run_config import Recipe
+from navsim.env.state import side_by_side
+from navsim.env.types import Setup, State
+from navsim.runs.build import fixed_rollout
+
+LONGEST_HOLD = 50  # steps
+
+
+@dataclass(frozen=True)
+class Target:
+    income: float  # what a step there paid
+    observed: list[str]
+    observation: Tensor
+    ranges: Tensor  # that each column covered
+
+    def nearness(self, state: State) -> Tensor:
+        """1 there, and 0 a whole range away."""
+        gaps = (side_by_side(state, self.observed).nan_to_num() - self.observation).abs()
+        return 1 - (gaps / self.ranges).clamp(max=1)[:, self.ranges > 0].mean(dim=1).nan_to_num()
+
+
+def best_paid_state(recipe: Recipe) -> Target:
+    """Random actions are held for random times. Pay counts if it comes on two steps running, so
+    that a bonus for an event does not pass for an income."""
+    config, rng = recipe.config, np.random.default_rng(recipe.config.seed)
+    count, setup = config.num_envs, Setup(config.sim, config.num_envs)
+    with fixed_rollout(recipe.undisturbed(), setup, recipe.last_step) as rollout:
+        actions, first = rollout.env.actions, rollout.observe()[0]
+        values, held = np.zeros((count, len(actions.names))), np.zeros(count)
+        low, high, best, most, before = first, first, first, -math.inf, torch.tensor(-math.inf)
+        for _ in range(math.ceil((config.steps or 0) / count)):
+            due = (held := held - 1) <= 0
+            values[due] = rng.uniform(-1, 1, values[due].shape)
+            held[due] = LONGEST_HOLD ** rng.random(due.sum())
+            step = rollout.step(actions.spread(values))
+            t, seen = step.transition, rollout.observe_final()
+            pay = step.reward.total.masked_fill(t.terminated | t.truncated | t.success, -math.inf)
+            income, before = torch.minimum(pay, before), pay
+            if income.max() > most:
+                best, most = seen[income.argmax()], income.max().item()
+            low, high = torch.minimum(low, seen.amin(0)), torch.maximum(high, seen.amax(0))
+        return Target(most, list(rollout.env.observed), best, high - low)

@@ -1,0 +1,197 @@
+"""Reads text and YAML as people save them, and writes navsim's own files whole or not at all."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import yaml
+from charset_normalizer import from_bytes
+from filelock import FileLock, Timeout
+
+from navsim.common.errors import ConfigError
+
+ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp932",
+]
+MAX_YAML_BYTES = 1_000_000
+MAX_YAML_NODES = 100_000
+
+
+def read_text(path: Path) -> str:
+    readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
+    # They come best first, but a few accents in UTF-8 can rank lower than as Japanese.
+    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
+    if text is None:
+        raise ConfigError(f"{path} is not text. Check the path, or save it as UTF-8.")
+    return str(text)
+
+
+def plain_signs(text: str) -> str:
+    """Undo what pasting from a paper or a web page does to minus signs and spaces."""
+    return text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+
+
+def read_yaml(
+    path: Path, dialect: type[yaml.SafeLoader] = yaml.SafeLoader
+) -> tuple[dict[str, Any], str]:
+    """The table in a YAML file of modest size, and the file's text."""
+    if not path.is_file():
+        raise ConfigError(f"{path} is not a file. Check the path.")
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise ConfigError(f"{path} is over 1 MB, the limit for a YAML file. Check the path.")
+    text = plain_signs(read_text(path)).replace("%YAML:1.0", "#", 1)  # OpenCV's header
+    try:
+        loader = dialect(text)
+        if (root := loader.get_single_node()) is None:
+            return {}, text
+        _check_table(root, path)
+        return loader.construct_document(root), text
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        mend = "Use spaces, not tabs." if "'\\t'" in str(error.problem) else "Mend the YAML there."
+        raise ConfigError(f"{path}, line {line}: {error.problem}. {mend}") from None
+    except ConfigError:
+        raise
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise ConfigError(f"{path} cannot be read as YAML. Check the path.") from None
+
+
+def user_path(text: str | PathLike[str]) -> Path:
+    """A path as someone typed it, with ~ for their home folder."""
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        raise ConfigError(f"{text} starts with ~, but names no user. Write ~/ or ./~") from None
+
+
+def _check_table(root: yaml.Node, path: Path) -> None:
+    if not isinstance(root, yaml.MappingNode):
+        raise ConfigError(f"{path} should hold 'key: value' lines. Check the path.")
+    nodes: list[yaml.Node] = [root]
+    for node in nodes:
+        if len(nodes) > MAX_YAML_NODES:
+            raise ConfigError(f"{path} expands to over {MAX_YAML_NODES:,} values. Shorten it.")
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if str(key.value) in seen:
+                    line = key.start_mark.line + 1
+                    raise ConfigError(f"{path}, line {line}: '{key.value}' stands twice. Keep one.")
+                seen.add(str(key.value))
+                nodes.append(value)
+
+
+FORMAT = 1
+LOCK = ".lock"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete and on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_json(path: Path, data: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **data}, indent=1, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, *keys: str) -> dict[str, Any]:
+    try:
+        data = json.loads(read_text(path))
+    except (OSError, ValueError):
+        raise ConfigError(f"{path} is missing or damaged. Restore it, or run again.") from None
+    return require(check_format(data, path), keys, path)
+
+
+def require(data: dict[str, Any], keys: Sequence[str], path: Path) -> dict[str, Any]:
+    for key in keys:
+        if key not in data:
+            raise ConfigError(f"{path} is cut off or damaged: it lacks '{key}'. Restore it.")
+    return data
+
+
+def check_format(data: Any, path: Path) -> dict[str, Any]:
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise ConfigError(f"{path} was not written by navsim. Check the path.")
+    if data["format"] > FORMAT:
+        raise ConfigError(
+            f"{path} has format {data['format']}, and this navsim reads up to {FORMAT}. "
+            "Upgrade navsim."
+        )
+    return data
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    text = io.StringIO()
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    table: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in table)
+    write_text(path, text.getvalue())
+
+
+def _inert(cell: Any) -> Any:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Create `folder` and keep other navsim processes out of it. A kill frees the lock."""
+    lock = FileLock(folder / LOCK, timeout=3)  # a killed holder may take a moment to go
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise ConfigError(
+            f"Another navsim process is using {folder}. Wait for it, or choose another out."
+        ) from None
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,118 @@
+"""Names for the classes that configs refer to."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import is_dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from inspect import signature
+from typing import Any, Generic, TypeVar
+
+from navsim.common.errors import ConfigError, suggest
+
+T = TypeVar("T")
+C = TypeVar("C", bound=type)
+
+ENTRY_POINT_GROUP = "navsim.plugins"
+FILE_PLUGIN_PREFIX = "navsim_plugin_"  # of the module that a .py file in `plugins` becomes
+
+Key = tuple[str, str]  # what a class is, such as "task", and its name
+REGISTERED: dict[Key, Any] = {}
+
+
+def check_name(name: str, what: str) -> None:
+    """Names become config keys, CSV columns and W&B keys, so they stay plain."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,47}", name):
+        raise ConfigError(
+            f"{name!r} cannot name a {what}. Use up to 48 letters, digits and underscores."
+        )
+
+
+@cache
+def load_entry_points() -> None:
+    """Import the installed plugins, among them navsim's own terms and tasks."""
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry.load()
+        except Exception as error:
+            raise ConfigError(
+                f"The installed plugin '{entry.value}' failed to load: {error!r}. "
+                "Mend or uninstall it."
+            ) from error
+
+
+@cache
+def installed_packages() -> set[str]:
+    """The top-level packages of the installed plugins."""
+    return {entry.module.partition(".")[0] for entry in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+class Registry(Mapping[str, type[T]], Generic[T]):
+    """Subclasses of one base by name, those of installed plugins included."""
+
+    def __init__(self, what: str, base: type) -> None:
+        self.what, self._base = what, base
+        self.fallbacks: dict[str, Any] = {}  # they give way to any other class of their name
+
+    def register(self, name: str, fallback: bool = False) -> Callable[[C], C]:
+        check_name(name, self.what)
+
+        def add(cls: C) -> C:
+            if flaw := self._flaw_of(cls):
+                raise ConfigError(f"The {self.what} '{name}' must {flaw}.")
+            if fallback:
+                self.fallbacks[name] = cls
+                return cls
+            # The same class may come again, from a notebook cell, an edit or a second import.
+            taken = REGISTERED.get((self.what, name), cls)
+            if _full_name(taken) != _full_name(cls):
+                raise ConfigError(
+                    f"The {self.what} name '{name}' is taken by {_full_name(taken)}. "
+                    "Choose another."
+                )
+            REGISTERED[self.what, name] = cls
+            return cls
+
+        return add
+
+    def find(self, name: str) -> type[T]:
+        if name not in self:
+            mend = f"{suggest(name, self)} For your own, use plugins=[FILE.py]."
+            raise ConfigError(f"Unknown {self.what} '{name}'. {mend}")
+        return self[name]
+
+    def __getitem__(self, name: str) -> type[T]:
+        load_entry_points()
+        cls: type[T] = REGISTERED.get((self.what, name)) or self.fallbacks[name]
+        return cls
+
+    def __iter__(self) -> Iterator[str]:
+        load_entry_points()
+        return iter(self.fallbacks | {name: None for what, name in REGISTERED if what == self.what})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _flaw_of(self, cls: Any) -> str | None:
+        """Why it could not be built from config, to follow "must"."""
+        if not (isinstance(cls, type) and issubclass(cls, self._base)):
+            return f"subclass {self._base.__name__}"
+        if lacking := getattr(cls, "__abstractmethods__", None):
+            return f"define {', '.join(sorted(lacking))}"
+        if not is_dataclass(cls):
+            try:
+                signature(cls).bind()
+            except TypeError:
+                return "have no __init__ that needs arguments. Parameters are dataclass fields"
+        return None
+
+
+def summary_line(cls: type) -> str:
+    """The first line of a class's own docstring."""
+    doc = (cls.__doc__ or "").strip()
+    generated = doc.startswith(f"{cls.__name__}(")  # a dataclass without one gets its signature
+    return "" if generated else doc.partition("\n")[0]
+
+
+def _full_name(cls: type) -> str:
+    return f"{cls.__module__.removeprefix(FILE_PLUGIN_PREFIX)}.{cls.__qualname__}"

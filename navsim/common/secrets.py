@@ -1,0 +1,119 @@
+"""Keeps keys, tokens, secrets and passwords out of all that navsim saves, logs or prints.
+
+Each is known by the name of its setting, or of the environment variable that it came from. In its
+place stands `<secret:$VARIABLE>`, or for one that was typed a keyed hash, which tells two apart.
+"""
+
+import hmac
+import os
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+from uuid import uuid4
+
+from platformdirs import user_config_path
+
+PLACEHOLDER = re.compile(r"<secret:(?:\$(\w+)|\w*)>")
+# Each matches a whole name, with its words in lower case and parted by underscores.
+SECRET_NAME = re.compile(
+    r"(.*_)?(key|pwd|authorization|credentials?)(_?(\d+|id|value|string))?"
+    r"|.*(token|secrets?|pass(word|wd|phrase)s?)(_?(\d+|value|string))?"
+    r"|(.*_)?((api|access|auth|secret|private)_?(key|token)s?|secret|password)(_.*)?"
+)
+SECRET_VARIABLE = re.compile(r"(.*_)?(key|token)s?_.*|.*keys?|.*tokens")  # beside those
+# These name an entry of a dict, as in Gymnasium's wrappers.
+ENTRY_NAME = re.compile(
+    r"(.*_)?(obs|observation|state|goal|action|reward|cost|success|info|image|metric|sort)_key"
+)
+# In these tables a name such as `has_key` is that of an expression, or of a setting.
+NAMED_BY_USER = ("curriculum.", "task.quantities.", "task.failures.", "rewards.aliases.")
+VARIABLE = re.compile(r"\$\{\s*oc\.env\s*:\s*['\"]?(\w+)")
+LEAST_NUMBER = 1000  # a smaller one is a count or an index
+
+Secrets = dict[tuple[str, Any], str]  # what stands in for a setting's value, by its name and value
+
+KNOWN: Secrets = {}
+
+
+def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> None:
+    """Remember those of a config, given before and after its interpolations."""
+    variables = {n: value for n in VARIABLE.findall(repr(written)) if (value := os.environ.get(n))}
+    computed = {path for path, value in _leaves(written) if "${" in str(value)}
+    for path, value in _leaves(resolved):
+        if not (isinstance(value, str) or (type(value) is int and value >= LEAST_NUMBER)):
+            continue
+        is_secret = _names_secret(path[-1]) and not ".".join(path).startswith(NAMED_BY_USER)
+        text = str(value)
+        if any(path[:depth] in computed for depth in range(len(path) + 1)):
+            for name, content in variables.items():
+                if content in text and (is_secret or _is_secret_variable(name)):
+                    KNOWN[name, content] = f"<secret:${name}>"
+                    text = text.replace(content, KNOWN[name, content])
+        if is_secret and text not in ("", "???") and not PLACEHOLDER.search(text):
+            # With no key to hash it by, no two may count as the same.
+            digest = signature(text.encode()) or uuid4().hex
+            text = KNOWN.get((path[-1], value), f"<secret:{digest[:8]}>")
+        if text != str(value):
+            KNOWN[path[-1], value] = text
+
+
+def concealed(value: Any, name: str = "") -> Any:
+    """A config, or a part of one that is called `name`, with its secrets replaced."""
+    if isinstance(value, Mapping):
+        return {key: concealed(inner, key) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [concealed(inner, name) for inner in value]
+    return KNOWN.get((name, value), value) if isinstance(value, str | int) else value
+
+
+def hidden(text: str) -> str:
+    """The same for free text, such as a command or a message."""
+    if not (stand_ins := {str(value): placeholder for (_, value), placeholder in KNOWN.items()}):
+        return text
+    values = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
+    whole = rf"{PLACEHOLDER.pattern}|(?<![^\W_])(?:{values})(?![^\W_])"
+    return re.sub(whole, lambda found: stand_ins.get(found[0], found[0]), text)
+
+
+def _names_secret(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
+    return bool(SECRET_NAME.fullmatch(words)) and not ENTRY_NAME.fullmatch(words)
+
+
+def _is_secret_variable(name: str) -> bool:
+    return _names_secret(name) or bool(SECRET_VARIABLE.fullmatch(name.lower()))
+
+
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value, with the keys that lead to it. The items of a list share its keys."""
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _leaves(inner, (*path, str(key)))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, path)
+    else:
+        yield path, value
+
+
+def signature(data: bytes) -> str | None:
+    """None, if the user has no folder to keep a key in."""
+    path = user_config_path("navsim") / "signing_key"
+    with suppress(OSError):
+        if not path.is_file():
+            _create(path)
+        return hmac.new(path.read_bytes(), data, "sha256").hexdigest()
+    return None
+
+
+def _create(path: Path) -> None:
+    """Whole, readable by its owner alone, and only once, though several jobs start together."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
+        draft.write(secrets.token_bytes(32))
+        draft.flush()
+        path.hardlink_to(draft.name)

@@ -1,0 +1,204 @@
+"""A checked config together with its code: all that decides a run."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.files import file_hash
+from navsim.common.secrets import KNOWN, Secrets, concealed
+from navsim.common.settings import field_values, parse
+from navsim.common.tree import Tree, merge, nest
+from navsim.config.schema import Config
+from navsim.config.task import TASK_PARTS, read_task
+from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.settings import Disturbances, Rules
+from navsim.env.task import TASKS, Task
+from navsim.reward.config import RewardTable
+from navsim.reward.term import TERMS
+from navsim.runs.folder import RunFolder
+from navsim.workers.plugins import Plugin
+from navsim.workers.user_code import UserCode
+
+PARTS = (*TASK_PARTS, "rewards")
+MODEL = "robot/"  # what the names of the robot's files begin with, among the hashes
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How the config was written, so that messages and mends can use the user's own words."""
+
+    aliases: Mapping[str, str]
+    choices: Mapping[str, str]  # the option chosen for each group
+    typed: frozenset[str]  # the keys that overrides set
+    revised_tuning: bool
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        """The short names that were typed, by their long form."""
+        short = {f"rewards.terms.{long}": f"rewards.{name}" for name, long in self.aliases.items()}
+        return {long: name for long, name in short.items() if name in self.typed}
+
+    def key_for(self, setting: str) -> str:
+        """For a term's, such as arrival.weight. A command line may not have both spellings."""
+        if (key := f"rewards.terms.{setting}") in self.typed:
+            return key
+        return next((f"rewards.{n}" for n, long in self.aliases.items() if long == setting), key)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    config: Config
+    task: Task
+    rules: Rules
+    disturbances: Disturbances
+    reward: RewardTable
+    derived: Mapping[str, type[DerivedQuantity]]
+    code: UserCode
+    origin: Origin
+    task_config: Tree  # as it was written, for the record
+
+    @classmethod
+    def read(cls, tree: Tree, plugins: Sequence[Plugin], origin: Origin) -> Self:
+        """Check a resolved config. Its plugins must be the latest loaded."""
+        config = read_config(tree)
+        reward = RewardTable.parse(tree.get("rewards", {"terms": {}}), origin.spellings)
+        task_config = {part: tree[part] for part in TASK_PARTS if tree.get(part) is not None}
+        task, rules, disturbances = read_task(task_config)
+        used: dict[tuple[str, str], type] = {
+            (TASKS.what, task_config["task"]["name"]): type(task),
+            **{(TERMS.what, e.type): type(reward.terms[n]) for n, e in reward.entries.items()},
+            **{(DERIVED.what, name): kind for name, kind in DERIVED.items()},
+            **{
+                (registry.what, task_config[group]["type"]): type(getattr(task, group))
+                for group, registry in task.config_groups.items()
+                if group in task_config
+            },
+        }
+        code = UserCode.of(plugins, used)
+        recipe = cls(
+            config, task, rules, disturbances, reward, dict(DERIVED), code, origin, task_config
+        )
+        sims = {"sim": config.sim, "eval.sim": config.eval.sim, "audit.sim": config.audit.sim}
+        for key, sim in sims.items():
+            if sim and sim not in task.simulators:
+                mend = suggest(sim, task.simulators)
+                raise ConfigError(f"task={recipe.task_name} has no {key}={sim}. {mend}")
+        return recipe.without(config.zero)
+
+    def to_dict(self) -> Tree:
+        """The content of config.yaml, which has no secrets."""
+        return dict(concealed(self._with_secrets()))
+
+    def _with_secrets(self) -> Tree:
+        return {**self.task_config, "rewards": self.reward.to_dict(), **field_values(self.config)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels as its code and its resolved config, whatever its objects hold by now."""
+        return _arrive, (self.code, self._with_secrets(), self.origin, self.hashes, KNOWN)
+
+    def replace(self, **settings: Any) -> Self:
+        return replace(self, config=replace(self.config, **settings))
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with other values for some keys, given in full."""
+        tree = merge(self._with_secrets(), *(nest(key, value) for key, value in values.items()))
+        return replace(self.read(tree, self.code.plugins, self.origin), code=self.code)
+
+    def undisturbed(self) -> Self:
+        """A copy with no noise and no delay."""
+        off = {key: None for key, on in field_values(self.disturbances).items() if on}
+        written = merge(self.task_config, {"task": off})
+        return replace(self, disturbances=Disturbances(), task_config=written)
+
+    def with_reward(self, reward: RewardTable) -> Self:
+        return replace(self, reward=reward)
+
+    def with_weights(self, weights: Mapping[str, float]) -> Self:
+        return self.with_reward(self.reward.with_weights(weights))
+
+    def without(self, terms: Sequence[str]) -> Self:
+        """A copy with these terms ablated."""
+        for name in terms:
+            if name not in self.reward.terms:
+                raise ConfigError(
+                    f"zero names no term '{name}'. {suggest(name, self.reward.terms)}"
+                )
+        zero = tuple(dict.fromkeys([*self.config.zero, *terms]))
+        return self.with_weights(dict.fromkeys(terms, 0)).replace(zero=zero)
+
+    @cached_property
+    def hashes(self) -> dict[str, dict[str, str]]:
+        """Of the code and the files that it depends on."""
+        files = {path.name: file_hash(path) for path in self.task.files()}
+        # By number too, since meshes in two folders may share a name.
+        files |= {
+            f"{MODEL}{k}/{p.name}": file_hash(p) for k, p in enumerate(self.task.model_files())
+        }
+        hashes = {**self.code.hashes(), "files": files}
+        hashes["modules"] |= self.task.code_hashes()
+        if run := self.init:
+            hashes["init"] = {"run": str(run.path), "checkpoint": file_hash(run.checkpoint)}
+        return hashes
+
+    @property
+    def init(self) -> RunFolder | None:
+        """The run whose policy training starts from."""
+        if self.config.init is None:
+            return None
+        if not (run := RunFolder(Path(self.config.init))).checkpoint.is_file():
+            raise ConfigError(f"init: {run.path} holds no checkpoint. Name a trained run's folder.")
+        return run
+
+    @property
+    def task_name(self) -> str:
+        return str(self.task_config["task"]["name"])
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Of the metrics that have one."""
+        known = {"episode_length": "steps", **self.task.metric_units}
+        quantities = self.task.quantities()
+        for name, metric in self.config.metrics.items():
+            is_plain = metric.expr in quantities and metric.reduce != "sum"
+            known[name] = quantities[str(metric.expr)].unit if is_plain else ""
+        return {name: unit for name, unit in known.items() if unit}
+
+    @property
+    def eval_sim(self) -> str:
+        return self.config.eval.sim or self.task.simulators[0]
+
+    @property
+    def audit_sim(self) -> str:
+        return self.config.audit.sim or self.quickest_sim
+
+    @property
+    def quickest_sim(self) -> str:
+        return "fast" if "fast" in self.task.simulators else self.config.sim
+
+    def evaluation_batch(self, sim: str) -> int:
+        """It is fixed, since a network's last digits depend on it."""
+        usual = self.config.num_envs if self.task.is_external else 200 if sim == "fast" else 16
+        return min(self.config.eval.episodes, self.config.eval.num_envs or usual)
+
+    @property
+    def last_step(self) -> float:
+        """The training step at which scheduled weights stand for good."""
+        return self.config.steps or math.inf
+
+
+def read_config(tree: Tree) -> Config:
+    return parse(Config, {key: v for key, v in tree.items() if key not in PARTS}, beside=PARTS)
+
+
+def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree, known: Secrets) -> Recipe:
+    KNOWN.update(known)
+    recipe = replace(Recipe.read(tree, code.plugins, origin), code=code)
+    if recipe.hashes != hashes:
+        raise ConfigError(
+            "The task's files or code, or the run in init, were edited while the sweep ran."
+        )
+    return recipe

@@ -1,0 +1,192 @@
+"""The one place where a step is simulated, and its outcome decided."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from navsim.common.errors import ConfigError, suggest
+from navsim.env.derivations import Derivations
+from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.outcomes import ExpressionQuantity, Outcomes, as_tensors
+from navsim.env.settings import Rules
+from navsim.env.sharding import start_simulation
+from navsim.env.state import Readings, side_by_side
+from navsim.env.task import Task
+from navsim.env.types import SEEDS, Array, Quantity, Setup, State
+from navsim.reward.absence import filled
+from navsim.reward.transition import Transition, resolve
+
+
+class Environment:
+    """A batch of episodes of one task. It starts out reset."""
+
+    def __init__(
+        self,
+        task: Task,
+        setup: Setup,
+        gamma: float,
+        seed: int | Sequence[int] = 0,
+        workers: int = 1,
+        derived: Mapping[str, type[DerivedQuantity]] = DERIVED,
+        rules: Rules | None = None,
+    ) -> None:
+        self.task, self.setup, self.gamma = task, setup, gamma
+        self.num_envs, self.rules = setup.num_envs, rules or Rules()
+        self.actions = task.actions()
+        self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
+        self._outcomes = Outcomes(self.rules, task, self.num_envs)
+        self.quantities |= self._outcomes.quantities
+        self.rng = np.random.default_rng(seed)
+        self.seeds = np.zeros(self.num_envs, dtype=np.int64)
+        self.state = Readings({})
+        self._steps = np.zeros(self.num_envs, dtype=np.int64)
+        self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
+        self.derived = Derivations(self.seeds)
+        self._sparse = {name for name, q in self.quantities.items() if q.may_be_absent}
+        self.derived.allow_absent(self._sparse)
+        self.simulation = start_simulation(task, setup, workers)
+        try:
+            self.reset()
+            self._check_readings()
+            self.outcomes = tuple(self.standstill().outcome)
+            self._add_quantities(derived)
+            self.observed = self._observed()
+        except BaseException:
+            self.close()
+            raise
+
+    def reset(self, envs: Array | None = None, seeds: Array | None = None) -> None:
+        """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""
+        envs = np.arange(self.num_envs) if envs is None else envs
+        if len(envs):
+            span = SEEDS[self.setup.split]
+            drawn = self.rng.integers(span.start, span.stop, len(envs)) if seeds is None else seeds
+            self.seeds[envs] = drawn
+            self.simulation.reset(envs, self.seeds[envs])
+            self._steps[envs] = self._previous_action[envs] = 0
+            self._outcomes.restart(envs)
+        earlier, self.state = self.state, self._read()
+        self.derived.restart(self.state, earlier, self._steps > 0)
+
+    def observation(self, state: Readings) -> Tensor:
+        """The observed quantities side by side. A network needs a number, so absent ones are 0."""
+        values = side_by_side(state.arrays, self.observed)
+        return values.nan_to_num() if self.derived.may_be_absent & self.observed.keys() else values
+
+    def checked(self, action: Tensor | Array) -> Array:
+        """Clipped to [-1, 1]."""
+        clipped: Array = np.minimum(np.maximum(np.asarray(action, np.float32, "C"), -1), 1)
+        if clipped.shape != self._previous_action.shape or math.isnan(clipped.sum()):
+            shape = self._previous_action.shape
+            raise ValueError(f"The action must have shape {shape} and no NaN, not: {action}")
+        return clipped
+
+    def step(self, action: Tensor | Array) -> Transition:
+        """Act in every environment. Follow it with `move_on`."""
+        clipped = self.checked(action)
+        self.simulation.step(clipped)
+        self._steps += 1
+        after = self._read()
+        flags = dict(self.task.outcomes(after.arrays))
+        flags["timeout"] = np.logical_or(
+            flags.get("timeout", False), self._steps >= self.task.max_steps
+        )
+        t = self._transition(after, clipped, self._previous_action, flags)
+        if events := self.task.lasting_events(self.state.arrays, after.arrays):
+            t = replace(t, events=as_tensors(events))
+        self.derived.update(after, t)
+        if self._outcomes.are_ruled:
+            t = self._outcomes.decide(flags, t)
+
+        self.state, self._previous_action = after, clipped.copy()
+        return t
+
+    def move_on(self, finished: Array) -> None:
+        """Between steps: move goals on, and begin new episodes in these environments."""
+        if len(arrivals := self._outcomes.arrivals):
+            self.simulation.next_goals(arrivals)
+        if self.simulation.advance() or len(finished) or len(arrivals):
+            self.reset(finished)
+
+    def adopt(self, task: Task) -> None:
+        """Go on under other settings, as a curriculum does. Running episodes keep their worlds."""
+        self.simulation.adopt(task)
+        self.task = task
+
+    def standstill(self, ending: str = "", state: Readings | None = None) -> Transition:
+        """A step in which nothing moves, and which perhaps has the outcome `ending`.
+
+        With no `state` it only serves to try terms out, so it has a number for all that is absent.
+        """
+        if state is None:
+            return filled(self.standstill(ending, self.state), 1)
+        names = [*self.task.outcomes(state.arrays), *self.rules.failure_rules]
+        flags = {name: np.full(self.num_envs, name == ending) for name in names}
+        idle = np.zeros_like(self._previous_action)
+        return self._transition(state, idle, idle, flags)
+
+    def close(self) -> None:
+        self.simulation.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _read(self) -> Readings:
+        state = Readings({"step": self._steps, **self.simulation.read(), **self._outcomes.counters})
+        if self._sparse:
+            self.derived.allow_absent(self._sparse.difference(self.simulation.given_as_nan()))
+        return state
+
+    def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:
+        """The registered ones, and then those of the config, each of which may read the earlier."""
+        taken = {name for name, quantity in self.quantities.items() if not quantity.optional}
+        self.derived.add_registered(derived, self.standstill(state=self.state), taken)
+        for name, rule in self.rules.quantity_rules.items():
+            if name in taken or name in self.derived.quantities:
+                raise ConfigError(f"task.quantities.{name}: there is such a quantity. Rename it.")
+            quantity = ExpressionQuantity(rule, lambda state: self.standstill(state=state))
+            self.derived.add(name, quantity, self.standstill(state=self.state), rule.source.text)
+        self.quantities |= self.derived.quantities
+
+    def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
+        # As Transition.from_outcomes, but in NumPy, whose calls take a fifth of the time.
+        claimed = {name: np.asarray(flag, bool) for name, flag in flags.items()}
+        resolved, *ends = resolve(claimed, np.zeros(self.num_envs, bool))
+        outcome = {name: torch.from_numpy(flag) for name, flag in resolved.items()}
+        now, then, failure, terminated = map(torch.from_numpy, (action, last, *ends))
+        ended = outcome["success"], failure, terminated, outcome["timeout"]
+        clock, absent = (self.task.dt, self.gamma), self.derived.may_be_absent
+        return Transition(self.state, after, now, then, outcome, *ended, *clock, {}, absent)
+
+    def _check_readings(self) -> None:
+        own = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
+        for name in self.rules.failure_rules.keys() & own:
+            raise ConfigError(f"task.failures.{name}: the task has such an outcome. Rename it.")
+        declared = {name: quantity.shape for name, quantity in self.quantities.items()}
+        read = {name: tuple(value.shape[1:]) for name, value in self.state.items()}
+        for name in sorted(declared.keys() | read.keys()):
+            if declared.get(name) != read.get(name) or not (
+                name in self.derived.may_be_absent or self.state[name].isfinite().all()
+            ):
+                raise ConfigError(
+                    f"The task declares '{name}' with shape {declared.get(name)}, and its "
+                    f"simulation reads shape {read.get(name)}. Give the Quantity that shape, "
+                    "and keep the reading finite."
+                )
+
+    def _observed(self) -> dict[str, Quantity]:
+        usual = (name for name, quantity in self.task.quantities().items() if not quantity.optional)
+        names = self.task.observations or tuple(usual)
+        for name in names:
+            if name not in self.quantities:
+                mend = suggest(name, self.quantities)
+                raise ConfigError(f"task.observations names no quantity '{name}'. {mend}")
+        return {name: self.quantities[name] for name in names}

@@ -1,1 +1,0 @@
-"""Other people's environments: their spaces, their `info`, and processes to run them in."""

@@ -1,0 +1,120 @@
+"""A policy away from its run: in Python, or as a file that plain torch runs."""
+
+import io
+import math
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from navsim.common.files import user_path, write_bytes, write_json
+from navsim.env.types import Array
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.folder import RunFolder
+from navsim.runs.out import POLICY_FILES, replacing_own
+from navsim.runs.warnings import warn_of
+
+Readings = ArrayLike | Mapping[str, ArrayLike]
+
+
+class ExportedPolicy(nn.Module):
+    """Readings in SI units in, commands in SI units out."""
+
+    scales: Tensor
+    ends: Tensor
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.policy = checkpoint.policy()
+        self._is_whole = bool(checkpoint.actions.levels)
+        self.register_buffer("scales", torch.tensor(np.array(checkpoint.actions.scales)).float())
+        ends = np.array(checkpoint.actions.single_precision_range)
+        self.register_buffer("ends", torch.from_numpy(ends))
+
+    def forward(self, observation: Tensor) -> Tensor:
+        action: Tensor = self.policy(observation)
+        command = self.scales[0] + action * torch.where(action < 0, self.scales[1], self.scales[2])
+        return command.round().long() if self._is_whole else command.clamp(*self.ends)
+
+
+class TrainedPolicy:
+    """Takes an environment's observation or a dict of the readings in it; one, or a batch."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._policy = checkpoint, checkpoint.policy()
+        self.description = _describe(checkpoint)
+
+    def __call__(self, readings: Readings) -> Array:
+        """The command, in SI units, for a robot; or the action of someone else's environment."""
+        actions = self._checkpoint.actions
+        command = actions.commands(self._action(readings)).clip(*actions.single_precision_range)
+        command = command.astype(int if actions.levels else np.float32)
+        if actions.shape is not None:
+            command = command.reshape((*command.shape[:-1], *actions.shape))
+        return command[()]  # a scalar, where it has no axis
+
+    def act(self, readings: Readings) -> Array:
+        """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
+        action, choices = self._action(readings), self._checkpoint.actions.choices
+        if not choices:
+            return action
+        return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
+
+    def _action(self, readings: Readings) -> Array:
+        observation = self._join(readings) if isinstance(readings, Mapping) else readings
+        batch, size = torch.from_numpy(np.array(observation, np.float32)), self.description["size"]
+        if batch.shape[-1:] != (size,):
+            raise ValueError(f"The policy takes {size} readings, not shape {tuple(batch.shape)}.")
+        with torch.no_grad():
+            action: Tensor = self._policy(batch.reshape(-1, size))
+        return action.reshape(*batch.shape[:-1], -1).numpy()
+
+    def _join(self, readings: Mapping[str, ArrayLike]) -> Array:
+        parts = []
+        for name, quantity in self._checkpoint.observed.items():
+            if name not in readings:
+                raise ValueError(
+                    f"The policy reads {list(self._checkpoint.observed)}; add '{name}'."
+                )
+            value = np.asarray(readings[name])
+            parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
+        return np.concatenate(parts, axis=-1)
+
+
+def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
+    """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
+    path = user_path(run)
+    policy = TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
+    warn_of(RunFolder(path))
+    return policy
+
+
+def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
+    """Write policy.pt2, for `torch.export.load`, and policy.json, which describes it."""
+    checkpoint = Checkpoint.load(run.policy_file(choice))
+    description, buffer = _describe(checkpoint), io.BytesIO()
+    example = (torch.ones(2, description["size"]),)
+    batch = ({0: torch.export.Dim("batch")},)
+    torch.export.save(
+        torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch), buffer
+    )
+    description |= {"checkpoint": choice, "steps": checkpoint.steps, "warnings": warn_of(run)}
+    with replacing_own(folder, POLICY_FILES):
+        write_bytes(folder / "policy.pt2", buffer.getvalue())
+        write_json(folder / "policy.json", description)
+
+
+def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
+    inputs, column, actions = [], 0, checkpoint.actions
+    for name, q in checkpoint.observed.items():
+        place = {"name": name, "first_column": column, "shape": list(q.shape)}
+        inputs.append({**place, "unit": q.unit, "frame": q.frame, "doc": q.doc})
+        column += math.prod(q.shape)
+    parts = zip(actions.names, actions.units, actions.limits, actions.least, strict=True)
+    outputs = [dict(zip(("name", "unit", "limit", "low"), part, strict=True)) for part in parts]
+    return {"dt": checkpoint.dt, "size": column, "inputs": inputs, "outputs": outputs}

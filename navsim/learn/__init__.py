@@ -1,1 +1,0 @@
-"""Learners, their policies, and evaluation."""

@@ -1,1 +1,0 @@
-"""Users' code: importing it, keeping its files, and pointing at its faults."""

@@ -1,1 +1,0 @@
-"""The files of a run: how they are written, and read back."""

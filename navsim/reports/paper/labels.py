@@ -1,0 +1,65 @@
+"""What figures and tables call variants, terms and metrics."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from navsim.common.errors import ConfigError, suggest
+from navsim.reports.formatting import unit_of
+
+SHORT = {
+    "success_rate": "success",
+    "outcome/success": "training success",
+    "validation/success_rate": "validation success",
+    "episode/return": "return",
+    "episode/length": "episode length",
+    "spl": "SPL",
+}
+
+
+@dataclass(frozen=True)
+class Labels:
+    own: Mapping[str, str]
+    units: Mapping[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        chosen: Mapping[str, str] | Sequence[str],
+        variants: Sequence[str],
+        others: Collection[str],
+        units: Mapping[str, str],
+    ) -> Self:
+        """A variant is chosen by its place, its name, its value or its short label."""
+        own = _short(variants)
+        if not isinstance(chosen, Mapping):
+            if len(chosen) != len(variants):
+                raise ConfigError(f"figures.labels needs one for each of: {', '.join(variants)}.")
+            chosen = dict(zip(variants, chosen, strict=True))
+        for name, label in chosen.items():
+            matches = [v for v in variants if name in (v, own[v]) or v.endswith(f"={name}")]
+            if name not in (known := [*variants, *others]) and len(matches) != 1:
+                raise ConfigError(
+                    f"figures.labels: nothing is called '{name}'. {suggest(name, known)}"
+                )
+            own[name if name in known else matches[0]] = label
+        return cls(own, units)
+
+    def __call__(self, name: str) -> str:
+        bare = re.sub(r"^(reward|metric)/", "", name)
+        return self.own.get(name) or self.own.get(bare) or SHORT.get(name, bare.replace("_", " "))
+
+    def with_unit(self, name: str, unit: str = "") -> str:
+        unit = unit or unit_of(name, self.units)
+        return f"{self(name)} ({unit})" if unit else self(name)
+
+
+def _short(variants: Sequence[str]) -> dict[str, str]:
+    """Without the groups that keys stand in, unless two would then be alike."""
+    short = {
+        name: re.sub(r"(^|,)(\w+\.(?=[\w.]+=))+(?=\w+\.\w+=)|(^|,)rewards\.", r"\1\3", name)
+        for name in variants
+    }
+    short = {name: label.replace("_", " ").replace(",", ", ") for name, label in short.items()}
+    return short if len(set(short.values())) == len(short) else {name: name for name in variants}

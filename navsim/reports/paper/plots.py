@@ -1,0 +1,156 @@
+"""The figures, drawn with Matplotlib."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Patch, Rectangle
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from navsim.env.drawing import Drawing
+from navsim.env.types import Array
+from navsim.reports.bands import Band, is_rate_curve
+from navsim.reports.formatting import Data, is_rate_in
+from navsim.reports.paper.labels import Labels
+from navsim.reports.paper.style import COLOURS, MARKERS, add_legend, line_style, wrapped
+from navsim.runs.replays import Replay
+from navsim.sweeps.statistics import TOO_FEW
+
+PANEL = 1.7  # inches across, at least
+
+
+def curves(
+    variants: Mapping[str, Mapping[str, Band]], keys: Sequence[str], labels: Labels, width: float
+) -> Figure:
+    """A panel for each key, and in it a line and a band for each variant."""
+    columns = min(max(int(width / PANEL), 1), len(keys))
+    rows = math.ceil(len(keys) / columns)
+    figure, handles = Figure((width, 0.25 + rows * max(1.1, width / columns / 2.5))), {}
+    for k, key in enumerate(keys):
+        axes, scale = figure.add_subplot(rows, columns, k + 1), 100 if is_rate_curve(key) else 1
+        for index, (name, own) in enumerate(variants.items()):
+            if band := own.get(key):
+                x, style = band["env_steps"], line_style(index)
+                low, high = scale * band["low"], scale * band["high"]
+                axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+                dot = "o" if len(x) == 1 else ""
+                (handles[name],) = axes.plot(x, scale * band["mean"], marker=dot, **style)
+        unit = "%" if scale > 1 else "per episode" if key.startswith("reward") else ""
+        axes.set_title(wrapped(labels.with_unit(key, unit), width / columns - 0.2))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+    for axes in figure.axes[-columns:]:
+        axes.set_xlabel("environment steps")
+    if len(handles) > 1:
+        add_legend(figure, {labels(name): line for name, line in handles.items()})
+    return figure
+
+
+def differences(summary: Data, labels: Labels, width: float) -> Figure:
+    """Each variant against the baseline. A filled marker is a difference that was found."""
+    compare = summary["compare"]
+    rivals = [v for v in summary["variants"] if v["name"] != summary["baseline"]]
+    names = [wrapped(labels(v["name"]), width / 3) for v in rivals]
+    height = 0.13 * max(name.count("\n") + 1 for name in names) + 0.08
+    figure, handles = Figure((width, 0.6 + height * len(rivals))), dict[str, Artist]()
+    axes, is_rate = figure.add_subplot(), is_rate_in(summary, compare)
+    axes.axvline(0, color="0.6", linewidth=0.6)
+    for row, v in enumerate(rivals):
+        ends = (v["difference"][part] for part in ("mean", "low", "high"))
+        mean, low, high = np.array(list(ends), float) * (100 if is_rate else 1)
+        is_found = v["conclusion"] in ("higher", "lower")
+        colour = COLOURS[2] if is_found else "0.3"
+        axes.plot([low, high], [row, row], "|-", color=colour)
+        is_open = not v["conclusion"].startswith(("higher", "lower", "no detectable"))
+        look = {"color": colour, "markerfacecolor": colour if is_found else "white"}
+        word = "difference found" if is_found else TOO_FEW if is_open else "none found"
+        (handles[word],) = axes.plot([mean], [row], "x" if is_open else "o", **look)  # type: ignore[arg-type]
+    axes.set_yticks(range(len(rivals)), names)
+    axes.set_ylim(len(rivals) - 0.5, -0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axes.grid(axis="y", color="0.92", linewidth=0.5)
+    change = (
+        f"{labels.with_unit(compare, 'points' * is_rate)}, against {labels(summary['baseline'])}"
+    )
+    axes.set_xlabel(wrapped(change, 0.6 * width))
+    add_legend(figure, handles)
+    return figure
+
+
+def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure:
+    """Policies on one episode. The scene is the first's, and is cut to where they went."""
+    drawings = {name: replay.drawing for name, replay in replays.items() if replay.drawing}
+    scene = next(iter(drawings.values()))
+    left, bottom, right, top = _around(scene, [own.actors[:, 0, :2] for own in drawings.values()])
+    figure = Figure((width, 0.4 + (width - 0.5) * min((top - bottom) / (right - left), 1)))
+    axes, handles = figure.add_subplot(aspect=1, xlim=(left, right), ylim=(bottom, top)), {}
+    _add_shapes(axes, np.vstack([scene.backdrop, scene.actors[0, 1:]]))
+    for index, (name, own) in enumerate(drawings.items()):
+        x, y = own.actors[:, 0, :2].T
+        end = {"marker": MARKERS[index % len(MARKERS)], "markevery": [-1]}
+        label = f"{labels(name)}: {replays[name].outcome}"
+        (handles[label],) = axes.plot(x, y, **line_style(index), **end)  # type: ignore[arg-type]
+    start = {"marker": "o", "color": "black", "markerfacecolor": "white", "linestyle": ""}
+    (handles["start"],) = axes.plot(*scene.actors[0, 0, :2], **start)  # type: ignore[arg-type]
+    unit = f" ({scene.unit})" if scene.unit else ""
+    axes.set(xlabel=f"x{unit}", ylabel=f"y{unit}")
+    add_legend(figure, handles)
+    return figure
+
+
+def trials(result: Data, metrics: Sequence[str], labels: Labels, width: float) -> Figure:
+    """A tune's, in the plane of two metrics, with the bounds on those."""
+    figure = Figure((width, 0.7 * width))
+    axes, handles = figure.add_subplot(), {}
+    scales = [100 if is_rate_in(result, metric) else 1 for metric in metrics]
+    shown = [t for t in result["trials"] if t["metrics"].keys() >= set(metrics)]
+    kinds = {
+        "unmet": ("x", "0.6", [t for t in shown if not t["met"]]),
+        "met": ("o", COLOURS[2], [t for t in shown if t["met"]]),
+        "yours": ("s", COLOURS[0], [t for t in shown if t["number"] == 0]),
+        "found": ("*", COLOURS[1], [t for t in shown if t["number"] == result["winner"]]),
+    }
+    for name, (marker, colour, own) in kinds.items():
+        x, y = ([s * t["metrics"][m] for t in own] for m, s in zip(metrics, scales, strict=True))
+        size = 8 if marker == "*" else 3.5
+        (handles[labels(name)],) = axes.plot(x, y, marker, color=colour, markersize=size)
+    for metric, scale, line in zip(metrics, scales, (axes.axvline, axes.axhline), strict=True):
+        for each in result["requirements"]:
+            for bound in (
+                each["bound"].values() if each["bound"] and metric in each["metrics"] else ()
+            ):
+                handles["required"] = line(scale * bound, color="0.3", linestyle=":", linewidth=0.8)
+    across, up = (labels.with_unit(m, "%" * (s > 1)) for m, s in zip(metrics, scales, strict=True))
+    axes.set(xlabel=across, ylabel=up)
+    add_legend(figure, handles)
+    return figure
+
+
+def _around(scene: Drawing, ways: Sequence[Array]) -> Array:
+    points = np.vstack(ways)
+    low, high = points.min(axis=0), points.max(axis=0)
+    reach = max((high - low).max() * 0.65, np.ptp(scene.bounds.reshape(2, 2), axis=0).max() / 4)
+    half = np.maximum((high - low) * 0.65, reach * np.array([1, 0.6]))
+    box = np.array([(low + high) / 2 - half, (low + high) / 2 + half])
+    clipped: Array = box.clip(scene.bounds[:2], scene.bounds[2:]).flatten()
+    return clipped
+
+
+def _add_shapes(axes: Axes, shapes: Array) -> None:
+    patches: list[Patch] = [
+        Circle((x, y), radius)
+        if radius
+        else Rectangle(
+            (x - a, y - b), 2 * a, 2 * b, angle=math.degrees(yaw), rotation_point="center"
+        )
+        for x, y, a, b, yaw, radius, _ in shapes.tolist()
+    ]
+    # Paler than on a screen, so that the paths stand out in grey.
+    rgb = np.array([list(int(colour).to_bytes(3)) for colour in shapes[:, 6]]).reshape(-1, 3)
+    pale = 1 - 0.5 * (1 - rgb / 255)
+    axes.add_collection(PatchCollection(patches, facecolor=pale, edgecolor=pale, linewidth=0.2))

@@ -1,0 +1,120 @@
+"""A result as one table, in LaTeX and in Markdown."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from pylatexenc.latexencode import unicode_to_latex
+
+from navsim.reports.formatting import Data, Table, is_rate_in
+from navsim.reports.paper.labels import Labels
+from navsim.sweeps.statistics import NONE_FOUND
+
+WORDS = {
+    NONE_FOUND: "none found",
+    "one seed: no conclusion": "one seed",
+    "no data: no conclusion": "no data",
+}
+
+
+def sweep_table(summary: Data, metrics: Sequence[str], labels: Labels) -> Table:
+    compare, variants = summary["compare"], summary["variants"]
+    columns = {"": [labels(v["name"]) for v in variants]}
+    for metric in metrics:
+        estimates = [v["metrics"].get(metric) for v in variants]
+        is_rate = is_rate_in(summary, metric)
+        columns[labels.with_unit(metric, "%" * is_rate)] = _cells(estimates, is_rate)
+        if metric == compare and len(variants) > 1:
+            changes = [v["difference"] for v in variants]
+            columns["change" + " (pts)" * is_rate] = _cells(changes, is_rate, "+", estimates)
+            columns["difference"] = [WORDS.get(v["conclusion"], v["conclusion"]) for v in variants]
+    seeds = " or ".join(map(str, sorted({len(v["seeds"]) for v in variants})))
+    note = f"Means over {seeds} seeds, with 95% intervals."
+    if "difference" in columns:
+        note += (
+            f" Changes are in {labels(compare)}, from {labels(summary['baseline'])}: "
+            "Welch's intervals, with Bonferroni's correction."
+        )
+    words = tuple(k for k, name in enumerate(columns) if name in ("", "difference"))
+    return Table(
+        "", list(columns), list(map(list, zip(*columns.values(), strict=True))), words, note
+    )
+
+
+def metric_table(
+    columns: Mapping[str, Data], result: Data, note: str, metrics: Sequence[str], labels: Labels
+) -> Table:
+    """`columns` has each one's estimates, by metric."""
+    rows = []
+    for metric in metrics:
+        is_rate = is_rate_in(result, metric)
+        cells = _cells([own.get(metric) for own in columns.values()], is_rate)
+        rows.append([labels.with_unit(metric, "%" * is_rate), *cells])
+    return Table("", ["", *map(labels, columns)], rows, note=note)
+
+
+def as_latex(table: Table, warnings: Sequence[str]) -> str:
+    """A bare tabular, so that the paper's own float and caption go around it."""
+
+    def line(cells: Sequence[str]) -> str:
+        # In braces, or a [ or a * would be read as part of the line break before it.
+        first, *rest = map(_latex, cells)
+        return f"{' & '.join([f'{{{first}}}' if first[:1] in ('[', '*') else first, *rest])} \\\\"
+
+    alignment = "".join("l" if k in table.words else "r" for k in range(len(table.columns)))
+    notes = ["Needs \\usepackage{booktabs}.", table.note, *warnings]
+    lines = [
+        *(f"% {' '.join(note.split())}" for note in notes),
+        f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
+        *("\\toprule", line(table.columns), "\\midrule", *map(line, table.rows), "\\bottomrule"),
+        "\\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def as_markdown(table: Table, warnings: Sequence[str]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    rule = line(":--" if k in table.words else "--:" for k in range(len(table.columns)))
+    head, *rows = (line(map(_markdown, cells)) for cells in [table.columns, *table.rows])
+    return (
+        "\n\n".join(["\n".join([head, rule, *rows]), *map(_markdown, [table.note, *warnings])])
+        + "\n"
+    )
+
+
+def _cells(
+    estimates: Sequence[Data | None],
+    is_rate: bool,
+    sign: str = "",
+    like: Sequence[Data | None] = (),
+) -> list[str]:
+    """All with the same decimals: a rate's one, or three digits of the largest mean in `like`."""
+    largest = max((abs(e["mean"] or 0) for e in like or estimates if e), default=0)
+    decimals = 1 if is_rate else max(2 - math.floor(math.log10(largest or 1)), 0)
+
+    def cell(estimate: Data | None) -> str:
+        if not estimate or estimate["mean"] is None:
+            return "–"
+        mean, *ends = (
+            f"{value * (100 if is_rate else 1):{sign}.{decimals}f}".replace("-", "−")
+            for value in map(estimate.get, ("mean", "low", "high"))
+            if value is not None
+        )
+        if ends and math.isclose(estimate["low"], estimate["high"]):
+            return f"{mean} (tied)"
+        return f"{mean} [{', '.join(ends)}]" if ends else mean
+
+    return list(map(cell, estimates))
+
+
+def _latex(text: str) -> str:
+    """What LaTeX has no command for stays as it is, for an engine that reads Unicode."""
+    options = {"replacement_latex_protection": "braces", "unknown_char_warning": False}
+    parts = [unicode_to_latex(part, **options) for part in " ".join(text.split()).split("−")]
+    return re.sub(r"(?<=-)(?=-)", "{}", "$-$".join(parts)).replace("|", r"\textbar{}")
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_|<>&$~#]|(?<=\])\(|^[-+])", r"\\\1", " ".join(text.split()))

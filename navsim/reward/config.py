@@ -1,0 +1,149 @@
+"""The reward config: a table of terms, each with a type, a weight and parameters."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.registry import check_name
+from navsim.common.settings import NonNegative, Settings, Spellings, parse, plain_data
+from navsim.common.tree import merge
+from navsim.reward.building import build
+from navsim.reward.expression.expression import Expression
+from navsim.reward.term import RewardTerm
+
+# Larger weights would overflow single precision once summed and squared.
+Weight = Annotated[float, Field(ge=-1e12, le=1e12)]
+
+
+@dataclass(frozen=True)
+class Schedule(Settings):
+    """Ramps a weight to `to` between two training steps, or jumps at `start` without `end`."""
+
+    to: Weight
+    start: NonNegative = 0
+    end: NonNegative | None = None
+
+    def __post_init__(self) -> None:
+        if self.end is not None and self.end < self.start:
+            raise ValueError("end comes before start. Swap them.")
+
+    def weight_at(self, initial: float, step: float) -> float:
+        end = self.start if self.end is None else self.end
+        if step >= end:
+            return self.to
+        if step <= self.start:
+            return initial
+        return initial + (self.to - initial) * (step - self.start) / (end - self.start)
+
+
+@dataclass(frozen=True)
+class TermEntry(Settings):
+    type: str
+    weight: Weight
+    parameters: dict[str, Any]
+    schedule: Schedule | None = None
+
+    def weight_at(self, step: float) -> float:
+        return self.schedule.weight_at(self.weight, step) if self.schedule else self.weight
+
+    @property
+    def definition(self) -> tuple[Any, ...]:
+        """What decides its raw value."""
+        return self.type, self.parameters
+
+    @property
+    def ever_pays(self) -> bool:
+        return bool(self.weight or (self.schedule and self.schedule.to))
+
+    def to_dict(self) -> dict[str, Any]:
+        schedule = {"schedule": asdict(self.schedule)} if self.schedule else {}
+        return {"type": self.type, "weight": self.weight, **schedule, **self.parameters}
+
+
+@dataclass(frozen=True)
+class _Outline(Settings):
+    terms: dict[str, Any]
+    scale_by_dt: bool = False
+    aliases: dict[str, str] | None = None  # a preset's short names, of no use here
+
+
+@dataclass(frozen=True)
+class RewardTable:
+    """A checked reward config, with its terms built."""
+
+    entries: dict[str, TermEntry]
+    terms: dict[str, RewardTerm]
+    gates: dict[str, Expression]  # of the terms that have a `when`
+    differenced: frozenset[str]  # the terms that have `as_difference`
+    scale_by_dt: bool
+
+    @classmethod
+    def parse(cls, config: Mapping[str, Any], spellings: Spellings = None) -> Self:
+        """From `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
+        given = read_entries(config, spellings)
+        built = {
+            name: build(f"rewards.terms.{name}", entry.type, entry.parameters, spellings)
+            for name, entry in given.items()
+        }
+        return cls(
+            {name: replace(given[name], parameters=b.parameters) for name, b in built.items()},
+            {name: b.term for name, b in built.items()},
+            {name: b.gate for name, b in built.items() if b.gate},
+            frozenset(name for name, b in built.items() if b.as_difference),
+            config.get("scale_by_dt", False),
+        )
+
+    @property
+    def active(self) -> list[str]:
+        """The terms that have a weight, now or later."""
+        return [name for name, entry in self.entries.items() if entry.ever_pays]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """It has no schedule, and only built-in terms and expressions."""
+        packages = {type(term).__module__.partition(".")[0] for term in self.terms.values()}
+        is_steady = not any(entry.schedule for entry in self.entries.values())
+        return is_steady and packages <= {"navsim", "navsim_rewards"}
+
+    def with_weights(self, weights: Mapping[str, float]) -> Self:
+        """A copy in which these weights hold throughout, whatever their schedules said."""
+        changed = {
+            name: replace(self.entries[name], weight=float(weight), schedule=None)
+            for name, weight in weights.items()
+        }
+        return replace(self, entries=self.entries | changed)
+
+    def with_term(self, name: str, settings: Mapping[str, Any]) -> Self:
+        """A copy with a new term, or with other settings for one that it has."""
+        return self.parse(merge(self.to_dict(), {"terms": {name: settings}}))
+
+    def to_dict(self) -> dict[str, Any]:
+        terms = {name: plain_data(entry.to_dict()) for name, entry in self.entries.items()}
+        return {"scale_by_dt": self.scale_by_dt, "terms": terms}
+
+
+def read_entries(config: Mapping[str, Any], spellings: Spellings = None) -> dict[str, TermEntry]:
+    """A reward config as data. It needs none of the terms' code."""
+    terms = parse(_Outline, config, "rewards").terms
+    if not terms:
+        raise ConfigError("The reward has no terms. Add one under rewards.terms.")
+    return {name: _parse_entry(name, terms, spellings) for name in terms}
+
+
+def _parse_entry(name: str, terms: Mapping[str, Any], spellings: Spellings) -> TermEntry:
+    check_name(name, "term")
+    node, where = terms[name], f"rewards.terms.{name}"
+    if not isinstance(node, dict):
+        raise ConfigError(f"{where} is a table, not a value. Set {where}.weight instead.")
+    if "expr" in node and node.get("type") is None:
+        node = {**node, "type": "expr"}
+    if "type" not in node:
+        others = suggest(name, set(terms) - {name})
+        raise ConfigError(f"{where} is a new term, so it needs a type or an expr. {others}")
+    common = {key: node[key] for key in ("type", "weight", "schedule") if key in node}
+    parameters = {key: value for key, value in node.items() if key not in common}
+    return parse(TermEntry, {**common, "parameters": parameters}, where, spellings=spellings)

@@ -1,1 +1,0 @@
-"""Above the environment: the reward, what the policy sees, the curves and the clock."""

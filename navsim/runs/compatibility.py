@@ -1,0 +1,81 @@
+"""Whether a trained policy fits a recipe: what it reads, what it commands, and its network."""
+
+from dataclasses import replace
+
+from navsim.agents.ppo.networks import hidden_sizes
+from navsim.common.errors import ConfigError
+from navsim.config.run_config import Recipe
+from navsim.config.task import read_saved_task
+from navsim.env.settings import Rules
+from navsim.env.task import Task
+from navsim.env.types import Actions
+from navsim.runs.build import environment
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.folder import RunFolder
+from navsim.runs.warnings import caveats
+
+
+def check_readable(recipe: Recipe, checkpoint: Checkpoint) -> None:
+    """As `check_fit`, for a policy that reads its own inputs, whatever task.observations says."""
+    task = replace(recipe.task, observations=tuple(checkpoint.observed))
+    check_fit(replace(recipe, task=task), checkpoint)
+
+
+def check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:
+    with environment(recipe) as env:
+        now = {name: quantity.shape for name, quantity in env.observed.items()}
+    then = {name: quantity.shape for name, quantity in checkpoint.observed.items()}
+    if list(now.items()) != list(then.items()):
+        raise ConfigError(
+            f"The policy was trained to see {then}, and would now see {now}. "
+            "Keep the run's robot and task.observations."
+        )
+    if (parts := checkpoint.actions.names) != env.actions.names:
+        raise ConfigError(f"The policy commands {', '.join(parts)}. Keep the run's task and robot.")
+
+
+def check_init(recipe: Recipe, run: RunFolder) -> list[str]:
+    """Refuse a run that training cannot start from. Return warnings."""
+    checkpoint, learner = Checkpoint.load(run.checkpoint), recipe.config.learner
+    if (then := run.config()["learner"]["name"]) != learner.name:
+        raise ConfigError(f"init: that run learnt by {then}. Add learner={then}.")
+    if (hidden := hidden_sizes(checkpoint.policy_state)) != list(getattr(learner, "hidden", ())):
+        layers = ",".join(map(str, hidden))
+        raise ConfigError(f"init: that run has another network. Add 'learner.hidden=[{layers}]'.")
+    try:
+        check_fit(recipe, checkpoint)
+    except ConfigError as error:
+        raise ConfigError(f"init: {error}") from None
+    return [f"init: {note}" for note in caveats(run)] + changed_meanings(recipe, run, checkpoint)
+
+
+def changed_meanings(recipe: Recipe, run: RunFolder, checkpoint: Checkpoint) -> list[str]:
+    """A warning for each input or output that keeps its shape, and now means something else."""
+    try:
+        # Described by today's code, or a reworded description would count as a change.
+        task, rules, _ = read_saved_task(run.config())
+    except ConfigError:  # its task's plugin is not loaded
+        return []
+    then = _inputs(task, rules) | {"output": _output(checkpoint.actions, checkpoint.dt)}
+    now = _inputs(recipe.task, recipe.rules)
+    now["output"] = _output(recipe.task.actions(), recipe.task.dt)
+    return [
+        f'The policy\'s {part} changed meaning. In training: "{then[part]}". Now: "{now[part]}".'
+        for part in ["output", *(f"input {name}" for name in checkpoint.observed)]
+        if part in then and then[part] != now.get(part, then[part])
+    ]
+
+
+def _inputs(task: Task | None, rules: Rules) -> dict[str, str]:
+    meanings = {name: quantity.doc for name, quantity in task.quantities().items()} if task else {}
+    meanings |= {name: rule.source.text for name, rule in rules.quantity_rules.items()}
+    return {f"input {name}": meaning for name, meaning in meanings.items()}
+
+
+def _output(actions: Actions, dt: float) -> str:
+    parts = zip(actions.names, actions.least, actions.limits, actions.units, strict=False)
+    limits = "".join(
+        f"{name} {'up' if low == -limit else f'from {low:g}'} to {limit:g} {unit}, "
+        for name, low, limit, unit in parts
+    )
+    return f"{limits}every {dt:g} s"

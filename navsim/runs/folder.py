@@ -1,0 +1,121 @@
+"""The run folder, which is the record of a run."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.machinery import all_suffixes
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from navsim.common.errors import ConfigError
+from navsim.common.files import file_hash, read_json, read_yaml, require, write_json, write_text
+from navsim.common.secrets import signature
+from navsim.runs.migrations import REVISION, migrated
+
+Row = dict[str, float]
+CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def is_started(self) -> bool:
+        return all((self.path / name).is_file() for name in ("provenance.json", "config.yaml"))
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / "result.json").is_file()
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.pt"
+
+    @property
+    def best(self) -> Path:
+        return self.path / "best.pt"
+
+    def policy_file(self, choice: str) -> Path:
+        """For a value of `eval.checkpoint`."""
+        if choice not in ("last", "best"):
+            raise ConfigError(f"eval.checkpoint is last or best, not '{choice}'.")
+        if choice == "best" and self.checkpoint.is_file() and not self.best.is_file():
+            raise ConfigError(f"{self.path} kept no best.pt. Leave eval.checkpoint out.")
+        return self.best if choice == "best" else self.checkpoint
+
+    @property
+    def plugins(self) -> Path:
+        return self.path.absolute() / "plugins"
+
+    def config(self) -> dict[str, Any]:
+        if not self.is_started:
+            raise ConfigError(f"{self.path} is not a run. Check the path.")
+        config, _ = read_yaml(path := self.path / "config.yaml")
+        return migrated(require(config, CONFIG_KEYS, path), self.path)
+
+    def provenance(self) -> dict[str, Any]:
+        return read_json(self.path / "provenance.json", "choices", "aliases", "plugins", "files")
+
+    def result(self) -> dict[str, Any]:
+        return read_json(self.path / "result.json", "task", "sim", "seed", "steps", "eval")
+
+    def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
+        """Its plugins must be in place, since they are signed."""
+        text = _as_yaml(config)
+        marks = {"revision": REVISION, "signature": self.signature(text.encode())}
+        write_json(self.path / "provenance.json", {**provenance, **marks})
+        write_text(self.path / "config.yaml", text)  # last: it is what makes the folder a run
+
+    def save_migrated_config(self) -> None:
+        """For a run that is resumed. Some of what it implies shows only while it is unfinished."""
+        if (config := self.config()) != read_yaml(self.path / "config.yaml")[0]:
+            write_text(self.path / "config.yaml", _as_yaml(config))
+
+    def code_files(self) -> list[Path]:
+        """Those in `plugins/` that Python could import."""
+        return sorted(p for p in self.plugins.rglob("*") if p.name.endswith(tuple(all_suffixes())))
+
+    def signature(self, config: bytes | None = None) -> str | None:
+        """This user's, of the config and the code."""
+        text = (self.path / "config.yaml").read_bytes() if config is None else config
+        code = [(p.relative_to(self.plugins).as_posix(), file_hash(p)) for p in self.code_files()]
+        return signature(json.dumps(code).encode() + text)
+
+    def finish(self, result: Mapping[str, Any]) -> None:
+        write_json(self.path / "result.json", result)
+
+    def rows(self) -> list[Row]:
+        """The logged rows. One that a kill cut short has no line end, and is left out."""
+        path = self.path / "metrics.jsonl"
+        lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
+        try:
+            return [json.loads(line) for line in lines]
+        except ValueError:
+            raise ConfigError(f"{path} is damaged. Restore it, or train again.") from None
+
+    def replace_rows(self, rows: Iterable[Row]) -> None:
+        write_text(self.path / "metrics.jsonl", "".join(map(_line, rows)))
+
+    def append_row(self, row: Row) -> None:
+        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
+            file.write(_line(row))
+
+
+def _as_yaml(config: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+
+
+def _line(row: Row) -> str:
+    return json.dumps(row, allow_nan=False) + "\n"
+
+
+def find_runs(folder: Path) -> list[RunFolder]:
+    """The runs in a folder and below it, without the evaluations inside them."""
+    if RunFolder(folder).is_started:
+        return [RunFolder(folder)]
+    inner = sorted(folder.iterdir(), key=lambda p: (len(p.name), p.name)) if folder.is_dir() else []
+    visible = [p for p in inner if not p.name.startswith(".") and p.name not in ("evals", "wandb")]
+    return [run for path in visible if not path.is_symlink() for run in find_runs(path)]

@@ -1,0 +1,145 @@
+"""A saved run's config, as the starting point of another."""
+
+import re
+from collections.abc import Collection
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from navsim.common.errors import ConfigError
+from navsim.common.files import user_path
+from navsim.common.log import log
+from navsim.common.secrets import PLACEHOLDER
+from navsim.common.settings import field_values
+from navsim.common.tree import Tree, differences, flatten, merge, nest
+from navsim.config.overrides import literal
+from navsim.config.run_config import PARTS
+from navsim.config.schema import Config, WandbSettings
+from navsim.runs.folder import RunFolder, find_runs
+from navsim.runs.migrations import implied_settings, migrated_keys
+from navsim.runs.out import content_of
+from navsim.runs.trust import code_lies_in_place, is_own, may_supply_module
+from navsim.workers.plugins import Plugin, load_plugins
+
+WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
+# What belonged to that run alone. Its `zero` has become weights, and its plugins are copies.
+SPENT: Tree = {
+    "zero": [],
+    "plugins": [],
+    "out": None,
+    "workers": None,
+    "seeds": None,
+    "baseline": None,
+    "eval": {"video": False, "gui": False, "checkpoint": "last"},
+    "wandb": {"name": None},
+    "audit": {"search": True, "solve": None},
+}
+
+
+def saved_plugins(run: RunFolder, trust: bool) -> list[Plugin]:
+    """Loads them, if the run may supply code."""
+    config = run.config()
+    names, module = config.get("plugins"), str(config["task"].get("id", "")).rpartition(":")[0]
+    if not (trust or is_own(run)):
+        if names and not (code_lies_in_place(run) and _are_kept(names, run)):
+            raise _untrusted(run, f"the code in {run.plugins}")
+        if module and may_supply_module(run, module):
+            raise _untrusted(run, f"the module {module}")
+    if not names:
+        return []
+    log.info("Running the code saved with the run, in %s.", run.plugins)
+    try:
+        return load_plugins(names, run.plugins)
+    except ConfigError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            raise ConfigError(f"{error}. A run keeps only code: copy that file there.") from None
+        raise
+
+
+def saved_config(run: RunFolder, trust: bool) -> Tree:
+    """For Hydra. It is data, with no interpolation and nothing that speaks to Hydra itself."""
+    known = {*PARTS, *(field.name for field in fields(Config))}
+    config = {key: value for key, value in run.config().items() if key in known}
+    config = merge(config, SPENT, {"rewards": {"aliases": run.provenance()["aliases"]}})
+    if not (trust := trust or is_own(run)):
+        mode = config["wandb"].get("mode")
+        default = WandbSettings(mode if mode in ("offline", "disabled") else "auto", None, None)
+        config["wandb"] = field_values(default)
+    return {key: _literal(value, trust and key != "wandb") for key, value in config.items()}
+
+
+def earlier_work(out: object) -> list[RunFolder]:
+    """The runs that are already in `out`."""
+    if out and content_of(folder := user_path(str(out))) in ("a run", "a sweep", "a tune"):
+        return find_runs(folder)
+    return []
+
+
+def has_earlier_tuning(source: RunFolder | None, out: object) -> bool:
+    """Whether the run to start from, or the work already in `out`, lacks `ppo_tuning.revised`.
+
+    The command that began it must still describe it, to go on with it.
+    """
+    runs = [*filter(None, [source]), *earlier_work(out)[:1]]
+    return any(not run.provenance().get("revised_tuning") for run in runs)
+
+
+def inherited_overrides(resolved: Tree) -> list[str]:
+    """What an older run in `out` implies, so that the command that began it still resumes it."""
+    values, keys = flatten(resolved), migrated_keys(resolved)
+    for run in earlier_work(resolved.get("out")) if keys else ():
+        there = flatten(config := run.config())
+        if migrated_keys(config) != keys or there.get("task.id") != values.get("task.id"):
+            continue
+        if implied := implied_settings(config, run.path):
+            return [f"{key}={literal(v)}" for key, v in implied.items() if key not in values]
+        if not keys & there.keys():  # jobs that were added to an older sweep do state them
+            break
+    return []
+
+
+def with_implied(config: Tree, run: RunFolder) -> Tree:
+    """Choosing a group again must not change what an older run took a map or a URDF to mean."""
+    keys = migrated_keys(config) - flatten(config).keys()
+    implied = implied_settings(run.config(), run.path)
+    return merge(config, *(nest(key, value) for key, value in implied.items() if key in keys))
+
+
+def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
+    """Move a config from its `old` defaults to the `new` ones that the `chosen` groups bring."""
+    values, defaults = flatten(saved), flatten(new)
+    for key, (before, after) in differences(old, new).items():
+        # A group may set keys outside its own, such as a budget. What the user changed stays.
+        if values.get(key) == before and key in defaults:
+            saved = merge(saved, nest(key, after))
+    return saved | {group: new[group] for group in WHOLE_GROUPS if group in chosen}
+
+
+def _are_kept(names: list[str], run: RunFolder) -> bool:
+    """Whether each plugin is a file of the run's, and not just any module that Python can find."""
+    kept = {file.relative_to(run.plugins).parts[0].removesuffix(".py") for file in run.code_files()}
+    return all(
+        Path(name).stem in kept if name.endswith(".py") else name.partition(".")[0] in kept
+        for name in map(str, names)
+    )
+
+
+def _untrusted(run: RunFolder, code: str) -> ConfigError:
+    return ConfigError(
+        f"{run.path} would run {code}, and it is not your own run, or was edited since. "
+        "If you trust that code, add --trust (in Python, trust=True)."
+    )
+
+
+def _literal(value: Any, reads_secrets: bool) -> Any:
+    """With each `${` escaped. A secret may be read again from the variable that it came from."""
+    if isinstance(value, dict):
+        return {key: _literal(inner, reads_secrets) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_literal(inner, reads_secrets) for inner in value]
+    if not isinstance(value, str):
+        return value
+    text = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+    if reads_secrets:
+        return PLACEHOLDER.sub(lambda m: f"${{oc.env:{m[1]}}}" if m[1] else m[0], text)
+    return text

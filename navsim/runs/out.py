@@ -1,0 +1,124 @@
+"""The folder that a command writes to: choosing it, and never replacing the user's own files."""
+
+import secrets
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from navsim.common.errors import ConfigError
+from navsim.common.files import LOCK, claim, file_hash, read_json, user_path, write_json
+from navsim.runs.folder import RunFolder
+
+Kind = Literal["a run", "a sweep", "an audit", "a tune", "loose files"]
+
+RUN_STUBS = {"plugins", "provenance.json"}  # what a kill at the very start of a run may leave
+
+
+def choose_out(out: str | None, label: str) -> Path:
+    """The folder that the user named, or a new one that is apart from others of the same second."""
+    name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}_{label}"
+    return user_path(out) if out else Path("outputs", name)
+
+
+def content_of(folder: Path) -> Kind | None:
+    names = {path.name for path in folder.glob("[!.]*")}
+    if RunFolder(folder).is_started:
+        return "a run"
+    if "sweep.json" in names:
+        return "a sweep"
+    if names & {"audit.json", "audited.json"}:
+        return "an audit"
+    if "search.json" in names:
+        return "a tune"
+    stubs = RUN_STUBS if (folder / LOCK).exists() else set()  # or else they are the user's own
+    return "loose files" if names - stubs else None
+
+
+def check_free(out: Path, kind: Kind) -> None:
+    """Refuse to write one kind of work into a folder that holds another."""
+    if out.is_file():
+        raise ConfigError(f"{out} is a file, not a folder. Choose another out.")
+    if (found := content_of(out)) not in (None, kind):
+        held = (
+            "another run, sweep or audit"
+            if kind == "loose files"
+            else f"{found}, and is not {kind}"
+        )
+        raise ConfigError(f"{out} holds {held}. Choose another out.")
+
+
+@contextmanager
+def claim_for(out: Path, kind: Kind) -> Iterator[None]:
+    """Keep others out of a folder that is free for this kind of work."""
+    check_free(out, kind)
+    with claim(out):
+        check_free(out, kind)  # again, now that no one else can write
+        yield
+
+
+def beside_or_in(source: Path, out: str | None) -> Path:
+    """Where to write files that are made from `source`: there, or in `out` if that is free."""
+    folder = user_path(out) if out else source
+    if folder.resolve() != source.resolve():
+        check_free(folder, "loose files")
+    return folder
+
+
+LEDGER = ".navsim.json"  # the hash of each file that navsim wrote there; null while it writes
+SUMMARY_FILES = ("summary.json", "summary.csv", "curves.csv", "report.html")
+POLICY_FILES = ("policy.json", "policy.pt2")
+PAGE_MARK = b"function addCurves("
+SAME_COMMAND = 10  # seconds. A file that changed later than that was edited
+
+
+@contextmanager
+def replacing_own(folder: Path, names: Collection[str]) -> Iterator[None]:
+    """For writing these files. It refuses if one is there that navsim did not write as it is."""
+    if content_of(folder) not in (None, "loose files"):
+        yield  # the folder is navsim's, and may be in use
+        return
+    with claim(folder):
+        ledger = folder / LEDGER
+        written = (
+            read_json(ledger, "files")["files"] if ledger.is_file() else _before_ledger(folder)
+        )
+        for name in names:
+            _check_replaceable(folder / name, written.get(name, ""))
+        write_json(ledger, {"files": written | dict.fromkeys(names)})
+        try:
+            yield
+        finally:
+            others = {name: digest for name, digest in written.items() if name not in names}
+            now = {name: file_hash(folder / name) for name in names if (folder / name).is_file()}
+            write_json(ledger, {"files": others | now})
+
+
+def _check_replaceable(path: Path, recorded: str | None) -> None:
+    if path.exists() and not (path.is_file() and recorded in (None, file_hash(path))):
+        raise ConfigError(
+            f"{path} was not written by navsim, or was edited since. "
+            "Move it away, or choose another out."
+        )
+
+
+def _before_ledger(folder: Path) -> dict[str, str | None]:
+    """The files that an older navsim wrote there. It wrote a JSON file with each set."""
+    names: list[str] = []
+    for index, own in (
+        ("figures.json", ()),
+        ("summary.json", ("summary.csv", "curves.csv")),
+        ("policy.json", POLICY_FILES),
+    ):
+        with suppress(ConfigError):
+            listed = [index, *own, *read_json(folder / index).get("files", [])]
+            until = (folder / index).stat().st_mtime + SAME_COMMAND
+            names += [
+                n
+                for n in listed
+                if (folder / n).is_file() and (folder / n).stat().st_mtime <= until
+            ]
+    if (page := folder / "report.html").is_file() and PAGE_MARK in page.read_bytes():
+        names.append(page.name)
+    return {name: file_hash(folder / name) for name in names}

@@ -1,0 +1,85 @@
+"""Asks the wandb client how it is set up: its mode, its login and its project."""
+
+import os
+from typing import Any
+
+from navsim.common.log import log
+from navsim.config.schema import WandbSettings
+
+PROJECT = "navsim"
+OF_ONE_RUN = ("WANDB_RUN_ID", "WANDB_RESUME", "WANDB_SWEEP_ID", "WANDB_SWEEP_PARAM_PATH")
+
+
+def client() -> Any:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # its telemetry
+    import wandb  # a second to import, which wandb.mode=disabled need not spend
+
+    return wandb
+
+
+def is_disabled(settings: WandbSettings) -> bool:
+    """Where that shows without the client."""
+    return (
+        os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
+    ) == "disabled"
+
+
+def client_settings() -> Any:
+    """What its files and its environment variables come to."""
+    _mend_environment()
+    return client().setup(client().Settings(silent=True)).settings
+
+
+def resolve_mode(settings: WandbSettings) -> str:
+    """online, offline or disabled. It asks no server and never prompts."""
+    if is_disabled(settings):
+        return "disabled"
+    own = client_settings()
+    mode = own.mode if settings.mode == "auto" else settings.mode
+    if mode in ("disabled", "offline", "dryrun"):
+        return "disabled" if mode == "disabled" else "offline"
+    if _is_logged_in(own):
+        return "online"
+    if settings.mode == "online" or os.environ.get("WANDB_MODE"):
+        log.warning("You are not logged in to W&B, so this run is logged offline.")
+    return "offline"
+
+
+def leave_shared_run() -> None:
+    """For a job of a sweep. The run that an agent or WANDB_RUN_ID names is the summary's."""
+    for name in OF_ONE_RUN:
+        os.environ.pop(name, None)
+
+
+def first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:160]
+
+
+def _is_logged_in(own: Any) -> bool:
+    wandb, mode = client(), own.mode
+    if wandb.run is not None:  # the caller's own, during which the client will not say
+        return not (wandb.run.offline or wandb.run.disabled)
+    own.mode = "online"  # nor will it in another mode, which navsim's key may overrule
+    try:
+        return bool(wandb.login(prompt=False, verify=False))
+    except wandb.Error as error:
+        log.warning(f"W&B's login is unusable ({first_line(error)}).")
+        return False
+    finally:
+        own.mode = mode
+
+
+def _mend_environment() -> None:
+    """One value that the client refuses would keep it from starting at all, even offline."""
+    for name, given in [pair for pair in os.environ.items() if pair[0].startswith("WANDB_")]:
+        os.environ[name] = value = given.strip()
+        try:
+            client().Settings().update_from_env_vars({name: value})
+        except Exception as error:
+            reason = error.errors()[0]["msg"] if hasattr(error, "errors") else first_line(error)
+            log.warning(
+                f"W&B refuses {name}, so it is ignored: {reason if value else 'It is empty.'}"
+            )
+            value = ""
+        if not value:
+            del os.environ[name]

@@ -1,0 +1,201 @@
+"""One W&B run: of a training, or the summary of a sweep or a tune."""
+
+import hashlib
+import json
+import secrets
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from navsim.common.files import read_json, write_json
+from navsim.common.log import log
+from navsim.config.schema import WandbSettings
+from navsim.runs.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
+
+INIT_SECONDS, FINISH_SECONDS = 8, 15
+ID_FILE = "wandb.json"
+UPLOADERS = ("filestream", "file transfer", "runfiles", "sender")  # the parts of the client
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What navsim calls a run, where its user names none."""
+
+    name: str
+    job_type: str
+    group: str | None = None  # of a sweep. A name that the user gives then stands before its own
+
+
+class Tracker:
+    """`record` says where the run went: online, offline, interrupted, failed or disabled.
+
+    A training keeps one id for good. It logs its rows from the first, by their numbers, so that
+    the client skips those that the server has already.
+    """
+
+    _server_is_down = False  # remembered, so that the jobs of a sweep do not each wait for it
+
+    def __init__(
+        self, settings: WandbSettings, folder: Path, labels: Labels, config: Mapping[str, Any]
+    ) -> None:
+        self.record: dict[str, Any] = {"mode": "failed", "url": None}
+        self._run: Any = None
+        self._folder, self._steps = folder.absolute(), count()
+        with self._tolerating_errors():
+            if (mode := resolve_mode(settings)) == "disabled":
+                self.record["mode"] = mode
+                return
+            options = self._options(settings, labels) | {"config": dict(config)}
+            self.record["group"] = options["group"]
+            if mode == "online" and not Tracker._server_is_down:
+                self._start_online(options)
+            if self._run is None:
+                self._start("offline", options | {"resume": None})
+
+    @property
+    def is_on(self) -> bool:
+        return self._run is not None
+
+    def log(self, row: Mapping[str, Any]) -> None:
+        if self._run:
+            with self._tolerating_errors():
+                self._run.log(dict(row), step=next(self._steps), commit=True)
+
+    def summarise(self, values: Mapping[str, Any]) -> None:
+        if self._run:
+            with self._tolerating_errors():
+                self._run.summary.update(dict(values))
+
+    def log_media(self, media: Mapping[str, Any]) -> None:
+        """In one row. Each is a GIF or a page by its path, a table's rows, or a Plotly figure."""
+        if self._run and (media := {key: v for key, v in media.items() if v is not None}):
+            with self._tolerating_errors():
+                self.log({key: _as_media(value) for key, value in media.items()})
+
+    def log_model(self, files: Sequence[Path], metadata: Mapping[str, Any]) -> None:
+        if self._run:
+            with self._tolerating_errors():
+                artifact = client().Artifact(f"policy-{self._run.id}", "model", metadata=metadata)
+                for file in files:  # immutable, or a copy is kept outside the run's folder
+                    name = file.absolute().relative_to(self._folder).as_posix()
+                    artifact.add_file(
+                        str(file.absolute()), name, skip_cache=True, policy="immutable"
+                    )
+                self._run.log_artifact(artifact)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._run:
+            with self._tolerating_errors():
+                debug_log = Path(self._run.settings.log_internal)
+                self._run.finish(exit_code=0 if error is None else 1)
+                if self.record["mode"] == "online" and (refusal := _refusal_in(debug_log)):
+                    raise ConnectionError(refusal)
+
+    def _options(self, settings: WandbSettings, labels: Labels) -> dict[str, Any]:
+        """What is None is left to the client."""
+        own = client_settings()
+        name = settings.name or own.run_name
+        if name and labels.group:
+            name = f"{name}/{labels.name}"
+        options = {
+            "project": settings.project or own.project or PROJECT,
+            "entity": settings.entity,
+            "name": name or (None if own.sweep_id else labels.name),
+            "group": settings.group or own.run_group or labels.group,
+            "job_type": own.run_job_type or labels.job_type,
+            "tags": settings.tags or None,
+            "notes": settings.notes,
+            "dir": self._folder,  # in full, since W&B's service may have been started elsewhere
+        }
+        if labels.job_type != "train":
+            return options
+        if (file := self._folder / ID_FILE).is_file():
+            return options | {"id": read_json(file, "id")["id"], "resume": "allow"}
+        write_json(file, {"id": (fresh := own.run_id or secrets.token_hex(5))})
+        return options | {"id": fresh}
+
+    def _start_online(self, options: dict[str, Any]) -> None:
+        try:
+            self._start("online", options)
+            self.record["url"] = self._run.url
+        except Exception as error:
+            Tracker._server_is_down = True
+            log.warning("W&B cannot be reached (%s). Logging offline.", first_line(error))
+            if client().setup().most_recent_active_run is None:  # none of the caller's would end
+                client().teardown()  # or its service keeps the id, and refuses it offline
+
+    def _start(self, mode: str, options: dict[str, Any]) -> None:
+        # This record will have all that the server lacks. Syncing an earlier one would double it.
+        shutil.rmtree(self._folder / "wandb", ignore_errors=True)
+        settings = client().Settings(
+            silent=True,
+            console="off",
+            init_timeout=INIT_SECONDS,
+            finish_timeout=FINISH_SECONDS,
+            finish_timeout_raises=True,
+            # provenance.json has these, and gathering them costs a second a run.
+            x_disable_stats=True,
+            x_disable_machine_info=True,
+            x_save_requirements=False,
+            disable_git=True,
+        )
+        self._run = client().init(mode=mode, reinit="create_new", settings=settings, **options)
+        self.record["mode"] = mode
+        self._run.define_metric("*", step_metric="env_steps")
+
+    @contextmanager
+    def _tolerating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log.warning("W&B failed (%s). The run's own files are whole.", first_line(error))
+            if self.record["mode"] == "online":
+                self.record["mode"] = "interrupted"
+
+
+def _as_media(value: Any) -> Any:
+    wandb = client()
+    if isinstance(value, Path):
+        is_page = value.suffix == ".html"
+        return wandb.Html(value, inject=False) if is_page else wandb.Video(str(value), format="gif")
+    if isinstance(value, list):
+        columns = list(dict.fromkeys(column for row in value for column in row))
+        return wandb.Table(columns=columns, data=[list(map(row.get, columns)) for row in value])
+    return wandb.Plotly(value)
+
+
+def _refusal_in(debug_log: Path) -> str:
+    """The client finishes as usual after an upload was refused. Only its log tells."""
+    for line in debug_log.read_text("utf-8", "replace").splitlines() if debug_log.is_file() else ():
+        if '"level":"ERROR' in line and (said := json.loads(line)["msg"]).startswith(UPLOADERS):
+            return str(said)
+    return ""
+
+
+def publish_summary(
+    settings: WandbSettings,
+    out: Path,
+    group: str,
+    config: Mapping[str, Any],
+    content: Mapping[str, Any],
+    log: Callable[[Tracker], None],
+) -> dict[str, Any]:
+    """Unless this content has been logged in full already. Returns where it went."""
+    receipt, digest = out / ID_FILE, hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    if receipt.is_file() and (earlier := read_json(receipt)).get("content") == digest:
+        return dict(earlier["record"])
+    receipt.unlink(missing_ok=True)
+    labels = Labels("summary", "summary", group)
+    with Tracker(settings, out, labels, {**config, "variant": "summary"}) as tracker:
+        if tracker.is_on:
+            log(tracker)
+    if tracker.is_on:
+        write_json(receipt, {"content": digest, "record": tracker.record})
+    return tracker.record

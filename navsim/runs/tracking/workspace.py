@@ -1,0 +1,57 @@
+"""A saved view of a W&B project, with panels for a recipe's terms."""
+
+from typing import Any
+
+from navsim.config.run_config import Recipe
+
+NAME = "navsim rewards"
+VIEW = "navsimterms"  # in its address. A fixed one lets a later call find it
+
+
+def sections(recipe: Recipe, outcomes: list[str], metrics: list[str]) -> dict[str, list[str]]:
+    """Each panel is a logged key, or a regular expression that begins with ^."""
+    terms, rates = list(recipe.reward.terms), [f"{name}_rate" for name in outcomes]
+    found = {
+        "All weighted terms": ["^reward/", "episode/return"],
+        "Outcomes": [*(f"outcome/{name}" for name in outcomes), "episode/length"],
+        "Validation": [f"validation/{key}" for key in (*rates, "return", "episode_length")],
+        "Each term": [f"reward/{name}" for name in terms],
+        "Raw terms": [f"reward_raw/{name}" for name in terms],
+        "Metrics": [f"metric/{name}" for name in metrics],
+        "Weights": ["^weight/"],
+        "Curricula": [f"curriculum/{name}" for name in recipe.config.curriculum],
+    }
+    return {title: panels for title, panels in found.items() if panels}
+
+
+def save_view(entity: str, project: str, app_url: str, panels: dict[str, list[str]]) -> str:
+    """Returns its address."""
+    import wandb_workspaces.workspaces as ws
+
+    try:
+        view = ws.Workspace.from_url(f"{app_url.rstrip('/')}/{entity}/{project}?nw={VIEW}")
+    except ValueError as error:
+        if not str(error).startswith("Workspace"):  # else the project is missing
+            raise
+        view = ws.Workspace(entity=entity, project=project, name=NAME)
+        view._internal_name = f"nw-{VIEW}-v"  # the library has no other way to choose or find one
+    view.sections = [
+        ws.Section(name=title, panels=list(map(_panel, keys)), is_open=True)
+        for title, keys in panels.items()
+    ]
+    view.settings = ws.WorkspaceSettings(x_axis="env_steps", max_runs=100)
+    view.runset_settings = ws.RunsetSettings(groupby=[ws.Config("variant")])
+    return str(view.save().url)
+
+
+def _panel(key: str) -> Any:
+    from wandb_workspaces.reports.v2 import interface as wr
+
+    lines: dict[str, Any] = {"metric_regex": key} if key.startswith("^") else {"y": [key]}
+    return wr.LinePlot(
+        title=key.strip("^/"),
+        x="env_steps",
+        groupby_aggfunc="mean",
+        groupby_rangefunc="stderr",
+        **lines,
+    )

@@ -1,0 +1,89 @@
+"""What runs inside a worker. Its standard input and output carry pickles."""
+
+import logging
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from navsim.common.errors import ConfigError, RewardError, SimulationError
+from navsim.common.secrets import hidden
+from navsim.workers.plugins import describe, plugin_roots
+
+_replies: IO[bytes]
+_has_log = False
+on_leaving: list[Callable[[], None]] = []  # called once the parent has closed the pipe
+
+
+def serve() -> None:
+    global _replies
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, a library that looks at stdin as it loads waits for any read of it to end.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # a print must not corrupt the replies
+    logging.getLogger("navsim").addHandler(_Forwarder(logging.WARNING))
+    warnings.showwarning = lambda message, *where, **more: _reply("warning", str(message))
+    with suppress(EOFError, BrokenPipeError):
+        sys.path[:], sys.argv[:] = pickle.load(requests)
+        while True:
+            _reply(*_run(pickle.load(requests)))
+    with suppress(Exception):
+        for function in on_leaving:
+            function()
+    os._exit(0)
+
+
+def report_progress(share: float) -> None:
+    _reply("progress", share)
+
+
+def log_to(path: Path) -> None:
+    """Send all further output there, that of C libraries too."""
+    global _has_log
+    _has_log = True
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+
+
+def _run(request: bytes) -> tuple[str, Any]:
+    try:
+        function, arguments = pickle.loads(request)
+        return "result", function(*arguments)
+    except BaseException as error:  # sys.exit in a plugin, too
+        is_expected = type(error) in (ConfigError, RewardError, SimulationError, FloatingPointError)
+        if _has_log or not is_expected:
+            with suppress(OSError):
+                sys.stderr.write(hidden(traceback.format_exc()))
+        return "error", error if is_expected else ChildProcessError(describe(error, plugin_roots()))
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+
+
+def _reply(kind: str, value: Any) -> None:
+    _replies.write(pickle.dumps((kind, value)))
+    _replies.flush()
+
+
+def _end_with(parent: int) -> None:
+    """Even in the middle of a job, notice that the parent has gone."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+class _Forwarder(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _reply("warning", record.getMessage())

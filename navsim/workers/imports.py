@@ -1,0 +1,109 @@
+"""Follows imports to find the user's own files, so that a run can keep and hash them."""
+
+import ast
+import sys
+import sysconfig
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from types import ModuleType
+
+from navsim.common.errors import ConfigError
+from navsim.common.files import file_hash
+
+
+def source_files(module: ModuleType, root: Path, taken: Collection[Path]) -> list[Path]:
+    """The module's file, its package, and the modules under `root` that they import.
+
+    `taken` holds the files of other plugins.
+    """
+    local = _imported_from(root)
+    own = local.get(module.__name__.partition(".")[0], [])
+    files = [file for file in [file_of(module), *own] if file and file.suffix == ".py"]
+    if root.name in ("site-packages", "dist-packages"):
+        return files
+    for file in files:  # which grows as it is read
+        for top in {name.partition(".")[0] for name in imports_of(file)} - {"navsim"}:
+            elsewhere = top not in local and file_of(sys.modules.get(top)) in taken
+            if elsewhere and (root / f"{top}.py").is_file():
+                raise ConfigError(
+                    f"Two plugins import different files called {top}.py. Rename one."
+                )
+            files += [helper for helper in local.get(top, []) if helper not in files]
+    return files
+
+
+def file_of(module: object) -> Path | None:
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return Path(file) if isinstance(file, str) and file else None
+
+
+def imports_of(file: Path, package: str = "") -> Iterator[str]:
+    """The names in a file that may be modules. Its relative imports count if it has a `package`."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (source, *(f"{source}.{alias.name}" for alias in node.names))
+
+
+def _imported_from(root: Path) -> dict[str, list[Path]]:
+    """The files of the loaded modules that were found in `root`, by their top-level name."""
+    found: dict[str, list[Path]] = {}
+    for name, module in list(sys.modules.items()):
+        if (file := file_of(module)) and file.suffix == ".py":
+            expected = root.joinpath(*name.split("."))
+            if file.with_suffix("") in (expected, expected / "__init__"):
+                found.setdefault(name.partition(".")[0], []).append(file)
+    return found
+
+
+OURS = ("navsim", "navsim_conf", "navsim_rewards", "navsim_tasks", "__main__")
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+
+
+def user_modules(names: Iterable[str]) -> dict[str, Path]:
+    """The files of these, and of all that they import, even inside a function. It imports none."""
+    queue, found = list(dict.fromkeys(names)), {}
+    for name in queue:  # which grows as it is read
+        if name.partition(".")[0] not in OURS and (file := _own_file(name)):
+            found[name] = file
+            queue += sorted(set(_imported_by(name, file)).difference(queue))
+    return dict(sorted(found.items()))
+
+
+def module_hashes(files: dict[str, Path]) -> dict[str, str]:
+    return {f"module {name}": file_hash(file) for name, file in files.items()}
+
+
+def _own_file(name: str) -> Path | None:
+    file = file_of(sys.modules.get(name))
+    if name not in sys.modules and (spec := _spec(name)) and spec.has_location:
+        file = Path(str(spec.origin))
+    return file.resolve() if file and file.is_file() and not _is_installed(file) else None
+
+
+def _is_installed(file: Path) -> bool:
+    in_packages = "site-packages" in file.parts or "dist-packages" in file.parts
+    return in_packages or STANDARD_LIBRARY in file.parents
+
+
+def _spec(name: str) -> ModuleSpec | None:
+    """As `find_spec`, which would import the packages above it."""
+    with suppress(ImportError, ValueError, KeyError):
+        if not (package := name.rpartition(".")[0]):
+            return find_spec(name)
+        if (above := _spec(package)) and above.submodule_search_locations:
+            return PathFinder.find_spec(name, above.submodule_search_locations)
+    return None
+
+
+def _imported_by(name: str, file: Path) -> Iterator[str]:
+    if parent := name.rpartition(".")[0]:
+        yield parent
+    with suppress(SyntaxError, ValueError):  # it may be compiled
+        yield from imports_of(file, name if file.stem == "__init__" else parent)

@@ -1,0 +1,153 @@
+"""Imports the files and modules named in `plugins`, and locates errors in them."""
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from navsim.common.errors import ConfigError
+from navsim.common.files import user_path
+from navsim.common.registry import FILE_PLUGIN_PREFIX, REGISTERED, Key, load_entry_points
+from navsim.workers.imports import file_of, source_files
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A file or a module named in `plugins`, with the local modules that it imported."""
+
+    name: str  # a file name ending in .py, or a dotted module name
+    root: Path  # the folder that it is imported from
+    sources: dict[str, bytes]  # by path under `root`, as they were when imported
+
+    @property
+    def files(self) -> set[Path]:
+        return {self.root / path for path in self.sources}
+
+    @property
+    def modules(self) -> list[str]:
+        """The names under which its files are loaded."""
+        files = self.files
+        return [name for name, module in list(sys.modules.items()) if file_of(module) in files]
+
+    def is_current_in(self, root: Path) -> bool:
+        files = {root / path: code for path, code in self.sources.items()}
+        return all(file.is_file() and file.read_bytes() == code for file, code in files.items())
+
+
+_loaded: dict[str, Plugin] = {}
+_classes: dict[str, dict[Key, type]] = {}  # what each of them registered
+
+
+def loaded_plugins() -> list[Plugin]:
+    return list(_loaded.values())
+
+
+def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugin]:
+    """Import each file or module: from `root` if given, else from where the entry says."""
+    places = [_locate(entry, root) for entry in entries]
+    names = [name for name, _ in places]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise ConfigError(f"Two plugins are called {twice}. Rename or drop one.")
+    if not places:
+        return []
+    load_entry_points()  # first, so that a clash of names points at the user's line
+    # These may take names from plugins that earlier runs of this process had.
+    others = {key for name, own in _classes.items() if name not in names for key in own}
+    set_aside = {key: REGISTERED.pop(key) for key in list(REGISTERED) if key in others}
+    try:
+        return [_load(*place) for place in places]
+    finally:
+        REGISTERED.update(set_aside | REGISTERED)
+
+
+def forget(plugin: Plugin) -> None:
+    """Drop its modules and its classes, so that the next import reads the files again."""
+    modules = _loaded.pop(plugin.name).modules
+    for key, cls in _classes.pop(plugin.name).items():
+        if REGISTERED.get(key) is cls:
+            del REGISTERED[key]
+    for name in modules:
+        del sys.modules[name]
+
+
+def plugin_of(cls: type) -> Plugin | None:
+    """The loaded plugin that registered a class."""
+    return next((_loaded[name] for name, own in _classes.items() if cls in own.values()), None)
+
+
+def plugin_roots() -> list[Path]:
+    return [plugin.root for plugin in _loaded.values()]
+
+
+def _locate(entry: str, root: Path | None) -> tuple[str, Path]:
+    if entry.endswith(".py"):
+        path = root / Path(entry).name if root else user_path(entry).absolute()
+        if not path.is_file():
+            raise ConfigError(f"The plugin {path} does not exist. Check the path in plugins.")
+        return path.name, path.parent
+    package = entry.partition(".")[0]
+    for folder in [root] if root else [Path.cwd(), *map(Path, sys.path)]:
+        if (folder / f"{package}.py").is_file() or (folder / package).is_dir():
+            return entry, folder.absolute()
+    spec = importlib.util.find_spec(package) if package.isidentifier() else None
+    if spec is None or spec.origin is None:
+        raise ConfigError(f"The plugin '{entry}' is neither a .py file nor an importable module.")
+    return entry, Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
+
+
+def _load(name: str, root: Path) -> Plugin:
+    if known := _loaded.get(name):
+        if known.is_current_in(root):
+            REGISTERED.update(_classes[name])
+            return known
+        forget(known)
+    before = dict(REGISTERED)
+    # Last on the path, a user's random.py cannot shadow a library; a module's folder must lead.
+    sys.path.insert(len(sys.path) if name.endswith(".py") else 0, str(root))
+    bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it can outlive an edit
+    try:
+        importlib.invalidate_caches()
+        module = (
+            _import_file(root / name) if name.endswith(".py") else importlib.import_module(name)
+        )
+    except (Exception, SystemExit) as error:
+        raise ConfigError(f"The plugin {name} failed: {describe(error, [root])}") from error
+    finally:
+        sys.dont_write_bytecode = bytecode
+        sys.path.remove(str(root))
+    taken = {file for other in loaded_plugins() for file in other.files}
+    files = source_files(module, root, taken)
+    sources = {f.relative_to(root).as_posix(): f.read_bytes() for f in files if root in f.parents}
+    _loaded[name] = Plugin(name, root, sources)
+    _classes[name] = {key: cls for key, cls in REGISTERED.items() if before.get(key) is not cls}
+    return _loaded[name]
+
+
+def _import_file(path: Path) -> ModuleType:
+    # A name of its own, so that a plugin called tasks.py or test.py replaces no other module.
+    module = ModuleType(FILE_PLUGIN_PREFIX + path.stem.replace(".", "_"))
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+NAVSIM = Path(__file__).parents[1]
+
+
+def describe(error: BaseException, roots: Sequence[Path]) -> str:
+    """The exception, with the innermost line of the user's own code under `roots`."""
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}, line {error.lineno}, `{(error.text or '').strip()}`: {error.msg}"
+    message = str(error) if isinstance(error, ConfigError) else f"{type(error).__name__}: {error}"
+    message = " ".join(message.split())
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        path = Path(frame.filename)
+        is_library = NAVSIM in path.parents or "site-packages" in path.parts
+        if not is_library and any(root in path.parents for root in roots):
+            return f"{path}, line {frame.lineno}, `{frame.line}`: {message}"
+    return message

@@ -1,0 +1,85 @@
+"""Runs many jobs, each in a worker. One that raises or dies costs the others nothing."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from queue import LifoQueue
+from typing import Any, Self
+
+from navsim.common.log import Advance
+from navsim.workers.child import report_progress
+from navsim.workers.worker import Worker, available_cores
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+SAVING_SECONDS = 5  # that interrupted jobs are given
+
+
+class Job(ABC):
+    @abstractmethod
+    def run(self, on_progress: Callable[[float], None]) -> Any:
+        """In a worker. `on_progress` takes the share done."""
+
+    def prepare(self, worker: Worker) -> None:  # noqa: B027
+        """In the parent, before it is sent."""
+
+    def fail(self, error: Exception) -> None:
+        """In the parent. Unless this is overridden, a failure ends the whole batch."""
+        raise error
+
+
+class Pool:
+    """Workers that last from one batch to the next. Each runs one job after another."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        count = workers or available_cores()
+        self._threads, self._stopping = ThreadPoolExecutor(count), False
+        self._started: list[Worker] = []
+        self._idle: LifoQueue[Worker | None] = LifoQueue()
+        for _ in range(count):
+            self._idle.put(None)
+
+    def start(self, jobs: Sequence[Job], on_progress: Advance) -> Iterator[Any]:
+        """It does not wait. Yields each job's result in turn, or None if it failed."""
+        shares = [0.0] * len(jobs)
+
+        def advance(index: int, share: float) -> None:
+            shares[index] = share
+            on_progress(sum(shares) / len(jobs), f"{shares.count(1)} of {len(jobs)} jobs")
+
+        return self._threads.map(self._run, jobs, (partial(advance, k) for k in range(len(jobs))))
+
+    def _run(self, job: Job, advance: Callable[[float], None]) -> Any:
+        if not (worker := self._idle.get()) or not worker.is_alive:
+            self._started.append(worker := Worker(ONE_THREAD))
+        try:
+            job.prepare(worker)
+            worker.submit(job.run, report_progress)
+            return worker.result(lambda share: advance(min(share, 0.99)))
+        except Exception as error:
+            if not self._stopping:
+                job.fail(error)
+        finally:
+            self._idle.put(worker)
+            if not self._stopping:
+                advance(1)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopping = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        try:
+            self._interrupt_jobs()
+        finally:
+            for worker in self._started:
+                worker.stop()
+
+    def _interrupt_jobs(self) -> None:
+        for worker in (busy := [worker for worker in self._started if not worker.is_idle]):
+            worker.interrupt()
+        deadline = time.monotonic() + SAVING_SECONDS
+        while any(w.is_alive and not w.is_idle for w in busy) and time.monotonic() < deadline:
+            time.sleep(0.02)

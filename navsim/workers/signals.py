@@ -1,0 +1,26 @@
+"""SIGTERM as an exception, so that work is saved on the way out."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from navsim.common.errors import Terminated
+
+
+@contextmanager
+def raising_on_sigterm() -> Iterator[None]:
+    """Unless the caller handles that signal, or ignores it."""
+
+    def terminate(number: int, frame: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one must not cut the saving short
+        raise Terminated
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if handles := is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        if handles:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -1,0 +1,92 @@
+"""The user's code that a run depends on: its hashes, and its way into a worker process."""
+
+import hashlib
+import io
+import pickle
+import pkgutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from typing import Any, Self
+
+import cloudpickle
+
+from navsim.common.errors import ConfigError
+from navsim.common.registry import REGISTERED, Key, installed_packages
+from navsim.workers.fingerprint import fingerprint
+from navsim.workers.imports import module_hashes, user_modules
+from navsim.workers.plugins import Plugin, load_plugins, plugin_of
+
+
+@dataclass(frozen=True)
+class UserCode:
+    plugins: tuple[Plugin, ...]
+    classes: Mapping[Key, type]  # those that the caller's script or notebook registered
+    fingerprints: Mapping[str, str]  # of those, as they were when the config was read
+    modules: Mapping[str, str]  # hashes of the user's other modules, which any of that imports
+
+    @classmethod
+    def of(cls, plugins: Sequence[Plugin], used: Mapping[Key, type]) -> Self:
+        installed = {"navsim", *installed_packages()}  # their versions are recorded instead
+        classes = {
+            key: own
+            for key, own in used.items()
+            if own.__module__.partition(".")[0] not in installed and not plugin_of(own)
+        }
+        prints = {" ".join(key): fingerprint(own, own.__module__) for key, own in classes.items()}
+        imported = {name for _, others in prints.values() for name in others}
+        imported |= {own.__module__ for own in used.values() if own not in classes.values()}
+        imported |= {name for plugin in plugins for name in plugin.modules}
+        covered = {file.resolve() for plugin in plugins for file in plugin.files}
+        files = {n: file for n, file in user_modules(imported).items() if file not in covered}
+        digests = {name: digest for name, (digest, _) in prints.items()}
+        return cls(tuple(plugins), classes, digests, module_hashes(files))
+
+    @property
+    def sources(self) -> dict[str, bytes]:
+        return {path: code for plugin in self.plugins for path, code in plugin.sources.items()}
+
+    def hashes(self) -> dict[str, dict[str, str]]:
+        plugins = {path: hashlib.sha256(code).hexdigest() for path, code in self.sources.items()}
+        return {"plugins": plugins, "classes": dict(self.fingerprints), "modules": {**self.modules}}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Unpickling it makes it the registered code of that process."""
+        names = {name: v for own in self.classes.values() for name, v in _annotated(own).items()}
+        try:
+            _Pickler(classes := io.BytesIO()).dump((self.classes, names))
+        except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
+            raise ConfigError(
+                f"The {', '.join(self.fingerprints)} cannot be sent to a worker ({error}). "
+                "Move it to a file, and name that in plugins."
+            ) from None
+        return _install, (self.plugins, classes.getvalue(), self.fingerprints, self.modules)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        # A dataclass's fields must still hold the one MISSING, or they seem to have defaults.
+        if value is MISSING:
+            return pkgutil.resolve_name, ("dataclasses:MISSING",)
+        return super().reducer_override(value)
+
+
+def _install(plugins: tuple[Plugin, ...], pickled: bytes, *hashes: Mapping[str, str]) -> UserCode:
+    for plugin in plugins:
+        if not plugin.is_current_in(plugin.root):
+            raise ConfigError(f"The plugin {plugin.name} was edited while the sweep ran.")
+        load_plugins([plugin.name], plugin.root)
+    classes, names = pickle.loads(pickled)  # only now, since they may build on a plugin's
+    REGISTERED.update(classes)
+    vars(sys.modules["__main__"]).update(names)
+    return UserCode(plugins, classes, *hashes)
+
+
+def _annotated(cls: Any) -> dict[str, Any]:
+    """The script's names that a class's annotations mention, if those were left as text."""
+    known = vars(sys.modules["__main__"])
+    texts = [f.type for f in fields(cls) if isinstance(f.type, str)] if is_dataclass(cls) else []
+    mentioned = [name for text in texts for name in compile(text, "", "eval").co_names]
+    names = {name: known[name] for name in mentioned if name in known}
+    inner = [_annotated(value) for value in names.values() if value is not cls]
+    return names | {name: value for found in inner for name, value in found.items()}

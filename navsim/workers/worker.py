@@ -1,0 +1,99 @@
+"""A child process that runs the functions sent to it, in order."""
+
+import logging
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+
+from navsim.common.secrets import hidden
+from navsim.workers.plugins import load_plugins, loaded_plugins
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Worker:
+    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
+        self._process = process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from navsim.workers.child import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **(variables or {})},
+        )
+        assert process.stdin and process.stdout
+        self._requests, self._replies, self._pending = process.stdin, process.stdout, 0
+        self._send((sys.path, sys.argv))
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._pending
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> None:
+        """It does not wait. What a script or a notebook defined is sent by value."""
+        self._send(cloudpickle.dumps((function, arguments)))
+        self._pending += 1
+
+    def result(self, on_progress: Callable[[float], None] = lambda share: None) -> Any:
+        """Wait for all that was submitted, and return the last result. Failures are raised here."""
+        value = None
+        while self._pending:
+            kind, value = self._receive()
+            if kind == "progress":
+                on_progress(value)
+            elif kind == "warning":
+                logging.getLogger("navsim").warning("%s", hidden(value))
+            else:
+                self._pending -= 1
+                if kind == "error":
+                    raise value
+        return value
+
+    def interrupt(self) -> None:
+        """Give a running job the chance to save its work."""
+        self._process.terminate()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._requests, self._replies):
+            with suppress(OSError):
+                pipe.close()
+
+    def _send(self, message: Any) -> None:
+        with suppress(OSError, ValueError):  # the process has gone, which `result` will say
+            pickle.dump(message, self._requests)
+            self._requests.flush()
+
+    def _receive(self) -> Any:
+        try:
+            return pickle.load(self._replies)
+        except (EOFError, pickle.UnpicklingError, ValueError):  # also half a message, or stopped
+            status = self._process.wait()
+        how = (
+            f"was ended by {signal.Signals(-status).name}"
+            if status < 0
+            else f"exited with {status}"
+        )
+        raise ChildProcessError(f"Its worker process {how}.")
+
+
+def with_plugins(worker: Worker) -> Worker:
+    """Have it load those that this process has."""
+    for plugin in loaded_plugins():
+        if plugin.root.is_dir():
+            worker.submit(load_plugins, [plugin.name], plugin.root)
+    return worker

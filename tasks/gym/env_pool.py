@@ -1,0 +1,159 @@
+"""Instances of one environment, in processes of their own, kept from one use to the next.
+
+So one that crashes takes only its process along, and one that is slow to build is built once.
+"""
+
+import atexit
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from navsim.common.errors import ConfigError, SimulationError
+from navsim.common.secrets import hidden
+from navsim.env.types import Array
+from navsim.workers.imports import module_hashes
+from navsim.workers.plugins import loaded_plugins
+from navsim.workers.pool import ONE_THREAD
+from navsim.workers.worker import Worker, with_plugins
+
+from . import host
+from .host import EnvFactory
+from .profile import Profile, Shape
+
+LONGEST = 10_000  # steps of an episode
+SLOW = 1e-4  # seconds a step, under which a second process costs more than it saves
+
+
+class Place(NamedTuple):
+    worker: int
+    slot: int
+
+
+CAMERA = Place(0, 0)  # the one instance that renders
+
+
+class EnvPool:
+    def __init__(self, factory: EnvFactory) -> None:
+        self.factory, self._plugins = factory, loaded_plugins()
+        self._workers: list[Worker] = []
+        self._sizes: list[int] = []
+        self._lent: set[Place] = set()
+        with self.lent(1, 1, {}):
+            self.profile: Profile = self.call(CAMERA, host.profile, factory)
+        self.given = set(self.profile.seen)  # the keys of `info` that have come so far
+        self.code_hashes = self._code_hashes(factory)
+
+    def borrow(self, count: int, workers: int, keys: Mapping[str, Shape]) -> list[Place]:
+        """Idle instances first, and new ones for the rest. They will read these keys of `info`."""
+        for other in _pools:
+            if other is not self and not other._lent:
+                other.stop()
+        idle = [Place(w, s) for w, size in enumerate(self._sizes) for s in range(size)]
+        places = [place for place in sorted(idle, key=lambda p: p.slot) if place not in self._lent]
+        wanted = workers if self._sizes and self.profile.step_seconds > SLOW else 1
+        with self._naming_faults():
+            while len(places) < count:
+                places.append(self._add(wanted))
+            for worker in self._workers:
+                worker.submit(host.lay_out, keys)
+            for worker in self._workers:
+                worker.result()
+        self._lent.update(places[:count])
+        return places[:count]
+
+    def give_back(self, places: Sequence[Place]) -> None:
+        self._lent.difference_update(places)
+
+    @contextmanager
+    def lent(self, count: int, workers: int, keys: Mapping[str, Shape]) -> Iterator[list[Place]]:
+        places = self.borrow(count, workers, keys)
+        try:
+            yield places
+        finally:
+            self.give_back(places)
+
+    def call(self, place: Place, function: Callable[..., Any], *arguments: Any) -> Any:
+        with self._naming_faults():
+            self._workers[place.worker].submit(function, *arguments)
+            return self._workers[place.worker].result()
+
+    def map(self, function: Callable[..., Array], places: Array, values: Array) -> Array:
+        """Gives each process its slots and their values, all at once. Returns a row for each."""
+        shares = [(w, own) for k, w in enumerate(self._workers) if (own := places[:, 0] == k).any()]
+        with self._naming_faults():
+            for worker, own in shares:
+                worker.submit(function, places[own, 1].tolist(), values[own])
+            parts = [worker.result() for worker, _ in shares]
+        if not parts:
+            raise SimulationError(f"The environment {self.factory.id} was stopped by an error.")
+        rows = np.empty((len(places), parts[0].shape[1]), np.float32)
+        for (_, own), part in zip(shares, parts, strict=True):
+            rows[own] = part
+        return rows
+
+    def stop(self, politely: bool = True) -> None:
+        """It may be borrowed from again."""
+        for worker in self._workers:
+            with suppress(Exception):
+                if politely and worker.is_idle:
+                    worker.submit(host.close)
+                    worker.result()
+            worker.stop()
+        self._workers, self._sizes, self._lent = [], [], set()
+
+    def is_current(self, factory: EnvFactory) -> bool:
+        same_code = (
+            self.code_hashes == self._code_hashes(factory) and self._plugins == loaded_plugins()
+        )
+        # Naming the environment's own time limit changes nothing.
+        is_own = factory.max_steps == (self.profile.step_limit or LONGEST)
+        asked = [factory, *[replace(factory, max_steps=None)] * is_own]
+        return self.factory in asked and same_code
+
+    def _add(self, wanted: int) -> Place:
+        if len(self._workers) < wanted:
+            worker = Worker(ONE_THREAD)
+            self._workers.append(worker if ":" in self.factory.id else with_plugins(worker))
+            self._sizes.append(0)
+        place = min((Place(w, size) for w, size in enumerate(self._sizes)), key=lambda p: p.slot)
+        self._workers[place.worker].submit(host.add, self.factory, place == CAMERA)
+        self._sizes[place.worker] += 1
+        return place
+
+    def _code_hashes(self, factory: EnvFactory) -> dict[str, str]:
+        plugins = {file.resolve() for plugin in self._plugins for file in plugin.files}
+        files = {n: f for n, f in self.profile.modules.items() if f.is_file() and f not in plugins}
+        registered = {f"environment {factory.id}": factory.definition()[0]} if factory.spec else {}
+        return module_hashes(files) | registered
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        name = self.factory.id
+        try:
+            yield
+        except (ConfigError, SimulationError, ChildProcessError) as error:
+            self.stop(politely=False)
+            if isinstance(error, ConfigError):
+                raise ConfigError(f"task.id={name}: {hidden(str(error))}") from None
+            crashed = "" if isinstance(error, SimulationError) else "crashed. "
+            raise SimulationError(f"The environment {name} {crashed}{hidden(str(error))}") from None
+
+
+_pools: list[EnvPool] = []
+
+
+def env_pool_for(factory: EnvFactory) -> EnvPool:
+    if not (found := [pool for pool in _pools if pool.is_current(factory)]):
+        _pools.append(EnvPool(factory))
+    return (found or _pools)[-1]
+
+
+@atexit.register
+def stop_idle() -> None:
+    """Free the memory of the environments that nothing is using."""
+    for pool in _pools:
+        if not pool._lent:
+            pool.stop()

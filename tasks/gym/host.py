@@ -1,0 +1,253 @@
+"""What runs in a process that holds environments. It imports no torch.
+
+A reading is a row: the flat observation, the reward, terminated, truncated, then keys of `info`.
+A key that a step lacks is NaN.
+"""
+
+import importlib
+import io
+import math
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+from PIL import Image
+
+from navsim.common.errors import ConfigError, SimulationError
+from navsim.env.types import Array, Film
+from navsim.interop.spaces import ActionRange, member_of, narrowed
+from navsim.workers.child import on_leaving
+from navsim.workers.fingerprint import fingerprint
+from navsim.workers.imports import user_modules
+
+from ..silence import silenced
+from .info import numbers_in
+from .profile import Env, Profile, Shape
+
+GIVEN_NAN = float(np.finfo(np.float32).min)  # in a row, since NaN there is for a missing key
+FRAMES, FILM_SECONDS, FILM_WIDTH = (3, 40), 1.5, 360  # a slow renderer gets the fewer frames
+
+
+@dataclass(frozen=True)
+class EnvFactory:
+    """How to make the environment."""
+
+    id: str
+    kwargs: Mapping[str, Any]
+    max_steps: int | None
+    folder: Path  # where a module of the user's own is looked for
+    action_range: ActionRange | None = None
+    spec: EnvSpec | None = None  # if the caller's own process registered it
+
+    def make(self, for_pictures: bool) -> Env:
+        spec, options = self.spec or self._find(), {"max_episode_steps": self.max_steps}
+        make = partial(gymnasium.make, spec, disable_env_checker=True, **options | {**self.kwargs})
+        if not for_pictures or "render_mode" in self.kwargs:
+            return make()
+        creator: Any = spec.entry_point
+        creator = load_env_creator(creator) if isinstance(creator, str) else creator
+        if isinstance(metadata := getattr(creator, "metadata", None), dict):
+            return make(render_mode="rgb_array") if _can_render(metadata) else make()
+        # Of a function or a wrapper, only an instance tells.
+        if _can_render((env := make()).metadata) and env.render_mode != "rgb_array":
+            env.close()
+            try:
+                return make(render_mode="rgb_array")
+            except TypeError:  # it does not take that argument
+                return make()
+        return env
+
+    def definition(self) -> tuple[str, set[str]]:
+        """A fingerprint of how the caller's own process registered it, and the modules it names."""
+        if not (spec := self.spec):
+            return "", set()
+        wrappers = [(w.entry_point, w.kwargs) for w in spec.additional_wrappers]
+        return fingerprint([spec.entry_point, spec.kwargs, wrappers], "__main__")
+
+    def _find(self) -> EnvSpec:
+        module, _, name = self.id.rpartition(":")
+        if module.endswith(".py") or "/" in module:
+            raise ConfigError(
+                f"task.id names a module, not a file. Write {Path(module).stem}:{name}, "
+                "and start from the folder that holds it."
+            )
+        try:
+            if module:
+                importlib.import_module(module)
+            return gymnasium.spec(name)
+        except ModuleNotFoundError as error:
+            raise ConfigError(
+                f"{error}. Install it, or start from the folder that holds it."
+            ) from None
+        except gymnasium.error.Error as error:
+            if versions := [own for own in gymnasium.registry if own.rpartition("-v")[0] == name]:
+                latest = max(versions, key=lambda own: gymnasium.spec(own).version or 0)
+                full = self.id + latest.removeprefix(name)
+                raise ConfigError(f"It needs a version. Write task.id={full}.") from None
+            mend = "" if module else " If a package registers it, write task.id=PACKAGE:NAME."
+            raise ConfigError(f"{error}{mend}") from None
+
+
+@dataclass
+class _Instance:
+    env: Env
+    seed: int = 0
+    steps: int = 0
+    last: Array = field(default_factory=lambda: np.zeros(0))  # the row that ended its episode
+
+
+_instances: list[_Instance] = []
+_earlier_modules: set[str] = set()  # those loaded before the environment, such as plugins
+_columns: dict[str, tuple[slice, Shape]] = {}  # of each key of `info`
+
+
+def add(factory: EnvFactory, for_pictures: bool) -> None:
+    if not _instances:
+        sys.path.append(str(factory.folder))
+        sys.dont_write_bytecode = True  # it can outlive an edit made in the same second
+        on_leaving.append(close)
+        _earlier_modules.update(sys.modules)
+    try:
+        with silenced():
+            _instances.append(_Instance(factory.make(for_pictures)))
+    except ConfigError:
+        raise
+    except Exception as error:
+        raise ConfigError(f"It cannot be made: {_told(error)}") from None
+
+
+def profile(factory: EnvFactory) -> Profile:
+    env = _instances[0].env
+    with _error_context("under random actions"):
+        found = Profile.of(env, narrowed(env.action_space, factory.action_range))
+    loaded = [*(sys.modules.keys() - _earlier_modules), *factory.definition()[1]]
+    return replace(found, modules=user_modules(loaded))
+
+
+def lay_out(keys: Mapping[str, Shape]) -> None:
+    _columns.clear()
+    first = 0
+    for key, shape in keys.items():
+        _columns[key], first = (
+            (slice(first, first + math.prod(shape)), shape),
+            first + math.prod(shape),
+        )
+
+
+def reset(slots: list[int], seeds: Array) -> Array:
+    rows = []
+    for own, seed in zip((_instances[slot] for slot in slots), seeds.tolist(), strict=True):
+        own.seed, own.steps, own.last = seed, 0, np.zeros(0)
+        with _error_context(f"in reset(seed={seed})"):
+            observation, info = own.env.reset(seed=seed)
+            row = _row(own, observation, 0, False, False, info)
+            is_unset = np.isinf(row) | (row == GIVEN_NAN)  # as in "no distance yet"
+            rows.append(np.where(is_unset, np.nan, row))
+    return np.array(rows, np.float32)
+
+
+def step(slots: list[int], commands: Array) -> Array:
+    """One whose episode has ended stays as it is, as Gymnasium asks."""
+    rows = []
+    for own, command in zip((_instances[slot] for slot in slots), commands, strict=True):
+        if not len(row := own.last):
+            own.steps += 1
+            try:
+                result = own.env.step(member_of(own.env.action_space, command))
+                row = _row(own, *result)
+            except Exception:  # not `with`, which would double the cost of a light environment
+                with _error_context(f"on step {own.steps} of the episode with seed {own.seed}"):
+                    raise
+            own.last = row if result[2] or result[3] else own.last
+        rows.append(row)
+    return np.array(rows, np.float32)
+
+
+def picture(slot: int) -> Array | None:
+    if (env := _instances[slot].env).render_mode != "rgb_array":
+        return None
+    with _error_context("in render()"), silenced():
+        frame: Any = env.render()
+        return np.array(frame, np.uint8)[..., :3]
+
+
+def film(slot: int, seed: int, commands: Array, seen: Array) -> Film | None:
+    """Play an episode again, and take pictures. None, unless each observation is as `seen`."""
+    if _instances[slot].env.render_mode != "rgb_array":
+        return None
+    rows, frames = [*reset([slot], np.array([seed]))], [_jpeg(slot)]  # it may load a renderer
+    began = time.perf_counter()
+    _jpeg(slot)
+    count = int(np.clip(FILM_SECONDS / (time.perf_counter() - began), *FRAMES))
+    steps = np.unique(np.linspace(0, len(commands), count).round().astype(int))
+    for done, command in enumerate(commands, 1):
+        rows.extend(step([slot], command[None]))
+        frames += [_jpeg(slot)] if done in steps else []
+    is_same = np.allclose(np.array(rows)[:, : seen.shape[1]], seen, 1e-2, 1e-2)
+    return Film(tuple(steps.tolist()), tuple(frames)) if is_same else None
+
+
+def close() -> None:
+    while _instances:
+        _instances.pop().env.close()
+
+
+def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, info: Any) -> Array:
+    flat = np.asarray(spaces.flatten(own.env.observation_space, observation))
+    reward = float(np.asarray(reward).item())
+    if not math.isfinite(flat.sum() + reward):
+        what = "observation" if math.isfinite(reward) else "reward"
+        raise SimulationError(f"returned NaN or infinity in its {what}")
+    row = np.concatenate([flat, (reward, bool(ended), bool(late and not ended))])
+    if not _columns:
+        return row
+    extras = np.full(max(columns.stop for columns, _ in _columns.values()), np.nan)
+    for key, value in numbers_in(info).items():
+        columns, shape = _columns.get(key, (None, None))
+        if shape is not None and value.size == math.prod(shape):
+            extras[columns] = np.where(value == value, value, GIVEN_NAN).ravel()
+        elif shape is not None:
+            warnings.warn(
+                f"info[{key!r}] changes its size. Where it differs, it is absent.", stacklevel=1
+            )
+    return np.concatenate([row, extras])
+
+
+def _can_render(metadata: Mapping[str, Any]) -> bool:
+    return "rgb_array" in metadata.get("render_modes", ())
+
+
+def _jpeg(slot: int) -> bytes:
+    image, buffer = Image.fromarray(np.asarray(picture(slot))), io.BytesIO()
+    image.thumbnail((FILM_WIDTH, FILM_WIDTH))
+    image.save(buffer, "JPEG", quality=70)
+    return buffer.getvalue()
+
+
+@contextmanager
+def _error_context(when: str) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError:
+        raise
+    except SimulationError as error:
+        raise SimulationError(f"{error}, {when}.") from None
+    except Exception as error:
+        raise SimulationError(f"raised an error {when}: {_told(error)}") from None
+
+
+def _told(error: Exception) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    said = " ".join(str(error).split())
+    return f"{type(error).__name__}: {said} ({Path(frame.filename).name}, line {frame.lineno})"

@@ -1,0 +1,67 @@
+"""What an environment's `info` says, and what it might."""
+
+import ast
+import inspect
+import textwrap
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from navsim.env.types import Array
+
+GENERAL = ("gymnasium.core", "gymnasium.wrappers")  # these know nothing of the task
+
+
+def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, Array]:
+    """Its numbers, flags and arrays of them. The keys of an inner dict are joined by a dot."""
+    numbers: dict[str, Array] = {}
+    for key, value in info.items():
+        if isinstance(value, Mapping):
+            numbers |= numbers_in(value, f"{prefix}{key}.")
+            continue
+        with suppress(ValueError, TypeError):  # a ragged list, or some object
+            if (array := np.asarray(value)).dtype.kind in "biuf" and array.size:
+                numbers[f"{prefix}{key}"] = array
+    return numbers
+
+
+def keys_in_source(env: gymnasium.Env[Any, Any]) -> list[str]:
+    """The keys that its code may set, among them those that random play never brings about."""
+    keys: list[str] = []
+    own = [cls for layer in _layers(env) for cls in type(layer).__mro__]
+    for cls in (cls for cls in own if not cls.__module__.startswith(GENERAL)):
+        with suppress(OSError, TypeError, SyntaxError):  # it has no source
+            keys += _keys(ast.parse(textwrap.dedent(inspect.getsource(cls))))
+    return list(dict.fromkeys(keys))
+
+
+def _layers(env: gymnasium.Env[Any, Any]) -> list[object]:
+    return [*_layers(env.env), env] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def _keys(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Subscript(value=info, slice=ast.Constant(value=str(key)), ctx=ast.Store()):
+                yield from [key] if _is_info(info) else []
+            case ast.Assign(targets=[info], value=value) if _is_info(info):
+                yield from _listed(value)
+            case ast.Return(value=ast.Tuple(elts=[_, _, _, _, value])):
+                yield from _listed(value)
+
+
+def _is_info(node: ast.expr) -> bool:
+    return ast.unparse(node).endswith("info")
+
+
+def _listed(node: ast.expr) -> Iterator[str]:
+    if isinstance(node, ast.IfExp):
+        yield from (*_listed(node.body), *_listed(node.orelse))
+    elif isinstance(node, ast.Dict):
+        for key, value in zip(node.keys, node.values, strict=True):
+            is_other = isinstance(value, ast.Dict) or isinstance(getattr(value, "value", 0), str)
+            if isinstance(key, ast.Constant) and isinstance(key.value, str) and not is_other:
+                yield key.value

@@ -1,0 +1,105 @@
+"""What an environment offers, learnt from one instance by playing it at random."""
+
+import inspect
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from navsim.env.types import Actions, Array
+from navsim.interop.spaces import Space, actions_of, observed_parts
+
+from .info import keys_in_source, numbers_in
+
+STEPS, MOST_STEPS = 200, 2000  # it goes on past the first only until an episode has ended
+REPEATED = 10  # steps that are played twice from one seed
+
+Env = gymnasium.Env[Any, Any]
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Profile:
+    actions: Actions
+    size: int  # of the flat observation
+    parts: dict[str, Shape]  # of a Dict observation
+    seen: dict[str, Shape]  # the numeric keys of `info`
+    unseen: list[str]  # further keys that its source sets
+    step_limit: int | None
+    ends: bool  # an episode ended
+    dt: float
+    follows_seed: bool
+    step_seconds: float
+    packages: dict[str, str]  # the version of each that provides it
+    source: Path | None  # its file, if no package provides it
+    modules: dict[str, Path] = field(default_factory=dict)  # all of the user's own behind it
+
+    @classmethod
+    def of(cls, env: Env, usable: Space) -> Self:
+        """`usable` holds the actions that a policy may take."""
+        actions, parts = actions_of(usable), observed_parts(env.observation_space)
+        began, (infos, ends) = time.process_time(), _play(env, usable)
+        seconds = (time.process_time() - began) / len(infos)
+        seen = {key: value.shape for info in infos for key, value in numbers_in(info).items()}
+        mentioned = {key for info in infos for key in info}
+        first, again = (_opening(env, usable) for _ in range(2))
+        packages, source = _origin(type(env.unwrapped))
+        return cls(
+            actions,
+            spaces.flatdim(env.observation_space),
+            parts,
+            seen,
+            [key for key in keys_in_source(env) if key not in mentioned],
+            env.spec.max_episode_steps if env.spec else None,
+            ends,
+            _step_length(env),
+            first.shape == again.shape and np.allclose(first, again, 1e-3, 1e-3, equal_nan=True),
+            seconds,
+            packages,
+            source,
+        )
+
+
+def _play(env: Env, actions: Space) -> tuple[list[dict[str, Any]], bool]:
+    """Each step's `info`, and whether any episode ended."""
+    actions.seed(0)
+    infos, episodes = [dict(env.reset(seed=0)[1])], 0
+    while len(infos) < (STEPS if episodes else MOST_STEPS):
+        *_, terminated, truncated, info = env.step(actions.sample())
+        infos.append(dict(info))
+        if terminated or truncated:
+            episodes += 1
+            infos.append(dict(env.reset(seed=episodes)[1]))
+    return infos, episodes > 0
+
+
+def _opening(env: Env, actions: Space) -> Array:
+    actions.seed(0)
+    flat = [np.array(spaces.flatten(env.observation_space, env.reset(seed=0)[0]))]
+    for _ in range(REPEATED):
+        observation, _, terminated, truncated, _ = env.step(actions.sample())
+        flat.append(np.array(spaces.flatten(env.observation_space, observation)))
+        if terminated or truncated:
+            break
+    return np.array(flat, float)
+
+
+def _step_length(env: Env) -> float:
+    own, rate = getattr(env.unwrapped, "dt", None), env.metadata.get("render_fps")
+    return float(own) if isinstance(own, float) and 0 < own < math.inf else 1 / (rate or 1)
+
+
+def _origin(cls: type) -> tuple[dict[str, str], Path | None]:
+    names = metadata.packages_distributions().get(cls.__module__.partition(".")[0], [])
+    packages = {name: metadata.version(name) for name in dict.fromkeys([*names, "gymnasium"])}
+    with suppress(TypeError, OSError):  # a notebook's class has no file
+        if (path := Path(inspect.getfile(cls))).is_file() and "site-packages" not in path.parts:
+            return packages, path.resolve()
+    return packages, None
