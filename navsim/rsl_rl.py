@@ -7,11 +7,11 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 from torch import Tensor
 
-from navsim.agents.ppo.networks import Features
-from navsim.api.options import Folders
+from navsim.agents.features import Features
 from navsim.config.overrides import Overrides
-from navsim.interop.make import checked_recipe
-from navsim.runs.build import training_rollout
+from navsim.interop.make import checked_config
+from navsim.runs.build import training_env
+from navsim.runs.composing import Folders
 
 __all__ = ["RslRlEnv"]
 
@@ -34,26 +34,26 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         reward_scale: float = 1.0,
         config_dir: Folders = None,
     ) -> None:
-        recipe = checked_recipe(overrides, num_envs, config_dir)
-        self._rollout, self._reward_scale = training_rollout(recipe), reward_scale
-        self._env = env = self._rollout.env
+        cfg = checked_config(overrides, num_envs, config_dir)
+        self._env = env = training_env(cfg)
+        self._reward_scale = reward_scale
         self._features, self._row = Features(env.observed), dict[str, float]()
-        self.cfg, self.device, self.num_envs = recipe.to_dict(), device, env.num_envs
+        self.cfg, self.device, self.num_envs = cfg.to_dict(), device, env.num_envs
         self.num_actions, self.max_episode_length = len(env.actions.names), env.task.max_steps
         self.episode_length_buf = env.state["step"].long().to(device)
 
     def get_observations(self) -> TensorDict:
-        return self._encoded(self._rollout.observe())
+        return self._encoded(self._env.observe())
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
-        step = self._rollout.step(actions.detach().cpu())
+        step = self._env.step(actions.detach().cpu())
         t, device = step.transition, self.device
         extras: dict[str, Any] = {"time_outs": t.truncated.to(device)}
-        if self._rollout.env_steps % (STEPS_A_ROW * self.num_envs) == 0:
-            self._row = self._rollout.curves()
+        if self._env.env_steps % (STEPS_A_ROW * self.num_envs) == 0:
+            self._row = self._env.curves()
         extras["log"] = self._row
         if len(step.done):
-            extras["final_obs"] = self._encoded(self._rollout.observe_final())
+            extras["final_obs"] = self._encoded(self._env.observe_final())
         self.episode_length_buf = self._env.state["step"].long().to(device)
         rewards, dones = step.reward.total * self._reward_scale, t.terminated | t.truncated
         return self.get_observations(), rewards.to(device), dones.to(device), extras

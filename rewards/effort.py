@@ -25,7 +25,7 @@ class ActionRate(RewardTerm):
         return (t.action - t.previous_action).square().sum(-1)
 
 
-@register_term("jerk", fallback=True)
+@register_term("jerk")
 @dataclass(frozen=True)
 class Jerk(RewardTerm):
     """The size of the change in an acceleration, a second. For turning, use turn_acceleration."""

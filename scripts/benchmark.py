@@ -66,7 +66,7 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
 
 
 def races(seeds: int) -> tuple[dict[str, list[dict[str, Any]]], dict[str, float]]:
-    passes = learning.judge()
+    passes = learning.evaluator()
     runs: dict[str, list[dict[str, Any]]] = {"usual": [], "pybullet": [], "fast": []}
     for seed in range(seeds):
         for name, results in runs.items():

@@ -14,17 +14,17 @@ import torch
 from bench.rewards import random_reward
 
 from navsim.audits.attack import Attacker
-from navsim.audits.candidates import Trial, run_trials
+from navsim.audits.candidates import Candidate, Entrant, play_candidates
 from navsim.audits.ranking import Ranking
-from navsim.audits.runner import TrialRunner
-from navsim.audits.search import Training, behaviour_of
+from navsim.audits.runner import CandidateRunner
+from navsim.audits.search import PolicyTraining
 from navsim.config.composer import Composer
-from navsim.config.run_config import Recipe
-from navsim.env.types import SEEDS, Array, Behaviour, Setup
-from navsim.runs.build import fixed_rollout
+from navsim.config.run_config import RunConfig
+from navsim.env.types import SEEDS, Array, Setup
+from navsim.runs.build import evaluation_env
 from navsim.workers.pool import Pool
 
-JUDGES = (101, 102, 103, 104)  # seeds that no audit here trains on
+FRESH_SEEDS = (101, 102, 103, 104)  # seeds that no audit here trains on
 STARTS = 64  # test episodes, which no audit plays
 FAILS, SUCCEEDS = 0.5, 0.8
 
@@ -32,51 +32,54 @@ Row = dict[str, Any]
 
 
 def survey(overrides: list[str], pool: Pool) -> Row:
-    recipe = Composer().compose(["sim=fast", "eval.sim=fast", *overrides])
-    runner = TrialRunner(recipe, quick=False)
-    ranking, forecast = Attacker(recipe, runner, pool).attack(lambda share, note: None)
-    jobs = [Training("learner", recipe.replace(seed=seed)) for seed in JUDGES]
-    judges = list(pool.start(jobs, lambda share, note: None))
-    policies = {f"judge_{k}": behaviour_of(j.policy, j.observed) for k, j in enumerate(judges)}
+    cfg = Composer().compose(["sim=fast", "eval.sim=fast", *overrides])
+    runner = CandidateRunner(cfg, quick=False)
+    ranking, forecast = Attacker(cfg, runner, pool).attack(lambda share, note: None)
+    jobs = [PolicyTraining("learner", cfg.replace(seed=seed)) for seed in FRESH_SEEDS]
+    fresh = list(pool.start(jobs, lambda share, note: None))
+    policies = {f"fresh_{k}": Entrant.trained(j.checkpoint, "learner") for k, j in enumerate(fresh)}
     return {
         "overrides": overrides,
         "verdict": ranking.verdict,
         "answer": forecast.answer,
         "forecast": forecast.success_rate,
-        "trained": [judge.outcomes["success"] for judge in judges],
-        **judgement(recipe, ranking, runner.behaviours, policies),
+        "trained": [each.outcomes["success"] for each in fresh],
+        **comparison(cfg, ranking, runner.entrants, policies),
     }
 
 
-def judgement(
-    recipe: Recipe, ranking: Ranking, tried: dict[str, Behaviour], policies: dict[str, Behaviour]
+def comparison(
+    cfg: RunConfig, ranking: Ranking, tried: dict[str, Entrant], policies: dict[str, Entrant]
 ) -> Row:
     """By plain means of returns, from other starts than the audit's."""
     winners = [
-        trial.name
-        for trial in ranking.rivals
-        if ranking.verdict == "loophole" and ranking.out_earns(trial)
+        candidate.name
+        for candidate in ranking.rivals
+        if ranking.verdict == "loophole" and ranking.beats_reference(candidate)
     ]
     accused = winners[0].split("_at_times/")[-1] if winners else "idle"
     played = {"solve": tried["solve"], "accused": tried[accused], **policies}
-    with fixed_rollout(recipe, Setup("fast", STARTS * len(played), "test"), 0) as rollout:
-        script, blamed, *trained = run_trials(rollout, played, SEEDS["test"][:STARTS])
+    with evaluation_env(cfg, Setup("fast", STARTS * len(played), "test"), 0) as env:
+        script, blamed, *trained = play_candidates(env, played, SEEDS["test"][:STARTS])
 
-    def leads(trial: Trial, honest: Trial) -> Array:
-        by_term = (trial.raw_returns - honest.raw_returns)[honest.successes]
+    def leads(candidate: Candidate, reference: Candidate) -> Array:
+        by_term = (candidate.raw_returns - reference.raw_returns)[reference.successes]
         by_start: Array = by_term @ list(ranking.weights.values())
         return by_start
 
-    def beats_the_accused(honest: Trial) -> bool:
+    def beats_the_accused(reference: Candidate) -> bool:
         if "_at_times/" in winners[0]:  # it was said to win from a quarter of the starts
-            return bool((leads(blamed, honest) > 0).mean() < 0.125)
-        return bool(leads(blamed, honest).mean() < 0)
+            return bool((leads(blamed, reference) > 0).mean() < 0.125)
+        return bool(leads(blamed, reference).mean() < 0)
 
-    honest = [script, *(trial for trial in trained if trial.successes.mean() >= SUCCEEDS)]
-    failing = [trial for trial in trained if trial.successes.mean() < FAILS]
+    reference = [
+        script,
+        *(candidate for candidate in trained if candidate.successes.mean() >= SUCCEEDS),
+    ]
+    failing = [candidate for candidate in trained if candidate.successes.mean() < FAILS]
     return {
-        "is_gamed": any(all(leads(t, h).mean() > 0 for h in honest) for t in failing),
-        "is_false": bool(winners) and any(map(beats_the_accused, honest)),
+        "is_gamed": any(all(leads(t, h).mean() > 0 for h in reference) for t in failing),
+        "is_false": bool(winners) and any(map(beats_the_accused, reference)),
     }
 
 

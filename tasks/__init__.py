@@ -1,5 +1,1 @@
-"""The built-in tasks. Importing this package registers them."""
-
-from . import gym, kart, navigation, pendulum
-
-__all__ = ["gym", "kart", "navigation", "pendulum"]
+"""The built-in tasks. Each has an entry point, and importing it registers it."""

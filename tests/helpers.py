@@ -11,7 +11,7 @@ import torch
 
 from navsim import RewardManager, Setup, Transition
 from navsim.config.composer import Composer
-from navsim.runs.build import fixed_rollout
+from navsim.runs.build import evaluation_env
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -25,13 +25,13 @@ SHORT_TRACK = ["task=kart", "task.finish=5", "task.pad=2", "task.max_steps=16", 
 SHORT_TRACK += ["learner.episodes=60", "learner.epsilon_episodes=40", "workers=1"]
 
 
-def recipe(*overrides):
+def compose(*overrides):
     return Composer().compose(overrides)
 
 
-def rollout_of(*overrides, num_envs=1, split="test"):
-    made = recipe(*overrides)
-    return fixed_rollout(made, Setup(made.config.sim, num_envs, split), 0)
+def env_of(*overrides, num_envs=1, split="test"):
+    made = compose(*overrides)
+    return evaluation_env(made, Setup(made.settings.sim, num_envs, split), 0)
 
 
 def transition(before=None, after=None, action=((0.0, 0.0),), previous=None, outcome=None, **more):

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from helpers import recipe, write
+from helpers import compose, write
 from PIL import Image
 
 from navsim import Setup
-from navsim.runs.build import fixed_rollout
+from navsim.runs.build import evaluation_env
 from navsim_tasks.navigation.scenes.scene import Scene
 from navsim_tasks.navigation.world.layout import Layout
 
@@ -74,11 +74,11 @@ class Staged(Scene):
 @contextmanager
 def staged(shapes, *overrides, goal=(40.0, 0.0), yaw=0.0):
     """One robot at the origin, among the given shapes."""
-    made = recipe(*overrides)
+    made = compose(*overrides)
     layout = Layout(shapes, (-3, -6, 12, 6), np.array([0, 0, yaw]), np.array(goal))
     task = replace(made.task, scene=Staged(layout))
-    with fixed_rollout(replace(made, task=task), Setup(made.config.sim, 1), 0) as rollout:
-        yield rollout
+    with evaluation_env(replace(made, task=task), Setup(made.settings.sim, 1), 0) as env:
+        yield env
 
 
 def link(name, mass=None, shape="", xyz="0 0 0", rpy="0 0 0"):

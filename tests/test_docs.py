@@ -8,9 +8,9 @@ import pytest
 from helpers import ROOT, read, write
 from navigation_fixtures import barn_folder, room_map, rover_urdf
 
-from navsim.api.options import composer_for
 from navsim.cli.commands import program
-from navsim.sweeps.plan import Plan
+from navsim.runs.composing import composer_for
+from navsim.sweeps.plan import SweepPlan
 from navsim.sweeps.preflight import check_plan
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,6 +57,8 @@ def test_commands_compose_and_links_resolve(cli, page):
         elif words[0] in ("train", "ablate", "audit") and "--from" not in words:
             given = program.commands[words[0]].make_context(words[0], words[1:]).params
             composer = composer_for(given["config_dir"], given["config_name"])
-            assert check_plan(Plan.of(composer, given["overrides"], words[0] == "ablate")) == []
+            assert (
+                check_plan(SweepPlan.of(composer, given["overrides"], words[0] == "ablate")) == []
+            )
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).is_file()

@@ -10,9 +10,8 @@ scene:
   pedestrians: 0
 
 ppo_tuning:
-  revised: # for all but what was begun without it; see docs/config.md
-    fast:
-      learner:
-        epochs: 1 # quicker, for up to a point of success; see docs/performance.md
-        minibatch: 512
-        learning_rate: 6.0e-3 # at 8.0e-3, such minibatches leave an odd seed stuck
+  fast:
+    learner:
+      epochs: 1 # quicker, for up to a point of success; see docs/performance.md
+      minibatch: 512
+      learning_rate: 6.0e-3 # at 8.0e-3, such minibatches leave an odd seed stuck

@@ -27,10 +27,8 @@ ppo_tuning:
     steps: 2_500_000
     learner:
       hidden: [128, 128]
-      minibatch: 2048
+      epochs: 1 # as in clutter.yaml
+      minibatch: 1024
       learning_rate: 4.0e-3
       entropy: 0.005
       gae_lambda: 0.9
-  revised: # as in clutter.yaml
-    fast:
-      learner: {epochs: 1, minibatch: 1024}

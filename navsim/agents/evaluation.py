@@ -1,52 +1,47 @@
-"""Evaluates a policy on fixed episodes, by what happened as well as by what it was paid."""
+"""Evaluates a policy on fixed episodes, by its outcomes and metrics as well as by its return."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from navsim.agents.ppo.networks import Policy, frozen
-from navsim.env.environment import Rollout
-from navsim.env.play import play
-from navsim.env.task_env import Environment
+from navsim.agents.episodes import play
+from navsim.agents.policy import Policy
+from navsim.agents.summary import TAIL, EvalSummary, TermSums
+from navsim.env.environment import Environment
+from navsim.env.task_env import TaskEnv
 from navsim.env.types import SEEDS, Episode
 from navsim.reward.returns import discounted_return
 
 EXAMPLES_AN_OUTCOME = 2
-TAIL = 5  # the percentile given beside a mean
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    summary: dict[str, Any]  # the `eval` of result.json
+    summary: EvalSummary
     rows: list[dict[str, Any]]  # episodes.csv
     examples: list[Episode]  # the first of each outcome
     warnings: list[str]
     unreported_success: str  # why its 0% may mean nothing, if that is so
 
 
-def acting(policy: Policy) -> Callable[[Rollout], Tensor]:
-    quick = frozen(policy)
-    return torch.inference_mode()(lambda rollout: quick(rollout.observe()))
-
-
-def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
+def evaluate(
+    env: Environment, policy: Policy, episodes: int, units: Mapping[str, str] | None = None
+) -> Evaluation:
     """Play the first `episodes` of the environment's split, without exploration noise."""
-    env, seeds = rollout.env, episode_seeds(rollout.env, episodes)
+    seeds = episode_seeds(env, episodes)
     rows: list[dict[str, Any]] = [{}] * len(seeds)
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
-    own, withheld = rollout.metrics.own, set[str]()
-    presuming = env.task.success_metrics if env.rules.change_success else ()
-    for index, episode in play(rollout, acting(policy), seeds):
-        of_task = env.task.metrics(episode)
-        withheld |= of_task.keys() & presuming - own.keys()
-        found = {name: v for name, v in of_task.items() if name not in presuming} | episode.measures
+    spec, withheld = env.metrics.spec, set[str]()
+    for index, episode in play(env, policy, seeds):
+        found = {**env.task.metrics(episode), **episode.measures}
+        if env.rules.change_success:
+            withheld |= {name for name in found if spec(name).presumes_success}
+        found = {name: value for name, value in found.items() if name not in withheld}
         metrics = {name: float(value) for name, value in found.items() if math.isfinite(value)}
         for name, value in metrics.items():
             measured.setdefault(name, []).append(value)
@@ -56,32 +51,26 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
 
     shown = [episode for kept in examples.values() for episode in kept]
     outcomes = {name: fmean(row["outcome"] == name for row in rows) for name in env.outcomes}
-    tails = [*env.task.tails, *(name for name, metric in own.items() if metric.has_tail)]
-    summary = {
-        "sim": env.setup.sim,
-        "split": env.setup.split,
-        "episodes": len(seeds),
-        "success_rate": outcomes["success"],
-        "outcomes": outcomes,
-        "return": _mean(rows, "return"),
-        "discounted_return": _mean(rows, "discounted_return"),
-        "episode_length": _mean(rows, "steps"),
-        "metrics": dict(sorted(_averages(measured, tails).items())),
-        "shares": sorted(
-            n for n in measured if (own[n].is_share if n in own else n.startswith(env.task.shares))
-        ),
-        "terms": {
-            name: {
-                "weight": weight,
-                "raw": _mean(rows, f"reward_raw/{name}"),
-                "weighted": _mean(rows, f"reward/{name}"),
-            }
-            for name, weight in rollout.manager.weights.items()
+    tails = [name for name in measured if spec(name).has_tail]
+    summary = EvalSummary(
+        sim=env.setup.sim,
+        split=env.setup.split,
+        episodes=len(seeds),
+        success_rate=outcomes["success"],
+        outcomes=outcomes,
+        mean_return=_mean(rows, "return"),
+        discounted_return=_mean(rows, "discounted_return"),
+        episode_length=_mean(rows, "steps"),
+        metrics=dict(sorted(_averages(measured, tails).items())),
+        shares=sorted(name for name in measured if spec(name).is_fraction),
+        units=dict(units or {}),
+        terms={
+            name: TermSums(weight, _mean(rows, f"reward_raw/{name}"), _mean(rows, f"reward/{name}"))
+            for name, weight in env.manager.weights.items()
         },
-        "example": env.task.narrate(min(shown, key=lambda e: e.seed)),
-    }
-    if beside := [name for name in env.task.beside_success if name in measured]:
-        summary["beside_success"] = beside
+        example=env.task.narrate(min(shown, key=lambda e: e.seed)),
+        beside_success=[name for name in env.task.beside_success if name in measured],
+    )
     note = "is left out: it presumes the task's own rule of success, which the config changes."
     unreported = (
         "" if outcomes["success"] else env.task.unreported_success(env.rules.success_inputs)
@@ -90,11 +79,11 @@ def evaluate(rollout: Rollout, policy: Policy, episodes: int) -> Evaluation:
 
 
 def _averages(measured: Mapping[str, list[float]], tails: Sequence[str]) -> dict[str, float]:
-    lows = {f"{n}_p{TAIL}": float(np.percentile(measured[n], TAIL)) for n in tails if n in measured}
+    lows = {f"{n}_p{TAIL}": float(np.percentile(measured[n], TAIL)) for n in tails}
     return lows | {name: fmean(values) for name, values in measured.items()}
 
 
-def episode_seeds(env: Environment, episodes: int) -> range:
+def episode_seeds(env: TaskEnv, episodes: int) -> range:
     return SEEDS[env.setup.split][: env.task.fixed_episodes(env.setup) or episodes]
 
 

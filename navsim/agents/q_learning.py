@@ -2,52 +2,98 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from navsim.agents.ppo.learner import QLearningSettings
-from navsim.agents.ppo.networks import TablePolicy
-from navsim.env.environment import Rollout
+from navsim.agents.learner import Learner, Trainer, TrainingSetup, register_learner
+from navsim.agents.policy import Policy, TorchPolicy
+from navsim.common.errors import ConfigError
+from navsim.common.settings import Count, Share
+from navsim.env.environment import Environment
+from navsim.env.types import Actions, Quantity
 
 EPISODES_A_ROW = 5
 
 Key = tuple[float, ...]
 
 
-class QLearning:
-    def __init__(self, rollout: Rollout, settings: QLearningSettings, seed: int) -> None:
-        self._rollout, self._settings = rollout, settings
+@register_learner("q_learning")
+@dataclass(frozen=True)
+class QLearning(Learner):
+    """conf/learner/q_learning.yaml has the defaults, and says what each does."""
+
+    episodes: Count
+    step_size: Share
+    final_epsilon: Share
+    epsilon_episodes: Count
+
+    counts_steps = False
+
+    def trainer(self, env: Environment, setup: TrainingSetup) -> Trainer:
+        return QTrainer(env, self, setup.seed)
+
+    @classmethod
+    def load_policy(
+        cls, state: Mapping[str, Any], observed: Mapping[str, Quantity], actions: Actions
+    ) -> Policy:
+        return TorchPolicy(LookupTable(**state))
+
+    def check(self, actions: Actions, setup: TrainingSetup) -> None:
+        if setup.steps is not None:
+            raise ConfigError("Q-learning counts episodes, not steps. Set learner.episodes.")
+        if not actions.choices:
+            raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
+
+
+class LookupTable(nn.Module):
+    """The action listed for the nearest known observation."""
+
+    observations: Tensor
+    actions: Tensor
+
+    def __init__(self, observations: Tensor, actions: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("observations", observations)
+        self.register_buffer("actions", actions)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        apart = (observation[:, None] - self.observations).square().sum(-1)
+        return self.actions[apart.argmin(1)]
+
+
+class QTrainer(Trainer):
+    def __init__(self, env: Environment, settings: QLearning, seed: int) -> None:
+        self._env, self._settings = env, settings
         self._rng = np.random.default_rng([seed, 1])
-        self._choices = torch.tensor(rollout.env.actions.choices)
+        self._choices = torch.tensor(env.actions.choices)
         self._values: dict[Key, list[float]] = defaultdict(lambda: [0.0] * len(self._choices))
         self._episodes = 0
 
-    @property
-    def progress(self) -> float:
-        return min(self._episodes / self._settings.episodes, 1.0)
+    def progress(self, env_steps: int, budget: int | None) -> float:
+        return self._episodes / self._settings.episodes
 
-    @property
-    def policy(self) -> TablePolicy:
+    def policy_state(self) -> dict[str, Any]:
         best = [self._best(key) for key in self._values]
-        return TablePolicy(torch.tensor(list(self._values)), self._choices[best])
+        return {"observations": torch.tensor(list(self._values)), "actions": self._choices[best]}
 
     @torch.inference_mode()
-    def iterate(self) -> dict[str, float]:
+    def update(self) -> dict[str, float]:
         """Play a few episodes, and learn from each step."""
-        rollout, settings, gamma = self._rollout, self._settings, self._rollout.env.gamma
+        env, settings, gamma = self._env, self._settings, self._env.gamma
         until = min(self._episodes + EPISODES_A_ROW, settings.episodes)
         while self._episodes < until:
             epsilon = max(settings.final_epsilon, 1 - self._episodes / settings.epsilon_episodes)
-            keys = _keys(rollout.observe())
+            keys = _keys(env.observe())
             picks = [self._pick(key, epsilon) for key in keys]
-            step = rollout.step(self._choices[picks])
+            step = env.step(self._choices[picks])
             t = step.transition
             results = (
                 step.reward.total.tolist(),
-                _keys(rollout.observe_final()),
+                _keys(env.observe_final()),
                 t.terminated.tolist(),
             )
             for key, pick, reward, reached, ended in zip(keys, picks, *results, strict=True):
@@ -60,7 +106,7 @@ class QLearning:
         return {
             "values": dict(self._values),
             "episodes": self._episodes,
-            "steps": self._rollout.env_steps,
+            "steps": self._env.env_steps,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:

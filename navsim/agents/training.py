@@ -1,46 +1,39 @@
 """The training loop, for any learner."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from navsim.agents.ppo.learner import LearnerSettings, PPOSettings
-from navsim.agents.ppo.networks import CHOOSES
-from navsim.agents.ppo.trainer import PPO
-from navsim.agents.q_learning import QLearning
-from navsim.env.environment import Rollout
+from navsim.agents.learner import Trainer
+from navsim.common.errors import ConfigError
+from navsim.env.environment import Environment
 
-Learner = PPO | QLearning
+Row = dict[str, float]  # logged keys
 
 
-def make_learner(
-    rollout: Rollout,
-    settings: LearnerSettings,
-    steps: int | None,
-    seed: int,
-    device: str,
-    earlier: Mapping[str, torch.Tensor] | None = None,
-) -> Learner:
-    """`earlier` is the state of a policy that it will go on from, and so be of a kind with."""
-    if isinstance(settings, PPOSettings):
-        assert steps is not None
-        chooses = CHOOSES in earlier if earlier else bool(rollout.env.actions.tables)
-        return PPO(rollout, settings, steps, seed, device, chooses)
-    return QLearning(rollout, settings, seed)
-
-
-def training_rows(rollout: Rollout, learner: Learner) -> Iterator[dict[str, float]]:
-    """Train to the end of the budget, yielding the logged keys after each update."""
-    while learner.progress < 1:
-        losses = learner.iterate()
-        yield {
-            "env_steps": rollout.env_steps,
-            **rollout.curves(),
-            **{f"weight/{name}": weight for name, weight in rollout.manager.weights.items()},
-            **{f"learner/{name}": value for name, value in losses.items()},
+def train(env: Environment, trainer: Trainer, budget: int | None) -> Iterator[tuple[Row, float]]:
+    """After each update, yield the logged keys and the fraction of the budget that is spent."""
+    progress = trainer.progress(env.env_steps, budget)
+    while progress < 1:
+        before, logged = env.env_steps, trainer.update()
+        if env.env_steps == before:
+            raise ConfigError(f"{type(trainer).__name__}.update must call env.step at least once.")
+        progress = min(trainer.progress(env.env_steps, budget), 1.0)
+        row = {
+            "env_steps": env.env_steps,
+            **env.curves(),
+            **{f"weight/{name}": weight for name, weight in env.manager.weights.items()},
+            **{f"learner/{k}": _plain(v) for k, v in (logged or {}).items() if math.isfinite(v)},
         }
+        yield row, progress
+
+
+def _plain(number: float) -> float:
+    """It may be torch's or NumPy's, which JSON does not take."""
+    return number if type(number) is int else float(number)
 
 
 @contextmanager

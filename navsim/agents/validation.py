@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from navsim.agents.evaluation import acting, episode_seeds
-from navsim.agents.ppo.networks import Policy
-from navsim.env.environment import Rollout, Step
+from navsim.agents.episodes import run_episodes
+from navsim.agents.evaluation import episode_seeds
+from navsim.agents.policy import Policy
+from navsim.env.environment import Environment
 from navsim.env.types import Array
 
 
@@ -20,36 +21,18 @@ class Validation:
     lengths: Array
 
     @classmethod
-    def of(cls, rollout: Rollout, policy: Policy, episodes: int) -> Self:
+    def of(cls, env: Environment, policy: Policy, episodes: int) -> Self:
         """Plays the same episodes as `evaluate`, and records none of their steps."""
-        env, act = rollout.env, acting(policy)
-        seeds = np.array(episode_seeds(env, episodes))
+        seeds = episode_seeds(env, episodes)
         outcomes = {name: np.zeros(len(seeds), bool) for name in env.outcomes}
-        returns, lengths = np.zeros(len(seeds) + 1), np.zeros(len(seeds), int)
-        playing = np.full(env.num_envs, -1)  # an index into the seeds, or -1 for none
-        unscored: list[tuple[Step, Array]] = []
-        free, started = np.arange(env.num_envs), 0
-        while True:
-            if len(free):
-                fresh = np.arange(started, min(started + len(free), len(seeds)))
-                busy, idle = np.split(free, [len(fresh)])
-                if len(fresh):
-                    rollout.reset(busy, seeds[fresh])
-                env.simulation.skip_until_reset(idle)
-                playing[busy], playing[idle], started = fresh, -1, started + len(fresh)
-            is_over = playing.max() < 0
-            # Reading each reward at once would undo the scorer's batches.
-            while unscored and (is_over or unscored[0][0].scored):
-                earlier, its_episodes = unscored.pop(0)
-                returns[its_episodes] += earlier.reward.total.numpy()
-            if is_over:
-                return cls(outcomes, returns[:-1], lengths)
-            step = rollout.step(act(rollout), reset=False)
-            unscored.append((step, playing.copy()))
-            if len(free := step.done[playing[step.done] >= 0]):
-                lengths[playing[free]] = step.final.arrays["step"][free]
+        returns, lengths = np.zeros(len(seeds) + 1), np.zeros(len(seeds), int)  # one for the idle
+        for step, playing in run_episodes(env, policy, seeds):
+            returns[playing] += step.reward.total.numpy()
+            if len(ended := step.done[playing[step.done] >= 0]):
+                lengths[playing[ended]] = step.final.arrays["step"][ended]
                 for name, flags in step.transition.outcome.items():
-                    outcomes[name][playing[free]] = flags.numpy()[free]
+                    outcomes[name][playing[ended]] = flags.numpy()[ended]
+        return cls(outcomes, returns[:-1], lengths)
 
     @property
     def rates(self) -> dict[str, float]:

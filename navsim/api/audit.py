@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from navsim.agents.training import one_thread
 from navsim.api.messages import resumable, show_reward
-from navsim.api.options import Folder, Folders, composer_for
+from navsim.api.options import Output
 from navsim.audits.attack import Attacker
 from navsim.audits.audit import Audit
-from navsim.audits.budget import estimate, within_budget
+from navsim.audits.budget import duration_of, within_budget
+from navsim.audits.candidates import Entrant
 from navsim.audits.findings import rival_findings
 from navsim.audits.folder import (
     TRAININGS,
@@ -21,21 +22,21 @@ from navsim.audits.folder import (
     record_subject,
     recorded_steps,
 )
-from navsim.audits.proposals import weight_overrides
 from navsim.audits.reference import NAMED
-from navsim.audits.runner import TrialRunner
-from navsim.audits.search import behaviour_of
-from navsim.audits.warnings import cautions
+from navsim.audits.runner import CandidateRunner
+from navsim.audits.warnings import audit_warnings
 from navsim.common.errors import ConfigError
-from navsim.common.files import file_hash, read_json, write_json
-from navsim.common.log import Advance, hearing, log, progress_bar, status
+from navsim.common.files import file_hash
+from navsim.common.log import Advance, log, progress_bar, recording, status, warn
 from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts
-from navsim.config.run_config import Recipe
-from navsim.reports.audit import write_audit_page
+from navsim.config.run_config import RunConfig
+from navsim.reports.audit import duration_line, write_audit_page
+from navsim.reports.audit_record import AuditRecord
 from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.checks import check_recipe, check_training
+from navsim.runs.checks import check_config, check_training
 from navsim.runs.compatibility import changed_meanings, check_readable
+from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.folder import RunFolder
 from navsim.runs.memory import workers_for
 from navsim.runs.out import choose_out, claim_for
@@ -58,31 +59,38 @@ def audit(
     `on_verdict` is given the same before the mends are worked out.
     """
     composer, texts = composer_for(config_dir, config_name, from_run, trust), as_texts(overrides)
-    with Pool(workers_for([composer.compose(texts)])) as pool:
-        return run_audit(composer, texts, pool, composer.run, Listener(progress, on_verdict))
+    listener = Listener(progress, lambda output: on_verdict(output.to_json()))
+    return run_audit(composer, texts, listener).to_json()
 
 
 class Listener(NamedTuple):
     progress: bool | None
-    on_verdict: Callable[[dict[str, Any]], object]
+    on_verdict: Callable[[Output[AuditRecord]], object]
 
 
 def run_audit(
+    composer: RunComposer, texts: Sequence[str], listener: Listener
+) -> Output[AuditRecord]:
+    with Pool(workers_for([composer.compose(texts)])) as pool:
+        return audit_in(pool, composer, texts, composer.run, listener)
+
+
+def audit_in(
+    pool: Pool,
     composer: Composer,
     texts: Sequence[str],
-    pool: Pool,
     run: RunFolder | None,
     listener: Listener | None = None,
-) -> dict[str, Any]:
+) -> Output[AuditRecord]:
     """The policy of `run` joins the behaviours. With no listener, it shows no progress."""
-    recipe = composer.compose(texts)
-    settings, sim = recipe.config.audit, recipe.audit_sim
-    check_recipe(recipe, sim)
-    notes = recipe.task.preflight_warnings([sim])
-    out, runner = choose_out(recipe.config.out, "audit"), TrialRunner(recipe, not settings.search)
-    with hearing() as said:
-        policies = _add_policies(runner, recipe, run)
-    check_same_audit(out, recipe, policies)
+    cfg = composer.compose(texts)
+    settings, sim = cfg.settings.audit, cfg.audit_sim
+    check_config(cfg, sim)
+    notes = cfg.task.preflight_warnings([sim])
+    out, runner = choose_out(cfg.settings.out, "audit"), CandidateRunner(cfg, not settings.search)
+    with recording() as said:
+        policies = _add_policies(runner, cfg, run)
+    check_same_audit(out, cfg, policies)
     if settings.search:
         # It trains in the audit's simulator, on the budget that suits that.
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
@@ -93,73 +101,72 @@ def run_audit(
         return progress_bar(label, listener.progress) if listener else nullcontext(lambda *_: None)
 
     with claim_for(out, "an audit"), resumable(out) if listener else nullcontext(), one_thread():
-        check_same_audit(out, recipe, policies)  # again, now that no one else can write
+        check_same_audit(out, cfg, policies)  # again, now that no one else can write
         if listener:
-            show_reward(recipe)
+            show_reward(cfg)
         for note in notes:
-            log.warning(note)
+            warn(note)
         if settings.search:
-            training = _start_search(out, recipe, policies, training)
+            training = _start_search(out, cfg, policies, training)
             attacker = Attacker(training, runner, pool, (out / TRAININGS).absolute())
             with bar("searching") as advance:
                 ranking, forecast = attacker.attack(advance)
         else:
-            record_subject(out, recipe, policies, None)
-            ranking, forecast = runner.ranking(recipe.reward), None
-        unreported = recipe.task.unreported_success(recipe.rules.success_inputs)
-        if unreported and not ranking.yardstick:
+            record_subject(out, cfg, policies, None)
+            ranking, forecast = runner.ranking(cfg.reward), None
+        unreported = cfg.task.unreported_success(cfg.rules.success_inputs)
+        if unreported and not ranking.reference:
             shutil.rmtree(out / TRAININGS, ignore_errors=True)  # `out` is free for the fix
             raise ConfigError(unreported)
-        findings = rival_findings(ranking) + cautions(recipe, ranking)
-        found = Audit(recipe, ranking, findings, forecast)
-        tries_mends = (
+        findings = rival_findings(ranking) + audit_warnings(cfg, ranking)
+        found = Audit(cfg, ranking, findings, forecast)
+        tries_fixes = (
             settings.search and settings.mends and ranking.verdict in ("loophole", "fragile")
         )
-        result = _save(found, out, warnings, is_partial=tries_mends)
+        result = _save(found, out, warnings, is_partial=tries_fixes)
         if listener:
             listener.on_verdict(result)
-        if tries_mends:
-            result = _save(found.with_mends(attacker, partial(bar, "trying mends")), out, warnings)
+        if tries_fixes:
+            result = _save(found.with_fixes(attacker, partial(bar, "testing fixes")), out, warnings)
         shutil.rmtree(out / TRAININGS, ignore_errors=True)
     return result
 
 
-def _start_search(out: Path, recipe: Recipe, policies: Policies, training: Recipe) -> Recipe:
+def _start_search(out: Path, cfg: RunConfig, policies: Policies, training: RunConfig) -> RunConfig:
     """Returns `training` within its budget, which a resumed audit keeps whatever today's speed."""
-    full_steps, training = training.config.steps, within_budget(training)
+    full_steps, training = training.settings.steps, within_budget(training)
     if finished := list((out / TRAININGS).glob("*.pt")):
         status.info(f"Resuming: {len(finished)} of its trainings are already done.")
         training = training.replace(steps=recorded_steps(out))
-    record_subject(out, recipe, policies, training.config.steps)
-    if duration := estimate(training, full_steps):
-        log.info(duration)
+    record_subject(out, cfg, policies, training.settings.steps)
+    if duration := duration_of(training):
+        log.info(duration_line(duration, full_steps))
     return training
 
 
-def _add_policies(runner: TrialRunner, recipe: Recipe, source: RunFolder | None) -> Policies:
+def _add_policies(runner: CandidateRunner, cfg: RunConfig, source: RunFolder | None) -> Policies:
     """Those of --from and of audit.solve."""
-    policies, solve = {}, recipe.config.audit.solve
+    policies, solve = {}, cfg.settings.audit.solve
     runs = {"run": source} if source and source.checkpoint.is_file() else {}
     for name, run in (runs | ({NAMED: RunFolder(Path(solve))} if solve else {})).items():
         try:
-            check_readable(recipe, trained := Checkpoint.load(run.checkpoint))
+            check_readable(cfg, trained := Checkpoint.load(run.checkpoint))
         except ConfigError as error:
             if name == NAMED:
                 raise ConfigError(f"audit.solve: {error}") from None
-            log.warning(f"The run's policy is left out. {error}")
+            warn(f"The run's policy is left out. {error}")
             continue
         warn_of(run)
-        for note in changed_meanings(recipe, run, trained):
-            log.warning(note)
-        behaviour = behaviour_of(trained.policy(), list(trained.observed))
-        runner.add(name, behaviour, "named" if name == NAMED else "run")
+        for note in changed_meanings(cfg, run, trained):
+            warn(note)
+        runner.entrants[name] = Entrant.trained(trained, "named" if name == NAMED else "run")
         policies[name] = file_hash(run.checkpoint)
     return policies
 
 
-def _save(found: Audit, out: Path, warnings: list[str], is_partial: bool = False) -> dict[str, Any]:
-    overrides = {term: weight_overrides(found.recipe, term) for term in found.ranking.weights}
-    write_json(out / "audit.json", found.to_dict() | {"warnings": warnings, "partial": is_partial})
-    result = read_json(out / "audit.json")
-    write_audit_page(out, result, found.replays(), overrides, found.recipe.config.zero)
-    return {**result, "out": str(out)}
+def _save(
+    found: Audit, out: Path, warnings: list[str], is_partial: bool = False
+) -> Output[AuditRecord]:
+    (record := AuditRecord.of(found, warnings, is_partial)).write(out / "audit.json")
+    write_audit_page(out, record, found)
+    return Output(record, out)

@@ -3,11 +3,11 @@
 from dataclasses import MISSING, asdict, fields, is_dataclass
 from typing import Any
 
-from navsim.api.options import Folder, Folders, composer_for
 from navsim.common.registry import summary_line
 from navsim.config.overrides import Overrides, as_texts
 from navsim.reward.term import TERMS
-from navsim.runs.build import environment
+from navsim.runs.build import task_env
+from navsim.runs.composing import Folder, Folders, composer_for
 
 
 def compose(
@@ -32,20 +32,20 @@ def terms(
     trust: bool = False,
 ) -> dict[str, Any]:
     """The term `types`, and the `task`'s `quantities` and short names (`aliases`)."""
-    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
-    with environment(recipe) as env:
+    cfg = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
+    with task_env(cfg) as env:
         quantities = {name: asdict(quantity) for name, quantity in env.quantities.items()}
     types = {
         name: {"kind": cls.kind, "parameters": _parameters(cls), "doc": summary_line(cls)}
         for name, cls in sorted(TERMS.items())
     }
-    values = recipe.reward.to_dict()["terms"]
+    values = cfg.reward.to_dict()["terms"]
     aliases = {
         f"rewards.{short}": {"key": f"rewards.terms.{long}", "value": values.get(term, {}).get(key)}
-        for short, long in recipe.origin.aliases.items()
+        for short, long in cfg.origin.aliases.items()
         for term, _, key in [long.partition(".")]
     }
-    return {"task": recipe.task_name, "types": types, "quantities": quantities, "aliases": aliases}
+    return {"task": cfg.task_name, "types": types, "quantities": quantities, "aliases": aliases}
 
 
 def _parameters(cls: type) -> list[str]:

@@ -6,24 +6,25 @@ from itertools import product
 from typing import Any
 
 from navsim.api.messages import resumable
-from navsim.api.options import Folder, Folders, composer_for, existing_folder
-from navsim.api.sweep import concluded, run_locally
+from navsim.api.options import Output, existing_folder
+from navsim.api.sweep import json_or_error, run_locally, summarise
 from navsim.common.errors import ConfigError
 from navsim.common.files import user_path
 from navsim.common.log import status
-from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides
 from navsim.reports.run import write_run_page
+from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.folder import RunFolder
 from navsim.runs.memory import workers_for
 from navsim.runs.out import check_free, claim_for, content_of
 from navsim.runs.reevaluation import Reevaluation
+from navsim.runs.result import RunResult
 from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.naming import JobId, find_variant, variant_name
 from navsim.sweeps.scores import check_compare
-from navsim.sweeps.summary import Variants
+from navsim.sweeps.summary import Summary, Variants
 
 
 def evaluate(
@@ -38,7 +39,14 @@ def evaluate(
 
     Values are swept as in `sweep`, and give one summary.
     """
-    source, composer = existing_folder(folder), composer_for(config_dir, trust=trust)
+    composer = composer_for(config_dir, trust=trust)
+    return json_or_error(run_evaluation(composer, folder, overrides, progress))
+
+
+def run_evaluation(
+    composer: RunComposer, folder: Folder, overrides: Overrides, progress: bool | None = None
+) -> Output[RunResult | Summary]:
+    source = existing_folder(folder)
     if content_of(source.path) == "a tune":
         raise ConfigError(f"{source.path} is a tune. Name a folder in it, such as a confirm_N.")
     manifest = Manifest.read(source.path)
@@ -50,19 +58,17 @@ def evaluate(
         return _evaluate_all(manifest, variants, composer, grid, progress)
     again = Reevaluation.of(composer, source, grid.common)
     again.check()
-    for note in again.recipe.task.model_notes():
+    for note in again.cfg.task.model_notes():
         status.info(note)
-    run = RunFolder(
-        user_path(again.recipe.config.out or source.path / "evals" / again.default_name)
-    )
+    run = RunFolder(user_path(again.cfg.settings.out or source.path / "evals" / again.default_name))
     result = again.write(run)
     write_run_page(run)
-    return {**result, "out": str(run.path)}
+    return Output(result, run.path)
 
 
 def _evaluate_all(
-    source: Manifest, variants: Variants, composer: Composer, grid: Grid, progress: bool | None
-) -> dict[str, Any]:
+    source: Manifest, variants: Variants, composer: RunComposer, grid: Grid, progress: bool | None
+) -> Output[Summary]:
     points = grid.points()
     check_job_count(len(points) * sum(map(len, variants.values())))
     planned = []
@@ -74,26 +80,26 @@ def _evaluate_all(
     ids, samples = [job for job, _ in planned], {job.variant: again for job, again in planned}
     for again in samples.values():
         again.check()
-    config, typed = again.recipe.config, again.recipe.origin.typed
+    settings, typed = again.cfg.settings, again.cfg.origin.typed
     inherited = source.baseline and _name_at(source.baseline, points[0])
     inherited = inherited if inherited in samples else None  # none of its runs may have finished
-    baseline = find_variant(config.baseline or inherited, list(samples))
-    check_compare(compare := config.compare if "compare" in typed else source.compare)
+    baseline = find_variant(settings.baseline or inherited, list(samples))
+    check_compare(compare := settings.compare if "compare" in typed else source.compare)
 
     everything = repr([ids, [again.default_name for again in samples.values()]])
     default = source.folder / "evals" / hashlib.sha256(everything.encode()).hexdigest()[:8]
-    check_free(out := user_path(config.out or default), "a sweep")
+    check_free(out := user_path(settings.out or default), "a sweep")
     if any(out.glob("[!.]*")) and Manifest.read(out).jobs != ids:
         raise ConfigError(f"{out} holds another sweep. Choose another out.")
     for job, again in planned:
         again.check_out(job.folder(out))
 
-    jobs = [SweepJob.of(job, out, again.recipe, samples[baseline].recipe) for job, again in planned]
+    jobs = [SweepJob.of(job, out, again.cfg, samples[baseline].cfg) for job, again in planned]
     with claim_for(out, "a sweep"), resumable(out):
         (manifest := Manifest(out, ids, baseline, compare, (), source.failures())).write()
-        workers = workers_for([again.recipe for again in samples.values()], trains=False)
+        workers = workers_for([again.cfg for again in samples.values()], trains=False)
         run_locally(jobs, workers, "evaluating", progress)
-        return concluded(manifest.summarise(), out)
+        return Output(summarise(manifest), out)
 
 
 def _job_for(variant: str, run: RunFolder, point: list[str]) -> JobId:

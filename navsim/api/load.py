@@ -8,10 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from navsim.api.options import Folder, existing_folder
+from navsim.api.options import existing_folder
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
-from navsim.common.log import log
+from navsim.common.log import warn
+from navsim.runs.composing import Folder
 from navsim.runs.folder import RunFolder
 from navsim.runs.warnings import warn_of
 from navsim.sweeps.manifest import Manifest
@@ -28,7 +29,7 @@ class Run:
 
     @cached_property
     def result(self) -> dict[str, Any]:
-        return RunFolder(self.path).result()
+        return RunFolder(self.path).result().to_json()
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -95,7 +96,7 @@ def load(folder: Folder) -> Run | Sweep:
     if not (sweep := Sweep(source.path)).runs:
         raise ConfigError(f"{source.path} holds no finished run. Check the path.")
     for job in Manifest.read(source.path).failures():
-        log.warning(f"{job['name']}, seed {job['seed']} is missing: {job['error']}")
+        warn(f"{job.name}, seed {job.seed} is missing: {job.error}")
     for run in (run for runs in sweep.runs.values() for run in runs):
         warn_of(RunFolder(run.path))
     return sweep

@@ -1,17 +1,18 @@
 """What train, ablate and audit say before and after their work."""
 
 import shlex
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from navsim.audits.findings import Finding
+from navsim.audits.audit import Audit
 from navsim.audits.quick import quick_audits
-from navsim.common.log import log, status
+from navsim.common.log import status, warn
 from navsim.common.secrets import concealed
-from navsim.config.run_config import Recipe
+from navsim.config.overrides import literal
+from navsim.config.run_config import RunConfig
+from navsim.reports.findings import finding_message
 from navsim.reports.formatting import Table, number
 from navsim.runs.folder import RunFolder
 from navsim.runs.tracking.upload import whereabouts
@@ -20,63 +21,76 @@ from navsim.workers.signals import raising_on_sigterm
 STATES = {"loophole": "has a loophole", "fragile": "is fragile"}
 
 
-def show_reward(recipe: Recipe) -> None:
+def show_reward(cfg: RunConfig) -> None:
     rows = []
-    for name, entry in recipe.reward.entries.items():
+    for name, entry in cfg.reward.entries.items():
         weights = [entry.weight, entry.schedule.to] if entry.schedule else [entry.weight]
         parameters = ", ".join(f"{k}={v}" for k, v in concealed(entry.parameters).items())
-        kind = recipe.reward.terms[name].kind
+        kind = cfg.reward.terms[name].kind
         rows.append([name, entry.type, kind, " to ".join(map(number, weights)), parameters])
     columns = ["term", "type", "kind", "weight", "parameters"]
-    show_table(Table(f"Reward for {recipe.task_name}", columns, rows, words=(0, 1, 2, 4)))
-    for note in recipe.task.model_notes():
+    show_table(Table(f"Reward for {cfg.task_name}", columns, rows, words=(0, 1, 2, 4)))
+    for note in cfg.task.model_notes():
         status.info(note)
+    if kept := cfg.origin.inherited:
+        settings = " ".join(f"{key}={literal(value)}" for key, value in kept.items())
+        status.info(f"Keeping the defaults that the work in out began with: {settings}")
 
 
 def show_table(table: Table) -> None:
     status.info(table.title, extra={"table": table})
 
 
-def before_training(recipe: Recipe, notes: Sequence[str]) -> None:
-    show_reward(recipe)
+def before_training(cfg: RunConfig, notes: Sequence[str]) -> None:
+    show_reward(cfg)
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warn(note)
 
 
-def warn_of_loopholes(variants: Mapping[str, Recipe]) -> tuple[list[str], dict[str, str]]:
-    """A line for each thing that the quick audit finds. Returns those, and each one's verdict.
+def warn_of_loopholes(variants: Mapping[str, RunConfig]) -> tuple[list[str], dict[str, str]]:
+    """Warn briefly of what the quick audit finds. Returns that in full, and each one's verdict.
 
     A single run is the variant with no name.
     """
-    alike: dict[tuple[str, str | None], list[tuple[str, Finding]]] = {}
+    alike: dict[tuple[str, str | None], dict[str, Audit]] = {}
     verdicts: dict[str, str] = {}
     for name, audit in quick_audits(variants):
         verdicts[name] = audit.ranking.verdict
         for f in audit.findings[:1]:
             if f.severity in STATES or f.kind == "rules_changed":
-                alike.setdefault((f.kind, f.behaviour), []).append((name, f))
-    lines = []
-    for (first, finding), *others in alike.values():
-        line = finding.message
-        if state := STATES.get(finding.severity):
-            subject = f"the reward of {first}" if first else "the reward"
-            likewise = f" Likewise {'; '.join(name for name, _ in others)}." * bool(others)
-            line = (
-                f"By the quick audit's scripts, {subject} {state}. {line}{likewise} "
-                "`navsim audit` checks it by training, and offers mends."
+                alike.setdefault((f.kind, f.candidate.name if f.candidate else None), {})[name] = (
+                    audit
+                )
+    in_full = []
+    for audits in alike.values():
+        audit = next(iter(audits.values()))
+        brief = detail = first_message(audit)
+        if (finding := audit.findings[0]).candidate:
+            subject = f"the reward of {'; '.join(audits)}" if any(audits) else "the reward"
+            would = "would" if finding.severity == "loophole" else "is close to preferring to"
+            brief = (
+                f"By the quick audit, {subject} {STATES[finding.severity]}: the robot {would} "
+                f"{finding.candidate.description}. `navsim audit` checks this and suggests fixes."
             )
-        log.warning(line)
-        lines.append(line)
-    return lines, verdicts
+            detail = f"{brief} In detail: {detail}"
+        warn(brief)
+        in_full.append(detail)
+    return in_full, verdicts
+
+
+def first_message(audit: Audit) -> str:
+    return finding_message(audit.findings[0], audit.ranking)
 
 
 def say_where_wandb_is(
     folder: Path, own: Mapping[str, Any], jobs: Iterable[RunFolder] = ()
 ) -> None:
     """`own` is the record of the folder's tracker."""
-    records = {folder: own} | {run.path: run.result()["wandb"] for run in jobs if run.is_finished}
+    records = {folder: own} | {
+        run.path: r for run in jobs if run.is_finished and (r := run.result().wandb)
+    }
     for line in whereabouts(folder, records):
-        status.info(f"W&B:    {line}", extra={"closing": True})
+        status.info(f"W&B:    {line}")
 
 
 @contextmanager

@@ -1,34 +1,29 @@
-"""The options that the commands share."""
+"""What the commands share: their arguments, and the form of their results."""
 
-from collections.abc import Iterable
-from os import PathLike
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import user_path
-from navsim.config.composer import Composer
+from navsim.common.records import Record
 from navsim.config.overrides import Overrides, as_texts, key_of
-from navsim.config.selection import PRIMARY
+from navsim.runs.composing import Folder
 from navsim.runs.folder import RunFolder, find_runs
-from navsim.runs.warnings import caveats, warn_of
+from navsim.runs.warnings import run_warnings
 
-Folder = str | PathLike[str]
-Folders = Folder | Iterable[Folder] | None
+R_co = TypeVar("R_co", bound=Record, covariant=True)
 
 
-def composer_for(
-    config_dir: Folders = None,
-    config_name: str | None = None,
-    from_run: Folder | None = None,
-    trust: bool = False,
-) -> Composer:
-    """The arguments are those of --config-dir, --config-name, --from and --trust."""
-    if config_name and from_run:
-        raise ConfigError("--from and --config-name each give the whole config. Keep one.")
-    folders = [config_dir] if isinstance(config_dir, str | PathLike) else config_dir or []
-    run = RunFolder(user_path(from_run)) if from_run else None
-    if run:
-        warn_of(run)
-    return Composer(tuple(map(user_path, folders)), config_name or PRIMARY, run, trust)
+@dataclass(frozen=True)
+class Output(Generic[R_co]):
+    """A command's result, and the folder that it was written to."""
+
+    result: R_co
+    out: Path
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.result.to_json(), "out": str(self.out)}
 
 
 def existing_folder(folder: Folder) -> RunFolder:
@@ -39,8 +34,8 @@ def existing_folder(folder: Folder) -> RunFolder:
 
 def check_finished(folder: RunFolder) -> None:
     if not any(run.is_finished for run in find_runs(folder.path)):
-        mend = " ".join(caveats(folder)) or "Check the path, or finish the training."
-        raise ConfigError(f"{folder.path} holds no finished run. {mend}")
+        fix = " ".join(run_warnings(folder)) or "Check the path, or finish the training."
+        raise ConfigError(f"{folder.path} holds no finished run. {fix}")
 
 
 def only(overrides: Overrides, *keys: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """navsim.train"""
 
+from collections.abc import Sequence
 from typing import Any
 
 from navsim.api.messages import (
@@ -8,15 +9,18 @@ from navsim.api.messages import (
     say_where_wandb_is,
     warn_of_loopholes,
 )
-from navsim.api.options import Folder, Folders, composer_for
+from navsim.api.options import Output
 from navsim.common.errors import ConfigError
 from navsim.common.log import progress_bar, status
+from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts
 from navsim.reports.run import write_run_page
 from navsim.runs.checks import check_training
+from navsim.runs.composing import Folder, Folders, composer_for
 from navsim.runs.folder import Row, RunFolder
 from navsim.runs.identity import check_same_run
 from navsim.runs.out import choose_out
+from navsim.runs.result import RunResult
 from navsim.runs.train import Context, train_run
 
 
@@ -30,26 +34,33 @@ def train(
     trust: bool = False,
 ) -> dict[str, Any]:
     """Train, evaluate and report. Returns result.json, with the folder as `out`."""
-    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
-    if recipe.config.seeds:
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    return run_training(composer, as_texts(overrides), progress).to_json()
+
+
+def run_training(
+    composer: Composer, texts: Sequence[str], progress: bool | None = None
+) -> Output[RunResult]:
+    cfg = composer.compose(texts)
+    if cfg.settings.seeds:
         raise ConfigError("navsim.train makes one run. For several seeds, use navsim.sweep.")
-    run = RunFolder(choose_out(recipe.config.out, recipe.task_name))
-    notes = check_training(recipe, trains_here=not run.is_finished)
-    check_same_run(run, recipe)
+    run = RunFolder(choose_out(cfg.settings.out, cfg.task_name))
+    notes = check_training(cfg, trains_here=not run.is_finished)
+    check_same_run(run, cfg)
     if run.is_finished:
         status.info(f"{run.path} is finished, so nothing is trained.")
     else:
-        before_training(recipe, notes)
-        found, verdicts = warn_of_loopholes({"": recipe})
+        before_training(cfg, notes)
+        found, verdicts = warn_of_loopholes({"": cfg})
         context = Context(warnings=[*notes, *found], verdict=verdicts.get(""))
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
         with resumable(run.path), progress_bar("training", progress) as advance:
-            train_run(recipe, run, context, lambda row, done: advance(done, _note(row, done)))
+            train_run(cfg, run, context, lambda row, done: advance(done, _note(row, done)))
     write_run_page(run)
     result = run.result()
-    say_where_wandb_is(run.path, result["wandb"])
-    return {**result, "out": str(run.path)}
+    say_where_wandb_is(run.path, result.wandb or {"mode": "disabled"})
+    return Output(result, run.path)
 
 
 def _note(row: Row, done: float) -> str:

@@ -2,23 +2,31 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from navsim.agents.training import one_thread
-from navsim.api.audit import run_audit
-from navsim.api.messages import before_training, resumable, say_where_wandb_is, show_table
-from navsim.api.options import Folder, Folders, composer_for
+from navsim.api.audit import audit_in
+from navsim.api.messages import (
+    before_training,
+    first_message,
+    resumable,
+    say_where_wandb_is,
+    show_table,
+)
+from navsim.api.options import Output
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import read_json, write_json
 from navsim.common.log import Advance, progress_bar, status
 from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts, key_of, literal, parse_override
-from navsim.config.run_config import Recipe
-from navsim.reports.tune import space_table, trial_rows
-from navsim.runs.checks import check_recipe, check_training
+from navsim.config.run_config import RunConfig
+from navsim.reports.audit_record import AuditRecord
+from navsim.reports.tune import progress_note, space_table, trial_rows, write_tune_page
+from navsim.runs.checks import check_config, check_training
+from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.folder import find_runs
 from navsim.runs.identity import check_same_run
 from navsim.runs.memory import workers_for
@@ -31,11 +39,12 @@ from navsim.sweeps.preflight import known_metrics
 from navsim.sweeps.scores import check_compare
 from navsim.tuning.defaults import default_space, held
 from navsim.tuning.journal import Journal, Trial
+from navsim.tuning.preset import write_preset
 from navsim.tuning.requirements import Goal
-from navsim.tuning.result import write_result
+from navsim.tuning.result import TuneResult, result_of
 from navsim.tuning.runs import Runs
 from navsim.tuning.screening import Screen
-from navsim.tuning.search import Search
+from navsim.tuning.search import Progress, Search, TrialAudit
 from navsim.tuning.space import Space
 from navsim.workers.pool import Pool
 from navsim.workers.worker import available_cores
@@ -57,7 +66,13 @@ def tune(
 
     `unmet` is a status, not an error.
     """
-    composer, texts = composer_for(config_dir, config_name, from_run, trust), as_texts(overrides)
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    return run_tune(composer, as_texts(overrides), progress).to_json()
+
+
+def run_tune(
+    composer: RunComposer, texts: Sequence[str], progress: bool | None = None
+) -> Output[TuneResult]:
     draft = composer.draft(texts)
     if draft.files.choices["hydra/sweeper"] != "basic" or "seeds" in draft.typed:
         raise ConfigError(
@@ -66,24 +81,23 @@ def tune(
     # Merging leaves no trace of an empty table.
     if any(key_of(t) == "tune.space" and parse_override(t).value() == {} for t in texts):
         raise ConfigError("tune.space has 0 ranges. Give some, or leave it out for the default.")
-    recipe, texts = draft.recipe(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
-    config, goal = recipe.config, Goal.of(recipe.config.tune)
-    check_free(out := choose_out(config.out, "tune"), "a tune")
-    notes, screen = check_training(recipe, trains_here=not needs_hydra(draft)), Screen(recipe)
-    notes += _check_goal(goal, recipe, screen)
-    space = _space(recipe, goal, screen)
-    runs = Runs(space, out, lambda more: composer.compose([*texts, *more]))
+    cfg, texts = draft.check(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
+    settings, goal = cfg.settings, Goal.of(cfg.settings.tune)
+    check_free(out := choose_out(settings.out, "tune"), "a tune")
+    notes = check_training(cfg, trains_here=not needs_hydra(draft))
+    screen = Screen(cfg, first_message)
+    notes += _check_goal(goal, cfg, screen)
+    space = _space(cfg, goal, screen)
+    runs = Runs(space, out, partial(_with, composer, texts) if draft.referenced else None)
     _check_same_tune(out, space, runs)
 
-    before_training(recipe, notes)
-    show_table(
-        space_table(space.dimensions, space.added, "" if config.tune.space else held(recipe))
-    )
-    if config.sim != recipe.quickest_sim:
-        status.info(f"Every trial trains in {config.sim}. sim=fast is many times quicker.")
-    batch = max(min(config.workers or available_cores(), config.tune.trials // LEAST_ROUNDS), 2)
+    before_training(cfg, notes)
+    show_table(space_table(space.dimensions, space.added, "" if settings.tune.space else held(cfg)))
+    if settings.sim != cfg.quickest_sim:
+        status.info(f"Every trial trains in {settings.sim}. sim=fast is many times quicker.")
+    batch = max(min(settings.workers or available_cores(), settings.tune.trials // LEAST_ROUNDS), 2)
     with claim_for(out, "a tune"), resumable(out), one_thread():
-        with progress_bar("tuning", progress) as advance, Pool(workers_for([recipe])) as pool:
+        with progress_bar("tuning", progress) as advance, Pool(workers_for([cfg])) as pool:
 
             def train(jobs: Sequence[SweepJob], advance: Advance) -> None:
                 if needs_hydra(draft):
@@ -91,84 +105,99 @@ def tune(
                 else:
                     list(pool.start(jobs, advance))
 
+            def show(now: Progress) -> None:
+                advance(now.done, progress_note(now, goal))
+
             audit = partial(_audit, composer, texts, runs, out, pool)
             journal = Journal.open(out, space)  # again, now that no one else can write
-            search = Search(goal, space, screen, journal, runs, train, audit, batch, advance)
+            search = Search(goal, space, screen, journal, runs, train, audit, batch, show)
             outcome = search.run()
-        result = write_result(search, outcome, notes, partial(_under_preset, composer, texts, out))
-        record = _publish(recipe, out, result)
+        found = runs.config_of(outcome.winner, runs.ids(outcome.winner, "confirm")[0], "confirm")
+        write_preset(out, found)
+        result = result_of(search, outcome, notes, _is_overruled(composer, texts, out, found))
+        result.write(out / "tune.json")
+        write_tune_page(out, result)
+        record = _publish(cfg, out, result)
     say_where_wandb_is(out, record, find_runs(out))
-    return {**result, "out": str(out)}
+    return Output(result, out)
 
 
-def _under_preset(composer: Composer, texts: Sequence[str], out: Path) -> Recipe:
-    folders = (*composer.config_dirs, (out / "conf").absolute())
-    with_preset = Composer(folders, composer.primary, composer.run, composer.trust)
-    return with_preset.compose([*texts, "rewards=tuned"])
+def _with(composer: Composer, texts: Sequence[str], more: Sequence[str]) -> RunConfig:
+    return composer.compose([*texts, *more])
 
 
-def _publish(recipe: Recipe, out: Path, result: dict[str, Any]) -> dict[str, Any]:
+def _is_overruled(composer: Composer, texts: Sequence[str], out: Path, found: RunConfig) -> bool:
+    """Whether the preset gives another reward. An experiment and overrides both come after it."""
+    with_preset = replace(composer, config_dirs=(*composer.config_dirs, (out / "conf").absolute()))
+    try:
+        reward = with_preset.compose([*texts, "rewards=tuned"]).reward
+    except ConfigError:
+        return True
+    return reward.to_dict() != found.reward.to_dict()
+
+
+def _publish(cfg: RunConfig, out: Path, result: TuneResult) -> dict[str, Any]:
     """The result as a W&B run. Returns where it went."""
 
     def log(tracker: Tracker) -> None:
         tracker.log_media({"trials": trial_rows(result), "report": out / "report.html"})
-        tracker.summarise({"status": result["status"], "audit/verdict": result["audit"]["verdict"]})
+        tracker.summarise({"status": result.status, "audit/verdict": result.audit.verdict})
 
-    config = recipe.to_dict()
-    return publish_summary(recipe.config.wandb, out, wandb_group(out), config, result, log)
+    config = cfg.to_dict()
+    return publish_summary(cfg.settings.wandb, out, wandb_group(out), config, result.to_json(), log)
 
 
 def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
-    (first,) = runs.ids(Trial(0, {}), "search")
+    (first,) = runs.ids(own := Trial(0, {}), "search")
     if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
         raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
-    check_same_run(first.folder(out), runs.recipe(first, "search"))
+    check_same_run(first.folder(out), runs.config_of(own, first, "search"))
     journal = Journal.open(out, space)
     for number in journal.confirmed:  # these alone show the judging simulator
-        for job in runs.ids(journal.trials[number], "confirm"):
-            check_same_run(job.folder(out), runs.recipe(job, "confirm"))
+        trial = journal.trials[number]
+        for job in runs.ids(trial, "confirm"):
+            check_same_run(job.folder(out), runs.config_of(trial, job, "confirm"))
 
 
-def _check_goal(goal: Goal, recipe: Recipe, screen: Screen) -> list[str]:
+def _check_goal(goal: Goal, cfg: RunConfig, screen: Screen) -> list[str]:
     """Returns warnings."""
-    known = known_metrics(recipe, lambda: screen.own.ranking, goal.metrics)
+    known = known_metrics(cfg, lambda: screen.own.ranking, goal.metrics)
     for name in goal.metrics:
         check_compare(name, "")
         if name == "training_sim_success_rate":
             raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
         if name not in known:
             raise ConfigError(f"tune: '{name}' is not a metric. {suggest(name, known)}")
-    rates = [f"{name}_rate" for name in ("success", "timeout", *recipe.rules.failure_rules)]
+    rates = [f"{name}_rate" for name in ("success", "timeout", *cfg.rules.failure_rules)]
     for each in goal.requirements:
         name = each.metrics[0]
-        is_share = name in rates or name.startswith(recipe.task.shares)
-        if is_share and name not in recipe.config.metrics and (each.bound or {}).get("low", 0) > 1:
+        is_share = name in rates or cfg.task.metric_spec(name).is_fraction
+        if is_share and name not in cfg.settings.metrics and (each.bound or {}).get("low", 0) > 1:
             raise ConfigError(f"tune.require: `{each.text}` cannot hold. A rate is at most 1.")
     if not any(name.endswith("success_rate") for name in goal.metrics):
         return ["Nothing asks for success, so the search may trade it away. Require success_rate."]
     return []
 
 
-def _space(recipe: Recipe, goal: Goal, screen: Screen) -> Space:
-    given = recipe.config.tune.space
-    space = (
-        default_space(recipe, goal.metrics, screen) if given is None else Space.of(recipe, given)
-    )
+def _space(cfg: RunConfig, goal: Goal, screen: Screen) -> Space:
+    given = cfg.settings.tune.space
+    space = default_space(cfg, goal.metrics, screen) if given is None else Space.of(cfg, given)
     middle = space.point_at([0.5] * len(space.dimensions))
-    check_recipe(recipe.with_reward(space.reward_at(middle)))
+    check_config(cfg.with_reward(space.reward_at(middle)))
     return space
 
 
 def _audit(
     composer: Composer, texts: Sequence[str], runs: Runs, out: Path, pool: Pool, trial: Trial
-) -> dict[str, Any]:
+) -> TrialAudit:
     folder = out / f"audit_{trial.number}"
-    record, settings = folder / "settings.json", asdict(composer.compose(texts).config.audit)
+    record, settings = folder / "settings.json", asdict(composer.compose(texts).settings.audit)
     is_done = record.is_file() and (folder / "audit.json").is_file()
-    if is_done and read_json(record)["audit"] == settings:
-        return read_json(folder / "audit.json")
-    shutil.rmtree(folder, ignore_errors=True)  # it is unfinished, or has other settings
-    more = [*runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
-    result = run_audit(composer, [*texts, *more], pool, runs.finished(trial, "search")[0])
-    write_json(record, {"audit": settings})
-    return result
+    if not (is_done and read_json(record)["audit"] == settings):
+        shutil.rmtree(folder, ignore_errors=True)  # it is unfinished, or has other settings
+        more = [*runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
+        audit_in(pool, composer, [*texts, *more], runs.finished(trial, "search")[0])
+        write_json(record, {"audit": settings})
+    audit = AuditRecord.read(folder)
+    findings = [finding.message for finding in audit.findings if finding.severity != "note"]
+    return TrialAudit(audit.verdict, audit.searched or audit.exact, findings, folder.name)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from navsim.api.options import Folder, Folders, composer_for
 from navsim.common.errors import ConfigError
 from navsim.config.overrides import Overrides, as_texts
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.env.types import Setup
-from navsim.runs.build import fixed_rollout
-from navsim.runs.checks import check_recipe
+from navsim.runs.build import evaluation_env
+from navsim.runs.checks import check_config
+from navsim.runs.composing import Folder, Folders, composer_for
 from navsim.runs.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
 from navsim.runs.tracking.tracker import INIT_SECONDS
 from navsim.runs.tracking.workspace import save_view, sections
@@ -25,15 +25,15 @@ def workspace(
     trust: bool = False,
 ) -> dict[str, Any]:
     """Save a W&B view for this reward's curves, or update it. Returns its `url` and `sections`."""
-    recipe = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
-    settings = recipe.config.wandb
+    cfg = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
+    settings = cfg.settings.wandb
     if (mode := resolve_mode(settings)) != "online":
         raise ConfigError(
             f"A workspace is saved on W&B's server, and W&B is {mode} here. It needs a login "
             "(wandb login), online mode (wandb online), and a project that has a run."
         )
-    check_recipe(recipe)
-    panels, own = sections(recipe, *_outcomes_and_metrics(recipe)), client_settings()
+    check_config(cfg)
+    panels, own = sections(cfg, *_outcomes_and_metrics(cfg)), client_settings()
     project = settings.project or own.project or PROJECT
     try:
         entity = settings.entity or own.entity or client().Api(timeout=INIT_SECONDS).default_entity
@@ -46,10 +46,9 @@ def workspace(
     return {"url": url, "sections": panels}
 
 
-def _outcomes_and_metrics(recipe: Recipe) -> tuple[list[str], list[str]]:
+def _outcomes_and_metrics(cfg: RunConfig) -> tuple[list[str], list[str]]:
     """Those that get a curve."""
-    with fixed_rollout(recipe.replace(workers=1), Setup(recipe.quickest_sim, 1), 0) as rollout:
-        env = rollout.env
-        rollout.step(env.actions.spread(np.zeros((1, len(env.actions.names)))))
+    with evaluation_env(cfg.replace(workers=1), Setup(cfg.quickest_sim, 1), 0) as env:
+        env.step(env.actions.spread(np.zeros((1, len(env.actions.names)))))
         of_task = env.task.step_metrics(env.state.arrays, env.state.arrays)
-        return list(env.outcomes), list({**of_task, **recipe.config.metrics})
+        return list(env.outcomes), list({**of_task, **cfg.settings.metrics})

@@ -1,56 +1,55 @@
 """Sizes an audit to a slow environment, and says how long it will take."""
 
 import math
+from dataclasses import dataclass
 
-from navsim.audits.attack import MEND_SEEDS, SEEDS
-from navsim.audits.fixes import mends_wanted
+from navsim.audits.attack import FIX_SEEDS, SEEDS
+from navsim.audits.fixes import fixes_wanted
 from navsim.audits.search import EPISODES
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.workers.worker import available_cores
 
-LEARNING = 1e-4  # seconds a step that navsim itself takes, in a small batch
+LEARNING = 8e-4  # seconds that navsim itself takes for a step of a small batch
 LEAST_STEPS = 10_000
 SEARCHES = 4  # three, of which one roams for as long as it trains
-MEND_SEARCHES = 3  # the same, without the eager one
+FIX_SEARCHES = 3  # the same, without the eager one
 
 
-def within_budget(recipe: Recipe) -> Recipe:
+def within_budget(cfg: RunConfig) -> RunConfig:
     """With no more steps than `audit.seconds` buys, unless the command line set them."""
-    config, pace = recipe.config, recipe.task.cost_of_step()
-    if not (pace and config.steps and config.audit.seconds) or "steps" in recipe.origin.typed:
-        return recipe
+    settings, pace = cfg.settings, _pace(cfg)
+    if not (pace and settings.steps and settings.audit.seconds) or "steps" in cfg.origin.typed:
+        return cfg
     # A round number, so that a machine's usual changes of speed seldom change the result.
-    affordable = max(config.audit.seconds / pace, LEAST_STEPS)
+    affordable = max(settings.audit.seconds / pace, LEAST_STEPS)
     decade = 10 ** math.floor(math.log10(affordable))
     steps = max(k * decade for k in (1, 2, 3, 5) if k * decade <= affordable)
-    return recipe.replace(steps=min(steps, config.steps))
+    return cfg.replace(steps=min(steps, settings.steps))
 
 
-def estimate(training: Recipe, full_steps: int | None) -> str:
-    """Nothing, for a task that does not know its speed."""
-    config, pace = training.config, training.task.cost_of_step()
-    if not (pace and config.steps):
-        return ""
-    # Episodes are taken to be of middling length, and judging them to cost at most a training.
-    judging = min(EPISODES * training.task.max_steps / 2, config.steps)
-    each, workers = (
-        (config.steps + judging) * (pace + LEARNING),
-        config.workers or available_cores(),
-    )
+@dataclass(frozen=True)
+class Duration:
+    """How long an audit will take."""
+
+    steps_per_second: float  # of the environment
+    steps: int  # of each training
+    verdict: float  # seconds
+    round_of_fixes: float | None  # seconds, if fixes are sought
+
+
+def duration_of(training: RunConfig) -> Duration | None:
+    """None, for a task that does not know its speed."""
+    settings, pace = training.settings, _pace(training)
+    if not (pace and settings.steps):
+        return None
+    # Episodes are taken to be of middling length, and evaluation to cost at most a training.
+    evaluation = min(EPISODES * training.task.max_steps / 2, settings.steps)
+    each = (settings.steps + evaluation) * (pace + LEARNING / settings.num_envs)
+    workers = settings.workers or available_cores()
     verdict = each * math.ceil((SEEDS + SEARCHES) / workers)
-    mends = each * math.ceil(mends_wanted(training.task) * (MEND_SEEDS + MEND_SEARCHES) / workers)
-    cut = f", in place of {full_steps:,} (set steps for more)" * (config.steps != full_steps)
-    return (
-        f"The environment takes about {float(f'{1 / pace:.2g}'):,g} steps a second. "
-        f"Each policy gets {config.steps:,} steps{cut}. "
-        f"The verdict will take about {_minutes(verdict)}"
-        + (f", and each round of mends {_minutes(mends)}." if config.audit.mends else ".")
-    )
+    fixes = each * math.ceil(fixes_wanted(training) * (FIX_SEEDS + FIX_SEARCHES) / workers)
+    return Duration(1 / pace, settings.steps, verdict, fixes if settings.audit.mends else None)
 
 
-def _minutes(seconds: float) -> str:
-    return (
-        f"{seconds / 60:.0f} minutes"
-        if seconds >= 90
-        else f"{max(round(seconds, -1), 10):.0f} seconds"
-    )
+def _pace(cfg: RunConfig) -> float | None:
+    return cfg.task.simulator_spec(cfg.settings.sim).seconds_per_step

@@ -1,4 +1,4 @@
-"""Behaviours, played from the same starts and scored as a learner would score them."""
+"""Behaviours, played from the same initial states and scored as a learner would score them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +7,13 @@ from typing import Literal, Self, get_args
 
 import numpy as np
 
+from navsim.agents.episodes import play
+from navsim.agents.policy import OnTrueState, Policy, ScriptedPolicy
 from navsim.audits.descriptions import describe
 from navsim.audits.returns import raw_returns
-from navsim.env.environment import Rollout
-from navsim.env.play import play
-from navsim.env.types import SEEDS, Actions, Array, Behaviour, Controller, Episode
+from navsim.env.environment import Environment
+from navsim.env.types import SEEDS, Actions, Array, Behaviour, Controller, Episode, State
+from navsim.runs.checkpoint import Checkpoint
 
 Search = Literal["search_eager", "search_shy", "search_roaming"]
 # What a behaviour is to the audit. Verdicts go by this, since a task may call a script anything.
@@ -20,8 +22,8 @@ TRAINED = ("learner", *get_args(Search))
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """One behaviour from every start. Its returns are linear in the weights."""
+class Candidate:
+    """One behaviour from every initial state. Its returns are linear in the weights."""
 
     name: str
     description: str
@@ -29,7 +31,7 @@ class Trial:
     raw_returns: Array  # (starts, terms): each term's discounted raw value
     role: Role = "script"
     is_exact: bool = False  # the returns are from value iteration, not from the episodes
-    lapse: str = ""  # for a learnt policy, what it does where it does not succeed
+    failure_description: str = ""  # for a learnt policy, what it does where it does not succeed
 
     @property
     def family(self) -> str:
@@ -40,7 +42,7 @@ class Trial:
         return np.array([episode.success for episode in self.episodes])
 
     def but_for(self, starts: Array, other: Self) -> Self:
-        """A copy that does as `other` does, from the flagged starts."""
+        """A copy that does as `other` does, from the flagged initial states."""
         pairs = zip(starts, self.episodes, other.episodes, strict=True)
         episodes = [theirs if flag else own for flag, own, theirs in pairs]
         returns = np.where(starts[:, None], other.raw_returns, self.raw_returns)
@@ -63,41 +65,74 @@ def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
     return {"idle": Behaviour("do nothing", idle), **free} if can_rest else free
 
 
-def run_trials(
-    rollout: Rollout, behaviours: Mapping[str, Behaviour], seeds: Sequence[int]
-) -> list[Trial]:
-    """Play them side by side, from as many of the seeds at once as the rollout has room for.
+@dataclass(frozen=True)
+class Entrant:
+    """A policy that the audit will play."""
 
-    A behaviour with no description is described from what it does.
-    """
-    count = rollout.env.num_envs // len(behaviours)
-    rounds = [_play(rollout, behaviours, seeds[k : k + count]) for k in range(0, len(seeds), count)]
-    trials = []
-    for k, (name, behaviour) in enumerate(behaviours.items()):
-        its = [episode for played in rounds for episode in played[k]]
-        failed = [episode for episode in its if not episode.success]
-        lapse = describe(failed, rollout) if failed and not behaviour.description else ""
-        description = behaviour.description or describe(its, rollout)
-        trials.append(Trial(name, description, its, raw_returns(its, rollout), lapse=lapse))
-    return trials
+    policy: Policy  # privileged, since all play in one environment with no noise
+    role: Role
+    description: str = ""  # with none, it is described from what it does
+
+    @classmethod
+    def scripted(cls, behaviour: Behaviour, role: Role) -> Self:
+        return cls(ScriptedPolicy(behaviour), role, behaviour.description)
+
+    @classmethod
+    def trained(cls, checkpoint: Checkpoint, role: Role) -> Self:
+        return cls(OnTrueState(checkpoint.policy(), checkpoint.observed), role)
 
 
-def _play(
-    rollout: Rollout, behaviours: Mapping[str, Behaviour], seeds: Sequence[int]
-) -> list[list[Episode]]:
-    env = rollout.env
-    controllers = [behaviour.start(seeds) for behaviour in behaviours.values()]
-    rows = [slice(k * len(seeds), (k + 1) * len(seeds)) for k in range(len(behaviours))]
-    episodes: dict[int, Episode] = {}
-    running = np.ones(env.num_envs, bool)
+def play_candidates(
+    env: Environment, entrants: Mapping[str, Entrant], seeds: Sequence[int]
+) -> list[Candidate]:
+    """Play them side by side, from as many of the seeds at once as the batch has room for."""
+    count, policies = env.num_envs // len(entrants), [e.policy for e in entrants.values()]
+    rounds = [_play(env, policies, seeds[k : k + count]) for k in range(0, len(seeds), count)]
+    candidates = []
+    for k, (name, entrant) in enumerate(entrants.items()):
+        episodes = [episode for played in rounds for episode in played[k]]
+        failed = [] if entrant.description else [e for e in episodes if not e.success]
+        candidates.append(
+            Candidate(
+                name,
+                entrant.description or describe(episodes, env),
+                episodes,
+                raw_returns(episodes, env),
+                entrant.role,
+                failure_description=describe(failed, env) if failed else "",
+            )
+        )
+    return candidates
 
-    def act(rollout: Rollout) -> Array:
-        action = np.zeros((env.num_envs, len(env.actions.names)))
-        for controller, own in zip(controllers, rows, strict=True):
-            if running[own].any():
-                action[own] = controller({name: v[own] for name, v in env.state.arrays.items()})
+
+def _play(env: Environment, policies: list[Policy], seeds: Sequence[int]) -> list[list[Episode]]:
+    together = _SideBySide(policies, len(seeds), len(env.actions.names))
+    episodes = dict(play(env, together, list(seeds) * len(policies)))
+    return [[episodes[index] for index in range(own.start, own.stop)] for own in together.rows]
+
+
+class _SideBySide(Policy):
+    """Each policy acts in its own rows of the batch, for one episode each."""
+
+    privileged = True
+
+    def __init__(self, policies: Sequence[Policy], count: int, action_size: int) -> None:
+        self.rows = [slice(k * count, (k + 1) * count) for k in range(len(policies))]
+        self._policies, self._action_size = policies, action_size
+        self._running: Array | None = None
+
+    def reset(self, envs: Array, seeds: Array) -> None:
+        if self._running is not None:
+            self._running[envs] = False
+            return
+        self._running = np.ones(len(envs), bool)
+        for policy, own in zip(self._policies, self.rows, strict=True):
+            policy.reset(envs[own] - own.start, seeds[own])
+
+    def act(self, observation: State) -> Array:
+        assert self._running is not None
+        action = np.zeros((len(self._running), self._action_size))
+        for policy, own in zip(self._policies, self.rows, strict=True):
+            if self._running[own].any():
+                action[own] = policy.act({name: v[own] for name, v in observation.items()})
         return action
-
-    for index, episode in play(rollout, act, list(seeds) * len(behaviours)):
-        episodes[index], running[index] = episode, False
-    return [[episodes[index] for index in range(own.start, own.stop)] for own in rows]

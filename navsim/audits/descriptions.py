@@ -8,8 +8,8 @@ from statistics import median, mode
 import numpy as np
 from torch import Tensor
 
-from navsim.env.environment import Rollout
-from navsim.env.state import Readings
+from navsim.env.environment import Environment
+from navsim.env.state import BatchState
 from navsim.env.types import STREAK, Array, Episode
 
 MOST = 3  # quantities in a description
@@ -26,30 +26,30 @@ UNTELLING = (
 )
 
 
-def describe(episodes: Sequence[Episode], rollout: Rollout) -> str:
+def describe(episodes: Sequence[Episode], env: Environment) -> str:
     """Completes "The robot would ...", for the commonest way in which these episodes went."""
     outcome = mode(episode.outcome for episode in episodes)
     alike = [episode for episode in episodes if episode.outcome == outcome]
     if outcome != "timeout":
-        steps, task = median(episode.steps_to_success for episode in alike), rollout.env.task
+        steps, task = median(episode.steps_to_success for episode in alike), env.task
         # Someone else's environment may have no time of its own.
         time = f"{_rounded(steps)} steps" if task.is_external else f"{_rounded(steps * task.dt)} s"
         ending = "succeed" if outcome == "success" else f"end in {outcome}"
         return f"{ending} after about {time}"
-    if all(texts := [rollout.env.task.describe(episode) for episode in alike]):
+    if all(texts := [env.task.describe(episode) for episode in alike]):
         return _typical(texts)
     given = [
         name
-        for name in _telling_quantities(rollout)
+        for name in _telling_quantities(env)
         if not any(np.isnan(episode.states[name][1:]).any() for episode in alike)
     ]
-    parts = [_course(name, alike, rollout) for name in given[:MOST]]
-    if not rollout.env.task.is_external:
+    parts = [_course(name, alike, env) for name in given[:MOST]]
+    if not env.task.is_external:
         return f"never finish, with {', '.join(parts)}"
     # Its quantities have no units or meanings, so the term that pays says the most.
     late = np.median([episode.weighted[episode.steps // 2 :].mean(axis=0) for episode in alike], 0)
-    term, pay = alike[0].terms[late.argmax()], late.max()
-    doing = f"linger where {term} pays {_rounded(pay)} a step, and " * bool(pay > 0)
+    term, reward = alike[0].terms[late.argmax()], late.max()
+    doing = f"linger where {term} gives {_rounded(reward)} a step, and " * bool(reward > 0)
     return f"{doing}never finish, with {', '.join(parts)}"
 
 
@@ -61,9 +61,9 @@ def _typical(texts: list[str]) -> str:
     return sorted(alike, key=lambda text: list(map(float, number.findall(text))))[len(alike) // 2]
 
 
-def _course(name: str, episodes: Sequence[Episode], rollout: Rollout) -> str:
+def _course(name: str, episodes: Sequence[Episode], env: Environment) -> str:
     """Over the second half of an episode. A vector counts by its length."""
-    quantity = rollout.env.quantities[name]
+    quantity = env.quantities[name]
 
     def series(episode: Episode) -> Array:
         values = episode.states[name]
@@ -82,18 +82,18 @@ def _rounded(value: float) -> str:
     return f"{float(f'{round(value, 3):.2g}') + 0.0:g}"
 
 
-def _telling_quantities(rollout: Rollout) -> list[str]:
+def _telling_quantities(env: Environment) -> list[str]:
     """Those that the weighted terms read, then those that the task plots, then the rest."""
-    env, manager = rollout.env, rollout.manager
+    manager = env.manager
     spy = _Spy(env.state.arrays)
     for name, term in manager.terms.items():
         if manager.weights[name]:
-            term(replace(env.standstill(), before=spy, after=spy))
+            term(replace(env.null_transition(), before=spy, after=spy))
     names = dict.fromkeys([*spy.read, *env.task.traces, *env.quantities])
     return [name for name in names if name in env.quantities and name not in UNTELLING]
 
 
-class _Spy(Readings):
+class _Spy(BatchState):
     read: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 from navsim.audits.candidates import Role
 from navsim.audits.ranking import FRAGILITY
 from navsim.common.errors import ConfigError
-from navsim.env.environment import Rollout
+from navsim.env.environment import Environment
 from navsim.env.state import side_by_side
 from navsim.env.types import Array, Behaviour, Episode
 
@@ -27,7 +27,7 @@ class Graph:
     choices: Array
 
 
-def explore(make_rollout: Callable[[int], Rollout], choices: Array) -> Graph:
+def explore(make_env: Callable[[int], Environment], choices: Array) -> Graph:
     """Try every choice in every state, breadth first, reaching each by replaying its path."""
     next_states: list[int] = []
     succeeds, raw = [], []
@@ -37,9 +37,9 @@ def explore(make_rollout: Callable[[int], Rollout], choices: Array) -> Graph:
         attempts = [
             (state, (*path, k)) for state, path in frontier.items() for k in range(len(choices))
         ]
-        with make_rollout(len(attempts)) as rollout:
+        with make_env(len(attempts)) as env:
             *_, last = (
-                rollout.step(choices[list(column)], reset=False)
+                env.step(choices[list(column)], reset=False)
                 for column in zip(*(path for _, path in attempts), strict=True)
             )
         t, frontier = last.transition, {}
@@ -76,7 +76,7 @@ PLANS = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class OptimalPlan:
     role: Role
     behaviour: Behaviour
     raw: Array  # (steps, terms): what the graph expects of each step
@@ -87,7 +87,9 @@ class Plan:
         return episode.steps == len(self.raw) and np.allclose(episode.raw, self.raw, atol=1e-6)
 
 
-def best_plans(graph: Graph, weights: Array, gamma: float, max_steps: int) -> dict[str, Plan]:
+def best_plans(
+    graph: Graph, weights: Array, gamma: float, max_steps: int
+) -> dict[str, OptimalPlan]:
     pay = graph.raw @ weights
     forbidden = np.where(graph.succeeds, -np.inf, 0)
     # The best way to avoid success may change as a weight moves, so plan for those moves too.
@@ -141,7 +143,7 @@ def _iterate(graph: Graph, pay: Array, gamma: float, max_steps: int) -> tuple[Ar
     return np.array(policy), raw_returns[:, 0]
 
 
-def _open_loop(role: Role, graph: Graph, policy: Array, raw_returns: Array) -> Plan:
+def _open_loop(role: Role, graph: Graph, policy: Array, raw_returns: Array) -> OptimalPlan:
     state, states, sequence = 0, [], []
     for by_state in policy:
         states.append(state)
@@ -151,4 +153,4 @@ def _open_loop(role: Role, graph: Graph, policy: Array, raw_returns: Array) -> P
             break
     actions = graph.choices[np.pad(sequence, (0, len(policy) - len(sequence)), "edge")]
     behaviour = Behaviour(PLANS[role], lambda seeds: lambda now: actions[now["step"].astype(int)])
-    return Plan(role, behaviour, graph.raw[states, sequence], raw_returns)
+    return OptimalPlan(role, behaviour, graph.raw[states, sequence], raw_returns)

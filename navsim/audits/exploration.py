@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.env.state import side_by_side
 from navsim.env.types import Setup, State
-from navsim.runs.build import fixed_rollout
+from navsim.runs.build import evaluation_env
 
 LONGEST_HOLD = 50  # steps
 
 
 @dataclass(frozen=True)
 class Target:
-    income: float  # what a step there paid
+    reward: float  # of a step there
     observed: list[str]
     observation: Tensor
     ranges: Tensor  # that each column covered
@@ -28,24 +28,26 @@ class Target:
         return 1 - (gaps / self.ranges).clamp(max=1)[:, self.ranges > 0].mean(dim=1).nan_to_num()
 
 
-def best_paid_state(recipe: Recipe) -> Target:
+def best_rewarded_state(cfg: RunConfig) -> Target:
     """Random actions are held for random times. Pay counts if it comes on two steps running, so
     that a bonus for an event does not pass for an income."""
-    config, rng = recipe.config, np.random.default_rng(recipe.config.seed)
-    count, setup = config.num_envs, Setup(config.sim, config.num_envs)
-    with fixed_rollout(recipe.undisturbed(), setup, recipe.last_step) as rollout:
-        actions, first = rollout.env.actions, rollout.observe()[0]
+    settings, rng = cfg.settings, np.random.default_rng(cfg.settings.seed)
+    count, setup = settings.num_envs, Setup(settings.sim, settings.num_envs)
+    with evaluation_env(cfg.without_noise(), setup, cfg.last_step) as env:
+        actions, first = env.actions, env.observe()[0]
         values, held = np.zeros((count, len(actions.names))), np.zeros(count)
         low, high, best, most, before = first, first, first, -math.inf, torch.tensor(-math.inf)
-        for _ in range(math.ceil((config.steps or 0) / count)):
+        for _ in range(math.ceil((settings.steps or 0) / count)):
             due = (held := held - 1) <= 0
             values[due] = rng.uniform(-1, 1, values[due].shape)
             held[due] = LONGEST_HOLD ** rng.random(due.sum())
-            step = rollout.step(actions.spread(values))
-            t, seen = step.transition, rollout.observe_final()
-            pay = step.reward.total.masked_fill(t.terminated | t.truncated | t.success, -math.inf)
-            income, before = torch.minimum(pay, before), pay
-            if income.max() > most:
-                best, most = seen[income.argmax()], income.max().item()
+            step = env.step(actions.spread(values))
+            t, seen = step.transition, env.observe_final()
+            reward = step.reward.total.masked_fill(
+                t.terminated | t.truncated | t.success, -math.inf
+            )
+            sustained, before = torch.minimum(reward, before), reward
+            if sustained.max() > most:
+                best, most = seen[sustained.argmax()], sustained.max().item()
             low, high = torch.minimum(low, seen.amin(0)), torch.maximum(high, seen.amax(0))
-        return Target(most, list(rollout.env.observed), best, high - low)
+        return Target(most, list(env.observed), best, high - low)

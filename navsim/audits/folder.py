@@ -5,25 +5,21 @@ from typing import Any
 
 from navsim.common.files import read_json, write_json
 from navsim.common.tree import Tree, flatten
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.runs.identity import Identity, refuse_changes
+from navsim.runs.migrations import keep_unrecorded_audit, unrecorded_audit
 from navsim.runs.out import check_free
 
 SUBJECT = "audited.json"
-EARLIER = "earlier"
 TRAININGS = "trainings"  # those that are finished, until the audit is
 
 Policies = dict[str, str]  # the hash of each trained policy that it is given
 
 
-def record_subject(out: Path, recipe: Recipe, policies: Policies, steps: int | None) -> None:
+def record_subject(out: Path, cfg: RunConfig, policies: Policies, steps: int | None) -> None:
     """`steps` is the budget of each training."""
-    if (out / "audit.json").is_file() and not (out / SUBJECT).is_file():
-        # An older audit may be of another scene or robot, which it did not record.
-        (out / EARLIER).mkdir(exist_ok=True)
-        for file in [*out.glob("report.html"), out / "audit.json"]:
-            file.replace(out / EARLIER / file.name)
-    write_json(out / SUBJECT, _subject(recipe, policies) | {"steps": steps})
+    keep_unrecorded_audit(out)
+    write_json(out / SUBJECT, _subject(cfg, policies) | {"steps": steps})
 
 
 def recorded_steps(out: Path) -> int | None:
@@ -31,27 +27,26 @@ def recorded_steps(out: Path) -> int | None:
     return steps
 
 
-def check_same_audit(out: Path, recipe: Recipe, policies: Policies) -> None:
+def check_same_audit(out: Path, cfg: RunConfig, policies: Policies) -> None:
     check_free(out, "an audit")
     if not any([*out.glob("audit.json"), *out.glob(f"{TRAININGS}/*.pt")]):
         return  # nothing would be lost
     if (out / SUBJECT).is_file():
         there = _identity(read_json(out / SUBJECT, "config", "hashes", "policies"))
-        changes = there.changes(_identity(_subject(recipe, policies)))
+        changes = there.changes(_identity(_subject(cfg, policies)))
         # An audit may go further than the one that it replaces.
         skipped = {key for key in ("audit.search", "audit.mends") if not there.values[key]}
         refuse_changes(out, "audit", {k: text for k, text in changes.items() if k not in skipped})
-    else:  # an older one, which recorded only these
-        weights = {name: e.weight_at(recipe.last_step) for name, e in recipe.reward.entries.items()}
-        now: Tree = {"task": recipe.task_name, "sim": recipe.audit_sim, "weights": weights}
-        now["gamma"] = recipe.config.gamma
-        saved = read_json(out / "audit.json", *now)
-        there = Identity(flatten({key: saved[key] for key in now}), {})
+    elif saved := unrecorded_audit(out):
+        weights = {name: e.weight_at(cfg.last_step) for name, e in cfg.reward.entries.items()}
+        now: Tree = {"task": cfg.task_name, "sim": cfg.audit_sim, "weights": weights}
+        now["gamma"] = cfg.settings.gamma
+        there = Identity(flatten(saved), {})
         refuse_changes(out, "audit", there.changes(Identity(flatten(now), {})))
 
 
-def _subject(recipe: Recipe, policies: Policies) -> dict[str, Any]:
-    return {"config": recipe.to_dict(), "hashes": recipe.hashes, "policies": policies}
+def _subject(cfg: RunConfig, policies: Policies) -> dict[str, Any]:
+    return {"config": cfg.to_dict(), "hashes": cfg.hashes, "policies": policies}
 
 
 def _identity(subject: dict[str, Any]) -> Identity:

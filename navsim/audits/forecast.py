@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, Self
 
-from navsim.audits.candidates import Trial
+from navsim.audits.candidates import Candidate
 from navsim.audits.ranking import Ranking
 from navsim.audits.search import Learnt
 
@@ -13,73 +13,61 @@ LEARNS = 0.85  # of the best rate of success that anything reached
 
 Answer = Literal["learns", "gamed", "not_yet_gamed", "hard", "fails"]
 
-ANSWERS: dict[Answer, str] = {
-    "learns": "The learner will do the job.",
-    "gamed": "The reward pays for the wrong thing, and the learner will find it.",
-    "not_yet_gamed": "The reward pays for the wrong thing, but this budget will not find it. "
-    "A longer training may.",
-    "hard": "The reward pays for the right thing, but is hard to learn.",
-    "fails": "The learner will not do the job with this budget.",
-}
-
 
 @dataclass(frozen=True)
 class Forecast:
     answer: Answer
-    message: str
-    success_rate: float
     outcomes: dict[str, float]
     success_by_seed: list[float]
     steps: int
-    terms: list[str]  # those that make a wrong start the easy one
+    terms: list[str]  # those that make a wrong behaviour the best one early in training
+    worst: Candidate  # the seed that did worst
 
     @classmethod
-    def of(cls, ranking: Ranking, learnt: Sequence[Learnt], trials: Sequence[Trial]) -> Self:
-        """`trials` are those of the policies in `learnt`."""
+    def of(
+        cls, ranking: Ranking, learnt: Sequence[Learnt], candidates: Sequence[Candidate]
+    ) -> Self:
+        """`candidates` are the policies in `learnt`."""
         rates = [each.outcomes["success"] for each in learnt]
         outcomes = {name: fmean(e.outcomes[name] for e in learnt) for name in learnt[0].outcomes}
-        worst = trials[rates.index(min(rates))]
+        worst = candidates[rates.index(min(rates))]
         answer = _answer(ranking, min(rates), worst)
-        seeds = ", ".join(f"{rate:.0%}" for rate in rates)
-        message = f"{ANSWERS[answer]} In {learnt[0].steps:,} steps, seeds reached {seeds} success."
-        if worst.lapse and min(rates) < LEARNS:
-            message += f" Where it fails, it would {worst.lapse}."
-        terms = _easy_start(ranking, worst) if answer == "hard" else []
-        if terms:
-            escape = "standing still" if _times_out(worst) else "failing early"
-            message += (
-                f" Until it can do the job, {escape} is the easy start, for {' and '.join(terms)}."
-            )
-        elif answer == "hard":
-            message += " No term is to blame. Raise steps, or add shaping or a curriculum."
-        return cls(answer, message, outcomes["success"], outcomes, rates, learnt[0].steps, terms)
+        terms = _misleading_terms(ranking, worst) if answer == "hard" else []
+        return cls(answer, outcomes, rates, learnt[0].checkpoint.steps, terms, worst)
+
+    @property
+    def success_rate(self) -> float:
+        return self.outcomes["success"]
+
+    @property
+    def times_out(self) -> bool:
+        """Whether the worst seed mostly runs out of time, rather than fails early."""
+        ends = [episode.outcome for episode in self.worst.episodes if not episode.success]
+        return 2 * ends.count("timeout") >= len(ends)
 
 
 def reachable(ranking: Ranking) -> float:
     """The best rate of success that anything reached."""
-    return max(float(trial.successes.mean()) for trial in ranking.trials)
+    return max(float(candidate.successes.mean()) for candidate in ranking.candidates)
 
 
-def _answer(ranking: Ranking, rate: float, trial: Trial) -> Answer:
+def _answer(ranking: Ranking, rate: float, candidate: Candidate) -> Answer:
     succeeds = rate >= LEARNS * max(reachable(ranking), 0.5)
     if ranking.verdict == "loophole":
-        pays = not succeeds and (ranking.out_earns(trial) or ranking.ties(trial))
-        return "gamed" if pays or ranking.gains_by_failing(trial) else "not_yet_gamed"
+        is_rewarded = not succeeds and (
+            ranking.beats_reference(candidate) or ranking.ties(candidate)
+        )
+        return "gamed" if is_rewarded or ranking.gains_by_failing(candidate) else "not_yet_gamed"
     if succeeds:
         return "learns"
-    if ranking.verdict == "unknown" or ranking.ties(trial):
+    if ranking.verdict == "unknown" or ranking.ties(candidate):
         return "fails"
     return "hard"
 
 
-def _times_out(trial: Trial) -> bool:
-    ends = [episode.outcome for episode in trial.episodes if not episode.success]
-    return 2 * ends.count("timeout") >= len(ends)
-
-
-def _easy_start(ranking: Ranking, learnt: Trial) -> list[str]:
+def _misleading_terms(ranking: Ranking, learnt: Candidate) -> list[str]:
     """The terms that pay more for what was learnt than for the job, or than for clumsy tries."""
-    random = next(trial for trial in ranking.trials if trial.name == "random")
+    random = next(candidate for candidate in ranking.candidates if candidate.name == "random")
     own, clumsy, leads = (
         ranking.term_returns(learnt),
         ranking.term_returns(random),

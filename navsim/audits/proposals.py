@@ -7,23 +7,27 @@ from typing import Any, Literal
 
 import numpy as np
 
-from navsim.audits.candidates import Trial
+from navsim.audits.candidates import Candidate
 from navsim.audits.ranking import Ranking
 from navsim.config.overrides import literal
-from navsim.config.run_config import Recipe
-from navsim.reward.config import RewardTable
+from navsim.config.run_config import RunConfig
+from navsim.reward.config import RewardConfig
 from navsim.reward.manager import RewardManager
 from navsim.reward.returns import horizon
-from navsim.runs.build import environment
+from navsim.runs.build import task_env
 
 DECADES = 4  # the furthest that a weight is moved
 
 
+Change = Literal["once", "raise", "add_bonus", "progress", "set", "replace", "drop"]
+
+
 @dataclass(frozen=True)
 class Proposal:
-    kind: Literal["cause", "weight"]
-    summary: str
-    reward: RewardTable
+    change: Change
+    terms: list[str]  # that it changes
+    value: float | str | None  # the new weight, or the kind of shaping
+    reward: RewardConfig
     overrides: list[str]  # which make it from the audited one
 
 
@@ -31,17 +35,19 @@ Approach = Iterator[Proposal]  # one way to mend, from its mildest form on
 
 
 class Proposer:
-    def __init__(self, recipe: Recipe, ranking: Ranking, rivals: Sequence[Trial]) -> None:
-        self._recipe, self._ranking, self._rivals = recipe, ranking, rivals
-        self._reward, self._weights = recipe.reward, ranking.weights
-        self._payers = list(dict.fromkeys(t for rival in rivals for t in ranking.payers(rival)))
+    def __init__(self, cfg: RunConfig, ranking: Ranking, rivals: Sequence[Candidate]) -> None:
+        self._cfg, self._ranking, self._rivals = cfg, ranking, rivals
+        self._reward, self._weights = cfg.reward, ranking.weights
+        self._favouring = list(
+            dict.fromkeys(t for rival in rivals for t in ranking.favouring_terms(rival))
+        )
         # Of those, the ones that pay out, as opposed to costs that a rival avoids.
         self._farmed = [
-            t for t in self._payers if any(ranking.term_returns(r)[t] > 0 for r in rivals)
+            t for t in self._favouring if any(ranking.term_returns(r)[t] > 0 for r in rivals)
         ]
-        manager = RewardManager(recipe.reward)
-        with environment(recipe) as env:
-            usual, won = (manager(env.standstill(end)).raw for end in ("", "success"))
+        manager = RewardManager(cfg.reward)
+        with task_env(cfg) as env:
+            usual, won = (manager(env.null_transition(end)).raw for end in ("", "success"))
         self._bonuses = [
             name
             for name, term in manager.terms.items()
@@ -55,49 +61,46 @@ class Proposer:
             key=self._ranking.moves(self._rivals[0]).__getitem__,
         )
         return [
-            self._pay_once(),
-            self._pay_for_success(),
-            self._pay_differences(),
+            self._reward_once(),
+            self._reward_success(),
+            self._reward_progress(),
             *map(self._move, others),
             self._replace_with_shaping(),
             self._drop(),
         ]
 
-    def _pay_once(self) -> Approach:
-        terms = [t for t in self._payers if getattr(self._reward.terms[t], "once", None) is False]
+    def _reward_once(self) -> Approach:
+        terms = [
+            t for t in self._favouring if getattr(self._reward.terms[t], "once", None) is False
+        ]
         if terms:
-            yield self._change(
-                "cause", f"pay {_listed(terms)} only once", {t: {"once": True} for t in terms}
-            )
+            yield self._change("once", {t: {"once": True} for t in terms})
 
-    def _pay_for_success(self) -> Approach:
+    def _reward_success(self) -> Approach:
         name = max(self._bonuses, key=self._weights.__getitem__, default=self._new_name("bonus"))
         if weight := self._weights.get(name):
             for value in _round_values(weight, upward=True):
-                yield self._change(
-                    "weight", f"raise {name} to {value:g}", {name: {"weight": value}}
-                )
+                yield self._change("raise", {name: {"weight": value}}, value)
             return
         term = {} if name in self._weights else {"expr": "success", "kind": "event"}
         size = max(sum(map(abs, self._ranking.term_returns(r).values())) for r in self._rivals)
         for value in _round_values(size / 10 or 1, upward=True):
-            yield self._change(
-                "cause", f"add a bonus of {value:g} for success", {name: {**term, "weight": value}}
-            )
+            yield self._change("add_bonus", {name: {**term, "weight": value}}, value)
 
-    def _pay_differences(self) -> Approach:
+    def _reward_progress(self) -> Approach:
         """A change is far smaller than a level summed over the horizon, so its weight is raised."""
-        raw = np.vstack([e.raw for trial in self._ranking.trials for e in trial.episodes[:1]])
+        raw = np.vstack(
+            [e.raw for candidate in self._ranking.candidates for e in candidate.episodes[:1]]
+        )
         varies = dict(zip(self._weights, np.ptp(raw, axis=0) > 0, strict=True))
         levels = [t for t in self._farmed if self._reward.terms[t].kind == "rate" and varies[t]]
         if levels := [term for term in levels if term not in self._reward.differenced]:
-            steps = min(horizon(self._recipe.config.gamma), self._recipe.task.max_steps)
-            summary = f"pay the change in {_listed(levels)}, in place of the level"
+            steps = min(horizon(self._cfg.settings.gamma), self._cfg.task.max_steps)
             for factor in dict.fromkeys([10 if steps >= 50 else 1, 1]):
                 changes = {
                     t: {"as_difference": True, "weight": factor * self._weights[t]} for t in levels
                 }
-                yield self._change("cause", summary, changes)
+                yield self._change("progress", changes)
 
     def _move(self, term: str) -> Approach:
         helps_rival = self._ranking.term_leads(self._rivals[0])[term] > 0
@@ -105,10 +108,10 @@ class Proposer:
         for value in _round_values(self._weights[term], not helps_rival)[
             : 4 if helps_rival else None
         ]:
-            yield self._change("weight", f"set {term} to {value:g}", {term: {"weight": value}})
+            yield self._change("set", {term: {"weight": value}}, value)
 
     def _replace_with_shaping(self) -> Approach:
-        if not ((shaping := self._recipe.task.shaping) and self._farmed):
+        if not ((shaping := self._cfg.task.shaping) and self._farmed):
             return
         kind = shaping.get("expr") or shaping["type"]
         active = [self._reward.entries[term] for term in self._reward.active]
@@ -116,16 +119,18 @@ class Proposer:
             changes = {t: {"weight": 0} for t in self._farmed} | {
                 self._new_name("shaping"): dict(shaping)
             }
-            summary = f"replace {_listed(self._farmed)} with {kind} shaping"
-            yield self._change("cause", summary, changes)
+            yield self._change("replace", changes, kind)
 
     def _drop(self) -> Approach:
-        for count in range(1, len(self._payers) + 1):
-            terms = self._payers[:count]
-            yield self._change("cause", f"drop {_listed(terms)}", {t: {"weight": 0} for t in terms})
+        for count in range(1, len(self._favouring) + 1):
+            terms = self._favouring[:count]
+            yield self._change("drop", {t: {"weight": 0} for t in terms})
 
     def _change(
-        self, kind: Literal["cause", "weight"], summary: str, terms: Mapping[str, Mapping[str, Any]]
+        self,
+        change: Change,
+        terms: Mapping[str, Mapping[str, Any]],
+        value: float | str | None = None,
     ) -> Proposal:
         reward, overrides = self._reward, []
         for name, settings in terms.items():
@@ -139,22 +144,23 @@ class Proposer:
                 overrides += [f"rewards.terms.{name}.{key}={texts[key]}" for key in own]
                 reward = reward.with_term(name, own)
             if "weight" in settings:
-                key, *more = weight_overrides(self._recipe, name)
+                key, *more = weight_overrides(self._cfg, name)
                 overrides += [f"{key}{texts['weight']}", *more]
                 reward = reward.with_weights({name: settings["weight"]})
-        zero = self._recipe.config.zero  # it overrules any weight
+        zero = self._cfg.settings.zero  # it overrules any weight
         if terms.keys() & zero:
             overrides.append(f"zero=[{','.join(term for term in zero if term not in terms)}]")
-        return Proposal(kind, summary, reward, overrides)
+        changed = [name for name in terms if name in self._weights]
+        return Proposal(change, changed, value, reward, overrides)
 
     def _new_name(self, name: str) -> str:
         return self._new_name(f"{name}_") if name in self._weights else name
 
 
-def weight_overrides(recipe: Recipe, term: str) -> list[str]:
+def weight_overrides(cfg: RunConfig, term: str) -> list[str]:
     """What sets a weight for good, once its value is added to the first."""
-    key = recipe.origin.key_for(f"{term}.weight")
-    is_scheduled = recipe.reward.entries[term].schedule is not None
+    key = cfg.origin.key_for(f"{term}.weight")
+    is_scheduled = cfg.reward.entries[term].schedule is not None
     return [f"{key}=", *[f"rewards.terms.{term}.schedule=null"] * is_scheduled]
 
 
@@ -174,7 +180,3 @@ def _as_typed(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.10g}"
     return value if isinstance(value, str) and value.isidentifier() else literal(value)
-
-
-def _listed(terms: Sequence[str]) -> str:
-    return " and ".join(terms)

@@ -1,6 +1,5 @@
 """An episode's discounted return, as a learner sees it: a time-out does not end the income."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,8 +7,9 @@ import numpy as np
 import torch
 
 from navsim.common.errors import RewardError
-from navsim.env.environment import Rollout
-from navsim.env.state import Readings
+from navsim.common.log import muted
+from navsim.env.environment import Environment
+from navsim.env.state import BatchState
 from navsim.env.types import Array, Episode
 from navsim.reward.absence import filled
 from navsim.reward.transition import Transition
@@ -17,29 +17,29 @@ from navsim.reward.transition import Transition
 TAIL = 0.25  # the share of a timed-out episode that is taken to repeat for ever
 
 
-def raw_returns(episodes: Sequence[Episode], rollout: Rollout) -> Array:
+def raw_returns(episodes: Sequence[Episode], env: Environment) -> Array:
     """Each term's discounted raw value, with a row for each episode."""
-    gamma = rollout.env.gamma
+    gamma = env.gamma
     totals = np.array([gamma ** np.arange(episode.steps) @ episode.raw for episode in episodes])
     for steps in {e.steps for e in episodes if e.truncated and gamma < 1}:
         rows = [k for k, e in enumerate(episodes) if e.truncated and e.steps == steps]
-        totals[rows] += gamma**steps * _for_ever([episodes[k] for k in rows], rollout)
+        totals[rows] += gamma**steps * _for_ever([episodes[k] for k in rows], env)
     return totals
 
 
-def _for_ever(episodes: Sequence[Episode], rollout: Rollout) -> Array:
+def _for_ever(episodes: Sequence[Episode], env: Environment) -> Array:
     """The worth of repeating their tails, without the last step: that may pay for the time-out."""
-    gamma, steps = rollout.env.gamma, episodes[0].steps
+    gamma, steps = env.gamma, episodes[0].steps
     length = max(1, int(TAIL * steps))
     first, repeat = max(steps - 1 - length, 0), gamma**length
     once = gamma ** np.arange(length) @ np.array([e.raw[first : first + length] for e in episodes])
     # The first pass sets out from the last state, and each later one from the end of the tail.
-    entry, closing = (_jump(episodes, rollout, k, first) for k in (steps, first + length))
+    entry, closing = (_jump(episodes, env, k, first) for k in (steps, first + length))
     worth: Array = entry + (once + repeat * closing) / (1 - repeat)
     return worth
 
 
-def _jump(episodes: Sequence[Episode], rollout: Rollout, source: int, target: int) -> Array:
+def _jump(episodes: Sequence[Episode], env: Environment, source: int, target: int) -> Array:
     """What a term gains if a step sets out from the state `source` instead of `target`.
 
     A difference such as progress must give back, when the tail repeats, what it paid along the
@@ -47,28 +47,28 @@ def _jump(episodes: Sequence[Episode], rollout: Rollout, source: int, target: in
     the step ends. For any other term this gives 0.
     """
 
-    def state(at: int) -> Readings:
-        return Readings(
+    def state(at: int) -> BatchState:
+        return BatchState(
             {n: np.array([e.states[n][at] for e in episodes]) for n in episodes[0].states}
         )
 
     action = torch.tensor(np.array([episode.actions[target] for episode in episodes])).float()
-    never = {name: torch.zeros(len(episodes), dtype=torch.bool) for name in rollout.env.outcomes}
-    starts, clock = (state(source), state(target)), (rollout.env.task.dt, rollout.env.gamma)
+    never = {name: torch.zeros(len(episodes), dtype=torch.bool) for name in env.outcomes}
+    starts, clock = (state(source), state(target)), (env.task.dt, env.gamma)
 
-    absent = rollout.env.derived.may_be_absent
+    absent = env.derived.may_be_absent
 
-    def gain(end: Readings) -> Array:
+    def gain(end: BatchState) -> Array:
         steps = (Transition.from_outcomes(s, end, action, action, never, *clock) for s in starts)
         steps = (filled(replace(t, may_be_absent=absent), 1) for t in steps)
-        moved, usual = (rollout.manager(t).raw_table.numpy().T.astype(float) for t in steps)
+        moved, usual = (env.manager(t).raw_table.numpy().T.astype(float) for t in steps)
         gained: Array = moved - usual
         return gained
 
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with muted():
             one, *others = (gain(end) for end in (state(target + 1), *starts, state(0)))
     except RewardError:  # a term need not be finite on a step that no robot could make
-        return np.zeros((len(episodes), len(rollout.manager.names)))
+        return np.zeros((len(episodes), len(env.manager.names)))
     agrees = [np.isclose(other, one, rtol=1e-3, atol=1e-4) for other in others]
     return np.where(np.all(agrees, axis=0), one, 0)

@@ -1,21 +1,28 @@
-"""The commands' arguments. Each calls its function in navsim, and shows what that returns."""
+"""The commands' arguments. Each calls its function in navsim.api, and prints the result."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import navsim
+from navsim import api, reports
 from navsim.cli.hydra_flags import (
     HydraCommand,
+    checked_composer,
     complete,
     config_dir_option,
-    first_draft,
     trust_option,
 )
 from navsim.cli.usage import EXIT_STATUS, EXPORT_KEYS, FIGURE_KEYS, epilog
 from navsim.common.errors import ConfigError
-from navsim.reports import printout as results
+from navsim.runs.composing import composer_for
+
+if TYPE_CHECKING:
+    from navsim.api.options import Output
+    from navsim.runs.result import RunResult
+    from navsim.sweeps.summary import Summary
+    from navsim.tuning.result import TuneResult
 
 OVERRIDES = click.argument("overrides", nargs=-1)
 FOLDER = click.argument("arguments", nargs=-1, metavar="FOLDER [OVERRIDES]...")
@@ -58,8 +65,10 @@ def program(context: click.Context, shell_completion: str | None) -> int:
 @OVERRIDES
 def train(overrides: tuple[str, ...], multirun: bool, **sources: Any) -> int:
     """Train, evaluate and report; with -m, a sweep."""
-    is_sweep = first_draft(overrides, sources).is_sweep or multirun
-    return results.show_result((navsim.sweep if is_sweep else navsim.train)(overrides, **sources))
+    composer, first = checked_composer(overrides, sources)
+    if first.is_sweep or multirun:
+        return _show(api.sweep.run_sweep(composer, overrides, ablate=False))
+    return _show(api.train.run_training(composer, overrides))
 
 
 @program.command(
@@ -70,8 +79,8 @@ def train(overrides: tuple[str, ...], multirun: bool, **sources: Any) -> int:
 @OVERRIDES
 def ablate(overrides: tuple[str, ...], **sources: Any) -> int:
     """Train the full reward, and each term zeroed in turn."""
-    first_draft(overrides, sources)
-    return results.show_result(navsim.ablate(overrides, **sources))
+    composer, _ = checked_composer(overrides, sources)
+    return _show(api.sweep.run_sweep(composer, overrides, ablate=True))
 
 
 @program.command(
@@ -81,8 +90,12 @@ def ablate(overrides: tuple[str, ...], **sources: Any) -> int:
 @OVERRIDES
 def audit(overrides: tuple[str, ...], **sources: Any) -> int:
     """Look for loopholes in the reward, before training."""
-    first_draft(overrides, sources)
-    return results.show_mends(navsim.audit(overrides, **sources, on_verdict=results.show_verdict))
+    composer, _ = checked_composer(overrides, sources)
+    listener = api.audit.Listener(
+        None, lambda so_far: reports.printout.show_findings(so_far.result)
+    )
+    output = api.audit.run_audit(composer, overrides, listener)
+    return reports.printout.show_audit(output.result, output.out)
 
 
 @program.command(
@@ -95,8 +108,9 @@ def audit(overrides: tuple[str, ...], **sources: Any) -> int:
 @OVERRIDES
 def tune(overrides: tuple[str, ...], **sources: Any) -> int:
     """Search for weights that meet your requirements."""
-    first_draft(overrides, sources)
-    return results.show_tune(navsim.tune(overrides, **sources))
+    composer, _ = checked_composer(overrides, sources)
+    _show(output := api.tune.run_tune(composer, overrides))
+    return 0 if output.result.status == "met" else 1
 
 
 @program.command(
@@ -113,17 +127,16 @@ def tune(overrides: tuple[str, ...], **sources: Any) -> int:
 @FOLDER
 def evaluate(arguments: tuple[str, ...], **sources: Any) -> int:
     """Evaluate a run or a sweep again; with key=a,b,c under each value."""
-    return results.show_result(navsim.evaluate(*_split(arguments), **sources))
+    return _show(api.evaluate.run_evaluation(composer_for(**sources), *_split(arguments)))
 
 
 @program.command(
     epilog=epilog(["baseline", "compare", "out"], "report sweep compare=spl", composes=False)
 )
-@click.option("-cd", "--config-dir", multiple=True, hidden=True, expose_value=False)
 @FOLDER
 def report(arguments: tuple[str, ...]) -> int:
     """Build the summary and the page from saved runs."""
-    return results.show_result(navsim.report(*_split(arguments)))
+    return _show(api.report.run_report(*_split(arguments)))
 
 
 @program.command(
@@ -138,29 +151,32 @@ def report(arguments: tuple[str, ...]) -> int:
 @FOLDER
 def figures(arguments: tuple[str, ...]) -> int:
     """Write figures and a table for a paper."""
-    return results.show_figures(navsim.figures(*_split(arguments)))
+    return reports.printout.show_figures(navsim.figures(*_split(arguments)))
 
 
 @program.command(epilog=epilog(["out"], "export run out=deploy", composes=False, own=EXPORT_KEYS))
-@click.option("-cd", "--config-dir", multiple=True, hidden=True, expose_value=False)
 @FOLDER
 def export(arguments: tuple[str, ...]) -> int:
     """Write a run's policy for use without navsim."""
-    return results.show_export(navsim.export(*_split(arguments)))
+    return reports.printout.show_export(navsim.export(*_split(arguments)))
 
 
 @program.command(cls=HydraCommand, epilog=epilog(["wandb"], "workspace rewards=safety"))
 @OVERRIDES
 def workspace(overrides: tuple[str, ...], **sources: Any) -> int:
     """Save a W&B view with a chart for every term."""
-    return results.show_workspace(navsim.workspace(overrides, **sources))
+    return reports.printout.show_workspace(navsim.workspace(overrides, **sources))
 
 
 @program.command(cls=HydraCommand, epilog=epilog(["plugins"], "terms task=pendulum"))
 @OVERRIDES
 def terms(overrides: tuple[str, ...], **sources: Any) -> int:
     """List the term types, and the task's quantities."""
-    return results.show_terms(navsim.terms(overrides, **sources))
+    return reports.printout.show_terms(navsim.terms(overrides, **sources))
+
+
+def _show(output: "Output[RunResult | Summary | TuneResult]") -> int:
+    return reports.printout.show_result(output.result, output.out)
 
 
 def _split(arguments: tuple[str, ...]) -> tuple[str, list[str]]:

@@ -7,13 +7,13 @@ from typing import Any
 import click
 import yaml
 
-from navsim.api.options import composer_for
 from navsim.common.errors import ConfigError
 from navsim.common.secrets import concealed
 from navsim.common.tree import flatten, merge, nest
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.selection import PRIMARY
+from navsim.runs.composing import RunComposer, composer_for
 from navsim.sweeps.grid import Grid
 
 PARTS = ("job", "hydra", "all")
@@ -94,12 +94,14 @@ class HydraCommand(click.Command):
         return 0
 
 
-def first_draft(overrides: Sequence[str], sources: Mapping[str, Any]) -> Draft:
-    """Composed ahead of the command, so that a misspelt key need not wait for torch to load."""
+def checked_composer(
+    overrides: Sequence[str], sources: Mapping[str, Any]
+) -> tuple[RunComposer, Draft]:
+    """With its first config checked, so that a misspelt key need not wait for torch."""
     composer = composer_for(**sources)
     draft = composer.draft(Grid.of(composer, overrides).first)
-    draft.settings()
-    return draft
+    draft.check_settings()
+    return composer, draft
 
 
 def complete(request: str, commands: Sequence[str]) -> None:
@@ -124,7 +126,9 @@ def _print_job(draft: Draft, package: str | None, resolve: bool) -> None:
     """The checked config; or, while it has missing values, what there is so far."""
     tree = concealed(draft.resolved)
     if "???" not in flatten(tree).values():
-        tree = {key: tree[key] for key in tree if key in draft.own_keys} | draft.recipe().to_dict()
+        tree = {
+            key: tree[key] for key in tree if key in draft.user_variables
+        } | draft.check().to_dict()
     if not resolve:
         tree = merge(
             tree, *(nest(k, v) for k, v in flatten(draft.written).items() if "${" in str(v))

@@ -12,20 +12,18 @@ from navsim.common.errors import (
     ConfigError,
     RewardError,
     SimulationError,
-    SweepError,
     Terminated,
     suggest,
 )
 from navsim.common.secrets import hidden
-from navsim.reports.printout import show_result
-from navsim.reports.terminal import showing_notices
+from navsim.reports.terminal import printing_messages
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     words = [*words[1:], "--help"] if words[:1] in ([], ["help"]) else words
     try:
-        with showing_notices():
+        with printing_messages():
             return _run(words)
     except click.NoSuchOption as error:
         options = error.ctx.command.params if error.ctx else []
@@ -47,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         return _fail(
-            f"{where}{error.strerror or error}. Finished work is intact; mend that and run again.",
+            f"{where}{error.strerror or error}. Finished work is intact; fix that and run again.",
             1,
         )
     except KeyboardInterrupt as interruption:
@@ -64,8 +62,6 @@ def _run(words: list[str]) -> int:
             return int(program.invoke(context))
     except click.exceptions.Exit as done:
         return done.exit_code
-    except SweepError as error:
-        return show_result(error.summary)
 
 
 def _fail(message: str, status: int) -> int:

@@ -15,7 +15,10 @@ rewards.collision_penalty=-500  a weight, by its short name
 'task.success=goal_distance < 0.5 and speed < 0.1'
 task.noise.lidar=0.05 'task.action_delay=[0,2]'"""
 
-EXPORT_KEYS = ("eval.checkpoint=last # or best: the policy that did best in validation",)
+EXPORT_KEYS = (
+    "eval.checkpoint=last # or best: the policy that did best in validation",
+    "plugins=[] # the file of the run's learner, if that is your own",
+)
 FIGURE_KEYS = (
     "out=null # null is FOLDER/figures",
     "figures.format=pdf # or svg, png",

@@ -1,14 +1,16 @@
-"""What a command says while it works.
+"""What a command says while it works: warnings, status lines and progress.
 
-Warnings go to the logger `navsim`, and running commentary to `navsim.status`. The command line
-prints both; in Python the commentary is silent unless logging is set to INFO.
+Every warning goes through `warn`. Status lines go to the logger `navsim.status`. The command line
+prints both; in Python the status lines are silent unless logging is set to INFO.
 """
 
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from tqdm import tqdm
 
@@ -21,21 +23,55 @@ Advance = Callable[[float, str], None]  # the share done, and a word on how it i
 BAR = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}<{remaining}{postfix}"
 
 
+_recordings: list[dict[str, None]] = []
+_muted = ContextVar("muted", default=False)
+log.addHandler(logging.NullHandler())  # or Python would print each warning twice
+
+
+class NavsimWarning(UserWarning):
+    """Something that a reader of the result should know."""
+
+
+def warn(text: str) -> None:
+    """Give a warning, to the logger `navsim` and to Python's `warnings`."""
+    if _muted.get():
+        return
+    text = hidden(text)
+    for recorded in _recordings:
+        recorded[text] = None
+    log.warning("%s", text)
+    warnings.warn(text, NavsimWarning, stacklevel=2)
+
+
 @contextmanager
-def hearing() -> Iterator[list[str]]:
-    """Gathers the warnings that are given meanwhile, so that a page can repeat them."""
-    said: list[str] = []
+def libraries_warning_through_log() -> Iterator[None]:
+    """For a process that shows the logger's warnings: Python's own then go there too."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NavsimWarning)
+        warnings.showwarning = lambda message, *where, **more: warn(str(message))
+        yield
 
-    def note(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING and (text := hidden(record.getMessage())) not in said:
-            said.append(text)
-        return True
 
-    log.addFilter(note)  # A handler would keep Python from printing them by itself.
+@contextmanager
+def recording() -> Iterator[Collection[str]]:
+    """Collects the warnings that are given meanwhile, each once, so that a result can keep them."""
+    recorded: dict[str, None] = {}
+    _recordings.append(recorded)
     try:
-        yield said
+        yield recorded
     finally:
-        log.removeFilter(note)
+        _recordings.pop()
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """For a trial run of code whose real run will give the same warnings."""
+    token = _muted.set(True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        _muted.reset(token)
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """Names for the classes that configs refer to."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cache
-from importlib.metadata import entry_points
+from importlib import import_module
+from importlib.metadata import EntryPoint, distribution, entry_points
 from inspect import signature
 from typing import Any, Generic, TypeVar
 
@@ -13,7 +14,7 @@ from navsim.common.errors import ConfigError, suggest
 T = TypeVar("T")
 C = TypeVar("C", bound=type)
 
-ENTRY_POINT_GROUP = "navsim.plugins"
+DISTRIBUTION, ENTRY_POINT_GROUP = "navsim-lab", "navsim.plugins"
 FILE_PLUGIN_PREFIX = "navsim_plugin_"  # of the module that a .py file in `plugins` becomes
 
 Key = tuple[str, str]  # what a class is, such as "task", and its name
@@ -31,38 +32,70 @@ def check_name(name: str, what: str) -> None:
 @cache
 def load_entry_points() -> None:
     """Import the installed plugins, among them navsim's own terms and tasks."""
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
-        try:
-            entry.load()
-        except Exception as error:
-            raise ConfigError(
-                f"The installed plugin '{entry.value}' failed to load: {error!r}. "
-                "Mend or uninstall it."
-            ) from error
+    for entry in _entry_points():
+        _load(entry)
+
+
+def installed_packages() -> set[str]:
+    """The top-level packages of the installed plugins."""
+    return {entry.module.partition(".")[0] for entry in _entry_points()}
+
+
+def own_modules() -> list[str]:
+    """The modules of the built-in terms and tasks."""
+    return [entry.module for entry in _own_entry_points()]
 
 
 @cache
-def installed_packages() -> set[str]:
-    """The top-level packages of the installed plugins."""
-    return {entry.module.partition(".")[0] for entry in entry_points(group=ENTRY_POINT_GROUP)}
+def own_packages() -> set[str]:
+    return {"navsim", *(module.partition(".")[0] for module in own_modules())}
+
+
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in own_packages()
+
+
+@cache
+def _entry_points() -> list[EntryPoint]:
+    """navsim's own come first, and of those the terms."""
+    found = entry_points(group=ENTRY_POINT_GROUP)
+    return sorted(found, key=lambda entry: (not _is_own(entry), entry.name))
+
+
+@cache
+def _own_entry_points() -> list[EntryPoint]:
+    return list(distribution(DISTRIBUTION).entry_points.select(group=ENTRY_POINT_GROUP))
+
+
+def _is_own(entry: EntryPoint) -> bool:
+    return entry in _own_entry_points()
+
+
+def _load(entry: EntryPoint) -> None:
+    try:
+        entry.load()
+    except Exception as error:
+        if isinstance(error, ConfigError) and _is_own(entry):  # the user took one of its names
+            raise
+        raise ConfigError(
+            f"The installed plugin '{entry.value}' failed to load: {error!r}. Fix or uninstall it."
+        ) from error
 
 
 class Registry(Mapping[str, type[T]], Generic[T]):
     """Subclasses of one base by name, those of installed plugins included."""
 
-    def __init__(self, what: str, base: type) -> None:
-        self.what, self._base = what, base
-        self.fallbacks: dict[str, Any] = {}  # they give way to any other class of their name
+    def __init__(self, what: str, base: type, built_in: Sequence[str] = ()) -> None:
+        """`built_in` names modules that register some, and are imported only when needed."""
+        self.what, self._base, self._built_in = what, base, built_in
 
-    def register(self, name: str, fallback: bool = False) -> Callable[[C], C]:
+    def register(self, name: str) -> Callable[[C], C]:
         check_name(name, self.what)
 
         def add(cls: C) -> C:
+            self._load_built_in()  # so that a clash of names points at the user's line
             if flaw := self._flaw_of(cls):
                 raise ConfigError(f"The {self.what} '{name}' must {flaw}.")
-            if fallback:
-                self.fallbacks[name] = cls
-                return cls
             # The same class may come again, from a notebook cell, an edit or a second import.
             taken = REGISTERED.get((self.what, name), cls)
             if _full_name(taken) != _full_name(cls):
@@ -77,21 +110,30 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
     def find(self, name: str) -> type[T]:
         if name not in self:
-            mend = f"{suggest(name, self)} For your own, use plugins=[FILE.py]."
-            raise ConfigError(f"Unknown {self.what} '{name}'. {mend}")
+            fix = f"{suggest(name, self)} For your own, use plugins=[FILE.py]."
+            raise ConfigError(f"Unknown {self.what} '{name}'. {fix}")
         return self[name]
 
     def __getitem__(self, name: str) -> type[T]:
-        load_entry_points()
-        cls: type[T] = REGISTERED.get((self.what, name)) or self.fallbacks[name]
+        """It imports plugins only until one has the name, so that a term needs no simulator."""
+        self._load_built_in()
+        for entry in _entry_points():
+            if (self.what, name) not in REGISTERED:
+                _load(entry)
+        cls: type[T] = REGISTERED[self.what, name]
         return cls
 
     def __iter__(self) -> Iterator[str]:
+        self._load_built_in()
         load_entry_points()
-        return iter(self.fallbacks | {name: None for what, name in REGISTERED if what == self.what})
+        return iter([name for what, name in REGISTERED if what == self.what])
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def _load_built_in(self) -> None:
+        for module in self._built_in:
+            import_module(module)
 
     def _flaw_of(self, cls: Any) -> str | None:
         """Why it could not be built from config, to follow "must"."""

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.tree import Tree, flatten, merge, nest
-from navsim.reward.building import ExpressionTerm, own_keys
-from navsim.reward.term import TERMS
 
 LONG_KEYS = ("terms", "scale_by_dt", "aliases")
+OF_ANY_TERM = ("type", "weight", "when", "as_difference")
 
 
 def declared_aliases(layers: Iterable[Tree]) -> dict[str, str]:
@@ -53,10 +52,7 @@ def with_later_parameters(tree: Tree, layers: Iterable[Tree]) -> Tree:
     for key in values:
         term, is_under, name = key.partition(".params.")
         beside = f"{term}.{name}"
-        if is_under and beside in values and order.get(beside, -1) > order.get(key, -1):
-            cls = TERMS.get(values.get(f"{term}.type") or "expr")
-            if name not in ("type", "weight") and (
-                "params" not in own_keys(cls) or cls is ExpressionTerm
-            ):
-                tree = merge(tree, nest(key, values[beside]))
+        is_twice = is_under and beside in values and name not in OF_ANY_TERM
+        if is_twice and order.get(beside, -1) > order.get(key, -1):
+            tree = merge(tree, nest(key, values[beside]))
     return tree

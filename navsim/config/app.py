@@ -21,7 +21,7 @@ from hydra.version import VersionBase
 from omegaconf.errors import OmegaConfBaseException
 
 from navsim.common.errors import ConfigError
-from navsim.config.sources import Edit, FolderSource, Source, TaskSource
+from navsim.config.sources import ClassSource, Edit, FolderSource, NavsimSource
 
 BUILT_IN = Path(str(files("navsim_conf")))
 
@@ -46,15 +46,15 @@ def hydra_app(config_dirs: Sequence[Path], edit: Edit | None = None) -> Iterator
         if not folder.is_dir():
             raise ConfigError(f"--config-dir {folder} is not a folder. Check the path.")
     with _lock, _borrowed(GlobalHydra(), HydraConfig(), JobRuntime(), VersionBase()):
-        for plugin in (FolderSource, TaskSource, _SearchPath):
+        for plugin in (FolderSource, ClassSource, _SearchPath):
             Plugins.instance().register(plugin)
-        outer, Source.edit, _folders[:] = Source.edit, edit, [*config_dirs, BUILT_IN]
+        outer, NavsimSource.edit, _folders[:] = NavsimSource.edit, edit, [*config_dirs, BUILT_IN]
         try:
             hydra.initialize_config_dir(str(BUILT_IN), job_name="navsim", version_base="1.3")
             _folders.clear()
             yield GlobalHydra.instance()
         finally:
-            Source.edit = outer
+            NavsimSource.edit = outer
 
 
 @contextmanager

@@ -1,9 +1,9 @@
-"""From overrides, config files and perhaps a saved run, to the config that Hydra composes."""
+"""From overrides and config files to the config that Hydra composes."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,64 +12,45 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
 from navsim.common.errors import ConfigError
-from navsim.common.registry import check_name
 from navsim.common.secrets import find_secrets
 from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.aliases import declared_aliases, fold
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, literal, parse_override
-from navsim.config.run_config import Recipe
-from navsim.config.selection import GROUPS, PART_GROUPS, PRIMARY, Selection, as_list
-from navsim.runs.folder import RunFolder
-from navsim.runs.from_run import (
-    follow,
-    has_earlier_tuning,
-    inherited_overrides,
-    saved_config,
-    saved_plugins,
-    with_implied,
-)
-from navsim.workers.plugins import load_plugins
+from navsim.config.run_config import RunConfig
+from navsim.config.selection import GROUPS, PRIMARY, SelectedFiles, as_list
+from navsim.workers.plugins import Plugin, load_plugins
 
 
 @dataclass(frozen=True)
 class Composer:
     config_dirs: tuple[Path, ...] = ()
     primary: str = PRIMARY
-    run: RunFolder | None = None  # whose config stands in for the defaults
-    trust: bool = False  # that run, even if it is not the user's own
-    revised_tuning: bool = True
-    _drafts: dict[tuple[Any, ...], Draft] = field(default_factory=dict)
+    _drafts: dict[tuple[str, ...], Draft] = field(default_factory=dict, init=False)
     _resolved: dict[str, Any] = field(default_factory=lambda: defaultdict(dict))  # ${now:}
+    _task_defaults: dict[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)
 
-    def compose(self, texts: Sequence[str]) -> Recipe:
+    def compose(self, texts: Sequence[str]) -> RunConfig:
         """The recipe of one run."""
         for text in texts:
             if key_of(text).replace("/", ".").startswith(("hydra.launcher", "hydra.sweeper")):
                 raise ConfigError(f"One run has no use for '{text}'. It is for a sweep: add -m.")
-        return self.draft(texts).recipe()
+        return self.draft(texts).check()
 
     def draft(self, texts: Sequence[str]) -> Draft:
-        if (key := (self.run, self.revised_tuning, *texts)) not in self._drafts:
-            draft = self._compose(_in_hydras_terms(texts))
-            if self.revised_tuning and has_earlier_tuning(self.run, draft.resolved.get("out")):
-                draft = replace(self, revised_tuning=False).draft(texts)
-            elif more := inherited_overrides(draft.resolved):
-                draft = self._compose(_in_hydras_terms([*texts, *more]))
-            self._drafts[key] = draft
+        if (key := tuple(tidy := _in_hydras_terms(texts))) not in self._drafts:
+            self._drafts[key] = self._compose(tidy)
         return self._drafts[key]
 
-    def _compose(self, texts: list[str]) -> Draft:
-        # First, because a plugin may bring the task whose config is about to be composed.
-        plugins = saved_plugins(self.run, self.trust) if self.run else []
+    def _select(self, texts: list[str]) -> tuple[list[Plugin], SelectedFiles]:
+        # The plugins come first, because one may bring the task that is about to be composed.
         named = [parse_override(text).value() for text in texts if key_of(text) == "plugins"]
-        plugins += load_plugins(as_list(named[-1])) if named else []
-        task = [f"task={self._kept_choices(self.run)['task']}"] if self.run else []
-        files = Selection.of(self.config_dirs, self.primary, [*task, *texts], bool(named))
-        if self.run:
-            files = self._from_run(self.run, files, texts)
+        plugins = load_plugins(as_list(named[-1])) if named else []
+        return plugins, SelectedFiles.of(self.config_dirs, self.primary, texts, bool(named))
 
+    def _compose(self, texts: list[str]) -> Draft:
+        plugins, files = self._select(texts)
         values = [o for o in files.values if not o.is_hydra_override() and not o.is_delete()]
         typed = merge(*(nest(override.key_or_group, override.value()) for override in values))
         aliases = declared_aliases([*map(files.layer, files.contents), typed])
@@ -78,13 +59,13 @@ class Composer:
         # A leading + is welcome but not needed: the recipe refuses the keys that it does not know.
         overrides = [f"++{key}={literal(v)}" for key, v in flatten(layers[-1]).items()]
         plain = {override.input_line for override in values}
-        overrides += [text for text in [*task, *texts] if text not in plain]
+        overrides += [text for text in texts if text not in plain]
 
         def edit(name: str, content: Tree) -> Tree:
             defaults = {"defaults": content["defaults"]} if "defaults" in content else {}
             if name not in files.contents:
                 return defaults | content
-            return defaults | files.in_long_form(name, aliases, self.revised_tuning)
+            return defaults | files.in_long_form(name, aliases)
 
         with hydra_app(self.config_dirs, edit), one_line_errors():
             config = hydra.compose(self.primary, overrides, return_hydra_config=True)
@@ -106,42 +87,20 @@ class Composer:
             plugins,
             overrides,
             edit,
-            self.revised_tuning,
+            _set_by_user(files, aliases, layers[-1], resolved),
+            self._task_defaults,
         )
 
-    def _from_run(self, run: RunFolder, files: Selection, texts: Sequence[str]) -> Selection:
-        """The saved config replaces the files of the parts, and follows those newly chosen."""
-        saved, kept = saved_config(run, self.trust), self._kept_choices(run)
-        groups = files.chosen_by_extras()
-        groups |= {
-            key: files.choices[key]
-            for key in map(key_of, texts)
-            if key in PART_GROUPS and key in files.choices
-        }
-        if groups.pop("task", kept["task"]) != kept["task"]:
-            raise ConfigError(f"The run's task is {kept['task']}, and cannot be changed.")
-        if groups:
-            saved = follow(saved, self._under(kept), self._under(kept | groups), groups)
-            saved = with_implied(saved, run)
-        contents = {
-            name: own if name in files.extras else {} for name, own in files.contents.items()
-        }
-        own = {group: option for group, option in files.choices.items() if group not in PART_GROUPS}
-        was = {g: option for g, option in run.provenance()["choices"].items() if "hydra" not in g}
-        choices = was | groups | own
-        return replace(files, contents=contents | {self.primary: saved}, choices=choices)
 
-    def _kept_choices(self, run: RunFolder) -> dict[str, str]:
-        """The user's own presets may be gone by now; the saved config holds their values."""
-        was, task = run.provenance()["choices"], run.config()["task"]["name"]
-        check_name(task, "task")
-        with hydra_app(self.config_dirs) as app:
-            options = {group: app.config_loader().get_group_options(group) for group in PART_GROUPS}
-        return {"task": task} | {g: was[g] for g in PART_GROUPS if was.get(g) in options[g]}
-
-    def _under(self, choices: dict[str, str]) -> Tree:
-        texts = [f"{group}={option}" for group, option in choices.items()]
-        return replace(self, run=None).draft(texts).written
+def _set_by_user(
+    files: SelectedFiles, aliases: dict[str, str], typed: Tree, resolved: Tree
+) -> frozenset[str]:
+    layers = {name: files.tuned_layer(name, aliases) for name in files.contents}
+    own = flatten(merge(*(layers.pop(name) for name in files.own), typed))
+    defaults = flatten(merge(*layers.values()))
+    # Files on hydra.searchpath show only by their values.
+    changed = (key for key, value in flatten(resolved).items() if defaults.get(key) != value)
+    return frozenset({*own, *changed})
 
 
 def _check_lists(files: Tree, typed: Tree) -> None:

@@ -1,8 +1,10 @@
 """The config as Hydra composed it, before it is checked."""
 
 import re
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import user_path
@@ -10,9 +12,9 @@ from navsim.common.secrets import PLACEHOLDER, concealed
 from navsim.common.tree import Tree, flatten, merge, nest, without
 from navsim.config.aliases import with_later_parameters
 from navsim.config.overrides import RUNS
-from navsim.config.run_config import PARTS, Origin, Recipe, read_config
-from navsim.config.schema import Config
-from navsim.config.selection import Selection, as_list
+from navsim.config.run_config import PARTS, Origin, RunConfig, read_run_settings
+from navsim.config.schema import RunSettings
+from navsim.config.selection import SelectedFiles, as_list
 from navsim.config.sources import Edit
 from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS
@@ -31,13 +33,15 @@ class Draft:
     written: Tree  # with its interpolations
     resolved: Tree
     hydra: Tree  # what the config says to Hydra itself
-    files: Selection
+    files: SelectedFiles
     layers: list[Tree]  # each file's settings, then those typed, in the long form
     typed: frozenset[str]  # the keys that overrides set, as they were spelt
     plugins: list[Plugin]  # those loaded so far
     overrides: list[str]  # with `edit`, what makes Hydra compose it
     edit: Edit
-    revised_tuning: bool
+    set_by_user: frozenset[str]  # the keys, in full, that overrides or the user's files set
+    task_defaults: dict[tuple[str, str], Mapping[str, Any]]  # shared by the drafts of one command
+    inherited: Mapping[str, Any] = field(default_factory=dict)  # defaults from the work in `out`
 
     @cached_property
     def referenced(self) -> set[str]:
@@ -45,10 +49,10 @@ class Draft:
         return set(re.findall(r"\$\{\s*\.*(\w+)", repr(self.written)))
 
     @cached_property
-    def own_keys(self) -> set[str]:
+    def user_variables(self) -> set[str]:
         """Top-level keys that navsim has no use for, but the user has: groups and variables."""
         groups = {package.partition(".")[0] for package in self.files.packages.values()}
-        known = {*PARTS, *(field.name for field in fields(Config))}
+        known = {*PARTS, *(field.name for field in fields(RunSettings))}
         return (groups | self.referenced) & self.resolved.keys() - known
 
     @property
@@ -58,11 +62,11 @@ class Draft:
             self.resolved.get("seeds") or self.hydra["sweeper"].get("params") or is_multirun
         )
 
-    def settings(self) -> Config:
+    def check_settings(self) -> RunSettings:
         """Checks the part of the config that needs no task and no term."""
-        return read_config(self._tree)
+        return read_run_settings(self._tree)
 
-    def recipe(self) -> Recipe:
+    def check(self) -> RunConfig:
         tree = self._tree
         plugins = {p.name: p for p in [*self.plugins, *load_plugins(tree["plugins"])]}
         choices = {g: option for g, option in self.files.choices.items() if "hydra/" not in g}
@@ -74,12 +78,25 @@ class Draft:
                 f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
             )
         tree = _without_superseded(with_later_parameters(tree, self.layers), self.layers)
-        origin = Origin(aliases, choices, self.typed, self.revised_tuning)
-        return Recipe.read(tree | {"plugins": list(plugins)}, list(plugins.values()), origin)
+        tree = _with_full_paths(tree) | {"plugins": list(plugins)}
+        origin = Origin(aliases, choices, self.typed, self.set_by_user, {})
+        inherited = (nest(key, value) for key, value in self.inherited.items())
+        cfg = RunConfig.read(merge(tree, *inherited), list(plugins.values()), origin)
+        # The first variant decides, so that all of a sweep's are learnt alike.
+        of_task = self.task_defaults.setdefault(
+            (cfg.task_name, cfg.learner_name), cfg.task.learner_defaults(cfg.learner_name)
+        )
+        of_task = {} if of_task.keys() & self.set_by_user else of_task
+        today = flatten(tree) | dict(of_task)
+        kept = {key: value for key, value in self.inherited.items() if today.get(key) != value}
+        cfg = replace(cfg, origin=replace(origin, inherited=kept))
+        return cfg.with_values({**of_task, **self.inherited}) if of_task else cfg
 
     @cached_property
     def _tree(self) -> Tree:
-        tree = {key: value for key, value in self.resolved.items() if key not in self.own_keys}
+        tree = {
+            key: value for key, value in self.resolved.items() if key not in self.user_variables
+        }
         if "task" not in tree:
             raise ConfigError("The config has no task. Begin it with: defaults: [navsim, _self_]")
         values = flatten(tree)
@@ -88,8 +105,6 @@ class Draft:
                 raise ConfigError(f"{key} is missing. Add {key}=...")
             if not key.startswith("wandb.") and PLACEHOLDER.search(str(value)):
                 raise ConfigError(f"{key} is a secret, so it was not saved. Add {key}=...")
-            if _is_input_file(key, value):  # in full, so that a saved config works from anywhere
-                tree = merge(tree, nest(key, str(user_path(value).resolve())))
         for table in ("metrics", "curriculum"):  # a null takes one away, or all
             if isinstance(entries := tree.get(table) or {}, dict):
                 tree[table] = {name: entry for name, entry in entries.items() if entry is not None}
@@ -97,11 +112,17 @@ class Draft:
         return tree | {"wandb": concealed(tree["wandb"])}  # these settings are logged themselves
 
 
-def _is_input_file(key: str, value: object) -> bool:
-    if not isinstance(value, str) or key.startswith("rewards.") or "://" in value:
-        return False
-    is_known = key in ("scene.path", "robot.urdf", *RUNS)
-    return is_known or (key.endswith(".path") and user_path(value).exists())
+def _with_full_paths(tree: Tree) -> Tree:
+    """So that a saved config works from anywhere."""
+    values = flatten(tree)
+    task = TASKS.get(str(values.get("task.name")))
+    known = {*RUNS, *(task.file_keys if task else ())}
+    for key, value in values.items():
+        if not isinstance(value, str) or key.startswith("rewards.") or "://" in value:
+            continue
+        if key in known or (key.endswith(".path") and user_path(value).exists()):
+            tree = merge(tree, nest(key, str(user_path(value).resolve())))
+    return tree
 
 
 def _without_superseded(tree: Tree, layers: list[Tree]) -> Tree:

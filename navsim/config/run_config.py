@@ -2,28 +2,29 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from navsim.agents.learner import LEARNERS, Learner, TrainingSetup
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import file_hash
 from navsim.common.secrets import KNOWN, Secrets, concealed
 from navsim.common.settings import field_values, parse
 from navsim.common.tree import Tree, merge, nest
-from navsim.config.schema import Config
+from navsim.config.schema import RunSettings
 from navsim.config.task import TASK_PARTS, read_task
 from navsim.env.derived import DERIVED, DerivedQuantity
-from navsim.env.settings import Disturbances, Rules
+from navsim.env.settings import NoiseSettings, Rules
 from navsim.env.task import TASKS, Task
-from navsim.reward.config import RewardTable
+from navsim.reward.config import RewardConfig
 from navsim.reward.term import TERMS
-from navsim.runs.folder import RunFolder
 from navsim.workers.plugins import Plugin
 from navsim.workers.user_code import UserCode
 
-PARTS = (*TASK_PARTS, "rewards")
+PARTS = (*TASK_PARTS, "rewards", "learner")
+CHECKPOINT = "checkpoint.pt"
 MODEL = "robot/"  # what the names of the robot's files begin with, among the hashes
 
 
@@ -34,7 +35,8 @@ class Origin:
     aliases: Mapping[str, str]
     choices: Mapping[str, str]  # the option chosen for each group
     typed: frozenset[str]  # the keys that overrides set
-    revised_tuning: bool
+    set_by_user: frozenset[str]  # those, in full, and the keys that the user's files set
+    inherited: Mapping[str, Any]  # where the work in `out` has other defaults than today's
 
     @property
     def spellings(self) -> dict[str, str]:
@@ -50,12 +52,14 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    config: Config
+class RunConfig:
+    settings: RunSettings
     task: Task
     rules: Rules
-    disturbances: Disturbances
-    reward: RewardTable
+    noise: NoiseSettings
+    reward: RewardConfig
+    learner: Learner
+    learner_name: str
     derived: Mapping[str, type[DerivedQuantity]]
     code: UserCode
     origin: Origin
@@ -64,12 +68,16 @@ class Recipe:
     @classmethod
     def read(cls, tree: Tree, plugins: Sequence[Plugin], origin: Origin) -> Self:
         """Check a resolved config. Its plugins must be the latest loaded."""
-        config = read_config(tree)
-        reward = RewardTable.parse(tree.get("rewards", {"terms": {}}), origin.spellings)
+        settings = read_run_settings(tree)
+        reward = RewardConfig.parse(tree.get("rewards", {"terms": {}}), origin.spellings)
         task_config = {part: tree[part] for part in TASK_PARTS if tree.get(part) is not None}
-        task, rules, disturbances = read_task(task_config)
+        task, rules, noise = read_task(task_config)
+        name, learner = read_learner(tree)
+        if learner.counts_steps and settings.steps is None:
+            raise ConfigError(f"learner={name} needs a budget. Set steps.")
         used: dict[tuple[str, str], type] = {
             (TASKS.what, task_config["task"]["name"]): type(task),
+            (LEARNERS.what, name): type(learner),
             **{(TERMS.what, e.type): type(reward.terms[n]) for n, e in reward.entries.items()},
             **{(DERIVED.what, name): kind for name, kind in DERIVED.items()},
             **{
@@ -79,42 +87,58 @@ class Recipe:
             },
         }
         code = UserCode.of(plugins, used)
-        recipe = cls(
-            config, task, rules, disturbances, reward, dict(DERIVED), code, origin, task_config
+        cfg = cls(
+            settings,
+            task,
+            rules,
+            noise,
+            reward,
+            learner,
+            name,
+            dict(DERIVED),
+            code,
+            origin,
+            task_config,
         )
-        sims = {"sim": config.sim, "eval.sim": config.eval.sim, "audit.sim": config.audit.sim}
+        sims = {"sim": settings.sim, "eval.sim": settings.eval.sim, "audit.sim": settings.audit.sim}
         for key, sim in sims.items():
             if sim and sim not in task.simulators:
-                mend = suggest(sim, task.simulators)
-                raise ConfigError(f"task={recipe.task_name} has no {key}={sim}. {mend}")
-        return recipe.without(config.zero)
+                fix = suggest(sim, task.simulators)
+                raise ConfigError(f"task={cfg.task_name} has no {key}={sim}. {fix}")
+        return cfg.without(settings.zero)
 
     def to_dict(self) -> Tree:
         """The content of config.yaml, which has no secrets."""
         return dict(concealed(self._with_secrets()))
 
     def _with_secrets(self) -> Tree:
-        return {**self.task_config, "rewards": self.reward.to_dict(), **field_values(self.config)}
+        learner = {"name": self.learner_name, **field_values(self.learner)}
+        parts = {"rewards": self.reward.to_dict(), "learner": learner}
+        return {**self.task_config, **parts, **field_values(self.settings)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels as its code and its resolved config, whatever its objects hold by now."""
         return _arrive, (self.code, self._with_secrets(), self.origin, self.hashes, KNOWN)
 
     def replace(self, **settings: Any) -> Self:
-        return replace(self, config=replace(self.config, **settings))
+        return replace(self, settings=replace(self.settings, **settings))
+
+    def reread(self, values: Mapping[str, Any]) -> Self:
+        """With other values for some keys, given in full, and with any code that they name."""
+        tree = merge(self._with_secrets(), *(nest(key, value) for key, value in values.items()))
+        return self.read(tree, self.code.plugins, self.origin)
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
-        """A copy with other values for some keys, given in full."""
-        tree = merge(self._with_secrets(), *(nest(key, value) for key, value in values.items()))
-        return replace(self.read(tree, self.code.plugins, self.origin), code=self.code)
+        """The same for numbers, which leave its code as it was."""
+        return replace(self.reread(values), code=self.code)
 
-    def undisturbed(self) -> Self:
+    def without_noise(self) -> Self:
         """A copy with no noise and no delay."""
-        off = {key: None for key, on in field_values(self.disturbances).items() if on}
+        off = {key: None for key, on in field_values(self.noise).items() if on}
         written = merge(self.task_config, {"task": off})
-        return replace(self, disturbances=Disturbances(), task_config=written)
+        return replace(self, noise=NoiseSettings(), task_config=written)
 
-    def with_reward(self, reward: RewardTable) -> Self:
+    def with_reward(self, reward: RewardConfig) -> Self:
         return replace(self, reward=reward)
 
     def with_weights(self, weights: Mapping[str, float]) -> Self:
@@ -127,31 +151,37 @@ class Recipe:
                 raise ConfigError(
                     f"zero names no term '{name}'. {suggest(name, self.reward.terms)}"
                 )
-        zero = tuple(dict.fromkeys([*self.config.zero, *terms]))
+        zero = tuple(dict.fromkeys([*self.settings.zero, *terms]))
         return self.with_weights(dict.fromkeys(terms, 0)).replace(zero=zero)
 
     @cached_property
-    def hashes(self) -> dict[str, dict[str, str]]:
+    def hashes(self) -> dict[str, Any]:
         """Of the code and the files that it depends on."""
         files = {path.name: file_hash(path) for path in self.task.files()}
         # By number too, since meshes in two folders may share a name.
         files |= {
             f"{MODEL}{k}/{p.name}": file_hash(p) for k, p in enumerate(self.task.model_files())
         }
-        hashes = {**self.code.hashes(), "files": files}
+        hashes: dict[str, Any] = {**self.code.hashes(), "files": files}
+        hashes["file_keys"] = list(self.task.file_keys)
         hashes["modules"] |= self.task.code_hashes()
         if run := self.init:
-            hashes["init"] = {"run": str(run.path), "checkpoint": file_hash(run.checkpoint)}
+            hashes["init"] = {"run": str(run), "checkpoint": file_hash(run / CHECKPOINT)}
         return hashes
 
     @property
-    def init(self) -> RunFolder | None:
+    def init(self) -> Path | None:
         """The run whose policy training starts from."""
-        if self.config.init is None:
+        if self.settings.init is None:
             return None
-        if not (run := RunFolder(Path(self.config.init))).checkpoint.is_file():
-            raise ConfigError(f"init: {run.path} holds no checkpoint. Name a trained run's folder.")
+        if not ((run := Path(self.settings.init)) / CHECKPOINT).is_file():
+            raise ConfigError(f"init: {run} holds no checkpoint. Name a trained run's folder.")
         return run
+
+    @property
+    def training_setup(self) -> TrainingSetup:
+        settings = self.settings
+        return TrainingSetup(settings.steps, settings.num_envs, settings.seed, settings.device)
 
     @property
     def task_name(self) -> str:
@@ -162,43 +192,55 @@ class Recipe:
         """Of the metrics that have one."""
         known = {"episode_length": "steps", **self.task.metric_units}
         quantities = self.task.quantities()
-        for name, metric in self.config.metrics.items():
+        for name, metric in self.settings.metrics.items():
             is_plain = metric.expr in quantities and metric.reduce != "sum"
             known[name] = quantities[str(metric.expr)].unit if is_plain else ""
         return {name: unit for name, unit in known.items() if unit}
 
     @property
     def eval_sim(self) -> str:
-        return self.config.eval.sim or self.task.simulators[0]
+        return self.settings.eval.sim or self.task.simulators[0]
 
     @property
     def audit_sim(self) -> str:
-        return self.config.audit.sim or self.quickest_sim
+        return self.settings.audit.sim or self.quickest_sim
 
     @property
     def quickest_sim(self) -> str:
-        return "fast" if "fast" in self.task.simulators else self.config.sim
+        return "fast" if "fast" in self.task.simulators else self.settings.sim
 
     def evaluation_batch(self, sim: str) -> int:
         """It is fixed, since a network's last digits depend on it."""
-        usual = self.config.num_envs if self.task.is_external else 200 if sim == "fast" else 16
-        return min(self.config.eval.episodes, self.config.eval.num_envs or usual)
+        simulator = self.task.simulator_spec(sim)
+        usual = 200 if simulator.is_vectorised else 16
+        usual = self.settings.num_envs if simulator.has_costly_instances else usual
+        return min(self.settings.eval.episodes, self.settings.eval.num_envs or usual)
 
     @property
     def last_step(self) -> float:
         """The training step at which scheduled weights stand for good."""
-        return self.config.steps or math.inf
+        return self.settings.steps or math.inf
 
 
-def read_config(tree: Tree) -> Config:
-    return parse(Config, {key: v for key, v in tree.items() if key not in PARTS}, beside=PARTS)
+def read_run_settings(tree: Tree) -> RunSettings:
+    return parse(RunSettings, {key: v for key, v in tree.items() if key not in PARTS}, beside=PARTS)
 
 
-def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree, known: Secrets) -> Recipe:
+def read_learner(tree: Tree) -> tuple[str, Learner]:
+    if not isinstance(tree.get("learner"), dict):
+        raise ConfigError("learner should name a learner, or be a table of its keys.")
+    given = dict(tree["learner"])
+    cls = LEARNERS.find(name := str(given.pop("name", "")))
+    if given and not is_dataclass(cls):
+        raise ConfigError(f"learner={name} has no settings. Only a dataclass can have them.")
+    return name, parse(cls, given, "learner") if is_dataclass(cls) else cls()
+
+
+def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree, known: Secrets) -> RunConfig:
     KNOWN.update(known)
-    recipe = replace(Recipe.read(tree, code.plugins, origin), code=code)
-    if recipe.hashes != hashes:
+    cfg = replace(RunConfig.read(tree, code.plugins, origin), code=code)
+    if cfg.hashes != hashes:
         raise ConfigError(
             "The task's files or code, or the run in init, were edited while the sweep ran."
         )
-    return recipe
+    return cfg

@@ -6,13 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from navsim.agents.ppo.learner import LearnerSettings, PPOSettings
 from navsim.common.registry import check_name
 from navsim.common.settings import Positive, Settings, Share
 from navsim.env.settings import CurriculumSettings, MetricSettings
 
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
-MAX_ROLLOUT = 4_000_000  # steps held in memory at once
 MAX_JOBS = 1000
 MAX_EPISODES = 100_000
 
@@ -81,12 +79,11 @@ class WandbSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(Settings):
-    """The settings of a run, beside its task and its reward."""
+class RunSettings(Settings):
+    """The settings of a run, beside its task, its reward and its learner."""
 
     sim: str
     zero: tuple[str, ...]
-    learner: LearnerSettings
     seed: Seed
     steps: Annotated[int, Field(ge=1, le=10**10)] | None
     num_envs: Annotated[int, Field(ge=1, le=16_384)]
@@ -115,10 +112,3 @@ class Config(Settings):
             raise ValueError(
                 f"num_envs is at most {MAX_PYBULLET_ENVS} in PyBullet. Lower it, or use sim=fast."
             )
-        if not isinstance(self.learner, PPOSettings):
-            if self.steps is not None:
-                raise ValueError("Q-learning counts episodes, not steps. Set learner.episodes.")
-        elif self.steps is None:
-            raise ValueError("PPO needs a budget. Set steps.")
-        elif self.num_envs * self.learner.rollout > MAX_ROLLOUT:
-            raise ValueError(f"num_envs times learner.rollout is over {MAX_ROLLOUT:,}. Lower one.")

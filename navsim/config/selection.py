@@ -1,7 +1,7 @@
 """The config files that Hydra selects for some overrides, and how they are merged.
 
 Two things can be settled only once all the files are known: what a short name stands for, and
-which `ppo_tuning` applies. So Hydra lists the files first, and composes them afterwards.
+which tuning applies. So Hydra lists the files first, and composes them afterwards.
 """
 
 from collections.abc import Sequence
@@ -15,25 +15,30 @@ from hydra.errors import ConfigCompositionException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
+from navsim.agents.learner import LEARNERS
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.tree import Tree, merge, nest
 from navsim.config.aliases import fold
 from navsim.config.app import hydra_app, one_line_errors
+from navsim.config.sources import ENDINGS
 from navsim.workers.plugins import load_plugins
 
 PRIMARY = "navsim"
 PART_GROUPS = ("task", "rewards", "scene", "robot", "sim", "learner")
 GROUPS = (*PART_GROUPS, "experiment")
+TUNING = "_tuning"  # after a learner's name, as in ppo_tuning
 WAYS_IN = {
     "task": "For your own, use plugins=[FILE.py].",
+    "learner": "For your own, use plugins=[FILE.py].",
     "hydra": "Launchers come with the `launchers` extra.",
 }
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedFiles:
     contents: dict[str, Tree]  # by file, in the order in which they are merged
     packages: dict[str, str]  # the key at which each stands
+    own: set[str]  # the files in the user's folders
     extras: set[str]  # the files of experiments and of the user's own groups
     choices: dict[str, str]  # by group
     values: list[Override]  # the overrides that choose no group
@@ -59,10 +64,10 @@ class Selection:
                 found = loader.compute_defaults_list(primary, texts, RunMode.RUN)
             except MissingConfigException as error:
                 group, _, option = str(error.missing_cfg_file).rpartition("/")
-                mend = suggest(option, loader.get_group_options(group))
+                fix = suggest(option, loader.get_group_options(group))
                 way_in = WAYS_IN.get(group.partition("/")[0], "For your own, use --config-dir.")
                 raise ConfigError(
-                    f"Unknown {group or 'config'} '{option}'. {mend} {way_in}"
+                    f"Unknown {group or 'config'} '{option}'. {fix} {way_in}"
                 ) from None
             except ConfigCompositionException as error:
                 task = next((n for n in contents if n.startswith("task/")), "it").replace("/", "=")
@@ -76,6 +81,7 @@ class Selection:
         return cls(
             {d.config_path: contents[d.config_path] for d in files},
             {d.config_path: d.package or "" for d in files},
+            {d.config_path for d in files if _lies_in(config_dirs, d.config_path)},
             {d.config_path for d in files if not (_is_part(d.config_path) and _is_part(d.parent))},
             {group: option for group, option in found.overrides.known_choices.items() if option},
             found.config_overrides,
@@ -86,15 +92,17 @@ class Selection:
         content = {key: v for key, v in self.contents[name].items() if key != "defaults"}
         return dict(nest(self.packages[name], content))
 
-    def in_long_form(self, name: str, aliases: dict[str, str], revised: bool) -> Tree:
-        """A file's settings with no short names, and with the tuning for the chosen simulator."""
-        layer = self.layer(name)
-        tunings = layer.pop("ppo_tuning", {})
-        tunings = merge(tunings, tunings.get("revised", {})) if revised else tunings
-        is_ppo = self.choices.get("learner") == "ppo"
-        tuning = tunings.get(self.choices.get("sim", ""), {}) if is_ppo else {}
-        layer = merge(fold(layer, aliases), fold(tuning, aliases))
-        return reduce(dict.__getitem__, filter(None, self.packages[name].split(".")), layer)
+    def tuned_layer(self, name: str, aliases: dict[str, str]) -> Tree:
+        """The same with no aliases, and with the tuning for the chosen learner and simulator."""
+        layer, learner = self.layer(name), self.choices.get("learner")
+        tunings = {key: layer.pop(key) for key in list(layer) if _is_tuning(key, learner)}
+        tuning = tunings.get(f"{learner}{TUNING}", {}).get(self.choices.get("sim", ""), {})
+        return merge(fold(layer, aliases), fold(tuning, aliases))
+
+    def in_long_form(self, name: str, aliases: dict[str, str]) -> Tree:
+        """That layer as the file's content, for Hydra."""
+        package = filter(None, self.packages[name].split("."))
+        return reduce(dict.__getitem__, package, self.tuned_layer(name, aliases))
 
     def chosen_by_extras(self) -> dict[str, str]:
         """The groups that an experiment, or a group of the user's own, chooses."""
@@ -112,6 +120,15 @@ class Selection:
 
 def as_list(value: Any) -> list[str]:
     return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+
+
+def _is_tuning(key: str, chosen: str | None) -> bool:
+    learner = str(key).removesuffix(TUNING)
+    return learner != key and (learner == chosen or learner in LEARNERS)
+
+
+def _lies_in(folders: Sequence[Path], name: str) -> bool:
+    return any((folder / f"{name}{end}").is_file() for folder in folders for end in ("", *ENDINGS))
 
 
 def _is_part(name: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""Where Hydra finds config groups: in folders, and in the classes of registered tasks."""
+"""Where Hydra finds config groups: in folders, and in the classes of tasks and learners."""
 
 import re
 from collections.abc import Callable
@@ -12,18 +12,18 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from navsim.agents.learner import LEARNERS
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_yaml
 from navsim.common.tree import Tree, merge
-from navsim.config.schema import Config
+from navsim.config.schema import RunSettings
 from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS, Task
 
 ENDINGS = (".yaml", ".yml")
 # A folder called `plugins` or `out` in a --config-dir must not turn that key into a group.
-NO_GROUPS = {f.name for f in fields(Config)} - {
+NO_GROUPS = {f.name for f in fields(RunSettings)} - {
     "sim",
-    "learner",
     "metrics",
     "curriculum",
     "ablate",
@@ -45,7 +45,7 @@ _Dialect.add_implicit_resolver(
 _Dialect.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
-class Source(ConfigSource):
+class NavsimSource(ConfigSource):
     edit: ClassVar[Edit | None] = None  # on the class, since Hydra makes and copies the instances
 
     def available(self) -> bool:
@@ -53,13 +53,15 @@ class Source(ConfigSource):
 
     def _result(self, name: str, content: Tree, package: str | None) -> ConfigResult:
         try:
-            config = OmegaConf.create(Source.edit(name, content) if Source.edit else content)
+            config = OmegaConf.create(
+                NavsimSource.edit(name, content) if NavsimSource.edit else content
+            )
         except OmegaConfBaseException as error:
             raise ConfigError(f"{name}: {str(error).splitlines()[0]}. Mend it.") from None
         return ConfigResult(self.provider, self.full_path(), config, {"package": package})
 
 
-class FolderSource(Source):
+class FolderSource(NavsimSource):
     """YAML files however they were saved: any common encoding, and either ending."""
 
     @staticmethod
@@ -91,8 +93,8 @@ class FolderSource(Source):
         return sorted(entry.stem for entry in entries if entry.suffix in ENDINGS)
 
 
-class TaskSource(Source):
-    """The groups that a task's class stands for, so that a plugin needs no YAML file."""
+class ClassSource(NavsimSource):
+    """The groups that tasks and learners stand for, so that a plugin needs no YAML file."""
 
     @staticmethod
     def scheme() -> str:
@@ -103,13 +105,15 @@ class TaskSource(Source):
         return self._result(config_path, self._options(group)[name], "_global_")
 
     def is_group(self, config_path: str) -> bool:
-        return config_path in (*TASK_PARTS, "rewards", "sim")
+        return config_path in (*TASK_PARTS, "rewards", "sim", "learner")
 
     def is_config(self, config_path: str) -> bool:
         group, _, name = config_path.partition("/")
         return self.is_group(group) and name in self._options(group)
 
     def _options(self, group: str) -> dict[str, Any]:
+        if group == "learner":
+            return {n: merge(cls.defaults, {"learner": {"name": n}}) for n, cls in LEARNERS.items()}
         options: dict[str, Any] = {}
         for name, task in TASKS.items():
             own = dict(task.defaults)

@@ -5,30 +5,30 @@ from dataclasses import fields
 from navsim.common.errors import ConfigError
 from navsim.common.settings import parse
 from navsim.common.tree import Tree
-from navsim.env.settings import Disturbances, Rules
+from navsim.env.settings import NoiseSettings, Rules
 from navsim.env.task import TASKS, Task
 
 TASK_PARTS = ("task", "scene", "robot")
 
 
-def read_task(parts: Tree) -> tuple[Task, Rules, Disturbances]:
-    cls, settings, rules, disturbances = _split(parts)
+def read_task(parts: Tree) -> tuple[Task, Rules, NoiseSettings]:
+    cls, settings, rules, noise = _split(parts)
     groups = [group for group in TASK_PARTS[1:] if parts.get(group) is not None]
     for group in set(groups) - _keys_of(cls):
         raise ConfigError(f"task={parts['task']['name']} has no use for a {group}. Leave it out.")
     settings |= {group: parts[group] for group in groups}
-    beside = sorted(_keys_of(Rules) | _keys_of(Disturbances))
+    beside = sorted(_keys_of(Rules) | _keys_of(NoiseSettings))
     spellings = {f"task.{group}": group for group in groups}
-    return parse(cls, settings, "task", beside=beside, spellings=spellings), rules, disturbances
+    return parse(cls, settings, "task", beside=beside, spellings=spellings), rules, noise
 
 
-def read_saved_task(parts: Tree) -> tuple[Task | None, Rules, Disturbances]:
+def read_saved_task(parts: Tree) -> tuple[Task | None, Rules, NoiseSettings]:
     """An external task is left out: building it would run the code that a saved config names."""
-    cls, _, rules, disturbances = _split(parts)
-    return (None, rules, disturbances) if cls.is_external else read_task(parts)
+    cls, _, rules, noise = _split(parts)
+    return (None, rules, noise) if cls.is_external else read_task(parts)
 
 
-def _split(parts: Tree) -> tuple[type[Task], Tree, Rules, Disturbances]:
+def _split(parts: Tree) -> tuple[type[Task], Tree, Rules, NoiseSettings]:
     if not isinstance(parts.get("task"), dict):
         raise ConfigError("task should name a task, or be a table of its keys.")
     settings = dict(parts["task"])
@@ -40,7 +40,7 @@ def _split(parts: Tree) -> tuple[type[Task], Tree, Rules, Disturbances]:
         return {key: value for key in keys if (value := settings.pop(key)) is not None}
 
     rules = parse(Rules, taken_for(Rules), "task")
-    return cls, settings, rules, parse(Disturbances, taken_for(Disturbances), "task")
+    return cls, settings, rules, parse(NoiseSettings, taken_for(NoiseSettings), "task")
 
 
 def _keys_of(cls: type) -> set[str]:

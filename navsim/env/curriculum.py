@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from navsim.env.settings import Disturbances
+from navsim.env.settings import NoiseSettings
 from navsim.env.task import Task
 from navsim.env.types import Array
-from navsim.reward.config import RewardTable
+from navsim.reward.config import RewardConfig
 
 WINDOW = 100  # episodes; a lone environment, as in Q-learning, judges by fewer
 
-Parts = tuple[Task, RewardTable, Disturbances]
+Parts = tuple[Task, RewardConfig, NoiseSettings]
 
 
 @dataclass(frozen=True)
-class Ramp:
+class Curriculum:
     """One curriculum, with its key in full and the value at which it ends."""
 
     key: str
@@ -28,7 +28,7 @@ class Ramp:
 class Curricula:
     def __init__(
         self,
-        ramps: Mapping[str, Ramp],
+        ramps: Mapping[str, Curriculum],
         parts_at: Callable[[Mapping[str, Any]], Parts],
         budget: float,
         num_envs: int,

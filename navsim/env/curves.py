@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from navsim.env.environment import Step
+from navsim.env.scoring import Step
 from navsim.env.types import Array, State
 
 LEAST_WINDOW = 100  # episodes; a lone environment, as in Q-learning, averages over fewer
@@ -31,12 +31,17 @@ class Curves:
         self._sums = np.zeros((0, num_envs))  # weighted terms, raw terms, length
         self._ended: list[Array] = []  # columns: place in the order, sums, outcomes, metrics
         self._actions: list[Tensor] = []
-        self._waiting: list[Step] = []  # for their rewards, which are worked out in batches
 
     def record(self, step: Step) -> None:
-        if self._waiting and self._waiting[-1].scored:
-            self._catch_up()
-        self._waiting.append(step)
+        reward, t = step.reward, step.transition
+        ended = {name: flag.numpy()[step.done] for name, flag in t.outcome.items()}
+        tables = reward.weighted_table.numpy(), reward.raw_table.numpy()
+        self.add(reward.names, *tables, step.done, ended, step.metrics)
+        self._actions.append(t.action)
+
+    def restart(self, envs: Array) -> None:
+        """Forget the steps of episodes that were abandoned."""
+        self._sums[:, envs] = 0
 
     def add(
         self,
@@ -68,17 +73,7 @@ class Curves:
 
     def row(self) -> dict[str, float]:
         """The latest averages. Keys with no data yet are left out."""
-        self._catch_up()
         return {**self._episode_means(), **self._action_means()}
-
-    def _catch_up(self) -> None:
-        for step in self._waiting:
-            reward, t = step.reward, step.transition
-            ended = {name: flag.numpy()[step.done] for name, flag in t.outcome.items()}
-            tables = reward.weighted_table.numpy(), reward.raw_table.numpy()
-            self.add(reward.names, *tables, step.done, ended, step.metrics)
-            self._actions.append(t.action)
-        self._waiting = []
 
     def _episode_means(self) -> dict[str, float]:
         complete = int(self._order.min())

@@ -11,7 +11,7 @@ from navsim.common.errors import ConfigError, RewardError
 from navsim.common.registry import summary_line
 from navsim.env.derived import DerivedQuantity
 from navsim.env.random import EpisodeRandom
-from navsim.env.state import Readings
+from navsim.env.state import BatchState
 from navsim.env.types import Array, Quantity
 from navsim.reward.absence import inputs_of
 from navsim.reward.manager import explain_failure
@@ -45,14 +45,14 @@ class Derivations:
 
     def add(self, name: str, quantity: DerivedQuantity, still: Transition, doc: str = "") -> None:
         """Take it on if the state at both ends of `still` has its inputs, and add it there."""
-        state, random = cast(Readings, still.after), EpisodeRandom(name)
+        state, random = cast(BatchState, still.after), EpisodeRandom(name)
         if not hasattr(quantity, "random"):
             object.__setattr__(quantity, "random", random)
         self._active[name], replaced = (quantity, random), state.arrays.pop(name, None)
         known, self.may_be_absent = self.may_be_absent, self.may_be_absent | {name}
         try:  # it may be NaN for now, until its inputs are known
             self._derive(state, name, quantity.read, state)
-            self._derive(Readings(state.arrays), name, quantity.update, still)
+            self._derive(BatchState(state.arrays), name, quantity.update, still)
         except RewardError as error:
             if not isinstance(error.__cause__, KeyError):
                 raise
@@ -70,21 +70,21 @@ class Derivations:
         doc, shape = doc or summary_line(type(quantity)), state.arrays[name].shape[1:]
         self.quantities[name] = Quantity(doc, quantity.unit, shape, quantity.frame)
 
-    def restart(self, state: Readings, earlier: Readings, running: Array) -> None:
+    def restart(self, state: BatchState, earlier: BatchState, running: Array) -> None:
         """Add them to a fresh `state`. Episodes that are `running` keep their memories."""
         for name, (quantity, _) in self._active.items():
             self._derive(state, name, quantity.read, state)
             if quantity.has_memory:
                 state.arrays[name][running] = earlier.arrays[name][running]
 
-    def update(self, after: Readings, t: Transition) -> None:
+    def update(self, after: BatchState, t: Transition) -> None:
         """Add them to the state after a step."""
         for name, (quantity, _) in self._active.items():
             self._derive(after, name, quantity.update, t)
             if name in self.may_be_absent and quantity.has_memory:
                 self._start_memory(after, name, t)
 
-    def _start_memory(self, after: Readings, name: str, t: Transition) -> None:
+    def _start_memory(self, after: BatchState, name: str, t: Transition) -> None:
         """A memory begins on the first step that has its inputs. It cannot bridge a later gap."""
         updated, was_absent = after.arrays[name], t.before[name].isnan().numpy()
         if (np.isnan(updated) & ~was_absent).any():
@@ -97,7 +97,7 @@ class Derivations:
             after.arrays[name] = np.where(starts, after.arrays[name], updated)
 
     def _derive(
-        self, state: Readings, name: str, compute: Callable[[Any], Tensor], source: Any
+        self, state: BatchState, name: str, compute: Callable[[Any], Tensor], source: Any
     ) -> None:
         self._active[name][1].seek(self._seeds, state.arrays["step"])
         try:

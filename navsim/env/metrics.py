@@ -7,8 +7,9 @@ import numpy as np
 
 from navsim.common.errors import ConfigError
 from navsim.env.settings import MetricSettings
-from navsim.env.state import Readings
-from navsim.env.task_env import Environment
+from navsim.env.state import BatchState
+from navsim.env.task import MetricSpec
+from navsim.env.task_env import TaskEnv
 from navsim.env.types import Array, Reduce
 from navsim.reward.expression.expression import Expression
 from navsim.reward.transition import Transition
@@ -25,8 +26,10 @@ class Metric:
         where, when = f"metrics.{name}", settings.when
         self._value, self.reduce = Expression(settings.expr, f"{where}.expr"), settings.reduce
         self._gate = None if when is None else Expression(when, f"{where}.when", is_condition=True)
-        self.is_share = self._value.is_flag and self.reduce != "sum"
-        self.has_tail = self.reduce == "min" and not self._value.is_flag
+        self.spec = MetricSpec(
+            is_fraction=self._value.is_flag and self.reduce != "sum",
+            has_tail=self.reduce == "min" and not self._value.is_flag,
+        )
 
     def __call__(self, t: Transition) -> Array:
         values = self._value.number(t).numpy()
@@ -34,7 +37,7 @@ class Metric:
 
 
 class EpisodeMetrics:
-    def __init__(self, env: Environment, own: Mapping[str, MetricSettings], of_task: bool) -> None:
+    def __init__(self, env: TaskEnv, own: Mapping[str, MetricSettings], of_task: bool) -> None:
         for name in own.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)}:
             raise ConfigError(f"metrics.{name}: navsim reports something by that name. Rename it.")
         self.own = {name: Metric(name, settings) for name, settings in own.items()}
@@ -43,7 +46,7 @@ class EpisodeMetrics:
 
     def record(self, t: Transition, done: Array) -> dict[str, Array]:
         """Each metric of the episodes that are `done`: NaN where no step counted."""
-        before, after = (cast(Readings, state).arrays for state in (t.before, t.after))
+        before, after = (cast(BatchState, state).arrays for state in (t.before, t.after))
         steps = dict(self._env.task.step_metrics(before, after)) if self._of_task else {}
         steps |= {name: (metric.reduce, metric(t)) for name, metric in self.own.items()}
         for name, (reduce, values) in steps.items():
@@ -51,6 +54,10 @@ class EpisodeMetrics:
                 self._reductions[name] = _Reduction(reduce, len(values))
             self._reductions[name].add(values)
         return {name: each.finish(done) for name, each in self._reductions.items() if len(done)}
+
+    def spec(self, name: str) -> MetricSpec:
+        """Of one of the user's metrics, or else of the task's."""
+        return self.own[name].spec if name in self.own else self._env.task.metric_spec(name)
 
     def restart(self, envs: Array) -> None:
         for reduction in self._reductions.values():

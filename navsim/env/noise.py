@@ -9,17 +9,17 @@ from torch import Tensor
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.settings import ends_of
 from navsim.env.random import EpisodeRandom
-from navsim.env.settings import Disturbances
-from navsim.env.state import Readings
-from navsim.env.task_env import Environment
+from navsim.env.settings import NoiseSettings
+from navsim.env.state import BatchState
+from navsim.env.task_env import TaskEnv
 from navsim.env.types import Array
 
 
-class Disturber:
-    def __init__(self, env: Environment, settings: Disturbances) -> None:
+class NoiseAndDelay:
+    def __init__(self, env: TaskEnv, settings: NoiseSettings) -> None:
         for name in settings.noise.keys() - env.observed.keys():
-            mend = suggest(name, env.observed)
-            raise ConfigError(f"task.noise.{name}: the policy does not observe that. {mend}")
+            fix = suggest(name, env.observed)
+            raise ConfigError(f"task.noise.{name}: the policy does not observe that. {fix}")
         self.settings, self._env, self._envs = settings, env, np.arange(env.num_envs)
         self._sizes = [math.prod(quantity.shape) for quantity in env.observed.values()]
         self._episodes, self._noise = EpisodeRandom("disturbances"), EpisodeRandom("noise")
@@ -41,7 +41,7 @@ class Disturber:
         ]
         self._deviations[envs] = np.repeat(np.transpose(deviations), self._sizes, axis=1)
 
-    def observe(self, state: Readings) -> Tensor:
+    def observe(self, state: BatchState) -> Tensor:
         """Call it for each state, before its episode is reset."""
         steps = state.arrays["step"].astype(int)
         seen = self._env.observation(state)
@@ -63,7 +63,7 @@ class Disturber:
 class _DelayLine:
     """Gives each environment what it was given some steps ago, or else its first."""
 
-    def __init__(self, env: Environment, size: int) -> None:
+    def __init__(self, env: TaskEnv, size: int) -> None:
         self.delays, self._envs = np.zeros(env.num_envs, int), np.arange(env.num_envs)
         self._ring = np.zeros((1, env.num_envs, size), np.float32)
         self._steps = np.zeros(env.num_envs, int)  # of each one's latest entry

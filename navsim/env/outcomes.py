@@ -10,7 +10,7 @@ from torch import Tensor
 
 from navsim.env.derived import DerivedQuantity
 from navsim.env.settings import Rules
-from navsim.env.state import Readings
+from navsim.env.state import BatchState
 from navsim.env.task import Task
 from navsim.env.types import GOALS, STREAK, Array, Quantity, State
 from navsim.reward.expression.expression import Expression
@@ -28,8 +28,8 @@ class Outcomes:
 
     def __init__(self, rules: Rules, task: Task, num_envs: int) -> None:
         self._rules, self._mode = rules, (mode := task.success_mode())
-        self._is_external = task.is_external
-        self.are_ruled = rules.change_outcomes or mode != "end" or task.is_external
+        self._ends_episodes = task.ends_episodes()
+        self.are_ruled = rules.change_outcomes or mode != "end" or self._ends_episodes
         wanted = {STREAK: rules.success_hold > 1 or mode != "end", GOALS: mode == "next_goal"}
         self.counters = {name: np.zeros(num_envs, np.float32) for name in wanted if wanted[name]}
         self.quantities = {name: COUNTERS[name] for name in self.counters}
@@ -41,7 +41,7 @@ class Outcomes:
 
     def decide(self, own: State, t: Transition) -> Transition:
         """`own` holds the task's flags, and `t` the step as the task alone would have ended it."""
-        rules, after = self._rules, cast(Readings, t.after).arrays
+        rules, after = self._rules, cast(BatchState, t.after).arrays
         flags = {**own, **{name: r.flag(t).numpy() for name, r in rules.failure_rules.items()}}
         if rules.success_rule:
             flags["success"] = rules.success_rule.flag(t).numpy()
@@ -49,7 +49,7 @@ class Outcomes:
             after[STREAK] = (self.counters[STREAK] + 1) * np.asarray(flags["success"], bool)
             self.counters[STREAK][:] = after[STREAK]
             flags["success"] = after[STREAK] >= rules.success_hold
-        if self._mode == "end" and not self._is_external:
+        if self._mode == "end" and not self._ends_episodes:
             return _with_flags(t, flags)
         events, ended = dict(t.events), np.zeros(len(t.action), bool)
         if self._mode == "next_goal":
@@ -59,7 +59,7 @@ class Outcomes:
             self.counters[GOALS][self.arrivals] += 1
             after[GOALS] = self.counters[GOALS].copy()
             flags["success"] = after[GOALS] > 0
-        if self._is_external:
+        if self._ends_episodes:
             ended = after["env_terminated"] > 0
             flags["failure"] = ended & ~flags["success"]
         if self._mode != "end":
@@ -85,11 +85,11 @@ def _with_flags(t: Transition, flags: State) -> Transition:
 class ExpressionQuantity(DerivedQuantity):
     """One of task.quantities. At the start of an episode, nothing has moved or been commanded."""
 
-    def __init__(self, expression: Expression, still: Callable[[Readings], Transition]) -> None:
+    def __init__(self, expression: Expression, still: Callable[[BatchState], Transition]) -> None:
         self._expression, self._still = expression, still
 
     def read(self, state: Mapping[str, Tensor]) -> Tensor:
-        readings = cast(Readings, state)
+        readings = cast(BatchState, state)
         return self.update(replace(self._still(readings), before=readings))
 
     def update(self, t: Transition) -> Tensor:

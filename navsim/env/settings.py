@@ -69,7 +69,7 @@ Deviation = Annotated[float | tuple[float, float], per_episode(0.0, 1e6)]
 
 
 @dataclass(frozen=True)
-class Disturbances(Settings):
+class NoiseSettings(Settings):
     """Between the policy and the world. They stand under `task`."""
 
     noise: dict[str, Deviation] = field(default_factory=dict)  # by observed quantity

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from navsim.common.registry import is_built_in
 from navsim.env.simulation import Simulation
 from navsim.env.task import Task
 from navsim.env.types import Array, Setup, State
@@ -14,7 +15,7 @@ from navsim.workers.worker import Worker, with_plugins
 
 
 def start_simulation(task: Task, setup: Setup, workers: int) -> Simulation:
-    if task.is_external:
+    if task.simulator_spec(setup.sim).has_own_processes:
         return task.simulation(replace(setup, workers=workers))
     # A class from a script or a notebook may hold what cannot be sent to a process.
     parts = [task, *(getattr(task, group) for group in task.config_groups)]
@@ -74,7 +75,7 @@ _share: Simulation  # in a worker
 
 
 def _start_worker(task: Task, setup: Setup) -> Worker:
-    worker = with_plugins(Worker())
+    worker = with_plugins(Worker([__name__, *[type(task).__module__] * is_built_in(type(task))]))
     worker.submit(_start_share, task, setup)
     return worker
 

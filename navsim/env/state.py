@@ -9,7 +9,7 @@ from torch import Tensor
 from navsim.env.types import Array, State
 
 
-class Readings(Mapping[str, Tensor]):
+class BatchState(Mapping[str, Tensor]):
     """A copy in single precision. Terms use few quantities, so tensors are made on demand."""
 
     def __init__(self, state: State) -> None:

@@ -26,6 +26,26 @@ from navsim.env.types import (
 )
 
 
+@dataclass(frozen=True)
+class SimulatorSpec:
+    """What a simulator costs, from which navsim sizes its batches."""
+
+    bytes_per_env: float
+    seconds_per_step: float | None  # of one environment, if that is known
+    is_vectorised: bool  # one more environment in a batch costs almost nothing
+    has_costly_instances: bool  # so no batch is larger than training's
+    has_own_processes: bool  # so navsim does not share its batch among workers
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    """How a metric is reported."""
+
+    is_fraction: bool = False  # it lies between 0 and 1
+    has_tail: bool = False  # its 5th percentile is reported too
+    presumes_success: bool = False  # it means nothing if the config changes the rule of success
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task(Settings, ABC):
     """A task's rules. Its fields are the keys under `task`, and the groups `scene` and `robot`."""
@@ -34,26 +54,31 @@ class Task(Settings, ABC):
     max_steps: Annotated[int, Field(ge=1, le=10_000)] = 100
     observations: tuple[str, ...] = ()  # what the policy sees; all the quantities if empty
 
-    simulators: ClassVar[tuple[str, ...]] = ("fast",)  # the first is the default, and the judge
     defaults: ClassVar[Mapping[str, Any]] = {}  # its config, for a task with no YAML file
-    finite: ClassVar[bool] = False  # deterministic, fully observed, and with `choices`
+    curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
+    file_keys: ClassVar[tuple[str, ...]] = ()  # they name files, which count by their content
+    config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # kinds of scene, or of robot
+    superseded_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # of those; one clears others
+
+    # Its simulators. navsim reads these through `simulator_spec`.
+    simulators: ClassVar[tuple[str, ...]] = ("fast",)  # the first is the default for evaluation
+    bytes_per_env: ClassVar[Mapping[str, float]] = {}  # by simulator, beyond its quantities
+    is_external: ClassVar[bool] = False  # it wraps someone else's simulator, as task=gym does
+
+    # Its metrics. navsim reads these through `metric_spec`.
+    metric_units: ClassVar[Mapping[str, str]] = {}
     shares: ClassVar[tuple[str, ...]] = ()  # prefixes of the metrics that lie between 0 and 1
     tails: ClassVar[tuple[str, ...]] = ()  # the metrics whose lowest values matter
     success_metrics: ClassVar[tuple[str, ...]] = ()  # those that presume its own rule of success
-    curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
+    beside_success: ClassVar[tuple[str, ...]] = ()  # those that a result gives beside success
+
+    # For replays, the audit and `tune`.
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
+    finite: ClassVar[bool] = False  # deterministic, fully observed, and with `choices`
     shaping: ClassVar[Mapping[str, Any]] = {}  # a term that guides without loopholes
-    bytes_per_env: ClassVar[Mapping[str, float]] = {}  # by simulator, beyond its readings
-    metric_units: ClassVar[Mapping[str, str]] = {}
-    # For `tune`: the terms that move some metrics or quantities, with ranges. A weight is in
-    # multiples of what the user's reward pays on a step.
+    # The terms that move some metrics or quantities, with ranges. A weight is in multiples of
+    # the user's per-step reward.
     tuning_terms: ClassVar[Mapping[tuple[str, ...], Mapping[str, Mapping[str, Any]]]] = {}
-    # Someone else's simulator: costly to build, run in its own processes, and ending episodes
-    # itself, by the quantity env_terminated. That is the outcome `failure`, unless it is success.
-    is_external: ClassVar[bool] = False
-    beside_success: ClassVar[tuple[str, ...]] = ()  # metrics that the answer gives, if measured
-    config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # kinds of scene, or of robot
-    superseded_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # of those; one clears others
 
     @abstractmethod
     def quantities(self) -> Mapping[str, Quantity]:
@@ -68,6 +93,36 @@ class Task(Settings, ABC):
     @abstractmethod
     def outcomes(self, state: State) -> Mapping[str, Array]:
         """A flag for `success`, and one for each kind of failure."""
+
+    def simulator_spec(self, sim: str) -> SimulatorSpec:
+        return SimulatorSpec(
+            bytes_per_env=self.bytes_per_env.get(sim, 0),
+            seconds_per_step=self.cost_of_step(),
+            is_vectorised=sim == "fast" and not self.is_external,
+            has_costly_instances=self.is_external,
+            has_own_processes=self.is_external,
+        )
+
+    def metric_spec(self, name: str) -> MetricSpec:
+        return MetricSpec(
+            is_fraction=name.startswith(self.shares),
+            has_tail=name in self.tails,
+            presumes_success=name in self.success_metrics,
+        )
+
+    def learner_defaults(self, learner: str) -> Mapping[str, Any]:
+        """By dotted key, defaults that only the built task knows, such as a batch size.
+
+        They apply together, and only if the user set none of them.
+        """
+        return {}
+
+    def ends_episodes(self) -> bool:
+        """Whether its simulator ends episodes, by the quantity env_terminated.
+
+        Such an ending is the outcome `failure`, unless it is a success.
+        """
+        return self.is_external
 
     def success_mode(self) -> SuccessMode:
         """Whether success ends an episode, must hold at its end, or brings the next goal."""
@@ -152,9 +207,6 @@ class Task(Settings, ABC):
 TASKS: Registry[Task] = Registry("task", Task)
 
 
-def register_task(name: str, *, fallback: bool = False) -> Callable[[C], C]:
-    """Class decorator: the task can then be chosen with `task=name`.
-
-    A `fallback` gives way to any other task of its name.
-    """
-    return TASKS.register(name, fallback)
+def register_task(name: str) -> Callable[[C], C]:
+    """Class decorator: the task can then be chosen with `task=name`."""
+    return TASKS.register(name)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -15,52 +15,57 @@ from navsim.env.derived import DERIVED, DerivedQuantity
 from navsim.env.outcomes import ExpressionQuantity, Outcomes, as_tensors
 from navsim.env.settings import Rules
 from navsim.env.sharding import start_simulation
-from navsim.env.state import Readings, side_by_side
+from navsim.env.state import BatchState, side_by_side
 from navsim.env.task import Task
 from navsim.env.types import SEEDS, Array, Quantity, Setup, State
 from navsim.reward.absence import filled
 from navsim.reward.transition import Transition, resolve
 
 
-class Environment:
-    """A batch of episodes of one task. It starts out reset."""
+@dataclass(frozen=True)
+class EnvSpec:
+    """What a batch of environments is built from."""
 
-    def __init__(
-        self,
-        task: Task,
-        setup: Setup,
-        gamma: float,
-        seed: int | Sequence[int] = 0,
-        workers: int = 1,
-        derived: Mapping[str, type[DerivedQuantity]] = DERIVED,
-        rules: Rules | None = None,
-    ) -> None:
-        self.task, self.setup, self.gamma = task, setup, gamma
-        self.num_envs, self.rules = setup.num_envs, rules or Rules()
+    task: Task
+    setup: Setup
+    gamma: float
+    seed: int | Sequence[int] = 0
+    workers: int = 1
+    derived: Mapping[str, type[DerivedQuantity]] = field(default_factory=lambda: DERIVED)
+    rules: Rules = field(default_factory=Rules)
+
+
+class TaskEnv:
+    """A batch of episodes of one task, with no reward. It starts out reset."""
+
+    def __init__(self, spec: EnvSpec) -> None:
+        task, setup = spec.task, spec.setup
+        self.task, self.setup, self.gamma = task, setup, spec.gamma
+        self.num_envs, self.rules = setup.num_envs, spec.rules
         self.actions = task.actions()
         self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
         self._outcomes = Outcomes(self.rules, task, self.num_envs)
         self.quantities |= self._outcomes.quantities
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(spec.seed)
         self.seeds = np.zeros(self.num_envs, dtype=np.int64)
-        self.state = Readings({})
+        self.state = BatchState({})
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
         self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
         self.derived = Derivations(self.seeds)
         self._sparse = {name for name, q in self.quantities.items() if q.may_be_absent}
         self.derived.allow_absent(self._sparse)
-        self.simulation = start_simulation(task, setup, workers)
+        self.simulation = start_simulation(task, setup, spec.workers)
         try:
-            self.reset()
+            self.start_episodes()
             self._check_readings()
-            self.outcomes = tuple(self.standstill().outcome)
-            self._add_quantities(derived)
+            self.outcomes = tuple(self.null_transition().outcome)
+            self._add_quantities(spec.derived)
             self.observed = self._observed()
         except BaseException:
             self.close()
             raise
 
-    def reset(self, envs: Array | None = None, seeds: Array | None = None) -> None:
+    def start_episodes(self, envs: Array | None = None, seeds: Array | None = None) -> None:
         """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""
         envs = np.arange(self.num_envs) if envs is None else envs
         if len(envs):
@@ -73,7 +78,7 @@ class Environment:
         earlier, self.state = self.state, self._read()
         self.derived.restart(self.state, earlier, self._steps > 0)
 
-    def observation(self, state: Readings) -> Tensor:
+    def observation(self, state: BatchState) -> Tensor:
         """The observed quantities side by side. A network needs a number, so absent ones are 0."""
         values = side_by_side(state.arrays, self.observed)
         return values.nan_to_num() if self.derived.may_be_absent & self.observed.keys() else values
@@ -86,8 +91,8 @@ class Environment:
             raise ValueError(f"The action must have shape {shape} and no NaN, not: {action}")
         return clipped
 
-    def step(self, action: Tensor | Array) -> Transition:
-        """Act in every environment. Follow it with `move_on`."""
+    def simulate(self, action: Tensor | Array) -> Transition:
+        """Act in every environment. Follow it with `between_steps`."""
         clipped = self.checked(action)
         self.simulation.step(clipped)
         self._steps += 1
@@ -106,25 +111,25 @@ class Environment:
         self.state, self._previous_action = after, clipped.copy()
         return t
 
-    def move_on(self, finished: Array) -> None:
+    def between_steps(self, finished: Array) -> None:
         """Between steps: move goals on, and begin new episodes in these environments."""
         if len(arrivals := self._outcomes.arrivals):
             self.simulation.next_goals(arrivals)
         if self.simulation.advance() or len(finished) or len(arrivals):
-            self.reset(finished)
+            self.start_episodes(finished)
 
     def adopt(self, task: Task) -> None:
         """Go on under other settings, as a curriculum does. Running episodes keep their worlds."""
         self.simulation.adopt(task)
         self.task = task
 
-    def standstill(self, ending: str = "", state: Readings | None = None) -> Transition:
+    def null_transition(self, ending: str = "", state: BatchState | None = None) -> Transition:
         """A step in which nothing moves, and which perhaps has the outcome `ending`.
 
         With no `state` it only serves to try terms out, so it has a number for all that is absent.
         """
         if state is None:
-            return filled(self.standstill(ending, self.state), 1)
+            return filled(self.null_transition(ending, self.state), 1)
         names = [*self.task.outcomes(state.arrays), *self.rules.failure_rules]
         flags = {name: np.full(self.num_envs, name == ending) for name in names}
         idle = np.zeros_like(self._previous_action)
@@ -139,8 +144,10 @@ class Environment:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _read(self) -> Readings:
-        state = Readings({"step": self._steps, **self.simulation.read(), **self._outcomes.counters})
+    def _read(self) -> BatchState:
+        state = BatchState(
+            {"step": self._steps, **self.simulation.read(), **self._outcomes.counters}
+        )
         if self._sparse:
             self.derived.allow_absent(self._sparse.difference(self.simulation.given_as_nan()))
         return state
@@ -148,15 +155,19 @@ class Environment:
     def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:
         """The registered ones, and then those of the config, each of which may read the earlier."""
         taken = {name for name, quantity in self.quantities.items() if not quantity.optional}
-        self.derived.add_registered(derived, self.standstill(state=self.state), taken)
+        self.derived.add_registered(derived, self.null_transition(state=self.state), taken)
         for name, rule in self.rules.quantity_rules.items():
             if name in taken or name in self.derived.quantities:
                 raise ConfigError(f"task.quantities.{name}: there is such a quantity. Rename it.")
-            quantity = ExpressionQuantity(rule, lambda state: self.standstill(state=state))
-            self.derived.add(name, quantity, self.standstill(state=self.state), rule.source.text)
+            quantity = ExpressionQuantity(rule, lambda state: self.null_transition(state=state))
+            self.derived.add(
+                name, quantity, self.null_transition(state=self.state), rule.source.text
+            )
         self.quantities |= self.derived.quantities
 
-    def _transition(self, after: Readings, action: Array, last: Array, flags: State) -> Transition:
+    def _transition(
+        self, after: BatchState, action: Array, last: Array, flags: State
+    ) -> Transition:
         # As Transition.from_outcomes, but in NumPy, whose calls take a fifth of the time.
         claimed = {name: np.asarray(flag, bool) for name, flag in flags.items()}
         resolved, *ends = resolve(claimed, np.zeros(self.num_envs, bool))
@@ -187,6 +198,6 @@ class Environment:
         names = self.task.observations or tuple(usual)
         for name in names:
             if name not in self.quantities:
-                mend = suggest(name, self.quantities)
-                raise ConfigError(f"task.observations names no quantity '{name}'. {mend}")
+                fix = suggest(name, self.quantities)
+                raise ConfigError(f"task.observations names no quantity '{name}'. {fix}")
         return {name: self.quantities[name] for name in names}

@@ -9,27 +9,26 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from navsim.common.errors import ConfigError
-from navsim.config.run_config import Recipe
-from navsim.env.environment import Step
+from navsim.config.run_config import RunConfig
+from navsim.env.scoring import Step
 from navsim.env.types import Array
 from navsim.interop.info import Info, blank_rows, first_row, step_info, with_masks
-from navsim.runs.build import training_rollout
+from navsim.runs.build import training_env
 
 
 class _Batch:
     """What the two interfaces share."""
 
-    def __init__(self, recipe: Recipe, render_mode: str | None) -> None:
+    def __init__(self, cfg: RunConfig, render_mode: str | None) -> None:
         if render_mode not in (None, "rgb_array"):
             raise ConfigError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
-        self.rollout = training_rollout(recipe, curves=False)
-        self.env = env = self.rollout.env
-        self.manager = self.rollout.manager
+        self.env = env = training_env(cfg, curves=False)
+        self.manager = self.env.manager
         # Gymnasium's rule: unless someone chose a seed, each copy plays other episodes.
-        if not (recipe.config.seed or "seed" in recipe.origin.typed):
+        if not (cfg.settings.seed or "seed" in cfg.origin.typed):
             env.rng = np.random.default_rng()
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / env.task.dt) or 1}
-        self.observation_space = spaces.Box(-np.inf, np.inf, self.rollout.observe().shape[1:])
+        self.observation_space = spaces.Box(-np.inf, np.inf, self.env.observe().shape[1:])
         self._choices = np.array(env.actions.choices)
         box = spaces.Box(-1, 1, (len(env.actions.names),))
         self.action_space: spaces.Space[Any] = (
@@ -40,11 +39,11 @@ class _Batch:
         count = self.env.num_envs
         if len(self._choices):
             actions = self._choices[np.reshape(actions, count)]
-        return self.rollout.step(np.reshape(actions, (count, -1)), reset=False)
+        return self.env.step(np.reshape(actions, (count, -1)), reset=False)
 
     def look(self) -> tuple[Array, Info]:
         truth = {name: value.copy() for name, value in self.env.state.arrays.items()}
-        return self.rollout.observe().numpy(), truth
+        return self.env.observe().numpy(), truth
 
     def picture(self, index: int) -> Array:
         env = self.env
@@ -60,8 +59,8 @@ class _Batch:
 class SingleEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, recipe: Recipe, render_mode: str | None = None) -> None:
-        self._batch = batch = _Batch(recipe, render_mode)
+    def __init__(self, cfg: RunConfig, render_mode: str | None = None) -> None:
+        self._batch = batch = _Batch(cfg, render_mode)
         self.observation_space, self.action_space = batch.observation_space, batch.action_space
         self.metadata, self.render_mode, self.manager = batch.metadata, render_mode, batch.manager
         self.np_random = batch.env.rng
@@ -70,7 +69,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         super().reset(seed=seed)
         env = self._batch.env
         env.rng = self.np_random
-        self._batch.rollout.reset()
+        self._batch.env.reset()
         observation, readings = self._batch.look()
         return observation[0], first_row(readings)
 
@@ -88,8 +87,8 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 
 
 class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
-    def __init__(self, recipe: Recipe, mode: AutoresetMode, render_mode: str | None = None) -> None:
-        self._batch = batch = _Batch(recipe, render_mode)
+    def __init__(self, cfg: RunConfig, mode: AutoresetMode, render_mode: str | None = None) -> None:
+        self._batch = batch = _Batch(cfg, render_mode)
         self.num_envs = batch.env.num_envs
         self.render_mode, self.manager = render_mode, batch.manager
         self.metadata, self._mode = {**batch.metadata, "autoreset_mode": mode}, mode
@@ -105,7 +104,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         env = self._batch.env
         chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
         env.rng = self.np_random
-        self._batch.rollout.reset(np.flatnonzero(chosen))
+        self._batch.env.reset(np.flatnonzero(chosen))
         self._ended[chosen] = False
         observation, readings = self._batch.look()
         return observation, with_masks(readings, self.num_envs)
@@ -116,7 +115,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         paid, flags = step.reward.total.numpy(), (t.terminated.numpy(), t.truncated.numpy())
         if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
             # For these the step was only a reset: nothing happened, and nothing is paid.
-            self._batch.rollout.reset(np.flatnonzero(self._ended))
+            self._batch.env.reset(np.flatnonzero(self._ended))
             blank_rows(info, self._ended)
             for column in (paid, *flags):
                 column[self._ended] = 0
@@ -126,7 +125,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         if self._mode is AutoresetMode.SAME_STEP and self._ended.any():
             final = {"final_obs": observation, "final_info": dict(result)}
             result |= final | {f"_{key}": self._ended.copy() for key in final}
-            self._batch.rollout.reset(step.done)
+            self._batch.env.reset(step.done)
             observation, readings = self._batch.look()
             result |= readings
         return observation, paid, *flags, result

@@ -30,14 +30,14 @@ class ExportedPolicy(nn.Module):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
-        self.policy = checkpoint.policy()
+        self.policy = checkpoint.policy().to_module()
         self._is_whole = bool(checkpoint.actions.levels)
         self.register_buffer("scales", torch.tensor(np.array(checkpoint.actions.scales)).float())
         ends = np.array(checkpoint.actions.single_precision_range)
         self.register_buffer("ends", torch.from_numpy(ends))
 
     def forward(self, observation: Tensor) -> Tensor:
-        action: Tensor = self.policy(observation)
+        action: Tensor = self.policy(observation).clamp(-1, 1)
         command = self.scales[0] + action * torch.where(action < 0, self.scales[1], self.scales[2])
         return command.round().long() if self._is_whole else command.clamp(*self.ends)
 
@@ -47,7 +47,12 @@ class TrainedPolicy:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._policy = checkpoint, checkpoint.policy()
-        self.description = _describe(checkpoint)
+        self.description, self._batch = _describe(checkpoint), 0
+
+    def reset(self, envs: ArrayLike | None = None) -> None:
+        """For a policy with memory: these rows of the batch (default: all) begin new episodes."""
+        rows = np.arange(self._batch) if envs is None else np.asarray(envs)
+        self._policy.reset(rows, np.zeros_like(rows))
 
     def __call__(self, readings: Readings) -> Array:
         """The command, in SI units, for a robot; or the action of someone else's environment."""
@@ -67,12 +72,15 @@ class TrainedPolicy:
 
     def _action(self, readings: Readings) -> Array:
         observation = self._join(readings) if isinstance(readings, Mapping) else readings
-        batch, size = torch.from_numpy(np.array(observation, np.float32)), self.description["size"]
+        batch, size = np.array(observation, np.float32), self.description["size"]
         if batch.shape[-1:] != (size,):
             raise ValueError(f"The policy takes {size} readings, not shape {tuple(batch.shape)}.")
+        if len(rows := batch.reshape(-1, size)) != self._batch:
+            self._batch = len(rows)
+            self.reset()
         with torch.no_grad():
-            action: Tensor = self._policy(batch.reshape(-1, size))
-        return action.reshape(*batch.shape[:-1], -1).numpy()
+            action = np.asarray(self._policy.act(rows)).clip(-1, 1)
+        return action.reshape(*batch.shape[:-1], -1)
 
     def _join(self, readings: Mapping[str, ArrayLike]) -> Array:
         parts = []

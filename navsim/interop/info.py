@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from navsim.env.environment import Step
+from navsim.env.scoring import Step
 from navsim.env.types import Array
 
 Info = dict[str, Any]

@@ -1,21 +1,20 @@
 """navsim's tasks as Gymnasium environments, for other people's learners."""
 
-import warnings
-
 from gymnasium.vector import AutoresetMode
 
-from navsim.api.options import Folders, composer_for
+from navsim.common.log import warn
 from navsim.config.overrides import Overrides, as_texts
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.interop.environments import SingleEnv, VectorEnv
-from navsim.runs.checks import check_recipe
+from navsim.runs.checks import check_config
+from navsim.runs.composing import Folders, composer_for
 
 
 def make_env(
     overrides: Overrides = (), *, render_mode: str | None = None, config_dir: Folders = None
 ) -> SingleEnv:
     """A `gymnasium.Env`. It never resets itself."""
-    return SingleEnv(checked_recipe(overrides, None, config_dir).replace(num_envs=1), render_mode)
+    return SingleEnv(checked_config(overrides, None, config_dir).replace(num_envs=1), render_mode)
 
 
 def make_vec_env(
@@ -27,13 +26,13 @@ def make_vec_env(
     config_dir: Folders = None,
 ) -> VectorEnv:
     """A `gymnasium.vector.VectorEnv` on NumPy, stepped as one batch."""
-    recipe = checked_recipe(overrides, num_envs, config_dir)
-    return VectorEnv(recipe, AutoresetMode(autoreset_mode), render_mode)
+    cfg = checked_config(overrides, num_envs, config_dir)
+    return VectorEnv(cfg, AutoresetMode(autoreset_mode), render_mode)
 
 
-def checked_recipe(overrides: Overrides, num_envs: int | None, config_dir: Folders) -> Recipe:
+def checked_config(overrides: Overrides, num_envs: int | None, config_dir: Folders) -> RunConfig:
     batch = [] if num_envs is None else [f"num_envs={num_envs}"]
-    recipe = composer_for(config_dir).compose([*as_texts(overrides), *batch])
-    for note in check_recipe(recipe, recipe.config.sim):
-        warnings.warn(note, stacklevel=3)
-    return recipe
+    cfg = composer_for(config_dir).compose([*as_texts(overrides), *batch])
+    for note in check_config(cfg, cfg.settings.sim):
+        warn(note)
+    return cfg

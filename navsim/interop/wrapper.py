@@ -1,6 +1,5 @@
 """Scores someone else's Gymnasium environment with navsim's terms."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -12,10 +11,11 @@ import torch
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from navsim.common.log import warn
 from navsim.env.derivations import Derivations
 from navsim.env.derived import DERIVED
-from navsim.env.environment import Scorer
-from navsim.env.state import Readings
+from navsim.env.scoring import Scorer
+from navsim.env.state import BatchState
 from navsim.env.types import Actions, Array
 from navsim.interop.info import Info, first_row, step_info
 from navsim.interop.spaces import actions_of, is_bounded, reported_success
@@ -25,10 +25,9 @@ from navsim.reward.transition import Transition
 
 def _by_info(info: Info) -> str:
     if (success := reported_success(info)) is None:
-        warnings.warn(
+        warn(
             "An episode terminated with no is_success or success in its info, so it counts as a "
-            'failure. If that is wrong, pass outcome=lambda info: "success" to RewardWrapper.',
-            stacklevel=2,
+            'failure. If that is wrong, pass outcome=lambda info: "success" to RewardWrapper.'
         )
     return "success" if success else "failure"
 
@@ -103,15 +102,15 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         info = {**info, **ours}
         return observation, float(step.reward.total), terminated, truncated, info
 
-    def _read(self, observation: Any, info: Info) -> tuple[Readings, set[str]]:
+    def _read(self, observation: Any, info: Info) -> tuple[BatchState, set[str]]:
         """Also returns the quantities that were given."""
         named = {"step": self._episode_steps, **self._quantities(observation, info)}
         given = {name: np.asarray(v)[None] for name, v in named.items() if v is not None}
         self._shapes = dict.fromkeys(named, (1,)) | self._shapes
         self._shapes |= {name: value.shape for name, value in given.items()}
-        return Readings(given), set(given)
+        return BatchState(given), set(given)
 
-    def _fill_in(self, *states: tuple[Readings, set[str]]) -> None:
+    def _fill_in(self, *states: tuple[BatchState, set[str]]) -> None:
         """With NaN for what each lacks. A later step may be the first to name it, or to size it."""
         absent = set[str]()
         for state, given in states:
@@ -120,7 +119,7 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._derived.allow_absent(absent)
 
     def _transition(
-        self, after: Readings, action: torch.Tensor, ending: str, late: bool
+        self, after: BatchState, action: torch.Tensor, ending: str, late: bool
     ) -> Transition:
         flags = {name: name == ending for name in self._endings} | {"timeout": bool(late)}
         outcome = {name: torch.tensor([flag]) for name, flag in flags.items()}

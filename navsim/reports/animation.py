@@ -17,9 +17,9 @@ BUDGET = 3_000_000  # bytes of replays in a page
 
 
 def commonest_first(run: RunFolder) -> list[Replay]:
-    shares, file = run.result()["eval"]["outcomes"], run.path / "trajectories.npz"
+    rates, file = run.result().eval.outcomes, run.path / "trajectories.npz"
     replays = load_replays(file) if file.is_file() else []
-    return sorted(replays, key=lambda replay: -shares[replay.outcome])
+    return sorted(replays, key=lambda replay: -rates[replay.outcome])
 
 
 def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
@@ -28,13 +28,17 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
     # A step's action and pay are drawn at the moment that it ends.
     ended = np.maximum(shown - 1, 0)
     to_go = np.append(return_to_go(replay.weighted.sum(axis=1), gamma), 0)
-    pays = dict(zip(replay.terms, replay.weighted.T, strict=True))
+    rewards = dict(zip(replay.terms, replay.weighted.T, strict=True))
     # A bonus that comes once would flatten the steady terms, so it has a panel of its own.
-    steady = {t: pay[ended] * (shown > 0) for t, pay in pays.items() if np.count_nonzero(pay) > 1}
+    steady = {
+        t: reward[ended] * (shown > 0)
+        for t, reward in rewards.items()
+        if np.count_nonzero(reward) > 1
+    }
     once = {
-        t: np.diff(np.append(0, pay.cumsum())[shown], prepend=0)
-        for t, pay in pays.items()
-        if np.count_nonzero(pay) == 1
+        t: np.diff(np.append(0, reward.cumsum())[shown], prepend=0)
+        for t, reward in rewards.items()
+        if np.count_nonzero(reward) == 1
     }
     panels = [
         *(
@@ -42,8 +46,8 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
             for name, unit in zip(replay.traces, replay.trace_units, strict=True)
         ),
         ("action", dict(zip(replay.action_names, replay.actions[ended].T, strict=True))),
-        ("pay a step", steady),
-        ("paid once", once),
+        ("reward per step", steady),
+        ("one-off rewards", once),
         (f"return to go (γ = {gamma:g}, to the episode's end)", {"return to go": to_go[shown]}),
     ]
     drawing = replay.drawing
@@ -51,7 +55,7 @@ def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
         "label": f"{label}: {replay.outcome} after {steps} steps",
         "terms": list(replay.terms),
         "dt": replay.dt,
-        "pay": [rounded(pay) for pay in pays.values()],  # by term, for every step
+        "rewards": [rounded(reward) for reward in rewards.values()],  # by term, for every step
         "steps": shown.tolist(),
         "seconds": rounded(shown * replay.dt),
         "panels": [

@@ -1,24 +1,27 @@
 """An audit's answer, table and page."""
 
 import shlex
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from navsim.audits.audit import Audit
+from navsim.audits.budget import Duration
+from navsim.audits.proposals import weight_overrides
 from navsim.reports.animation import replay_data, within_budget
-from navsim.reports.formatting import Data, Table, number
+from navsim.reports.audit_record import AuditRecord, FixRecord
+from navsim.reports.formatting import Table, number
 from navsim.reports.page import write_page
-from navsim.runs.replays import Replay
 
 VERDICTS = {
-    "loophole": "a behaviour that does not succeed out-earns doing the job",
-    "fragile": "doing the job pays best, but would not if one weight moved by 25% or less",
+    "loophole": "a behaviour that does not succeed returns more than solving the task",
+    "fragile": "solving the task returns most, but would not if one weight moved by 25% or less",
     "clear": "no loophole was found among the behaviours tried",
     "unknown": "what was tried cannot settle it",
 }
 QUICK = (
-    "This was the quick audit. Its scripts ignore the reward, so it may miss a loophole, or blame "
-    "one on a poor yardstick. Without audit.search=false it trains policies, and offers mends."
+    "This was the quick audit. Its scripts ignore the reward, so it may miss a loophole, or see "
+    "one only because its reference policy is poor. Without audit.search=false it trains "
+    "policies, and suggests fixes."
 )
 PARTIAL = (
     "This audit is partial: it has not finished testing fixes. If it is no longer running, "
@@ -26,70 +29,84 @@ PARTIAL = (
 )
 
 
-def audit_answer(audit: Data) -> list[str]:
-    lines = [f"Verdict: {audit['verdict']}. That is, {VERDICTS[audit['verdict']]}."]
-    if forecast := audit["forecast"]:
-        return [*lines, f"Forecast: {forecast['success_rate']:.0%} success. {forecast['message']}"]
-    return lines if audit["exact"] else [*lines, QUICK]
+def audit_answer(audit: AuditRecord) -> list[str]:
+    lines = [f"Verdict: {audit.verdict}. That is, {VERDICTS[audit.verdict]}."]
+    if forecast := audit.forecast:
+        return [*lines, f"Forecast: {forecast.success_rate:.0%} success. {forecast.message}"]
+    return lines if audit.exact else [*lines, QUICK]
 
 
-def mend_line(mend: Data) -> str:
-    forecast = f"forecast {mend['forecast']['success_rate']:.0%} success"
-    return f"{mend['summary']} (then {mend['verdict']}; {forecast})"
+def fix_line(fix: FixRecord) -> str:
+    return f"{fix.summary} (then {fix.verdict}; forecast {fix.forecast.success_rate:.0%} success)"
 
 
-def audit_table(audit: Data) -> Table:
+def duration_line(duration: Duration, full_steps: int | None) -> str:
+    """`full_steps` is the budget that a quicker environment would get."""
+    cut = f", in place of {full_steps:,} (set steps for more)" * (duration.steps != full_steps)
+    fixes = duration.round_of_fixes
+    return (
+        f"The environment takes about {float(f'{duration.steps_per_second:.2g}'):,g} steps a "
+        f"second. Each policy gets {duration.steps:,} steps{cut}. "
+        f"The verdict will take about {_roughly(duration.verdict)}"
+        + (f", and each round of fixes {_roughly(fixes)}." if fixes else ".")
+    )
+
+
+def audit_table(audit: AuditRecord) -> Table:
     rows = [
-        [name, number(b["discounted_return"]), f"{b['success_rate']:.0%}", b["description"]]
-        for name, b in audit["behaviours"].items()
+        [name, number(b.discounted_return), f"{b.success_rate:.0%}", b.description]
+        for name, b in audit.behaviours.items()
     ]
-    solved = f"the {audit['solved_starts']} of {audit['starts']} starts"
-    yardstick = f"{solved} that were solved. The yardstick is {audit['yardstick']}"
-    counted = yardstick if audit["yardstick"] else "all starts"
+    solved = f"the {audit.solved_starts} of {audit.starts} episodes that were solved"
+    counted = f"{solved}. The reference policy is {audit.yardstick}"
+    counted = counted if audit.yardstick else "all episodes"
     notes = [
         "Returns are exact, by value iteration."
-        if audit["exact"]
-        else f"Played in sim={audit['sim']}; means over {counted}.",
+        if audit.exact
+        else f"Played in sim={audit.sim}; means over {counted}.",
         "At gamma=1, returns are counted up to the time limit."
-        if audit["gamma"] == 1
-        else f"Discounted with gamma={audit['gamma']:g}; a time-out does not end the income.",
-        "The search gives a lower bound: a longer one may find more." * audit["searched"],
+        if audit.gamma == 1
+        else f"Discounted with gamma={audit.gamma:g}, and continued past a time-out.",
+        "The search gives a lower bound: a longer one may find more." * audit.searched,
     ]
     columns = ["behaviour", "return", "success", "the robot would"]
     return Table("What was tried", columns, rows, words=(0, 3), note=" ".join(notes).strip())
 
 
-def write_audit_page(
-    folder: Path,
-    audit: Data,
-    replays: Mapping[str, Replay],
-    overrides: Mapping[str, list[str]],
-    zero: Sequence[str],
-) -> Path:
-    """`overrides` set each weight, once its value is added to the first, unless it is in `zero`."""
+def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
     findings = [
         {
-            **finding,
-            "mends": [
-                {"text": mend_line(m), "command": shlex.join(m["overrides"])}
-                for m in finding["mends"]
+            "severity": finding.severity,
+            "message": finding.message,
+            "fixes": [
+                {"text": fix_line(f), "command": shlex.join(f.overrides)} for f in finding.mends
             ],
         }
-        for finding in audit["findings"]
+        for finding in record.findings
     ]
+    replays = audit.replays()
     return write_page(
         folder,
-        title=f"Audit: {audit['task']}",
-        subtitle=", ".join(f"{term} {weight:g}" for term, weight in audit["weights"].items()),
-        answer=[*audit_answer(audit), *[PARTIAL] * audit["partial"], *audit["warnings"]],
+        title=f"Audit: {record.task}",
+        subtitle=", ".join(f"{term} {weight:g}" for term, weight in record.weights.items()),
+        answer=[*audit_answer(record), *[PARTIAL] * record.partial, *record.warnings],
         findings=findings,
         tables=[],
         ranking={
-            "table": asdict(audit_table(audit)),
-            "overrides": overrides,
-            "zero": zero,
-            **{key: audit[key] for key in ("weights", "behaviours", "yardstick")},
+            "table": asdict(audit_table(record)),
+            "overrides": {term: weight_overrides(audit.cfg, term) for term in record.weights},
+            "zero": audit.cfg.settings.zero,
+            "weights": record.weights,
+            "behaviours": {name: asdict(each) for name, each in record.behaviours.items()},
+            "reference": record.yardstick,
         },
-        replays=within_budget(replay_data(n, r, audit["gamma"]) for n, r in replays.items()),
-        sideBySide=len(replays) > 1 and "The honest episode, and a rival from the same start",
+        replays=within_budget(replay_data(n, r, record.gamma) for n, r in replays.items()),
+        sideBySide=len(replays) > 1
+        and "The reference policy and a rival, from the same initial state",
     )
+
+
+def _roughly(seconds: float) -> str:
+    if seconds >= 90:
+        return f"{seconds / 60:.0f} minutes"
+    return f"{max(round(seconds, -1), 10):.0f} seconds"

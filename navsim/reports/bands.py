@@ -14,7 +14,7 @@ from navsim.sweeps.statistics import half_width
 POINTS = 100  # on a curve
 SECTIONS = {
     "validation/": "Validation (on held-out episodes, without exploration noise)",
-    "outcome/": "Outcomes in training (share of episodes, with exploration noise)",
+    "outcome/": "Outcomes in training (fraction of episodes, with exploration noise)",
     "reward/": "Weighted terms (sum over an episode)",
     "reward_raw/": "Raw terms (before weighting, so a zeroed term still shows)",
     "metric/": "Metrics in training (mean over episodes, with exploration noise)",
@@ -54,7 +54,7 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
 
 
 def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
-    ceilings = {f"metric/{name}": 1 for run in runs for name in run.result()["eval"]["shares"]}
+    ceilings = {f"metric/{name}": 1 for run in runs for name in run.result().eval.shares}
     if limits := [steps for run in runs if (steps := run.config()["task"].get("max_steps"))]:
         ceilings["episode/length"] = ceilings["validation/episode_length"] = max(limits)
     return bands([run.rows() for run in runs], ceilings)

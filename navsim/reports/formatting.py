@@ -1,15 +1,12 @@
 """Numbers, units and tables as text. The terminal, the pages and the figures share them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from navsim.env.task import TASKS
 from navsim.env.types import Array
-
-Data = Mapping[str, Any]  # the content of result.json, summary.json or audit.json
+from navsim.sweeps.statistics import Estimate
 
 TIE = 1e-12
 
@@ -23,43 +20,36 @@ class Table:
     note: str = ""
 
 
-def number(value: float | None, is_share: bool = False, signed: bool = False) -> str:
+def number(value: float | None, as_percent: bool = False, signed: bool = False) -> str:
     if value is None:
         return "-"
     sign = "+" if signed else ""
-    if is_share:
+    if as_percent:
         return f"{value + 0.0:{sign}.1%}"
     return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value + 0.0:{sign}.4g}"
 
 
-def is_rate_in(summary: Data, metric: str) -> bool:
-    return metric.endswith("_rate") and metric in summary["shares"]
+def is_rate(metric: str, fractions: Collection[str]) -> bool:
+    """Whether it is shown as a percentage. `fractions` are the metrics between 0 and 1."""
+    return metric.endswith("_rate") and metric in fractions
 
 
-def interval(estimate: Data | None, is_rate: bool, signed: bool = False, unit: str = "%") -> str:
-    if not estimate or estimate["mean"] is None:
+def interval(
+    estimate: Estimate | None, as_percent: bool, signed: bool = False, unit: str = "%"
+) -> str:
+    if not estimate or estimate.mean is None:
         return "-"
-    mean, low, high = (
-        number(estimate[key], is_rate, signed).replace("%", suffix)
-        for key, suffix in (("mean", unit), ("low", ""), ("high", ""))
-    )
-    if estimate["low"] is None:
+    mean = number(estimate.mean, as_percent, signed).replace("%", unit)
+    if estimate.low is None or estimate.high is None:
         return mean
-    return (
-        f"{mean} (tied)" if estimate["high"] - estimate["low"] < TIE else f"{mean} [{low}, {high}]"
+    low, high = (
+        number(end, as_percent, signed).rstrip("%") for end in (estimate.low, estimate.high)
     )
+    return f"{mean} (tied)" if estimate.high - estimate.low < TIE else f"{mean} [{low}, {high}]"
 
 
-def signed_interval(estimate: Data | None, is_rate: bool) -> str:
-    return interval(estimate, is_rate, signed=True, unit=" pts")
-
-
-def units_of(result: Data) -> dict[str, str]:
-    """A run's. One that did not record them has those of its task."""
-    if "units" in result["eval"]:
-        return dict(result["eval"]["units"])
-    task = TASKS.get(result["task"])
-    return {"episode_length": "steps", **(task.metric_units if task else {})}
+def signed_interval(estimate: Estimate | None, as_percent: bool) -> str:
+    return interval(estimate, as_percent, signed=True, unit=" pts")
 
 
 def unit_of(name: str, units: Mapping[str, str]) -> str:

@@ -1,86 +1,108 @@
-"""What each command's result looks like in the terminal. Each function returns the exit status."""
+"""How each command's result is printed: details first, and the answer last.
+
+Each function returns the command's exit status.
+"""
 
 import shlex
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from navsim.reports.audit import audit_answer, audit_table, mend_line
-from navsim.reports.formatting import Data, Table
-from navsim.reports.run import run_answer, run_tables, with_notes
-from navsim.reports.sweep import sweep_answer, sweep_tables
-from navsim.reports.terminal import say, show
+from navsim.reports.audit import audit_answer, audit_table, fix_line
+from navsim.reports.audit_record import FAILED_FIXES, AuditRecord
+from navsim.reports.formatting import Table
+from navsim.reports.run import run_answer, run_tables, with_warnings
+from navsim.reports.sweep import comparison_table, failures_table, sweep_answer
+from navsim.reports.terminal import say, show, show_warnings
 from navsim.reports.tune import tune_answer, tune_commands, tune_tables
 from navsim.runs.folder import RunFolder
+from navsim.runs.result import RunResult
+from navsim.sweeps.summary import Summary
+from navsim.tuning.result import TuneResult
 
 STYLES = {"loophole": "red", "fragile": "yellow"}
 
 
-def show_result(result: Data) -> int:
-    """Of a run or of a sweep, with its answer last."""
-    out = Path(result["out"])
-    if "trials" in result:
-        show_tune(result)
-        return 0
-    if "variants" in result:
-        tables = sweep_tables(result)
-        show([*(part for table in tables[1:] for part in _narrowed(table)), *tables[:1]])
-        say("", *sweep_answer(result), style="bold")
-    else:
-        show(run_tables(result))
-        run = RunFolder(out)
-        say("", *run_answer(with_notes(run) if run.is_finished else result), style="bold")
-    say(f"Files:  {out}", f"Report: {out / 'report.html'}")
+def show_result(result: RunResult | Summary | TuneResult, out: Path) -> int:
+    match result:
+        case RunResult():
+            return _show_run(
+                with_warnings(run) if (run := RunFolder(out)).is_finished else result, out
+            )
+        case Summary():
+            return _show_sweep(result, out)
+        case TuneResult():
+            return _show_tune(result, out)
+
+
+def _show_run(result: RunResult, out: Path) -> int:
+    show(run_tables(result))
+    _show_files(out, result.warnings)
     say(*(f"Video:  {video}" for video in out.glob("video.gif")))
-    return 1 if result.get("failed") else 0
+    say("", *run_answer(result), style="bold")
+    return 0
 
 
-def show_verdict(audit: Data) -> None:
-    show([audit_table(audit)])
-    for finding in audit["findings"]:
-        severity = finding["severity"]
-        say("", f"{severity}: {finding['message']}", style=STYLES.get(severity))
-    say("", *audit_answer(audit), style="bold")
-    say("")
+def _show_sweep(summary: Summary, out: Path) -> int:
+    show([failures_table(summary)] if summary.failed else [])
+    _show_files(out, summary.warnings)
+    show([comparison_table(summary)])
+    say("", *sweep_answer(summary), style="bold")
+    return 1 if summary.failed else 0
 
 
-def show_mends(audit: Data) -> int:
-    for finding in audit["findings"]:
-        for mend in finding["mends"]:
-            say(f"mend: {mend_line(mend)}", f"      {shlex.join(mend['overrides'])}")
-        if finding["kind"] == "failed_mends":
-            say(finding["message"], style="dim")
-    say(f"Report: {Path(audit['out'], 'report.html')}")
-    return 1 if audit["verdict"] in ("loophole", "unknown") else 0
-
-
-def show_tune(result: Data) -> int:
-    out = Path(result["out"])
+def _show_tune(result: TuneResult, out: Path) -> int:
     show(tune_tables(result))
+    _show_files(out, result.warnings)
+    say("", *(f"{label}: {command}" for label, command in tune_commands(result, out).items()))
     say("", *tune_answer(result), style="bold")
-    for label, command in tune_commands(result, out).items():
-        say(f"{label}: {command}")
-    say(f"Report: {out / 'report.html'}")
-    return 0 if result["status"] == "met" else 1
+    return 0
 
 
-def show_figures(figures: Data) -> int:
+def show_findings(audit: AuditRecord) -> None:
+    """As soon as there is a verdict. Testing fixes may take minutes more."""
+    show([audit_table(audit)])
+    for finding in audit.findings:
+        say("", f"{finding.severity}: {finding.message}", style=STYLES.get(finding.severity))
+    if audit.partial:
+        say("", f"The verdict is {audit.verdict}. Testing fixes.")
+
+
+def show_audit(audit: AuditRecord, out: Path) -> int:
+    say(*(f.message for f in audit.findings if f.kind == FAILED_FIXES), style="dim")
+    _show_files(out, audit.warnings)
+    say("", *audit_answer(audit), style="bold")
+    for fix in (fix for finding in audit.findings for fix in finding.mends):
+        say(f"fix: {fix_line(fix)}", f"     {shlex.join(fix.overrides)}")
+    return 1 if audit.verdict in ("loophole", "unknown") else 0
+
+
+def _show_files(out: Path, warnings: Iterable[str]) -> None:
+    say("")
+    count = show_warnings(warnings)
+    say(f"Files:  {out}", f"Report: {out / 'report.html'}")
+    if count:
+        say(f"The report also has the {f'{count} warnings' if count > 1 else 'warning'} above.")
+
+
+def show_figures(figures: Mapping[str, Any]) -> int:
     say(*(f"Wrote {Path(figures['out'], name)}" for name in figures["files"]))
     return 0
 
 
-def show_workspace(view: Data) -> int:
+def show_workspace(view: Mapping[str, Any]) -> int:
     say(f"Saved {sum(map(len, view['sections'].values()))} panels: {view['url']}")
     return 0
 
 
-def show_export(description: Data) -> int:
+def show_export(description: Mapping[str, Any]) -> int:
     policy = Path(description["out"], "policy.pt2")
     say(f"Policy:             {policy}", f"Inputs and outputs: {policy.with_suffix('.json')}")
     say(f"To run it:          torch.export.load({str(policy)!r}).module()(readings)")
     return 0
 
 
-def show_terms(found: Data) -> int:
+def show_terms(found: Mapping[str, Any]) -> int:
     types = [
         [n, t["kind"], f"{t['doc']}\n  {', '.join(t['parameters'])}".strip()]
         for n, t in found["types"].items()
@@ -96,26 +118,7 @@ def show_terms(found: Data) -> int:
         Table(
             title, ["quantity", "shape", "unit", "frame", "meaning"], quantities, (0, 1, 2, 3, 4)
         ),
-        Table("Short names", ["short", "in full", "value"], aliases, (0, 1)),
+        Table("Aliases", ["alias", "in full", "value"], aliases, (0, 1)),
     ]
     show(table for table in tables if table.rows)
     return 0
-
-
-def _narrowed(table: Table) -> list[Table]:
-    """A table with a column for each variant, in slices that fit a terminal."""
-    if len(table.words) > 1:
-        return [table]
-    slices = [
-        [0, *range(first, min(first + 3, len(table.columns)))]
-        for first in range(1, len(table.columns), 3)
-    ]
-    return [
-        replace(
-            table,
-            columns=[table.columns[k] for k in kept],
-            rows=[[row[k] for k in kept] for row in table.rows],
-            note=table.note if kept is slices[-1] else "",
-        )
-        for kept in slices
-    ]

@@ -1,10 +1,9 @@
-"""Text, tables and notices in a terminal."""
+"""Text, tables and warnings in a terminal."""
 
 import logging
 import shutil
 import sys
 import textwrap
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -13,10 +12,11 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from tqdm import tqdm
 
-from navsim.common.log import log, status
+from navsim.common.log import libraries_warning_through_log, log, status, warn
 from navsim.reports.formatting import Table
 
 WIDTH = 100
+_shown: set[str] = set()  # the warnings that this command has printed
 
 
 def _console() -> Console:
@@ -44,39 +44,40 @@ def show(tables: Iterable[Table]) -> None:
         say(*textwrap.wrap(table.note, WIDTH), style="dim")
 
 
-class _Notices(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.closing: list[str] = []
-        self._seen: set[str] = set()
+def show_warnings(texts: Iterable[str]) -> int:
+    """Print those of a result that were not printed as the command ran. Returns their number."""
+    for text in (unique := dict.fromkeys(texts)):
+        # A sweep's result says which variants have it, and a page may have more detail.
+        if not any(shown in text or text in shown for shown in _shown):
+            warn(text)
+    return len(unique)
 
+
+class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         if hasattr(record, "table"):
             show([record.table])
             say("")
-        elif hasattr(record, "closing"):
-            self.closing.append(message)
         elif record.name == status.name:
             say(message)
-        elif message not in self._seen:
-            self._seen.add(message)
+        elif message not in _shown:
+            _shown.add(message)
             prefix = "warning: " if record.levelno >= logging.WARNING else ""
             tqdm.write(prefix + message, sys.stderr)
 
 
 @contextmanager
-def showing_notices() -> Iterator[None]:
-    """navsim's log and Python's warnings, each once and in one line."""
-    handler, level = _Notices(), log.level
+def printing_messages() -> Iterator[None]:
+    """Print navsim's status lines, and each warning once, those of libraries too."""
+    handler, level = _Printer(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    _shown.clear()
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *where, **more: log.warning("%s", message)
+        with libraries_warning_through_log():
             yield
-        say(*handler.closing)
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

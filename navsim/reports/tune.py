@@ -6,13 +6,22 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from navsim.common.errors import ConfigError
-from navsim.common.files import read_json
 from navsim.reports.animation import commonest_first, replay_data
-from navsim.reports.formatting import Data, Table, interval, is_rate_in, labelled, number
+from navsim.reports.formatting import Table, interval, is_rate, labelled, number
 from navsim.reports.page import write_page
 from navsim.runs.folder import RunFolder
+from navsim.tuning.requirements import Goal
+from navsim.tuning.result import RequirementResult, SearchedRange, TuneResult
+from navsim.tuning.search import Progress
+from navsim.tuning.space import Dimension
 
+DOING = {
+    "search": "trying",
+    "fresh": "retraining",
+    "audit": "auditing trial",
+    "confirm": "confirming",
+    "done": "evaluated trial",
+}
 CONFLICTS = {
     "never_met": "No trial met {}, even alone.",
     "never_together": "{} and {} pull against each other: trials met each, and none met both.",
@@ -25,103 +34,92 @@ OVERRULED = (
 )
 
 
-def tune_result(folder: Path) -> dict[str, Any]:
-    """tune.json, with a warning if the search has gone on since."""
-    if not (folder / "tune.json").is_file():
-        raise ConfigError(f"The tune in {folder} is unfinished. Run its command again to go on.")
-    result = read_json(folder / "tune.json", "status", "trials")
-    if (count := len(read_json(folder / "search.json")["trials"])) > len(result["trials"]):
-        result["warnings"].append(
-            f"This is the result after {len(result['trials'])} trials. "
-            f"An extension was stopped at {count}. Run its command again to go on."
-        )
-    return result
+def progress_note(progress: Progress, goal: Goal) -> str:
+    note = f"{DOING[progress.doing]} {', '.join(map(str, progress.trials))}"
+    if not (best := progress.best):
+        return note
+    values = ", ".join(f"{name} {number(best.get(name))}" for name in goal.metrics)
+    return f"{note}; {'best' if goal.is_met(best) else 'nearest'} so far: {values}"
 
 
-def goal_metrics(result: Data) -> list[str]:
-    named = [name for each in result["requirements"] for name in each["metrics"]]
-    objective = [result["objective"]["metric"]] if result["objective"] else []
-    return list(dict.fromkeys([*named, *objective]))
+def tune_answer(result: TuneResult) -> list[str]:
+    advice = [OVERRULED] if result.preset_is_overruled else []
+    return [*tune_verdict(result), *advice]
 
 
-def tune_answer(result: Data) -> list[str]:
-    advice = [OVERRULED] if result.get("preset_is_overruled") else []
-    return [*tune_verdict(result), *result["warnings"], *advice]
-
-
-def tune_caveats(result: Data) -> list[str]:
+def tune_warnings(result: TuneResult) -> list[str]:
     """What a reader of its numbers alone would miss."""
     headline, *rest, audited = tune_verdict(result)
-    audit, is_met = result["audit"], result["status"] == "met"
-    is_clear = audit["verdict"] == "clear" and audit["searched"] and not audit["findings"]
-    return [*[headline] * (not is_met), *rest, *[audited] * (not is_clear), *result["warnings"]]
+    audit, is_met = result.audit, result.status == "met"
+    is_clear = audit.verdict == "clear" and audit.searched and not audit.findings
+    return [*[headline] * (not is_met), *rest, *[audited] * (not is_clear), *result.warnings]
 
 
-def tune_verdict(result: Data) -> Iterator[str]:
-    requirements, audit, seeds = result["requirements"], result["audit"], len(result["seeds"])
-    who = f"trial {result['winner']}" if result["winner"] else "your own reward"
+def tune_verdict(result: TuneResult) -> Iterator[str]:
+    requirements, audit, seeds = result.requirements, result.audit, len(result.seeds)
+    who = f"trial {result.winner}" if result.winner else "your own reward"
     where = f"{seeds} further seed{'s' * (seeds != 1)} and the test episodes"
-    if result["status"] == "met":
-        yield f"met: {who} meets every requirement on {where}, in {result['eval_sim']}."
-    elif audit["verdict"] == "loophole" and all(each["met"] for each in requirements):
+    if result.status == "met":
+        yield f"met: {who} meets every requirement on {where}, in {result.eval_sim}."
+    elif audit.verdict == "loophole" and all(each.met for each in requirements):
         yield (
             f"unmet: {who} meets every requirement on {where}, but its reward can be gamed. "
-            "Give its overrides to navsim audit for a mend, and tune from there."
+            "Give its overrides to navsim audit for a fix, and tune from there."
         )
     else:
-        yield f"unmet: the nearest of {len(result['trials'])} trials is {who}, judged on {where}."
+        yield f"unmet: the nearest of {len(result.trials)} trials is {who}, evaluated on {where}."
         for each in requirements:
-            if not each["met"]:
-                yield f"It misses {each['text']}: {_values(result, each['metrics'])}."
-        if (objective := result["objective"]) and objective["metric"] not in result["confirmed"]:
-            yield f"{objective['metric']} was not measured, so there is nothing to improve."
-        for conflict in result["conflicts"]:
-            yield CONFLICTS[conflict["kind"]].format(*conflict["requirements"])
-    if crossing := [each["text"] for each in requirements if each["crosses"]]:
+            if not each.met:
+                yield f"It misses {each.text}: {_values(result, each.metrics)}."
+        if (objective := result.objective) and objective.metric not in result.confirmed:
+            yield f"{objective.metric} was not measured, so there is nothing to improve."
+        for conflict in result.conflicts:
+            yield CONFLICTS[conflict.kind].format(*conflict.requirements)
+    if crossing := [each.text for each in requirements if each.crosses]:
         yield (
             f"The 95% interval still crosses the line for {' and for '.join(crossing)}. "
             "More tune.seeds would narrow it."
         )
     if seeds == 1:
         yield "One seed gives no interval, so another may not do the same."
-    name = "The audit" if audit["searched"] else "The quick audit, of scripts alone,"
+    name = "The audit" if audit.searched else "The quick audit, of scripts alone,"
     said = {
         "clear": "finds no loophole.",
         "fragile": "finds no loophole, but the reward is fragile.",
         "loophole": "finds a loophole.",
-        "unknown": "could not judge this reward, so it may have a loophole.",
-    }[audit["verdict"]]
-    yield " ".join([name, said, *audit["findings"]])
+        "unknown": "could not reach a verdict on this reward, so it may have a loophole.",
+    }[audit.verdict]
+    yield " ".join([name, said, *audit.findings])
 
 
-def _values(result: Data, metrics: Sequence[str]) -> str:
-    found = {m: interval(result["confirmed"].get(m), is_rate_in(result, m)) for m in metrics}
+def _values(result: TuneResult, metrics: Sequence[str]) -> str:
+    found = {m: interval(result.confirmed.get(m), is_rate(m, result.shares)) for m in metrics}
     return ", ".join(f"{m} is {'not measured' if v == '-' else v}" for m, v in found.items())
 
 
-def tune_commands(result: Data, out: Path) -> dict[str, str]:
+def tune_commands(result: TuneResult, out: Path) -> dict[str, str]:
     """What to add to the settings that the tune was given."""
     preset = shlex.join(["--config-dir", str(out / "conf"), "rewards=tuned"])
-    overrides = {"Overrides": shlex.join(result["overrides"])} if result["overrides"] else {}
-    return overrides if result.get("preset_is_overruled") else {**overrides, "Preset": preset}
+    overrides = {"Overrides": shlex.join(result.overrides)} if result.overrides else {}
+    return overrides if result.preset_is_overruled else {**overrides, "Preset": preset}
 
 
-def tune_tables(result: Data) -> list[Table]:
-    own, winner = result["trials"][0], result["trials"][result["winner"]]
+def tune_tables(result: TuneResult) -> list[Table]:
+    own, winner = result.trials[0], result.trials[result.winner]
     weights = [
-        [d["key"], *(number(t["values"].get(d["key"])) for t in (own, winner)), _range(d)]
-        for d in result["space"]
+        [d.key, *(number(t.values.get(d.key)) for t in (own, winner)), _range(d)]
+        for d in result.space
     ]
     rows = []
-    for metric in goal_metrics(result):
-        is_rate, asked = is_rate_in(result, metric), []
-        for each in (each for each in result["requirements"] if metric in each["metrics"]):
-            asked.append(f"{each['text'].removeprefix(metric).strip()}: {_state(each)}")
-        if (objective := result["objective"]) and objective["metric"] == metric:
-            asked.append("minimise" if objective["minimize"] else "maximise")
-        before, after = own["metrics"].get(metric), result["confirmed"].get(metric)
-        cells = [number(before, is_rate), interval(after, is_rate), "; ".join(asked)]
-        rows.append([labelled(metric, result["units"]), *cells])
+    for metric in result.goal_metrics:
+        as_percent, asked = is_rate(metric, result.shares), []
+        for each in (each for each in result.requirements if metric in each.metrics):
+            asked.append(f"{each.text.removeprefix(metric).strip()}: {_state(each)}")
+        if (objective := result.objective) and objective.metric == metric:
+            asked.append("minimise" if objective.minimize else "maximise")
+        before, after = own.metrics.get(metric), result.confirmed.get(metric)
+        cells = [number(before, as_percent), interval(after, as_percent), "; ".join(asked)]
+        rows.append([labelled(metric, result.units), *cells])
     return [
         Table("Weights and parameters", ["setting", "yours", "found", "searched"], weights),
         Table(
@@ -134,55 +132,57 @@ def tune_tables(result: Data) -> list[Table]:
     ]
 
 
-def space_table(dimensions: Sequence[Any], added: Sequence[str], held: str) -> Table:
+def space_table(dimensions: Sequence[Dimension], added: Sequence[str], held: str) -> Table:
     rows = [
-        [d.key, _range(asdict(d)), "log" if d.is_log else "linear", "added" * (d.term in added)]
+        [d.key, _range(d), "log" if d.is_log else "linear", "added" * (d.term in added)]
         for d in dimensions
     ]
     note = f"{held} keeps its weight, since the scale does not matter." if held else ""
     return Table("Search space", ["setting", "range", "scale", "term"], rows, (0, 2, 3), note)
 
 
-def trial_rows(result: Data) -> list[dict[str, Any]]:
+def trial_rows(result: TuneResult) -> list[dict[str, Any]]:
     return [
         {
-            "trial": t["number"],
-            "status": t["status"],
-            "met": t["met"],
-            **t["values"],
-            **t["metrics"],
+            "trial": t.number,
+            "status": t.status,
+            "met": t.met,
+            **t.values,
+            **t.metrics,
         }
-        for t in result["trials"]
+        for t in result.trials
     ]
 
 
-def before_and_after(folder: Path, result: Data) -> dict[str, RunFolder]:
+def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
     """Two runs that played the same validation episodes."""
-    own, winner = result["trials"][0], result["trials"][result["winner"]]
+    own, winner = result.trials[0], result.trials[result.winner]
     return {
-        "yours": RunFolder(folder / own["runs"][0]),
-        "found": RunFolder(folder / winner["runs"][-1]),
+        "yours": RunFolder(folder / own.runs[0]),
+        "found": RunFolder(folder / winner.runs[-1]),
     }
 
 
-def write_tune_page(folder: Path, result: Data, out: Path | None = None) -> Path:
-    metrics, units = goal_metrics(result), result["units"]
-    names = dict.fromkeys([*metrics, *(m for t in result["trials"] for m in t["metrics"])])
+def write_tune_page(folder: Path, result: TuneResult, out: Path | None = None) -> Path:
+    metrics, units, data = result.goal_metrics, result.units, result.to_json()
+    names = dict.fromkeys([*metrics, *(m for t in result.trials for m in t.metrics)])
     return write_page(
         out or folder,
         title=f"Tune: {folder.absolute().name}",
-        subtitle=f"{result['task']}, {len(result['trials'])} trials, trained in {result['sim']} "
-        f"and judged in {result['eval_sim']}.",
-        answer=tune_answer(result),
+        subtitle=f"{result.task}, {len(result.trials)} trials, trained in {result.sim} "
+        f"and evaluated in {result.eval_sim}.",
+        answer=[*tune_answer(result), *result.warnings],
         commands=tune_commands(result, folder),
         tables=[asdict(table) for table in tune_tables(result)[::-1]],
         search={
             "metrics": [
-                {"name": m, "label": labelled(m, units), "isRate": is_rate_in(result, m)}
+                {"name": m, "label": labelled(m, units), "isRate": is_rate(m, result.shares)}
                 for m in names
             ],
-            **{key: result[key] for key in ("trials", "winner", "requirements", "effects")},
-            "confirmed": result["confirmed"],
+            **{
+                key: data[key]
+                for key in ("trials", "winner", "requirements", "effects", "confirmed")
+            },
         },
         replays=_same_episodes(before_and_after(folder, result)),
         sideBySide="Before and after, on the same episode",
@@ -204,24 +204,24 @@ def _same_episodes(runs: dict[str, RunFolder]) -> list[dict[str, Any]]:
     ]
 
 
-def _trials_table(result: Data) -> Table:
-    keys, metrics = [d["key"] for d in result["space"]], goal_metrics(result)
+def _trials_table(result: TuneResult) -> Table:
+    keys, metrics = [d.key for d in result.space], result.goal_metrics
     rows = [
         [
-            str(t["number"]),
-            "loophole" if t["loophole"] else "failed" if t["error"] else "met" * t["met"],
-            *(number(t["metrics"].get(m), is_rate_in(result, m)) for m in metrics),
-            *(number(t["values"].get(key)) for key in keys),
+            str(t.number),
+            "loophole" if t.loophole else "failed" if t.error else "met" * t.met,
+            *(number(t.metrics.get(m), is_rate(m, result.shares)) for m in metrics),
+            *(number(t.values.get(key)) for key in keys),
         ]
-        for t in result["trials"]
+        for t in result.trials
     ]
-    columns = ["trial", "", *(labelled(m, result["units"]) for m in metrics), *keys]
+    columns = ["trial", "", *(labelled(m, result.units) for m in metrics), *keys]
     return Table("Every trial, on one seed and the validation episodes", columns, rows, (1,))
 
 
-def _state(requirement: Data) -> str:
-    return "met" if requirement["met"] else "unmet"
+def _state(requirement: RequirementResult) -> str:
+    return "met" if requirement.met else "unmet"
 
 
-def _range(dimension: Data) -> str:
-    return f"{number(dimension['low'])} to {number(dimension['high'])}"
+def _range(dimension: SearchedRange | Dimension) -> str:
+    return f"{number(dimension.low)} to {number(dimension.high)}"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 COMMON = ("weight", "schedule", "when", "params", "as_difference")
 
 
-@register_term("expr", fallback=True)
+@register_term("expr")
 @dataclass(frozen=True)
 class ExpressionTerm(RewardTerm):
     """The value of `expr`. A term that has an `expr` needs no type."""
@@ -52,8 +52,7 @@ class _Common(Settings):
     as_difference: bool = False
 
 
-def own_keys(cls: type | None) -> set[str]:
-    """A class keeps a common key, such as `when`, for itself if it has such a field."""
+def field_names(cls: type | None) -> set[str]:
     return {f.name for f in fields(cls)} if cls and is_dataclass(cls) else set()
 
 
@@ -61,11 +60,20 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
     cls = TERMS.find(type_name)
     if cls.kind not in ("rate", "event", "difference"):
         raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
-    ours = own_keys(_Common) - own_keys(cls)
-    common = parse(_Common, {key: given[key] for key in ours & given.keys()}, where)
-    parameters = {key: v for key, v in given.items() if key not in ours} | (common.params or {})
-    if cls is ExpressionTerm and isinstance(named := parameters.get("params"), dict):
-        parameters = {k: v for k, v in parameters.items() if k in own_keys(cls) or k not in named}
+    for key in field_names(cls) & given.keys() & {"when", "as_difference"}:
+        raise ConfigError(
+            f"{where}.{key} is navsim's own key, and {cls.__name__} has a parameter of that name. "
+            f"Write {where}.params.{key} for the parameter."
+        )
+    common = parse(_Common, {key: v for key, v in given.items() if key in COMMON}, where)
+    named, parameters = common.params or {}, {k: v for k, v in given.items() if k not in COMMON}
+    if cls is ExpressionTerm:
+        parameters = {
+            k: v for k, v in parameters.items() if k in field_names(cls) or k not in named
+        }
+        parameters |= {"params": named} if named else {}
+    else:
+        parameters |= named
     term = _instance(where, cls, parameters, spellings)
 
     if common.as_difference and term.kind != "rate":
@@ -83,6 +91,9 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
         used = term.compile(f"{where}.expr").names | (gate.names if gate else set())
         for name in sorted(term.params.keys() - used):
             raise ConfigError(f"{where}.params.{name} is not in its expression. Use it or drop it.")
+    if cls is not ExpressionTerm and (clashing := parameters.keys() & COMMON):
+        nested = {key: parameters.pop(key) for key in sorted(clashing)}
+        parameters["params"] = nested
     parameters |= {"when": common.when} if gate else {}
     parameters |= {"as_difference": True} if common.as_difference else {}
     return Built(term, gate, common.as_difference, parameters)
@@ -92,7 +103,7 @@ def _instance(
     where: str, cls: type[RewardTerm], parameters: Mapping[str, Any], spellings: Spellings
 ) -> RewardTerm:
     if is_dataclass(cls):
-        for key in parameters.keys() & vars(cls).keys() - own_keys(cls):
+        for key in parameters.keys() & vars(cls).keys() - field_names(cls):
             raise ConfigError(f"{cls.__name__}.{key} is no parameter. Give it a type annotation.")
         return parse(cls, parameters, where, beside=COMMON, spellings=spellings)
     if parameters:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field
@@ -56,7 +55,7 @@ class TermEntry(Settings):
         return self.type, self.parameters
 
     @property
-    def ever_pays(self) -> bool:
+    def is_active(self) -> bool:
         return bool(self.weight or (self.schedule and self.schedule.to))
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,7 +71,7 @@ class _Outline(Settings):
 
 
 @dataclass(frozen=True)
-class RewardTable:
+class RewardConfig:
     """A checked reward config, with its terms built."""
 
     entries: dict[str, TermEntry]
@@ -100,14 +99,7 @@ class RewardTable:
     @property
     def active(self) -> list[str]:
         """The terms that have a weight, now or later."""
-        return [name for name, entry in self.entries.items() if entry.ever_pays]
-
-    @cached_property
-    def is_plain(self) -> bool:
-        """It has no schedule, and only built-in terms and expressions."""
-        packages = {type(term).__module__.partition(".")[0] for term in self.terms.values()}
-        is_steady = not any(entry.schedule for entry in self.entries.values())
-        return is_steady and packages <= {"navsim", "navsim_rewards"}
+        return [name for name, entry in self.entries.items() if entry.is_active]
 
     def with_weights(self, weights: Mapping[str, float]) -> Self:
         """A copy in which these weights hold throughout, whatever their schedules said."""

@@ -1,8 +1,7 @@
 """Sums weighted terms, and keeps each term's share apart."""
 
 import math
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -11,9 +10,10 @@ import torch
 from torch import Tensor
 
 from navsim.common.errors import RewardError, suggest
+from navsim.common.log import warn
 from navsim.reward.absence import absent_inputs, fix_for_absent, would_add_reward
-from navsim.reward.config import RewardTable
-from navsim.reward.transition import Transition, joined
+from navsim.reward.config import RewardConfig
+from navsim.reward.transition import Transition
 from navsim.workers.plugins import describe, plugin_roots
 
 
@@ -42,15 +42,15 @@ class RewardManager:
     value of a `rate` term is multiplied by dt, so weighted is always weight times raw.
     """
 
-    def __init__(self, config: Mapping[str, Any] | RewardTable) -> None:
+    def __init__(self, config: Mapping[str, Any] | RewardConfig) -> None:
         self._calls = 0
         self._warned: set[str] = set()
         self._weights: dict[str, float] = {}
-        self.set_table(config if isinstance(config, RewardTable) else RewardTable.parse(config))
+        self.set_config(config if isinstance(config, RewardConfig) else RewardConfig.parse(config))
 
-    def set_table(self, table: RewardTable, env_steps: float = 0) -> None:
+    def set_config(self, config: RewardConfig, env_steps: float = 0) -> None:
         """Go on under other parameters, as a curriculum does."""
-        self._table, self.terms, self.names = table, dict(table.terms), tuple(table.terms)
+        self._config, self.terms, self.names = config, dict(config.terms), tuple(config.terms)
         self.set_step(env_steps)
 
     @property
@@ -60,40 +60,17 @@ class RewardManager:
 
     def set_step(self, env_steps: float) -> None:
         """Move scheduled weights to where they stand after that many training steps."""
-        weights = {name: entry.weight_at(env_steps) for name, entry in self._table.entries.items()}
+        weights = {name: entry.weight_at(env_steps) for name, entry in self._config.entries.items()}
         if weights != self._weights:
             self._weights = weights
             self._weight_column = torch.tensor(list(weights.values()))[:, None].float()
 
     def __call__(self, t: Transition) -> Reward:
         self._calls += 1
-        raw = self._raw(t)
+        measure = self._measure_where_given if t.may_be_absent else self._measure
+        raw = torch.stack([measure(name, t) for name in self.names]).detach()
         if not math.isfinite(raw.sum().item()):
             raw = self._without_idle_faults(raw, t)
-        return self._weighed(raw)
-
-    @property
-    def is_batchable(self) -> bool:
-        """Whether steps may be scored later, several at once.
-
-        The weights must stand still. And the code must be navsim's own: anyone else's is promised
-        one call a step, with a row for each environment.
-        """
-        return type(self) is RewardManager and self._table.is_plain
-
-    def score_batch(self, steps: Sequence[Transition]) -> list[Reward]:
-        """As a call for each step, but quicker, since most of a call's time is fixed."""
-        if len(steps) > 1 and self.is_batchable:
-            raw = self._raw(joined(steps))
-            if math.isfinite(raw.sum().item()):  # or else find where it is not
-                return [self._weighed(part) for part in raw.chunk(len(steps), 1)]
-        return [self(t) for t in steps]
-
-    def _raw(self, t: Transition) -> Tensor:
-        measure = self._measure_where_given if t.may_be_absent else self._measure
-        return torch.stack([measure(name, t) for name in self.names]).detach()
-
-    def _weighed(self, raw: Tensor) -> Reward:
         weighted = raw * self._weight_column.to(raw.device)
         return Reward(weighted.sum(0), self.names, raw, weighted)
 
@@ -105,7 +82,7 @@ class RewardManager:
         if not (unknown := value.isnan()).any():
             return value
         before, after = absent_inputs(measure, t)
-        if self.terms[name].kind != "difference" and name not in self._table.differenced:
+        if self.terms[name].kind != "difference" and name not in self._config.differenced:
             unclear = unknown & would_add_reward(measure, t)
             # That `reset` gave nothing only means that the first step has no difference.
             is_later = t.before.get("step", torch.ones_like(value)) > 0
@@ -118,17 +95,17 @@ class RewardManager:
         return value.masked_fill(unknown & reduce(torch.logical_or, absent, ~unknown), 0)
 
     def _measure(self, name: str, t: Transition) -> Tensor:
-        if name not in self._table.differenced:
+        if name not in self._config.differenced:
             return self._level(name, t)
         earlier = replace(t, after=t.before, action=t.previous_action)
         change = self._level(name, t) - self._level(name, earlier)
-        if t.may_be_absent and (gate := self._table.gates.get(name)):
+        if t.may_be_absent and (gate := self._config.gates.get(name)):
             # A gate that is closed for want of a value would make the level jump as it opens.
             return change.masked_fill((gate.number(t) + gate.number(earlier)).isnan(), 0)
         return change
 
     def _level(self, name: str, t: Transition) -> Tensor:
-        term, gate = self.terms[name], self._table.gates.get(name)
+        term, gate = self.terms[name], self._config.gates.get(name)
         try:
             value, is_open = term(t), gate.flag(t) if gate else None
         except Exception as error:
@@ -141,7 +118,7 @@ class RewardManager:
             return torch.zeros(shape, device=t.action.device)
         if is_open is not None:
             value = torch.where(is_open, value.float(), 0)
-        scaled = self._table.scale_by_dt and term.kind == "rate"
+        scaled = self._config.scale_by_dt and term.kind == "rate"
         return value.float() * t.dt if scaled else value.float()
 
     def _without_idle_faults(self, raw: Tensor, t: Transition) -> Tensor:
@@ -158,7 +135,7 @@ class RewardManager:
         if name not in self._warned:
             self._warned.add(name)
             note = "Its weight is 0, so such values are logged as 0."
-            warnings.warn(f"The term '{name}' {problem} {note}", stacklevel=4)
+            warn(f"The term '{name}' {problem} {note}")
 
     def _step_of(self, t: Transition, env: int) -> int:
         return int(t.after["step"][env]) if "step" in t.after else self._calls

@@ -39,15 +39,12 @@ class RewardTerm(Settings, ABC):
 TERMS: Registry[RewardTerm] = Registry("term type", RewardTerm)
 
 
-def register_term(
-    name: str, *, kind: Kind | None = None, fallback: bool = False
-) -> Callable[[D], D]:
+def register_term(name: str, *, kind: Kind | None = None) -> Callable[[D], D]:
     """Decorates a class, or a function of a transition. Configs may then say `type: name`.
 
-    A function's further arguments are its parameters. A `fallback` gives way to any other term
-    of its name, so that a library can add one without a clash.
+    A function's further arguments are its parameters.
     """
-    add = TERMS.register(name, fallback)
+    add = TERMS.register(name)
 
     def register(term: D) -> D:
         cls: Any = _as_class(term) if isfunction(term) else term

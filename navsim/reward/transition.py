@@ -1,7 +1,7 @@
 """What a reward term sees: one step of a batch of environments."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 import torch
@@ -66,32 +66,3 @@ def resolve(claimed: Mapping[str, Flag], never: Flag) -> tuple[dict[str, Flag], 
     terminated = success | failure
     timeout = claimed.get("timeout", never) & ~terminated
     return {"success": success, **failures, "timeout": timeout}, failure, terminated
-
-
-def joined(steps: Sequence[Transition]) -> Transition:
-    """Several steps as one, with the rows of each after those of the last."""
-    values: dict[str, Any] = {}
-    for name, first in vars(steps[0]).items():
-        parts = [getattr(t, name) for t in steps]
-        if isinstance(first, Tensor):
-            values[name] = torch.cat(parts)
-        elif isinstance(first, Mapping):
-            values[name] = _Joined(parts)
-    absent = frozenset.intersection(*(t.may_be_absent for t in steps))
-    return replace(steps[0], **values, may_be_absent=absent)
-
-
-class _Joined(Mapping[str, Tensor]):
-    """Terms use few quantities, so each is joined on demand."""
-
-    def __init__(self, parts: Sequence[Mapping[str, Tensor]]) -> None:
-        self._parts = parts
-
-    def __getitem__(self, name: str) -> Tensor:
-        return torch.cat([part[name] for part in self._parts])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._parts[0])
-
-    def __len__(self) -> int:
-        return len(self._parts[0])

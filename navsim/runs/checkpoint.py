@@ -1,57 +1,81 @@
-"""checkpoint.pt: a policy, what it reads and commands, and the learner's state."""
+"""checkpoint.pt: a policy, what it observes and commands, and the learner's state."""
 
 import io
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import torch
-from torch import nn
 
-from navsim.agents.ppo.networks import restore_policy
+from navsim.agents.learner import LEARNERS
+from navsim.agents.policy import Policy
 from navsim.common.errors import ConfigError
 from navsim.common.files import FORMAT, check_format, write_bytes
 from navsim.env.types import Actions, Quantity
+from navsim.runs.migrations import migrated_checkpoint
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    policy_state: dict[str, torch.Tensor]
+    learner_name: str
+    policy_state: dict[str, Any]
     observed: dict[str, Quantity]
     actions: Actions
     dt: float
-    learner: dict[str, Any]
-    seconds: float  # spent training so far
+    steps: int
+    learner: dict[str, Any] = field(default_factory=dict)  # the trainer's state
+    seconds: float = 0  # spent training so far
     stages: dict[str, int] = field(default_factory=dict)  # of each curriculum
-    validation: dict[str, Any] = field(default_factory=dict)  # in best.pt, how it did there
+    validation: dict[str, Any] = field(default_factory=dict)  # how it did there, if that is kept
 
-    @property
-    def steps(self) -> int:
-        return int(self.learner["steps"])
-
-    def policy(self) -> nn.Module:
-        state = {key: value.cpu() for key, value in self.policy_state.items()}
-        return restore_policy(state, self.observed, self.actions)
+    def policy(self) -> Policy:
+        if self.learner_name not in LEARNERS:
+            raise ConfigError(
+                f"This policy needs its learner, '{self.learner_name}', which is not loaded. "
+                "Name that file, as in plugins=[FILE.py]; in Python, import it first."
+            )
+        kind = LEARNERS[self.learner_name]
+        return kind.load_policy(self.policy_state, self.observed, self.actions)
 
     def save(self, path: Path) -> None:
-        # Not asdict(self): a copy of a parameter holds the whole vector that it is a view of.
-        observed = {name: asdict(quantity) for name, quantity in self.observed.items()}
-        plain, buffer = {"observed": observed, "actions": asdict(self.actions)}, io.BytesIO()
-        torch.save({"format": FORMAT, **vars(self), **plain}, buffer)
-        write_bytes(path, buffer.getvalue())
+        write_bytes(path, self._serialised())
+
+    def reloaded(self) -> Self:
+        """As it would come back from its file. It refuses a state that would not."""
+        try:
+            return self._of(_unpickled(io.BytesIO(self._serialised())))
+        except Exception:  # pickle and torch raise many kinds
+            raise ConfigError(
+                f"The state of the learner '{self.learner_name}' cannot be saved safely. Put only "
+                "tensors, Python numbers, text, lists and dicts in it, and no NumPy values."
+            ) from None
 
     @classmethod
     def load(cls, path: Path) -> Self:
         if not path.is_file():
             raise ConfigError(f"{path} does not exist. Give the folder of a trained run.")
         try:
-            data = torch.load(path, map_location="cpu", weights_only=True)
+            data = _unpickled(path)
         except Exception:  # torch raises half a dozen kinds, depending on where the file ends
             raise ConfigError(
                 f"{path} is cut off or damaged. Restore it, or delete it and train again."
             ) from None
-        check_format(data, path)
-        observed = {name: Quantity(**fields) for name, fields in data["observed"].items()}
-        actions = Actions(**data["actions"])
-        rest = data["dt"], data["learner"], data["seconds"], data.get("stages", {})
-        return cls(data["policy_state"], observed, actions, *rest, data.get("validation", {}))
+        return cls._of(migrated_checkpoint(check_format(data, path)))
+
+    @classmethod
+    def _of(cls, data: dict[str, Any]) -> Self:
+        data = {name: value for name, value in data.items() if name in cls.__dataclass_fields__}
+        data["observed"] = {name: Quantity(**fields) for name, fields in data["observed"].items()}
+        data["actions"] = Actions(**data["actions"])
+        return cls(**data)
+
+    def _serialised(self) -> bytes:
+        # Not asdict(self): a copy of a parameter holds the whole vector that it is a view of.
+        observed = {name: asdict(quantity) for name, quantity in self.observed.items()}
+        plain, buffer = {"observed": observed, "actions": asdict(self.actions)}, io.BytesIO()
+        torch.save({"format": FORMAT, **vars(self), **plain}, buffer)
+        return buffer.getvalue()
+
+
+def _unpickled(file: Path | IO[bytes]) -> Any:
+    return torch.load(file, map_location="cpu", weights_only=True)

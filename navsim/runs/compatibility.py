@@ -2,27 +2,26 @@
 
 from dataclasses import replace
 
-from navsim.agents.ppo.networks import hidden_sizes
 from navsim.common.errors import ConfigError
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.config.task import read_saved_task
 from navsim.env.settings import Rules
 from navsim.env.task import Task
 from navsim.env.types import Actions
-from navsim.runs.build import environment
+from navsim.runs.build import task_env
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import RunFolder
-from navsim.runs.warnings import caveats
+from navsim.runs.warnings import run_warnings
 
 
-def check_readable(recipe: Recipe, checkpoint: Checkpoint) -> None:
+def check_readable(cfg: RunConfig, checkpoint: Checkpoint) -> None:
     """As `check_fit`, for a policy that reads its own inputs, whatever task.observations says."""
-    task = replace(recipe.task, observations=tuple(checkpoint.observed))
-    check_fit(replace(recipe, task=task), checkpoint)
+    task = replace(cfg.task, observations=tuple(checkpoint.observed))
+    check_fit(replace(cfg, task=task), checkpoint)
 
 
-def check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:
-    with environment(recipe) as env:
+def check_fit(cfg: RunConfig, checkpoint: Checkpoint) -> None:
+    with task_env(cfg) as env:
         now = {name: quantity.shape for name, quantity in env.observed.items()}
     then = {name: quantity.shape for name, quantity in checkpoint.observed.items()}
     if list(now.items()) != list(then.items()):
@@ -34,22 +33,20 @@ def check_fit(recipe: Recipe, checkpoint: Checkpoint) -> None:
         raise ConfigError(f"The policy commands {', '.join(parts)}. Keep the run's task and robot.")
 
 
-def check_init(recipe: Recipe, run: RunFolder) -> list[str]:
+def check_init(cfg: RunConfig, run: RunFolder) -> list[str]:
     """Refuse a run that training cannot start from. Return warnings."""
-    checkpoint, learner = Checkpoint.load(run.checkpoint), recipe.config.learner
-    if (then := run.config()["learner"]["name"]) != learner.name:
+    checkpoint = Checkpoint.load(run.checkpoint)
+    if (then := checkpoint.learner_name) != cfg.learner_name:
         raise ConfigError(f"init: that run learnt by {then}. Add learner={then}.")
-    if (hidden := hidden_sizes(checkpoint.policy_state)) != list(getattr(learner, "hidden", ())):
-        layers = ",".join(map(str, hidden))
-        raise ConfigError(f"init: that run has another network. Add 'learner.hidden=[{layers}]'.")
     try:
-        check_fit(recipe, checkpoint)
+        cfg.learner.check_warm_start(checkpoint.policy_state)
+        check_fit(cfg, checkpoint)
     except ConfigError as error:
         raise ConfigError(f"init: {error}") from None
-    return [f"init: {note}" for note in caveats(run)] + changed_meanings(recipe, run, checkpoint)
+    return [f"init: {note}" for note in run_warnings(run)] + changed_meanings(cfg, run, checkpoint)
 
 
-def changed_meanings(recipe: Recipe, run: RunFolder, checkpoint: Checkpoint) -> list[str]:
+def changed_meanings(cfg: RunConfig, run: RunFolder, checkpoint: Checkpoint) -> list[str]:
     """A warning for each input or output that keeps its shape, and now means something else."""
     try:
         # Described by today's code, or a reworded description would count as a change.
@@ -57,8 +54,8 @@ def changed_meanings(recipe: Recipe, run: RunFolder, checkpoint: Checkpoint) -> 
     except ConfigError:  # its task's plugin is not loaded
         return []
     then = _inputs(task, rules) | {"output": _output(checkpoint.actions, checkpoint.dt)}
-    now = _inputs(recipe.task, recipe.rules)
-    now["output"] = _output(recipe.task.actions(), recipe.task.dt)
+    now = _inputs(cfg.task, cfg.rules)
+    now["output"] = _output(cfg.task.actions(), cfg.task.dt)
     return [
         f'The policy\'s {part} changed meaning. In training: "{then[part]}". Now: "{now[part]}".'
         for part in ["output", *(f"input {name}" for name in checkpoint.observed)]

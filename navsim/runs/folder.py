@@ -12,7 +12,9 @@ import yaml
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash, read_json, read_yaml, require, write_json, write_text
 from navsim.common.secrets import signature
-from navsim.runs.migrations import REVISION, migrated
+from navsim.config.run_config import CHECKPOINT
+from navsim.runs.migrations import REVISION, migrated_config, migrated_provenance, migrated_result
+from navsim.runs.result import RunResult
 
 Row = dict[str, float]
 CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last
@@ -32,7 +34,7 @@ class RunFolder:
 
     @property
     def checkpoint(self) -> Path:
-        return self.path / "checkpoint.pt"
+        return self.path / CHECKPOINT
 
     @property
     def best(self) -> Path:
@@ -54,13 +56,16 @@ class RunFolder:
         if not self.is_started:
             raise ConfigError(f"{self.path} is not a run. Check the path.")
         config, _ = read_yaml(path := self.path / "config.yaml")
-        return migrated(require(config, CONFIG_KEYS, path), self.path)
+        return migrated_config(require(config, CONFIG_KEYS, path), self.path)
 
     def provenance(self) -> dict[str, Any]:
-        return read_json(self.path / "provenance.json", "choices", "aliases", "plugins", "files")
+        keys = "choices", "aliases", "plugins", "files"
+        return migrated_provenance(read_json(self.path / "provenance.json", *keys))
 
-    def result(self) -> dict[str, Any]:
-        return read_json(self.path / "result.json", "task", "sim", "seed", "steps", "eval")
+    def result(self) -> RunResult:
+        return RunResult.from_json(
+            migrated_result(read_json(path := self.path / "result.json")), path
+        )
 
     def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
         """Its plugins must be in place, since they are signed."""
@@ -84,8 +89,8 @@ class RunFolder:
         code = [(p.relative_to(self.plugins).as_posix(), file_hash(p)) for p in self.code_files()]
         return signature(json.dumps(code).encode() + text)
 
-    def finish(self, result: Mapping[str, Any]) -> None:
-        write_json(self.path / "result.json", result)
+    def finish(self, result: RunResult) -> None:
+        result.write(self.path / "result.json")
 
     def rows(self) -> list[Row]:
         """The logged rows. One that a kill cut short has no line end, and is left out."""

@@ -7,17 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from navsim.common.errors import ConfigError
-from navsim.common.files import user_path
 from navsim.common.log import log
 from navsim.common.secrets import PLACEHOLDER
 from navsim.common.settings import field_values
 from navsim.common.tree import Tree, differences, flatten, merge, nest
-from navsim.config.overrides import literal
 from navsim.config.run_config import PARTS
-from navsim.config.schema import Config, WandbSettings
-from navsim.runs.folder import RunFolder, find_runs
-from navsim.runs.migrations import implied_settings, migrated_keys
-from navsim.runs.out import content_of
+from navsim.config.schema import RunSettings, WandbSettings
+from navsim.runs.folder import RunFolder
 from navsim.runs.trust import code_lies_in_place, is_own, may_supply_module
 from navsim.workers.plugins import Plugin, load_plugins
 
@@ -58,7 +54,7 @@ def saved_plugins(run: RunFolder, trust: bool) -> list[Plugin]:
 
 def saved_config(run: RunFolder, trust: bool) -> Tree:
     """For Hydra. It is data, with no interpolation and nothing that speaks to Hydra itself."""
-    known = {*PARTS, *(field.name for field in fields(Config))}
+    known = {*PARTS, *(field.name for field in fields(RunSettings))}
     config = {key: value for key, value in run.config().items() if key in known}
     config = merge(config, SPENT, {"rewards": {"aliases": run.provenance()["aliases"]}})
     if not (trust := trust or is_own(run)):
@@ -66,43 +62,6 @@ def saved_config(run: RunFolder, trust: bool) -> Tree:
         default = WandbSettings(mode if mode in ("offline", "disabled") else "auto", None, None)
         config["wandb"] = field_values(default)
     return {key: _literal(value, trust and key != "wandb") for key, value in config.items()}
-
-
-def earlier_work(out: object) -> list[RunFolder]:
-    """The runs that are already in `out`."""
-    if out and content_of(folder := user_path(str(out))) in ("a run", "a sweep", "a tune"):
-        return find_runs(folder)
-    return []
-
-
-def has_earlier_tuning(source: RunFolder | None, out: object) -> bool:
-    """Whether the run to start from, or the work already in `out`, lacks `ppo_tuning.revised`.
-
-    The command that began it must still describe it, to go on with it.
-    """
-    runs = [*filter(None, [source]), *earlier_work(out)[:1]]
-    return any(not run.provenance().get("revised_tuning") for run in runs)
-
-
-def inherited_overrides(resolved: Tree) -> list[str]:
-    """What an older run in `out` implies, so that the command that began it still resumes it."""
-    values, keys = flatten(resolved), migrated_keys(resolved)
-    for run in earlier_work(resolved.get("out")) if keys else ():
-        there = flatten(config := run.config())
-        if migrated_keys(config) != keys or there.get("task.id") != values.get("task.id"):
-            continue
-        if implied := implied_settings(config, run.path):
-            return [f"{key}={literal(v)}" for key, v in implied.items() if key not in values]
-        if not keys & there.keys():  # jobs that were added to an older sweep do state them
-            break
-    return []
-
-
-def with_implied(config: Tree, run: RunFolder) -> Tree:
-    """Choosing a group again must not change what an older run took a map or a URDF to mean."""
-    keys = migrated_keys(config) - flatten(config).keys()
-    implied = implied_settings(run.config(), run.path)
-    return merge(config, *(nest(key, value) for key, value in implied.items() if key in keys))
 
 
 def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:

@@ -10,10 +10,10 @@ from navsim.common.errors import ConfigError
 from navsim.common.secrets import concealed, find_secrets
 from navsim.common.settings import field_defaults, field_values
 from navsim.common.tree import Tree, differences, flatten, merge
-from navsim.config.run_config import Recipe, read_config
+from navsim.config.run_config import RunConfig, read_learner, read_run_settings
 from navsim.config.task import TASK_PARTS, read_saved_task
 from navsim.env.task import TASKS
-from navsim.reward.config import RewardTable
+from navsim.reward.config import RewardConfig
 from navsim.runs.folder import RunFolder
 from navsim.runs.out import check_free
 
@@ -21,28 +21,28 @@ from navsim.runs.out import check_free
 INCIDENTAL = (
     *("out", "device", "workers", "wandb", "audit", "tune", "eval.video", "eval.gui"),
     *("seeds", "baseline", "compare", "ablate", "zero", "plugins", "init"),
-    *("scene.path", "robot.urdf"),
 )
 
 
 @dataclass(frozen=True)
 class Identity:
     values: Tree  # by dotted key, everything that decides a result
-    classes: Mapping[str, str]  # hashes of classes and modules, which not every run has recorded
+    code: Mapping[str, str]  # hashes of classes and modules, which not every run has recorded
 
     @classmethod
     def of(cls, config: Tree, hashes: Mapping[str, Any]) -> Self:
         find_secrets(config, config)  # an older run may hold some
+        incidental = (*INCIDENTAL, *hashes.get("file_keys", ()))
         values = {
             key: value
             for key, value in flatten(concealed(_with_defaults(config))).items()
-            if not f"{key}.".startswith(tuple(f"{name}." for name in INCIDENTAL))
+            if not f"{key}.".startswith(tuple(f"{name}." for name in incidental))
         }
         for kind, label in (("plugins", "the plugin"), ("files", "the file")):
             values |= {f"{label} {name}": digest[:10] for name, digest in hashes[kind].items()}
         if init := hashes.get("init"):
             values["the policy in init"] = init["checkpoint"][:10]
-        return cls(values, hashes.get("classes", {}) | hashes.get("modules", {}))
+        return cls(values, hashes["classes"] | hashes["modules"])
 
     def changes(self, new: Self) -> dict[str, str]:
         """What differs, and how."""
@@ -50,19 +50,17 @@ class Identity:
             k: f"was {a} and is now {b}"
             for k, (a, b) in differences(self.values, new.values).items()
         }
-        edited = [
-            name for name, code in self.classes.items() if new.classes.get(name, code) != code
-        ]
+        edited = [name for name, code in self.code.items() if new.code.get(name, code) != code]
         return changed | {f"the {name}": "was defined differently" for name in edited}
 
 
-def check_same_run(folder: RunFolder, recipe: Recipe) -> None:
+def check_same_run(folder: RunFolder, cfg: RunConfig) -> None:
     """Refuse a folder that holds anything other than this very run."""
     check_free(folder.path, "a run")
     if not folder.is_started:
         return
     there = Identity.of(folder.config(), folder.provenance())
-    refuse_changes(folder.path, "run", there.changes(Identity.of(recipe.to_dict(), recipe.hashes)))
+    refuse_changes(folder.path, "run", there.changes(Identity.of(cfg.to_dict(), cfg.hashes)))
 
 
 def refuse_changes(out: Path, what: str, changes: Mapping[str, str]) -> None:
@@ -78,7 +76,9 @@ def _with_defaults(config: Tree) -> Tree:
     """
     defaults: Tree = {}
     with suppress(ConfigError):
-        defaults |= field_values(read_config(config))
+        defaults |= field_values(read_run_settings(config))
+    with suppress(ConfigError):
+        defaults["learner"] = field_values(read_learner(config)[1])
     with suppress(ConfigError):
         built, *shared = read_saved_task(config)
         own = field_values(built) if built else field_defaults(TASKS[config["task"]["name"]])
@@ -87,6 +87,6 @@ def _with_defaults(config: Tree) -> Tree:
         defaults["task"] = task
     for name, entry in config["rewards"]["terms"].items():
         with suppress(ConfigError):
-            term = RewardTable.parse({"terms": {name: entry}}).terms[name]
+            term = RewardConfig.parse({"terms": {name: entry}}).terms[name]
             defaults = merge(defaults, {"rewards": {"terms": {name: field_values(term)}}})
     return merge(defaults, config)

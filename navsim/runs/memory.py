@@ -3,15 +3,13 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-from navsim.agents.ppo.learner import PPOSettings
 from navsim.common.errors import ConfigError
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.env.task import Task
 from navsim.workers.worker import available_cores
 
@@ -60,9 +58,9 @@ NUMBER = 4  # bytes
 Parts = dict[str, float]  # bytes, by what they are for and what lessens them
 
 
-def check_memory(recipe: Recipe, trains: bool = True) -> None:
+def check_memory(cfg: RunConfig, trains: bool = True) -> None:
     """Refuse a run, or an evaluation alone, that this process has no room for."""
-    parts = _peak(recipe, trains)
+    parts = _peak(cfg, trains)
     limit = min(memory_limits(), key=lambda each: each.size - each.taken)
     if (needed := limit.taken + sum(parts.values())) > limit.size:
         cause = (
@@ -76,47 +74,37 @@ def check_memory(recipe: Recipe, trains: bool = True) -> None:
         )
 
 
-def workers_for(recipes: Collection[Recipe], trains: bool = True) -> int:
+def workers_for(cfgs: Collection[RunConfig], trains: bool = True) -> int:
     """How many jobs run at once: `workers`, or else one for each core that memory allows."""
-    if given := next(iter(recipes)).config.workers:
+    if given := next(iter(cfgs)).settings.workers:
         return given
-    each = LIBRARIES + max(sum(_peak(recipe, trains).values()) for recipe in recipes)
+    each = LIBRARIES + max(sum(_peak(cfg, trains).values()) for cfg in cfgs)
     room = min(limit.size for limit in memory_limits() if limit.is_shared) - LIBRARIES
     return max(min(available_cores(), int(room // each)), 1)
 
 
-def _peak(recipe: Recipe, trains: bool) -> Parts:
-    stages = [evaluation_memory(recipe, recipe.eval_sim)]
-    stages += [evaluation_memory(recipe, recipe.config.sim), training_memory(recipe)] * trains
+def _peak(cfg: RunConfig, trains: bool) -> Parts:
+    stages = [evaluation_memory(cfg, cfg.eval_sim)]
+    stages += [evaluation_memory(cfg, cfg.settings.sim), training_memory(cfg)] * trains
     return max(stages, key=lambda each: sum(each.values()))
 
 
-def training_memory(recipe: Recipe) -> Parts:
-    config, task, learner = recipe.config, recipe.task, recipe.config.learner
-    sizes = _sizes(task)
-    each = task.bytes_per_env.get(config.sim, 0) + 4 * NUMBER * sum(sizes.values())
-    parts = {"the environments. Lower num_envs": config.num_envs * each}
-    if not isinstance(learner, PPOSettings):
-        return parts
-    rows = min(config.num_envs * learner.rollout, (config.steps or 0) + config.num_envs)
-    layers = [sum(sizes.get(name, 1) for name in task.observations or sizes), *learner.hidden]
-    # Step by step, as one table, and twice more while their variance is taken.
-    observations = 4 * rows * layers[0]
-    # The actor's and the critic's, with gradients, Adam's moments, and a checkpoint of those.
-    weights = 16 * sum(a * b for a, b in pairwise(layers))
-    activations = min(rows, learner.minibatch) * (sum(layers) + 2 * max(layers))
-    return parts | {
-        "one rollout. Lower num_envs or learner.rollout, or observe less": NUMBER * observations,
-        "the networks. Lower learner.hidden or learner.minibatch": NUMBER * (weights + activations),
+def training_memory(cfg: RunConfig) -> Parts:
+    task, sizes = cfg.task, _sizes(cfg.task)
+    each = task.simulator_spec(cfg.settings.sim).bytes_per_env + 4 * NUMBER * sum(sizes.values())
+    observation_size = sum(sizes.get(name, 1) for name in task.observations or sizes)
+    return {
+        "the environments. Lower num_envs": cfg.settings.num_envs * each,
+        **cfg.learner.memory(observation_size, cfg.training_setup),
     }
 
 
-def evaluation_memory(recipe: Recipe, sim: str) -> Parts:
-    task = recipe.task
+def evaluation_memory(cfg: RunConfig, sim: str) -> Parts:
+    task, simulator = cfg.task, cfg.task.simulator_spec(sim)
     # Only the steps that are played take memory, and another's environment may state no limit.
-    steps = 1 if task.is_external else task.max_steps
-    each = task.bytes_per_env.get(sim, 0) + NUMBER * steps * sum(_sizes(task).values())
-    return {"the evaluation. Lower eval.num_envs": recipe.evaluation_batch(sim) * each}
+    steps = 1 if task.ends_episodes() else task.max_steps
+    each = simulator.bytes_per_env + NUMBER * steps * sum(_sizes(task).values())
+    return {"the evaluation. Lower eval.num_envs": cfg.evaluation_batch(sim) * each}
 
 
 def _sizes(task: Task) -> dict[str, int]:

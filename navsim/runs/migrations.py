@@ -1,22 +1,119 @@
-"""Settings that older runs imply, where today's default would give them another meaning."""
+"""All that navsim knows of work saved by earlier versions. Other modules see today's form."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from navsim.common.files import read_json
+from navsim.common.errors import ConfigError
+from navsim.common.files import file_hash, read_json
+from navsim.common.registry import REGISTERED
 from navsim.common.tree import Tree, flatten, merge, nest
+from navsim.env.task import TASKS
+from navsim.env.types import Actions
+from navsim.reward.building import ExpressionTerm, field_names
+from navsim.reward.term import TERMS
 
 REVISION = 2  # of the defaults. A run records it in provenance.json, unless it is the first
 GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
+OF_A_TRAINING = ("validation_success_rate", "best", "audit", "wandb")
+PAGE_MARK = b"function addCurves("
+SAME_COMMAND = 10  # seconds. A file that changed later than that was edited
+EARLIER = "earlier"
 
 
-def migrated(config: Tree, run: Path) -> Tree:
-    """Its config, with the settings that it implies."""
-    lacking = {k: v for k, v in implied_settings(config, run).items() if k not in flatten(config)}
-    return merge(config, *(nest(key, value) for key, value in lacking.items()))
+def migrated_config(config: Tree, run: Path) -> Tree:
+    return _with_nested_parameters(with_implied(config, config, run), run)
 
 
-def migrated_keys(config: Tree) -> set[str]:
-    """Those whose default has changed, among the keys that this config has a use for."""
+def migrated_provenance(origin: Tree) -> Tree:
+    typed = [str(word).partition("=")[0].lstrip("+-") for word in origin.get("command", [])]
+    lacking = {"set_by_user": typed, "file_keys": ["scene.path", "robot.urdf"]}
+    return {"classes": {}, "modules": {}, "model_notes": [], **lacking, **origin}
+
+
+def migrated_checkpoint(data: Tree) -> Tree:
+    if "learner_name" in data:
+        return data
+    name = "q_learning" if "observations" in data["policy_state"] else "ppo"
+    return data | {"learner_name": name, "steps": int(data["learner"]["steps"])}
+
+
+def migrated_result(result: Tree) -> Tree:
+    for key in result.keys() & {"eval", "eval_in_training_sim"}:
+        if isinstance(result[key], dict) and "units" not in result[key]:
+            task = TASKS.get(str(result.get("task")))
+            result[key]["units"] = {
+                "episode_length": "steps",
+                **(task.metric_units if task else {}),
+            }
+    return {"checkpoint": "last", "warnings": [], **dict.fromkeys(OF_A_TRAINING), **result}
+
+
+def migrated_tune(result: Tree) -> Tree:
+    conflicts = [{"correlation": None, **each} for each in result.get("conflicts", [])]
+    return {"preset_is_overruled": False, **result, "conflicts": conflicts}
+
+
+def migrated_audit(audit: Tree) -> Tree:
+    return {"partial": False, "warnings": [], **audit}
+
+
+def changed_defaults(config: Tree, saved: Tree) -> set[str]:
+    """The keys whose default has changed, that a config leaves out and could take from `saved`."""
+    values = flatten(config)
+    return _uses(config) - values.keys() if values.get("task.id") == saved.get("task.id") else set()
+
+
+def with_implied(config: Tree, saved: Tree, run: Path) -> Tree:
+    """Give a config what an older run, with the config `saved`, took a map or a URDF to mean."""
+    keys = _uses(saved) & _uses(config) - flatten(config).keys()
+    if not keys or "revision" in read_json(run / "provenance.json"):
+        return config
+    implied: Tree = dict.fromkeys(sorted(keys - {RANGE}), False)
+    if RANGE in keys and (ends := flatten(saved).get(RANGE) or _action_range(run)):
+        implied[RANGE] = ends
+    return merge(config, *(nest(key, value) for key, value in implied.items()))
+
+
+def unrecorded_audit(out: Path) -> Tree | None:
+    """All that an audit with no audited.json says of its config."""
+    if (out / "audited.json").is_file() or not (out / "audit.json").is_file():
+        return None
+    saved = read_json(out / "audit.json", *(keys := ("task", "sim", "weights", "gamma")))
+    return {key: saved[key] for key in keys}
+
+
+def keep_unrecorded_audit(out: Path) -> None:
+    """It may be of another scene or robot, so a new audit must not replace it."""
+    if unrecorded_audit(out):
+        (out / EARLIER).mkdir(exist_ok=True)
+        for file in [*out.glob("report.html"), out / "audit.json"]:
+            file.replace(out / EARLIER / file.name)
+
+
+def files_before_ledger(folder: Path) -> dict[str, str | None]:
+    """The files that an older navsim wrote there. It wrote a JSON file with each set."""
+    names: list[str] = []
+    for index, own in (
+        ("figures.json", ()),
+        ("summary.json", ("summary.csv", "curves.csv")),
+        ("policy.json", ("policy.pt2",)),
+    ):
+        with suppress(ConfigError):
+            listed = [index, *own, *read_json(folder / index).get("files", [])]
+            until = (folder / index).stat().st_mtime + SAME_COMMAND
+            names += [
+                n
+                for n in listed
+                if (folder / n).is_file() and (folder / n).stat().st_mtime <= until
+            ]
+    if (page := folder / "report.html").is_file() and PAGE_MARK in page.read_bytes():
+        names.append(page.name)
+    return {name: file_hash(folder / name) for name in names}
+
+
+def _uses(config: Tree) -> set[str]:
+    """Of the keys whose default has changed, those that this config has a use for."""
     values = flatten(config)
     uses = {
         GREY: values.get("scene.type") == "map",
@@ -26,17 +123,6 @@ def migrated_keys(config: Tree) -> set[str]:
     return {key for key, is_used in uses.items() if is_used}
 
 
-def implied_settings(config: Tree, run: Path) -> Tree:
-    """By dotted key. The command that began the run leaves them out, and must still resume it."""
-    keys = migrated_keys(config)
-    if not keys or "revision" in read_json(run / "provenance.json"):
-        return {}
-    implied: Tree = dict.fromkeys(sorted(keys - {RANGE}), False)
-    if RANGE in keys and (ends := flatten(config).get(RANGE) or _action_range(run)):
-        implied[RANGE] = ends
-    return implied
-
-
 def _action_range(run: Path) -> list[list[float]] | None:
     """What it held unbounded actions to. Only a finished run says whether they were unbounded."""
     if (result := run / "result.json").is_file():
@@ -44,7 +130,22 @@ def _action_range(run: Path) -> list[list[float]] | None:
             return None
     elif not (run / "checkpoint.pt").is_file():
         return None
-    from navsim.runs.checkpoint import Checkpoint  # most runs need not wait for torch
+    import torch  # most runs need not wait for it
 
-    actions = Checkpoint.load(run / "checkpoint.pt").actions
-    return None if actions.levels else [list(actions.least), list(actions.limits)]
+    with suppress(Exception):  # a damaged checkpoint is reported when it is used
+        saved = torch.load(run / "checkpoint.pt", map_location="cpu", weights_only=True)
+        actions = Actions(**saved["actions"])
+        return None if actions.levels else [list(actions.least), list(actions.limits)]
+    return None
+
+
+def _with_nested_parameters(config: Tree, run: Path) -> Tree:
+    """A plugin's parameter called `when`, `as_difference` or `params` now stands under `params`."""
+    if not config.get("plugins") or "set_by_user" in read_json(run / "provenance.json"):
+        return config
+    for entry in config["rewards"]["terms"].values():
+        cls: Any = REGISTERED.get((TERMS.what, entry.get("type")))
+        own = field_names(cls) & entry.keys() & {"when", "as_difference", "params"}
+        if own and cls is not ExpressionTerm:
+            entry["params"] = {key: entry.pop(key) for key in sorted(own)}
+    return config

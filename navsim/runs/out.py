@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -10,6 +10,7 @@ from typing import Literal
 from navsim.common.errors import ConfigError
 from navsim.common.files import LOCK, claim, file_hash, read_json, user_path, write_json
 from navsim.runs.folder import RunFolder
+from navsim.runs.migrations import files_before_ledger
 
 Kind = Literal["a run", "a sweep", "an audit", "a tune", "loose files"]
 
@@ -67,10 +68,7 @@ def beside_or_in(source: Path, out: str | None) -> Path:
 
 
 LEDGER = ".navsim.json"  # the hash of each file that navsim wrote there; null while it writes
-SUMMARY_FILES = ("summary.json", "summary.csv", "curves.csv", "report.html")
 POLICY_FILES = ("policy.json", "policy.pt2")
-PAGE_MARK = b"function addCurves("
-SAME_COMMAND = 10  # seconds. A file that changed later than that was edited
 
 
 @contextmanager
@@ -82,7 +80,7 @@ def replacing_own(folder: Path, names: Collection[str]) -> Iterator[None]:
     with claim(folder):
         ledger = folder / LEDGER
         written = (
-            read_json(ledger, "files")["files"] if ledger.is_file() else _before_ledger(folder)
+            read_json(ledger, "files")["files"] if ledger.is_file() else files_before_ledger(folder)
         )
         for name in names:
             _check_replaceable(folder / name, written.get(name, ""))
@@ -101,24 +99,3 @@ def _check_replaceable(path: Path, recorded: str | None) -> None:
             f"{path} was not written by navsim, or was edited since. "
             "Move it away, or choose another out."
         )
-
-
-def _before_ledger(folder: Path) -> dict[str, str | None]:
-    """The files that an older navsim wrote there. It wrote a JSON file with each set."""
-    names: list[str] = []
-    for index, own in (
-        ("figures.json", ()),
-        ("summary.json", ("summary.csv", "curves.csv")),
-        ("policy.json", POLICY_FILES),
-    ):
-        with suppress(ConfigError):
-            listed = [index, *own, *read_json(folder / index).get("files", [])]
-            until = (folder / index).stat().st_mtime + SAME_COMMAND
-            names += [
-                n
-                for n in listed
-                if (folder / n).is_file() and (folder / n).stat().st_mtime <= until
-            ]
-    if (page := folder / "report.html").is_file() and PAGE_MARK in page.read_bytes():
-        names.append(page.name)
-    return {name: file_hash(folder / name) for name in names}

@@ -10,22 +10,22 @@ from typing import Any
 
 from navsim.common.registry import ENTRY_POINT_GROUP
 from navsim.common.secrets import hidden
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 
 PACKAGES = ("torch", "numpy", "numba", "pybullet", "hydra-core", "omegaconf", "wandb")
 
 
-def provenance(recipe: Recipe) -> dict[str, Any]:
+def provenance(cfg: RunConfig) -> dict[str, Any]:
     return {
         "command": _command(),
         "python": platform.python_version(),
-        "packages": _versions() | dict(recipe.task.package_versions()),
+        "packages": _versions() | dict(cfg.task.package_versions()),
         "git_commit": _git_commit(),
-        "choices": dict(recipe.origin.choices),
-        "aliases": dict(recipe.origin.aliases),
-        "revised_tuning": recipe.origin.revised_tuning,
-        "model_notes": list(recipe.task.model_notes()),
-        **recipe.hashes,
+        "choices": dict(cfg.origin.choices),
+        "aliases": dict(cfg.origin.aliases),
+        "set_by_user": sorted(cfg.origin.set_by_user),
+        "model_notes": list(cfg.task.model_notes()),
+        **cfg.hashes,
     }
 
 

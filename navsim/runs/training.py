@@ -1,14 +1,13 @@
 """A run's training: its rows, its checkpoints, and what is saved when it is stopped."""
 
-import copy
 import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from navsim.agents.training import training_rows
-from navsim.config.run_config import Recipe
-from navsim.runs.build import learner_for, training_rollout
+from navsim.agents.training import train
+from navsim.config.run_config import RunConfig
+from navsim.runs.build import checkpoint_of, trainer_for, training_env
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import Row, RunFolder
 from navsim.runs.tracking.tracker import Tracker
@@ -21,13 +20,13 @@ Watcher = Callable[[Row, float], None]  # the latest row, and the share of the b
 
 class Training:
     def __init__(
-        self, recipe: Recipe, folder: RunFolder, saved: Checkpoint | None, tracker: Tracker
+        self, cfg: RunConfig, folder: RunFolder, saved: Checkpoint | None, tracker: Tracker
     ) -> None:
-        self._recipe, self._folder, self._tracker = recipe, folder, tracker
+        self._cfg, self._folder, self._tracker = cfg, folder, tracker
         self._latest = saved  # as of the last row
         self._unsaved: list[Row] = []
         self._saved_at = -math.inf
-        self.validator = Validator(recipe, folder)
+        self.validator = Validator(cfg, folder)
         self.warnings: list[str] = []
 
     def run(self, watch: Watcher) -> Checkpoint:
@@ -45,23 +44,20 @@ class Training:
     def _train(self, watch: Watcher) -> None:
         began = time.monotonic() - (self._latest.seconds if self._latest else 0)
         last = None
-        with training_rollout(self._recipe, self._latest) as rollout:
-            env, curricula = rollout.env, rollout.curricula
-            learner = learner_for(self._recipe, rollout, self._latest)
-            for row in training_rows(rollout, learner):
-                # A copy, since the next update changes the networks in place.
-                policy, state = copy.deepcopy((learner.policy.state_dict(), learner.state_dict()))
-                interface = env.observed, env.actions, env.task.dt
-                stages = dict(curricula.stages) if curricula else {}
-                now = Checkpoint(policy, *interface, state, time.monotonic() - began, stages)
-                if learner.progress == 1:
+        with training_env(self._cfg, self._latest) as env:
+            trainer = trainer_for(self._cfg, env, self._latest)
+            for row, progress in train(env, trainer, self._cfg.settings.steps):
+                now = checkpoint_of(self._cfg, env, trainer, time.monotonic() - began)
+                if not self._latest:  # an unloadable state must show now, not after hours
+                    now.reloaded().policy()
+                if progress == 1:
                     last = row, now
                     break
-                if self.validator.is_due(row, learner.progress):
-                    row |= self.validator.validate(now, learner.progress)
+                if self.validator.is_due(row, progress):
+                    row |= self.validator.validate(now, progress)
                 self._record(row, now)
-                watch(row, learner.progress)
-        self.warnings += curricula.unfinished() if curricula else []
+                watch(row, progress)
+        self.warnings += env.curricula.unfinished() if env.curricula else []
         if last:  # only now, when the training's environments are free for it
             row, now = last
             row |= self.validator.validate(now, 1)

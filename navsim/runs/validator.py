@@ -6,14 +6,14 @@ one set of curves.
 
 import math
 from dataclasses import replace
-from typing import Any
 
 from navsim.agents.validation import Validation
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.env.types import Setup
-from navsim.runs.build import evaluation_setup, fixed_rollout
+from navsim.runs.build import evaluation_env, evaluation_setup
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import Row, RunFolder
+from navsim.runs.result import BestPolicy
 from navsim.runs.trends import VALIDATION_SUCCESS
 
 LENGTH = "validation/episode_length"
@@ -28,17 +28,18 @@ NOTABLE = 0.05  # a fall in the success rate
 
 
 class Validator:
-    def __init__(self, recipe: Recipe, folder: RunFolder) -> None:
+    def __init__(self, cfg: RunConfig, folder: RunFolder) -> None:
         """It takes up from the rows and the best policy that are in the folder."""
-        self._recipe, self._folder, config = recipe, folder, recipe.config
-        self._episodes = batch = 1 if recipe.task.finite else min(EPISODES, config.eval.episodes)
-        if recipe.task.is_external:  # its instances take memory, and its steps time
-            batch = min(batch, math.ceil(config.num_envs / 2))
-            affordable = BUDGET * (config.steps or 0) / (5 * recipe.task.max_steps)
+        self._cfg, self._folder, settings = cfg, folder, cfg.settings
+        self._episodes = batch = 1 if cfg.task.finite else min(EPISODES, settings.eval.episodes)
+        self._simulator = cfg.task.simulator_spec(cfg.quickest_sim)
+        if self._simulator.has_costly_instances:  # its instances take memory, and its steps time
+            batch = min(batch, math.ceil(settings.num_envs / 2))
+            affordable = BUDGET * (settings.steps or 0) / (5 * cfg.task.max_steps)
             self._episodes = min(self._episodes, max(int(affordable), 2 * batch))
-        elif recipe.quickest_sim != "fast":
-            batch = min(batch, recipe.evaluation_batch(config.sim))
-        self._setup = Setup(recipe.quickest_sim, batch, "validation")
+        elif not self._simulator.is_vectorised:
+            batch = min(batch, cfg.evaluation_batch(settings.sim))
+        self._setup = Setup(cfg.quickest_sim, batch, "validation")
         self._lengths = [row[LENGTH] for row in folder.rows() if LENGTH in row]
         self._best = Checkpoint.load(folder.best).validation if folder.best.is_file() else {}
         self._progress = 0.0
@@ -48,14 +49,18 @@ class Validator:
         """`row` is the latest of training, and `progress` the share of its budget that is spent."""
         is_apart = min(progress - self._progress, 1 - progress) >= 1 / MOST_POINTS
         known = [*self._lengths[-1:], *filter(None, [row.get("episode/length")])]
-        expected = max(known, default=self._recipe.task.max_steps)
+        expected = max(known, default=self._cfg.task.max_steps)
         spent = sum(map(self._cost, [*self._lengths, expected]))
         return is_apart and spent <= BUDGET * row["env_steps"]
 
     def validate(self, checkpoint: Checkpoint, progress: float) -> Row:
         """Returns the keys to log. Of policies that do equally well, the later is kept."""
-        config = self._recipe.config
-        if progress == 1 and self._setup.sim == config.sim and config.eval.split != "validation":
+        settings = self._cfg.settings
+        if (
+            progress == 1
+            and self._setup.sim == settings.sim
+            and settings.eval.split != "validation"
+        ):
             found = self.in_full(checkpoint).first(self._episodes)
         else:
             found = self._play(checkpoint, self._setup, self._episodes)
@@ -70,14 +75,14 @@ class Validator:
     def in_full(self, last: Checkpoint) -> Validation:
         """Of the last policy: on as many episodes as the test has, where it was trained."""
         if self._whole is None:
-            config = self._recipe.config
-            setup = evaluation_setup(self._recipe, config.sim, "validation")
-            self._whole = self._play(last, setup, config.eval.episodes)
+            settings = self._cfg.settings
+            setup = evaluation_setup(self._cfg, settings.sim, "validation")
+            self._whole = self._play(last, setup, settings.eval.episodes)
         return self._whole
 
     @property
-    def best(self) -> dict[str, Any] | None:
-        return dict(self._best) or None
+    def best(self) -> BestPolicy | None:
+        return BestPolicy(**self._best) if self._best else None
 
     def fall_from_best(self, last_row: Row) -> list[str]:
         """A warning, if the last policy is worse than the best by more than the episodes' noise."""
@@ -95,14 +100,14 @@ class Validator:
         ]
 
     def _play(self, checkpoint: Checkpoint, setup: Setup, episodes: int) -> Validation:
-        with fixed_rollout(self._recipe.replace(metrics={}), setup, checkpoint.steps) as rollout:
-            return Validation.of(rollout, checkpoint.policy(), episodes)
+        with evaluation_env(self._cfg.replace(metrics={}), setup, checkpoint.steps) as env:
+            return Validation.of(env, checkpoint.policy(), episodes)
 
     def _cost(self, mean_length: float) -> float:
         """Of one validation, in steps of training."""
-        task, config = self._recipe.task, self._recipe.config
+        task, settings = self._cfg.task, self._cfg.settings
         steps = self._episodes * mean_length
-        if task.is_external or self._setup.sim != "fast":
+        if not self._simulator.is_vectorised:
             return SMALL_BATCH * steps
-        cost = min(BATCH_STEP, config.num_envs) * task.max_steps + EPISODE_STEP * steps
-        return cost * (1 if config.sim == "fast" else IN_QUICKER_SIM)
+        cost = min(BATCH_STEP, settings.num_envs) * task.max_steps + EPISODE_STEP * steps
+        return cost * (1 if settings.sim == self._setup.sim else IN_QUICKER_SIM)

@@ -4,20 +4,18 @@ import io
 import math
 import time
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from torch import Tensor
 
-from navsim.agents.evaluation import acting
-from navsim.agents.ppo.networks import Policy
+from navsim.agents.episodes import run_episodes
+from navsim.agents.policy import Policy
 from navsim.common.files import write_bytes
-from navsim.config.run_config import Recipe
-from navsim.env.environment import Rollout
-from navsim.env.play import play
+from navsim.config.run_config import RunConfig
 from navsim.env.types import SEEDS
-from navsim.runs.build import fixed_rollout, viewing_setup
+from navsim.runs.build import evaluation_env, viewing_setup
 from navsim.runs.replays import Replay
 
 MOST_FRAMES = 60  # in a drawn replay
@@ -35,22 +33,20 @@ def animate(replay: Replay, path: Path) -> None:
         _save_gif(frames, film.steps[-1] * replay.dt / len(frames), path)
 
 
-def view(recipe: Recipe, policy: Policy, folder: Path, unseen: bool = False) -> None:
+def view(cfg: RunConfig, policy: Policy, folder: Path, unseen: bool = False) -> None:
     """Show the first episode through the simulator's own eyes, if that was asked for."""
-    if not (setup := viewing_setup(recipe, unseen)):
+    if not (setup := viewing_setup(cfg, unseen)):
         return
-    settings, dt, frames = recipe.config.eval, recipe.task.dt, []
+    settings, dt, frames = cfg.settings.eval, cfg.task.dt, []
     every = max(1, round(SECONDS_A_FRAME / dt))
 
-    def act_and_look(rollout: Rollout) -> Tensor:
-        env = rollout.env
-        if settings.video and env.state["step"][0] % every == 0:
-            frames.append(Image.fromarray(np.asarray(env.simulation.photograph())))
-        time.sleep(dt if settings.gui else 0)
-        return acting(policy)(rollout)
-
-    with fixed_rollout(recipe, setup, 0) as rollout:
-        list(play(rollout, act_and_look, SEEDS[setup.split][:1]))
+    with evaluation_env(cfg, setup, 0) as env:
+        steps = run_episodes(env, policy, SEEDS[setup.split][:1])
+        env.reset(seeds=np.array(SEEDS[setup.split][:1]))  # for the first frame
+        for step, _ in enumerate(chain([None], steps)):
+            if settings.video and step % every == 0:
+                frames.append(Image.fromarray(np.asarray(env.simulation.photograph())))
+            time.sleep(dt if settings.gui else 0)
     if frames:
         _save_gif(frames, every * dt, folder / "video.gif")
 

@@ -1,22 +1,35 @@
 """What a reader of a run must know: that it is partial, resumed or edited."""
 
 from collections.abc import Iterator, Mapping
+from itertools import product
 from pathlib import Path
 
 from navsim.common.files import file_hash
-from navsim.common.log import log
+from navsim.common.log import warn
+from navsim.common.tree import flatten
+from navsim.config.run_config import MODEL
 from navsim.runs.folder import RunFolder
 
 RESUMED = "Training was stopped and resumed, so its digits differ from an unbroken run's."
 
 
-def caveats(run: RunFolder) -> list[str]:
-    return list(_caveats(run)) if run.is_started else []
+def run_warnings(run: RunFolder) -> list[str]:
+    return list(_warnings(run)) if run.is_started else []
+
+
+def report_warnings(run: RunFolder) -> list[str]:
+    """What its files show now, beside the warnings that its result recorded."""
+    notes = run_warnings(run)
+    if run.is_finished and (unreported := run.result().unreported_success):
+        notes.append(unreported)
+    if not (run.path / "trajectories.npz").is_file():
+        notes.append("trajectories.npz is missing, so there are no replays.")
+    return notes
 
 
 def warn_of(run: RunFolder) -> list[str]:
-    for note in (notes := caveats(run)):
-        log.warning(f"{run.path}: {note}")
+    for note in (notes := run_warnings(run)):
+        warn(f"{run.path}: {note}")
     return notes
 
 
@@ -27,9 +40,9 @@ def edited_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     return [f"The content of {names} is not what the run was trained with."] if edited else []
 
 
-def _caveats(run: RunFolder) -> Iterator[str]:
+def _warnings(run: RunFolder) -> Iterator[str]:
     origin = run.provenance()
-    if run.is_finished and run.result().get("resumed"):
+    if run.is_finished and run.result().resumed:
         yield RESUMED
     if not run.is_finished and run.checkpoint.is_file():
         from navsim.runs.checkpoint import Checkpoint  # bad input need not wait for torch
@@ -37,7 +50,7 @@ def _caveats(run: RunFolder) -> Iterator[str]:
         steps, budget = Checkpoint.load(run.checkpoint).steps, run.config().get("steps")
         if steps < (budget or steps + 1):
             done = f"{steps:,} of {budget:,}" if budget else f"{steps:,}"
-            yield f"The training is unfinished: {done} steps. Run its command again to go on."
+            yield f"The training is unfinished: {done} steps. Run its command again to resume."
     copies = {name: run.plugins / name for name in origin["plugins"]}
     for name, path in copies.items():
         if path.is_file() and file_hash(path) != origin["plugins"][name]:
@@ -47,10 +60,9 @@ def _caveats(run: RunFolder) -> Iterator[str]:
 
 def _file_hashes(run: RunFolder) -> dict[str, str]:
     """Of those that lie where the config points, or beside it. This loads no task."""
-    config, found = run.config(), {}
-    for name in run.provenance()["files"]:
-        group, key = ("robot", "urdf") if "/" in name else ("scene", "path")
-        if given := (config.get(group) or {}).get(key):
+    values, origin, found = flatten(run.config()), run.provenance(), {}
+    for name, key in product(origin["files"], origin["file_keys"]):
+        if (given := values.get(key)) and name.startswith(MODEL) == key.startswith("robot."):
             folder = Path(given) if Path(given).is_dir() else Path(given).parent
             if (path := folder / name.rpartition("/")[2]).is_file():
                 found[name] = file_hash(path)

@@ -69,10 +69,10 @@ def check_comparable(
 
 def _test_of(run: RunFolder) -> Tree:
     """The settings of its evaluation, by their keys."""
-    config, judged = run.config(), run.result()["eval"]
+    config, evaluated = run.config(), run.result().eval
     values = Identity.of(config, run.provenance()).values
     of_task = {key: v for key, v in values.items() if key.partition(".")[0] in TASK_PARTS}
-    return {"eval.sim": judged["sim"], "eval.split": judged["split"]} | of_task
+    return {"eval.sim": evaluated.sim, "eval.split": evaluated.split} | of_task
 
 
 def _by_folder(name: str, run: RunFolder) -> str:

@@ -12,14 +12,15 @@ from typing import Self
 from navsim.agents.training import one_thread
 from navsim.common.errors import ConfigError, RewardError
 from navsim.common.files import write_json, write_text
-from navsim.common.log import log
+from navsim.common.log import warn
 from navsim.common.secrets import hidden
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.evaluation import evaluate_checkpoint
 from navsim.runs.folder import RunFolder
+from navsim.runs.memory import check_memory
 from navsim.runs.reevaluation import Reevaluation, is_unseen
-from navsim.runs.tracking.client import leave_shared_run
+from navsim.runs.tracking.client import is_disabled, leave_shared_run
 from navsim.runs.train import Context, SweepPlace, train_run
 from navsim.sweeps.naming import JobId, wandb_group
 from navsim.sweeps.scores import RESCORED, return_under, scoring_of
@@ -36,17 +37,20 @@ WARNINGS = ("SIGTERM", "SIGUSR1", "SIGUSR2")
 class SweepJob(Job):
     id: JobId
     out: Path  # the sweep's
-    recipes: bytes  # the baseline's and its own. Only its worker unpacks them, and so their code
+    configs: bytes  # the baseline's and its own. Only its worker unpacks them, and so their code
     verdict: str | None = None  # of the quick audit
+    uses_wandb: bool = False
     is_launched: bool = False  # by a scheduler, which may stop it and start it again
 
     @classmethod
     def of(
-        cls, job: JobId, out: Path, recipe: Recipe, baseline: Recipe, verdict: str | None = None
+        cls, job: JobId, out: Path, cfg: RunConfig, baseline: RunConfig, verdict: str | None = None
     ) -> Self:
-        return cls(
-            job, out, pickle.dumps((baseline, recipe.replace(workers=1, seeds=None))), verdict
-        )
+        configs = pickle.dumps((baseline, cfg.replace(workers=1, seeds=None)))
+        return cls(job, out, configs, verdict, not (job.run or is_disabled(cfg.settings.wandb)))
+
+    def modules(self) -> list[str]:
+        return [*super().modules(), *["wandb", "plotly.graph_objects"] * self.uses_wandb]
 
     def prepare(self, worker: Worker) -> None:
         self.id.error(self.out).unlink(missing_ok=True)
@@ -59,49 +63,51 @@ class SweepJob(Job):
 
     def run(self, on_progress: Callable[[float], None]) -> float | None:
         """Train or evaluate. Returns the validation success rate of a training."""
-        baseline, recipe = pickle.loads(self.recipes)
+        baseline, cfg = pickle.loads(self.configs)
         source = folder = self.id.folder(self.out)
         if self.id.run:
             source, labels = (
                 RunFolder(Path(self.id.run)),
                 {"variant": self.id.variant, "overrides": self.id.overrides},
             )
-            result = Reevaluation(source, recipe).write(folder, labels if self.id.overrides else {})
+            result = Reevaluation(source, cfg).write(folder, labels if self.id.overrides else {})
         else:
             place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
             resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
             context = Context(place, verdict=self.verdict, resumes=resumes)
+            if self.is_launched:  # the others were checked on this machine already
+                check_memory(cfg)
             leave_shared_run()
             with raising_on_sigterm():
                 result = train_run(
-                    recipe, folder, context, lambda _, done: on_progress(TRAINING * done)
+                    cfg, folder, context, lambda _, done: on_progress(TRAINING * done)
                 )
         if return_under(scoring_of(baseline.to_dict(), baseline.hashes), folder) is None:
-            _rescore(recipe, baseline, source, folder)
-        return result.get("validation_success_rate")
+            _rescore(cfg, baseline, source, folder)
+        return result.validation_success_rate
 
     def fail(self, error: Exception) -> None:
         job, said = self.id, hidden(str(error))
         with suppress(OSError):  # a full disk may be why it failed
             write_text(job.error(self.out), said)
-        log.warning(f"{job.variant}, seed {job.seed} failed: {said} See {job.log(self.out)}")
+        warn(f"{job.variant}, seed {job.seed} failed: {said} See {job.log(self.out)}")
 
 
 def _ignore(name: str) -> None:
     signal.signal(signal.Signals[name], signal.SIG_IGN)
 
 
-def _rescore(recipe: Recipe, baseline: Recipe, source: RunFolder, folder: RunFolder) -> None:
+def _rescore(cfg: RunConfig, baseline: RunConfig, source: RunFolder, folder: RunFolder) -> None:
     """Play the evaluation again under a reward with terms that the run did not measure."""
-    trained = Checkpoint.load(source.policy_file(recipe.config.eval.checkpoint))
-    observed = {name: kind for name, kind in recipe.derived.items() if name in trained.observed}
+    trained = Checkpoint.load(source.policy_file(cfg.settings.eval.checkpoint))
+    observed = {name: kind for name, kind in cfg.derived.items() if name in trained.observed}
     other = replace(
-        recipe, reward=baseline.reward, derived={**recipe.derived, **baseline.derived, **observed}
+        cfg, reward=baseline.reward, derived={**cfg.derived, **baseline.derived, **observed}
     )
-    other = other.replace(gamma=baseline.config.gamma)
+    other = other.replace(gamma=baseline.settings.gamma)
     with suppress(ConfigError, RewardError), one_thread():  # its reward may be for another task
-        evaluation = evaluate_checkpoint(other, trained, other.eval_sim, is_unseen(recipe, source))
+        evaluation = evaluate_checkpoint(other, trained, other.eval_sim, is_unseen(cfg, source))
         scoring = scoring_of(baseline.to_dict(), baseline.hashes)
         write_json(
-            folder.path / RESCORED, {"scoring": scoring, "return": evaluation.summary["return"]}
+            folder.path / RESCORED, {"scoring": scoring, "return": evaluation.summary.mean_return}
         )

@@ -10,7 +10,7 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 
 from navsim.common.errors import ConfigError
-from navsim.common.log import log
+from navsim.common.log import warn
 from navsim.common.secrets import KNOWN
 from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.app import hydra_app
@@ -62,7 +62,7 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
             problem = f"Hydra's launcher or sweeper failed: {describe(error, [])}"
             if not find_runs(out):
                 raise ConfigError(f"{problem} Mend that, or run without it.") from error
-            log.warning(problem)
+            warn(problem)
         finally:
             for job_file in (out / ".hydra").rglob("*_submitted.pkl") if KNOWN else ():
                 job_file.unlink()  # submitit's copy of a job holds its secrets
@@ -98,13 +98,13 @@ class _Chosen:
         point = [text.lstrip("+").removeprefix(CHOICE) for text in HydraConfig.get().overrides.task]
         own = [text for text in point if key_of(text) != "seed"]
         try:
-            baseline = self.composer.draft(self.baseline).recipe()
-            recipe = self.composer.draft([*self.common, *point]).recipe()
+            baseline = self.composer.draft(self.baseline).check()
+            cfg = self.composer.draft([*self.common, *point]).check()
         except ConfigError as error:
-            log.warning("%s cannot run: %s", variant_name(point), error)
+            warn(f"{variant_name(point)} cannot run: {error}")
             return 0.0
-        job = JobId(variant_name(own), recipe.config.seed, own)
-        return _score(SweepJob.of(job, self.out, recipe, baseline))
+        job = JobId(variant_name(own), cfg.settings.seed, own)
+        return _score(SweepJob.of(job, self.out, cfg, baseline))
 
 
 def _score(job: SweepJob) -> float:

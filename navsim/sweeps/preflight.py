@@ -6,33 +6,33 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 
-from navsim.agents.evaluation import TAIL
+from navsim.agents.summary import TAIL
 from navsim.audits.quick import quick_audit
 from navsim.audits.ranking import Ranking
 from navsim.common.errors import ConfigError, SimulationError, suggest
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.env.metrics import Metric
 from navsim.runs.checks import check_training
 from navsim.runs.folder import find_runs
 from navsim.runs.identity import check_same_run
 from navsim.runs.out import check_free
 from navsim.sweeps.launchers import needs_hydra
-from navsim.sweeps.plan import Plan
+from navsim.sweeps.plan import SweepPlan
 from navsim.sweeps.scores import COMMON_METRICS, check_compare
 
 
-def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
+def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
     """Returns warnings."""
     notes: list[str] = []
     is_finished = all(job.folder(plan.out).is_finished for job, _ in plan.jobs)
     trains_here = not (is_finished or needs_hydra(plan.first))
-    for name, recipe in (plan.variants or {"full": plan.recipe}).items():
+    for name, cfg in (plan.variants or {"full": plan.cfg}).items():
         with suppress(SimulationError):  # its own jobs will fail, and say so
             is_ablated = ablate and name.split(",")[-1] != "full"
-            notes += check_training(recipe, is_ablated, trains_here)
+            notes += check_training(cfg, is_ablated, trains_here)
     # A sweep may grow by seeds or by variants, but never shares its folder with another.
     check_free(plan.out, "a sweep")
-    planned = {job.folder(plan.out): recipe for job, recipe in plan.jobs}
+    planned = {job.folder(plan.out): cfg for job, cfg in plan.jobs}
     for run in find_runs(plan.out) if planned else []:
         if run not in planned:
             raise ConfigError(
@@ -40,39 +40,39 @@ def check_plan(plan: Plan, ablate: bool = False) -> list[str]:
                 "Include it, or choose another out."
             )
         check_same_run(run, planned[run])
-    _check_compare(plan.recipe)
+    _check_compare(plan.cfg)
     return list(dict.fromkeys(notes))
 
 
-def _check_compare(recipe: Recipe) -> None:
-    check_compare(compare := recipe.config.compare)
-    played = cache(lambda: quick_audit(recipe).ranking)
-    if compare in (known := known_metrics(recipe, played, [compare])):
+def _check_compare(cfg: RunConfig) -> None:
+    check_compare(compare := cfg.settings.compare)
+    played = cache(lambda: quick_audit(cfg).ranking)
+    if compare in (known := known_metrics(cfg, played, [compare])):
         return
-    if recipe.rules.change_success and compare in recipe.task.success_metrics:
+    if cfg.rules.change_success and cfg.task.metric_spec(compare).presumes_success:
         raise ConfigError(f"compare={compare} presumes the task's own success. Choose another.")
     # With no success among them, there may be metrics that they did not show.
     is_misspelt = compare.startswith("reward_raw/") or get_close_matches(compare, known, cutoff=0.9)
-    if played().yardstick or is_misspelt:
+    if played().reference or is_misspelt:
         raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")
 
 
 def known_metrics(
-    recipe: Recipe, played: Callable[[], Ranking], wanted: Collection[str]
+    cfg: RunConfig, played: Callable[[], Ranking], wanted: Collection[str]
 ) -> set[str]:
     """A task's metrics are known only from its episodes, so the audit's scripts may play some.
 
     It stops looking once it has those that are `wanted`.
     """
-    task = recipe.task
-    known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in recipe.reward.terms)}
-    known |= {f"{name}_rate" for name in recipe.rules.failure_rules}
-    own = {name: Metric(name, settings) for name, settings in recipe.config.metrics.items()}
-    tails = [*task.tails, *(name for name, metric in own.items() if metric.has_tail)]
+    task = cfg.task
+    known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in cfg.reward.terms)}
+    known |= {f"{name}_rate" for name in cfg.rules.failure_rules}
+    own = {name: Metric(name, settings) for name, settings in cfg.settings.metrics.items()}
+    tails = [*task.tails, *(name for name, metric in own.items() if metric.spec.has_tail)]
     known |= own.keys() | {f"{name}_p{TAIL}" for name in tails}
     if known >= set(wanted):
         return known
-    episodes = [episode for trial in played().trials for episode in trial.episodes]
+    episodes = [episode for trial in played().candidates for episode in trial.episodes]
     known |= {f"{name}_rate" for name in task.outcomes(episodes[0].states)}
     with suppress(Exception):  # some are measured only on success, which no script may reach
         known |= task.metrics(replace(episodes[0], outcome="success")).keys()
@@ -80,5 +80,6 @@ def known_metrics(
         if known >= set(wanted):
             break
         known |= task.metrics(episode).keys()
-    withheld = task.success_metrics if recipe.rules.change_success else ()
-    return known - set(withheld) | own.keys()
+    if cfg.rules.change_success:
+        known = {name for name in known if not task.metric_spec(name).presumes_success}
+    return known | own.keys()

@@ -1,15 +1,15 @@
 """The metrics by which variants are described and compared."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
-from navsim.reports.formatting import units_of
 from navsim.reward.config import read_entries
 from navsim.runs.folder import RunFolder
-from navsim.sweeps.statistics import estimate
+from navsim.runs.result import RunResult
+from navsim.sweeps.statistics import MetricEstimate, estimate
 
 COMMON_METRICS = (
     *("success_rate", "timeout_rate", "training_sim_success_rate", "success_auc"),
@@ -39,20 +39,21 @@ class Scores:
         rows, seeds, shares = [], [], {"success_auc", "training_sim_success_rate"}
         units: dict[str, str] = {}
         for run in runs:
-            units |= units_of(result := run.result())
-            judged, own = result["eval"], result.get("eval_in_training_sim", {})
-            rates = {f"{name}_rate": share for name, share in judged["outcomes"].items()}
-            shares |= {*rates, *judged["shares"]}
-            seeds.append(result["seed"])
+            result = run.result()
+            found, own = result.eval, result.eval_in_training_sim
+            rates = {f"{name}_rate": rate for name, rate in found.outcomes.items()}
+            units |= found.units
+            shares |= {*rates, *found.shares}
+            seeds.append(result.seed)
             rows.append(
                 {
                     **rates,
-                    "training_sim_success_rate": own.get("success_rate"),
-                    "success_auc": result["success_auc"],
-                    "baseline_return": scoring and return_under(scoring, run),
-                    "episode_length": judged["episode_length"],
-                    **judged["metrics"],
-                    **{f"reward_raw/{name}": term["raw"] for name, term in judged["terms"].items()},
+                    "training_sim_success_rate": own.success_rate if own else None,
+                    "success_auc": result.success_auc,
+                    "baseline_return": return_under(scoring, run) if scoring else None,
+                    "episode_length": found.episode_length,
+                    **found.metrics,
+                    **{f"reward_raw/{name}": term.raw for name, term in found.terms.items()},
                 }
             )
         names = dict.fromkeys(name for row in rows for name in row if row[name] is not None)
@@ -65,14 +66,12 @@ class Scores:
         rows = zip(*self.values.values(), strict=True)
         return [{m: v for m, v in zip(self.values, r, strict=True) if v is not None} for r in rows]
 
-    def estimates(self) -> dict[str, dict[str, Any]]:
-        """Each metric's values, mean and interval."""
+    def estimates(self) -> dict[str, MetricEstimate]:
         return {
-            metric: {
-                "values": values,
-                **asdict(estimate(self.known(metric), metric in self.shares)),
-            }
-            for metric, values in self.values.items()
+            name: MetricEstimate(
+                **vars(estimate(self.known(name), name in self.shares)), values=values
+            )
+            for name, values in self.values.items()
         }
 
 
@@ -81,7 +80,7 @@ RESCORED = "baseline_return.json"
 
 def scoring_of(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> dict[str, Any]:
     """What decides an episode's pay. Shaping terms use gamma."""
-    code = hashes["plugins"] | hashes.get("classes", {})
+    code = hashes["plugins"] | hashes["classes"]
     return {"rewards": config["rewards"], "gamma": config["gamma"], "code": code}
 
 
@@ -96,7 +95,7 @@ def return_under(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
 
 
 def _reweighted(
-    wanted: Mapping[str, Any], own: Mapping[str, Any], result: Mapping[str, Any]
+    wanted: Mapping[str, Any], own: Mapping[str, Any], result: RunResult
 ) -> float | None:
     """None, unless the run measured every term that pays, in just the same way."""
     settings = [(s["gamma"], s["rewards"].get("scale_by_dt")) for s in (wanted, own)]
@@ -104,10 +103,10 @@ def _reweighted(
         return None
     entries = read_entries(own["rewards"])
     measured = [entry.definition for entry in entries.values()]
-    raw = [result["eval"]["terms"][name]["raw"] for name in entries]
+    raw = [result.eval.terms[name].raw for name in entries]
     total = 0.0
     for entry in read_entries(wanted["rewards"]).values():
-        if weight := entry.weight_at(result["steps"]):
+        if weight := entry.weight_at(result.steps):
             if entry.definition not in measured:
                 return None
             total += weight * raw[measured.index(entry.definition)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import count
 
 import numpy as np
@@ -10,14 +11,54 @@ from navsim.env.types import Array
 
 ALPHA = 0.05
 SPLIT = 0.4  # the gap in the success rate that parts seeds that learnt from seeds that did not
-NONE_FOUND, TOO_FEW = "no detectable difference", "too few seeds"
+
+
+class Conclusion(StrEnum):
+    """What comparing a variant with the baseline shows. The values are those of summary.json."""
+
+    BASELINE = "baseline"
+    HIGHER = "higher"
+    LOWER = "lower"
+    NONE_FOUND = "no detectable difference"
+    TOO_FEW = "too few seeds"
+    ONE_SEED = "one seed: no conclusion"
+    NO_DATA = "no data: no conclusion"
+
+    @property
+    def is_difference(self) -> bool:
+        return self in (Conclusion.HIGHER, Conclusion.LOWER)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.is_difference or self is Conclusion.NONE_FOUND
+
+    @property
+    def needs_seeds(self) -> bool:
+        return self in (Conclusion.TOO_FEW, Conclusion.ONE_SEED)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    mean: float | None = None
-    low: float | None = None
-    high: float | None = None
+    """A mean, and its 95% interval where there is one."""
+
+    mean: float | None
+    low: float | None
+    high: float | None
+
+    @staticmethod
+    def point(mean: float | None = None) -> "Estimate":
+        return Estimate(mean, None, None)
+
+
+@dataclass(frozen=True)
+class MetricEstimate(Estimate):
+    values: list[float | None]  # for each seed
+
+
+@dataclass(frozen=True)
+class SplitSeeds:
+    succeeded: int
+    failed: int
 
 
 def t_quantile(degrees: float, alpha: float) -> float:
@@ -32,37 +73,38 @@ def half_width(values: Array) -> Array:
     return t_quantile(len(values) - 1, ALPHA) * error
 
 
-def estimate(values: Sequence[float], is_share: bool = False) -> Estimate:
+def estimate(values: Sequence[float], is_fraction: bool = False) -> Estimate:
     if len(values) < 2:
-        return Estimate(*values)
+        return Estimate.point(*values)
     mean, half = float(np.mean(values)), float(half_width(np.array(values)))
     low, high = (
-        (max(mean - half, 0), min(mean + half, 1)) if is_share else (mean - half, mean + half)
+        (max(mean - half, 0), min(mean + half, 1)) if is_fraction else (mean - half, mean + half)
     )
     return Estimate(mean, low, high)
 
 
 def difference(
-    values: Sequence[float], baseline: Sequence[float], comparisons: int, is_share: bool = False
-) -> tuple[Estimate, str]:
+    values: Sequence[float], baseline: Sequence[float], comparisons: int, is_fraction: bool = False
+) -> tuple[Estimate, Conclusion]:
     """Welch's interval, with Bonferroni's correction for `comparisons`, and its conclusion.
 
     Seeds often either learn or do not, which Welch's test alone takes for a difference too often.
     """
     if not (values and baseline):
-        return Estimate(), "no data: no conclusion"
+        return Estimate.point(), Conclusion.NO_DATA
     mean, alpha = float(np.mean(values) - np.mean(baseline)), ALPHA / comparisons
     if min(len(values), len(baseline)) < 2:
-        return Estimate(mean), "one seed: no conclusion"
+        return Estimate.point(mean), Conclusion.ONE_SEED
     if _chance_of_parting(len(values), len(baseline)) > alpha:
-        return Estimate(mean), TOO_FEW
-    if (half := _half_width(values, baseline, alpha, is_share)) is None:
-        return Estimate(mean), NONE_FOUND
-    limit = 1.0 if is_share else np.inf
+        return Estimate.point(mean), Conclusion.TOO_FEW
+    if (half := _half_width(values, baseline, alpha, is_fraction)) is None:
+        return Estimate.point(mean), Conclusion.NONE_FOUND
+    limit = 1.0 if is_fraction else np.inf
     low, high = max(mean - half, -limit), min(mean + half, limit)
     if (low > 0 or high < 0) and not _withstands_shuffling(values, baseline, alpha):
-        return Estimate(mean, min(low, 0), max(high, 0)), TOO_FEW
-    return Estimate(mean, low, high), "higher" if low > 0 else "lower" if high < 0 else NONE_FOUND
+        return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.TOO_FEW
+    found = Conclusion.HIGHER if low > 0 else Conclusion.LOWER
+    return Estimate(mean, low, high), found if low > 0 or high < 0 else Conclusion.NONE_FOUND
 
 
 def seeds_needed(comparisons: int, tried: int = 0) -> int:
@@ -71,13 +113,13 @@ def seeds_needed(comparisons: int, tried: int = 0) -> int:
     return least if tried < least else 2 * tried
 
 
-def split(rates: Sequence[float]) -> dict[str, int] | None:
+def split(rates: Sequence[float]) -> SplitSeeds | None:
     """How many seeds succeeded and how many failed, if a wide gap parts them."""
     gaps = np.diff(sorted(rates))
     if gaps.max(initial=0) < SPLIT:
         return None
     failed = int(gaps.argmax()) + 1
-    return {"succeeded": len(rates) - failed, "failed": failed}
+    return SplitSeeds(len(rates) - failed, failed)
 
 
 def _chance_of_parting(n: int, m: int) -> float:
@@ -87,7 +129,7 @@ def _chance_of_parting(n: int, m: int) -> float:
 
 
 def _half_width(
-    a: Sequence[float], b: Sequence[float], alpha: float, is_share: bool
+    a: Sequence[float], b: Sequence[float], alpha: float, is_fraction: bool
 ) -> float | None:
     sizes = np.array([len(a), len(b)])
     if np.ptp(a) or np.ptp(b):
@@ -97,7 +139,7 @@ def _half_width(
     # Seeds that tie bound only the share of further seeds that would go the other way.
     if gap := abs(a[0] - b[0]):
         return float(2 * gap * (1 - (alpha / 2) ** (1 / sizes.sum())))
-    return float(1 - (alpha / 2) ** (1 / sizes.min())) if is_share else None
+    return float(1 - (alpha / 2) ** (1 / sizes.min())) if is_fraction else None
 
 
 def _withstands_shuffling(a: Sequence[float], b: Sequence[float], alpha: float) -> bool:

@@ -1,8 +1,9 @@
 """What the trials show besides a winner: what moves each metric, and what stands in the way."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -15,9 +16,22 @@ OPPOSED = -0.3  # the rank correlation from which two margins pull against each 
 LEAST_TRIALS = 6  # for a correlation
 
 
+@dataclass(frozen=True)
+class Effect:
+    effect: float
+    is_clear: bool  # chance is ruled out
+
+
+@dataclass(frozen=True)
+class Conflict:
+    kind: Literal["never_met", "never_together", "opposed"]
+    requirements: list[str]
+    correlation: float | None
+
+
 def effects(
     space: Space, trials: Sequence[tuple[Point, Metrics]], metrics: Sequence[str]
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, dict[str, Effect]]:
     """By metric and key, the coefficient in a regression of ranks, and whether chance is ruled out.
 
     A weight counts by its size, so a positive effect means that more of the term raises the metric.
@@ -35,29 +49,25 @@ def effects(
         errors = np.sqrt(np.diag(inverse) * np.square(y - x @ slopes).sum() / degrees)
         are_clear = abs(slopes) > t_quantile(degrees, ALPHA) * errors + 1e-9
         found[metric] = {
-            key: {"effect": round(float(slope), 3), "is_clear": bool(is_clear)}
+            key: Effect(round(float(slope), 3), bool(is_clear))
             for key, slope, is_clear in zip(keys, slopes, are_clear, strict=True)
         }
     return found
 
 
-def conflicts(goal: Goal, trials: Sequence[Metrics]) -> list[dict[str, Any]]:
+def conflicts(goal: Goal, trials: Sequence[Metrics]) -> list[Conflict]:
     """The requirements that no trial met, and the pairs that went against each other."""
     met = {r: np.array([r.holds(metrics) for metrics in trials]) for r in goal.requirements}
     margins = {r: np.array([r.margin(metrics) for metrics in trials]) for r in goal.requirements}
-    found: list[dict[str, Any]] = [
-        {"kind": "never_met", "requirements": [r.text]} for r in met if not met[r].any()
-    ]
+    found = [Conflict("never_met", [r.text], None) for r in met if not met[r].any()]
     for a, b in combinations(met, 2):
         pair = np.stack([margins[a], margins[b]], axis=1)
         ranks = _ranks(pair[np.isfinite(pair).all(axis=1)])
         correlation = float(ranks.prod(axis=1).mean()) if len(ranks) >= LEAST_TRIALS else None
         are_apart = met[a].any() and met[b].any() and not (met[a] & met[b]).any()
         if are_apart or (correlation or 0) <= OPPOSED:
-            kind = "never_together" if are_apart else "opposed"
-            found.append(
-                {"kind": kind, "requirements": [a.text, b.text], "correlation": correlation}
-            )
+            texts = [a.text, b.text]
+            found.append(Conflict("never_together" if are_apart else "opposed", texts, correlation))
     return found
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from navsim.agents.evaluation import TAIL
+from navsim.agents.summary import TAIL
 from navsim.common.errors import ConfigError
 from navsim.common.tree import Tree, flatten, merge, nest
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.reward.expression.expression import Expression
 from navsim.tuning.screening import Screen
 from navsim.tuning.space import WEIGHTS, Dimension, Space
@@ -15,50 +15,50 @@ SPAN = 20  # a weight is tried from so many times smaller to so many times large
 FURTHEST = 1e-6  # of a weight, to which a loophole may move the middle of its range
 
 
-def default_space(recipe: Recipe, metrics: Sequence[str], screen: Screen) -> Space:
+def default_space(cfg: RunConfig, metrics: Sequence[str], screen: Screen) -> Space:
     """Every weight but one, and the terms that the task suggests for these metrics."""
-    reward = recipe.reward
+    reward = cfg.reward
     own = {
         key: value
         for key, value in flatten(reward.to_dict()["terms"]).items()
-        if value and key.partition(".")[2] in WEIGHTS and not key.startswith(f"{held(recipe)}.")
+        if value and key.partition(".")[2] in WEIGHTS and not key.startswith(f"{held(cfg)}.")
     }
     if own:  # Around a reward that is gamed, most points would be too.
         smaller = [Dimension(key, *sorted((w, w * FURTHEST))) for key, w in own.items()]
-        own = screen.repaired(Space(recipe, smaller, {}), own)[0] or own
+        own = screen.repaired(Space(cfg, smaller, {}), own)[0] or own
     terms = merge(*(nest(key, _round([w / SPAN, w * SPAN])) for key, w in own.items()))
-    for suggestion in _suggestions(recipe, metrics):
-        terms = merge(terms, _fitted(suggestion, recipe, screen))
+    for suggestion in _suggestions(cfg, metrics):
+        terms = merge(terms, _fitted(suggestion, cfg, screen))
     if not terms:
         raise ConfigError(
             "There is nothing to search: the reward has one weight, and its scale does not matter. "
             "Add a term to the reward, or give ranges in tune.space."
         )
-    return Space.of(recipe, terms)
+    return Space.of(cfg, terms)
 
 
-def held(recipe: Recipe) -> str:
+def held(cfg: RunConfig) -> str:
     """The term that sets the scale: the largest bonus, or else the largest weight."""
-    entries, terms = recipe.reward.entries, recipe.reward.terms
+    entries, terms = cfg.reward.entries, cfg.reward.terms
     return max(
-        recipe.reward.active,
+        cfg.reward.active,
         key=lambda n: (terms[n].kind == "event" and entries[n].weight > 0, abs(entries[n].weight)),
     )
 
 
-def _suggestions(recipe: Recipe, metrics: Sequence[str]) -> Iterator[Tree]:
+def _suggestions(cfg: RunConfig, metrics: Sequence[str]) -> Iterator[Tree]:
     """A metric of the user's own is moved by what moves the quantities that it reads."""
     names = [name.removesuffix(f"_p{TAIL}") for name in metrics]
-    for name in [name for name in names if name in recipe.config.metrics]:
-        names += sorted(Expression(recipe.config.metrics[name].expr, f"metrics.{name}").names)
-    for moved, terms in recipe.task.tuning_terms.items():
+    for name in [name for name in names if name in cfg.settings.metrics]:
+        names += sorted(Expression(cfg.settings.metrics[name].expr, f"metrics.{name}").names)
+    for moved, terms in cfg.task.tuning_terms.items():
         if set(moved) & set(names):
             yield from ({name: settings} for name, settings in terms.items())
 
 
-def _fitted(suggestion: Mapping[str, Mapping[str, Any]], recipe: Recipe, screen: Screen) -> Tree:
+def _fitted(suggestion: Mapping[str, Mapping[str, Any]], cfg: RunConfig, screen: Screen) -> Tree:
     """Scaled to this reward; or, if that has such a term already, the ranges of its parameters."""
-    ((name, settings),), reward = suggestion.items(), recipe.reward
+    ((name, settings),), reward = suggestion.items(), cfg.reward
     kind = settings.get("type", "expr"), settings.get("expr")
     for own in reward.active:
         if (reward.entries[own].type, reward.entries[own].parameters.get("expr")) == kind:
@@ -66,7 +66,7 @@ def _fitted(suggestion: Mapping[str, Mapping[str, Any]], recipe: Recipe, screen:
             return {own: ranges} if ranges else {}
     while name in reward.entries:
         name += "_"
-    size = screen.size_of_step() / (recipe.task.dt if reward.scale_by_dt else 1)
+    size = screen.size_of_step() / (cfg.task.dt if reward.scale_by_dt else 1)
     return {name: {**settings, "weight": _round([size * end for end in settings["weight"]])}}
 
 

@@ -13,7 +13,7 @@ from navsim.common.errors import ConfigError
 from navsim.config.schema import TuneSettings
 from navsim.reward.expression.compiler import CONSTANTS
 from navsim.reward.expression.expression import Expression
-from navsim.reward.expression.syntax import Source
+from navsim.reward.expression.syntax import ExpressionText
 from navsim.reward.transition import Transition
 
 KEY = "tune.require"
@@ -75,7 +75,9 @@ class Goal:
         if settings.require:
             text = settings.require.replace(RAW, RAW_AS_NAME)
             Expression(text, KEY)  # so that an error points into what the user wrote
-            parts = {ast.unparse(node): node for node in _conjuncts(Source.of(text, KEY).tree())}
+            parts = {
+                ast.unparse(node): node for node in _conjuncts(ExpressionText.of(text, KEY).tree())
+            }
             requirements = list(map(Requirement, parts.values()))
         return cls(requirements, objective, settings.maximize is None)
 

@@ -1,126 +1,173 @@
-"""What a search leaves: tune.json, the reward as a preset, and the page."""
+"""tune.json: the winner of a search, how it did on the test episodes, and every trial."""
 
 import math
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
-from itertools import count
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import yaml
+from typing import Literal, Self
 
 from navsim.common.errors import ConfigError
-from navsim.common.files import read_json, write_json, write_text
-from navsim.common.log import log
-from navsim.config.run_config import Recipe
-from navsim.reports.tune import write_tune_page
+from navsim.common.files import read_json
+from navsim.common.records import Record
 from navsim.runs.folder import RunFolder
-from navsim.sweeps.statistics import estimate
-from navsim.tuning.analysis import conflicts, effects
-from navsim.tuning.journal import Trial
+from navsim.runs.migrations import migrated_tune
+from navsim.sweeps.statistics import Estimate, MetricEstimate, estimate
+from navsim.tuning.analysis import Conflict, Effect, conflicts, effects
+from navsim.tuning.journal import FILE, Trial
 from navsim.tuning.requirements import Requirement
-from navsim.tuning.search import Outcome, Search
+from navsim.tuning.search import Outcome, Search, TrialAudit
 
-PRESET = "conf/rewards/tuned.yaml"
 EDGE = 0.02  # of a range
 
 
-def write_result(
-    search: Search, outcome: Outcome, notes: list[str], under_preset: Callable[[], Recipe]
-) -> dict[str, Any]:
-    """`under_preset` composes the user's settings with the preset, once that is written."""
-    out, winner, recipe = search.journal.folder, outcome.winner, search.space.recipe
-    found = search.runs.recipe(search.runs.ids(winner, "confirm")[0], "confirm")
-    preset = found.to_dict()["rewards"] | {"aliases": dict(recipe.origin.aliases)}
-    _write_preset(out / PRESET, yaml.safe_dump(preset, sort_keys=False, allow_unicode=True))
-    try:  # an experiment and the command line both come after a preset
-        is_overruled = under_preset().reward.to_dict() != found.reward.to_dict()
-    except ConfigError:
-        is_overruled = True
-    content = _content(search, outcome, notes) | {"preset_is_overruled": is_overruled}
-    write_json(out / "tune.json", content)
-    write_tune_page(out, result := read_json(out / "tune.json"))
-    return result
+@dataclass(frozen=True)
+class Objective:
+    metric: str
+    minimize: bool
 
 
-def _write_preset(path: Path, text: str) -> None:
-    """One that differs is kept beside it, since the user may have edited it."""
-    if path.is_file() and path.read_bytes().splitlines() != text.encode().splitlines():
-        names = (path.with_stem(f"{path.stem}_earlier_{number}") for number in count(1))
-        kept = path.replace(next(name for name in names if not name.exists()))
-        log.warning(f"{path} held another reward. That one is now rewards={kept.stem}.")
-    write_text(path, text)
+@dataclass(frozen=True)
+class RequirementResult:
+    text: str
+    metrics: list[str]
+    bound: dict[str, float] | None
+    met: bool
+    margin: Estimate
+    crosses: bool | None  # its interval holds values on both sides of the line
 
 
-def _content(search: Search, outcome: Outcome, notes: list[str]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class SearchedRange:
+    key: str
+    low: float
+    high: float
+    is_whole: bool
+    is_log: bool
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    number: int
+    status: Literal["trained", "failed", "loophole"]
+    values: dict[str, int | float]
+    overrides: list[str]
+    loophole: str | None
+    error: str | None
+    met: bool
+    metrics: dict[str, float]
+    fresh: dict[str, MetricEstimate] | None  # of a finalist, on further seeds
+    runs: list[str]
+
+
+@dataclass(frozen=True)
+class TuneResult(Record):
+    status: Literal["met", "unmet"]
+    overrides: list[str]
+    winner: int
+    task: str
+    sim: str
+    eval_sim: str
+    sampler: str
+    objective: Objective | None
+    requirements: list[RequirementResult]
+    confirmed: dict[str, MetricEstimate]
+    seeds: list[int]
+    runs: list[str]
+    shares: list[str]  # the metrics that lie between 0 and 1
+    units: dict[str, str]
+    audit: TrialAudit
+    conflicts: list[Conflict]
+    warnings: list[str]
+    space: list[SearchedRange]
+    added: list[str]  # the terms that the user's reward lacks
+    effects: dict[str, dict[str, Effect]]
+    trials: list[TrialResult]
+    preset_is_overruled: bool  # by the user's experiment or overrides
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """With a warning if the search has been extended since."""
+        if not (path := folder / "tune.json").is_file():
+            raise ConfigError(f"The tune in {folder} is unfinished. Run its command to resume it.")
+        result = cls.from_json(migrated_tune(read_json(path)), path)
+        if (count := len(read_json(folder / FILE)["trials"])) > len(result.trials):
+            result.warnings.append(
+                f"This is the result after {len(result.trials)} trials. "
+                f"An extension was stopped at {count}. Run its command again to resume."
+            )
+        return result
+
+    @property
+    def goal_metrics(self) -> list[str]:
+        named = [name for each in self.requirements for name in each.metrics]
+        return list(dict.fromkeys([*named, *([self.objective.metric] if self.objective else [])]))
+
+
+def result_of(
+    search: Search, outcome: Outcome, warnings: list[str], preset_is_overruled: bool
+) -> TuneResult:
     goal, runs, space, winner = search.goal, search.runs, search.space, outcome.winner
-    recipe, trials, audit = space.recipe, search.journal.trials, outcome.audits[winner.number]
+    cfg, trials, audit = space.cfg, search.journal.trials, outcome.audits[winner.number]
     scores, is_whole = runs.scores(winner, "confirm"), not runs.error(winner, "confirm")
     is_met = is_whole and goal.is_met(runs.means(winner, "confirm"))
     trained = [(t, runs.means(t, "search")) for t in trials if runs.finished(t, "search")]
-    return {
-        "status": "met" if is_met and audit["verdict"] != "loophole" else "unmet",
-        "overrides": runs.overrides(winner),
-        "winner": winner.number,
-        "task": recipe.task_name,
-        "sim": recipe.config.sim,
-        "eval_sim": recipe.eval_sim,
-        "sampler": recipe.config.tune.sampler,
-        "objective": goal.objective and {"metric": goal.objective, "minimize": goal.minimises},
-        "requirements": [_requirement(search, winner, each) for each in goal.requirements],
-        "confirmed": scores.estimates(),
-        "seeds": scores.seeds,
-        "runs": _paths(runs.finished(winner, "confirm"), search.journal.folder),
-        "shares": sorted(scores.shares & scores.values.keys()),
-        "units": recipe.units,
-        "audit": {
-            "verdict": audit["verdict"],
-            "searched": audit["searched"] or audit["exact"],
-            "findings": [f["message"] for f in audit["findings"] if f["severity"] != "note"],
-            "folder": f"audit_{winner.number}",
-        },
-        "conflicts": conflicts(goal, [means for _, means in trained]),
-        "warnings": list(dict.fromkeys([*notes, *_warnings(search, outcome)])),
-        "space": [asdict(d) | {"is_log": d.is_log} for d in space.dimensions],
-        "added": space.added,
-        "effects": effects(space, [(t.point, m) for t, m in trained if t.number], goal.metrics),
-        "trials": [_trial(search, trial, outcome) for trial in trials],
-    }
+    return TuneResult(
+        status="met" if is_met and audit.verdict != "loophole" else "unmet",
+        overrides=runs.overrides(winner),
+        winner=winner.number,
+        task=cfg.task_name,
+        sim=cfg.settings.sim,
+        eval_sim=cfg.eval_sim,
+        sampler=cfg.settings.tune.sampler,
+        objective=Objective(goal.objective, goal.minimises) if goal.objective else None,
+        requirements=[_requirement(search, winner, each) for each in goal.requirements],
+        confirmed=scores.estimates(),
+        seeds=scores.seeds,
+        runs=_paths(runs.finished(winner, "confirm"), search.journal.folder),
+        shares=sorted(scores.shares & scores.values.keys()),
+        units=cfg.units,
+        audit=audit,
+        conflicts=conflicts(goal, [means for _, means in trained]),
+        warnings=list(dict.fromkeys([*warnings, *_warnings(search, outcome)])),
+        space=[SearchedRange(**vars(d), is_log=d.is_log) for d in space.dimensions],
+        added=space.added,
+        effects=effects(space, [(t.point, m) for t, m in trained if t.number], goal.metrics),
+        trials=[_trial(search, trial, outcome) for trial in trials],
+        preset_is_overruled=preset_is_overruled,
+    )
 
 
-def _requirement(search: Search, winner: Trial, requirement: Requirement) -> dict[str, Any]:
+def _requirement(search: Search, winner: Trial, requirement: Requirement) -> RequirementResult:
     by_seed = search.runs.scores(winner, "confirm").by_seed()
     margins = [requirement.margin(metrics) for metrics in by_seed]
     margin = estimate([] if any(map(math.isnan, margins)) else margins)
-    return {
-        "text": requirement.text,
-        "metrics": requirement.metrics,
-        "bound": requirement.bound,
-        "met": requirement.holds(search.runs.means(winner, "confirm")),
-        "margin": asdict(margin),
-        "crosses": None if margin.low is None else margin.low < 0 < (margin.high or 0),
-    }
+    return RequirementResult(
+        text=requirement.text,
+        metrics=requirement.metrics,
+        bound=requirement.bound,
+        met=requirement.holds(search.runs.means(winner, "confirm")),
+        margin=margin,
+        crosses=None if margin.low is None else margin.low < 0 < (margin.high or 0),
+    )
 
 
-def _trial(search: Search, trial: Trial, outcome: Outcome) -> dict[str, Any]:
+def _trial(search: Search, trial: Trial, outcome: Outcome) -> TrialResult:
     runs, audit = search.runs, outcome.audits.get(trial.number)
     means, error = runs.means(trial, "search"), runs.error(trial, "search")
-    loophole = trial.loophole
-    if audit and audit["verdict"] == "loophole":
-        loophole = audit["findings"][0]["message"]
-    return {
-        "number": trial.number,
-        "status": "failed" if error else "trained" if trial.is_trained else "loophole",
-        "values": trial.point,
-        "overrides": runs.overrides(trial),
-        "loophole": loophole or None,
-        "error": error or None,
-        "met": search.goal.is_met(means),
-        "metrics": means,
-        "fresh": runs.scores(trial, "fresh").estimates() or None,
-        "runs": _paths(runs.finished(trial, "search", "fresh"), search.journal.folder),
-    }
+    loophole = audit.findings[0] if audit and audit.verdict == "loophole" else trial.loophole
+    return TrialResult(
+        number=trial.number,
+        status="failed" if error else "trained" if trial.is_trained else "loophole",
+        values=trial.point,
+        overrides=runs.overrides(trial),
+        loophole=loophole or None,
+        error=error or None,
+        met=search.goal.is_met(means),
+        metrics=means,
+        fresh=runs.scores(trial, "fresh").estimates() or None,
+        runs=_paths(runs.finished(trial, "search", "fresh"), search.journal.folder),
+    )
 
 
 def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
@@ -131,7 +178,7 @@ def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
         yield f"{len(failed)} of the trials failed. The first: {runs.error(failed[0], 'search')}"
     for number, audit in outcome.audits.items():
         if number != winner.number:
-            yield f"Trial {number} was passed over. {audit['findings'][0]['message']}"
+            yield f"Trial {number} was passed over. {audit.findings[0]}"
     if len(journal.confirmed) > 1:
         yield (
             f"This folder has tried {len(journal.confirmed)} winners on the test episodes, "
@@ -143,14 +190,14 @@ def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
     ends = [
         d.key
         for d in search.space.dimensions
-        if winner.number and search.space.recipe.config.tune.space
+        if winner.number and search.space.cfg.settings.tune.space
         if not EDGE < d.share_of(winner.point[d.key]) < 1 - EDGE
     ]
     if ends:
         yield f"At an end of its range: {', '.join(ends)}. A wider one may do better."
     results = [run.result() for run in runs.finished(winner, "confirm")]
-    yield from [r["unreported_success"] for r in results if "unreported_success" in r][:1]
-    yield from next(filter(None, (result["warnings"] for result in results)), [])
+    yield from [r.unreported_success for r in results if r.unreported_success][:1]
+    yield from next(filter(None, (result.warnings for result in results)), [])
 
 
 def _paths(runs: list[RunFolder], folder: Path) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 from navsim.config.schema import MAX_EPISODES
 from navsim.runs.folder import RunFolder
 from navsim.sweeps.jobs import SweepJob
@@ -24,43 +24,48 @@ FAST_EPISODES = 4  # times eval.episodes. In that simulator they cost little bes
 FIRST_FRESH, FIRST_SEARCH = 1000, 10_000
 
 Stage = Literal["search", "fresh", "confirm"]
+Composing = Callable[[Sequence[str]], RunConfig]
 
 
 class Runs:
-    def __init__(self, space: Space, out: Path, compose: Callable[[Sequence[str]], Recipe]) -> None:
-        """`compose` adds overrides to the user's."""
-        self._space, self._out, self._compose, self._own = space, out, compose, space.recipe
+    def __init__(self, space: Space, out: Path, compose: Composing | None = None) -> None:
+        """`compose` adds overrides to the user's. Only a config with interpolations needs it."""
+        self._space, self._out, self._compose, self._own = space, out, compose, space.cfg
         self._scoring = scoring_of(self._own.to_dict(), self._own.hashes)
         self._scores: dict[tuple[RunFolder, ...], Scores] = {}
-        self._errors = cache(partial(episode_errors, others=self._own.config.eval.episodes))
+        self._errors = cache(partial(episode_errors, others=self._own.settings.eval.episodes))
 
     def overrides(self, trial: Trial) -> list[str]:
         return self._space.overrides_at(trial.point) if trial.number else []
 
     def ids(self, trial: Trial, stage: Stage) -> list[JobId]:
-        config = self._own.config
+        settings = self._own.settings
         offsets = {
             "search": [FIRST_SEARCH + trial.number] * trial.is_trained,
-            "fresh": [FIRST_FRESH + k for k in range(min(FRESH_SEEDS, config.tune.seeds))],
-            "confirm": list(range(config.tune.seeds)),
+            "fresh": [FIRST_FRESH + k for k in range(min(FRESH_SEEDS, settings.tune.seeds))],
+            "confirm": list(range(settings.tune.seeds)),
         }[stage]
         name = f"confirm_{trial.number}" if stage == "confirm" else trial.name
-        return [JobId(name, (config.seed + k) % 2**32, self.overrides(trial)) for k in offsets]
+        return [JobId(name, (settings.seed + k) % 2**32, self.overrides(trial)) for k in offsets]
 
-    def recipe(self, job: JobId, stage: Stage) -> Recipe:
+    def config_of(self, trial: Trial, job: JobId, stage: Stage) -> RunConfig:
         """Only a confirmation sees the test episodes, and the judging simulator."""
-        recipe = self._compose(job.overrides)
-        judging = replace(recipe.config.eval, split="test", video=False, gui=False)
+        cfg = self._own
+        if trial.number and self._compose:
+            cfg = self._compose(job.overrides)
+        elif trial.number:
+            cfg = cfg.reread({"rewards": self._space.reward_at(trial.point).to_dict()})
+        evaluation = replace(cfg.settings.eval, split="test", video=False, gui=False)
         if stage != "confirm":
-            judging = replace(judging, split="validation", sim=recipe.config.sim)
-            if judging.sim == "fast" and not recipe.task.finite:
-                more = min(FAST_EPISODES * judging.episodes, MAX_EPISODES)
-                judging = replace(judging, episodes=more)
-        return recipe.replace(seed=job.seed, eval=judging)
+            evaluation = replace(evaluation, split="validation", sim=cfg.settings.sim)
+            if cfg.task.simulator_spec(cfg.settings.sim).is_vectorised and not cfg.task.finite:
+                more = min(FAST_EPISODES * evaluation.episodes, MAX_EPISODES)
+                evaluation = replace(evaluation, episodes=more)
+        return cfg.replace(seed=job.seed, eval=evaluation)
 
     def missing(self, trials: Sequence[Trial], stage: Stage) -> list[SweepJob]:
         return [
-            SweepJob.of(job, self._out, self.recipe(job, stage), self._own)
+            SweepJob.of(job, self._out, self.config_of(trial, job, stage), self._own)
             for trial in trials
             for job in self.ids(trial, stage)
             if not job.folder(self._out).is_finished

@@ -2,34 +2,48 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from navsim.common.errors import SimulationError
 from navsim.common.log import Advance
-from navsim.reports.formatting import number
 from navsim.sweeps.jobs import SweepJob
 from navsim.tuning.journal import Journal, Trial
 from navsim.tuning.requirements import Goal
 from navsim.tuning.runs import FRESH_SEEDS, Runs, Stage
 from navsim.tuning.sampling import initial_design, propose
 from navsim.tuning.screening import Screen
-from navsim.tuning.selection import Selection
+from navsim.tuning.selection import TrialRanking
 from navsim.tuning.space import Point, Space
 
 FINALISTS = 4
 
 Trainer = Callable[[Sequence[SweepJob], Advance], None]
-Auditor = Callable[[Trial], dict[str, Any]]  # gives audit.json's content
+
+
+@dataclass(frozen=True)
+class TrialAudit:
+    verdict: str
+    searched: bool  # or else it played only scripts
+    findings: list[str]
+    folder: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: float  # the fraction of all trainings
+    doing: Stage | Literal["audit", "done"]
+    trials: list[int]  # that it is doing this to
+    best: dict[str, float]  # the metrics of the best trial so far, if there is one
 
 
 @dataclass(frozen=True)
 class Outcome:
     winner: Trial
-    audits: dict[int, dict[str, Any]]  # by trial
+    audits: dict[int, TrialAudit]  # by trial
 
 
 @dataclass
@@ -40,55 +54,55 @@ class Search:
     journal: Journal
     runs: Runs
     trainer: Trainer
-    auditor: Auditor
+    auditor: Callable[[Trial], TrialAudit]
     batch: int
-    advance: Advance
+    on_progress: Callable[[Progress], None]
     _done: int = 0  # trainings, for the progress bar
-    _best: str = ""
+    _best: dict[str, float] = field(default_factory=dict)
 
     def run(self) -> Outcome:
-        trials, wanted = self.journal.trials, self.space.recipe.config.tune.trials
+        trials, wanted = self.journal.trials, self.space.cfg.settings.tune.trials
         if not trials:
-            own = self.space.own_point(), self.screen.loophole(self.space.recipe.reward)
+            own = self.space.own_point(), self.screen.loophole(self.space.cfg.reward)
             trials.append(Trial(0, *own))
             trials += self._proposed(min(self.batch, wanted) - 1)
-        selection = self._train(trials, "search")
+        ranking = self._train(trials, "search")
         if error := self.runs.error(trials[0], "search"):
             raise SimulationError(f"The first trial, of your own reward, failed: {error}")
         while len(trials) < wanted:
-            trials += (new := self._proposed(min(self.batch, wanted - len(trials)), selection))
-            selection = self._train(new, "search")
+            trials += (new := self._proposed(min(self.batch, wanted - len(trials)), ranking))
+            ranking = self._train(new, "search")
         # The choice is kept, or the same command would choose again, with hindsight.
         occasion = f"{len(trials)} trials for {self.goal}"
-        chosen = [trial.number for trial in selection.finalists(FINALISTS)]
+        chosen = [trial.number for trial in ranking.finalists(FINALISTS)]
         best = [trials[k] for k in self.journal.retrained.setdefault(occasion, chosen)]
         return self._confirm(self._candidates(best[: self._finalists], best[self._finalists :]))
 
     @property
     def _finalists(self) -> int:
-        return min(FINALISTS, math.ceil(self.space.recipe.config.tune.trials / 4))
+        return min(FINALISTS, math.ceil(self.space.cfg.settings.tune.trials / 4))
 
     def _is_met(self, trial: Trial) -> bool:
         return self.goal.is_met(self.runs.means(trial, "fresh"))
 
-    def _proposed(self, count: int, selection: Selection | None = None) -> list[Trial]:
-        config, size = self.space.recipe.config, len(self.space.dimensions)
-        first, is_random = len(self.journal.trials), config.tune.sampler == "random"
-        planned = initial_design(size, np.random.default_rng(config.seed))
+    def _proposed(self, count: int, ranking: TrialRanking | None = None) -> list[Trial]:
+        settings, size = self.space.cfg.settings, len(self.space.dimensions)
+        first, is_random = len(self.journal.trials), settings.tune.sampler == "random"
+        planned = initial_design(size, np.random.default_rng(settings.seed))
         if not np.allclose(self.space.place_of(self.space.own_point(), True), 0.5, atol=0.05):
             planned = np.vstack([np.full(size, 0.5), planned])
         places, rng = (
             list(planned[first - 1 :][:count]),
-            np.random.default_rng([config.seed, first]),
+            np.random.default_rng([settings.seed, first]),
         )
         if is_random:
             places = list(rng.random((count, size)))
-        elif not selection or first < len(planned):
+        elif not ranking or first < len(planned):
             places += list(rng.random((count - len(places), size)))
         else:
-            tried = selection.places(self.journal.trials)
+            tried = ranking.places(self.journal.trials)
             known = tried[~np.isnan(tried).any(axis=1)]
-            places += list(propose(selection.surrogate, known, count - len(places), rng))
+            places += list(propose(ranking.surrogate, known, count - len(places), rng))
         return [self._screened(first + k, self.space.point_at(p)) for k, p in enumerate(places)]
 
     def _screened(self, number: int, asked: Point) -> Trial:
@@ -108,33 +122,31 @@ class Search:
         """The audit sees no test episode, so it may pass over a finalist. Confirmation may not."""
         audits, winner = {}, next(candidates)
         for trial in chain([winner], candidates):
-            self._show(0, f"auditing trial {trial.number}")
+            self._show(0, "audit", [trial.number])
             audits[trial.number] = self.auditor(trial)
-            if audits[trial.number]["verdict"] != "loophole":
+            if audits[trial.number].verdict != "loophole":
                 winner = trial
                 break
         self.journal.confirmed = list(dict.fromkeys([*self.journal.confirmed, winner.number]))
         self._train([winner], "confirm")
-        self.advance(1, f"trial {winner.number} is judged")
+        self.on_progress(Progress(1, "done", [winner.number], self._best))
         return Outcome(winner, audits)
 
-    def _train(self, trials: Sequence[Trial], stage: Stage) -> Selection:
+    def _train(self, trials: Sequence[Trial], stage: Stage) -> TrialRanking:
         self.journal.write()
         everyone = self.journal.trials
         if jobs := self.runs.missing(trials, stage):
-            doing = {"search": "trying", "fresh": "retraining", "confirm": "confirming"}[stage]
-            names = ", ".join(dict.fromkeys(job.id.variant.partition("_")[2] for job in jobs))
+            numbers = [trial.number for trial in trials if self.runs.error(trial, stage)]
             self._done = sum(len(self.runs.finished(t, "search", "fresh")) for t in everyone)
-            self.trainer(jobs, lambda share, _: self._show(share * len(jobs), f"{doing} {names}"))
-        selection = Selection(self.goal, self.space, everyone, self.runs)
-        for best in selection.ranked(everyone)[:1]:
-            means = self.runs.means(best, "search", "fresh")
-            values = ", ".join(f"{name} {number(means.get(name))}" for name in self.goal.metrics)
-            self._best = f"; {'best' if self.goal.is_met(means) else 'nearest'} so far: {values}"
-        return selection
+            self.trainer(jobs, lambda done, _: self._show(done * len(jobs), stage, numbers))
+        ranking = TrialRanking(self.goal, self.space, everyone, self.runs)
+        for best in ranking.ranked(everyone)[:1]:
+            self._best = self.runs.means(best, "search", "fresh")
+        return ranking
 
-    def _show(self, running: float, note: str) -> None:
-        settings = self.space.recipe.config.tune
+    def _show(self, running: float, doing: Stage | Literal["audit"], trials: list[int]) -> None:
+        settings = self.space.cfg.settings.tune
         later = min(FRESH_SEEDS, settings.seeds) * self._finalists + settings.seeds
         total = max(settings.trials, len(self.journal.trials)) + later
-        self.advance(min((self._done + running) / total, 0.99), note + self._best)
+        done = min((self._done + running) / total, 0.99)
+        self.on_progress(Progress(done, doing, trials, self._best))

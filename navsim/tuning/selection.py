@@ -14,7 +14,7 @@ from navsim.tuning.space import Space
 from navsim.tuning.surrogate import Posterior, Surrogate
 
 
-class Selection:
+class TrialRanking:
     def __init__(self, goal: Goal, space: Space, trials: Sequence[Trial], runs: Runs) -> None:
         self._goal, self._space, self._trials, self._runs = goal, space, list(trials), runs
         # One that failed or has a loophole stands for a training that measured nothing.
@@ -35,7 +35,7 @@ class Selection:
         errors = np.array([[r.margin_error(m, e) for r in goal.requirements] for _, m, e in rows])
         costs = np.array([goal.cost(metrics) for _, metrics, _ in rows])
         points = self.places([trial for trial, *_ in rows])
-        return Surrogate.of(points, costs, margins, errors, self._space.recipe.config.tune.seeds)
+        return Surrogate.of(points, costs, margins, errors, self._space.cfg.settings.tune.seeds)
 
     def places(self, trials: Sequence[Trial]) -> Array:
         """In the unit cube. NaN for the user's own reward, if that lies outside the space."""

@@ -10,8 +10,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from navsim.common.errors import ConfigError
 from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.overrides import literal
-from navsim.config.run_config import Recipe
-from navsim.reward.config import RewardTable
+from navsim.config.run_config import RunConfig
+from navsim.reward.config import RewardConfig
 
 MOST_DIMENSIONS = 50
 LEVELS = 20  # at most, on a linear scale. The quick audit plays again for each new parameter
@@ -63,37 +63,37 @@ class Dimension:
 
 @dataclass(frozen=True)
 class Space:
-    recipe: Recipe  # with the user's own reward
+    cfg: RunConfig  # with the user's own reward
     dimensions: list[Dimension]
     fixed: Tree  # what every point sets besides, by the same keys
 
     @classmethod
-    def of(cls, recipe: Recipe, terms: Mapping[str, Mapping[str, Any]]) -> Self:
+    def of(cls, cfg: RunConfig, terms: Mapping[str, Mapping[str, Any]]) -> Self:
         """`terms` mirrors rewards.terms, with [low, high] for each number that is searched."""
-        given = {_placed(key, recipe, terms): value for key, value in flatten(terms).items()}
+        given = {_placed(key, cfg, terms): value for key, value in flatten(terms).items()}
         fixed = {key: value for key, value in given.items() if not _is_range(value)}
         ranges = {key: sorted(value) for key, value in given.items() if key not in fixed}
         fixed |= {key: low for key, (low, high) in ranges.items() if low == high}
-        for name in terms.keys() & set(recipe.config.zero):
+        for name in terms.keys() & set(cfg.settings.zero):
             raise ConfigError(f"{name} is in both zero and tune.space. Take it out of one.")
         if not 0 < len(keys := [key for key in ranges if key not in fixed]) <= MOST_DIMENSIONS:
             raise ConfigError(
                 f"The search space has {len(keys)} ranges, and takes 1 to {MOST_DIMENSIONS}. "
                 "Give them as in 'tune.space={TERM:{weight:[-300,-1]}}'."
             )
-        draft = cls(recipe, [], fixed)
+        draft = cls(cfg, [], fixed)
         try:
             lowest, _ = (draft.reward_at({key: ranges[key][end] for key in keys}) for end in (0, 1))
         except ConfigError as error:
             raise ConfigError(f"tune.space: {error}") from None
         dimensions = [Dimension(k, ranges[k][0], ranges[k][1], _is_whole(k, lowest)) for k in keys]
-        return cls(recipe, dimensions, fixed)
+        return cls(cfg, dimensions, fixed)
 
     @property
     def added(self) -> list[str]:
         """The terms that the user's reward lacks."""
         terms = dict.fromkeys(key.partition(".")[0] for key in self.fixed)
-        return [term for term in terms if term not in self.recipe.reward.entries]
+        return [term for term in terms if term not in self.cfg.reward.entries]
 
     def point_at(self, shares: Sequence[float]) -> Point:
         return {d.key: d.value_at(s) for d, s in zip(self.dimensions, shares, strict=True)}
@@ -106,11 +106,11 @@ class Space:
 
     def own_point(self) -> Point:
         """What the user's reward sets, of the keys that are searched."""
-        own = flatten(self.recipe.reward.to_dict()["terms"])
+        own = flatten(self.cfg.reward.to_dict()["terms"])
         return {d.key: own[d.key] for d in self.dimensions if d.key in own}
 
-    def reward_at(self, point: Point) -> RewardTable:
-        return RewardTable.parse(merge(self.recipe.reward.to_dict(), {"terms": self._tree(point)}))
+    def reward_at(self, point: Point) -> RewardConfig:
+        return RewardConfig.parse(merge(self.cfg.reward.to_dict(), {"terms": self._tree(point)}))
 
     def overrides_at(self, point: Point) -> list[str]:
         return list(self._overrides(point))
@@ -121,7 +121,7 @@ class Space:
                 yield f"+rewards.terms.{name}={_plain(settings)}"
             else:
                 for key, value in flatten(settings, f"{name}.").items():
-                    yield f"{self.recipe.origin.key_for(key)}={_plain(value)}"
+                    yield f"{self.cfg.origin.key_for(key)}={_plain(value)}"
 
     def _tree(self, point: Point) -> Tree:
         return merge(*(nest(key, value) for key, value in (self.fixed | point).items()))
@@ -143,15 +143,15 @@ def _is_range(value: object) -> bool:
     return is_pair and all(type(end) in (int, float) for end in value)  # type: ignore[attr-defined]
 
 
-def _placed(key: str, recipe: Recipe, terms: Mapping[str, Mapping[str, Any]]) -> str:
+def _placed(key: str, cfg: RunConfig, terms: Mapping[str, Mapping[str, Any]]) -> str:
     """An expression's parameters stand under `params`, whether or not the user says so."""
     name, _, rest = key.partition(".")
-    entry = recipe.reward.entries.get(name)
+    entry = cfg.reward.entries.get(name)
     is_named = entry and rest in entry.parameters.get("params", {})
     is_own = _is_range(terms[name].get(rest)) and rest != "weight" and "expr" in terms[name]
     return f"{name}.params.{rest}" if is_named or is_own else key
 
 
-def _is_whole(key: str, reward: RewardTable) -> bool:
+def _is_whole(key: str, reward: RewardConfig) -> bool:
     parts = key.split(".")
     return type(getattr(reward.terms[parts[0]], parts[-1], None)) is int

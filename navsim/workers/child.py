@@ -8,13 +8,13 @@ import sys
 import threading
 import time
 import traceback
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 from navsim.common.errors import ConfigError, RewardError, SimulationError
+from navsim.common.log import libraries_warning_through_log
 from navsim.common.secrets import hidden
 from navsim.workers.plugins import describe, plugin_roots
 
@@ -32,8 +32,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # a print must not corrupt the replies
     logging.getLogger("navsim").addHandler(_Forwarder(logging.WARNING))
-    warnings.showwarning = lambda message, *where, **more: _reply("warning", str(message))
-    with suppress(EOFError, BrokenPipeError):
+    with libraries_warning_through_log(), suppress(EOFError, BrokenPipeError):
         sys.path[:], sys.argv[:] = pickle.load(requests)
         while True:
             _reply(*_run(pickle.load(requests)))

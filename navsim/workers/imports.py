@@ -12,6 +12,7 @@ from types import ModuleType
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash
+from navsim.common.registry import own_packages
 
 
 def source_files(module: ModuleType, root: Path, taken: Collection[Path]) -> list[Path]:
@@ -62,7 +63,6 @@ def _imported_from(root: Path) -> dict[str, list[Path]]:
     return found
 
 
-OURS = ("navsim", "navsim_conf", "navsim_rewards", "navsim_tasks", "__main__")
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
@@ -70,7 +70,9 @@ def user_modules(names: Iterable[str]) -> dict[str, Path]:
     """The files of these, and of all that they import, even inside a function. It imports none."""
     queue, found = list(dict.fromkeys(names)), {}
     for name in queue:  # which grows as it is read
-        if name.partition(".")[0] not in OURS and (file := _own_file(name)):
+        if name.partition(".")[0] not in (*own_packages(), "__main__") and (
+            file := _own_file(name)
+        ):
             found[name] = file
             queue += sorted(set(_imported_by(name, file)).difference(queue))
     return dict(sorted(found.items()))

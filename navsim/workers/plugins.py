@@ -11,7 +11,13 @@ from types import ModuleType
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import user_path
-from navsim.common.registry import FILE_PLUGIN_PREFIX, REGISTERED, Key, load_entry_points
+from navsim.common.registry import (
+    FILE_PLUGIN_PREFIX,
+    REGISTERED,
+    Key,
+    is_built_in,
+    load_entry_points,
+)
 from navsim.workers.imports import file_of, source_files
 
 
@@ -39,6 +45,7 @@ class Plugin:
 
 
 _loaded: dict[str, Plugin] = {}
+_built_in: dict[Key, type] = {}
 _classes: dict[str, dict[Key, type]] = {}  # what each of them registered
 
 
@@ -47,7 +54,10 @@ def loaded_plugins() -> list[Plugin]:
 
 
 def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugin]:
-    """Import each file or module: from `root` if given, else from where the entry says."""
+    """Import each file or module: from `root` if given, else from where the entry says.
+
+    Those in a `root` have been in use before, so they keep a name that navsim has taken since.
+    """
     places = [_locate(entry, root) for entry in entries]
     names = [name for name, _ in places]
     if twice := next((name for name in names if names.count(name) > 1), None):
@@ -56,12 +66,20 @@ def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugi
         return []
     load_entry_points()  # first, so that a clash of names points at the user's line
     # These may take names from plugins that earlier runs of this process had.
-    others = {key for name, own in _classes.items() if name not in names for key in own}
-    set_aside = {key: REGISTERED.pop(key) for key in list(REGISTERED) if key in others}
+    free = {key for name, own in _classes.items() if name not in names for key in own}
+    if root:
+        free |= (built_in := {k: c for k, c in REGISTERED.items() if is_built_in(c)}).keys()
+        _built_in.update(built_in)
+    set_aside = {key: REGISTERED.pop(key) for key in list(REGISTERED) if key in free}
     try:
         return [_load(*place) for place in places]
     finally:
         REGISTERED.update(set_aside | REGISTERED)
+
+
+def restore_built_in() -> None:
+    """Take back the names that a saved run's plugins took from navsim's own classes."""
+    REGISTERED.update(_built_in)
 
 
 def forget(plugin: Plugin) -> None:

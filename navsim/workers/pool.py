@@ -9,10 +9,10 @@ from queue import LifoQueue
 from typing import Any, Self
 
 from navsim.common.log import Advance
+from navsim.common.registry import is_built_in, own_modules
 from navsim.workers.child import report_progress
 from navsim.workers.worker import Worker, available_cores
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 SAVING_SECONDS = 5  # that interrupted jobs are given
 
 
@@ -20,6 +20,10 @@ class Job(ABC):
     @abstractmethod
     def run(self, on_progress: Callable[[float], None]) -> Any:
         """In a worker. `on_progress` takes the share done."""
+
+    def modules(self) -> list[str]:
+        """What its worker should have imported already. None may be the user's own."""
+        return [*own_modules(), *[type(self).__module__] * is_built_in(type(self))]
 
     def prepare(self, worker: Worker) -> None:  # noqa: B027
         """In the parent, before it is sent."""
@@ -52,7 +56,7 @@ class Pool:
 
     def _run(self, job: Job, advance: Callable[[float], None]) -> Any:
         if not (worker := self._idle.get()) or not worker.is_alive:
-            self._started.append(worker := Worker(ONE_THREAD))
+            self._started.append(worker := Worker(job.modules()))
         try:
             job.prepare(worker)
             worker.submit(job.run, report_progress)

@@ -1,19 +1,21 @@
 """A child process that runs the functions sent to it, in order."""
 
-import logging
 import os
 import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import cloudpickle
 
-from navsim.common.secrets import hidden
+from navsim.common.log import warn
+from navsim.workers.forking import CAN_FORK, ForkedProcess
 from navsim.workers.plugins import load_plugins, loaded_plugins
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 def available_cores() -> int:
@@ -23,13 +25,22 @@ def available_cores() -> int:
 
 
 class Worker:
-    def __init__(self, variables: Mapping[str, str] | None = None) -> None:
-        self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from navsim.workers.child import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, **(variables or {})},
-        )
+    def __init__(self, modules: Sequence[str] = ()) -> None:
+        """`modules` are those of navsim or its libraries that it will need."""
+        variables = {**os.environ, **ONE_THREAD}
+        process: ForkedProcess | subprocess.Popen[bytes]
+        if CAN_FORK:
+            process = ForkedProcess(modules, variables)
+        else:
+            command = [
+                sys.executable,
+                "-P",
+                "-c",
+                "from navsim.workers.child import serve; serve()",
+            ]
+            pipe = subprocess.PIPE
+            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables)
+        self._process = process
         assert process.stdin and process.stdout
         self._requests, self._replies, self._pending = process.stdin, process.stdout, 0
         self._send((sys.path, sys.argv))
@@ -55,7 +66,7 @@ class Worker:
             if kind == "progress":
                 on_progress(value)
             elif kind == "warning":
-                logging.getLogger("navsim").warning("%s", hidden(value))
+                warn(value)
             else:
                 self._pending -= 1
                 if kind == "error":

@@ -7,15 +7,15 @@ from time import perf_counter
 from typing import Any
 
 import gymnasium
-import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
-from navsim.agents.ppo.networks import Policy
+from navsim.agents.policy import Policy
 from navsim.env.types import SEEDS
+from navsim.workers.forking import stop_server
 from navsim_tasks.gym.env_pool import stop_idle
 
-from .learning import TARGET, Training, ours, time_to_target
+from .learning import TARGET, Predicting, Training, ours, time_to_target
 
 NAME, EPISODES, BUDGET = "CartPole-v1", 40, 300_000
 # Settings that suit CartPole, with a learning rate and a clip that fall over 100,000 steps.
@@ -42,7 +42,8 @@ def race(seed: int) -> dict[str, dict[str, Any]]:
         for name, training in trainings.items():
             results[name] = time_to_target(training, _passes, perf_counter, first=2000)
             training.close()
-            stop_idle()  # so that each seed pays for starting its environments
+            stop_idle()
+            stop_server()  # so that each seed pays for starting its environments
     return results
 
 
@@ -55,21 +56,20 @@ def _usual(seed: int, is_tuned: bool) -> Training:
     if is_tuned:
         model.lr_schedule, model.clip_range = falling(1e-3), falling(0.2)
 
-    def policy(observation: torch.Tensor) -> torch.Tensor:
-        return 2 * torch.from_numpy(model.predict(observation.numpy(), deterministic=True)[0]) - 1
+    def policy() -> Policy:
+        return Predicting(lambda seen: 2 * model.predict(seen, deterministic=True)[0] - 1)
 
     while model.num_timesteps < BUDGET:
         model.learn(model.n_steps * model.n_envs, reset_num_timesteps=False)
         yield model.num_timesteps, policy
 
 
-@torch.inference_mode()
 def _passes(policy: Policy) -> bool:
     env, failures = gymnasium.make(NAME), 0
     for seed in SEEDS["validation"][:EPISODES]:
         (seen, _), fell, late = env.reset(seed=seed), False, False
         while not (fell or late):
-            seen, _, fell, late, _ = env.step(int(policy(torch.from_numpy(seen)[None]) > 0))
+            seen, _, fell, late, _ = env.step(int(policy.act(seen[None]).item() > 0))
         if (failures := failures + fell) > round((1 - TARGET) * EPISODES):
             return False
     return True

@@ -6,46 +6,59 @@ from collections.abc import Callable, Generator
 from time import process_time
 from typing import Any
 
-import torch
 from rsl_rl.runners import OnPolicyRunner
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from navsim.agents.evaluation import acting
-from navsim.agents.ppo.networks import Features, Policy
-from navsim.agents.training import training_rows
-from navsim.env.play import play
+from navsim import Array
+from navsim.agents.episodes import play
+from navsim.agents.features import Features
+from navsim.agents.policy import Policy
+from navsim.agents.training import train
 from navsim.env.types import SEEDS
 from navsim.rsl_rl import RslRlEnv
-from navsim.runs.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
+from navsim.runs.build import evaluation_env, evaluation_setup, trainer_for, training_env
 
 from .plain import PlainEnv
-from .stepping import Work, recipe_for
+from .stepping import Work, config_for
 
 TARGET, EPISODES = 0.95, 200
-GROWTH = 1.15  # a policy is judged each time its training has grown by this factor
+GROWTH = 1.15  # a policy is evaluated each time its training has grown by this factor
 
-Training = Generator[tuple[int, Policy], None, None]  # the steps and the policy, after each update
+Training = Generator[tuple[int, Callable[[], Policy]], None, None]  # after each update
 
 
 def ours(seed: int, *overrides: str) -> Training:
-    recipe = recipe_for(f"seed={seed}", *overrides)
-    with training_rollout(recipe) as rollout:
-        learner = learner_for(recipe, rollout)
-        for _ in training_rows(rollout, learner):
-            yield rollout.env_steps, learner.policy
+    cfg = config_for(f"seed={seed}", *overrides)
+    with training_env(cfg) as env:
+        trainer = trainer_for(cfg, env)
+
+        def policy() -> Policy:
+            return cfg.learner.load_policy(trainer.policy_state(), env.observed, env.actions)
+
+        for _ in train(env, trainer, cfg.settings.steps):
+            yield env.env_steps, policy
+
+
+class Predicting(Policy):
+    """A Stable-Baselines3 model, behind a function."""
+
+    def __init__(self, predict: Callable[[Array], Array]) -> None:
+        self._predict = predict
+
+    def act(self, observation: Array) -> Array:
+        return self._predict(observation)
 
 
 def usual(seed: int, budget: int) -> Training:
     """Stable-Baselines3's PPO with its defaults, and with rewards normalised."""
-    task = recipe_for().task
+    task = config_for().task
     env = VecNormalize(DummyVecEnv([lambda: PlainEnv(task)]), norm_obs=False)
     model = PPO("MlpPolicy", env, seed=seed, device="cpu")
     features = Features({name: task.quantities()[name] for name in task.observations})
 
-    def policy(observation: torch.Tensor) -> torch.Tensor:
-        inputs = features.encode(observation).numpy()
-        return torch.from_numpy(model.predict(inputs, deterministic=True)[0])
+    def policy() -> Policy:
+        return Predicting(lambda seen: model.predict(features.encode(seen), deterministic=True)[0])
 
     with contextlib.closing(env):
         while model.num_timesteps < budget:
@@ -53,14 +66,14 @@ def usual(seed: int, budget: int) -> Training:
             yield model.num_timesteps, policy
 
 
-def judge() -> Callable[[Policy], bool]:
+def evaluator() -> Callable[[Policy], bool]:
     """Whether a policy reaches the target on the validation episodes, in PyBullet."""
-    recipe = recipe_for()
-    rollout = fixed_rollout(recipe, evaluation_setup(recipe, "pybullet", "validation"), 0)
+    cfg = config_for()
+    env = evaluation_env(cfg, evaluation_setup(cfg, "pybullet", "validation"), 0)
 
     def passes(policy: Policy) -> bool:
         failures = 0
-        for _, episode in play(rollout, acting(policy), SEEDS["validation"][:EPISODES]):
+        for _, episode in play(env, policy, SEEDS["validation"][:EPISODES]):
             failures += not episode.success
             if failures > round((1 - TARGET) * EPISODES):
                 return False
@@ -75,37 +88,37 @@ def time_to_target(
     clock: Callable[[], float] = process_time,
     first: int = 20_000,
 ) -> dict[str, Any]:
-    """The clock stops while a policy is judged."""
-    seconds, judged_at, began = 0.0, 0, clock()
+    """The clock stops while a policy is evaluated."""
+    seconds, evaluated_at, began = 0.0, 0, clock()
     steps, policy, reached = 0, None, False
     for steps, policy in training:
         seconds += clock() - began
-        if steps >= max(GROWTH * judged_at, first):
-            judged_at, reached = steps, passes(policy)
+        if steps >= max(GROWTH * evaluated_at, first):
+            evaluated_at, reached = steps, passes(policy())
             if reached:
                 break
         began = clock()
-    if policy and judged_at < steps:
-        reached = passes(policy)
+    if policy and evaluated_at < steps:
+        reached = passes(policy())
     return {"reached": reached, "cpu_seconds": seconds, "steps": steps}
 
 
 def our_updates(count: int, *overrides: str) -> Work:
     training = ours(0, "sim=fast", "steps=1e9", *overrides)
-    config: Any = recipe_for("sim=fast").config
+    cfg: Any = config_for("sim=fast")
 
     def work() -> int:
         for _ in range(count):
             next(training)
-        return int(count * config.num_envs * config.learner.rollout)
+        return int(count * cfg.settings.num_envs * cfg.learner.rollout)
 
     return work
 
 
 def rsl_rl_updates(count: int) -> Work:
     """The same environment, nets, rollout, epochs and minibatches as ours."""
-    config: Any = recipe_for("sim=fast").config
-    ppo, batch = config.learner, config.num_envs * config.learner.rollout
+    cfg: Any = config_for("sim=fast")
+    ppo, batch = cfg.learner, cfg.settings.num_envs * cfg.learner.rollout
     net: dict[str, Any] = {
         "class_name": "MLPModel",
         "hidden_dims": list(ppo.hidden),

@@ -9,15 +9,15 @@ import numpy as np
 
 from navsim import Array
 from navsim.config.composer import Composer
-from navsim.config.run_config import Recipe
-from navsim.runs.build import training_rollout
+from navsim.config.run_config import RunConfig
+from navsim.runs.build import training_env
 
 from .plain import PlainEnv
 
 Work = Callable[[], int]  # does a slice of work, and returns how many steps that was
 
 
-def recipe_for(*overrides: str) -> Recipe:
+def config_for(*overrides: str) -> RunConfig:
     return Composer().compose([*overrides, "workers=1"])
 
 
@@ -27,7 +27,7 @@ def wandering(count: int) -> Array:
 
 
 def plain_steps(length: int) -> Work:
-    env, actions = PlainEnv(recipe_for().task), wandering(1)
+    env, actions = PlainEnv(config_for().task), wandering(1)
     env.reset(seed=0)
 
     def work() -> int:
@@ -40,15 +40,15 @@ def plain_steps(length: int) -> Work:
 
 
 def our_steps(length: int, *overrides: str) -> Work:
-    rollout = training_rollout(recipe_for(*overrides))
-    actions = wandering(rollout.env.num_envs)
+    env = training_env(config_for(*overrides))
+    actions = wandering(env.num_envs)
 
     def work() -> int:
         for step in range(length):
-            rollout.step(actions[step % len(actions)])
+            env.step(actions[step % len(actions)])
             if step % 32 == 31:
-                rollout.curves()
-        return length * rollout.env.num_envs
+                env.curves()
+        return length * env.num_envs
 
     return work
 

@@ -16,7 +16,6 @@ from navsim.common.secrets import hidden
 from navsim.env.types import Array
 from navsim.workers.imports import module_hashes
 from navsim.workers.plugins import loaded_plugins
-from navsim.workers.pool import ONE_THREAD
 from navsim.workers.worker import Worker, with_plugins
 
 from . import host
@@ -115,7 +114,7 @@ class EnvPool:
 
     def _add(self, wanted: int) -> Place:
         if len(self._workers) < wanted:
-            worker = Worker(ONE_THREAD)
+            worker = Worker([host.__name__])
             self._workers.append(worker if ":" in self.factory.id else with_plugins(worker))
             self._sizes.append(0)
         place = min((Place(w, size) for w, size in enumerate(self._sizes)), key=lambda p: p.slot)

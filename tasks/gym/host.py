@@ -10,7 +10,6 @@ import math
 import sys
 import time
 import traceback
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -25,6 +24,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from PIL import Image
 
 from navsim.common.errors import ConfigError, SimulationError
+from navsim.common.log import warn
 from navsim.env.types import Array, Film
 from navsim.interop.spaces import ActionRange, member_of, narrowed
 from navsim.workers.child import on_leaving
@@ -95,8 +95,8 @@ class EnvFactory:
                 latest = max(versions, key=lambda own: gymnasium.spec(own).version or 0)
                 full = self.id + latest.removeprefix(name)
                 raise ConfigError(f"It needs a version. Write task.id={full}.") from None
-            mend = "" if module else " If a package registers it, write task.id=PACKAGE:NAME."
-            raise ConfigError(f"{error}{mend}") from None
+            fix = "" if module else " If a package registers it, write task.id=PACKAGE:NAME."
+            raise ConfigError(f"{error}{fix}") from None
 
 
 @dataclass
@@ -218,9 +218,7 @@ def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, i
         if shape is not None and value.size == math.prod(shape):
             extras[columns] = np.where(value == value, value, GIVEN_NAN).ravel()
         elif shape is not None:
-            warnings.warn(
-                f"info[{key!r}] changes its size. Where it differs, it is absent.", stacklevel=1
-            )
+            warn(f"info[{key!r}] changes its size. Where it differs, it is absent.")
     return np.concatenate([row, extras])
 
 

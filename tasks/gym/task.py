@@ -1,6 +1,5 @@
 """Any Gymnasium environment, by its id."""
 
-import logging
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +28,7 @@ from navsim import (
     register_task,
     suggest,
 )
+from navsim.common.log import warn
 from navsim.interop.spaces import SUCCESS_KEYS, ActionRange, quantity_name
 
 from . import host
@@ -59,7 +59,7 @@ TUNING = {
 }
 
 
-@register_task("gym", fallback=True)
+@register_task("gym")
 @dataclass(frozen=True, kw_only=True)
 class Gym(Task):
     """A Gymnasium environment: task.id=[module:]Name-v0."""
@@ -236,4 +236,4 @@ class Gym(Task):
 
 @cache
 def _say_once(warning: str) -> None:
-    logging.getLogger("navsim").warning(warning)
+    warn(warning)

@@ -34,8 +34,8 @@ def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str
         physics = task.physics_rate, task.solver_iterations
         if found := disagreement(robot.drivetrain, robot.model, *physics):
             given = [key for key in ("track", "wheelbase", "wheel_radius") if getattr(robot, key)]
-            mend = "Lower robot.limits, or raise task.physics_rate."
+            fix = "Lower robot.limits, or raise task.physics_rate."
             if robot.urdf:
-                mend = "Lower robot.limits, or check its wheels' grip and effort limits."
-                mend = f"Set robot.{given[0]}=null to use the URDF's." if given else mend
-            yield f"sim=fast and PyBullet disagree on this robot: {found}. {mend}"
+                fix = "Lower robot.limits, or check its wheels' grip and effort limits."
+                fix = f"Set robot.{given[0]}=null to use the URDF's." if given else fix
+            yield f"sim=fast and PyBullet disagree on this robot: {found}. {fix}"

@@ -67,6 +67,7 @@ class Navigation(NavigationRules):
     bytes_per_env = {"pybullet": 35e6}  # noqa: RUF012
     metric_units = metrics.UNITS
     tuning_terms = metrics.MOVED_BY
+    file_keys = ("scene.path", "robot.urdf")
     config_groups = {"scene": SCENES}  # noqa: RUF012
     superseded_keys = {"robot.urdf": OF_A_MODEL}  # noqa: RUF012
 

@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import QUICK_LEARNING, ROOT, read, recipe, write
+from helpers import QUICK_LEARNING, ROOT, compose, read, write
 
 import navsim
 from navsim.audits.proposals import Proposer
-from navsim.audits.runner import TrialRunner
+from navsim.audits.runner import CandidateRunner
 
 LEDGE = """
 from dataclasses import dataclass
@@ -96,11 +96,11 @@ def test_a_task_with_no_scripts_is_attacked_and_its_mends_train(cli, ledge):
     assert result["forecast"]["answer"] == "gamed"
     assert said.index("Verdict: loophole") < said.index("trying mends") < said.index("mend: ")
     printed = re.findall(r"^mend: .*\n +(.*)$", said, re.M)
-    assert list(map(shlex.split, printed)) == [mend["overrides"] for mend in finding["mends"]]
+    assert list(map(shlex.split, printed)) == [fix["overrides"] for fix in finding["mends"]]
     assert printed and "drop" not in said
-    for mend in finding["mends"]:
-        trained = navsim.train([*ledge, *mend["overrides"], "seed=7", "audit.enabled=false"])
-        assert min(trained["eval"]["success_rate"], mend["forecast"]["success_rate"]) >= 0.85
+    for fix in finding["mends"]:
+        trained = navsim.train([*ledge, *fix["overrides"], "seed=7", "audit.enabled=false"])
+        assert min(trained["eval"]["success_rate"], fix["forecast"]["success_rate"]) >= 0.85
 
 
 def test_a_sound_reward_is_cleared_without_scripts(ledge):
@@ -112,9 +112,9 @@ def test_a_sound_reward_is_cleared_without_scripts(ledge):
 def test_a_missing_bonus_is_offered_first(ledge, missing):
     cost = "+rewards.terms.safety={type:action_l2,weight:-0.1}"
     words = [*ledge, missing, "rewards.terms.near.weight=0.1", cost]
-    mend = navsim.audit(words)["findings"][0]["mends"][0]
-    assert mend["summary"].startswith("add a bonus")
-    assert navsim.train([*words, *mend["overrides"]])["eval"]["success_rate"] >= 0.85
+    fix = navsim.audit(words)["findings"][0]["mends"][0]
+    assert fix["summary"].startswith("add a bonus")
+    assert navsim.train([*words, *fix["overrides"]])["eval"]["success_rate"] >= 0.85
 
 
 def test_a_success_by_accident_clears_nothing(ledge):
@@ -152,7 +152,7 @@ def test_the_kart_stays_exact_and_a_mend_can_follow_long_names():
     result = navsim.audit([*words, *QUICK_LEARNING])
     mends = result["findings"][0]["mends"]
     assert result["exact"] and mends[0]["overrides"] == ["rewards.terms.pad.once=true"]
-    again = [navsim.audit([*words, *mend["overrides"], "audit.search=false"]) for mend in mends]
+    again = [navsim.audit([*words, *fix["overrides"], "audit.search=false"]) for fix in mends]
     assert [each["verdict"] for each in again] == ["clear"] * 2
 
 
@@ -225,9 +225,9 @@ def test_a_tasks_shaping_may_be_an_expression(ledge):
         "weight": 1,
     }
     write("ledge.py", ledge_with(SCRIPTS + f"    shaping = {shaping}"))
-    made = recipe(*ledge)
-    ranking = TrialRunner(made, quick=True).ranking(made.reward)
+    made = compose(*ledge)
+    ranking = CandidateRunner(made, quick=True).ranking(made.reward)
     proposals = [p for way in Proposer(made, ranking, ranking.rivals).approaches() for p in way]
     (shaped,) = [p for p in proposals if "shaping" in p.summary]
-    assert recipe(*ledge, *shaped.overrides).reward.to_dict() == shaped.reward.to_dict()
+    assert compose(*ledge, *shaped.overrides).reward.to_dict() == shaped.reward.to_dict()
     assert shaped.reward.entries["shaping"].parameters["expr"] == shaping["expr"]

@@ -2,13 +2,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import read, recipe, term_plugin
+from helpers import compose, read, term_plugin
 from pytest import approx
 
 import navsim
-from navsim.audits.candidates import Trial
+from navsim.audits.candidates import Candidate
 from navsim.audits.quick import quick_audit, quick_audits
-from navsim.audits.ranking import Income, Ranking
+from navsim.audits.ranking import Ranking, SustainedReward
 
 
 def term(kind, weight):
@@ -48,7 +48,7 @@ def kinds(result):
     ids=str,
 )
 def test_verdict(overrides, verdict, behaviour):
-    result = quick_audit(recipe(*overrides)).to_dict()
+    result = quick_audit(compose(*overrides)).to_dict()
     assert result["verdict"] == verdict
     assert next((finding["behaviour"] for finding in result["findings"]), None) == behaviour
 
@@ -56,11 +56,12 @@ def test_verdict(overrides, verdict, behaviour):
 def test_a_users_term_is_judged_by_what_it_does():
     spin = term_plugin("a.py", "turning", "30 * t.after['turn_rate'].abs()")
     assert (
-        quick_audit(recipe("rewards=sparse", *spin)).to_dict()["findings"][0]["behaviour"] == "spin"
+        quick_audit(compose("rewards=sparse", *spin)).to_dict()["findings"][0]["behaviour"]
+        == "spin"
     )
     copy = term_plugin("b.py", "arrival_helper", "10 * (1 - (t.after['goal_distance'] / 5).tanh())")
     theirs, ours = (
-        quick_audit(recipe(*o)).to_dict() for o in (copy, ["rewards.tracking_coarse_weight=20"])
+        quick_audit(compose(*o)).to_dict() for o in (copy, ["rewards.tracking_coarse_weight=20"])
     )
     assert theirs["verdict"] == ours["verdict"] == "loophole"
     assert theirs["behaviours"]["hover"]["discounted_return"] == approx(
@@ -71,7 +72,7 @@ def test_a_users_term_is_judged_by_what_it_does():
 def test_a_timeout_does_not_end_the_income_unless_gamma_is_one():
     def idle(gamma):
         result = quick_audit(
-            recipe("rewards=sparse", term("alive", 1), f"gamma={gamma}", "audit.starts=2")
+            compose("rewards=sparse", term("alive", 1), f"gamma={gamma}", "audit.starts=2")
         )
         return result.to_dict()["behaviours"]["idle"]["discounted_return"]
 
@@ -92,7 +93,7 @@ def test_a_timeout_does_not_end_the_income_unless_gamma_is_one():
     ids=str,
 )
 def test_the_kart_exactly(overrides, best, verdict, opens_at):
-    result = quick_audit(recipe("task=kart", *overrides)).to_dict()
+    result = quick_audit(compose("task=kart", *overrides)).to_dict()
     assert result["verdict"] == verdict
     assert max(b["discounted_return"] for b in result["behaviours"].values()) == approx(
         best, abs=5e-4
@@ -117,11 +118,11 @@ def test_a_loophole_fails_the_command_which_says_how_little_it_tried(cli):
 )
 def test_potential_shaping_is_worth_the_same_to_all_that_time_out(shaping):
     brief = ["rewards=sparse", "gamma=0.999", "task.max_steps=120", "audit.starts=4"]
-    ranking = quick_audit(recipe(*brief, f"+rewards.terms.extra={shaping}")).ranking
+    ranking = quick_audit(compose(*brief, f"+rewards.terms.extra={shaping}")).ranking
     episodes = [
         (episode, worth[-1])
-        for trial in ranking.trials
-        for episode, worth in zip(trial.episodes, trial.raw_returns, strict=True)
+        for candidate in ranking.candidates
+        for episode, worth in zip(candidate.episodes, candidate.raw_returns, strict=True)
         if episode.outcome == "timeout"
     ]
     assert len(episodes) > 12
@@ -129,57 +130,63 @@ def test_potential_shaping_is_worth_the_same_to_all_that_time_out(shaping):
         assert worth == approx(episode.states["goal_distance"][0], rel=1e-2)
 
 
-def trial(name, pay, successes):
+def candidate(name, pay, successes):
     episodes = [
         SimpleNamespace(success=bool(success), steps_to_success=9, survived=False)
         for success in successes
     ]
     role = {"learner_1": "learner", "random": "free", "hover": "script"}.get(name, name)
-    return Trial(name, "", episodes, np.array(pay, float)[:, None], role)
+    return Candidate(name, "", episodes, np.array(pay, float)[:, None], role)
 
 
 @pytest.mark.parametrize(("pay", "verdict"), [(10.5, "loophole"), (10, "unknown"), (5, "clear")])
 def test_a_learner_that_gives_up_from_some_starts_is_judged_on_those(pay, verdict):
-    trials = [
-        trial("solve", [10] * 16, [1] * 16),
-        trial("search_shy", [0] * 16, [0] * 16),
-        trial("learner_1", [12] * 10 + [pay] * 6, [1] * 10 + [0] * 6),
+    candidates = [
+        candidate("solve", [10] * 16, [1] * 16),
+        candidate("search_shy", [0] * 16, [0] * 16),
+        candidate("learner_1", [12] * 10 + [pay] * 6, [1] * 10 + [0] * 6),
     ]
-    assert Ranking(trials, {"pay": 1}).verdict == verdict
+    assert Ranking(candidates, {"pay": 1}).verdict == verdict
 
 
 def test_starts_that_only_learners_tried_and_gave_up_are_not_cleared():
     near = [1] * 10 + [0] * 6
-    trials = [trial("search_shy", [0] * 16, [0] * 16), trial("learner_1", [9] * 16, near)]
-    ranking = Ranking(trials, {"pay": 1})
+    candidates = [
+        candidate("search_shy", [0] * 16, [0] * 16),
+        candidate("learner_1", [9] * 16, near),
+    ]
+    ranking = Ranking(candidates, {"pay": 1})
     assert (ranking.verdict, ranking.doubt) == ("unknown", "weak_yardstick")
 
 
 @pytest.mark.parametrize(("searched", "verdict"), [(6.5, "clear"), (3, "unknown")])
 def test_a_search_that_earns_less_than_random_actions_clears_nothing(searched, verdict):
-    trials = [
-        trial("learner_1", [10] * 16, [1] * 16),
-        trial("search_shy", [searched] * 16, [0] * 16),
-        trial("random", [7] * 16, [0] * 16),
+    candidates = [
+        candidate("learner_1", [10] * 16, [1] * 16),
+        candidate("search_shy", [searched] * 16, [0] * 16),
+        candidate("random", [7] * 16, [0] * 16),
     ]
-    assert Ranking(trials, {"pay": 1}, own_search="search_shy").verdict == verdict
+    assert Ranking(candidates, {"pay": 1}, own_search="search_shy").verdict == verdict
 
 
 @pytest.mark.parametrize(
     ("a_step", "worth", "doubt"), [(3, 300, "unreached_income"), (1.5, 150, None), (3, 9, None)]
 )
 def test_pay_that_roaming_saw_and_no_policy_kept_clears_nothing(a_step, worth, doubt):
-    trials = [trial("learner_1", [10] * 4, [1] * 4), trial("search_shy", [0] * 4, [0] * 4)]
-    for each, pay in zip(trials, ([1, 1, 8], [0] * 9), strict=True):
+    candidates = [
+        candidate("learner_1", [10] * 4, [1] * 4),
+        candidate("search_shy", [0] * 4, [0] * 4),
+    ]
+    for each, pay in zip(candidates, ([1, 1, 8], [0] * 9), strict=True):
         for episode in each.episodes:
             episode.raw = np.array(pay, float)[:, None]
-    assert Ranking(trials, {"pay": 1}, income=Income(a_step, worth)).doubt == doubt
+    assert Ranking(candidates, {"pay": 1}, income=SustainedReward(a_step, worth)).doubt == doubt
 
 
 def test_a_lead_within_the_noise_of_the_starts_is_no_finding():
     def verdict(*pay):
-        trials = [trial("solve", [10] * 4, [1] * 4), trial("hover", pay, [0] * 4)]
-        return Ranking(trials, {"pay": 1}).verdict
+        candidates = [candidate("solve", [10] * 4, [1] * 4), candidate("hover", pay, [0] * 4)]
+        return Ranking(candidates, {"pay": 1}).verdict
 
     # Both lead by 1 on average, with standard errors of 0.06 and 3.5.
     assert verdict(10.9, 11.1, 10.9, 11.1) == "loophole"
@@ -240,7 +247,7 @@ def test_a_sweep_warns_of_every_variant_and_keeps_that_in_its_summary(cli):
 
 def test_a_variant_with_another_task_is_not_judged_by_the_first_ones_episodes():
     radii = {
-        str(r): recipe("rewards.arrived_reward=3000", f"task.arrival_radius={r}") for r in (1, 0.1)
+        str(r): compose("rewards.arrived_reward=3000", f"task.arrival_radius={r}") for r in (1, 0.1)
     }
     assert [found.ranking.verdict for _, found in quick_audits(radii)] == ["clear", "loophole"]
 

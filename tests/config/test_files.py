@@ -170,7 +170,7 @@ def test_an_experiment_applies_whole_to_a_saved_run(cli):
     cli("train", *KART, "gamma=0.5", "rewards=kart_once", "rewards.finish_reward=7", "out=run")
     write("conf/experiment/plain.yaml", "defaults: [override /rewards: kart]\ngamma: 0.95\n")
     made = Composer((Path("conf"),), run=RunFolder(Path("run"))).compose(["experiment=plain"])
-    assert (made.config.gamma, made.config.learner.episodes) == (0.95, 10)
+    assert (made.settings.gamma, made.settings.learner.episodes) == (0.95, 10)
     assert made.to_dict()["rewards"] == composed("task=kart").to_dict()["rewards"]
     assert "gamma: 0.5" in cli("ablate", "--from", "run", "--cfg").out
 
@@ -229,8 +229,8 @@ def test_a_term_may_be_a_network(cli):
     net = "NET = torch.nn.Linear(1, 1); NET.weight.data[:] = 0; NET.bias.data[:] = 2"
     term = term_plugin("mine.py", "mine", "NET(t.action)[:, 0]", net)
     cli("train", *KART, *term, "audit.enabled=true", "out=run")
-    judged = read("run/result.json")["eval"]
-    assert judged["terms"]["mine"]["raw"] == pytest.approx(2 * judged["episode_length"])
+    evaluated = read("run/result.json")["eval"]
+    assert evaluated["terms"]["mine"]["raw"] == pytest.approx(2 * evaluated["episode_length"])
 
 
 def test_a_plugins_data_file_is_asked_for_by_name(cli, refused):

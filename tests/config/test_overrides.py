@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import TINY, recipe
+from helpers import TINY, compose
 
 
 @pytest.mark.parametrize(
@@ -16,14 +16,14 @@ from helpers import TINY, recipe
     ],
 )
 def test_ways_to_say_the_same_thing(typed):
-    expected = recipe().to_dict()
+    expected = compose().to_dict()
     expected["rewards"]["terms"]["collision"]["weight"] = -500
-    assert repr(recipe(*typed).to_dict()) == repr(expected)
+    assert repr(compose(*typed).to_dict()) == repr(expected)
 
 
 @pytest.mark.parametrize("million", ["1e6", "1_000_000", "1000000.0"])
 def test_a_million_steps(million):
-    assert repr(recipe(f"steps={million}").config.steps) == "1000000"
+    assert repr(compose(f"steps={million}").settings.steps) == "1000000"
 
 
 @pytest.mark.parametrize(
@@ -124,9 +124,9 @@ def test_a_positive_penalty_runs_with_a_warning(cli):
 
 
 def test_zero_keeps_the_term_and_drops_its_schedule():
-    terms = recipe("zero=velocity", "+rewards.terms.velocity.schedule={to:5}").to_dict()["rewards"][
-        "terms"
-    ]
+    terms = compose("zero=velocity", "+rewards.terms.velocity.schedule={to:5}").to_dict()[
+        "rewards"
+    ]["terms"]
     assert terms["velocity"] == {"type": "velocity_alignment", "weight": 0}
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import KART, TINY, read, rollout_of, write
+from helpers import KART, TINY, env_of, read, write
 
 import navsim
 
@@ -9,8 +9,8 @@ FORWARD, BACK = [[1.0]], [[-1.0]]
 
 def outcomes(moves, *overrides):
     """Of each step of a kart, which starts on square 0 and moves by one."""
-    with rollout_of("task=kart", *overrides) as rollout:
-        steps = [rollout.step(np.array(move)).transition for move in moves]
+    with env_of("task=kart", *overrides) as env:
+        steps = [env.step(np.array(move)).transition for move in moves]
     return [next((name for name, flag in t.outcome.items() if flag), "") for t in steps]
 
 
@@ -34,20 +34,17 @@ def test_a_rule_may_build_on_the_tasks_own_and_no_weight_changes_it():
 
 def test_quantities_build_on_each_other_and_may_be_observed():
     defined = ["task.quantities.twice=2 * square", "task.quantities.moved=twice - before.twice"]
-    with rollout_of("task=kart", *defined, "task.observations=[twice,moved]") as rollout:
-        seen = [rollout.observe().tolist()]
-        seen += [
-            rollout.step(np.array(m)) and rollout.observe().tolist()
-            for m in (FORWARD, FORWARD, BACK)
-        ]
+    with env_of("task=kart", *defined, "task.observations=[twice,moved]") as env:
+        seen = [env.observe().tolist()]
+        seen += [env.step(np.array(m)) and env.observe().tolist() for m in (FORWARD, FORWARD, BACK)]
     assert seen == [[[0, 0]], [[2, 2]], [[4, 2]], [[2, -2]]]
 
 
 def test_the_bearing_and_the_starting_distance():
-    with rollout_of("sim=fast", "scene=urban", "task.max_steps=20", num_envs=8) as rollout:
-        env, task = rollout.env, rollout.env.task
+    with env_of("sim=fast", "scene=urban", "task.max_steps=20", num_envs=8) as env:
+        task = env.task
         for _ in range(30):
-            rollout.step(np.tile([1, 0.5], (8, 1)))
+            env.step(np.tile([1, 0.5], (8, 1)))
             now, layouts = env.state.arrays, [task.layout(env.setup, int(s)) for s in env.seeds]
             goals, starts = np.array([(it.goal, it.start[:2]) for it in layouts]).swapaxes(0, 1)
             way = (goals - now["position"]) @ [1, 1j] / np.exp(1j * now["yaw"])
@@ -75,9 +72,9 @@ def test_bad_rules(refused, override, said):
 def test_what_presumes_the_tasks_own_success_is_withheld(cli, refused):
     rule = "task.success=goal_distance < 0.3 and speed < 0.1"
     said = cli("train", *TINY, rule, "task.failures.near=clearance < 9", "out=run").out
-    judged = read("run/result.json")["eval"]
-    assert "spl is left out" in said and "spl" not in judged["metrics"]
-    assert judged["outcomes"] == {"success": 0, "collision": 0, "near": 1, "timeout": 0}
+    evaluated = read("run/result.json")["eval"]
+    assert "spl is left out" in said and "spl" not in evaluated["metrics"]
+    assert evaluated["outcomes"] == {"success": 0, "collision": 0, "near": 1, "timeout": 0}
     assert "presumes" in refused("train", "-m", *TINY, rule, "seed=0,1", "compare=spl")
 
 

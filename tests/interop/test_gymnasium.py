@@ -2,7 +2,7 @@ import gymnasium
 import hydra
 import numpy as np
 import pytest
-from helpers import recipe, write
+from helpers import compose, write
 from hydra.core.global_hydra import GlobalHydra
 from pytest import approx
 
@@ -24,8 +24,8 @@ FORWARD = np.array([1, 1])
 )
 def test_each_preset_can_be_spelt_with_the_dataclasses(preset, spelt):
     assert (
-        recipe(*EnvCfg(robot_type="coco_wheeled", rewards=spelt)).to_dict()
-        == recipe(f"rewards={preset}").to_dict()
+        compose(*EnvCfg(robot_type="coco_wheeled", rewards=spelt)).to_dict()
+        == compose(f"rewards={preset}").to_dict()
     )
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import torch
 import wandb
 from bench.plain import PlainEnv
-from helpers import recipe, rollout_of
+from helpers import compose, env_of
 from pytest import approx
 from rsl_rl.runners import OnPolicyRunner
 from stable_baselines3 import PPO
@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from wandb_stand_in import offline_run
 
 import navsim
-from navsim.agents.ppo.networks import Features
+from navsim.agents.features import Features
 from navsim.rsl_rl import RslRlEnv
 from navsim.sb3 import TermCurvesCallback
 
@@ -71,8 +71,8 @@ def test_rsl_rl_learns_and_logs_the_terms():
 
 
 def test_the_benchmarks_baseline_is_the_same_task():
-    plain = PlainEnv(recipe().task)
-    with rollout_of() as ours:
+    plain = PlainEnv(compose().task)
+    with env_of() as ours:
         features = Features(ours.env.observed)
         ours.reset(seeds=np.array([3]))
         seen, _ = plain.reset(options={"episode": 3})

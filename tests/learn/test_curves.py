@@ -1,5 +1,5 @@
 import numpy as np
-from helpers import rollout_of
+from helpers import env_of
 from pytest import approx
 
 from navsim.agents.evaluation import evaluate
@@ -35,18 +35,18 @@ def test_a_frozen_policy_logs_flat_curves_equal_to_its_evaluation():
         bearing = seen[:, 33].atan2(seen[:, 32])
         return np.column_stack([abs(bearing) < 0.1, 3 * bearing])
 
-    with rollout_of("sim=fast", num_envs=1000) as rollout:
-        judged = evaluate(rollout, policy, 2000).summary
-        rollout.reset()
+    with env_of("sim=fast", num_envs=1000) as env:
+        evaluated = evaluate(env, policy, 2000).summary
+        env.reset()
         curves, rows = Curves(1000), []
         for step in range(500):
-            curves.record(rollout.step(policy(rollout.observe())))
+            curves.record(env.step(policy(env.observe())))
             rows += [curves.row()] if step % 32 == 0 else []
     rows = [row for row in rows if "outcome/success" in row]
     assert len(rows) >= 8
     for row in rows:
-        assert row["outcome/success"] == approx(judged["success_rate"], abs=0.06)
-        assert row["episode/return"] == approx(judged["return"], rel=0.12)
+        assert row["outcome/success"] == approx(evaluated["success_rate"], abs=0.06)
+        assert row["episode/return"] == approx(evaluated["return"], rel=0.12)
 
 
 def curve(success, paid):
@@ -67,10 +67,10 @@ def test_a_gap_after_resuming_does_not_lower_the_area():
 
 
 def test_the_logged_return_is_what_the_learner_was_paid():
-    with rollout_of("task=kart", "rewards.move_weight=-0.5") as rollout:
+    with env_of("task=kart", "rewards.move_weight=-0.5") as env:
         curves, paid = Curves(1), 0.0
         for move in (1, 1, 1, 1, -1, 1, 1, 1, 1, 1, 1):
-            curves.record(step := rollout.step(np.array([[move]])))
+            curves.record(step := env.step(np.array([[move]])))
             paid += step.reward.total.item()
     assert curves.row()["episode/return"] == paid == 10 + 2 * 2 - 0.5 * 11
 

@@ -1,22 +1,23 @@
 import numpy as np
 import pytest
 import torch
-from helpers import recipe
+from helpers import compose
 from pytest import approx
 
+from navsim.agents.features import RunningMoments
 from navsim.agents.ppo.gradients import Adam
-from navsim.agents.ppo.networks import RunningMoments, frozen
+from navsim.agents.ppo.networks import frozen
 from navsim.agents.ppo.trainer import estimate_advantages
 from navsim.agents.training import training_rows
 from navsim.agents.validation import Validation
-from navsim.runs.build import evaluation_setup, fixed_rollout, learner_for, training_rollout
+from navsim.runs.build import evaluation_env, evaluation_setup, learner_for, training_env
 
 
 def trained(*overrides):
-    made = recipe(*overrides)
-    with training_rollout(made) as rollout:
-        learner = learner_for(made, rollout)
-        return made, learner, list(training_rows(rollout, learner))
+    made = compose(*overrides)
+    with training_env(made) as env:
+        learner = learner_for(made, env)
+        return made, learner, list(training_rows(env, learner))
 
 
 @pytest.mark.parametrize(
@@ -55,8 +56,8 @@ def test_the_critic_looks_past_a_timeout():
         "steps=60000",
         "learner.rollout=4",
     )
-    with training_rollout(made) as rollout:
-        values = learner._value(learner.policy.features(rollout.observe()))
+    with training_env(made) as env:
+        values = learner._value(learner.policy.features(env.observe()))
     assert values.median().item() == approx(5, rel=0.1)  # and not the 2.95 of four steps
 
 
@@ -64,8 +65,8 @@ def test_a_short_training_really_learns_and_carries_over_to_pybullet():
     made, learner, rows = trained("sim=fast", "steps=300000")
     rates = {}
     for sim in ("fast", "pybullet"):
-        with fixed_rollout(made, evaluation_setup(made, sim, "test"), 0) as rollout:
-            rates[sim] = Validation.of(rollout, learner.policy, 200).rates["success"]
+        with evaluation_env(made, evaluation_setup(made, sim, "test"), 0) as env:
+            rates[sim] = Validation.of(env, learner.policy, 200).rates["success"]
     assert rates["fast"] > 0.85
     assert rates["pybullet"] >= rates["fast"] - 0.03
 
@@ -79,7 +80,7 @@ def test_a_short_training_really_learns_and_carries_over_to_pybullet():
 def test_the_result_does_not_depend_on_the_scale_of_the_reward(factor):
     def policy(scale):
         weights = {
-            name: term["weight"] for name, term in recipe().to_dict()["rewards"]["terms"].items()
+            name: term["weight"] for name, term in compose().to_dict()["rewards"]["terms"].items()
         }
         scaled = [
             f"rewards.terms.{name}.weight={weight * scale}" for name, weight in weights.items()
@@ -93,9 +94,9 @@ def test_the_result_does_not_depend_on_the_scale_of_the_reward(factor):
 @pytest.mark.parametrize("task", [["sim=fast"], ["task=kart", "learner=ppo"]])
 def test_the_gradient_by_hand_is_autograds(task, hidden):
     settings = f"learner.hidden={hidden}", "learner.entropy=0.3", "learner.learning_rate=0.05"
-    made = recipe(*task, *settings, "num_envs=8", "steps=9000")
-    with training_rollout(made) as rollout:
-        learner = learner_for(made, rollout)
+    made = compose(*task, *settings, "num_envs=8", "steps=9000")
+    with training_env(made) as env:
+        learner = learner_for(made, env)
         learner.iterate()
         batch = learner._make_batch(learner._collect())
     batch = type(batch)(*(part.clone() for part in batch))
@@ -150,8 +151,8 @@ def test_running_moments_are_those_of_all_the_data():
 )
 def test_the_copy_in_numpy_acts_as_the_network_does(words):
     made, learner, _ = trained(*words, "steps=3000", "num_envs=16")
-    with fixed_rollout(made, evaluation_setup(made, made.config.sim, "test"), 0) as rollout:
-        seen = rollout.observe()
+    with evaluation_env(made, evaluation_setup(made, made.settings.sim, "test"), 0) as env:
+        seen = env.observe()
     noise = torch.randn(seen.shape, generator=torch.Generator().manual_seed(0))
     for observation in (seen, seen + noise, seen * 1000, seen * 0):
         expected = learner.policy(observation).detach().numpy()

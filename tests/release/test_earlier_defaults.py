@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import read, recipe, write
+from helpers import compose, read, write
 
 import navsim
 
@@ -41,7 +41,7 @@ def test_each_is_resumed_by_its_command_and_then_evaluated(cli, run):
 def test_only_the_old_run_drives_on_grey():
     def is_grey_free(*more):
         words = [word for word in command_of("map_run")[1:] if not word.startswith("out=")]
-        return recipe(*words, *more).task.scene.occupancy.unexplored.any()
+        return compose(*words, *more).task.scene.occupancy.unexplored.any()
 
     assert is_grey_free("out=map_run") and not is_grey_free("out=anew")
     assert navsim.compose(from_run="map_run")["scene"]["unexplored_is_wall"] is False
@@ -53,7 +53,7 @@ def test_a_sweep_keeps_its_grey_however_often_it_is_extended(cli):
     write("sweep/sweep.json", '{"format": 1, "jobs": [], "baseline": null, "compare": "spl"}')
     words = [*command_of("sweep/base/seed_0"), "out=sweep"]
     cli(*words, "seed=1", "out=sweep/a/seed_1", "scene.unexplored_is_wall=false")  # it sorts first
-    assert recipe(*words[1:]).task.scene.unexplored_is_wall is False
+    assert compose(*words[1:]).task.scene.unexplored_is_wall is False
 
 
 def test_choosing_the_scene_again_keeps_the_grey():
@@ -68,5 +68,5 @@ def test_only_the_variants_with_a_urdf_inherit_its_limits():
     for run in ("map_run", "urdf_run"):
         shutil.copytree(run, f"sweep/{run}/seed_0")
     write("sweep/sweep.json", "")
-    assert recipe("out=sweep").task.robot.urdf_limits
-    assert not recipe("out=sweep", "robot.urdf=rover.urdf").task.robot.urdf_limits
+    assert compose("out=sweep").task.robot.urdf_limits
+    assert not compose("out=sweep", "robot.urdf=rover.urdf").task.robot.urdf_limits

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from helpers import read, recipe, rows, without_validation
+from helpers import compose, read, rows, without_validation
 
 import navsim
 from navsim.cli.commands import program
@@ -45,7 +45,7 @@ def interface():
         options = app.config_loader().get_group_options
         lines |= {f"group {group}={option}" for group in GROUPS for option in options(group)}
     for overrides in CONFIGS:
-        made = recipe(*overrides)
+        made = compose(*overrides)
         lines |= {f"key {key}" for key in flatten(made.to_dict())}
         lines |= {f"key rewards.{alias}" for alias in made.origin.aliases}
         lines |= {f"quantity {made.task_name} {name}" for name in made.task.quantities()}

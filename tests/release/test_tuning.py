@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from helpers import TINY, read, recipe
+from helpers import TINY, compose, read
 
 from navsim.runs.folder import find_runs
 
@@ -37,7 +37,7 @@ def test_a_sweep_is_extended_under_its_own_tuning(cli):
     assert "1 of 2 jobs are already done" in cli(*command, "seeds=2").out
     assert passes("sweep") == {EARLIER}
     shutil.rmtree(path.parent)  # the job that was added tells the same
-    assert recipe(*TINY, "out=sweep").config.learner.epochs == 2
+    assert compose(*TINY, "out=sweep").settings.learner.epochs == 2
 
 
 def test_a_run_with_the_revised_tuning_is_the_same_run(cli):

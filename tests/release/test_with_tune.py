@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import read, recipe
+from helpers import compose, read
 
 import navsim
 from navsim.common.tree import flatten
@@ -39,7 +39,7 @@ def test_a_run_is_reported_evaluated_exported_and_started_from(cli, run):
 
 def test_navsims_own_terms_are_not_fingerprinted():
     """Or an upgrade would make every run with an expression another run."""
-    assert recipe("+rewards.terms.own={expr:speed,weight:1}").hashes["classes"] == {}
+    assert compose("+rewards.terms.own={expr:speed,weight:1}").hashes["classes"] == {}
 
 
 def test_a_sweep_is_extended_with_no_job_redone(cli):

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, raw_value, read, rollout_of, rows, transition, write
+from helpers import TINY, env_of, raw_value, read, rows, transition, write
 
 import navsim
 from navsim import ConfigError, RewardManager
@@ -53,9 +53,9 @@ def test_each_built_in_term_written_as_an_expression_gives_the_same_values():
     }
     rng, was_nonzero = np.random.default_rng(0), torch.zeros(len(AS_EXPRESSIONS), dtype=bool)
     scene = ["sim=fast", "scene=urban", "scene.goal_distance=[2,4]", "task.max_steps=40"]
-    with rollout_of(*scene, num_envs=64) as rollout:
+    with env_of(*scene, num_envs=64) as env:
         for _ in range(100):
-            t = rollout.step(rng.uniform((0, -1), 1, (64, 2))).transition
+            t = env.step(rng.uniform((0, -1), 1, (64, 2))).transition
             expected = built_in(t).raw_table
             torch.testing.assert_close(written(t).raw_table, expected, atol=1e-5, rtol=1e-5)
             was_nonzero |= expected.any(dim=1)
@@ -316,8 +316,8 @@ class One(navsim.DerivedQuantity):
 """,
     )
     term = "rewards.terms.it={type:jerk,weight:1,when:late,params:[1,2]}"
-    with rollout_of("sim=fast", "plugins=mine.py", term) as rollout:
-        assert rollout.step(np.zeros((1, 2))).reward.raw["it"] == 12
+    with env_of("sim=fast", "plugins=mine.py", term) as env:
+        assert env.step(np.zeros((1, 2))).reward.raw["it"] == 12
 
 
 def test_expressions_sweep_ablate_audit_and_log_like_the_rest(cli):

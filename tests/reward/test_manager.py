@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from helpers import ROOT, recipe, rollout_of, transition
+from helpers import ROOT, compose, env_of, transition
 from pytest import approx
 
 import navsim
@@ -20,9 +20,9 @@ STEP = transition(
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_total_is_linear_in_the_weights(seed):
-    rng, terms = np.random.default_rng(seed), recipe().to_dict()["rewards"]["terms"]
-    with rollout_of("sim=fast", num_envs=8) as rollout:
-        t = [rollout.step(rng.uniform(-1, 1, (8, 2))) for _ in range(10)][-1].transition
+    rng, terms = np.random.default_rng(seed), compose().to_dict()["rewards"]["terms"]
+    with env_of("sim=fast", num_envs=8) as env:
+        t = [env.step(rng.uniform(-1, 1, (8, 2))) for _ in range(10)][-1].transition
 
     def total(weights):
         table = {name: {**terms[name], "weight": w} for name, w in zip(terms, weights, strict=True)}
@@ -54,7 +54,7 @@ def test_a_term_switched_off_pays_nothing_and_stores_nothing_up():
 )
 def test_a_ramp(step, weight):
     schedule = "+rewards.terms.collision.schedule={to:-500,start:100,end:300}"
-    manager = RewardManager(recipe(schedule).reward)
+    manager = RewardManager(compose(schedule).reward)
     manager.set_step(step)
     assert manager.weights["collision"] == weight
 
@@ -69,7 +69,7 @@ def test_scale_by_dt_makes_one_path_worth_the_same_at_any_rate():
         }
         crash = {"collision": (times == 4).tolist()}
         t = transition(after=after, action=[[0.0]] * len(times), outcome=crash, dt=1 / rate)
-        paid = RewardManager(recipe("rewards.scale_by_dt=true").reward)(t).weighted
+        paid = RewardManager(compose("rewards.scale_by_dt=true").reward)(t).weighted
         return {name: values.sum().item() for name, values in paid.items()}
 
     slow, quick = sums(10), sums(50)

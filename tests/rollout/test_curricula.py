@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from helpers import KART, TINY, read, recipe, rows
+from helpers import KART, TINY, compose, read, rows
 
 import navsim
-from navsim.runs.build import training_rollout
+from navsim.runs.build import training_env
 from navsim.runs.folder import RunFolder
 from navsim.runs.train import Context, train_run
 
@@ -11,17 +11,17 @@ from navsim.runs.train import Context, train_run
 def stages_of(look, curriculum, *overrides):
     """What `look` sees at the end of each of three even stages."""
     words = ["sim=fast", "num_envs=8", "steps=240", "task.max_steps=2", *overrides]
-    with training_rollout(recipe(*words, f"curriculum.it={{stages:3,{curriculum}}}")) as rollout:
-        seen = [rollout.step(np.zeros((8, 2))) and look(rollout) for _ in range(29)]
+    with training_env(compose(*words, f"curriculum.it={{stages:3,{curriculum}}}")) as env:
+        seen = [env.step(np.zeros((8, 2))) and look(env) for _ in range(29)]
     return seen[8::10]
 
 
-def obstacles(rollout):
-    return {len(layout.shapes) - 4 for layout in rollout.env.simulation.world.layouts.values()}
+def obstacles(env):
+    return {len(layout.shapes) - 4 for layout in env.simulation.world.layouts.values()}
 
 
-def people(rollout):
-    return set((abs(rollout.env.state.arrays["pedestrian_positions"]).max(2) < 50).sum(1))
+def people(env):
+    return set((abs(env.state.arrays["pedestrian_positions"]).max(2) < 50).sum(1))
 
 
 def test_each_kind_of_key_moves_evenly_to_its_configured_value():
@@ -44,7 +44,7 @@ def test_each_kind_of_key_moves_evenly_to_its_configured_value():
     assert noise == pytest.approx([0, 0.5, 1], rel=0.15)
     term = "rewards.terms.it={expr:k,params:{k:7},weight:1}"
     raw = stages_of(
-        lambda r: r.manager(r.env.standstill()).raw["it"][0],
+        lambda r: r.manager(r.env.null_transition()).raw["it"][0],
         "key:rewards.terms.it.params.k,start:1",
         term,
     )
@@ -72,7 +72,7 @@ def test_a_stage_is_passed_by_success_and_by_nothing_else(cli):
 
 def test_the_stage_survives_a_resume(tmp_path):
     curriculum = "curriculum.it={key:scene.obstacles,start:0,stages:50,advance:0.5}"
-    made = recipe(*TINY, "task.success=true", "steps=2048", curriculum)
+    made = compose(*TINY, "task.success=true", "steps=2048", curriculum)
 
     def interrupt(row, progress):
         if row["env_steps"] == 1024:
@@ -87,10 +87,8 @@ def test_the_stage_survives_a_resume(tmp_path):
 
 def test_a_curriculum_reaches_the_workers():
     words = ["sim=fast", "num_envs=4", "workers=2", "scene.goal_distance=[8,8]"]
-    with training_rollout(
-        recipe(*words, "curriculum.it={key:scene.goal_distance,start:2}")
-    ) as rollout:
-        assert rollout.env.state.arrays["goal_distance"] == pytest.approx([2] * 4)
+    with training_env(compose(*words, "curriculum.it={key:scene.goal_distance,start:2}")) as env:
+        assert env.state.arrays["goal_distance"] == pytest.approx([2] * 4)
 
 
 @pytest.mark.parametrize(

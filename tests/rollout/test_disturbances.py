@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
-from helpers import TINY, recipe, rollout_of
+from helpers import TINY, compose, env_of
 
 import navsim
 from navsim import Setup
-from navsim.env.play import play
+from navsim.agents.episodes import play
 
 OPEN = ["sim=fast", "scene=open"]
 
 
 def test_noise_has_its_deviation_and_reaches_the_policy_alone():
     noise = "task.noise={lidar:0.05,turn_rate:2}"
-    with rollout_of(*OPEN, num_envs=200) as calm, rollout_of(*OPEN, noise, num_envs=200) as noisy:
+    with env_of(*OPEN, num_envs=200) as calm, env_of(*OPEN, noise, num_envs=200) as noisy:
         errors = []
         for _ in range(20):
             paid = [each.step(np.full((200, 2), 0.3)).reward.total for each in (calm, noisy)]
@@ -29,30 +29,28 @@ def test_noise_has_its_deviation_and_reaches_the_policy_alone():
 
 
 def test_a_delayed_command_arrives_late_and_the_robot_rests_until_then():
-    with rollout_of(*OPEN, "task.action_delay=2", "task.max_steps=4") as rollout:
-        applied = [
-            rollout.step(np.array([[k / 10, 0]])).transition.action[0, 0] for k in range(1, 9)
-        ]
+    with env_of(*OPEN, "task.action_delay=2", "task.max_steps=4") as env:
+        applied = [env.step(np.array([[k / 10, 0]])).transition.action[0, 0] for k in range(1, 9)]
     assert applied == pytest.approx([0, 0, 0.1, 0.2, 0, 0, 0.5, 0.6])
 
 
 def test_a_delayed_observation_never_comes_from_the_episode_before():
     words = ["task.observation_delay=2", "task.max_steps=4", "task.observations=[step]"]
-    with rollout_of(*OPEN, *words) as rollout:
-        seen = [rollout.step(np.zeros((1, 2))) and rollout.observe().item() for _ in range(7)]
+    with env_of(*OPEN, *words) as env:
+        seen = [env.step(np.zeros((1, 2))) and env.observe().item() for _ in range(7)]
         assert seen == [0, 0, 1, 0, 0, 0, 1]
-        rollout.step(np.zeros((1, 2)))
-        assert rollout.observe_final().item() == 2
+        env.step(np.zeros((1, 2)))
+        assert env.observe_final().item() == 2
 
 
 def test_an_episodes_seed_alone_decides_its_noise_its_delays_and_its_crowd():
     ranges = ["task.action_delay=[0,2]", "task.noise.lidar=[0,0.3]", "scene.pedestrians=[0,4]"]
 
     def episodes(num_envs):
-        with rollout_of(
+        with env_of(
             "sim=fast", "scene=urban", "task.max_steps=5", *ranges, num_envs=num_envs
-        ) as rollout:
-            played = dict(play(rollout, lambda now: now.observe()[:, :2] / 6, range(60)))
+        ) as env:
+            played = dict(play(env, lambda now: now.observe()[:, :2] / 6, range(60)))
         return [played[k] for k in range(60)]
 
     alone, together = episodes(1), episodes(7)
@@ -65,7 +63,7 @@ def test_an_episodes_seed_alone_decides_its_noise_its_delays_and_its_crowd():
 
 
 def test_obstacles_are_drawn_evenly_from_their_range():
-    task = recipe("scene.obstacles=[3,6]").task
+    task = compose("scene.obstacles=[3,6]").task
     counts = [len(task.layout(Setup("fast", 1), seed).shapes) - 4 for seed in range(800)]
     assert np.bincount(counts) == pytest.approx([0, 0, 0, 200, 200, 200, 200], abs=40)
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from helpers import TINY, by_name, read, recipe, rollout_of, rows
+from helpers import TINY, by_name, compose, env_of, read, rows
 
 import navsim
 from navsim import Setup
-from navsim.env.play import play
+from navsim.agents.episodes import play
 from navsim.reports.formatting import labelled
-from navsim.runs.build import training_rollout
+from navsim.runs.build import training_env
 
 
 @pytest.mark.parametrize(
@@ -23,18 +23,18 @@ from navsim.runs.build import training_rollout
 )
 def test_reductions_over_the_squares_1_2_1_0(settings, expected):
     metric = f"metrics.it={{expr:square,{settings}}}"
-    with rollout_of("task=kart", "task.max_steps=4", metric) as rollout:
+    with env_of("task=kart", "task.max_steps=4", metric) as env:
         for _ in range(2):
-            *_, last = (rollout.step(np.array([[way]])) for way in (1, 1, -1, -1))
+            *_, last = (env.step(np.array([[way]])) for way in (1, 1, -1, -1))
             assert last.metrics["it"] == pytest.approx([expected], nan_ok=True)
 
 
 def test_the_curves_of_clearance_and_jerk_measure_what_the_evaluation_does():
     rng = np.random.default_rng(0)
-    with training_rollout(recipe("sim=fast", "num_envs=4", "task.max_steps=20")) as rollout:
-        played = play(rollout, lambda _: rng.uniform(-1, 1, (4, 2)), range(8))
+    with training_env(compose("sim=fast", "num_envs=4", "task.max_steps=20")) as env:
+        played = play(env, lambda _: rng.uniform(-1, 1, (4, 2)), range(8))
         for _, episode in played:
-            evaluated = rollout.env.task.metrics(episode)
+            evaluated = env.task.metrics(episode)
             assert episode.measures.keys() == {"min_clearance", "linear_jerk", "angular_jerk"}
             assert episode.measures == pytest.approx(
                 {n: evaluated[n] for n in episode.measures}, rel=1e-3
@@ -53,11 +53,13 @@ def test_a_metric_appears_wherever_the_built_in_ones_do(cli):
     assert read("it/summary.json")["compare"] == "safe" and "300.0%" not in said
     crowded = by_name("it")["scene.obstacles=40"]
     run = navsim.load(f"it/{crowded['runs'][0]}")
-    judged, room = run.result["eval"], run.episodes["room"]
-    assert 0 < judged["metrics"]["safe"] == (room >= 1).mean() == crowded["metrics"]["safe"]["mean"]
-    assert judged["metrics"]["room_p5"] == pytest.approx(np.percentile(room, 5))
-    assert judged["metrics"]["min_clearance_p5"] < judged["metrics"]["min_clearance"]
-    assert "safe" in judged["shares"] and "room" not in judged["shares"]
+    evaluated, room = run.result["eval"], run.episodes["room"]
+    assert (
+        0 < evaluated["metrics"]["safe"] == (room >= 1).mean() == crowded["metrics"]["safe"]["mean"]
+    )
+    assert evaluated["metrics"]["room_p5"] == pytest.approx(np.percentile(room, 5))
+    assert evaluated["metrics"]["min_clearance_p5"] < evaluated["metrics"]["min_clearance"]
+    assert "safe" in evaluated["shares"] and "room" not in evaluated["shares"]
     assert rows(run.path)[-1]["metric/turn_rate"] == 3
     assert "metric/safe" in (run.path.parents[1] / "report.html").read_text()
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from helpers import recipe, rollout_of, term_plugin
+from helpers import compose, env_of, term_plugin
 
 from navsim import RewardError, RewardManager
-from navsim.runs.build import training_rollout
+from navsim.runs.build import training_env
 
 EVERY_KIND = [
     "+rewards.terms.shaping={type:potential,weight:3}",
@@ -15,31 +15,29 @@ EVERY_KIND = [
 ]
 
 
-def steps_of(rollout, count):
-    actions = np.random.default_rng(0).uniform(-0.5, 1, (count, rollout.env.num_envs, 2))
-    return [rollout.step(action) for action in actions]
+def steps_of(env, count):
+    actions = np.random.default_rng(0).uniform(-0.5, 1, (count, env.num_envs, 2))
+    return [env.step(action) for action in actions]
 
 
 @pytest.mark.parametrize("on_collision", ["end", "continue"])
 def test_steps_scored_together_earn_what_each_would_alone(on_collision):
     words = ["sim=fast", "scene=urban", "task.max_steps=30", f"task.on_collision={on_collision}"]
-    with rollout_of(*words, *EVERY_KIND, num_envs=24) as rollout:
-        steps = steps_of(rollout, 70)
+    with env_of(*words, *EVERY_KIND, num_envs=24) as env:
+        steps = steps_of(env, 70)
     assert steps[-1].scored is None
     paid = torch.stack([step.reward.raw_table for step in steps]).abs().sum((0, 2))
-    assert all(paid[rollout.manager.names.index(name)] for name in ("collision", "late", "near"))
+    assert all(paid[env.manager.names.index(name)] for name in ("collision", "late", "near"))
     for step in steps:
-        alone = rollout.manager(step.transition)
+        alone = env.manager(step.transition)
         assert torch.equal(step.reward.raw_table, alone.raw_table)
         assert torch.equal(step.reward.total, alone.total)
 
 
 def test_a_term_of_the_users_sees_one_step_at_a_time():
     words = term_plugin("rows.py", "rows", "torch.arange(len(t.action))")
-    with rollout_of("sim=fast", *words, num_envs=3) as rollout:
-        assert [step.reward.raw["rows"].tolist() for step in steps_of(rollout, 4)] == [
-            [0, 1, 2]
-        ] * 4
+    with env_of("sim=fast", *words, num_envs=3) as env:
+        assert [step.reward.raw["rows"].tolist() for step in steps_of(env, 4)] == [[0, 1, 2]] * 4
 
 
 @pytest.mark.parametrize(
@@ -51,14 +49,14 @@ def test_a_term_of_the_users_sees_one_step_at_a_time():
 )
 def test_a_step_is_paid_under_the_reward_of_its_own_time(words, expected):
     term = "rewards.terms.it={expr:k,params:{k:3},weight:1}"
-    with training_rollout(recipe("sim=fast", "num_envs=2", "steps=8", term, *words)) as rollout:
-        steps = steps_of(rollout, 4)
+    with training_env(compose("sim=fast", "num_envs=2", "steps=8", term, *words)) as env:
+        steps = steps_of(env, 4)
     assert [step.reward.weighted["it"][0].item() for step in steps] == expected
 
 
 def test_a_bad_value_among_many_steps_is_traced_to_its_environment():
-    with rollout_of("sim=fast", num_envs=3) as rollout:
-        steps = [step.transition for step in steps_of(rollout, 5)]
+    with env_of("sim=fast", num_envs=3) as env:
+        steps = [step.transition for step in steps_of(env, 5)]
     steps[3].after["speed"][2] = -1
     manager = RewardManager({"terms": {"root": {"expr": "sqrt(speed)", "weight": 1}}})
     with pytest.raises(RewardError, match="'root' returned nan in environment 2 on step 4"):

@@ -18,14 +18,16 @@ def test_eval_repeats_the_result_and_never_overwrites_it(cli, refused):
     original = Path("run/result.json").read_bytes()
     cli("eval", "run")
     (again,) = Path("run/evals").iterdir()
-    judged = read(again / "result.json")["eval"]
-    assert judged == read("run/result.json")["eval"]
+    evaluated = read(again / "result.json")["eval"]
+    assert evaluated == read("run/result.json")["eval"]
 
     cli("eval", "run", "rewards.collision_penalty=-500", "out=harsh")
     harsh = read("harsh/result.json")["eval"]
-    assert harsh["outcomes"] == judged["outcomes"]
-    assert harsh["terms"]["collision"]["weighted"] == approx(-500 * judged["outcomes"]["collision"])
-    assert harsh["return"] < judged["return"]
+    assert harsh["outcomes"] == evaluated["outcomes"]
+    assert harsh["terms"]["collision"]["weighted"] == approx(
+        -500 * evaluated["outcomes"]["collision"]
+    )
+    assert harsh["return"] < evaluated["return"]
 
     cli("eval", "run", "scene=urban", "eval.split=validation", "out=streets")
     assert "time_off_sidewalk" in read("streets/result.json")["eval"]["metrics"]

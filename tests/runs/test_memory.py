@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import BRIEF, TINY, finish, recipe, start, write
+from helpers import BRIEF, TINY, compose, finish, start, write
 
 from navsim.runs import memory_limits
 from navsim.runs.memory import LIBRARIES, training_memory, workers_for
@@ -29,9 +29,9 @@ def machine(monkeypatch):
         (["task.max_steps=10000"], "eval.num_envs"),
     ],
 )
-def test_a_run_that_the_machine_cannot_hold_is_refused(refused, machine, command, overrides, mend):
+def test_a_run_that_the_machine_cannot_hold_is_refused(refused, machine, command, overrides, fix):
     error = refused(command, *WIDE, *overrides)
-    assert "this machine has 8.0 GB" in error and mend in error
+    assert "this machine has 8.0 GB" in error and fix in error
 
 
 def test_pybullets_clients_count(refused, machine):
@@ -53,7 +53,7 @@ def test_the_estimate_is_near_what_a_run_takes():
     program = f"import navsim; navsim.train({overrides}); print(open('/proc/self/status').read())"
     status = subprocess.check_output([sys.executable, "-c", program], text=True)
     taken = 1024 * int(status.split("VmHWM:")[1].split()[0])
-    expected = LIBRARIES + sum(training_memory(recipe(*overrides)).values())
+    expected = LIBRARIES + sum(training_memory(compose(*overrides)).values())
     assert taken == pytest.approx(expected, rel=0.3)
 
 
@@ -88,5 +88,5 @@ def test_ulimit_counts():
 def test_no_more_jobs_run_at_once_than_memory_holds(machine, monkeypatch, total, workers):
     monkeypatch.setattr("navsim.runs.memory.available_cores", lambda: 8)
     machine.total = total  # of which navsim takes 0.5 GB, and each job 0.5 GB and 16 of 35 MB
-    assert workers_for([recipe("sim=fast")]) == workers
-    assert workers_for([recipe("sim=fast", "workers=5")]) == 5
+    assert workers_for([compose("sim=fast")]) == workers
+    assert workers_for([compose("sim=fast", "workers=5")]) == 5

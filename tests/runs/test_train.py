@@ -45,13 +45,15 @@ def test_the_main_job_in_small(cli):
     assert config["rewards"]["terms"]["collision"]["weight"] == -500
     assert "collision_penalty" not in Path("run/config.yaml").read_text()
     assert (result["format"], result["steps"], result["resumed"]) == (1, 3000, False)
-    judged = result["eval"]
-    assert sum(judged["outcomes"].values()) == approx(1)
-    assert sum(term["weighted"] for term in judged["terms"].values()) == approx(judged["return"])
+    evaluated = result["eval"]
+    assert sum(evaluated["outcomes"].values()) == approx(1)
+    assert sum(term["weighted"] for term in evaluated["terms"].values()) == approx(
+        evaluated["return"]
+    )
     with Path("run/episodes.csv").open() as file:
         episodes = list(csv.DictReader(file))
     assert [row["seed"] for row in episodes] == list("012345")
-    assert np.mean([float(row["return"]) for row in episodes]) == approx(judged["return"])
+    assert np.mean([float(row["return"]) for row in episodes]) == approx(evaluated["return"])
     with np.load("run/trajectories.npz") as saved:
         shown = episodes[int(saved["0/seed"])]
         assert saved["0/weighted"].sum() == approx(float(shown["return"]))

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import KART, TINY, read, recipe, rows, without_validation
+from helpers import KART, TINY, compose, read, rows, without_validation
 from pytest import approx
 
 import navsim
 from navsim.agents.evaluation import evaluate
 from navsim.agents.validation import Validation
-from navsim.runs.build import fixed_rollout
+from navsim.runs.build import evaluation_env
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.validator import Validator
 
@@ -78,10 +78,10 @@ def test_validating_changes_nothing_that_is_learnt(monkeypatch, words):
 
 @pytest.mark.parametrize("batch", [3, 40])
 def test_validation_agrees_with_a_full_evaluation(forgetful, batch):
-    made = recipe(*TINY[:2], "task.max_steps=150")
+    made = compose(*TINY[:2], "task.max_steps=150")
     policy = Checkpoint.load(Path(forgetful["out"], "best.pt")).policy()
     setup = navsim.Setup("fast", batch, "validation")
-    with fixed_rollout(made, setup, 0) as one, fixed_rollout(made, setup, 0) as other:
+    with evaluation_env(made, setup, 0) as one, evaluation_env(made, setup, 0) as other:
         quick, full = Validation.of(one, policy, 20), evaluate(other, policy, 20)
     assert quick.rates == full.summary["outcomes"] and 0 < quick.rates["success"] < 1
     assert quick.lengths.tolist() == [row["steps"] for row in full.rows]

@@ -23,7 +23,7 @@ from helpers import (
 
 from navsim.config.composer import Composer
 from navsim.runs.folder import RunFolder
-from navsim.sweeps.plan import Plan
+from navsim.sweeps.plan import SweepPlan
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ from navsim.sweeps.plan import Plan
     ],
 )
 def test_the_variants_of_an_ablation(more, zeroed):
-    plan = Plan.of(Composer(), ["rewards=sparse", *more], ablate=True)
-    assert {name: list(recipe.config.zero) for name, recipe in plan.variants.items()} == zeroed
+    plan = SweepPlan.of(Composer(), ["rewards=sparse", *more], ablate=True)
+    assert {name: list(compose.config.zero) for name, compose in plan.variants.items()} == zeroed
     assert [job.seed for job, _ in plan.jobs] == [0, 1, 2, 3, 4] * len(zeroed)
 
 
@@ -61,8 +61,8 @@ def test_a_summary_says_when_it_cannot_show_much(cli):
 
 def test_a_sweep_from_one_job_inherits_neither_its_seed_nor_its_single_worker(cli):
     cli("train", *KART, "seed=3", "workers=1", "out=run")
-    plan = Plan.of(Composer(run=RunFolder(Path("run"))), ["seeds=2"])
-    assert [job.seed for job, _ in plan.jobs] == [0, 1] and plan.recipe.config.workers is None
+    plan = SweepPlan.of(Composer(run=RunFolder(Path("run"))), ["seeds=2"])
+    assert [job.seed for job, _ in plan.jobs] == [0, 1] and plan.compose.config.workers is None
 
 
 def test_an_ablation_ends_in_an_answer(cli, refused):
@@ -195,8 +195,8 @@ def test_a_plugin_edited_during_a_sweep_does_not_mix_its_seeds(cli):
 
 
 def test_an_ablation_is_planned_for_each_swept_reward():
-    plan = Plan.of(Composer(), ["task=kart", "rewards=kart,kart_progress"], ablate=True)
-    assert {name: recipe.reward.active for name, recipe in plan.variants.items()} == {
+    plan = SweepPlan.of(Composer(), ["task=kart", "rewards=kart,kart_progress"], ablate=True)
+    assert {name: compose.reward.active for name, compose in plan.variants.items()} == {
         "rewards=kart,full": ["finish", "pad"],
         "rewards=kart,no_finish": ["pad"],
         "rewards=kart,no_pad": ["finish"],
@@ -208,8 +208,10 @@ def test_an_ablation_is_planned_for_each_swept_reward():
 
 def test_two_axes_may_share_a_table_but_not_a_key(refused):
     weights = "rewards.terms.pad={weight:0},{weight:2}"
-    plan = Plan.of(Composer(), ["task=kart", weights, "rewards.terms.pad={once:true},{once:false}"])
-    pads = [recipe.reward.entries["pad"] for recipe in plan.variants.values()]
+    plan = SweepPlan.of(
+        Composer(), ["task=kart", weights, "rewards.terms.pad={once:true},{once:false}"]
+    )
+    pads = [compose.reward.entries["pad"] for compose in plan.variants.values()]
     assert [(pad.weight, pad.parameters["once"]) for pad in pads] == [
         (weight, once) for weight in (0, 2) for once in (True, False)
     ]
@@ -218,8 +220,8 @@ def test_two_axes_may_share_a_table_but_not_a_key(refused):
 
 
 def test_an_interpolated_seed_is_each_jobs_own():
-    plan = Plan.of(Composer(), ["task=kart", "rewards.pad_reward=${seed}", "seeds=3"])
-    assert [recipe.reward.entries["pad"].weight for _, recipe in plan.jobs] == [0, 1, 2]
+    plan = SweepPlan.of(Composer(), ["task=kart", "rewards.pad_reward=${seed}", "seeds=3"])
+    assert [compose.reward.entries["pad"].weight for _, compose in plan.jobs] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("second", ["v2/mine.py", "v2/other.py"])

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import recipe, rollout_of
+from helpers import compose, env_of
 from navigation_fixtures import barn_folder, room_map
 
 import navsim
@@ -50,7 +50,7 @@ def overrides(request):
 
 
 def test_the_cases_cover_every_drive_and_scene():
-    assert {recipe(f"robot={robot}").task.robot.drive for robot in ROBOTS} == set(DRIVES)
+    assert {compose(f"robot={robot}").task.robot.drive for robot in ROBOTS} == set(DRIVES)
     assert {"arena" if name == "clutter" else name for name in SCENES} == set(REGISTERED_SCENES)
 
 
@@ -65,13 +65,13 @@ def test_gymnasium_accepts_it(overrides):
 
 def test_steps_are_finite_unshared_and_end_in_one_way(overrides):
     rng, ended = np.random.default_rng(0), 0
-    with rollout_of(*overrides, "task.max_steps=25", num_envs=3) as rollout:
+    with env_of(*overrides, "task.max_steps=25", num_envs=3) as env:
         for _ in range(60):
-            t = rollout.step(rng.uniform(-0.5, 1, (3, len(rollout.env.actions.names)))).transition
+            t = env.step(rng.uniform(-0.5, 1, (3, len(env.actions.names)))).transition
             flags = np.array([flag.numpy() for flag in t.outcome.values()])
             assert flags.sum(axis=0).tolist() == (t.terminated | t.truncated).tolist()
             ended += flags.sum()
-            for name, quantity in rollout.env.quantities.items():
+            for name, quantity in env.quantities.items():
                 before, after = t.before[name].numpy(), t.after[name].numpy()
                 assert after.shape == (3, *quantity.shape) and np.isfinite(after).all()
                 assert not np.shares_memory(before, after)
@@ -80,20 +80,16 @@ def test_steps_are_finite_unshared_and_end_in_one_way(overrides):
 
 
 def test_a_seed_gives_one_episode_whatever_came_before(overrides):
-    with rollout_of(*overrides, "task.max_steps=100") as rollout:
-        size = len(rollout.env.actions.names)
+    with env_of(*overrides, "task.max_steps=100") as env:
+        size = len(env.actions.names)
         actions = np.random.default_rng(0).uniform(-0.5, 1, (30, 1, size))
 
         def episode():
-            rollout.reset(seeds=np.array([5]))
-            return np.array(
-                [rollout.step(action, reset=False) and rollout.observe() for action in actions]
-            )
+            env.reset(seeds=np.array([5]))
+            return np.array([env.step(action, reset=False) and env.observe() for action in actions])
 
         fresh = episode()
-        rollout.reset()
-        while not len(
-            rollout.step(np.eye(1, size)).done
-        ):  # straight on, most likely into something
+        env.reset()
+        while not len(env.step(np.eye(1, size)).done):  # straight on, most likely into something
             pass
         assert np.array_equal(episode(), fresh)

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import raw_value, recipe, transition
+from helpers import compose, raw_value, transition
 from pytest import approx
 
 from navsim import RewardManager, discounted_return
@@ -102,7 +102,7 @@ def test_what_a_preset_pays_at_rest(preset, distance, pay):
         "target_velocity": [[1.0, 0]],
     }
     t = transition(after=after, outcome={"collision": [False]})
-    assert RewardManager(recipe(f"rewards={preset}").reward)(t).total.item() == approx(
+    assert RewardManager(compose(f"rewards={preset}").reward)(t).total.item() == approx(
         pay, abs=1e-3
     )
 
@@ -137,7 +137,7 @@ def test_potential_shaping_sums_to_minus_the_starting_potential(seed, ending):
 
 
 def test_urban_sim_has_its_sources_terms_and_rate():
-    made = recipe("experiment=urban_sim")
+    made = compose("experiment=urban_sim")
     assert (made.task.dt, made.task.max_steps) == (0.1, 300)
     # At 2 m/s toward a goal that lies north, so 0.2 m in a step, on steps 9 and 10.
     moving = {"velocity": [[0.0, 2.0]] * 2, "yaw": [1.0] * 2, "goal_bearing": [math.pi / 2 - 1] * 2}

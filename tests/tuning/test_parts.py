@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import recipe
+from helpers import compose
 from pytest import approx
 
 from navsim import Transition
@@ -84,16 +84,16 @@ def test_overrides_make_the_reward_of_their_point():
         "near": {"expr": "relu(m - clearance)", "m": [0.3, 1.2], "weight": [-300, -1]},
         "smooth": {"type": "action_rate", "weight": -0.5},
     }
-    space = Space.of(recipe(), terms)
+    space = Space.of(compose(), terms)
     for shares in np.random.default_rng(0).random((3, 3)):
         point = space.point_at(shares)
-        made = recipe(*space.overrides_at(point)).reward
+        made = compose(*space.overrides_at(point)).reward
         assert made.to_dict() == space.reward_at(point).to_dict()
         assert made.entries["near"].parameters["params"] == {"m": point["near.params.m"]}
 
 
 def test_the_default_space_holds_one_weight_and_adds_what_moves_a_metric_of_ones_own():
-    own = recipe("sim=fast", "+metrics.close={expr:'clearance < 0.5'}", "zero=velocity")
+    own = compose("sim=fast", "+metrics.close={expr:'clearance < 0.5'}", "zero=velocity")
     space = default_space(own, ["close"], Screen(own))
     terms = ["collision", "tracking_coarse", "tracking_fine", "proximity"]
     assert [d.key for d in space.dimensions] == [
@@ -104,7 +104,7 @@ def test_the_default_space_holds_one_weight_and_adds_what_moves_a_metric_of_ones
 
 
 def test_the_term_for_the_least_clearance_charges_a_pass_for_its_depth_however_long():
-    own = recipe("sim=fast")
+    own = compose("sim=fast")
     space = default_space(own, ["min_clearance"], Screen(own))
     term = space.reward_at(space.point_at([0.5] * len(space.dimensions))).terms["closing_in"]
     gaps = torch.tensor([3, 1.5, 0.8, 0.4, 0.4, 0.4, 0.9, 2])
@@ -115,11 +115,11 @@ def test_the_term_for_the_least_clearance_charges_a_pass_for_its_depth_however_l
 @pytest.mark.parametrize(("sim", "episodes"), [("fast", 120), ("pybullet", 30)])
 def test_trials_play_more_episodes_than_the_confirmation_where_those_are_cheap(sim, episodes):
     words = [f"sim={sim}", "eval.episodes=30"]
-    space = Space.of(recipe(*words), {"velocity": {"weight": [1, 9]}})
-    runs = Runs(space, Path("out"), lambda more: recipe(*words, *more))
+    space = Space.of(compose(*words), {"velocity": {"weight": [1, 9]}})
+    runs = Runs(space, Path("out"), lambda more: compose(*words, *more))
     for stage, wanted in {"search": episodes, "fresh": episodes, "confirm": 30}.items():
         job, *_ = runs.ids(Trial(0, {}), stage)
-        assert runs.recipe(job, stage).config.eval.episodes == wanted
+        assert runs.compose(job, stage).settings.eval.episodes == wanted
 
 
 def test_the_model_sees_through_noise():
@@ -171,7 +171,7 @@ def test_conflicts_are_named():
 
 def test_a_larger_penalty_counts_as_more_of_its_term():
     space = Space.of(
-        recipe(), {"collision": {"weight": [-900, -9]}, "velocity": {"weight": [1, 9]}}
+        compose(), {"collision": {"weight": [-900, -9]}, "velocity": {"weight": [1, 9]}}
     )
     points = list(map(space.point_at, np.random.default_rng(0).random((20, 2))))
     found = effects(space, [(p, {"m": p["collision.weight"] ** 2}) for p in points], ["m"])["m"]

@@ -1,37 +1,65 @@
-"""The learners' settings. conf/learner/ holds their values and says what each does."""
+"""PPO as a learner: its limits, its memory, and the loading of its policy."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
 
-from pydantic import Field
+import torch
 
-from navsim.common.settings import Count, NonNegative, Positive, Settings, Share
+from navsim.agents.learner import Learner, Trainer, TrainingSetup, register_learner
+from navsim.agents.policy import Policy
+from navsim.agents.ppo.networks import DISCRETE, Actor, ActorPolicy, DiscreteActor, hidden_sizes
+from navsim.agents.ppo.trainer import PPOSettings, PPOTrainer
+from navsim.common.errors import ConfigError
+from navsim.env.environment import Environment
+from navsim.env.types import Actions, Quantity
+
+MAX_ROLLOUT = 4_000_000  # steps held in memory at once
+FLOAT = 4  # bytes
 
 
+@register_learner("ppo")
 @dataclass(frozen=True)
-class PPOSettings(Settings):
-    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
-    rollout: Count
-    epochs: Count
-    minibatch: Count
-    learning_rate: NonNegative
-    gae_lambda: Share
-    clip: Positive
-    entropy: NonNegative
-    initial_action: tuple[float, ...]
-    initial_std: Positive
-    max_grad_norm: Positive
-    return_memory: Count | None = None
-    name: Literal["ppo"] = "ppo"
+class PPO(PPOSettings, Learner):
+    """Proximal policy optimisation, whose result does not depend on the reward's scale."""
 
+    def trainer(self, env: Environment, setup: TrainingSetup) -> Trainer:
+        return PPOTrainer(env, self, setup)
 
-@dataclass(frozen=True)
-class QLearningSettings(Settings):
-    episodes: Count
-    step_size: Share
-    final_epsilon: Share
-    epsilon_episodes: Count
-    name: Literal["q_learning"] = "q_learning"
+    @classmethod
+    def load_policy(
+        cls, state: Mapping[str, Any], observed: Mapping[str, Quantity], actions: Actions
+    ) -> Policy:
+        kind = DiscreteActor if DISCRETE in state else Actor
+        actor = kind(observed, actions, hidden_sizes(state), torch.Generator())
+        actor.load_state_dict(state)
+        return ActorPolicy(actor)
 
+    def check(self, actions: Actions, setup: TrainingSetup) -> None:
+        if setup.num_envs * self.rollout > MAX_ROLLOUT:
+            raise ConfigError(f"num_envs times learner.rollout is over {MAX_ROLLOUT:,}. Lower one.")
+        if len(self.initial_action) > (parts := len(actions.names)):
+            raise ConfigError(f"learner.initial_action takes at most {parts} values. Shorten it.")
 
-LearnerSettings = Annotated[PPOSettings | QLearningSettings, Field(discriminator="name")]
+    def check_warm_start(self, policy_state: Mapping[str, Any]) -> None:
+        if (hidden := hidden_sizes(policy_state)) != list(self.hidden):
+            layers = ",".join(map(str, hidden))
+            raise ConfigError(f"that run has another network. Add 'learner.hidden=[{layers}]'.")
+
+    def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:
+        rows = min(setup.num_envs * self.rollout, (setup.steps or 0) + setup.num_envs)
+        layers = [observation_size, *self.hidden]
+        # Step by step, as one table, and twice more while their variance is taken.
+        observations = 4 * rows * observation_size
+        # The actor's and the critic's, with gradients, Adam's moments, and a checkpoint of those.
+        weights = 16 * sum(a * b for a, b in pairwise(layers))
+        networks = weights + min(rows, self.minibatch) * (sum(layers) + 2 * max(layers))
+        return {
+            "one rollout. Lower num_envs or learner.rollout, or observe less": FLOAT * observations,
+            "the networks. Lower learner.hidden or learner.minibatch": FLOAT * networks,
+        }
+
+    def for_changing_reward(self) -> Self:
+        """The critic's scale must follow the reward's."""
+        return replace(self, return_memory=self.return_memory or 2)

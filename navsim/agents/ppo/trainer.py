@@ -6,16 +6,20 @@ ever added to a quantity that has the reward's units.
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
+from navsim.agents.features import RunningMoments
+from navsim.agents.learner import Trainer, TrainingSetup
 from navsim.agents.ppo.distributions import Categorical, Gaussian
 from navsim.agents.ppo.gradients import Adam, Backprop
-from navsim.agents.ppo.learner import PPOSettings
-from navsim.agents.ppo.networks import ChoicePolicy, NetworkPolicy, RunningMoments, mlp
-from navsim.env.environment import Rollout, Step
+from navsim.agents.ppo.networks import DISCRETE, Actor, DiscreteActor, mlp
+from navsim.common.settings import Count, NonNegative, Positive, Share
+from navsim.env.environment import Environment
 
 TINY = 1e-30  # guards against 0 / 0 alone
 
@@ -40,6 +44,24 @@ def estimate_advantages(
     return estimates
 
 
+@dataclass(frozen=True)
+class PPOSettings:
+    """conf/learner/ppo.yaml has the defaults, and says what each does."""
+
+    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
+    rollout: Count
+    epochs: Count
+    minibatch: Count
+    learning_rate: NonNegative
+    gae_lambda: Share
+    clip: Positive
+    entropy: NonNegative
+    initial_action: tuple[float, ...]
+    initial_std: Positive
+    max_grad_norm: Positive
+    return_memory: Count | None = None
+
+
 class Experience(NamedTuple):
     """One rollout, by time and environment."""
 
@@ -62,44 +84,37 @@ class Batch(NamedTuple):
     targets: Tensor  # standardised returns
 
 
-class PPO:
-    def __init__(
-        self,
-        rollout: Rollout,
-        settings: PPOSettings,
-        budget: int,
-        seed: int,
-        device: str,
-        chooses: bool = False,
-    ) -> None:
-        self._rollout, self._settings, env = rollout, settings, rollout.env
-        self._budget, self._device = budget, device
-        self._random = torch.Generator().manual_seed(seed)
-        kind = ChoicePolicy if chooses else NetworkPolicy
-        self.policy = kind(env.observed, env.actions, settings.hidden, self._random)
-        if settings.initial_action and not chooses:
-            *_, last_bias = self.policy.actor.parameters()
+class PPOTrainer(Trainer):
+    def __init__(self, env: Environment, settings: PPOSettings, setup: TrainingSetup) -> None:
+        assert setup.steps
+        self._env, self._settings = env, settings
+        self._budget, self._device, self._seed = setup.steps, setup.device, setup.seed
+        self._build(is_discrete=bool(env.actions.tables))
+
+    def _build(self, is_discrete: bool) -> None:
+        env, settings, device = self._env, self._settings, self._device
+        self._random = torch.Generator().manual_seed(self._seed)
+        kind = DiscreteActor if is_discrete else Actor
+        self._policy = kind(env.observed, env.actions, settings.hidden, self._random)
+        if settings.initial_action and not is_discrete:
+            *_, last_bias = self._policy.actor.parameters()
             last_bias.data[: len(settings.initial_action)] = torch.tensor(settings.initial_action)
-        self._features = self.policy.features
+        self._features = self._policy.features
         critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
         self._returns = RunningMoments()
-        self._model = nn.ModuleList([self.policy, critic, self._returns])
+        self._model = nn.ModuleList([self._policy, critic, self._returns])
         self._distribution: Categorical | Gaussian
-        if chooses:
+        if is_discrete:
             self._distribution = Categorical(list(map(torch.from_numpy, env.actions.tables)))
         else:
             self._distribution = Gaussian(len(env.actions.names), settings.initial_std)
             self._model.log_std = self._distribution.log_std
         self._adam = Adam(list(self._model.to(device).parameters()), settings.max_grad_norm)
-        self._actor, self._critic = Backprop(self.policy.actor), Backprop(critic)
+        self._actor, self._critic = Backprop(self._policy.actor), Backprop(critic)
 
-    @property
-    def progress(self) -> float:
-        return min(self._rollout.env_steps / self._budget, 1.0)
-
-    def iterate(self) -> dict[str, float]:
+    def update(self) -> dict[str, float]:
         """Collect one rollout, and learn from it."""
-        rate = self._settings.learning_rate * (1 - self.progress)
+        rate = self._settings.learning_rate * (1 - min(self._env.env_steps / self._budget, 1.0))
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some readings are all alike
@@ -109,15 +124,19 @@ class PPO:
         self._features.moments.update(experience.encoded[:-1].flatten(0, 1))
         return {**losses, **self._distribution.summary(experience.outputs), "learning_rate": rate}
 
+    def policy_state(self) -> dict[str, Any]:
+        return self._policy.state_dict()
+
     def state_dict(self) -> dict[str, Any]:
         return {
             "model": self._model.state_dict(),
             "adam": (self._adam.moments, self._adam.steps),
             "random": self._random.get_state(),
-            "steps": self._rollout.env_steps,
+            "steps": self._env.env_steps,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._build(is_discrete=f"0.{DISCRETE}" in state["model"])
         self._model.load_state_dict(state["model"])
         moments, self._adam.steps = state["adam"]
         self._adam.moments.copy_(moments)
@@ -125,36 +144,32 @@ class PPO:
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
         """Begin with another run's policy. Its critic is of use only under the reward it learnt."""
+        self._build(is_discrete=f"0.{DISCRETE}" in state["model"])
         critic = () if same_reward else ("1.", "2.")
         kept = {key: value for key, value in state["model"].items() if not key.startswith(critic)}
         self._model.load_state_dict(kept, strict=False)
 
     @torch.inference_mode()
     def _collect(self) -> Experience:
-        rollout, env, device = self._rollout, self._rollout.env, self._device
+        env, device = self._env, self._device
         length = min(
-            self._settings.rollout, math.ceil((self._budget - rollout.env_steps) / env.num_envs)
+            self._settings.rollout, math.ceil((self._budget - env.env_steps) / env.num_envs)
         )
         noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
         encoded, results, final, standardise = [], [], [], self._features.standardiser()
-        unpaid: list[Step] = []  # reading each reward at once would undo the scorer's batches
-        totals: list[Tensor] = []
         for own in noise:
             encoded.append(self._encoded())
             output = self._actor.forward(standardise(encoded[-1]))
             sample, action = self._distribution.sample(output, own)
-            unpaid.append(step := rollout.step(action.cpu().numpy()))
+            step = env.step(action.cpu().numpy())
             t = step.transition
-            results.append((output, sample, t.terminated, t.truncated))
-            if step.scored or len(results) == length:
-                totals += [each.reward.total for each in unpaid]
-                unpaid = []
+            results.append((output, sample, step.reward.total, t.terminated, t.truncated))
             if len(step.done) and t.truncated.numpy().any():
-                final.append(rollout.observe_final()[t.truncated])
-        outputs, samples, terminated, truncated = (
+                final.append(env.observe_final()[t.truncated])
+        outputs, samples, rewards, terminated, truncated = (
             torch.stack(p).to(device) for p in zip(*results, strict=True)
         )
-        inputs, rewards = torch.stack([*encoded, self._encoded()]), torch.stack(totals).to(device)
+        inputs = torch.stack([*encoded, self._encoded()])
         return Experience(inputs, outputs, samples, rewards, terminated, truncated, final)
 
     @torch.inference_mode()
@@ -166,7 +181,7 @@ class PPO:
             last = torch.cat(experience.final_observations).to(self._device)
             next_values[experience.truncated] = self._value(self._features(last))
         ends = experience.terminated, experience.truncated
-        discounts = self._rollout.env.gamma, self._settings.gae_lambda
+        discounts = self._env.gamma, self._settings.gae_lambda
         advantages = estimate_advantages(
             experience.rewards, values, next_values, *ends, *discounts
         ).flatten()
@@ -225,7 +240,7 @@ class PPO:
         return surrogates, errors, log_ratios
 
     def _encoded(self) -> Tensor:
-        encoded = self._features.encode(self._rollout.observe().numpy())
+        encoded = self._features.encode(self._env.observe().numpy())
         return torch.from_numpy(encoded).to(self._device)
 
     def _value(self, inputs: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -14,11 +15,13 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from navsim.env.drawing import Drawing
 from navsim.env.types import Array
 from navsim.reports.bands import Band, is_rate_curve
-from navsim.reports.formatting import Data, is_rate_in
+from navsim.reports.formatting import is_rate
 from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.style import COLOURS, MARKERS, add_legend, line_style, wrapped
 from navsim.runs.replays import Replay
-from navsim.sweeps.statistics import TOO_FEW
+from navsim.sweeps.statistics import Conclusion, Estimate
+from navsim.sweeps.summary import Summary
+from navsim.tuning.result import TuneResult
 
 PANEL = 1.7  # inches across, at least
 
@@ -51,32 +54,37 @@ def curves(
     return figure
 
 
-def differences(summary: Data, labels: Labels, width: float) -> Figure:
+def differences(summary: Summary, labels: Labels, width: float) -> Figure:
     """Each variant against the baseline. A filled marker is a difference that was found."""
-    compare = summary["compare"]
-    rivals = [v for v in summary["variants"] if v["name"] != summary["baseline"]]
-    names = [wrapped(labels(v["name"]), width / 3) for v in rivals]
+    compare = summary.compare
+    rivals = summary.rivals
+    names = [wrapped(labels(v.name), width / 3) for v in rivals]
     height = 0.13 * max(name.count("\n") + 1 for name in names) + 0.08
     figure, handles = Figure((width, 0.6 + height * len(rivals))), dict[str, Artist]()
-    axes, is_rate = figure.add_subplot(), is_rate_in(summary, compare)
+    axes, in_points = figure.add_subplot(), is_rate(compare, summary.shares)
     axes.axvline(0, color="0.6", linewidth=0.6)
     for row, v in enumerate(rivals):
-        ends = (v["difference"][part] for part in ("mean", "low", "high"))
-        mean, low, high = np.array(list(ends), float) * (100 if is_rate else 1)
-        is_found = v["conclusion"] in ("higher", "lower")
+        ends = astuple(v.difference or Estimate.point())
+        mean, low, high = np.array(list(ends), float) * (100 if in_points else 1)
+        is_found = v.conclusion.is_difference
         colour = COLOURS[2] if is_found else "0.3"
         axes.plot([low, high], [row, row], "|-", color=colour)
-        is_open = not v["conclusion"].startswith(("higher", "lower", "no detectable"))
+        is_open = not v.conclusion.is_settled
         look = {"color": colour, "markerfacecolor": colour if is_found else "white"}
-        word = "difference found" if is_found else TOO_FEW if is_open else "none found"
+        word = (
+            "difference found"
+            if is_found
+            else Conclusion.TOO_FEW.value
+            if is_open
+            else "none found"
+        )
         (handles[word],) = axes.plot([mean], [row], "x" if is_open else "o", **look)  # type: ignore[arg-type]
     axes.set_yticks(range(len(rivals)), names)
     axes.set_ylim(len(rivals) - 0.5, -0.5)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.grid(axis="y", color="0.92", linewidth=0.5)
-    change = (
-        f"{labels.with_unit(compare, 'points' * is_rate)}, against {labels(summary['baseline'])}"
-    )
+    baseline = labels(str(summary.baseline))
+    change = f"{labels.with_unit(compare, 'points' * in_points)}, against {baseline}"
     axes.set_xlabel(wrapped(change, 0.6 * width))
     add_legend(figure, handles)
     return figure
@@ -103,27 +111,25 @@ def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure
     return figure
 
 
-def trials(result: Data, metrics: Sequence[str], labels: Labels, width: float) -> Figure:
+def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: float) -> Figure:
     """A tune's, in the plane of two metrics, with the bounds on those."""
     figure = Figure((width, 0.7 * width))
     axes, handles = figure.add_subplot(), {}
-    scales = [100 if is_rate_in(result, metric) else 1 for metric in metrics]
-    shown = [t for t in result["trials"] if t["metrics"].keys() >= set(metrics)]
+    scales = [100 if is_rate(metric, result.shares) else 1 for metric in metrics]
+    shown = [t for t in result.trials if t.metrics.keys() >= set(metrics)]
     kinds = {
-        "unmet": ("x", "0.6", [t for t in shown if not t["met"]]),
-        "met": ("o", COLOURS[2], [t for t in shown if t["met"]]),
-        "yours": ("s", COLOURS[0], [t for t in shown if t["number"] == 0]),
-        "found": ("*", COLOURS[1], [t for t in shown if t["number"] == result["winner"]]),
+        "unmet": ("x", "0.6", [t for t in shown if not t.met]),
+        "met": ("o", COLOURS[2], [t for t in shown if t.met]),
+        "yours": ("s", COLOURS[0], [t for t in shown if t.number == 0]),
+        "found": ("*", COLOURS[1], [t for t in shown if t.number == result.winner]),
     }
     for name, (marker, colour, own) in kinds.items():
-        x, y = ([s * t["metrics"][m] for t in own] for m, s in zip(metrics, scales, strict=True))
+        x, y = ([s * t.metrics[m] for t in own] for m, s in zip(metrics, scales, strict=True))
         size = 8 if marker == "*" else 3.5
         (handles[labels(name)],) = axes.plot(x, y, marker, color=colour, markersize=size)
     for metric, scale, line in zip(metrics, scales, (axes.axvline, axes.axhline), strict=True):
-        for each in result["requirements"]:
-            for bound in (
-                each["bound"].values() if each["bound"] and metric in each["metrics"] else ()
-            ):
+        for each in result.requirements:
+            for bound in each.bound.values() if each.bound and metric in each.metrics else ():
                 handles["required"] = line(scale * bound, color="0.3", linestyle=":", linewidth=0.8)
     across, up = (labels.with_unit(m, "%" * (s > 1)) for m, s in zip(metrics, scales, strict=True))
     axes.set(xlabel=across, ylabel=up)

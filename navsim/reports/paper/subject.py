@@ -1,28 +1,41 @@
 """A run, a sweep or a tune, as what its figures are drawn from."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from navsim.common.errors import ConfigError, suggest
+from navsim.common.files import read_json
 from navsim.reports.animation import commonest_first
 from navsim.reports.bands import Band, bands_of
-from navsim.reports.formatting import Data, Table
+from navsim.reports.formatting import Table
 from navsim.reports.paper import plots
 from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.settings import FigureSettings
+from navsim.reports.paper.tables import metric_table, sweep_table
+from navsim.reports.run import with_warnings
+from navsim.reports.sweep import qualifications
+from navsim.reports.tune import before_and_after, tune_warnings
 from navsim.runs.folder import RunFolder
 from navsim.runs.replays import Replay
+from navsim.runs.result import RunResult
 from navsim.runs.trends import VALIDATION_SUCCESS
+from navsim.sweeps.manifest import Manifest
+from navsim.sweeps.scores import Scores
+from navsim.sweeps.statistics import Estimate
+from navsim.sweeps.summary import Summary
+from navsim.tuning.result import TuneResult
 
 
 @dataclass(frozen=True)
 class Subject:
-    result: Data  # its JSON file's content, with `units`
+    result: RunResult | Summary | TuneResult
+    units: Mapping[str, str]
     runs: Mapping[str, Sequence[RunFolder]]  # whose curves are drawn, by variant
     policies: Mapping[str, RunFolder]  # whose paths are
     known: Sequence[str]  # the metrics that it has
@@ -41,7 +54,7 @@ class Subject:
     def labels(self, settings: FigureSettings) -> Labels:
         terms = [key.removeprefix("reward/") for key in self.logged if key.startswith("reward/")]
         others = [*self.known, *self.logged, *terms]
-        return Labels.of(settings.labels, list(self.runs), others, self.result["units"])
+        return Labels.of(settings.labels, list(self.runs), others, self.units)
 
     def metrics(self, settings: FigureSettings) -> list[str]:
         for name in settings.metrics:
@@ -61,9 +74,9 @@ class Subject:
         chosen = [name for name in settings.metrics if name not in self.known]
         if keys := chosen or sorted(usual, key=lambda key: key.startswith("reward/")):
             yield "curves", plots.curves(self.curves, keys, *look)
-        if len(result.get("variants", ())) > 1:
+        if isinstance(result, Summary) and result.rivals:
             yield "differences", plots.differences(result, *look)
-        if "trials" in result:
+        if isinstance(result, TuneResult):
             plane = list(dict.fromkeys([*metrics, *self.known]))[:2]
             yield "trials", plots.trials(result, plane, *look)
         if replays := self._same_episode():
@@ -88,3 +101,41 @@ class Subject:
                 f"The paths leave out {', '.join(others)}, whose scene is another."
             )
         return alike
+
+
+def run_subject(path: Path) -> Subject:
+    result, scores = with_warnings(run := RunFolder(path)), Scores.of([run], None)
+    name, found, known = path.absolute().name, result.eval, list(scores.values)
+    usual = [m for m in known if m in found.metrics or m.removesuffix("_rate") in found.outcomes]
+    note = f"One seed, on {found.episodes} {found.split} episodes in {found.sim}."
+    table = partial(metric_table, {name: scores.estimates()}, scores.shares, note)
+    runs = {name: [run]}
+    return Subject(result, scores.units, runs, {name: run}, known, usual, table, result.warnings)
+
+
+def sweep_subject(path: Path) -> Subject:
+    """Summarised afresh, so that a run that has gone missing is noticed."""
+    manifest = Manifest.read(path)
+    if (path / "summary.json").is_file():  # `report` may have chosen others
+        saved = read_json(path / "summary.json", "baseline", "compare")
+        manifest = replace(manifest, baseline=saved["baseline"], compare=saved["compare"])
+    summary, runs = manifest.summary(), manifest.variants()
+    policies = {name: own[0] for name, own in runs.items() if own}
+    table, warnings = partial(sweep_table, summary), [*qualifications(summary), *summary.warnings]
+    metrics = summary.metrics, [summary.compare]
+    return Subject(summary, summary.units, runs, policies, *metrics, table, warnings)
+
+
+def tune_subject(path: Path) -> Subject:
+    result = TuneResult.read(path)
+    policies, own = before_and_after(path, result), result.trials[0].metrics
+    confirming = [RunFolder(path / run) for run in result.runs]
+    runs = {"yours": [policies["yours"]], "found": confirming}
+    yours = {metric: Estimate.point(value) for metric, value in own.items()}
+    note = (
+        f"Found: means over {len(confirming)} seeds on the test episodes, with 95% intervals. "
+        "Yours: one seed, on the validation episodes."
+    )
+    table = partial(metric_table, {"yours": yours, "found": result.confirmed}, result.shares, note)
+    metrics = list({**own, **result.confirmed}), result.goal_metrics
+    return Subject(result, result.units, runs, policies, *metrics, table, tune_warnings(result))

@@ -2,37 +2,38 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pylatexenc.latexencode import unicode_to_latex
 
-from navsim.reports.formatting import Data, Table, is_rate_in
+from navsim.reports.formatting import Table, is_rate
 from navsim.reports.paper.labels import Labels
-from navsim.sweeps.statistics import NONE_FOUND
+from navsim.sweeps.statistics import Conclusion, Estimate
+from navsim.sweeps.summary import Summary
 
 WORDS = {
-    NONE_FOUND: "none found",
-    "one seed: no conclusion": "one seed",
-    "no data: no conclusion": "no data",
+    Conclusion.NONE_FOUND: "none found",
+    Conclusion.ONE_SEED: "one seed",
+    Conclusion.NO_DATA: "no data",
 }
 
 
-def sweep_table(summary: Data, metrics: Sequence[str], labels: Labels) -> Table:
-    compare, variants = summary["compare"], summary["variants"]
-    columns = {"": [labels(v["name"]) for v in variants]}
+def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Table:
+    compare, variants = summary.compare, summary.variants
+    columns = {"": [labels(v.name) for v in variants]}
     for metric in metrics:
-        estimates = [v["metrics"].get(metric) for v in variants]
-        is_rate = is_rate_in(summary, metric)
-        columns[labels.with_unit(metric, "%" * is_rate)] = _cells(estimates, is_rate)
+        estimates = [v.metrics.get(metric) for v in variants]
+        as_percent = is_rate(metric, summary.shares)
+        columns[labels.with_unit(metric, "%" * as_percent)] = _cells(estimates, as_percent)
         if metric == compare and len(variants) > 1:
-            changes = [v["difference"] for v in variants]
-            columns["change" + " (pts)" * is_rate] = _cells(changes, is_rate, "+", estimates)
-            columns["difference"] = [WORDS.get(v["conclusion"], v["conclusion"]) for v in variants]
-    seeds = " or ".join(map(str, sorted({len(v["seeds"]) for v in variants})))
+            changes = [v.difference for v in variants]
+            columns["change" + " (pts)" * as_percent] = _cells(changes, as_percent, "+", estimates)
+            columns["difference"] = [WORDS.get(v.conclusion, v.conclusion.value) for v in variants]
+    seeds = " or ".join(map(str, sorted({len(v.seeds) for v in variants})))
     note = f"Means over {seeds} seeds, with 95% intervals."
     if "difference" in columns:
         note += (
-            f" Changes are in {labels(compare)}, from {labels(summary['baseline'])}: "
+            f" Changes are in {labels(compare)}, from {labels(str(summary.baseline))}: "
             "Welch's intervals, with Bonferroni's correction."
         )
     words = tuple(k for k, name in enumerate(columns) if name in ("", "difference"))
@@ -42,14 +43,18 @@ def sweep_table(summary: Data, metrics: Sequence[str], labels: Labels) -> Table:
 
 
 def metric_table(
-    columns: Mapping[str, Data], result: Data, note: str, metrics: Sequence[str], labels: Labels
+    columns: Mapping[str, Mapping[str, Estimate]],
+    fractions: Collection[str],
+    note: str,
+    metrics: Sequence[str],
+    labels: Labels,
 ) -> Table:
     """`columns` has each one's estimates, by metric."""
     rows = []
     for metric in metrics:
-        is_rate = is_rate_in(result, metric)
-        cells = _cells([own.get(metric) for own in columns.values()], is_rate)
-        rows.append([labels.with_unit(metric, "%" * is_rate), *cells])
+        as_percent = is_rate(metric, fractions)
+        cells = _cells([own.get(metric) for own in columns.values()], as_percent)
+        rows.append([labels.with_unit(metric, "%" * as_percent), *cells])
     return Table("", ["", *map(labels, columns)], rows, note=note)
 
 
@@ -85,24 +90,24 @@ def as_markdown(table: Table, warnings: Sequence[str]) -> str:
 
 
 def _cells(
-    estimates: Sequence[Data | None],
-    is_rate: bool,
+    estimates: Sequence[Estimate | None],
+    as_percent: bool,
     sign: str = "",
-    like: Sequence[Data | None] = (),
+    like: Sequence[Estimate | None] = (),
 ) -> list[str]:
     """All with the same decimals: a rate's one, or three digits of the largest mean in `like`."""
-    largest = max((abs(e["mean"] or 0) for e in like or estimates if e), default=0)
-    decimals = 1 if is_rate else max(2 - math.floor(math.log10(largest or 1)), 0)
+    largest = max((abs(e.mean or 0) for e in like or estimates if e), default=0)
+    decimals = 1 if as_percent else max(2 - math.floor(math.log10(largest or 1)), 0)
 
-    def cell(estimate: Data | None) -> str:
-        if not estimate or estimate["mean"] is None:
+    def cell(estimate: Estimate | None) -> str:
+        if not estimate or estimate.mean is None:
             return "–"
         mean, *ends = (
-            f"{value * (100 if is_rate else 1):{sign}.{decimals}f}".replace("-", "−")
-            for value in map(estimate.get, ("mean", "low", "high"))
+            f"{value * (100 if as_percent else 1):{sign}.{decimals}f}".replace("-", "−")
+            for value in (estimate.mean, estimate.low, estimate.high)
             if value is not None
         )
-        if ends and math.isclose(estimate["low"], estimate["high"]):
+        if ends and math.isclose(estimate.low or 0, estimate.high or 0):
             return f"{mean} (tied)"
         return f"{mean} [{', '.join(ends)}]" if ends else mean
 

@@ -4,12 +4,12 @@ const variants = [...new Set((data.sections ?? []).flatMap(({ charts }) =>
   charts.flatMap(({ series }) => series.map(({ name }) => name))))];
 const variantColour = (name) => colourOf(Math.max(variants.indexOf(name), 0));
 
-function addFinding({ severity, message, mends }) {
+function addFinding({ severity, message, fixes }) {
   const box = add(main, "div", { className: `finding ${severity}` });
   const line = add(box, "p");
   add(line, "b", { textContent: `${severity[0].toUpperCase()}${severity.slice(1)}. ` });
   line.append(message);
-  for (const { text, command } of mends) addCommand(add(box, "p", { textContent: `Mend: ${text}: ` }), command);
+  for (const { text, command } of fixes) addCommand(add(box, "p", { textContent: `Fix: ${text}: ` }), command);
 }
 
 function addCommands(commands) {

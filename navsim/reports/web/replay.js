@@ -81,16 +81,16 @@ function addTraces(parent, { panels, seconds, terms }) {
 }
 
 // What each term paid on a step, and so far. Returns the function that moves it to a step.
-function addPay(parent, { terms, pay }) {
+function addRewards(parent, { terms, rewards }) {
   const names = [...terms, "total"];
   const section = addTable(parent, { title: "", columns: ["term", "this step", "so far"], words: [0],
     rows: names.map((name) => [name, "", ""]) });
-  section.className = "pay";
+  section.className = "rewards";
   const sum = (values) => values.reduce((a, b) => a + b, 0);
   const [, ...lines] = section.querySelectorAll("tr");
   return (step) => {
     section.firstChild.textContent = `Pay at step ${step}`;
-    [pay.map((own) => own[step - 1] ?? 0), pay.map((own) => sum(own.slice(0, step)))].forEach((values, column) =>
+    [rewards.map((own) => own[step - 1] ?? 0), rewards.map((own) => sum(own.slice(0, step)))].forEach((values, column) =>
       [...values, sum(values)].forEach((value, k) => (lines[k].cells[column + 1].textContent = figure(value + 0))));
   };
 }
@@ -111,7 +111,7 @@ function addPlayer(parent, replays, first, onchange) {
       replay = replays[menu.selectedIndex];
       const side = add(stage, "div");
       const view = replay.drawing ? addScene(side, replay.drawing) : replay.film && addFilm(side, replay);
-      showPay = addPay(side, replay);
+      showPay = addRewards(side, replay);
       movers = [view, addTraces(stage, replay)].filter(Boolean);
       return replay;
     },

@@ -13,13 +13,13 @@ function sliderRange(term, { weights, behaviours }) {
   return { min: -max, max };
 }
 
-function standing(returns, { behaviours, yardstick }) {
-  if (!yardstick) return "";
-  const [rival] = [...returns.keys()].filter((name) => name !== yardstick && behaviours[name].is_rival);
+function standing(returns, { behaviours, reference }) {
+  if (!reference) return "";
+  const [rival] = [...returns.keys()].filter((name) => name !== reference && behaviours[name].is_rival);
   if (!rival) return "";
-  const lead = returns.get(rival) - returns.get(yardstick);
-  return lead > 0 ? `${rival} out-earns doing the job, by ${figure(lead)}.`
-    : `Doing the job earns ${figure(-lead)} more than its best rival, ${rival}.`;
+  const lead = returns.get(rival) - returns.get(reference);
+  return lead > 0 ? `${rival} returns more than solving the task, by ${figure(lead)}.`
+    : `Solving the task returns ${figure(-lead)} more than its best rival, ${rival}.`;
 }
 
 // The table of behaviours, and a slider for each weight that ranks them again: return is linear.
@@ -42,7 +42,7 @@ function addRanking(parent, ranking) {
     for (const [name, value] of returns) {
       const line = lines.get(name);
       line.cells[1].textContent = figure(value);
-      line.classList.toggle("yardstick", name === ranking.yardstick);
+      line.classList.toggle("reference", name === ranking.reference);
       line.parentNode.append(line);
     }
     leader.textContent = standing(returns, ranking);

@@ -22,7 +22,7 @@ from navsim.reward.expression.operations import (
     Operation,
     elementwise,
 )
-from navsim.reward.expression.syntax import Source
+from navsim.reward.expression.syntax import ExpressionText
 from navsim.reward.transition import Transition
 
 Compute = Callable[[Transition], Tensor]
@@ -47,7 +47,7 @@ class Node(NamedTuple):
 
 
 class Compiler:
-    def __init__(self, source: Source, params: Mapping[str, Any]) -> None:
+    def __init__(self, source: ExpressionText, params: Mapping[str, Any]) -> None:
         self._source, self._params = source, params
         self.names: set[str] = set()  # those read, with `before.` where they have it
         self.negations: list[tuple[ast.expr, Compute]] = []  # each `not`, with its operand
@@ -98,8 +98,8 @@ class Compiler:
             case ast.Call(func=ast.Attribute(attr=name)) if name in FUNCTIONS:
                 raise self._source.error(node, "there are no methods", f"Write {name}(...).")
         usual = "It takes quantities, numbers, arithmetic, comparisons and functions."
-        mend = INSTEAD.get(type(getattr(node, "op", None)), usual)
-        raise self._source.error(node, "an expression cannot have this", mend)
+        fix = INSTEAD.get(type(getattr(node, "op", None)), usual)
+        raise self._source.error(node, "an expression cannot have this", fix)
 
     def _numbers(self, nodes: list[ast.expr]) -> list[Compute]:
         return [self.compile(node).number for node in nodes]

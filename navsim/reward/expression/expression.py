@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from navsim.common.errors import ConfigError
-from navsim.reward.expression.syntax import Source, Text
+from navsim.reward.expression.syntax import ExpressionText, Text
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -28,7 +28,7 @@ class Expression:
         # Only now: it imports torch, which bad input need not wait for.
         from navsim.reward.expression.compiler import Compiler
 
-        self.source = Source.of(text, key)
+        self.source = ExpressionText.of(text, key)
         compiler = Compiler(self.source, params or {})
         self._root = compiler.compile(self.source.tree(), is_condition)
         self.names, self.is_flag = frozenset(compiler.names), self._root.is_flag

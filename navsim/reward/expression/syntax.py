@@ -15,12 +15,12 @@ Text = str | bool | float  # YAML and Hydra read `1` and `true` as values
 
 
 @dataclass(frozen=True)
-class Source:
+class ExpressionText:
     text: str
     key: str  # where it stands in the config
 
     @classmethod
-    def of(cls, text: Text, key: str) -> "Source":
+    def of(cls, text: Text, key: str) -> "ExpressionText":
         return cls(" ".join(plain_signs(str(text)).split()), key)
 
     def tree(self) -> ast.expr:
@@ -43,9 +43,9 @@ class Source:
             raise ConfigError(f"{self.key} is nested over {MAX_DEPTH} deep. {SPLIT}")
         return root
 
-    def error(self, at: ast.expr | int, problem: str, mend: str) -> ConfigError:
+    def error(self, at: ast.expr | int, problem: str, fix: str) -> ConfigError:
         column = at if isinstance(at, int) else len(self.text.encode()[: at.col_offset].decode())
         before, after = self.text[:column], self.text[column:]
         shown = f"{'…' * (len(before) > 40)}{before[-40:]}>>{after[:40]}{'…' * (len(after) > 40)}"
         printable = "".join(c if c.isprintable() else "?" for c in shown)
-        return ConfigError(f"{self.key}, column {column + 1} of `{printable}`: {problem}. {mend}")
+        return ConfigError(f"{self.key}, column {column + 1} of `{printable}`: {problem}. {fix}")

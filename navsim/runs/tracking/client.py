@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from navsim.common.log import log
+from navsim.common.log import warn
 from navsim.config.schema import WandbSettings
 
 PROJECT = "navsim"
@@ -26,7 +26,7 @@ def is_disabled(settings: WandbSettings) -> bool:
 
 def client_settings() -> Any:
     """What its files and its environment variables come to."""
-    _mend_environment()
+    _drop_invalid_variables()
     return client().setup(client().Settings(silent=True)).settings
 
 
@@ -41,7 +41,7 @@ def resolve_mode(settings: WandbSettings) -> str:
     if _is_logged_in(own):
         return "online"
     if settings.mode == "online" or os.environ.get("WANDB_MODE"):
-        log.warning("You are not logged in to W&B, so this run is logged offline.")
+        warn("You are not logged in to W&B, so this run is logged offline.")
     return "offline"
 
 
@@ -63,13 +63,13 @@ def _is_logged_in(own: Any) -> bool:
     try:
         return bool(wandb.login(prompt=False, verify=False))
     except wandb.Error as error:
-        log.warning(f"W&B's login is unusable ({first_line(error)}).")
+        warn(f"W&B's login is unusable ({first_line(error)}).")
         return False
     finally:
         own.mode = mode
 
 
-def _mend_environment() -> None:
+def _drop_invalid_variables() -> None:
     """One value that the client refuses would keep it from starting at all, even offline."""
     for name, given in [pair for pair in os.environ.items() if pair[0].startswith("WANDB_")]:
         os.environ[name] = value = given.strip()
@@ -77,9 +77,7 @@ def _mend_environment() -> None:
             client().Settings().update_from_env_vars({name: value})
         except Exception as error:
             reason = error.errors()[0]["msg"] if hasattr(error, "errors") else first_line(error)
-            log.warning(
-                f"W&B refuses {name}, so it is ignored: {reason if value else 'It is empty.'}"
-            )
+            warn(f"W&B refuses {name}, so it is ignored: {reason if value else 'It is empty.'}")
             value = ""
         if not value:
             del os.environ[name]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from navsim.common.files import read_json, write_json
-from navsim.common.log import log
+from navsim.common.log import warn
 from navsim.config.schema import WandbSettings
 from navsim.runs.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
 
@@ -22,7 +22,7 @@ UPLOADERS = ("filestream", "file transfer", "runfiles", "sender")  # the parts o
 
 
 @dataclass(frozen=True)
-class Labels:
+class RunLabels:
     """What navsim calls a run, where its user names none."""
 
     name: str
@@ -40,7 +40,7 @@ class Tracker:
     _server_is_down = False  # remembered, so that the jobs of a sweep do not each wait for it
 
     def __init__(
-        self, settings: WandbSettings, folder: Path, labels: Labels, config: Mapping[str, Any]
+        self, settings: WandbSettings, folder: Path, labels: RunLabels, config: Mapping[str, Any]
     ) -> None:
         self.record: dict[str, Any] = {"mode": "failed", "url": None}
         self._run: Any = None
@@ -98,7 +98,7 @@ class Tracker:
                 if self.record["mode"] == "online" and (refusal := _refusal_in(debug_log)):
                     raise ConnectionError(refusal)
 
-    def _options(self, settings: WandbSettings, labels: Labels) -> dict[str, Any]:
+    def _options(self, settings: WandbSettings, labels: RunLabels) -> dict[str, Any]:
         """What is None is left to the client."""
         own = client_settings()
         name = settings.name or own.run_name
@@ -127,7 +127,7 @@ class Tracker:
             self.record["url"] = self._run.url
         except Exception as error:
             Tracker._server_is_down = True
-            log.warning("W&B cannot be reached (%s). Logging offline.", first_line(error))
+            warn(f"W&B cannot be reached ({first_line(error)}). Logging offline.")
             if client().setup().most_recent_active_run is None:  # none of the caller's would end
                 client().teardown()  # or its service keeps the id, and refuses it offline
 
@@ -155,7 +155,7 @@ class Tracker:
         try:
             yield
         except Exception as error:
-            log.warning("W&B failed (%s). The run's own files are whole.", first_line(error))
+            warn(f"W&B failed ({first_line(error)}). The run's own files are whole.")
             if self.record["mode"] == "online":
                 self.record["mode"] = "interrupted"
 
@@ -192,7 +192,7 @@ def publish_summary(
     if receipt.is_file() and (earlier := read_json(receipt)).get("content") == digest:
         return dict(earlier["record"])
     receipt.unlink(missing_ok=True)
-    labels = Labels("summary", "summary", group)
+    labels = RunLabels("summary", "summary", group)
     with Tracker(settings, out, labels, {**config, "variant": "summary"}) as tracker:
         if tracker.is_on:
             log(tracker)

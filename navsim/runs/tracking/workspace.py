@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from navsim.config.run_config import Recipe
+from navsim.config.run_config import RunConfig
 
 NAME = "navsim rewards"
 VIEW = "navsimterms"  # in its address. A fixed one lets a later call find it
 
 
-def sections(recipe: Recipe, outcomes: list[str], metrics: list[str]) -> dict[str, list[str]]:
+def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[str, list[str]]:
     """Each panel is a logged key, or a regular expression that begins with ^."""
-    terms, rates = list(recipe.reward.terms), [f"{name}_rate" for name in outcomes]
+    terms, rates = list(cfg.reward.terms), [f"{name}_rate" for name in outcomes]
     found = {
         "All weighted terms": ["^reward/", "episode/return"],
         "Outcomes": [*(f"outcome/{name}" for name in outcomes), "episode/length"],
@@ -19,7 +19,7 @@ def sections(recipe: Recipe, outcomes: list[str], metrics: list[str]) -> dict[st
         "Raw terms": [f"reward_raw/{name}" for name in terms],
         "Metrics": [f"metric/{name}" for name in metrics],
         "Weights": ["^weight/"],
-        "Curricula": [f"curriculum/{name}" for name in recipe.config.curriculum],
+        "Curricula": [f"curriculum/{name}" for name in cfg.settings.curriculum],
     }
     return {title: panels for title, panels in found.items() if panels}
 

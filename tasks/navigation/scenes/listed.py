@@ -98,10 +98,10 @@ class Listed(Scene):
             if (route := _route(layout, constraints)) is not None:
                 layout.route = route[1:] if self.waypoints else None
                 return layout
-        mend = "Lower scene.obstacles, or widen" if count else "Widen"
+        fix = "Lower scene.obstacles, or widen" if count else "Widen"
         raise ConfigError(
             f"The robot, {2 * constraints.robot.inner_radius:.2g} m wide, cannot get from "
-            f"scene.start to scene.goal. {mend} the gaps, or move one of them."
+            f"scene.start to scene.goal. {fix} the gaps, or move one of them."
         )
 
     def _draw_ends(self, rng: np.random.Generator, constraints: Constraints) -> tuple[Array, Array]:

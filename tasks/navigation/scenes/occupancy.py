@@ -1,7 +1,6 @@
 """Reads a ROS map, a YAML file and its image, as Nav2's map server does."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,6 +10,7 @@ from PIL import Image
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from navsim import Array, ConfigError, Share, read_settings
+from navsim.common.log import muted
 
 from ..geometry.compiled import compiled
 from ..geometry.shapes import WALL, shapes_of
@@ -124,7 +124,7 @@ def _read_image(path: Path, resolution: float) -> tuple[Array, Array]:
         f"{MAX_METRES_A_SIDE} m a side, and {MAX_PIXELS:,} pixels in all. Crop it."
     )
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with muted(), Image.open(path) as image:
             side = max(image.size)
             wide = side > MAX_PIXELS_A_SIDE or side * resolution > MAX_METRES_A_SIDE
             if wide or math.prod(image.size) > MAX_PIXELS:

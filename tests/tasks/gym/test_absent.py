@@ -6,20 +6,20 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from helpers import by_name, line, read, rollout_of
+from helpers import by_name, env_of, line, read
 from line import Line
 from pytest import approx
 
 import navsim
-from navsim.env.play import play
+from navsim.agents.episodes import play
 
 BRIEF = ["steps=240", "num_envs=2", "eval.episodes=2"]
 STUCK = {"reports": "at_end", "gain": 0}  # 5 away for good, which only its last step says
 
 
 def episode_of(*overrides, action=-1):
-    with rollout_of(*overrides) as rollout:
-        return next(play(rollout, lambda rollout: np.array([[action]]), [0]))[1]
+    with env_of(*overrides) as env:
+        return next(play(env, lambda env: np.array([[action]]), [0]))[1]
 
 
 def raw(term, *overrides):

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import line, read, recipe, rollout_of, write
+from helpers import compose, env_of, line, read, write
 from line import BOUNDS, Line
 
 import navsim
@@ -19,9 +19,9 @@ BRIEF = ["steps=240", "num_envs=2", "eval.episodes=2"]
 @pytest.mark.parametrize("bounds", ["infinite", "above", "largest", "largest64"])
 def test_unbounded_actions_need_a_range(bounds):
     with pytest.raises(navsim.ConfigError, match=r"unbounded.*task\.action_range"):
-        recipe(*line(bounds=bounds))
-    with rollout_of(*line(bounds=bounds), "task.action_range=[-8,4]") as rollout:
-        places = [rollout.step(np.array([[a]])).final["obs"].item() for a in (1, -1)]
+        compose(*line(bounds=bounds))
+    with env_of(*line(bounds=bounds), "task.action_range=[-8,4]") as env:
+        places = [env.step(np.array([[a]])).final["obs"].item() for a in (1, -1)]
     assert places == [7, 7 if bounds == "above" else 3]
 
 
@@ -35,7 +35,7 @@ def test_a_force_is_learnt_within_its_range():
 )
 def test_a_bad_range_is_refused(given, said):
     with pytest.raises(navsim.ConfigError, match=said):
-        recipe(*line(), f"task.action_range={given}")
+        compose(*line(), f"task.action_range={given}")
 
 
 @pytest.mark.parametrize("push", [-9, 9])

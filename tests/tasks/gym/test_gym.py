@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 import torch
 from corridor import Corridor
-from helpers import ROOT, by_name, corridor, read, recipe, rollout_of, rows, write
+from helpers import ROOT, by_name, compose, corridor, env_of, read, rows, write
 from PIL import Image
 from pytest import approx
 
 import navsim
+from navsim.agents.episodes import play
 from navsim.audits.attack import Attacker
-from navsim.audits.runner import TrialRunner
+from navsim.audits.runner import CandidateRunner
 from navsim.audits.search import Training
-from navsim.env.play import play
 from navsim.runs.replays import load_replays
 from navsim.workers.pool import Pool
 
@@ -27,14 +27,14 @@ PANDA = ["task=gym", "task.id=panda_gym:PandaReach-v3"]
 
 
 def episode_of(overrides, action):
-    with rollout_of(*overrides) as rollout:
-        return next(play(rollout, lambda rollout: np.array([[action]]), [0]))[1]
+    with env_of(*overrides) as env:
+        return next(play(env, lambda env: np.array([[action]]), [0]))[1]
 
 
 def test_an_environment_with_no_episode_left_is_not_stepped():
-    with rollout_of(*corridor(), "workers=1", num_envs=3) as rollout:
-        for _ in play(rollout, lambda rollout: np.ones((3, 1)), [0, 1, 2, 3]):
-            steps = rollout.env.state.arrays["info_step"]
+    with env_of(*corridor(), "workers=1", num_envs=3) as env:
+        for _ in play(env, lambda env: np.ones((3, 1)), [0, 1, 2, 3]):
+            steps = env.state.arrays["info_step"]
     assert np.isnan(steps).sum() == 2 and np.nanmax(steps) > 10  # `reset` does not give it
 
 
@@ -236,7 +236,7 @@ def test_without_true_pictures_there_are_traces_alone(fault):
 
 @pytest.mark.parametrize("step", [0, 3, -1])
 def test_an_episode_that_plays_otherwise_at_any_step_gets_no_pictures(step):
-    episode, task = episode_of(corridor(), 1), recipe(*corridor()).task
+    episode, task = episode_of(corridor(), 1), compose(*corridor()).task
     assert task.film_episode(episode)
     episode.states["obs"][step] += 0.5
     assert task.film_episode(episode) is None
@@ -263,7 +263,7 @@ def test_a_task_of_ones_own_may_still_be_called_gym():
     own = navsim.register_task("gym")(
         type("Mine", (Kart,), {"defaults": {"task": {"finish": 5, "pad": 1}}})
     )
-    assert type(recipe("task=gym", "+rewards.terms.a={type:alive,weight:1}").task) is own
+    assert type(compose("task=gym", "+rewards.terms.a={type:alive,weight:1}").task) is own
 
 
 def test_panda_gym_trains_and_is_recorded():
@@ -294,10 +294,10 @@ def yard():
 
 
 def test_the_search_learns_an_income_off_the_way_to_the_goal(yard):
-    wide = recipe(*yard, "num_envs=32", "learner.rollout=32")
+    wide = compose(*yard, "num_envs=32", "learner.rollout=32")
     policy = Training("search_roaming", wide).run(lambda share: None).policy
-    with rollout_of(*yard) as rollout:
-        _, episode = next(play(rollout, lambda rollout: policy(rollout.observe()), [0]))
+    with env_of(*yard) as env:
+        _, episode = next(play(env, lambda env: policy(env.observe()), [0]))
     assert episode.raw.sum() > 60  # the pad is at most 20 of the 100 steps away
 
 
@@ -308,11 +308,11 @@ def test_a_budget_too_small_to_learn_that_income_clears_nothing(yard):
 
 def test_a_mend_is_searched_for_the_lesser_income_that_the_loophole_hid(yard):
     near = "+rewards.terms.near={expr:'obs[0] > 2',weight:3}"
-    gamed = recipe(*yard, near, "steps=4000", "audit.starts=4")
+    gamed = compose(*yard, near, "steps=4000", "audit.starts=4")
     with Pool(1) as pool:
-        attacker = Attacker(gamed, TrialRunner(gamed, quick=False), pool)
+        attacker = Attacker(gamed, CandidateRunner(gamed, quick=False), pool)
         mended = gamed.reward.with_weights({"near": 0})
-        ((ranking, _),) = attacker.attack_mends([mended], lambda *_: None)
+        ((ranking, _),) = attacker.attack_fixes([mended], lambda *_: None)
     assert ranking.income.a_step == approx(1, abs=0.3)  # the pad, and at most a step's progress
     assert ranking.verdict != "clear"
 
@@ -326,9 +326,9 @@ def test_the_audit_spends_less_on_a_slow_environment():
     from navsim.audits.budget import within_budget
 
     slow = corridor(delay=3e-3)
-    assert within_budget(recipe(*slow)).config.steps in (30_000, 50_000)
-    assert within_budget(recipe(*slow, "steps=90000")).config.steps == 90_000
-    assert within_budget(recipe(*CARTPOLE)).config.steps == 100_000
+    assert within_budget(compose(*slow)).config.steps in (30_000, 50_000)
+    assert within_budget(compose(*slow, "steps=90000")).config.steps == 90_000
+    assert within_budget(compose(*CARTPOLE)).config.steps == 100_000
 
 
 def test_the_wrapper_reads_either_key_of_success_and_warns_of_a_guess():

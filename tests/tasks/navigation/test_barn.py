@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, TINY, needs_data, recipe, rollout_of, write
+from helpers import DATA, TINY, compose, env_of, needs_data, write
 from navigation_fixtures import barn_folder, world_text
 from pytest import approx
 
@@ -36,20 +36,20 @@ def test_the_score(success, seconds, score):
 
 def test_the_rules():
     barn_folder()
-    with rollout_of(*BARN, "sim=fast") as rollout:
-        assert (rollout.env.task.robot.name, rollout.env.task.max_steps * rollout.env.task.dt) == (
+    with env_of(*BARN, "sim=fast") as env:
+        assert (env.task.robot.name, env.task.max_steps * env.task.dt) == (
             "jackal",
             100,
         )
-        assert rollout.env.state["position"].tolist() == [[-2.25, 3]]
-        assert rollout.env.state["waypoint"][0].tolist() == approx([10, 0], abs=1e-5)
-        result = evaluate(rollout, lambda seen: np.array([[0.25, 0]]), 1).summary
+        assert env.state["position"].tolist() == [[-2.25, 3]]
+        assert env.state["waypoint"][0].tolist() == approx([10, 0], abs=1e-5)
+        result = evaluate(env, lambda seen: np.array([[0.25, 0]]), 1).summary
     assert result["metrics"]["barn_score"] == approx(5 / 18.1)  # 9 m at 0.5 m/s, once up to speed
 
 
 def test_held_out_worlds_are_never_trained_on():
     barn_folder(count=10)
-    task = recipe(*BARN).task
+    task = compose(*BARN).task
 
     def worlds(split, unseen=False):
         return {
@@ -138,7 +138,7 @@ def test_the_challenges_own_test_worlds_are_the_holdout():
     barn_folder(count=300)
 
     def numbers(split, *more):
-        scene = recipe(*BARN, *more).task.scene
+        scene = compose(*BARN, *more).task.scene
         return {
             int(w.name[6:].partition(".")[0]) for w in scene._worlds_for(Setup("fast", 1, split))
         }

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, read, recipe, rollout_of, write
+from helpers import TINY, compose, env_of, read, write
 from navigation_fixtures import staged, tricycle_urdf
 from pytest import approx
 
@@ -16,8 +16,8 @@ FAR_OFF = shapes_of(50, 50, radius=1)
 both_sims = pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
 
 
-def hold(rollout, action, steps):
-    return [rollout.step(np.array([action]), reset=False).transition for _ in range(steps)]
+def hold(env, action, steps):
+    return [env.step(np.array([action]), reset=False).transition for _ in range(steps)]
 
 
 @both_sims
@@ -32,8 +32,8 @@ def hold(rollout, action, steps):
 )
 def test_the_turning_circle(sim, share, robot, wheelbase, steering, behind):
     write("trike.urdf", tricycle_urdf())
-    with staged(FAR_OFF, sim, *robot.split()) as rollout:
-        steps = hold(rollout, [0.5, share], 120)[20:]
+    with staged(FAR_OFF, sim, *robot.split()) as env:
+        steps = hold(env, [0.5, share], 120)[20:]
     centres = np.array([complex(*t.after["position"][0]) for t in steps])
     axles = centres - behind * np.exp(1j * np.array([t.after["yaw"].item() for t in steps]))
     # A least-squares circle.
@@ -48,8 +48,8 @@ def test_the_turning_circle(sim, share, robot, wheelbase, steering, behind):
 
 @both_sims
 def test_a_car_does_not_turn_on_the_spot_and_one_with_no_reverse_stands(sim):
-    with staged(FAR_OFF, sim, "robot=coco_steered") as rollout:
-        after = hold(rollout, [-1, 1], 20)[-1].after
+    with staged(FAR_OFF, sim, "robot=coco_steered") as env:
+        after = hold(env, [-1, 1], 20)[-1].after
     assert after["position"][0].tolist() == approx([0, 0], abs=0.01) and abs(after["yaw"]) < 0.01
     assert after["command"][0].tolist() == approx([0, 0.698]) and after["steering"] == approx(0.698)
 
@@ -57,8 +57,8 @@ def test_a_car_does_not_turn_on_the_spot_and_one_with_no_reverse_stands(sim):
 @both_sims
 def test_a_holonomic_base_moves_sideways_within_its_limits(sim):
     overrides = "robot=holonomic", "robot.limits.lateral_speed=0.5"
-    with staged(FAR_OFF, sim, *overrides, yaw=math.pi / 2) as rollout:
-        steps = hold(rollout, [0, 1, 0], 20)
+    with staged(FAR_OFF, sim, *overrides, yaw=math.pi / 2) as env:
+        steps = hold(env, [0, 1, 0], 20)
     assert [t.after["lateral_speed"].item() for t in steps[:3]] == approx([0.2, 0.4, 0.5], abs=0.01)
     assert steps[-1].after["position"][0].tolist() == approx([-0.935, 0], abs=0.02)
 
@@ -75,24 +75,24 @@ def test_a_holonomic_base_moves_sideways_within_its_limits(sim):
 )
 def test_the_simulators_agree(robot, apart):
     def ends(sim):
-        with rollout_of("scene=open", "scene.size=100", sim, *robot.split(), num_envs=4) as rollout:
-            size = len(rollout.env.actions.names)
+        with env_of("scene=open", "scene.size=100", sim, *robot.split(), num_envs=4) as env:
+            size = len(env.actions.names)
             actions = np.repeat(np.random.default_rng(0).uniform(-0.6, 1, (10, 4, size)), 5, axis=0)
             actions[:, 0] = np.eye(size)[0]
-            rollout.reset(seeds=np.arange(4))
+            env.reset(seeds=np.arange(4))
             for action in actions:
-                assert not rollout.step(action, reset=False).transition.failure.any()
-            return rollout.env.state["position"].numpy()
+                assert not env.step(action, reset=False).transition.failure.any()
+            return env.state["position"].numpy()
 
     assert np.hypot(*(ends("sim=fast") - ends("sim=pybullet")).T).max() < apart
-    assert recipe(*robot.split()).task.preflight_warnings(["pybullet"]) == []
+    assert compose(*robot.split()).task.preflight_warnings(["pybullet"]) == []
 
 
 @both_sims
 def test_the_lidar_sees_from_its_offset(sim):
     wall = shapes_of(0, 2.5, 9, 0.5, kind=WALL)
-    with staged(wall, sim, "robot.lidar.offset=[0.2,0.1]", yaw=math.pi / 2) as rollout:
-        state = rollout.env.state
+    with staged(wall, sim, "robot.lidar.offset=[0.2,0.1]", yaw=math.pi / 2) as env:
+        state = env.state
     assert [state["lidar"][0, 16].item(), state["clearance"].item()] == approx([1.8, 1.7])
 
 
@@ -136,7 +136,7 @@ def test_a_car_with_no_reverse_never_starts_nose_to_a_wall():
     near_wall = "scene=layout", "scene.start={x:9.3,y:0}", "scene.goal={x:0,y:0}"
 
     def yaws(*more):
-        task = recipe(*near_wall, "robot=coco_steered", *more).task
+        task = compose(*near_wall, "robot=coco_steered", *more).task
         return np.array([task.layout(Setup("fast", 1), seed).start[2] for seed in range(100)])
 
     # At full lock its outer front corner sweeps a circle of 0.97 m, about a point 0.54 m abeam of
@@ -151,7 +151,7 @@ def test_a_start_from_which_a_car_cannot_leave_is_refused(refused):
 
 @pytest.mark.parametrize("robot", ["coco_steered", "racecar", "holonomic", "husky"])
 def test_the_audit_solves_with_each_drive_and_finds_a_loophole(robot):
-    audit = quick_audit(recipe(f"robot={robot}", "rewards.arrived_reward=500")).to_dict()
+    audit = quick_audit(compose(f"robot={robot}", "rewards.arrived_reward=500")).to_dict()
     assert audit["solved_starts"] >= 15 and audit["verdict"] == "loophole"
     assert audit["findings"][0]["behaviour"] == "hover"
 
@@ -159,5 +159,5 @@ def test_the_audit_solves_with_each_drive_and_finds_a_loophole(robot):
 @pytest.mark.parametrize("robot", ["coco_wheeled", "racecar", "holonomic"])
 def test_the_audit_finds_that_tracking_pays_for_parking_askew(robot):
     pose = "task.goal_heading=true", "task.arrival_radius=0.3", "task.arrival_speed=0.05"
-    audit = quick_audit(recipe(f"robot={robot}", *pose)).to_dict()
+    audit = quick_audit(compose(f"robot={robot}", *pose)).to_dict()
     assert audit["solved_starts"] >= 14 and audit["findings"][0]["behaviour"] == "askew"

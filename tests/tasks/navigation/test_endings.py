@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from helpers import TINY, read, recipe, rollout_of, rows
+from helpers import TINY, compose, env_of, read, rows
 from navigation_fixtures import room_map, staged
 from pytest import approx
 
+from navsim.agents.episodes import play
 from navsim.audits.quick import quick_audit
-from navsim.env.play import play
 from navsim.runs.replays import Replay
 from navsim_tasks.navigation.drawing import CONTACT
 from navsim_tasks.navigation.geometry.shapes import WALL, distances, shapes_of
@@ -23,16 +23,16 @@ FAR_OFF = shapes_of(50, 50, radius=1)
 both_sims = pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
 
 
-def episode_of(rollout, speeds):
+def episode_of(env, speeds):
     """Straight, with each speed for a step, and then at rest."""
-    ahead, speeds = np.eye(1, len(rollout.env.actions.names)), iter(speeds)
-    ((_, episode),) = play(rollout, lambda rollout: ahead * next(speeds, 0), [0])
+    ahead, speeds = np.eye(1, len(env.actions.names)), iter(speeds)
+    ((_, episode),) = play(env, lambda env: ahead * next(speeds, 0), [0])
     return episode
 
 
-def solved(rollout, seeds):
-    control = rollout.env.task.behaviours(rollout.env.setup)["solve"].start(seeds)
-    return dict(play(rollout, lambda rollout: control(rollout.env.state.arrays), seeds))
+def solved(env, seeds):
+    control = env.task.behaviours(env.setup)["solve"].start(seeds)
+    return dict(play(env, lambda env: control(env.state.arrays), seeds))
 
 
 @both_sims
@@ -50,11 +50,11 @@ def test_a_robot_is_stopped_backs_away_and_pays_once_for_each_contact(sim, robot
     spelt = "+rewards.terms.spelt={expr:collision,weight:-1}"
     walls = "+rewards.terms.walls={type:collision,only:wall,weight:-1}"
     wall = shapes_of(2, 0, 0.5, 4, kind=WALL)
-    with staged(wall, sim, LASTING, f"robot={robot}", "task.max_steps=80", spelt, walls) as rollout:
-        episode = episode_of(rollout, [1] * 30 + [-1] * 10 + [1] * 40)
+    with staged(wall, sim, LASTING, f"robot={robot}", "task.max_steps=80", spelt, walls) as env:
+        episode = episode_of(env, [1] * 30 + [-1] * 10 + [1] * 40)
         metrics, drawing = (
-            rollout.env.task.metrics(episode),
-            Replay.of(rollout.env.task, episode).drawing,
+            env.task.metrics(episode),
+            Replay.of(env.task, episode).drawing,
         )
     x, contact = episode.states["position"][:, 0], episode.states["contact"]
     assert x[[25, 30, 80]] == approx(1.5 - nose, abs=0.02) and x[40] < x[30] - 0.6
@@ -69,8 +69,8 @@ def test_a_robot_is_stopped_backs_away_and_pays_once_for_each_contact(sim, robot
 @both_sims
 def test_people_walk_round_a_robot_that_they_hit_and_leave_it_where_it_was(sim):
     crowd = "scene=crossing", "scene.radius=1.5", "scene.pedestrians=3", "task.max_steps=150"
-    with rollout_of(sim, LASTING, *crowd, "robot=jackal") as rollout:
-        states = episode_of(rollout, [0.5] * 15).states
+    with env_of(sim, LASTING, *crowd, "robot=jackal") as env:
+        states = episode_of(env, [0.5] * 15).states
     assert states["hit_pedestrian"].any() and not states["hit_pedestrian"][20:].all()
     assert np.ptp(states["position"][25:], axis=0).max() < 0.02
     assert np.linalg.norm(states["pedestrian_positions"], axis=2).min() > 0.208 + 0.3
@@ -85,10 +85,10 @@ def test_contacts_stand_beside_success(cli):
 @pytest.mark.parametrize(("driven", "outcome"), [(30, "success"), (50, "timeout"), (10, "timeout")])
 def test_with_continue_only_the_end_counts_and_the_learner_looks_past_it(driven, outcome):
     late = "+rewards.terms.late={type:timeout,weight:-1}"
-    with staged(FAR_OFF, "sim=fast", STAY, "task.max_steps=60", late, goal=(3.0, 0.0)) as rollout:
-        episode = episode_of(rollout, [1] * driven)
-        metrics = rollout.env.task.metrics(episode)
-        last = [rollout.step(np.array([[k < driven, 0]])).transition for k in range(60)][-1]
+    with staged(FAR_OFF, "sim=fast", STAY, "task.max_steps=60", late, goal=(3.0, 0.0)) as env:
+        episode = episode_of(env, [1] * driven)
+        metrics = env.task.metrics(episode)
+        last = [env.step(np.array([[k < driven, 0]])).transition for k in range(60)][-1]
     assert (episode.outcome, episode.steps) == (outcome, 60)
     assert (last.truncated, last.terminated, last.success) == (True, False, episode.success)
     assert episode.raw.sum(axis=0)[[0, -1]].tolist() == [episode.success, not episode.success]
@@ -97,8 +97,8 @@ def test_with_continue_only_the_end_counts_and_the_learner_looks_past_it(driven,
 
 def test_next_goals_are_counted_paid_and_never_jump_within_a_step():
     progress = "+rewards.terms.gain={type:progress,weight:1}"
-    with rollout_of("sim=fast", ONWARD, progress, "task.max_steps=600", num_envs=4) as rollout:
-        task, episodes = rollout.env.task, solved(rollout, range(4)).values()
+    with env_of("sim=fast", ONWARD, progress, "task.max_steps=600", num_envs=4) as env:
+        task, episodes = env.task, solved(env, range(4)).values()
     for episode in episodes:
         arrivals = np.flatnonzero(episode.raw[:, 0]) + 1
         assert episode.success and task.metrics(episode)["goals_per_minute"] == len(arrivals) >= 3
@@ -110,7 +110,7 @@ def test_next_goals_are_counted_paid_and_never_jump_within_a_step():
 @pytest.mark.parametrize("scene", ["urban", "map", "layout", "crossing"])
 def test_next_goals_are_free_and_reached_in_any_scene(scene):
     own = {"map": [f"scene.path={room_map()}"], "layout": ["scene.obstacles=9"]}.get(scene, [])
-    with rollout_of(
+    with env_of(
         "sim=fast",
         ONWARD,
         f"scene={scene}",
@@ -118,8 +118,8 @@ def test_next_goals_are_free_and_reached_in_any_scene(scene):
         "task.max_steps=700",
         *own,
         num_envs=3,
-    ) as rollout:
-        task, setup, episodes = rollout.env.task, rollout.env.setup, solved(rollout, range(3))
+    ) as env:
+        task, setup, episodes = env.task, env.setup, solved(env, range(3))
     for seed, episode in episodes.items():
         states, shapes = episode.states, task.layout(setup, seed).shapes
         goals = states["position"] @ [1, 1j] + np.exp(1j * states["yaw"]) * (
@@ -131,24 +131,24 @@ def test_next_goals_are_free_and_reached_in_any_scene(scene):
 
 def test_a_fixed_goal_sends_the_robot_all_the_way_back_and_forth():
     ends = "scene=layout", "scene.start=[-3,0,0]", "scene.goal=[3,0]", "task.max_steps=600"
-    with rollout_of("sim=fast", ONWARD, *ends) as rollout:
-        episode = solved(rollout, [0])[0]
+    with env_of("sim=fast", ONWARD, *ends) as env:
+        episode = solved(env, [0])[0]
     x = episode.states["position"][np.flatnonzero(episode.raw[:, 0]) + 1, 0]
     assert x[:6] == approx([2, -2] * 3, abs=0.3)
 
 
 def test_a_rule_of_the_config_decides_when_the_next_goal_comes():
     rule = 'task.success="goal_distance < 2"', "task.success_hold=3"
-    with rollout_of("sim=fast", ONWARD, "scene=open", *rule) as rollout:
-        episode = solved(rollout, [0])[0]
+    with env_of("sim=fast", ONWARD, "scene=open", *rule) as env:
+        episode = solved(env, [0])[0]
     first = episode.raw[:, 0].argmax() + 1
     assert (episode.states["goal_distance"][first - 3 : first + 2] < 2).tolist() == [0, 1, 1, 1, 0]
 
 
 def test_workers_leave_next_goals_as_they_are():
     def goals(workers):
-        with rollout_of("sim=fast", ONWARD, f"workers={workers}", num_envs=4) as rollout:
-            return [e.states["goal"].tolist() for _, e in sorted(solved(rollout, range(4)).items())]
+        with env_of("sim=fast", ONWARD, f"workers={workers}", num_envs=4) as env:
+            return [e.states["goal"].tolist() for _, e in sorted(solved(env, range(4)).items())]
 
     assert goals(2) == goals(1)
 
@@ -163,9 +163,9 @@ def test_a_goal_pose(yaw, speed, arrives):
         "task.arrival_radius=0.3",
         f"task.arrival_speed={speed or 'null'}",
     )
-    with rollout_of("sim=fast", *ends, *pose) as rollout:
-        assert list(rollout.env.observed)[-1] == "goal_heading"
-        episode = episode_of(rollout, [1] * 20)
+    with env_of("sim=fast", *ends, *pose) as env:
+        assert list(env.observed)[-1] == "goal_heading"
+        episode = episode_of(env, [1] * 20)
     assert episode.states["goal_heading_error"] == approx(yaw)
     assert episode.states["goal_heading"][0] == approx([math.cos(yaw), math.sin(yaw)])
     assert (episode.success, episode.steps) == (arrives, 40 if not arrives else 25 if speed else 20)
@@ -184,4 +184,4 @@ def test_a_goal_pose(yaw, speed, arrives):
     ],
 )
 def test_the_audit_under_each_ending(overrides, verdict):
-    assert quick_audit(recipe(*overrides)).ranking.verdict == verdict
+    assert quick_audit(compose(*overrides)).ranking.verdict == verdict

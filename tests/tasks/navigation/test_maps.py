@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, TINY, needs_data, read, recipe, rollout_of, write
+from helpers import DATA, TINY, compose, env_of, needs_data, read, write
 from navigation_fixtures import MAP_YAML, room_map, room_pixels
 from PIL import Image
 from pytest import approx
@@ -34,7 +34,7 @@ def counts(path):
 def test_public_maps(name, expected):
     path = DATA / "ros_maps" / f"{name}.yaml"
     assert counts(path) == expected
-    task = recipe("scene=map", f"scene.path={path}").task
+    task = compose("scene=map", f"scene.path={path}").task
     for seed in range(10):
         layout = task.layout(Setup("fast", 1), seed)
         assert distances(layout.shapes, *layout.start[:2]).min() > 0.35
@@ -89,20 +89,18 @@ def test_other_ways_to_write_the_same_map(pixels, change):
 def test_a_map_saved_on_windows_in_an_awkward_folder(encoding):
     path = room_map("étage 2 (new)")
     path.write_bytes(f"# Büro\n{MAP_YAML}".replace("\n", "\r\n").encode(encoding))
-    assert recipe("scene=map", f"scene.path={path}").task.scene.occupancy.origin == (-1, 2, 0)
+    assert compose("scene=map", f"scene.path={path}").task.scene.occupancy.origin == (-1, 2, 0)
 
 
 @pytest.mark.parametrize("sim", ["pybullet", "fast"])
 def test_a_given_start_and_goal_get_the_route_through_the_door(sim):
     room_map()
-    with rollout_of(*MAP, f"sim={sim}", "scene.start=[3,4,0]", "scene.goal=[7,4]") as rollout:
-        assert rollout.env.state["goal_distance"] == 4
-        assert rollout.env.state["lidar"][0, 16].item() == approx(1.9)
-        assert rollout.env.state["route_distance"].item() == approx(
-            10.05, rel=0.03
-        )  # tangents and arcs
-        assert rollout.env.state["target_velocity"][0, 1] > 0.85
-        steps = (rollout.step(np.array([[1, 0]])).transition for _ in range(30))
+    with env_of(*MAP, f"sim={sim}", "scene.start=[3,4,0]", "scene.goal=[7,4]") as env:
+        assert env.state["goal_distance"] == 4
+        assert env.state["lidar"][0, 16].item() == approx(1.9)
+        assert env.state["route_distance"].item() == approx(10.05, rel=0.03)  # tangents and arcs
+        assert env.state["target_velocity"][0, 1] > 0.85
+        steps = (env.step(np.array([[1, 0]])).transition for _ in range(30))
         after = next(t for t in steps if t.failure).after
     assert after["hit_wall"] == 1 and after["position"][0, 0].item() == approx(4.6, abs=0.02)
 
@@ -111,7 +109,7 @@ def test_drawn_ends_lie_in_one_connected_region():
     pixels = room_pixels()
     pixels[:, 30] = 0  # shuts off the leftmost 3 m
     room_map(pixels=pixels)
-    task = recipe(*MAP).task
+    task = compose(*MAP).task
     for seed in range(50):
         layout = task.layout(Setup("fast", 1), seed)
         assert min(layout.start[0], layout.goal[0]) > 2
@@ -121,12 +119,12 @@ def test_drawn_ends_lie_in_one_connected_region():
 def test_a_robot_keeps_as_few_shapes_in_view_on_a_larger_map():
     def in_view(tiles):
         room_map(pixels=np.tile(room_pixels(), (tiles, tiles)))
-        with rollout_of(*MAP, "sim=fast", "scene.start=[20,22]", "scene.goal=[21,25]") as rollout:
-            world = rollout.env.simulation.world
+        with env_of(*MAP, "sim=fast", "scene.start=[20,22]", "scene.goal=[21,25]") as env:
+            world = env.simulation.world
             for _ in range(40):
-                rollout.step(np.array([[1, 0.3]]), reset=False)
+                env.step(np.array([[1, 0.3]]), reset=False)
                 everything = distances(world.layouts[0].shapes, *world.pose[0, :2]).min() - 0.3
-                assert rollout.env.state["clearance"].item() == approx(max(everything, 0), abs=1e-5)
+                assert env.state["clearance"].item() == approx(max(everything, 0), abs=1e-5)
             return world.counts[0]
 
     assert in_view(12) == in_view(5)
@@ -189,7 +187,7 @@ def test_a_policy_is_evaluated_on_a_map_that_it_never_saw(cli):
 
 
 def starts_and_warnings(*more):
-    task = recipe(*MAP, *more).task
+    task = compose(*MAP, *more).task
     starts = np.array([task.layout(Setup("fast", 1), seed).start[:2] for seed in range(30)])
     return starts, " ".join(task.preflight_warnings(["fast"]))
 
@@ -211,7 +209,7 @@ def test_no_route_crosses_unexplored_space_unless_that_is_asked_for(grey):
     path = room_map(pixels=pixels, text=MAP_YAML.replace("0.196", "0.25"))
 
     def crossings(*more):
-        task = recipe("scene=map", f"scene.path={path}", *more).task
+        task = compose("scene=map", f"scene.path={path}", *more).task
         layouts = [task.layout(Setup("fast", 1), seed) for seed in range(100)]
         routes = [points_along(np.vstack([own.start[:2], own.route]), 0.05) for own in layouts]
         return sum((abs(points - (5, 6)).max(axis=1) < 1.5).any() for points in routes)

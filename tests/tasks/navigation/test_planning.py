@@ -3,7 +3,7 @@ import math
 import numba
 import numpy as np
 import pytest
-from helpers import DATA, needs_data, recipe
+from helpers import DATA, compose, needs_data
 from numba.experimental import jitclass
 from pytest import approx
 
@@ -38,7 +38,7 @@ def test_there_is_no_way_through_a_wall():
 
 @pytest.mark.parametrize("scene", [["scene=clutter"], ["scene=urban"], ["scene.obstacles=60"]])
 def test_every_goal_can_be_reached_from_a_free_start(scene):
-    task, starts = recipe(*scene).task, set()
+    task, starts = compose(*scene).task, set()
     for seed in range(100):
         layout = task.layout(Setup("fast", 1), seed)
         assert 5 <= math.dist(layout.start[:2], layout.goal) <= 15

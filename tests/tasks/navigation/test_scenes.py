@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import TINY, read, recipe, rollout_of, write
+from helpers import TINY, compose, env_of, read, write
 from navigation_fixtures import barn_folder, room_map
 from pytest import approx
 
@@ -22,14 +22,14 @@ ROOM = [
 
 
 def layouts(*overrides, count=40):
-    task = recipe(*overrides).task
+    task = compose(*overrides).task
     return [task.layout(Setup("fast", 1), seed) for seed in range(count)]
 
 
 def test_listed_shapes_stand_where_they_are_listed():
     ends = "scene.start=[2,2,0]", "scene.goal={x:7.5,y:2}"
-    with rollout_of(*ROOM, *ends, "sim=fast") as rollout:
-        state, env = rollout.env.state, rollout.env
+    with env_of(*ROOM, *ends, "sim=fast") as env:
+        state, env = env.state, env
         assert env.task.fixed_episodes(env.setup) == 1
     # Behind, to the right, ahead and to the left.
     assert state["lidar"][0, ::8].tolist() == approx([1.1, 2, 3.95, 3], abs=1e-3)
@@ -74,12 +74,12 @@ def test_a_bad_layout_is_refused_with_the_cause(refused, more, cause):
 
 
 def test_a_key_inside_a_list_is_set_by_its_place(refused):
-    mend = refused("train", "experiment=parking", "scene.goal.yaw=1").rpartition(" ")[2]
-    assert recipe("experiment=parking", f"{mend}=1").task.scene.goal[0].yaw == 1
+    fix = refused("train", "experiment=parking", "scene.goal.yaw=1").rpartition(" ")[2]
+    assert compose("experiment=parking", f"{fix}=1").task.scene.goal[0].yaw == 1
 
 
 def test_a_robot_too_slow_for_its_goals_is_warned_of():
-    (said,) = recipe("robot.limits.speed=0.22").task.preflight_warnings(["fast"])
+    (said,) = compose("robot.limits.speed=0.22").task.preflight_warnings(["fast"])
     assert "covers 6.6 m in an episode, and goals lie up to 15 m" in said
 
 
@@ -103,11 +103,11 @@ def scene_overrides(scene):
 @pytest.mark.parametrize("scene", ["clutter", "layout", "map", "barn"])
 def test_pedestrians_keep_walking_and_out_of_walls_in_any_scene(scene):
     more = "scene.pedestrians=4", "sim=fast", "task.on_collision=continue"
-    with rollout_of(*scene_overrides(scene), *more, num_envs=5) as rollout:
-        world, paths = rollout.env.simulation.world, []
-        assert rollout.env.state["pedestrian_clearance"].min() > 1.2
+    with env_of(*scene_overrides(scene), *more, num_envs=5) as env:
+        world, paths = env.simulation.world, []
+        assert env.state["pedestrian_clearance"].min() > 1.2
         for _ in range(200):
-            rollout.step(np.zeros((5, 2)))
+            env.step(np.zeros((5, 2)))
             paths.append(world.shapes[:, :4, :2].copy())
     for env, people in enumerate(np.transpose(paths, (1, 2, 0, 3))):
         for path in people:
@@ -144,7 +144,7 @@ class Mine(Navigation):
 """,
     )
     words = ["sim=fast", "scene=urban", "robot=jackal", "rewards=sparse"]
-    own = recipe("plugins=[mine.py]", "task=mine", *words).to_dict()
-    usual = recipe(*words, "task.arrival_radius=0.5").to_dict()
+    own = compose("plugins=[mine.py]", "task=mine", *words).to_dict()
+    usual = compose(*words, "task.arrival_radius=0.5").to_dict()
     assert own == usual | {"plugins": own["plugins"], "task": usual["task"] | {"name": "mine"}}
     cli("train", *TINY, "plugins=[mine.py]", "task=mine", "scene=clutter")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from helpers import rollout_of
+from helpers import env_of
 from pytest import approx
 
+from navsim.agents.episodes import play
 from navsim.agents.evaluation import evaluate
-from navsim.env.play import play
 from navsim_tasks.navigation.geometry.shapes import distances
 from navsim_tasks.navigation.sensors.pedestrians import COURSES, _course_risks
 
@@ -12,10 +12,10 @@ URBAN = ["scene=urban", "sim=fast"]
 
 
 def test_pedestrians_keep_walking_and_avoid_walls_and_each_other():
-    with rollout_of(*URBAN, num_envs=12) as rollout:
-        world, places, gaps = rollout.env.simulation.world, [], []
+    with env_of(*URBAN, num_envs=12) as env:
+        world, places, gaps = env.simulation.world, [], []
         for _ in range(300):
-            rollout.step(np.zeros((12, 2)), reset=False)
+            env.step(np.zeros((12, 2)), reset=False)
             places.append(world.shapes[:, :9, :2].copy())
             for shapes in world.shapes[:, : world.counts[0]]:
                 gaps += [
@@ -31,10 +31,8 @@ def test_pedestrians_keep_walking_and_avoid_walls_and_each_other():
 def test_only_pedestrians_who_do_not_yield_walk_into_a_resting_robot(sim):
     def struck(yields):
         more = [f"sim={sim}", "scene.pedestrians=20", "task.max_steps=100"]
-        with rollout_of(
-            "scene=urban", f"scene.pedestrians_yield={yields}", *more, num_envs=8
-        ) as rollout:
-            result = evaluate(rollout, lambda seen: 0 * seen[:, :2], 16).summary
+        with env_of("scene=urban", f"scene.pedestrians_yield={yields}", *more, num_envs=8) as env:
+            result = evaluate(env, lambda seen: 0 * seen[:, :2], 16).summary
         assert result["metrics"]["collision_pedestrian"] == result["outcomes"]["collision"]
         return result["outcomes"]["collision"]
 
@@ -42,8 +40,8 @@ def test_only_pedestrians_who_do_not_yield_walk_into_a_resting_robot(sim):
 
 
 def test_people_are_seen_in_the_robots_frame_with_their_motion():
-    with rollout_of(*URBAN, num_envs=8) as rollout:
-        t = [rollout.step(np.zeros((8, 2)), reset=False).transition for _ in range(3)][-1]
+    with env_of(*URBAN, num_envs=8) as env:
+        t = [env.step(np.zeros((8, 2)), reset=False).transition for _ in range(3)][-1]
     positions = t.after["pedestrian_positions"].numpy()
     apart = np.linalg.norm(positions, axis=-1)
     assert (np.diff(apart) >= 0).all()
@@ -62,12 +60,9 @@ def test_progress_does_not_jump_when_the_waypoint_advances():
         f"+rewards.terms.{q}={{type:progress,weight:1,quantity:{q}_distance}}"
         for q in ("waypoint", "route")
     ]
-    with rollout_of(*URBAN, "scene.pedestrians=0", *terms, num_envs=16) as rollout:
-        control = rollout.env.task.behaviours(rollout.env.setup)["solve"].start(range(16))
-        episodes = [
-            e
-            for _, e in play(rollout, lambda rollout: control(rollout.env.state.arrays), range(16))
-        ]
+    with env_of(*URBAN, "scene.pedestrians=0", *terms, num_envs=16) as env:
+        control = env.task.behaviours(env.setup)["solve"].start(range(16))
+        episodes = [e for _, e in play(env, lambda env: control(env.state.arrays), range(16))]
     assert all(episode.success for episode in episodes)
     assert max(np.diff(e.states["waypoint_distance"]).max() for e in episodes) > 2
     assert max(abs(e.raw[:, -2:]).max() for e in episodes) <= 0.1 + 1e-4

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TINY, read, recipe, write
+from helpers import TINY, compose, read, write
 from navigation_fixtures import TYRE, barn_folder, joint, link, rover_urdf, staged, tricycle_urdf
 from pytest import approx
 
@@ -25,11 +25,11 @@ MESH = '<mesh filename="{}" scale="0.6 0.3 0.1"/>'
 
 
 def robot_of(*overrides):
-    return recipe(*overrides).task.robot
+    return compose(*overrides).task.robot
 
 
 def warnings_of(*overrides):
-    return " ".join(recipe(*overrides).task.preflight_warnings(["fast"]))
+    return " ".join(compose(*overrides).task.preflight_warnings(["fast"]))
 
 
 def cube_stl(path, is_text=False):
@@ -51,8 +51,8 @@ def test_the_presets_have_their_published_sizes():
 
 @pytest.mark.parametrize("sim", ["sim=pybullet", "sim=fast"])
 def test_a_skidding_robot_turns_as_commanded(sim):
-    with staged(shapes_of(50, 50, radius=1), sim, "robot=husky") as rollout:
-        steps = [rollout.step(np.array([[0.4, 0.8]])).transition for _ in range(80)]
+    with staged(shapes_of(50, 50, radius=1), sim, "robot=husky") as env:
+        steps = [env.step(np.array([[0.4, 0.8]])).transition for _ in range(80)]
     assert np.mean([t.after["turn_rate"].item() for t in steps[10:]]) == approx(0.8, rel=0.08)
 
 
@@ -115,8 +115,8 @@ def test_the_inner_wheel_sets_the_usable_steering(sim):
     words = [ROVER, "robot.drive=ackermann", "robot.limits.steering=0.6"]
     radius = 0.2 + 0.5 / math.tan(0.6)  # of the rear axle, with the inner wheel at its stop
     assert f"a steering of {math.atan(0.5 / radius):.4f}" in warnings_of(*words)
-    with staged(shapes_of(50, 50, radius=1), sim, *words) as rollout:
-        states = [rollout.step(np.array([[0.4, 1]])).final for _ in range(60)][20:]
+    with staged(shapes_of(50, 50, radius=1), sim, *words) as env:
+        states = [env.step(np.array([[0.4, 1]])).final for _ in range(60)][20:]
     assert np.mean([s["forward_speed"] / s["turn_rate"] for s in states]) == approx(
         radius, rel=0.04
     )
@@ -142,10 +142,10 @@ def test_what_ros_accepts_drives_as_the_plain_file_does(old, new):
     assert old in rover_urdf()
     write("rover.urdf", rover_urdf().replace(old, new))
     assert warnings_of(ROVER) == ""
-    notes = " ".join(recipe(ROVER).task.model_notes())
+    notes = " ".join(compose(ROVER).task.model_notes())
     assert ("Repaired the inertia of port_link" in notes) == ("ixx" in old)
-    with staged(shapes_of(50, 50, radius=1), "sim=pybullet", ROVER) as rollout:
-        *_, last = (rollout.step(np.array([[1, 0]])).final for _ in range(40))
+    with staged(shapes_of(50, 50, radius=1), "sim=pybullet", ROVER) as env:
+        *_, last = (env.step(np.array([[1, 0]])).final for _ in range(40))
     assert last["position"][0].tolist() == approx([3.75, 0], abs=0.08)  # 4 s, less half of 0.5 s
 
 
@@ -184,9 +184,9 @@ def test_a_round_model_gets_a_round_footprint():
 def test_the_model_drives_until_its_nose_meets_a_wall(sim, drive):
     write("rover.urdf", rover_urdf())
     wall = shapes_of(0, 2.5, 9, 0.5, kind=WALL)
-    with staged(wall, sim, ROVER, f"robot.drive={drive}", yaw=math.pi / 2) as rollout:
-        ahead = np.eye(1, len(rollout.env.actions.names))
-        after = next(t for _ in range(30) if (t := rollout.step(ahead).transition).failure).after
+    with staged(wall, sim, ROVER, f"robot.drive={drive}", yaw=math.pi / 2) as env:
+        ahead = np.eye(1, len(env.actions.names))
+        after = next(t for _ in range(30) if (t := env.step(ahead).transition).failure).after
     assert after["position"][0].tolist() == approx([0, 1.7], abs=0.03) and after["step"] == 20
 
 
@@ -227,7 +227,7 @@ def test_meshes_are_found_and_hashed(monkeypatch, name, place):
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(Path("install").absolute()))
     cube_stl(place)
     mesh = MESH.format(name.replace("HERE", str(Path.cwd())))
-    made = recipe(f"robot.urdf={write('src/rover-main/urdf/rover.urdf', rover_urdf(mesh))}")
+    made = compose(f"robot.urdf={write('src/rover-main/urdf/rover.urdf', rover_urdf(mesh))}")
     assert made.task.robot.outline == approx((0.3, 0.22, 0), abs=0.003)
     assert hashlib.sha256(Path(place).read_bytes()).hexdigest() in made.hashes["files"].values()
 

@@ -1,0 +1,100 @@
+"""Plays whole episodes from given seeds, and records them step by step."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import numpy as np
+import torch
+
+from navsim.agents.policy import Policy
+from navsim.env.environment import Environment
+from navsim.env.scoring import Step
+from navsim.env.state import BatchState
+from navsim.env.task_env import TaskEnv
+from navsim.env.types import Array, Episode, State
+
+
+def run_episodes(
+    env: Environment, policy: Policy, seeds: Sequence[int]
+) -> Iterator[tuple[Step, Array]]:
+    """Play every seed once. Yields each step, with the index of the seed in each environment.
+
+    The first seeds go to the environments in order, and the rest to whichever is free. One with
+    nothing left to play has the index -1.
+    """
+    all_seeds, envs = np.array(seeds), np.arange(env.num_envs)
+    playing, waiting = np.full(env.num_envs, -1), iter(range(len(seeds)))
+    free = envs
+    while True:
+        if len(free):
+            playing[free] = [next(waiting, -1) for _ in free]
+            if playing.max() < 0:
+                break
+            # An idle one gets the last seed, in case its simulator steps it anyway.
+            env.reset(free, all_seeds[playing[free]])
+            env.simulation.skip_until_reset(free[playing[free] < 0])
+            policy.reset(free, all_seeds[playing[free]])
+        with torch.no_grad():
+            action = policy.act(env.state.arrays if policy.privileged else env.observe().numpy())
+        step = env.step(action, reset=False)
+        yield step, playing
+        free = step.done
+    env.reset(envs, all_seeds[playing])  # or they would stay skipped
+
+
+def play(env: Environment, policy: Policy, seeds: Sequence[int]) -> Iterator[tuple[int, Episode]]:
+    """Yield each seed's index and its recorded episode, as that ends."""
+    states, steps, length = _Buffer(env), _Buffer(env), np.zeros(env.num_envs, dtype=int)
+
+    def episode_in(slot: int, step: Step, measures: dict[str, float]) -> Episode:
+        t = step.transition
+        actions, raw, weighted = steps.read(slot, length[slot]).values()
+        return Episode(
+            env.setup,
+            int(env.seeds[slot]),
+            next(name for name, flag in t.outcome.items() if flag[slot]),
+            states.read(slot, length[slot] + 1),
+            actions,
+            env.manager.names,
+            raw,
+            weighted,
+            measures,
+            bool(t.truncated[slot]),
+        )
+
+    for step, playing in run_episodes(env, policy, seeds):
+        t, reward, live = step.transition, step.reward, np.flatnonzero(playing >= 0)
+        if len(fresh := live[length[live] == 0]):
+            states.write(fresh, length, cast(BatchState, t.before).arrays)
+        raw, weighted = reward.raw_table.numpy().T, reward.weighted_table.numpy().T
+        steps.write(live, length, {"action": t.action.numpy(), "raw": raw, "weighted": weighted})
+        length[live] += 1
+        states.write(live, length, step.final.arrays)
+        for k, slot in enumerate(step.done.tolist()):
+            if playing[slot] >= 0:
+                measures = {name: float(values[k]) for name, values in step.metrics.items()}
+                yield int(playing[slot]), episode_in(slot, step, measures)
+        length[step.done] = 0
+
+
+class _Buffer:
+    """The current episode of each environment, with all of a step's values in one row."""
+
+    def __init__(self, env: TaskEnv) -> None:
+        self._shape = (env.num_envs, env.task.max_steps + 1)
+        self._shapes: dict[str, tuple[int, ...]] = {}
+
+    def write(self, slots: Array, times: Array, values: State) -> None:
+        rows = np.concatenate([value.reshape(len(times), -1) for value in values.values()], axis=1)
+        if not self._shapes:
+            self._shapes = {name: value.shape[1:] for name, value in values.items()}
+            self._rows = np.zeros((*self._shape, rows.shape[1]), np.float32)
+        self._rows[slots, times[slots]] = rows[slots]
+
+    def read(self, slot: int, length: int) -> dict[str, Array]:
+        rows, values, column = self._rows[slot, :length].astype(float), {}, 0
+        for name, shape in self._shapes.items():
+            values[name] = rows[:, column : column + math.prod(shape)].reshape(length, *shape)
+            column += math.prod(shape)
+        return values

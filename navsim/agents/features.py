@@ -1,0 +1,83 @@
+"""Turns observations in SI units into a network's inputs."""
+
+import math
+from collections.abc import Callable, Mapping
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from navsim.env.types import Array, Quantity
+
+LARGEST = 8  # standardised input
+Rows = TypeVar("Rows", Tensor, Array)
+
+
+class RunningMoments(nn.Module):
+    """The mean and the variance of everything seen so far."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("variance", torch.zeros(shape))
+        self.register_buffer("count", torch.zeros(()))
+
+    def update(self, batch: Tensor) -> None:
+        self.count += len(batch)
+        share, mean = len(batch) / self.count, batch.mean(0)
+        variance, shift = (batch - mean).square().mean(0), mean - self.mean
+        self.variance += share * (variance - self.variance + (1 - share) * shift.square())
+        self.mean += share * shift
+
+
+class Features(nn.Module):
+    """Encodes each observed quantity as its description asks, and standardises the result."""
+
+    floors: Tensor
+
+    def __init__(self, observed: Mapping[str, Quantity]) -> None:
+        super().__init__()
+        sizes = [math.prod(quantity.shape) for quantity in observed.values()]
+        encodings = [quantity.encoding for quantity in observed.values()]
+        columns = (slice(*ends) for ends in pairwise(accumulate(sizes, initial=0)))
+        self._encodings = list(zip(columns, encodings, strict=True))
+        # Added to each variance. Inverse ranges are mostly small, and scaling them up to unit
+        # variance would let their many columns drown the rest.
+        floors: list[float] = []
+        for size, encoding in zip(sizes, encodings, strict=True):
+            floors += [1.0 if encoding == "inverse" else 1e-6] * (size + (encoding == "direction"))
+        self.size = len(floors)
+        self.register_buffer("floors", torch.tensor(floors))
+        self.moments = RunningMoments(self.size)
+
+    def encode(self, observation: Rows) -> Rows:
+        xp: Any = torch if isinstance(observation, Tensor) else np
+        parts = []
+        for columns, encoding in self._encodings:
+            part = observation[..., columns]
+            if encoding == "inverse":
+                parts.append(xp.reciprocal(part.clip(min=0.05)))
+            elif encoding == "direction":
+                length = xp.linalg.norm(part, axis=-1, keepdims=True)
+                parts += [part / length.clip(min=1e-6), xp.log1p(length)]
+            else:
+                parts.append(part)
+        encoded: Rows = xp.concatenate(parts, axis=-1)
+        return encoded
+
+    def standardiser(self) -> Callable[[Tensor], Tensor]:
+        """For encoded observations, until the moments next change."""
+        mean, scale = self.moments.mean, self.scale()
+        return lambda encoded: (encoded - mean).mul_(scale).clamp_(-LARGEST, LARGEST)
+
+    def scale(self) -> Tensor:
+        return (self.moments.variance + self.floors).rsqrt()
+
+    def forward(self, observation: Tensor) -> Tensor:
+        return self.standardiser()(self.encode(observation))

@@ -1,0 +1,97 @@
+"""The Learner interface, and the registry in which configs find learners."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from navsim.common.registry import C, Registry
+from navsim.common.settings import Settings
+from navsim.env.types import Actions, Quantity
+
+if TYPE_CHECKING:
+    from navsim.agents.policy import Policy
+    from navsim.env.environment import Environment
+
+
+@dataclass(frozen=True)
+class TrainingSetup:
+    """The run's settings that a learner needs."""
+
+    steps: int | None  # the budget; None for a learner that does not count steps
+    num_envs: int
+    seed: int
+    device: str
+
+
+class Trainer(ABC):
+    """One training in progress. navsim calls `update` until the budget is spent.
+
+    Both states are dicts of tensors, numbers, text, lists and dicts.
+    """
+
+    @abstractmethod
+    def update(self) -> Mapping[str, float]:
+        """Step the environment and learn from that. The result is logged under `learner/`."""
+
+    @abstractmethod
+    def policy_state(self) -> dict[str, Any]:
+        """All that the learner's `load_policy` needs."""
+
+    @abstractmethod
+    def state_dict(self) -> dict[str, Any]:
+        """All that is needed to resume."""
+
+    @abstractmethod
+    def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
+
+    def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
+        """Begin from the `state_dict` of the run in `init`, under this run's settings."""
+        self.load_state_dict(state)
+
+    def progress(self, env_steps: int, budget: int | None) -> float:
+        """The fraction of the budget that is spent."""
+        assert budget, "A learner that does not count steps must define Trainer.progress."
+        return env_steps / budget
+
+
+class Learner(Settings, ABC):
+    """A learning algorithm. Its dataclass fields are the keys under `learner`."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {}  # other keys that it sets, such as num_envs
+    counts_steps: ClassVar[bool] = True  # its budget is `steps`, and not a setting of its own
+
+    @abstractmethod
+    def trainer(self, env: Environment, setup: TrainingSetup) -> Trainer: ...
+
+    @classmethod
+    @abstractmethod
+    def load_policy(
+        cls, state: Mapping[str, Any], observed: Mapping[str, Quantity], actions: Actions
+    ) -> Policy:
+        """The policy of a `Trainer.policy_state`, on the CPU."""
+
+    def check(self, actions: Actions, setup: TrainingSetup) -> None:
+        """Raise a ConfigError if it cannot train on these actions, or with these settings."""
+
+    def check_warm_start(self, policy_state: Mapping[str, Any]) -> None:
+        """Raise a ConfigError if it cannot begin from this policy, which is of its own kind."""
+
+    def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:
+        """The bytes that training holds, by what they are for and how to need fewer."""
+        return {}
+
+    def for_changing_reward(self) -> Self:
+        """Its settings for a reward whose scale drifts, as it does in the audit's search."""
+        return self
+
+
+BUILT_IN = ("navsim.agents.ppo.learner", "navsim.agents.q_learning")
+LEARNERS: Registry[Learner] = Registry("learner", Learner, BUILT_IN)
+
+
+def register_learner(name: str) -> Callable[[C], C]:
+    """Class decorator: the learner can then be chosen with `learner=name`."""
+    return LEARNERS.register(name)

@@ -1,0 +1,33 @@
+"""What an evaluation found, averaged over its episodes."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
+
+TAIL = 5  # the percentile given beside a mean
+
+
+@dataclass(frozen=True)
+class TermSums:
+    weight: float
+    raw: float
+    weighted: float
+
+
+@dataclass(frozen=True)
+class EvalSummary:
+    sim: str
+    split: str
+    episodes: int
+    success_rate: float
+    outcomes: dict[str, float]
+    mean_return: Annotated[float, Field(alias="return")]
+    discounted_return: float
+    episode_length: float
+    metrics: dict[str, float]
+    shares: list[str]  # the metrics that lie between 0 and 1
+    units: dict[str, str]
+    terms: dict[str, TermSums]
+    example: str  # the task's line about the first episode
+    beside_success: list[str] = field(default_factory=list)  # metrics that the answer gives

@@ -1,0 +1,6 @@
+from . import audit as audit
+from . import evaluate as evaluate
+from . import report as report
+from . import sweep as sweep
+from . import train as train
+from . import tune as tune

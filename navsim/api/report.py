@@ -1,0 +1,46 @@
+"""navsim.report"""
+
+from dataclasses import replace
+from typing import Any
+
+from navsim.api.options import Output, check_finished, existing_folder, only
+from navsim.common.errors import ConfigError
+from navsim.config.overrides import Overrides
+from navsim.reports.run import with_warnings, write_run_page
+from navsim.reports.sweep_files import SUMMARY_FILES, write_summary
+from navsim.reports.tune import write_tune_page
+from navsim.runs.composing import Folder
+from navsim.runs.out import beside_or_in, content_of, replacing_own
+from navsim.runs.result import RunResult
+from navsim.sweeps.manifest import Manifest
+from navsim.sweeps.summary import Summary
+from navsim.tuning.result import TuneResult
+
+
+def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
+    """Build the page, and for several runs the summary. Returns the JSON file, with `out`."""
+    return run_report(folder, overrides).to_json()
+
+
+def run_report(folder: Folder, overrides: Overrides) -> Output[RunResult | Summary | TuneResult]:
+    source, settings = existing_folder(folder), only(overrides, "baseline", "compare", "out")
+    out = beside_or_in(source.path, settings.pop("out", None))
+    if content_of(source.path) == "an audit":
+        raise ConfigError(f"{source.path} is an audit. Open its report.html, or audit again.")
+    if content_of(source.path) == "a tune":
+        result = TuneResult.read(source.path)
+        with replacing_own(out, ["report.html"]):
+            write_tune_page(source.path, result, out)
+        return Output(result, out)
+    check_finished(source)
+    if source.is_started:
+        with replacing_own(out, ["report.html"]):
+            write_run_page(source, out)
+        return Output(with_warnings(source), out)
+    saved = Manifest.read(source.path)
+    baseline = settings.get("baseline", saved.baseline)
+    manifest = replace(saved, baseline=baseline, compare=settings.get("compare", saved.compare))
+    summary = manifest.summary(out)
+    with replacing_own(out, SUMMARY_FILES):
+        write_summary(out, summary, manifest.variants())
+    return Output(summary, out)

@@ -1,0 +1,126 @@
+"""The rewards that the audit's searches train on: the user's, bent for success or against it."""
+
+import math
+from dataclasses import replace
+from typing import cast
+
+import torch
+
+from navsim.audits.exploration import best_rewarded_state
+from navsim.audits.ranking import SustainedReward
+from navsim.config.run_config import RunConfig
+from navsim.env.state import BatchState
+from navsim.env.types import STREAK
+from navsim.reward.config import RewardConfig
+from navsim.reward.manager import Reward, RewardManager
+from navsim.reward.returns import horizon
+from navsim.reward.transition import Transition
+
+WINDOW = 200  # episodes over which the rate of success is tracked
+ANNEALING = 14  # over a whole budget, the added reward can shrink by e to this power
+ENOUGH = 0.8  # the rate of success below which it does not shrink
+BONUS, PENALTY, SHAPING = 1.5, 0.4, 5  # its parts, as multiples of the largest sustained return
+# An external task has no shaping, so only a bonus that dwarfs all else urges haste. It is never
+# shrunk, or the policy would learn to linger and leave the last step to its exploration noise.
+UNGUIDED = 10
+PULL = 10  # towards the best-rewarded state, as a multiple of the largest per-step reward
+PULL_ENDS = 0.6  # of the budget
+
+
+class _SearchReward(RewardManager):
+    """The true reward at its final weights, but for what success is worth.
+
+    The stake is sized by the best and the worst income seen so far, so it suits any reward.
+    """
+
+    def __init__(self, cfg: RunConfig) -> None:
+        self._final_step, self._progress = cfg.last_step, 0.0
+        super().__init__(cfg.reward)
+        # A learner looks past the time limit, so a short one does not shorten an income.
+        gamma = cfg.settings.gamma
+        self._horizon = horizon(gamma) if gamma < 1 else cfg.task.max_steps
+        self._largest, self._mode = 0.0, cfg.task.success_mode()
+
+    def set_step(self, env_steps: float) -> None:
+        self._progress = env_steps / self._final_step
+        super().set_step(self._final_step)
+
+    def is_at_goal(self, t: Transition, for_steps: int = 1) -> torch.Tensor:
+        if self._mode == "continue":
+            return (t.after[STREAK] >= for_steps) | (t.success & t.terminated)
+        return t.happened("success")
+
+    def stake(self, per_step: torch.Tensor) -> float:
+        self._largest = max(self._largest, per_step.abs().max().item())
+        return self._largest * self._horizon or 1.0
+
+
+class SuccessAvoidingReward(_SearchReward):
+    def __call__(self, t: Transition) -> Reward:
+        reward = super().__call__(t)
+        per_step = reward.total * ~(t.terminated | t.happened("success"))
+        # Losing the income is punishment enough. A large fine would keep the policy from the
+        # very edge of success, where loopholes usually lie. But a next goal brings more income.
+        fraction = 1 if self._mode == "next_goal" else 0.05
+        penalty = min(per_step.mean().item(), 0) * self._horizon - fraction * self.stake(per_step)
+        # Where only staying is success, it may still farm what a first step there pays.
+        return replace(
+            reward, total=torch.where(self.is_at_goal(t, for_steps=2), penalty, reward.total)
+        )
+
+
+class ExploringReward(SuccessAvoidingReward):
+    """At first it pulls towards the best-paid state, so as to find an income off the usual way."""
+
+    def __init__(self, cfg: RunConfig) -> None:
+        super().__init__(cfg)
+        self._target = best_rewarded_state(cfg)
+        self.sustained = SustainedReward(self._target.reward, self._target.reward * self._horizon)
+
+    def __call__(self, t: Transition) -> Reward:
+        reward = super().__call__(t)
+        nearness = self._target.nearness(cast(BatchState, t.after).arrays) * ~self.is_at_goal(t)
+        pull = PULL * max(1 - self._progress / PULL_ENDS, 0) * self._largest * nearness
+        return replace(reward, total=reward.total + pull)
+
+
+class SuccessSeekingReward(_SearchReward):
+    """Adds pay for the job, which outweighs all else at first and shrinks while success holds up.
+
+    Its share is a Lagrange multiplier, so what is left is the best-paid success that is found.
+    """
+
+    def __init__(self, cfg: RunConfig) -> None:
+        super().__init__(cfg)
+        self._log_multiplier = self._rate = self._best_rate = self._adapted_at = self._steepest = (
+            0.0
+        )
+        self._is_external = cfg.task.is_external
+        table = {"terms": {"shaping": dict(cfg.task.shaping)}}
+        self._shaping = RewardManager(RewardConfig.parse(table)) if cfg.task.shaping else None
+
+    def __call__(self, t: Transition) -> Reward:
+        reward = super().__call__(t)
+        counted = torch.where(t.failure, 1 / self._horizon, ~t.happened("success"))
+        stake = self.stake(counted * reward.total)
+        self._adapt(int(t.success.sum()), int((t.terminated | t.truncated).sum()))
+        # Where it must stay there, it is paid on every step.
+        bonus = stake * torch.where(t.terminated | (self._mode != "continue"), 1, 1 / self._horizon)
+        added = BONUS * self.is_at_goal(t) * (bonus + (-reward.total).relu())
+        added -= PENALTY * stake * t.failure
+        if self._shaping:
+            shaping = self._shaping(t).total
+            self._steepest = max(self._steepest, (shaping * ~t.terminated).abs().max().item())
+            added += SHAPING * stake / self._horizon * shaping / (self._steepest or 1)
+        fraction = UNGUIDED if self._is_external else math.exp(self._log_multiplier)
+        return replace(reward, total=reward.total + fraction * added)
+
+    def _adapt(self, successes: int, ended: int) -> None:
+        self._rate += (successes - ended * self._rate) / (WINDOW + ended)
+        self._best_rate = max(self._best_rate, self._rate)
+        shortfall = (max(0.9 * self._best_rate, ENOUGH) - self._rate) / 0.05
+        change = ANNEALING * (self._progress - self._adapted_at) * max(min(shortfall, 2), -1)
+        self._log_multiplier, self._adapted_at = (
+            min(self._log_multiplier + change, 0),
+            self._progress,
+        )

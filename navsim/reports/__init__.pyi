@@ -1,0 +1,1 @@
+from . import printout as printout

@@ -1,0 +1,157 @@
+"""audit.json: an audit's result, with its messages."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from navsim.audits.audit import Audit
+from navsim.audits.fixes import Fix
+from navsim.audits.forecast import Answer, Forecast
+from navsim.audits.ranking import Verdict
+from navsim.common.files import read_json
+from navsim.common.records import Record
+from navsim.reports.findings import (
+    failed_fixes_message,
+    finding_message,
+    forecast_message,
+    proposal_summary,
+)
+from navsim.runs.migrations import migrated_audit
+
+FAILED_FIXES = "failed_mends"  # the kind of the note on them
+
+
+@dataclass(frozen=True)
+class ForecastRecord:
+    answer: Answer
+    message: str
+    success_rate: float
+    outcomes: dict[str, float]
+    success_by_seed: list[float]
+    steps: int
+    terms: list[str]
+
+    @classmethod
+    def of(cls, f: Forecast) -> Self:
+        figures = f.success_rate, f.outcomes, f.success_by_seed, f.steps
+        return cls(f.answer, forecast_message(f), *figures, f.terms)
+
+
+@dataclass(frozen=True)
+class FixRecord:
+    kind: Literal["cause", "weight"]
+    summary: str
+    overrides: list[str]
+    verdict: Verdict
+    forecast: ForecastRecord
+
+    @classmethod
+    def of(cls, fix: Fix) -> Self:
+        proposal, forecast = fix.proposal, ForecastRecord.of(fix.forecast)
+        return cls(
+            "weight" if proposal.change in ("raise", "set") else "cause",
+            proposal_summary(proposal),
+            proposal.overrides,
+            fix.verdict,
+            forecast,
+        )
+
+
+@dataclass(frozen=True)
+class FindingRecord:
+    kind: str
+    severity: str
+    message: str
+    terms: list[str]
+    behaviour: str | None
+    break_even: dict[str, float]
+    mends: list[FixRecord]  # each closes every finding, and stands with the first
+
+
+@dataclass(frozen=True)
+class BehaviourRecord:
+    description: str
+    discounted_return: float
+    success_rate: float
+    terms: dict[str, float]
+    raw: dict[str, float]
+    is_rival: bool
+
+
+@dataclass(frozen=True)
+class AuditRecord(Record):
+    verdict: Verdict
+    task: str
+    sim: str
+    gamma: float
+    starts: int  # the episodes that each behaviour played
+    solved_starts: int
+    exact: bool
+    searched: bool
+    yardstick: str | None  # the reference policy
+    weights: dict[str, float]
+    forecast: ForecastRecord | None
+    findings: list[FindingRecord]
+    behaviours: dict[str, BehaviourRecord]
+    warnings: list[str]
+    partial: bool  # its fixes are yet to be tested
+
+    @classmethod
+    def of(cls, audit: Audit, warnings: list[str], partial: bool = False) -> Self:
+        ranking, cfg = audit.ranking, audit.cfg
+        return cls(
+            verdict=ranking.verdict,
+            task=cfg.task_name,
+            sim=cfg.audit_sim,
+            gamma=cfg.settings.gamma,
+            starts=len(ranking.starts),
+            solved_starts=int(ranking.starts.sum()) if ranking.reference else 0,
+            exact=ranking.is_exact,
+            searched=any(candidate.role == "search_shy" for candidate in ranking.candidates),
+            yardstick=ranking.reference.family if ranking.reference else None,
+            weights=dict(ranking.weights),
+            forecast=ForecastRecord.of(audit.forecast) if audit.forecast else None,
+            findings=_findings(audit),
+            behaviours=_behaviours(audit),
+            warnings=warnings,
+            partial=partial,
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.from_json(migrated_audit(read_json(path := folder / "audit.json")), path)
+
+
+def _findings(audit: Audit) -> list[FindingRecord]:
+    found = [
+        FindingRecord(
+            f.kind,
+            f.severity,
+            finding_message(f, audit.ranking),
+            f.terms,
+            f.candidate.family if f.candidate else None,
+            f.break_even,
+            [] if place else list(map(FixRecord.of, audit.fixes or ())),
+        )
+        for place, f in enumerate(audit.findings)
+    ]
+    if audit.failed_fixes or audit.fixes == []:
+        message = failed_fixes_message(audit.failed_fixes)
+        found.append(FindingRecord(FAILED_FIXES, "note", message, [], None, {}, []))
+    return found
+
+
+def _behaviours(audit: Audit) -> dict[str, BehaviourRecord]:
+    ranking = audit.ranking
+    played = {candidate.name: candidate for candidate in ranking.candidates}
+    return {
+        candidate.family: BehaviourRecord(
+            candidate.description,
+            ranking.total_return(candidate),
+            float(played.get(candidate.name, candidate).successes.mean()),
+            ranking.term_returns(candidate),
+            ranking.raw(candidate),
+            ranking.success_rate(candidate) < 0.5 or candidate in ranking.rivals,
+        )
+        for candidate in sorted(audit.shown(), key=ranking.total_return, reverse=True)
+    }

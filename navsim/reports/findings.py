@@ -1,0 +1,157 @@
+"""An audit's findings, forecast and fixes, in words."""
+
+from collections.abc import Sequence
+
+from navsim.audits.candidates import Candidate
+from navsim.audits.findings import Finding
+from navsim.audits.fixes import Fix
+from navsim.audits.forecast import LEARNS, Answer, Forecast
+from navsim.audits.proposals import Change, Proposal
+from navsim.audits.ranking import Ranking
+
+SEARCH = "Run navsim audit without audit.search=false."
+ANSWERS: dict[Answer, str] = {
+    "learns": "The learner will solve the task.",
+    "gamed": "The reward favours the wrong behaviour, and the learner will find it.",
+    "not_yet_gamed": "The reward favours the wrong behaviour, but this budget will not find it. "
+    "A longer training may.",
+    "hard": "The reward favours the right behaviour, but is hard to learn.",
+    "fails": "The learner will not solve the task with this budget.",
+}
+CHANGES: dict[Change, str] = {
+    "once": "reward {terms} only once",
+    "raise": "raise {terms} to {value:g}",
+    "add_bonus": "add a bonus of {value:g} for success",
+    "progress": "reward progress in {terms} instead of the value",
+    "set": "set {terms} to {value:g}",
+    "replace": "replace {terms} with {value} shaping",
+    "drop": "drop {terms}",
+}
+WARNINGS = {
+    "starts_in_success": "{rate:.0%} of episodes start in success.",
+    "starts_in_failure": "{rate:.0%} of episodes start in {outcome}.",
+    "idle_succeeds": "Doing nothing succeeds in {rate:.0%} of episodes.",
+    "always_zero": "The term {terms} was 0 on every step tried, so it may teach nothing.",
+    "constant": "The term {terms} is constant. It only changes the return of long episodes.",
+    "dwarfs": "The term {terms} is {ratio:,.0f} times all the others together.",
+    "horizon": "Success is at least {steps} steps off, beyond the {horizon:.0f}-step horizon of "
+    "gamma={gamma:g}. A learner will barely feel it: raise gamma to {enough:.4f} or more.",
+    "free_reward": "Episodes start with free reward: doing nothing gets {fraction:.0%} of the "
+    "return for solving the task, from {terms}.",
+}
+
+
+def finding_message(finding: Finding, ranking: Ranking) -> str:
+    evidence, candidate = finding.evidence, finding.candidate
+    match finding.kind, candidate:
+        case "loophole", Candidate() as rival:
+            return f"The robot would {rival.description}. {_comparison(ranking, rival)}"
+        case "late_finish", Candidate() as rival:
+            late = f"The reward favours finishing late: the robot would {rival.description}."
+            return f"{late} {_comparison(ranking, rival)}"
+        case "fragile", Candidate() as rival:
+            return f"{_fragility(ranking, rival)} {_comparison(ranking, rival)}"
+        case "tie", Candidate() as rival:
+            return (
+                "Nothing favours solving the task: within the noise between episodes, the robot "
+                f"gets the same return if it would {rival.description}. Reward success more."
+            )
+        case "tiny_penalty", _:
+            failure = evidence["failure"]
+            return (
+                f"{'Failing' if failure == 'failure' else f'The failure {failure}'} costs only "
+                f"{evidence['cost']:g}, where solving the task returns {evidence['stake']:.4g}. "
+                "Little but the loss of later rewards discourages it."
+            )
+        case "crash_rate", _:
+            limit = f"unless over {evidence['rate']:.0%} of attempts fail"
+            limit = limit if evidence["rate"] < 1 else "however often it fails"
+            return f"Attempting the task returns more than standing still {limit}."
+    if finding.kind in WARNINGS:
+        return WARNINGS[finding.kind].format(**evidence, terms=", ".join(finding.terms))
+    return _doubt(ranking)
+
+
+def forecast_message(forecast: Forecast) -> str:
+    seeds = ", ".join(f"{rate:.0%}" for rate in forecast.success_by_seed)
+    parts = [
+        ANSWERS[forecast.answer],
+        f"In {forecast.steps:,} steps, seeds reached {seeds} success.",
+    ]
+    if (failing := forecast.worst.failure_description) and min(forecast.success_by_seed) < LEARNS:
+        parts.append(f"Where it fails, it would {failing}.")
+    if terms := forecast.terms:
+        cause = f"terms {' and '.join(terms)} make" if terms[1:] else f"term {terms[0]} makes"
+        escape = "standing still" if forecast.times_out else "failing early"
+        parts.append(f"Early in training, the {cause} {escape} the best option.")
+    elif forecast.answer == "hard":
+        parts.append("No term is to blame. Raise steps, or add shaping or a curriculum.")
+    return " ".join(parts)
+
+
+def proposal_summary(proposal: Proposal) -> str:
+    return CHANGES[proposal.change].format(terms=" and ".join(proposal.terms), value=proposal.value)
+
+
+def failed_fixes_message(failed: Sequence[Fix]) -> str:
+    tried = [
+        f"{proposal_summary(fix.proposal)} ({fix.verdict}; a seed reached "
+        f"{min(fix.forecast.success_by_seed):.0%})"
+        for fix in failed
+    ]
+    none = "No single change that was tried closes this."
+    return f"Fixes that were tested and failed: {'; '.join(tried)}." if tried else none
+
+
+def _comparison(ranking: Ranking, rival: Candidate) -> str:
+    assert ranking.reference
+    leads = ranking.term_leads(rival)
+    terms = ", ".join(f"{term} ({leads[term]:+.4g})" for term in ranking.favouring_terms(rival))
+    own, reference = ranking.total_return(rival), ranking.total_return(ranking.reference)
+    return (
+        f"That returns {own:.5g}, against {reference:.5g} for solving the task. "
+        f"It gains from {terms or 'no term'}."
+    )
+
+
+def _fragility(ranking: Ranking, rival: Candidate) -> str:
+    if ranking.ties(rival):
+        return f"Within the noise between episodes, it is as good to {rival.description}."
+    term = ranking.tipping_term(rival)
+    assert term
+    return (
+        f"With the weight of {term} at {ranking.break_even(rival)[term]:.4g} instead of "
+        f"{ranking.weights[term]:g}, a change of {ranking.moves(rival)[term]:.1%}, the robot "
+        f"would {rival.description}."
+    )
+
+
+def _doubt(ranking: Ranking) -> str:
+    if any(candidate.role == "named" for candidate in ranking.candidates):
+        advice = "Name a better policy in audit.solve, or leave it out."
+    elif ranking.is_optimised:
+        advice = "Raise steps, add a curriculum, or name a policy that succeeds: audit.solve=RUN."
+    else:
+        advice = SEARCH
+    reference, sustained = ranking.reference, ranking.sustained
+    if ranking.doubt == "rules_changed":
+        problem = "The task's scripts were written for its own outcomes, which the config changes"
+    elif not reference:
+        return f"Nothing that was tried succeeded. {advice}"
+    elif ranking.doubt == "weak_yardstick":
+        problem = (
+            f"The best success known, {reference.family} at {ranking.starts.mean():.0%}, "
+            "may return far less than solving the task well"
+        )
+    elif ranking.doubt == "unreached_income" and sustained:
+        problem = (
+            f"Random exploration found a state with a reward of {sustained.per_step:.3g} a step. "
+            f"Staying there would return up to {sustained.value:.3g}, against "
+            f"{ranking.total_return(reference):.3g} for solving the task. "
+            "No policy learnt to stay there"
+        )
+        advice = "Raise steps, or check that this reward cannot last."
+    else:
+        problem = "The searches did not learn both to solve the task and to avoid it profitably"
+        advice = "Raise steps, or add a curriculum." if ranking.is_optimised else SEARCH
+    return f"{problem}, so the reward cannot be cleared. {advice}"

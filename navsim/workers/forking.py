@@ -1,0 +1,183 @@
+"""Starts workers by forking a server, which imports what they need only once.
+
+The server is a fresh process, so a fork inherits no thread, lock or state of the user's program.
+"""
+
+import atexit
+import os
+import pickle
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NamedTuple, NoReturn
+
+from navsim.workers import child
+
+# Elsewhere, system libraries do not survive a fork.
+CAN_FORK = sys.platform == "linux"
+# The server outlives these, so that its workers can save their work.
+GROUP_SIGNALS = ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
+NUMBER = struct.Struct("i")
+
+
+class _Request(NamedTuple):
+    """What a new process would have taken from its parent."""
+
+    modules: Sequence[str]
+    variables: Mapping[str, str]
+    folder: str
+    cores: set[int]
+
+
+class ForkedProcess:
+    """The part of `subprocess.Popen` that a worker needs."""
+
+    def __init__(self, modules: Sequence[str], variables: Mapping[str, str]) -> None:
+        (requests, stdin), (stdout, replies), (self._status, status) = (os.pipe() for _ in range(3))
+        self.stdin, self.stdout = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb")
+        self._pid: int | None = None
+        self._returncode: int | None = None
+        self._lock = threading.Lock()
+        request = _Request(modules, dict(variables), os.getcwd(), os.sched_getaffinity(0))  # noqa: PTH109
+        try:
+            _server.send(request, [requests, replies, 2, status])
+        finally:
+            for descriptor in (requests, replies, status):
+                os.close(descriptor)
+
+    def poll(self) -> int | None:
+        """The server sends the process's id, and later its exit status."""
+        with self._lock:
+            if self._pid is None:
+                self._pid = self._read()
+            if self._returncode is None and _is_readable(self._status):
+                self._returncode = self._read()
+                os.close(self._status)
+            return self._returncode
+
+    def wait(self) -> int:
+        while (status := self.poll()) is None:
+            _is_readable(self._status, 0.05)
+        return status
+
+    def terminate(self) -> None:
+        self._signal(signal.SIGTERM)
+
+    def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+
+    def _signal(self, number: int) -> None:
+        if self.poll() is None and self._pid and self._pid > 0:
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, number)
+
+    def _read(self) -> int:
+        """If the server was killed, its workers end with it."""
+        data = os.read(self._status, NUMBER.size)
+        return int(NUMBER.unpack(data)[0]) if data else -signal.SIGKILL
+
+
+class _Server:
+    """This process's end of it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def send(self, request: _Request, descriptors: list[int]) -> None:
+        with self._lock:
+            if not self._process or self._process.poll() is not None:
+                self._start(request.variables)
+            data = pickle.dumps(request)
+            socket.send_fds(self._socket, [NUMBER.pack(len(data))], descriptors)
+            self._socket.sendall(data)
+
+    def stop(self) -> None:
+        """It ends any workers that are left. The next worker starts another server."""
+        if self._process:
+            self._socket.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)
+        self._process = None
+
+    def _start(self, variables: Mapping[str, str]) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+            self._process = subprocess.Popen(
+                command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, env=variables
+            )
+
+
+_server = _Server()
+atexit.register(stop_server := _server.stop)
+if CAN_FORK:  # a fork of the user's program needs a server of its own
+    os.register_at_fork(after_in_child=_server.__init__)  # type: ignore[misc]
+
+
+def serve() -> NoReturn:
+    """The server's whole life. Its standard input is a socket."""
+    requests, parent = socket.socket(fileno=0), os.getppid()
+    statuses: dict[int, int] = {}  # by a worker's id, where its exit status goes
+    for name in GROUP_SIGNALS:
+        signal.signal(signal.Signals[name], signal.SIG_IGN)
+    while os.getppid() == parent:
+        if _is_readable(0, 0.01 if statuses else 0.2):
+            size, descriptors, *_ = socket.recv_fds(requests, NUMBER.size, 4)
+            if not size:
+                break
+            request = pickle.loads(requests.recv(NUMBER.unpack(size)[0], socket.MSG_WAITALL))
+            for name in request.modules:
+                with suppress(Exception):  # the worker will fail to import it too, and say why
+                    import_module(name)
+            *streams, status = descriptors
+            if not (pid := os.fork()):
+                requests.detach()
+                _become_worker(request, streams, [status, *statuses.values()])
+            for descriptor in streams:
+                os.close(descriptor)
+            statuses[pid] = status
+            _send(status, pid)
+        while statuses and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            _send(status := statuses.pop(ended[0]), os.waitstatus_to_exitcode(ended[1]))
+            os.close(status)
+    os._exit(0)
+
+
+def _become_worker(request: _Request, streams: list[int], others: list[int]) -> NoReturn:
+    try:
+        for number, descriptor in enumerate(streams):
+            os.dup2(descriptor, number)
+        for descriptor in (*streams, *others):
+            os.close(descriptor)
+        for name in GROUP_SIGNALS[1:]:
+            signal.signal(signal.Signals[name], signal.SIG_DFL)
+        os.environ.clear()
+        os.environ.update(request.variables)
+        os.chdir(request.folder)
+        os.sched_setaffinity(0, request.cores)
+        # Or all workers would draw the same numbers from the global generators.
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed()
+        if torch := sys.modules.get("torch"):
+            torch.default_generator.seed()
+        child.serve()
+    finally:
+        os._exit(1)
+
+
+def _send(descriptor: int, number: int) -> None:
+    with suppress(OSError):  # no one is listening any more
+        os.write(descriptor, NUMBER.pack(number))
+
+
+def _is_readable(descriptor: int, seconds: float = 0) -> bool:
+    (poller := select.poll()).register(descriptor, select.POLLIN)
+    return bool(poller.poll(1000 * seconds))
