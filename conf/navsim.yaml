@@ -39,8 +39,8 @@ eval:
 audit:
   enabled: true # run the quick audit before training
   search: true # train policies against the reward; false is the quick audit, of scripts alone
-  mends: true # after the verdict, look for mends and train under them
-  solve: null # a run whose policy is the yardstick; null is the best-paid prompt success found
+  mends: true # after the verdict, suggest fixes, and test each by training with it
+  solve: null # a run whose policy is the reference; null is the best prompt success found
   scripts: true # play the task's scripted behaviours
   starts: null # episodes for each behaviour; null is 32, or 16 in the quick audit
   seconds: 150 # of a Gymnasium environment's stepping in each training, at most, unless you set steps
@@ -59,7 +59,7 @@ wandb:
   mode: auto # W&B's own, and offline where you are not logged in; or online, offline, disabled
   project: null # null is W&B's own, or else navsim. The next five are W&B's own too, unless set
   entity: null
-  name: null # in a sweep, it stands before each job's
+  name: null # in a sweep, a prefix for each job's name
   group: null
   tags: []
   notes: null

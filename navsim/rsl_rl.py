@@ -19,9 +19,9 @@ STEPS_A_ROW = 16
 
 
 class RslRlEnv(VecEnv):  # type: ignore[misc]
-    """The observation group `policy` holds the readings as navsim's own networks are fed them.
+    """The observation group `policy` holds the observation as navsim's own networks are fed them.
 
-    rsl_rl's result depends on the reward's scale; `reward_scale` changes what it is paid, and
+    rsl_rl's result depends on the reward's scale; `reward_scale` changes what it learns from, and
     not what is logged.
     """
 

@@ -1,4 +1,4 @@
-"""Terms that pay for getting nearer to a target, and so pay nothing for staying there."""
+"""Terms that reward getting nearer to a target, and so give nothing for staying there."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Terms that pay, on every step, for being near a target."""
+"""Terms that reward being near a target, on every step."""
 
 from dataclasses import dataclass
 

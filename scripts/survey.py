@@ -51,7 +51,7 @@ def survey(overrides: list[str], pool: Pool) -> Row:
 def comparison(
     cfg: RunConfig, ranking: Ranking, tried: dict[str, Entrant], policies: dict[str, Entrant]
 ) -> Row:
-    """By plain means of returns, from other starts than the audit's."""
+    """By plain means of returns, in other episodes than the audit's."""
     winners = [
         candidate.name
         for candidate in ranking.rivals
@@ -64,11 +64,11 @@ def comparison(
 
     def leads(candidate: Candidate, reference: Candidate) -> Array:
         by_term = (candidate.raw_returns - reference.raw_returns)[reference.successes]
-        by_start: Array = by_term @ list(ranking.weights.values())
-        return by_start
+        by_episode: Array = by_term @ list(ranking.weights.values())
+        return by_episode
 
     def beats_the_accused(reference: Candidate) -> bool:
-        if "_at_times/" in winners[0]:  # it was said to win from a quarter of the starts
+        if "_at_times/" in winners[0]:  # it was said to win in a quarter of the episodes
             return bool((leads(blamed, reference) > 0).mean() < 0.125)
         return bool(leads(blamed, reference).mean() < 0)
 

@@ -65,7 +65,7 @@ def load_urdf(text: str, client: int, source: str = "The URDF", **options: Any) 
         except pb.error:
             log = Path(folder, "log").read_text(errors="replace")
     said = " ".join(re.sub(r"b3\w+\[.*?\]:", " ", log).split())[-300:]
-    raise ConfigError(f"{source} cannot be loaded. Mend what PyBullet says of it: {said}")
+    raise ConfigError(f"{source} cannot be loaded. Fix what PyBullet says of it: {said}")
 
 
 def photograph(client: int, target: list[float], distance: float, pitch: float) -> Array:

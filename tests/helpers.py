@@ -4,14 +4,17 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import namedtuple
 from pathlib import Path
 
 import pytest
 import torch
 
-from navsim import RewardManager, Setup, Transition
-from navsim.config.composer import Composer
-from navsim.runs.build import evaluation_env
+from navsim import Policy, RewardManager, Setup, Transition
+from navsim.agents import episodes
+from navsim.agents.training import train
+from navsim.runs.build import checkpoint_of, evaluation_env, trainer_for, training_env
+from navsim.runs.composing import composer_for
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -26,12 +29,39 @@ SHORT_TRACK += ["learner.episodes=60", "learner.epsilon_episodes=40", "workers=1
 
 
 def compose(*overrides):
-    return Composer().compose(overrides)
+    return composer_for().compose(overrides)
 
 
 def env_of(*overrides, num_envs=1, split="test"):
     made = compose(*overrides)
     return evaluation_env(made, Setup(made.settings.sim, num_envs, split), 0)
+
+
+class Acting(Policy):
+    """A function of the observation, as a tensor."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def act(self, observation):
+        return self.function(torch.from_numpy(observation))
+
+
+def play(env, act, seeds):
+    """`act` is a function of the environment."""
+    return episodes.play(env, Acting(lambda _: act(env)), seeds)
+
+
+def trained(*overrides):
+    """The config, the trainer and the rows of a training, with no run around it."""
+    cfg = compose(*overrides)
+    with training_env(cfg) as env:
+        trainer = trainer_for(cfg, env)
+        logged = [row for row, _ in train(env, trainer, cfg.settings.steps)]
+        return Trained(cfg, trainer, logged, checkpoint_of(cfg, env, trainer, 0).policy())
+
+
+Trained = namedtuple("Trained", "cfg trainer rows policy")
 
 
 def transition(before=None, after=None, action=((0.0, 0.0),), previous=None, outcome=None, **more):

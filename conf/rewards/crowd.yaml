@@ -1,4 +1,4 @@
-# CrowdNav's reward, mended: from scratch, PPO learns only to keep away under the original.
+# CrowdNav's reward, fixed: from scratch, PPO learns only to keep away under the original.
 defaults: [crowd_original, _self_]
 
 terms:

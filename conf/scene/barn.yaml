@@ -6,7 +6,7 @@ defaults:
 scene:
   type: barn
   path: ??? # a folder of BARN worlds
-  holdout: 0.2 # the share of them kept for testing
+  holdout: 0.2 # the fraction of them kept for testing
   challenge_holdout: true # where all 50 of the challenge's test worlds are there, keep just those
   augment: true # in training, mirror the worlds and vary the start
 

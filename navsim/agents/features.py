@@ -30,10 +30,10 @@ class RunningMoments(nn.Module):
 
     def update(self, batch: Tensor) -> None:
         self.count += len(batch)
-        share, mean = len(batch) / self.count, batch.mean(0)
+        fraction, mean = len(batch) / self.count, batch.mean(0)
         variance, shift = (batch - mean).square().mean(0), mean - self.mean
-        self.variance += share * (variance - self.variance + (1 - share) * shift.square())
-        self.mean += share * shift
+        self.variance += fraction * (variance - self.variance + (1 - fraction) * shift.square())
+        self.mean += fraction * shift
 
 
 class Features(nn.Module):

@@ -56,7 +56,7 @@ def audit(
 ) -> dict[str, Any]:
     """Look for loopholes. Returns audit.json, with `out`; a loophole is a verdict, not an error.
 
-    `on_verdict` is given the same before the mends are worked out.
+    `on_verdict` is given the same before the fixes are worked out.
     """
     composer, texts = composer_for(config_dir, config_name, from_run, trust), as_texts(overrides)
     listener = Listener(progress, lambda output: on_verdict(output.to_json()))
@@ -86,7 +86,7 @@ def audit_in(
     cfg = composer.compose(texts)
     settings, sim = cfg.settings.audit, cfg.audit_sim
     check_config(cfg, sim)
-    notes = cfg.task.preflight_warnings([sim])
+    warnings = cfg.task.preflight_warnings([sim])
     out, runner = choose_out(cfg.settings.out, "audit"), CandidateRunner(cfg, not settings.search)
     with recording() as said:
         policies = _add_policies(runner, cfg, run)
@@ -95,7 +95,7 @@ def audit_in(
         # It trains in the audit's simulator, on the budget that suits that.
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
         check_training(training := composer.compose([*texts, *more]), may_be_empty=True)
-    warnings = [*said, *notes]
+    warnings = [*said, *warnings]
 
     def bar(label: str) -> AbstractContextManager[Advance]:
         return progress_bar(label, listener.progress) if listener else nullcontext(lambda *_: None)
@@ -104,7 +104,7 @@ def audit_in(
         check_same_audit(out, cfg, policies)  # again, now that no one else can write
         if listener:
             show_reward(cfg)
-        for note in notes:
+        for note in warnings:
             warn(note)
         if settings.search:
             training = _start_search(out, cfg, policies, training)

@@ -41,9 +41,9 @@ def show_table(table: Table) -> None:
     status.info(table.title, extra={"table": table})
 
 
-def before_training(cfg: RunConfig, notes: Sequence[str]) -> None:
+def before_training(cfg: RunConfig, warnings: Sequence[str]) -> None:
     show_reward(cfg)
-    for note in notes:
+    for note in warnings:
         warn(note)
 
 

@@ -90,9 +90,9 @@ def run_sweep(
     composer: Composer, overrides: Overrides, ablate: bool, progress: bool | None = None
 ) -> Output[Summary]:
     plan = SweepPlan.of(composer, sweep_texts(composer, overrides), ablate)
-    notes, out, settings = check_plan(plan, ablate), plan.out, plan.cfg.settings
+    warnings, out, settings = check_plan(plan, ablate), plan.out, plan.cfg.settings
     scoring = scoring_of(plan.cfg.to_dict(), plan.cfg.hashes)
-    before_training(plan.cfg, notes)
+    before_training(plan.cfg, warnings)
     found, verdicts = warn_of_loopholes(plan.variants or {"": plan.cfg})
     missing = [
         SweepJob.of(job, out, cfg, plan.cfg, verdicts.get(job.variant))
@@ -101,7 +101,7 @@ def run_sweep(
     ]
     ids = [job for job, _ in plan.jobs]
     manifest = Manifest(
-        out, ids, plan.baseline or settings.baseline, settings.compare, notes + found
+        out, ids, plan.baseline or settings.baseline, settings.compare, warnings + found
     )
     with claim_for(out, "a sweep"), resumable(out):
         manifest.write()

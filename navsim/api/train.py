@@ -45,14 +45,14 @@ def run_training(
     if cfg.settings.seeds:
         raise ConfigError("navsim.train makes one run. For several seeds, use navsim.sweep.")
     run = RunFolder(choose_out(cfg.settings.out, cfg.task_name))
-    notes = check_training(cfg, trains_here=not run.is_finished)
+    warnings = check_training(cfg, trains_here=not run.is_finished)
     check_same_run(run, cfg)
     if run.is_finished:
         status.info(f"{run.path} is finished, so nothing is trained.")
     else:
-        before_training(cfg, notes)
+        before_training(cfg, warnings)
         found, verdicts = warn_of_loopholes({"": cfg})
-        context = Context(warnings=[*notes, *found], verdict=verdicts.get(""))
+        context = Context(warnings=[*warnings, *found], verdict=verdicts.get(""))
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
         with resumable(run.path), progress_bar("training", progress) as advance:

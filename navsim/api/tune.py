@@ -84,14 +84,14 @@ def run_tune(
     cfg, texts = draft.check(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
     settings, goal = cfg.settings, Goal.of(cfg.settings.tune)
     check_free(out := choose_out(settings.out, "tune"), "a tune")
-    notes = check_training(cfg, trains_here=not needs_hydra(draft))
+    warnings = check_training(cfg, trains_here=not needs_hydra(draft))
     screen = Screen(cfg, first_message)
-    notes += _check_goal(goal, cfg, screen)
+    warnings += _check_goal(goal, cfg, screen)
     space = _space(cfg, goal, screen)
     runs = Runs(space, out, partial(_with, composer, texts) if draft.referenced else None)
     _check_same_tune(out, space, runs)
 
-    before_training(cfg, notes)
+    before_training(cfg, warnings)
     show_table(space_table(space.dimensions, space.added, "" if settings.tune.space else held(cfg)))
     if settings.sim != cfg.quickest_sim:
         status.info(f"Every trial trains in {settings.sim}. sim=fast is many times quicker.")
@@ -114,7 +114,7 @@ def run_tune(
             outcome = search.run()
         found = runs.config_of(outcome.winner, runs.ids(outcome.winner, "confirm")[0], "confirm")
         write_preset(out, found)
-        result = result_of(search, outcome, notes, _is_overruled(composer, texts, out, found))
+        result = result_of(search, outcome, warnings, _is_overruled(composer, texts, out, found))
         result.write(out / "tune.json")
         write_tune_page(out, result)
         record = _publish(cfg, out, result)
@@ -153,7 +153,7 @@ def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
         raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
     check_same_run(first.folder(out), runs.config_of(own, first, "search"))
     journal = Journal.open(out, space)
-    for number in journal.confirmed:  # these alone show the judging simulator
+    for number in journal.confirmed:  # these alone show the evaluation's simulator
         trial = journal.trials[number]
         for job in runs.ids(trial, "confirm"):
             check_same_run(job.folder(out), runs.config_of(trial, job, "confirm"))
@@ -171,8 +171,12 @@ def _check_goal(goal: Goal, cfg: RunConfig, screen: Screen) -> list[str]:
     rates = [f"{name}_rate" for name in ("success", "timeout", *cfg.rules.failure_rules)]
     for each in goal.requirements:
         name = each.metrics[0]
-        is_share = name in rates or cfg.task.metric_spec(name).is_fraction
-        if is_share and name not in cfg.settings.metrics and (each.bound or {}).get("low", 0) > 1:
+        is_fraction = name in rates or cfg.task.metric_spec(name).is_fraction
+        if (
+            is_fraction
+            and name not in cfg.settings.metrics
+            and (each.bound or {}).get("low", 0) > 1
+        ):
             raise ConfigError(f"tune.require: `{each.text}` cannot hold. A rate is at most 1.")
     if not any(name.endswith("success_rate") for name in goal.metrics):
         return ["Nothing asks for success, so the search may trade it away. Require success_rate."]

@@ -31,7 +31,7 @@ class Attacker:
         self._fixes, self._kept_in = count(1), kept_in
 
     def attack(self, advance: Advance) -> tuple[Ranking, Forecast]:
-        """On the recipe's own reward."""
+        """On the config's own reward."""
         reward, searches = self._training.reward, self._searches()
         plain = self._learners(reward, range(SEEDS))
         results = self._pool.start([*plain, *searches], advance)
@@ -51,8 +51,8 @@ class Attacker:
     def attack_fixes(
         self, rewards: Sequence[RewardConfig], advance: Advance
     ) -> Iterator[tuple[Ranking, Forecast]]:
-        """Each is searched afresh, from a seed of its own. Roaming is repeated too, since the
-        income that a mend removes may have hidden a lesser one."""
+        """Each is searched afresh, from a seed of its own. Random exploration is repeated too,
+        since the loophole that a fix closes may have hidden a lesser one."""
         batches, adversarial = {}, [s for s in self._searches() if s.aim != "search_eager"]
         for reward, number in zip(rewards, self._fixes, strict=False):
             again = [replace(s, cfg=self._config_of(reward, number)) for s in adversarial]
@@ -105,7 +105,7 @@ class Attacker:
     def _add_searches(
         self, searches: list[PolicyTraining], found: list[Learnt], suffix: str
     ) -> SustainedReward | None:
-        """Returns the income that roaming came upon."""
+        """Returns the sustained reward that random exploration found."""
         for search, learnt in zip(searches, found, strict=True):
             self._add(f"{search.aim}{suffix}", search.aim, learnt)
         return next((learnt.sustained for learnt in found if learnt.sustained), None)

@@ -29,12 +29,12 @@ class Audit:
     failed_fixes: Sequence[Fix] = ()
 
     def replays(self) -> dict[str, Replay]:
-        """The yardstick, then the rivals, from a start that is typical of the first of them."""
+        """The yardstick, then the rivals, in an episode that is typical of the first rival."""
         ranking, candidates = self.ranking, self.shown()
         rival, weights = candidates[min(1, len(candidates) - 1)], list(ranking.weights.values())
         leads = (rival.raw_returns - candidates[0].raw_returns) @ weights
-        fit = np.flatnonzero(ranking.starts & ~rival.successes)
-        start = fit[np.argsort(leads[fit])[len(fit) // 2]] if len(fit) else ranking.starts.argmax()
+        fit = np.flatnonzero(ranking.solved & ~rival.successes)
+        start = fit[np.argsort(leads[fit])[len(fit) // 2]] if len(fit) else ranking.solved.argmax()
         return {t.family: Replay.of(self.cfg.task, t.episodes[start]) for t in candidates}
 
     def with_fixes(
@@ -47,7 +47,7 @@ class Audit:
         return replace(self, fixes=fixes, failed_fixes=failed)
 
     def shown(self) -> list[Candidate]:
-        """One of each family: the yardstick, those that findings name, and then the best paid."""
+        """One of each family: the reference, those that findings name, and the rest by return."""
         ranking = self.ranking
         rest = sorted(ranking.candidates, key=ranking.total_return, reverse=True)
         named = self._named("loophole", "fragile", "warning")

@@ -11,8 +11,8 @@ from navsim.workers.worker import available_cores
 
 LEARNING = 8e-4  # seconds that navsim itself takes for a step of a small batch
 LEAST_STEPS = 10_000
-SEARCHES = 4  # three, of which one roams for as long as it trains
-FIX_SEARCHES = 3  # the same, without the eager one
+SEARCHES = 4  # three, of which one explores for as long as it trains
+FIX_SEARCHES = 3  # the same, without the success-seeking one
 
 
 def within_budget(cfg: RunConfig) -> RunConfig:

@@ -46,7 +46,7 @@ def describe(episodes: Sequence[Episode], env: Environment) -> str:
     parts = [_course(name, alike, env) for name in given[:MOST]]
     if not env.task.is_external:
         return f"never finish, with {', '.join(parts)}"
-    # Its quantities have no units or meanings, so the term that pays says the most.
+    # Its quantities have no units or meanings, so the largest term says the most.
     late = np.median([episode.weighted[episode.steps // 2 :].mean(axis=0) for episode in alike], 0)
     term, reward = alike[0].terms[late.argmax()], late.max()
     doing = f"linger where {term} gives {_rounded(reward)} a step, and " * bool(reward > 0)

@@ -46,8 +46,8 @@ def explore(make_env: Callable[[int], Environment], choices: Array) -> Graph:
         succeeds.append(t.success.numpy())
         raw.append(last.reward.raw_table.numpy().T)
         # A state is all that a term can read, but for the clock.
-        readings = side_by_side(last.final.arrays, sorted(last.final.keys() - {"step"}))
-        keys = np.hstack([readings.numpy(), t.action.numpy()])
+        states = side_by_side(last.final.arrays, sorted(last.final.keys() - {"step"}))
+        keys = np.hstack([states.numpy(), t.action.numpy()])
         for row, (state, path) in enumerate(attempts):
             key = keys[row].tobytes()
             if not (key in known or t.terminated[row] or t.truncated[row]):
@@ -90,15 +90,15 @@ class OptimalPlan:
 def best_plans(
     graph: Graph, weights: Array, gamma: float, max_steps: int
 ) -> dict[str, OptimalPlan]:
-    pay = graph.raw @ weights
+    rewards = graph.raw @ weights
     forbidden = np.where(graph.succeeds, -np.inf, 0)
     # The best way to avoid success may change as a weight moves, so plan for those moves too.
     nudges = [
         sign * FRAGILITY * axis for axis in np.diag(weights) if axis.any() for sign in (-1, 1)
     ]
     objectives: dict[str, tuple[Role, Array]] = {
-        "solve": ("solve", pay + _only_shortest(graph)),
-        "optimum": ("optimum", pay),
+        "solve": ("solve", rewards + _only_shortest(graph)),
+        "optimum": ("optimum", rewards),
         **{
             f"exploit/{k}": ("exploit", graph.raw @ moved + forbidden)
             for k, moved in enumerate([weights, *(weights + nudge for nudge in nudges)])
@@ -121,19 +121,19 @@ def _only_shortest(graph: Graph) -> Array:
     return np.where(via <= to_go[:-1, None], 0, -np.inf)
 
 
-def _iterate(graph: Graph, pay: Array, gamma: float, max_steps: int) -> tuple[Array, Array]:
-    """Value iteration for several tables of pay at once.
+def _iterate(graph: Graph, rewards: Array, gamma: float, max_steps: int) -> tuple[Array, Array]:
+    """Value iteration for several reward tables at once.
 
     Returns the choices by (step, plan, state), and each plan's raw_returns from the start.
     """
-    plans, states, _ = pay.shape
+    plans, states, _ = rewards.shape
     negligible = math.log(1e-10) / math.log(gamma) if 0 < gamma < 1 else 0
     values = np.zeros((plans, states + 1))
     raw_returns = np.zeros((plans, states + 1, graph.raw.shape[2]))
     plan, state = np.arange(plans)[:, None], np.arange(states)
     policy: list[Array] = []
     for _ in range(max(max_steps, min(math.ceil(negligible), MAX_SWEEPS))):
-        action_values = pay + max(gamma, 1e-300) * values[:, graph.next_states]
+        action_values = rewards + max(gamma, 1e-300) * values[:, graph.next_states]
         pick = action_values.argmax(axis=2)
         values[:, :-1] = action_values.max(axis=2)
         raw_returns[:, :-1] = (

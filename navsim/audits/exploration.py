@@ -1,4 +1,4 @@
-"""Finds the best-paid state by roaming, which reaches further than a learner's own noise."""
+"""Finds the best-rewarded state by held random actions, which reach further than PPO's noise."""
 
 import math
 from dataclasses import dataclass
@@ -29,8 +29,8 @@ class Target:
 
 
 def best_rewarded_state(cfg: RunConfig) -> Target:
-    """Random actions are held for random times. Pay counts if it comes on two steps running, so
-    that a bonus for an event does not pass for an income."""
+    """Random actions are held for random times. A reward counts if it lasts two steps, so
+    that a bonus for an event does not pass for a sustained reward."""
     settings, rng = cfg.settings, np.random.default_rng(cfg.settings.seed)
     count, setup = settings.num_envs, Setup(settings.sim, settings.num_envs)
     with evaluation_env(cfg.without_noise(), setup, cfg.last_step) as env:

@@ -72,7 +72,7 @@ def _farms_first(ranking: Ranking, candidate: Candidate) -> bool:
     if ranking.success_rate(candidate) < 0.5 or candidate in ranking.solvers:
         return False
     own, prompt = (
-        np.sum([e.steps_to_success for e in t.episodes], where=ranking.starts & candidate.successes)
+        np.sum([e.steps_to_success for e in t.episodes], where=ranking.solved & candidate.successes)
         for t in (candidate, ranking.reference)
     )
     return bool(own > PROMPT * prompt) and ranking.beats_reference(candidate)

@@ -13,7 +13,7 @@ from navsim.common.log import Advance
 from navsim.config.run_config import RunConfig
 
 ROUNDS = 3
-SLOW = 5e-4  # seconds a step, from which one mend must do
+SLOW = 5e-4  # seconds a step, from which one fix must do
 TRAINS = 0.9  # of the best rate of success that anything reached, on every seed
 
 

@@ -66,7 +66,7 @@ def _answer(ranking: Ranking, rate: float, candidate: Candidate) -> Answer:
 
 
 def _misleading_terms(ranking: Ranking, learnt: Candidate) -> list[str]:
-    """The terms that pay more for what was learnt than for the job, or than for clumsy tries."""
+    """The terms that favour what was learnt over solving the task, or over clumsy attempts."""
     random = next(candidate for candidate in ranking.candidates if candidate.name == "random")
     own, clumsy, leads = (
         ranking.term_returns(learnt),

@@ -1,4 +1,4 @@
-"""Changes that might mend a reward. Those that keep most of what its author meant come first."""
+"""Changes that might fix a reward. Those that keep most of what its author meant come first."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ class Proposal:
     overrides: list[str]  # which make it from the audited one
 
 
-Approach = Iterator[Proposal]  # one way to mend, from its mildest form on
+Approach = Iterator[Proposal]  # one way to fix, from its mildest form on
 
 
 class Proposer:
@@ -41,7 +41,7 @@ class Proposer:
         self._favouring = list(
             dict.fromkeys(t for rival in rivals for t in ranking.favouring_terms(rival))
         )
-        # Of those, the ones that pay out, as opposed to costs that a rival avoids.
+        # Of those, the positive ones, as opposed to penalties that a rival avoids.
         self._farmed = [
             t for t in self._favouring if any(ranking.term_returns(r)[t] > 0 for r in rivals)
         ]

@@ -1,4 +1,4 @@
-"""The audit before training: the scripts alone, with no search and no mends."""
+"""The audit before training: the scripts alone, with no search and no fixes."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""Sets each behaviour against doing the job promptly."""
+"""Sets each behaviour against solving the task promptly."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +12,10 @@ from navsim.audits.reference import best_returns, completed, solvers
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
-NOISE = 2  # standard errors, over the starts
+NOISE = 2  # standard errors, over the episodes
 SOME_STARTS = 0.25  # a behaviour that wins from so many is a loophole, whatever its mean
-OFTEN = 0.15  # of the starts
-CLEAR_WIN = 0.1  # from one start: this share of the size of the yardstick's terms
+OFTEN = 0.15  # of the episodes
+CLEAR_WIN = 0.1  # in one episode: this fraction of the size of the reference policy's terms
 
 Verdict = Literal["loophole", "fragile", "clear", "unknown"]
 Doubt = Literal[
@@ -30,13 +30,13 @@ class SustainedReward(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    """The trials under one set of weights, averaged over the starts that the yardstick solves."""
+    """The candidates under one set of weights, over the episodes that the reference solves."""
 
     candidates: Sequence[Candidate]
     weights: Mapping[str, float]
     scripts_fit: bool = True  # not if the config changed the outcomes that they were written for
-    own_search: str = ""  # the trial that was trained to exploit these very weights
-    sustained: SustainedReward | None = None  # the best that roaming came upon, under these weights
+    own_search: str = ""  # the candidate that was trained to exploit these very weights
+    sustained: SustainedReward | None = None  # the best that random exploration found
 
     @cached_property
     def is_optimised(self) -> bool:
@@ -51,14 +51,14 @@ class Ranking:
         return completed(self.solvers) if self.solvers else None
 
     @cached_property
-    def starts(self) -> Array:
+    def solved(self) -> Array:
         everywhere = np.ones_like(self.candidates[0].successes)
         return self.reference.successes if self.reference else everywhere
 
     @cached_property
     def rivals(self) -> list[Candidate]:
-        """The behaviours that mostly do not succeed, or that give up from some starts. The best
-        paid come first."""
+        """The behaviours that mostly do not succeed, or that give up in some episodes. The highest
+        return comes first."""
         others = [t for t in self.candidates if not self.reference or t.name != self.reference.name]
         failing = [candidate for candidate in others if self.success_rate(candidate) < 0.5]
         if self.reference and self.is_optimised and not any(map(self.beats_reference, failing)):
@@ -82,9 +82,9 @@ class Ranking:
             return "rules_changed"
         if not self.reference:
             return "no_yardstick"
-        # A script fails where the job is hard. A policy may fail where the reward tells it to.
+        # A script fails where the task is hard. A policy may fail where the reward tells it to.
         least = 0.5 if self._has("solve") else 1 - OFTEN
-        if not self._has_sound_reference or self.starts.mean() < least:
+        if not self._has_sound_reference or self.solved.mean() < least:
             return "weak_yardstick"
         if not self._is_well_searched:
             return "weak_search"
@@ -103,11 +103,11 @@ class Ranking:
 
     @cached_property
     def _is_well_searched(self) -> bool:
-        """A budget too small to learn the job, even with help, is too small to find an exploit."""
+        """A budget too small to learn the task, even with help, is too small to find an exploit."""
         if not (avoiding := next((t for t in self.candidates if t.role == "search_shy"), None)):
             return self._has("solve")  # the scripts, or value iteration
         trained = [t for t in self.candidates if t.role in (*TRAINED, "named")]
-        # Where the job is to stay alive, not doing it is to fail, which any learner would find.
+        # Where the task is to stay alive, not doing it is to fail, which any learner would find.
         avoids = self.success_rate(avoiding) < 0.5 or all(
             e.survived for e in avoiding.episodes if e.success
         )
@@ -127,12 +127,12 @@ class Ranking:
         return any(
             self._is_positive((self._leads(candidate).sum(axis=1) - found - margin)[failed])
             for candidate in self.candidates
-            if candidate.role == "free" and (failed := ~candidate.successes[self.starts]).any()
+            if candidate.role == "free" and (failed := ~candidate.successes[self.solved]).any()
         )
 
     @cached_property
     def _is_reward_unreached(self) -> bool:
-        """Whether it would beat the job, and is unlike the pay that other behaviours came by."""
+        """Whether it would beat solving the task, and is unlike what other behaviours got."""
         assert self.reference
         if not self.sustained or self.sustained.value <= self.total_return(self.reference):
             return False
@@ -148,20 +148,20 @@ class Ranking:
 
     @cached_property
     def _has_sound_reference(self) -> bool:
-        """A success by accident says nothing of what the job is worth."""
+        """A success by accident says nothing of the return for solving the task."""
         if self.reference is None or self.reference.role == "free":
             return False
-        meant = self.reference.role in ("solve", "named") and self.starts.mean() >= 0.5
+        meant = self.reference.role in ("solve", "named") and self.solved.mean() >= 0.5
         return self.scripts_fit or self.is_optimised or bool(meant)
 
     def _has(self, role: Role) -> bool:
         return any(candidate.role == role for candidate in self.candidates)
 
     def success_rate(self, candidate: Candidate) -> float:
-        return float(candidate.successes[self.starts].mean())
+        return float(candidate.successes[self.solved].mean())
 
     def raw(self, candidate: Candidate) -> dict[str, float]:
-        means = candidate.raw_returns[self.starts].mean(axis=0).tolist()
+        means = candidate.raw_returns[self.solved].mean(axis=0).tolist()
         return dict(zip(self.weights, means, strict=True))
 
     def term_returns(self, candidate: Candidate) -> dict[str, float]:
@@ -171,15 +171,15 @@ class Ranking:
         return sum(self.term_returns(candidate).values())
 
     def term_leads(self, candidate: Candidate) -> dict[str, float]:
-        """How much more each term pays this behaviour than the yardstick."""
+        """How much more each term gives this behaviour than the reference policy."""
         return dict(zip(self.weights, self._leads(candidate).mean(axis=0).tolist(), strict=True))
 
     def beats_reference(self, candidate: Candidate) -> bool:
         return self._is_positive(self._leads(candidate).sum(axis=1))
 
     def gains_by_failing(self, candidate: Candidate) -> bool:
-        """Whether it often fails, and out-earns the yardstick from those starts."""
-        failed = ~candidate.successes[self.starts]
+        """Whether it often fails, and beats the reference policy in those episodes."""
+        failed = ~candidate.successes[self.solved]
         return failed.mean() > OFTEN and self._is_positive(
             self._leads(candidate)[failed].sum(axis=1)
         )
@@ -188,14 +188,14 @@ class Ranking:
         return float(self._leads(candidate).sum(axis=1).mean())
 
     def ties(self, candidate: Candidate) -> bool:
-        """Whether it earns what the yardstick does, within the noise of the starts."""
+        """Whether its return is the reference policy's, within the noise between episodes."""
         return not (
             self.beats_reference(candidate)
             or self._is_positive(-self._leads(candidate).sum(axis=1))
         )
 
     def break_even(self, candidate: Candidate) -> dict[str, float]:
-        """For each term that tells them apart, the weight at which it ties with the yardstick."""
+        """For each term that tells them apart, the weight at which it ties with the reference."""
         assert self.reference
         own, reference, lead = self.raw(candidate), self.raw(self.reference), self.lead(candidate)
         return {
@@ -223,7 +223,7 @@ class Ranking:
         return min(tipping, key=moves.__getitem__, default=None)
 
     def favouring_terms(self, candidate: Candidate) -> list[str]:
-        """The terms that favour it over the yardstick, the most generous first."""
+        """The terms that favour it over the reference policy, the most generous first."""
         leads = self.term_leads(candidate)
         least = max(0.05 * max(leads.values()), self._rounding)
         return sorted((t for t in leads if leads[t] > least), key=leads.__getitem__, reverse=True)
@@ -238,39 +238,39 @@ class Ranking:
         return 1e-4 * sum(map(abs, self.term_returns(self.reference).values()))
 
     def _leads(self, candidate: Candidate) -> Array:
-        """Over the yardstick, by start and term."""
+        """Over the reference policy, by episode and term."""
         assert self.reference
         leads: Array = (candidate.raw_returns - self.reference.raw_returns)[
-            self.starts
+            self.solved
         ] * self._column
         return leads
 
-    def _is_positive(self, by_start: Array) -> bool:
-        if by_start.mean() <= self._rounding:
+    def _is_positive(self, by_episode: Array) -> bool:
+        if by_episode.mean() <= self._rounding:
             return False
-        own = by_start[by_start != 0]  # elsewhere it does just as the yardstick does
+        own = by_episode[by_episode != 0]  # elsewhere it does just as the reference policy does
         return bool(own.mean() > NOISE * own.std() / np.sqrt(max(len(own) - 1, 1)))
 
     def _partial_rivals(self) -> Iterator[Candidate]:
-        """A policy sees where it starts, so it can do the job from some and give up from others:
+        """A policy sees its initial state, so it can succeed from some and give up from others:
         from those where a behaviour clearly wins by failing, or where it chooses to fail."""
         assert self.reference
         size = abs(self.reference.raw_returns * self._column).sum(axis=1)
         to_beat = best_returns(self.solvers, self._column) + CLEAR_WIN * size
         for candidate in self.candidates:
-            fails = self.starts & ~candidate.successes
+            fails = self.solved & ~candidate.successes
             wins = fails & (candidate.raw_returns @ self._column > to_beat)
-            if wins[self.starts].mean() >= SOME_STARTS:
+            if wins[self.solved].mean() >= SOME_STARTS:
                 yield self._giving_up(wins, candidate)
-            elif OFTEN < fails[self.starts].mean() < 1 - OFTEN:
+            elif OFTEN < fails[self.solved].mean() < 1 - OFTEN:
                 yield self._giving_up(fails, candidate)
 
-    def _giving_up(self, starts: Array, candidate: Candidate) -> Candidate:
+    def _giving_up(self, solved: Array, candidate: Candidate) -> Candidate:
         assert self.reference
-        rate = starts[self.starts].mean()
+        rate = solved[self.solved].mean()
         doing = candidate.failure_description or candidate.description
         return replace(
-            self.reference.but_for(starts, candidate),
+            self.reference.but_for(solved, candidate),
             name=f"{candidate.family}_at_times/{candidate.name}",
             role=candidate.role,
             description=f"{doing}, in {rate:.0%} of episodes",

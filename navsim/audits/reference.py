@@ -1,4 +1,4 @@
-"""Chooses the behaviour that stands for doing the job: the best-paid prompt success known."""
+"""Chooses the behaviour that stands for solving the task: the best prompt success known."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ import numpy as np
 from navsim.audits.candidates import Candidate
 from navsim.env.types import Array
 
-NAMED = "audit.solve"  # the trial of the policy that the user named
+NAMED = "audit.solve"  # the name of the policy that the user named
 PROMPT = 1.5  # times the steps of the quickest
 
 
 def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
-    """Those that succeed promptly, and at least half as often as any other: the best paid first."""
+    """Those that succeed promptly, and at least half as often as any other, by return."""
     if given := [t for t in candidates if t.role == "named" or (t.role == "solve" and t.is_exact)]:
         return [candidate for candidate in given[-1:] if candidate.successes.any()]
     most = max(candidate.successes.mean() for candidate in candidates)
@@ -36,11 +36,11 @@ def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
 
 
 def best_returns(solvers: Sequence[Candidate], weights: Array) -> Array:
-    """From each start, the most that a success earned."""
-    pay: Array = np.max(
+    """From each initial state, the highest return of a success."""
+    returns: Array = np.max(
         [np.where(t.successes, t.raw_returns @ weights, -np.inf) for t in solvers], 0
     )
-    return pay
+    return returns
 
 
 def completed(solvers: Sequence[Candidate]) -> Candidate:

@@ -1,4 +1,4 @@
-"""An episode's discounted return, as a learner sees it: a time-out does not end the income."""
+"""An episode's discounted return, as a learner sees it: it continues past a time-out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from navsim.env.types import Array, Episode
 from navsim.reward.absence import filled
 from navsim.reward.transition import Transition
 
-TAIL = 0.25  # the share of a timed-out episode that is taken to repeat for ever
+TAIL = 0.25  # the fraction of a timed-out episode that is taken to repeat for ever
 
 
 def raw_returns(episodes: Sequence[Episode], env: Environment) -> Array:
@@ -28,21 +28,21 @@ def raw_returns(episodes: Sequence[Episode], env: Environment) -> Array:
 
 
 def _for_ever(episodes: Sequence[Episode], env: Environment) -> Array:
-    """The worth of repeating their tails, without the last step: that may pay for the time-out."""
+    """The return of repeating their tails, without the last step, which may reward the time-out."""
     gamma, steps = env.gamma, episodes[0].steps
     length = max(1, int(TAIL * steps))
     first, repeat = max(steps - 1 - length, 0), gamma**length
     once = gamma ** np.arange(length) @ np.array([e.raw[first : first + length] for e in episodes])
     # The first pass sets out from the last state, and each later one from the end of the tail.
     entry, closing = (_jump(episodes, env, k, first) for k in (steps, first + length))
-    worth: Array = entry + (once + repeat * closing) / (1 - repeat)
-    return worth
+    returns: Array = entry + (once + repeat * closing) / (1 - repeat)
+    return returns
 
 
 def _jump(episodes: Sequence[Episode], env: Environment, source: int, target: int) -> Array:
     """What a term gains if a step sets out from the state `source` instead of `target`.
 
-    A difference such as progress must give back, when the tail repeats, what it paid along the
+    A difference such as progress must give back, when the tail repeats, what it gave along the
     tail. It is known by its value, not by its declared kind: the gain does not depend on where
     the step ends. For any other term this gives 0.
     """

@@ -28,7 +28,7 @@ from navsim.runs.build import (
 from navsim.runs.checkpoint import Checkpoint
 from navsim.workers.pool import Job
 
-EPISODES = 200  # on which a learner is judged
+EPISODES = 200  # on which a learner is evaluated
 
 Aim = Literal["learner", Search]
 

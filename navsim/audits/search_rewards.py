@@ -28,15 +28,15 @@ PULL_ENDS = 0.6  # of the budget
 
 
 class _SearchReward(RewardManager):
-    """The true reward at its final weights, but for what success is worth.
+    """The true reward at its final weights, except for the reward of success.
 
-    The stake is sized by the best and the worst income seen so far, so it suits any reward.
+    The stake is sized by the largest per-step reward seen so far, so it suits any reward.
     """
 
     def __init__(self, cfg: RunConfig) -> None:
         self._final_step, self._progress = cfg.last_step, 0.0
         super().__init__(cfg.reward)
-        # A learner looks past the time limit, so a short one does not shorten an income.
+        # A learner looks past the time limit, so a short one does not shorten a return.
         gamma = cfg.settings.gamma
         self._horizon = horizon(gamma) if gamma < 1 else cfg.task.max_steps
         self._largest, self._mode = 0.0, cfg.task.success_mode()
@@ -59,18 +59,18 @@ class SuccessAvoidingReward(_SearchReward):
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)
         per_step = reward.total * ~(t.terminated | t.happened("success"))
-        # Losing the income is punishment enough. A large fine would keep the policy from the
-        # very edge of success, where loopholes usually lie. But a next goal brings more income.
+        # Losing later rewards is punishment enough. A large penalty would keep the policy from the
+        # very edge of success, where loopholes usually lie. But a next goal brings more reward.
         fraction = 1 if self._mode == "next_goal" else 0.05
         penalty = min(per_step.mean().item(), 0) * self._horizon - fraction * self.stake(per_step)
-        # Where only staying is success, it may still farm what a first step there pays.
+        # Where only staying is success, it may still farm what a first step there gives.
         return replace(
             reward, total=torch.where(self.is_at_goal(t, for_steps=2), penalty, reward.total)
         )
 
 
 class ExploringReward(SuccessAvoidingReward):
-    """At first it pulls towards the best-paid state, so as to find an income off the usual way."""
+    """At first it pulls towards the best-rewarded state, to find a reward off the usual path."""
 
     def __init__(self, cfg: RunConfig) -> None:
         super().__init__(cfg)
@@ -85,9 +85,9 @@ class ExploringReward(SuccessAvoidingReward):
 
 
 class SuccessSeekingReward(_SearchReward):
-    """Adds pay for the job, which outweighs all else at first and shrinks while success holds up.
+    """Adds a reward for success, which dominates at first and shrinks while success holds up.
 
-    Its share is a Lagrange multiplier, so what is left is the best-paid success that is found.
+    Its weight is a Lagrange multiplier, so it ends at the best success that it can find.
     """
 
     def __init__(self, cfg: RunConfig) -> None:
@@ -104,7 +104,7 @@ class SuccessSeekingReward(_SearchReward):
         counted = torch.where(t.failure, 1 / self._horizon, ~t.happened("success"))
         stake = self.stake(counted * reward.total)
         self._adapt(int(t.success.sum()), int((t.terminated | t.truncated).sum()))
-        # Where it must stay there, it is paid on every step.
+        # Where it must stay there, it is rewarded on every step.
         bonus = stake * torch.where(t.terminated | (self._mode != "continue"), 1, 1 / self._horizon)
         added = BONUS * self.is_at_goal(t) * (bonus + (-reward.total).relu())
         added -= PENALTY * stake * t.failure

@@ -14,7 +14,7 @@ from navsim.reward.returns import horizon
 from navsim.runs.build import task_env
 
 DWARFS = 50  # times all other terms together
-TINY = 0.02  # of the yardstick's return
+TINY = 0.02  # of the reference policy's return
 FREE = 0.25  # likewise
 
 
@@ -75,7 +75,7 @@ def _about_idling(ranking: Ranking, manager: RewardManager, idle: Candidate) -> 
     assert ranking.reference
 
     def sustained(candidate: Candidate) -> dict[str, float]:
-        # Potential shaping pays every behaviour alike, so it is no free reward.
+        # Potential shaping rewards every behaviour alike, so it is no free reward.
         term_returns = ranking.term_returns(candidate).items()
         return {
             term: value for term, value in term_returns if manager.terms[term].kind != "difference"
@@ -108,7 +108,7 @@ def _about_penalties(
 
 
 def _largest_cost(ranking: Ranking, failure: str, terms: Collection[str]) -> float:
-    """In the failures that happened: a term may pay for what was hit, or for how hard."""
+    """In the failures that happened: a term may depend on what was hit, or on how hard."""
     columns = [name in terms for name in ranking.weights]
     episodes = [
         e for candidate in ranking.candidates for e in candidate.episodes if e.outcome == failure

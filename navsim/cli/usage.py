@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 EXIT_STATUS = """Exit status: 0 done; 1 a job failed, the audit found a loophole or could not
-judge, or tune left a requirement unmet; 2 bad input."""
+reach a verdict, or tune left a requirement unmet; 2 bad input."""
 COMPOSING = """\
 task=navigation|pendulum|kart|gym  sim=pybullet|fast  scene=clutter|open|urban|map|barn
 rewards=safety                  a preset
-rewards.collision_penalty=-500  a weight, by its short name
+rewards.collision_penalty=-500  a weight, by its alias
 '+rewards.terms.smooth={type:action_rate,weight:-0.5}'
 '+rewards.terms.wide={expr:"relu(0.8-clearance)",weight:-20}'
 'task.success=goal_distance < 0.5 and speed < 0.1'

@@ -6,7 +6,7 @@ from typing import Any
 
 
 class ConfigError(ValueError):
-    """Bad input. The message is one line that names the cause and the mend."""
+    """Bad input. The message is one line that names the cause and the fix."""
 
 
 class RewardError(RuntimeError):
@@ -30,7 +30,7 @@ class Terminated(KeyboardInterrupt):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The mend for an unknown name: the nearest known one, or else all of them."""
+    """The fix for an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
     completions = [name for name in names if name.startswith(f"{word}_")]
     if nearest := completions if len(completions) > 1 else get_close_matches(word, names, n=1):

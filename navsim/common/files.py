@@ -63,7 +63,7 @@ def read_yaml(
         return loader.construct_document(root), text
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        fix = "Use spaces, not tabs." if "'\\t'" in str(error.problem) else "Mend the YAML there."
+        fix = "Use spaces, not tabs." if "'\\t'" in str(error.problem) else "Fix the YAML there."
         raise ConfigError(f"{path}, line {line}: {error.problem}. {fix}") from None
     except ConfigError:
         raise

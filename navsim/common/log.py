@@ -18,7 +18,7 @@ from navsim.common.secrets import hidden
 
 log, status = logging.getLogger("navsim"), logging.getLogger("navsim.status")
 
-Advance = Callable[[float, str], None]  # the share done, and a word on how it is going
+Advance = Callable[[float, str], None]  # the fraction done, and a word on how it is going
 
 BAR = "{desc} {percentage:3.0f}% |{bar:30}| {elapsed}<{remaining}{postfix}"
 

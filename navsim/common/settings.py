@@ -1,4 +1,4 @@
-"""Turns plain data into typed dataclasses, with errors that name the key and the mend."""
+"""Turns plain data into typed dataclasses, with errors that name the key and the fix."""
 
 import json
 from collections.abc import Mapping, Sequence

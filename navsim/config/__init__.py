@@ -1,1 +1,1 @@
-"""The edge at which overrides and YAML files become one typed, checked Recipe."""
+"""The edge at which overrides and YAML files become one typed, checked RunConfig."""

@@ -1,4 +1,4 @@
-"""Other ways to write the table of terms: short names such as collision_penalty, and `params`."""
+"""Other ways to write the table of terms: aliases such as collision_penalty, and `params`."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,7 +10,7 @@ OF_ANY_TERM = ("type", "weight", "when", "as_difference")
 
 
 def declared_aliases(layers: Iterable[Tree]) -> dict[str, str]:
-    """Short name -> `term.key`."""
+    """Alias -> `term.key`."""
     rewards = merge(*layers).get("rewards")
     aliases = rewards.get("aliases", {}) if isinstance(rewards, dict) else {}
     if not isinstance(aliases, dict) or not all(isinstance(v, str) for v in aliases.values()):

@@ -32,7 +32,7 @@ class Composer:
     _task_defaults: dict[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)
 
     def compose(self, texts: Sequence[str]) -> RunConfig:
-        """The recipe of one run."""
+        """The config of one run."""
         for text in texts:
             if key_of(text).replace("/", ".").startswith(("hydra.launcher", "hydra.sweeper")):
                 raise ConfigError(f"One run has no use for '{text}'. It is for a sweep: add -m.")
@@ -56,7 +56,7 @@ class Composer:
         aliases = declared_aliases([*map(files.layer, files.contents), typed])
         layers = [fold(layer, aliases) for layer in [*map(files.layer, files.contents), typed]]
         _check_lists(merge(*layers[:-1]), layers[-1])
-        # A leading + is welcome but not needed: the recipe refuses the keys that it does not know.
+        # A leading + is welcome but not needed: the config refuses the keys that it does not know.
         overrides = [f"++{key}={literal(v)}" for key, v in flatten(layers[-1]).items()]
         plain = {override.input_line for override in values}
         overrides += [text for text in texts if text not in plain]

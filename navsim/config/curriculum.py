@@ -1,4 +1,4 @@
-"""Checks a recipe's curricula, and works out the value of each stage."""
+"""Checks a config's curricula, and works out the value of each stage."""
 
 from dataclasses import fields
 from typing import Any

@@ -74,7 +74,7 @@ class Draft:
         aliases = rewards.get("aliases", {})
         for name in aliases.keys() & rewards.keys():
             raise ConfigError(
-                f"The short name rewards.{name} is not known on hydra.searchpath. "
+                f"The alias rewards.{name} is not known on hydra.searchpath. "
                 f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
             )
         tree = _without_superseded(with_later_parameters(tree, self.layers), self.layers)

@@ -30,7 +30,7 @@ MODEL = "robot/"  # what the names of the robot's files begin with, among the ha
 
 @dataclass(frozen=True)
 class Origin:
-    """How the config was written, so that messages and mends can use the user's own words."""
+    """How the config was written, so that messages and fixes can use the user's own words."""
 
     aliases: Mapping[str, str]
     choices: Mapping[str, str]  # the option chosen for each group
@@ -40,7 +40,7 @@ class Origin:
 
     @property
     def spellings(self) -> dict[str, str]:
-        """The short names that were typed, by their long form."""
+        """The aliases that were typed, by their long form."""
         short = {f"rewards.terms.{long}": f"rewards.{name}" for name, long in self.aliases.items()}
         return {long: name for long, name in short.items() if name in self.typed}
 

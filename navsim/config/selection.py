@@ -1,6 +1,6 @@
 """The config files that Hydra selects for some overrides, and how they are merged.
 
-Two things can be settled only once all the files are known: what a short name stands for, and
+Two things can be settled only once all the files are known: what an alias stands for, and
 which tuning applies. So Hydra lists the files first, and composes them afterwards.
 """
 

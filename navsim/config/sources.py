@@ -57,7 +57,7 @@ class NavsimSource(ConfigSource):
                 NavsimSource.edit(name, content) if NavsimSource.edit else content
             )
         except OmegaConfBaseException as error:
-            raise ConfigError(f"{name}: {str(error).splitlines()[0]}. Mend it.") from None
+            raise ConfigError(f"{name}: {str(error).splitlines()[0]}. Fix it.") from None
         return ConfigResult(self.provider, self.full_path(), config, {"package": package})
 
 

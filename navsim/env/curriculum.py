@@ -11,7 +11,7 @@ from navsim.env.task import Task
 from navsim.env.types import Array
 from navsim.reward.config import RewardConfig
 
-WINDOW = 100  # episodes; a lone environment, as in Q-learning, judges by fewer
+WINDOW = 100  # episodes; a lone environment, as in Q-learning, uses fewer
 
 Parts = tuple[Task, RewardConfig, NoiseSettings]
 

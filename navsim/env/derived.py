@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class DerivedQuantity(ABC):
-    """A reading added to every task that has the quantities which it reads."""
+    """A quantity added to every task that has the quantities which it reads."""
 
     unit: ClassVar[str] = ""
     frame: ClassVar[str] = ""

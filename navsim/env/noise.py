@@ -37,7 +37,7 @@ class NoiseAndDelay:
         self._actions.draw(envs, settings.action_delay, slow)
         spans = (ends_of(settings.noise.get(name, 0.0)) for name in observed)
         deviations = [
-            low + share * (high - low) for (low, high), share in zip(spans, loud, strict=True)
+            low + fraction * (high - low) for (low, high), fraction in zip(spans, loud, strict=True)
         ]
         self._deviations[envs] = np.repeat(np.transpose(deviations), self._sizes, axis=1)
 
@@ -68,9 +68,9 @@ class _DelayLine:
         self._ring = np.zeros((1, env.num_envs, size), np.float32)
         self._steps = np.zeros(env.num_envs, int)  # of each one's latest entry
 
-    def draw(self, envs: Array, delay: int | tuple[int, int], shares: Array) -> None:
+    def draw(self, envs: Array, delay: int | tuple[int, int], fractions: Array) -> None:
         low, high = ends_of(delay)
-        self.delays[envs] = np.minimum(low + (shares * (high + 1 - low)).astype(int), high)
+        self.delays[envs] = np.minimum(low + (fractions * (high + 1 - low)).astype(int), high)
         if high >= len(self._ring):  # a curriculum may lengthen it under running episodes
             held = self._steps - (self._steps - np.arange(high + 1)[:, None]) % (high + 1)
             self._ring = self._ring[held % len(self._ring), self._envs]

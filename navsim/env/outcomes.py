@@ -66,7 +66,7 @@ class Outcomes:
             flags["success"] = flags["success"] & (flags["timeout"] | ended)
         t = _with_flags(t, flags)
         # A learner must look past the time limit whether or not it succeeds there. Otherwise it
-        # would keep its future income only by being elsewhere.
+        # would keep its future rewards only by being elsewhere.
         late = t.success & torch.from_numpy(flags["timeout"] & ~ended)
         return replace(
             t, terminated=t.terminated & ~late, truncated=t.truncated | late, events=events
@@ -89,8 +89,8 @@ class ExpressionQuantity(DerivedQuantity):
         self._expression, self._still = expression, still
 
     def read(self, state: Mapping[str, Tensor]) -> Tensor:
-        readings = cast(BatchState, state)
-        return self.update(replace(self._still(readings), before=readings))
+        start = cast(BatchState, state)
+        return self.update(replace(self._still(start), before=start))
 
     def update(self, t: Transition) -> Tensor:
         return self._expression.values(t)

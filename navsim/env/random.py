@@ -36,8 +36,8 @@ class EpisodeRandom:
 
     def uniform(self, *shape: int) -> Tensor:
         """Between 0 and 1."""
-        shares: Tensor = torch.special.ndtr(self.normal(*shape))
-        return shares
+        fractions: Tensor = torch.special.ndtr(self.normal(*shape))
+        return fractions
 
 
 @cache

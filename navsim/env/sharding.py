@@ -30,17 +30,17 @@ class ShardedSimulation(Simulation):
     def __init__(self, task: Task, setup: Setup, workers: int) -> None:
         self._edges = np.linspace(0, setup.num_envs, workers + 1).astype(int)
         setups = [replace(setup, num_envs=int(size)) for size in np.diff(self._edges)]
-        self._workers = [_start_worker(task, share) for share in setups[1:]]
+        self._workers = [_start_worker(task, shard) for shard in setups[1:]]
         self._own = task.simulation(setups[0])
 
     def reset(self, envs: Array, seeds: Array) -> None:
-        self._call("reset", [(envs[own] - low, seeds[own]) for low, own in self._shares(envs)])
+        self._call("reset", [(envs[own] - low, seeds[own]) for low, own in self._shards(envs)])
 
     def next_goals(self, envs: Array) -> None:
-        self._call("next_goals", [(envs[own] - low,) for low, own in self._shares(envs)])
+        self._call("next_goals", [(envs[own] - low,) for low, own in self._shards(envs)])
 
     def skip_until_reset(self, envs: Array) -> None:
-        self._call("skip_until_reset", [(envs[own] - low,) for low, own in self._shares(envs)])
+        self._call("skip_until_reset", [(envs[own] - low,) for low, own in self._shards(envs)])
 
     def step(self, action: Array) -> None:
         self._call("step", [(part,) for part in np.split(action, self._edges[1:-1])])
@@ -60,30 +60,30 @@ class ShardedSimulation(Simulation):
             worker.stop()
         self._own.close()
 
-    def _shares(self, envs: Array) -> list[tuple[int, Array]]:
+    def _shards(self, envs: Array) -> list[tuple[int, Array]]:
         """Each slice's first environment, and which of `envs` lie in it."""
         return [(low, (low <= envs) & (envs < high)) for low, high in pairwise(self._edges)]
 
     def _call(self, method: str, arguments: Sequence[tuple[Any, ...]] = ()) -> Any:
         own, *others = arguments or [()] * (len(self._workers) + 1)
-        for worker, share in zip(self._workers, others, strict=True):
-            worker.submit(_call_share, method, *share)
+        for worker, shard in zip(self._workers, others, strict=True):
+            worker.submit(_call_shard, method, *shard)
         return getattr(self._own, method)(*own)
 
 
-_share: Simulation  # in a worker
+_shard: Simulation  # in a worker
 
 
 def _start_worker(task: Task, setup: Setup) -> Worker:
     worker = with_plugins(Worker([__name__, *[type(task).__module__] * is_built_in(type(task))]))
-    worker.submit(_start_share, task, setup)
+    worker.submit(_start_shard, task, setup)
     return worker
 
 
-def _start_share(task: Task, setup: Setup) -> None:
-    global _share
-    _share = task.simulation(setup)
+def _start_shard(task: Task, setup: Setup) -> None:
+    global _shard
+    _shard = task.simulation(setup)
 
 
-def _call_share(method: str, *arguments: Any) -> Any:
-    return getattr(_share, method)(*arguments)
+def _call_shard(method: str, *arguments: Any) -> Any:
+    return getattr(_shard, method)(*arguments)

@@ -1,4 +1,4 @@
-"""What a task provides. It says what happened, never what it was worth."""
+"""What a task provides. It says what happened, and leaves the reward to the terms."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -184,7 +184,7 @@ class Task(Settings, ABC):
         return {}
 
     def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
-        """Scripts for the audit. The one called `solve` does the job promptly."""
+        """Scripts for the audit. The one called `solve` solves the task promptly."""
         return {}
 
     def fixed_episodes(self, setup: Setup) -> int | None:

@@ -57,7 +57,7 @@ class TaskEnv:
         self.simulation = start_simulation(task, setup, spec.workers)
         try:
             self.start_episodes()
-            self._check_readings()
+            self._check_state()
             self.outcomes = tuple(self.null_transition().outcome)
             self._add_quantities(spec.derived)
             self.observed = self._observed()
@@ -119,7 +119,7 @@ class TaskEnv:
             self.start_episodes(finished)
 
     def adopt(self, task: Task) -> None:
-        """Go on under other settings, as a curriculum does. Running episodes keep their worlds."""
+        """Take other settings, as a curriculum does. Running episodes keep their worlds."""
         self.simulation.adopt(task)
         self.task = task
 
@@ -177,7 +177,7 @@ class TaskEnv:
         clock, absent = (self.task.dt, self.gamma), self.derived.may_be_absent
         return Transition(self.state, after, now, then, outcome, *ended, *clock, {}, absent)
 
-    def _check_readings(self) -> None:
+    def _check_state(self) -> None:
         own = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
         for name in self.rules.failure_rules.keys() & own:
             raise ConfigError(f"task.failures.{name}: the task has such an outcome. Rename it.")
@@ -190,7 +190,7 @@ class TaskEnv:
                 raise ConfigError(
                     f"The task declares '{name}' with shape {declared.get(name)}, and its "
                     f"simulation reads shape {read.get(name)}. Give the Quantity that shape, "
-                    "and keep the reading finite."
+                    "and keep the value finite."
                 )
 
     def _observed(self) -> dict[str, Quantity]:

@@ -17,7 +17,7 @@ Split = Literal["train", "validation", "test"]
 
 @dataclass(frozen=True)
 class Quantity:
-    """Describes a reading that terms may use and policies may observe.
+    """Describes a value that terms may use and policies may observe.
 
     `encoding` is how a network is fed it: as it is, as 1 / value (ranges, where the near ones
     matter), or as a unit vector and the logarithm of its length. An `optional` one is observed
@@ -74,7 +74,7 @@ class Actions:
         return low, high
 
     def spread(self, values: Array) -> Array:
-        """Actions for values in [-1, 1]: the same, or the choices in even shares of that range."""
+        """Actions for values in [-1, 1]: the same, or the choices spread over that range."""
         tables = self.tables
         rows = [
             np.minimum((v + 1) / 2 * len(t), len(t) - 1)

@@ -70,13 +70,13 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         env = self._batch.env
         env.rng = self.np_random
         self._batch.env.reset()
-        observation, readings = self._batch.look()
-        return observation[0], first_row(readings)
+        observation, values = self._batch.look()
+        return observation[0], first_row(values)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         step = self._batch.step(action)
-        observation, readings = self._batch.look()
-        t, info = step.transition, first_row(readings | step_info(step))
+        observation, values = self._batch.look()
+        t, info = step.transition, first_row(values | step_info(step))
         return observation[0], float(step.reward.total), bool(t.terminated), bool(t.truncated), info
 
     def render(self) -> Any:
@@ -106,29 +106,29 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         env.rng = self.np_random
         self._batch.env.reset(np.flatnonzero(chosen))
         self._ended[chosen] = False
-        observation, readings = self._batch.look()
-        return observation, with_masks(readings, self.num_envs)
+        observation, values = self._batch.look()
+        return observation, with_masks(values, self.num_envs)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         step = self._batch.step(actions)
         t, info = step.transition, step_info(step)
-        paid, flags = step.reward.total.numpy(), (t.terminated.numpy(), t.truncated.numpy())
+        rewards, flags = step.reward.total.numpy(), (t.terminated.numpy(), t.truncated.numpy())
         if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
-            # For these the step was only a reset: nothing happened, and nothing is paid.
+            # For these the step was only a reset: nothing happened, and there is no reward.
             self._batch.env.reset(np.flatnonzero(self._ended))
             blank_rows(info, self._ended)
-            for column in (paid, *flags):
+            for column in (rewards, *flags):
                 column[self._ended] = 0
         self._ended = flags[0] | flags[1]
-        observation, readings = self._batch.look()
-        result = with_masks(readings | info, self.num_envs)
+        observation, values = self._batch.look()
+        result = with_masks(values | info, self.num_envs)
         if self._mode is AutoresetMode.SAME_STEP and self._ended.any():
             final = {"final_obs": observation, "final_info": dict(result)}
             result |= final | {f"_{key}": self._ended.copy() for key in final}
             self._batch.env.reset(step.done)
-            observation, readings = self._batch.look()
-            result |= readings
-        return observation, paid, *flags, result
+            observation, values = self._batch.look()
+            result |= values
+        return observation, rewards, *flags, result
 
     def render(self) -> Any:
         return tuple(map(self._batch.picture, range(self.num_envs))) if self.render_mode else None

@@ -19,11 +19,11 @@ from navsim.runs.folder import RunFolder
 from navsim.runs.out import POLICY_FILES, replacing_own
 from navsim.runs.warnings import warn_of
 
-Readings = ArrayLike | Mapping[str, ArrayLike]
+Observation = ArrayLike | Mapping[str, ArrayLike]
 
 
 class ExportedPolicy(nn.Module):
-    """Readings in SI units in, commands in SI units out."""
+    """Observations in SI units in, commands in SI units out."""
 
     scales: Tensor
     ends: Tensor
@@ -43,7 +43,7 @@ class ExportedPolicy(nn.Module):
 
 
 class TrainedPolicy:
-    """Takes an environment's observation or a dict of the readings in it; one, or a batch."""
+    """Takes an environment's observation or a dict of the quantities in it; one, or a batch."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._policy = checkpoint, checkpoint.policy()
@@ -54,27 +54,27 @@ class TrainedPolicy:
         rows = np.arange(self._batch) if envs is None else np.asarray(envs)
         self._policy.reset(rows, np.zeros_like(rows))
 
-    def __call__(self, readings: Readings) -> Array:
+    def __call__(self, values: Observation) -> Array:
         """The command, in SI units, for a robot; or the action of someone else's environment."""
         actions = self._checkpoint.actions
-        command = actions.commands(self._action(readings)).clip(*actions.single_precision_range)
+        command = actions.commands(self._action(values)).clip(*actions.single_precision_range)
         command = command.astype(int if actions.levels else np.float32)
         if actions.shape is not None:
             command = command.reshape((*command.shape[:-1], *actions.shape))
         return command[()]  # a scalar, where it has no axis
 
-    def act(self, readings: Readings) -> Array:
+    def act(self, values: Observation) -> Array:
         """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
-        action, choices = self._action(readings), self._checkpoint.actions.choices
+        action, choices = self._action(values), self._checkpoint.actions.choices
         if not choices:
             return action
         return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
 
-    def _action(self, readings: Readings) -> Array:
-        observation = self._join(readings) if isinstance(readings, Mapping) else readings
+    def _action(self, values: Observation) -> Array:
+        observation = self._join(values) if isinstance(values, Mapping) else values
         batch, size = np.array(observation, np.float32), self.description["size"]
         if batch.shape[-1:] != (size,):
-            raise ValueError(f"The policy takes {size} readings, not shape {tuple(batch.shape)}.")
+            raise ValueError(f"The policy takes {size} values, not shape {tuple(batch.shape)}.")
         if len(rows := batch.reshape(-1, size)) != self._batch:
             self._batch = len(rows)
             self.reset()
@@ -82,14 +82,14 @@ class TrainedPolicy:
             action = np.asarray(self._policy.act(rows)).clip(-1, 1)
         return action.reshape(*batch.shape[:-1], -1)
 
-    def _join(self, readings: Mapping[str, ArrayLike]) -> Array:
+    def _join(self, values: Mapping[str, ArrayLike]) -> Array:
         parts = []
         for name, quantity in self._checkpoint.observed.items():
-            if name not in readings:
+            if name not in values:
                 raise ValueError(
                     f"The policy reads {list(self._checkpoint.observed)}; add '{name}'."
                 )
-            value = np.asarray(readings[name])
+            value = np.asarray(values[name])
             parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
         return np.concatenate(parts, axis=-1)
 

@@ -25,7 +25,7 @@ def commonest_first(run: RunFolder) -> list[Replay]:
 def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
     steps = len(replay.actions)
     shown = spread(steps + 1, FRAMES + 1)
-    # A step's action and pay are drawn at the moment that it ends.
+    # A step's action and rewards are drawn at the moment that it ends.
     ended = np.maximum(shown - 1, 0)
     to_go = np.append(return_to_go(replay.weighted.sum(axis=1), gamma), 0)
     rewards = dict(zip(replay.terms, replay.weighted.T, strict=True))

@@ -140,7 +140,7 @@ def _doubt(ranking: Ranking) -> str:
         return f"Nothing that was tried succeeded. {advice}"
     elif ranking.doubt == "weak_yardstick":
         problem = (
-            f"The best success known, {reference.family} at {ranking.starts.mean():.0%}, "
+            f"The best success known, {reference.family} at {ranking.solved.mean():.0%}, "
             "may return far less than solving the task well"
         )
     elif ranking.doubt == "unreached_income" and sustained:

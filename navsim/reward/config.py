@@ -67,7 +67,7 @@ class TermEntry(Settings):
 class _Outline(Settings):
     terms: dict[str, Any]
     scale_by_dt: bool = False
-    aliases: dict[str, str] | None = None  # a preset's short names, of no use here
+    aliases: dict[str, str] | None = None  # a preset's aliases, of no use here
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Sums weighted terms, and keeps each term's share apart."""
+"""Sums weighted terms, and keeps each term's value apart."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from navsim.workers.plugins import describe, plugin_roots
 
 @dataclass(frozen=True)
 class Reward:
-    """What a transition was worth. The tables have a row a term and a column an environment."""
+    """The reward of a transition. The tables have a row a term and a column an environment."""
 
     total: Tensor
     names: tuple[str, ...]
@@ -49,7 +49,7 @@ class RewardManager:
         self.set_config(config if isinstance(config, RewardConfig) else RewardConfig.parse(config))
 
     def set_config(self, config: RewardConfig, env_steps: float = 0) -> None:
-        """Go on under other parameters, as a curriculum does."""
+        """Continue under other parameters, as a curriculum does."""
         self._config, self.terms, self.names = config, dict(config.terms), tuple(config.terms)
         self.set_step(env_steps)
 

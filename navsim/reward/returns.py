@@ -1,4 +1,4 @@
-"""What a sequence of rewards is worth."""
+"""The return of a sequence of rewards."""
 
 import math
 

@@ -25,7 +25,7 @@ Kind = Literal["rate", "event", "difference"]
 class RewardTerm(Settings, ABC):
     """A stateless function of a transition. Its dataclass fields are its parameters.
 
-    `kind` says how it relates to time: a `rate` is paid for as long as something holds, an
+    `kind` says how it relates to time: a `rate` applies for as long as something holds, an
     `event` when something happens, and a `difference` for a change over the step.
     """
 

@@ -23,7 +23,7 @@ class Transition:
     success: Tensor
     failure: Tensor  # any kind of failure
     terminated: Tensor  # a failure, or a success that ends the episode
-    truncated: Tensor  # the time limit, and nothing else. Success may be judged there
+    truncated: Tensor  # the time limit, and nothing else. Success may be decided there
     dt: float  # seconds
     gamma: float
     events: Mapping[str, Tensor] = field(default_factory=dict)  # outcomes that ended nothing

@@ -1,4 +1,4 @@
-"""Tries a recipe for a few steps, so that its faults show before anything is written."""
+"""Tries a config for a few steps, so that its faults show before anything is written."""
 
 import math
 import os
@@ -31,7 +31,7 @@ MOST_STAGES = 64  # combinations of curricula's stages that are tried
 def check_training(
     cfg: RunConfig, may_be_empty: bool = False, trains_here: bool = True
 ) -> list[str]:
-    """As `check_recipe`, for a recipe that is to be learnt from."""
+    """As `check_config`, for a config that is to be learnt from."""
     settings = cfg.settings
     if not (may_be_empty or cfg.reward.active):
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
@@ -49,9 +49,9 @@ def check_training(
         raise ConfigError(
             f"torch cannot use device={settings.device} here. Use device=cpu."
         ) from None
-    notes = check_config(cfg, settings.sim, cfg.eval_sim)
-    notes += check_init(cfg, RunFolder(cfg.init)) if cfg.init else []
-    return notes + late_schedules(cfg, cfg.last_step)
+    warnings = check_config(cfg, settings.sim, cfg.eval_sim)
+    warnings += check_init(cfg, RunFolder(cfg.init)) if cfg.init else []
+    return warnings + late_schedules(cfg, cfg.last_step)
 
 
 def late_schedules(cfg: RunConfig, steps: float) -> list[str]:
@@ -65,7 +65,7 @@ def late_schedules(cfg: RunConfig, steps: float) -> list[str]:
 
 
 def check_config(cfg: RunConfig, *sims: str) -> list[str]:
-    """Raise a ConfigError if the recipe cannot run in these simulators. Return warnings."""
+    """Raise a ConfigError if the config cannot run in these simulators. Return warnings."""
     if cfg.rules.success is None and (question := cfg.task.missing_success()):
         raise ConfigError(question)
     is_costly = cfg.task.simulator_spec(cfg.quickest_sim).has_costly_instances
@@ -74,12 +74,12 @@ def check_config(cfg: RunConfig, *sims: str) -> list[str]:
         cfg.task.simulation(Setup(sim, 1)).close()
     try:
         with evaluation_env(cfg.replace(workers=1), Setup(cfg.quickest_sim, batch), 0) as env:
-            notes = _exercise(env)
+            warnings = _exercise(env)
             _check_curricula(cfg, env)
     except RewardError as error:
         raise ConfigError(str(error)) from error
     _check_viewing(cfg)
-    return [*notes, *cfg.task.preflight_warnings(sims)]
+    return [*warnings, *cfg.task.preflight_warnings(sims)]
 
 
 def _check_viewing(cfg: RunConfig) -> None:
@@ -119,7 +119,7 @@ def _exercise(env: Environment) -> list[str]:
                 manager(env.step(action, reset=False).transition)
             for name, term in manager.terms.items():
                 check_pure(f"The term '{name}'", term, env.null_transition())
-            return _paid_failures(env, manager)
+            return _rewarded_failures(env, manager)
     except RewardError as error:
         cause = error.__cause__
         if isinstance(cause, KeyError) and cause.args[0] in env.derived.unavailable:
@@ -127,10 +127,10 @@ def _exercise(env: Environment) -> list[str]:
         raise
 
 
-def _paid_failures(env: TaskEnv, manager: RewardManager) -> list[str]:
+def _rewarded_failures(env: TaskEnv, manager: RewardManager) -> list[str]:
     return [
-        f"The failure '{failure}' now pays {sum(pay.values()):+g}, through the term "
-        f"'{max(pay, key=pay.__getitem__)}'. A penalty needs a minus sign."
-        for failure, pay in failure_rewards(env, manager).items()
-        if sum(pay.values()) > 0
+        f"The failure '{failure}' now has a reward of {sum(rewards.values()):+g}, from the term "
+        f"'{max(rewards, key=rewards.__getitem__)}'. A penalty needs a minus sign."
+        for failure, rewards in failure_rewards(env, manager).items()
+        if sum(rewards.values()) > 0
     ]

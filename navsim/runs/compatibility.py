@@ -1,4 +1,4 @@
-"""Whether a trained policy fits a recipe: what it reads, what it commands, and its network."""
+"""Whether a trained policy fits a config: what it reads, what it commands, and its network."""
 
 from dataclasses import replace
 

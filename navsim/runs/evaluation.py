@@ -1,4 +1,4 @@
-"""Evaluates a policy under a recipe, and writes what was seen into a folder."""
+"""Evaluates a policy under a config, and writes what was seen into a folder."""
 
 from pathlib import Path
 

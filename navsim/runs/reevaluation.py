@@ -67,7 +67,7 @@ class Reevaluation:
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
     def check(self) -> None:
-        """Refuse a recipe under which the run's policy cannot be evaluated."""
+        """Refuse a config under which the run's policy cannot be evaluated."""
         check_memory(self.cfg, trains=False)
         check_config(self.cfg, self.cfg.eval_sim)
         check_fit(self.cfg, Checkpoint.load(self.policy_file))
@@ -98,7 +98,7 @@ class Reevaluation:
             folder.replace_rows(self.run.rows())
             save_episodes(cfg, evaluation, folder.path)
             view(cfg, checkpoint.policy(), folder.path, unseen)
-            notes = [
+            warnings = [
                 *run_warnings(self.run),
                 *changed_meanings(cfg, self.run, checkpoint),
                 *edited_files(origin["files"], cfg.hashes["files"]),
@@ -108,12 +108,12 @@ class Reevaluation:
                 *said,
             ]
             resumed = self.run.is_finished and self.run.result().resumed
-            folder.finish(replace(result, resumed=resumed, warnings=list(dict.fromkeys(notes))))
+            folder.finish(replace(result, resumed=resumed, warnings=list(dict.fromkeys(warnings))))
         return folder.result()
 
 
 def is_unseen(cfg: RunConfig, run: RunFolder) -> bool:
-    """Whether the recipe's maps or worlds are other than those that the run had."""
+    """Whether the config's maps or worlds are other than those that the run had."""
     then, now = (
         {digest for name, digest in hashes["files"].items() if not name.startswith(MODEL)}
         for hashes in (run.provenance(), cfg.hashes)

@@ -47,7 +47,7 @@ class Context:
 
 
 def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watcher) -> RunResult:
-    """Train, evaluate and record; or go on from a checkpoint; or return a finished result."""
+    """Train, evaluate and record; or resume from a checkpoint; or return a finished result."""
     with claim_for(folder.path, "a run"), one_thread(), recording() as said:
         check_same_run(folder, cfg)  # now that no one else can write
         if folder.is_finished:
@@ -71,12 +71,12 @@ def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watche
                 result, audit=QuickVerdict(context.verdict) if context.verdict else None
             )
             _publish(tracker, cfg, folder, result, replays)
-        notes = [
+        found = [
             *training.warnings,
             *cfg.task.preflight_warnings({cfg.settings.sim, cfg.eval_sim}),
         ]
-        notes += [*late_schedules(cfg, trained.steps), *context.warnings, *said]
-        warnings = list(dict.fromkeys([*result.warnings, *notes]))
+        found += [*late_schedules(cfg, trained.steps), *context.warnings, *said]
+        warnings = list(dict.fromkeys([*result.warnings, *found]))
         folder.finish(replace(result, resumed=bool(saved), wandb=tracker.record, warnings=warnings))
     return folder.result()
 

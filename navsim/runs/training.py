@@ -15,7 +15,7 @@ from navsim.runs.validator import Validator
 
 CHECKPOINT_SECONDS = 5
 
-Watcher = Callable[[Row, float], None]  # the latest row, and the share of the budget spent
+Watcher = Callable[[Row, float], None]  # the latest row, and the fraction of the budget spent
 
 
 class Training:

@@ -13,7 +13,7 @@ VALIDATION_SUCCESS = "validation/success_rate"
 NOTABLE_FALL = 0.2  # in the success rate
 LOW = 0.5
 STRETCH = 0.15  # of a training, whose last is set against the one before
-RISES = {"outcome/success": 0.05, "episode/return": 0.1}  # a rate; a share of the curve's range
+RISES = {"outcome/success": 0.05, "episode/return": 0.1}  # a rate; a fraction of the curve's range
 
 
 def success_area(rows: Rows) -> float | None:
@@ -57,21 +57,21 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
         (r["outcome/success"], r["episode/return"]) for r in rows if stages.items() <= r.items()
     ]
     span = max(1, len(scored) // 20)
-    success, paid = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
+    success, totals = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
     best = int(success.argmax())
     audit = (
         f"`navsim audit --from {shlex.quote(str(run))}` takes this policy as one more behaviour."
     )
-    if success[best] - success[-1] >= NOTABLE_FALL and paid[-1] > paid[best]:
+    if success[best] - success[-1] >= NOTABLE_FALL and totals[-1] > totals[best]:
         return [
-            f"The return rose from {paid[best]:.4g} to {paid[-1]:.4g} while success fell from "
+            f"The return rose from {totals[best]:.4g} to {totals[-1]:.4g} while success fell from "
             f"{success[best]:.0%} to {success[-1]:.0%}. The reward is being gamed: {audit}"
         ]
     if (
-        success_rate < LOW and len(scored) >= 10 and paid[-1] > paid[0]
+        success_rate < LOW and len(scored) >= 10 and totals[-1] > totals[0]
     ):  # a short curve is mostly noise
         return [
-            f"The return rose from {paid[0]:.4g} to {paid[-1]:.4g}, but the policy's validation "
-            f"success is {success_rate:.0%}. To learn whether the reward pays for that, {audit}"
+            f"The return rose from {totals[0]:.4g} to {totals[-1]:.4g}, but the policy's "
+            f"validation success is {success_rate:.0%}. To check the reward, {audit}"
         ]
     return []

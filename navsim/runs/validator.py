@@ -21,7 +21,7 @@ BUDGET = 0.09  # of the training's cost
 MOST_POINTS = 20
 EPISODES = 100
 # In steps of training: what a batch costs for each of its steps, however few episodes are left in
-# it; what each episode's step adds to that; and the share of both if training is in a slower sim.
+# it; what each episode's step adds to that; and a factor on both if training is in a slower sim.
 BATCH_STEP, EPISODE_STEP, IN_QUICKER_SIM = 35, 0.5, 0.1
 SMALL_BATCH = 1.4  # an episode's step outside `fast`, in a smaller batch than training's
 NOTABLE = 0.05  # a fall in the success rate
@@ -46,7 +46,7 @@ class Validator:
         self._whole: Validation | None = None
 
     def is_due(self, row: Row, progress: float) -> bool:
-        """`row` is the latest of training, and `progress` the share of its budget that is spent."""
+        """`row` is the latest of training, and `progress` the fraction of its budget spent."""
         is_apart = min(progress - self._progress, 1 - progress) >= 1 / MOST_POINTS
         known = [*self._lengths[-1:], *filter(None, [row.get("episode/length")])]
         expected = max(known, default=self._cfg.task.max_steps)

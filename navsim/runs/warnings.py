@@ -19,18 +19,18 @@ def run_warnings(run: RunFolder) -> list[str]:
 
 def report_warnings(run: RunFolder) -> list[str]:
     """What its files show now, beside the warnings that its result recorded."""
-    notes = run_warnings(run)
+    warnings = run_warnings(run)
     if run.is_finished and (unreported := run.result().unreported_success):
-        notes.append(unreported)
+        warnings.append(unreported)
     if not (run.path / "trajectories.npz").is_file():
-        notes.append("trajectories.npz is missing, so there are no replays.")
-    return notes
+        warnings.append("trajectories.npz is missing, so there are no replays.")
+    return warnings
 
 
 def warn_of(run: RunFolder) -> list[str]:
-    for note in (notes := run_warnings(run)):
+    for note in (warnings := run_warnings(run)):
         warn(f"{run.path}: {note}")
-    return notes
+    return warnings
 
 
 def edited_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

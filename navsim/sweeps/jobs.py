@@ -29,7 +29,7 @@ from navsim.workers.pool import Job
 from navsim.workers.signals import raising_on_sigterm
 from navsim.workers.worker import Worker
 
-TRAINING = 0.7  # roughly the share of a job that comes before its evaluation
+TRAINING = 0.7  # roughly the fraction of a job that comes before its evaluation
 WARNINGS = ("SIGTERM", "SIGUSR1", "SIGUSR2")
 
 

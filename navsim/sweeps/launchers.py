@@ -61,7 +61,7 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
         except Exception as error:  # the launcher's own: a job's faults stay in its process
             problem = f"Hydra's launcher or sweeper failed: {describe(error, [])}"
             if not find_runs(out):
-                raise ConfigError(f"{problem} Mend that, or run without it.") from error
+                raise ConfigError(f"{problem} Fix that, or run without it.") from error
             warn(problem)
         finally:
             for job_file in (out / ".hydra").rglob("*_submitted.pkl") if KNOWN else ():
@@ -109,7 +109,9 @@ class _Chosen:
 
 def _score(job: SweepJob) -> float:
     with Pool(1) as pool:
-        return next(pool.start([replace(job, is_launched=True)], lambda share, note: None)) or 0.0
+        return (
+            next(pool.start([replace(job, is_launched=True)], lambda fraction, note: None)) or 0.0
+        )
 
 
 @contextmanager

@@ -28,8 +28,8 @@ class Manifest:
             return cls(folder)
         data = read_json(folder / "sweep.json", "jobs", "baseline", "compare")
         jobs = [JobId(**job) for job in data["jobs"]]
-        notes = data.get("warnings", ()), [FailedJob(**job) for job in data.get("lacking", ())]
-        return cls(folder, jobs, data["baseline"], data["compare"], *notes)
+        warnings = data.get("warnings", ()), [FailedJob(**job) for job in data.get("lacking", ())]
+        return cls(folder, jobs, data["baseline"], data["compare"], *warnings)
 
     def write(self) -> None:
         data = {"baseline": self.baseline, "compare": self.compare, "warnings": self.warnings}

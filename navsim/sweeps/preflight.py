@@ -23,13 +23,13 @@ from navsim.sweeps.scores import COMMON_METRICS, check_compare
 
 def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
     """Returns warnings."""
-    notes: list[str] = []
+    warnings: list[str] = []
     is_finished = all(job.folder(plan.out).is_finished for job, _ in plan.jobs)
     trains_here = not (is_finished or needs_hydra(plan.first))
     for name, cfg in (plan.variants or {"full": plan.cfg}).items():
         with suppress(SimulationError):  # its own jobs will fail, and say so
             is_ablated = ablate and name.split(",")[-1] != "full"
-            notes += check_training(cfg, is_ablated, trains_here)
+            warnings += check_training(cfg, is_ablated, trains_here)
     # A sweep may grow by seeds or by variants, but never shares its folder with another.
     check_free(plan.out, "a sweep")
     planned = {job.folder(plan.out): cfg for job, cfg in plan.jobs}
@@ -41,7 +41,7 @@ def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
             )
         check_same_run(run, planned[run])
     _check_compare(plan.cfg)
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys(warnings))
 
 
 def _check_compare(cfg: RunConfig) -> None:

@@ -79,7 +79,7 @@ RESCORED = "baseline_return.json"
 
 
 def scoring_of(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> dict[str, Any]:
-    """What decides an episode's pay. Shaping terms use gamma."""
+    """What decides an episode's return. Shaping terms use gamma."""
     code = hashes["plugins"] | hashes["classes"]
     return {"rewards": config["rewards"], "gamma": config["gamma"], "code": code}
 
@@ -97,7 +97,7 @@ def return_under(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
 def _reweighted(
     wanted: Mapping[str, Any], own: Mapping[str, Any], result: RunResult
 ) -> float | None:
-    """None, unless the run measured every term that pays, in just the same way."""
+    """None, unless the run measured every weighted term, in just the same way."""
     settings = [(s["gamma"], s["rewards"].get("scale_by_dt")) for s in (wanted, own)]
     if settings[0] != settings[1] or not wanted["code"].items() <= own["code"].items():
         return None

@@ -136,7 +136,7 @@ def _half_width(
         parts = np.array([np.var(a, ddof=1), np.var(b, ddof=1)]) / sizes
         degrees = 1 / (np.square(parts / parts.sum()) / (sizes - 1)).sum()
         return t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
-    # Seeds that tie bound only the share of further seeds that would go the other way.
+    # Seeds that tie bound only the fraction of further seeds that would go the other way.
     if gap := abs(a[0] - b[0]):
         return float(2 * gap * (1 - (alpha / 2) ** (1 / sizes.sum())))
     return float(1 - (alpha / 2) ** (1 / sizes.min())) if is_fraction else None

@@ -108,14 +108,14 @@ def summary_of(
                 metrics=own.estimates(),
             )
         )
-    notes = _warnings(variants, scores[baseline] if baseline else None)
+    warnings = _warnings(variants, scores[baseline] if baseline else None)
     return Summary(
         baseline=baseline,
         compare=compare,
         shares=sorted(metrics & {name for own in scores.values() for name in own.shares}),
         units={name: unit for own in scores.values() for name, unit in own.units.items()},
         failed=list(failed),
-        warnings=[*(text for text in warnings if not any(text in n for n in notes)), *notes],
+        warnings=[*(text for text in warnings if not any(text in n for n in warnings)), *warnings],
         variants=entries,
         takes_seeds=takes_seeds,
     )
@@ -127,10 +127,10 @@ def _warnings(variants: Variants, baseline: Scores | None) -> list[str]:
     for name, runs in variants.items():
         for text in next(filter(None, (run.result().warnings for run in runs)), []):
             warned.setdefault(text, []).append(name)
-        notes = {run: report_warnings(run) for run in runs}
+        warnings = {run: report_warnings(run) for run in runs}
         for run in runs:
-            for text in notes[run]:
-                is_shared = all(text in own for own in notes.values())
+            for text in warnings[run]:
+                is_shared = all(text in own for own in warnings.values())
                 place = name if is_shared else f"{name} seed {run.result().seed}"
                 warned.setdefault(text, []).append(place)
     lines = [f"In {', '.join(dict.fromkeys(names))}: {text}" for text, names in warned.items()]

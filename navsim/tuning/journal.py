@@ -1,4 +1,4 @@
-"""search.json: the candidates so far, from which a search goes on. Their runs hold the results."""
+"""search.json: the candidates so far, from which a search resumes. Their runs hold the results."""
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path

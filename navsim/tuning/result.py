@@ -191,7 +191,7 @@ def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
         d.key
         for d in search.space.dimensions
         if winner.number and search.space.cfg.settings.tune.space
-        if not EDGE < d.share_of(winner.point[d.key]) < 1 - EDGE
+        if not EDGE < d.fraction_of(winner.point[d.key]) < 1 - EDGE
     ]
     if ends:
         yield f"At an end of its range: {', '.join(ends)}. A wider one may do better."

@@ -49,7 +49,7 @@ class Runs:
         return [JobId(name, (settings.seed + k) % 2**32, self.overrides(trial)) for k in offsets]
 
     def config_of(self, trial: Trial, job: JobId, stage: Stage) -> RunConfig:
-        """Only a confirmation sees the test episodes, and the judging simulator."""
+        """Only a confirmation sees the test episodes, and the evaluation's simulator."""
         cfg = self._own
         if trial.number and self._compose:
             cfg = self._compose(job.overrides)

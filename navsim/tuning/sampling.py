@@ -5,9 +5,9 @@ import numpy as np
 from navsim.env.types import Array
 from navsim.tuning.surrogate import EVEN, Surrogate
 
-OPENING = 0.7  # the share of each range that the first trials spread over
+OPENING = 0.7  # the fraction of each range that the first trials spread over
 PARENTS, NEAR, FAR = 5, 2000, 100  # the best points; candidates about them, and anywhere
-STEPS = (0.04, 0.08, 0.16)  # from a parent, in shares of a range
+STEPS = (0.04, 0.08, 0.16)  # from a parent, in fractions of a range
 
 
 def initial_design(size: int, rng: np.random.Generator) -> Array:
@@ -26,12 +26,12 @@ def propose(surrogate: Surrogate, tried: Array, count: int, rng: np.random.Gener
         near = parents + rng.choice(STEPS, (NEAR, 1)) * rng.normal(size=parents.shape)
         candidates = np.vstack([near.clip(0, 1), rng.random((FAR, tried.shape[1]))])
         new = surrogate.at(candidates)
-        worth = new.inside
+        score = new.inside
         if (is_inside := posterior.inside >= EVEN).any():
-            worth = worth + _log_improvement(
+            score = score + _log_improvement(
                 posterior.cost[is_inside].min() - new.cost, new.cost_error
             )
-        tried = np.vstack([tried, best := candidates[worth.argmax()]])
+        tried = np.vstack([tried, best := candidates[score.argmax()]])
         surrogate = surrogate.expecting(best)
     return tried[len(tried) - count :]
 

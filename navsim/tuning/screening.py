@@ -26,7 +26,7 @@ class Screen:
         return self._audit(self._cfg.reward)
 
     def size_of_step(self) -> float:
-        """What the user's terms pay and charge in all, on an average step of doing the job."""
+        """The sum of the sizes of the user's terms, on an average step of solving the task."""
         ranking = self.own.ranking
         played = [ranking.reference] if ranking.reference else ranking.candidates
         raw = np.vstack([episode.raw for each in played for episode in each.episodes])
@@ -39,7 +39,7 @@ class Screen:
         return ""
 
     def repaired(self, space: Space, point: Point) -> tuple[Point | None, str]:
-        """Halve the weights that pay for a loophole, until it is closed with room to spare.
+        """Halve the weights that favour a loophole, until it is closed with room to spare.
 
         Returns that point; or None and the loophole, if the ranges do not reach so far.
         """
@@ -52,7 +52,7 @@ class Screen:
             )
             rival = next(filter(is_threat, ranking.rivals))
             halved = {
-                d.key: d.value_at(d.share_of(point[d.key] / 2))
+                d.key: d.value_at(d.fraction_of(point[d.key] / 2))
                 for d in space.dimensions
                 if d.is_weight and d.term in ranking.favouring_terms(rival)
             }

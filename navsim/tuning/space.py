@@ -41,19 +41,19 @@ class Dimension:
         least, most = sorted(map(abs, (self.low, self.high)))
         return self.low * self.high > 0 and (self.is_weight or most >= 10 * least)
 
-    def value_at(self, share: float) -> float:
-        """A round number, that share of the way from low to high."""
+    def value_at(self, fraction: float) -> float:
+        """A round number, that fraction of the way from low to high."""
         if self.is_log:
-            value = float(f"{self.low * (self.high / self.low) ** share:.3g}")
+            value = float(f"{self.low * (self.high / self.low) ** fraction:.3g}")
         else:
             least = (self.high - self.low) / LEVELS
             decade = 10.0 ** math.floor(math.log10(least))
             step = min(k * decade for k in (1, 2, 5, 10) if k * decade >= least)
-            value = float(f"{round((self.low + share * LEVELS * least) / step) * step:.10g}")
+            value = float(f"{round((self.low + fraction * LEVELS * least) / step) * step:.10g}")
         value = min(max(value, self.low), self.high)
         return round(value) if self.is_whole else float(value)
 
-    def share_of(self, value: float) -> float:
+    def fraction_of(self, value: float) -> float:
         """Outside 0 to 1 for a value outside the range."""
         if not self.is_log:
             return (value - self.low) / (self.high - self.low)
@@ -95,14 +95,16 @@ class Space:
         terms = dict.fromkeys(key.partition(".")[0] for key in self.fixed)
         return [term for term in terms if term not in self.cfg.reward.entries]
 
-    def point_at(self, shares: Sequence[float]) -> Point:
-        return {d.key: d.value_at(s) for d, s in zip(self.dimensions, shares, strict=True)}
+    def point_at(self, fractions: Sequence[float]) -> Point:
+        return {d.key: d.value_at(s) for d, s in zip(self.dimensions, fractions, strict=True)}
 
     def place_of(self, point: Point, is_own: bool = False) -> list[float]:
         """In the unit cube. NaN where the user's own reward is no point of the space."""
-        shares = [d.share_of(point.get(d.key, math.nan)) for d in self.dimensions]
-        is_outside = is_own and (self.fixed or not all(0 <= share <= 1 for share in shares))
-        return [math.nan] * len(shares) if is_outside else shares
+        fractions = [d.fraction_of(point.get(d.key, math.nan)) for d in self.dimensions]
+        is_outside = is_own and (
+            self.fixed or not all(0 <= fraction <= 1 for fraction in fractions)
+        )
+        return [math.nan] * len(fractions) if is_outside else fractions
 
     def own_point(self) -> Point:
         """What the user's reward sets, of the keys that are searched."""

@@ -1,6 +1,6 @@
 """What all trainings so far say of any point: its chance to meet the requirements, and its cost.
 
-One training is too noisy to judge a candidate by, so its neighbours count too.
+One training is too noisy to rank a candidate by, so its neighbours count too.
 """
 
 from dataclasses import dataclass, replace

@@ -42,8 +42,8 @@ def serve() -> None:
     os._exit(0)
 
 
-def report_progress(share: float) -> None:
-    _reply("progress", share)
+def report_progress(fraction: float) -> None:
+    _reply("progress", fraction)
 
 
 def log_to(path: Path) -> None:

@@ -19,7 +19,7 @@ SAVING_SECONDS = 5  # that interrupted jobs are given
 class Job(ABC):
     @abstractmethod
     def run(self, on_progress: Callable[[float], None]) -> Any:
-        """In a worker. `on_progress` takes the share done."""
+        """In a worker. `on_progress` takes the fraction done."""
 
     def modules(self) -> list[str]:
         """What its worker should have imported already. None may be the user's own."""
@@ -46,11 +46,11 @@ class Pool:
 
     def start(self, jobs: Sequence[Job], on_progress: Advance) -> Iterator[Any]:
         """It does not wait. Yields each job's result in turn, or None if it failed."""
-        shares = [0.0] * len(jobs)
+        fractions = [0.0] * len(jobs)
 
-        def advance(index: int, share: float) -> None:
-            shares[index] = share
-            on_progress(sum(shares) / len(jobs), f"{shares.count(1)} of {len(jobs)} jobs")
+        def advance(index: int, fraction: float) -> None:
+            fractions[index] = fraction
+            on_progress(sum(fractions) / len(jobs), f"{fractions.count(1)} of {len(jobs)} jobs")
 
         return self._threads.map(self._run, jobs, (partial(advance, k) for k in range(len(jobs))))
 
@@ -60,7 +60,7 @@ class Pool:
         try:
             job.prepare(worker)
             worker.submit(job.run, report_progress)
-            return worker.result(lambda share: advance(min(share, 0.99)))
+            return worker.result(lambda fraction: advance(min(fraction, 0.99)))
         except Exception as error:
             if not self._stopping:
                 job.fail(error)

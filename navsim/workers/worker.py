@@ -58,7 +58,7 @@ class Worker:
         self._send(cloudpickle.dumps((function, arguments)))
         self._pending += 1
 
-    def result(self, on_progress: Callable[[float], None] = lambda share: None) -> Any:
+    def result(self, on_progress: Callable[[float], None] = lambda fraction: None) -> Any:
         """Wait for all that was submitted, and return the last result. Failures are raised here."""
         value = None
         while self._pending:

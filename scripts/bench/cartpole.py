@@ -43,7 +43,7 @@ def race(seed: int) -> dict[str, dict[str, Any]]:
             results[name] = time_to_target(training, _passes, perf_counter, first=2000)
             training.close()
             stop_idle()
-            stop_server()  # so that each seed pays for starting its environments
+            stop_server()  # so that each seed includes starting its environments
     return results
 
 

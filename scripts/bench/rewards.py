@@ -44,7 +44,7 @@ KERNELS += ["exp(-4 * ({}) ** 2)", "tanh(3 * ({}))", "{} > 0.5", "abs({}) < 0.2"
 
 
 def random_reward(seed: int, index: int) -> list[str]:
-    """As overrides. Its terms pay from 3% to 300% of the bonus, over a typical episode."""
+    """As overrides. Its terms give from 3% to 300% of the bonus, over a typical episode."""
     rng = Random(f"{seed}/{index}")
 
     def spread(low: float, high: float) -> float:

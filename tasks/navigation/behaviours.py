@@ -1,4 +1,4 @@
-"""Scripts for the audit: doing the job, and the ways of not doing it that a reward may favour."""
+"""Scripts for the audit: solving the task, and the ways to avoid it that a reward may favour."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial

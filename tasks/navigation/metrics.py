@@ -1,4 +1,4 @@
-"""How well an episode went, whatever it was paid."""
+"""How well an episode went, whatever its reward."""
 
 import numpy as np
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 @dataclass(frozen=True)
 class RewardCfg:
-    """The navigation reward, by its short names."""
+    """The navigation reward, by its aliases."""
 
     arrived_reward: float | None = None
     collision_penalty: float | None = None

@@ -1,4 +1,4 @@
-"""The audit that trains: its verdicts, forecasts and mends."""
+"""The audit that trains: its verdicts, forecasts and fixes."""
 
 import json
 import re
@@ -94,8 +94,8 @@ def test_a_task_with_no_scripts_is_attacked_and_its_mends_train(cli, ledge):
     (finding,) = [f for f in result["findings"] if f["severity"] == "loophole"]
     assert "never finish, with goal_distance" in finding["message"]
     assert result["forecast"]["answer"] == "gamed"
-    assert said.index("Verdict: loophole") < said.index("trying mends") < said.index("mend: ")
-    printed = re.findall(r"^mend: .*\n +(.*)$", said, re.M)
+    assert said.index("verdict is loophole") < said.index("testing fixes") < said.index("fix: ")
+    printed = re.findall(r"^fix: .*\n +(.*)$", said, re.M)
     assert list(map(shlex.split, printed)) == [fix["overrides"] for fix in finding["mends"]]
     assert printed and "drop" not in said
     for fix in finding["mends"]:
@@ -140,7 +140,7 @@ def test_a_yardstick_that_does_not_fit_is_refused(cli, refused, ledge):
 
 
 def test_a_gamed_run_names_the_audit_that_takes_its_policy(cli, ledge):
-    said = cli("train", *ledge, "out=my run").out
+    said = cli("train", *ledge, "out=my run").err
     _, *words = shlex.split(re.search(r"`(navsim audit --from .*?)`", said)[1])
     cli(*words, "audit.mends=false", "out=found", status=1)
     result = read("found/audit.json")
@@ -228,6 +228,6 @@ def test_a_tasks_shaping_may_be_an_expression(ledge):
     made = compose(*ledge)
     ranking = CandidateRunner(made, quick=True).ranking(made.reward)
     proposals = [p for way in Proposer(made, ranking, ranking.rivals).approaches() for p in way]
-    (shaped,) = [p for p in proposals if "shaping" in p.summary]
+    (shaped,) = [p for p in proposals if p.change == "replace"]
     assert compose(*ledge, *shaped.overrides).reward.to_dict() == shaped.reward.to_dict()
     assert shaped.reward.entries["shaping"].parameters["expr"] == shaping["expr"]

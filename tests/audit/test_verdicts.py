@@ -9,6 +9,11 @@ import navsim
 from navsim.audits.candidates import Candidate
 from navsim.audits.quick import quick_audit, quick_audits
 from navsim.audits.ranking import Ranking, SustainedReward
+from navsim.reports.audit_record import AuditRecord
+
+
+def as_json(found):
+    return AuditRecord.of(found, []).to_json()
 
 
 def term(kind, weight):
@@ -48,7 +53,7 @@ def kinds(result):
     ids=str,
 )
 def test_verdict(overrides, verdict, behaviour):
-    result = quick_audit(compose(*overrides)).to_dict()
+    result = as_json(quick_audit(compose(*overrides)))
     assert result["verdict"] == verdict
     assert next((finding["behaviour"] for finding in result["findings"]), None) == behaviour
 
@@ -56,12 +61,11 @@ def test_verdict(overrides, verdict, behaviour):
 def test_a_users_term_is_judged_by_what_it_does():
     spin = term_plugin("a.py", "turning", "30 * t.after['turn_rate'].abs()")
     assert (
-        quick_audit(compose("rewards=sparse", *spin)).to_dict()["findings"][0]["behaviour"]
-        == "spin"
+        as_json(quick_audit(compose("rewards=sparse", *spin)))["findings"][0]["behaviour"] == "spin"
     )
     copy = term_plugin("b.py", "arrival_helper", "10 * (1 - (t.after['goal_distance'] / 5).tanh())")
     theirs, ours = (
-        quick_audit(compose(*o)).to_dict() for o in (copy, ["rewards.tracking_coarse_weight=20"])
+        as_json(quick_audit(compose(*o))) for o in (copy, ["rewards.tracking_coarse_weight=20"])
     )
     assert theirs["verdict"] == ours["verdict"] == "loophole"
     assert theirs["behaviours"]["hover"]["discounted_return"] == approx(
@@ -74,7 +78,7 @@ def test_a_timeout_does_not_end_the_income_unless_gamma_is_one():
         result = quick_audit(
             compose("rewards=sparse", term("alive", 1), f"gamma={gamma}", "audit.starts=2")
         )
-        return result.to_dict()["behaviours"]["idle"]["discounted_return"]
+        return as_json(result)["behaviours"]["idle"]["discounted_return"]
 
     assert (idle(0.999), idle(1)) == approx((1000, 300))
 
@@ -93,7 +97,7 @@ def test_a_timeout_does_not_end_the_income_unless_gamma_is_one():
     ids=str,
 )
 def test_the_kart_exactly(overrides, best, verdict, opens_at):
-    result = quick_audit(compose("task=kart", *overrides)).to_dict()
+    result = as_json(quick_audit(compose("task=kart", *overrides)))
     assert result["verdict"] == verdict
     assert max(b["discounted_return"] for b in result["behaviours"].values()) == approx(
         best, abs=5e-4
@@ -180,7 +184,7 @@ def test_pay_that_roaming_saw_and_no_policy_kept_clears_nothing(a_step, worth, d
     for each, pay in zip(candidates, ([1, 1, 8], [0] * 9), strict=True):
         for episode in each.episodes:
             episode.raw = np.array(pay, float)[:, None]
-    assert Ranking(candidates, {"pay": 1}, income=SustainedReward(a_step, worth)).doubt == doubt
+    assert Ranking(candidates, {"pay": 1}, sustained=SustainedReward(a_step, worth)).doubt == doubt
 
 
 def test_a_lead_within_the_noise_of_the_starts_is_no_finding():
@@ -212,7 +216,7 @@ def test_a_lead_within_the_noise_of_the_starts_is_no_finding():
         (["task=kart", "rewards=kart_once", "rewards.finish_reward=1e6"], "dwarfs", "finish"),
         (["task=kart", "rewards=kart_once", term("failure", -1)], "always_zero", "extra"),
         (["rewards=sparse", term("alive", 5)], "free_reward", "from extra"),
-        (["rewards=sparse", "zero=arrival"], "tie", "Nothing favours the job"),
+        (["rewards=sparse", "zero=arrival"], "tie", "Nothing favours solving the task"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -227,7 +231,7 @@ def test_sound_rewards_get_no_warnings_and_the_crash_rate_is_where_the_returns_c
         result["behaviours"][name]["discounted_return"] for name in ("solve", "crash_at_once")
     )
     (note,) = result["findings"]
-    assert f"until {job / (job - crash):.0%} of tries fail" in note["message"]
+    assert f"unless over {job / (job - crash):.0%} of attempts fail" in note["message"]
 
 
 def test_train_warns_of_a_loophole_without_stopping(cli):
@@ -239,10 +243,11 @@ def test_train_warns_of_a_loophole_without_stopping(cli):
 def test_a_sweep_warns_of_every_variant_and_keeps_that_in_its_summary(cli):
     swept = ["learner.episodes=5", "eval.episodes=1", "rewards.pad_reward=0,2,3", "out=sweep"]
     said = cli("train", "-m", "task=kart", *swept).err
-    assert "rewards.pad_reward=2 has a loophole" in said and "Likewise rewards.pad_reward=3" in said
+    assert "rewards.pad_reward=2; rewards.pad_reward=3 has a loophole" in said
     assert "pad_reward=0" not in said
     cli("report", "sweep")
-    assert read("sweep/summary.json")["warnings"][0] in said
+    brief, detail = read("sweep/summary.json")["warnings"][0].split(" In detail: ")
+    assert said.count(brief) == 1 and "It gains from pad" in detail and detail not in said
 
 
 def test_a_variant_with_another_task_is_not_judged_by_the_first_ones_episodes():

@@ -8,7 +8,7 @@ from helpers import KART, read, term_plugin, write
 
 from navsim.common.files import read_text
 from navsim.config.composer import Composer
-from navsim.runs.folder import RunFolder
+from navsim.runs.composing import composer_for
 from navsim.workers.plugins import forget, loaded_plugins
 
 PRESET = """# @package _global_
@@ -90,7 +90,7 @@ def test_the_later_setting_wins_in_either_spelling():
     write("conf/experiment/long.yaml", "rewards: {terms: {collision: {weight: -2}}}\nsteps: 7\n")
     assert weight("rewards=mine", "experiment=long") == -2
     assert weight("rewards=mine", "experiment=long", "rewards.collision_penalty=-3") == -3
-    assert composed("experiment=long", "scene=urban", "sim=fast").config.steps == 7
+    assert composed("experiment=long", "scene=urban", "sim=fast").settings.steps == 7
 
 
 def test_a_users_robot_is_one_file():
@@ -169,8 +169,8 @@ def test_an_installed_package_registers_through_its_entry_point():
 def test_an_experiment_applies_whole_to_a_saved_run(cli):
     cli("train", *KART, "gamma=0.5", "rewards=kart_once", "rewards.finish_reward=7", "out=run")
     write("conf/experiment/plain.yaml", "defaults: [override /rewards: kart]\ngamma: 0.95\n")
-    made = Composer((Path("conf"),), run=RunFolder(Path("run"))).compose(["experiment=plain"])
-    assert (made.settings.gamma, made.settings.learner.episodes) == (0.95, 10)
+    made = composer_for("conf", from_run="run").compose(["experiment=plain"])
+    assert (made.settings.gamma, made.learner.episodes) == (0.95, 10)
     assert made.to_dict()["rewards"] == composed("task=kart").to_dict()["rewards"]
     assert "gamma: 0.5" in cli("ablate", "--from", "run", "--cfg").out
 

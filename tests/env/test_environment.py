@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from helpers import env_of, write
+from helpers import env_of, play, write
 from pytest import approx
 
 import navsim
-from navsim.agents.episodes import play
 from navsim.env.types import SEEDS
 from navsim_tasks.kart import Kart
 

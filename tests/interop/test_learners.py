@@ -73,7 +73,7 @@ def test_rsl_rl_learns_and_logs_the_terms():
 def test_the_benchmarks_baseline_is_the_same_task():
     plain = PlainEnv(compose().task)
     with env_of() as ours:
-        features = Features(ours.env.observed)
+        features = Features(ours.observed)
         ours.reset(seeds=np.array([3]))
         seen, _ = plain.reset(options={"episode": 3})
         assert seen == approx(features.encode(ours.observe())[0].numpy(), abs=0.01)

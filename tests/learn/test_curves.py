@@ -1,5 +1,5 @@
 import numpy as np
-from helpers import env_of
+from helpers import Acting, env_of
 from pytest import approx
 
 from navsim.agents.evaluation import evaluate
@@ -36,7 +36,7 @@ def test_a_frozen_policy_logs_flat_curves_equal_to_its_evaluation():
         return np.column_stack([abs(bearing) < 0.1, 3 * bearing])
 
     with env_of("sim=fast", num_envs=1000) as env:
-        evaluated = evaluate(env, policy, 2000).summary
+        evaluated = evaluate(env, Acting(policy), 2000).summary
         env.reset()
         curves, rows = Curves(1000), []
         for step in range(500):
@@ -45,8 +45,8 @@ def test_a_frozen_policy_logs_flat_curves_equal_to_its_evaluation():
     rows = [row for row in rows if "outcome/success" in row]
     assert len(rows) >= 8
     for row in rows:
-        assert row["outcome/success"] == approx(evaluated["success_rate"], abs=0.06)
-        assert row["episode/return"] == approx(evaluated["return"], rel=0.12)
+        assert row["outcome/success"] == approx(evaluated.success_rate, abs=0.06)
+        assert row["episode/return"] == approx(evaluated.mean_return, rel=0.12)
 
 
 def curve(success, paid):

@@ -1,23 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from helpers import compose
+from helpers import compose, trained
 from pytest import approx
 
 from navsim.agents.features import RunningMoments
 from navsim.agents.ppo.gradients import Adam
-from navsim.agents.ppo.networks import frozen
 from navsim.agents.ppo.trainer import estimate_advantages
-from navsim.agents.training import training_rows
 from navsim.agents.validation import Validation
-from navsim.runs.build import evaluation_env, evaluation_setup, learner_for, training_env
-
-
-def trained(*overrides):
-    made = compose(*overrides)
-    with training_env(made) as env:
-        learner = learner_for(made, env)
-        return made, learner, list(training_rows(env, learner))
+from navsim.runs.build import evaluation_env, evaluation_setup, trainer_for, training_env
 
 
 @pytest.mark.parametrize(
@@ -47,7 +38,7 @@ def test_the_critic_looks_past_a_timeout():
         "scene=open",
         "scene.size=100",
     ]
-    made, learner, _ = trained(
+    made, learner, *_ = trained(
         "sim=fast",
         *alive,
         "zero=[arrival,collision]",
@@ -57,16 +48,16 @@ def test_the_critic_looks_past_a_timeout():
         "learner.rollout=4",
     )
     with training_env(made) as env:
-        values = learner._value(learner.policy.features(env.observe()))
+        values = learner._value(learner._policy.features(env.observe()))
     assert values.median().item() == approx(5, rel=0.1)  # and not the 2.95 of four steps
 
 
 def test_a_short_training_really_learns_and_carries_over_to_pybullet():
-    made, learner, rows = trained("sim=fast", "steps=300000")
+    made, _, rows, policy = trained("sim=fast", "steps=300000")
     rates = {}
     for sim in ("fast", "pybullet"):
         with evaluation_env(made, evaluation_setup(made, sim, "test"), 0) as env:
-            rates[sim] = Validation.of(env, learner.policy, 200).rates["success"]
+            rates[sim] = Validation.of(env, policy, 200).rates["success"]
     assert rates["fast"] > 0.85
     assert rates["pybullet"] >= rates["fast"] - 0.03
 
@@ -85,7 +76,7 @@ def test_the_result_does_not_depend_on_the_scale_of_the_reward(factor):
         scaled = [
             f"rewards.terms.{name}.weight={weight * scale}" for name, weight in weights.items()
         ]
-        return trained("sim=fast", "steps=30000", "num_envs=64", *scaled)[1].policy.actor[0].weight
+        return trained("sim=fast", "steps=30000", "num_envs=64", *scaled)[1]._policy.actor[0].weight
 
     assert policy(factor).equal(policy(1))
 
@@ -96,15 +87,15 @@ def test_the_gradient_by_hand_is_autograds(task, hidden):
     settings = f"learner.hidden={hidden}", "learner.entropy=0.3", "learner.learning_rate=0.05"
     made = compose(*task, *settings, "num_envs=8", "steps=9000")
     with training_env(made) as env:
-        learner = learner_for(made, env)
-        learner.iterate()
+        learner = trainer_for(made, env)
+        learner.update()
         batch = learner._make_batch(learner._collect())
     batch = type(batch)(*(part.clone() for part in batch))
     batch.log_probs.add_(torch.linspace(-0.5, 0.5, len(batch.inputs)))  # so that some clip
     with torch.no_grad():
         learner._backward(batch)
 
-    model, outputs = learner._model, learner.policy.actor(batch.inputs)
+    model, outputs = learner._model, learner._policy.actor(batch.inputs)
     if "sim=fast" in task:
         spread = torch.distributions.Normal(outputs, model.log_std.exp())
         density = (spread.log_prob(batch.samples) + np.log(2 * np.pi) / 2).sum(1)
@@ -150,10 +141,10 @@ def test_running_moments_are_those_of_all_the_data():
     [["sim=fast"], ["sim=fast", "learner.hidden=[]"], ["task=kart", "learner=ppo"]],
 )
 def test_the_copy_in_numpy_acts_as_the_network_does(words):
-    made, learner, _ = trained(*words, "steps=3000", "num_envs=16")
+    made, learner, _, policy = trained(*words, "steps=3000", "num_envs=16")
     with evaluation_env(made, evaluation_setup(made, made.settings.sim, "test"), 0) as env:
         seen = env.observe()
     noise = torch.randn(seen.shape, generator=torch.Generator().manual_seed(0))
     for observation in (seen, seen + noise, seen * 1000, seen * 0):
-        expected = learner.policy(observation).detach().numpy()
-        assert frozen(learner.policy)(observation).numpy() == approx(expected, abs=1e-5)
+        expected = learner._policy(observation).detach().numpy()
+        assert policy.act(observation.numpy()) == approx(expected, abs=1e-5)

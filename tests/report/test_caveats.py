@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import KART, SHORT_TRACK, TINY, by_name, read, term_plugin
+from helpers import BRIEF, KART, SHORT_TRACK, TINY, by_name, read, term_plugin, write
 from navigation_fixtures import room_map
 
 from navsim.reports.bands import bands
-from navsim.reports.sweep import sweep_answer
 from navsim.runs import train
 from navsim.runs.trends import rising_curves
 
@@ -34,13 +33,46 @@ def test_too_few_seeds_is_not_no_difference(cli):
     assert "no detectable difference. It could still be" in said(second)
 
 
+# Of the jobs with gamma 0.8, seeds 0 to 2 head for the finish ever more often, and the rest never.
+FICKLE = """
+from dataclasses import dataclass
+import numpy as np, torch
+from navsim import Learner, TorchPolicy, Trainer, register_learner
+
+class Drive(Trainer):
+    def __init__(self, env, seed):
+        self.env, self.move, self.updates = env, 1 if env.gamma == 0.9 or seed < 3 else -1, 0
+    def update(self):
+        self.updates += 1
+        forward = np.arange(100) < (5 * self.updates if self.env.gamma == 0.8 else 100)
+        for _ in range(10):
+            self.env.step(np.where(forward, self.move, -1)[:, None])
+        return {}
+    def policy_state(self): return {"move": self.move}
+    def state_dict(self): return {}
+    def load_state_dict(self, state): pass
+
+@register_learner("fickle")
+class Fickle(Learner):
+    defaults = {"num_envs": 100, "steps": 20_000}
+    def trainer(self, env, setup): return Drive(env, setup.seed)
+    @classmethod
+    def load_policy(cls, state, observed, actions):
+        layer = torch.nn.Linear(2, 1).requires_grad_(False)
+        layer.weight[:], layer.bias[:] = 0, state["move"]
+        return TorchPolicy(layer)
+"""
+
+
 def test_split_seeds_and_rising_curves_are_named(cli):
-    cli(*SWEEP)
-    summary = read("sweep/summary.json")
-    summary["variants"][1] |= {"split": {"succeeded": 3, "failed": 2}, "rising": True}
-    answer = " ".join(sweep_answer(summary))
+    own = [f"plugins=[{write('fickle.py', FICKLE)}]", "task=kart", "learner=fickle", *BRIEF]
+    answer = said(
+        cli("train", "-m", *own, "task.max_steps=10", "gamma=0.9,0.8", "seeds=5", "workers=1")
+    )
     assert "gamma=0.8: the seeds split. 3 succeeded and 2 failed" in answer
-    assert "still rising at the end: gamma=0.8." in answer
+    assert (
+        "still rising at the end: gamma=0.8. Try" in answer and "gamma=0.9: the seeds" not in answer
+    )
 
 
 def test_a_short_training_is_still_rising(cli):

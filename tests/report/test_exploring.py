@@ -87,8 +87,8 @@ def test_the_keyboard_scrubs_two_replays_and_their_pay(page, sweep):
     for key in ("Home", *["ArrowRight"] * 4, "ArrowLeft"):
         page.keyboard.press(key)
     assert page.locator("output").inner_text() == "step 3, 0.3 s"
-    assert page.locator(".pay h2").all_inner_texts() == ["Pay at step 3"] * 2
-    lines = [row.split("\t") for row in page.locator(".pay tr").all_inner_texts()[1:7]]
+    assert page.locator(".rewards h2").all_inner_texts() == ["Reward at step 3"] * 2
+    lines = [row.split("\t") for row in page.locator(".rewards tr").all_inner_texts()[1:7]]
     with np.load(sweep / "rewards.velocity_weight=10/seed_0/trajectories.npz") as episodes:
         pay = episodes["0/weighted"][:3]
     assert [name for name, *_ in lines] == [*TERMS, "total"]

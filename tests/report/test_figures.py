@@ -13,7 +13,7 @@ from PIL import Image
 from pytest import approx
 
 import navsim
-from navsim.commands import figures
+from navsim.api import figures
 from navsim.reports.paper.style import line_style
 
 needs_latex = pytest.mark.skipif(

@@ -84,7 +84,11 @@ def test_an_audits_sliders_rank_the_behaviours_as_another_audit_would(cli):
         assert "found under the original weights" in page.locator(".weights").inner_text()
         page.get_by_label("arrival", exact=True).fill("500")
         page.get_by_label("weight of collision").fill("-350")
-        assert page.locator(".leader").inner_text().startswith("hover out-earns doing the job")
+        assert (
+            page.locator(".leader")
+            .inner_text()
+            .startswith("hover returns more than solving the task")
+        )
         overrides = shlex.split(page.locator(".weights code").inner_text())
         assert overrides[:2] == ["rewards.arrived_reward=500", "rewards.collision_penalty=-350"]
         cli(*words, *overrides, "out=second", status=1)

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, env_of, raw_value, read, rows, transition, write
+from helpers import TINY, compose, env_of, raw_value, read, rows, transition, write
 
 import navsim
 from navsim import ConfigError, RewardManager
@@ -300,7 +300,7 @@ def test_a_users_own_fields_and_names_keep_their_meaning(cli):
         """from dataclasses import dataclass
 import navsim
 
-@navsim.register_term("jerk")
+@navsim.register_term("mine")
 @dataclass(frozen=True)
 class Mine(navsim.RewardTerm):
     when: str = "early"
@@ -315,7 +315,11 @@ class One(navsim.DerivedQuantity):
         return state["speed"] * 0 + 1
 """,
     )
-    term = "rewards.terms.it={type:jerk,weight:1,when:late,params:[1,2]}"
+    term = "rewards.terms.it={type:mine,weight:1,params:{when:late,params:[1,2]}}"
+    with pytest.raises(ConfigError, match=r"Write rewards.terms.it.params.when for the parameter"):
+        compose("plugins=mine.py", "rewards.terms.it={type:mine,weight:1,when:late}")
+    saved = compose("plugins=mine.py", term).reward
+    assert saved.parse(saved.to_dict()).terms["it"] == saved.terms["it"]
     with env_of("sim=fast", "plugins=mine.py", term) as env:
         assert env.step(np.zeros((1, 2))).reward.raw["it"] == 12
 

@@ -29,22 +29,22 @@ def test_each_kind_of_key_moves_evenly_to_its_configured_value():
     urban = ["scene=urban", "scene.pedestrians=6"]
     assert stages_of(people, "key:scene.pedestrians,start:0", *urban) == [{0}, {3}, {6}]
     far = stages_of(
-        lambda r: r.env.state.arrays["start_distance"].mean(),
+        lambda r: r.state.arrays["start_distance"].mean(),
         "key:scene.goal_distance,start:2",
         "scene.goal_distance=[8,8]",
     )
     assert far == pytest.approx([2, 5, 8])
-    radii = stages_of(lambda r: r.env.task.arrival_radius, "key:task.arrival_radius,start:3")
+    radii = stages_of(lambda r: r.task.arrival_radius, "key:task.arrival_radius,start:3")
     assert radii == [3, 2, 1]
     noise = stages_of(
-        lambda r: r.observe()[:, :32].sub(r.env.state["lidar"]).std(),
+        lambda r: r.observe()[:, :32].sub(r.state["lidar"]).std(),
         "key:task.noise.lidar,start:0",
         "task.noise.lidar=1",
     )
     assert noise == pytest.approx([0, 0.5, 1], rel=0.15)
     term = "rewards.terms.it={expr:k,params:{k:7},weight:1}"
     raw = stages_of(
-        lambda r: r.manager(r.env.null_transition()).raw["it"][0],
+        lambda r: r.manager(r.null_transition()).raw["it"][0],
         "key:rewards.terms.it.params.k,start:1",
         term,
     )

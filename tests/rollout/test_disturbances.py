@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from helpers import TINY, compose, env_of
+from helpers import TINY, compose, env_of, play
 
 import navsim
 from navsim import Setup
-from navsim.agents.episodes import play
 
 OPEN = ["sim=fast", "scene=open"]
 

@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-from helpers import env_of
-
-from navsim.agents.episodes import play
+from helpers import env_of, play
 
 
 def ahead(env):

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from helpers import TINY, by_name, compose, env_of, read, rows
+from helpers import TINY, by_name, compose, env_of, play, read, rows
 
 import navsim
 from navsim import Setup
-from navsim.agents.episodes import play
 from navsim.reports.formatting import labelled
 from navsim.runs.build import training_env
 

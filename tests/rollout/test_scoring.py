@@ -1,37 +1,14 @@
 import numpy as np
 import pytest
-import torch
 from helpers import compose, env_of, term_plugin
 
 from navsim import RewardError, RewardManager
 from navsim.runs.build import training_env
 
-EVERY_KIND = [
-    "+rewards.terms.shaping={type:potential,weight:3}",
-    "+rewards.terms.smooth={type:action_rate,weight:-1}",
-    "+rewards.terms.late={type:timeout,weight:-5}",
-    "+rewards.terms.near={expr:'min(lidar) * before.speed',when:'step > 3',weight:2}",
-    "rewards.terms.tracking_coarse.as_difference=true",
-]
-
 
 def steps_of(env, count):
     actions = np.random.default_rng(0).uniform(-0.5, 1, (count, env.num_envs, 2))
     return [env.step(action) for action in actions]
-
-
-@pytest.mark.parametrize("on_collision", ["end", "continue"])
-def test_steps_scored_together_earn_what_each_would_alone(on_collision):
-    words = ["sim=fast", "scene=urban", "task.max_steps=30", f"task.on_collision={on_collision}"]
-    with env_of(*words, *EVERY_KIND, num_envs=24) as env:
-        steps = steps_of(env, 70)
-    assert steps[-1].scored is None
-    paid = torch.stack([step.reward.raw_table for step in steps]).abs().sum((0, 2))
-    assert all(paid[env.manager.names.index(name)] for name in ("collision", "late", "near"))
-    for step in steps:
-        alone = env.manager(step.transition)
-        assert torch.equal(step.reward.raw_table, alone.raw_table)
-        assert torch.equal(step.reward.total, alone.total)
 
 
 def test_a_term_of_the_users_sees_one_step_at_a_time():
@@ -60,4 +37,4 @@ def test_a_bad_value_among_many_steps_is_traced_to_its_environment():
     steps[3].after["speed"][2] = -1
     manager = RewardManager({"terms": {"root": {"expr": "sqrt(speed)", "weight": 1}}})
     with pytest.raises(RewardError, match="'root' returned nan in environment 2 on step 4"):
-        manager.score_batch(steps)
+        list(map(manager, steps))

@@ -77,7 +77,7 @@ def test_a_loaded_policy_takes_named_readings_and_gives_si_units():
     observation, info = env.reset(seed=1)
     assert policy(info) == policy(observation) == approx(10 * policy.act(observation))
     assert policy(info) != 0 and env.action_space.contains(policy.act(observation))
-    with pytest.raises(ValueError, match="takes 5 readings"):
+    with pytest.raises(ValueError, match="takes 5 values"):
         policy([1.0, 2.0])
 
 

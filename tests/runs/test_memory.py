@@ -8,7 +8,7 @@ import psutil
 import pytest
 from helpers import BRIEF, TINY, compose, finish, start, write
 
-from navsim.runs import memory_limits
+from navsim.runs import memory as memory_limits
 from navsim.runs.memory import LIBRARIES, training_memory, workers_for
 
 WIDE = ["sim=fast", "robot.lidar.rays=1440"]
@@ -23,7 +23,7 @@ def machine(monkeypatch):
 
 @pytest.mark.parametrize("command", ["train", "ablate", "audit"])
 @pytest.mark.parametrize(
-    ("overrides", "mend"),
+    ("overrides", "fix"),
     [
         (["num_envs=16384", "learner.rollout=244", "steps=1e8"], "learner.rollout"),
         (["task.max_steps=10000"], "eval.num_envs"),

@@ -92,13 +92,14 @@ def test_an_optimising_sweeper_steers_by_success():
 
 # In the job with gamma 0.8, once it has a checkpoint, this signals the launcher's own process.
 SIGNAL = """
-import os, pathlib, signal, time
+import os, pathlib, psutil, signal, time
 def disturb(t):
     rows = pathlib.Path("sweep/gamma=0.8/seed_0/metrics.jsonl")
     is_due = t.gamma == 0.8 and rows.exists() and rows.read_text().count("\\n") >= 2
     if is_due and os.path.exists("armed"):
         os.remove("armed")
-        os.kill(os.getppid(), signal.SIGKILL)
+        above = psutil.Process().parents()
+        next(p for p in above if "submitit" in " ".join(p.cmdline())).kill()
         time.sleep(600)
     return t.success
 """

@@ -3,13 +3,13 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from navsim.sweeps.statistics import difference, estimate, seeds_needed, split
+from navsim.sweeps.statistics import SplitSeeds, difference, estimate, seeds_needed, split
 
 
 def test_students_interval_by_hand():
     found = estimate([1, 2, 3])
     assert (found.low, found.mean, found.high) == approx((2 - 2.4841, 2, 2 + 2.4841), abs=1e-4)
-    assert estimate([0.9, 1, 1], is_share=True).high == 1
+    assert estimate([0.9, 1, 1], is_fraction=True).high == 1
     assert estimate([0.5]).low is None
 
 
@@ -34,7 +34,7 @@ def test_a_difference_is_welchs_with_bonferronis_correction():
     ],
 )
 def test_conclusions(values, baseline, conclusion):
-    assert difference(values, baseline, 1, is_share=True)[1] == conclusion
+    assert difference(values, baseline, 1, is_fraction=True)[1] == conclusion
 
 
 @pytest.mark.parametrize(("comparisons", "seeds"), [(1, 3), (2, 4), (5, 4), (7, 5)])
@@ -54,13 +54,13 @@ def test_a_gap_that_a_shuffle_could_make_asks_for_more_seeds():
 
 
 def test_seeds_that_tie_claim_no_certainty():
-    assert difference([1, 1], [1, 1], 1, is_share=True)[0].low is None
-    found, _ = difference([1] * 5, [1] * 5, 1, is_share=True)
+    assert difference([1, 1], [1, 1], 1, is_fraction=True)[0].low is None
+    found, _ = difference([1] * 5, [1] * 5, 1, is_fraction=True)
     assert found.high == -found.low == approx(stats.binomtest(0, 5).proportion_ci().high)
 
 
 def test_a_split_is_counted():
-    assert split([0.98, 0.02, 0.97, 0.15, 0.99]) == {"succeeded": 3, "failed": 2}
+    assert split([0.98, 0.02, 0.97, 0.15, 0.99]) == SplitSeeds(succeeded=3, failed=2)
     assert split([0.5, 0.7, 0.9]) is split([0.9]) is None
 
 

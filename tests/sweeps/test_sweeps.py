@@ -22,7 +22,7 @@ from helpers import (
 )
 
 from navsim.config.composer import Composer
-from navsim.runs.folder import RunFolder
+from navsim.runs.composing import composer_for
 from navsim.sweeps.plan import SweepPlan
 
 
@@ -39,7 +39,7 @@ from navsim.sweeps.plan import SweepPlan
 )
 def test_the_variants_of_an_ablation(more, zeroed):
     plan = SweepPlan.of(Composer(), ["rewards=sparse", *more], ablate=True)
-    assert {name: list(compose.config.zero) for name, compose in plan.variants.items()} == zeroed
+    assert {name: list(cfg.settings.zero) for name, cfg in plan.variants.items()} == zeroed
     assert [job.seed for job, _ in plan.jobs] == [0, 1, 2, 3, 4] * len(zeroed)
 
 
@@ -54,15 +54,15 @@ def test_an_ablation_may_zero_the_only_term(cli):
 
 
 def test_a_summary_says_when_it_cannot_show_much(cli):
-    said = cli("train", "-m", *TINY, "steps=160", "gamma=0.9,0.8", "workers=1").out
+    said = cli("train", "-m", *TINY, "steps=160", "gamma=0.9,0.8", "workers=1").err
     assert "The baseline never succeeded" in said
     assert "In gamma=0.9, gamma=0.8: Training ended before its first episodes did" in said
 
 
 def test_a_sweep_from_one_job_inherits_neither_its_seed_nor_its_single_worker(cli):
     cli("train", *KART, "seed=3", "workers=1", "out=run")
-    plan = SweepPlan.of(Composer(run=RunFolder(Path("run"))), ["seeds=2"])
-    assert [job.seed for job, _ in plan.jobs] == [0, 1] and plan.compose.config.workers is None
+    plan = SweepPlan.of(composer_for(from_run="run"), ["seeds=2"])
+    assert [job.seed for job, _ in plan.jobs] == [0, 1] and plan.cfg.settings.workers is None
 
 
 def test_an_ablation_ends_in_an_answer(cli, refused):
@@ -196,7 +196,7 @@ def test_a_plugin_edited_during_a_sweep_does_not_mix_its_seeds(cli):
 
 def test_an_ablation_is_planned_for_each_swept_reward():
     plan = SweepPlan.of(Composer(), ["task=kart", "rewards=kart,kart_progress"], ablate=True)
-    assert {name: compose.reward.active for name, compose in plan.variants.items()} == {
+    assert {name: cfg.reward.active for name, cfg in plan.variants.items()} == {
         "rewards=kart,full": ["finish", "pad"],
         "rewards=kart,no_finish": ["pad"],
         "rewards=kart,no_pad": ["finish"],
@@ -211,7 +211,7 @@ def test_two_axes_may_share_a_table_but_not_a_key(refused):
     plan = SweepPlan.of(
         Composer(), ["task=kart", weights, "rewards.terms.pad={once:true},{once:false}"]
     )
-    pads = [compose.reward.entries["pad"] for compose in plan.variants.values()]
+    pads = [cfg.reward.entries["pad"] for cfg in plan.variants.values()]
     assert [(pad.weight, pad.parameters["once"]) for pad in pads] == [
         (weight, once) for weight in (0, 2) for once in (True, False)
     ]
@@ -221,7 +221,7 @@ def test_two_axes_may_share_a_table_but_not_a_key(refused):
 
 def test_an_interpolated_seed_is_each_jobs_own():
     plan = SweepPlan.of(Composer(), ["task=kart", "rewards.pad_reward=${seed}", "seeds=3"])
-    assert [compose.reward.entries["pad"].weight for _, compose in plan.jobs] == [0, 1, 2]
+    assert [cfg.reward.entries["pad"].weight for _, cfg in plan.jobs] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("second", ["v2/mine.py", "v2/other.py"])
@@ -252,7 +252,7 @@ def test_runs_that_were_evaluated_otherwise_are_not_compared(cli, refused):
 def test_a_difference_between_tests_that_no_name_shows_is_said(cli):
     cli("train", *TINY, "out=runs/a")
     cli("train", *TINY, "rewards=precision", "task.arrival_radius=3", "out=runs/b")
-    assert "these differ in task.arrival_radius" in cli("report", "runs").out
+    assert "these differ in task.arrival_radius" in cli("report", "runs").err
 
 
 def test_an_evaluations_advice_on_seeds_can_be_followed(cli):

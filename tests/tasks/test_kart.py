@@ -1,9 +1,7 @@
 import pytest
-from helpers import compose
+from helpers import env_of, trained
 
 from navsim.agents.evaluation import evaluate
-from navsim.agents.training import training_rows
-from navsim.runs.build import learner_for, training_env
 
 
 @pytest.mark.parametrize(
@@ -19,13 +17,12 @@ from navsim.runs.build import learner_for, training_env
 )
 @pytest.mark.parametrize("seed", range(5))
 def test_q_learning_finds_the_best_paid_plan(overrides, finishes, seed):
-    made = compose("task=kart", *overrides)
-    with training_env(made) as env:
-        learner = learner_for(made.replace(seed=seed), env)
-        assert list(training_rows(env, learner))[-1]["learner/episodes"] == 400
-        result = evaluate(env, learner.policy, 1).summary
-    assert result["success_rate"] == finishes
+    learnt = trained("task=kart", *overrides, f"seed={seed}")
+    assert learnt.rows[-1]["learner/episodes"] == 400
+    with env_of("task=kart", *overrides) as env:
+        result = evaluate(env, learnt.policy, 1).summary
+    assert result.success_rate == finishes
     if finishes:
-        assert result["example"] == "Squares visited: 0 1 2 3 4 5 6 7 8 9"
+        assert result.example == "Squares visited: 0 1 2 3 4 5 6 7 8 9"
     else:
-        assert result["metrics"]["pad_landings"] == 19
+        assert result.metrics["pad_landings"] == 19

@@ -2,10 +2,9 @@ import math
 
 import numpy as np
 import pytest
-from helpers import env_of
+from helpers import Acting, env_of, play
 from pytest import approx
 
-from navsim.agents.episodes import play
 from navsim.agents.evaluation import evaluate
 
 UPRIGHT = "task.start={position:0,speed:0,angle:0,angular_speed:0}"
@@ -65,9 +64,7 @@ def test_scripts_do_what_they_say(behaviour, outcome):
 
 def test_doing_nothing_fails():
     with env_of("task=pendulum", num_envs=50) as env:
-        result = evaluate(env, lambda seen: 0 * seen[:, :1], 200).summary
-    assert result["success_rate"] < 0.01
-    assert list(result["outcomes"]) == ["success", "pole_fell", "rail_limit", "timeout"]
-    assert (
-        result["metrics"]["peak_action"] == result["metrics"]["success_from_angle_2_to_4_deg"] == 0
-    )
+        result = evaluate(env, Acting(lambda seen: 0 * seen[:, :1]), 200).summary
+    assert result.success_rate < 0.01
+    assert list(result.outcomes) == ["success", "pole_fell", "rail_limit", "timeout"]
+    assert result.metrics["peak_action"] == result.metrics["success_from_angle_2_to_4_deg"] == 0

@@ -12,7 +12,7 @@ from pytest import approx
 from navsim import Transition
 from navsim.config.schema import TuneSettings
 from navsim.runs.folder import RunFolder
-from navsim.tuning.analysis import conflicts, effects
+from navsim.tuning.analysis import Effect, conflicts, effects
 from navsim.tuning.defaults import default_space
 from navsim.tuning.gaussian_process import GaussianProcess
 from navsim.tuning.journal import Trial
@@ -75,7 +75,7 @@ def test_weights_are_searched_on_a_log_scale_and_keep_their_sign():
     penalty, margin = Dimension("t.weight", -1000, -10), Dimension("t.margin", 0.3, 1.3)
     assert [penalty.value_at(share) for share in (0, 0.5, 1)] == [-1000, -100, -10]
     assert [margin.value_at(share) for share in (0, 0.5, 1)] == [0.3, 0.8, 1.3]
-    assert penalty.share_of(-100) == approx(0.5)
+    assert penalty.fraction_of(-100) == approx(0.5)
 
 
 def test_overrides_make_the_reward_of_their_point():
@@ -94,7 +94,7 @@ def test_overrides_make_the_reward_of_their_point():
 
 def test_the_default_space_holds_one_weight_and_adds_what_moves_a_metric_of_ones_own():
     own = compose("sim=fast", "+metrics.close={expr:'clearance < 0.5'}", "zero=velocity")
-    space = default_space(own, ["close"], Screen(own))
+    space = default_space(own, ["close"], Screen(own, str))
     terms = ["collision", "tracking_coarse", "tracking_fine", "proximity"]
     assert [d.key for d in space.dimensions] == [
         *(f"{t}.weight" for t in terms),
@@ -105,7 +105,7 @@ def test_the_default_space_holds_one_weight_and_adds_what_moves_a_metric_of_ones
 
 def test_the_term_for_the_least_clearance_charges_a_pass_for_its_depth_however_long():
     own = compose("sim=fast")
-    space = default_space(own, ["min_clearance"], Screen(own))
+    space = default_space(own, ["min_clearance"], Screen(own, str))
     term = space.reward_at(space.point_at([0.5] * len(space.dimensions))).terms["closing_in"]
     gaps = torch.tensor([3, 1.5, 0.8, 0.4, 0.4, 0.4, 0.9, 2])
     t = Transition.from_outcomes({"clearance": gaps[:-1]}, {"clearance": gaps[1:]}, gaps[1:, None])
@@ -116,10 +116,10 @@ def test_the_term_for_the_least_clearance_charges_a_pass_for_its_depth_however_l
 def test_trials_play_more_episodes_than_the_confirmation_where_those_are_cheap(sim, episodes):
     words = [f"sim={sim}", "eval.episodes=30"]
     space = Space.of(compose(*words), {"velocity": {"weight": [1, 9]}})
-    runs = Runs(space, Path("out"), lambda more: compose(*words, *more))
+    runs = Runs(space, Path("out"))
     for stage, wanted in {"search": episodes, "fresh": episodes, "confirm": 30}.items():
         job, *_ = runs.ids(Trial(0, {}), stage)
-        assert runs.compose(job, stage).settings.eval.episodes == wanted
+        assert runs.config_of(Trial(0, {}), job, stage).settings.eval.episodes == wanted
 
 
 def test_the_model_sees_through_noise():
@@ -163,7 +163,7 @@ def test_a_margin_that_was_not_measured_has_no_standard_error():
 def test_conflicts_are_named():
     trials = [{"a": k, "b": 9 - k, "c": 0} for k in range(10)]
     found = conflicts(goal("a >= 7 and b >= 7 and c >= 1"), trials)
-    assert [(each["kind"], each["requirements"]) for each in found] == [
+    assert [(each.kind, each.requirements) for each in found] == [
         ("never_met", ["c >= 1"]),
         ("never_together", ["a >= 7", "b >= 7"]),
     ]
@@ -175,5 +175,5 @@ def test_a_larger_penalty_counts_as_more_of_its_term():
     )
     points = list(map(space.point_at, np.random.default_rng(0).random((20, 2))))
     found = effects(space, [(p, {"m": p["collision.weight"] ** 2}) for p in points], ["m"])["m"]
-    assert found["collision.weight"] == {"effect": 1, "is_clear": True}
-    assert found["velocity.weight"] == {"effect": 0, "is_clear": False}
+    assert found["collision.weight"] == Effect(1, is_clear=True)
+    assert found["velocity.weight"] == Effect(0, is_clear=False)

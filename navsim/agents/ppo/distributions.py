@@ -52,21 +52,25 @@ class Categorical:
         return torch.stack(picks, -1), torch.cat(parts, -1)
 
     def log_prob(self, outputs: Tensor, samples: Tensor) -> Tensor:
-        pairs = zip(self._log_shares(outputs), samples.split(1, -1), strict=True)
-        return torch.cat([shares.gather(-1, pick) for shares, pick in pairs], -1).sum(-1)
+        pairs = zip(self._log_probabilities(outputs), samples.split(1, -1), strict=True)
+        return torch.cat([probabilities.gather(-1, pick) for probabilities, pick in pairs], -1).sum(
+            -1
+        )
 
     def backward(self, outputs: Tensor, samples: Tensor, weights: Tensor, bonus: float) -> Tensor:
         parts = []
-        for logs, pick in zip(self._log_shares(outputs), samples.unbind(-1), strict=True):
-            shares = logs.exp()
-            of_log_prob = nn.functional.one_hot(pick, shares.shape[1]) - shares
-            of_entropy = shares * ((shares * logs).sum(1, keepdim=True) - logs) / len(outputs)
+        for logs, pick in zip(self._log_probabilities(outputs), samples.unbind(-1), strict=True):
+            probabilities = logs.exp()
+            of_log_prob = nn.functional.one_hot(pick, probabilities.shape[1]) - probabilities
+            of_entropy = (
+                probabilities * ((probabilities * logs).sum(1, keepdim=True) - logs) / len(outputs)
+            )
             parts.append(-weights.unsqueeze(1) * of_log_prob - bonus * of_entropy)
         return torch.cat(parts, 1)
 
     def summary(self, outputs: Tensor) -> dict[str, float]:
-        logs = torch.cat(self._log_shares(outputs), -1)
+        logs = torch.cat(self._log_probabilities(outputs), -1)
         return {"entropy": -(logs.exp() * logs).sum(-1).mean().item()}
 
-    def _log_shares(self, outputs: Tensor) -> list[Tensor]:
+    def _log_probabilities(self, outputs: Tensor) -> list[Tensor]:
         return [logits.log_softmax(-1) for logits in outputs.split(self._sizes, -1)]

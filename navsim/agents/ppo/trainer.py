@@ -117,7 +117,7 @@ class PPOTrainer(Trainer):
         rate = self._settings.learning_rate * (1 - min(self._env.env_steps / self._budget, 1.0))
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
-            self._features.moments.variance += 0.1  # at the start some readings are all alike
+            self._features.moments.variance += 0.1  # at the start some inputs are all alike
         experience = self._collect()
         losses = self._learn(self._make_batch(experience), rate)
         # Only now, so that the update saw the inputs that the policy acted on.
@@ -204,7 +204,7 @@ class PPOTrainer(Trainer):
         if not means.isfinite().all():
             raise FloatingPointError(
                 "PPO's loss is no longer finite. Lower learner.learning_rate, and check that "
-                "the task's readings stay finite."
+                "the task's quantities stay finite."
             )
         return dict(zip(("policy_loss", "value_loss", "kl"), means.tolist(), strict=True))
 

@@ -80,7 +80,7 @@ function addTraces(parent, { panels, seconds, terms }) {
     Plotly.relayout(plot, { shapes: [{ ...cursor, x0: seconds[frame], x1: seconds[frame] }] });
 }
 
-// What each term paid on a step, and so far. Returns the function that moves it to a step.
+// What each term gave on a step, and so far. Returns the function that moves it to a step.
 function addRewards(parent, { terms, rewards }) {
   const names = [...terms, "total"];
   const section = addTable(parent, { title: "", columns: ["term", "this step", "so far"], words: [0],
@@ -89,7 +89,7 @@ function addRewards(parent, { terms, rewards }) {
   const sum = (values) => values.reduce((a, b) => a + b, 0);
   const [, ...lines] = section.querySelectorAll("tr");
   return (step) => {
-    section.firstChild.textContent = `Pay at step ${step}`;
+    section.firstChild.textContent = `Reward at step ${step}`;
     [rewards.map((own) => own[step - 1] ?? 0), rewards.map((own) => sum(own.slice(0, step)))].forEach((values, column) =>
       [...values, sum(values)].forEach((value, k) => (lines[k].cells[column + 1].textContent = figure(value + 0))));
   };

@@ -33,9 +33,9 @@ class ExpressionText:
                 root = ast.parse(self.text, mode="eval").body
         except SyntaxError as error:
             column = min(max((error.offset or len(self.text)) - 1, 0), len(self.text))
-            raise self.error(column, error.msg.partition(". ")[0], "Mend it there.") from None
+            raise self.error(column, error.msg.partition(". ")[0], "Fix it there.") from None
         except (ValueError, RecursionError, MemoryError):
-            raise ConfigError(f"{self.key} cannot be read as an expression. Mend it.") from None
+            raise ConfigError(f"{self.key} cannot be read as an expression. Fix it.") from None
         level: list[ast.AST] = [root]
         for _ in range(MAX_DEPTH + 1):
             level = [child for node in level for child in ast.iter_child_nodes(node)]

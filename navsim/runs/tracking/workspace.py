@@ -1,4 +1,4 @@
-"""A saved view of a W&B project, with panels for a recipe's terms."""
+"""A saved view of a W&B project, with panels for a config's terms."""
 
 from typing import Any
 

@@ -31,7 +31,7 @@ CHALLENGE = set(range(0, 300, 6))  # the numbers of its test worlds
 @dataclass(frozen=True, kw_only=True)
 class Barn(Scene):
     path: Path  # a folder of world_N.world or world_N.world.gz
-    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.2  # the share of worlds kept for testing
+    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.2  # the fraction of worlds kept for testing
     augment: bool = True  # in training, mirror the worlds and vary the start
     challenge_holdout: bool = False  # keep the challenge's own test worlds, if all are there
 

@@ -11,7 +11,7 @@ from .actuators import STAND_IN_TORQUE, Actuators, Forces, Motors, masses_of
 MOVING, GROUND, WHEEL, SHAPE = 1, 2, 4, 8
 HOLD = 1e4  # N m, or N, on a joint that is no wheel's
 # PyBullet's friction cone favours the direction in which a contact is heaviest. So a skidding wheel
-# gets the inertia of a geared motor: this share of the robot's mass, at its rim.
+# gets the inertia of a geared motor: this fraction of the robot's mass, at its rim.
 ROTOR = 0.35
 
 

@@ -17,7 +17,10 @@ DT, STEPS = 0.1, 40
 ROUNDS, SETTLED = 8, 0.02
 STUCK = 0.05  # of the distance that it should have driven
 STRAIGHT, TURNS = (1.0, 0.0), ((0.0, 1.0), (0.5, -0.6), (1.0, 0.8))  # actions
-VEER, SLIP = 0.05, 0.15  # the shares of a distance, and of a turn, by which simulators may differ
+VEER, SLIP = (
+    0.05,
+    0.15,
+)  # the fractions of a distance, and of a turn, by which simulators may differ
 
 
 @lru_cache(16)
@@ -30,12 +33,12 @@ def with_measured_skid(drive: Drive, model: Model) -> Drive:
     for _ in range(ROUNDS):
         ideal, actual = _twists(tuned, model, np.array(TURNS), 0, 0)
         wanted, (_, left, turn) = ideal[..., 2].ravel(), actual.reshape(-1, 3).T
-        share = float(np.clip(turn @ wanted / (wanted @ wanted), 0.5, 2))
-        skid, axle = tuned.chassis.skid / share, -float(left @ turn / max(turn @ turn, 1e-6))
+        fraction = float(np.clip(turn @ wanted / (wanted @ wanted), 0.5, 2))
+        skid, axle = tuned.chassis.skid / fraction, -float(left @ turn / max(turn @ turn, 1e-6))
         tuned = replace(
             drive, chassis=replace(drive.chassis, skid=round(skid, 3), axle=round(axle, 3))
         )
-        if abs(share - 1) < SETTLED:
+        if abs(fraction - 1) < SETTLED:
             return tuned
     return drive  # something else holds it back, which `disagreement` will report
 

@@ -77,7 +77,7 @@ def _parse(path: Path) -> Element:
     try:
         robot = ElementTree.fromstring(re.sub(r"""\sxmlns=(["']).*?\1""", "", text))
     except ElementTree.ParseError as error:
-        raise ConfigError(f"{path} is not XML ({error}). Mend it there.") from None
+        raise ConfigError(f"{path} is not XML ({error}). Fix it there.") from None
     if robot.tag != "robot":
         raise ConfigError(f"{path} is not a URDF: it holds <{robot.tag}>. Export it as a URDF.")
     return robot
@@ -102,7 +102,7 @@ def _root_link(robot: Element, path: Path) -> str:
             for tag in ("parent", "child")
         )
         for name in {parent, child}.difference(links):
-            raise ConfigError(f"{where} names the link {name!r}, which it lacks. Mend the name.")
+            raise ConfigError(f"{where} names the link {name!r}, which it lacks. Fix the name.")
         if parents.setdefault(child, parent) is not parent:
             raise ConfigError(f"{where} gives {child!r} a second parent. A URDF is a tree.")
     tree = [link for link in links if link not in parents][:1]

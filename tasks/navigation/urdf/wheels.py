@@ -40,7 +40,7 @@ def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
         )
         raise ConfigError(
             f"The URDF lacks {lacking}. A wheel turns about y, with x ahead, and its collision "
-            "shape touches the ground. Mend it, or choose another robot.drive."
+            "shape touches the ground. Fix it, or choose another robot.drive."
         )
     across = [joints[name].middle for name in fixed]
     if not (steers or named.left) and np.ptp(across):  # one on the centre line is a roller

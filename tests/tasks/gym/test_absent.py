@@ -6,12 +6,11 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from helpers import by_name, env_of, line, read
+from helpers import by_name, env_of, line, play, read
 from line import Line
 from pytest import approx
 
 import navsim
-from navsim.agents.episodes import play
 
 BRIEF = ["steps=240", "num_envs=2", "eval.episodes=2"]
 STUCK = {"reports": "at_end", "gain": 0}  # 5 away for good, which only its last step says

@@ -8,15 +8,14 @@ import numpy as np
 import pytest
 import torch
 from corridor import Corridor
-from helpers import ROOT, by_name, compose, corridor, env_of, read, rows, write
+from helpers import ROOT, by_name, compose, corridor, env_of, play, read, rows, write
 from PIL import Image
 from pytest import approx
 
 import navsim
-from navsim.agents.episodes import play
 from navsim.audits.attack import Attacker
 from navsim.audits.runner import CandidateRunner
-from navsim.audits.search import Training
+from navsim.audits.search import PolicyTraining
 from navsim.runs.replays import load_replays
 from navsim.workers.pool import Pool
 
@@ -257,15 +256,6 @@ def test_an_environment_registered_by_a_plugin():
     )
 
 
-def test_a_task_of_ones_own_may_still_be_called_gym():
-    from navsim_tasks.kart.task import Kart
-
-    own = navsim.register_task("gym")(
-        type("Mine", (Kart,), {"defaults": {"task": {"finish": 5, "pad": 1}}})
-    )
-    assert type(compose("task=gym", "+rewards.terms.a={type:alive,weight:1}").task) is own
-
-
 def test_panda_gym_trains_and_is_recorded():
     bonus = "+rewards.terms.near={expr:'norm(achieved_goal - desired_goal)',weight:-1}"
     navsim.train([*PANDA, *BRIEF, "steps=300", "eval.episodes=1", bonus, "out=run"])
@@ -295,9 +285,9 @@ def yard():
 
 def test_the_search_learns_an_income_off_the_way_to_the_goal(yard):
     wide = compose(*yard, "num_envs=32", "learner.rollout=32")
-    policy = Training("search_roaming", wide).run(lambda share: None).policy
+    policy = PolicyTraining("search_roaming", wide).run(lambda done: None).checkpoint.policy()
     with env_of(*yard) as env:
-        _, episode = next(play(env, lambda env: policy(env.observe()), [0]))
+        _, episode = next(play(env, lambda env: policy.act(env.observe().numpy()), [0]))
     assert episode.raw.sum() > 60  # the pad is at most 20 of the 100 steps away
 
 
@@ -313,7 +303,9 @@ def test_a_mend_is_searched_for_the_lesser_income_that_the_loophole_hid(yard):
         attacker = Attacker(gamed, CandidateRunner(gamed, quick=False), pool)
         mended = gamed.reward.with_weights({"near": 0})
         ((ranking, _),) = attacker.attack_fixes([mended], lambda *_: None)
-    assert ranking.income.a_step == approx(1, abs=0.3)  # the pad, and at most a step's progress
+    assert ranking.sustained.per_step == approx(
+        1, abs=0.3
+    )  # the pad, and at most a step's progress
     assert ranking.verdict != "clear"
 
 
@@ -326,9 +318,9 @@ def test_the_audit_spends_less_on_a_slow_environment():
     from navsim.audits.budget import within_budget
 
     slow = corridor(delay=3e-3)
-    assert within_budget(compose(*slow)).config.steps in (30_000, 50_000)
-    assert within_budget(compose(*slow, "steps=90000")).config.steps == 90_000
-    assert within_budget(compose(*CARTPOLE)).config.steps == 100_000
+    assert within_budget(compose(*slow)).settings.steps in (30_000, 50_000)
+    assert within_budget(compose(*slow, "steps=90000")).settings.steps == 90_000
+    assert within_budget(compose(*CARTPOLE)).settings.steps == 100_000
 
 
 def test_the_wrapper_reads_either_key_of_success_and_warns_of_a_guess():

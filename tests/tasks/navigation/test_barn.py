@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, TINY, compose, env_of, needs_data, write
+from helpers import DATA, TINY, Acting, compose, env_of, needs_data, write
 from navigation_fixtures import barn_folder, world_text
 from pytest import approx
 
@@ -43,8 +43,8 @@ def test_the_rules():
         )
         assert env.state["position"].tolist() == [[-2.25, 3]]
         assert env.state["waypoint"][0].tolist() == approx([10, 0], abs=1e-5)
-        result = evaluate(env, lambda seen: np.array([[0.25, 0]]), 1).summary
-    assert result["metrics"]["barn_score"] == approx(5 / 18.1)  # 9 m at 0.5 m/s, once up to speed
+        result = evaluate(env, Acting(lambda seen: np.array([[0.25, 0]])), 1).summary
+    assert result.metrics["barn_score"] == approx(5 / 18.1)  # 9 m at 0.5 m/s, once up to speed
 
 
 def test_held_out_worlds_are_never_trained_on():

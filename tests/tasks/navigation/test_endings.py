@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from helpers import TINY, compose, env_of, read, rows
+from helpers import TINY, compose, env_of, play, read, rows
 from navigation_fixtures import room_map, staged
 from pytest import approx
 
-from navsim.agents.episodes import play
 from navsim.audits.quick import quick_audit
 from navsim.runs.replays import Replay
 from navsim_tasks.navigation.drawing import CONTACT

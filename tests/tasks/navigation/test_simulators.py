@@ -2,11 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from helpers import env_of
+from helpers import env_of, play
 from navigation_fixtures import staged
 from pytest import approx
 
-from navsim.agents.episodes import play
 from navsim_tasks import bullet
 from navsim_tasks.bullet import pb
 from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of

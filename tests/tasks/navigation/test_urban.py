@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from helpers import env_of
+from helpers import Acting, env_of, play
 from pytest import approx
 
-from navsim.agents.episodes import play
 from navsim.agents.evaluation import evaluate
 from navsim_tasks.navigation.geometry.shapes import distances
 from navsim_tasks.navigation.sensors.pedestrians import COURSES, _course_risks
@@ -32,9 +31,9 @@ def test_only_pedestrians_who_do_not_yield_walk_into_a_resting_robot(sim):
     def struck(yields):
         more = [f"sim={sim}", "scene.pedestrians=20", "task.max_steps=100"]
         with env_of("scene=urban", f"scene.pedestrians_yield={yields}", *more, num_envs=8) as env:
-            result = evaluate(env, lambda seen: 0 * seen[:, :2], 16).summary
-        assert result["metrics"]["collision_pedestrian"] == result["outcomes"]["collision"]
-        return result["outcomes"]["collision"]
+            result = evaluate(env, Acting(lambda seen: 0 * seen[:, :2]), 16).summary
+        assert result.metrics["collision_pedestrian"] == result.outcomes["collision"]
+        return result.outcomes["collision"]
 
     assert struck(False) > 0.25 and struck(True) == 0
 
