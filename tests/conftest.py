@@ -21,6 +21,7 @@ os.environ |= {
     "WANDB_BASE_URL": "http://127.0.0.1:9",
     "WANDB_ERROR_REPORTING": "false",
     "XDG_CONFIG_HOME": SANDBOX.name,  # for the key that signs runs
+    "XDG_CACHE_HOME": SANDBOX.name,
     "NETRC": f"{SANDBOX.name}/netrc",
     **{f"WANDB_{kind}_DIR": SANDBOX.name for kind in ("CONFIG", "CACHE", "DATA")},
 }

@@ -7,6 +7,8 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -56,11 +58,7 @@ def read_yaml(
         raise ConfigError(f"{path} is over 1 MB, the limit for a YAML file. Check the path.")
     text = plain_signs(read_text(path)).replace("%YAML:1.0", "#", 1)  # OpenCV's header
     try:
-        loader = dialect(text)
-        if (root := loader.get_single_node()) is None:
-            return {}, text
-        _check_table(root, path)
-        return loader.construct_document(root), text
+        return deepcopy(_parsed(text, path, dialect)), text
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "Use spaces, not tabs." if "'\\t'" in str(error.problem) else "Fix the YAML there."
@@ -77,6 +75,16 @@ def user_path(text: str | PathLike[str]) -> Path:
         return Path(text).expanduser()
     except RuntimeError:
         raise ConfigError(f"{text} starts with ~, but names no user. Write ~/ or ./~") from None
+
+
+@lru_cache(maxsize=256)  # a command reads each config many times, and parsing is slow
+def _parsed(text: str, path: Path, dialect: Any) -> dict[str, Any]:
+    loader = dialect(text)
+    if (root := loader.get_single_node()) is None:
+        return {}
+    _check_table(root, path)
+    table: dict[str, Any] = loader.construct_document(root)
+    return table
 
 
 def _check_table(root: yaml.Node, path: Path) -> None:

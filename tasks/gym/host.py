@@ -19,6 +19,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+import psutil
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from PIL import Image
@@ -102,6 +103,8 @@ class EnvFactory:
 @dataclass
 class _Instance:
     env: Env
+    build_seconds: float
+    memory_before: int  # the process's
     seed: int = 0
     steps: int = 0
     last: Array = field(default_factory=lambda: np.zeros(0))  # the row that ended its episode
@@ -120,7 +123,9 @@ def add(factory: EnvFactory, for_pictures: bool) -> None:
         _earlier_modules.update(sys.modules)
     try:
         with silenced():
-            _instances.append(_Instance(factory.make(for_pictures)))
+            began, memory = time.perf_counter(), _memory()
+            env = factory.make(for_pictures)
+            _instances.append(_Instance(env, time.perf_counter() - began, memory))
     except ConfigError:
         raise
     except Exception as error:
@@ -128,11 +133,12 @@ def add(factory: EnvFactory, for_pictures: bool) -> None:
 
 
 def profile(factory: EnvFactory) -> Profile:
-    env = _instances[0].env
+    env = (first := _instances[0]).env
     with _error_context("under random actions"):
         found = Profile.of(env, narrowed(env.action_space, factory.action_range))
     loaded = [*(sys.modules.keys() - _earlier_modules), *factory.definition()[1]]
-    return replace(found, modules=user_modules(loaded))
+    seconds, size = first.build_seconds, _memory() - first.memory_before
+    return replace(found, modules=user_modules(loaded), build_seconds=seconds, build_bytes=size)
 
 
 def lay_out(keys: Mapping[str, Shape]) -> None:
@@ -220,6 +226,10 @@ def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, i
         elif shape is not None:
             warn(f"info[{key!r}] changes its size. Where it differs, it is absent.")
     return np.concatenate([row, extras])
+
+
+def _memory() -> int:
+    return int(psutil.Process().memory_info().rss)
 
 
 def _can_render(metadata: Mapping[str, Any]) -> bool:

@@ -40,6 +40,8 @@ class Profile:
     packages: dict[str, str]  # the version of each that provides it
     source: Path | None  # its file, if no package provides it
     modules: dict[str, Path] = field(default_factory=dict)  # all of the user's own behind it
+    build_seconds: float = 0  # of the first instance, with its imports
+    build_bytes: float = 0
 
     @classmethod
     def of(cls, env: Env, usable: Space) -> Self:

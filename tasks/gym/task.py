@@ -32,6 +32,7 @@ from navsim.common.log import warn
 from navsim.interop.spaces import SUCCESS_KEYS, ActionRange, quantity_name
 
 from . import host
+from .batch_size import is_quick
 from .env_pool import LONGEST, EnvPool, env_pool_for
 from .host import EnvFactory
 from .profile import MOST_STEPS, Shape
@@ -57,6 +58,8 @@ TUNING = {
         "return_memory": 4,
     },
 }
+# The same rollout, from more instances.
+FOR_QUICK = {"num_envs": 32, "learner.rollout": 32}
 
 
 @register_task("gym")
@@ -169,6 +172,9 @@ class Gym(Task):
             _say_once(f"Replays have no pictures. {error}")
             return None
         return film
+
+    def learner_defaults(self, learner: str) -> Mapping[str, Any]:
+        return FOR_QUICK if learner == "ppo" and is_quick(self.id, self._pool.profile) else {}
 
     def cost_of_step(self) -> float:
         return self._pool.profile.step_seconds

@@ -1,0 +1,27 @@
+"""Decides whether an environment is quick enough that navsim's own cost for a batch dominates."""
+
+import hashlib
+from contextlib import suppress
+
+from platformdirs import user_cache_path
+
+from .profile import Profile
+
+# Up to this, a batch of eight spends most of its time in navsim.
+QUICK_STEP = 2e-4  # seconds
+# Further instances must be cheap too. These bound the first one, with its imports.
+QUICK_BUILD, SMALL = 0.5, 40e6  # seconds and bytes
+MARGIN = 2  # how far a new measurement must cross a line to change an earlier decision
+
+
+def is_quick(name: str, profile: Profile) -> bool:
+    """Timings vary, and one seed must give one result. So the user's cache keeps the decision."""
+    step, build = profile.step_seconds / QUICK_STEP, profile.build_seconds / QUICK_BUILD
+    cost = max(step, build, profile.build_bytes / SMALL)
+    file = user_cache_path("navsim") / "quick" / hashlib.sha256(name.encode()).hexdigest()[:16]
+    with suppress(OSError):
+        if file.is_file() and 1 / MARGIN < cost < MARGIN:
+            return file.read_text() == str(True)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(str(cost < 1))
+    return cost < 1
