@@ -2,7 +2,7 @@
 """Sets navsim up in .venv the first time, then runs it.
 
     python scripts/run.py train [overrides]    or any other navsim command
-    python scripts/run.py test [pytest options]
+    python scripts/run.py test [pytest options]  add -m slow for the long ones
     python scripts/run.py lint
     python scripts/run.py benchmark [options]
     python scripts/run.py survey [options]
@@ -128,7 +128,8 @@ def main(arguments: list[str]) -> int:
         return max(subprocess.call([BIN / tool, *more], cwd=ROOT) for tool, *more in LINTERS)
     if command == "test":
         os.chdir(ROOT)
-        return become("-m", "pytest", "-n", "2", "--dist", "worksteal", *rest)
+        quick = ["-m", "not slow"]  # a later -m replaces it
+        return become("-m", "pytest", "-n", "2", "--dist", "worksteal", *quick, *rest)
     if command in ("benchmark", "survey"):
         return become(str(ROOT / "scripts" / f"{command}.py"), *rest)
     return become("-P", "-m", "navsim", *arguments)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import pytest
 import torch
 
+from navsim.agents.learner import LEARNERS
 from navsim.cli.main import main
-from navsim.common.registry import REGISTERED, load_entry_points
+from navsim.common.registry import REGISTERED
 from navsim.common.secrets import KNOWN
 from navsim.workers import plugins as loading
 from navsim_tasks.gym.env_pool import stop_idle
@@ -33,7 +34,7 @@ def isolated(tmp_path, monkeypatch):
     """Each test has an empty working directory, and leaves no plugin behind."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("WANDB_SERVICE", raising=False)  # left by a test that used wandb itself
-    load_entry_points()
+    list(LEARNERS)  # which registers all that is built in
     registered = dict(REGISTERED)
     yield
     stop_idle()

@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import lru_cache
@@ -49,7 +49,7 @@ def plain_signs(text: str) -> str:
 
 
 def read_yaml(
-    path: Path, dialect: type[yaml.SafeLoader] = yaml.SafeLoader
+    path: Path, dialect: Callable[[str], yaml.SafeLoader] = yaml.SafeLoader
 ) -> tuple[dict[str, Any], str]:
     """The table in a YAML file of modest size, and the file's text."""
     if not path.is_file():
@@ -78,7 +78,7 @@ def user_path(text: str | PathLike[str]) -> Path:
 
 
 @lru_cache(maxsize=256)  # a command reads each config many times, and parsing is slow
-def _parsed(text: str, path: Path, dialect: Any) -> dict[str, Any]:
+def _parsed(text: str, path: Path, dialect: Callable[[str], yaml.SafeLoader]) -> dict[str, Any]:
     loader = dialect(text)
     if (root := loader.get_single_node()) is None:
         return {}

@@ -141,7 +141,8 @@ def _load(name: str, root: Path) -> Plugin:
     files = source_files(module, root, taken)
     sources = {f.relative_to(root).as_posix(): f.read_bytes() for f in files if root in f.parents}
     _loaded[name] = Plugin(name, root, sources)
-    _classes[name] = {key: cls for key, cls in REGISTERED.items() if before.get(key) is not cls}
+    new = {key: cls for key, cls in REGISTERED.items() if before.get(key) is not cls}
+    _classes[name] = {key: cls for key, cls in new.items() if not is_built_in(cls)}
     return _loaded[name]
 
 

@@ -293,7 +293,7 @@ def test_the_search_learns_an_income_off_the_way_to_the_goal(yard):
 
 def test_a_budget_too_small_to_learn_that_income_clears_nothing(yard):
     result = navsim.audit([*yard, "steps=8000", "audit.mends=false", "audit.starts=8"])
-    assert result["verdict"] != "clear"
+    assert (result["verdict"], result["findings"][0]["kind"]) == ("unknown", "XX")
 
 
 def test_a_mend_is_searched_for_the_lesser_income_that_the_loophole_hid(yard):
