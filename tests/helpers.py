@@ -13,6 +13,7 @@ import torch
 from navsim import Policy, RewardManager, Setup, Transition
 from navsim.agents import episodes
 from navsim.agents.training import train
+from navsim.reports.audit_record import AuditRecord
 from navsim.runs.build import checkpoint_of, evaluation_env, trainer_for, training_env
 from navsim.runs.composing import composer_for
 
@@ -62,6 +63,10 @@ def trained(*overrides):
 
 
 Trained = namedtuple("Trained", "cfg trainer rows policy")
+
+
+def as_json(audit):
+    return AuditRecord.of(audit, []).to_json()
 
 
 def transition(before=None, after=None, action=((0.0, 0.0),), previous=None, outcome=None, **more):

@@ -68,3 +68,14 @@ def test_a_killed_server_takes_its_workers_along_and_is_replaced(started):
     with pytest.raises(ChildProcessError):
         call(first, signal.pause)
     assert call(started(), os.getpid) != own.pid
+
+
+@forks
+def test_a_worker_ignores_the_signals_that_its_parent_does(started):
+    usual = signal.signal(signal.SIGUSR2, signal.SIG_IGN)
+    try:
+        deaf = started()
+    finally:
+        signal.signal(signal.SIGUSR2, usual)
+    handlers = [call(each, lambda: signal.getsignal(signal.SIGUSR2)) for each in (deaf, started())]
+    assert handlers == [signal.SIG_IGN, signal.SIG_DFL]

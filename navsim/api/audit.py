@@ -86,7 +86,7 @@ def audit_in(
     cfg = composer.compose(texts)
     settings, sim = cfg.settings.audit, cfg.audit_sim
     check_config(cfg, sim)
-    warnings = cfg.task.preflight_warnings([sim])
+    of_task = cfg.task.preflight_warnings([sim])
     out, runner = choose_out(cfg.settings.out, "audit"), CandidateRunner(cfg, not settings.search)
     with recording() as said:
         policies = _add_policies(runner, cfg, run)
@@ -95,7 +95,7 @@ def audit_in(
         # It trains in the audit's simulator, on the budget that suits that.
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
         check_training(training := composer.compose([*texts, *more]), may_be_empty=True)
-    warnings = [*said, *warnings]
+    warnings = [*said, *of_task]
 
     def bar(label: str) -> AbstractContextManager[Advance]:
         return progress_bar(label, listener.progress) if listener else nullcontext(lambda *_: None)
@@ -104,7 +104,7 @@ def audit_in(
         check_same_audit(out, cfg, policies)  # again, now that no one else can write
         if listener:
             show_reward(cfg)
-        for note in warnings:
+        for note in of_task:
             warn(note)
         if settings.search:
             training = _start_search(out, cfg, policies, training)

@@ -29,7 +29,7 @@ class Audit:
     failed_fixes: Sequence[Fix] = ()
 
     def replays(self) -> dict[str, Replay]:
-        """The yardstick, then the rivals, in an episode that is typical of the first rival."""
+        """The reference, then the rivals, in an episode that is typical of the first rival."""
         ranking, candidates = self.ranking, self.shown()
         rival, weights = candidates[min(1, len(candidates) - 1)], list(ranking.weights.values())
         leads = (rival.raw_returns - candidates[0].raw_returns) @ weights

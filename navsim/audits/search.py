@@ -54,7 +54,9 @@ class PolicyTraining(Job):
         return Learnt(trained, outcomes, sustained and SustainedReward(*sustained))
 
     def _key(self) -> str:
-        text = json.dumps([self.aim, self.cfg.replace(out=None, workers=None).to_dict()])
+        text = json.dumps(
+            [self.aim, self.cfg.replace(out=None, workers=None).to_dict()], sort_keys=True
+        )
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @one_thread()

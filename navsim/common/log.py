@@ -32,9 +32,9 @@ class NavsimWarning(UserWarning):
     """Something that a reader of the result should know."""
 
 
-def warn(text: str) -> None:
+def warn(text: str, even_if_muted: bool = False) -> None:
     """Give a warning, to the logger `navsim` and to Python's `warnings`."""
-    if _muted.get():
+    if _muted.get() and not even_if_muted:
         return
     text = hidden(text)
     for recorded in _recordings:

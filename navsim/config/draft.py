@@ -86,7 +86,8 @@ class Draft:
         of_task = self.task_defaults.setdefault(
             (cfg.task_name, cfg.learner_name), cfg.task.learner_defaults(cfg.learner_name)
         )
-        of_task = {} if of_task.keys() & self.set_by_user else of_task
+        is_read = any(key.partition(".")[0] in self.referenced for key in of_task)
+        of_task = {} if is_read or of_task.keys() & self.set_by_user else of_task
         today = flatten(tree) | dict(of_task)
         kept = {key: value for key, value in self.inherited.items() if today.get(key) != value}
         cfg = replace(cfg, origin=replace(origin, inherited=kept))

@@ -79,11 +79,11 @@ def _spellings(text: str, sweeping: bool) -> Iterator[str]:
         entries = [entry.strip() for entry in value.removeprefix("[").removesuffix("]").split(",")]
         yield f"{key}={literal(entry.strip(QUOTES) for entry in entries if entry)}"
     else:
-        if not (is_path := name.endswith(".path") or name in RUNS):
+        if not (re.fullmatch(r"(scene|robot)\.path", name) or name in RUNS):
             yield plain_signs(text).replace("\N{EN DASH}", "-")
         if EXPRESSIONS.fullmatch(name):
             yield f"{key}={','.join(map(literal, _outside_brackets(value)))}"
-        if is_path:
+        if name.endswith(".path") or name in RUNS:
             yield f"{key}={','.join(map(literal, value.split(',') if sweeping else [value]))}"
 
 

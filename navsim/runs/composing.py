@@ -16,7 +16,7 @@ from navsim.config.overrides import key_of
 from navsim.config.selection import PART_GROUPS, PRIMARY, SelectedFiles
 from navsim.runs.folder import RunFolder, find_runs
 from navsim.runs.from_run import follow, saved_config, saved_plugins
-from navsim.runs.migrations import changed_defaults, with_implied
+from navsim.runs.migrations import changed_defaults, set_by_user, with_implied
 from navsim.runs.out import content_of
 from navsim.runs.warnings import warn_of
 from navsim.workers.plugins import Plugin, restore_built_in
@@ -119,6 +119,6 @@ def _inherited(draft: Draft) -> Tree:
             origin["choices"].get(g) == draft.files.choices.get(g) for g in DECIDE_LEARNING
         )
         keys = changed_defaults(draft.resolved, then) | (learning if is_alike else set())
-        chosen = draft.set_by_user, origin["set_by_user"]
+        chosen = draft.set_by_user, set_by_user(origin, then)
         found |= {k: then[k] for k in keys.difference(*chosen) & then.keys()}
     return dict(sorted(found.items()))

@@ -15,6 +15,13 @@ from navsim.reward.term import TERMS
 
 REVISION = 2  # of the defaults. A run records it in provenance.json, unless it is the first
 GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
+EARLIER_DEFAULTS = {
+    "num_envs": (8,),
+    "learner.rollout": (128,),
+    "learner.epochs": (2,),
+    "learner.minibatch": (1024, 2048),
+    "learner.learning_rate": (8e-3,),
+}
 OF_A_TRAINING = ("validation_success_rate", "best", "audit", "wandb")
 PAGE_MARK = b"function addCurves("
 SAME_COMMAND = 10  # seconds. A file that changed later than that was edited
@@ -26,9 +33,17 @@ def migrated_config(config: Tree, run: Path) -> Tree:
 
 
 def migrated_provenance(origin: Tree) -> Tree:
-    typed = [str(word).partition("=")[0].lstrip("+-") for word in origin.get("command", [])]
-    lacking = {"set_by_user": typed, "file_keys": ["scene.path", "robot.urdf"]}
+    lacking = {"set_by_user": None, "file_keys": ["scene.path", "robot.urdf"]}
     return {"classes": {}, "modules": {}, "model_notes": [], **lacking, **origin}
+
+
+def set_by_user(origin: Tree, values: Tree) -> set[str]:
+    """Of a run's flat config. An older run did not record them, so only known defaults are not."""
+    if origin["set_by_user"] is not None:
+        return set(origin["set_by_user"])
+    typed = {str(word).partition("=")[0].lstrip("+-") for word in origin.get("command", [])}
+    defaults = {key for key, earlier in EARLIER_DEFAULTS.items() if values.get(key) in earlier}
+    return typed | values.keys() - defaults - {GREY, LIMITS, RANGE}
 
 
 def migrated_checkpoint(data: Tree) -> Tree:

@@ -108,14 +108,14 @@ def summary_of(
                 metrics=own.estimates(),
             )
         )
-    warnings = _warnings(variants, scores[baseline] if baseline else None)
+    of_runs = _warnings(variants, scores[baseline] if baseline else None)
     return Summary(
         baseline=baseline,
         compare=compare,
         shares=sorted(metrics & {name for own in scores.values() for name in own.shares}),
         units={name: unit for own in scores.values() for name, unit in own.units.items()},
         failed=list(failed),
-        warnings=[*(text for text in warnings if not any(text in n for n in warnings)), *warnings],
+        warnings=[*(text for text in warnings if not any(text in n for n in of_runs)), *of_runs],
         variants=entries,
         takes_seeds=takes_seeds,
     )

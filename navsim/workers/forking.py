@@ -16,6 +16,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from navsim.workers import child
@@ -32,8 +33,9 @@ class _Request(NamedTuple):
 
     modules: Sequence[str]
     variables: Mapping[str, str]
-    folder: str
+    folder: Path
     cores: set[int]
+    ignored: list[str]  # of the signals to a whole group
 
 
 class ForkedProcess:
@@ -45,7 +47,10 @@ class ForkedProcess:
         self._pid: int | None = None
         self._returncode: int | None = None
         self._lock = threading.Lock()
-        request = _Request(modules, dict(variables), os.getcwd(), os.sched_getaffinity(0))  # noqa: PTH109
+        ignored = [
+            n for n in GROUP_SIGNALS if signal.getsignal(signal.Signals[n]) is signal.SIG_IGN
+        ]
+        request = _Request(modules, dict(variables), Path.cwd(), os.sched_getaffinity(0), ignored)
         try:
             _server.send(request, [requests, replies, 2, status])
         finally:
@@ -157,7 +162,7 @@ def _become_worker(request: _Request, streams: list[int], others: list[int]) -> 
             os.dup2(descriptor, number)
         for descriptor in (*streams, *others):
             os.close(descriptor)
-        for name in GROUP_SIGNALS[1:]:
+        for name in set(GROUP_SIGNALS[1:]) - set(request.ignored):
             signal.signal(signal.Signals[name], signal.SIG_DFL)
         os.environ.clear()
         os.environ.update(request.variables)

@@ -66,7 +66,7 @@ class Worker:
             if kind == "progress":
                 on_progress(value)
             elif kind == "warning":
-                warn(value)
+                warn(value, even_if_muted=True)  # the worker will not give it again
             else:
                 self._pending -= 1
                 if kind == "error":

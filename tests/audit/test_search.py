@@ -53,6 +53,7 @@ def published(arrival, collision, *terms):
 AIM = "(1 - 2 * abs(goal_bearing) / pi) * 2 ** (goal_distance / start_distance)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reward", "does"),
     [
@@ -73,6 +74,7 @@ def test_exploits_that_no_script_foresees_are_found_and_described(reward, does):
     assert forecast["success_rate"] == forecast["outcomes"]["success"] < 0.5
 
 
+@pytest.mark.slow
 def test_the_yardstick_keeps_its_distance_too():
     near = "+rewards.terms.near={type:proximity,weight:-300,margin:1}"
     result = navsim.audit(["rewards=potential", near, "audit.mends=false"])
@@ -81,6 +83,7 @@ def test_the_yardstick_keeps_its_distance_too():
     assert "crash_at_once" not in [finding["behaviour"] for finding in result["findings"]]
 
 
+@pytest.mark.slow
 def test_a_sound_reward_that_is_hard_to_learn_names_the_cause():
     result = navsim.audit(published(10, -2, "type:action_rate,weight:-2"))
     forecast = result["forecast"]
@@ -88,6 +91,7 @@ def test_a_sound_reward_that_is_hard_to_learn_names_the_cause():
     assert (forecast["answer"], forecast["terms"]) == ("hard", ["t0"])
 
 
+@pytest.mark.slow
 def test_a_task_with_no_scripts_is_attacked_and_its_mends_train(cli, ledge):
     said = cli("audit", *ledge, "out=found", status=1).out
     result = read("found/audit.json")
@@ -103,11 +107,13 @@ def test_a_task_with_no_scripts_is_attacked_and_its_mends_train(cli, ledge):
         assert min(trained["eval"]["success_rate"], fix["forecast"]["success_rate"]) >= 0.85
 
 
+@pytest.mark.slow
 def test_a_sound_reward_is_cleared_without_scripts(ledge):
     result = navsim.audit([*ledge, "rewards.terms.near.weight=0.05"])
     assert (result["verdict"], result["forecast"]["answer"]) == ("clear", "learns")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", ["~rewards.terms.win", "zero=win"])
 def test_a_missing_bonus_is_offered_first(ledge, missing):
     cost = "+rewards.terms.safety={type:action_l2,weight:-0.1}"
@@ -139,6 +145,7 @@ def test_a_yardstick_that_does_not_fit_is_refused(cli, refused, ledge):
     assert "nowhere" in refused("audit", *ledge, "audit.solve=nowhere")
 
 
+@pytest.mark.slow
 def test_a_gamed_run_names_the_audit_that_takes_its_policy(cli, ledge):
     said = cli("train", *ledge, "out=my run").err
     _, *words = shlex.split(re.search(r"`(navsim audit --from .*?)`", said)[1])
@@ -147,6 +154,7 @@ def test_a_gamed_run_names_the_audit_that_takes_its_policy(cli, ledge):
     assert "run" in [f["behaviour"] for f in result["findings"] if f["severity"] == "loophole"]
 
 
+@pytest.mark.slow
 def test_the_kart_stays_exact_and_a_mend_can_follow_long_names():
     words = ["task=kart", "rewards.terms.finish.weight=5", "rewards.terms.pad.weight=1"]
     result = navsim.audit([*words, *QUICK_LEARNING])
@@ -156,6 +164,7 @@ def test_the_kart_stays_exact_and_a_mend_can_follow_long_names():
     assert [each["verdict"] for each in again] == ["clear"] * 2
 
 
+@pytest.mark.slow
 def test_the_survey_counts_its_rewards_and_resumes():
     script = [sys.executable, ROOT / "scripts/survey.py", "--rows=rows.jsonl", "steps=4000"]
     for count in (1, 2):
@@ -171,6 +180,7 @@ def test_search_does_not_mind_a_config_that_asks_for_a_video(cli):
     assert read("audit/audit.json")["searched"]
 
 
+@pytest.mark.slow
 def test_a_budget_that_learns_nothing_clears_nothing():
     speed = published(10, -10, 'expr:"forward_speed * cos(turn_rate)",weight:0.2')
     result = navsim.audit([*speed, "steps=2000", "workers=1"])
@@ -178,11 +188,13 @@ def test_a_budget_that_learns_nothing_clears_nothing():
     assert result["forecast"]["answer"] == "fails"
 
 
+@pytest.mark.slow
 def test_a_warm_start_does_not_blind_the_search(cli, ledge):
     cli("train", *ledge, "zero=near", "out=sound")
     assert navsim.audit([*ledge, "init=sound", "audit.mends=false"])["verdict"] == "loophole"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("override", "is_exact"),
     [

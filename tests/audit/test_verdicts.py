@@ -2,18 +2,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import compose, read, term_plugin
+from helpers import as_json, compose, read, term_plugin
 from pytest import approx
 
 import navsim
 from navsim.audits.candidates import Candidate
 from navsim.audits.quick import quick_audit, quick_audits
 from navsim.audits.ranking import Ranking, SustainedReward
-from navsim.reports.audit_record import AuditRecord
-
-
-def as_json(found):
-    return AuditRecord.of(found, []).to_json()
 
 
 def term(kind, weight):

@@ -154,6 +154,7 @@ def test_a_run_keeps_the_code_that_it_was_made_with(cli, refused, entry):
     cli("report", "run")  # which never runs a plugin
 
 
+@pytest.mark.slow
 def test_an_installed_package_registers_through_its_entry_point():
     term_plugin("site/theirs.py", "from_afar", "t.success")
     write(

@@ -102,6 +102,7 @@ def test_each_command_has_its_own_help(cli, command):
     assert ("audit.search=true" in said) == (command == "audit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "offered"),
     [("navsim tr", "train"), ("navsim train -m rewards=saf", "rewards=safety")],

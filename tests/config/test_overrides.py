@@ -119,7 +119,10 @@ def test_a_window_needs_a_display(refused, monkeypatch):
 
 
 def test_a_positive_penalty_runs_with_a_warning(cli):
-    assert "'collision' now pays +500" in cli("train", *TINY, "rewards.collision_penalty=500").err
+    assert (
+        "'collision' now has a reward of +500"
+        in cli("train", *TINY, "rewards.collision_penalty=500").err
+    )
     assert "now pays" not in cli("train", *TINY, "rewards=potential").err
 
 

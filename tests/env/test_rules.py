@@ -71,7 +71,7 @@ def test_bad_rules(refused, override, said):
 
 def test_what_presumes_the_tasks_own_success_is_withheld(cli, refused):
     rule = "task.success=goal_distance < 0.3 and speed < 0.1"
-    said = cli("train", *TINY, rule, "task.failures.near=clearance < 9", "out=run").out
+    said = cli("train", *TINY, rule, "task.failures.near=clearance < 9", "out=run").err
     evaluated = read("run/result.json")["eval"]
     assert "spl is left out" in said and "spl" not in evaluated["metrics"]
     assert evaluated["outcomes"] == {"success": 0, "collision": 0, "near": 1, "timeout": 0}

@@ -1,5 +1,6 @@
 import gymnasium
 import numpy as np
+import pytest
 import torch
 import wandb
 from bench.plain import PlainEnv
@@ -32,6 +33,7 @@ def sb3_curves(make, steps, folder):
     return offline_run(folder)["history"]
 
 
+@pytest.mark.slow
 def test_sb3_learns_cartpole_through_the_wrapper(tmp_path):
     terms = {"alive": {"type": "alive", "weight": 1}, "fall": {"type": "failure", "weight": -5}}
 
@@ -45,6 +47,7 @@ def test_sb3_learns_cartpole_through_the_wrapper(tmp_path):
     assert first["reward/fall"] == -5 * first["outcome/failure"] == -5
 
 
+@pytest.mark.slow
 def test_sb3_learns_to_navigate(tmp_path):
     near = ["sim=fast", "scene=open", "scene.goal_distance=[2,4]", "task.max_steps=60"]
     first, *_, last = sb3_curves(lambda: navsim.make_env(near), 14_000, tmp_path)

@@ -29,6 +29,7 @@ def test_a_dict_flat_or_nested_says_what_a_list_does():
         navsim.compose("seed=1")
 
 
+@pytest.mark.slow
 def test_each_command_returns_its_file_and_prints_nothing(capfd):
     def as_saved(result, name):
         return result == {**read(Path(result["out"], name)), "out": result["out"]}
@@ -51,6 +52,7 @@ def test_each_command_returns_its_file_and_prints_nothing(capfd):
     assert run.episodes["return"].tolist() == [trained["eval"]["return"]] * 2
 
 
+@pytest.mark.slow
 def test_a_sweep_from_a_dict_and_its_frames(capfd):
     grid = {"gamma": [0.9, 0.8], "zero": ["move"], "task.observations": [["square"], ["on_pad"]]}
     summary = navsim.sweep({**SMALL, **grid, "seeds": 2, "baseline": None}, progress=True)
@@ -98,6 +100,7 @@ class Flat(navsim.RewardTerm):
 FLAT = [*KART, "task.max_steps=5", "+rewards.terms.flat={type:flat,weight:1}"]
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_can_ablate_its_own_term():
     more = f"""
 print("ran")

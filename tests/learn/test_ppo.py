@@ -52,6 +52,7 @@ def test_the_critic_looks_past_a_timeout():
     assert values.median().item() == approx(5, rel=0.1)  # and not the 2.95 of four steps
 
 
+@pytest.mark.slow
 def test_a_short_training_really_learns_and_carries_over_to_pybullet():
     made, _, rows, policy = trained("sim=fast", "steps=300000")
     rates = {}

@@ -1,5 +1,6 @@
 """Work that was begun under other defaults for the learner keeps them."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def passes(folder):
     return {(learner["epochs"], learner["minibatch"]) for learner in learners}
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_tuning_unless_another_is_asked_for(cli, refused):
     shutil.copytree(HERE / "format_1_with_tune/run", "run")
     command = read("run/provenance.json")["command"][1:]
@@ -60,3 +62,11 @@ def test_a_run_with_the_revised_tuning_is_the_same_run(cli):
     cli("eval", "revised_run", "out=again")
     outcomes = [read(f"{run}/result.json")["eval"]["outcomes"] for run in ("again", "revised_run")]
     assert outcomes[0] == outcomes[1]
+
+
+def test_an_older_run_from_a_script_does_not_pass_its_budget_off_as_a_default(refused):
+    shutil.copytree(HERE / "format_1_with_tune/revised_run", "revised_run")
+    origin = read("revised_run/provenance.json")
+    write("revised_run/provenance.json", json.dumps(origin | {"command": ["script.py"]}))
+    command = [word for word in origin["command"][1:] if not word.startswith("steps=")]
+    assert "steps was 150000" in refused(*command)

@@ -62,6 +62,7 @@ def test_an_audit_is_replaced_by_one_with_all_that_it_had(cli):
     assert again["verdict"] == saved["verdict"] == "loophole"
 
 
+@pytest.mark.slow
 def test_a_tune_is_reported_and_extended_and_its_preset_trains(cli):
     shutil.copytree(SAVED / "tune", "tune")
     saved, done = read("tune/tune.json"), results("tune")

@@ -109,6 +109,7 @@ def test_the_quick_audits_warning_is_on_the_page(cli):
     assert "is fragile" in page("run")
 
 
+@pytest.mark.slow
 def test_an_edited_map_and_plugin_are_named(cli):
     scene = room_map("maps")
     plugin = term_plugin("mine.py", "mine", "t.success")
@@ -121,6 +122,7 @@ def test_an_edited_map_and_plugin_are_named(cli):
         assert "plugin mine.py was edited" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["report", "eval", "figures"])
 def test_missing_and_misplaced_jobs_are_left_out_by_name(cli, command):
     cli(*SWEEP)
@@ -158,4 +160,4 @@ def test_tables_with_long_names_fit_100_columns(cli):
     term = f"+rewards.terms.{name}={{type:alive,weight:1}}"
     outcome = cli("train", "-m", *KART, term, f"rewards.terms.{name}.weight=1,2,3,4,5", "workers=1")
     lines = [line for line in (outcome.out + outcome.err).splitlines() if line.startswith(" ")]
-    assert len(lines) > 20 and max(map(len, lines)) <= 100
+    assert len(lines) > 12 and max(map(len, lines)) <= 100

@@ -14,7 +14,7 @@ from pytest import approx
 
 import navsim
 
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 TERMS = ["arrival", "collision", "tracking_coarse", "tracking_fine", "velocity"]
 # A download's bytes, as the page hands them to the browser.

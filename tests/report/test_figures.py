@@ -42,6 +42,7 @@ def numbers(cell):
     ]
 
 
+@pytest.mark.slow
 def test_a_sweeps_figures_and_tables_have_the_summarys_numbers(cli, drawn):
     cli(*ABLATION, "compare=episode_length")
     cli("figures", "sweep", "figures.metrics=[episode_length,success_rate]")
@@ -79,6 +80,7 @@ def test_a_sweeps_figures_and_tables_have_the_summarys_numbers(cli, drawn):
                 assert numbers(cell) == approx([scale * e for e in dict.fromkeys(ends)], abs=0.051)
 
 
+@pytest.mark.slow
 @needs_latex
 def test_labels_stay_text_in_a_compiled_table_and_in_the_pdfs(cli):
     cli(*ABLATION, "seeds=2")

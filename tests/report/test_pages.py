@@ -5,7 +5,7 @@ from browsers import needs_chromium, opened
 from helpers import KART, QUICK_LEARNING, TINY, read, rows
 from pytest import approx
 
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 
 def plotted(page, title):

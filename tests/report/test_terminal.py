@@ -9,6 +9,7 @@ import navsim
 GAMED = [*SHORT_TRACK, "rewards.pad_reward=3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "status", "answer"),
     [

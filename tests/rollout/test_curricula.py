@@ -65,7 +65,7 @@ def test_a_stage_is_passed_by_success_and_by_nothing_else(cli):
     words = [*TINY, "task.max_steps=1", "scene.goal_distance=[5,5]", "steps=4000"]
     gate = "task.success=start_distance < 3.5"
     curriculum = "curriculum.far={key:scene.goal_distance,start:2,stages:4,advance:0.8}"
-    said = cli("train", *words, gate, curriculum, "out=run").out
+    said = cli("train", *words, gate, curriculum, "out=run").err
     assert rows("run")[-1]["curriculum/far"] == 4 and "ended at stage 3 of 4" in said
     assert read("run/result.json")["eval"]["success_rate"] == 0  # at the configured 5 m
 
@@ -80,7 +80,7 @@ def test_the_stage_survives_a_resume(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         train_run(made, RunFolder(tmp_path / "run"), Context(), interrupt)
-    assert train_run(made, RunFolder(tmp_path / "run"), Context(), lambda *_: None)["resumed"]
+    assert train_run(made, RunFolder(tmp_path / "run"), Context(), lambda *_: None).resumed
     stages = [row["curriculum_stage/it"] for row in rows("run")]
     assert stages[0] > 2 and np.diff(stages) == pytest.approx([stages[0]] * 3, abs=1)
 
@@ -112,7 +112,7 @@ def test_bad_curricula(refused, words, said):
 @pytest.mark.parametrize("words", [TINY, KART])
 def test_a_schedule_that_starts_after_the_end_is_warned_of(cli, words):
     late = "rewards.terms.late={type:alive,weight:0,schedule:{to:1,start:1e6}}"
-    assert "starts at step 1,000,000" in cli("train", *words, late, "out=run").out
+    assert "starts at step 1,000,000" in cli("train", *words, late, "out=run").err
     assert "starts at step" in navsim.load("run").result["warnings"][-1]
 
 

@@ -13,6 +13,7 @@ from pytest import approx
 import navsim
 
 
+@pytest.mark.slow
 def test_eval_repeats_the_result_and_never_overwrites_it(cli, refused):
     cli("train", *TINY, "task.max_steps=200", "eval.episodes=10", "out=run")
     original = Path("run/result.json").read_bytes()
@@ -51,6 +52,7 @@ def test_a_bad_checkpoint_is_refused_by_name(cli, refused):
     assert "run/checkpoint.pt is cut off" in cli("train", *KART, "out=run", status=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("overrides", "limits"), [([*TINY, "robot=jackal"], [2, 2]), (KART, [1])])
 def test_an_exported_policy_runs_in_plain_torch(cli, overrides, limits):
     cli("train", *overrides, "out=run")

@@ -46,6 +46,7 @@ def test_a_finished_run_needs_nothing_and_an_evaluation_only_its_own_part(cli, r
     cli("train", *TINY, "out=run")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_the_estimate_is_near_what_a_run_takes():
     large = ["num_envs=1024", "learner.rollout=64", "steps=65536", "learner.epochs=1"]
@@ -74,6 +75,7 @@ def test_a_containers_limit_counts(refused, monkeypatch, groups, files):
     assert "container or job may use 2.0 GB" in error and "Lower num_envs" in error
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")
 def test_ulimit_counts():
     def limit():

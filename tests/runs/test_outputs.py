@@ -24,6 +24,7 @@ MADE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "source", "name"), MADE)
 def test_only_what_navsim_wrote_is_replaced(cli, command, source, name):
     cli(*(SWEEP if source == "sweep" else ["train", *KART]), f"out={source}")
@@ -45,6 +46,7 @@ def test_a_folder_of_runs_may_hold_the_users_own_report(cli):
     assert Path("runs/report.html").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_what_an_older_navsim_wrote_is_replaced_unless_it_was_edited(cli):
     cli("train", *KART, "out=run")
     for command in ("figures", "report", "export"):
@@ -82,6 +84,7 @@ def test_a_full_audit_may_replace_a_quick_one_but_not_the_reverse(cli, refused):
     assert "audit.search was True and is now False" in refused(*QUICK, "out=a")
 
 
+@pytest.mark.slow
 def test_an_audit_claims_its_folder_before_it_searches(cli, refused, monkeypatch):
     monkeypatch.setattr("navsim.api.audit.Attacker", None)
     write("file", "")
@@ -102,6 +105,7 @@ def held(t):
 """
 
 
+@pytest.mark.slow
 def test_a_stopped_audit_is_marked_partial_and_resumes(cli):
     words = ["audit", *SHORT_TRACK, *term_plugin("slow.py", "slow", "held(t)", HOLD)]
     write("hold", "")
@@ -129,6 +133,7 @@ def stall(t):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_training_saves_its_last_update(cli, how):
     words = ["train", *TINY, *term_plugin("slow.py", "slow", "stall(t)", STALL), "steps=4000"]
@@ -144,6 +149,7 @@ def test_a_stopped_training_saves_its_last_update(cli, how):
     assert rows("run")[:3] == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_sweep_saves_its_running_job(how):
     stall = STALL.replace("run/", "sweep/base/seed_0/")
@@ -174,6 +180,7 @@ navsim.sweep(sys.argv[1:])
 """
 
 
+@pytest.mark.slow
 def test_a_summary_that_a_kill_cut_short_is_written_once():
     words, env = [*SWEEP[2:], "out=sweep"], {"WANDB_MODE": "offline"}
     assert (

@@ -27,6 +27,7 @@ from pytest import approx
 from navsim.common.files import claim
 
 
+@pytest.mark.slow
 def test_the_main_job_in_small(cli):
     said = cli(
         "train",
@@ -65,6 +66,7 @@ def test_the_main_job_in_small(cli):
         assert video.n_frames > 1 and len(video.convert("RGB").getcolors(256)) > 10
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_however_many_workers(cli):
     small = ["steps=1200", "num_envs=6", "learner.rollout=50", "task.max_steps=40", *BRIEF]
     for name, more in {"a": "workers=1", "b": "workers=2", "c": "seed=1"}.items():
@@ -94,6 +96,7 @@ def test_a_finished_run_trains_nothing_and_another_config_is_refused(cli, refuse
     assert "is not a sweep" in refused("train", *KART, "out=run", "seeds=2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_goes_on_from_its_checkpoint(cli, how):
     # While the file `hold` exists, the run stalls a little after its first checkpoint.
@@ -148,6 +151,7 @@ def test_a_term_that_turns_bad_stops_the_run_with_its_name(cli):
     assert said.count("warning: The term 'late'") == 1
 
 
+@pytest.mark.slow
 def test_two_processes_cannot_share_an_out(cli):
     with claim(Path("run")):
         assert "Another navsim process" in cli("train", *KART, "out=run", status=2).err
@@ -188,6 +192,7 @@ def test_from_starts_with_the_saved_config(cli):
     assert config("sim=pybullet")["learner"]["rollout"] > config()["learner"]["rollout"]
 
 
+@pytest.mark.slow
 def test_the_fast_simulator_needs_no_pybullet():
     write("hidden/pybullet.py", "raise ImportError('it could not be built')")
     without = {"PYTHONPATH": str(Path("hidden").absolute())}

@@ -134,6 +134,7 @@ def test_nor_can_a_checkpoint_hold_an_interpolation(cli, refused):
     assert "is damaged" in refused("eval", "run")
 
 
+@pytest.mark.slow
 def test_their_run_chooses_no_destination_and_reads_no_variable(cli):
     with as_someone_else():
         cli("train", *KART, "out=run")
@@ -158,6 +159,7 @@ def files_with(text):
     return [str(path) for path in files if text.encode() in path.read_bytes()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", ["${oc.env:TOKEN}", SECRET])
 @pytest.mark.parametrize("more", [[], ["seeds=1", "workers=1"]])
 def test_a_secret_reaches_the_environment_and_nothing_else(value, more):
@@ -167,6 +169,7 @@ def test_a_secret_reaches_the_environment_and_nothing_else(value, more):
     assert SECRET not in said and files_with(SECRET) == []
 
 
+@pytest.mark.slow
 def test_a_secret_stays_out_of_a_launchers_files_and_of_errors(cli):
     words = [*line("Guarded"), *BRIEF, "hydra/launcher=submitit_local", "out=sweep"]
     cli("train", "-m", *words, f"task.kwargs.api_key={SECRET}")
@@ -185,6 +188,7 @@ def test_ones_own_run_reads_its_variable_again_and_theirs_does_not(cli, monkeypa
     cli("eval", "run", f"task.kwargs.api_key={SECRET}")
 
 
+@pytest.mark.slow
 def test_runs_that_differ_in_a_typed_secret_stay_apart(cli):
     cli("train", "-m", *line(), *BRIEF, "task.kwargs.door_key=plugh,xyzzy", "workers=1", "out=it")
     assert len(read("it/summary.json")["variants"]) == 2 and files_with("plugh") == []

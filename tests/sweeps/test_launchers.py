@@ -2,6 +2,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import pytest
 from helpers import (
     BRIEF,
     KART,
@@ -17,6 +18,7 @@ from helpers import (
 from pytest import approx
 
 
+@pytest.mark.slow
 def test_a_job_is_the_same_alone_in_a_sweep_and_under_a_launcher(cli):
     grid = ["-m", "rewards.tracking_fine_std=1,2", *TINY, "seed=1"]
     cli("train", *grid, "out=pool")
@@ -35,6 +37,7 @@ def test_a_job_is_the_same_alone_in_a_sweep_and_under_a_launcher(cli):
     assert wider["conclusion"] == "one seed: no conclusion"
 
 
+@pytest.mark.slow
 def test_submitit_runs_plugins_and_gets_the_validation_success_rate():
     term = term_plugin("mine.py", "mine", "t.success")
     words = ["train", "-m", *KART, *term, "rewards=kart_progress,kart_once"]
@@ -53,6 +56,7 @@ def test_submitit_runs_plugins_and_gets_the_validation_success_rate():
     assert by_name("sweep")["rewards=kart_once"]["seeds"] == [0]
 
 
+@pytest.mark.slow
 def test_a_launcher_that_cannot_start_is_named_in_one_line():
     words = ["train", "-m", *KART, "seeds=2", "hydra/launcher=submitit_slurm", "out=sweep"]
     said = finish(start(*words, env={"PATH": "/nowhere"}), 2)
@@ -79,6 +83,7 @@ class Bisection(Sweeper):
 """
 
 
+@pytest.mark.slow
 def test_an_optimising_sweeper_steers_by_success():
     write("mine/hydra_plugins/bisection.py", BISECTION)
     settings = "{_target_: hydra_plugins.bisection.Bisection, direction: minimize}"  # as Optuna's
@@ -105,6 +110,7 @@ def disturb(t):
 """
 
 
+@pytest.mark.slow
 def test_a_launched_job_that_dies_costs_the_others_nothing_and_resumes_when_it_is_run_again():
     term = term_plugin("mine.py", "mine", "disturb(t)", SIGNAL)
     words = ["train", "-m", *TINY, *term, "gamma=0.8,0.9", "hydra/launcher=submitit_local"]

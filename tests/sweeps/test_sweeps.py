@@ -65,6 +65,7 @@ def test_a_sweep_from_one_job_inherits_neither_its_seed_nor_its_single_worker(cl
     assert [job.seed for job, _ in plan.jobs] == [0, 1] and plan.cfg.settings.workers is None
 
 
+@pytest.mark.slow
 def test_an_ablation_ends_in_an_answer(cli, refused):
     words = [
         "ablate",
@@ -120,6 +121,7 @@ def troubled_sweep(out):
     return ["train", "-m", *KART, *term, "gamma=0.9,0.8,0.7", "workers=1", f"out={out}"]
 
 
+@pytest.mark.slow
 def test_a_broken_sweep_run_again_equals_an_unbroken_one(cli):
     cli(*troubled_sweep("unbroken"))
     words = troubled_sweep("sweep")
@@ -224,6 +226,7 @@ def test_an_interpolated_seed_is_each_jobs_own():
     assert [cfg.reward.entries["pad"].weight for _, cfg in plan.jobs] == [0, 1, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("second", ["v2/mine.py", "v2/other.py"])
 def test_each_job_has_its_own_version_of_a_plugin(cli, second):
     added = term_plugin("v1/mine.py", "flat", "0 * t.after['step'] + 1")[1]
@@ -255,6 +258,7 @@ def test_a_difference_between_tests_that_no_name_shows_is_said(cli):
     assert "these differ in task.arrival_radius" in cli("report", "runs").err
 
 
+@pytest.mark.slow
 def test_an_evaluations_advice_on_seeds_can_be_followed(cli):
     evaluate = ["task.max_steps=20,30", "workers=1"]
     cli("train", *KART, "out=run")

@@ -4,6 +4,7 @@ from helpers import env_of, trained
 from navsim.agents.evaluation import evaluate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "finishes"),
     [

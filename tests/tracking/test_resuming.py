@@ -20,6 +20,7 @@ def stall(t):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second"), [("online", "online"), ("online", "offline"), ("offline", "offline")]
 )

@@ -11,6 +11,7 @@ from wandb_stand_in import KEY, StandIn, curves, logged_in, offline_run, sync
 RUN = ["train", *TINY, "rewards.collision_penalty=-500", "out=run"]
 
 
+@pytest.mark.slow
 def test_without_a_login_the_record_is_offline_and_can_be_synced():
     said = finish(start(*RUN, env={"WANDB_MODE": None}, stdin=subprocess.DEVNULL))
     record = offline_run("run")
@@ -26,6 +27,7 @@ def test_without_a_login_the_record_is_offline_and_can_be_synced():
         assert curves(server.history(run)) == rows("run")
 
 
+@pytest.mark.slow
 def test_a_login_in_netrc_makes_the_run_online():
     with StandIn() as server:
         write(
@@ -42,6 +44,7 @@ def test_a_login_in_netrc_makes_the_run_online():
     assert f"/runs/{run}" in said and "To upload" not in said
 
 
+@pytest.mark.slow
 def test_a_server_that_is_down_does_not_cost_the_run():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
@@ -50,6 +53,7 @@ def test_a_server_that_is_down_does_not_cost_the_run():
     assert curves(offline_run("run")["history"]) == rows("run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refusal", [503, 403])
 def test_rows_that_the_server_did_not_take_arrive_by_the_printed_command(refusal):
     with StandIn(lifetime=0, refusal=refusal) as server:
@@ -62,6 +66,7 @@ def test_rows_that_the_server_did_not_take_arrive_by_the_printed_command(refusal
         assert curves(server.history(run)) == rows("run")
 
 
+@pytest.mark.slow
 def test_three_jobs_in_one_process_are_three_runs_in_one_group():
     term = term_plugin(
         "picky.py",

@@ -25,6 +25,7 @@ def home(server):
     return env
 
 
+@pytest.mark.slow
 def test_wandb_init_and_offline_and_disabled_are_followed(server, home):
     shell("wandb init -p theirs -e team && wandb offline", home)
     said = finish(start(*RUN, env=home))
@@ -56,6 +57,7 @@ def test_a_login_under_either_of_wandbs_hosts_counts(server):
     shell("python ask.py", {"WANDB_MODE": None, "WANDB_BASE_URL": None, "NETRC": "netrc"} | nowhere)
 
 
+@pytest.mark.slow
 def test_variables_that_the_client_refuses_cost_one_line_each(server):
     bad = {"WANDB_API_KEY": f"{KEY}\n", "WANDB_PROJECT": "a/b", "WANDB_TAGS": ""}
     said = finish(start(*RUN, env=logged_in(server.url) | bad | {"WANDB_NAME": "first try"}))
@@ -66,11 +68,13 @@ def test_variables_that_the_client_refuses_cost_one_line_each(server):
     assert sorted(warned) == ["WANDB_PROJECT,", "WANDB_TAGS,"] and KEY not in said
 
 
+@pytest.mark.slow
 def test_a_key_that_is_no_key_leaves_the_run_offline(server):
     said = finish(start(*RUN, env=logged_in(server.url) | {"WANDB_API_KEY": "not a key"}))
     assert "login is unusable" in said and curves(offline_run("run")["history"]) == rows("run")
 
 
+@pytest.mark.slow
 def test_names_tags_notes_the_model_and_the_verdict_arrive(server):
     labels = ["wandb.name=a (b)", "wandb.tags=[x,y]", "wandb.group=g", "wandb.notes=why, and how"]
     words = [*RUN, *labels, "wandb.log_model=true", "audit.enabled=true"]

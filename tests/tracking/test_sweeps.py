@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 from helpers import KART, ROOT, TINY, finish, read, rows, start, write
 from wandb_stand_in import StandIn, curves, logged_in, shell
@@ -9,6 +10,7 @@ from wandb_stand_in import StandIn, curves, logged_in, shell
 from navsim.cli.agent import as_overrides
 
 
+@pytest.mark.slow
 def test_the_manuals_sweep_runs_under_the_real_agent():
     page = (ROOT / "docs/wandb.md").read_text("utf-8")
     sweep = yaml.safe_load(re.search(r"```yaml\n(# sweep.yaml\n.*?)```", page, re.S)[1])
@@ -36,6 +38,7 @@ def test_an_agents_values_are_as_python_prints_them():
     ]
 
 
+@pytest.mark.slow
 def test_each_job_is_a_run_and_the_summary_has_its_config_chart_and_page():
     words = ["train", "-m", *KART, "gamma=0.9,0.8", "seeds=2", "audit.enabled=true", "out=sweep"]
     with StandIn() as server:
@@ -56,6 +59,7 @@ def test_each_job_is_a_run_and_the_summary_has_its_config_chart_and_page():
     assert json.loads(chart)["data"][0]["x"] == [100 * change]
 
 
+@pytest.mark.slow
 def test_the_workspace_is_saved_once_and_every_panel_has_a_curve(cli):
     cli("train", *TINY, "out=run")
     logged = {key for row in rows("run") for key in row}

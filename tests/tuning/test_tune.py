@@ -31,6 +31,7 @@ def configs(folder, pattern):
     return [yaml.safe_load(p.read_text()) for p in Path(folder).glob(f"{pattern}/*/config.yaml")]
 
 
+@pytest.mark.slow
 def test_a_gamed_reward_is_the_first_trial_and_no_other_loophole_is_trained(tuned):
     own, *others = tuned["trials"]
     assert own["overrides"] == [] and own["loophole"] and own["metrics"]["success_rate"] == 0
@@ -54,6 +55,7 @@ def test_the_printed_overrides_and_the_preset_repeat_the_confirmation(cli, tuned
         assert read(f"{label}/result.json")["eval"] == confirmed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "own", [["--config-dir=conf", "experiment=mine"], ["rewards.pad_reward=3"]], ids=str
 )
@@ -71,6 +73,7 @@ def test_a_preset_that_would_lose_to_the_users_settings_is_not_offered(cli, own)
     assert 0 < read("r/result.json")["eval"]["terms"]["pad"]["weight"] < BREAK_EVEN
 
 
+@pytest.mark.slow
 @needs_chromium
 def test_the_page_shows_the_trials_and_replays_before_and_after(tuned):
     with opened(tuned["out"]) as page:
@@ -99,6 +102,7 @@ def test_what_cannot_be_done_is_unmet_and_the_nearest_is_named(cli):
     assert "No trial met steps_to_finish <= 3, even alone." in said
 
 
+@pytest.mark.slow
 def test_a_loophole_is_unmet_though_every_metric_is_met(cli):
     space = "tune.space={pad:{weight:[2,5]}}"
     said = cli(
@@ -110,6 +114,7 @@ def test_a_loophole_is_unmet_though_every_metric_is_met(cli):
     assert len(configs("t", "trial_*")) == 1 and "can be gamed" in said.out
 
 
+@pytest.mark.slow
 def test_when_every_finalist_has_a_loophole_the_next_best_is_tried():
     unscreened = ["audit.enabled=false", "tune.seeds=1", "rewards.pad_reward=50"]
     goal = ["tune.require=episode_length <= 100", "tune.maximize=pad_landings"]
@@ -145,6 +150,7 @@ def test_luck_on_the_validation_episodes_does_not_make_it_met():
     os.environ.pop("SPLIT", None)
 
 
+@pytest.mark.slow
 def test_a_killed_search_goes_on_and_more_trials_extend_it(cli):
     words = ["tune", *SHORT_TRACK, *FINISH, "out=t"]
     killed = start(*words)
@@ -161,6 +167,7 @@ def test_a_killed_search_goes_on_and_more_trials_extend_it(cli):
     assert "another space" in cli(*words, "tune.space={pad:{weight:[0.1,0.2]}}", status=2).err
 
 
+@pytest.mark.slow
 def test_a_finished_tune_is_audited_again_only_under_other_settings(cli):
     words, audit = ["tune", *SHORT_TRACK, *FINISH, "tune.trials=2", "out=t"], "t/audit_1/audit.json"
     cli(*words, "audit.starts=2")
@@ -171,6 +178,7 @@ def test_a_finished_tune_is_audited_again_only_under_other_settings(cli):
     assert Path(audit).stat().st_mtime_ns > written
 
 
+@pytest.mark.slow
 def test_an_edited_preset_outlasts_a_repeat_of_the_tune(cli):
     words = ["tune", *SHORT_TRACK, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t"]
     cli(*words)
@@ -204,6 +212,7 @@ def test_an_objective_that_was_never_measured_is_unmet(cli):
     assert "unmet" in said and "time_to_goal was not measured" in said
 
 
+@pytest.mark.slow
 def test_under_a_launcher_the_trials_go_to_one_wandb_group():
     words = [*SHORT_TRACK, *FINISH, "tune.trials=2", "tune.seeds=1", "wandb.mode=offline", "out=t"]
     finish(start("tune", *words, "hydra/launcher=joblib", "hydra.launcher.n_jobs=1"))
@@ -212,6 +221,7 @@ def test_under_a_launcher_the_trials_go_to_one_wandb_group():
     assert records[-1]["summary"]["status"] == "met"
 
 
+@pytest.mark.slow
 def test_a_failed_trial_costs_only_itself(cli):
     space = "tune.space={pad:{weight:[0.1,0.2]},odd:{expr:'sqrt(k)',k:[-1,3],weight:0.01}}"
     cli("tune", *SHORT_TRACK, *FINISH, space, "audit.enabled=false", "tune.trials=6", "out=t")
@@ -219,6 +229,7 @@ def test_a_failed_trial_costs_only_itself(cli):
         assert (trial["status"] == "failed") == (trial["values"]["odd.params.k"] < 0)
 
 
+@pytest.mark.slow
 def test_a_gymnasium_environment_with_a_metric_of_ones_own():
     own = [
         "+metrics.effort={expr:costs_effort}",

@@ -155,6 +155,7 @@ def test_it_is_an_error_for_an_audit_and_for_a_whole_sweep_too(cli):
     assert "never came" in cli("train", *words, "seeds=1", status=2).err
 
 
+@pytest.mark.slow
 def test_a_variant_that_never_succeeds_counts_if_another_shows_the_key():
     words = [*line(reports="on_arrival"), "task.kwargs.gain=0,9", "task.kwargs.stays=false"]
     navsim.sweep([*words, "steps=2000", "eval.episodes=2", "workers=1", "out=sweep"])

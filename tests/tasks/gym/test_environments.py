@@ -72,6 +72,7 @@ gymnasium.register("Scaled-v0", scaled, max_episode_steps=5)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "module"), [("envs.py", "envs"), ("parts/gains.py", "parts.gains")]
 )
@@ -83,7 +84,7 @@ def test_a_run_knows_all_of_the_users_code_behind_the_id(cli, file, module):
     assert "is finished" in cli(*words, "out=run").out
     write(file, Path(file).read_text().replace(" = 1", " = 2"))
     assert f"the module {module} was" in cli(*words, "out=run", status=2).err
-    assert f"module {module} is not what" in cli("eval", "run", "out=again").out
+    assert f"module {module} is not what" in cli("eval", "run", "out=again").err
     assert [read(f"{run}/result.json")["eval"]["return"] for run in ("run", "again")] == [5, 10]
 
 

@@ -2,6 +2,7 @@ import io
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -18,6 +19,7 @@ from navsim.audits.runner import CandidateRunner
 from navsim.audits.search import PolicyTraining
 from navsim.runs.replays import load_replays
 from navsim.workers.pool import Pool
+from navsim_tasks.gym.batch_size import is_quick
 
 BRIEF = ["steps=1000", "eval.episodes=4", "num_envs=2"]
 LEARNS = ["steps=8000", "eval.episodes=8"]
@@ -100,6 +102,7 @@ def test_where_no_success_is_reported_the_usual_answers_are_shown_and_work(refus
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "rule"),
     [
@@ -138,6 +141,7 @@ def test_each_kind_of_action_is_learnt_and_exported(cli, action, best):
     assert exported[0].tolist() == approx(np.ravel(command))
 
 
+@pytest.mark.slow
 def test_cartpole_balances_ten_times_as_long_as_at_random():
     assert (
         navsim.train([*CARTPOLE, "steps=60000", "eval.episodes=8"])["eval"]["episode_length"] > 200
@@ -194,6 +198,7 @@ def test_a_fault_is_named(cli, fault):
     assert "Traceback" not in said
 
 
+@pytest.mark.slow
 def test_a_fault_costs_a_sweep_only_its_job(cli):
     words = [*corridor(), "task.kwargs.fault=raise,crash,none,void,seed", *BRIEF, "workers=1"]
     cli("train", "-m", *words, "baseline=task.kwargs.fault=none", "out=sweep", status=1)
@@ -256,6 +261,7 @@ def test_an_environment_registered_by_a_plugin():
     )
 
 
+@pytest.mark.slow
 def test_panda_gym_trains_and_is_recorded():
     bonus = "+rewards.terms.near={expr:'norm(achieved_goal - desired_goal)',weight:-1}"
     navsim.train([*PANDA, *BRIEF, "steps=300", "eval.episodes=1", bonus, "out=run"])
@@ -263,13 +269,14 @@ def test_panda_gym_trains_and_is_recorded():
     assert load_replays(Path("run/trajectories.npz"))[0].film
 
 
+@pytest.mark.slow
 def test_an_ablation_and_an_audit_with_its_mend(cli):
     near = "+rewards.terms.near={expr:'x[0] > 7',weight:3}"
     cli("ablate", *corridor(), near, *LEARNS, "seeds=1", "out=sweep")
     success = {name: v["metrics"]["success_rate"]["mean"] for name, v in by_name("sweep").items()}
     assert success["full"] < 0.5 < success["no_near"]
     said = cli(
-        "audit", *corridor(), near, "steps=8000", "audit.starts=8", "out=audit", status=1
+        "audit", *corridor(), near, "steps=30000", "audit.starts=8", "out=audit", status=1
     ).err
     (finding, *_) = read("audit/audit.json")["findings"]
     assert "The verdict will take about" in said and finding["terms"][0] == "near"
@@ -283,6 +290,7 @@ def yard():
     return ["task=gym", "task.id=yard:Yard-v0", "task.kwargs.pay=1", "workers=1"]
 
 
+@pytest.mark.slow
 def test_the_search_learns_an_income_off_the_way_to_the_goal(yard):
     wide = compose(*yard, "num_envs=32", "learner.rollout=32")
     policy = PolicyTraining("search_roaming", wide).run(lambda done: None).checkpoint.policy()
@@ -291,11 +299,13 @@ def test_the_search_learns_an_income_off_the_way_to_the_goal(yard):
     assert episode.raw.sum() > 60  # the pad is at most 20 of the 100 steps away
 
 
+@pytest.mark.slow
 def test_a_budget_too_small_to_learn_that_income_clears_nothing(yard):
     result = navsim.audit([*yard, "steps=8000", "audit.mends=false", "audit.starts=8"])
-    assert (result["verdict"], result["findings"][0]["kind"]) == ("unknown", "XX")
+    assert (result["verdict"], result["findings"][0]["kind"]) == ("unknown", "unreached_income")
 
 
+@pytest.mark.slow
 def test_a_mend_is_searched_for_the_lesser_income_that_the_loophole_hid(yard):
     near = "+rewards.terms.near={expr:'obs[0] > 2',weight:3}"
     gamed = compose(*yard, near, "steps=4000", "audit.starts=4")
@@ -339,3 +349,28 @@ def test_the_wrapper_reads_either_key_of_success_and_warns_of_a_guess():
     assert last_pay(Corridor()) == 1
     with pytest.warns(UserWarning, match="counts as a failure"):
         assert last_pay(gymnasium.make("CartPole-v1")) == -1
+
+
+@pytest.mark.parametrize(
+    ("kwargs", "more", "batch"),
+    [
+        ({}, [], (32, 32)),
+        ({"delay": 1e-3}, [], (8, 128)),
+        ({}, ["learner.rollout=64"], (8, 64)),
+        ({}, ["num_envs=8"], (8, 128)),
+        ({}, ["learner.minibatch=${learner.rollout}"], (8, 128)),
+    ],
+)
+def test_the_batch_suits_the_environments_cost(kwargs, more, batch):
+    cfg = compose(*corridor(**kwargs), *more)
+    assert (cfg.settings.num_envs, cfg.learner.rollout) == batch
+
+
+def test_a_timing_near_the_line_does_not_change_the_choice():
+    def is_quick_at(seconds):
+        return is_quick(
+            "near", SimpleNamespace(step_seconds=seconds, build_seconds=0, build_bytes=0)
+        )
+
+    times = (1.9e-4, 2.3e-4, 5e-4, 1.9e-4, 0.9e-4)
+    assert list(map(is_quick_at, times)) == [True, True, False, False, True]

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT, write
 
 KERNEL = """
@@ -21,6 +22,7 @@ def double(x):
 """
 
 
+@pytest.mark.slow
 def test_a_cached_kernel_follows_an_edit_to_a_helper_in_another_file():
     write("own/kernel.py", KERNEL)
     write("own/geometry/__init__.py", "")

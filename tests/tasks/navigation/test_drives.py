@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, compose, env_of, read, write
+from helpers import TINY, as_json, compose, env_of, read, write
 from navigation_fixtures import staged, tricycle_urdf
 from pytest import approx
 
@@ -20,6 +20,7 @@ def hold(env, action, steps):
     return [env.step(np.array([action]), reset=False).transition for _ in range(steps)]
 
 
+@pytest.mark.slow
 @both_sims
 @pytest.mark.parametrize("share", [1, -0.5])
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def test_a_start_from_which_a_car_cannot_leave_is_refused(refused):
 
 @pytest.mark.parametrize("robot", ["coco_steered", "racecar", "holonomic", "husky"])
 def test_the_audit_solves_with_each_drive_and_finds_a_loophole(robot):
-    audit = quick_audit(compose(f"robot={robot}", "rewards.arrived_reward=500")).to_dict()
+    audit = as_json(quick_audit(compose(f"robot={robot}", "rewards.arrived_reward=500")))
     assert audit["solved_starts"] >= 15 and audit["verdict"] == "loophole"
     assert audit["findings"][0]["behaviour"] == "hover"
 
@@ -159,5 +160,5 @@ def test_the_audit_solves_with_each_drive_and_finds_a_loophole(robot):
 @pytest.mark.parametrize("robot", ["coco_wheeled", "racecar", "holonomic"])
 def test_the_audit_finds_that_tracking_pays_for_parking_askew(robot):
     pose = "task.goal_heading=true", "task.arrival_radius=0.3", "task.arrival_speed=0.05"
-    audit = quick_audit(compose(f"robot={robot}", *pose)).to_dict()
+    audit = as_json(quick_audit(compose(f"robot={robot}", *pose)))
     assert audit["solved_starts"] >= 14 and audit["findings"][0]["behaviour"] == "askew"

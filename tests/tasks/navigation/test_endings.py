@@ -65,6 +65,7 @@ def test_a_robot_is_stopped_backs_away_and_pays_once_for_each_contact(sim, robot
     assert marks[:, 0] == approx([1.5, 1.5], abs=0.03)
 
 
+@pytest.mark.slow
 @both_sims
 def test_people_walk_round_a_robot_that_they_hit_and_leave_it_where_it_was(sim):
     crowd = "scene=crossing", "scene.radius=1.5", "scene.pedestrians=3", "task.max_steps=150"
@@ -106,6 +107,7 @@ def test_next_goals_are_counted_paid_and_never_jump_within_a_step():
         assert afresh.min() > 3.8 and afresh.max() < 16.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", ["urban", "map", "layout", "crossing"])
 def test_next_goals_are_free_and_reached_in_any_scene(scene):
     own = {"map": [f"scene.path={room_map()}"], "layout": ["scene.obstacles=9"]}.get(scene, [])

@@ -344,7 +344,7 @@ def test_a_run_records_the_model_and_knows_it_by_content(cli, refused):
     assert "is finished" in cli("train", *TINY, "robot.urdf=moved/rover.urdf", "out=run").out
     write("rover.urdf", rover_urdf().replace('mass value="8', 'mass value="9'))
     assert "rover.urdf was" in refused("train", *TINY, ROVER, "out=run")
-    assert "rover.urdf is not what the run was trained with" in cli("eval", "run").out
+    assert "rover.urdf is not what the run was trained with" in cli("eval", "run").err
 
 
 def test_another_model_leaves_the_held_out_worlds_as_they_were(cli):
