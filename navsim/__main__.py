@@ -1,6 +1,6 @@
 import sys
 
-from navsim.cli.main import main
+from navsim.cli.main import program_main
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program_main())

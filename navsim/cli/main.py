@@ -1,5 +1,6 @@
 """Runs a command, and turns every expected error into one line and an exit status."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,15 @@ from navsim.common.errors import (
 )
 from navsim.common.secrets import hidden
 from navsim.reports.terminal import printing_messages
+
+
+def program_main() -> int:
+    """`main`, for a process that does nothing else."""
+    # Importing torch makes many objects and no garbage. Looking for it, then and at exit, is slow.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

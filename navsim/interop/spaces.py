@@ -87,11 +87,13 @@ def actions_of(space: Space) -> Actions:
 
 def member_of(space: Space, command: Array) -> Any:
     """A row of `Actions.commands`, as the environment takes it."""
+    if isinstance(space, spaces.Discrete):
+        return round(command.item())
     whole = np.issubdtype(space.dtype, np.integer)
     value = (np.rint(command) if whole else command).astype(space.dtype).reshape(space.shape or ())
     if isinstance(space, spaces.Box):  # rounding may have taken it just outside
         return np.asarray(np.minimum(np.maximum(value, space.low), space.high))
-    return value.item() if isinstance(space, spaces.Discrete) else value
+    return value
 
 
 def observed_parts(space: Space) -> dict[str, tuple[int, ...]]:

@@ -7,8 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-import pandas as pd
-
 from navsim.config.run_config import RunConfig
 from navsim.config.schema import MAX_EPISODES
 from navsim.runs.folder import RunFolder
@@ -97,6 +95,8 @@ class Runs:
 
 def episode_errors(run: RunFolder, others: int) -> dict[str, float]:
     """The standard error of each mean's difference from that over `others` new episodes."""
+    import pandas as pd  # slow to import, and only a tune needs it
+
     if not (file := run.path / "episodes.csv").is_file():
         return {}
     episodes = pd.read_csv(file, dtype={"outcome": str})

@@ -4,6 +4,7 @@ The server is a fresh process, so a fork inherits no thread, lock or state of th
 """
 
 import atexit
+import gc
 import os
 import pickle
 import select
@@ -131,6 +132,7 @@ def serve() -> NoReturn:
     """The server's whole life. Its standard input is a socket."""
     requests, parent = socket.socket(fileno=0), os.getppid()
     statuses: dict[int, int] = {}  # by a worker's id, where its exit status goes
+    gc.disable()  # imports make no garbage, and looking for it is a sixth of their time
     for name in GROUP_SIGNALS:
         signal.signal(signal.Signals[name], signal.SIG_IGN)
     while os.getppid() == parent:
@@ -173,6 +175,8 @@ def _become_worker(request: _Request, streams: list[int], others: list[int]) -> 
             numpy_random.seed()
         if torch := sys.modules.get("torch"):
             torch.default_generator.seed()
+        gc.freeze()
+        gc.enable()
         child.serve()
     finally:
         os._exit(1)

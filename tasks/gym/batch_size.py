@@ -1,4 +1,4 @@
-"""Decides whether an environment is quick enough that navsim's own cost for a batch dominates."""
+"""Gives a quick environment more instances, since navsim's own cost is fixed for a batch."""
 
 import hashlib
 from contextlib import suppress
@@ -12,6 +12,15 @@ QUICK_STEP = 2e-4  # seconds
 # Further instances must be cheap too. These bound the first one, with its imports.
 QUICK_BUILD, SMALL = 0.5, 40e6  # seconds and bytes
 MARGIN = 2  # how far a new measurement must cross a line to change an earlier decision
+ROLLOUT = 1024  # steps between updates, from all instances together
+EPISODE_STEPS = 16_000  # a full-length episode in each instance: a sixth of the default budget
+
+
+def instances_for(step_limit: int | None) -> int:
+    """Fewer where episodes are long, or the curves would begin too late in training."""
+    if step_limit is None:
+        return 32
+    return next((count for count in (64, 32, 16) if count * step_limit <= EPISODE_STEPS), 8)
 
 
 def is_quick(name: str, profile: Profile) -> bool:

@@ -40,6 +40,9 @@ GIVEN_NAN = float(np.finfo(np.float32).min)  # in a row, since NaN there is for 
 FRAMES, FILM_SECONDS, FILM_WIDTH = (3, 40), 1.5, 360  # a slow renderer gets the fewer frames
 
 
+Row = list[float]
+
+
 @dataclass(frozen=True)
 class EnvFactory:
     """How to make the environment."""
@@ -107,7 +110,12 @@ class _Instance:
     memory_before: int  # the process's
     seed: int = 0
     steps: int = 0
-    last: Array = field(default_factory=lambda: np.zeros(0))  # the row that ended its episode
+    last: Row = field(default_factory=list)  # the row that ended its episode
+
+    def __post_init__(self) -> None:
+        # Each wrapper would pass these lookups on.
+        self.observation_space = self.env.observation_space
+        self.action_space = self.env.action_space
 
 
 _instances: list[_Instance] = []
@@ -154,13 +162,13 @@ def lay_out(keys: Mapping[str, Shape]) -> None:
 def reset(slots: list[int], seeds: Array) -> Array:
     rows = []
     for own, seed in zip((_instances[slot] for slot in slots), seeds.tolist(), strict=True):
-        own.seed, own.steps, own.last = seed, 0, np.zeros(0)
+        own.seed, own.steps, own.last = seed, 0, []
         with _error_context(f"in reset(seed={seed})"):
             observation, info = own.env.reset(seed=seed)
-            row = _row(own, observation, 0, False, False, info)
-            is_unset = np.isinf(row) | (row == GIVEN_NAN)  # as in "no distance yet"
-            rows.append(np.where(is_unset, np.nan, row))
-    return np.array(rows, np.float32)
+            rows.append(_row(own, observation, 0, False, False, info))
+    table = np.array(rows, float)
+    table[np.isinf(table) | (table == GIVEN_NAN)] = np.nan  # as in "no distance yet"
+    return table.astype(np.float32)
 
 
 def step(slots: list[int], commands: Array) -> Array:
@@ -170,7 +178,7 @@ def step(slots: list[int], commands: Array) -> Array:
         if not len(row := own.last):
             own.steps += 1
             try:
-                result = own.env.step(member_of(own.env.action_space, command))
+                result = own.env.step(member_of(own.action_space, command))
                 row = _row(own, *result)
             except Exception:  # not `with`, which would double the cost of a light environment
                 with _error_context(f"on step {own.steps} of the episode with seed {own.seed}"):
@@ -209,23 +217,24 @@ def close() -> None:
         _instances.pop().env.close()
 
 
-def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, info: Any) -> Array:
-    flat = np.asarray(spaces.flatten(own.env.observation_space, observation))
-    reward = float(np.asarray(reward).item())
-    if not math.isfinite(flat.sum() + reward):
+def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, info: Any) -> Row:
+    """In plain Python, since for a light environment NumPy's calls cost more than its step."""
+    row: Row = np.asarray(spaces.flatten(own.observation_space, observation)).tolist()
+    reward = float(reward if isinstance(reward, int | float) else np.asarray(reward).item())
+    if not math.isfinite(sum(row) + reward):
         what = "observation" if math.isfinite(reward) else "reward"
         raise SimulationError(f"returned NaN or infinity in its {what}")
-    row = np.concatenate([flat, (reward, bool(ended), bool(late and not ended))])
+    row += (reward, bool(ended), bool(late and not ended))
     if not _columns:
         return row
-    extras = np.full(max(columns.stop for columns, _ in _columns.values()), np.nan)
+    extras = [math.nan] * max(columns.stop for columns, _ in _columns.values())
     for key, value in numbers_in(info).items():
         columns, shape = _columns.get(key, (None, None))
-        if shape is not None and value.size == math.prod(shape):
-            extras[columns] = np.where(value == value, value, GIVEN_NAN).ravel()
+        if columns and shape is not None and value.size == math.prod(shape):
+            extras[columns] = [v if v == v else GIVEN_NAN for v in value.ravel().tolist()]
         elif shape is not None:
             warn(f"info[{key!r}] changes its size. Where it differs, it is absent.")
-    return np.concatenate([row, extras])
+    return row + extras
 
 
 def _memory() -> int:

@@ -19,6 +19,9 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, Array]:
     """Its numbers, flags and arrays of them. The keys of an inner dict are joined by a dot."""
     numbers: dict[str, Array] = {}
     for key, value in info.items():
+        if isinstance(value, float):  # the usual case, which is far quicker to tell
+            numbers[f"{prefix}{key}"] = np.asarray(value)
+            continue
         if isinstance(value, Mapping):
             numbers |= numbers_in(value, f"{prefix}{key}.")
             continue

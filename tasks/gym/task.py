@@ -32,7 +32,7 @@ from navsim.common.log import warn
 from navsim.interop.spaces import SUCCESS_KEYS, ActionRange, quantity_name
 
 from . import host
-from .batch_size import is_quick
+from .batch_size import ROLLOUT, instances_for, is_quick
 from .env_pool import LONGEST, EnvPool, env_pool_for
 from .host import EnvFactory
 from .profile import MOST_STEPS, Shape
@@ -58,8 +58,6 @@ TUNING = {
         "return_memory": 4,
     },
 }
-# The same rollout, from more instances.
-FOR_QUICK = {"num_envs": 32, "learner.rollout": 32}
 
 
 @register_task("gym")
@@ -174,7 +172,10 @@ class Gym(Task):
         return film
 
     def learner_defaults(self, learner: str) -> Mapping[str, Any]:
-        return FOR_QUICK if learner == "ppo" and is_quick(self.id, self._pool.profile) else {}
+        if learner != "ppo" or not is_quick(self.id, self._pool.profile):
+            return {}
+        count = instances_for(self.max_steps if self.max_steps < LONGEST else None)
+        return {"num_envs": count, "learner.rollout": ROLLOUT // count}
 
     def cost_of_step(self) -> float:
         return self._pool.profile.step_seconds

@@ -355,6 +355,8 @@ def test_the_wrapper_reads_either_key_of_success_and_warns_of_a_guess():
     ("kwargs", "more", "batch"),
     [
         ({}, [], (32, 32)),
+        ({}, ["task.max_steps=250"], (64, 16)),
+        ({}, ["task.max_steps=999"], (16, 64)),
         ({"delay": 1e-3}, [], (8, 128)),
         ({}, ["learner.rollout=64"], (8, 64)),
         ({}, ["num_envs=8"], (8, 128)),
