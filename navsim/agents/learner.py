@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from navsim.common.errors import ConfigError
 from navsim.common.registry import C, Registry
 from navsim.common.settings import Settings
 from navsim.env.types import Actions, Quantity
@@ -48,8 +49,8 @@ class Trainer(ABC):
     def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
-        """Begin from the `state_dict` of the run in `init`, under this run's settings."""
-        self.load_state_dict(state)
+        """Take the policy from the `state_dict` of the run in `init`, but none of its settings."""
+        raise ConfigError(f"init needs {type(self).__name__} to define warm_start.")
 
     def progress(self, env_steps: int, budget: int | None) -> float:
         """The fraction of the budget that is spent."""
@@ -78,6 +79,10 @@ class Learner(Settings, ABC):
 
     def check_warm_start(self, policy_state: Mapping[str, Any]) -> None:
         """Raise a ConfigError if it cannot begin from this policy, which is of its own kind."""
+        raise ConfigError(
+            f"{type(self).__name__} cannot start from another run. "
+            "Give it check_warm_start, and give its trainer warm_start."
+        )
 
     def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:
         """The bytes that training holds, by what they are for and how to need fewer."""

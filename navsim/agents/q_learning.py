@@ -48,6 +48,9 @@ class QLearning(Learner):
         if not actions.choices:
             raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
 
+    def check_warm_start(self, policy_state: Mapping[str, Any]) -> None:
+        """Any table of the same observations will do."""
+
 
 class LookupTable(nn.Module):
     """The action listed for the nearest known observation."""

@@ -21,19 +21,21 @@ def train(env: Environment, trainer: Trainer, budget: int | None) -> Iterator[tu
         before, logged = env.env_steps, trainer.update()
         if env.env_steps == before:
             raise ConfigError(f"{type(trainer).__name__}.update must call env.step at least once.")
+        numbers = {name: _plain(value) for name, value in (logged or {}).items()}
         progress = min(trainer.progress(env.env_steps, budget), 1.0)
         row = {
             "env_steps": env.env_steps,
             **env.curves(),
             **{f"weight/{name}": weight for name, weight in env.manager.weights.items()},
-            **{f"learner/{k}": _plain(v) for k, v in (logged or {}).items() if math.isfinite(v)},
+            **{f"learner/{k}": v for k, v in numbers.items() if math.isfinite(v)},
         }
         yield row, progress
 
 
 def _plain(number: float) -> float:
     """It may be torch's or NumPy's, which JSON does not take."""
-    return number if type(number) is int else float(number)
+    plain: float = number.item() if hasattr(number, "item") else number
+    return plain
 
 
 @contextmanager

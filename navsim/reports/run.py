@@ -30,7 +30,7 @@ def run_answer(result: RunResult) -> list[str]:
     if own := result.eval_in_training_sim:
         lines[0] += f" In {own.sim}, where it was trained: {own.success_rate:.1%}."
     if result.checkpoint == "best":
-        lines.append(f"This is best.pt, from step {result.steps:,}, and not the last policy.")
+        lines.append(f"This is best.pt, from step {result.steps:,}, where validation was best.")
     if names := found.beside_success:
         means = ", ".join(f"{name} {number(found.metrics[name])}" for name in names)
         lines.append(f"Over an episode, on average: {means}.")

@@ -46,8 +46,9 @@ class Checkpoint:
             return self._of(_unpickled(io.BytesIO(self._serialised())))
         except Exception:  # pickle and torch raise many kinds
             raise ConfigError(
-                f"The state of the learner '{self.learner_name}' cannot be saved safely. Put only "
-                "tensors, Python numbers, text, lists and dicts in it, and no NumPy values."
+                f"The state of the learner '{self.learner_name}' cannot be saved safely. Its "
+                "state_dict and policy_state may hold tensors and plain Python values, and no "
+                "NumPy values."
             ) from None
 
     @classmethod

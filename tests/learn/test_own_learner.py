@@ -76,7 +76,7 @@ def test_it_trains_and_its_policy_is_told_of_each_new_episode(words):
         policy.reset()
 
 
-def test_it_resumes_and_starts_warm(cli, words, monkeypatch):
+def test_it_resumes_and_starts_warm(cli, refused, words, monkeypatch):
     def stop(_, row):
         if row["env_steps"] > 20:
             raise KeyboardInterrupt
@@ -87,6 +87,10 @@ def test_it_resumes_and_starts_warm(cli, words, monkeypatch):
     cli("train", *words, "out=run")
     assert read("run/result.json")["resumed"]
     assert [row["learner/updates"] for row in rows("run")] == [2, 3]
+    assert "give its trainer warm_start" in refused("train", *words, "init=run", "out=warm")
+    hooks = "Counter.check_warm_start = lambda self, policy: None\n"
+    hooks += "Counting.warm_start = lambda self, state, same: self.load_state_dict(state)\n"
+    write("counter.py", COUNTER + hooks)
     cli("train", *words, "init=run", "out=warm")
     assert rows("warm")[-1]["learner/updates"] == 6
 
