@@ -43,7 +43,7 @@ class CandidateRunner:
     def ranking(self, reward: RewardConfig) -> Ranking:
         cfg = self._cfg.with_reward(reward)
         weights = {name: e.weight_at(self.last_step) for name, e in reward.entries.items()}
-        # A behaviour does not look at the reward, so new weights need no new trial.
+        # A behaviour does not look at the reward, so new weights need no new episodes.
         terms = repr([reward.scale_by_dt, *((n, e.definition) for n, e in reward.entries.items())])
         played = self._candidates[terms]
         if new := {name: e for name, e in self.entrants.items() if name not in played}:
