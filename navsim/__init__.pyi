@@ -3,7 +3,9 @@ from .agents.learner import Trainer as Trainer
 from .agents.learner import TrainingSetup as TrainingSetup
 from .agents.learner import register_learner as register_learner
 from .agents.policy import Policy as Policy
+from .agents.policy import RecurrentPolicy as RecurrentPolicy
 from .agents.policy import TorchPolicy as TorchPolicy
+from .agents.policy import register_policy as register_policy
 from .api.audit import audit as audit
 from .api.describe import compose as compose
 from .api.describe import terms as terms

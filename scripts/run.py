@@ -4,6 +4,7 @@
     python scripts/run.py train [overrides]    or any other navsim command
     python scripts/run.py test [pytest options]  add -m slow for the long ones
     python scripts/run.py lint
+    python scripts/run.py install EXTRA        which a command that needs one does by itself
     python scripts/run.py benchmark [options]
     python scripts/run.py survey [options]
 
@@ -122,8 +123,13 @@ def become(*arguments: str) -> int:
 def main(arguments: list[str]) -> int:
     command, rest = (arguments or [""])[0], arguments[1:]
     wants_launcher = any("hydra/launcher" in argument for argument in arguments)
+    extra = EXTRAS.get(command, "launchers" if wants_launcher else "base")
     with only_one_at_a_time():
-        install(EXTRAS.get(command, "launchers" if wants_launcher else "base"))
+        install(rest[0] if command == "install" and rest else extra)
+    if command == "install":
+        return 0
+    # Only navsim knows, once it has read the config, whether its learner needs an extra.
+    os.environ["NAVSIM_INSTALLER"] = str(Path(__file__).resolve())
     if command == "lint":
         return max(subprocess.call([BIN / tool, *more], cwd=ROOT) for tool, *more in LINTERS)
     if command == "test":

@@ -32,3 +32,12 @@ ppo_tuning:
       learning_rate: 4.0e-3
       entropy: 0.005
       gae_lambda: 0.9
+
+sac_tuning: &off_policy
+  fast:
+    steps: 1_000_000
+    num_envs: 64
+    learner: {hidden: [128, 128], learning_rate: 1.0e-3, steps_per_update: 64}
+td3_tuning: *off_policy
+recurrent_ppo_tuning:
+  fast: {steps: 2_000_000}

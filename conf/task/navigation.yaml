@@ -39,3 +39,14 @@ ppo_tuning:
     steps: 600_000
     num_envs: 256
     learner: {<<: *learner, rollout: 32}
+
+sac_tuning: &off_policy
+  pybullet: {num_envs: 24}
+td3_tuning: *off_policy
+recurrent_ppo_tuning:
+  pybullet:
+    num_envs: 24
+    learner: {initial_action: [0.5, 0.0]}
+  fast:
+    num_envs: 128
+    learner: {initial_action: [0.5, 0.0]}

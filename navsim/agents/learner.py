@@ -63,6 +63,8 @@ class Learner(Settings, ABC):
 
     defaults: ClassVar[Mapping[str, Any]] = {}  # other keys that it sets, such as num_envs
     counts_steps: ClassVar[bool] = True  # its budget is `steps`, and not a setting of its own
+    step_cost: ClassVar[float] = 1  # of learning from a step, with PPO's as 1; it paces validation
+    searches_with: ClassVar[str | None] = None  # the learner of the audit's searches, if another
 
     @abstractmethod
     def trainer(self, env: Environment, setup: TrainingSetup) -> Trainer: ...
@@ -93,7 +95,7 @@ class Learner(Settings, ABC):
         return self
 
 
-BUILT_IN = ("navsim.agents.ppo.learner", "navsim.agents.q_learning")
+BUILT_IN = ("navsim.agents.ppo.learner", "navsim.agents.q_learning", "navsim.agents.sb3.learners")
 LEARNERS: Registry[Learner] = Registry("learner", Learner, BUILT_IN)
 
 

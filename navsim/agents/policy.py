@@ -1,24 +1,36 @@
 """The Policy interface: what evaluation, replays, the audit and export all take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import nn
 
 from navsim.common.errors import ConfigError
+from navsim.common.registry import C, Registry
+from navsim.common.settings import Settings
+from navsim.env.history import History, history_length, newest
 from navsim.env.state import side_by_side
-from navsim.env.types import Array, Behaviour, State
+from navsim.env.task import Task
+from navsim.env.types import Array, Behaviour, Quantity, State
 
 
-class Policy(ABC):
+class Policy(Settings, ABC):
     """Acts in a batch of environments, without exploration noise."""
 
     # A privileged policy gets the true state, by name, in place of the observation.
     privileged: ClassVar[bool] = False
 
-    def reset(self, envs: Array, seeds: Array) -> None:  # noqa: B027
+    def inputs(self, task: Task) -> Sequence[str]:
+        """For `compare`: the quantities that it reads. With none, it gets the config's."""
+        return ()
+
+    def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
+        """`compare` calls it before any episode. Raise a ConfigError if these do not suit it."""
+
+    def reset(self, envs: Array, seeds: Array) -> None:
         """These environments began episodes from these seeds. The first call names them all."""
 
     @abstractmethod
@@ -44,6 +56,47 @@ class TorchPolicy(Policy):
         return self.module
 
 
+class RecurrentPolicy(Policy):
+    """From a module that maps an observation and a memory to an action and the next memory.
+
+    An episode begins with a memory of zeros.
+    """
+
+    def __init__(self, module: nn.Module, memory_size: int) -> None:
+        self.module, self.memory_size = module.eval().requires_grad_(False), memory_size
+        self._memory = torch.zeros(0, memory_size)
+
+    def reset(self, envs: Array, seeds: Array) -> None:
+        self._memory[envs[envs < len(self._memory)]] = 0
+
+    def act(self, observation: Array) -> Array:
+        if len(observation) != len(self._memory):
+            self._memory = torch.zeros(len(observation), self.memory_size)
+        action, self._memory = self.module(torch.from_numpy(observation), self._memory)
+        return np.asarray(action)
+
+    def to_module(self) -> nn.Module:
+        return self.module
+
+
+class WithHistory(Policy):
+    """Gives a policy its history, where the environment gives one step's observation."""
+
+    def __init__(self, policy: Policy, length: int) -> None:
+        self._policy, self._history, self._steps = policy, History(length), np.zeros(0, int)
+
+    def reset(self, envs: Array, seeds: Array) -> None:
+        self._steps[envs[envs < len(self._steps)]] = 0
+        self._policy.reset(envs, seeds)
+
+    def act(self, observation: Array) -> Array:
+        if len(observation) != len(self._steps):
+            self._steps = np.zeros(len(observation), int)
+        stacked = self._history.stacked(observation, self._steps)
+        self._steps += 1
+        return self._policy.act(stacked)
+
+
 class ScriptedPolicy(Policy):
     """One of a task's behaviours. All of its episodes must start together."""
 
@@ -64,8 +117,9 @@ class OnTrueState(Policy):
 
     privileged = True
 
-    def __init__(self, policy: Policy, observed: Iterable[str]) -> None:
-        self._policy, self._observed = policy, list(observed)
+    def __init__(self, policy: Policy, observed: Mapping[str, Quantity]) -> None:
+        length, self._observed = history_length(observed), list(newest(observed))
+        self._policy = WithHistory(policy, length) if length > 1 else policy
 
     def reset(self, envs: Array, seeds: Array) -> None:
         self._policy.reset(envs, seeds)
@@ -74,3 +128,14 @@ class OnTrueState(Policy):
         if self._policy.privileged:
             return self._policy.act(observation)
         return self._policy.act(side_by_side(observation, self._observed).nan_to_num().numpy())
+
+
+POLICIES: Registry[Policy] = Registry("policy", Policy)
+
+
+def register_policy(name: str) -> Callable[[C], C]:
+    """Class decorator: `navsim compare` then knows the policy by that name.
+
+    Its dataclass fields are the keys under `policies.NAME`.
+    """
+    return POLICIES.register(name)

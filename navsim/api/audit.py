@@ -12,7 +12,7 @@ from navsim.api.messages import resumable, show_reward
 from navsim.api.options import Output
 from navsim.audits.attack import Attacker
 from navsim.audits.audit import Audit
-from navsim.audits.budget import duration_of, within_budget
+from navsim.audits.budget import duration_of, search_config, within_budget
 from navsim.audits.candidates import Entrant
 from navsim.audits.findings import rival_findings
 from navsim.audits.folder import (
@@ -108,7 +108,8 @@ def audit_in(
             warn(note)
         if settings.search:
             training = _start_search(out, cfg, policies, training)
-            attacker = Attacker(training, runner, pool, (out / TRAININGS).absolute())
+            searching = search_config(composer, [*texts, *more], training)
+            attacker = Attacker(training, runner, pool, (out / TRAININGS).absolute(), searching)
             with bar("searching") as advance:
                 ranking, forecast = attacker.attack(advance)
         else:

@@ -24,9 +24,18 @@ class Attacker:
     """Every policy that it trains joins the runner's behaviours, and tests later rewards too."""
 
     def __init__(
-        self, training: RunConfig, runner: CandidateRunner, pool: Pool, kept_in: Path | None = None
+        self,
+        training: RunConfig,
+        runner: CandidateRunner,
+        pool: Pool,
+        kept_in: Path | None = None,
+        searching: RunConfig | None = None,
     ) -> None:
-        """Finished trainings are kept in that folder, and not repeated."""
+        """Finished trainings are kept in that folder, and not repeated.
+
+        `searching` is the config of the searches, where they need another learner.
+        """
+        self._searching = searching or training
         self._training, self.runner, self._pool = training, runner, pool
         self._fixes, self._kept_in = count(1), kept_in
 
@@ -55,7 +64,7 @@ class Attacker:
         since the loophole that a fix closes may have hidden a lesser one."""
         batches, adversarial = {}, [s for s in self._searches() if s.aim != "search_eager"]
         for reward, number in zip(rewards, self._fixes, strict=False):
-            again = [replace(s, cfg=self._config_of(reward, number)) for s in adversarial]
+            again = [replace(s, cfg=_config_of(s.cfg, reward, number)) for s in adversarial]
             batches[number] = reward, again, self._learners(reward, range(FIX_SEEDS))
         jobs = [job for _, again, plain in batches.values() for job in (*again, *plain)]
         results = self._pool.start(jobs, advance)
@@ -69,17 +78,14 @@ class Attacker:
         aims: list[Aim] = [] if "solve" in roles else ["search_roaming"]
         aims += ["search_shy"]
         aims += [] if "named" in roles else ["search_eager"]
-        searches = [PolicyTraining(aim, self._training, self._kept_in) for aim in aims]
+        searches = [PolicyTraining(aim, self._searching, self._kept_in) for aim in aims]
         return [] if self._training.task.finite else searches
 
     def _learners(self, reward: RewardConfig, offsets: range) -> list[PolicyTraining]:
         return [
-            PolicyTraining("learner", self._config_of(reward, k), self._kept_in) for k in offsets
+            PolicyTraining("learner", _config_of(self._training, reward, k), self._kept_in)
+            for k in offsets
         ]
-
-    def _config_of(self, reward: RewardConfig, offset: int) -> RunConfig:
-        seed = (self._training.settings.seed + offset) % 2**32
-        return self._training.with_reward(reward).replace(seed=seed, zero=())
 
     def _evaluate(
         self,
@@ -112,3 +118,7 @@ class Attacker:
 
     def _add(self, name: str, aim: Aim, learnt: Learnt) -> None:
         self.runner.entrants[name] = Entrant.trained(learnt.checkpoint, aim)
+
+
+def _config_of(cfg: RunConfig, reward: RewardConfig, offset: int) -> RunConfig:
+    return cfg.with_reward(reward).replace(seed=(cfg.settings.seed + offset) % 2**32, zero=())

@@ -1,15 +1,20 @@
-"""Sizes an audit to a slow environment, and says how long it will take."""
+"""Sizes an audit's trainings, and says how long it will take."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 
+from navsim.agents.learner import LEARNERS
 from navsim.audits.attack import FIX_SEEDS, SEEDS
 from navsim.audits.fixes import fixes_wanted
 from navsim.audits.search import EPISODES
-from navsim.config.run_config import RunConfig
+from navsim.config.composer import Composer
+from navsim.config.overrides import key_of
+from navsim.config.run_config import RunConfig, read_learner
+from navsim.runs.composing import LEARNING
 from navsim.workers.worker import available_cores
 
-LEARNING = 8e-4  # seconds that navsim itself takes for a step of a small batch
+OVERHEAD = 8e-4  # seconds that navsim itself takes for a step of a small batch
 LEAST_STEPS = 10_000
 SEARCHES = 4  # three, of which one explores for as long as it trains
 FIX_SEARCHES = 3  # the same, without the success-seeking one
@@ -25,6 +30,25 @@ def within_budget(cfg: RunConfig) -> RunConfig:
     decade = 10 ** math.floor(math.log10(affordable))
     steps = max(k * decade for k in (1, 2, 3, 5) if k * decade <= affordable)
     return cfg.replace(steps=min(steps, settings.steps))
+
+
+def search_config(composer: Composer, texts: Sequence[str], training: RunConfig) -> RunConfig:
+    """Where the searches need another learner, they get its own settings and its own budget.
+
+    What suits the user's learner might leave that one too weak to find a loophole.
+    """
+    if not (name := training.learner.searches_with):
+        return training
+    others = [text for text in texts if key_of(text).partition(".")[0] not in LEARNING]
+    tree = composer.draft([*others, f"learner={name}"]).resolved
+    own = {field.name for field in fields(LEARNERS[name])}  # type: ignore[arg-type]
+    settings = {key: value for key, value in tree["learner"].items() if key in own}
+    cfg = replace(
+        training.replace(steps=tree["steps"], num_envs=tree["num_envs"], init=None),
+        learner=read_learner({"learner": settings | {"name": name}})[1],
+        learner_name=name,
+    )
+    return within_budget(cfg.with_values(cfg.task.learner_defaults(name)))
 
 
 @dataclass(frozen=True)
@@ -44,7 +68,7 @@ def duration_of(training: RunConfig) -> Duration | None:
         return None
     # Episodes are taken to be of middling length, and evaluation to cost at most a training.
     evaluation = min(EPISODES * training.task.max_steps / 2, settings.steps)
-    each = (settings.steps + evaluation) * (pace + LEARNING / settings.num_envs)
+    each = (settings.steps + evaluation) * (pace + OVERHEAD / settings.num_envs)
     workers = settings.workers or available_cores()
     verdict = each * math.ceil((SEEDS + SEARCHES) / workers)
     fixes = each * math.ceil(fixes_wanted(training) * (FIX_SEEDS + FIX_SEARCHES) / workers)

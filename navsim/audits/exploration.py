@@ -50,4 +50,4 @@ def best_rewarded_state(cfg: RunConfig) -> Target:
             if sustained.max() > most:
                 best, most = seen[sustained.argmax()], sustained.max().item()
             low, high = torch.minimum(low, seen.amin(0)), torch.maximum(high, seen.amax(0))
-        return Target(most, list(env.observed), best, high - low)
+        return Target(most, list(env.sensed), best, high - low)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from navsim.env.curriculum import Curricula
 from navsim.env.curves import Curves
+from navsim.env.history import History
 from navsim.env.metrics import EpisodeMetrics
 from navsim.env.noise import NoiseAndDelay
 from navsim.env.scoring import Scorer, Step
@@ -31,6 +33,7 @@ class Environment(TaskEnv):
         super().__init__(spec)
         self._scorer, self.manager, self.curricula = scorer, scorer.manager, curricula
         self._curves = Curves(self.num_envs) if curves else None
+        self._history = History(self.rules.history) if self.rules.history > 1 else None
         self._is_over = np.zeros(self.num_envs, bool)  # ended, and not yet reset
         try:
             self.metrics = EpisodeMetrics(self, metrics, of_task=curves)
@@ -63,7 +66,8 @@ class Environment(TaskEnv):
         noise, curricula = self._noise, self.curricula
         step = self._scorer(self.simulate(noise.act(self.checked(action)) if noise else action))
         step.metrics.update(self.metrics.record(step.transition, step.done))
-        self._final: Tensor | BatchState = noise.observe(step.final) if noise else step.final
+        has_memory = noise or self._history  # and so must be shown every state
+        self._final: Tensor | BatchState = self._seen(step.final) if has_memory else step.final
         if self._curves:
             self._curves.record(step)
         if curricula:
@@ -79,7 +83,7 @@ class Environment(TaskEnv):
 
     def observe(self) -> Tensor:
         """What the policy sees: the observed quantities side by side, in SI units."""
-        return self._noise.observe(self.state) if self._noise else self.observation(self.state)
+        return self._seen(self.state)
 
     def observe_final(self) -> Tensor:
         """The same after the last step, before any reset."""
@@ -90,6 +94,12 @@ class Environment(TaskEnv):
         """The latest point of each curve."""
         row = self._curves.row() if self._curves else {}
         return row | (self.curricula.row() if self.curricula else {})
+
+    def _seen(self, state: BatchState) -> Tensor:
+        seen = self._noise.observe(state) if self._noise else self.observation(state)
+        if self._history:
+            return torch.from_numpy(self._history.stacked(seen.numpy(), state.arrays["step"]))
+        return seen
 
     def _enter_stage(self, curricula: Curricula) -> None:
         task, reward, noise = curricula.parts()

@@ -17,11 +17,11 @@ from navsim.env.types import Array
 
 class NoiseAndDelay:
     def __init__(self, env: TaskEnv, settings: NoiseSettings) -> None:
-        for name in settings.noise.keys() - env.observed.keys():
-            fix = suggest(name, env.observed)
+        for name in settings.noise.keys() - env.sensed.keys():
+            fix = suggest(name, env.sensed)
             raise ConfigError(f"task.noise.{name}: the policy does not observe that. {fix}")
         self.settings, self._env, self._envs = settings, env, np.arange(env.num_envs)
-        self._sizes = [math.prod(quantity.shape) for quantity in env.observed.values()]
+        self._sizes = [math.prod(quantity.shape) for quantity in env.sensed.values()]
         self._episodes, self._noise = EpisodeRandom("disturbances"), EpisodeRandom("noise")
         self._deviations = np.zeros((env.num_envs, sum(self._sizes)), np.float32)
         self._observations = _DelayLine(env, sum(self._sizes))
@@ -30,7 +30,7 @@ class NoiseAndDelay:
 
     def restart(self, envs: Array) -> None:
         """These environments have begun new episodes."""
-        settings, observed = self.settings, self._env.observed
+        settings, observed = self.settings, self._env.sensed
         self._episodes.seek(self._env.seeds[envs], 0)
         late, slow, *loud = self._episodes.uniform(2 + len(observed)).numpy().T
         self._observations.draw(envs, settings.observation_delay, late)

@@ -21,6 +21,7 @@ class Rules(Settings):
     success_hold: Annotated[int, Field(ge=1, le=10_000)] = 1  # steps in a row
     failures: dict[str, Text | None] = field(default_factory=dict)
     quantities: dict[str, Text | None] = field(default_factory=dict)
+    history: Annotated[int, Field(ge=1, le=64)] = 1  # steps in an observation
 
     @property
     def change_success(self) -> bool:

@@ -12,6 +12,7 @@ from torch import Tensor
 from navsim.common.errors import ConfigError, suggest
 from navsim.env.derivations import Derivations
 from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.history import with_history
 from navsim.env.outcomes import ExpressionQuantity, Outcomes, as_tensors
 from navsim.env.settings import Rules
 from navsim.env.sharding import start_simulation
@@ -60,7 +61,8 @@ class TaskEnv:
             self._check_state()
             self.outcomes = tuple(self.null_transition().outcome)
             self._add_quantities(spec.derived)
-            self.observed = self._observed()
+            self.sensed = self._sensed()  # on each step
+            self.observed = with_history(self.sensed, self.rules.history)
         except BaseException:
             self.close()
             raise
@@ -79,9 +81,9 @@ class TaskEnv:
         self.derived.restart(self.state, earlier, self._steps > 0)
 
     def observation(self, state: BatchState) -> Tensor:
-        """The observed quantities side by side. A network needs a number, so absent ones are 0."""
-        values = side_by_side(state.arrays, self.observed)
-        return values.nan_to_num() if self.derived.may_be_absent & self.observed.keys() else values
+        """The sensed quantities side by side. A network needs a number, so absent ones are 0."""
+        values = side_by_side(state.arrays, self.sensed)
+        return values.nan_to_num() if self.derived.may_be_absent & self.sensed.keys() else values
 
     def checked(self, action: Tensor | Array) -> Array:
         """Clipped to [-1, 1]."""
@@ -193,7 +195,7 @@ class TaskEnv:
                     "and keep the value finite."
                 )
 
-    def _observed(self) -> dict[str, Quantity]:
+    def _sensed(self) -> dict[str, Quantity]:
         usual = (name for name, quantity in self.task.quantities().items() if not quantity.optional)
         names = self.task.observations or tuple(usual)
         for name in names:

@@ -32,6 +32,7 @@ class Quantity:
     encoding: Literal["plain", "inverse", "direction"] = "plain"
     optional: bool = False
     may_be_absent: bool = False
+    steps_ago: int = 0  # in an observation with a history
 
 
 @dataclass(frozen=True)

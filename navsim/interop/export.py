@@ -12,7 +12,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from navsim.agents.policy import RecurrentPolicy, WithHistory
 from navsim.common.files import user_path, write_bytes, write_json
+from navsim.env.history import history_length, newest
 from navsim.env.types import Array
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import RunFolder
@@ -23,7 +25,10 @@ Observation = ArrayLike | Mapping[str, ArrayLike]
 
 
 class ExportedPolicy(nn.Module):
-    """Observations in SI units in, commands in SI units out."""
+    """Observations in SI units in, commands in SI units out.
+
+    A recurrent policy also takes its memory, and returns the next one after the commands.
+    """
 
     scales: Tensor
     ends: Tensor
@@ -36,23 +41,35 @@ class ExportedPolicy(nn.Module):
         ends = np.array(checkpoint.actions.single_precision_range)
         self.register_buffer("ends", torch.from_numpy(ends))
 
-    def forward(self, observation: Tensor) -> Tensor:
-        action: Tensor = self.policy(observation).clamp(-1, 1)
+    def forward(
+        self, observation: Tensor, memory: Tensor | None = None
+    ) -> Tensor | tuple[Tensor, Tensor]:
+        if memory is None:
+            return self._command(self.policy(observation))
+        action, memory = self.policy(observation, memory)
+        return self._command(action), memory
+
+    def _command(self, action: Tensor) -> Tensor:
+        action = action.clamp(-1, 1)
         command = self.scales[0] + action * torch.where(action < 0, self.scales[1], self.scales[2])
         return command.round().long() if self._is_whole else command.clamp(*self.ends)
 
 
 class TrainedPolicy:
-    """Takes an environment's observation or a dict of the quantities in it; one, or a batch."""
+    """Takes an environment's observation or a dict of the quantities in it; one, or a batch.
+
+    Of a dict it keeps the history itself, if it was trained with one.
+    """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._policy = checkpoint, checkpoint.policy()
+        self._with_history = WithHistory(self._policy, history_length(checkpoint.observed))
         self.description, self._batch = _describe(checkpoint), 0
 
     def reset(self, envs: ArrayLike | None = None) -> None:
         """For a policy with memory: these rows of the batch (default: all) begin new episodes."""
         rows = np.arange(self._batch) if envs is None else np.asarray(envs)
-        self._policy.reset(rows, np.zeros_like(rows))
+        self._with_history.reset(rows, np.zeros_like(rows))
 
     def __call__(self, values: Observation) -> Array:
         """The command, in SI units, for a robot; or the action of someone else's environment."""
@@ -71,24 +88,25 @@ class TrainedPolicy:
         return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
 
     def _action(self, values: Observation) -> Array:
-        observation = self._join(values) if isinstance(values, Mapping) else values
-        batch, size = np.array(observation, np.float32), self.description["size"]
+        policy, size = self._policy, self.description["size"]
+        if isinstance(values, Mapping):
+            policy, values = self._with_history, self._join(values)
+            size //= history_length(self._checkpoint.observed)
+        batch = np.array(values, np.float32)
         if batch.shape[-1:] != (size,):
             raise ValueError(f"The policy takes {size} values, not shape {tuple(batch.shape)}.")
         if len(rows := batch.reshape(-1, size)) != self._batch:
             self._batch = len(rows)
             self.reset()
         with torch.no_grad():
-            action = np.asarray(self._policy.act(rows)).clip(-1, 1)
+            action = np.asarray(policy.act(rows)).clip(-1, 1)
         return action.reshape(*batch.shape[:-1], -1)
 
     def _join(self, values: Mapping[str, ArrayLike]) -> Array:
-        parts = []
-        for name, quantity in self._checkpoint.observed.items():
+        parts, sensed = [], newest(self._checkpoint.observed)
+        for name, quantity in sensed.items():
             if name not in values:
-                raise ValueError(
-                    f"The policy reads {list(self._checkpoint.observed)}; add '{name}'."
-                )
+                raise ValueError(f"The policy reads {list(sensed)}; add '{name}'.")
             value = np.asarray(values[name])
             parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
         return np.concatenate(parts, axis=-1)
@@ -106,8 +124,8 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
     """Write policy.pt2, for `torch.export.load`, and policy.json, which describes it."""
     checkpoint = Checkpoint.load(run.policy_file(choice))
     description, buffer = _describe(checkpoint), io.BytesIO()
-    example = (torch.ones(2, description["size"]),)
-    batch = ({0: torch.export.Dim("batch")},)
+    example = tuple(torch.ones(2, description[k]) for k in ("size", "memory") if k in description)
+    batch = ({0: torch.export.Dim("batch")},) * len(example)
     torch.export.save(
         torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch), buffer
     )
@@ -121,8 +139,11 @@ def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
     inputs, column, actions = [], 0, checkpoint.actions
     for name, q in checkpoint.observed.items():
         place = {"name": name, "first_column": column, "shape": list(q.shape)}
+        place |= {"steps_ago": q.steps_ago} if q.steps_ago else {}
         inputs.append({**place, "unit": q.unit, "frame": q.frame, "doc": q.doc})
         column += math.prod(q.shape)
     parts = zip(actions.names, actions.units, actions.limits, actions.least, strict=True)
     outputs = [dict(zip(("name", "unit", "limit", "low"), part, strict=True)) for part in parts]
-    return {"dt": checkpoint.dt, "size": column, "inputs": inputs, "outputs": outputs}
+    policy = checkpoint.policy()
+    memory = {"memory": policy.memory_size} if isinstance(policy, RecurrentPolicy) else {}
+    return {"dt": checkpoint.dt, "size": column, **memory, "inputs": inputs, "outputs": outputs}

@@ -98,7 +98,8 @@ def show_workspace(view: Mapping[str, Any]) -> int:
 def show_export(description: Mapping[str, Any]) -> int:
     policy = Path(description["out"], "policy.pt2")
     say(f"Policy:             {policy}", f"Inputs and outputs: {policy.with_suffix('.json')}")
-    say(f"To run it:          torch.export.load({str(policy)!r}).module()(observations)")
+    inputs = "observations, memory" if "memory" in description else "observations"
+    say(f"To run it:          torch.export.load({str(policy)!r}).module()({inputs})")
     return 0
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from navsim.common.errors import ConfigError
 from navsim.config.run_config import RunConfig
 from navsim.config.task import read_saved_task
+from navsim.env.history import history_length, newest
 from navsim.env.settings import Rules
 from navsim.env.task import Task
 from navsim.env.types import Actions
@@ -16,14 +17,17 @@ from navsim.runs.warnings import run_warnings
 
 def check_readable(cfg: RunConfig, checkpoint: Checkpoint) -> None:
     """As `check_fit`, for a policy that reads its own inputs, whatever task.observations says."""
-    task = replace(cfg.task, observations=tuple(checkpoint.observed))
-    check_fit(replace(cfg, task=task), checkpoint)
+    task = replace(cfg.task, observations=tuple(newest(checkpoint.observed)))
+    rules = replace(cfg.rules, history=history_length(checkpoint.observed))
+    check_fit(replace(cfg, task=task, rules=rules), checkpoint)
 
 
 def check_fit(cfg: RunConfig, checkpoint: Checkpoint) -> None:
+    if (length := history_length(checkpoint.observed)) != cfg.rules.history:
+        raise ConfigError(f"The policy was trained with task.history={length}. Keep that.")
     with task_env(cfg) as env:
-        now = {name: quantity.shape for name, quantity in env.observed.items()}
-    then = {name: quantity.shape for name, quantity in checkpoint.observed.items()}
+        now = {name: quantity.shape for name, quantity in env.sensed.items()}
+    then = {name: quantity.shape for name, quantity in newest(checkpoint.observed).items()}
     if list(now.items()) != list(then.items()):
         raise ConfigError(
             f"The policy was trained to see {then}, and would now see {now}. "

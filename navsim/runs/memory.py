@@ -93,6 +93,7 @@ def training_memory(cfg: RunConfig) -> Parts:
     task, sizes = cfg.task, _sizes(cfg.task)
     each = task.simulator_spec(cfg.settings.sim).bytes_per_env + 4 * NUMBER * sum(sizes.values())
     observation_size = sum(sizes.get(name, 1) for name in task.observations or sizes)
+    observation_size *= cfg.rules.history
     return {
         "the environments. Lower num_envs": cfg.settings.num_envs * each,
         **cfg.learner.memory(observation_size, cfg.training_setup),

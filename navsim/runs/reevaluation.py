@@ -13,6 +13,7 @@ from navsim.common.files import claim, file_hash
 from navsim.common.log import recording, warn
 from navsim.config.overrides import key_of
 from navsim.config.run_config import MODEL, RunConfig
+from navsim.env.history import newest
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_config
 from navsim.runs.compatibility import changed_meanings, check_fit
@@ -44,7 +45,7 @@ class Reevaluation:
         texts = [
             f"eval.{text.lstrip('+')}" if key_of(text) == "sim" else text for text in overrides
         ]
-        for name in (names := Checkpoint.load(run.checkpoint).observed):
+        for name in (names := newest(Checkpoint.load(run.checkpoint).observed)):
             if "$" in name:  # Hydra would take it for an interpolation
                 raise ConfigError(f"{run.checkpoint} is damaged: it observes {name!r}.")
         observed = f"task.observations=[{','.join(names)}]"

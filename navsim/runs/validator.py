@@ -110,4 +110,5 @@ class Validator:
         if not self._simulator.is_vectorised:
             return SMALL_BATCH * steps
         cost = min(BATCH_STEP, settings.num_envs) * task.max_steps + EPISODE_STEP * steps
-        return cost * (1 if settings.sim == self._setup.sim else IN_QUICKER_SIM)
+        is_alike = settings.sim == self._setup.sim
+        return cost / self._cfg.learner.step_cost if is_alike else cost * IN_QUICKER_SIM

@@ -65,9 +65,14 @@ class DiscreteActor(Actor):
         return sum(self._sizes)
 
     def action_for(self, output: Tensor) -> Tensor:
-        parts = output.split(self._sizes, -1)
-        chosen = [nn.functional.one_hot(logits.argmax(-1), logits.shape[-1]) for logits in parts]
-        return torch.cat(chosen, -1).float() @ self.rows
+        return likeliest(output, self._sizes, self.rows)
+
+
+def likeliest(logits: Tensor, sizes: list[int], rows: Tensor) -> Tensor:
+    """The action of one choice from each table. `rows` has the tables along its diagonal."""
+    parts = logits.split(sizes, -1)
+    chosen = [nn.functional.one_hot(part.argmax(-1), part.shape[-1]) for part in parts]
+    return torch.cat(chosen, -1).float() @ rows
 
 
 class ActorPolicy(TorchPolicy):

@@ -1,0 +1,118 @@
+"""navsim's environment as Stable-Baselines3's, with inputs and rewards near unit scale."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from torch import nn
+
+from navsim.agents.features import LARGEST, Features, RunningMoments
+from navsim.env.environment import Environment
+from navsim.env.types import Array
+
+LARGEST_REWARD = 10  # once scaled. Clipping instead would change what the best policy is
+TINY = 1e-30  # guards against 0 / 0 alone
+
+
+class Scales(nn.Module):
+    """What inputs and rewards are standardised by. No constant has the reward's units."""
+
+    largest: torch.Tensor
+
+    def __init__(self, env: Environment) -> None:
+        super().__init__()
+        self.features, self.returns = Features(env.observed), RunningMoments().double()
+        self.register_buffer("largest", torch.zeros(()).double())
+
+    def of_reward(self) -> float:
+        spread = math.sqrt(self.returns.variance.item())
+        return max(spread, self.largest.item() / LARGEST_REWARD, TINY)
+
+
+class EncodedEnv(VecEnv):
+    """It gives encoded observations and the reward as it is, and measures both."""
+
+    def __init__(self, env: Environment, scales: Scales) -> None:
+        self._env, self._scales, self._tables = env, scales, env.actions.tables
+        self._returns = torch.zeros(env.num_envs).double()
+        self._seen: list[Array] = []
+        choices = [len(table) for table in self._tables]
+        super().__init__(
+            env.num_envs,
+            spaces.Box(-np.inf, np.inf, (scales.features.size,)),
+            spaces.MultiDiscrete(choices)
+            if choices
+            else spaces.Box(-1, 1, (len(env.actions.names),)),
+        )
+
+    def reset(self) -> Array:
+        """The environment starts out reset."""
+        return self._scales.features.encode(self._env.observe().numpy())
+
+    def step_async(self, actions: Array) -> None:
+        rows = [table[chosen] for table, chosen in zip(self._tables, actions.T, strict=False)]
+        self._action = np.hstack(rows) if rows else actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        env, encode = self._env, self._scales.features.encode
+        step = env.step(self._action)
+        t, reward = step.transition, step.reward.total
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if len(step.done):
+            final, is_cut_short = encode(env.observe_final().numpy()), t.truncated & ~t.terminated
+            for k in step.done:
+                infos[k] = {"terminal_observation": final[k]}
+                infos[k]["TimeLimit.truncated"] = bool(is_cut_short[k])
+        self._returns = env.gamma * self._returns + reward
+        self._scales.returns.update(self._returns)
+        self._scales.largest.clamp_(min=reward.abs().max())
+        self._returns[step.done] = 0
+        self._seen.append(encode(env.observe().numpy()))
+        return self._seen[-1], reward.numpy(), (t.terminated | t.truncated).numpy(), infos
+
+    def take_seen(self) -> Array:
+        """The observations since the last call."""
+        seen, self._seen = np.concatenate(self._seen), []
+        return seen
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [None] * self.num_envs  # it is asked for render_mode
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise NotImplementedError
+
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> Sequence[bool]:  # type: ignore[override]
+        return [False] * self.num_envs
+
+    def close(self) -> None:
+        """The run closes its environment."""
+
+
+class Standardised(VecNormalize):
+    """A replay buffer keeps the raw values, and standardises them here as it is sampled."""
+
+    def __init__(self, encoded: EncodedEnv, scales: Scales) -> None:
+        super().__init__(encoded, training=False)
+        self._scales = scales
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take up the observations' latest moments."""
+        features = self._scales.features
+        self._mean, self._factor = features.moments.mean.numpy().copy(), features.scale().numpy()
+
+    def normalize_obs(self, obs: Any) -> Any:
+        return ((obs - self._mean) * self._factor).clip(-LARGEST, LARGEST)
+
+    def unnormalize_obs(self, obs: Any) -> Any:
+        return obs / self._factor + self._mean
+
+    def normalize_reward(self, reward: Array) -> Array:
+        return reward / np.float32(self._scales.of_reward())

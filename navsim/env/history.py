@@ -1,0 +1,44 @@
+"""`task.history`: the latest observations side by side, newest first."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from navsim.env.types import Array, Quantity
+
+
+class History:
+    """Before an episode has so many observations, its first one fills the rest."""
+
+    def __init__(self, length: int) -> None:
+        self._ago = np.arange(length)
+        self._ring = np.zeros((0, length, 0), np.float32)
+
+    def stacked(self, observation: Array, steps: Array) -> Array:
+        """Give it each step's observation, with the steps that each episode has taken."""
+        count, length = len(observation), len(self._ago)
+        if len(self._ring) != count:
+            self._ring = np.zeros((count, length, observation.shape[1]), np.float32)
+        envs, steps = np.arange(count), steps.astype(int)
+        self._ring[envs, steps % length] = observation
+        earlier = np.maximum(steps[:, None] - self._ago, 0) % length
+        stacked: Array = self._ring[envs[:, None], earlier]
+        return stacked.reshape(count, -1)
+
+
+def with_history(observed: Mapping[str, Quantity], length: int) -> dict[str, Quantity]:
+    """An earlier step's quantity is named as in `lidar[-1]`."""
+    return {
+        f"{name}[-{ago}]" if ago else name: replace(quantity, steps_ago=ago)
+        for ago in range(length)
+        for name, quantity in observed.items()
+    }
+
+
+def newest(observed: Mapping[str, Quantity]) -> dict[str, Quantity]:
+    return {name: quantity for name, quantity in observed.items() if not quantity.steps_ago}
+
+
+def history_length(observed: Mapping[str, Quantity]) -> int:
+    return 1 + max(quantity.steps_ago for quantity in observed.values())
