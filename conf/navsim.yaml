@@ -23,6 +23,7 @@ seeds: null # N sweeps over seeds 0 to N-1
 baseline: null # the variant that the others are compared with; null is the first
 compare: success_rate # the one metric that conclusions are drawn on
 
+policies: {} # for compare, the parameters of each by its name: {dwa: {horizon: 3}}
 ablate:
   terms: [] # which terms to ablate; empty means all that are not 0
   keep_one: false # keep one term at a time, rather than drop one
@@ -32,7 +33,7 @@ eval:
   sim: null # null is the task's first simulator: PyBullet, where it has that
   num_envs: null # played at once; null is 200 in the fast simulator, num_envs for gym, and else 16
   split: test # or validation
-  checkpoint: last # or, for eval and export, best: the policy that did best in validation
+  checkpoint: last # or, for eval, compare and export, best: the policy that did best in validation
   video: false # write the simulator's rendering of an episode to video.gif
   gui: false # watch that episode in the simulator's window
 

@@ -7,6 +7,7 @@ from .agents.policy import RecurrentPolicy as RecurrentPolicy
 from .agents.policy import TorchPolicy as TorchPolicy
 from .agents.policy import register_policy as register_policy
 from .api.audit import audit as audit
+from .api.compare import compare as compare
 from .api.describe import compose as compose
 from .api.describe import terms as terms
 from .api.evaluate import evaluate as evaluate

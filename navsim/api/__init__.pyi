@@ -1,4 +1,5 @@
 from . import audit as audit
+from . import compare as compare
 from . import evaluate as evaluate
 from . import report as report
 from . import sweep as sweep

@@ -61,7 +61,7 @@ def run_evaluation(
     for note in again.cfg.task.model_notes():
         status.info(note)
     run = RunFolder(user_path(again.cfg.settings.out or source.path / "evals" / again.default_name))
-    result = again.write(run)
+    result = again.evaluation().write(run)
     write_run_page(run)
     return Output(result, run.path)
 
@@ -92,7 +92,7 @@ def _evaluate_all(
     if any(out.glob("[!.]*")) and Manifest.read(out).jobs != ids:
         raise ConfigError(f"{out} holds another sweep. Choose another out.")
     for job, again in planned:
-        again.check_out(job.folder(out))
+        again.evaluation().check_out(job.folder(out))
 
     jobs = [SweepJob.of(job, out, again.cfg, samples[baseline].cfg) for job, again in planned]
     with claim_for(out, "a sweep"), resumable(out):

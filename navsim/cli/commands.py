@@ -1,5 +1,6 @@
 """The commands' arguments. Each calls its function in navsim.api, and prints the result."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -128,6 +129,31 @@ def tune(overrides: tuple[str, ...], **sources: Any) -> int:
 def evaluate(arguments: tuple[str, ...], **sources: Any) -> int:
     """Evaluate a run or a sweep again; with key=a,b,c under each value."""
     return _show(api.evaluate.run_evaluation(composer_for(**sources), *_split(arguments)))
+
+
+@program.command(
+    epilog=epilog(
+        ["policies", "eval", "metrics", "baseline", "compare", "workers", "out"],
+        "compare run dwa mppi pure_pursuit orca",
+        "compare sweep model.zip policy.onnx mine.py:act scene=urban",
+    ),
+)
+@click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional, for a sweep.")
+@config_dir_option
+@click.option("-cn", "--config-name", metavar="NAME", help="Your own primary config, with no run.")
+@trust_option
+@click.argument("arguments", nargs=-1, metavar="POLICY... [OVERRIDES]...")
+def compare(arguments: tuple[str, ...], **sources: Any) -> int:
+    """Evaluate runs, planners and outside policies on the same episodes."""
+    # A path may have an = in it, and an override that deletes a key has none.
+    overrides = [
+        word
+        for word in arguments
+        if re.match(r"[+~]*[\w./@]+=|~[\w.]+$", word)
+        and not Path(re.sub(r":\w+$", "", word)).exists()
+    ]
+    policies = [word for word in arguments if word not in overrides]
+    return _show(api.compare.run_comparison(composer_for(**sources), policies, overrides))
 
 
 @program.command(

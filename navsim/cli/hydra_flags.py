@@ -34,7 +34,7 @@ config_dir_option = click.option(
 trust_option = click.option(
     "--trust",
     is_flag=True,
-    help="Run the code, and use the W&B settings, of a run that is not your own.",
+    help="Run the code, and use the W&B settings, of a run or a model that is not your own.",
 )
 OPTIONS = (
     config_dir_option,

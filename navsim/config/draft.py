@@ -118,12 +118,17 @@ def _with_full_paths(tree: Tree) -> Tree:
     values = flatten(tree)
     task = TASKS.get(str(values.get("task.name")))
     known = {*RUNS, *(task.file_keys if task else ())}
-    for key, value in values.items():
+
+    def in_full(key: str, value: Any) -> Any:
+        if isinstance(value, list) and key in known:
+            return [in_full(key, item) for item in value]
         if not isinstance(value, str) or key.startswith("rewards.") or "://" in value:
-            continue
-        if key in known or (key.endswith(".path") and user_path(value).exists()):
-            tree = merge(tree, nest(key, str(user_path(value).resolve())))
-    return tree
+            return value
+        is_path = key in known or (key.endswith(".path") and user_path(value).exists())
+        return str(user_path(value).resolve()) if is_path else value
+
+    full = {key: in_full(key, value) for key, value in values.items()}
+    return merge(tree, *(nest(key, path) for key, path in full.items() if path != values[key]))
 
 
 def _without_superseded(tree: Tree, layers: list[Tree]) -> Tree:

@@ -11,7 +11,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from navsim.common.errors import ConfigError
-from navsim.common.files import plain_signs
+from navsim.common.files import plain_signs, user_path
 from navsim.common.tree import flatten
 
 Overrides = Iterable[str] | Mapping[str, Any]
@@ -81,6 +81,9 @@ def _spellings(text: str, sweeping: bool) -> Iterator[str]:
     else:
         if not (re.fullmatch(r"(scene|robot)\.path", name) or name in RUNS):
             yield plain_signs(text).replace("\N{EN DASH}", "-")
+        elif re.fullmatch(r"\[.*\]", value) and not user_path(value).exists():
+            yield text
+            yield f"{key}={literal(entry.strip() for entry in value[1:-1].split(','))}"
         if EXPRESSIONS.fullmatch(name):
             yield f"{key}={','.join(map(literal, _outside_brackets(value)))}"
         if name.endswith(".path") or name in RUNS:

@@ -12,7 +12,7 @@ from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import file_hash
 from navsim.common.secrets import KNOWN, Secrets, concealed
 from navsim.common.settings import field_values, parse
-from navsim.common.tree import Tree, merge, nest
+from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.schema import RunSettings
 from navsim.config.task import TASK_PARTS, read_task
 from navsim.env.derived import DERIVED, DerivedQuantity
@@ -128,6 +128,10 @@ class RunConfig:
         tree = merge(self._with_secrets(), *(nest(key, value) for key, value in values.items()))
         return self.read(tree, self.code.plugins, self.origin)
 
+    def with_parts(self, parts: Tree, plugins: Sequence[Plugin]) -> Self:
+        """With these top-level keys replaced whole. The plugins must be the latest loaded."""
+        return self.read(self._with_secrets() | parts, plugins, self.origin)
+
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """The same for numbers, which leave its code as it was."""
         return replace(self.reread(values), code=self.code)
@@ -157,7 +161,12 @@ class RunConfig:
     @cached_property
     def hashes(self) -> dict[str, Any]:
         """Of the code and the files that it depends on."""
-        files = {path.name: file_hash(path) for path in self.task.files()}
+        values = flatten(self.task_config)
+        # In a list the order counts, and two may share a name.
+        is_listed = any(isinstance(values.get(key), list) for key in self.task.file_keys)
+        files = {
+            f"{k}/" * is_listed + p.name: file_hash(p) for k, p in enumerate(self.task.files())
+        }
         # By number too, since meshes in two folders may share a name.
         files |= {
             f"{MODEL}{k}/{p.name}": file_hash(p) for k, p in enumerate(self.task.model_files())

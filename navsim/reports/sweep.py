@@ -25,6 +25,12 @@ def sweep_answer(summary: Summary) -> list[str]:
 
 def qualifications(summary: Summary) -> Iterator[str]:
     """What the means and the conclusions alone would hide."""
+    if single := summary.single_policies:
+        subject = "are single policies" if len(single) > 1 else "is a single policy"
+        yield (
+            f"{', '.join(single)} {subject}, compared episode by episode. This speaks of "
+            "those policies as they are, and not of their methods."
+        )
     for v in summary.variants:
         if v.split:
             yield (
@@ -66,12 +72,18 @@ def _settled(summary: Summary, variant: Variant) -> str:
     return f"{name}: {conclusion}. It could still be {span}."
 
 
+def unit_of_intervals(summary: Summary) -> str:
+    if 0 < len(summary.single_policies) < len(summary.variants):
+        return "seeds, and for a single policy over episodes"
+    return "episodes" if summary.single_policies else "seeds"
+
+
 def comparison_table(summary: Summary) -> Table:
     compare, in_points = summary.compare, is_rate(summary.compare, summary.shares)
     rows = [
         [
             v.name,
-            str(len(v.seeds)),
+            "-" if v.episodes else str(len(v.seeds)),
             interval(v.metrics.get(compare), in_points),
             signed_interval(v.difference, in_points),
             v.conclusion.value,
@@ -83,7 +95,8 @@ def comparison_table(summary: Summary) -> Table:
         ["variant", "seeds", "mean [95%]", "difference [95%]", "conclusion"],
         rows,
         words=(0, 4),
-        note="Intervals are over seeds; a difference's is widened for the number of variants.",
+        note=f"Intervals are over {unit_of_intervals(summary)}; a difference's is widened for the "
+        "number of variants.",
     )
 
 
@@ -99,7 +112,7 @@ def metrics_table(summary: Summary) -> Table:
         for name in summary.metrics
     ]
     return Table(
-        "Every metric: mean [95% interval over seeds]",
+        f"Every metric: mean [95% interval over {unit_of_intervals(summary)}]",
         ["metric", *(v.name for v in summary.variants)],
         rows,
         note="These describe; only the metric above is tested. baseline_return is each policy's "

@@ -13,7 +13,13 @@ from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import Band, bands_of, curve_sections
 from navsim.reports.formatting import is_rate, labelled
 from navsim.reports.page import write_page
-from navsim.reports.sweep import comparison_table, failures_table, metrics_table, sweep_answer
+from navsim.reports.sweep import (
+    comparison_table,
+    failures_table,
+    metrics_table,
+    sweep_answer,
+    unit_of_intervals,
+)
 from navsim.runs.folder import RunFolder
 from navsim.runs.tracking.charts import figure
 from navsim.sweeps.statistics import Estimate
@@ -84,7 +90,8 @@ def _write_page(
     write_page(
         folder,
         title=f"Sweep: {folder.absolute().name}",
-        subtitle=f"{len(runs)} variants, {count} runs. Bands and bars: 95% intervals over seeds.",
+        subtitle=f"{len(runs)} variants, {count} runs. Bands and bars: 95% intervals over "
+        f"{unit_of_intervals(summary)}.",
         answer=[*sweep_answer(summary), *summary.warnings],
         commands={v.name: shlex.join(v.overrides) for v in summary.variants if v.overrides},
         tables=[asdict(comparison_table(summary))],
@@ -111,7 +118,7 @@ def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[dict[str, Any
     """One episode of each outcome that any seed had."""
     seen = set()
     for run in runs:
-        label = f"{variant}, seed {run.result().seed}"
+        label = f"{variant}, seed {run.result().seed}" if run.result().steps else variant
         for replay in commonest_first(run):
             if replay.outcome not in seen:
                 seen.add(replay.outcome)

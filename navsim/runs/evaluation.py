@@ -1,29 +1,100 @@
 """Evaluates a policy under a config, and writes what was seen into a folder."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from navsim.agents.evaluation import Evaluation, evaluate
+from navsim.agents.policy import Policy
+from navsim.agents.training import one_thread
 from navsim.common.errors import ConfigError
-from navsim.common.files import write_csv
+from navsim.common.files import claim, write_csv
+from navsim.common.log import recording
 from navsim.config.run_config import RunConfig
 from navsim.runs.build import evaluation_env, evaluation_setup
 from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import Row
+from navsim.runs.folder import Row, RunFolder
+from navsim.runs.identity import check_same_run
+from navsim.runs.provenance import provenance
 from navsim.runs.replays import Replay, save_replays
 from navsim.runs.result import RunResult
 from navsim.runs.trends import success_area
+from navsim.runs.video import view
+
+
+@dataclass(frozen=True)
+class PolicyOrigin:
+    """Where a policy comes from, and what is known of its training."""
+
+    source: str  # a path or a name
+    digest: str
+    steps: int = 0
+    seconds: float = 0
+    rows: list[Row] = field(default_factory=list)
+    resumed: bool = False
+    labels: Mapping[str, Any] = field(default_factory=dict)  # its place in a sweep
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class PolicyEvaluation:
+    """The evaluation of a policy on its own, apart from any training. It writes a run's folder."""
+
+    cfg: RunConfig
+    load: Callable[[], Policy]
+    origin: PolicyOrigin
+    env_steps: float  # at which scheduled weights stand
+    unseen: bool  # training never saw the task's files
+
+    def check_out(self, folder: RunFolder) -> None:
+        check_same_run(folder, self.cfg)
+        if folder.is_started and folder.provenance().get("policy") != self.origin.digest:
+            raise ConfigError(
+                f"{folder.path} holds a run, or another's result. Choose another out."
+            )
+
+    def write(self, folder: RunFolder, labels: Mapping[str, Any] | None = None) -> RunResult:
+        """In a sweep, `labels` name its variant where that is not the origin's."""
+        cfg, origin = self.cfg, self.origin
+        self.check_out(folder)
+        with claim(folder.path), one_thread(), recording() as said:
+            policy = self.load()
+            evaluation = evaluate_policy(cfg, policy, cfg.eval_sim, self.env_steps, self.unseen)
+            result = result_of(cfg, origin, evaluation, origin.rows, labels is None)
+            source = {"run": origin.source, "policy": origin.digest, "unseen": self.unseen}
+            folder.start(
+                cfg.to_dict(), {**provenance(cfg), **origin.labels, **(labels or {}), **source}
+            )
+            folder.replace_rows(origin.rows)
+            save_episodes(cfg, evaluation, folder.path)
+            view(cfg, self.load(), folder.path, self.unseen)
+            of_task = cfg.task.preflight_warnings([cfg.eval_sim])
+            warnings = dict.fromkeys([*origin.warnings, *of_task, *evaluation.warnings, *said])
+            folder.finish(replace(result, resumed=origin.resumed, warnings=list(warnings)))
+        return folder.result()
 
 
 def evaluate_checkpoint(
     cfg: RunConfig, trained: Checkpoint, sim: str, unseen: bool = False
 ) -> Evaluation:
+    return evaluate_policy(cfg, trained.policy(), sim, trained.steps, unseen)
+
+
+def evaluate_policy(
+    cfg: RunConfig, policy: Policy, sim: str, env_steps: float, unseen: bool
+) -> Evaluation:
     setup = evaluation_setup(cfg, sim, cfg.settings.eval.split, unseen)
-    with evaluation_env(cfg, setup, trained.steps) as env:
-        return evaluate(env, trained.policy(), cfg.settings.eval.episodes, cfg.units)
+    with evaluation_env(cfg, setup, env_steps) as env:
+        return evaluate(env, policy, cfg.settings.eval.episodes, cfg.units)
 
 
 def result_of(
-    cfg: RunConfig, trained: Checkpoint, evaluation: Evaluation, rows: list[Row], is_alone: bool
+    cfg: RunConfig,
+    trained: Checkpoint | PolicyOrigin,
+    evaluation: Evaluation,
+    rows: list[Row],
+    is_alone: bool,
 ) -> RunResult:
     """If success was never reported, a run on its own is refused.
 

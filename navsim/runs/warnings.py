@@ -8,6 +8,7 @@ from navsim.common.files import file_hash
 from navsim.common.log import warn
 from navsim.common.tree import flatten
 from navsim.config.run_config import MODEL
+from navsim.config.selection import as_list
 from navsim.runs.folder import RunFolder
 
 RESUMED = "Training was stopped and resumed, so its digits differ from an unbroken run's."
@@ -62,8 +63,10 @@ def _file_hashes(run: RunFolder) -> dict[str, str]:
     """Of those that lie where the config points, or beside it. This loads no task."""
     values, origin, found = flatten(run.config()), run.provenance(), {}
     for name, key in product(origin["files"], origin["file_keys"]):
-        if (given := values.get(key)) and name.startswith(MODEL) == key.startswith("robot."):
-            folder = Path(given) if Path(given).is_dir() else Path(given).parent
-            if (path := folder / name.rpartition("/")[2]).is_file():
-                found[name] = file_hash(path)
+        if not values.get(key) or name.startswith(MODEL) != key.startswith("robot."):
+            continue
+        folders = [p if p.is_dir() else p.parent for p in map(Path, as_list(values[key]))]
+        paths = [folder / name.rpartition("/")[2] for folder in folders]
+        if hashes := [file_hash(path) for path in paths if path.is_file()]:
+            found[name] = origin["files"][name] if origin["files"][name] in hashes else hashes[0]
     return found

@@ -70,7 +70,11 @@ class SweepJob(Job):
                 RunFolder(Path(self.id.run)),
                 {"variant": self.id.variant, "overrides": self.id.overrides},
             )
-            result = Reevaluation(source, cfg).write(folder, labels if self.id.overrides else {})
+            result = (
+                Reevaluation(source, cfg)
+                .evaluation()
+                .write(folder, labels if self.id.overrides else {})
+            )
         else:
             place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
             resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
@@ -91,6 +95,14 @@ class SweepJob(Job):
         with suppress(OSError):  # a full disk may be why it failed
             write_text(job.error(self.out), said)
         warn(f"{job.variant}, seed {job.seed} failed: {said} See {job.log(self.out)}")
+
+
+class ComparisonJob(SweepJob):
+    """Its `configs` are a PolicyEvaluation."""
+
+    def run(self, on_progress: Callable[[float], None]) -> None:
+        labels = {"variant": self.id.variant, "overrides": self.id.overrides}
+        pickle.loads(self.configs).write(self.id.folder(self.out), labels)
 
 
 def _ignore(name: str) -> None:

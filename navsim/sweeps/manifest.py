@@ -21,6 +21,7 @@ class Manifest:
     compare: str = "success_rate"
     warnings: Sequence[str] = ()  # from before the jobs ran
     lacking: Sequence[FailedJob] = ()  # the failures of the sweep that this one evaluates
+    is_comparison: bool = False  # a variant of one policy is then compared episode by episode
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -29,10 +30,15 @@ class Manifest:
         data = read_json(folder / "sweep.json", "jobs", "baseline", "compare")
         jobs = [JobId(**job) for job in data["jobs"]]
         warnings = data.get("warnings", ()), [FailedJob(**job) for job in data.get("lacking", ())]
-        return cls(folder, jobs, data["baseline"], data["compare"], *warnings)
+        return cls(folder, jobs, data["baseline"], data["compare"], *warnings, "comparison" in data)
 
     def write(self) -> None:
-        data = {"baseline": self.baseline, "compare": self.compare, "warnings": self.warnings}
+        data: dict[str, object] = {
+            "baseline": self.baseline,
+            "compare": self.compare,
+            "warnings": self.warnings,
+        }
+        data |= {"comparison": True} if self.is_comparison else {}
         jobs, lacking = list(map(asdict, self.jobs)), list(map(asdict, self.lacking))
         write_json(self.folder / "sweep.json", {**data, "jobs": jobs, "lacking": lacking})
 
@@ -61,7 +67,8 @@ class Manifest:
         is_sweep = (self.folder / "sweep.json").is_file()
         warnings = [*self.warnings, *check_comparable(self.folder, variants, is_sweep)]
         trains = is_sweep and not any(job.run for job in self.jobs)
-        return summary_of(folder, variants, self.baseline, self.compare, failed, warnings, trains)
+        asked = self.baseline, self.compare
+        return summary_of(folder, variants, *asked, failed, warnings, trains, self.is_comparison)
 
     def check_success_was_reported(self) -> None:
         """Refuse a sweep in which no job's environment ever said whether it succeeded."""

@@ -40,11 +40,12 @@ def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
                 "Include it, or choose another out."
             )
         check_same_run(run, planned[run])
-    _check_compare(plan.cfg)
+    check_metric(plan.cfg)
     return list(dict.fromkeys(warnings))
 
 
-def _check_compare(cfg: RunConfig) -> None:
+def check_metric(cfg: RunConfig) -> None:
+    """Refuse a `compare` that names none."""
     check_compare(compare := cfg.settings.compare)
     played = cache(lambda: quick_audit(cfg).ranking)
     if compare in (known := known_metrics(cfg, played, [compare])):

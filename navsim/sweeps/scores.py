@@ -1,14 +1,16 @@
 """The metrics by which variants are described and compared."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
+from navsim.env.types import Array
 from navsim.reward.config import read_entries
 from navsim.runs.folder import RunFolder
 from navsim.runs.result import RunResult
+from navsim.sweeps.by_episode import episode_values, over_episodes
 from navsim.sweeps.statistics import MetricEstimate, estimate
 
 COMMON_METRICS = (
@@ -32,9 +34,12 @@ class Scores:
     values: dict[str, list[float | None]]
     shares: set[str]  # the metrics that lie between 0 and 1
     units: dict[str, str]
+    episodes: Mapping[str, Array]  # in a comparison, each seed's value in each episode
 
     @classmethod
-    def of(cls, runs: Sequence[RunFolder], scoring: Mapping[str, Any] | None) -> Self:
+    def of(
+        cls, runs: Sequence[RunFolder], scoring: Mapping[str, Any] | None, by_episode: bool = False
+    ) -> Self:
         """`scoring` is the baseline's, if that has a finished run."""
         rows, seeds, shares = [], [], {"success_auc", "training_sim_success_rate"}
         units: dict[str, str] = {}
@@ -57,7 +62,16 @@ class Scores:
                 }
             )
         names = dict.fromkeys(name for row in rows for name in row if row[name] is not None)
-        return cls(seeds, {name: [row.get(name) for row in rows] for name in names}, shares, units)
+        episodes = dict(episode_values(runs)) if by_episode and runs else {}
+        if episodes and scoring and scoring_of(runs[0].config(), runs[0].provenance()) == scoring:
+            episodes["baseline_return"] = episodes["return"]
+        values = {name: [row.get(name) for row in rows] for name in names}
+        return cls(seeds, values, shares, units, episodes)
+
+    @property
+    def is_single(self) -> bool:
+        """Whether it is one policy, whose intervals are over episodes."""
+        return bool(self.episodes) and len(self.seeds) == 1
 
     def known(self, metric: str) -> list[float]:
         return [value for value in self.values.get(metric, []) if value is not None]
@@ -67,12 +81,15 @@ class Scores:
         return [{m: v for m, v in zip(self.values, r, strict=True) if v is not None} for r in rows]
 
     def estimates(self) -> dict[str, MetricEstimate]:
-        return {
-            name: MetricEstimate(
-                **vars(estimate(self.known(name), name in self.shares)), values=values
-            )
-            for name, values in self.values.items()
-        }
+        found = {}
+        for name, values in self.values.items():
+            own = estimate(self.known(name), name in self.shares)
+            if self.is_single and name in self.episodes:
+                own = replace(
+                    over_episodes(self.episodes[name], name in self.shares), mean=own.mean
+                )
+            found[name] = MetricEstimate(**vars(own), values=values)
+        return found
 
 
 RESCORED = "baseline_return.json"
@@ -105,8 +122,10 @@ def _reweighted(
     measured = [entry.definition for entry in entries.values()]
     raw = [result.eval.terms[name].raw for name in entries]
     total = 0.0
-    for entry in read_entries(wanted["rewards"]).values():
-        if weight := entry.weight_at(result.steps):
+    for name, entry in read_entries(wanted["rewards"]).items():
+        # In a comparison, schedules stand at one step for all, however long each was trained.
+        is_own = wanted["rewards"] == own["rewards"]
+        if weight := result.eval.terms[name].weight if is_own else entry.weight_at(result.steps):
             if entry.definition not in measured:
                 return None
             total += weight * raw[measured.index(entry.definition)]

@@ -10,6 +10,7 @@ from navsim.common.records import Record
 from navsim.runs.folder import RunFolder
 from navsim.runs.trends import rising_curves
 from navsim.runs.warnings import report_warnings
+from navsim.sweeps.by_episode import paired_difference, seeds_to_pass
 from navsim.sweeps.naming import find_variant
 from navsim.sweeps.scores import Scores, check_compare, scoring_of
 from navsim.sweeps.statistics import (
@@ -44,6 +45,7 @@ class Variant:
     split: SplitSeeds | None
     rising: bool  # most of its runs were still improving
     metrics: dict[str, MetricEstimate]
+    episodes: int | None = None  # of a single policy, whose intervals are over those
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Summary(Record):
         return [variant for variant in self.variants if variant.name != self.baseline]
 
     @property
+    def single_policies(self) -> list[str]:
+        return [variant.name for variant in self.variants if variant.episodes]
+
+    @property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys(name for variant in self.variants for name in variant.metrics))
 
@@ -74,12 +80,14 @@ def summary_of(
     failed: Sequence[FailedJob] = (),
     warnings: Sequence[str] = (),
     takes_seeds: bool = False,
+    by_episode: bool = False,
 ) -> Summary:
+    """With `by_episode`, a variant of one run stands for that policy, and not for its method."""
     check_compare(compare)
     baseline = find_variant(baseline, list(variants)) if variants else None
     reference = variants[baseline] if baseline else []
     scoring = scoring_of(reference[0].config(), reference[0].provenance()) if reference else None
-    scores = {name: Scores.of(runs, scoring) for name, runs in variants.items()}
+    scores = {name: Scores.of(runs, scoring, by_episode) for name, runs in variants.items()}
     metrics = {metric for own in scores.values() for metric in own.values}
     if metrics and compare not in metrics:
         raise ConfigError(
@@ -88,12 +96,9 @@ def summary_of(
         )
     entries, rivals = [], len(variants) - 1
     for name, own in scores.items():
-        change, conclusion, tried = None, Conclusion.BASELINE, 0
+        change, conclusion, needed, runs = None, Conclusion.BASELINE, None, variants[name]
         if baseline and name != baseline:
-            pair = own.known(compare), scores[baseline].known(compare)
-            change, conclusion = difference(*pair, rivals, compare in own.shares)
-            tried = min(map(len, pair))
-        runs = variants[name]
+            change, conclusion, needed = _against(own, scores[baseline], compare, rivals)
         entries.append(
             Variant(
                 name=name,
@@ -102,10 +107,11 @@ def summary_of(
                 seeds=own.seeds,
                 conclusion=conclusion,
                 difference=change,
-                seeds_needed=seeds_needed(rivals, tried) if conclusion.needs_seeds else None,
+                seeds_needed=needed if conclusion.needs_seeds else None,
                 split=split(own.known("success_rate")),
                 rising=2 * sum(bool(rising_curves(run.rows())) for run in runs) > len(runs),
                 metrics=own.estimates(),
+                episodes=runs[0].result().eval.episodes if own.is_single else None,
             )
         )
     of_runs = _warnings(variants, scores[baseline] if baseline else None)
@@ -119,6 +125,19 @@ def summary_of(
         variants=entries,
         takes_seeds=takes_seeds,
     )
+
+
+def _against(
+    own: Scores, baseline: Scores, metric: str, rivals: int
+) -> tuple[Estimate, Conclusion, int]:
+    """The difference, its conclusion, and the seeds that would settle any doubt."""
+    pair, is_fraction = (own.known(metric), baseline.known(metric)), metric in own.shares
+    if (own.is_single or baseline.is_single) and metric in own.episodes.keys() & baseline.episodes:
+        found = paired_difference(
+            own.episodes[metric], baseline.episodes[metric], rivals, is_fraction
+        )
+        return *found, seeds_to_pass(rivals, max(map(len, pair)))
+    return *difference(*pair, rivals, is_fraction), seeds_needed(rivals, min(map(len, pair)))
 
 
 def _warnings(variants: Variants, baseline: Scores | None) -> list[str]:

@@ -39,6 +39,12 @@ class Plugin:
         files = self.files
         return [name for name, module in list(sys.modules.items()) if file_of(module) in files]
 
+    @property
+    def module(self) -> ModuleType:
+        return sys.modules[
+            _module_name(Path(self.name)) if self.name.endswith(".py") else self.name
+        ]
+
     def is_current_in(self, root: Path) -> bool:
         files = {root / path: code for path, code in self.sources.items()}
         return all(file.is_file() and file.read_bytes() == code for file, code in files.items())
@@ -146,9 +152,13 @@ def _load(name: str, root: Path) -> Plugin:
     return _loaded[name]
 
 
+def _module_name(path: Path) -> str:
+    """A name of its own, so that a plugin called tasks.py or test.py replaces no other module."""
+    return FILE_PLUGIN_PREFIX + path.stem.replace(".", "_")
+
+
 def _import_file(path: Path) -> ModuleType:
-    # A name of its own, so that a plugin called tasks.py or test.py replaces no other module.
-    module = ModuleType(FILE_PLUGIN_PREFIX + path.stem.replace(".", "_"))
+    module = ModuleType(_module_name(path))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

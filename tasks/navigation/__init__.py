@@ -1,5 +1,6 @@
 """A wheeled robot drives to a goal."""
 
+from . import planners
 from .geometry.shapes import OBSTACLE, WALL, distances, shapes_of, walls_around
 from .scenes.scene import Constraints, Scene, register_scene
 from .shorthand import EnvCfg, RewardCfg
@@ -16,6 +17,7 @@ __all__ = [
     "RewardCfg",
     "Scene",
     "distances",
+    "planners",
     "register_scene",
     "shapes_of",
     "walls_around",

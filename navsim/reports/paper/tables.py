@@ -29,12 +29,17 @@ def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Tab
             changes = [v.difference for v in variants]
             columns["change" + " (pts)" * as_percent] = _cells(changes, as_percent, "+", estimates)
             columns["difference"] = [WORDS.get(v.conclusion, v.conclusion.value) for v in variants]
-    seeds = " or ".join(map(str, sorted({len(v.seeds) for v in variants})))
-    note = f"Means over {seeds} seeds, with 95% intervals."
+    seeds = " or ".join(map(str, sorted({len(v.seeds) for v in variants if not v.episodes})))
+    episodes = " or ".join(map(str, sorted({v.episodes for v in variants if v.episodes})))
+    over = [f"{seeds} seeds"] * bool(seeds) + [f"{episodes} episodes"] * bool(episodes)
+    note = f"Means over {', or for a single policy over '.join(over)}, with 95% intervals."
     if "difference" in columns:
+        tests = ["Welch's intervals"] * bool(seeds) + ["intervals paired by episode"] * bool(
+            episodes
+        )
         note += (
             f" Changes are in {labels(compare)}, from {labels(str(summary.baseline))}: "
-            "Welch's intervals, with Bonferroni's correction."
+            f"{', or for a single policy '.join(tests)}, with Bonferroni's correction."
         )
     words = tuple(k for k, name in enumerate(columns) if name in ("", "difference"))
     return Table(

@@ -1,12 +1,14 @@
-"""A user's own ROS map, with starts and goals drawn from its connected free space."""
+"""A user's own ROS maps, with starts and goals drawn from their connected free space."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from navsim import Array, ConfigError, Setup
 
@@ -16,6 +18,7 @@ from ..world.layout import Layout, ShapeIndex, bounds_around
 from .occupancy import Occupancy, read_map
 from .scene import ROUTE_MARGIN, Constraints, Scene, Span, register_scene
 
+MAX_MAPS = 100
 TRIES = 200
 DETOUR = 4.0  # metres that a route may stray from the box around its ends
 LEAST_REGION = 4.0  # square metres of room that make a region worth a warning
@@ -24,31 +27,49 @@ LEAST_REGION = 4.0  # square metres of room that make a region worth a warning
 @register_scene("map")
 @dataclass(frozen=True, kw_only=True)
 class RosMap(Scene):
-    path: Path
+    path: Path | Annotated[tuple[Path, ...], Field(min_length=1, max_length=MAX_MAPS)]
+    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.2  # of several maps, the last, for the test
     goal_distance: Span = (5.0, 15.0)  # shrunk to fit a small map
     start: tuple[float, float] | tuple[float, float, float] | None = None  # x, y and perhaps yaw
     goal: tuple[float, float] | None = None
     region: tuple[float, float] | None = None  # any point of the free space to draw ends from
     unexplored_is_wall: bool = True  # or else the map's free_thresh decides
 
+    def __post_init__(self) -> None:
+        if len(self.paths) > 1 and (self.start or self.goal or self.region):
+            raise ValueError("start, goal and region are points of one map. Set them to null.")
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return self.path if isinstance(self.path, tuple) else (self.path,)
+
     def files(self) -> Sequence[Path]:
-        return [self.path, self.occupancy.image]
+        return [file for path, own in self.occupancies.items() for file in (path, own.image)]
 
     def fixed_episodes(self, setup: Setup) -> int | None:
         return 1 if self.goal and self.start and len(self.start) == 3 else None
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
-        terrain, rng = self._terrain(constraints), np.random.default_rng(seed)
+        paths, rng = self._paths_for(constraints.setup), np.random.default_rng(seed)
+        terrain = self._terrain(paths[seed % len(paths)], constraints)
         route = terrain.route(rng)
         yaw = self.start[2] if self.start and len(self.start) == 3 else rng.uniform(-np.pi, np.pi)
         bounds, start = bounds_around(route), np.append(route[0], yaw)
         return Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
 
     def warnings(self, constraints: Constraints) -> Sequence[str]:
-        return [choice] if (choice := self._terrain(constraints).choice) else []
+        return [c for path in self.paths if (c := self._terrain(path, constraints).choice)]
 
-    def _terrain(self, constraints: Constraints) -> "_Terrain":
-        key = (constraints.robot.outer_radius, constraints.arrival_radius)
+    def _paths_for(self, setup: Setup) -> tuple[Path, ...]:
+        """The held-out maps for the test split, and the rest for the others."""
+        count = len(self.paths)
+        if setup.unseen or not self.holdout or count == 1:
+            return self.paths
+        held = min(max(round(self.holdout * count), 1), count - 1)
+        return self.paths[-held:] if setup.split == "test" else self.paths[:-held]
+
+    def _terrain(self, path: Path, constraints: Constraints) -> "_Terrain":
+        key = (path, constraints.robot.outer_radius, constraints.arrival_radius)
         if key not in self._terrains:
             try:
                 self._terrains[key] = _Terrain(self, *key, slack=1.0)
@@ -57,21 +78,32 @@ class RosMap(Scene):
         return self._terrains[key]
 
     @cached_property
-    def occupancy(self) -> Occupancy:
-        return read_map(self.path, self.unexplored_is_wall)
+    def occupancies(self) -> dict[Path, Occupancy]:
+        found: dict[Path, Occupancy] = {}
+        for path in self.paths:
+            own = read_map(path, self.unexplored_is_wall)
+            for other in (p for p, seen in found.items() if np.array_equal(seen.cells, own.cells)):
+                raise ConfigError(
+                    f"scene.path has one map twice, as {other} and {path}, so the test might not "
+                    "be held out. Drop one."
+                )
+            found[path] = own
+        return found
 
     @cached_property
-    def _terrains(self) -> dict[tuple[float, float], "_Terrain"]:
+    def _terrains(self) -> dict[tuple[Path, float, float], "_Terrain"]:
         return {}
 
 
 class _Terrain:
     """A map as one robot finds it. `slack` scales the room that it is given."""
 
-    def __init__(self, scene: RosMap, radius: float, arrival_radius: float, slack: float) -> None:
+    def __init__(
+        self, scene: RosMap, path: Path, radius: float, arrival_radius: float, slack: float
+    ) -> None:
         from scipy.ndimage import label  # slow to import, and only maps need it
 
-        self._scene, occupancy = scene, scene.occupancy
+        self._scene, self._path, occupancy = scene, path, scene.occupancies[path]
         self.shapes = occupancy.boxes()
         self.index = ShapeIndex(self.shapes)
         (left, bottom), (right, top) = self.shapes[:, :2].min(0), self.shapes[:, :2].max(0)
@@ -95,7 +127,7 @@ class _Terrain:
         self._points = self._grid.origin + np.argwhere(self._spots) * cell
         if len(self._points) == 0:
             raise ConfigError(
-                f"{scene.path} has no room for a robot {2 * radius:.2f} m across. "
+                f"{path} has no room for a robot {2 * radius:.2f} m across. "
                 "Check its resolution, negate and thresholds. If its floor is the grey that ROS "
                 "saves for unexplored space, set scene.unexplored_is_wall=false."
             )
@@ -130,7 +162,7 @@ class _Terrain:
             if route is not None and length_of(route) <= 1.3 * self._scene.goal_distance[1]:
                 return route[::-1] if self._scene.goal else route
         raise ConfigError(
-            f"{self._scene.path} has no room for a start and a goal {self._near:.1f} m apart. "
+            f"{self._path} has no room for a start and a goal {self._near:.1f} m apart. "
             "Lower task.arrival_radius or scene.goal_distance, or check the map's resolution."
         )
 
@@ -147,10 +179,13 @@ class _Terrain:
             x, y = self._grid.origin + self._grid.cell * np.argwhere(depth == depth.max())[0]
             return f"[{x:.2f},{y:.2f}]"
 
-        return (
-            f"{self._scene.path.name} has {len(large)} free regions that the robot cannot drive "
+        choice = (
+            f"{self._path.name} has {len(large)} free regions that the robot cannot drive "
             f"between. Episodes lie in the largest, of {areas[large[0]]:.0f} m² around "
-            f"{spot(large[0])}. To choose another, name a point in it. For the next largest, of "
+            f"{spot(large[0])}."
+        )
+        return choice + (len(self._scene.paths) == 1) * (
+            " To choose another, name a point in it. For the next largest, of "
             f"{areas[large[1]]:.0f} m²: 'scene.region={spot(large[1])}'"
         )
 
@@ -160,7 +195,7 @@ class _Terrain:
             return 0
         point = np.array(given[:2])
         region = int(regions[tuple(self._grid.cells(point))])
-        on_map = self._scene.occupancy.covers(point[0], point[1])
+        on_map = self._scene.occupancies[self._path].covers(point[0], point[1])
         if not (region and on_map) or distances(self.shapes, *point).min() <= radius:
             raise ConfigError(
                 f"scene.{key} {list(given)} is off the map, or too near something for the robot. "

@@ -1,0 +1,155 @@
+"""navsim.compare"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from os import PathLike
+from os.path import normpath
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from navsim.api.messages import resumable
+from navsim.api.options import Output
+from navsim.api.sweep import json_or_error, run_locally, summarise
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.files import user_path
+from navsim.config.overrides import Overrides, key_of, parse_override
+from navsim.config.run_config import RunConfig
+from navsim.interop.outsiders import PolicyLike, name_of, outsider
+from navsim.runs.composing import Folders, RunComposer, composer_for
+from navsim.runs.evaluation import PolicyEvaluation
+from navsim.runs.folder import RunFolder
+from navsim.runs.memory import workers_for
+from navsim.runs.out import check_free, choose_out, claim_for, content_of
+from navsim.sweeps.comparison import Contender, Outsider, conditions_of, evaluations_under
+from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
+from navsim.sweeps.jobs import ComparisonJob
+from navsim.sweeps.manifest import Manifest
+from navsim.sweeps.naming import JobId, find_variant, variant_name
+from navsim.sweeps.preflight import check_metric
+from navsim.sweeps.summary import FailedJob, Summary
+
+Policies = Iterable[PolicyLike] | Mapping[str, PolicyLike]
+
+
+def compare(
+    policies: Policies,
+    overrides: Overrides = (),
+    *,
+    progress: bool | None = None,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """Evaluate runs, sweeps, planners, files and functions on the same episodes.
+
+    A dict gives them names. Returns summary.json, with `out`.
+    """
+    composer = composer_for(config_dir, config_name, trust=trust)
+    return json_or_error(run_comparison(composer, policies, overrides, progress))
+
+
+def run_comparison(
+    composer: RunComposer, policies: Policies, overrides: Overrides, progress: bool | None = None
+) -> Output[Summary]:
+    given, lacking = _with_sweeps_opened(_named(policies))
+    runs = [own for _, own in given if isinstance(own, RunFolder)]
+    texts = sweep_texts(replace(composer, run=next(iter(runs), None)), overrides)
+    # Apart, so that the conditions take no defaults from the policies that are in it.
+    outs = [parse_override(text).value() for text in texts if key_of(text) == "out"]
+    grid = Grid.of(composer, [*(text for text in texts if key_of(text) != "out"), "out=null"])
+    check_job_count(len(points := grid.points()) * len(given))
+    cfg = conditions_of(composer, runs, grid.first)  # first, for the policies of its plugins
+    contenders = [
+        (name, own if isinstance(own, RunFolder) else outsider(own, composer.trust))
+        for name, own in given
+    ]
+    _check_parameters(cfg, [own.key for _, own in contenders if isinstance(own, Outsider)])
+
+    planned: dict[tuple[str, int], tuple[JobId, PolicyEvaluation]] = {}
+    for point in points:
+        found = evaluations_under(conditions_of(composer, runs, [*grid.common, *point]), contenders)
+        for (name, own), evaluation in zip(contenders, found, strict=True):
+            job = _job_for(name, own, point, evaluation)
+            planned.setdefault((job.variant, job.seed), (job, evaluation))
+    ids, settings = [job for job, _ in planned.values()], cfg.settings
+    samples = {job.variant: evaluation.cfg for job, evaluation in planned.values()}
+    baseline = find_variant(settings.baseline, list(samples))
+    check_metric(samples[baseline])
+
+    check_free(out := choose_out(str(outs[-1]) if any(outs) else None, "compare"), "a sweep")
+    there = Manifest.read(out)
+    if any(out.glob("[!.]*")) and not (there.is_comparison and all(j in ids for j in there.jobs)):
+        raise ConfigError(f"{out} holds another sweep. Choose another out.")
+    for job, evaluation in planned.values():
+        evaluation.check_out(job.folder(out))
+    jobs = [ComparisonJob(job, out, cloudpickle.dumps(own)) for job, own in planned.values()]
+    with claim_for(out, "a sweep"), resumable(out):
+        manifest = Manifest(out, ids, baseline, settings.compare, (), lacking, is_comparison=True)
+        manifest.write()
+        run_locally(jobs, workers_for([*samples.values()], trains=False), "evaluating", progress)
+        return Output(summarise(manifest), out)
+
+
+def _named(policies: Policies) -> dict[str, PolicyLike]:
+    """By the last part of each path, or by as many parts as tell them apart."""
+    if isinstance(policies, str | PathLike) or not (listed := list(policies)):
+        raise ConfigError("Give a list of policies: runs, sweeps, planners, files or functions.")
+    if isinstance(policies, Mapping):
+        return dict(policies)
+    parts = [
+        Path(normpath(user_path(own).absolute())).parts
+        if isinstance(own, str | PathLike)
+        else (name_of(own),)
+        for own in listed
+    ]
+    for twice in (own[-1] for own, times in Counter(parts).items() if times > 1):
+        raise ConfigError(f"{twice} is given twice. Give it once; in Python, a dict names each.")
+    names = []
+    for own in parts:
+        depth = next(k for k in count(1) if [other[-k:] for other in parts].count(own[-k:]) == 1)
+        names.append("/".join(own[-depth:]))
+    return dict(zip(names, listed, strict=True))
+
+
+def _with_sweeps_opened(
+    policies: Mapping[str, PolicyLike],
+) -> tuple[list[tuple[str, PolicyLike | RunFolder]], list[FailedJob]]:
+    """A folder becomes its runs, by variant. Returns those that a sweep lacks too."""
+    found: list[tuple[str, PolicyLike | RunFolder]] = []
+    lacking: list[FailedJob] = []
+    for name, own in policies.items():
+        if not (isinstance(own, str | PathLike) and (path := user_path(own)).is_dir()):
+            found.append((name, own))
+            continue
+        if content_of(path) == "a tune":
+            raise ConfigError(f"{path} is a tune. Name a folder in it, such as a confirm_N.")
+        if (run := RunFolder(path)).is_started:
+            found.append((name, run))
+            continue
+        variants = (manifest := Manifest.read(path)).variants()
+        if not any(variants.values()):
+            raise ConfigError(f"{path} holds no finished run. Check the path.")
+        names = {v: f"{name}/{v}" if len(variants) > 1 else name for v in variants}
+        found += [(names[variant], run) for variant, runs in variants.items() for run in runs]
+        lacking += [replace(job, name=names.get(job.name, name)) for job in manifest.failures()]
+    return found, lacking
+
+
+def _check_parameters(cfg: RunConfig, keys: Sequence[str]) -> None:
+    for key in cfg.settings.policies.keys() - set(keys):
+        if any(typed.startswith(f"policies.{key}.") for typed in cfg.origin.typed):
+            raise ConfigError(f"policies.{key} names none of the policies. {suggest(key, keys)}")
+
+
+def _job_for(name: str, own: Contender, point: list[str], evaluation: PolicyEvaluation) -> JobId:
+    """Another policy's swept parameters do not make it another variant."""
+    prefix = f"policies.{own.key if isinstance(own, Outsider) else ''}."
+    point = [
+        t for t in point if key_of(t).startswith(prefix) or not key_of(t).startswith("policies.")
+    ]
+    seed, source = evaluation.cfg.settings.seed, evaluation.origin.source
+    return JobId(variant_name([name, *point]), seed, point, source)

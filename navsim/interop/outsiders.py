@@ -1,0 +1,91 @@
+"""Finds the policy that a name, a file or a Python object stands for."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from navsim.agents.policy import POLICIES, Policy
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.files import file_hash, user_path
+from navsim.common.settings import parse
+from navsim.env.types import Array
+from navsim.interop.policies import FunctionPolicy, OnnxPolicy
+from navsim.interop.sb3_model import Sb3Model
+from navsim.sweeps.comparison import Outsider
+from navsim.workers.plugins import load_plugins
+
+PolicyLike = str | PathLike[str] | Policy | type[Policy] | Callable[[Array], Any]
+
+
+def outsider(given: PolicyLike, trust: bool) -> Outsider:
+    if not isinstance(given, str | PathLike):
+        name, digest = name_of(given), hashlib.sha256(_pickled(given)).hexdigest()
+        return Outsider(name, name, digest, partial(_built, given, name, {}))
+    text, path = fspath(given), user_path(given).absolute()
+    if text in POLICIES:
+        return Outsider(text, text, text, partial(_built, POLICIES[text], text, {}))
+    if path.is_file() and path.suffix.lower() in (".onnx", ".zip"):
+        key, is_onnx = re.sub(r"\W", "_", path.stem), path.suffix.lower() == ".onnx"
+        kind, fixed = (OnnxPolicy, {}) if is_onnx else (Sb3Model, {"trust": trust})
+        build = partial(_built, kind, key, fixed | {"path": str(path)})
+        return Outsider(str(path), key, file_hash(path), build)
+    if found := re.fullmatch(r"(.+):(\w+)", text):
+        (plugin,), name = load_plugins([found[1]]), found[2]
+        digest = hashlib.sha256(b"".join(plugin.sources.values())).hexdigest()
+        build = partial(_from_code, plugin.name, plugin.root, name)
+        return Outsider(f"{plugin.root / plugin.name}:{name}", name, digest, build)
+    if path.suffix == ".py" and path.is_file():
+        raise ConfigError(f"Name the function or the Policy class in {text}, as in {text}:act.")
+    if path.is_file():
+        raise ConfigError(
+            f"{text} is no policy that navsim can read. Give a run's folder, a Stable-Baselines3 "
+            ".zip, an .onnx file, or FILE.py:FUNCTION."
+        )
+    raise ConfigError(f"{text} is no folder, file or planner. {suggest(text, POLICIES)}")
+
+
+def name_of(given: object) -> str:
+    return re.sub(r"\W", "", getattr(given, "__name__", type(given).__name__))
+
+
+def _pickled(given: object) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(given))
+    except Exception as error:  # whatever the object's own methods raise
+        raise ConfigError(
+            f"{name_of(given)} cannot be sent to a worker ({error}). Move it to a file, and name "
+            "it as FILE.py:FUNCTION."
+        ) from None
+
+
+def _from_code(file: str, root: Path, name: str, parameters: Mapping[str, Any]) -> Policy:
+    known = vars(load_plugins([file], root)[0].module)
+    if name not in known:
+        usable = [key for key, value in known.items() if callable(value) and key[0] != "_"]
+        raise ConfigError(f"{file} defines no '{name}'. {suggest(name, usable)}")
+    return _built(known[name], name, {}, parameters)
+
+
+def _built(given: Any, key: str, fixed: Mapping[str, Any], parameters: Mapping[str, Any]) -> Policy:
+    is_class = isinstance(given, type) and issubclass(given, Policy)
+    if isinstance(given, type) and is_class and is_dataclass(given):
+        policy: Any = parse(given, {**parameters, **fixed}, f"policies.{key}")
+    elif parameters:
+        raise ConfigError(f"policies.{key} has no use. Only a Policy dataclass has parameters.")
+    elif isinstance(given, type) and not is_class:
+        raise ConfigError("It is a class, and no Policy. Subclass navsim.Policy.")
+    else:
+        try:
+            policy = given() if is_class else given
+        except TypeError as error:
+            raise ConfigError(f"It cannot be built with no arguments: {error}") from None
+    if not (isinstance(policy, Policy) or callable(policy)):
+        raise ConfigError("It is neither a function nor a Policy. Name one of those.")
+    return policy if isinstance(policy, Policy) else FunctionPolicy(policy)

@@ -1,0 +1,141 @@
+"""Python functions and ONNX files as policies."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from navsim.agents.policy import Policy
+from navsim.common.errors import ConfigError
+from navsim.common.files import read_json
+from navsim.common.log import warn
+from navsim.env.task import Task
+from navsim.env.types import Actions, Array, Quantity
+
+
+class OutsidePolicy(Policy):
+    """Checks what someone else's code takes and gives."""
+
+    def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
+        self.actions, self.observed = task.actions(), observed
+
+    def check_size(self, size: int) -> None:
+        sizes = {name: math.prod(quantity.shape) for name, quantity in self.observed.items()}
+        if size != sum(sizes.values()):
+            listed = ", ".join(f"{name} ({count})" for name, count in sizes.items())
+            raise ConfigError(
+                f"It takes {size} values, and would be given {sum(sizes.values())}: {listed}. "
+                "Give the robot, task.observations and task.history that it was trained with."
+            )
+
+    def as_action(self, output: Any, count: int) -> Array:
+        """Where the task has a few choices, an integer is the index of one."""
+        action: Array = np.asarray(output)
+        actions = self.actions
+        if actions.choices and action.dtype.kind in "iu" and action.size == count:
+            if action.min() < 0 or action.max() >= len(actions.choices):
+                raise ConfigError(f"It must choose from 0 to {len(actions.choices) - 1}.")
+            action = np.array(actions.choices)[action.ravel()]
+        shape = count, len(actions.names)
+        if action.shape != shape and (action.shape, 1) != (shape[:1], shape[1]):
+            raise ConfigError(
+                f"It returned shape {action.shape}, and must return {shape}: "
+                f"{', '.join(actions.names)} for each environment, in [-1, 1]."
+            )
+        if not np.isfinite(action).all():
+            raise ConfigError("It returned an action that is not finite. Keep them in [-1, 1].")
+        if abs(action).max() > 1.001:
+            warn(
+                "Some of its actions lay beyond [-1, 1], and were clipped. If they are commands "
+                "in SI units, divide them by the robot's limits."
+            )
+        return action.reshape(shape)
+
+
+class FunctionPolicy(OutsidePolicy):
+    def __init__(self, function: Callable[[Array], Any]) -> None:
+        self._function = function
+
+    def act(self, observation: Array) -> Array:
+        return self.as_action(self._function(observation), len(observation))
+
+
+@dataclass
+class OnnxPolicy(OutsidePolicy):
+    """Its first input is the observation, and its first output the action.
+
+    Further inputs are its memory, which starts as zeros and comes back as its last outputs.
+    With navsim's description beside it, it reads the inputs named there and gives commands.
+    """
+
+    path: Path
+
+    def __post_init__(self) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                self.path, options, ["CPUExecutionProvider"]
+            )
+        except Exception as error:  # its kinds share no base
+            raise ConfigError(f"It is no ONNX model that runs here ({error}).") from None
+        self._zeros = {own.name: _zeros_for(own) for own in self._session.get_inputs()}
+        self._memories: dict[int, list[Array]] = {}
+        beside = self.path.with_suffix(".json")
+        is_described = beside.is_file() and b'"first_column"' in beside.read_bytes()
+        self._described = read_json(beside, "inputs", "outputs", "dt") if is_described else {}
+        ages = [own.get("steps_ago", 0) for own in self._described.get("inputs", [])]
+        self.history = 1 + max(ages, default=0)
+
+    def inputs(self, task: Task) -> Sequence[str]:
+        return [own["name"] for own in self._described.get("inputs", []) if "steps_ago" not in own]
+
+    def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
+        super().prepare(task, observed)
+        first, *memory = self._zeros.values()
+        if isinstance(self._session.get_inputs()[0].shape[-1], int):
+            self.check_size(first.size)
+        if len(memory) >= len(self._session.get_outputs()):
+            raise ConfigError(
+                f"It takes {', '.join(self._zeros)}. Export it with one input, the observation, "
+                "and any memory as further inputs and as its last outputs."
+            )
+        if self._described:
+            self._check_description(task, self.actions)
+
+    def reset(self, envs: Array, seeds: Array) -> None:
+        self._memories |= {env: list(self._zeros.values())[1:] for env in envs.tolist()}
+
+    def act(self, observation: Array) -> Array:
+        """One row at a time, since many files fix their batch at one."""
+        first, rows = next(iter(self._zeros.values())), []
+        for env, row in enumerate(observation.astype(first.dtype)):
+            inputs = [row.reshape(*first.shape[:-1], -1), *self._memories[env]]
+            outputs = self._session.run(None, dict(zip(self._zeros, inputs, strict=True)))
+            self._memories[env] = outputs[len(outputs) - len(inputs) + 1 :]
+            rows.append(outputs[0].ravel())
+        output = self.actions.action_for(np.array(rows)) if self._described else rows
+        return self.as_action(output, len(rows))
+
+    def _check_description(self, task: Task, actions: Actions) -> None:
+        described = self._described
+        if (names := tuple(own["name"] for own in described["outputs"])) != actions.names:
+            raise ConfigError(
+                f"It commands {', '.join(names)}. Give the robot that it was made for."
+            )
+        for own in described["inputs"]:
+            if (now := self.observed[own["name"]].doc) != own["doc"] and "steps_ago" not in own:
+                warn(f'Its input {own["name"]} was "{own["doc"]}" in training, and is now "{now}".')
+        if described["dt"] != task.dt:
+            warn(f"It was trained to act every {described['dt']:g} s, and not every {task.dt:g}.")
+
+
+def _zeros_for(described: Any) -> Array:
+    shape = [size if isinstance(size, int) else 1 for size in described.shape]
+    kinds = {"tensor(double)": np.float64, "tensor(float16)": np.float16}
+    return np.zeros(shape, kinds.get(described.type, np.float32))

@@ -1,0 +1,172 @@
+"""A saved Stable-Baselines3 model as a policy, with its VecNormalize statistics."""
+
+import base64
+import io
+import json
+import math
+import pickle
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from navsim.common.errors import ConfigError
+from navsim.common.extras import require_extra
+from navsim.common.files import user_path
+from navsim.common.log import warn
+from navsim.env.task import Task
+from navsim.env.types import Array, Quantity
+from navsim.interop.policies import OutsidePolicy
+
+# What the library's own models and statistics are made of. Nothing here reads, writes or runs.
+PLAIN = re.compile(
+    r"(stable_baselines3|sb3_contrib)\.[\w.]*(policies \w+Policy|torch_layers FlattenExtractor)"
+    r"|stable_baselines3\.common\.(vec_env\.vec_normalize VecNormalize|\w+ RunningMeanStd)"
+    r"|gymnasium\.spaces\.\w+ (Box|Dict|Discrete|MultiDiscrete|MultiBinary)"
+    r"|torch\.(nn\.modules\.activation|optim\.\w+) [A-Z]\w+"
+    r"|stable_baselines3\.common\.sb2_compat\.rmsprop_tf_like RMSpropTFLike"
+    r"|numpy (dtype|ndarray)|numpy\._?core\.\w+ (_reconstruct|_frombuffer|scalar)"
+    r"|numpy\.random\.\w+ (__(bit_)?generator_ctor|(__pyx_unpickle_)?SeedSequence|PCG64)"
+    r"|collections OrderedDict"
+)
+LARGEST_STATISTICS = 50e6  # bytes. A larger pickle is a replay buffer
+
+
+class _PlainUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if not PLAIN.fullmatch(f"{module} {name}"):
+            raise ConfigError(
+                f"Loading it would run {module}.{name}. If you trust the file, add --trust "
+                "(in Python, trust=True)."
+            )
+        return super().find_class(module, name)
+
+
+@dataclass
+class Sb3Model(OutsidePolicy):
+    path: Path
+    trust: bool
+    normalize: Path | Literal[False] | None = None  # its statistics; None looks beside it
+
+    def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
+        require_extra("learners", "A Stable-Baselines3 model")
+        super().prepare(task, observed)
+        seen, commanded = self._field("observation_space"), self._field("action_space")
+        if not isinstance(seen, spaces.Box):
+            raise ConfigError(f"It observes a {type(seen).__name__}. Train it on navsim.make_env.")
+        self.check_size(math.prod(seen.shape))
+        self._gives_commands = self._check_actions(commanded)
+        options = self._field("policy_kwargs")
+        options |= {"use_sde": True} if self._field("use_sde") else {}
+        self._policy = self._field("policy_class")(seen, commanded, lambda _: 0.0, **options)
+        self._policy.load_state_dict(self._saved[1])
+        self._statistics, self._state = self._find_statistics(), None
+        self._starts = np.zeros(0, bool)
+
+    def reset(self, envs: Array, seeds: Array) -> None:
+        if len(self._starts) == 0:
+            self._starts = np.zeros(len(envs), bool)
+        self._starts[envs] = True
+
+    def act(self, observation: Array) -> Array:
+        seen = observation.reshape(-1, *self._policy.observation_space.shape)
+        seen = self._statistics.normalize_obs(seen) if self._statistics else seen
+        output, self._state = self._policy.predict(seen, self._state, self._starts, True)
+        self._starts[:] = False
+        if self._gives_commands:
+            output = self.actions.action_for(output.reshape(len(seen), -1))
+        return self.as_action(output, len(seen))
+
+    @cached_property
+    def _saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its settings and its weights. The library's own loader would run any pickle in it."""
+        try:
+            with ZipFile(self.path) as archive:
+                weights = io.BytesIO(archive.read("policy.pth"))
+                settings = json.loads(archive.read("data"))
+            return settings, torch.load(weights, map_location="cpu", weights_only=True)
+        except (BadZipFile, KeyError, ValueError, RuntimeError, pickle.UnpicklingError):
+            raise ConfigError(
+                "It is damaged, or no Stable-Baselines3 model. Save it with model.save."
+            ) from None
+
+    def _field(self, name: str) -> Any:
+        value = self._saved[0].get(name)
+        if isinstance(value, dict) and ":serialized:" in value:
+            return self._unpickled(base64.b64decode(value[":serialized:"]))
+        return value
+
+    def _unpickled(self, data: bytes) -> Any:
+        return (pickle.Unpickler if self.trust else _PlainUnpickler)(io.BytesIO(data)).load()
+
+    def _check_actions(self, space: Any) -> bool:
+        """Returns whether they are commands, as in someone else's environment."""
+        actions = self.actions
+        if isinstance(space, spaces.Discrete) and space.n == len(actions.choices):
+            return False
+        if isinstance(space, spaces.Box) and space.low.size == len(actions.names):
+            ends = np.ravel(space.low), np.ravel(space.high)
+            if np.allclose(ends, [[-1], [1]]) or np.allclose(ends, [actions.least, actions.limits]):
+                return not np.allclose(ends, [[-1], [1]])
+        raise ConfigError(
+            f"Its actions are {space}, and the task's are {', '.join(actions.names)}. "
+            "Give the task and the robot that it was trained with."
+        )
+
+    def _find_statistics(self) -> Any:
+        """Without them a model still acts, and badly. So where it is in doubt, it is refused."""
+        if self.normalize:
+            if statistics := self._statistics_in(user_path(self.normalize)):
+                return statistics
+            raise ConfigError(f"{self.normalize} holds no VecNormalize statistics that fit it.")
+        if self.normalize is False or self._saw_raw_observations():
+            return None
+        folder, stem, found = self.path.parent, self.path.stem, {}
+        for file in sorted([*folder.glob("*.pkl"), *(folder / stem).glob("*.pkl")]):
+            with suppress(ConfigError):
+                found[file] = self._statistics_in(file)
+        found = {file: statistics for file, statistics in found.items() if statistics}
+        last = self._field("_last_obs")
+        own = [f for f, s in found.items() if np.array_equal(s.normalize_obs(s.old_obs), last)]
+        own = own or [f for f in found if re.sub(r"_?vec_?normalize", "", f.stem) == stem]
+        if not own and len(found) == len(list(folder.glob("*.zip"))) == 1:
+            warn(f"It is taken to have been trained with {next(iter(found)).name}, beside it.")
+            own = list(found)
+        if own:
+            return found[own[0]]
+        key = "policies." + re.sub(r"\W", "_", stem) + ".normalize"
+        raise ConfigError(
+            "It seems to have been trained on normalised observations, and its VecNormalize "
+            f"statistics are not beside it. Add {key}=FILE.pkl, or {key}=false if it was not."
+        )
+
+    def _statistics_in(self, file: Path) -> Any:
+        if not file.is_file() or file.stat().st_size > LARGEST_STATISTICS:
+            return None
+        with suppress(pickle.UnpicklingError, EOFError, AttributeError, ImportError):
+            found = self._unpickled(file.read_bytes())
+            if found.observation_space.shape == self._policy.observation_space.shape:
+                return found if hasattr(found, "normalize_obs") else None
+        return None
+
+    def _saw_raw_observations(self) -> bool:
+        """A model keeps its last observation, and under VecNormalize the original of that too.
+
+        An off-policy one otherwise keeps the one before, with which it shares some values.
+        """
+        last, original = self._field("_last_obs"), self._field("_last_original_obs")
+        if last is None:  # it was loaded and saved again
+            return original is None
+        kinds = [q.encoding for q in self.observed.values() for _ in range(math.prod(q.shape))]
+        ranges = last.reshape(len(last), -1)[:, np.array(kinds) == "inverse"]
+        if (ranges < 0).sum() > 0.1 * ranges.size:  # by a wrapper of the user's own, if not that
+            return False
+        return original is None or bool(((last == original) & (last != 0)).any())

@@ -1,0 +1,90 @@
+"""Intervals over episodes, for single policies. They say nothing of another seed's policy."""
+
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from navsim.env.types import Array
+from navsim.runs.folder import RunFolder
+from navsim.sweeps.statistics import ALPHA, Conclusion, Estimate, estimate, t_quantile
+
+MOST_FLIPPED = 2000  # with more episodes that differ, Student's interval needs no check
+
+
+def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
+    """By metric: a row for each run and a column for each episode, with NaN where it has none."""
+    import pandas as pd  # slow to import, and a sweep has no use for it
+
+    tables = []
+    for run in runs:
+        table = pd.read_csv(run.path / "episodes.csv", keep_default_na=False, na_values=[""])
+        rates = {f"{name}_rate": table["outcome"] == name for name in run.result().eval.outcomes}
+        tables.append({**table.drop(columns="outcome"), **rates, "episode_length": table["steps"]})
+    names, absent = {name for table in tables for name in table}, np.nan * tables[0]["steps"]
+    return {name: np.array([table.get(name, absent) for table in tables], float) for name in names}
+
+
+def over_episodes(values: Array, is_fraction: bool) -> Estimate:
+    """Wilson's interval for a rate, and Student's for the rest."""
+    values = values[~np.isnan(values)]
+    if not (is_fraction and np.isin(values, (0, 1)).all() and len(values) > 1):
+        return estimate(values.tolist(), is_fraction)
+    count, mean, z = len(values), float(values.mean()), NormalDist().inv_cdf(1 - ALPHA / 2)
+    centre, half = count * mean + z**2 / 2, z * (count * mean * (1 - mean) + z**2 / 4) ** 0.5
+    low, high = ((centre + side * half) / (count + z**2) for side in (-1, 1))
+    return Estimate(mean, min(max(low, 0), mean), max(min(high, 1), mean))
+
+
+def paired_difference(
+    values: Array, baseline: Array, comparisons: int, is_fraction: bool
+) -> tuple[Estimate, Conclusion]:
+    """On the episodes that both have, with Bonferroni's correction. One side is a single policy.
+
+    If the other has several seeds, their spread widens the interval, and they are what must agree.
+    """
+    count, alpha = min(values.shape[1], baseline.shape[1]), ALPHA / comparisons
+    gaps = np.ma.masked_invalid(values[:, :count] - baseline[:, :count])
+    by_seed, by_episode = gaps.mean(axis=1).compressed(), gaps.mean(axis=0).compressed()
+    if len(by_episode) < 2:
+        return Estimate.point(*by_episode.tolist()), Conclusion.NO_DATA
+    # One win and one loss more, or two policies that never differed would seem surely equal.
+    is_rate = is_fraction and np.isin(gaps.compressed(), (-1, 0, 1)).all()
+    samples = [np.append(by_episode, [-1, 1] * bool(is_rate)), *[by_seed] * (len(by_seed) > 1)]
+    parts = np.array([own.var(ddof=1) / len(own) for own in samples])
+    if not parts.any():  # every episode differed by the same amount
+        parts += np.finfo(float).tiny
+    degrees = 1 / (np.square(parts / parts.sum()) / [len(own) - 1 for own in samples]).sum()
+    mean, half = float(by_seed.mean()), t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
+    limit = 1.0 if is_fraction else np.inf
+    low, high = max(mean - half, -limit), min(mean + half, limit)
+    if low <= 0 <= high:
+        return Estimate(mean, low, high), Conclusion.NONE_FOUND
+    if not _withstands_flipping(by_seed if len(gaps) > 1 else by_episode, alpha):
+        doubt = Conclusion.TOO_FEW if len(gaps) > 1 else Conclusion.NONE_FOUND
+        return Estimate(mean, min(low, 0), max(high, 0)), doubt
+    return Estimate(mean, low, high), Conclusion.HIGHER if low > 0 else Conclusion.LOWER
+
+
+def seeds_to_pass(comparisons: int, tried: int) -> int:
+    """Against a single policy: enough that their all falling on one side would be no chance."""
+    least = int(np.ceil(np.log2(2 * comparisons / ALPHA)))
+    return least if tried < least else 2 * tried
+
+
+def _withstands_flipping(gaps: Array, alpha: float) -> bool:
+    """A permutation test: were the two alike, each gap might as well have the other sign."""
+    from scipy.stats import permutation_test
+
+    if not 1 < len(gaps := gaps[gaps != 0]) <= MOST_FLIPPED:
+        return len(gaps) > 1
+    test = permutation_test(
+        (gaps,),
+        lambda flipped, axis: abs(flipped.sum(axis)),
+        permutation_type="samples",
+        n_resamples=round(100 / alpha),
+        batch=1000,
+        alternative="greater",
+        random_state=0,
+    )
+    return bool(test.pvalue <= alpha)

@@ -1,0 +1,173 @@
+"""Puts runs and outside policies under the same conditions, each with its own inputs."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from navsim.agents.episodes import run_episodes
+from navsim.agents.learner import LEARNERS
+from navsim.agents.policy import Policy
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.log import muted
+from navsim.common.settings import field_values
+from navsim.common.tree import Tree
+from navsim.config.run_config import RunConfig
+from navsim.config.task import TASK_PARTS
+from navsim.env.history import history_length, newest
+from navsim.env.types import SEEDS, Setup
+from navsim.runs.build import evaluation_env, task_env
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.checks import BATCH, check_config
+from navsim.runs.composing import RunComposer
+from navsim.runs.evaluation import PolicyEvaluation, PolicyOrigin
+from navsim.runs.folder import RunFolder
+from navsim.runs.from_run import saved_plugins
+from navsim.runs.identity import Identity
+from navsim.runs.memory import check_memory
+from navsim.runs.reevaluation import Reevaluation, evaluation_overrides
+from navsim.workers.plugins import describe, load_plugins, plugin_roots
+
+OWN_INPUTS = ("task.observations", "task.history", "task.quantities.")
+
+
+@dataclass(frozen=True)
+class Outsider:
+    """A policy that navsim did not train: a planner, a file, or a Python object."""
+
+    source: str
+    key: str  # of its parameters, under `policies`
+    digest: str
+    build: Callable[[Mapping[str, Any]], Policy]  # from those parameters
+
+
+Contender = RunFolder | Outsider
+
+
+def conditions_of(composer: RunComposer, runs: Sequence[RunFolder], texts: list[str]) -> RunConfig:
+    """The first run's config, or the defaults, with any code that the other policies need."""
+    if not runs:
+        return composer.compose([*evaluation_overrides(texts), "init=null", "curriculum=null"])
+    cfg = Reevaluation.of(composer, runs[0], texts).cfg
+    for run in runs[1:]:
+        trained = Checkpoint.load(run.checkpoint)
+        known = {"step", *cfg.task.quantities(), *cfg.derived, *_own_quantities(run)}
+        if trained.learner_name not in LEARNERS or newest(trained.observed).keys() - known:
+            plugins = {p.name: p for p in [*saved_plugins(run, composer.trust), *cfg.code.plugins]}
+            cfg = _changed(replace(cfg, code=replace(cfg.code, plugins=(*plugins.values(),))), {})
+    return cfg
+
+
+def evaluations_under(
+    conditions: RunConfig, contenders: Sequence[tuple[str, Contender]]
+) -> list[PolicyEvaluation]:
+    """One for each named policy. A policy that does not fit is refused by its name."""
+    found, runs = [], [own for _, own in contenders if isinstance(own, RunFolder)]
+    for name, own in contenders:
+        try:
+            if isinstance(own, RunFolder):
+                found.append(_of_run(conditions, own, runs[0]))
+            else:
+                found.append(_of_outsider(conditions, own))
+        except ConfigError as error:
+            raise ConfigError(f"{name}: {error}") from error.__cause__
+    noisy = {quantity for each in found for quantity in each.cfg.noise.noise}
+    for quantity in conditions.noise.noise.keys() - noisy:
+        if f"task.noise.{quantity}" in conditions.origin.typed:
+            fix = suggest(quantity, {q for each in found for q in each.cfg.task.observations})
+            raise ConfigError(f"task.noise.{quantity}: no policy observes that. {fix}")
+    trained = [e for e, (_, own) in zip(found, contenders, strict=True) if own in runs]
+    env_steps = trained[0].env_steps if trained else conditions.last_step
+    unseen = bool(trained) and all(each.unseen for each in trained)
+    return [replace(each, env_steps=env_steps, unseen=unseen) for each in found]
+
+
+def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEvaluation:
+    observed, saved = Checkpoint.load(run.checkpoint).observed, run.config()
+    rules = {"quantities": _own_quantities(run) | conditions.rules.quantities}
+    cfg = _reading(conditions, list(newest(observed)), history_length(observed), rules)
+    with suppress(ConfigError):  # for the record. Its task may be another, with other simulators
+        cfg = _changed(cfg, {k: saved[k] for k in ("learner", "steps", "num_envs", "sim")})
+    (again := Reevaluation(run, cfg.replace(seed=saved["seed"]))).check()
+    warnings = [*_missed_noise(conditions, cfg), *_other_training(run, first)]
+    evaluation = again.evaluation()
+    origin = replace(evaluation.origin, warnings=[*evaluation.origin.warnings, *warnings])
+    return replace(evaluation, origin=origin)
+
+
+def _of_outsider(conditions: RunConfig, outsider: Outsider) -> PolicyEvaluation:
+    given = conditions.settings.policies.get(outsider.key, {})
+    cfg, policy = conditions, outsider.build(given)
+    if inputs := policy.inputs(cfg.task):
+        cfg = _reading(cfg, inputs, policy.history, {})
+    else:
+        with task_env(cfg) as env:
+            cfg = _reading(cfg, list(env.sensed), cfg.rules.history, {})
+    cfg = cfg.replace(seed=0, policies={outsider.key: field_values(policy)})
+    check_memory(cfg, trains=False)
+    check_config(cfg, cfg.eval_sim)
+    load = partial(_prepared, outsider, given, cfg)
+    _try_out(cfg, load)
+    digest = hashlib.sha256(json.dumps([outsider.digest, given], sort_keys=True).encode())
+    warnings = _missed_noise(conditions, cfg)
+    if policy.privileged:
+        warnings = ["It is privileged: it reads the true state, with no noise and no delay."]
+    origin = PolicyOrigin(outsider.source, digest.hexdigest(), warnings=warnings)
+    return PolicyEvaluation(cfg, load, origin, cfg.last_step, False)
+
+
+def _prepared(outsider: Outsider, parameters: Mapping[str, Any], cfg: RunConfig) -> Policy:
+    policy = outsider.build(parameters)
+    with task_env(cfg) as env:
+        policy.prepare(cfg.task, env.observed)
+    return policy
+
+
+def _try_out(cfg: RunConfig, load: Callable[[], Policy]) -> None:
+    """Two steps, so that a fault shows before anything is written."""
+    setup = Setup(cfg.quickest_sim, min(BATCH, cfg.evaluation_batch(cfg.quickest_sim)))
+    with muted(), evaluation_env(cfg.replace(workers=1), setup, 0) as env:
+        try:
+            list(islice(run_episodes(env, load(), SEEDS["train"][: setup.num_envs]), 2))
+        except ConfigError:
+            raise
+        except Exception as error:  # the user's own code may raise anything
+            shapes = {name: quantity.shape for name, quantity in env.observed.items()}
+            raise ConfigError(
+                f"It failed on a batch of shape {tuple(env.observe().shape)}, whose columns are "
+                f"{shapes}: {describe(error, plugin_roots())}"
+            ) from error
+
+
+def _reading(cfg: RunConfig, names: Sequence[str], history: int, rules: Tree) -> RunConfig:
+    """The same conditions, for a policy with these inputs."""
+    noise = {name: size for name, size in field_values(cfg.noise)["noise"].items() if name in names}
+    inputs = {"observations": list(names), "history": history, "noise": noise}
+    return _changed(cfg, {"task": cfg.task_config["task"] | rules | inputs})
+
+
+def _changed(cfg: RunConfig, parts: Tree) -> RunConfig:
+    for plugin in cfg.code.plugins:  # a policy's file may have taken the name of one since
+        load_plugins([plugin.name], plugin.root)
+    return cfg.with_parts(parts, cfg.code.plugins)
+
+
+def _own_quantities(run: RunFolder) -> Tree:
+    return dict(run.config()["task"].get("quantities") or {})
+
+
+def _missed_noise(conditions: RunConfig, cfg: RunConfig) -> list[str]:
+    missed = ", ".join(name for name in conditions.noise.noise if name not in cfg.noise.noise)
+    return [f"The noise on {missed} does not reach it, as it reads other inputs."] * bool(missed)
+
+
+def _other_training(run: RunFolder, first: RunFolder) -> list[str]:
+    then, theirs = (Identity.of(own.config(), own.provenance()) for own in (run, first))
+    changed = [key for key in theirs.changes(then) if key.partition(".")[0] in TASK_PARTS]
+    keys = ", ".join([key for key in changed if not key.startswith(OWN_INPUTS)][:5])
+    note = f"It was trained with other {keys} than the first run, which sets the conditions."
+    return [note] * bool(keys)

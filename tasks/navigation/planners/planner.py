@@ -1,0 +1,105 @@
+"""What the planners share: their inputs, a local map for each robot, and stopping at the goal."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import numpy as np
+
+from navsim import Array, ConfigError, NonNegative, Policy, Positive, Quantity, Task
+
+from ..rules import NavigationRules
+from .local_map import LocalMap
+
+# The inputs that tell where each drive's commands now stand.
+MOTION = {
+    "differential": ("forward_speed", "turn_rate"),
+    "holonomic": ("forward_speed", "lateral_speed", "turn_rate"),
+    "ackermann": ("forward_speed", "steering"),
+}
+
+
+@dataclass
+class Situation:
+    """One robot in one episode, as its planner knows it."""
+
+    map: LocalMap
+    rng: np.random.Generator
+    motion: Array  # the commands that would keep it moving as it is
+    seen: Mapping[str, Array] = field(default_factory=dict)
+    top_speed: float = 0.0
+    plan: Array | None = None  # for a planner that refines its last one
+
+    @property
+    def waypoint(self) -> complex:
+        return complex(*self.seen["waypoint"])
+
+
+@dataclass(kw_only=True)
+class Planner(Policy):
+    memory: NonNegative = 2.0  # seconds for which a scan's points are kept
+    inflation: Positive = 0.6  # metres from an obstacle within which a path costs more
+    aversion: NonNegative = 4.0  # how much more, at contact
+
+    @abstractmethod
+    def command(self, robot: Situation) -> Array:
+        """In SI units."""
+
+    def people(self, seen: Mapping[str, Array]) -> Array:
+        """The positions of those who are to be left out of the map."""
+        return np.zeros(0, complex)
+
+    def inputs(self, task: Task) -> Sequence[str]:
+        if not isinstance(task, NavigationRules):
+            raise ConfigError("A planner needs task=navigation. Leave it out.")
+        heading = ["goal_heading_error"] * task.goal_heading
+        return ["lidar", "waypoint", "route_distance", *MOTION[task.robot.drive], *heading]
+
+    def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
+        assert isinstance(task, NavigationRules)
+        self.task, self.drive = task, task.robot.drivetrain
+        if task.goal_heading and task.heading_tolerance and self.drive.turning_radius:
+            raise ConfigError(
+                "A local planner cannot bring a steered robot to a goal's heading. "
+                "Leave it out, or set task.goal_heading=false."
+            )
+        self._names = list(observed)
+        self._ends = list(accumulate(math.prod(q.shape) for q in observed.values()))[:-1]
+        self._robots: dict[int, Situation] = {}
+
+    def reset(self, envs: Array, seeds: Array) -> None:
+        for env, seed in zip(envs.tolist(), seeds.tolist(), strict=True):
+            local = LocalMap(self.task.robot, self.memory, self.inflation, self.aversion)
+            at_rest = np.zeros(len(self.drive.rate_limits))
+            self._robots[env] = Situation(local, np.random.default_rng(seed), at_rest)
+
+    def act(self, observation: Array) -> Array:
+        commands = []
+        for env, row in enumerate(observation.astype(float)):
+            robot = self._robots[env]
+            self._sense(robot, dict(zip(self._names, np.split(row, self._ends), strict=True)))
+            commands.append(self._drive_or_stop(robot))
+        return self.drive.actions.action_for(np.array(commands))
+
+    def _sense(self, robot: Situation, seen: Mapping[str, Array]) -> None:
+        task, motion = self.task, np.concatenate([seen[n] for n in MOTION[self.task.robot.drive]])
+        ahead, left, turn = task.dt * self.drive.twists(np.array([robot.motion, motion])).mean(0)
+        robot.map.move(complex(ahead, left) * np.exp(0.5j * turn), turn, task.dt)
+        robot.seen, robot.motion = seen, motion
+        robot.map.add_scan(seen["lidar"], self.people(seen), 1.5 * task.scene.pedestrian_radius)
+        robot.map.plan(robot.waypoint)
+
+    def _drive_or_stop(self, robot: Situation) -> Array:
+        """Where passing the goal is not enough, it brakes, and turns on the spot as Nav2 does."""
+        task, limits = self.task, self.drive.limits
+        robot.top_speed, left = limits.speed, robot.seen["route_distance"].item()
+        if task.arrival_speed or task.goal_heading or task.on_success == "continue":
+            if left < task.arrival_radius / 2:
+                error = robot.seen.get("goal_heading_error", np.zeros(1))
+                command: Array = self.drive.toward(np.exp(1j * error), np.zeros(1))[0]
+                return command
+            gentle = min(math.sqrt(limits.acceleration * left / 2), 0.3 * left / task.dt)
+            robot.top_speed = min(limits.speed, gentle)
+        return self.command(robot)

@@ -1,0 +1,122 @@
+"""Predicts where sequences of commands would take the robot, and what that would cost."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from navsim import Array, NonNegative, Share
+
+from ..geometry.compiled import compiled
+from ..geometry.shapes import Outline
+from .local_map import downhill, gap_at, value_at
+from .planner import Planner, Situation
+
+COLLISION = 1e3  # its cost, and as much again if it is imminent
+
+
+class Predictions(NamedTuple):
+    """A value for each sequence."""
+
+    mean_to_go: Array  # metres, by the local map
+    final_to_go: Array
+    misalignment: Array  # the mean angle between its heading and the cheapest way
+    crowding: Array  # the mean, from 0 outside `inflation` to 1 at contact
+    collision: Array  # 0 for none, and up to 1 the sooner it comes
+
+
+@dataclass(kw_only=True)
+class PredictingPlanner(Planner):
+    horizon: Annotated[float, Field(ge=0.5, le=20)] = 2.0  # seconds
+    margin: NonNegative = 0.05  # metres. Any nearer counts as a collision
+
+    def times(self) -> Array:
+        """The start of each predicted step. None is so long that an obstacle could be jumped."""
+        longest = min(0.2, self.task.robot.inner_radius / self.drive.limits.speed)
+        return np.linspace(0, self.horizon, math.ceil(self.horizon / longest) + 1)[:-1]
+
+    def predict(self, robot: Situation, commands: Array) -> Predictions:
+        """`commands` has the shape (sequences, times, parts). The drive's rate limits apply."""
+        local, tick = robot.map, self.horizon / commands.shape[1]
+        reached = _rate_limited(commands, robot.motion, tick * np.array(self.drive.rate_limits))
+        twists = self.drive.twists(reached.reshape(-1, commands.shape[2]))
+        moves = tick * twists.reshape(*commands.shape[:2], 3)
+        grids, outline = (local.nearest, local.to_go, local.cell), self.task.robot.outline
+        lengths = float(self.margin), float(self.inflation), self.task.robot.inner_radius
+        return Predictions(*_follow(moves, *grids, outline, robot.waypoint, *lengths))
+
+
+@dataclass(kw_only=True)
+class SamplingPlanner(PredictingPlanner):
+    reverse: Share = 0.5  # of the robot's reverse speed. It is 0 if the lidar does not see behind
+    heading: NonNegative = 0.5  # the cost of a radian off the cheapest way, in metres
+    clearance: NonNegative = 1.0  # the cost of staying at contact, in metres
+
+    def limits(self, robot: Situation) -> tuple[Array, Array]:
+        """The least and the greatest commands."""
+        actions, sees_behind = self.drive.actions, self.task.robot.lidar.field_of_view > 270
+        low, high = np.array(actions.least), np.array(actions.limits)
+        low[0] *= self.reverse * sees_behind
+        most = np.where(np.array(actions.units) == "m/s", robot.top_speed, np.inf)
+        return np.maximum(low, -most), np.minimum(high, most)
+
+    def costs(self, robot: Situation, commands: Array) -> Array:
+        found = self.predict(robot, commands)
+        progress = (found.mean_to_go + found.final_to_go) / 2
+        manner = self.heading * found.misalignment + self.clearance * found.crowding
+        costs: Array = progress + manner + COLLISION * (found.collision + (found.collision > 0))
+        return costs
+
+
+@compiled
+def _rate_limited(commands: Array, initial: Array, most: Array) -> Array:
+    """The mean of each command over each step."""
+    means = np.empty(commands.shape)
+    for k in range(len(commands)):
+        for part in range(len(most)):
+            now = initial[part]
+            for t in range(commands.shape[1]):
+                change = min(max(commands[k, t, part] - now, -most[part]), most[part])
+                means[k, t, part], now = now + change / 2, now + change
+    return means
+
+
+@compiled
+def _follow(
+    moves: Array,
+    nearest: Array,
+    to_go: Array,
+    cell: float,
+    outline: Outline,
+    waypoint: complex,
+    margin: float,
+    inflation: float,
+    arrived: float,
+) -> Array:
+    """A robot that reaches the waypoint is taken to be done, and one that collides stays there."""
+    count, steps = moves.shape[:2]
+    found = np.zeros((5, count))
+    # One that is within the margin already may still move away.
+    margin = min(margin, gap_at(nearest, cell, 0j, 1 + 0j, outline) - 1e-3)
+    for k in range(count):
+        centre, facing, left, askew, crowding, is_over = 0j, 1 + 0j, 0.0, 0.0, 0.0, False
+        for t in range(steps):
+            if not is_over:
+                half = complex(math.cos(moves[k, t, 2] / 2), math.sin(moves[k, t, 2] / 2))
+                centre += complex(moves[k, t, 0], moves[k, t, 1]) * facing * half
+                facing *= half * half
+                gap = gap_at(nearest, cell, centre, facing, outline)
+                way = downhill(to_go, centre, cell) * facing.conjugate()
+                left, askew = value_at(to_go, centre, cell), abs(math.atan2(way.imag, way.real))
+                crowding = max(1 - gap / inflation, 0.0) ** 2
+                if gap < margin:
+                    found[4, k], is_over = 1 - t / steps, True
+                elif abs(centre - waypoint) < arrived and t:
+                    left, askew, crowding, is_over = 0.0, 0.0, 0.0, True
+            found[0, k] += left / steps
+            found[2, k] += askew / steps
+            found[3, k] += crowding / steps
+        found[1, k] = left
+    return found
