@@ -11,7 +11,7 @@ from navsim.agents.features import Features
 from navsim.config.overrides import Overrides
 from navsim.interop.make import checked_config
 from navsim.runs.build import training_env
-from navsim.runs.composing import Folders
+from navsim.runs.composing import Folders, composer_for
 
 __all__ = ["RslRlEnv"]
 
@@ -34,7 +34,7 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         reward_scale: float = 1.0,
         config_dir: Folders = None,
     ) -> None:
-        cfg = checked_config(overrides, num_envs, config_dir)
+        cfg = checked_config(composer_for(config_dir), overrides, num_envs)
         self._env = env = training_env(cfg)
         self._reward_scale = reward_scale
         self._features, self._row = Features(env.observed), dict[str, float]()

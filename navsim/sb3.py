@@ -1,4 +1,4 @@
-"""Per-term curves for Stable-Baselines3. It needs that package: the `peers` extra."""
+"""Per-term curves for Stable-Baselines3. It needs that package: the `learners` extra."""
 
 from typing import Any
 

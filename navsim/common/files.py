@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -46,6 +47,16 @@ def read_text(path: Path) -> str:
 def plain_signs(text: str) -> str:
     """Undo what pasting from a paper or a web page does to minus signs and spaces."""
     return text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+
+
+class HydraDialect(yaml.SafeLoader):
+    """YAML as Hydra reads it: 1e6 is a number, and a date is text."""
+
+
+HydraDialect.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d[\d_]*(\.[\d_]*)?[eE][-+]?\d+$"), None
+)
+HydraDialect.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def read_yaml(

@@ -14,12 +14,12 @@ from omegaconf import OmegaConf
 from navsim.common.errors import ConfigError
 from navsim.common.secrets import find_secrets
 from navsim.common.tree import Tree, flatten, merge, nest
-from navsim.config.aliases import declared_aliases, fold
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, literal, parse_override
 from navsim.config.run_config import RunConfig
 from navsim.config.selection import GROUPS, PRIMARY, SelectedFiles, as_list
+from navsim.reward.aliases import declared_aliases, fold
 from navsim.workers.plugins import Plugin, load_plugins
 
 

@@ -10,7 +10,6 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import user_path
 from navsim.common.secrets import PLACEHOLDER, concealed
 from navsim.common.tree import Tree, flatten, merge, nest, without
-from navsim.config.aliases import with_later_parameters
 from navsim.config.overrides import RUNS
 from navsim.config.run_config import PARTS, Origin, RunConfig, read_run_settings
 from navsim.config.schema import RunSettings
@@ -18,6 +17,7 @@ from navsim.config.selection import SelectedFiles, as_list
 from navsim.config.sources import Edit
 from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS
+from navsim.reward.aliases import with_later_parameters
 from navsim.workers.plugins import Plugin, load_plugins
 
 LISTS = (

@@ -18,9 +18,9 @@ from omegaconf import OmegaConf
 from navsim.agents.learner import LEARNERS
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.tree import Tree, merge, nest
-from navsim.config.aliases import fold
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.sources import ENDINGS
+from navsim.reward.aliases import fold
 from navsim.workers.plugins import load_plugins
 
 PRIMARY = "navsim"

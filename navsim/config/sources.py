@@ -6,7 +6,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar
 
-import yaml
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
@@ -14,7 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from navsim.agents.learner import LEARNERS
 from navsim.common.errors import ConfigError
-from navsim.common.files import read_yaml
+from navsim.common.files import HydraDialect, read_yaml
 from navsim.common.tree import Tree, merge
 from navsim.config.schema import RunSettings
 from navsim.config.task import TASK_PARTS
@@ -33,16 +32,6 @@ NO_GROUPS = {f.name for f in fields(RunSettings)} - {
 }
 
 Edit = Callable[[str, Tree], Tree]  # from a config's name and content, to what Hydra is given
-
-
-class _Dialect(yaml.SafeLoader):
-    """YAML as Hydra reads it: 1e6 is a number, and a date is text."""
-
-
-_Dialect.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d[\d_]*(\.[\d_]*)?[eE][-+]?\d+$"), None
-)
-_Dialect.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 class NavsimSource(ConfigSource):
@@ -72,7 +61,7 @@ class FolderSource(NavsimSource):
         path, *twins = self._files(config_path)
         if twins:
             raise ConfigError(f"Both {path} and {twins[0]} exist. Keep one.")
-        content, text = read_yaml(path, _Dialect)
+        content, text = read_yaml(path, HydraDialect)
         implied = "_global_" if config_path.startswith("experiment/") else None
         return self._result(config_path, content, self._get_header_dict(text)["package"] or implied)
 

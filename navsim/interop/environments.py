@@ -10,19 +10,26 @@ from gymnasium.vector.utils import batch_space
 
 from navsim.common.errors import ConfigError
 from navsim.config.run_config import RunConfig
+from navsim.env.environment import Environment
 from navsim.env.scoring import Step
-from navsim.env.types import Array
+from navsim.env.types import SEEDS, Array, Setup, Split
 from navsim.interop.info import Info, blank_rows, first_row, step_info, with_masks
-from navsim.runs.build import training_env
+from navsim.runs.build import evaluation_env, training_env
+from navsim.runs.folder import RunFolder
+from navsim.runs.reevaluation import is_unseen
 
 
 class _Batch:
     """What the two interfaces share."""
 
-    def __init__(self, cfg: RunConfig, render_mode: str | None) -> None:
+    def __init__(self, cfg: RunConfig, render_mode: str | None, run: RunFolder | None) -> None:
         if render_mode not in (None, "rgb_array"):
             raise ConfigError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
         self.env = env = training_env(cfg, curves=False)
+        self._cfg, self._run = cfg, run
+        self._envs: dict[Split | None, Environment] = {
+            None: env
+        }  # and by split, for given episodes
         self.manager = self.env.manager
         # Gymnasium's rule: unless someone chose a seed, each copy plays other episodes.
         if not (cfg.settings.seed or "seed" in cfg.origin.typed):
@@ -33,6 +40,34 @@ class _Batch:
         box = spaces.Box(-1, 1, (len(env.actions.names),))
         self.action_space: spaces.Space[Any] = (
             spaces.Discrete(len(self._choices)) if len(self._choices) else box
+        )
+
+    def reset(self, chosen: Array, rng: np.random.Generator, options: Info | None) -> None:
+        """With `episode_seed`, it plays as an evaluation does, until a reset without one."""
+        seeds, split = (options or {}).get("episode_seed"), None
+        if seeds is not None:
+            seeds, split = _episode_seeds(seeds, self.env.num_envs)
+        if chosen.all():
+            if split and split not in self._envs:
+                self._envs[split] = self._evaluating(split)
+            self.env = self._envs[split]
+        elif split and self.env is not self._envs.get(split):
+            raise ConfigError("The first reset with episode_seed takes no reset_mask. Drop it.")
+        self.env.rng = rng
+        self.env.reset(np.flatnonzero(chosen), None if seeds is None else seeds[chosen])
+
+    def close(self) -> None:
+        for env in self._envs.values():
+            env.close()
+
+    def _evaluating(self, split: Split) -> Environment:
+        cfg, run, typed = self._cfg, self._run, self._cfg.origin.typed
+        sim = cfg.settings.sim if "sim" in typed and "eval.sim" not in typed else cfg.eval_sim
+        unseen = bool(run and (run.provenance().get("unseen") or is_unseen(cfg, run)))
+        steps = run.result().steps if run and run.is_finished else 0
+        setup = Setup(sim, self.env.num_envs, split, unseen)
+        return evaluation_env(
+            cfg.replace(sim=sim, num_envs=setup.num_envs), setup, steps or cfg.last_step
         )
 
     def step(self, actions: Any) -> Step:
@@ -56,20 +91,30 @@ class _Batch:
         return photograph
 
 
+def _episode_seeds(given: Any, count: int) -> tuple[Array, Split]:
+    seeds = np.ravel(given)
+    if seeds.dtype.kind in "iuf" and len(seeds) == count and (seeds % 1 == 0).all():
+        for split, span in SEEDS.items():
+            if span.start <= seeds.min() and seeds.max() < span.stop:
+                return seeds.astype(np.int64), split
+    raise ConfigError(
+        f"episode_seed takes a seed from episodes.csv for each of the {count} environments, all "
+        f"of one split, and not {given!r}."
+    )
+
+
 class SingleEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, cfg: RunConfig, render_mode: str | None = None) -> None:
-        self._batch = batch = _Batch(cfg, render_mode)
+    def __init__(self, cfg: RunConfig, render_mode: str | None, run: RunFolder | None) -> None:
+        self._batch = batch = _Batch(cfg, render_mode, run)
         self.observation_space, self.action_space = batch.observation_space, batch.action_space
         self.metadata, self.render_mode, self.manager = batch.metadata, render_mode, batch.manager
         self.np_random = batch.env.rng
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
-        env = self._batch.env
-        env.rng = self.np_random
-        self._batch.env.reset()
+        self._batch.reset(np.ones(1, bool), self.np_random, options)
         observation, values = self._batch.look()
         return observation[0], first_row(values)
 
@@ -83,12 +128,14 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return self._batch.picture(0) if self.render_mode else None
 
     def close(self) -> None:
-        self._batch.env.close()
+        self._batch.close()
 
 
 class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
-    def __init__(self, cfg: RunConfig, mode: AutoresetMode, render_mode: str | None = None) -> None:
-        self._batch = batch = _Batch(cfg, render_mode)
+    def __init__(
+        self, cfg: RunConfig, mode: AutoresetMode, render_mode: str | None, run: RunFolder | None
+    ) -> None:
+        self._batch = batch = _Batch(cfg, render_mode, run)
         self.num_envs = batch.env.num_envs
         self.render_mode, self.manager = render_mode, batch.manager
         self.metadata, self._mode = {**batch.metadata, "autoreset_mode": mode}, mode
@@ -101,10 +148,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
-        env = self._batch.env
         chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
-        env.rng = self.np_random
-        self._batch.env.reset(np.flatnonzero(chosen))
+        self._batch.reset(np.asarray(chosen), self.np_random, options)
         self._ended[chosen] = False
         observation, values = self._batch.look()
         return observation, with_masks(values, self.num_envs)
@@ -134,4 +179,4 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
         return tuple(map(self._batch.picture, range(self.num_envs))) if self.render_mode else None
 
     def close_extras(self, **options: Any) -> None:
-        self._batch.env.close()
+        self._batch.close()

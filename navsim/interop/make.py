@@ -7,14 +7,21 @@ from navsim.config.overrides import Overrides, as_texts
 from navsim.config.run_config import RunConfig
 from navsim.interop.environments import SingleEnv, VectorEnv
 from navsim.runs.checks import check_config
-from navsim.runs.composing import Folders, composer_for
+from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 
 
 def make_env(
-    overrides: Overrides = (), *, render_mode: str | None = None, config_dir: Folders = None
+    overrides: Overrides = (),
+    *,
+    render_mode: str | None = None,
+    config_dir: Folders = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
 ) -> SingleEnv:
     """A `gymnasium.Env`. It never resets itself."""
-    return SingleEnv(checked_config(overrides, None, config_dir).replace(num_envs=1), render_mode)
+    composer = composer_for(config_dir, None, from_run, trust)
+    cfg = checked_config(composer, overrides, None).replace(num_envs=1)
+    return SingleEnv(cfg, render_mode, composer.run)
 
 
 def make_vec_env(
@@ -24,15 +31,18 @@ def make_vec_env(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     render_mode: str | None = None,
     config_dir: Folders = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
 ) -> VectorEnv:
     """A `gymnasium.vector.VectorEnv` on NumPy, stepped as one batch."""
-    cfg = checked_config(overrides, num_envs, config_dir)
-    return VectorEnv(cfg, AutoresetMode(autoreset_mode), render_mode)
+    composer = composer_for(config_dir, None, from_run, trust)
+    cfg = checked_config(composer, overrides, num_envs)
+    return VectorEnv(cfg, AutoresetMode(autoreset_mode), render_mode, composer.run)
 
 
-def checked_config(overrides: Overrides, num_envs: int | None, config_dir: Folders) -> RunConfig:
+def checked_config(composer: RunComposer, overrides: Overrides, num_envs: int | None) -> RunConfig:
     batch = [] if num_envs is None else [f"num_envs={num_envs}"]
-    cfg = composer_for(config_dir).compose([*as_texts(overrides), *batch])
+    cfg = composer.compose(["init=null", *as_texts(overrides), *batch])
     for note in check_config(cfg, cfg.settings.sim):
         warn(note)
     return cfg

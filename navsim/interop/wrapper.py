@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import gymnasium
@@ -45,7 +46,7 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         self,
         env: gymnasium.Env[Any, Any],
         quantities: Callable[[Any, Info], Mapping[str, ArrayLike | None]],
-        rewards: Mapping[str, Any],
+        rewards: Mapping[str, Any] | str | PathLike[str],
         *,
         dt: float = 1.0,
         gamma: float = 0.99,

@@ -26,10 +26,9 @@ def sweep_answer(summary: Summary) -> list[str]:
 def qualifications(summary: Summary) -> Iterator[str]:
     """What the means and the conclusions alone would hide."""
     if single := summary.single_policies:
-        subject = "are single policies" if len(single) > 1 else "is a single policy"
         yield (
-            f"{', '.join(single)} {subject}, compared episode by episode. This speaks of "
-            "those policies as they are, and not of their methods."
+            f"Comparisons with a single policy ({', '.join(single)}) are made episode by episode. "
+            "They speak of the policies that were evaluated, and not of their methods."
         )
     for v in summary.variants:
         if v.split:

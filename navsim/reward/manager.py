@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from os import PathLike
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from navsim.common.errors import RewardError, suggest
 from navsim.common.log import warn
 from navsim.reward.absence import absent_inputs, fix_for_absent, would_add_reward
 from navsim.reward.config import RewardConfig
+from navsim.reward.presets import read_preset
 from navsim.reward.transition import Transition
 from navsim.workers.plugins import describe, plugin_roots
 
@@ -42,7 +44,9 @@ class RewardManager:
     value of a `rate` term is multiplied by dt, so weighted is always weight times raw.
     """
 
-    def __init__(self, config: Mapping[str, Any] | RewardConfig) -> None:
+    def __init__(self, config: Mapping[str, Any] | str | PathLike[str] | RewardConfig) -> None:
+        """From a table of terms, a preset's name, or the path of a preset or of a run."""
+        config = read_preset(config) if isinstance(config, str | PathLike) else config
         self._calls = 0
         self._warned: set[str] = set()
         self._weights: dict[str, float] = {}

@@ -41,7 +41,7 @@ def paired_difference(
 ) -> tuple[Estimate, Conclusion]:
     """On the episodes that both have, with Bonferroni's correction. One side is a single policy.
 
-    If the other has several seeds, their spread widens the interval, and they are what must agree.
+    If the other has several seeds, their spread widens the interval, and they must agree.
     """
     count, alpha = min(values.shape[1], baseline.shape[1]), ALPHA / comparisons
     gaps = np.ma.masked_invalid(values[:, :count] - baseline[:, :count])
@@ -60,16 +60,11 @@ def paired_difference(
     low, high = max(mean - half, -limit), min(mean + half, limit)
     if low <= 0 <= high:
         return Estimate(mean, low, high), Conclusion.NONE_FOUND
-    if not _withstands_flipping(by_seed if len(gaps) > 1 else by_episode, alpha):
-        doubt = Conclusion.TOO_FEW if len(gaps) > 1 else Conclusion.NONE_FOUND
-        return Estimate(mean, min(low, 0), max(high, 0)), doubt
+    if not (np.ptp(np.sign(by_seed)) == 0 or _withstands_flipping(by_seed, alpha)):
+        return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.TOO_FEW
+    if not _withstands_flipping(by_episode, alpha):
+        return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.NONE_FOUND
     return Estimate(mean, low, high), Conclusion.HIGHER if low > 0 else Conclusion.LOWER
-
-
-def seeds_to_pass(comparisons: int, tried: int) -> int:
-    """Against a single policy: enough that their all falling on one side would be no chance."""
-    least = int(np.ceil(np.log2(2 * comparisons / ALPHA)))
-    return least if tried < least else 2 * tried
 
 
 def _withstands_flipping(gaps: Array, alpha: float) -> bool:

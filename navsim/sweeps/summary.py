@@ -10,7 +10,7 @@ from navsim.common.records import Record
 from navsim.runs.folder import RunFolder
 from navsim.runs.trends import rising_curves
 from navsim.runs.warnings import report_warnings
-from navsim.sweeps.by_episode import paired_difference, seeds_to_pass
+from navsim.sweeps.by_episode import paired_difference
 from navsim.sweeps.naming import find_variant
 from navsim.sweeps.scores import Scores, check_compare, scoring_of
 from navsim.sweeps.statistics import (
@@ -136,7 +136,7 @@ def _against(
         found = paired_difference(
             own.episodes[metric], baseline.episodes[metric], rivals, is_fraction
         )
-        return *found, seeds_to_pass(rivals, max(map(len, pair)))
+        return *found, 2 * max(map(len, pair))
     return *difference(*pair, rivals, is_fraction), seeds_needed(rivals, min(map(len, pair)))
 
 

@@ -39,8 +39,8 @@ class Situation:
 
 @dataclass(kw_only=True)
 class Planner(Policy):
-    memory: NonNegative = 2.0  # seconds for which a scan's points are kept
-    inflation: Positive = 0.6  # metres from an obstacle within which a path costs more
+    memory: NonNegative = 1.5  # seconds for which a scan's points are kept
+    inflation: Positive = 1.0  # metres from an obstacle within which a path costs more
     aversion: NonNegative = 4.0  # how much more, at contact
 
     @abstractmethod

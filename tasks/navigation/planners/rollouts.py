@@ -44,15 +44,16 @@ class PredictingPlanner(Planner):
         twists = self.drive.twists(reached.reshape(-1, commands.shape[2]))
         moves = tick * twists.reshape(*commands.shape[:2], 3)
         grids, outline = (local.nearest, local.to_go, local.cell), self.task.robot.outline
-        lengths = float(self.margin), float(self.inflation), self.task.robot.inner_radius
+        arrived = min(self.task.robot.inner_radius, self.task.arrival_radius / 3)
+        lengths = float(self.margin), float(self.inflation), arrived
         return Predictions(*_follow(moves, *grids, outline, robot.waypoint, *lengths))
 
 
 @dataclass(kw_only=True)
 class SamplingPlanner(PredictingPlanner):
-    reverse: Share = 0.5  # of the robot's reverse speed. It is 0 if the lidar does not see behind
+    reverse: Share = 1.0  # of the robot's reverse speed. It is 0 if the lidar does not see behind
     heading: NonNegative = 0.5  # the cost of a radian off the cheapest way, in metres
-    clearance: NonNegative = 1.0  # the cost of staying at contact, in metres
+    clearance: NonNegative = 3.0  # the cost of staying at contact, in metres
 
     def limits(self, robot: Situation) -> tuple[Array, Array]:
         """The least and the greatest commands."""
