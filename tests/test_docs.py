@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, read, write
-from navigation_fixtures import barn_folder, room_map, rover_urdf
+from navigation_fixtures import MAP_YAML, barn_folder, room_map, room_pixels, rover_urdf
 
 from navsim.cli.commands import program
 from navsim.runs.composing import composer_for
@@ -38,14 +38,15 @@ def examples(page):
             yield from commands_in(text)
 
 
+def all_commands():
+    return [c for p in PAGES for kind, text in blocks(p) if kind == "sh" for c in commands_in(text)]
+
+
 def make_what_it_reads(cli, words):
     """By the manual's own command for that folder, on whichever page that stands."""
     folder = next(word for word in words[1:] if not word.startswith("-"))
-    commands = [
-        c for p in PAGES for kind, text in blocks(p) if kind == "sh" for c in commands_in(text)
-    ]
     if not Path(folder).exists():
-        making = next(command for command in commands if f"out={folder}" in command)
+        making = next(command for command in all_commands() if f"out={folder}" in command)
         cli(*making, *SHORT, *FEW_JOBS * (making[0] == "ablate" or "-m" in making))
 
 
@@ -66,12 +67,18 @@ def test_the_extending_page(cli):
 @pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "extending"], ids=lambda p: p.stem)
 def test_commands_run_or_at_least_compose(cli, page):
     room_map("maps").rename("maps/office.yaml")
+    room_map("maps/other", room_pixels()[::-1])
+    write("maps/depot.yaml", MAP_YAML.replace("room.png", "other/room.png"))
     barn_folder(), barn_folder("other_worlds", shift=0.5)
     write("rover.urdf", rover_urdf())
     for words in examples(page):
         if words[0] in ON_SAVED_WORK or "--from" in words:
             make_what_it_reads(cli, words)
             cli(*words)
+        elif words[0] == "compare":
+            if any(f"out={words[1]}" in command for command in all_commands()):
+                make_what_it_reads(cli, words)
+            cli(*words, "eval.episodes=2", "task.max_steps=20")
         elif words[0] == "terms" or "--cfg" in words:
             cli(*words)
         elif words[0] == "tune":

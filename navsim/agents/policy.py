@@ -23,7 +23,7 @@ class Policy(Settings, ABC):
     # A privileged policy gets the true state, by name, in place of the observation.
     privileged: ClassVar[bool] = False
 
-    history: int = 1  # the steps of its `inputs` that it reads, as in task.history
+    history_length: int = 1  # the steps of its `inputs` that it reads, as in task.history
 
     def inputs(self, task: Task) -> Sequence[str]:
         """For `compare`: the quantities that it reads. With none, it gets the config's."""

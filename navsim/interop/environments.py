@@ -61,8 +61,7 @@ class _Batch:
             env.close()
 
     def _evaluating(self, split: Split) -> Environment:
-        cfg, run, typed = self._cfg, self._run, self._cfg.origin.typed
-        sim = cfg.settings.sim if "sim" in typed and "eval.sim" not in typed else cfg.eval_sim
+        cfg, run, sim = self._cfg, self._run, self._cfg.eval_sim
         unseen = bool(run and (run.provenance().get("unseen") or is_unseen(cfg, run)))
         steps = run.result().steps if run and run.is_finished else 0
         setup = Setup(sim, self.env.num_envs, split, unseen)

@@ -3,7 +3,7 @@
 from gymnasium.vector import AutoresetMode
 
 from navsim.common.log import warn
-from navsim.config.overrides import Overrides, as_texts
+from navsim.config.overrides import Overrides, as_texts, key_of
 from navsim.config.run_config import RunConfig
 from navsim.interop.environments import SingleEnv, VectorEnv
 from navsim.runs.checks import check_config
@@ -42,7 +42,10 @@ def make_vec_env(
 
 def checked_config(composer: RunComposer, overrides: Overrides, num_envs: int | None) -> RunConfig:
     batch = [] if num_envs is None else [f"num_envs={num_envs}"]
-    cfg = composer.compose(["init=null", *as_texts(overrides), *batch])
+    texts = as_texts(overrides)
+    # As in `eval` and `compare`, a typed simulator is also that of the evaluation's episodes.
+    alike = [f"eval.{text.lstrip('+')}" for text in texts if key_of(text) == "sim"]
+    cfg = composer.compose(["init=null", *alike, *texts, *batch])
     for note in check_config(cfg, cfg.settings.sim):
         warn(note)
     return cfg

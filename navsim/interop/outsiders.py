@@ -26,8 +26,8 @@ PolicyLike = str | PathLike[str] | Policy | type[Policy] | Callable[[Array], Any
 
 def outsider(given: PolicyLike, trust: bool) -> Outsider:
     if not isinstance(given, str | PathLike):
-        name, digest = name_of(given), hashlib.sha256(_pickled(given)).hexdigest()
-        return Outsider(name, name, digest, partial(_built, given, name, {}))
+        name, data = name_of(given), _pickled(given)
+        return Outsider(name, name, hashlib.sha256(data).hexdigest(), partial(_copied, data, name))
     text, path = fspath(given), user_path(given).absolute()
     if text in POLICIES:
         return Outsider(text, text, text, partial(_built, POLICIES[text], text, {}))
@@ -63,6 +63,11 @@ def _pickled(given: object) -> bytes:
             f"{name_of(given)} cannot be sent to a worker ({error}). Move it to a file, and name "
             "it as FILE.py:FUNCTION."
         ) from None
+
+
+def _copied(data: bytes, name: str, parameters: Mapping[str, Any]) -> Policy:
+    """So that the caller's own object stays as it was."""
+    return _built(cloudpickle.loads(data), name, {}, parameters)
 
 
 def _from_code(file: str, root: Path, name: str, parameters: Mapping[str, Any]) -> Policy:

@@ -90,7 +90,7 @@ class OnnxPolicy(OutsidePolicy):
         is_described = beside.is_file() and b'"first_column"' in beside.read_bytes()
         self._described = read_json(beside, "inputs", "outputs", "dt") if is_described else {}
         ages = [own.get("steps_ago", 0) for own in self._described.get("inputs", [])]
-        self.history = 1 + max(ages, default=0)
+        self.history_length = 1 + max(ages, default=0)
 
     def inputs(self, task: Task) -> Sequence[str]:
         return [own["name"] for own in self._described.get("inputs", []) if "steps_ago" not in own]

@@ -25,7 +25,7 @@ def sweep_answer(summary: Summary) -> list[str]:
 
 def qualifications(summary: Summary) -> Iterator[str]:
     """What the means and the conclusions alone would hide."""
-    if single := summary.single_policies:
+    if (single := summary.single_policies) and summary.rivals:
         yield (
             f"Comparisons with a single policy ({', '.join(single)}) are made episode by episode. "
             "They speak of the policies that were evaluated, and not of their methods."

@@ -88,8 +88,9 @@ def evaluations_under(
 
 def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEvaluation:
     observed, saved = Checkpoint.load(run.checkpoint).observed, run.config()
-    rules = {"quantities": _own_quantities(run) | conditions.rules.quantities}
-    cfg = _reading(conditions, list(newest(observed)), history_length(observed), rules)
+    cfg = _reading(
+        conditions, list(newest(observed)), history_length(observed), _own_quantities(run)
+    )
     with suppress(ConfigError):  # for the record. Its task may be another, with other simulators
         cfg = _changed(cfg, {k: saved[k] for k in ("learner", "steps", "num_envs", "sim")})
     (again := Reevaluation(run, cfg.replace(seed=saved["seed"]))).check()
@@ -103,7 +104,7 @@ def _of_outsider(conditions: RunConfig, outsider: Outsider) -> PolicyEvaluation:
     given = conditions.settings.policies.get(outsider.key, {})
     cfg, policy = conditions, outsider.build(given)
     if inputs := policy.inputs(cfg.task):
-        cfg = _reading(cfg, inputs, policy.history, {})
+        cfg = _reading(cfg, inputs, policy.history_length, {})
     else:
         with task_env(cfg) as env:
             cfg = _reading(cfg, list(env.sensed), cfg.rules.history, {})
@@ -143,11 +144,16 @@ def _try_out(cfg: RunConfig, load: Callable[[], Policy]) -> None:
             ) from error
 
 
-def _reading(cfg: RunConfig, names: Sequence[str], history: int, rules: Tree) -> RunConfig:
+def _reading(cfg: RunConfig, names: Sequence[str], history: int, quantities: Tree) -> RunConfig:
     """The same conditions, for a policy with these inputs."""
-    noise = {name: size for name, size in field_values(cfg.noise)["noise"].items() if name in names}
-    inputs = {"observations": list(names), "history": history, "noise": noise}
-    return _changed(cfg, {"task": cfg.task_config["task"] | rules | inputs})
+    now = field_values(cfg.rules) | field_values(cfg.noise)
+    wanted = {
+        "history": history,
+        "quantities": quantities | now["quantities"],
+        "noise": {name: size for name, size in now["noise"].items() if name in names},
+    }
+    changed = {key: value for key, value in wanted.items() if value != now[key]}
+    return _changed(cfg, {"task": cfg.task_config["task"] | changed | {"observations": [*names]}})
 
 
 def _changed(cfg: RunConfig, parts: Tree) -> RunConfig:

@@ -2,7 +2,7 @@ import gymnasium
 import hydra
 import numpy as np
 import pytest
-from helpers import compose, write
+from helpers import TINY, compose, write
 from hydra.core.global_hydra import GlobalHydra
 from pytest import approx
 
@@ -100,3 +100,24 @@ def test_the_wrapper_scores_any_environment():
     *_, terminated, truncated, info = env.step(np.float32([9.0]))
     assert (terminated, truncated, info["outcome"]) == (False, True, "timeout")
     assert (info["reward_terms"]["effort"], info["reward_terms"]["late"]) == (-1, -5)
+
+
+def test_a_runs_environment_plays_the_rows_of_its_evaluation(cli):
+    staged = "+curriculum.more={key:scene.obstacles,start:1}"
+    ramp = "+rewards.terms.velocity.schedule={to:3,end:1000}"
+    cli("train", *TINY, "eval.sim=pybullet", "task.noise.lidar=0.1", staged, ramp, "out=run")
+    policy, rows = navsim.load_policy("run"), navsim.load("run").episodes
+    envs = navsim.make_vec_env(num_envs=4, from_run="run")
+    observations, _ = envs.reset(options={"episode_seed": rows["seed"][::-1]})
+    returns, is_over = np.zeros(4), np.zeros(4, bool)
+    while not is_over.all():
+        observations, rewards, terminated, truncated, _ = envs.step(policy.act(observations))
+        returns += rewards * ~is_over
+        is_over |= terminated | truncated
+    assert returns[::-1] == pytest.approx(rows["return"].tolist(), rel=1e-4)
+    # A plain reset is training's again, with its own episodes.
+    fresh = navsim.make_vec_env(num_envs=4, from_run="run")
+    assert np.array_equal(envs.reset(seed=1)[0], fresh.reset(seed=1)[0])
+    with pytest.raises(navsim.ConfigError, match="for each of the 4"):
+        envs.reset(options={"episode_seed": 3})
+    envs.close(), fresh.close()

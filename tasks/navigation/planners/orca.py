@@ -28,7 +28,7 @@ class Orca(Planner):
 
     horizon: Positive = 2.0  # seconds, for people
     obstacle_horizon: Positive = 0.5  # seconds, for the scan's points
-    margin: NonNegative = 0.2  # metres, added to the robot's radius for people
+    margin: NonNegative = 0.3  # metres, added to the robot's radius for people
     obstacle_margin: NonNegative = 0.05  # and for the scan's points
     responsibility: Share = 1.0  # its part of each avoidance. 0.5 trusts people with the rest
     lead: Positive = 0.15  # metres from a differential drive's axle to the point that it steers

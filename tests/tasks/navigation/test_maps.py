@@ -89,7 +89,9 @@ def test_other_ways_to_write_the_same_map(pixels, change):
 def test_a_map_saved_on_windows_in_an_awkward_folder(encoding):
     path = room_map("étage 2 (new)")
     path.write_bytes(f"# Büro\n{MAP_YAML}".replace("\n", "\r\n").encode(encoding))
-    assert compose("scene=map", f"scene.path={path}").task.scene.occupancy.origin == (-1, 2, 0)
+    assert compose("scene=map", f"scene.path={path}").task.scene.occupancies[
+        Path(path).resolve()
+    ].origin == (-1, 2, 0)
 
 
 @pytest.mark.parametrize("sim", ["pybullet", "fast"])
@@ -250,3 +252,41 @@ def test_a_32_bit_image_is_refused_by_name(refused, kind):
     room_map(text=MAP_YAML.replace("png", "tiff"))
     Image.fromarray(room_pixels().astype(kind)).save("room.tiff")
     assert "32 bits a pixel" in refused("train", *MAP)
+
+
+def rooms(count):
+    """Room k is 8 + k metres wide. All their files have the same names."""
+    paths = [
+        room_map(f"floor {k}", np.full((80, 80 + 10 * k), 254, np.uint8)) for k in range(count)
+    ]
+    return [str(path) for path in paths]
+
+
+def test_of_several_maps_the_last_are_held_out():
+    def widths(split, *more, unseen=False):
+        task = compose("scene=map", f"scene.path=[{','.join(rooms(4))}]", *more).task
+        layouts = [task.layout(Setup("fast", 1, split, unseen), seed) for seed in range(12)]
+        return {round(np.ptp(layout.shapes[:, 0])) for layout in layouts}
+
+    assert (widths("train"), widths("validation"), widths("test")) == ({8, 9, 10}, {8, 9, 10}, {11})
+    assert (widths("train", "scene.holdout=0.5"), widths("test", "scene.holdout=0.5")) == (
+        {8, 9},
+        {10, 11},
+    )
+    assert widths("test", "scene.holdout=0") == widths("test", unseen=True) == {8, 9, 10, 11}
+
+
+def test_a_run_knows_its_maps_by_content_and_order(cli, refused):
+    a, b = rooms(2)
+    words = ["train", *TINY, "steps=500", "scene=map", "out=run"]
+    assert "warning" not in cli(*words, f"scene.path=[{a},{b}]").err.replace(
+        "warning: Training", ""
+    )
+    assert len(set(read("run/provenance.json")["files"].values())) == 3
+    assert "another run" in refused(*words, f"scene.path=[{b},{a}]")
+    assert "no held-out test" in cli("eval", "run", f"scene.path=[{b},{a}]").err
+    assert "not what the run was trained with" not in cli("report", "run").err
+    room_map("floor 1")
+    assert "not what the run was trained with" in cli("report", "run").err
+    assert "one map twice" in refused(*words, f"scene.path=[{a},{a}]")
+    assert "one map" in refused(*words, f"scene.path=[{a},{b}]", "scene.goal=[1,4]")

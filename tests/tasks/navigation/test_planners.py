@@ -1,0 +1,106 @@
+import re
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from helpers import ROOT, compose, env_of
+from pytest import approx
+
+from navsim.agents.episodes import play
+from navsim.agents.policy import POLICIES
+from navsim_tasks.navigation.planners.local_map import LocalMap, value_at
+from navsim_tasks.navigation.planners.orca import avoidance, nearest_allowed
+
+PLANNERS = ["dwa", "mppi", "pure_pursuit", "orca"]
+
+
+def played(name, *overrides, seeds=range(8), num_envs=2):
+    policy, words = POLICIES[name](), ["sim=fast", *overrides]
+    inputs = f"task.observations=[{','.join(policy.inputs(compose(*words).task))}]"
+    with env_of(*words, inputs, num_envs=num_envs, split="validation") as env:
+        policy.prepare(env.task, env.observed)
+        return [e for _, e in sorted(play(env, policy, seeds), key=lambda pair: pair[0])]
+
+
+@pytest.mark.parametrize(
+    ("name", "robot"),
+    [
+        (name, robot)
+        for name in PLANNERS
+        for robot in ("coco_wheeled", "holonomic", "coco_steered")
+        if (name, robot) != ("orca", "coco_steered")
+    ],
+)
+def test_it_gets_through_dense_clutter(name, robot):
+    episodes = played(name, f"robot={robot}", "scene.obstacles=30", "task.noise.lidar=0.03")
+    assert sum(episode.success for episode in episodes) >= 7
+
+
+@pytest.mark.parametrize("name", PLANNERS)
+def test_it_stops_at_a_heading(name):
+    pose = ["task.goal_heading=true", "task.arrival_speed=0.1", "task.arrival_radius=0.3"]
+    assert all(episode.success for episode in played(name, *pose, "scene=open", seeds=range(4)))
+
+
+def test_orca_crosses_a_crowd():
+    episodes = played("orca", "experiment=crowd", "scene.pedestrians_yield=true", seeds=range(20))
+    assert sum(episode.success for episode in episodes) >= 18
+
+
+@pytest.mark.parametrize("name", PLANNERS)
+def test_an_episode_depends_on_its_seed_alone(name):
+    short = ["scene=urban", "task.max_steps=15"]
+    (alone,), among = played(name, *short, seeds=[5], num_envs=1), played(name, *short)
+    assert np.array_equal(alone.actions, among[5].actions)
+
+
+def test_the_map_remembers_a_wall_and_goes_round_it():
+    robot, nobody = compose("robot.lidar.rays=360").task.robot, np.zeros(0)
+    local, angles = LocalMap(robot, 2, 0.5, 0), robot.lidar.angles
+    local.add_scan(np.where(abs(angles) <= np.pi / 4, 1 / np.cos(angles), 5), nobody, 0)
+    local.move(0.2, np.pi / 2, 0.1)  # the wall, 2 m long, now lies 0.8 m to the right
+    assert local.points.imag == approx(-0.8)
+    local.plan(-1.6j)
+    # Two tangents to a circle of the robot's radius round the wall's end, and the arc between.
+    apart = np.hypot(1, 0.8)
+    way = 2 * np.sqrt(apart**2 - 0.09) + 0.6 * (np.arctan2(1, 0.8) + np.arcsin(0.3 / apart))
+    assert way <= value_at(local.to_go, 0j, local.cell) < way + 4 * local.cell
+    local.add_scan(np.full(360, 5.0), nobody, 0)
+    assert len(local.points) == 0
+
+
+def test_orcas_change_is_the_least_that_just_avoids_a_meeting():
+    rng, times = np.random.default_rng(0), np.linspace(0, 2, 2001)
+    positions = rng.uniform(0.8, 3, 100) * np.exp(2j * np.pi * rng.random(100))
+    velocities = rng.uniform(0, 2, 100) * np.exp(
+        1j * (np.angle(positions) + rng.normal(0, 0.6, 100))
+    )
+
+    def nearest(velocity):
+        return abs(positions - times[:, None] * velocity).min(axis=0)
+
+    changes, normals = avoidance(positions, velocities, 0.6, 2, 0.1)
+    assert nearest(velocities + changes) == approx(0.6, abs=1e-3)
+    assert (nearest(velocities + changes + 0.05 * normals) > 0.6).all()
+    meets = nearest(velocities) < 0.6
+    assert 20 < meets.sum() < 80
+    for turn in np.exp(2j * np.pi * np.arange(12) / 12):
+        assert ((nearest(velocities + 0.95 * changes * turn) < 0.6) == meets).all()
+
+
+def test_orca_meets_its_constraints_or_breaks_them_equally():
+    hard, left, right = np.array([[0.5, -1 + 0j]]), [0.3j, 1j], [-0.1j, -1j]
+    assert nearest_allowed(0.2 + 0.4j, 1, hard, np.array([left])) == 0.2 + 0.4j
+    assert nearest_allowed(1 + 0j, 1, hard, np.array([left])) == approx(0.5 + 0.3j, abs=1e-4)
+    assert nearest_allowed(1 + 0j, 1, hard, np.array([left, right])) == approx(0.5 + 0.1j, abs=1e-3)
+
+
+def test_the_manual_has_every_parameter_with_its_default():
+    listed, owners = {name: {} for name in PLANNERS}, []
+    table = (ROOT / "docs/compare.md").read_text().partition("| planner | parameter")[2]
+    for line in table.partition("\n\n")[0].splitlines()[2:]:
+        whose, keys, values = (re.findall(r"[\w.]+", cell) for cell in line.split("|")[1:4])
+        owners = PLANNERS if whose == ["all"] else whose or owners
+        for name in owners:
+            listed[name] |= dict(zip(keys, map(float, values), strict=True))
+    assert listed == {name: asdict(POLICIES[name]()) for name in PLANNERS}
