@@ -18,7 +18,7 @@ from omegaconf import OmegaConf
 from navsim.agents.learner import LEARNERS
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.tree import Tree, merge, nest
-from navsim.config.app import hydra_app, one_line_errors
+from navsim.config.app import BUILT_IN, hydra_app, one_line_errors
 from navsim.config.sources import ENDINGS
 from navsim.reward.aliases import fold
 from navsim.workers.plugins import load_plugins
@@ -124,7 +124,8 @@ def as_list(value: Any) -> list[str]:
 
 def _is_tuning(key: str, chosen: str | None) -> bool:
     learner = str(key).removesuffix(TUNING)
-    return learner != key and (learner == chosen or learner in LEARNERS)
+    has_file = (BUILT_IN / "learner" / f"{learner}.yaml").is_file  # the registry waits for torch
+    return learner != key and (learner == chosen or has_file() or learner in LEARNERS)
 
 
 def _lies_in(folders: Sequence[Path], name: str) -> bool:

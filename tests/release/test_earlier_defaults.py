@@ -41,7 +41,8 @@ def test_each_is_resumed_by_its_command_and_then_evaluated(cli, run):
 def test_only_the_old_run_drives_on_grey():
     def is_grey_free(*more):
         words = [word for word in command_of("map_run")[1:] if not word.startswith("out=")]
-        return compose(*words, *more).task.scene.occupancy.unexplored.any()
+        (occupancy,) = compose(*words, *more).task.scene.occupancies.values()
+        return occupancy.unexplored.any()
 
     assert is_grey_free("out=map_run") and not is_grey_free("out=anew")
     assert navsim.compose(from_run="map_run")["scene"]["unexplored_is_wall"] is False
