@@ -56,6 +56,14 @@ tune:
   space: null # {TERM: {weight: [low, high], ...}}; null is all weights but one, and suggested terms
   sampler: gp # a Gaussian process chooses the candidates; or random
 
+score:
+  goal: null # [x, y] or [x, y, yaw] in the odometry's frame; null takes the recording's own goals
+  odom: null # the topic of the odometry; null finds it
+  scan: null # the same for the lidar; false leaves it out
+  command: null # the same for the commanded twist
+  contact: 0.01 # m. A scan point so near to the robot's outline counts as a contact
+  centre: null # [x, y] of the footprint's centre on the base; null is the URDF's, or else [0, 0]
+
 wandb:
   mode: auto # W&B's own, and offline where you are not logged in; or online, offline, disabled
   project: null # null is W&B's own, or else navsim. The next five are W&B's own too, unless set

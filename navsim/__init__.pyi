@@ -15,6 +15,7 @@ from .api.export import export as export
 from .api.figures import figures as figures
 from .api.load import load as load
 from .api.report import report as report
+from .api.score import score as score
 from .api.sweep import ablate as ablate
 from .api.sweep import sweep as sweep
 from .api.train import train as train
@@ -53,9 +54,9 @@ from .env.types import Reduce as Reduce
 from .env.types import Setup as Setup
 from .env.types import State as State
 from .env.types import SuccessMode as SuccessMode
-from .interop.export import load_policy as load_policy
 from .interop.make import make_env as make_env
 from .interop.make import make_vec_env as make_vec_env
+from .interop.trained_policy import load_policy as load_policy
 from .interop.wrapper import RewardWrapper as RewardWrapper
 from .reward.manager import Reward as Reward
 from .reward.manager import RewardManager as RewardManager

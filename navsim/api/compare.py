@@ -64,10 +64,10 @@ def run_comparison(
     check_job_count(len(points := grid.points()) * len(given))
     cfg = conditions_of(composer, runs, grid.first)  # first, for the policies of its plugins
     contenders = [
-        (name, own if isinstance(own, RunFolder) else outsider(own, composer.trust))
+        (name, own if isinstance(own, RunFolder) else outsider(own, name, composer.trust))
         for name, own in given
     ]
-    _check_parameters(cfg, [own.key for _, own in contenders if isinstance(own, Outsider)])
+    _check_parameters(cfg, [own for _, own in contenders if isinstance(own, Outsider)])
 
     planned: dict[tuple[str, int], tuple[JobId, PolicyEvaluation]] = {}
     for point in points:
@@ -139,7 +139,10 @@ def _with_sweeps_opened(
     return found, lacking
 
 
-def _check_parameters(cfg: RunConfig, keys: Sequence[str]) -> None:
+def _check_parameters(cfg: RunConfig, outsiders: Sequence[Outsider]) -> None:
+    keys = [key for key, _ in {(own.key, own.source) for own in outsiders}]
+    for key in (key for key in cfg.settings.policies if keys.count(key) > 1):
+        raise ConfigError(f"policies.{key} names two of the policies. Rename one.")
     for key in cfg.settings.policies.keys() - set(keys):
         if any(typed.startswith(f"policies.{key}.") for typed in cfg.origin.typed):
             raise ConfigError(f"policies.{key} names none of the policies. {suggest(key, keys)}")

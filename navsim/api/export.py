@@ -13,7 +13,7 @@ from navsim.workers.plugins import load_plugins
 
 
 def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
-    """Write the policy as policy.pt2, for plain torch. Returns policy.json, with `out`."""
+    """Write the policy as files that run without navsim. Returns policy.json, with `out`."""
     source, settings = existing_folder(run), only(overrides, "out", "eval.checkpoint", "plugins")
     if named := settings.get("plugins"):  # for a learner of the user's own
         load_plugins(as_list(parse_override(f"plugins={named}").value()))

@@ -1,5 +1,6 @@
 """The commands' arguments. Each calls its function in navsim.api, and prints the result."""
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ from navsim.cli.hydra_flags import (
     checked_composer,
     complete,
     config_dir_option,
+    config_name_option,
+    from_option,
     trust_option,
 )
 from navsim.cli.usage import EXIT_STATUS, EXPORT_KEYS, FIGURE_KEYS, epilog
@@ -140,19 +143,12 @@ def evaluate(arguments: tuple[str, ...], **sources: Any) -> int:
 )
 @click.option("-m", "--multirun", is_flag=True, expose_value=False, help="Optional, for a sweep.")
 @config_dir_option
-@click.option("-cn", "--config-name", metavar="NAME", help="Your own primary config, with no run.")
+@config_name_option
 @trust_option
 @click.argument("arguments", nargs=-1, metavar="POLICY... [OVERRIDES]...")
 def compare(arguments: tuple[str, ...], **sources: Any) -> int:
     """Evaluate runs, planners and outside policies on the same episodes."""
-    # A path may have an = in it, and an override that deletes a key has none.
-    overrides = [
-        word
-        for word in arguments
-        if re.match(r"[+~]*[\w./@]+=|~[\w.]+$", word)
-        and not Path(re.sub(r":\w+$", "", word)).exists()
-    ]
-    policies = [word for word in arguments if word not in overrides]
+    policies, overrides = _paths_and_overrides(arguments)
     return _show(api.compare.run_comparison(composer_for(**sources), policies, overrides))
 
 
@@ -187,6 +183,27 @@ def export(arguments: tuple[str, ...]) -> int:
     return reports.printout.show_export(navsim.export(*_split(arguments)))
 
 
+@program.command(
+    epilog=epilog(
+        ["score", "metrics", "plugins", "out"],
+        "score my_bag robot=turtlebot3 'score.goal=[2,1]'",
+        "score drive.csv --from run",
+    )
+)
+@config_dir_option
+@config_name_option
+@from_option
+@trust_option
+@click.argument("arguments", nargs=-1, metavar="RECORDING [OVERRIDES]...")
+def score(arguments: tuple[str, ...], **sources: Any) -> int:
+    """Score a real robot's ROS bag or CSV file under the reward."""
+    paths, overrides = _paths_and_overrides(arguments)
+    if len(paths) != 1:
+        raise ConfigError(f"Name one recording, a ROS bag or a CSV file, and not {len(paths)}.")
+    output = api.score.run_score(composer_for(**sources), paths[0], overrides)
+    return reports.printout.show_score(output.result, output.out)
+
+
 @program.command(cls=HydraCommand, epilog=epilog(["wandb"], "workspace rewards=safety"))
 @OVERRIDES
 def workspace(overrides: tuple[str, ...], **sources: Any) -> int:
@@ -211,3 +228,14 @@ def _split(arguments: tuple[str, ...]) -> tuple[str, list[str]]:
     if folder is None:
         raise ConfigError("No folder was given, or it does not exist. Name a run or a sweep.")
     return folder, [word for word in arguments if word is not folder]
+
+
+def _paths_and_overrides(arguments: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """A path may have an = in it, and an override that deletes a key has none."""
+    overrides = [
+        word
+        for word in arguments
+        if re.match(r"[+~]*[\w./@]+=|~[\w.]+$", word)
+        and not os.path.lexists(re.sub(r":\w+$", "", word))
+    ]
+    return [word for word in arguments if word not in overrides], overrides

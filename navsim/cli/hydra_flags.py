@@ -36,13 +36,17 @@ trust_option = click.option(
     is_flag=True,
     help="Run the code, and use the W&B settings, of a run or a model that is not your own.",
 )
+config_name_option = click.option(
+    "-cn", "--config-name", metavar="NAME", help="Your own primary config."
+)
+from_option = click.option(
+    "--from", "from_run", metavar="RUN", help="Start from that run's config and plugins."
+)
 OPTIONS = (
     config_dir_option,
     trust_option,
-    click.option("-cn", "--config-name", metavar="NAME", help="Your own primary config."),
-    click.option(
-        "--from", "from_run", metavar="RUN", help="Start from that run's config and plugins."
-    ),
+    config_name_option,
+    from_option,
     click.option(
         "-c", "--cfg", type=click.Choice(PARTS), help="Print the config, and do nothing else."
     ),

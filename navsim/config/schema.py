@@ -8,6 +8,7 @@ from pydantic import Field
 
 from navsim.common.registry import check_name
 from navsim.common.settings import Positive, Settings, Share
+from navsim.env.recording import ScoreSettings
 from navsim.env.settings import CurriculumSettings, MetricSettings
 
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
@@ -103,6 +104,7 @@ class RunSettings(Settings):
     eval: EvalSettings
     audit: AuditSettings
     tune: TuneSettings = field(default_factory=TuneSettings)
+    score: ScoreSettings = field(default_factory=ScoreSettings)
     wandb: WandbSettings
 
     def __post_init__(self) -> None:

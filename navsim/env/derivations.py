@@ -28,6 +28,11 @@ class Derivations:
         self._seeds, self._inputs = seeds, dict[str, set[str]]()
         self._active: dict[str, tuple[DerivedQuantity, EpisodeRandom]] = {}
 
+    @property
+    def updates(self) -> dict[str, Callable[[Transition], Tensor]]:
+        """How each is computed, in their order."""
+        return {name: quantity.update for name, (quantity, _) in self._active.items()}
+
     def allow_absent(self, names: Iterable[str]) -> None:
         """Just these may be absent from now on, with the quantities derived from them."""
         self.may_be_absent = frozenset(names)

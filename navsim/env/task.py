@@ -8,9 +8,11 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from navsim.common.errors import ConfigError
 from navsim.common.registry import C, Registry
 from navsim.common.settings import Positive, Settings
 from navsim.env.drawing import Drawing
+from navsim.env.recording import Recording, ScoreSettings
 from navsim.env.simulation import Simulation
 from navsim.env.types import (
     Actions,
@@ -71,6 +73,8 @@ class Task(Settings, ABC):
     tails: ClassVar[tuple[str, ...]] = ()  # the metrics whose lowest values matter
     success_metrics: ClassVar[tuple[str, ...]] = ()  # those that presume its own rule of success
     beside_success: ClassVar[tuple[str, ...]] = ()  # those that a result gives beside success
+
+    deployment_files: ClassVar[tuple[Path, ...]] = ()  # `export` copies them beside the policy
 
     # For replays, the audit and `tune`.
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
@@ -186,6 +190,24 @@ class Task(Settings, ABC):
     def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
         """Scripts for the audit. The one called `solve` solves the task promptly."""
         return {}
+
+    def deployment(self) -> Mapping[str, Any]:
+        """What `deployment_files` need to know of it, for policy.json. A run records that."""
+        return {}
+
+    @classmethod
+    def deployment_problem(cls, description: Mapping[str, Any]) -> str:
+        """Why those files cannot run the policy with that policy.json, if they cannot."""
+        return ""
+
+    def read_recording(self, path: Path, settings: ScoreSettings) -> Sequence[Recording]:
+        """For `score`: the episodes in a log of a real robot."""
+        raise ConfigError("Only task=navigation can score a recording. Leave the task out.")
+
+    @classmethod
+    def code_named_in(cls, config: Mapping[str, Any]) -> str:
+        """A file that it would run if it were built from that config, if there is one."""
+        return ""
 
     def fixed_episodes(self, setup: Setup) -> int | None:
         """If seeds go round a fixed list of episodes, its length. Evaluation plays each once."""

@@ -1,27 +1,28 @@
-"""A policy away from its run: in Python, or as a file that plain torch runs."""
+"""Writes a policy as files that run without navsim."""
 
 import io
-import math
-from collections.abc import Mapping
-from os import PathLike
+import logging
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from navsim.agents.policy import RecurrentPolicy, WithHistory
-from navsim.common.files import user_path, write_bytes, write_json
-from navsim.env.history import history_length, newest
-from navsim.env.types import Array
+from navsim.common.errors import ConfigError
+from navsim.common.files import write_bytes, write_json
+from navsim.common.log import muted, warn
+from navsim.config.task import read_saved_task
+from navsim.env.task import TASKS
+from navsim.interop.trained_policy import describe
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import RunFolder
 from navsim.runs.out import POLICY_FILES, replacing_own
+from navsim.runs.provenance import deployment_of
+from navsim.runs.trust import code_named_by
 from navsim.runs.warnings import warn_of
 
-Observation = ArrayLike | Mapping[str, ArrayLike]
+OPSET, IR_VERSION = 18, 8  # as in onnxruntime 1.14, since a robot's software is often old
 
 
 class ExportedPolicy(nn.Module):
@@ -55,95 +56,72 @@ class ExportedPolicy(nn.Module):
         return command.round().long() if self._is_whole else command.clamp(*self.ends)
 
 
-class TrainedPolicy:
-    """Takes an environment's observation or a dict of the quantities in it; one, or a batch.
-
-    Of a dict it keeps the history itself, if it was trained with one.
-    """
-
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint, self._policy = checkpoint, checkpoint.policy()
-        self._with_history = WithHistory(self._policy, history_length(checkpoint.observed))
-        self.description, self._batch = _describe(checkpoint), 0
-
-    def reset(self, envs: ArrayLike | None = None) -> None:
-        """For a policy with memory: these rows of the batch (default: all) begin new episodes."""
-        rows = np.arange(self._batch) if envs is None else np.asarray(envs)
-        self._with_history.reset(rows, np.zeros_like(rows))
-
-    def __call__(self, values: Observation) -> Array:
-        """The command, in SI units, for a robot; or the action of someone else's environment."""
-        actions = self._checkpoint.actions
-        command = actions.commands(self._action(values)).clip(*actions.single_precision_range)
-        command = command.astype(int if actions.levels else np.float32)
-        if actions.shape is not None:
-            command = command.reshape((*command.shape[:-1], *actions.shape))
-        return command[()]  # a scalar, where it has no axis
-
-    def act(self, values: Observation) -> Array:
-        """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
-        action, choices = self._action(values), self._checkpoint.actions.choices
-        if not choices:
-            return action
-        return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
-
-    def _action(self, values: Observation) -> Array:
-        policy, size = self._policy, self.description["size"]
-        if isinstance(values, Mapping):
-            policy, values = self._with_history, self._join(values)
-            size //= history_length(self._checkpoint.observed)
-        batch = np.array(values, np.float32)
-        if batch.shape[-1:] != (size,):
-            raise ValueError(f"The policy takes {size} values, not shape {tuple(batch.shape)}.")
-        if len(rows := batch.reshape(-1, size)) != self._batch:
-            self._batch = len(rows)
-            self.reset()
-        with torch.no_grad():
-            action = np.asarray(policy.act(rows)).clip(-1, 1)
-        return action.reshape(*batch.shape[:-1], -1)
-
-    def _join(self, values: Mapping[str, ArrayLike]) -> Array:
-        parts, sensed = [], newest(self._checkpoint.observed)
-        for name, quantity in sensed.items():
-            if name not in values:
-                raise ValueError(f"The policy reads {list(sensed)}; add '{name}'.")
-            value = np.asarray(values[name])
-            parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
-        return np.concatenate(parts, axis=-1)
-
-
-def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
-    """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
-    path = user_path(run)
-    policy = TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
-    warn_of(RunFolder(path))
-    return policy
-
-
 def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
-    """Write policy.pt2, for `torch.export.load`, and policy.json, which describes it."""
+    """Write policy.pt2 and policy.onnx, policy.json, which describes them, and the task's files."""
     checkpoint = Checkpoint.load(run.policy_file(choice))
-    description, buffer = _describe(checkpoint), io.BytesIO()
+    description, warnings = describe(checkpoint), list[str]()
     example = tuple(torch.ones(2, description[k]) for k in ("size", "memory") if k in description)
     batch = ({0: torch.export.Dim("batch")},) * len(example)
-    torch.export.save(
-        torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch), buffer
-    )
-    description |= {"checkpoint": choice, "steps": checkpoint.steps, "warnings": warn_of(run)}
-    with replacing_own(folder, POLICY_FILES):
-        write_bytes(folder / "policy.pt2", buffer.getvalue())
-        write_json(folder / "policy.json", description)
+    program = torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch)
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # which has this machine's paths
+    torch.export.save(program, buffer := io.BytesIO())
+    files = {"policy.pt2": buffer.getvalue()}
+    try:
+        files["policy.onnx"] = _as_onnx(program, len(example))
+        if (task := TASKS.get(run.config()["task"]["name"])) is None:
+            raise ConfigError("Its task is not loaded. For a controller, add plugins=[FILE.py].")
+        if task.deployment_files:
+            description |= _deployment(run)
+            files |= {file.name: file.read_bytes() for file in task.deployment_files}
+            warnings += filter(None, [task.deployment_problem(description)])
+    except ConfigError as error:
+        warnings.append(str(error))
+    for text in warnings:
+        warn(text)
+    description |= {"checkpoint": choice, "steps": checkpoint.steps, "files": list(files)}
+    with replacing_own(folder, [*files, "policy.json"], files.keys() - POLICY_FILES):
+        for name, data in files.items():
+            write_bytes(folder / name, data)
+        write_json(folder / "policy.json", description | {"warnings": [*warn_of(run), *warnings]})
 
 
-def _describe(checkpoint: Checkpoint) -> dict[str, Any]:
-    inputs, column, actions = [], 0, checkpoint.actions
-    for name, q in checkpoint.observed.items():
-        place = {"name": name, "first_column": column, "shape": list(q.shape)}
-        place |= {"steps_ago": q.steps_ago} if q.steps_ago else {}
-        inputs.append({**place, "unit": q.unit, "frame": q.frame, "doc": q.doc})
-        column += math.prod(q.shape)
-    parts = zip(actions.names, actions.units, actions.limits, actions.least, strict=True)
-    outputs = [dict(zip(("name", "unit", "limit", "low"), part, strict=True)) for part in parts]
-    policy = checkpoint.policy()
-    memory = {"memory": policy.memory_size} if isinstance(policy, RecurrentPolicy) else {}
-    return {"dt": checkpoint.dt, "size": column, **memory, "inputs": inputs, "outputs": outputs}
+def _as_onnx(program: torch.export.ExportedProgram, inputs: int) -> bytes:
+    names = {"input_names": ["observation", "memory"], "output_names": ["command", "next_memory"]}
+    options: dict[str, Any] = {key: own[:inputs] for key, own in names.items()}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
+    try:
+        with muted():
+            converted = torch.onnx.export(
+                program, opset_version=OPSET, dynamo=True, verbose=False, **options
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise ConfigError(f"torch cannot write this policy as ONNX: {cause}") from None
+    assert converted
+    model = converted.model_proto
+    graph = model.graph
+    for part in (
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.value_info,
+        *graph.initializer,
+    ):
+        del part.metadata_props[:]
+    model.ir_version = IR_VERSION
+    return bytes(model.SerializeToString())
+
+
+def _deployment(run: RunFolder) -> dict[str, Any]:
+    """As the run recorded it, or for an older one from its config."""
+    if recorded := run.provenance().get("deployment"):
+        return dict(recorded)
+    try:
+        if code := code_named_by(run):
+            raise ConfigError(f"Export runs no code, and {code} is some.")
+        task, rules, _ = read_saved_task(run.config())
+        return deployment_of(task, rules) if task else {}
+    except ConfigError as error:
+        raise ConfigError(f"There is no controller, since the robot is unknown. {error}") from None

@@ -18,13 +18,17 @@ from navsim.common.settings import parse
 from navsim.env.types import Array
 from navsim.interop.policies import FunctionPolicy, OnnxPolicy
 from navsim.interop.sb3_model import Sb3Model
+from navsim.interop.trained_policy import TrainedPolicy
 from navsim.sweeps.comparison import Outsider
 from navsim.workers.plugins import load_plugins
 
 PolicyLike = str | PathLike[str] | Policy | type[Policy] | Callable[[Array], Any]
 
 
-def outsider(given: PolicyLike, trust: bool) -> Outsider:
+def outsider(given: PolicyLike, label: str, trust: bool) -> Outsider:
+    """`label` is its name in the comparison."""
+    if isinstance(getattr(given, "__self__", given), TrainedPolicy):
+        raise ConfigError(f"{label} is a run's policy. Give the run's folder in its place.")
     if not isinstance(given, str | PathLike):
         name, data = name_of(given), _pickled(given)
         return Outsider(name, name, hashlib.sha256(data).hexdigest(), partial(_copied, data, name))
@@ -32,9 +36,12 @@ def outsider(given: PolicyLike, trust: bool) -> Outsider:
     if text in POLICIES:
         return Outsider(text, text, text, partial(_built, POLICIES[text], text, {}))
     if path.is_file() and path.suffix.lower() in (".onnx", ".zip"):
-        key, is_onnx = re.sub(r"\W", "_", path.stem), path.suffix.lower() == ".onnx"
+        key, is_onnx = (
+            re.sub(r"\W", "_", label.removesuffix(path.suffix)),
+            path.suffix.lower() == ".onnx",
+        )
         kind, fixed = (OnnxPolicy, {}) if is_onnx else (Sb3Model, {"trust": trust})
-        build = partial(_built, kind, key, fixed | {"path": str(path)})
+        build = partial(_built, kind, key, fixed | {"path": str(path), "key": key})
         return Outsider(str(path), key, file_hash(path), build)
     if found := re.fullmatch(r"(.+):(\w+)", text):
         (plugin,), name = load_plugins([found[1]]), found[2]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -72,6 +72,8 @@ class OnnxPolicy(OutsidePolicy):
     """
 
     path: Path
+    key: str  # under `policies`
+    outputs: Literal["actions", "commands"] | None = None  # in [-1, 1], or in the task's units
 
     def __post_init__(self) -> None:
         import onnxruntime
@@ -105,8 +107,16 @@ class OnnxPolicy(OutsidePolicy):
                 f"It takes {', '.join(self._zeros)}. Export it with one input, the observation, "
                 "and any memory as further inputs and as its last outputs."
             )
+        actions = self.actions
+        is_alike = actions.choices or np.allclose([actions.least, actions.limits], [[-1], [1]])
         if self._described:
-            self._check_description(task, self.actions)
+            self._check_description(task, actions)
+            self.outputs = self.outputs or "commands"
+        elif task.is_external and not (is_alike or self.outputs):
+            raise ConfigError(
+                f"Its outputs may be in the environment's units, or in [-1, 1]. Add "
+                f"policies.{self.key}.outputs=commands for the first, or =actions."
+            )
 
     def reset(self, envs: Array, seeds: Array) -> None:
         self._memories |= {env: list(self._zeros.values())[1:] for env in envs.tolist()}
@@ -119,7 +129,8 @@ class OnnxPolicy(OutsidePolicy):
             outputs = self._session.run(None, dict(zip(self._zeros, inputs, strict=True)))
             self._memories[env] = outputs[len(outputs) - len(inputs) + 1 :]
             rows.append(outputs[0].ravel())
-        output = self.actions.action_for(np.array(rows)) if self._described else rows
+        is_command = self.outputs == "commands"
+        output = self.actions.action_for(np.array(rows)) if is_command else rows
         return self.as_action(output, len(rows))
 
     def _check_description(self, task: Task, actions: Actions) -> None:

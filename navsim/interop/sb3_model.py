@@ -53,6 +53,7 @@ class _PlainUnpickler(pickle.Unpickler):
 @dataclass
 class Sb3Model(OutsidePolicy):
     path: Path
+    key: str  # under `policies`
     trust: bool
     normalize: Path | Literal[False] | None = None  # its statistics; None looks beside it
 
@@ -142,10 +143,10 @@ class Sb3Model(OutsidePolicy):
             own = list(found)
         if own:
             return found[own[0]]
-        key = "policies." + re.sub(r"\W", "_", stem) + ".normalize"
+        key = f"policies.{self.key}.normalize"
         raise ConfigError(
-            "It seems to have been trained on normalised observations, and its VecNormalize "
-            f"statistics are not beside it. Add {key}=FILE.pkl, or {key}=false if it was not."
+            "It may have been trained on normalised observations, and no VecNormalize statistics "
+            f"of its own lie beside it. Add {key}=FILE.pkl, or {key}=false if it was not."
         )
 
     def _statistics_in(self, file: Path) -> Any:

@@ -12,11 +12,13 @@ from navsim.reports.audit import audit_answer, audit_table, fix_line
 from navsim.reports.audit_record import FAILED_FIXES, AuditRecord
 from navsim.reports.formatting import Table
 from navsim.reports.run import run_answer, run_tables, with_warnings
+from navsim.reports.score import MOST_COLUMNS, score_answer, score_tables
 from navsim.reports.sweep import comparison_table, failures_table, sweep_answer
 from navsim.reports.terminal import say, show, show_warnings
 from navsim.reports.tune import tune_answer, tune_commands, tune_tables
 from navsim.runs.folder import RunFolder
 from navsim.runs.result import RunResult
+from navsim.runs.score import Score
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult
 
@@ -85,6 +87,13 @@ def _show_files(out: Path, warnings: Iterable[str]) -> None:
         say(f"The report also has the {f'{count} warnings' if count > 1 else 'warning'} above.")
 
 
+def show_score(score: Score, out: Path) -> int:
+    show(score_tables(score, MOST_COLUMNS))
+    _show_files(out, score.warnings)
+    say("", *score_answer(score), style="bold")
+    return 0
+
+
 def show_figures(figures: Mapping[str, Any]) -> int:
     say(*(f"Wrote {Path(figures['out'], name)}" for name in figures["files"]))
     return 0
@@ -96,10 +105,12 @@ def show_workspace(view: Mapping[str, Any]) -> int:
 
 
 def show_export(description: Mapping[str, Any]) -> int:
-    policy = Path(description["out"], "policy.pt2")
-    say(f"Policy:             {policy}", f"Inputs and outputs: {policy.with_suffix('.json')}")
+    out, files = Path(description["out"]), description["files"]
+    say(*(f"Wrote {out / name}" for name in [*files, "policy.json"]), "")
     inputs = "observations, memory" if "memory" in description else "observations"
-    say(f"To run it:          torch.export.load({str(policy)!r}).module()({inputs})")
+    say(f"In torch: torch.export.load({str(out / 'policy.pt2')!r}).module()({inputs})")
+    if "README.md" in files:
+        say(f"To run it on a robot, read {out / 'README.md'}")
     return 0
 
 

@@ -12,6 +12,7 @@ from navsim.env.types import Actions
 from navsim.runs.build import task_env
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import RunFolder
+from navsim.runs.trust import code_named_by, is_own
 from navsim.runs.warnings import run_warnings
 
 
@@ -52,6 +53,8 @@ def check_init(cfg: RunConfig, run: RunFolder) -> list[str]:
 
 def changed_meanings(cfg: RunConfig, run: RunFolder, checkpoint: Checkpoint) -> list[str]:
     """A warning for each input or output that keeps its shape, and now means something else."""
+    if not is_own(run) and code_named_by(run):
+        return []
     try:
         # Described by today's code, or a reworded description would count as a change.
         task, rules, _ = read_saved_task(run.config())

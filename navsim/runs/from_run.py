@@ -14,7 +14,7 @@ from navsim.common.tree import Tree, differences, flatten, merge, nest
 from navsim.config.run_config import PARTS
 from navsim.config.schema import RunSettings, WandbSettings
 from navsim.runs.folder import RunFolder
-from navsim.runs.trust import code_lies_in_place, is_own, may_supply_module
+from navsim.runs.trust import code_lies_in_place, code_named_by, is_own, may_supply_module
 from navsim.workers.plugins import Plugin, load_plugins
 
 WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
@@ -41,6 +41,8 @@ def saved_plugins(run: RunFolder, trust: bool) -> list[Plugin]:
             raise _untrusted(run, f"the code in {run.plugins}")
         if module and may_supply_module(run, module):
             raise _untrusted(run, f"the module {module}")
+        if code := code_named_by(run):
+            raise _untrusted(run, code)
     if not names:
         return []
     log.info("Running the code saved with the run, in %s.", run.plugins)

@@ -20,7 +20,7 @@ from navsim.runs.out import check_free
 # What cannot change a result. `zero` has become weights; plugins, files and init count by content.
 INCIDENTAL = (
     *("out", "device", "workers", "wandb", "audit", "tune", "eval.video", "eval.gui"),
-    *("seeds", "baseline", "compare", "ablate", "zero", "plugins", "init", "policies"),
+    *("seeds", "baseline", "compare", "ablate", "zero", "plugins", "init", "policies", "score"),
 )
 
 

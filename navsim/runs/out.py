@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -72,12 +72,18 @@ POLICY_FILES = ("policy.json", "policy.pt2")
 
 
 @contextmanager
-def replacing_own(folder: Path, names: Collection[str]) -> Iterator[None]:
-    """For writing these files. It refuses if one is there that navsim did not write as it is."""
-    if content_of(folder) not in (None, "loose files"):
-        yield  # the folder is navsim's, and may be in use
+def replacing_own(
+    folder: Path, names: Collection[str], users_too: Collection[str] = ()
+) -> Iterator[None]:
+    """For writing these files. It refuses if one is there that navsim did not write as it is.
+
+    In a folder of navsim's, which may be in use, that holds only for those in `users_too`.
+    """
+    is_ours = content_of(folder) not in (None, "loose files")
+    if is_ours and not (names := users_too):
+        yield
         return
-    with claim(folder):
+    with nullcontext() if is_ours else claim(folder):
         ledger = folder / LEDGER
         written = (
             read_json(ledger, "files")["files"] if ledger.is_file() else files_before_ledger(folder)

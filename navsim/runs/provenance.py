@@ -11,6 +11,8 @@ from typing import Any
 from navsim.common.registry import ENTRY_POINT_GROUP
 from navsim.common.secrets import hidden
 from navsim.config.run_config import RunConfig
+from navsim.env.settings import Rules
+from navsim.env.task import Task
 
 PACKAGES = ("torch", "numpy", "numba", "pybullet", "hydra-core", "omegaconf", "wandb")
 
@@ -25,8 +27,14 @@ def provenance(cfg: RunConfig) -> dict[str, Any]:
         "aliases": dict(cfg.origin.aliases),
         "set_by_user": sorted(cfg.origin.set_by_user),
         "model_notes": list(cfg.task.model_notes()),
+        "deployment": deployment_of(cfg.task, cfg.rules),
         **cfg.hashes,
     }
+
+
+def deployment_of(task: Task, rules: Rules) -> dict[str, Any]:
+    """What an exported controller must know. It cannot follow a rule of success of the config's."""
+    return {**task.deployment(), **({"success": rules.success} if rules.success else {})}
 
 
 def _command() -> list[str]:

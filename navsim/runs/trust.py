@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from navsim.common.files import file_hash
+from navsim.env.task import TASKS
 from navsim.runs.folder import RunFolder
 
 
@@ -49,3 +50,10 @@ def _came_with(file: Path, run: RunFolder) -> bool:
     file, folder, here = file.resolve(), run.path.resolve(), Path.cwd().resolve()
     shared = next((p for p in (folder, *folder.parents) if file.is_relative_to(p)), None)
     return shared is not None and (shared == folder or not here.is_relative_to(shared))
+
+
+def code_named_by(run: RunFolder) -> str:
+    """A file that building its task would run, as a robot's xacro file is run."""
+    config = run.config()
+    named = (task.code_named_in(config) for task in TASKS.values())
+    return next(filter(None, named), "")

@@ -14,11 +14,14 @@ from navsim.agents.learner import LEARNERS
 from navsim.agents.policy import Policy
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.log import muted
+from navsim.common.registry import is_built_in
 from navsim.common.settings import field_values
 from navsim.common.tree import Tree
 from navsim.config.run_config import RunConfig
 from navsim.config.task import TASK_PARTS
+from navsim.env.derived import DERIVED
 from navsim.env.history import history_length, newest
+from navsim.env.outcomes import COUNTERS
 from navsim.env.types import SEEDS, Setup
 from navsim.runs.build import evaluation_env, task_env
 from navsim.runs.checkpoint import Checkpoint
@@ -30,7 +33,7 @@ from navsim.runs.from_run import saved_plugins
 from navsim.runs.identity import Identity
 from navsim.runs.memory import check_memory
 from navsim.runs.reevaluation import Reevaluation, evaluation_overrides
-from navsim.workers.plugins import describe, load_plugins, plugin_roots
+from navsim.workers.plugins import describe, load_plugins, plugin_of, plugin_roots
 
 OWN_INPUTS = ("task.observations", "task.history", "task.quantities.")
 
@@ -54,12 +57,33 @@ def conditions_of(composer: RunComposer, runs: Sequence[RunFolder], texts: list[
         return composer.compose([*evaluation_overrides(texts), "init=null", "curriculum=null"])
     cfg = Reevaluation.of(composer, runs[0], texts).cfg
     for run in runs[1:]:
-        trained = Checkpoint.load(run.checkpoint)
-        known = {"step", *cfg.task.quantities(), *cfg.derived, *_own_quantities(run)}
-        if trained.learner_name not in LEARNERS or newest(trained.observed).keys() - known:
+        if any(cls is None or not is_built_in(cls) for cls in _classes_for(run, cfg).values()):
             plugins = {p.name: p for p in [*saved_plugins(run, composer.trust), *cfg.code.plugins]}
             cfg = _changed(replace(cfg, code=replace(cfg.code, plugins=(*plugins.values(),))), {})
     return cfg
+
+
+def _classes_for(run: RunFolder, cfg: RunConfig) -> dict[str, type | None]:
+    """The learner and the registered quantities that its policy needs; None for one not loaded."""
+    trained = Checkpoint.load(run.checkpoint)
+    known = {"step", *COUNTERS, *cfg.task.quantities(), *_own_quantities(run)}
+    registered = {name: DERIVED.get(name) for name in newest(trained.observed).keys() - known}
+    return {trained.learner_name: LEARNERS.get(trained.learner_name), **registered}
+
+
+def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) -> None:
+    """One name has one meaning in a comparison, and a policy must not be fed another's."""
+    own, theirs = _own_quantities(run), _own_quantities(first)
+    reads_own = own.keys() & Checkpoint.load(run.checkpoint).observed.keys()
+    names = [name for name in own if reads_own and theirs.get(name, own[name]) != own[name]]
+    for name, cls in _classes_for(run, cfg).items():
+        plugin = plugin_of(cls) if cls and run.code_files() else None
+        names += [name] * bool(plugin and not plugin.is_current_in(run.plugins))
+    if names:
+        raise ConfigError(
+            f"It defines '{names[0]}' in another way than another run does. Give the two "
+            "definitions different names, or evaluate the runs apart with navsim eval."
+        )
 
 
 def evaluations_under(
@@ -87,6 +111,7 @@ def evaluations_under(
 
 
 def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEvaluation:
+    _check_same_definitions(run, first, conditions)
     observed, saved = Checkpoint.load(run.checkpoint).observed, run.config()
     cfg = _reading(
         conditions, list(newest(observed)), history_length(observed), _own_quantities(run)

@@ -92,6 +92,7 @@ def summary_of(
     if metrics and compare not in metrics:
         raise ConfigError(
             f"compare={compare} is not among the metrics. {suggest(compare, metrics)} "
+            "One that is measured on success is missing if no episode succeeded. "
             f"The runs are safe: navsim report {folder} compare=... sums them up."
         )
     entries, rivals = [], len(variants) - 1

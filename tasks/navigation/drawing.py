@@ -1,5 +1,6 @@
 """An episode from above."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +13,11 @@ from .pilots import PLANE, pose_of
 from .rules import NavigationRules
 from .sensors.contact import contacts_over
 from .world.crowd import ABSENT
-from .world.layout import Layout
+from .world.layout import Layout, bounds_around
 
 SIDEWALK, ARRIVAL, GOAL, ROBOT, NOSE = 0xEDE9E0, 0xC7EBD1, 0x15803D, 0x2563EB, 0xFFFFFF
 TYRE, CONTACT = 0x0F172A, 0xDC2626
-MOST_CONTACTS = 20
+MOST_CONTACTS, MOST_POINTS = 20, 4000
 
 
 def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
@@ -39,6 +40,27 @@ def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
         actors.append(_disc(people, task.scene.pedestrian_radius, COLOURS[PEDESTRIAN]))
     actors += _contacts(task, layout, states, people)
     return Drawing.of(layout.bounds, backdrop, actors, "m")
+
+
+def draw_recording(task: NavigationRules, points: Sequence[Array], states: State) -> Drawing:
+    """There is no map, so the scans' points stand for it. `points` are in the robot's frame."""
+    (position, heading), size = pose_of(states), task.robot.inner_radius / 3
+    seen = np.concatenate(
+        [p + h * own[abs(own) < 10] for p, h, own in zip(position, heading, points, strict=False)]
+    )
+    seen = np.unique(np.round(seen / size)) * size
+    backdrop, corners = (
+        [_disc(seen[:: len(seen) // MOST_POINTS + 1], size * 0.6, COLOURS[0])],
+        position,
+    )
+    if "goal" in states and (not task.goal_heading or "goal_heading_error" in states):
+        goals = position + heading * (states["goal"] @ PLANE)
+        backdrop = [*(shape[-1] for shape in _goal(task, goals, states)), *backdrop]
+        corners = np.append(position, goals)
+    robot = _robot(task, {"steering": 0 * states["yaw"], **states})
+    return Drawing.of(
+        bounds_around(np.column_stack([corners.real, corners.imag])), backdrop, robot, "m"
+    )
 
 
 def _robot(task: NavigationRules, states: State) -> list[Array]:

@@ -1,7 +1,7 @@
 """A robot, as config."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -62,6 +62,7 @@ class Robot(Settings):
     drive: Literal["differential", "ackermann", "holonomic"] = "differential"
     urdf: str | None = None
     urdf_limits: bool = True  # whether its joints' limits lower those in `limits`
+    xacro_args: dict[str, str | float | int | bool] = field(default_factory=dict, hash=False)
     joints: Joints | None = None
     footprint: Footprint | None = None
     track: Size | None = None
@@ -78,7 +79,7 @@ class Robot(Settings):
 
     @cached_property
     def document(self) -> Document | None:
-        return Document.read(self.urdf) if self.urdf else None
+        return Document.read(self.urdf, self.xacro_args) if self.urdf else None
 
     @cached_property
     def drivetrain(self) -> Drive:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from navsim import (
     State,
     register_task,
 )
+from navsim.env.recording import Recording, ScoreSettings
 
-from . import behaviours, description, drawing, metrics, preflight
+from . import behaviours, deploy, description, drawing, metrics, preflight
 from .goals.waypoints import Waypoints
 from .rules import NavigationRules
 from .scenes.scene import SCENES
@@ -30,9 +32,11 @@ from .sensors.pedestrians import PedestrianSensor
 from .sensors.sensor import Sensor
 from .sensors.sidewalk import SidewalkSensor
 from .simulation import NavigationSimulation
+from .urdf.document import is_code
 
 OF_A_MODEL = tuple(
-    f"robot.{key}" for key in ("name", "joints", "footprint", "track", "wheelbase", "wheel_radius")
+    f"robot.{key}"
+    for key in ("name", "xacro_args", "joints", "footprint", "track", "wheelbase", "wheel_radius")
 )
 GOAL_RULE = Waypoints
 # In the order of their quantities, which a policy that observes them all relies on.
@@ -68,6 +72,7 @@ class Navigation(NavigationRules):
     metric_units = metrics.UNITS
     tuning_terms = metrics.MOVED_BY
     file_keys = ("scene.path", "robot.urdf")
+    deployment_files = deploy.FILES
     config_groups = {"scene": SCENES}  # noqa: RUF012
     superseded_keys = {"robot.urdf": OF_A_MODEL}  # noqa: RUF012
 
@@ -125,4 +130,25 @@ class Navigation(NavigationRules):
         return self.scene.files()
 
     def model_files(self) -> Sequence[Path]:
-        return [document.path, *document.meshes] if (document := self.robot.document) else []
+        return [own.path, *own.meshes, *own.included] if (own := self.robot.document) else []
+
+    def deployment(self) -> Mapping[str, Any]:
+        return deploy.describe(self)
+
+    @classmethod
+    def deployment_problem(cls, description: Mapping[str, Any]) -> str:
+        from .deploy.controller import refusal  # only now, since it imports onnxruntime
+
+        return refusal(description)
+
+    def read_recording(self, path: Path, settings: ScoreSettings) -> Sequence[Recording]:
+        from .recordings import read  # only now, since its libraries are slow to import
+
+        return read(self, path, settings)
+
+    @classmethod
+    def code_named_in(cls, config: Mapping[str, Any]) -> str:
+        urdf = (
+            str(robot.get("urdf") or "") if isinstance(robot := config.get("robot"), dict) else ""
+        )
+        return urdf if urdf and is_code(urdf) else ""

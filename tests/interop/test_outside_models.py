@@ -114,3 +114,21 @@ def test_a_plain_onnx_file(cli, refused):
     top = read("out/ahead.onnx/seed_0/result.json")["eval"]["metrics"]["top"]
     assert top == approx(1) and "were clipped" in said.err
     assert "would be given 14" in refused("compare", "ahead.onnx", *TASK, "robot.lidar.rays=8")
+
+
+def test_two_models_of_one_name_keep_their_parameters_apart(cli):
+    expected = [plain_loop(*saved_model(PPO, k == "a", name=f"{k}/model")) for k in "ab"]
+    shutil.move("a/model_statistics.pkl", "kept")
+    cli("compare", "a/model.zip", "b/model.zip", "policies.a_model.normalize=kept", *TASK, *FEW)
+    for name, returns in zip("ab", expected, strict=True):
+        assert returns_in("out", f"{name}/model.zip") == approx(returns, rel=1e-3, abs=1e-3)
+
+
+def test_an_onnx_file_for_a_gymnasium_environment_must_name_its_units(cli, refused):
+    layer = torch.nn.Linear(3, 1).requires_grad_(False)
+    layer.weight[:], layer.bias[:] = 0, 1
+    torch.onnx.export(layer.eval(), (torch.ones(1, 3),), "push.onnx")
+    words = ["push.onnx", "task=gym", "task.id=Pendulum-v1", "task.success=env_truncated", *FEW]
+    assert "policies.push.outputs=commands" in refused("compare", *words)
+    cli("compare", *words, "policies.push.outputs=commands", "+metrics.pushed={expr:'action[0]'}")
+    assert read("out/push.onnx/seed_0/result.json")["eval"]["metrics"]["pushed"] == 0.5

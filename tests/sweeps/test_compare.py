@@ -192,3 +192,28 @@ def test_bad_input(refused, words, expected):
     for name in ("mine.py", "notes.txt", "bad.onnx", "bad.zip"):
         write(name, MINE)
     assert expected in refused("compare", *words.split(), "sim=fast")
+
+
+def test_a_later_run_brings_its_own_code_unless_it_clashes(cli, refused):
+    code = """from navsim import DerivedQuantity, register_quantity
+@register_quantity("near")
+class Near(DerivedQuantity):
+    def read(self, state):
+        return state["clearance"] * {}
+"""
+    brief = [*TINY, "steps=500"]
+    cli("train", *brief, "out=plain")
+    for k in (1, 2):
+        reads = "task.observations=[waypoint,near]"
+        cli(
+            "train", *brief, reads, f"plugins=[{write(f'{k}/own.py', code.format(k))}]", f"out=p{k}"
+        )
+    cli("compare", "plain", "p1", "workers=1", "out=out")
+    assert episodes("out/p1/seed_0").equals(episodes("p1"))
+    assert "p2: It defines 'near' in another way" in refused("compare", "p1", "p2")
+    for k in (1, 2):
+        own = "task.observations=[waypoint,far]", f"task.quantities.far=clearance*{k}"
+        cli("train", *brief, *own, f"out=q{k}")
+    assert "q2: It defines 'far' in another way" in refused("compare", "q1", "q2")
+    with pytest.raises(navsim.ConfigError, match="Give the run's folder"):
+        navsim.compare([navsim.load_policy("plain").act])

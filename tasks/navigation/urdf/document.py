@@ -2,7 +2,8 @@
 
 import copy
 import re
-import shlex
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,9 +11,11 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from navsim import ConfigError, read_text
+from navsim.common.files import user_path
 
 from .packages import SEARCHED, locate
 from .repairs import give_mass, repair
+from .xacro_files import expand, is_xacro
 
 MAX_BYTES = 5_000_000
 MAX_LINKS = 120  # PyBullet's own limit is 128
@@ -29,18 +32,15 @@ class Document:
     meshes: tuple[Path, ...]  # those that it collides by
     lacking: tuple[str, ...]  # meshes that only its looks need, and that were not found
     repaired: tuple[str, ...]  # the links whose inertia was impossible
+    included: tuple[Path, ...]  # by xacro
 
     @classmethod
-    def read(cls, name: str) -> Self:
-        path = locate(name, Path.cwd()) if "://" in name else Path(name)
-        if path is None or not path.is_file():
-            raise ConfigError(
-                f"robot.urdf {name} is not a file. Give its path from the working directory, "
-                "or package://NAME/PATH."
-            )
-        robot = _parse(path)
+    def read(cls, name: str, xacro_args: Mapping[str, object] = {}) -> Self:
+        path, text = _found(name)
+        text, included = expand(path, text, xacro_args) if is_xacro(text) else (text, ())
+        robot = _parse(path, text)
         root, meshes = _root_link(robot, path), _locate_meshes(robot, path)
-        return cls(path, robot, root, *meshes, tuple(repair(robot)))
+        return cls(path, robot, root, *meshes, tuple(repair(robot)), included)
 
     @property
     def solid_links(self) -> set[str]:
@@ -63,15 +63,27 @@ class Document:
         return ElementTree.tostring(robot, encoding="unicode")
 
 
-def _parse(path: Path) -> Element:
+def is_code(name: str) -> bool:
+    """Whether reading that file would run its expressions."""
+    with suppress(ConfigError):
+        return is_xacro(_found(name)[1])
+    return False
+
+
+def _found(name: str) -> tuple[Path, str]:
+    path = locate(name, Path.cwd()) if "://" in name else user_path(name)
+    if path is None or not path.is_file():
+        raise ConfigError(
+            f"robot.urdf {name} is not a file. Give its path from the working directory, "
+            "or package://NAME/PATH."
+        )
     if path.stat().st_size > MAX_BYTES:
         raise ConfigError(f"{path} is over 5 MB, the limit for a URDF. Check the path.")
-    text = re.sub(r"(?s)<!--.*?-->", lambda m: "\n" * m[0].count("\n"), read_text(path))
-    if re.search(r"<xacro:|\$\{|\$\((find|arg) ", re.sub(r"(?s)<gazebo.*?</gazebo>", "", text)):
-        plain = path.with_name(path.name.removesuffix(".xacro").removesuffix(".urdf") + ".urdf")
-        plain = plain.with_stem(f"{plain.stem}_expanded") if plain.exists() else plain
-        command = shlex.join(["xacro", str(path), "-o", str(plain)])
-        raise ConfigError(f"{path} is a xacro file. Expand it, and name the result: {command}")
+    return path, read_text(path)
+
+
+def _parse(path: Path, text: str) -> Element:
+    text = re.sub(r"(?s)<!--.*?-->", lambda m: "\n" * m[0].count("\n"), text)
     # A declaration must come first, and older files use prefixes that they never declare.
     text = re.sub(r"<\?xml.*?\?>|(?<=<)\w+:|(?<=</)\w+:", "", text)
     try:

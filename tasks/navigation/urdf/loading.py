@@ -58,6 +58,7 @@ def load(
     model = Model(
         document.text(centre),
         height=0.0,
+        centre=(float(x), float(y)),
         visual_text=document.text(centre, looks=True),
         overhang=geometry.overhang((x, y), outline),
         least_rate=RATE,

@@ -17,3 +17,4 @@ class Model:
     grip: float = 1.0  # how many times harder than usual it is pressed down, and driven
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was read from the user's file, and what was assumed
+    centre: tuple[float, float] = (0.0, 0.0)  # of its outline, in the frame of the URDF's root

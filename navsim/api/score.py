@@ -1,0 +1,53 @@
+"""navsim.score"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from navsim.api.options import Output
+from navsim.common.files import user_path
+from navsim.common.log import recording
+from navsim.config.overrides import Overrides, as_texts
+from navsim.config.run_config import RunConfig
+from navsim.reports.score import SCORE_FILES, write_score
+from navsim.runs.checks import check_config
+from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
+from navsim.runs.folder import RunFolder
+from navsim.runs.out import check_free, choose_out, replacing_own
+from navsim.runs.score import Score, score_recordings
+
+
+def score(
+    path: Folder,
+    overrides: Overrides = (),
+    *,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """Score a ROS bag or a CSV file under the reward. Returns score.json, with `out`."""
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    return run_score(composer, path, as_texts(overrides)).to_json()
+
+
+def run_score(composer: RunComposer, given: Folder, texts: Sequence[str]) -> Output[Score]:
+    cfg, path = composer.compose(["init=null", *texts]), user_path(given)
+    check_config(cfg)  # or a misspelt quantity would pass for one that was not recorded
+    check_free(out := choose_out(cfg.settings.out, "score"), "loose files")
+    with recording() as said:
+        result, replays = score_recordings(cfg, cfg.task.read_recording(path, cfg.settings.score))
+    result = replace(result, warnings=list(said), simulated=_simulated(cfg, composer.run))
+    with replacing_own(out, SCORE_FILES):
+        write_score(out, path.absolute().name, result, replays, cfg.settings.gamma)
+    return Output(result, out)
+
+
+def _simulated(cfg: RunConfig, run: RunFolder | None) -> dict[str, float]:
+    """The run's own means, if its task and its reward are still the config's."""
+    if not (run and run.is_finished):
+        return {}
+    then, now, found = run.config(), cfg.to_dict(), run.result().eval
+    if any(then.get(part) != now.get(part) for part in ("task", "robot", "rewards")):
+        return {}
+    return found.metrics | {f"reward/{name}": term.weighted for name, term in found.terms.items()}

@@ -1,0 +1,35 @@
+"""An episode of a real robot, as a task hands it to `score`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from navsim.common.settings import NonNegative, Settings
+from navsim.env.drawing import Drawing
+from navsim.env.types import Array, Episode, State
+
+
+@dataclass(frozen=True)
+class ScoreSettings(Settings):
+    goal: tuple[float, float] | tuple[float, float, float] | None = None
+    odom: str | None = None
+    scan: str | Literal[False] | None = None
+    command: str | Literal[False] | None = None
+    contact: NonNegative = 0.01
+    centre: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Recording:
+    """T steps of the task's own length. It leaves out whatever the log cannot tell."""
+
+    states: State  # T + 1 of each quantity
+    actions: Array | None  # (T, actions)
+    outcomes: Mapping[str, Array | None]  # T + 1 flags for each of the task's
+    events: Mapping[str, Array]  # the same, for those that do not end an episode
+    metrics: Callable[[Episode], Mapping[str, float]]
+    draw: Callable[[State], Drawing]
+
+    @property
+    def steps(self) -> int:
+        return len(next(iter(self.states.values()))) - 1

@@ -1,0 +1,99 @@
+"""A trained policy away from its run, in Python."""
+
+import math
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from navsim.agents.policy import RecurrentPolicy, WithHistory
+from navsim.common.files import user_path
+from navsim.env.history import history_length, newest
+from navsim.env.types import Array
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.folder import RunFolder
+from navsim.runs.warnings import warn_of
+
+Observation = ArrayLike | Mapping[str, ArrayLike]
+
+
+class TrainedPolicy:
+    """Takes an environment's observation or a dict of the quantities in it; one, or a batch.
+
+    Of a dict it keeps the history itself, if it was trained with one.
+    """
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._policy = checkpoint, checkpoint.policy()
+        self._with_history = WithHistory(self._policy, history_length(checkpoint.observed))
+        self.description, self._batch = describe(checkpoint), 0
+
+    def reset(self, envs: ArrayLike | None = None) -> None:
+        """For a policy with memory: these rows of the batch (default: all) begin new episodes."""
+        rows = np.arange(self._batch) if envs is None else np.asarray(envs)
+        self._with_history.reset(rows, np.zeros_like(rows))
+
+    def __call__(self, values: Observation) -> Array:
+        """The command, in SI units, for a robot; or the action of someone else's environment."""
+        actions = self._checkpoint.actions
+        command = actions.commands(self._action(values)).clip(*actions.single_precision_range)
+        command = command.astype(int if actions.levels else np.float32)
+        if actions.shape is not None:
+            command = command.reshape((*command.shape[:-1], *actions.shape))
+        return command[()]  # a scalar, where it has no axis
+
+    def act(self, values: Observation) -> Array:
+        """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
+        action, choices = self._action(values), self._checkpoint.actions.choices
+        if not choices:
+            return action
+        return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
+
+    def _action(self, values: Observation) -> Array:
+        policy, size = self._policy, self.description["size"]
+        if isinstance(values, Mapping):
+            policy, values = self._with_history, self._join(values)
+            size //= history_length(self._checkpoint.observed)
+        batch = np.array(values, np.float32)
+        if batch.shape[-1:] != (size,):
+            raise ValueError(f"The policy takes {size} values, not shape {tuple(batch.shape)}.")
+        if len(rows := batch.reshape(-1, size)) != self._batch:
+            self._batch = len(rows)
+            self.reset()
+        with torch.no_grad():
+            action = np.asarray(policy.act(rows)).clip(-1, 1)
+        return action.reshape(*batch.shape[:-1], -1)
+
+    def _join(self, values: Mapping[str, ArrayLike]) -> Array:
+        parts, sensed = [], newest(self._checkpoint.observed)
+        for name, quantity in sensed.items():
+            if name not in values:
+                raise ValueError(f"The policy reads {list(sensed)}; add '{name}'.")
+            value = np.asarray(values[name])
+            parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
+        return np.concatenate(parts, axis=-1)
+
+
+def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
+    """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
+    path = user_path(run)
+    policy = TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
+    warn_of(RunFolder(path))
+    return policy
+
+
+def describe(checkpoint: Checkpoint) -> dict[str, Any]:
+    inputs, column, actions = [], 0, checkpoint.actions
+    for name, q in checkpoint.observed.items():
+        place = {"name": name, "first_column": column, "shape": list(q.shape)}
+        place |= {"steps_ago": q.steps_ago} if q.steps_ago else {}
+        inputs.append({**place, "unit": q.unit, "frame": q.frame, "doc": q.doc})
+        column += math.prod(q.shape)
+    parts = zip(actions.names, actions.units, actions.limits, actions.least, strict=True)
+    outputs = [dict(zip(("name", "unit", "limit", "low"), part, strict=True)) for part in parts]
+    policy = checkpoint.policy()
+    memory = {"memory": policy.memory_size} if isinstance(policy, RecurrentPolicy) else {}
+    return {"dt": checkpoint.dt, "size": column, **memory, "inputs": inputs, "outputs": outputs}

@@ -1,0 +1,70 @@
+"""What a term, a rule or a metric reads that a recording lacks. It is found by trying each."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from navsim.config.run_config import RunConfig
+from navsim.env.outcomes import COUNTERS
+from navsim.env.recording import Recording
+from navsim.env.settings import Rules
+from navsim.reward.absence import inputs_of
+from navsim.reward.transition import Transition
+from navsim.runs.build import task_env
+
+NEVER = "0 > 1"
+
+
+class Availability:
+    def __init__(self, cfg: RunConfig, recordings: Sequence[Recording]) -> None:
+        with task_env(cfg.replace(workers=1)) as env:
+            self._still, updates, rules = env.null_transition(), env.derived.updates, cfg.rules
+        self._lacking = {n for r in recordings for n in cfg.task.quantities() if n not in r.states}
+        self._has_actions = all(recording.actions is not None for recording in recordings)
+        self.unknown = {n for r in recordings for n, flags in r.outcomes.items() if flags is None}
+        if cfg.task.success_mode() == "next_goal" or "success" in self.unknown:
+            self._lacking |= COUNTERS.keys()
+        for name, update in updates.items():
+            self._lacking |= {name} if self.needs(update) else set()
+        unknown = {name for name, rule in rules.failure_rules.items() if self.needs(rule.values)}
+        if rules.success_rule:
+            unknown |= {"success"} if self.needs(rules.success_rule.values) else set()
+            self.unknown.discard("success")
+        self.unknown |= unknown
+        self.rules = Rules(  # those of the config that can be followed
+            NEVER if "success" in unknown else rules.success,
+            rules.success_hold,
+            {name: NEVER if name in unknown else text for name, text in rules.failures.items()},
+            {name: text for name, text in rules.quantities.items() if name not in self._lacking},
+        )
+
+    def needs(self, compute: Callable[[Transition], Any]) -> list[str]:
+        t = self._still
+        missing = {id(t.outcome[name]): f"the outcome {name}" for name in sorted(self.unknown)}
+        if failures := sorted(self.unknown - {"success"}):
+            missing[id(t.failure)] = f"the outcome {failures[0]}"
+        if not self._has_actions:
+            missing |= dict.fromkeys(map(id, (t.action, t.previous_action)), "the commands")
+        with _Watching(missing) as watch:
+            quantities = inputs_of(compute, t)
+        return [*sorted(quantities & self._lacking), *sorted(watch.read)]
+
+
+class _Watching(TorchFunctionMode):
+    """Notes which of some tensors have their values read. Their shapes do not count."""
+
+    def __init__(self, labels: Mapping[int, str]) -> None:
+        super().__init__()
+        self._labels, self.read = labels, set[str]()
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result, name = func(*args, **(kwargs or {})), getattr(func, "__name__", "")
+        is_attribute = name == "__get__" and not isinstance(result, Tensor)
+        is_of_shape = name in ("__len__", "size", "dim") or name.endswith("_like")
+        if not (is_attribute or is_of_shape or name.startswith("new_")):
+            given = [*args, *(kwargs or {}).values()]
+            given += [item for each in given if isinstance(each, list | tuple) for item in each]
+            self.read |= {self._labels[id(each)] for each in given if id(each) in self._labels}
+        return result

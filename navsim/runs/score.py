@@ -1,0 +1,156 @@
+"""score.json: a recording under a reward. What it cannot tell is named, and never taken for 0."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from navsim.common.log import muted, warn
+from navsim.common.records import Record
+from navsim.config.run_config import RunConfig
+from navsim.env.metrics import EpisodeMetrics, Metric
+from navsim.env.playback import Playback
+from navsim.env.recording import Recording
+from navsim.env.task_env import EnvSpec, TaskEnv
+from navsim.env.types import Episode, Setup
+from navsim.reward.config import RewardConfig
+from navsim.reward.manager import RewardManager
+from navsim.runs.availability import Availability
+from navsim.runs.replays import Replay
+
+SETUP = Setup("recording", 1, "test")
+UNFINISHED = "unfinished"  # the outcome of a recording that stops before any other
+
+
+@dataclass(frozen=True)
+class TermScore:
+    raw: float
+    weighted: float
+
+
+@dataclass(frozen=True)
+class EpisodeScore:
+    steps: int
+    outcome: str  # one of the task's; or unfinished; or unknown, if success cannot be told
+    total: Annotated[float | None, Field(alias="return")]  # of the available terms, if any is
+    terms: dict[str, TermScore]
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Score(Record):
+    episodes: list[EpisodeScore]
+    unavailable: list[str]  # terms
+    needs: dict[str, list[str]]  # what each of those reads, and the recording lacks
+    dt: float
+    weights: dict[str, float]
+    units: dict[str, str]
+    warnings: list[str]
+    simulated: dict[str, float] = field(default_factory=dict)  # of the run in --from
+
+
+def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[Score, list[Replay]]:
+    available, metrics = Availability(cfg, recordings), dict(cfg.settings.metrics)
+    with muted():
+        unweighted = cfg.reward.with_weights(dict.fromkeys(cfg.reward.terms, 0))
+        needs = {
+            n: available.needs(RewardManager(_only(unweighted, [n]))) for n in unweighted.terms
+        }
+    needs = {name: lacking for name, lacking in needs.items() if lacking}
+    for name, settings in cfg.settings.metrics.items():
+        if lacking := available.needs(Metric(name, settings)):
+            warn(f"The metric {name} is left out, since it needs {', '.join(lacking)}.")
+            del metrics[name]
+    manager = RewardManager(_only(cfg.reward, cfg.reward.terms.keys() - needs.keys()))
+    manager.set_step(cfg.last_step)
+
+    episodes, replays = list[EpisodeScore](), []
+    for recording in recordings:
+        task, gamma = Playback.of(cfg.task, recording), cfg.settings.gamma
+        with TaskEnv(EnvSpec(task, SETUP, gamma, 0, 1, cfg.derived, available.rules)) as env:
+            episode = _played(env, recording, manager, EpisodeMetrics(env, metrics, False))
+        if "success" in available.unknown and episode.outcome in ("timeout", UNFINISHED):
+            episode = replace(episode, outcome="unknown")
+        _warn_of_length(cfg, len(episodes) + 1, recording, episode)
+        episodes.append(_summary(episode, recording))
+        replays.append(_replay(cfg, episode, recording))
+    for name in sorted(available.unknown - {"success"}):
+        warn(f"The recording cannot tell a {name}, so no outcome here rules one out.")
+    weights = {name: entry.weight_at(cfg.last_step) for name, entry in cfg.reward.entries.items()}
+    return Score(episodes, list(needs), needs, cfg.task.dt, weights, cfg.units, []), replays
+
+
+def _only(reward: RewardConfig, names: Collection[str]) -> RewardConfig:
+    entries = {name: entry for name, entry in reward.entries.items() if name in names}
+    return replace(reward, entries=entries, terms={name: reward.terms[name] for name in entries})
+
+
+def _played(
+    env: TaskEnv, recording: Recording, manager: RewardManager, metrics: EpisodeMetrics
+) -> Episode:
+    """Until the task's rules end it, or else to its end."""
+    actions = recording.actions
+    actions = np.zeros((recording.steps, len(env.actions.names))) if actions is None else actions
+    states, raw, outcome = [env.state.arrays], [], UNFINISHED
+    for step, action in enumerate(actions, 1):
+        t = env.simulate(action[None])
+        states.append(env.state.arrays)
+        raw.append(manager(t).raw_table[:, 0].tolist() if manager.names else [])
+        outcome = next((name for name, flag in t.outcome.items() if flag), UNFINISHED)
+        is_over = outcome != UNFINISHED or step == len(actions)
+        measures = metrics.record(t, np.flatnonzero([is_over]))
+        if is_over:
+            break
+    return Episode(
+        SETUP,
+        0,
+        outcome,
+        {name: np.concatenate([own[name] for own in states]).astype(float) for name in states[0]},
+        actions[: len(raw)].clip(-1, 1),
+        manager.names,
+        np.array(raw),
+        np.array(raw) * list(manager.weights.values()),
+        {name: float(values[0]) for name, values in measures.items()},
+        bool(t.truncated),
+    )
+
+
+def _warn_of_length(cfg: RunConfig, number: int, recording: Recording, episode: Episode) -> None:
+    dt, limit = cfg.task.dt, cfg.task.max_steps
+    if (left := (recording.steps - episode.steps) * dt) >= 1:
+        warn(
+            f"Episode {number} ends in {episode.outcome} after {episode.steps * dt:.1f} s, as it "
+            f"would in simulation. The {left:.1f} s after that are not scored."
+        )
+    if episode.steps > limit:
+        warn(f"Episode {number} is scored beyond the {limit * dt:g} s that task.max_steps allows.")
+
+
+def _summary(episode: Episode, recording: Recording) -> EpisodeScore:
+    sums = zip(episode.raw.sum(0).tolist(), episode.weighted.sum(0).tolist(), strict=True)
+    terms = {name: TermScore(*own) for name, own in zip(episode.terms, sums, strict=True)}
+    measured = {**recording.metrics(episode), **episode.measures}
+    metrics = {name: float(value) for name, value in measured.items() if np.isfinite(value)}
+    total = float(episode.rewards.sum()) if terms else None
+    return EpisodeScore(episode.steps, episode.outcome, total, terms, metrics)
+
+
+def _replay(cfg: RunConfig, episode: Episode, recording: Recording) -> Replay:
+    traces = [name for name in cfg.task.traces if name in episode.states]
+    names = () if recording.actions is None else cfg.task.actions().names
+    return Replay(
+        episode.outcome,
+        episode.seed,
+        cfg.task.dt,
+        names,
+        episode.actions[:, : len(names)],
+        episode.terms,
+        episode.raw,
+        episode.weighted,
+        traces,
+        [cfg.task.quantities()[name].unit for name in traces],
+        episode.states,
+        recording.draw(episode.states),
+    )

@@ -1,0 +1,380 @@
+"""Runs a navsim policy on a robot. It needs NumPy and onnxruntime, and nothing else.
+
+Units are SI. On the base, x is ahead and y to the left; angles are anticlockwise. Inside this file,
+a point of the plane is a complex number.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import ArrayLike, NDArray
+
+WIDEST_GAP = math.radians(45)  # of invalid beams that is bridged from the beams beside it
+LEAST_RANGE = 0.5  # of the range in training, that a lidar must have
+DENSE, STRAYING = 0.25, 0.1  # metres: a path with closer points is cut down to corners, within this
+INPUTS = (
+    *("lidar", "goal", "goal_distance", "goal_bearing", "start_distance", "step"),
+    *("waypoint", "waypoint_distance", "route_distance", "target_velocity"),
+    *("goal_heading", "goal_heading_error", "position", "yaw", "velocity", "speed"),
+    *("forward_speed", "lateral_speed", "turn_rate", "acceleration", "turn_acceleration"),
+    *("command", "steering"),
+)
+
+
+class Controller:
+    """Call `step` every `dt` seconds. `status` says what its last command was for."""
+
+    def __init__(
+        self,
+        folder: str | Path = Path(__file__).parent,
+        lidar_pose: Sequence[float] | None = None,
+        *,
+        centre: Sequence[float] = (0.0, 0.0),
+        arrival_radius: float | None = None,
+        zero_is_no_return: bool = False,
+    ) -> None:
+        """`lidar_pose` is the lidar's (x, y, yaw) on the base, by default as in training.
+
+        `centre` is the centre of the footprint on the base. `zero_is_no_return` is for a driver
+        that gives 0 where it sees nothing.
+        """
+        self.description = described = json.loads(Path(folder, "policy.json").read_text("utf-8"))
+        if problem := refusal(described):
+            raise ValueError(problem)
+        if arrival_radius is None and "success" in described:
+            raise ValueError(
+                f"In training, success was `{described['success']}`, which this controller cannot "
+                "test. Give arrival_radius."
+            )
+        self.dt, self.lidar_pose, self._centre = described["dt"], lidar_pose, complex(*centre)
+        self._arrival_radius = arrival_radius or described["arrival"]["radius"]
+        self._zero_is_no_return = zero_is_no_return
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        model = str(Path(folder, "policy.onnx"))
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self.reset()
+
+    def reset(self) -> None:
+        """Begin an episode. Resting does that too."""
+        self.status = "waiting"
+        self.command = np.zeros(len(self.description["outputs"]))
+        self.ramped = self.command.copy()  # the command, within the robot's rate limits
+        self._route = Route(self.description)
+        self._earlier: list[dict[str, Any]] = []  # each step's inputs, the newest first
+        self._memory = np.zeros((1, self.description.get("memory", 0)), np.float32)
+
+    def step(
+        self,
+        ranges: ArrayLike | None = None,
+        angle_min: float | None = None,
+        angle_increment: float | None = None,
+        pose: Sequence[float] | None = None,
+        velocity: Sequence[float] | None = None,
+        goal: Sequence[float] | None = None,
+        *,
+        range_min: float = 0.0,
+        range_max: float = math.inf,
+        path: ArrayLike | None = None,
+    ) -> NDArray[Any]:
+        """The drive's commands, in the order of policy.json. They are 0 where it should rest.
+
+        The scan is as in ROS's LaserScan. `pose` is the base's (x, y, yaw), and `velocity` its own
+        (forward, lateral, turn rate). `goal` and the points of `path` are in the frame of `pose`.
+        It raises a ValueError if the lidar does not cover what the policy saw.
+        """
+        goal_size = 3 if self.description["arrival"]["has_heading"] else 2
+        for name, given, size in (
+            ("pose", pose, 3),
+            ("velocity", velocity, 3),
+            ("goal", goal, goal_size),
+        ):
+            if (
+                given is None
+                or np.size(given) < size
+                or not np.isfinite(np.asarray(given, float)).all()
+            ):
+                return self.rest(f"no {name} of {size} finite numbers")
+        assert pose is not None and velocity is not None and goal is not None
+        if path is not None and not np.isfinite(np.asarray(path, float)).all():
+            return self.rest("the path is not finite")
+        if ranges is None or angle_min is None or not angle_increment:
+            return self.rest("no scan")
+        scan = Scan(
+            ranges, angle_min, angle_increment, range_min, range_max, self._zero_is_no_return
+        )
+        trained = self.description["lidar"]
+        x, y, yaw = trained["pose"] if self.lidar_pose is None else self.lidar_pose
+        mounting = complex(x, y) - (0 if self.lidar_pose is None else self._centre), yaw
+        if (lidar := scan.as_rays(trained, *mounting)) is None:
+            return self.rest("too many of the scan's beams are invalid")
+
+        inputs = {
+            "lidar": lidar,
+            **odometry_inputs(np.ravel(pose), np.ravel(velocity), self._centre),
+        }
+        inputs |= self._route.inputs(inputs, np.ravel(goal), path, scan.points(*mounting))
+        if self._has_arrived(inputs):
+            return self.rest("arrived")
+        return self._act(inputs | self._from_earlier_steps(inputs))
+
+    def rest(self, why: str) -> NDArray[Any]:
+        self.reset()
+        self.status = why
+        return self.command.copy()
+
+    def twist(self) -> tuple[float, float, float]:
+        """`ramped` as the base's speed ahead, its speed to the left, and its turn rate."""
+        robot, (speed, *others, last) = self.description["robot"], self.ramped.tolist()
+        turn = (
+            speed * math.tan(last) / robot["wheelbase"] if robot["drive"] == "ackermann" else last
+        )
+        return speed, sum(others, 0.0), turn
+
+    def _has_arrived(self, inputs: Mapping[str, Any]) -> bool:
+        rule = self.description["arrival"]
+        tolerance = rule["has_heading"] and rule["heading_tolerance"]
+        return bool(
+            inputs["goal_distance"] <= self._arrival_radius
+            and (not tolerance or abs(inputs["goal_heading_error"]) <= tolerance)
+            and (not rule["speed"] or inputs["speed"] <= rule["speed"])
+        )
+
+    def _from_earlier_steps(self, now: Mapping[str, Any]) -> dict[str, Any]:
+        before = self._earlier[0] if self._earlier else now
+        return {
+            "step": before.get("step", -1) + 1,
+            "start_distance": before.get("start_distance", now["goal_distance"]),
+            "acceleration": (now["velocity"] - before["velocity"]) / self.dt,
+            "turn_acceleration": (now["turn_rate"] - before["turn_rate"]) / self.dt,
+            "command": self.command,
+            "steering": self.ramped[-1],
+        }
+
+    def _act(self, inputs: dict[str, Any]) -> NDArray[Any]:
+        described = self.description
+        self._earlier = [inputs, *self._earlier[: described["inputs"][-1].get("steps_ago", 0)]]
+        columns = []
+        for column in described["inputs"]:
+            then = self._earlier[min(column.get("steps_ago", 0), len(self._earlier) - 1)]
+            columns.append(np.ravel(then[column["name"].partition("[")[0]]))
+        feed = {"observation": np.concatenate(columns)[None].astype(np.float32)}
+        command, *memory = self._session.run(
+            None, feed | {"memory": self._memory} if self._memory.size else feed
+        )
+        if not np.isfinite(command).all():
+            return self.rest("the policy's command is not finite")
+        self._memory = memory[0] if memory else self._memory
+        self.command, most = (
+            command[0].astype(float),
+            np.multiply(described["robot"]["rate_limits"], self.dt),
+        )
+        self.ramped = self.ramped + np.clip(self.command - self.ramped, -most, most)
+        self.status = "driving"
+        return self.command.copy()
+
+
+def refusal(described: Mapping[str, Any]) -> str:
+    """Why no controller can run that policy, if none can."""
+    if "lidar" not in described:
+        return "policy.json describes no robot. Export a run of task=navigation."
+    names = [own["name"] for own in described["inputs"] if "steps_ago" not in own]
+    if lacking := [name for name in names if name not in INPUTS]:
+        return (
+            f"The policy reads {', '.join(lacking)}, which a scan, odometry and a goal cannot "
+            "supply. For a robot, train it with task.observations that leave those out."
+        )
+    return ""
+
+
+class Scan:
+    """By REP 117, +inf is no return, -inf is too close and NaN is invalid.
+
+    A range of 0 or under `range_min` is invalid too, and one of `range_max` or more is no return.
+    """
+
+    def __init__(
+        self,
+        ranges: ArrayLike,
+        angle_min: float,
+        angle_increment: float,
+        range_min: float = 0.0,
+        range_max: float = math.inf,
+        zero_is_no_return: bool = False,
+    ) -> None:
+        self._ranges = ranges = np.array(ranges, float).ravel()
+        self._angles = angle_min + angle_increment * np.arange(len(ranges))
+        self._increment, self._reach = abs(angle_increment), range_max or math.inf
+        ranges[(ranges >= self._reach) | ((ranges == 0) & zero_is_no_return)] = math.inf
+        ranges[ranges == -math.inf] = max(range_min, 0.01)
+        self._is_valid = (ranges > 0) & (ranges >= range_min) & np.isfinite(self._angles)
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self._is_valid.any())
+
+    def points(self, place: complex, yaw: float) -> NDArray[Any]:
+        """What it hit, for a lidar with that pose."""
+        hit = self._is_valid & np.isfinite(self._ranges)
+        return np.asarray(place + self._ranges[hit] * np.exp(1j * (self._angles[hit] + yaw)))
+
+    def as_rays(
+        self, trained: Mapping[str, Any], place: complex, yaw: float
+    ) -> NDArray[Any] | None:
+        """What the lidar of training would read. None, if too much of the scan is invalid.
+
+        Each ray takes the nearest point on its side of its neighbours, so no thin post is lost.
+        """
+        if not self.is_usable:
+            return None
+        rays, reach = np.array(trained["angles"])[:, None], trained["range"]
+        half = abs(rays[1, 0] - rays[0, 0]) / 2 if len(rays) > 1 else math.radians(1)
+        apart = _apart(rays, self._angles + yaw)
+        self._check_cover(apart.min(axis=1) > max(half, self._increment) + 1e-4, rays, reach)
+        if apart[:, self._is_valid].min(axis=1).max() > max(WIDEST_GAP / 2, self._increment) + 1e-4:
+            return None
+        ranges, angles = self._ranges[self._is_valid], self._angles[self._is_valid] + yaw
+        seen = place - complex(*trained["pose"][:2]) + np.minimum(ranges, 1e6) * np.exp(1j * angles)
+        apart = _apart(rays, np.angle(seen))
+        is_own = apart <= np.maximum(apart.min(axis=1, keepdims=True), half) + 1e-4
+        return np.asarray(np.where(is_own, np.minimum(abs(seen), reach), reach).min(axis=1))
+
+    def _check_cover(self, is_unseen: NDArray[Any], rays: NDArray[Any], reach: float) -> None:
+        if is_unseen.any():
+            span = math.degrees(self._increment * (len(self._ranges) - 1))
+            raise ValueError(
+                f"The lidar covers {span:.0f}°, and misses {is_unseen.sum()} of the policy's "
+                f"{len(rays)} rays, such as the one at {math.degrees(rays[is_unseen][0, 0]):.0f}°. "
+                "Check its pose, or train with its robot.lidar.field_of_view."
+            )
+        if self._reach < LEAST_RANGE * reach:
+            raise ValueError(
+                f"The lidar reaches {self._reach:g} m, and the policy saw {reach:g} m. "
+                f"Train with robot.lidar.range={self._reach:g}."
+            )
+
+
+def _apart(angles: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(abs((angles - others + math.pi) % math.tau - math.pi))
+
+
+def odometry_inputs(pose: Any, velocity: Any, centre: complex) -> dict[str, Any]:
+    """Of the footprint's centre, from the base's pose and velocity."""
+    facing, turn_rate = np.exp(1j * pose[2]), velocity[2]
+    own = complex(velocity[0], velocity[1]) + 1j * turn_rate * centre
+    return {
+        "position": _vector(complex(pose[0], pose[1]) + facing * centre),
+        "yaw": np.angle(facing),
+        "velocity": _vector(facing * own),
+        "speed": abs(own),
+        "forward_speed": own.real,
+        "lateral_speed": own.imag,
+        "turn_rate": turn_rate,
+    }
+
+
+class Route:
+    """Follows a path as training did: from corner to corner, and past one once the way is clear."""
+
+    def __init__(self, described: Mapping[str, Any]) -> None:
+        self._rules, self._radius = described["route"], described["robot"]["inner_radius"]
+        self._path = self._corners = np.zeros(0, complex)
+
+    def inputs(
+        self,
+        odometry: Mapping[str, Any],
+        goal: Any,
+        path: ArrayLike | None,
+        obstacles: NDArray[Any],
+    ) -> dict[str, Any]:
+        """`obstacles` are the scan's points, in the robot's frame."""
+        place, facing = complex(*odometry["position"]), np.exp(1j * odometry["yaw"])
+        given = np.array(path if path is not None and np.size(path) else np.zeros((0, 2)), float)
+        points, end = given.reshape(-1, given.shape[-1])[:, :2] @ [1, 1j], complex(goal[0], goal[1])
+        obstacles = place + facing * obstacles
+        if not np.array_equal(points, self._path):
+            self._path, self._corners = points, self._from_here(_corners(points), place, obstacles)
+        ahead = self._corners
+        if len(ahead) and abs(ahead[-1] - end) < self._rules["reached"]:
+            ahead = ahead[:-1]
+        ahead = np.append(ahead, end)
+        while len(ahead) > 1 and self._may_pass(place, ahead[0], ahead[1], obstacles):
+            ahead, self._corners = ahead[1:], self._corners[1:]
+        to_goal, to_next = (end - place) / facing, (ahead[0] - place) / facing
+        inputs = {
+            "goal": _vector(to_goal),
+            "goal_distance": abs(to_goal),
+            "goal_bearing": np.angle(to_goal),
+            "waypoint": _vector(to_next),
+            "waypoint_distance": abs(to_next),
+            "route_distance": abs(to_next) + abs(np.diff(ahead)).sum(),
+            "target_velocity": _vector(
+                self._rules["speed"] * facing * to_next / max(abs(to_next), 1e-9)
+            ),
+        }
+        if len(goal) > 2:
+            turn = np.exp(1j * goal[2]) / facing
+            inputs |= {"goal_heading": _vector(turn), "goal_heading_error": np.angle(turn)}
+        return inputs
+
+    def _from_here(
+        self, corners: NDArray[Any], place: complex, obstacles: NDArray[Any]
+    ) -> NDArray[Any]:
+        """A robot that is on the path already has left some of it behind."""
+        if len(corners) < 2:
+            return corners
+        nearest = _nearest_on(corners[:-1], corners[1:], place)
+        leg = int(abs(nearest - place).argmin())
+        is_on = abs(nearest[leg] - place) < 2 * self._rules["reached"]
+        return (
+            corners[leg + 1 :]
+            if is_on and self._is_clear(place, nearest[leg], obstacles, 0.5)
+            else corners
+        )
+
+    def _may_pass(
+        self, place: complex, corner: complex, then: complex, obstacles: NDArray[Any]
+    ) -> bool:
+        apart, look_ahead = abs(corner - place), self._rules["look_ahead"]
+        if apart <= self._rules["reached"]:
+            return True
+        end = place + (then - place) * min((look_ahead + 1) / max(abs(then - place), 1e-9), 1)
+        return bool(apart < look_ahead) and self._is_clear(place, end, obstacles, 1)
+
+    def _is_clear(
+        self, start: complex, end: complex, obstacles: NDArray[Any], width: float
+    ) -> bool:
+        """For that fraction of the robot's width."""
+        return bool(
+            (abs(_nearest_on(start, end, obstacles) - obstacles) >= width * self._radius).all()
+        )
+
+
+def _corners(points: NDArray[Any]) -> NDArray[Any]:
+    """Training's routes had few corners, and a planner's path has a point in every cell."""
+    if len(points) < 3 or np.median(abs(np.diff(points))) > DENSE:
+        return points
+    kept, stretches = {0, len(points) - 1}, [(0, len(points) - 1)]
+    for first, last in stretches:  # Douglas and Peucker's method
+        between = points[first : last + 1]
+        straying = abs(_nearest_on(points[first], points[last], between) - between)
+        if straying.max() > STRAYING:
+            kept.add(corner := first + int(straying.argmax()))
+            stretches += [(first, corner), (corner, last)]
+    return points[sorted(kept)]
+
+
+def _nearest_on(start: Any, end: Any, point: Any) -> NDArray[Any]:
+    along = ((point - start) * np.conj(end - start)).real / np.maximum(abs(end - start) ** 2, 1e-18)
+    return np.asarray(start + np.clip(along, 0, 1) * (end - start))
+
+
+def _vector(point: complex) -> NDArray[Any]:
+    return np.array([point.real, point.imag])

@@ -1,0 +1,185 @@
+#!/usr/bin/env python3
+"""A ROS 2 node around controller.py: python3 ros2_node.py --ros-args -p stamped:=false
+
+It reads `scan`, `odom`, `goal_pose` and, if there is one, `plan`. It writes `cmd_vel`.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rclpy
+from controller import Controller
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from nav_msgs.msg import Path as PathMessage
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.signals import SignalHandlerOptions
+from rclpy.time import Time
+from sensor_msgs.msg import LaserScan
+from tf2_ros import Buffer, TransformException, TransformListener
+
+TAKE_TWIST = ("foxy", "galactic", "humble", "iron")  # later distributions take TwistStamped
+SAME_GOAL = 0.5  # metres between a plan's end and a goal
+
+
+class PolicyNode(Node):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("navsim_policy")
+        folder = self.declare_parameter("folder", str(Path(__file__).resolve().parent)).value
+        described = json.loads(Path(folder, "policy.json").read_text("utf-8"))
+        centre = [float(value) for value in described["robot"]["centre"]]
+        self.controller = Controller(
+            folder,
+            centre=self.declare_parameter("centre", centre).value,
+            arrival_radius=self.declare_parameter("arrival_radius", 0.0).value or None,
+            zero_is_no_return=self.declare_parameter("zero_is_no_return", False).value,
+        )
+        self.max_age = self.declare_parameter("max_age", 0.5).value  # seconds
+        is_recent = os.environ.get("ROS_DISTRO") not in TAKE_TWIST
+        self.is_stamped = self.declare_parameter("stamped", is_recent).value
+        self.scan: Any = None
+        self.odom: Any = None
+        self.goal: Any = None
+        self.plan: Any = None
+        self.received = {"scan": -math.inf, "odom": -math.inf}
+        self.status = ""
+
+        self.transforms = Buffer()
+        self.listener = TransformListener(self.transforms, self)
+        kind = TwistStamped if self.is_stamped else Twist
+        self.commands = self.create_publisher(kind, "cmd_vel", 10)
+        self.create_subscription(LaserScan, "scan", self.on_scan, qos_profile_sensor_data)
+        self.create_subscription(Odometry, "odom", self.on_odom, qos_profile_sensor_data)
+        self.create_subscription(PoseStamped, "goal_pose", self.on_goal, 10)
+        self.create_subscription(PathMessage, "plan", self.on_plan, 10)
+        self.create_timer(self.controller.dt, self.on_timer)
+
+    def on_scan(self, message: Any) -> None:
+        self._note_arrival("scan", message, self.scan)
+        self.scan = message
+
+    def on_odom(self, message: Any) -> None:
+        self._note_arrival("odom", message, self.odom)
+        self.odom = message
+
+    def on_goal(self, message: Any) -> None:
+        self.goal = message
+
+    def on_plan(self, message: Any) -> None:
+        """An empty plan cancels the goal. Any other makes its end the goal."""
+        self.plan = message if message.poses else None
+        self.goal = self.plan and PoseStamped(header=message.header, pose=message.poses[-1].pose)
+
+    def on_timer(self) -> None:
+        try:
+            self._step()
+        except (TransformException, ValueError) as error:
+            self.controller.rest(str(error))
+        if (status := self.controller.status) == "arrived":
+            self.goal = self.plan = None
+        if self.goal or self.status == "driving":  # with no goal, others may drive the robot
+            self.publish()
+        if status != self.status:
+            self.status = status
+            self.get_logger().info(status)
+
+    def publish(self) -> None:
+        message = twist = Twist()
+        twist.linear.x, twist.linear.y, twist.angular.z = self.controller.twist()
+        if self.is_stamped:
+            message = TwistStamped(twist=twist)
+            message.header.stamp = self.get_clock().now().to_msg()
+            message.header.frame_id = self.odom.child_frame_id if self.odom else ""
+        self.commands.publish(message)
+
+    def _step(self) -> None:
+        scan, odom, goal = self.scan, self.odom, self.goal
+        late = [
+            name for name, at in self.received.items() if not 0 <= self._now() - at <= self.max_age
+        ]
+        if late or not goal:
+            self.controller.rest(f"no {late[0]} for {self.max_age:g} s" if late else "no goal")
+            return
+        frame, motion = goal.header.frame_id or odom.header.frame_id, odom.twist.twist
+        mounting = self._transform(odom.child_frame_id, scan.header.frame_id)
+        if frame == odom.child_frame_id:
+            raise ValueError(f"A goal in {frame} moves with the robot. Give it in a fixed frame.")
+        way = math.copysign(1, mounting[2, 2])  # one that hangs upside down turns the other way
+        target = _planar(_matrix(goal.pose.position, goal.pose.orientation))
+        here = _matrix(odom.pose.pose.position, odom.pose.pose.orientation)
+        self.controller.lidar_pose = _planar(mounting)
+        self.controller.step(
+            ranges=scan.ranges,
+            angle_min=way * scan.angle_min,
+            angle_increment=way * scan.angle_increment,
+            range_min=scan.range_min,
+            range_max=scan.range_max,
+            pose=_planar(self._transform(frame, odom.header.frame_id) @ here),
+            velocity=(motion.linear.x, motion.linear.y, motion.angular.z),
+            goal=target,
+            path=self._path_to(target, frame),
+        )
+
+    def _path_to(self, goal: tuple[float, float, float], frame: str) -> Any:
+        """None, if the latest plan leads elsewhere."""
+        if not self.plan:
+            return None
+        places = [each.pose.position for each in self.plan.poses]
+        moving = self._transform(frame, self.plan.header.frame_id or frame)
+        points = (np.array([(p.x, p.y, p.z, 1) for p in places]) @ moving.T)[:, :2]
+        return points if math.dist(points[-1], goal[:2]) < SAME_GOAL else None
+
+    def _transform(self, target: str, source: str) -> Any:
+        if target == source:
+            return np.eye(4)
+        found = self.transforms.lookup_transform(target, source, Time()).transform
+        return _matrix(found.translation, found.rotation)
+
+    def _note_arrival(self, name: str, message: Any, last: Any) -> None:
+        """By this node's clock, since the robot's may differ. A repeated message is no news."""
+        if not last or message.header.stamp != last.header.stamp:
+            self.received[name] = self._now()
+
+    def _now(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
+
+def _matrix(place: Any, q: Any) -> Any:
+    cross = np.array([[0, -q.z, q.y], [q.z, 0, -q.x], [-q.y, q.x, 0]])
+    matrix = np.eye(4)
+    matrix[:3, :3] += 2 * (q.w * cross + cross @ cross)
+    matrix[:3, 3] = place.x, place.y, place.z
+    return matrix
+
+
+def _planar(matrix: Any) -> tuple[float, float, float]:
+    return matrix[0, 3], matrix[1, 3], math.atan2(matrix[1, 0], matrix[0, 0])
+
+
+def main() -> None:
+    # rclpy's own handlers would shut it down before it could stop the robot.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    node = PolicyNode()
+    try:
+        with suppress(KeyboardInterrupt):
+            while rclpy.ok():
+                rclpy.spin_once(node, timeout_sec=0.1)  # Python sees a signal only between calls
+    finally:
+        node.controller.rest("stopped")
+        node.publish()
+        node.destroy_node()
+        rclpy.try_shutdown()
+
+
+if __name__ == "__main__":
+    main()

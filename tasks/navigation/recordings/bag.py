@@ -1,0 +1,195 @@
+"""Reads a ROS 1 or ROS 2 bag."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from navsim import Array, ConfigError, suggest
+from navsim.common.log import status, warn
+from navsim.env.recording import ScoreSettings
+
+from .frames import Frames, matrix_of, planar
+from .log import Log, Series, Sweep
+
+Messages = list[tuple[float, Any]]  # with the time at which the bag received each
+# For each role: its types of message, and the names that settle a choice among several topics.
+ROLES = {
+    "odom": (("Odometry",), ("odom",)),
+    "scan": (("LaserScan",), ("scan",)),
+    "command": (("Twist", "TwistStamped"), ("cmd_vel",)),
+}
+# These are found by name alone, since their types serve many ends.
+GOALS, PLANS = (
+    ("goal_pose", "move_base_simple/goal"),
+    ("plan", "NavfnROS/plan", "GlobalPlanner/plan"),
+)
+NEW_GOAL = 0.5  # metres by which a plan's end must move
+
+
+def read_bag(path: Path, settings: ScoreSettings) -> Log:
+    found = _messages(path, settings)
+    if len(odom := found["odom"]) < 2:
+        raise ConfigError(
+            f"{path} has no odometry. Record a nav_msgs/Odometry topic, such as /odom."
+        )
+    received, stamps = np.array([(at, _stamp(message)) for at, message in odom]).T
+    if not stamps.any():
+        stamps = received
+    elif (backwards := np.flatnonzero(np.diff(stamps) < -1)).size:
+        raise ConfigError(
+            f"In {path} the odometry's clock jumps back at {stamps[backwards[0]]:.1f} s, as when a "
+            "simulator is reset. Split the bag there."
+        )
+
+    def series(
+        messages: Messages, values: Sequence[Any], is_stamped: bool = False
+    ) -> Series | None:
+        """On the odometry's clock, which in a simulator is not the bag's."""
+        times = np.array([at for at, _ in messages])
+        times += np.interp(times, received, stamps - received)
+        own = np.array([_stamp(message) for _, message in messages]) if is_stamped else times
+        if len(times) and abs(np.median(own - times)) < 1:  # or else its driver has another clock
+            times = own
+        order = np.argsort(times, kind="stable")
+        return Series(times[order], [values[k] for k in order]) if len(times) else None
+
+    frames, fixed, base = Frames(), odom[0][1].header.frame_id, odom[0][1].child_frame_id
+    for at, message in found["tf"]:
+        for stamped in message.transforms:
+            frames.add(at, stamped)
+    poses = np.array(
+        [planar(matrix_of(m.pose.pose.position, m.pose.pose.orientation)) for _, m in odom]
+    )
+    poses[:, 2] = np.unwrap(poses[:, 2])
+    twists = [_twist(message.twist.twist) for _, message in odom]
+
+    def placed(message: Any, at: float) -> Array:
+        """The matrix from its frame to the odometry's."""
+        if (moving := frames.between(fixed, frame := message.header.frame_id, at)) is None:
+            raise ConfigError(
+                f"{path} has a goal or a plan in the frame {frame}, and no tf from there to "
+                f"{fixed}. Record /tf too, or give 'score.goal=[x,y]' in {fixed}."
+            )
+        return moving
+
+    plans = [] if settings.goal else [(at, m) for at, m in found["plan"] if m.poses]
+    asked = [] if settings.goal else [(at, m, m.pose) for at, m in found["goal"]]
+    asked = asked or _ends_of(plans)
+    # A goal on the map moves in the odometry's frame, as localisation corrects that.
+    latest = np.searchsorted([at for at, *_ in asked], received, side="right") - 1
+    goals = []
+    for at, k in zip(received, latest.clip(0), strict=True) if asked else ():
+        given_at, message, pose = asked[k]
+        moving = placed(message, given_at if message.header.frame_id == base else at)
+        goals.append(planar(moving @ matrix_of(pose.position, pose.orientation)))
+    paths = [
+        np.array([(p.pose.position.x, p.pose.position.y, 0, 1) for p in m.poses]) @ placed(m, at).T
+        for at, m in plans
+    ]
+    lidar_pose, way = _mounting(found["scan"], frames, base)
+    sweeps = [
+        Sweep(m.ranges, way * m.angle_min, way * m.angle_increment, m.range_min, m.range_max)
+        for _, m in found["scan"]
+    ]
+    commands = [_twist(getattr(message, "twist", message)) for _, message in found["command"]]
+    return Log(
+        poses=Series(np.sort(stamps), poses[np.argsort(stamps, kind="stable")]),
+        twists=series(odom, twists, True) if np.any(twists) else None,
+        commands=series(found["command"], commands),
+        scans=series(found["scan"], sweeps, True),
+        lidar_pose=lidar_pose,
+        goals=series(odom, goals, True) if goals else None,
+        starts=stamps[np.flatnonzero(np.diff(latest, prepend=-1))].tolist(),
+        paths=series(plans, [path[:, :2] for path in paths]),
+        is_of_base=True,
+    )
+
+
+def _messages(path: Path, settings: ScoreSettings) -> dict[str, Messages]:
+    """By role."""
+    try:
+        with AnyReader([path], default_typestore=get_typestore(Stores.LATEST)) as reader:
+            topics = {
+                c.topic: c.msgtype.rpartition("/")[2] for c in reader.connections if c.msgcount
+            }
+            roles = {_topic_for(role, getattr(settings, role), topics): role for role in ROLES}
+            for topic, kind in topics.items():
+                if kind == "TFMessage" and topic.endswith(("tf", "tf_static")):
+                    roles[topic] = "tf"
+                elif (kind == "PoseStamped" and _is_named(topic, GOALS)) or (
+                    kind == "Path" and _is_named(topic, PLANS)
+                ):
+                    roles[topic] = "goal" if kind == "PoseStamped" else "plan"
+            found: dict[str, Messages] = {role: [] for role in (*ROLES, "tf", "goal", "plan")}
+            wanted = [connection for connection in reader.connections if connection.topic in roles]
+            for connection, time, data in reader.messages(wanted) if wanted else ():
+                message = reader.deserialize(data, connection.msgtype)
+                found[roles[connection.topic]].append((time / 1e9, message))
+    except ConfigError:
+        raise
+    except Exception as error:  # each storage format raises its own kinds
+        raise ConfigError(
+            f"{path} cannot be read as a ROS bag: {str(error).rstrip('.')}. If its recording was "
+            "cut off, repair it with `ros2 bag reindex` or `rosbag reindex`."
+        ) from None
+    status.info(f"Read {', '.join(filter(None, roles))} from {path.name}.")
+    return found
+
+
+def _topic_for(role: str, given: str | Literal[False] | None, topics: dict[str, str]) -> str:
+    kinds, usual = ROLES[role]
+    fitting = [topic for topic, kind in topics.items() if kind in kinds]
+    if given:
+        if not (named := [topic for topic in fitting if topic.lstrip("/") == given.lstrip("/")]):
+            fix = suggest(given, fitting)
+            raise ConfigError(f"score.{role}: the bag has no {kinds[0]} on {given}. {fix}")
+        return named[0]
+    if given is False or not fitting:
+        return ""
+    chosen = fitting if len(fitting) == 1 else [t for t in fitting if _is_named(t, usual)]
+    if len(chosen) != 1:
+        raise ConfigError(
+            f"The bag has a {kinds[0]} on {', '.join(fitting)}. Choose one, as in "
+            f"score.{role}={fitting[0]}"
+        )
+    return chosen[0]
+
+
+def _is_named(topic: str, names: Sequence[str]) -> bool:
+    return f"/{topic}".endswith(tuple(f"/{name}" for name in names))
+
+
+def _ends_of(plans: Messages) -> list[tuple[float, Any, Any]]:
+    """A goal that was sent as an action is in no topic, but each plan leads to it."""
+    goals: list[tuple[float, Any, Any]] = []
+    for at, plan in plans:
+        end, last = plan.poses[-1].pose.position, goals and goals[-1][2].position
+        if not last or np.hypot(end.x - last.x, end.y - last.y) > NEW_GOAL:
+            goals.append((at, plan, plan.poses[-1].pose))
+    return goals
+
+
+def _mounting(scans: Messages, frames: Frames, base: str) -> tuple[Sequence[float] | None, float]:
+    """The lidar's pose on the base, and -1 if it hangs upside down."""
+    if not scans:
+        return None, 1
+    at, scan = scans[0]
+    if (matrix := frames.between(base, scan.header.frame_id, at)) is None:
+        warn(
+            f"The bag has no tf from {base} to {scan.header.frame_id}, so the lidar is taken to "
+            "face ahead from robot.lidar.offset."
+        )
+        return None, 1
+    return planar(matrix), np.sign(matrix[2, 2])
+
+
+def _stamp(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
+
+
+def _twist(twist: Any) -> tuple[float, float, float]:
+    return twist.linear.x, twist.linear.y, twist.angular.z

@@ -1,0 +1,52 @@
+"""What a log holds, at its own times. Places are in the frame of its odometry."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from navsim import Array
+
+
+class Series(NamedTuple):
+    times: Array  # seconds, rising
+    values: Any  # one for each
+
+    def at(self, times: Array) -> Array:
+        """By linear interpolation."""
+        columns = np.reshape(self.values, (len(self.times), -1)).T
+        return np.column_stack([np.interp(times, self.times, column) for column in columns])
+
+    def in_force(self, times: Array) -> Array:
+        """For each time, the index of the last value until then, or -1."""
+        return np.searchsorted(self.times, times + 1e-6, side="right") - 1
+
+    def nearest(self, times: Array) -> Array:
+        indices: Array = np.interp(times, self.times, np.arange(len(self.times))).round()
+        return indices.astype(int)
+
+
+class Sweep(NamedTuple):
+    """One scan, as in ROS's LaserScan."""
+
+    ranges: Array
+    angle_min: float
+    angle_increment: float
+    range_min: float
+    range_max: float
+
+
+@dataclass(frozen=True)
+class Log:
+    poses: Series  # the base's x, y and unwrapped yaw
+    twists: Series | None = None  # its speed ahead, its speed to the left, and its turn rate
+    commands: Series | None = None  # twists too
+    steering: Series | None = None  # commanded. It takes the place of the commands' turn rate
+    scans: Series | None = None  # of Sweep
+    lidar_pose: Sequence[float] | None = None  # on the base; None is as in the config
+    goals: Series | None = None  # x, y, and a yaw or NaN
+    starts: Sequence[float] = ()  # the times at which a new goal was given
+    paths: Series | None = None  # of points
+    given: Mapping[str, Series] = field(default_factory=dict)  # the task's quantities, by name
+    is_of_base: bool = False  # its poses are a URDF's root's, and not the footprint's centre's
