@@ -27,7 +27,7 @@ from rclpy.time import Time
 from sensor_msgs.msg import LaserScan
 from tf2_ros import Buffer, TransformException, TransformListener
 
-TAKE_TWIST = ("foxy", "galactic", "humble", "iron")  # later distributions take TwistStamped
+TAKE_TWIST = ("humble", "iron")  # later distributions take TwistStamped
 SAME_GOAL = 0.5  # metres between a plan's end and a goal
 
 
@@ -146,7 +146,8 @@ class PolicyNode(Node):  # type: ignore[misc]
 
     def _note_arrival(self, name: str, message: Any, last: Any) -> None:
         """By this node's clock, since the robot's may differ. A repeated message is no news."""
-        if not last or message.header.stamp != last.header.stamp:
+        stamp = message.header.stamp
+        if not (last and stamp == last.header.stamp and (stamp.sec or stamp.nanosec)):
             self.received[name] = self._now()
 
     def _now(self) -> float:

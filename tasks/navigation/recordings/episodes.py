@@ -136,8 +136,8 @@ def _commands(task: NavigationRules, log: Log, times: Array) -> Array | None:
         return None
 
     def held(series: Series) -> Array:
-        values: Array = np.array([np.zeros_like(series.values[0]), *series.values])
-        return values[series.in_force(times) + 1]
+        values = np.array([np.zeros_like(series.values[0]), *series.values])
+        return np.take(values, series.in_force(times) + 1, axis=0)
 
     drive, twists = task.robot.drivetrain, held(log.commands)
     if not isinstance(drive, Ackermann):

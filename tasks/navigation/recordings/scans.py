@@ -8,10 +8,12 @@ from navsim.common.log import warn
 from ..deploy import describe
 from ..deploy.controller import Scan
 from ..geometry.shapes import Outline
+from ..robot import Robot
 from ..rules import NavigationRules
-from .log import Log
+from .log import Log, Series
 
 OLDEST = 0.5  # seconds between a step and the scan that stands for it
+GLITCH = 0.3  # metres
 
 
 def scan_quantities(
@@ -21,22 +23,22 @@ def scan_quantities(
     nothing = [np.zeros(0, complex)] * len(times)
     if log.scans is None:
         return {}, nothing
-    chosen, robot = log.scans.nearest(times), task.robot
-    if (age := abs(log.scans.times[chosen] - times).max()) > OLDEST:
-        warn(f"The scans are left out, since one step is {age:.1f} s from the nearest.")
-        return {}, nothing
+    robot = task.robot
     x, y, yaw = log.lidar_pose or (*robot.lidar.offset, 0)
     place = complex(x, y) - (centre if log.lidar_pose else 0)
+    scans = _credible(log.scans, times, place, yaw, robot)
+    if not scans.values or abs(scans.times[scans.nearest(times)] - times).max() > OLDEST:
+        warn(f"The scans are left out, since some step has no usable one within {OLDEST:g} s.")
+        return {}, nothing
+    chosen = scans.nearest(times)
     trained, rays, points = describe(task)["lidar"], [], []
     # The robot has moved between a scan and the step that it stands for.
     for k, then, now in zip(
-        chosen, log.poses.at(log.scans.times[chosen]), log.poses.at(times), strict=True
+        chosen, log.poses.at(scans.times[chosen]), log.poses.at(times), strict=True
     ):
         turn, shift = then[2] - now[2], complex(*(then - now)[:2]) * np.exp(-1j * now[2])
         mounting = shift + (centre + place) * np.exp(1j * turn) - centre, yaw + turn
-        if not (scan := Scan(*log.scans.values[k])).is_usable:
-            warn("The scans are left out, since one of them has no valid beam.")
-            return {}, nothing
+        scan = scans.values[k]
         points.append(scan.points(*mounting))
         try:
             rays.append(scan.as_rays(trained, *mounting))
@@ -50,6 +52,26 @@ def scan_quantities(
     if log.scans.values[0].range_min < robot.inner_radius + contact:
         states["contact"] = states["clearance"] <= contact
     return states, points
+
+
+def _credible(sweeps: Series, times: Array, place: complex, yaw: float, robot: Robot) -> Series:
+    """Those around these times, as Scans, without any that is all invalid or is a glitch.
+
+    In a glitch something is at the robot's side, that is far off in the scans before and after.
+    """
+    near = np.flatnonzero(
+        (times[0] - OLDEST <= sweeps.times) & (sweeps.times <= times[-1] + OLDEST)
+    )
+    scans = {k: scan for k in near if (scan := Scan(*sweeps.values[k])).is_usable}
+    reach = robot.lidar.range
+    gaps = np.array(
+        [_gaps(s.points(place, yaw), robot.outline).min(initial=reach) for s in scans.values()]
+    )
+    is_glitch = (gaps[1:-1] < GLITCH / 2) & (np.minimum(gaps[:-2], gaps[2:]) > gaps[1:-1] + GLITCH)
+    for k in np.array(list(scans), int)[1:-1][is_glitch]:
+        warn("Some scans are left out as glitches: each alone shows something at the robot's side.")
+        del scans[k]
+    return Series(sweeps.times[list(scans)], list(scans.values()))
 
 
 def _gaps(points: Array, outline: Outline) -> Array:

@@ -15,7 +15,7 @@ from navsim.common.files import user_path
 
 from .packages import SEARCHED, locate
 from .repairs import give_mass, repair
-from .xacro_files import expand, is_xacro
+from .xacro_files import Expanded, expand, is_xacro
 
 MAX_BYTES = 5_000_000
 MAX_LINKS = 120  # PyBullet's own limit is 128
@@ -33,14 +33,17 @@ class Document:
     lacking: tuple[str, ...]  # meshes that only its looks need, and that were not found
     repaired: tuple[str, ...]  # the links whose inertia was impossible
     included: tuple[Path, ...]  # by xacro
+    absent: tuple[str, ...]  # the packages whose files xacro went without
 
     @classmethod
     def read(cls, name: str, xacro_args: Mapping[str, object] = {}) -> Self:
         path, text = _found(name)
-        text, included = expand(path, text, xacro_args) if is_xacro(text) else (text, ())
+        text, included, absent = (
+            expand(path, text, xacro_args) if is_xacro(text) else Expanded(text)
+        )
         robot = _parse(path, text)
         root, meshes = _root_link(robot, path), _locate_meshes(robot, path)
-        return cls(path, robot, root, *meshes, tuple(repair(robot)), included)
+        return cls(path, robot, root, *meshes, tuple(repair(robot)), included, absent)
 
     @property
     def solid_links(self) -> set[str]:

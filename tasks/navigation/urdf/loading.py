@@ -81,6 +81,8 @@ def _notes(document: Document, drive: Drive, read: Collection[str]) -> Iterator[
     yield f"Read from {name}: {'; '.join(found)}."
     assumed = ", ".join(text for key, text in limits.items() if key not in read)
     yield f"Taken from robot.limits, not from {name}: {assumed}. Set them to your robot's."
+    if packages := ", ".join(document.absent):
+        yield f"Left out what {name} includes from {packages}, since those were not found."
     if links := ", ".join(document.repaired):
         yield f"Repaired the inertia of {links}, which no real body could have."
 

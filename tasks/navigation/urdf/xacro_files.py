@@ -1,16 +1,16 @@
 """Expands a xacro file, with no ROS installed. Its expressions are Python, so it counts as code."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from navsim import ConfigError
 
 from .packages import SEARCHED, package_folder
-
-ABSENT = "/absent package"
 
 
 def is_xacro(text: str) -> bool:
@@ -18,31 +18,49 @@ def is_xacro(text: str) -> bool:
     return bool(re.search(r"<xacro:|\$\{|\$\((find|arg) ", plain))
 
 
-def expand(path: Path, text: str, arguments: Mapping[str, object]) -> tuple[str, tuple[Path, ...]]:
-    """The URDF, and the files that it includes."""
+class Expanded(NamedTuple):
+    text: str
+    included: tuple[Path, ...] = ()
+    absent: tuple[str, ...] = ()  # the packages whose files it includes, and that were not found
+
+
+def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
+    """An absent package's files count as empty. Most hold macros for parts that are not fitted."""
     import xacro
     from xacrodoc import packages  # importing it makes xacro ask it for packages
 
     packages.reset()
     mappings = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in arguments.items()}
-    while True:
-        xacro.init_stacks(str(path))
-        xacro.all_includes.clear()
-        try:
-            with redirect_stderr(StringIO()):  # its advice on deprecated syntax
+    with TemporaryDirectory() as name, redirect_stderr(StringIO()):  # its advice on old syntax
+        stand_ins = Path(name)
+        while True:
+            xacro.init_stacks(str(path))
+            xacro.all_includes.clear()
+            absent = tuple(sorted(package.name for package in stand_ins.iterdir()))
+            try:
                 xacro.process_doc(document := xacro.parse(text.strip()), dict(mappings))
-            return document.toxml(), tuple(dict.fromkeys(map(Path, xacro.all_includes)))
-        except Exception as error:  # an expression may raise anything
-            said = " ".join(str(error).split())
-            if not (wanted := re.search(r"Package not found: ([\w-]+)", said)):
-                raise ConfigError(_explained(path, said)) from None
-            # Often only a simulator's plugin needs it, so its absence is no fault yet.
-            folder = package_folder(wanted[1], path.parent) or Path(ABSENT, wanted[1])
-            packages.update_package_cache({wanted[1]: folder})
+                files = dict.fromkeys(map(Path, xacro.all_includes))
+                real = (file for file in files if stand_ins not in file.parents)
+                return Expanded(document.toxml(), tuple(real), absent)
+            except Exception as error:  # an expression may raise anything
+                said, cause = " ".join(str(error).split()), getattr(error, "exc", None)
+            if wanted := re.search(r"Package not found: ([\w-]+)", said):
+                folder = package_folder(wanted[1], path.parent) or stand_ins / wanted[1]
+                packages.update_package_cache({wanted[1]: folder})
+            elif isinstance(cause, FileNotFoundError) and stand_ins.resolve() in (
+                (file := Path(cause.filename).resolve()).parents
+            ):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text("<robot/>")
+            else:
+                raise ConfigError(
+                    f"{path} cannot be expanded: {said.rstrip('.')}. {_fix(said, absent)}"
+                )
 
 
-def _explained(path: Path, said: str) -> str:
-    if absent := re.search(rf"{ABSENT}.([\w-]+)", said):
-        return f"{path} needs the package {absent[1]}, which is not in {SEARCHED}. Put it there."
-    fix = "Set it under robot.xacro_args." if "substitution argument" in said else "Fix it there."
-    return f"{path} cannot be expanded: {said.rstrip('.')}. {fix}"
+def _fix(said: str, absent: Sequence[str]) -> str:
+    if "substitution argument" in said:
+        return "Set it under robot.xacro_args."
+    if absent:
+        return f"It may need {', '.join(absent)}, which is not in {SEARCHED}. Put that there."
+    return "Fix it there."

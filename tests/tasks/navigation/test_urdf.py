@@ -1,10 +1,8 @@
 import hashlib
 import itertools
+import json
 import math
-import shlex
 import struct
-import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -258,18 +256,58 @@ def test_other_ways_to_save_the_same_urdf(encoding, change):
     assert robot_of(ROVER).outline == approx((0.3, 0.22, 0), abs=0.002)
 
 
-def test_xacro_is_refused_with_the_command_that_expands_it(refused):
-    header = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="r">'
-    header += '<xacro:property name="long" value="0.6"/>'
-    text = (
-        rover_urdf().replace('<robot name="rover">', header).replace('size="0.6', 'size="${long}')
+XACRO = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="r">'
+ROVER_XACRO = "robot.urdf=download/urdf/rover.urdf.xacro"
+
+
+def xacro_package(more=""):
+    """Its folder is not named as its package is, and a package that it includes is absent."""
+    write("download/package.xml", "<package><name>rover_description</name></package>")
+    sizes = (
+        '<xacro:arg name="long" default="0.6"/><xacro:property name="long" value="$(arg long)"/>'
     )
-    write("my rover.urdf.xacro", text)
-    program, *words = shlex.split(
-        refused("train", "robot.urdf='my rover.urdf.xacro'").partition("result: ")[2]
+    write(
+        "download/urdf/sizes.xacro", f'{XACRO}{sizes}<xacro:include filename="more.xacro"/></robot>'
     )
-    subprocess.run([Path(sys.executable).with_name(program), *words], check=True)
-    assert robot_of("robot.urdf='my rover.urdf'").outline[0] == approx(0.3, abs=0.002)
+    write(
+        "download/urdf/more.xacro",
+        f'{XACRO}<xacro:property name="half" value="${{long/2}}"/></robot>',
+    )
+    includes = "".join(
+        f'<xacro:include filename="$(find {package})/urdf/sizes.xacro"/>'
+        for package in ("rover_description", "some_lidar")
+    )
+    text = rover_urdf().replace('<robot name="rover">', XACRO + includes + more)
+    write("download/urdf/rover.urdf.xacro", text.replace('size="0.6', 'size="${2*half}'))
+
+
+def test_xacro_is_expanded_without_ros(refused):
+    xacro_package()
+    assert robot_of(ROVER_XACRO).outline[0] == approx(0.3, abs=0.002)
+    assert robot_of(ROVER_XACRO, "robot.xacro_args.long=0.8").outline[0] == approx(0.4, abs=0.002)
+    cfg = compose(ROVER_XACRO)
+    assert "includes from some_lidar" in cfg.task.model_notes()[2]
+    assert [name.rpartition("/")[2] for name in cfg.hashes["files"]][1:] == [
+        "sizes.xacro",
+        "more.xacro",
+    ]
+    xacro_package("<xacro:lidar/>")
+    assert "unknown macro name: xacro:lidar. It may need some_lidar" in refused(
+        "train", ROVER_XACRO
+    )
+    xacro_package('<link name="$(arg mast)"/>')
+    assert "robot.xacro_args" in refused("train", ROVER_XACRO)
+
+
+def test_someone_elses_xacro_is_code(cli, refused):
+    xacro_package()
+    cli("train", *TINY, "steps=500", ROVER_XACRO, "out=run")
+    cli("eval", "run")
+    origin = read("run/provenance.json")
+    write("run/provenance.json", json.dumps(origin | {"signature": "another", "deployment": None}))
+    assert "rover.urdf.xacro, and it is not your own run" in refused("eval", "run")
+    assert "Export runs no code" in cli("export", "run").err
+    cli("eval", "run", "--trust")
 
 
 @pytest.mark.parametrize(

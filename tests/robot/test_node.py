@@ -1,0 +1,192 @@
+"""The node, on ROS's message definitions and a stand-in for rclpy that has its signatures."""
+
+import math
+import os
+import runpy
+import signal
+import sys
+from functools import partial
+from types import ModuleType, SimpleNamespace
+
+import numpy as np
+import pytest
+import ros_messages as ros
+from helpers import TINY
+from pytest import approx
+
+import navsim
+
+RANGES = np.linspace(1, 4, 360)
+
+
+class TransformException(Exception):  # noqa: N818
+    pass
+
+
+class Node:
+    parameters = {}  # noqa: RUF012
+
+    def __init__(self, node_name):
+        self.time, self.sent, self.said, self.callbacks = 100.0, [], [], {}
+
+    def declare_parameter(self, name, value):
+        return SimpleNamespace(value=self.parameters.get(name, value))
+
+    def create_publisher(self, msg_type, topic, qos_profile):
+        def publish(message):
+            # It must be what the topic's type serialises, and ROS takes only Python's floats.
+            store, kind = ros.store_of(ros.ROS2), msg_type().__msgtype__
+            twist = getattr(message, "twist", message)
+            assert {type(v) for v in (twist.linear.x, twist.linear.y, twist.angular.z)} == {float}
+            self.sent.append(store.deserialize_cdr(store.serialize_cdr(message, kind), kind))
+
+        return SimpleNamespace(publish=publish)
+
+    def create_subscription(self, msg_type, topic, callback, qos_profile):
+        self.callbacks[topic] = msg_type().__msgtype__, callback
+
+    def create_timer(self, timer_period_sec, callback):
+        self.period, self.timer = timer_period_sec, callback
+
+    def get_clock(self):
+        stamp = ros.stamped("geometry_msgs/PoseStamped", self.time, "").header.stamp
+        now = SimpleNamespace(nanoseconds=round(self.time * 1e9), to_msg=lambda: stamp)
+        return SimpleNamespace(now=lambda: now)
+
+    def get_logger(self):
+        return SimpleNamespace(info=self.said.append)
+
+    def destroy_node(self):
+        pass
+
+    def receive(self, **messages):
+        for topic, message in messages.items():
+            assert message.__msgtype__ == self.callbacks[topic][0]
+            self.callbacks[topic][1](message)
+
+    def tick(self, pose=(0, 0, 0), fresh=("scan", "odom")):
+        """Returns what it published."""
+        self.time, count = self.time + self.period, len(self.sent)
+        messages = {
+            "scan": ros.scan(self.time, RANGES, 0.0),
+            "odom": ros.odometry(self.time, pose, (0.3, 0, 0.1)),
+        }
+        self.receive(**{topic: messages[topic] for topic in fresh})
+        self.timer()
+        twists = [getattr(message, "twist", message) for message in self.sent[count:]]
+        return [(twist.linear.x, twist.linear.y, twist.angular.z) for twist in twists]
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    fierce = ["robot.limits.acceleration=50", "robot.limits.turn_acceleration=50"]
+    run = navsim.train([*TINY, *fierce, f"out={tmp_path_factory.mktemp('export')}"])["out"]
+    navsim.export(run)
+    return run
+
+
+@pytest.fixture
+def stage(exported, monkeypatch):
+    """The node's module, with the stand-ins in place of ROS."""
+    transforms = {("base_link", "laser"): ros.transform("base_link", "laser", (0.1, 0.05, 2.0))}
+
+    class Buffer:
+        def lookup_transform(self, target_frame, source_frame, time):
+            if (target_frame, source_frame) not in transforms:
+                raise TransformException(f"{source_frame} does not exist")
+            return transforms[target_frame, source_frame]
+
+    def messages(package, *names):
+        return {name: partial(ros.message, f"{package}/{name}") for name in names}
+
+    modules = {
+        "rclpy": {
+            "init": lambda *, signal_handler_options: None,
+            "ok": lambda: True,
+            "try_shutdown": lambda: None,
+        },
+        "rclpy.node": {"Node": Node},
+        "rclpy.qos": {"qos_profile_sensor_data": 5},
+        "rclpy.signals": {"SignalHandlerOptions": SimpleNamespace(NO=0)},
+        "rclpy.time": {"Time": object},
+        "tf2_ros": {
+            "Buffer": Buffer,
+            "TransformException": TransformException,
+            "TransformListener": lambda buffer, node: None,
+        },
+        "geometry_msgs.msg": messages("geometry_msgs", "PoseStamped", "Twist", "TwistStamped"),
+        "nav_msgs.msg": messages("nav_msgs", "Odometry", "Path"),
+        "sensor_msgs.msg": messages("sensor_msgs", "LaserScan"),
+        "controller": runpy.run_path(f"{exported}/controller.py"),
+    }
+    for name, contents in modules.items():
+        vars(module := ModuleType(name)).update(contents)
+        monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.delenv("ROS_DISTRO", raising=False)
+    own = runpy.run_path(f"{exported}/ros2_node.py")
+    return SimpleNamespace(**own, transforms=transforms)
+
+
+def expected(stage, exported, pose, goal, way=1, path=None):
+    robot = stage.Controller(exported, (0.1, 0.05, 2.0))
+    speed, turn = robot.step(RANGES, 0, way * math.tau / 360, pose, (0.3, 0, 0.1), goal, path=path)
+    return [approx((speed, 0, turn), abs=1e-5)]
+
+
+@pytest.mark.parametrize(("distro", "kind"), [("humble", "Twist"), ("jazzy", "TwistStamped")])
+def test_it_drives_to_a_goal_and_then_lets_go(stage, exported, monkeypatch, distro, kind):
+    monkeypatch.setenv("ROS_DISTRO", distro)
+    node = stage.PolicyNode()
+    assert node.tick() == []
+    node.receive(goal_pose=ros.goal(0, "odom", (5, 2, 0)))
+    assert node.tick((1, 0, 0.5)) == expected(stage, exported, (1, 0, 0.5), (5, 2))
+    assert node.sent[0].__msgtype__.endswith(f"/{kind}")
+    assert (node.tick((4.5, 2, 0)), node.tick()) == ([(0, 0, 0)], [])
+    assert node.said == ["no goal", "driving", "arrived", "no goal"]
+
+
+def test_frames_come_from_tf(stage, exported):
+    stage.transforms["base_link", "laser"] = ros.transform(
+        "base_link", "laser", (0.1, 0.05, 2), True
+    )
+    node = stage.PolicyNode()
+    corners = [(10, 1), (10, 5), (4, 5)]
+    poses = [ros.goal(0, "map", (*corner, 0)) for corner in corners]
+    node.receive(plan=ros.stamped("nav_msgs/Path", 0, "map", poses=poses))
+    assert node.tick() == [(0, 0, 0)] and node.said == ["odom does not exist"]
+    stage.transforms["map", "odom"] = ros.transform("map", "odom", (10, 0, math.pi / 2))
+    assert node.tick((1, 0, 0)) == expected(
+        stage, exported, (10, 1, math.pi / 2), (4, 5), -1, corners
+    )
+    node.receive(plan=ros.stamped("nav_msgs/Path", 0, "map"))
+    assert (node.tick(), node.tick()) == ([(0, 0, 0)], [])
+
+
+@pytest.mark.parametrize(("fresh", "lost"), [(["odom"], "scan"), (["scan"], "odom")])
+def test_the_watchdog_stops_the_robot(stage, fresh, lost):
+    node = stage.PolicyNode()
+    node.receive(goal_pose=ros.goal(0, "odom", (5, 2, 0)))
+    assert any(node.tick()[0])
+    stale, sent = getattr(node, lost), []
+    for _ in range(7):
+        node.receive(**{lost: stale})  # as a driver that has hung repeats itself
+        sent += node.tick(fresh=fresh)
+    assert any(sent[3]) and sent[5:] == [(0, 0, 0)] * 2 and node.said[-1] == f"no {lost} for 0.5 s"
+    assert any(node.tick()[0])
+
+
+def test_it_stops_the_robot_when_it_is_killed(stage):
+    nodes, handler = [], signal.getsignal(signal.SIGTERM)
+
+    def spin_once(node, *, timeout_sec):
+        nodes.append(node)
+        node.receive(goal_pose=ros.goal(0, "odom", (5, 2, 0)))
+        node.tick()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    sys.modules["rclpy"].spin_once = spin_once
+    try:
+        stage.main()
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+    assert [message.twist.linear.x != 0 for message in nodes[0].sent] == [True, False]

@@ -1,0 +1,75 @@
+"""ROS's own message definitions, from rosbags, with the defaults that ROS gives their fields."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_typestore
+
+store_of = cache(get_typestore)
+ROS2 = Stores.ROS2_JAZZY
+
+
+def message(name, store=ROS2, **given):
+    """`name` is as in geometry_msgs/Twist."""
+    name, types = name.replace("/msg/", "/").replace("/", "/msg/"), store_of(store)
+
+    def default(kind, detail):
+        if kind == Nodetype.NAME:
+            return message(detail, store)
+        if kind == Nodetype.BASE:
+            return "" if detail[0] == "string" else 0.0 if "float" in detail[0] else 0
+        (inner, of), length = detail
+        return [] if inner == Nodetype.NAME else np.zeros(length * (kind == Nodetype.ARRAY), of[0])
+
+    made = types.types[name](**{key: default(*kind) for key, kind in types.fielddefs[name][1]})
+    return replace(made, **given)
+
+
+def stamped(name, time, frame, store=ROS2, **given):
+    made = message(name, store, **given)
+    made.header.stamp.sec, made.header.stamp.nanosec = divmod(round(time * 1e9), 10**9)
+    made.header.frame_id = frame
+    return made
+
+
+def place(position, orientation, pose, upside_down=False):
+    position.x, position.y = map(float, pose[:2])
+    cos, sin = math.cos(pose[2] / 2), math.sin(pose[2] / 2)
+    parts = (cos, sin, 0.0, 0.0) if upside_down else (0.0, 0.0, sin, cos)
+    orientation.x, orientation.y, orientation.z, orientation.w = parts
+
+
+def twist(values, store=ROS2):
+    made = message("geometry_msgs/Twist", store)
+    made.linear.x, made.linear.y, made.angular.z = map(float, values)
+    return made
+
+
+def odometry(time, pose, velocity, store=ROS2):
+    made = stamped("nav_msgs/Odometry", time, "odom", store, child_frame_id="base_link")
+    place(made.pose.pose.position, made.pose.pose.orientation, pose)
+    made.twist.twist = twist(velocity, store)
+    return made
+
+
+def scan(time, ranges, angle_min, store=ROS2, range_min=0.05):
+    """Of a full circle, with a range of 5 m."""
+    ranges = np.where(np.less(ranges, 5), ranges, np.inf).astype(np.float32)
+    angles = {"angle_min": angle_min, "angle_increment": math.tau / len(ranges)}
+    limits = {"range_min": range_min, "range_max": 5.0}
+    return stamped("sensor_msgs/LaserScan", time, "laser", store, ranges=ranges, **angles, **limits)
+
+
+def goal(time, frame, pose, store=ROS2):
+    made = stamped("geometry_msgs/PoseStamped", time, frame, store)
+    place(made.pose.position, made.pose.orientation, pose)
+    return made
+
+
+def transform(parent, child, pose, upside_down=False, store=ROS2):
+    made = stamped("geometry_msgs/TransformStamped", 0, parent, store, child_frame_id=child)
+    place(made.transform.translation, made.transform.rotation, pose, upside_down)
+    return made
