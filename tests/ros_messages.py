@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from rosbags.interfaces import Nodetype
+from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 store_of = cache(get_typestore)
@@ -73,3 +74,13 @@ def transform(parent, child, pose, upside_down=False, store=ROS2):
     made = stamped("geometry_msgs/TransformStamped", 0, parent, store, child_frame_id=child)
     place(made.transform.translation, made.transform.rotation, pose, upside_down)
     return made
+
+
+def odometry_bag(path):
+    """Of a robot that drives straight ahead for two seconds."""
+    store, kind = store_of(ROS2), "nav_msgs/msg/Odometry"
+    with Writer(path, version=9) as bag:
+        topic = bag.add_connection("/odom", kind, typestore=store)
+        for k in range(1, 22):
+            data = store.serialize_cdr(odometry(k / 10, (k / 50, 0, 0), (0.2, 0, 0)), kind)
+            bag.write(topic, k * 10**8, data)

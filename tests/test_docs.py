@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, read, write
 from navigation_fixtures import MAP_YAML, barn_folder, room_map, room_pixels, rover_urdf
+from ros_messages import odometry_bag
 
 from navsim.cli.commands import program
 from navsim.runs.composing import composer_for
@@ -71,8 +72,15 @@ def test_commands_run_or_at_least_compose(cli, page):
     write("maps/depot.yaml", MAP_YAML.replace("room.png", "other/room.png"))
     barn_folder(), barn_folder("other_worlds", shift=0.5)
     write("rover.urdf", rover_urdf())
+    odometry_bag("my_bag")
+    tables = [text for _, text in blocks(ROOT / "docs/score.md") if text.startswith("time,")]
+    write("drive.csv", tables[0])
     for words in examples(page):
-        if words[0] in ON_SAVED_WORK or "--from" in words:
+        if words[0] == "score":
+            if "--from" in words:
+                make_what_it_reads(cli, ["", words[-1]])
+            cli(*words)
+        elif words[0] in ON_SAVED_WORK or "--from" in words:
             make_what_it_reads(cli, words)
             cli(*words)
         elif words[0] == "compare":

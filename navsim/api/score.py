@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from navsim.api.options import Output
+from navsim.common import log
 from navsim.common.files import user_path
-from navsim.common.log import recording
 from navsim.config.overrides import Overrides, as_texts
 from navsim.config.run_config import RunConfig
 from navsim.reports.score import SCORE_FILES, write_score
@@ -18,7 +18,7 @@ from navsim.runs.score import Score, score_recordings
 
 
 def score(
-    path: Folder,
+    recording: Folder,
     overrides: Overrides = (),
     *,
     config_dir: Folders = None,
@@ -28,14 +28,14 @@ def score(
 ) -> dict[str, Any]:
     """Score a ROS bag or a CSV file under the reward. Returns score.json, with `out`."""
     composer = composer_for(config_dir, config_name, from_run, trust)
-    return run_score(composer, path, as_texts(overrides)).to_json()
+    return run_score(composer, recording, as_texts(overrides)).to_json()
 
 
 def run_score(composer: RunComposer, given: Folder, texts: Sequence[str]) -> Output[Score]:
     cfg, path = composer.compose(["init=null", *texts]), user_path(given)
     check_config(cfg)  # or a misspelt quantity would pass for one that was not recorded
     check_free(out := choose_out(cfg.settings.out, "score"), "loose files")
-    with recording() as said:
+    with log.recording() as said:
         result, replays = score_recordings(cfg, cfg.task.read_recording(path, cfg.settings.score))
     result = replace(result, warnings=list(said), simulated=_simulated(cfg, composer.run))
     with replacing_own(out, SCORE_FILES):

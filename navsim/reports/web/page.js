@@ -2,7 +2,9 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const main = document.querySelector("main");
 const variants = [...new Set((data.sections ?? []).flatMap(({ charts }) =>
   charts.flatMap(({ series }) => series.map(({ name }) => name))))];
-const variantColour = (name) => colourOf(Math.max(variants.indexOf(name), 0));
+// A planner has no curves, and still needs a colour of its own.
+const coloured = [...new Set([...variants, ...(data.comparison?.variants ?? []).map(({ name }) => name)])];
+const variantColour = (name) => colourOf(Math.max(coloured.indexOf(name), 0));
 
 function addFinding({ severity, message, fixes }) {
   const box = add(main, "div", { className: `finding ${severity}` });

@@ -209,6 +209,7 @@ def _numbers(path: Path, rows: Sequence[tuple[int, list[str]]], column: Column) 
 
 
 def _seconds(path: Path, times: Array, column: Column, lines: Sequence[int]) -> Array:
+    times = np.where(np.isfinite(times), times, np.nan)
     if column.scale is None and (size := np.nanmax(abs(times), initial=0)) > 1e11:
         times = times / 1000 ** round(math.log(size / 1e9, 1000))  # a date, in ms, µs or ns
     known = np.flatnonzero(np.isfinite(times))
