@@ -45,7 +45,7 @@ class VelocityAlignment(RewardTerm):
         target = t.after["target_velocity"]
         miss: Tensor = vector_norm(t.after["velocity"] - target, dim=-1)
         speed: Tensor = vector_norm(target, dim=-1)
-        return 1 - miss / speed.clamp(min=1e-6)
+        return (1 - miss / speed.clamp(min=1e-6)) * (speed > 0)  # on the goal there is no target
 
 
 @register_term("goal_speed")

@@ -76,11 +76,24 @@ def transform(parent, child, pose, upside_down=False, store=ROS2):
     return made
 
 
-def odometry_bag(path):
-    """Of a robot that drives straight ahead for two seconds."""
-    store, kind = store_of(ROS2), "nav_msgs/msg/Odometry"
+def write(path, messages):
+    """A ROS 2 bag of (topic, time, message)."""
+    store, topics = store_of(ROS2), {}
     with Writer(path, version=9) as bag:
-        topic = bag.add_connection("/odom", kind, typestore=store)
-        for k in range(1, 22):
-            data = store.serialize_cdr(odometry(k / 10, (k / 50, 0, 0), (0.2, 0, 0)), kind)
-            bag.write(topic, k * 10**8, data)
+        for topic, time, made in sorted(messages, key=lambda each: each[1]):
+            if topic not in topics:
+                topics[topic] = bag.add_connection(topic, made.__msgtype__, typestore=store)
+            bag.write(topics[topic], round(time * 1e9), store.serialize_cdr(made, made.__msgtype__))
+    return path
+
+
+def straight(speed=0.2, steps=200, topic="/odom"):
+    """The odometry of a robot that sets off along x at 5 s."""
+    return [
+        (topic, 5 + k / 10, odometry(5 + k / 10, (speed * k / 10, 0, 0), (speed, 0, 0)))
+        for k in range(steps + 1)
+    ]
+
+
+def odometry_bag(path):
+    write(path, straight(steps=20))

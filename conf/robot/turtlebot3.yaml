@@ -13,3 +13,4 @@ task:
   dt: 0.2
   max_steps: 500
   target_speed: 0.22
+  arrival_radius: 0.25

@@ -1,6 +1,7 @@
 """What a term, a rule or a metric reads that a recording lacks. It is found by trying each."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
@@ -40,11 +41,15 @@ class Availability:
             {name: text for name, text in rules.quantities.items() if name not in self._lacking},
         )
 
-    def needs(self, compute: Callable[[Transition], Any]) -> list[str]:
-        t = self._still
+    def needs(self, compute: Callable[[Transition], Any], t: Transition | None = None) -> list[str]:
+        """On that step, or else on one in which nothing happens."""
+        t, still = t or self._still, self._still.after
+        t = replace(t, before={**still, **t.before}, after={**still, **t.after})
         missing = {id(t.outcome[name]): f"the outcome {name}" for name in sorted(self.unknown)}
         if failures := sorted(self.unknown - {"success"}):
             missing[id(t.failure)] = f"the outcome {failures[0]}"
+        if self.unknown:
+            missing[id(t.terminated)] = f"the outcome {min(self.unknown)}"
         if not self._has_actions:
             missing |= dict.fromkeys(map(id, (t.action, t.previous_action)), "the commands")
         with _Watching(missing) as watch:

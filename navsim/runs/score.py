@@ -1,6 +1,6 @@
 """score.json: a recording under a reward. What it cannot tell is named, and never taken for 0."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
@@ -17,6 +17,7 @@ from navsim.env.task_env import EnvSpec, TaskEnv
 from navsim.env.types import Episode, Setup
 from navsim.reward.config import RewardConfig
 from navsim.reward.manager import RewardManager
+from navsim.reward.transition import Transition
 from navsim.runs.availability import Availability
 from navsim.runs.replays import Replay
 
@@ -53,12 +54,7 @@ class Score(Record):
 
 def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[Score, list[Replay]]:
     available, metrics = Availability(cfg, recordings), dict(cfg.settings.metrics)
-    with muted():
-        unweighted = cfg.reward.with_weights(dict.fromkeys(cfg.reward.terms, 0))
-        needs = {
-            n: available.needs(RewardManager(_only(unweighted, [n]))) for n in unweighted.terms
-        }
-    needs = {name: lacking for name, lacking in needs.items() if lacking}
+    needs = _needs(cfg, available, recordings)
     for name, settings in cfg.settings.metrics.items():
         if lacking := available.needs(Metric(name, settings)):
             warn(f"The metric {name} is left out, since it needs {', '.join(lacking)}.")
@@ -68,8 +64,7 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
 
     episodes, replays = list[EpisodeScore](), []
     for recording in recordings:
-        task, gamma = Playback.of(cfg.task, recording), cfg.settings.gamma
-        with TaskEnv(EnvSpec(task, SETUP, gamma, 0, 1, cfg.derived, available.rules)) as env:
+        with _playback(cfg, available, recording) as env:
             episode = _played(env, recording, manager, EpisodeMetrics(env, metrics, False))
         if "success" in available.unknown and episode.outcome in ("timeout", UNFINISHED):
             episode = replace(episode, outcome="unknown")
@@ -82,6 +77,39 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
     return Score(episodes, list(needs), needs, cfg.task.dt, weights, cfg.units, []), replays
 
 
+def _needs(
+    cfg: RunConfig, available: Availability, recordings: Sequence[Recording]
+) -> dict[str, list[str]]:
+    """On every step, since a term in Python may read something only now and then."""
+    unweighted = cfg.reward.with_weights(dict.fromkeys(cfg.reward.terms, 0))
+    with muted():
+        terms = {name: RewardManager(_only(unweighted, [name])) for name in unweighted.terms}
+        needs = {name: available.needs(term) for name, term in terms.items()}
+        for recording in recordings:
+            with _playback(cfg, available, recording) as env:
+                for _, t in _steps(env, recording):
+                    needs = {n: own or available.needs(terms[n], t) for n, own in needs.items()}
+    return {name: lacking for name, lacking in needs.items() if lacking}
+
+
+def _playback(cfg: RunConfig, available: Availability, recording: Recording) -> TaskEnv:
+    task, gamma = Playback.of(cfg.task, recording), cfg.settings.gamma
+    return TaskEnv(EnvSpec(task, SETUP, gamma, 0, 1, cfg.derived, available.rules))
+
+
+def _steps(env: TaskEnv, recording: Recording) -> Iterator[tuple[str, Transition]]:
+    """With the outcome so far. Until the task's rules end it, or else to its end."""
+    actions = recording.actions
+    for action in (
+        np.zeros((recording.steps, len(env.actions.names))) if actions is None else actions
+    ):
+        t = env.simulate(action[None])
+        outcome = next((name for name, flag in t.outcome.items() if flag), UNFINISHED)
+        yield outcome, t
+        if outcome != UNFINISHED:
+            return
+
+
 def _only(reward: RewardConfig, names: Collection[str]) -> RewardConfig:
     entries = {name: entry for name, entry in reward.entries.items() if name in names}
     return replace(reward, entries=entries, terms={name: reward.terms[name] for name in entries})
@@ -90,25 +118,19 @@ def _only(reward: RewardConfig, names: Collection[str]) -> RewardConfig:
 def _played(
     env: TaskEnv, recording: Recording, manager: RewardManager, metrics: EpisodeMetrics
 ) -> Episode:
-    """Until the task's rules end it, or else to its end."""
-    actions = recording.actions
-    actions = np.zeros((recording.steps, len(env.actions.names))) if actions is None else actions
-    states, raw, outcome = [env.state.arrays], [], UNFINISHED
-    for step, action in enumerate(actions, 1):
-        t = env.simulate(action[None])
+    states, actions, raw = [env.state.arrays], [], []
+    for step, (outcome, t) in enumerate(_steps(env, recording), 1):
         states.append(env.state.arrays)
+        actions.append(t.action[0].tolist())
         raw.append(manager(t).raw_table[:, 0].tolist() if manager.names else [])
-        outcome = next((name for name, flag in t.outcome.items() if flag), UNFINISHED)
-        is_over = outcome != UNFINISHED or step == len(actions)
+        is_over = outcome != UNFINISHED or step == recording.steps
         measures = metrics.record(t, np.flatnonzero([is_over]))
-        if is_over:
-            break
     return Episode(
         SETUP,
         0,
         outcome,
         {name: np.concatenate([own[name] for own in states]).astype(float) for name in states[0]},
-        actions[: len(raw)].clip(-1, 1),
+        np.array(actions),
         manager.names,
         np.array(raw),
         np.array(raw) * list(manager.weights.values()),

@@ -140,8 +140,26 @@ def test_it_rests_and_then_begins_afresh(exported, change, why):
 
 def test_zeros_may_mean_no_return(exported):
     robot = controller_in(exported, zero_is_no_return=True)
-    expected = controller_in(exported).step(**OPEN, **STILL)
-    assert robot.step(**OPEN | {"ranges": np.zeros(360)}, **STILL) == approx(expected)
+    post, given = np.arange(360) == 90, OPEN | STILL
+    expected = controller_in(exported).step(**given | {"ranges": np.where(post, 3, np.inf)})
+    assert robot.step(**given | {"ranges": np.where(post, 3, 0)}) == approx(expected)
+    assert not robot.step(**given | {"ranges": np.zeros(360)}).any()  # its lidar has died
+
+
+def test_a_new_goal_a_spin_and_a_base_that_is_off_centre():
+    seen = "task.observations=[goal,step,start_distance]"
+    navsim.train([*TINY, "robot=holonomic", "task.arrival_speed=0.1", seen, "out=run"])
+    navsim.export("run")
+    robot, other = controller_in("run"), STILL | {"goal": (0, 3)}
+    for _ in range(50):
+        robot.step(**OPEN, **STILL)
+    assert (robot.step(**OPEN, **other) == controller_in("run").step(**OPEN, **other)).all()
+    for turn_rate, status in ((1, "driving"), (0, "arrived")):
+        robot.step(**OPEN, pose=(0, 0, 0), velocity=(0, 0, turn_rate), goal=(0.5, 0))
+        assert robot.status == status
+    robot = controller_in("run", centre=(0.3, 0))
+    robot.ramped = np.array([0.5, 0, 1])
+    assert robot.twist() == approx((0.5, -0.3, 1))
 
 
 def test_a_lidar_that_sees_too_little_is_refused(exported):

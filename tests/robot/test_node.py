@@ -175,18 +175,38 @@ def test_the_watchdog_stops_the_robot(stage, fresh, lost):
     assert any(node.tick()[0])
 
 
-def test_it_stops_the_robot_when_it_is_killed(stage):
-    nodes, handler = [], signal.getsignal(signal.SIGTERM)
+def test_it_rests_once_localisation_has_died(stage):
+    node = stage.PolicyNode()
+    stage.transforms["map", "odom"] = correction = ros.transform("map", "odom", (0, 0, 0))
+    correction.header.stamp.sec = 100
+    node.receive(goal_pose=ros.goal(0, "map", (5, 2, 0)))
+    moves = [any(node.tick()[0]) for _ in range(25)]
+    assert all(moves[:19]) and not any(moves[21:]) and "over 2 s old" in node.said[-1]
+
+
+@pytest.mark.parametrize("frame", ["base_link", "laser"])
+def test_a_goal_that_moves_with_the_robot_is_refused(stage, frame):
+    stage.transforms[frame, "odom"] = ros.transform(frame, "odom", (0, 0, 0))
+    node = stage.PolicyNode()
+    node.receive(goal_pose=ros.goal(0, frame, (5, 2, 0)))
+    assert node.tick() == [(0, 0, 0)] and "Give it in odom or map" in node.said[-1]
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGQUIT"])
+def test_it_stops_the_robot_when_it_is_killed(stage, name):
+    nodes, numbers = [], [getattr(signal, each) for each in stage.STOPPING]
+    handlers = {number: signal.signal(number, signal.SIG_DFL) for number in numbers}
 
     def spin_once(node, *, timeout_sec):
         nodes.append(node)
         node.receive(goal_pose=ros.goal(0, "odom", (5, 2, 0)))
         node.tick()
-        os.kill(os.getpid(), signal.SIGTERM)
+        os.kill(os.getpid(), getattr(signal, name))
 
     sys.modules["rclpy"].spin_once = spin_once
     try:
         stage.main()
     finally:
-        signal.signal(signal.SIGTERM, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     assert [message.twist.linear.x != 0 for message in nodes[0].sent] == [True, False]

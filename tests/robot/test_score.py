@@ -160,6 +160,82 @@ def test_what_was_not_recorded_is_named_and_never_zero(cli, episodes):
     assert navsim.score("drive")["episodes"][0]["return"] is None
 
 
+def goal_at(time, x, topic="/goal_pose"):
+    return topic, time, ros.goal(time, "odom", (x, 0, 0))
+
+
+def plan_to(time, x):
+    poses = [ros.goal(time, "odom", (x, 0, 0))]
+    return "/plan", time, ros.stamped("nav_msgs/Path", time, "odom", poses=poses)
+
+
+def outcomes(messages, *overrides):
+    result = navsim.score(ros.write("drive", messages), overrides)
+    return [episode["outcome"] for episode in result["episodes"]]
+
+
+def test_a_repeated_goal_is_one_goal():
+    assert outcomes(ros.straight() + [goal_at(5 + k, 4) for k in range(20)]) == ["success"]
+
+
+def test_a_goal_that_only_plans_show_follows_one_on_the_topic():
+    goals = [goal_at(5, -4), plan_to(5.1, -4.1), plan_to(7, 4), plan_to(8, 4.1)]
+    assert outcomes(ros.straight() + goals) == ["unfinished", "success"]
+
+
+def test_another_robots_goals_are_left_out():
+    fleet = ros.straight(topic="/r1/odom") + ros.straight(-0.2, topic="/r2/odom")
+    goals = [goal_at(5, 4, "/r1/goal_pose"), goal_at(6, -4, "/r2/goal_pose")]
+    assert outcomes(fleet + goals, "score.odom=/r1/odom") == ["success"]
+
+
+def test_a_lidar_that_is_blind_at_the_outline_tells_no_contact(cli):
+    scans = [
+        ("/scan", at, ros.scan(at, np.full(360, 3), 0.0, range_min=0.12))
+        for _, at, _ in ros.straight()
+    ]
+    bag = ros.write("drive", [*ros.straight(), goal_at(5, 4), *scans])
+    said = cli("score", bag, "robot=turtlebot3", "out=out").err
+    assert "0.027 m beyond" in said and "score.contact=0.04" in said  # 0.12 - (0.125 - 0.032)
+    assert read("out/score.json")["unavailable"] == ["collision"]
+    assert navsim.score(bag, ["robot=turtlebot3", "score.contact=0.04"])["unavailable"] == []
+
+
+def test_a_narrow_lidar_gives_its_rays_while_the_robot_turns():
+    messages = []
+    for k in range(30):
+        at, scan = 5 + k / 10, ros.scan(5 + k / 10, np.full(1081, 3), -0.75 * math.pi)
+        scan.angle_increment = math.radians(0.25)
+        messages += [("/odom", at, ros.odometry(at, (0, 0, k / 10), (0, 0, 1)))]
+        messages += [("/scan", at, scan)] * (k % 2)
+    words = ["robot.lidar.field_of_view=270", "robot.lidar.rays=64"]
+    words += ["+rewards.terms.edge={expr:'lidar[0]',weight:1}"]
+    (episode,) = navsim.score(ros.write("drive", messages), words)["episodes"]
+    assert episode["terms"]["edge"]["raw"] == approx(3 * 29)
+
+
+def test_a_pose_on_the_goal_has_no_target_velocity():
+    rows = "".join(f"{k / 10},{k / 10},0,0,1,0\n" for k in range(11))
+    table = write("drive.csv", f"time,x,y,yaw,goal_x,goal_y\n{rows}")
+    (episode,) = navsim.score(table, ["task.on_success=continue"])["episodes"]
+    assert episode["terms"]["velocity"]["raw"] == approx(9)
+
+
+def test_a_term_in_python_cannot_read_what_is_unknown():
+    @navsim.register_term("ended_badly")
+    def ended_badly(t):
+        return t.terminated & ~t.success
+
+    @navsim.register_term("room_at_speed")
+    def room_at_speed(t):
+        return t.after["clearance"] if (t.after["position"][:, 0] > 1).any() else t.after["speed"]
+
+    names = ["ended_badly", "room_at_speed"]
+    words = [f"+rewards.terms.{name}={{type:{name},weight:1}}" for name in names]
+    result = navsim.score(ros.write("drive", [*ros.straight(), goal_at(5, 4)]), words)
+    assert result["unavailable"] == ["collision", *names]
+
+
 def test_a_recording_that_stops_early_is_no_time_out(episodes):
     words = ["+rewards.terms.late={type:timeout,weight:-1}", "robot.lidar.rays=360"]
     table_of(episodes["success"][:21]).to_csv("drive.csv", index=False)
@@ -259,6 +335,8 @@ def test_a_table_however_it_was_saved(text):
         ("time,x,y,yaw\n0,0,0,0\n1,0,5,0,0", "line 3: it has 5 cells"),
         ("time,x,y,yaw\n0,0,0,0\n1,0,0,0\n0,0,0,0", "line 4: time goes backwards"),
         ("time,x,y,yaw\n0,0,0,0\n1,0,0,90", "'yaw (deg)'"),
+        ("time,x,y,yaw,goal_yaw\n0,0,0,0,90\n1,0,0,0,90", "'goal_yaw (deg)'"),
+        ("time,x,y,yaw,cmd_steering\n0,0,0,0,0\n1,0,0,0,0", "Choose a steered robot"),
         ("time,x,y,yaw\n0,0,0,0\n100,0,0,0", "'time (ms)'"),
         ("time,x (ft),y,yaw\n0,0,0,0", "'x (ft)' has a unit"),
         ("time,x,pos_x,y,yaw\n0,0,0,0,0", "could be x"),

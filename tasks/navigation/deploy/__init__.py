@@ -27,6 +27,7 @@ def describe(task: NavigationRules) -> dict[str, Any]:
         "robot": {
             "drive": robot.drive,
             "inner_radius": robot.inner_radius,
+            "outer_radius": robot.outer_radius,
             "centre": list(robot.model.centre),
             "axle": drive.chassis.axle,
             "wheelbase": drive.chassis.wheelbase,

@@ -70,6 +70,7 @@ class Controller:
         self._route = Route(self.description)
         self._earlier: list[dict[str, Any]] = []  # each step's inputs, the newest first
         self._memory = np.zeros((1, self.description.get("memory", 0)), np.float32)
+        self._goal = complex(math.inf)
 
     def step(
         self,
@@ -113,6 +114,8 @@ class Controller:
         trained = self.description["lidar"]
         x, y, yaw = trained["pose"] if self.lidar_pose is None else self.lidar_pose
         mounting = complex(x, y) - (0 if self.lidar_pose is None else self._centre), yaw
+        if scan.is_usable and (problem := scan.misfit(trained, yaw)):
+            raise ValueError(problem)
         if (lidar := scan.as_rays(trained, *mounting)) is None:
             return self.rest("too many of the scan's beams are invalid")
 
@@ -123,7 +126,9 @@ class Controller:
         inputs |= self._route.inputs(inputs, np.ravel(goal), path, scan.points(*mounting))
         if self._has_arrived(inputs):
             return self.rest("arrived")
-        return self._act(inputs | self._from_earlier_steps(inputs))
+        last_goal, self._goal = self._goal, complex(*np.ravel(goal)[:2])
+        is_new_goal = abs(self._goal - last_goal) > self.description["route"]["reached"]
+        return self._act(inputs | self._from_earlier_steps(inputs, is_new_goal))
 
     def rest(self, why: str) -> NDArray[Any]:
         self.reset()
@@ -136,22 +141,24 @@ class Controller:
         turn = (
             speed * math.tan(last) / robot["wheelbase"] if robot["drive"] == "ackermann" else last
         )
-        return speed, sum(others, 0.0), turn
+        base = complex(speed, sum(others)) - 1j * turn * self._centre
+        return base.real, base.imag if others else 0.0, turn
 
     def _has_arrived(self, inputs: Mapping[str, Any]) -> bool:
         rule = self.description["arrival"]
         tolerance = rule["has_heading"] and rule["heading_tolerance"]
+        rim_speed = abs(inputs["turn_rate"]) * self.description["robot"]["outer_radius"]
         return bool(
             inputs["goal_distance"] <= self._arrival_radius
             and (not tolerance or abs(inputs["goal_heading_error"]) <= tolerance)
-            and (not rule["speed"] or inputs["speed"] <= rule["speed"])
+            and (not rule["speed"] or max(inputs["speed"], rim_speed) <= rule["speed"])
         )
 
-    def _from_earlier_steps(self, now: Mapping[str, Any]) -> dict[str, Any]:
+    def _from_earlier_steps(self, now: Mapping[str, Any], is_new_goal: bool) -> dict[str, Any]:
         before = self._earlier[0] if self._earlier else now
         return {
-            "step": before.get("step", -1) + 1,
-            "start_distance": before.get("start_distance", now["goal_distance"]),
+            "step": 0 if is_new_goal else before["step"] + 1,
+            "start_distance": now["goal_distance"] if is_new_goal else before["start_distance"],
             "acceleration": (now["velocity"] - before["velocity"]) / self.dt,
             "turn_acceleration": (now["turn_rate"] - before["turn_rate"]) / self.dt,
             "command": self.command,
@@ -212,6 +219,7 @@ class Scan:
         self._ranges = ranges = np.array(ranges, float).ravel()
         self._angles = angle_min + angle_increment * np.arange(len(ranges))
         self._increment, self._reach = abs(angle_increment), range_max or math.inf
+        zero_is_no_return &= bool((ranges > 0).any())  # a dead lidar gives nothing but zeros
         ranges[(ranges >= self._reach) | ((ranges == 0) & zero_is_no_return)] = math.inf
         ranges[ranges == -math.inf] = max(range_min, 0.01)
         self._is_valid = (ranges > 0) & (ranges >= range_min) & np.isfinite(self._angles)
@@ -235,9 +243,7 @@ class Scan:
         if not self.is_usable:
             return None
         rays, reach = np.array(trained["angles"])[:, None], trained["range"]
-        half = abs(rays[1, 0] - rays[0, 0]) / 2 if len(rays) > 1 else math.radians(1)
-        apart = _apart(rays, self._angles + yaw)
-        self._check_cover(apart.min(axis=1) > max(half, self._increment) + 1e-4, rays, reach)
+        half, apart = _half_sector(rays), _apart(rays, self._angles + yaw)
         if apart[:, self._is_valid].min(axis=1).max() > max(WIDEST_GAP / 2, self._increment) + 1e-4:
             return None
         ranges, angles = self._ranges[self._is_valid], self._angles[self._is_valid] + yaw
@@ -246,19 +252,27 @@ class Scan:
         is_own = apart <= np.maximum(apart.min(axis=1, keepdims=True), half) + 1e-4
         return np.asarray(np.where(is_own, np.minimum(abs(seen), reach), reach).min(axis=1))
 
-    def _check_cover(self, is_unseen: NDArray[Any], rays: NDArray[Any], reach: float) -> None:
-        if is_unseen.any():
+    def misfit(self, trained: Mapping[str, Any], yaw: float) -> str:
+        """Why it cannot stand for the lidar of training, if it cannot."""
+        rays, reach = np.array(trained["angles"])[:, None], trained["range"]
+        apart = _apart(rays, self._angles + yaw).min(axis=1)
+        if (is_unseen := apart > max(_half_sector(rays), self._increment) + 1e-4).any():
             span = math.degrees(self._increment * (len(self._ranges) - 1))
-            raise ValueError(
+            return (
                 f"The lidar covers {span:.0f}°, and misses {is_unseen.sum()} of the policy's "
                 f"{len(rays)} rays, such as the one at {math.degrees(rays[is_unseen][0, 0]):.0f}°. "
                 "Check its pose, or train with its robot.lidar.field_of_view."
             )
         if self._reach < LEAST_RANGE * reach:
-            raise ValueError(
+            return (
                 f"The lidar reaches {self._reach:g} m, and the policy saw {reach:g} m. "
                 f"Train with robot.lidar.range={self._reach:g}."
             )
+        return ""
+
+
+def _half_sector(rays: NDArray[Any]) -> float:
+    return float(abs(rays[1, 0] - rays[0, 0]) / 2) if len(rays) > 1 else math.radians(1)
 
 
 def _apart(angles: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
@@ -308,6 +322,7 @@ class Route:
         while len(ahead) > 1 and self._may_pass(place, ahead[0], ahead[1], obstacles):
             ahead, self._corners = ahead[1:], self._corners[1:]
         to_goal, to_next = (end - place) / facing, (ahead[0] - place) / facing
+        way = to_next / abs(to_next) if abs(to_next) > 1e-9 else 0
         inputs = {
             "goal": _vector(to_goal),
             "goal_distance": abs(to_goal),
@@ -315,9 +330,7 @@ class Route:
             "waypoint": _vector(to_next),
             "waypoint_distance": abs(to_next),
             "route_distance": abs(to_next) + abs(np.diff(ahead)).sum(),
-            "target_velocity": _vector(
-                self._rules["speed"] * facing * to_next / max(abs(to_next), 1e-9)
-            ),
+            "target_velocity": _vector(self._rules["speed"] * facing * way),
         }
         if len(goal) > 2:
             turn = np.exp(1j * goal[2]) / facing

@@ -28,6 +28,7 @@ from sensor_msgs.msg import LaserScan
 from tf2_ros import Buffer, TransformException, TransformListener
 
 TAKE_TWIST = ("humble", "iron")  # later distributions take TwistStamped
+STOPPING = ("SIGTERM", "SIGHUP", "SIGQUIT")  # SIGHUP comes when ssh drops, unless under nohup
 SAME_GOAL = 0.5  # metres between a plan's end and a goal
 
 
@@ -44,6 +45,8 @@ class PolicyNode(Node):  # type: ignore[misc]
             zero_is_no_return=self.declare_parameter("zero_is_no_return", False).value,
         )
         self.max_age = self.declare_parameter("max_age", 0.5).value  # seconds
+        self.max_tf_age = self.declare_parameter("max_tf_age", 2.0).value
+        self.global_frame = self.declare_parameter("global_frame", "map").value
         is_recent = os.environ.get("ROS_DISTRO") not in TAKE_TWIST
         self.is_stamped = self.declare_parameter("stamped", is_recent).value
         self.scan: Any = None
@@ -109,10 +112,8 @@ class PolicyNode(Node):  # type: ignore[misc]
         if late or not goal:
             self.controller.rest(f"no {late[0]} for {self.max_age:g} s" if late else "no goal")
             return
-        frame, motion = goal.header.frame_id or odom.header.frame_id, odom.twist.twist
+        frame, motion = self._fixed_frame(goal), odom.twist.twist
         mounting = self._transform(odom.child_frame_id, scan.header.frame_id)
-        if frame == odom.child_frame_id:
-            raise ValueError(f"A goal in {frame} moves with the robot. Give it in a fixed frame.")
         way = math.copysign(1, mounting[2, 2])  # one that hangs upside down turns the other way
         target = _planar(_matrix(goal.pose.position, goal.pose.orientation))
         here = _matrix(odom.pose.pose.position, odom.pose.pose.orientation)
@@ -134,24 +135,39 @@ class PolicyNode(Node):  # type: ignore[misc]
         if not self.plan:
             return None
         places = [each.pose.position for each in self.plan.poses]
-        moving = self._transform(frame, self.plan.header.frame_id or frame)
+        moving = self._transform(frame, self._fixed_frame(self.plan))
         points = (np.array([(p.x, p.y, p.z, 1) for p in places]) @ moving.T)[:, :2]
         return points if math.dist(points[-1], goal[:2]) < SAME_GOAL else None
+
+    def _fixed_frame(self, message: Any) -> str:
+        """A goal in a frame that moves with the robot would be chased for ever."""
+        fixed = self.odom.header.frame_id, self.global_frame
+        if (frame := message.header.frame_id or fixed[0]) not in fixed:
+            raise ValueError(
+                f"The goal is in {frame}. Give it in {' or '.join(fixed)}, or set global_frame."
+            )
+        return str(frame)
 
     def _transform(self, target: str, source: str) -> Any:
         if target == source:
             return np.eye(4)
-        found = self.transforms.lookup_transform(target, source, Time()).transform
-        return _matrix(found.translation, found.rotation)
+        found = self.transforms.lookup_transform(target, source, Time())
+        # A static transform has no stamp. Any other stands still once localisation has died.
+        if 0 < _stamp(found) < _stamp(self.scan) - self.max_tf_age:
+            raise ValueError(f"tf from {source} to {target} is over {self.max_tf_age:g} s old")
+        return _matrix(found.transform.translation, found.transform.rotation)
 
     def _note_arrival(self, name: str, message: Any, last: Any) -> None:
         """By this node's clock, since the robot's may differ. A repeated message is no news."""
-        stamp = message.header.stamp
-        if not (last and stamp == last.header.stamp and (stamp.sec or stamp.nanosec)):
+        if not (last and 0 < _stamp(message) == _stamp(last)):
             self.received[name] = self._now()
 
     def _now(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
+
+
+def _stamp(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
 
 
 def _matrix(place: Any, q: Any) -> Any:
@@ -169,7 +185,9 @@ def _planar(matrix: Any) -> tuple[float, float, float]:
 def main() -> None:
     # rclpy's own handlers would shut it down before it could stop the robot.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in signal.Signals:
+        if number.name in STOPPING and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     node = PolicyNode()
     try:
         with suppress(KeyboardInterrupt):

@@ -1,8 +1,8 @@
 """Reads a ROS 1 or ROS 2 bag."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from rosbags.highlevel import AnyReader
@@ -23,11 +23,19 @@ ROLES = {
     "command": (("Twist", "TwistStamped"), ("cmd_vel",)),
 }
 # These are found by name alone, since their types serve many ends.
-GOALS, PLANS = (
-    ("goal_pose", "move_base_simple/goal"),
-    ("plan", "NavfnROS/plan", "GlobalPlanner/plan"),
-)
+BY_NAME = {
+    "goal": ("PoseStamped", ("goal_pose", "move_base_simple/goal")),
+    "plan": ("Path", ("plan",)),
+    "tf": ("TFMessage", ("tf", "tf_static")),
+}
 NEW_GOAL = 0.5  # metres by which a plan's end must move
+SAME = 1e-3  # metres or radians between a goal and its repeat
+
+
+class Goal(NamedTuple):
+    given_at: float
+    message: Any  # which names its frame
+    pose: Any
 
 
 def read_bag(path: Path, settings: ScoreSettings) -> Log:
@@ -76,16 +84,17 @@ def read_bag(path: Path, settings: ScoreSettings) -> Log:
             )
         return moving
 
+    def where(goal: Goal, at: float) -> Array:
+        """A goal on the map moves in the odometry's frame, as localisation corrects that."""
+        frame = goal.message.header.frame_id
+        is_carried = frames.hangs_from(frame, base) or frames.hangs_from(frame, fixed)
+        moving = placed(goal.message, goal.given_at if is_carried else at)
+        return np.array(planar(moving @ matrix_of(goal.pose.position, goal.pose.orientation)))
+
     plans = [] if settings.goal else [(at, m) for at, m in found["plan"] if m.poses]
-    asked = [] if settings.goal else [(at, m, m.pose) for at, m in found["goal"]]
-    asked = asked or _ends_of(plans)
-    # A goal on the map moves in the odometry's frame, as localisation corrects that.
-    latest = np.searchsorted([at for at, *_ in asked], received, side="right") - 1
-    goals = []
-    for at, k in zip(received, latest.clip(0), strict=True) if asked else ():
-        given_at, message, pose = asked[k]
-        moving = placed(message, given_at if message.header.frame_id == base else at)
-        goals.append(planar(moving @ matrix_of(pose.position, pose.orientation)))
+    asked = [] if settings.goal else _new_goals(found["goal"], plans, where)
+    latest = np.searchsorted([goal.given_at for goal in asked], received, side="right") - 1
+    goals = [where(asked[k], at) for at, k in zip(received, latest.clip(0), strict=True) if asked]
     paths = [
         np.array([(p.pose.position.x, p.pose.position.y, 0, 1) for p in m.poses]) @ placed(m, at).T
         for at, m in plans
@@ -117,14 +126,11 @@ def _messages(path: Path, settings: ScoreSettings) -> dict[str, Messages]:
                 c.topic: c.msgtype.rpartition("/")[2] for c in reader.connections if c.msgcount
             }
             roles = {_topic_for(role, getattr(settings, role), topics): role for role in ROLES}
-            for topic, kind in topics.items():
-                if kind == "TFMessage" and topic.endswith(("tf", "tf_static")):
-                    roles[topic] = "tf"
-                elif (kind == "PoseStamped" and _is_named(topic, GOALS)) or (
-                    kind == "Path" and _is_named(topic, PLANS)
-                ):
-                    roles[topic] = "goal" if kind == "PoseStamped" else "plan"
-            found: dict[str, Messages] = {role: [] for role in (*ROLES, "tf", "goal", "plan")}
+            odom = _topic_for("odom", settings.odom, topics)
+            for role, (kind, names) in BY_NAME.items():
+                named = [t for t in topics if topics[t] == kind and _is_named(t, names)]
+                roles |= dict.fromkeys(_of_this_robot(named, odom, topics), role)
+            found: dict[str, Messages] = {role: [] for role in (*ROLES, *BY_NAME)}
             wanted = [connection for connection in reader.connections if connection.topic in roles]
             for connection, time, data in reader.messages(wanted) if wanted else ():
                 message = reader.deserialize(data, connection.msgtype)
@@ -163,14 +169,31 @@ def _is_named(topic: str, names: Sequence[str]) -> bool:
     return f"/{topic}".endswith(tuple(f"/{name}" for name in names))
 
 
-def _ends_of(plans: Messages) -> list[tuple[float, Any, Any]]:
-    """A goal that was sent as an action is in no topic, but each plan leads to it."""
-    goals: list[tuple[float, Any, Any]] = []
-    for at, plan in plans:
-        end, last = plan.poses[-1].pose.position, goals and goals[-1][2].position
-        if not last or np.hypot(end.x - last.x, end.y - last.y) > NEW_GOAL:
-            goals.append((at, plan, plan.poses[-1].pose))
-    return goals
+def _of_this_robot(names: Sequence[str], odom: str, topics: dict[str, str]) -> list[str]:
+    """Those in its odometry's namespace, or else those in no other odometry's."""
+
+    def namespace(topic: str) -> str:
+        return topic.lstrip("/").rpartition("/")[0].partition("/")[0]
+
+    others = {namespace(topic) for topic, kind in topics.items() if kind == "Odometry"} - {""}
+    own = [name for name in names if namespace(name) == namespace(odom)]
+    return own or [name for name in names if namespace(name) not in others]
+
+
+def _new_goals(
+    goals: Messages, plans: Messages, where: Callable[[Goal, float], Array]
+) -> list[Goal]:
+    """Without repeats. A goal that was sent as an action is in no topic, but plans lead to it."""
+    sent = [(Goal(at, goal, goal.pose), (SAME, SAME)) for at, goal in goals]
+    sent += [(Goal(at, plan, plan.poses[-1].pose), (NEW_GOAL, np.inf)) for at, plan in plans]
+    new: list[Goal] = []
+    for goal, (distance, angle) in sorted(sent, key=lambda each: each[0].given_at):
+        if new:
+            x, y, turn = where(goal, goal.given_at) - where(new[-1], goal.given_at)
+            if np.hypot(x, y) <= distance and abs(turn) <= angle:
+                continue
+        new.append(goal)
+    return new
 
 
 def _mounting(scans: Messages, frames: Frames, base: str) -> tuple[Sequence[float] | None, float]:

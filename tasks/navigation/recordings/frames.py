@@ -29,6 +29,9 @@ class Frames:
         matrix: Array = np.linalg.inv(ups[0][shared]) @ ups[1][shared]
         return matrix
 
+    def hangs_from(self, frame: str, ancestor: str) -> bool:
+        return ancestor.lstrip("/") in self._above(frame.lstrip("/"), 0)
+
     def _above(self, frame: str, time: float) -> dict[str, Array]:
         """Its pose in itself, and in each of its ancestors."""
         poses = {frame: np.eye(4)}

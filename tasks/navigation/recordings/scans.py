@@ -14,6 +14,7 @@ from .log import Log, Series
 
 OLDEST = 0.5  # seconds between a step and the scan that stands for it
 GLITCH = 0.3  # metres
+FULL_CIRCLE = np.radians(350)
 
 
 def scan_quantities(
@@ -40,17 +41,22 @@ def scan_quantities(
         mounting = shift + (centre + place) * np.exp(1j * turn) - centre, yaw + turn
         scan = scans.values[k]
         points.append(scan.points(*mounting))
-        try:
-            rays.append(scan.as_rays(trained, *mounting))
-        except ValueError:  # it does not cover the config's lidar
-            rays.append(None)
+        rays.append(None if scan.misfit(trained, yaw) else scan.as_rays(trained, *mounting))
     least = [_gaps(own, robot.outline).min(initial=robot.lidar.range) for own in points]
     states = {"clearance": np.maximum(least, 0)}
     if all(own is not None for own in rays):
         states["lidar"] = np.array(rays)
-    # Nearer than its least range, it would not see a contact.
-    if log.scans.values[0].range_min < robot.inner_radius + contact:
+    sweep = log.scans.values[0]
+    if (span := abs(sweep.angle_increment) * len(sweep.ranges)) < FULL_CIRCLE:
+        warn(f"The scans cover {np.degrees(span):.0f}°. Clearance and contacts miss the rest.")
+    blind = sweep.range_min - abs(_gaps(np.array(place), robot.outline))
+    if blind <= contact:
         states["contact"] = states["clearance"] <= contact
+    else:
+        warn(
+            f"The lidar is blind until {blind:.3f} m beyond the robot's outline. To count anything "
+            f"that near as a contact, add score.contact={blind + 0.01:.2f}"
+        )
     return states, points
 
 
@@ -75,7 +81,9 @@ def _credible(sweeps: Series, times: Array, place: complex, yaw: float, robot: R
 
 
 def _gaps(points: Array, outline: Outline) -> Array:
+    """From the outline. They are negative inside it."""
     half_length, half_width, radius = outline
     along, across = abs(points.real) - half_length, abs(points.imag) - half_width
     gaps: Array = np.hypot(along.clip(0), across.clip(0)) - radius
+    gaps += np.maximum(along, across).clip(max=0)
     return gaps

@@ -148,17 +148,12 @@ def _log_of(
         raise ConfigError(f"{path} has no column for {lacking}. Add one by that name.")
     values = {name: np.array(list(_numbers(path, rows, own))) for name, own in columns.items()}
     times = _seconds(path, values.pop("time"), columns["time"], [line for line, _ in rows])
+    for name in ("yaw", "goal_yaw", "cmd_steering"):
+        if name in values and columns[name].scale is None:
+            _refuse_degrees(path, values[name], columns[name].header)
     if "yaw" not in values:
         x, y, z, w = (values.get(f"q{part}", 0 * times) for part in "xyzw")
         values["yaw"] = np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)
-    elif (
-        columns["yaw"].scale is None and np.nanmax(abs(values["yaw"]), initial=0) > math.tau + 0.01
-    ):
-        name = columns["yaw"].header
-        raise ConfigError(
-            f"{path}: '{name}' goes beyond 2π, so it may be in degrees. Call it '{name} (deg)' or "
-            f"'{name} (rad)'."
-        )
 
     def series(*names: str, optional: Sequence[str] = (), default: float = 0) -> Series | None:
         """Of the rows that have all of these."""
@@ -171,7 +166,11 @@ def _log_of(
     if not (poses := series("x", "y", "yaw")) or len(poses.times) < 2:
         raise ConfigError(f"{path} has under two rows with a time, x, y and yaw. Check the file.")
     poses.values[:, 2] = np.unwrap(poses.values[:, 2])
-    is_steered = "cmd_steering" in values
+    if (is_steered := "cmd_steering" in values) and task.robot.drive != "ackermann":
+        raise ConfigError(
+            f"{path} has '{columns['cmd_steering'].header}', and the robot's drive is "
+            f"{task.robot.drive}. Choose a steered robot, such as robot=coco_steered."
+        )
     unneeded = ["lateral_speed", "cmd_lateral_speed"] * (task.robot.drive != "holonomic")
     unneeded += ["cmd_turn_rate"] * is_steered
     goals = series("goal_x", "goal_y", "goal_yaw", optional=["goal_yaw"], default=np.nan)
@@ -188,6 +187,14 @@ def _log_of(
             name: own for name in task.quantities().keys() & values.keys() if (own := series(name))
         },
     )
+
+
+def _refuse_degrees(path: Path, angles: Array, header: str) -> None:
+    if np.nanmax(abs(angles), initial=0) > math.tau + 0.01:
+        raise ConfigError(
+            f"{path}: '{header}' goes beyond 2π, so it may be in degrees. Call it "
+            f"'{header} (deg)' or '{header} (rad)'."
+        )
 
 
 def _numbers(path: Path, rows: Sequence[tuple[int, list[str]]], column: Column) -> Iterator[float]:

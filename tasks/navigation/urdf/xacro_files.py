@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from navsim import ConfigError
+from navsim import ConfigError, read_text, suggest
 
 from .packages import SEARCHED, package_folder
 
@@ -32,20 +32,19 @@ def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
     packages.reset()
     mappings = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in arguments.items()}
     with TemporaryDirectory() as name, redirect_stderr(StringIO()):  # its advice on old syntax
-        stand_ins = Path(name)
+        stand_ins, not_found = Path(name), []
         while True:
             xacro.init_stacks(str(path))
             xacro.all_includes.clear()
             absent = tuple(sorted(package.name for package in stand_ins.iterdir()))
             try:
                 xacro.process_doc(document := xacro.parse(text.strip()), dict(mappings))
-                files = dict.fromkeys(map(Path, xacro.all_includes))
-                real = (file for file in files if stand_ins not in file.parents)
-                return Expanded(document.toxml(), tuple(real), absent)
+                break
             except Exception as error:  # an expression may raise anything
                 said, cause = " ".join(str(error).split()), getattr(error, "exc", None)
             if wanted := re.search(r"Package not found: ([\w-]+)", said):
                 folder = package_folder(wanted[1], path.parent) or stand_ins / wanted[1]
+                not_found += [wanted[1]] * (folder.parent == stand_ins)
                 packages.update_package_cache({wanted[1]: folder})
             elif isinstance(cause, FileNotFoundError) and stand_ins.resolve() in (
                 (file := Path(cause.filename).resolve()).parents
@@ -53,9 +52,20 @@ def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_text("<robot/>")
             else:
-                raise ConfigError(
-                    f"{path} cannot be expanded: {said.rstrip('.')}. {_fix(said, absent)}"
-                )
+                said = said.replace(f"{stand_ins}/", "").rstrip(".")
+                raise ConfigError(f"{path} cannot be expanded: {said}. {_fix(said, not_found)}")
+    files = dict.fromkeys(map(Path, xacro.all_includes))
+    included = tuple(file for file in files if stand_ins not in file.parents)
+    _refuse_unread(arguments, [text, *map(read_text, included)])
+    return Expanded(document.toxml(), included, absent)
+
+
+def _refuse_unread(arguments: Mapping[str, object], texts: Sequence[str]) -> None:
+    """xacro ignores them."""
+    read = re.findall(r"""\barg(?:\s+|\(\s*['"])([\w./-]+)\s*[)'"]""", "\n".join(texts))
+    if unread := [name for name in arguments if name not in read]:
+        fix = suggest(unread[0], set(read)) if read else "Remove it."
+        raise ConfigError(f"robot.xacro_args: the file reads no argument {unread[0]}. {fix}")
 
 
 def _fix(said: str, absent: Sequence[str]) -> str:

@@ -291,6 +291,9 @@ def test_xacro_is_expanded_without_ros(refused):
         "sizes.xacro",
         "more.xacro",
     ]
+    assert "Did you mean 'long'" in refused("train", ROVER_XACRO, "robot.xacro_args.lnog=1")
+    xacro_package("""<link name="${xacro.load_yaml('$(find sizes)/all.yaml')['name']}"/>""")
+    assert "sizes, which is not in" in refused("train", ROVER_XACRO)
     xacro_package("<xacro:lidar/>")
     assert "unknown macro name: xacro:lidar. It may need some_lidar" in refused(
         "train", ROVER_XACRO
