@@ -176,11 +176,47 @@ def figures(arguments: tuple[str, ...]) -> int:
     return reports.printout.show_figures(navsim.figures(*_split(arguments)))
 
 
-@program.command(epilog=epilog(["out"], "export run out=deploy", composes=False, own=EXPORT_KEYS))
+@program.command(
+    epilog=epilog(
+        ["out"],
+        "export run out=deploy",
+        "export --reward mjlab rewards=safety out=for_mjlab",
+        composes=False,
+        own=EXPORT_KEYS,
+    )
+)
+@click.option(
+    "--reward",
+    metavar="torch|isaaclab|mjlab",
+    help="Write the reward for that simulator, in place of a policy. It takes any override.",
+)
+@config_dir_option
+@config_name_option
+@from_option
+@trust_option
 @FOLDER
-def export(arguments: tuple[str, ...]) -> int:
-    """Write a run's policy for use without navsim."""
-    return reports.printout.show_export(navsim.export(*_split(arguments)))
+def export(arguments: tuple[str, ...], reward: str | None, **sources: Any) -> int:
+    """Write a run's policy, or a reward, for use without navsim."""
+    if not reward:
+        if any(sources.values()):
+            raise ConfigError("Those options are for --reward. For a policy: navsim export RUN")
+        return reports.printout.show_export(navsim.export(*_split(arguments)))
+    runs, overrides = _paths_and_overrides(arguments)
+    if len(runs := [*runs, *filter(None, [sources.pop("from_run")])]) > 1:
+        raise ConfigError(f"A reward comes from one run, and not from {', '.join(runs)}. Keep one.")
+    written = navsim.export_reward(reward, overrides, from_run=next(iter(runs), None), **sources)
+    return reports.printout.show_reward_export(written)
+
+
+@program.command(
+    "import",
+    epilog=epilog([], "import params/env.yaml out=conf", composes=False, own=["out=conf"]),
+)
+@click.argument("file", metavar="ENV.YAML")
+@OVERRIDES
+def import_config(file: str, overrides: tuple[str, ...]) -> int:
+    """Turn an Isaac Lab or mjlab run's env.yaml into an experiment."""
+    return reports.printout.show_import(navsim.import_config(file, overrides))
 
 
 @program.command(

@@ -48,6 +48,17 @@ class MetricSpec:
     presumes_success: bool = False  # it means nothing if the config changes the rule of success
 
 
+@dataclass(frozen=True)
+class Imported:
+    """An experiment's file, and a line for each thing that was mapped, left out or assumed."""
+
+    text: str
+    mapped: list[str]
+    not_planar: list[str]
+    assumed: list[str]
+    to_fill: list[str]  # the keys that need a formula
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task(Settings, ABC):
     """A task's rules. Its fields are the keys under `task`, and the groups `scene` and `robot`."""
@@ -199,6 +210,15 @@ class Task(Settings, ABC):
     def deployment_problem(cls, description: Mapping[str, Any]) -> str:
         """Why those files cannot run the policy with that policy.json, if they cannot."""
         return ""
+
+    def simulator_binding(self) -> str:
+        """For an exported reward: the source of a class with a method for each quantity."""
+        return ""
+
+    @classmethod
+    def imported_from(cls, environment: Mapping[str, Any]) -> Imported | None:
+        """For `import`: an experiment like an Isaac Lab or mjlab environment, if it can be one."""
+        return None
 
     def read_recording(self, path: Path, settings: ScoreSettings) -> Sequence[Recording]:
         """For `score`: the episodes in a log of a real robot."""

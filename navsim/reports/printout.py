@@ -114,6 +114,34 @@ def show_export(description: Mapping[str, Any]) -> int:
     return 0
 
 
+def show_reward_export(written: Mapping[str, Any]) -> int:
+    file = Path(written["out"], "reward.py")
+    say(f"Wrote {file}", f"Wrote {file.with_name('transitions.json')}", "")
+    if written["target"] != "torch":
+        say("In its class Binding, name your robot, goal, sensors and terminations.")
+    if methods := ", ".join(written["to_write"]):
+        say(f"Write these methods there too, which only your environment can give: {methods}.")
+    say(f"After an edit, to check that it is still this reward: python {shlex.quote(str(file))}")
+    return 0
+
+
+def show_import(found: Mapping[str, Any]) -> int:
+    titles = {
+        "mapped": "Mapped",
+        "not_planar": "No planar meaning, so left out",
+        "assumed": "Assumed",
+    }
+    for key, title in titles.items():
+        if found[key]:
+            say(f"{title}:", *(f"  {line}" for line in found[key]), "")
+    say(f"Wrote {found['file']}")
+    if keys := ", ".join(found["to_fill"]):
+        say(f"It will not train until you fill in or remove: {keys}", style="bold")
+    command = ["navsim", "audit", "--config-dir", found["out"], "experiment=imported"]
+    say(f"Next: {shlex.join(command)}")
+    return 0
+
+
 def show_terms(found: Mapping[str, Any]) -> int:
     types = [
         [n, t["kind"], f"{t['doc']}\n  {', '.join(t['parameters'])}".strip()]

@@ -31,6 +31,7 @@ def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
         if name in LONG_KEYS:
             continue
         if name not in aliases:
+            refuse_isaacs_form(f"rewards.{name}", value)
             raise ConfigError(
                 f"Unknown key 'rewards.{name}'. {suggest(name, [*aliases, *LONG_KEYS])}"
             )
@@ -43,6 +44,14 @@ def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
             )
         folded = merge(folded, nest(long, value))
     return {**layer, "rewards": folded}
+
+
+def refuse_isaacs_form(key: str, term: object) -> None:
+    if isinstance(term, dict) and "func" in term and not term.keys() & {"type", "expr"}:
+        raise ConfigError(
+            f"{key} has a `func`, as a term of Isaac Lab or mjlab does. Give it a `type` or an "
+            "`expr`, or convert a run's whole config with: navsim import params/env.yaml"
+        )
 
 
 def with_later_parameters(tree: Tree, layers: Iterable[Tree]) -> Tree:

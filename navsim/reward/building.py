@@ -33,9 +33,13 @@ class ExpressionTerm(RewardTerm):
         expression = vars(self)["_compiled"] = Expression(self.expr, key, self.params)
         return expression
 
+    @property
+    def compiled(self) -> Expression:
+        expression: Expression = vars(self)["_compiled"]
+        return expression
+
     def __call__(self, t: Transition) -> Tensor:
-        compiled: Expression = vars(self)["_compiled"]
-        return compiled.number(t)
+        return self.compiled.number(t)
 
 
 class Built(NamedTuple):

@@ -10,6 +10,7 @@ from navsim.common.errors import ConfigError, suggest
 from navsim.common.registry import check_name
 from navsim.common.settings import NonNegative, Settings, Spellings, parse, plain_data
 from navsim.common.tree import merge
+from navsim.reward.aliases import refuse_isaacs_form
 from navsim.reward.building import build
 from navsim.reward.expression.expression import Expression
 from navsim.reward.term import RewardTerm
@@ -131,6 +132,7 @@ def _parse_entry(name: str, terms: Mapping[str, Any], spellings: Spellings) -> T
     node, where = terms[name], f"rewards.terms.{name}"
     if not isinstance(node, dict):
         raise ConfigError(f"{where} is a table, not a value. Set {where}.weight instead.")
+    refuse_isaacs_form(where, node)
     if "expr" in node and node.get("type") is None:
         node = {**node, "type": "expr"}
     if "type" not in node:

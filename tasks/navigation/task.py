@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,9 @@ from navsim import (
     register_task,
 )
 from navsim.env.recording import Recording, ScoreSettings
+from navsim.env.task import Imported
 
-from . import behaviours, deploy, description, drawing, metrics, preflight
+from . import behaviours, deploy, description, drawing, isaac, metrics, preflight
 from .goals.waypoints import Waypoints
 from .rules import NavigationRules
 from .scenes.scene import SCENES
@@ -140,6 +142,20 @@ class Navigation(NavigationRules):
         from .deploy.controller import refusal  # only now, since it imports onnxruntime
 
         return refusal(description)
+
+    def simulator_binding(self) -> str:
+        robot, actions = self.robot, self.actions()
+        return Template(Path(__file__).with_name("binding.py.in").read_text("utf-8")).substitute(
+            centre=tuple(round(value, 4) for value in robot.model.centre),
+            outline=tuple(round(float(value), 4) for value in robot.outline),
+            range=robot.lidar.range,
+            target_speed=self.target_speed,
+            command_range=tuple(tuple(map(float, end)) for end in (actions.least, actions.limits)),
+        )
+
+    @classmethod
+    def imported_from(cls, environment: Mapping[str, Any]) -> Imported:
+        return isaac.experiment_like(environment)
 
     def read_recording(self, path: Path, settings: ScoreSettings) -> Sequence[Recording]:
         from .recordings import read  # only now, since its libraries are slow to import

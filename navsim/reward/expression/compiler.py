@@ -66,7 +66,7 @@ class Compiler:
                 return self._apply(node, operations.vector, *self._numbers(items))
             case ast.Subscript(value=value, slice=chosen):
                 indices = tuple(
-                    map(self._index, chosen.elts if isinstance(chosen, ast.Tuple) else [chosen])
+                    map(self.index, chosen.elts if isinstance(chosen, ast.Tuple) else [chosen])
                 )
                 return self._apply(
                     node, partial(operations.index, indices=indices), *self._numbers([value])
@@ -158,7 +158,7 @@ class Compiler:
             )
         return self._evaluate(node, FUNCTIONS[name], *self._numbers(arguments))
 
-    def _index(self, node: ast.expr) -> int | slice:
+    def index(self, node: ast.expr) -> int | slice:
         if not isinstance(node, ast.Slice):
             return self._whole_number(node)
         parts = [part and self._whole_number(part) for part in (node.lower, node.upper, node.step)]

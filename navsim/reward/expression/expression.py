@@ -29,7 +29,8 @@ class Expression:
         from navsim.reward.expression.compiler import Compiler
 
         self.source = ExpressionText.of(text, key)
-        compiler = Compiler(self.source, params or {})
+        self.params = params or {}
+        compiler = Compiler(self.source, self.params)
         self._root = compiler.compile(self.source.tree(), is_condition)
         self.names, self.is_flag = frozenset(compiler.names), self._root.is_flag
         self._number, self._negations = self._root.number, compiler.negations

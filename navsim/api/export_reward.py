@@ -1,0 +1,41 @@
+"""navsim.export_reward"""
+
+import json
+from typing import Any
+
+from navsim.common.errors import ConfigError, suggest
+from navsim.common.files import FORMAT, write_text
+from navsim.common.log import recording
+from navsim.config.overrides import Overrides, as_texts
+from navsim.interop.reward_export.file import TARGETS, RewardExporter
+from navsim.runs.checks import check_config
+from navsim.runs.composing import Folder, Folders, composer_for
+from navsim.runs.out import check_free, choose_out, replacing_own
+
+FILES = ("reward.py", "transitions.json")
+
+
+def export_reward(
+    target: str,
+    overrides: Overrides = (),
+    *,
+    config_dir: Folders = None,
+    config_name: str | None = None,
+    from_run: Folder | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """Write the reward as reward.py, for `torch`, `isaaclab` or `mjlab`.
+
+    Returns `out`, `warnings`, and `to_write`: the methods of its binding that you must fill in.
+    """
+    if target not in TARGETS:
+        raise ConfigError(f"A reward cannot be exported to '{target}'. {suggest(target, TARGETS)}")
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    check_config(cfg := composer.compose(["init=null", *as_texts(overrides)]))
+    check_free(out := choose_out(cfg.settings.out, "reward"), "loose files")
+    with recording() as said:
+        file = RewardExporter(cfg, target).file()
+    with replacing_own(out, FILES):
+        write_text(out / FILES[0], file.source)
+        write_text(out / FILES[1], json.dumps({"format": FORMAT, **file.transitions}) + "\n")
+    return {"target": target, "to_write": file.to_write, "warnings": list(said), "out": str(out)}

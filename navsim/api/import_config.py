@@ -1,0 +1,33 @@
+"""navsim.import_config"""
+
+from dataclasses import asdict
+from typing import Any
+
+from navsim.api.options import only
+from navsim.common.errors import ConfigError
+from navsim.common.files import user_path, write_text
+from navsim.config.overrides import Overrides
+from navsim.env.task import TASKS
+from navsim.interop.env_dump import read_dump
+from navsim.runs.composing import Folder
+from navsim.runs.out import check_free, replacing_own
+
+
+def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
+    """Write experiment/imported.yaml under `out`, from an Isaac Lab or mjlab run's env.yaml.
+
+    Returns `file`, `out`, and lists: `mapped`, `not_planar`, `assumed` and `to_fill`.
+    """
+    out, dump = user_path(only(overrides, "out").get("out", "conf")), read_dump(user_path(file))
+    check_free(out, "loose files")
+    try:
+        imported = next(filter(None, (task.imported_from(dump) for task in TASKS.values())))
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ConfigError(
+            f"{file} is not laid out as Isaac Lab and mjlab save it ({error!r}). Give a run's "
+            "params/env.yaml, unedited."
+        ) from None
+    with replacing_own(folder := out / "experiment", ["imported.yaml"]):
+        write_text(folder / "imported.yaml", imported.text)
+    lists = {key: value for key, value in asdict(imported).items() if key != "text"}
+    return {**lists, "file": str(folder / "imported.yaml"), "out": str(out)}

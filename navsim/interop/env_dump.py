@@ -1,0 +1,41 @@
+"""Reads the env.yaml that an Isaac Lab or mjlab run saves. Its Python tags stay inert data."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from navsim.common.errors import ConfigError
+from navsim.common.files import HydraDialect, read_yaml
+from navsim.common.tree import Tree, flatten
+
+GAMMAS = ("algorithm.gamma", "params.config.gamma", "agent.discount_factor", "gamma")
+
+
+class _Inert(HydraDialect):
+    def python_value(self, tag: str, node: yaml.Node) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return self.construct_mapping(node)
+        if isinstance(node, yaml.SequenceNode):
+            return tuple(self.construct_sequence(node))
+        return ":".join(tag.removeprefix("name:").rsplit(".", 1))  # as Isaac Lab writes a function
+
+
+_Inert.add_multi_constructor("tag:yaml.org,2002:python/", _Inert.python_value)
+
+
+def read_dump(path: Path) -> Tree:
+    """It adds `gamma`, if the learner's agent.yaml lies beside it."""
+    if path.is_dir():
+        path = path / "params" / "env.yaml" if (path / "params").is_dir() else path / "env.yaml"
+    dump, _ = read_yaml(path, _Inert)
+    if not {"decimation", "sim"} <= dump.keys():
+        raise ConfigError(f"{path} has no decimation or no sim. Give a run's params/env.yaml.")
+    if not (isinstance(dump.get("rewards"), dict) and any(dump["rewards"].values())):
+        raise ConfigError(
+            f"{path} has no reward terms. A direct environment keeps its reward in code, so write "
+            "that as terms by hand."
+        )
+    agent = path.with_name("agent.yaml")
+    learner = flatten(read_yaml(agent, _Inert)[0]) if agent.is_file() else {}
+    return dump | {"gamma": next((learner[key] for key in GAMMAS if key in learner), None)}

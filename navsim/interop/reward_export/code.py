@@ -1,0 +1,33 @@
+"""What the two ways of turning a term into source share."""
+
+import ast
+import math
+from typing import NamedTuple
+
+
+class NotExportableError(Exception):
+    """Its message says why, to follow a term's name."""
+
+
+class Code(NamedTuple):
+    """A value as Python source, which reads the step `t`."""
+
+    value: str
+    before: tuple[str, ...] = ()  # statements that must come first
+
+    def function(self, name: str, doc: str) -> str:
+        doc = " ".join(doc.split()).replace("\\", "/").replace('"', "'")
+        lines = [f'"""{doc}"""'] * bool(doc) + [
+            *map(tidy, self.before),
+            f"return {tidy(self.value)}",
+        ]
+        return "\n    ".join([f"def {name}(t):", *lines])
+
+
+def tidy(source: str) -> str:
+    """Without the brackets that it does not need. Its only strings are names."""
+    return ast.unparse(ast.parse(source)).replace("'", '"')
+
+
+def number(value: float) -> str:
+    return f"({value!r})" if math.isfinite(value) else f"float('{value}')"

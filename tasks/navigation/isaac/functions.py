@@ -1,0 +1,68 @@
+"""What Isaac Lab's and mjlab's reward and termination functions mean on the plane."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+NOT_PLANAR = re.compile(
+    r"lin_vel_z_l2|ang_vel_xy_l2|flat_orientation_l2|base_height_l2|body_lin_acc_l2|upright"
+    r"|joint_(torques|vel|acc|deviation|pos|effort)_\w+|applied_torque_limits|electrical_power_cost"
+    r"|(variable_)?posture|feet_\w+|soft_landing|self_collision_cost|desired_contacts"
+    r"|body_angular_velocity_penalty|angular_momentum_penalty"
+    r"|bad_orientation|root_height_below_minimum|nan_detection"
+)
+FORMULAS = {
+    "is_terminated": "terminated",
+    "terminated_penalty": "terminated / dt",
+    "is_alive": "not terminated",
+    "survival_success_rate": "0",
+    "action_l2": "sum(action ** 2)",
+    "action_rate_l2": "sum((action - previous_action) ** 2)",
+    "position_command_error_tanh": "1 - tanh(goal_distance / {std})",
+    "heading_command_error_abs": "abs(goal_heading_error)",
+}
+# For functions of a commanded velocity or of many bodies, neither of which navsim has.
+HINTS = {
+    "track_lin_vel_xy_exp": "exp(-(norm(velocity - target_velocity) / std) ** 2)",
+    "track_linear_velocity": "exp(-(norm(velocity - target_velocity) / std) ** 2)",
+    "undesired_contacts": "contact",
+}
+
+
+@dataclass(frozen=True)
+class Function:
+    module: str
+    name: str
+    params: Mapping[str, Any]
+
+    @staticmethod
+    def of(term: Mapping[str, Any]) -> "Function":
+        module, _, name = " ".join(str(term["func"]).split()).rpartition(":")
+        return Function(module, name, term.get("params") or {})
+
+    def __str__(self) -> str:
+        plain = (f"{k}={v!r}" for k, v in self.params.items() if isinstance(v, int | float | str))
+        return " ".join(f"{self.module}:{self.name}({', '.join(plain)})".split())
+
+    @property
+    def is_stock(self) -> bool:
+        """Users also copy these into their own packages, and may then change them."""
+        return bool(re.match(r"(omni\.isaac\.lab|isaaclab|mjlab)(_tasks)?\.", self.module))
+
+    @property
+    def is_planar(self) -> bool:
+        return not NOT_PLANAR.fullmatch(self.name)
+
+    def formula(self, endings: Mapping[str, str]) -> str | None:
+        """`endings` has the outcome of each termination that has one."""
+        if self.name == "is_terminated_term":
+            keys = self.params.get("term_keys", ".*")
+            pattern = "|".join(f"(?:{key})" for key in ([keys] if isinstance(keys, str) else keys))
+            chosen = (own for name, own in endings.items() if re.fullmatch(pattern, name))
+            return " + ".join(dict.fromkeys(chosen)) or "0"
+        if self.name == "position_command_error_tanh" and "asset_cfg" in self.params:
+            return None  # the other function of that name, which measures a body
+        if self.name not in FORMULAS:
+            return None
+        return FORMULAS[self.name].format(std=float(self.params.get("std", 1)))

@@ -1,0 +1,104 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import BRIEF, read, transition, write
+from pytest import approx
+
+import navsim
+
+ISAAC_LAB = """
+decimation: 40
+episode_length_s: 8.0
+sim: {dt: 0.005, gravity: !!python/tuple [0.0, 0.0, -9.81]}
+actions:
+  walk: {class_type: "legs:PreTrainedPolicyAction"}
+commands:
+  pose:
+    resampling_time_range: !!python/tuple [8.0, 8.0]
+    ranges: {pos_x: !!python/tuple [-3.0, 3.0], pos_y: !!python/tuple [-2.0, 2.0]}
+terminations:
+  time_out: {func: "isaaclab.envs.mdp.terminations:time_out", time_out: true}
+  bumped:
+    func: isaaclab.envs.mdp.terminations:illegal_contact
+    time_out: false
+    params:
+      sensor_cfg: {body_ids: !!python/object/apply:builtins.slice [null, null, null]}
+  fell: {func: "isaaclab.envs.mdp.terminations:bad_orientation", time_out: false}
+rewards:
+  ended: {func: "isaaclab.envs.mdp.rewards:is_terminated", weight: -400.0, params: {}}
+  near:
+    func: isaaclab_tasks.navigation.mdp.rewards:position_command_error_tanh
+    weight: 0.5
+    params: {std: 2.0, command_name: pose}
+  torques: {func: "isaaclab.envs.mdp.rewards:joint_torques_l2", weight: -1.0e-05}
+  switched_off: null
+"""
+MJLAB = """
+decimation: 5
+episode_length_s: 20.0
+scale_rewards_by_dt: false
+sim: {mujoco: {timestep: 0.02}}
+spec_fn: !!python/object/apply:pathlib.Path.touch [marker]
+actions: {wheels: {entity_name: robot}}
+terminations:
+  reached: {func: !!python/name:mine.mdp.goal_reached '', params: {threshold: 0.3}}
+  strayed: {func: !!python/name:mine.mdp.strayed ''}
+rewards:
+  smooth: {func: !!python/name:mjlab.envs.mdp.rewards.action_rate_l2 '', weight: -0.1}
+  progress: {func: !!python/name:mine.mdp.progress '', weight: 3, params: {note: "a\\nb: ${oops}"}}
+"""
+IMPORTED = ["--config-dir", "conf", "experiment=imported"]
+
+
+def imported():
+    return navsim.compose(["experiment=imported"], config_dir="conf")
+
+
+def test_stock_terms_give_isaac_labs_values_and_then_audit(cli):
+    write("params/agent.yaml", "algorithm: {gamma: 0.95}")
+    said = cli("import", write("params/env.yaml", ISAAC_LAB), "out=conf").out
+    assert re.search(r"No planar meaning.*fell.*torques.*Assumed", said, re.S)
+    cfg = imported()
+    assert (cfg["task"]["dt"], cfg["task"]["max_steps"], cfg["gamma"]) == (0.2, 40, 0.95)
+    assert cfg["scene"]["goal"] == {"x": [-3, 3], "y": [-2, 2]}
+    step = transition({}, {"goal_distance": [2.0]}, outcome={"collision": [True]}, dt=0.2)
+    terms = navsim.RewardManager(cfg["rewards"])(step).weighted
+    expected = {"ended": -400 * 0.2, "near": 0.5 * (1 - 0.761594) * 0.2}
+    assert {name: value.item() for name, value in terms.items()} == approx(expected, rel=1e-4)
+    cli(*shlex.split(said.rpartition("Next: navsim ")[2]), "audit.search=false", "out=audit")
+    assert read("audit/audit.json")["behaviours"]["idle"]["terms"].keys() == expected.keys()
+
+
+def test_an_unknown_term_must_be_filled_in_or_removed(cli, refused):
+    found = navsim.import_config(write("env.yaml", MJLAB))
+    assert found["to_fill"] == ["task.failures.ends_strayed", "rewards.terms.progress.expr"]
+    assert not Path("marker").exists()
+    assert "ends_strayed" in refused("train", *IMPORTED)
+    write(file := found["file"], re.sub(r".*ends_strayed.*\n", "", Path(file).read_text()))
+    assert "rewards.terms.progress.expr" in refused("train", *IMPORTED)
+    write(file, Path(file).read_text().replace("???", "before.goal_distance - goal_distance"))
+    cli("train", *IMPORTED, "steps=2000", "eval.sim=fast", *BRIEF, "out=run")
+    assert list(read("run/result.json")["eval"]["terms"]) == ["smooth", "progress"]
+    cfg = imported()
+    assert (cfg["task"]["arrival_radius"], cfg["rewards"]["scale_by_dt"]) == (0.3, False)
+    assert "edited" in refused("import", "env.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("seed: 1", "params/env.yaml"),
+        ("decimation: 2\nsim: {dt: 0.01}", "A direct environment"),
+        (ISAAC_LAB.replace("episode_length_s: 8.0", ""), "episode_length_s"),
+    ],
+)
+def test_another_file_is_explained(refused, text, said):
+    assert said in refused("import", write("env.yaml", text))
+
+
+@pytest.mark.parametrize("form", ["terms: {{near: {}}}", "near: {}"])
+def test_isaacs_form_of_a_term_points_to_import(refused, form):
+    write("conf/rewards/mine.yaml", form.format("{func: mdp.position_command_error_tanh, weight: 0.5}"))
+    assert "navsim import" in refused("train", "--config-dir", "conf", "rewards=mine")
