@@ -73,12 +73,13 @@ def test_commands_run_or_at_least_compose(cli, page):
     barn_folder(), barn_folder("other_worlds", shift=0.5)
     write("rover.urdf", rover_urdf())
     odometry_bag("my_bag")
+    write("params/env.yaml", (ROOT / "tests/isaac_env.yaml").read_text())
     tables = [text for _, text in blocks(ROOT / "docs/score.md") if text.startswith("time,")]
     write("drive.csv", tables[0])
     for words in examples(page):
-        if words[0] == "score":
+        if words[0] in ("score", "import") or "--reward" in words:
             if "--from" in words:
-                make_what_it_reads(cli, ["", words[-1]])
+                make_what_it_reads(cli, ["", words[words.index("--from") + 1]])
             cli(*words)
         elif words[0] in ON_SAVED_WORK or "--from" in words:
             make_what_it_reads(cli, words)

@@ -89,6 +89,7 @@ def check_same_without_navsim(rewards):
             torch.testing.assert_close(total, reward.total, rtol=1e-4, atol=1e-2)
 
 
+@pytest.mark.slow
 def test_every_preset_gives_the_same_values():
     homes = {
         "crowd": ["experiment=crowd", "task.max_steps=40"],
@@ -117,6 +118,7 @@ def test_gates_differences_and_quantities_carry_over():
     )
 
 
+@pytest.mark.slow
 def test_random_expressions_give_the_same_values():
     rng = random.Random(0)
     quantities = {
