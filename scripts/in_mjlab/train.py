@@ -20,8 +20,7 @@ GAUSSIAN = {"class_name": "GaussianDistribution", "init_std": 0.6, "std_type": "
 LEARNER = RslRlOnPolicyRunnerCfg(
     actor=RslRlModelCfg((64, 64), obs_normalization=True, distribution_cfg=GAUSSIAN),
     critic=RslRlModelCfg((64, 64), obs_normalization=True),
-    # It does not normalise returns, and these run into the thousands. Unless the critic may move
-    # freely and its loss is scaled down, its gradient drowns the actor's.
+    # It does not normalise returns, and these run into the thousands. So the critic is not clipped.
     algorithm=RslRlPpoAlgorithmCfg(gamma=GAMMA, use_clipped_value_loss=False),
     logger="tensorboard",
     upload_model=False,
