@@ -18,6 +18,8 @@ out: null # the folder of the run, sweep or audit; null makes one under outputs/
 init: null # a run whose policy training starts from
 metrics: {} # your own measures of an episode: {NAME: {expr, reduce, when}}
 curriculum: {} # settings that move in stages: {NAME: {key, start, stages, advance}}
+require: null # what the robot must do, as in "min_clearance >= 0.7". Training adds a cost for each part
+require_steps: null # it goes on until those hold, up to here; null is 6 times steps, unless you set steps
 
 seeds: null # N sweeps over seeds 0 to N-1
 baseline: null # the variant that the others are compared with; null is the first
@@ -48,7 +50,7 @@ audit:
   sim: null # null is the fast simulator, where the task has one
 
 tune:
-  require: null # what the robot must do, as in "success_rate >= 0.95 and min_clearance >= 0.7"
+  require: null # what the robot must do, as in "success_rate >= 0.95"; null is the key `require`
   minimize: null # one metric to make as small as the requirements allow
   maximize: null # or as large
   trials: 32 # candidates, your own reward among them

@@ -45,16 +45,43 @@ def run_episodes(
 
 def play(env: Environment, policy: Policy, seeds: Sequence[int]) -> Iterator[tuple[int, Episode]]:
     """Yield each seed's index and its recorded episode, as that ends."""
-    states, steps, length = _Buffer(env), _Buffer(env), np.zeros(env.num_envs, dtype=int)
+    recorder = Recorder(env)
+    for step, playing in run_episodes(env, policy, seeds):
+        for slot, episode in recorder.add(step, np.flatnonzero(playing >= 0)):
+            yield int(playing[slot]), episode
 
-    def episode_in(slot: int, step: Step, measures: dict[str, float]) -> Episode:
-        t = step.transition
-        actions, raw, weighted = steps.read(slot, length[slot]).values()
+
+class Recorder:
+    """Keeps the running episode of each environment."""
+
+    def __init__(self, env: Environment) -> None:
+        self._env, self._states, self._steps = env, _Buffer(env), _Buffer(env)
+        self._length = np.zeros(env.num_envs, dtype=int)
+
+    def add(self, step: Step, live: Array) -> Iterator[tuple[int, Episode]]:
+        """Record these environments, and yield each whose episode has ended, before its reset."""
+        t, reward, length = step.transition, step.reward, self._length
+        if len(fresh := live[length[live] == 0]):
+            self._states.write(fresh, length, cast(BatchState, t.before).arrays)
+        raw, weighted = reward.raw_table.numpy().T, reward.weighted_table.numpy().T
+        values = {"action": t.action.numpy(), "raw": raw, "weighted": weighted}
+        self._steps.write(live, length, values)
+        length[live] += 1
+        self._states.write(live, length, step.final.arrays)
+        for k, slot in enumerate(step.done.tolist()):
+            if slot in live:
+                measures = {name: float(values[k]) for name, values in step.metrics.items()}
+                yield slot, self._episode_in(slot, step, measures)
+        length[step.done] = 0
+
+    def _episode_in(self, slot: int, step: Step, measures: dict[str, float]) -> Episode:
+        env, t, length = self._env, step.transition, self._length[slot]
+        actions, raw, weighted = self._steps.read(slot, length).values()
         return Episode(
             env.setup,
             int(env.seeds[slot]),
             next(name for name, flag in t.outcome.items() if flag[slot]),
-            states.read(slot, length[slot] + 1),
+            self._states.read(slot, length + 1),
             actions,
             env.manager.names,
             raw,
@@ -62,20 +89,6 @@ def play(env: Environment, policy: Policy, seeds: Sequence[int]) -> Iterator[tup
             measures,
             bool(t.truncated[slot]),
         )
-
-    for step, playing in run_episodes(env, policy, seeds):
-        t, reward, live = step.transition, step.reward, np.flatnonzero(playing >= 0)
-        if len(fresh := live[length[live] == 0]):
-            states.write(fresh, length, cast(BatchState, t.before).arrays)
-        raw, weighted = reward.raw_table.numpy().T, reward.weighted_table.numpy().T
-        steps.write(live, length, {"action": t.action.numpy(), "raw": raw, "weighted": weighted})
-        length[live] += 1
-        states.write(live, length, step.final.arrays)
-        for k, slot in enumerate(step.done.tolist()):
-            if playing[slot] >= 0:
-                measures = {name: float(values[k]) for name, values in step.metrics.items()}
-                yield int(playing[slot]), episode_in(slot, step, measures)
-        length[step.done] = 0
 
 
 class _Buffer:

@@ -91,7 +91,7 @@ class Learner(Settings, ABC):
         return {}
 
     def for_changing_reward(self) -> Self:
-        """Its settings for a reward whose scale drifts, as it does in the audit's search."""
+        """Its settings for a reward that drifts, as in the audit's search and under `require`."""
         return self
 
 

@@ -15,6 +15,7 @@ from navsim.config.run_config import RunConfig
 from navsim.reports.findings import finding_message
 from navsim.reports.formatting import Table, number
 from navsim.runs.folder import RunFolder
+from navsim.runs.requirements.adaptation import cost_names
 from navsim.runs.tracking.upload import whereabouts
 from navsim.workers.signals import raising_on_sigterm
 
@@ -43,6 +44,10 @@ def show_table(table: Table) -> None:
 
 def before_training(cfg: RunConfig, warnings: Sequence[str]) -> None:
     show_reward(cfg)
+    if costs := ", ".join(cost_names(cfg)):
+        status.info(f"Training adds a term for each requirement, and adapts its weight: {costs}.")
+    if limit := cfg.settings.require_steps:
+        status.info(f"It goes on until they hold with a margin, for at most {limit:,} steps.")
     for note in warnings:
         warn(note)
 

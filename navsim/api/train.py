@@ -22,6 +22,7 @@ from navsim.runs.identity import check_same_run
 from navsim.runs.out import choose_out
 from navsim.runs.result import RunResult
 from navsim.runs.train import Context, train_run
+from navsim.sweeps.preflight import check_require
 
 
 def train(
@@ -46,6 +47,7 @@ def run_training(
         raise ConfigError("navsim.train makes one run. For several seeds, use navsim.sweep.")
     run = RunFolder(choose_out(cfg.settings.out, cfg.task_name))
     warnings = check_training(cfg, trains_here=not run.is_finished)
+    check_require(cfg)
     check_same_run(run, cfg)
     if run.is_finished:
         status.info(f"{run.path} is finished, so nothing is trained.")

@@ -17,7 +17,7 @@ from navsim.api.messages import (
     show_table,
 )
 from navsim.api.options import Output
-from navsim.common.errors import ConfigError, suggest
+from navsim.common.errors import ConfigError
 from navsim.common.files import read_json, write_json
 from navsim.common.log import Advance, progress_bar, status
 from navsim.config.composer import Composer
@@ -35,12 +35,11 @@ from navsim.runs.tracking.tracker import Tracker, publish_summary
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
 from navsim.sweeps.naming import wandb_group
-from navsim.sweeps.preflight import known_metrics
-from navsim.sweeps.scores import check_compare
+from navsim.sweeps.preflight import check_requirements
 from navsim.tuning.defaults import default_space, held
+from navsim.tuning.goal import Goal
 from navsim.tuning.journal import Journal, Trial
 from navsim.tuning.preset import write_preset
-from navsim.tuning.requirements import Goal
 from navsim.tuning.result import TuneResult, result_of
 from navsim.tuning.runs import Runs
 from navsim.tuning.screening import Screen
@@ -73,6 +72,9 @@ def tune(
 def run_tune(
     composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[TuneResult]:
+    if (settings := composer.draft(texts).check_settings()).require:  # a trial's weights are fixed
+        asked = settings.tune.require or settings.require
+        texts = [*texts, f"tune.require={literal(asked)}", "require=null"]
     draft = composer.draft(texts)
     if draft.files.choices["hydra/sweeper"] != "basic" or "seeds" in draft.typed:
         raise ConfigError(
@@ -161,23 +163,9 @@ def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
 
 def _check_goal(goal: Goal, cfg: RunConfig, screen: Screen) -> list[str]:
     """Returns warnings."""
-    known = known_metrics(cfg, lambda: screen.own.ranking, goal.metrics)
-    for name in goal.metrics:
-        check_compare(name, "")
-        if name == "training_sim_success_rate":
-            raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
-        if name not in known:
-            raise ConfigError(f"tune: '{name}' is not a metric. {suggest(name, known)}")
-    rates = [f"{name}_rate" for name in ("success", "timeout", *cfg.rules.failure_rules)]
-    for each in goal.requirements:
-        name = each.metrics[0]
-        is_fraction = name in rates or cfg.task.metric_spec(name).is_fraction
-        if (
-            is_fraction
-            and name not in cfg.settings.metrics
-            and (each.bound or {}).get("low", 0) > 1
-        ):
-            raise ConfigError(f"tune.require: `{each.text}` cannot hold. A rate is at most 1.")
+    check_requirements(cfg, goal.requirements, lambda: screen.own.ranking, "tune", goal.objective)
+    if (name := "training_sim_success_rate") in goal.metrics:
+        raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
     if not any(name.endswith("success_rate") for name in goal.metrics):
         return ["Nothing asks for success, so the search may trade it away. Require success_rate."]
     return []

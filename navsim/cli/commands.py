@@ -32,7 +32,7 @@ OVERRIDES = click.argument("overrides", nargs=-1)
 FOLDER = click.argument("arguments", nargs=-1, metavar="FOLDER [OVERRIDES]...")
 TRAINING_KEYS = (
     *("seed", "steps", "num_envs", "gamma", "device", "workers", "plugins", "zero", "out"),
-    *("init", "metrics", "curriculum"),
+    *("init", "metrics", "curriculum", "require", "require_steps"),
 )
 SWEEP_KEYS = ("seeds", "baseline", "compare")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 EXIT_STATUS = """Exit status: 0 done; 1 a job failed, the audit found a loophole or could not
-reach a verdict, or tune left a requirement unmet; 2 bad input."""
+reach a verdict, or a requirement is unmet; 2 bad input."""
 COMPOSING = """\
 task=navigation|pendulum|kart|gym  sim=pybullet|fast  scene=clutter|open|urban|map|barn
 rewards=safety                  a preset

@@ -26,6 +26,7 @@ LISTS = (
     "ablate.terms",
     "wandb.tags",
 )  # where one value stands for a list of one
+REQUIRE_BUDGETS = 6  # the limit of a training under `require`, in usual budgets
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,20 @@ class Draft:
         today = flatten(tree) | dict(of_task)
         kept = {key: value for key, value in self.inherited.items() if today.get(key) != value}
         cfg = replace(cfg, origin=replace(origin, inherited=kept))
-        return cfg.with_values({**of_task, **self.inherited}) if of_task else cfg
+        cfg = cfg.with_values({**of_task, **self.inherited}) if of_task else cfg
+        return cfg.replace(require_steps=self._require_steps(cfg))
+
+    def _require_steps(self, cfg: RunConfig) -> int | None:
+        """None, if training ends at `steps`."""
+        settings = cfg.settings
+        if not (settings.require and settings.steps and cfg.learner.counts_steps):
+            return None
+        if "steps" in self.typed and "require_steps" not in self.typed:
+            return None
+        if settings.require_steps and settings.require_steps < settings.steps:
+            raise ConfigError(f"require_steps is below steps, {settings.steps:,}. Set steps alone.")
+        usual = None if "steps" in self.set_by_user else REQUIRE_BUDGETS * settings.steps
+        return settings.require_steps or usual
 
     @cached_property
     def _tree(self) -> Tree:

@@ -96,6 +96,8 @@ class RunSettings(Settings):
     init: str | None = None
     metrics: dict[str, MetricSettings] = field(default_factory=dict)
     curriculum: dict[str, CurriculumSettings] = field(default_factory=dict)
+    require: str | None = None
+    require_steps: Annotated[int, Field(ge=1, le=10**11)] | None = None
     policies: dict[str, dict[str, Any]] = field(default_factory=dict)
     seeds: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None
     baseline: str | None

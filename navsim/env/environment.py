@@ -1,6 +1,7 @@
 """What a policy acts in: a task's episodes with their reward, noise, delay and curricula."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from navsim.env.settings import MetricSettings, NoiseSettings
 from navsim.env.state import BatchState
 from navsim.env.task_env import EnvSpec, TaskEnv
 from navsim.env.types import Array
+from navsim.reward.manager import Reward
 
 
 class Environment(TaskEnv):
@@ -35,6 +37,7 @@ class Environment(TaskEnv):
         self._curves = Curves(self.num_envs) if curves else None
         self._history = History(self.rules.history) if self.rules.history > 1 else None
         self._is_over = np.zeros(self.num_envs, bool)  # ended, and not yet reset
+        self.with_costs: Callable[[Step], Reward] | None = None  # the reward, under `require`
         try:
             self.metrics = EpisodeMetrics(self, metrics, of_task=curves)
             self._noise = NoiseAndDelay(self, noise) if noise else None
@@ -66,6 +69,7 @@ class Environment(TaskEnv):
         noise, curricula = self._noise, self.curricula
         step = self._scorer(self.simulate(noise.act(self.checked(action)) if noise else action))
         step.metrics.update(self.metrics.record(step.transition, step.done))
+        step = replace(step, reward=self.with_costs(step)) if self.with_costs else step
         has_memory = noise or self._history  # and so must be shown every state
         self._final: Tensor | BatchState = self._seen(step.final) if has_memory else step.final
         if self._curves:

@@ -13,6 +13,7 @@ from navsim.common.registry import C, Registry
 from navsim.common.settings import Positive, Settings
 from navsim.env.drawing import Drawing
 from navsim.env.recording import Recording, ScoreSettings
+from navsim.env.settings import MetricSettings
 from navsim.env.simulation import Simulation
 from navsim.env.types import (
     Actions,
@@ -84,6 +85,8 @@ class Task(Settings, ABC):
     tails: ClassVar[tuple[str, ...]] = ()  # the metrics whose lowest values matter
     success_metrics: ClassVar[tuple[str, ...]] = ()  # those that presume its own rule of success
     beside_success: ClassVar[tuple[str, ...]] = ()  # those that a result gives beside success
+    # For `require`: what a step adds to metrics that neither the config nor `step_metrics` has.
+    metrics_by_step: ClassVar[Mapping[str, MetricSettings]] = {}
 
     deployment_files: ClassVar[tuple[Path, ...]] = ()  # `export` copies them beside the policy
 

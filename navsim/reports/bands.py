@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from navsim.agents.intervals import half_width
 from navsim.env.types import Array
 from navsim.reports.formatting import rounded, spread, unit_of
 from navsim.runs.folder import Row, RunFolder
-from navsim.sweeps.statistics import half_width
 
 POINTS = 100  # on a curve
 SECTIONS = {
     "validation/": "Validation (on held-out episodes, without exploration noise)",
+    "margin/": "Requirements (how far inside each one the validation episodes lie)",
     "outcome/": "Outcomes in training (fraction of episodes, with exploration noise)",
     "reward/": "Weighted terms (sum over an episode)",
     "reward_raw/": "Raw terms (before weighting, so a zeroed term still shows)",
     "metric/": "Metrics in training (mean over episodes, with exploration noise)",
     "curriculum/": "Curricula (the value in force; of a range, its high end)",
-    "weight/": "Scheduled weights",
+    "weight/": "Weights that changed in training",
     "episode/": "Episodes (each return is under its own reward)",
 }
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from navsim.agents.intervals import Estimate
 from navsim.env.types import Array
-from navsim.sweeps.statistics import Estimate
 
 TIE = 1e-12
 
@@ -57,6 +57,7 @@ def unit_of(name: str, units: Mapping[str, str]) -> str:
     metric = (
         name.removeprefix("metric/")
         .removeprefix("validation/")
+        .removeprefix("margin/")
         .replace("episode/length", "episode_length")
     )
     return units.get(metric) or units.get(metric.removesuffix("_p5"), "")

@@ -42,7 +42,7 @@ def _show_run(result: RunResult, out: Path) -> int:
     _show_files(out, result.warnings)
     say(*(f"Video:  {video}" for video in out.glob("video.gif")))
     say("", *run_answer(result), style="bold")
-    return 0
+    return 0 if all(own.met for own in result.requirements) else 1
 
 
 def _show_sweep(summary: Summary, out: Path) -> int:
@@ -50,7 +50,7 @@ def _show_sweep(summary: Summary, out: Path) -> int:
     _show_files(out, summary.warnings)
     show([comparison_table(summary)])
     say("", *sweep_answer(summary), style="bold")
-    return 1 if summary.failed else 0
+    return 1 if summary.failed or not summary.meets_requirements else 0
 
 
 def _show_tune(result: TuneResult, out: Path) -> int:

@@ -7,6 +7,7 @@ from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import bands, curve_sections
 from navsim.reports.formatting import Table, labelled, number
 from navsim.reports.page import write_page
+from navsim.reports.requirements import costs_table, requirement_lines
 from navsim.runs.folder import RunFolder
 from navsim.runs.result import RunResult
 from navsim.runs.trends import rising_curves
@@ -34,7 +35,7 @@ def run_answer(result: RunResult) -> list[str]:
     if names := found.beside_success:
         means = ", ".join(f"{name} {number(found.metrics[name])}" for name in names)
         lines.append(f"Over an episode, on average: {means}.")
-    return [*lines, *filter(None, [found.example])]
+    return [*lines, *filter(None, [found.example]), *requirement_lines(result)]
 
 
 def run_tables(result: RunResult) -> list[Table]:
@@ -55,6 +56,7 @@ def run_tables(result: RunResult) -> list[Table]:
             [*terms, ["return", "", "", number(found.mean_return), ""]],
         ),
         Table("Metrics", ["metric", "mean"], metrics),
+        costs_table(result),
     ]
     return [table for table in tables if table.rows]
 

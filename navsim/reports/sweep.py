@@ -31,6 +31,8 @@ def qualifications(summary: Summary) -> Iterator[str]:
             "They speak of the policies that were evaluated, and not of their methods."
         )
     for v in summary.variants:
+        for text, met in v.requirements.items():
+            yield f"{v.name}: {text} is met on {sum(met)} of {len(met)} seeds."
         if v.split:
             yield (
                 f"{v.name}: the seeds split. {v.split.succeeded} succeeded and "

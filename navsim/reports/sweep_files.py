@@ -8,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from navsim.agents.intervals import Estimate
 from navsim.common.files import write_csv
 from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import Band, bands_of, curve_sections
@@ -22,7 +23,6 @@ from navsim.reports.sweep import (
 )
 from navsim.runs.folder import RunFolder
 from navsim.runs.tracking.charts import figure
-from navsim.sweeps.statistics import Estimate
 from navsim.sweeps.summary import Summary, Variants
 
 SUMMARY_FILES = ("summary.json", "summary.csv", "curves.csv", "report.html")

@@ -10,7 +10,7 @@ from navsim.reports.animation import commonest_first, replay_data
 from navsim.reports.formatting import Table, interval, is_rate, labelled, number
 from navsim.reports.page import write_page
 from navsim.runs.folder import RunFolder
-from navsim.tuning.requirements import Goal
+from navsim.tuning.goal import Goal
 from navsim.tuning.result import RequirementResult, SearchedRange, TuneResult
 from navsim.tuning.search import Progress
 from navsim.tuning.space import Dimension

@@ -26,6 +26,7 @@ class Checkpoint:
     learner: dict[str, Any] = field(default_factory=dict)  # the trainer's state
     seconds: float = 0  # spent training so far
     stages: dict[str, int] = field(default_factory=dict)  # of each curriculum
+    adaptation: dict[str, Any] = field(default_factory=dict)  # of the costs, under `require`
     validation: dict[str, Any] = field(default_factory=dict)  # how it did there, if that is kept
 
     def policy(self) -> Policy:

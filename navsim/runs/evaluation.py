@@ -18,6 +18,7 @@ from navsim.runs.folder import Row, RunFolder
 from navsim.runs.identity import check_same_run
 from navsim.runs.provenance import provenance
 from navsim.runs.replays import Replay, save_replays
+from navsim.runs.requirements.verdict import decide
 from navsim.runs.result import RunResult
 from navsim.runs.trends import success_area
 from navsim.runs.video import view
@@ -117,6 +118,7 @@ def result_of(
         audit=None,
         wandb=None,
         unreported_success=evaluation.unreported_success,
+        requirements=decide(cfg, evaluation),
         warnings=evaluation.warnings,
     )
 

@@ -1,6 +1,6 @@
 """result.json: how a training or an evaluation came out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from navsim.agents.summary import EvalSummary
@@ -22,6 +22,30 @@ class QuickVerdict:
     verdict: str
 
 
+@dataclass(frozen=True)
+class CostResult:
+    """The term that training added for a requirement."""
+
+    term: str
+    formula: str
+    weight: float  # the last
+    is_at_bound: bool
+    best_margin: float | None  # of any validation
+    pulled_against: list[str]
+
+
+@dataclass(frozen=True)
+class RequirementResult:
+    text: str
+    value: float | None  # of what it compares with a number, or else its margin
+    met: bool
+    low: float | None  # the value's 95% interval over the episodes
+    high: float | None
+    is_close: bool  # that interval crosses the line
+    gave_up: bool  # it holds, but for a policy that mostly fails the task
+    cost: CostResult | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunResult(Record):
     task: str
@@ -40,4 +64,6 @@ class RunResult(Record):
     audit: QuickVerdict | None
     wandb: dict[str, Any] | None  # the tracker's record
     unreported_success: str = ""  # in a sweep's job, why its 0% may mean nothing
+    chosen_at: int | None = None  # under `require`, the step of its policy, if not the last
+    requirements: list[RequirementResult] = field(default_factory=list)
     warnings: list[str]

@@ -16,6 +16,7 @@ from navsim.runs.identity import check_same_run
 from navsim.runs.out import claim_for
 from navsim.runs.provenance import provenance
 from navsim.runs.replays import Replay
+from navsim.runs.requirements.verdict import with_costs
 from navsim.runs.result import QuickVerdict, RunResult
 from navsim.runs.tracking.charts import terms_chart
 from navsim.runs.tracking.tracker import RunLabels, Tracker
@@ -112,12 +113,15 @@ def _evaluate(
     if settings.eval.split != "validation":
         success = validator.in_full(trained).rates["success"]
     view(cfg, trained.policy(), folder.path)
+    chosen_at = trained.adaptation.get("chosen", {}).get("steps")
     of_curves = [] if result.unreported_success else curve_warnings(rows, folder.path, success)
     return replace(
         result,
         eval_in_training_sim=in_training_sim,
         validation_success_rate=success,
         best=validator.best,
+        chosen_at=None if chosen_at == trained.steps else chosen_at,
+        requirements=with_costs(result.requirements, cfg, trained, rows),
         warnings=[*validator.fall_from_best(rows[-1]), *of_curves, *result.warnings],
     ), replays
 
@@ -134,6 +138,8 @@ def _publish(
         and key not in ("format", "seed", "steps", "seconds", "resumed")
     }
     tracker.summarise(scores)
+    if result.requirements:
+        tracker.summarise({"requirements/met": all(own.met for own in result.requirements)})
     if result.audit:
         tracker.summarise({"audit/verdict": result.audit.verdict})
     media = {"terms": terms_chart(folder.rows())}

@@ -4,12 +4,14 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from navsim.agents.training import train
 from navsim.config.run_config import RunConfig
 from navsim.runs.build import checkpoint_of, trainer_for, training_env
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import Row, RunFolder
+from navsim.runs.requirements.adaptation import Adaptation
 from navsim.runs.tracking.tracker import Tracker
 from navsim.runs.validator import Validator
 
@@ -43,14 +45,20 @@ class Training:
 
     def _train(self, watch: Watcher) -> None:
         began = time.monotonic() - (self._latest.seconds if self._latest else 0)
-        last = None
-        with training_env(self._cfg, self._latest) as env:
-            trainer = trainer_for(self._cfg, env, self._latest)
-            for row, progress in train(env, trainer, self._cfg.settings.steps):
-                now = checkpoint_of(self._cfg, env, trainer, time.monotonic() - began)
+        cfg, last, adaptation = self._cfg, None, None
+        with training_env(cfg, self._latest) as env:
+            if cfg.settings.require:
+                adaptation = Adaptation(cfg, env, self._latest.adaptation if self._latest else {})
+                env.with_costs, cfg = adaptation.costs, adaptation.learning_config
+            trainer = trainer_for(cfg, env, self._latest)
+            is_done = adaptation and adaptation.state.is_done
+            for row, progress in () if is_done else train(env, trainer, cfg.settings.steps):
+                now = checkpoint_of(cfg, env, trainer, time.monotonic() - began)
                 if not self._latest:  # an unloadable state must show now, not after hours
                     now.reloaded().policy()
-                if progress == 1:
+                if adaptation:
+                    row, now = self._adapted(adaptation, row, now, progress)
+                if progress == 1 or (adaptation and adaptation.state.is_done):
                     last = row, now
                     break
                 if self.validator.is_due(row, progress):
@@ -63,6 +71,15 @@ class Training:
             row |= self.validator.validate(now, 1)
             self._record(row, now)
             watch(row, 1)
+
+    def _adapted(
+        self, adaptation: Adaptation, row: Row, now: Checkpoint, progress: float
+    ) -> tuple[Row, Checkpoint]:
+        row = row | adaptation.row()
+        if adaptation.is_due(progress):
+            row |= adaptation.adapt(now, self.validator.evaluation(now), progress)
+        now = replace(now, adaptation=adaptation.state_dict())
+        return row, adaptation.final(now) if progress == 1 else now
 
     def _record(self, row: Row, checkpoint: Checkpoint) -> None:
         self._folder.append_row(row)

@@ -33,6 +33,8 @@ def rising_curves(rows: Rows) -> list[str]:
         return []  # the policy is getting worse, so more steps are no help
     rising = []
     for key, notable in RISES.items():
+        if key == "episode/return" and _has_costs(rows):
+            continue
         curve = np.array([row[key] for row in rows if key in row])
         if len(curve) < 2 * (span := max(round(STRETCH * len(curve)), 2)):
             continue
@@ -62,7 +64,11 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
     audit = (
         f"`navsim audit --from {shlex.quote(str(run))}` takes this policy as one more behaviour."
     )
-    if success[best] - success[-1] >= NOTABLE_FALL and totals[-1] > totals[best]:
+    if (
+        success[best] - success[-1] >= NOTABLE_FALL
+        and totals[-1] > totals[best]
+        and not _has_costs(rows)
+    ):
         return [
             f"The return rose from {totals[best]:.4g} to {totals[-1]:.4g} while success fell from "
             f"{success[best]:.0%} to {success[-1]:.0%}. The reward is being gamed: {audit}"
@@ -75,3 +81,8 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
             f"validation success is {success_rate:.0%}. To check the reward, {audit}"
         ]
     return []
+
+
+def _has_costs(rows: Rows) -> bool:
+    """Under `require` the return moves with the costs' weights, so its trend says nothing."""
+    return any(key.startswith("margin/") for row in rows for key in row)

@@ -7,6 +7,7 @@ one set of curves.
 import math
 from dataclasses import replace
 
+from navsim.agents.evaluation import Evaluation, evaluate
 from navsim.agents.validation import Validation
 from navsim.config.run_config import RunConfig
 from navsim.env.types import Setup
@@ -71,6 +72,15 @@ class Validator:
             self._best |= {"episodes": len(found.returns), "sim": self._setup.sim}
             replace(checkpoint, validation=self._best).save(self._folder.best)
         return row
+
+    def evaluation(self, checkpoint: Checkpoint) -> Evaluation:
+        """With every metric, for `require`. It plays more episodes where they are cheap."""
+        cfg, setup, episodes = self._cfg, self._setup, self._episodes
+        if self._simulator.is_vectorised and not cfg.task.finite:
+            setup = evaluation_setup(cfg, setup.sim, "validation")
+            episodes = 2 * cfg.settings.eval.episodes
+        with evaluation_env(cfg, setup, checkpoint.steps) as env:
+            return evaluate(env, checkpoint.policy(), episodes)
 
     def in_full(self, last: Checkpoint) -> Validation:
         """Of the last policy: on as many episodes as the test has, where it was trained."""

@@ -1,13 +1,13 @@
 """Intervals over episodes, for single policies. They say nothing of another seed's policy."""
 
 from collections.abc import Mapping, Sequence
-from statistics import NormalDist
 
 import numpy as np
 
+from navsim.agents.intervals import ALPHA, Estimate, t_quantile
 from navsim.env.types import Array
 from navsim.runs.folder import RunFolder
-from navsim.sweeps.statistics import ALPHA, Conclusion, Estimate, estimate, t_quantile
+from navsim.sweeps.statistics import Conclusion
 
 MOST_FLIPPED = 2000  # with more episodes that differ, Student's interval needs no check
 
@@ -23,17 +23,6 @@ def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
         tables.append({**table.drop(columns="outcome"), **rates, "episode_length": table["steps"]})
     names, absent = {name for table in tables for name in table}, np.nan * tables[0]["steps"]
     return {name: np.array([table.get(name, absent) for table in tables], float) for name in names}
-
-
-def over_episodes(values: Array, is_fraction: bool) -> Estimate:
-    """Wilson's interval for a rate, and Student's for the rest."""
-    values = values[~np.isnan(values)]
-    if not (is_fraction and np.isin(values, (0, 1)).all() and len(values) > 1):
-        return estimate(values.tolist(), is_fraction)
-    count, mean, z = len(values), float(values.mean()), NormalDist().inv_cdf(1 - ALPHA / 2)
-    centre, half = count * mean + z**2 / 2, z * (count * mean * (1 - mean) + z**2 / 4) ** 0.5
-    low, high = ((centre + side * half) / (count + z**2) for side in (-1, 1))
-    return Estimate(mean, min(max(low, 0), mean), max(min(high, 1), mean))
 
 
 def paired_difference(

@@ -1,6 +1,6 @@
 """Refuses a bad variant, a bad metric or a folder in use, before any job runs."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -16,20 +16,32 @@ from navsim.runs.checks import check_training
 from navsim.runs.folder import find_runs
 from navsim.runs.identity import check_same_run
 from navsim.runs.out import check_free
+from navsim.runs.requirements.language import Requirement, requirements_in
 from navsim.sweeps.launchers import needs_hydra
 from navsim.sweeps.plan import SweepPlan
 from navsim.sweeps.scores import COMMON_METRICS, check_compare
+
+OF_A_RUN = ("training_sim_success_rate", "success_auc", "baseline_return")
 
 
 def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
     """Returns warnings."""
     warnings: list[str] = []
+    adapting = [cfg for cfg in (plan.variants or {"": plan.cfg}).values() if cfg.settings.require]
+    if ablate and adapting:
+        raise ConfigError(
+            "Under require, the costs would make up for a missing term, and hide what it does. "
+            "Add require=null, and compare a metric instead, as in compare=min_clearance."
+        )
+    if any(cfg.reward.to_dict() != adapting[0].reward.to_dict() for cfg in adapting):
+        warnings.append("Under require, each job's costs may hide how these rewards differ.")
     is_finished = all(job.folder(plan.out).is_finished for job, _ in plan.jobs)
     trains_here = not (is_finished or needs_hydra(plan.first))
     for name, cfg in (plan.variants or {"full": plan.cfg}).items():
         with suppress(SimulationError):  # its own jobs will fail, and say so
             is_ablated = ablate and name.split(",")[-1] != "full"
             warnings += check_training(cfg, is_ablated, trains_here)
+            check_require(cfg)
     # A sweep may grow by seeds or by variants, but never shares its folder with another.
     check_free(plan.out, "a sweep")
     planned = {job.folder(plan.out): cfg for job, cfg in plan.jobs}
@@ -56,6 +68,42 @@ def check_metric(cfg: RunConfig) -> None:
     is_misspelt = compare.startswith("reward_raw/") or get_close_matches(compare, known, cutoff=0.9)
     if played().reference or is_misspelt:
         raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")
+
+
+def check_require(cfg: RunConfig) -> None:
+    """Refuse a `require` that training could not act on."""
+    requirements = requirements_in(cfg.settings.require)
+    check_requirements(cfg, requirements, cache(lambda: quick_audit(cfg).ranking), "require")
+    for name in {name for each in requirements for name in each.metrics} & {*OF_A_RUN}:
+        raise ConfigError(f"require: {name} is no measure of an episode. Use another metric.")
+
+
+def check_requirements(
+    cfg: RunConfig,
+    requirements: Sequence[Requirement],
+    played: Callable[[], Ranking],
+    key: str,
+    objective: str | None = None,
+) -> None:
+    """Refuse a name that is no metric, and a rate in percent. `key` is the setting."""
+    names = [*(name for each in requirements for name in each.metrics), *filter(None, [objective])]
+    known = known_metrics(cfg, played, names)
+    for name in names:
+        check_compare(name, "")
+        if name not in known:
+            raise ConfigError(f"{key}: '{name}' is not a metric. {suggest(name, known)}")
+    for each in requirements:
+        name = each.metrics[0]
+        is_rate = name in [
+            f"{own}_rate" for own in ("success", "timeout", *cfg.rules.failure_rules)
+        ]
+        is_fraction = is_rate or cfg.task.metric_spec(name).is_fraction
+        if (
+            is_fraction
+            and name not in cfg.settings.metrics
+            and (each.bound or {}).get("low", 0) > 1
+        ):
+            raise ConfigError(f"{key}: `{each.text}` cannot hold. A rate is at most 1.")
 
 
 def known_metrics(

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from navsim.agents.intervals import estimate, over_episodes
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.env.types import Array
 from navsim.reward.config import read_entries
 from navsim.runs.folder import RunFolder
 from navsim.runs.result import RunResult
-from navsim.sweeps.by_episode import episode_values, over_episodes
-from navsim.sweeps.statistics import MetricEstimate, estimate
+from navsim.sweeps.by_episode import episode_values
+from navsim.sweeps.statistics import MetricEstimate
 
 COMMON_METRICS = (
     *("success_rate", "timeout_rate", "training_sim_success_rate", "success_auc"),

@@ -7,9 +7,8 @@ from itertools import count
 
 import numpy as np
 
-from navsim.env.types import Array
+from navsim.agents.intervals import ALPHA, Estimate, t_quantile
 
-ALPHA = 0.05
 SPLIT = 0.4  # the gap in the success rate that parts seeds that learnt from seeds that did not
 
 
@@ -38,19 +37,6 @@ class Conclusion(StrEnum):
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A mean, and its 95% interval where there is one."""
-
-    mean: float | None
-    low: float | None
-    high: float | None
-
-    @staticmethod
-    def point(mean: float | None = None) -> "Estimate":
-        return Estimate(mean, None, None)
-
-
-@dataclass(frozen=True)
 class MetricEstimate(Estimate):
     values: list[float | None]  # for each seed
 
@@ -59,28 +45,6 @@ class MetricEstimate(Estimate):
 class SplitSeeds:
     succeeded: int
     failed: int
-
-
-def t_quantile(degrees: float, alpha: float) -> float:
-    from scipy.special import stdtrit  # slow to import, and one run has no use for it
-
-    return float(stdtrit(degrees, 1 - alpha / 2))
-
-
-def half_width(values: Array) -> Array:
-    """Of Student's 95% interval for the mean along the first axis."""
-    error: Array = values.std(axis=0, ddof=1) / np.sqrt(len(values))
-    return t_quantile(len(values) - 1, ALPHA) * error
-
-
-def estimate(values: Sequence[float], is_fraction: bool = False) -> Estimate:
-    if len(values) < 2:
-        return Estimate.point(*values)
-    mean, half = float(np.mean(values)), float(half_width(np.array(values)))
-    low, high = (
-        (max(mean - half, 0), min(mean + half, 1)) if is_fraction else (mean - half, mean + half)
-    )
-    return Estimate(mean, low, high)
 
 
 def difference(

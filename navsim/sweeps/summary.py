@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from navsim.agents.intervals import Estimate
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.records import Record
 from navsim.runs.folder import RunFolder
@@ -15,7 +16,6 @@ from navsim.sweeps.naming import find_variant
 from navsim.sweeps.scores import Scores, check_compare, scoring_of
 from navsim.sweeps.statistics import (
     Conclusion,
-    Estimate,
     MetricEstimate,
     SplitSeeds,
     difference,
@@ -46,6 +46,7 @@ class Variant:
     rising: bool  # most of its runs were still improving
     metrics: dict[str, MetricEstimate]
     episodes: int | None = None  # of a single policy, whose intervals are over those
+    requirements: dict[str, list[bool]] = field(default_factory=dict)  # whether each seed met each
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Summary(Record):
     @property
     def rivals(self) -> list[Variant]:
         return [variant for variant in self.variants if variant.name != self.baseline]
+
+    @property
+    def meets_requirements(self) -> bool:
+        return all(all(met) for variant in self.variants for met in variant.requirements.values())
 
     @property
     def single_policies(self) -> list[str]:
@@ -113,6 +118,7 @@ def summary_of(
                 rising=2 * sum(bool(rising_curves(run.rows())) for run in runs) > len(runs),
                 metrics=own.estimates(),
                 episodes=runs[0].result().eval.episodes if own.is_single else None,
+                requirements=_requirements(runs),
             )
         )
     of_runs = _warnings(variants, scores[baseline] if baseline else None)
@@ -126,6 +132,14 @@ def summary_of(
         variants=entries,
         takes_seeds=takes_seeds,
     )
+
+
+def _requirements(runs: Sequence[RunFolder]) -> dict[str, list[bool]]:
+    found: dict[str, list[bool]] = {}
+    for run in runs:
+        for own in run.result().requirements:
+            found.setdefault(own.text, []).append(own.met)
+    return found
 
 
 def _against(

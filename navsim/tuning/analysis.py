@@ -7,9 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from navsim.agents.intervals import ALPHA, t_quantile
 from navsim.env.types import Array
-from navsim.sweeps.statistics import ALPHA, t_quantile
-from navsim.tuning.requirements import Goal, Metrics
+from navsim.runs.requirements.language import Metrics
+from navsim.tuning.goal import Goal
 from navsim.tuning.space import Point, Space
 
 OPPOSED = -0.3  # the rank correlation from which two margins pull against each other

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from navsim.agents.intervals import Estimate, estimate
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.common.records import Record
 from navsim.runs.folder import RunFolder
 from navsim.runs.migrations import migrated_tune
-from navsim.sweeps.statistics import Estimate, MetricEstimate, estimate
+from navsim.runs.requirements.language import Requirement
+from navsim.sweeps.statistics import MetricEstimate
 from navsim.tuning.analysis import Conflict, Effect, conflicts, effects
 from navsim.tuning.journal import FILE, Trial
-from navsim.tuning.requirements import Requirement
 from navsim.tuning.search import Outcome, Search, TrialAudit
 
 EDGE = 0.02  # of a range

@@ -11,8 +11,8 @@ import numpy as np
 from navsim.common.errors import SimulationError
 from navsim.common.log import Advance
 from navsim.sweeps.jobs import SweepJob
+from navsim.tuning.goal import Goal
 from navsim.tuning.journal import Journal, Trial
-from navsim.tuning.requirements import Goal
 from navsim.tuning.runs import FRESH_SEEDS, Runs, Stage
 from navsim.tuning.sampling import initial_design, propose
 from navsim.tuning.screening import Screen

@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 
 from navsim.env.types import Array
+from navsim.tuning.goal import Goal
 from navsim.tuning.journal import Trial
-from navsim.tuning.requirements import Goal
 from navsim.tuning.runs import Runs
 from navsim.tuning.space import Space
 from navsim.tuning.surrogate import Posterior, Surrogate

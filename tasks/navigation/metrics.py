@@ -3,6 +3,7 @@
 import numpy as np
 
 from navsim import Array, Episode, Reduce, State
+from navsim.env.settings import MetricSettings
 
 from .geometry.planning import length_of, points_along
 from .geometry.shapes import KINDS
@@ -19,6 +20,19 @@ UNITS = {
     "angular_jerk": "rad/s³",
     "speed_near_pedestrians": "m/s",
     "goals_per_minute": "1/min",
+}
+BY_STEP = {
+    # Exploration noise keeps the acceleration at its limit, so the jerk itself teaches little.
+    **dict.fromkeys(
+        ("angular_jerk", "linear_jerk"),
+        MetricSettings("norm(command - before.command) / dt", "rms"),
+    ),
+    "time_to_goal": MetricSettings("dt", "sum"),
+    "min_pedestrian_distance": MetricSettings("pedestrian_clearance", "min"),
+    "speed_near_pedestrians": MetricSettings(
+        "speed", "mean", f"pedestrian_clearance < {NEAR_PEOPLE}"
+    ),
+    "time_off_sidewalk": MetricSettings("(1 - on_sidewalk) * dt", "sum"),
 }
 MOVED_BY = {
     ("min_clearance", "clearance", "collision_rate", "contacts"): {

@@ -72,6 +72,7 @@ class Navigation(NavigationRules):
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
     bytes_per_env = {"pybullet": 35e6}  # noqa: RUF012
     metric_units = metrics.UNITS
+    metrics_by_step = metrics.BY_STEP
     tuning_terms = metrics.MOVED_BY
     file_keys = ("scene.path", "robot.urdf")
     deployment_files = deploy.FILES

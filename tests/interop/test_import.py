@@ -74,5 +74,8 @@ def test_another_file_is_explained(refused, text, said):
 
 @pytest.mark.parametrize("form", ["terms: {{near: {}}}", "near: {}"])
 def test_isaacs_form_of_a_term_points_to_import(refused, form):
-    write("conf/rewards/mine.yaml", form.format("{func: mdp.position_command_error_tanh, weight: 0.5}"))
+    write(
+        "conf/rewards/mine.yaml",
+        form.format("{func: mdp.position_command_error_tanh, weight: 0.5}"),
+    )
     assert "navsim import" in refused("train", "--config-dir", "conf", "rewards=mine")

@@ -3,7 +3,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from navsim.sweeps.by_episode import over_episodes, paired_difference
+from navsim.agents.intervals import over_episodes
+from navsim.sweeps.by_episode import paired_difference
 
 
 def test_intervals_are_wilsons_and_students():

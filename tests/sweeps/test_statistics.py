@@ -3,7 +3,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from navsim.sweeps.statistics import SplitSeeds, difference, estimate, seeds_needed, split
+from navsim.agents.intervals import estimate
+from navsim.sweeps.statistics import SplitSeeds, difference, seeds_needed, split
 
 
 def test_students_interval_by_hand():

@@ -15,8 +15,8 @@ from navsim.runs.folder import RunFolder
 from navsim.tuning.analysis import Effect, conflicts, effects
 from navsim.tuning.defaults import default_space
 from navsim.tuning.gaussian_process import GaussianProcess
+from navsim.tuning.goal import Goal
 from navsim.tuning.journal import Trial
-from navsim.tuning.requirements import Goal
 from navsim.tuning.runs import Runs, episode_errors
 from navsim.tuning.sampling import initial_design, propose
 from navsim.tuning.screening import Screen

@@ -4,9 +4,9 @@ Only training imports Stable-Baselines3.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from navsim.agents.learner import Learner, Trainer, TrainingSetup, register_learner
 from navsim.agents.policy import Policy, RecurrentPolicy, TorchPolicy
@@ -24,6 +24,7 @@ from navsim.common.log import warn
 from navsim.env.environment import Environment
 from navsim.env.types import Actions, Quantity
 
+RECENT_STEPS = 100_000
 FLOAT = 4  # bytes
 
 
@@ -72,6 +73,10 @@ class OffPolicyLearner(OffPolicySettings, ModelLearner):
                 "learnt. Raise steps, or lower it."
             )
         super().check(actions, setup)
+
+    def for_changing_reward(self) -> Self:
+        """A replay buffer keeps each step's reward as it was, so it must forget sooner."""
+        return replace(self, buffer=min(self.buffer, RECENT_STEPS))
 
     def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:
         stored = 2 * FLOAT * observation_size * min(self.buffer, setup.steps or self.buffer)

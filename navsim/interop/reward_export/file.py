@@ -73,6 +73,10 @@ class RewardExporter:
             raise ConfigError("No term is left to export. Give the reward one with a weight.")
         if self._cfg.settings.curriculum:
             warn("Curricula are not exported. The file has the reward of their last stage.")
+        if self._cfg.settings.require:
+            warn(
+                "The costs that `require` adds are not exported. `navsim tune` finds fixed weights."
+            )
         if idle := [name for name in sources if not self._played.terms[name].any()]:
             warn(
                 f"The self-check says little of {', '.join(idle)}: 0 in every recorded transition."

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch, Rectangle
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from navsim.agents.intervals import Estimate
 from navsim.env.drawing import Drawing
 from navsim.env.types import Array
 from navsim.reports.bands import Band, is_rate_curve
@@ -19,7 +20,7 @@ from navsim.reports.formatting import is_rate
 from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.style import COLOURS, MARKERS, add_legend, line_style, wrapped
 from navsim.runs.replays import Replay
-from navsim.sweeps.statistics import Conclusion, Estimate
+from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult
 

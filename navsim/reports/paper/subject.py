@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from navsim.agents.intervals import Estimate
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import read_json
 from navsim.reports.animation import commonest_first
@@ -27,7 +28,6 @@ from navsim.runs.result import RunResult
 from navsim.runs.trends import VALIDATION_SUCCESS
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.scores import Scores
-from navsim.sweeps.statistics import Estimate
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult
 

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pylatexenc.latexencode import unicode_to_latex
 
+from navsim.agents.intervals import Estimate
 from navsim.reports.formatting import Table, is_rate
 from navsim.reports.paper.labels import Labels
-from navsim.sweeps.statistics import Conclusion, Estimate
+from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary
 
 WORDS = {

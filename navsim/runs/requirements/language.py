@@ -4,39 +4,40 @@ import ast
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Self
 
 import torch
 
 from navsim.common.errors import ConfigError
-from navsim.config.schema import TuneSettings
 from navsim.reward.expression.compiler import CONSTANTS
 from navsim.reward.expression.expression import Expression
 from navsim.reward.expression.syntax import ExpressionText
 from navsim.reward.transition import Transition
 
-KEY = "tune.require"
 RAW, RAW_AS_NAME = "reward_raw/", "reward_raw__"  # a slash would divide
 
 Metrics = Mapping[str, float]
 
 
 class Requirement:
-    def __init__(self, node: ast.expr) -> None:
+    def __init__(self, node: ast.expr, key: str) -> None:
         text = ast.unparse(node)
         self.text = text.replace(RAW_AS_NAME, RAW)
-        self._holds = Expression(text, KEY, is_condition=True)
-        self._margin = Expression(_margin(node), KEY)
+        self._holds = Expression(text, key, is_condition=True)
+        self._margin = Expression(_margin(node, key), key)
+        self._subject = Expression(_subject(node) or _margin(node, key), key)
         names = self._holds.names - CONSTANTS.keys()
         self.metrics = sorted(name.replace(RAW_AS_NAME, RAW) for name in names)
         self.bound = _bound(node)
         if not self.metrics:
-            raise ConfigError(f"{KEY}: `{self.text}` names no metric. Compare one with a number.")
+            raise ConfigError(f"{key}: `{self.text}` names no metric. Compare one with a number.")
 
     def holds(self, metrics: Metrics) -> bool:
         """Never if it reads a metric that was not measured."""
         return self._value(self._holds, metrics) == 1
+
+    def value(self, metrics: Metrics) -> float:
+        """Of what it compares with a number; or else its margin. NaN if that is not known."""
+        return self._value(self._subject, metrics)
 
     def margin(self, metrics: Metrics) -> float:
         """How far inside it they lie, in its own units. NaN if that is not known."""
@@ -58,45 +59,13 @@ class Requirement:
         return expression.number(Transition.from_outcomes({}, state, torch.zeros(1, 1))).item()
 
 
-@dataclass(frozen=True)
-class Goal:
-    requirements: list[Requirement]
-    objective: str | None
-    minimises: bool
-
-    @classmethod
-    def of(cls, settings: TuneSettings) -> Self:
-        objective = settings.minimize or settings.maximize
-        if not (settings.require or objective):
-            raise ConfigError(
-                "Say what the robot must do, as in 'tune.require=\"success_rate >= 0.95\"'."
-            )
-        requirements = []
-        if settings.require:
-            text = settings.require.replace(RAW, RAW_AS_NAME)
-            Expression(text, KEY)  # so that an error points into what the user wrote
-            parts = {
-                ast.unparse(node): node for node in _conjuncts(ExpressionText.of(text, KEY).tree())
-            }
-            requirements = list(map(Requirement, parts.values()))
-        return cls(requirements, objective, settings.maximize is None)
-
-    def __str__(self) -> str:
-        aim = [f"{'least' if self.minimises else 'most'} {self.objective}"] * bool(self.objective)
-        return ", ".join([*(each.text for each in self.requirements), *aim])
-
-    @property
-    def metrics(self) -> list[str]:
-        named = [name for each in self.requirements for name in each.metrics]
-        return list(dict.fromkeys([*named, *filter(None, [self.objective])]))
-
-    def is_met(self, metrics: Metrics) -> bool:
-        is_measured = all(name in metrics for name in self.metrics)  # the objective too
-        return is_measured and all(each.holds(metrics) for each in self.requirements)
-
-    def cost(self, metrics: Metrics) -> float:
-        """The objective, of which less is better. NaN if it was not measured."""
-        return metrics.get(self.objective or "", math.nan) * (1 if self.minimises else -1)
+def requirements_in(text: str | None, key: str = "require") -> list[Requirement]:
+    """One for each part that `and` joins. `key` is the setting that errors name."""
+    if not text:
+        return []
+    Expression(text := text.replace(RAW, RAW_AS_NAME), key)  # so that an error points into it
+    parts = {ast.unparse(node): node for node in _conjuncts(ExpressionText.of(text, key).tree())}
+    return [Requirement(node, key) for node in parts.values()]
 
 
 def _conjuncts(node: ast.expr) -> Iterator[ast.expr]:
@@ -110,7 +79,7 @@ def _conjuncts(node: ast.expr) -> Iterator[ast.expr]:
             yield node
 
 
-def _margin(node: ast.expr) -> str:
+def _margin(node: ast.expr, key: str) -> str:
     """An expression that is positive where this one holds."""
     match node:
         case ast.Compare(left=left, ops=[op], comparators=[right]):
@@ -118,14 +87,21 @@ def _margin(node: ast.expr) -> str:
             forms = {ast.Lt: "-{}", ast.LtE: "-{}", ast.Eq: "-abs{}", ast.NotEq: "abs{}"}
             return forms.get(type(op), "{}").format(gap)
         case ast.Compare() | ast.BoolOp(op=ast.And()):
-            return f"min([{', '.join(map(_margin, _conjuncts(node)))}])"
+            return f"min([{', '.join(_margin(part, key) for part in _conjuncts(node))}])"
         case ast.BoolOp(values=values):
-            return f"max([{', '.join(map(_margin, values))}])"
+            return f"max([{', '.join(_margin(part, key) for part in values)}])"
         case ast.UnaryOp(op=ast.Not(), operand=inner):
-            return f"-({_margin(inner)})"
+            return f"-({_margin(inner, key)})"
     raise ConfigError(
-        f"{KEY}: `{ast.unparse(node)}` is not a comparison. Write one, as in success_rate >= 0.95."
+        f"{key}: `{ast.unparse(node)}` is not a comparison. Write one, as in success_rate >= 0.95."
     )
+
+
+def _subject(node: ast.expr) -> str:
+    """The one side of a comparison that names metrics, if only one does."""
+    sides = (node.left, *node.comparators) if isinstance(node, ast.Compare) else ()
+    named = [side for side in sides if any(isinstance(part, ast.Name) for part in ast.walk(side))]
+    return ast.unparse(named[0]) if len(named) == 1 else ""
 
 
 def _bound(node: ast.expr) -> dict[str, float] | None:

@@ -1,0 +1,50 @@
+"""What a run says of its requirements."""
+
+from collections.abc import Iterator
+
+from navsim.agents.intervals import Estimate
+from navsim.reports.formatting import Table, interval, number
+from navsim.runs.result import RequirementResult, RunResult
+
+NO_REWARD = (
+    "The costs' weights changed as it trained, so the last ones are no reward to train from "
+    "scratch. `navsim tune` finds such a reward."
+)
+
+
+def costs_table(result: RunResult) -> Table:
+    costs = [own.cost for own in result.requirements if own.cost and own.cost.weight]
+    rows = [[cost.term, number(cost.weight), cost.formula] for cost in costs]
+    return Table(
+        "Costs added in training", ["term", "last weight", "a step's cost"], rows, words=(0, 2)
+    )
+
+
+def requirement_lines(result: RunResult) -> Iterator[str]:
+    if result.chosen_at:
+        yield f"This is the policy of step {result.chosen_at:,}, which did best in validation."
+    if costs_table(result).rows:
+        yield NO_REWARD
+    for own in result.requirements:
+        value = interval(Estimate(own.value, own.low, own.high), False)
+        found = "no episode measured it" if own.value is None else f"at {value}"
+        yield " ".join([f"{'met' if own.met else 'unmet'}: {own.text}, {found}.", *_remarks(own)])
+
+
+def _remarks(own: RequirementResult) -> Iterator[str]:
+    if own.gave_up:
+        yield "It holds only for a robot that mostly fails. To allow that, require a success_rate."
+    elif own.is_close:
+        yield "The 95% interval crosses the line."
+    if own.met or own.gave_up or not (cost := own.cost) or cost.best_margin is None:
+        return
+    if not cost.formula:
+        yield "Its cost never began, since the robot did not learn the task."
+    elif cost.best_margin < 0:
+        yield f"In validation it came within {number(-cost.best_margin)}."
+    else:
+        yield "It held in some validations."
+    if cost.pulled_against:
+        yield f"It pulled against {' and '.join(cost.pulled_against)}."
+    if cost.is_at_bound:
+        yield "Its weight reached its bound."

@@ -1,0 +1,167 @@
+"""Moves the costs' weights during a training, by what validation episodes show."""
+
+import math
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from navsim.agents.evaluation import Evaluation
+from navsim.config.run_config import RunConfig
+from navsim.env.environment import Environment
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.folder import Row
+from navsim.runs.requirements.costs import Costs, Influence, definition_of
+from navsim.runs.requirements.language import Requirement, requirements_in
+from navsim.runs.requirements.measuring import Standing, base_of
+
+ROUNDS = 24  # of adaptation, in the whole budget
+FIRST, MOST = 0.05, 2.0  # of a cost's strength
+RISE, FALL = 0.5, 0.125  # the most that the logarithm of a weight moves in a round
+FULL_RISE = 0.25  # the shortfall that gets all of that, in deviations among episodes
+AIM, ENOUGH = 3, 2  # margins, in the test's standard errors. The policy lags, so it aims higher
+LEARNT = 0.5  # the success from which costs begin
+SLACK = 0.05  # the success that costs may take
+BACK_OFF = 0.7  # the factor on their weights, for each round in which they take more
+
+
+@dataclass
+class CostState:
+    """A cost's weight is -strength × unit. At a strength of 1, one deviation costs a return."""
+
+    strength: float = 0.0
+    unit: float = 0.0
+    slopes: dict[str, float] = field(default_factory=dict)
+    formula: str = ""
+    held_back: int = 0  # rounds in which it was lowered, since success had fallen
+
+
+@dataclass
+class AdaptationState:
+    costs: dict[str, CostState] = field(default_factory=dict)
+    rounds: int = 0
+    best_success: float = 0.0
+    chosen: dict[str, Any] = field(default_factory=dict)  # the best policy that kept its success
+    is_done: bool = False  # every requirement holds with enough of a margin, so training may end
+
+
+def cost_names(cfg: RunConfig) -> dict[str, Requirement]:
+    named: dict[str, Requirement] = {}
+    for requirement in requirements_in(cfg.settings.require):
+        name = f"cost_{requirement.metrics[0].rpartition('/')[2]}"
+        while name in named or name in cfg.reward.terms:
+            name += "_"
+        named[name] = requirement
+    return named
+
+
+def margin_key(cost: str) -> str:
+    return f"margin/{cost.removeprefix('cost_')}"
+
+
+class Adaptation:
+    def __init__(self, cfg: RunConfig, env: Environment, saved: dict[str, Any]) -> None:
+        self._cfg, self._requirements = cfg, cost_names(cfg)
+        metrics = dict.fromkeys(n for own in self._requirements.values() for n in own.metrics)
+        influences = {
+            name: Influence(definition_of(base_of(name), cfg, env), env.num_envs)
+            for name in metrics
+        }
+        costs = {n: CostState(**saved.get("costs", {}).get(n, {})) for n in self._requirements}
+        self.state = replace(AdaptationState(**saved), costs=costs)
+        self.costs = Costs(influences)
+        self._apply()
+
+    @property
+    def learning_config(self) -> RunConfig:
+        """With the whole budget, and a learner that follows a reward as it changes."""
+        cfg, settings = self._cfg, self._cfg.settings
+        longer = cfg.replace(steps=settings.require_steps or settings.steps)
+        return replace(longer, learner=cfg.learner.for_changing_reward())
+
+    def is_due(self, progress: float) -> bool:
+        return int(progress * ROUNDS) > self.state.rounds
+
+    def adapt(self, policy: Checkpoint, validated: Evaluation, progress: float) -> Row:
+        """Returns each requirement's margin, to log."""
+        state, success = self.state, validated.summary.success_rate
+        standings = {name: Standing.of(own, validated) for name, own in self._requirements.items()}
+        state.rounds, state.best_success = int(progress * ROUNDS), max(state.best_success, success)
+        has_fallen = success < self._least_success(validated.summary.episodes)
+        # Costs would keep a robot that cannot do the task yet from ever learning it.
+        is_learnt = state.best_success >= LEARNT or (progress >= 0.25 and success > 0)
+        size = sum(abs(term.weighted) for term in validated.summary.terms.values()) or 1.0
+        known = {name: own for name, own in standings.items() if not math.isnan(own.margin)}
+        for name, standing in known.items():
+            cost = state.costs[name]
+            if "success_rate" in standing.metrics or (is_learnt and not has_fallen):
+                self._follow(cost, standing, size)
+            elif has_fallen and cost.strength:
+                cost.strength, cost.held_back = cost.strength * BACK_OFF, cost.held_back + 1
+        self._apply()
+        if is_learnt and not has_fallen:
+            holds = all(map(self._holds, standings.values()))
+            state.is_done = holds and self._may_end(progress)
+            self._consider(policy, success, standings)
+        return {margin_key(name): own.margin for name, own in known.items()}
+
+    def final(self, last: Checkpoint) -> Checkpoint:
+        """With the chosen policy in place of the last."""
+        chosen = self.state.chosen
+        return replace(last, policy_state=chosen["policy_state"]) if chosen else last
+
+    def row(self) -> Row:
+        return {f"weight/{name}": weight for name, weight in self.costs.weights.items()}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**vars(self.state), "costs": {n: asdict(c) for n, c in self.state.costs.items()}}
+
+    def _consider(self, policy: Checkpoint, success: float, standings: dict[str, Standing]) -> None:
+        """Choose the policy that meets most requirements, and then comes nearest on its worst."""
+        state, costs = self.state, self.state.costs
+        margins = {name: np.nan_to_num(own.margin, nan=-np.inf) for name, own in standings.items()}
+        worth = [float(margins[name] * cost.unit) for name, cost in costs.items() if cost.unit]
+        met = sum(own.requirement.holds(own.means) for own in standings.values())
+        rank, chosen = [met, min(worth, default=0.0)], state.chosen
+        is_outdone = not chosen or chosen["success"] < self._least_success(chosen["episodes"])
+        if state.is_done or is_outdone or rank >= chosen["rank"]:
+            episodes = next(iter(standings.values())).episodes
+            found = {"rank": rank, "success": success, "episodes": episodes}
+            state.chosen = {"steps": policy.steps, "policy_state": policy.policy_state, **found}
+
+    def _follow(self, cost: CostState, standing: Standing, size: float) -> None:
+        """Raise the weight while the margin is short of the aim, and lower it slowly beyond."""
+        cost.slopes = standing.slopes()
+        cost.formula = self.costs.formula(cost.slopes)
+        shortfall = AIM * self._test_error(standing) - standing.margin
+        deviation = max(standing.error * math.sqrt(standing.episodes), abs(shortfall), 1e-12)
+        if cost.strength:
+            change = min(max(RISE * shortfall / (FULL_RISE * deviation), -FALL), RISE)
+            cost.strength = min(cost.strength * math.exp(change), MOST)
+        elif shortfall > 0:
+            cost.strength, cost.unit = FIRST, size / deviation
+
+    def _may_end(self, progress: float) -> bool:
+        """Only after the usual budget, by which schedules and curricula are meant to be done."""
+        limit, usual = self._cfg.settings.require_steps, self._cfg.last_step
+        return bool(limit and progress * limit >= usual)
+
+    def _holds(self, standing: Standing) -> bool:
+        return standing.margin >= ENOUGH * self._test_error(standing)
+
+    def _test_error(self, standing: Standing) -> float:
+        """The standard error that the margin will have on the test's episodes."""
+        return standing.error * math.sqrt(standing.episodes / self._cfg.settings.eval.episodes)
+
+    def _least_success(self, episodes: int) -> float:
+        """Near the best so far, unless the user asks for less."""
+        of_success = (r for r in self._requirements.values() if r.metrics == ["success_rate"])
+        wanted = min(
+            [self.state.best_success, *((r.bound or {}).get("low", 1) for r in of_success)]
+        )
+        return wanted - max(SLACK, 2 * math.sqrt(wanted * (1 - wanted) / episodes))
+
+    def _apply(self) -> None:
+        for name, cost in self.state.costs.items():
+            self.costs.weights[name] = 0.0 - cost.strength * cost.unit
+            self.costs.slopes[name] = cost.slopes

@@ -1,0 +1,93 @@
+"""Where a policy stands against a requirement, with the uncertainty that its episodes leave."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from navsim.agents.evaluation import Evaluation
+from navsim.agents.intervals import Estimate, over_episodes
+from navsim.agents.summary import TAIL
+from navsim.runs.requirements.language import Requirement
+
+Z = 1.96
+
+
+def base_of(metric: str) -> str:
+    """The metric of one episode that it summarises."""
+    return metric.removesuffix(f"_p{TAIL}")
+
+
+@dataclass(frozen=True)
+class Standing:
+    requirement: Requirement
+    metrics: dict[str, Estimate]  # those that it reads, and that some episode had
+    episodes: int
+
+    @staticmethod
+    def of(requirement: Requirement, evaluation: Evaluation) -> "Standing":
+        found = {name: _estimate(name, evaluation) for name in requirement.metrics}
+        known = {name: own for name, own in found.items() if own.mean is not None}
+        return Standing(requirement, known, len(evaluation.rows))
+
+    @property
+    def means(self) -> dict[str, float]:
+        return {name: own.mean or 0.0 for name, own in self.metrics.items()}
+
+    @property
+    def margin(self) -> float:
+        return self.requirement.margin(self.means)
+
+    @property
+    def error(self) -> float:
+        """The margin's standard error, toward failing."""
+        return self.reach(up=False) / Z
+
+    def reach(self, up: bool) -> float:
+        """How far the margin's 95% interval goes that way."""
+        end = max if up else min
+        return math.hypot(*(end(self._moved(name, "margin")) for name in self.metrics))
+
+    @property
+    def value(self) -> Estimate:
+        """Where it reads several metrics, the interval takes their errors to be independent."""
+        if not math.isfinite(value := self.requirement.value(self.means)):
+            return Estimate.point()
+        moves = [self._moved(name, "value") for name in self.metrics]
+        below, above = (math.hypot(*map(end, moves)) for end in (min, max))
+        # Expressions work in single precision.
+        value = next((own for own in self.means.values() if np.float32(own) == value), value)
+        if any(own.low is None for own in self.metrics.values()) or math.isnan(below + above):
+            return Estimate.point(value)
+        return Estimate(value, value - below, value + above)
+
+    def slopes(self) -> dict[str, float]:
+        """How the margin changes with each metric."""
+        means, slopes = self.means, {}
+        for name, mean in means.items():
+            step = 1e-2 * abs(mean) or 1e-4
+            low, high = (self.requirement.margin(means | {name: mean + by}) for by in (-step, step))
+            slopes[name] = round((high - low) / (2 * step), 3) if math.isfinite(high - low) else 0.0
+        return slopes
+
+    def _moved(self, name: str, what: str) -> list[float]:
+        """How far that moves as one metric goes to each end of its interval."""
+        measure, own = getattr(self.requirement, what), self.metrics[name]
+        ends = [own.mean, own.mean] if own.low is None else [own.mean, own.low, own.high]
+        values = [measure(self.means | {name: end}) for end in ends]
+        return [value - values[0] for value in values]
+
+
+def _estimate(metric: str, evaluation: Evaluation) -> Estimate:
+    rows, summary = evaluation.rows, evaluation.summary
+    if (outcome := metric.removesuffix("_rate")) != metric and outcome in summary.outcomes:
+        return over_episodes(np.array([row["outcome"] == outcome for row in rows], float), True)
+    column = "steps" if metric == "episode_length" else metric
+    is_tail = not any(column in row for row in rows)
+    values = np.array(
+        [row[key] for row in rows if (key := base_of(column) if is_tail else column) in row]
+    )
+    if not (is_tail and len(values)):
+        return over_episodes(values, metric in summary.shares)
+    rank = Z * math.sqrt(TAIL * (100 - TAIL) / len(values))  # in percent, from the binomial
+    return Estimate(*np.percentile(values, [TAIL, max(TAIL - rank, 0), TAIL + rank]).tolist())

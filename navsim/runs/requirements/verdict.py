@@ -1,0 +1,57 @@
+"""Whether each requirement is met, and what became of its cost in training."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from navsim.agents.evaluation import Evaluation
+from navsim.config.run_config import RunConfig
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.folder import Row
+from navsim.runs.requirements.adaptation import LEARNT, MOST, CostState, cost_names, margin_key
+from navsim.runs.requirements.language import requirements_in
+from navsim.runs.requirements.measuring import Standing
+from navsim.runs.result import CostResult, RequirementResult
+
+PULL, LEAST_ROUNDS = -0.5, 6  # the correlation of two margins that counts, and over how many
+
+
+def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
+    """A robot that stands still would meet most. So with no word on success, it must succeed."""
+    requirements, results = requirements_in(cfg.settings.require), []
+    asks_success = any("success_rate" in own.metrics for own in requirements)
+    gave_up = not asks_success and evaluation.summary.success_rate < LEARNT
+    for own in requirements:
+        standing = Standing.of(own, evaluation)
+        holds, value = own.holds(standing.means), standing.value
+        is_close = abs(standing.margin) < standing.reach(up=not holds)
+        found = own.text, value.mean, holds and not gave_up, value.low, value.high
+        results.append(RequirementResult(*found, is_close, holds and gave_up))
+    return results
+
+
+def with_costs(
+    results: Sequence[RequirementResult], cfg: RunConfig, trained: Checkpoint, rows: Sequence[Row]
+) -> list[RequirementResult]:
+    names = cost_names(cfg)
+
+    def cost_of(name: str) -> CostResult:
+        cost, key = CostState(**trained.adaptation["costs"][name]), margin_key(name)
+        active = [row for row in rows if key in row and row[f"weight/{name}"]]
+        against = [
+            own.text for other, own in names.items() if _pull(active, key, margin_key(other))
+        ]
+        if cost.held_back and not any("success_rate" in text for text in against):
+            against.append("success_rate")
+        nearest = max((row[key] for row in rows if key in row), default=None)
+        weight = rows[-1][f"weight/{name}"]
+        return CostResult(name, cost.formula, weight, cost.strength >= MOST, nearest, against)
+
+    return [replace(own, cost=cost_of(name)) for own, name in zip(results, names, strict=True)]
+
+
+def _pull(rows: Sequence[Row], key: str, other: str) -> bool:
+    pairs = np.array([(row[key], row[other]) for row in rows if other in row])
+    is_varied = len(pairs) >= LEAST_ROUNDS and np.ptp(pairs, axis=0).all()
+    return bool(is_varied and np.corrcoef(pairs.T)[0, 1] <= PULL)

@@ -1,0 +1,43 @@
+"""What a tune searches for: requirements, and one objective."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from navsim.common.errors import ConfigError
+from navsim.config.schema import TuneSettings
+from navsim.runs.requirements.language import Metrics, Requirement, requirements_in
+
+
+@dataclass(frozen=True)
+class Goal:
+    requirements: list[Requirement]
+    objective: str | None
+    minimises: bool
+
+    @classmethod
+    def of(cls, settings: TuneSettings) -> Self:
+        objective = settings.minimize or settings.maximize
+        if not (settings.require or objective):
+            raise ConfigError(
+                "Say what the robot must do, as in 'tune.require=\"success_rate >= 0.95\"'."
+            )
+        requirements = requirements_in(settings.require, "tune.require")
+        return cls(requirements, objective, settings.maximize is None)
+
+    def __str__(self) -> str:
+        aim = [f"{'least' if self.minimises else 'most'} {self.objective}"] * bool(self.objective)
+        return ", ".join([*(each.text for each in self.requirements), *aim])
+
+    @property
+    def metrics(self) -> list[str]:
+        named = [name for each in self.requirements for name in each.metrics]
+        return list(dict.fromkeys([*named, *filter(None, [self.objective])]))
+
+    def is_met(self, metrics: Metrics) -> bool:
+        is_measured = all(name in metrics for name in self.metrics)  # the objective too
+        return is_measured and all(each.holds(metrics) for each in self.requirements)
+
+    def cost(self, metrics: Metrics) -> float:
+        """The objective, of which less is better. NaN if it was not measured."""
+        return metrics.get(self.objective or "", math.nan) * (1 if self.minimises else -1)
