@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from navsim.agents.episodes import run_episodes
-from navsim.agents.evaluation import episode_seeds
+from navsim.agents.evaluation import Evaluation, episode_seeds
 from navsim.agents.policy import Policy
 from navsim.env.environment import Environment
 from navsim.env.types import Array
@@ -33,6 +33,13 @@ class Validation:
                 for name, flags in step.transition.outcome.items():
                     outcomes[name][playing[ended]] = flags.numpy()[ended]
         return cls(outcomes, returns[:-1], lengths)
+
+    @classmethod
+    def of_evaluation(cls, found: Evaluation) -> Self:
+        ends, returns, lengths = (
+            np.array([row[key] for row in found.rows]) for key in ("outcome", "return", "steps")
+        )
+        return cls({name: ends == name for name in found.summary.outcomes}, returns, lengths)
 
     @property
     def rates(self) -> dict[str, float]:

@@ -85,7 +85,7 @@ class Task(Settings, ABC):
     tails: ClassVar[tuple[str, ...]] = ()  # the metrics whose lowest values matter
     success_metrics: ClassVar[tuple[str, ...]] = ()  # those that presume its own rule of success
     beside_success: ClassVar[tuple[str, ...]] = ()  # those that a result gives beside success
-    # For `require`: what a step adds to metrics that neither the config nor `step_metrics` has.
+    # For `require`: by metric, something of each step that moves with it, in about its units.
     metrics_by_step: ClassVar[Mapping[str, MetricSettings]] = {}
 
     deployment_files: ClassVar[tuple[Path, ...]] = ()  # `export` copies them beside the policy

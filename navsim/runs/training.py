@@ -61,7 +61,7 @@ class Training:
                 if progress == 1 or (adaptation and adaptation.state.is_done):
                     last = row, now
                     break
-                if self.validator.is_due(row, progress):
+                if not adaptation and self.validator.is_due(row, progress):
                     row |= self.validator.validate(now, progress)
                 self._record(row, now)
                 watch(row, progress)
@@ -77,7 +77,8 @@ class Training:
     ) -> tuple[Row, Checkpoint]:
         row = row | adaptation.row()
         if adaptation.is_due(progress):
-            row |= adaptation.adapt(now, self.validator.evaluation(now), progress)
+            curves, validated = self.validator.evaluate(now, progress)
+            row |= curves | adaptation.adapt(now, validated, progress)
         now = replace(now, adaptation=adaptation.state_dict())
         return row, adaptation.final(now) if progress == 1 else now
 

@@ -55,7 +55,7 @@ class Validator:
         return is_apart and spent <= BUDGET * row["env_steps"]
 
     def validate(self, checkpoint: Checkpoint, progress: float) -> Row:
-        """Returns the keys to log. Of policies that do equally well, the later is kept."""
+        """Returns the keys to log."""
         settings = self._cfg.settings
         if (
             progress == 1
@@ -65,6 +65,10 @@ class Validator:
             found = self.in_full(checkpoint).first(self._episodes)
         else:
             found = self._play(checkpoint, self._setup, self._episodes)
+        return self._record(checkpoint, found, progress)
+
+    def _record(self, checkpoint: Checkpoint, found: Validation, progress: float) -> Row:
+        """Of policies that do equally well, the later is kept."""
         row, self._progress = found.row(), progress
         self._lengths.append(row[LENGTH])
         if row[VALIDATION_SUCCESS] >= self._best.get("success_rate", 0):
@@ -73,14 +77,16 @@ class Validator:
             replace(checkpoint, validation=self._best).save(self._folder.best)
         return row
 
-    def evaluation(self, checkpoint: Checkpoint) -> Evaluation:
-        """With every metric, for `require`. It plays more episodes where they are cheap."""
+    def evaluate(self, checkpoint: Checkpoint, progress: float) -> tuple[Row, Evaluation]:
+        """In place of `validate`, for `require`: with every metric, and more episodes if cheap."""
         cfg, setup, episodes = self._cfg, self._setup, self._episodes
         if self._simulator.is_vectorised and not cfg.task.finite:
-            setup = evaluation_setup(cfg, setup.sim, "validation")
+            setup = replace(setup, num_envs=2 * cfg.evaluation_batch(setup.sim))
             episodes = 2 * cfg.settings.eval.episodes
         with evaluation_env(cfg, setup, checkpoint.steps) as env:
-            return evaluate(env, checkpoint.policy(), episodes)
+            found = evaluate(env, checkpoint.policy(), episodes)
+        usual = Validation.of_evaluation(found).first(self._episodes)
+        return self._record(checkpoint, usual, progress), found
 
     def in_full(self, last: Checkpoint) -> Validation:
         """Of the last policy: on as many episodes as the test has, where it was trained."""

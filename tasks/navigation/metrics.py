@@ -22,6 +22,8 @@ UNITS = {
     "goals_per_minute": "1/min",
 }
 BY_STEP = {
+    # Closing in counts more the nearer it is. Unlike the least so far, the policy can see it.
+    "min_clearance": MetricSettings("-2 * relu(exp(-clearance) - exp(-before.clearance))", "sum"),
     # Exploration noise keeps the acceleration at its limit, so the jerk itself teaches little.
     **dict.fromkeys(
         ("angular_jerk", "linear_jerk"),
