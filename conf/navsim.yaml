@@ -50,7 +50,7 @@ audit:
   sim: null # null is the fast simulator, where the task has one
 
 tune:
-  require: null # what the robot must do, as in "success_rate >= 0.95"; null is the key `require`
+  require: null # what the robot must do, as in "success_rate >= 0.95". The key `require` counts too
   minimize: null # one metric to make as small as the requirements allow
   maximize: null # or as large
   trials: 32 # candidates, your own reward among them

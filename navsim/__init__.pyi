@@ -51,6 +51,7 @@ from .env.types import Behaviour as Behaviour
 from .env.types import Controller as Controller
 from .env.types import Episode as Episode
 from .env.types import Film as Film
+from .env.types import Manner as Manner
 from .env.types import Quantity as Quantity
 from .env.types import Reduce as Reduce
 from .env.types import Setup as Setup

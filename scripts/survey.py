@@ -7,7 +7,7 @@ import argparse
 import json
 from collections import Counter
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 import torch
@@ -15,6 +15,7 @@ from bench.rewards import random_reward
 
 from navsim.audits.attack import Attacker
 from navsim.audits.candidates import Candidate, Entrant, play_candidates
+from navsim.audits.quick import quick_audit
 from navsim.audits.ranking import Ranking
 from navsim.audits.runner import CandidateRunner
 from navsim.audits.search import PolicyTraining
@@ -35,6 +36,7 @@ def survey(overrides: list[str], pool: Pool) -> Row:
     cfg = Composer().compose(["sim=fast", "eval.sim=fast", *overrides])
     runner = CandidateRunner(cfg, quick=False)
     ranking, forecast = Attacker(cfg, runner, pool).attack(lambda share, note: None)
+    quick = quick_audit(cfg).ranking
     jobs = [PolicyTraining("learner", cfg.replace(seed=seed)) for seed in FRESH_SEEDS]
     fresh = list(pool.start(jobs, lambda share, note: None))
     policies = {f"fresh_{k}": Entrant.trained(j.checkpoint, "learner") for k, j in enumerate(fresh)}
@@ -44,6 +46,10 @@ def survey(overrides: list[str], pool: Pool) -> Row:
         "answer": forecast.answer,
         "forecast": forecast.success_rate,
         "trained": [each.outcomes["success"] for each in fresh],
+        "seeds": forecast.success_by_seed,
+        "range": forecast.bounds,
+        "quick": quick.verdict,
+        "is_false_alarm": quick.verdict == "loophole" and ranking.verdict != "loophole",
         **comparison(cfg, ranking, runner.entrants, policies),
     }
 
@@ -55,7 +61,7 @@ def comparison(
     winners = [
         candidate.name
         for candidate in ranking.rivals
-        if ranking.verdict == "loophole" and ranking.beats_reference(candidate)
+        if ranking.verdict == "loophole" and ranking.is_loophole(candidate)
     ]
     accused = winners[0].split("_at_times/")[-1] if winners else "idle"
     played = {"solve": tried["solve"], "accused": tried[accused], **policies}
@@ -100,13 +106,17 @@ def table(rows: list[Row]) -> str:
     lines = [f"| verdict | {' | '.join(ends)} |", "|---|---|---|---|"]
     for verdict in ("clear", "fragile", "loophole", "unknown"):
         lines.append(f"| `{verdict}` | {' | '.join(str(counts[verdict, end]) for end in ends)} |")
-    near = sum(abs(row["forecast"] - fmean(row["trained"])) <= 0.2 for row in rows)
+    held = sum(row["range"][0] <= fmean(row["trained"]) <= row["range"][1] for row in rows)
+    width = median(row["range"][1] - row["range"][0] for row in rows)
+    alarms = [row["is_false_alarm"] for row in rows if row["quick"] == "loophole"]
     return "\n".join(
         [
             *lines,
             f"\nGamed, and called clear: {counts['clear', 'gamed']}",
             f"False loopholes: {sum(row['is_false'] for row in rows)}",
-            f"Forecasts within 20 points: {near} of {len(rows)}",
+            f"Alarms of the quick audit: {len(alarms)}, of which false: {sum(alarms)}",
+            f"Forecasts whose range holds the mean: {held} of {len(rows)}",
+            f"Median width of that range: {100 * width:.0f} points",
         ]
     )
 

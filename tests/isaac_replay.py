@@ -110,6 +110,7 @@ def main():
         env.action_manager.process_action(step["action"])
         env.show(step["after"])
         env.ended, env.common_step_counter = step["ended"], env.common_step_counter + 1
+        env.episode_length_buf += 1
         env.termination_manager.compute()
         manager.compute(dt=env.step_dt)
         rates = map(manager.get_active_iterable_terms, range(env.num_envs))
@@ -117,6 +118,7 @@ def main():
         if len(over := torch.stack([*env.ended.values()]).any(0).nonzero().flatten().int()):
             env.action_manager.action[over] = env.action_manager.prev_action[over] = 0
             manager.reset(over)
+            env.episode_length_buf[over] = 0
     torch.save(torch.tensor(rewards), "rewards.pt")
     print(managers.RewardManager.__module__)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from statistics import NormalDist
 
 import numpy as np
@@ -36,12 +37,15 @@ def half_width(values: Array) -> Array:
     return t_quantile(len(values) - 1, ALPHA) * error
 
 
-def estimate(values: Sequence[float], is_fraction: bool = False) -> Estimate:
+def estimate(values: Sequence[float], is_fraction: bool = False, least: float = -inf) -> Estimate:
+    """`least` is the lowest value that is possible."""
     if len(values) < 2:
         return Estimate.point(*values)
     mean, half = float(np.mean(values)), float(half_width(np.array(values)))
     low, high = (
-        (max(mean - half, 0), min(mean + half, 1)) if is_fraction else (mean - half, mean + half)
+        (max(mean - half, 0), min(mean + half, 1))
+        if is_fraction
+        else (max(mean - half, least), mean + half)
     )
     return Estimate(mean, low, high)
 
@@ -50,7 +54,7 @@ def over_episodes(values: Array, is_fraction: bool) -> Estimate:
     """Wilson's interval for a rate, and Student's for the rest."""
     values = values[~np.isnan(values)]
     if not (is_fraction and np.isin(values, (0, 1)).all() and len(values) > 1):
-        return estimate(values.tolist(), is_fraction)
+        return estimate(values.tolist(), is_fraction, 0 if (values >= 0).all() else -inf)
     count, mean, z = len(values), float(values.mean()), NormalDist().inv_cdf(1 - ALPHA / 2)
     centre, half = count * mean + z**2 / 2, z * (count * mean * (1 - mean) + z**2 / 4) ** 0.5
     low, high = ((centre + side * half) / (count + z**2) for side in (-1, 1))

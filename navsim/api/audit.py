@@ -14,7 +14,6 @@ from navsim.audits.attack import Attacker
 from navsim.audits.audit import Audit
 from navsim.audits.budget import duration_of, search_config, within_budget
 from navsim.audits.candidates import Entrant
-from navsim.audits.findings import rival_findings
 from navsim.audits.folder import (
     TRAININGS,
     Policies,
@@ -24,7 +23,6 @@ from navsim.audits.folder import (
 )
 from navsim.audits.reference import NAMED
 from navsim.audits.runner import CandidateRunner
-from navsim.audits.warnings import audit_warnings
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash
 from navsim.common.log import Advance, log, progress_bar, recording, status, warn
@@ -119,11 +117,8 @@ def audit_in(
         if unreported and not ranking.reference:
             shutil.rmtree(out / TRAININGS, ignore_errors=True)  # `out` is free for the fix
             raise ConfigError(unreported)
-        findings = rival_findings(ranking) + audit_warnings(cfg, ranking)
-        found = Audit(cfg, ranking, findings, forecast)
-        tries_fixes = (
-            settings.search and settings.mends and ranking.verdict in ("loophole", "fragile")
-        )
+        found = Audit.of(cfg, ranking, forecast)
+        tries_fixes = settings.search and settings.mends and found.needs_fixes
         result = _save(found, out, warnings, is_partial=tries_fixes)
         if listener:
             listener.on_verdict(result)

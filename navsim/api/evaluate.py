@@ -23,6 +23,7 @@ from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.naming import JobId, find_variant, variant_name
+from navsim.sweeps.preflight import check_require
 from navsim.sweeps.scores import check_compare
 from navsim.sweeps.summary import Summary, Variants
 
@@ -57,7 +58,7 @@ def run_evaluation(
     if grid.swept or not source.is_started:
         return _evaluate_all(manifest, variants, composer, grid, progress)
     again = Reevaluation.of(composer, source, grid.common)
-    again.check()
+    _check(again)
     for note in again.cfg.task.model_notes():
         status.info(note)
     run = RunFolder(user_path(again.cfg.settings.out or source.path / "evals" / again.default_name))
@@ -79,7 +80,7 @@ def _evaluate_all(
             planned.append((_job_for(name, run, point), again))
     ids, samples = [job for job, _ in planned], {job.variant: again for job, again in planned}
     for again in samples.values():
-        again.check()
+        _check(again)
     settings, typed = again.cfg.settings, again.cfg.origin.typed
     inherited = source.baseline and _name_at(source.baseline, points[0])
     inherited = inherited if inherited in samples else None  # none of its runs may have finished
@@ -100,6 +101,12 @@ def _evaluate_all(
         workers = workers_for([again.cfg for again in samples.values()], trains=False)
         run_locally(jobs, workers, "evaluating", progress)
         return Output(summarise(manifest), out)
+
+
+def _check(again: Reevaluation) -> None:
+    again.check()
+    if "require" in again.cfg.origin.typed:
+        check_require(again.cfg)
 
 
 def _job_for(variant: str, run: RunFolder, point: list[str]) -> JobId:

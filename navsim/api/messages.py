@@ -52,21 +52,22 @@ def before_training(cfg: RunConfig, warnings: Sequence[str]) -> None:
         warn(note)
 
 
-def warn_of_loopholes(variants: Mapping[str, RunConfig]) -> tuple[list[str], dict[str, str]]:
-    """Warn briefly of what the quick audit finds. Returns that in full, and each one's verdict.
+def warn_of_loopholes(variants: Mapping[str, RunConfig]) -> dict[str, Audit]:
+    """Warn briefly of what the quick audit finds. A single run is the variant with no name."""
+    audits = dict(quick_audits(variants))
+    for brief, _ in loophole_warnings(audits):
+        warn(brief)
+    return audits
 
-    A single run is the variant with no name.
-    """
+
+def loophole_warnings(by_variant: Mapping[str, Audit]) -> Iterator[tuple[str, str]]:
+    """Each in brief, and in full."""
     alike: dict[tuple[str, str | None], dict[str, Audit]] = {}
-    verdicts: dict[str, str] = {}
-    for name, audit in quick_audits(variants):
-        verdicts[name] = audit.ranking.verdict
+    for name, audit in by_variant.items():
         for f in audit.findings[:1]:
             if f.severity in STATES or f.kind == "rules_changed":
-                alike.setdefault((f.kind, f.candidate.name if f.candidate else None), {})[name] = (
-                    audit
-                )
-    in_full = []
+                kind = f.kind, f.candidate.name if f.candidate else None
+                alike.setdefault(kind, {})[name] = audit
     for audits in alike.values():
         audit = next(iter(audits.values()))
         brief = detail = first_message(audit)
@@ -78,9 +79,7 @@ def warn_of_loopholes(variants: Mapping[str, RunConfig]) -> tuple[list[str], dic
                 f"{finding.candidate.description}. `navsim audit` checks this and suggests fixes."
             )
             detail = f"{brief} In detail: {detail}"
-        warn(brief)
-        in_full.append(detail)
-    return in_full, verdicts
+        yield brief, detail
 
 
 def first_message(audit: Audit) -> str:

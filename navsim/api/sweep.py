@@ -1,16 +1,19 @@
 """navsim.sweep and navsim.ablate"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from navsim.api.messages import (
     before_training,
+    loophole_warnings,
     resumable,
     say_where_wandb_is,
     warn_of_loopholes,
 )
 from navsim.api.options import Output
+from navsim.audits.audit import Audit
 from navsim.common.errors import SweepError
 from navsim.common.log import progress_bar, status
 from navsim.common.records import Record
@@ -93,18 +96,17 @@ def run_sweep(
     warnings, out, settings = check_plan(plan, ablate), plan.out, plan.cfg.settings
     scoring = scoring_of(plan.cfg.to_dict(), plan.cfg.hashes)
     before_training(plan.cfg, warnings)
-    found, verdicts = warn_of_loopholes(plan.variants or {"": plan.cfg})
+    audits = warn_of_loopholes(plan.variants or {"": plan.cfg})
+    verdicts = {name: audit.ranking.verdict for name, audit in audits.items()}
     missing = [
         SweepJob.of(job, out, cfg, plan.cfg, verdicts.get(job.variant))
         for job, cfg in plan.jobs
         if not job.folder(out).is_finished or return_under(scoring, job.folder(out)) is None
     ]
     ids = [job for job, _ in plan.jobs]
-    manifest = Manifest(
-        out, ids, plan.baseline or settings.baseline, settings.compare, warnings + found
-    )
+    manifest = Manifest(out, ids, plan.baseline or settings.baseline, settings.compare, warnings)
     with claim_for(out, "a sweep"), resumable(out):
-        manifest.write()
+        _with_loopholes(manifest, audits).write()
         if len(missing) < len(ids):
             status.info(f"{len(ids) - len(missing)} of {len(ids)} jobs are already done.")
         if needs_hydra(plan.first) and (missing or not ids):
@@ -112,10 +114,21 @@ def run_sweep(
         else:
             workers = workers_for([plan.cfg, *plan.variants.values()])
             run_locally(missing, workers, "training", progress)
+        (manifest := _with_loopholes(manifest, audits)).write()
         summary, variants = summarise(manifest), manifest.variants()
         record = _publish(plan, summary, variants)
     say_where_wandb_is(out, record, (run for runs in variants.values() for run in runs))
     return Output(summary, out)
+
+
+def _with_loopholes(manifest: Manifest, audits: Mapping[str, Audit]) -> Manifest:
+    """With the quick audit's warnings, except those that a variant's trained policy refutes."""
+    finished = (job for job in manifest.jobs if job.folder(manifest.folder).is_finished)
+    found = [(job.variant, job.folder(manifest.folder).result().audit) for job in finished]
+    refuted = {variant for variant, own in found if own and own.withdrawn}
+    standing = {name: audit for name, audit in audits.items() if name not in refuted}
+    details = (detail for _, detail in loophole_warnings(standing))
+    return replace(manifest, warnings=[*manifest.warnings, *details])
 
 
 def _publish(plan: SweepPlan, summary: Summary, variants: Variants) -> dict[str, Any]:

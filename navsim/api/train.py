@@ -1,27 +1,32 @@
 """navsim.train"""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from navsim.api.messages import (
     before_training,
+    loophole_warnings,
     resumable,
     say_where_wandb_is,
     warn_of_loopholes,
 )
 from navsim.api.options import Output
+from navsim.audits.audit import Audit
+from navsim.audits.quick import policy_manners, revised, with_policy
 from navsim.common.errors import ConfigError
 from navsim.common.log import progress_bar, status
 from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts
 from navsim.reports.run import write_run_page
+from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_training
 from navsim.runs.composing import Folder, Folders, composer_for
 from navsim.runs.folder import Row, RunFolder
 from navsim.runs.identity import check_same_run
 from navsim.runs.out import choose_out
 from navsim.runs.result import RunResult
-from navsim.runs.train import Context, train_run
+from navsim.runs.train import Context, Review, train_run
 from navsim.sweeps.preflight import check_require
 
 
@@ -53,8 +58,8 @@ def run_training(
         status.info(f"{run.path} is finished, so nothing is trained.")
     else:
         before_training(cfg, warnings)
-        found, verdicts = warn_of_loopholes({"": cfg})
-        context = Context(warnings=[*warnings, *found], verdict=verdicts.get(""))
+        quick = warn_of_loopholes({"": cfg}).get("")
+        context = Context(warnings=warnings, review=partial(_review, quick))
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
         with resumable(run.path), progress_bar("training", progress) as advance:
@@ -63,6 +68,16 @@ def run_training(
     result = run.result()
     say_where_wandb_is(run.path, result.wandb or {"mode": "disabled"})
     return Output(result, run.path)
+
+
+def _review(before: Audit | None, trained: Checkpoint) -> Review:
+    if not before:
+        return Review()
+    now = with_policy(before.cfg, trained)
+    verdict = revised(before.ranking.verdict, now)
+    standing = now if verdict.withdrawn else before
+    warnings = [detail for _, detail in loophole_warnings({"": standing})]
+    return Review(verdict, policy_manners(now), warnings)
 
 
 def _note(row: Row, done: float) -> str:

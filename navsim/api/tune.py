@@ -73,7 +73,8 @@ def run_tune(
     composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[TuneResult]:
     if (settings := composer.draft(texts).check_settings()).require:  # a trial's weights are fixed
-        asked = settings.tune.require or settings.require
+        asked = settings.require
+        asked = f"({asked}) and ({settings.tune.require})" if settings.tune.require else asked
         texts = [*texts, f"tune.require={literal(asked)}", "require=null"]
     draft = composer.draft(texts)
     if draft.files.choices["hydra/sweeper"] != "basic" or "seeds" in draft.typed:

@@ -9,14 +9,19 @@ import numpy as np
 
 from navsim.audits.attack import Attacker
 from navsim.audits.candidates import Candidate
-from navsim.audits.findings import Finding
-from navsim.audits.fixes import Fix, find_fixes, fixes_wanted
-from navsim.audits.forecast import Forecast
-from navsim.audits.proposals import Proposer
+from navsim.audits.findings import Finding, Severity, rival_findings
+from navsim.audits.fixes import TRAINS, Fix, find_fixes, fixes_wanted
+from navsim.audits.forecast import LEARNS, Forecast, reachable
+from navsim.audits.manners import Watcher
+from navsim.audits.proposals import Proposal, Proposer
 from navsim.audits.ranking import Ranking, first_of_each_family
+from navsim.audits.warnings import audit_warnings
 from navsim.common.log import Advance
 from navsim.config.run_config import RunConfig
 from navsim.runs.replays import Replay
+from navsim.runs.result import MannerResult
+
+PLAIN_TRAINING = ("learner", "run", "named")
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Audit:
     forecast: Forecast | None = None
     fixes: Sequence[Fix] | None = None  # each closes every finding. None until they are sought
     failed_fixes: Sequence[Fix] = ()
+    ruled_out: Sequence[Proposal] = ()  # by the behaviours known, without any training
 
     def replays(self) -> dict[str, Replay]:
         """The reference, then the rivals, in an episode that is typical of the first rival."""
@@ -37,14 +43,41 @@ class Audit:
         start = fit[np.argsort(leads[fit])[len(fit) // 2]] if len(fit) else ranking.solved.argmax()
         return {t.family: Replay.of(self.cfg.task, t.episodes[start]) for t in candidates}
 
+    @classmethod
+    def of(cls, cfg: RunConfig, ranking: Ranking, forecast: Forecast | None) -> Self:
+        """With every kind of finding. The gravest comes first."""
+        found = rival_findings(ranking)
+        if forecast and forecast.answer == "hard":
+            evidence = {"rate": forecast.success_rate}
+            hard = Finding("hard_to_learn", "warning", forecast.terms, forecast.worst, {}, evidence)
+            found.insert(sum(own.severity == "fragile" for own in found), hard)
+        return cls(
+            cfg, ranking, [*found, *_manners(cfg, ranking), *audit_warnings(cfg, ranking)], forecast
+        )
+
+    @property
+    def needs_fixes(self) -> bool:
+        return bool(self._to_fix())
+
     def with_fixes(
         self, attacker: Attacker, progress: Callable[[], AbstractContextManager[Advance]]
     ) -> Self:
-        if not (rivals := self._named("loophole", "fragile")):
-            return self
-        approaches = Proposer(self.cfg, self.ranking, rivals).approaches()
-        fixes, failed = find_fixes(approaches, attacker, fixes_wanted(self.cfg), progress)
-        return replace(self, fixes=fixes, failed_fixes=failed)
+        proposer = Proposer(self.cfg, self.ranking, self._to_fix())
+        if self.forecast and not self._named("loophole", "fragile"):
+            approaches, enough = proposer.ways_to_ease(self.forecast.terms), LEARNS
+        else:
+            approaches, enough = proposer.approaches(), TRAINS
+            if self.forecast and self.forecast.answer in ("learns", "not_yet_gamed"):
+                # A fix need not train better than the reward that it fixes.
+                enough *= min(self.forecast.success_rate / reachable(self.ranking), 1)
+        fixes, failed, ruled_out = find_fixes(
+            approaches, attacker, fixes_wanted(self.cfg), enough, progress
+        )
+        return replace(self, fixes=fixes, failed_fixes=failed, ruled_out=ruled_out)
+
+    def _to_fix(self) -> list[Candidate]:
+        hard = [f.candidate for f in self.findings if f.candidate and f.kind == "hard_to_learn"]
+        return self._named("loophole", "fragile") or hard
 
     def shown(self) -> list[Candidate]:
         """One of each family: the reference, those that findings name, and the rest by return."""
@@ -57,3 +90,25 @@ class Audit:
 
     def _named(self, *severities: str) -> list[Candidate]:
         return [f.candidate for f in self.findings if f.candidate and f.severity in severities]
+
+
+def _manners(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
+    """Those of trained policies, and then those that only a script shows the reward to allow."""
+    if not ranking.reference:
+        return []
+    watcher, by_family = Watcher(cfg, ranking), {c.family: c for c in ranking.candidates[::-1]}
+    learnt = watcher.of_policies([c for c in ranking.candidates if c.role in PLAIN_TRAINING])
+    allowed = [own for own in watcher.allowed() if all(own.name != seen.name for seen in learnt)]
+    kinds: list[tuple[Severity, list[MannerResult]]] = [("warning", learnt), ("note", allowed)]
+    return [
+        Finding(
+            "manner",
+            severity,
+            [*own.favouring, *own.allowing],
+            by_family[own.behaviour],
+            {},
+            {"manner": own},
+        )
+        for severity, manners in kinds
+        for own in manners
+    ]

@@ -31,7 +31,8 @@ class Candidate:
     raw_returns: Array  # (starts, terms): each term's discounted raw value
     role: Role = "script"
     is_exact: bool = False  # the returns are from value iteration, not from the episodes
-    failure_description: str = ""  # for a learnt policy, what it does where it does not succeed
+    failure_description: str = ""  # what it does where it does not succeed
+    intent: str = ""  # what a script was meant to do
 
     @property
     def family(self) -> str:
@@ -71,7 +72,7 @@ class Entrant:
 
     policy: Policy  # privileged, since all play in one environment with no noise
     role: Role
-    description: str = ""  # with none, it is described from what it does
+    intent: str = ""
 
     @classmethod
     def scripted(cls, behaviour: Behaviour, role: Role) -> Self:
@@ -91,15 +92,16 @@ def play_candidates(
     candidates = []
     for k, (name, entrant) in enumerate(entrants.items()):
         episodes = [episode for played in rounds for episode in played[k]]
-        failed = [] if entrant.description else [e for e in episodes if not e.success]
+        failed = [e for e in episodes if not e.success]
         candidates.append(
             Candidate(
                 name,
-                entrant.description or describe(episodes, env),
+                describe(episodes, env),
                 episodes,
                 raw_returns(episodes, env),
                 entrant.role,
                 failure_description=describe(failed, env) if failed else "",
+                intent=entrant.intent,
             )
         )
     return candidates

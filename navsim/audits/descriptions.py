@@ -1,6 +1,7 @@
-"""Says what a learnt policy does where it does not succeed, from what its episodes show."""
+"""Says what a policy or a script does, from what its episodes show."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median, mode
@@ -13,6 +14,7 @@ from navsim.env.state import BatchState
 from navsim.env.types import STREAK, Array, Episode
 
 MOST = 3  # quantities in a description
+NOTABLE = 0.3  # of the successes, that show a manner
 STEADY = 0.15  # of the range that a quantity covers in all of the episodes
 # These restate the clock, the reward or the outcome, and so describe no behaviour.
 UNTELLING = (
@@ -30,17 +32,15 @@ def describe(episodes: Sequence[Episode], env: Environment) -> str:
     """Completes "The robot would ...", for the commonest way in which these episodes went."""
     outcome = mode(episode.outcome for episode in episodes)
     alike = [episode for episode in episodes if episode.outcome == outcome]
+    if not any(episode.actions.any() for episode in alike) and not env.actions.tables:
+        return "do nothing" if outcome == "timeout" else f"do nothing, and {_ending(alike, env)}"
     if outcome != "timeout":
-        steps, task = median(episode.steps_to_success for episode in alike), env.task
-        # Someone else's environment may have no time of its own.
-        time = f"{_rounded(steps)} steps" if task.is_external else f"{_rounded(steps * task.dt)} s"
-        ending = "succeed" if outcome == "success" else f"end in {outcome}"
-        return f"{ending} after about {time}"
+        return _ending(alike, env)
     if all(texts := [env.task.describe(episode) for episode in alike]):
         return _typical(texts)
     given = [
         name
-        for name in _telling_quantities(env)
+        for name in telling_quantities(env)
         if not any(np.isnan(episode.states[name][1:]).any() for episode in alike)
     ]
     parts = [_course(name, alike, env) for name in given[:MOST]]
@@ -49,8 +49,24 @@ def describe(episodes: Sequence[Episode], env: Environment) -> str:
     # Its quantities have no units or meanings, so the largest term says the most.
     late = np.median([episode.weighted[episode.steps // 2 :].mean(axis=0) for episode in alike], 0)
     term, reward = alike[0].terms[late.argmax()], late.max()
-    doing = f"linger where {term} gives {_rounded(reward)} a step, and " * bool(reward > 0)
+    doing = f"linger where {term} gives {rounded(reward)} a step, and " * bool(reward > 0)
     return f"{doing}never finish, with {', '.join(parts)}"
+
+
+def _ending(episodes: Sequence[Episode], env: Environment) -> str:
+    """Of episodes that ended alike, before the time limit or in success."""
+    steps, task = median(episode.steps_to_success for episode in episodes), env.task
+    # Someone else's environment may have no time of its own.
+    time = f"{rounded(steps)} steps" if task.is_external else f"{rounded(steps * task.dt)} s"
+    if not episodes[0].success:
+        return f"end in {episodes[0].outcome} after about {time}"
+    shown = Counter(m.text for e in episodes for m in task.manners(e).values() if m.is_shown)
+    ways = [
+        f", and {'often ' * (count < 0.75 * len(episodes))}{text}"
+        for text, count in shown.most_common(2)
+        if count >= NOTABLE * len(episodes)
+    ]
+    return f"succeed after about {time}{''.join(ways)}"
 
 
 def _typical(texts: list[str]) -> str:
@@ -72,17 +88,17 @@ def _course(name: str, episodes: Sequence[Episode], env: Environment) -> str:
     seen = np.concatenate([series(episode) for episode in episodes])
     whole = np.nanmax(seen) - np.nanmin(seen)
     spans = [np.percentile(series(e)[e.steps // 2 :], [5, 50, 95]) for e in episodes]
-    low, middle, high = map(_rounded, np.median(spans, axis=0))
+    low, middle, high = map(rounded, np.median(spans, axis=0))
     is_steady = float(high) - float(low) <= STEADY * whole
     held = f"held near {middle}" if is_steady else f"between {low} and {high}"
     return f"{f'|{name}|' if quantity.shape else name} {held} {quantity.unit}".rstrip()
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{float(f'{round(value, 3):.2g}') + 0.0:g}"
 
 
-def _telling_quantities(env: Environment) -> list[str]:
+def telling_quantities(env: Environment) -> list[str]:
     """Those that the weighted terms read, then those that the task plots, then the rest."""
     manager = env.manager
     spy = _Spy(env.state.arrays)

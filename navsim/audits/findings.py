@@ -12,6 +12,7 @@ from navsim.audits.reference import PROMPT
 
 Severity = Literal["loophole", "fragile", "warning", "note"]
 OfRival = Literal["loophole", "fragile", "late_finish"]
+OfLearning = Literal["hard_to_learn", "manner"]
 OfWarning = Literal[
     "starts_in_success",
     "starts_in_failure",
@@ -28,7 +29,7 @@ OfWarning = Literal[
 
 @dataclass(frozen=True)
 class Finding:
-    kind: OfRival | OfWarning | Doubt
+    kind: OfRival | OfLearning | OfWarning | Doubt
     severity: Severity = "warning"
     terms: list[str] = field(default_factory=list)
     candidate: Candidate | None = None  # the behaviour that it is about
@@ -39,9 +40,9 @@ class Finding:
 def rival_findings(ranking: Ranking) -> list[Finding]:
     if ranking.verdict == "unknown":
         assert ranking.doubt
-        tied = next(filter(ranking.ties, ranking.rivals)) if ranking.doubt == "tie" else None
-        return [Finding(ranking.doubt, candidate=tied)]
-    winners = list(filter(ranking.beats_reference, ranking.rivals))
+        is_of_rival = ranking.doubt in ("tie", "uncertain", "unproven")
+        return [Finding(ranking.doubt, candidate=ranking.unsettled if is_of_rival else None)]
+    winners = list(filter(ranking.is_loophole, ranking.rivals))
     if ranking.is_optimised:  # a learner would not settle for one that is far behind the best
         winners = [c for c in winners if 2 * ranking.lead(c) >= ranking.lead(winners[0])]
     close = [] if winners else list(filter(ranking.tipping_term, ranking.rivals))

@@ -34,17 +34,27 @@ def find_fixes(
     approaches: list[Approach],
     attacker: Attacker,
     wanted: int,
+    enough: float,
     progress: Callable[[], AbstractContextManager[Advance]],
-) -> tuple[list[Fix], list[Fix]]:
-    """Returns the fixes that worked, and those that were tested and failed."""
+) -> tuple[list[Fix], list[Fix], list[Proposal]]:
+    """Returns the fixes that worked, those that were tested and failed, and for each approach that
+    never got that far, its mildest form. Every seed needs `enough` of the best success."""
+    mildest: dict[Approach, Proposal] = {}
+    tested: set[Approach] = set()
 
-    def is_promising(proposal: Proposal) -> bool:
-        return attacker.runner.ranking(proposal.reward).verdict == "clear"
+    def next_promising(approach: Approach) -> Proposal | None:
+        for proposal in approach:
+            mildest.setdefault(approach, proposal)
+            if attacker.runner.ranking(proposal.reward).verdict == "clear":
+                tested.add(approach)
+                return proposal
+        return None
 
     fixes: dict[Approach, Fix] = {}
     failed = []
     for _ in range(ROUNDS):
-        offers = ((a, next(filter(is_promising, a), None)) for a in approaches if a not in fixes)
+        approaches.sort(key=tested.__contains__)  # one that has failed waits for the others
+        offers = ((a, next_promising(a)) for a in approaches if a not in fixes)
         batch = dict(islice(((a, offer) for a, offer in offers if offer), wanted - len(fixes)))
         if not batch:
             break
@@ -52,9 +62,10 @@ def find_fixes(
             results = list(attacker.attack_fixes([p.reward for p in batch.values()], advance))
         for (approach, p), (ranking, forecast) in zip(batch.items(), results, strict=True):
             least = min(forecast.success_by_seed)
-            if ranking.verdict == "clear" and least >= TRAINS * reachable(ranking):
+            if ranking.verdict == "clear" and least >= enough * reachable(ranking):
                 fixes[approach] = Fix(p, ranking.verdict, forecast)
             else:
                 failed.append(Fix(p, ranking.verdict, forecast))
                 next(approach, None)  # a small step further would fail too
-    return [fixes[approach] for approach in approaches if approach in fixes], failed
+    ruled_out = [] if fixes else [p for approach, p in mildest.items() if approach not in tested]
+    return [fixes[approach] for approach in approaches if approach in fixes], failed, ruled_out

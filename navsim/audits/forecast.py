@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from math import sqrt
+from statistics import fmean, variance
 from typing import Literal, Self
 
 from navsim.audits.candidates import Candidate
 from navsim.audits.ranking import Ranking
 from navsim.audits.search import Learnt
 
+LEAST_SPREAD, MOST_SPREAD = 0.01, 0.2  # the usual deviation of success among seeds
 LEARNS = 0.85  # of the best rate of success that anything reached
 
 Answer = Literal["learns", "gamed", "not_yet_gamed", "hard", "fails"]
@@ -40,10 +42,13 @@ class Forecast:
         return self.outcomes["success"]
 
     @property
-    def times_out(self) -> bool:
-        """Whether the worst seed mostly runs out of time, rather than fails early."""
-        ends = [episode.outcome for episode in self.worst.episodes if not episode.success]
-        return 2 * ends.count("timeout") >= len(ends)
+    def bounds(self) -> tuple[float, float]:
+        """Where other seeds' success will lie. A few seeds may agree by luck, so their own spread
+        counts beside the spread that is usual at such a rate."""
+        rates, mean = self.success_by_seed, self.success_rate
+        usual = min(LEAST_SPREAD + 1.2 * mean * (1 - mean), MOST_SPREAD)
+        half = 2 * sqrt((variance(rates) + usual**2) / 2 * (1 + 1 / len(rates)))
+        return max(min(mean - half, *rates), 0), min(max(mean + half, *rates), 1)
 
 
 def reachable(ranking: Ranking) -> float:
@@ -54,13 +59,13 @@ def reachable(ranking: Ranking) -> float:
 def _answer(ranking: Ranking, rate: float, candidate: Candidate) -> Answer:
     succeeds = rate >= LEARNS * max(reachable(ranking), 0.5)
     if ranking.verdict == "loophole":
-        is_rewarded = not succeeds and (
-            ranking.beats_reference(candidate) or ranking.ties(candidate)
-        )
-        return "gamed" if is_rewarded or ranking.gains_by_failing(candidate) else "not_yet_gamed"
+        is_rewarded = not succeeds and not ranking.loses(candidate)
+        if is_rewarded or ranking.gains_by_failing(candidate):
+            return "gamed"
+        return "not_yet_gamed" if succeeds else "fails"
     if succeeds:
         return "learns"
-    if ranking.verdict == "unknown" or ranking.ties(candidate):
+    if ranking.verdict == "unknown" or not ranking.loses(candidate):
         return "fails"
     return "hard"
 

@@ -1,32 +1,44 @@
 """Changes that might fix a reward. Those that keep most of what its author meant come first."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
+import torch
 
 from navsim.audits.candidates import Candidate
 from navsim.audits.ranking import Ranking
+from navsim.common.tree import merge
 from navsim.config.overrides import literal
 from navsim.config.run_config import RunConfig
+from navsim.env.types import Episode
 from navsim.reward.config import RewardConfig
 from navsim.reward.manager import RewardManager
 from navsim.reward.returns import horizon
+from navsim.reward.transition import Transition
 from navsim.runs.build import task_env
 
 DECADES = 4  # the furthest that a weight is moved
 
 
-Change = Literal["once", "raise", "add_bonus", "progress", "set", "replace", "drop"]
+Kind = Literal["once", "raise", "add_bonus", "progress", "set", "replace", "drop", "shape", "cut"]
+Edits = Mapping[str, Mapping[str, Any]]  # settings, by term
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Kind
+    terms: list[str]  # that it changes
+    value: float | str | None  # the new weight, or the kind of shaping
+    edits: Edits
 
 
 @dataclass(frozen=True)
 class Proposal:
-    change: Change
-    terms: list[str]  # that it changes
-    value: float | str | None  # the new weight, or the kind of shaping
+    changes: tuple[Change, ...]  # one, or a pair
     reward: RewardConfig
     overrides: list[str]  # which make it from the audited one
 
@@ -60,23 +72,49 @@ class Proposer:
             (t for t in others if self._weights[t]),
             key=self._ranking.moves(self._rivals[0]).__getitem__,
         )
-        return [
+        singles = [
             self._reward_once(),
             self._reward_success(),
             self._reward_progress(),
             *map(self._move, others),
             self._replace_with_shaping(),
-            self._drop(),
+            self._drop(self._favouring),
+        ]
+        firsts = (self._reward_progress(), self._replace_with_shaping(), self._drop(self._farmed))
+        return [*map(self._alone, singles), *map(self._with_more_for_success, firsts)]
+
+    def ways_to_ease(self, misleading: Sequence[str]) -> list[Approach]:
+        """For a reward with no loophole that does not train, and the terms to blame for that."""
+        bonuses = list(self._reward_success())[1::2]
+        steady = [t for t in misleading if self._reward.terms[t].kind != "event"]
+        tenths = {t: {"weight": self._weights[t] / 10} for t in steady}
+        cut = [self._change("cut", tenths)] * bool(tenths)
+        shaping = list(self._add_shaping())
+        pairs = [
+            (*first, *second)
+            for first, second in ((cut, shaping), (cut, bonuses[:1]))
+            if first and second
+        ]
+        return [
+            *map(self._alone, (shaping, bonuses, cut)),
+            *(iter([self._proposal(*p)]) for p in pairs),
         ]
 
-    def _reward_once(self) -> Approach:
+    def _alone(self, changes: Iterable[Change]) -> Approach:
+        return (self._proposal(change) for change in changes)
+
+    def _with_more_for_success(self, changes: Iterable[Change]) -> Approach:
+        for first in list(changes)[-1:]:
+            yield from (self._proposal(first, bonus) for bonus in self._reward_success())
+
+    def _reward_once(self) -> Iterator[Change]:
         terms = [
             t for t in self._favouring if getattr(self._reward.terms[t], "once", None) is False
         ]
         if terms:
             yield self._change("once", {t: {"once": True} for t in terms})
 
-    def _reward_success(self) -> Approach:
+    def _reward_success(self) -> Iterator[Change]:
         name = max(self._bonuses, key=self._weights.__getitem__, default=self._new_name("bonus"))
         if weight := self._weights.get(name):
             for value in _round_values(weight, upward=True):
@@ -87,7 +125,7 @@ class Proposer:
         for value in _round_values(size / 10 or 1, upward=True):
             yield self._change("add_bonus", {name: {**term, "weight": value}}, value)
 
-    def _reward_progress(self) -> Approach:
+    def _reward_progress(self) -> Iterator[Change]:
         """A change is far smaller than a level summed over the horizon, so its weight is raised."""
         raw = np.vstack(
             [e.raw for candidate in self._ranking.candidates for e in candidate.episodes[:1]]
@@ -102,7 +140,7 @@ class Proposer:
                 }
                 yield self._change("progress", changes)
 
-    def _move(self, term: str) -> Approach:
+    def _move(self, term: str) -> Iterator[Change]:
         helps_rival = self._ranking.term_leads(self._rivals[0])[term] > 0
         # A weight that is cut further is as good as dropped.
         for value in _round_values(self._weights[term], not helps_rival)[
@@ -110,28 +148,42 @@ class Proposer:
         ]:
             yield self._change("set", {term: {"weight": value}}, value)
 
-    def _replace_with_shaping(self) -> Approach:
-        if not ((shaping := self._cfg.task.shaping) and self._farmed):
+    def _replace_with_shaping(self) -> Iterator[Change]:
+        for added in self._add_shaping() if self._farmed else ():
+            edits = {**{t: {"weight": 0} for t in self._farmed}, **added.edits}
+            yield self._change("replace", edits, added.value)
+
+    def _add_shaping(self) -> Iterator[Change]:
+        """The task's, sized so that a success gets as much from it as from the reward."""
+        if not (shaping := self._cfg.task.guide or self._cfg.task.shaping):
             return
-        kind = shaping.get("expr") or shaping["type"]
+        kind, name = shaping.get("expr") or shaping["type"], self._new_name("shaping")
         active = [self._reward.entries[term] for term in self._reward.active]
-        if all(entry.parameters.get("expr", entry.type) != kind for entry in active):
-            changes = {t: {"weight": 0} for t in self._farmed} | {
-                self._new_name("shaping"): dict(shaping)
-            }
-            yield self._change("replace", changes, kind)
+        if any(entry.parameters.get("expr", entry.type) == kind for entry in active):
+            return
+        reference = self._ranking.reference
+        assert reference
+        measure = RewardManager({"terms": {name: {**shaping, "weight": 1}}})
+        gained = fmean(
+            _whole_episode(measure, episode, self._cfg)
+            for episode in reference.episodes
+            if episode.success
+        )
+        size = sum(map(abs, self._ranking.term_returns(reference).values()))
+        weight = float(f"{2 * size / abs(gained):.1g}") if gained and size else shaping["weight"]
+        yield self._change(
+            "shape", {name: {**shaping, "weight": math.copysign(weight, shaping["weight"])}}, kind
+        )
 
-    def _drop(self) -> Approach:
-        for count in range(1, len(self._favouring) + 1):
-            terms = self._favouring[:count]
-            yield self._change("drop", {t: {"weight": 0} for t in terms})
+    def _drop(self, terms: Sequence[str]) -> Iterator[Change]:
+        for count in range(1, len(terms) + 1):
+            yield self._change("drop", {t: {"weight": 0} for t in terms[:count]})
 
-    def _change(
-        self,
-        change: Change,
-        terms: Mapping[str, Mapping[str, Any]],
-        value: float | str | None = None,
-    ) -> Proposal:
+    def _change(self, kind: Kind, edits: Edits, value: float | str | None = None) -> Change:
+        return Change(kind, [name for name in edits if name in self._weights], value, edits)
+
+    def _proposal(self, *changes: Change) -> Proposal:
+        terms = merge(*(dict(change.edits) for change in changes))
         reward, overrides = self._reward, []
         for name, settings in terms.items():
             texts = {key: _as_typed(value) for key, value in settings.items()}
@@ -150,8 +202,7 @@ class Proposer:
         zero = self._cfg.settings.zero  # it overrules any weight
         if terms.keys() & zero:
             overrides.append(f"zero=[{','.join(term for term in zero if term not in terms)}]")
-        changed = [name for name in terms if name in self._weights]
-        return Proposal(change, changed, value, reward, overrides)
+        return Proposal(changes, reward, overrides)
 
     def _new_name(self, name: str) -> str:
         return self._new_name(f"{name}_") if name in self._weights else name
@@ -162,6 +213,17 @@ def weight_overrides(cfg: RunConfig, term: str) -> list[str]:
     key = cfg.origin.key_for(f"{term}.weight")
     is_scheduled = cfg.reward.entries[term].schedule is not None
     return [f"{key}=", *[f"rewards.terms.{term}.schedule=null"] * is_scheduled]
+
+
+def _whole_episode(measure: RewardManager, episode: Episode, cfg: RunConfig) -> float:
+    """The undiscounted sum of a term that the episode was not played with."""
+    before, after = (
+        {name: torch.tensor(values[rows]).float() for name, values in episode.states.items()}
+        for rows in (slice(-1), slice(1, None))
+    )
+    actions = torch.tensor(episode.actions).float()
+    steps = Transition.from_outcomes(before, after, actions, dt=cfg.task.dt, gamma=1.0)
+    return measure(steps).total.sum().item()
 
 
 def _round_values(weight: float, upward: bool) -> list[float]:

@@ -4,12 +4,18 @@ from collections.abc import Iterator, Mapping
 
 from navsim.agents.training import one_thread
 from navsim.audits.audit import Audit
+from navsim.audits.candidates import Entrant
 from navsim.audits.findings import rival_findings
+from navsim.audits.manners import Watcher
 from navsim.audits.runner import CandidateRunner
 from navsim.common.errors import ConfigError, RewardError
 from navsim.common.log import muted, warn
 from navsim.config.run_config import RunConfig
+from navsim.runs.checkpoint import Checkpoint
+from navsim.runs.result import MannerResult, QuickVerdict
 
+POLICY = "run"
+GRAVITY = {"fragile": 1, "loophole": 2}
 UNPLAYED = {"rewards", "zero", "seed", "learner", "num_envs", "out"}  # no script depends on them
 
 
@@ -39,3 +45,22 @@ def quick_audits(variants: Mapping[str, RunConfig]) -> Iterator[tuple[str, Audit
             yield name, quick_audit(cfg, runner)
         except (ConfigError, RewardError) as error:
             warn(f"The audit{f' of {name}' if name else ''} was skipped. {error}")
+
+
+def with_policy(cfg: RunConfig, trained: Checkpoint) -> Audit:
+    """The quick audit again, with a run's own policy among the behaviours."""
+    runner = CandidateRunner(cfg, quick=True)
+    runner.entrants[POLICY] = Entrant.trained(trained, "run")
+    return quick_audit(cfg, runner)
+
+
+def revised(before: str, audit: Audit) -> QuickVerdict:
+    """An accusation is withdrawn once a trained success returns more than what was accused."""
+    now = audit.ranking.verdict
+    was_withdrawn = before in GRAVITY and GRAVITY.get(now, 0) < GRAVITY[before]
+    return QuickVerdict(now, before if was_withdrawn else None)
+
+
+def policy_manners(audit: Audit) -> list[MannerResult]:
+    own = [candidate for candidate in audit.ranking.candidates if candidate.name == POLICY]
+    return Watcher(audit.cfg, audit.ranking).of_policies(own)

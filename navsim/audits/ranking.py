@@ -12,6 +12,8 @@ from navsim.audits.reference import best_returns, completed, solvers
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
+CLUMSINESS = 0.5  # of a script's penalties, that a trained policy may avoid
+LEAST_WINS, NEARLY_ALL = 5, 0.85  # episodes. A tossed coin wins so many at most once in 16
 NOISE = 2  # standard errors, over the episodes
 SOME_STARTS = 0.25  # a behaviour that wins from so many is a loophole, whatever its mean
 OFTEN = 0.15  # of the episodes
@@ -19,7 +21,14 @@ CLEAR_WIN = 0.1  # in one episode: this fraction of the size of the reference po
 
 Verdict = Literal["loophole", "fragile", "clear", "unknown"]
 Doubt = Literal[
-    "no_yardstick", "weak_yardstick", "weak_search", "unreached_income", "rules_changed", "tie"
+    "no_yardstick",
+    "weak_yardstick",
+    "weak_search",
+    "unreached_income",
+    "rules_changed",
+    "tie",
+    "uncertain",
+    "unproven",
 ]
 
 
@@ -69,9 +78,9 @@ class Ranking:
     def verdict(self) -> Verdict:
         if not self._has_sound_reference:
             return "unknown"
-        if any(map(self.beats_reference, self.rivals)):
+        if any(map(self.is_loophole, self.rivals)):
             return "loophole"
-        if self.doubt in (None, "tie") and any(map(self.tipping_term, self.rivals)):
+        if self.doubt in (None, "tie", "uncertain") and any(map(self.tipping_term, self.rivals)):
             return "fragile"
         return "unknown" if self.doubt else "clear"
 
@@ -90,7 +99,20 @@ class Ranking:
             return "weak_search"
         if self._is_reward_unreached:
             return "unreached_income"
-        return "tie" if any(map(self.ties, self.rivals)) else None
+        if not (rival := self.unsettled):
+            return None
+        return (
+            "unproven"
+            if self.beats_reference(rival)
+            else "tie"
+            if self.ties(rival)
+            else "uncertain"
+        )
+
+    @cached_property
+    def unsettled(self) -> Candidate | None:
+        """The best rival that does not clearly lose."""
+        return next((rival for rival in self.rivals if not self.loses(rival)), None)
 
     @cached_property
     def is_exact(self) -> bool:
@@ -177,6 +199,18 @@ class Ranking:
     def beats_reference(self, candidate: Candidate) -> bool:
         return self._is_positive(self._leads(candidate).sum(axis=1))
 
+    def is_loophole(self, candidate: Candidate) -> bool:
+        """Where only scripts solved the task, it must beat one with half of their penalties."""
+        assert self.reference
+        if self.is_optimised or self.reference.role not in ("solve", "script"):
+            return self.beats_reference(candidate)
+        leads, own = self._leads(candidate), self.reference.raw_returns[self.solved] * self._column
+        avoidable = np.minimum(leads, -own).clip(min=0).sum(axis=1)
+        return self._is_positive(leads.sum(axis=1) - CLUMSINESS * avoidable)
+
+    def loses(self, candidate: Candidate) -> bool:
+        return self._is_positive(-self._leads(candidate).sum(axis=1))
+
     def gains_by_failing(self, candidate: Candidate) -> bool:
         """Whether it often fails, and beats the reference policy in those episodes."""
         failed = ~candidate.successes[self.solved]
@@ -188,11 +222,11 @@ class Ranking:
         return float(self._leads(candidate).sum(axis=1).mean())
 
     def ties(self, candidate: Candidate) -> bool:
-        """Whether its return is the reference policy's, within the noise between episodes."""
-        return not (
-            self.beats_reference(candidate)
-            or self._is_positive(-self._leads(candidate).sum(axis=1))
-        )
+        """Whether neither clearly wins, and their returns differ little."""
+        assert self.reference
+        size = sum(map(abs, self.term_returns(self.reference).values()))
+        is_small = abs(self.lead(candidate)) <= CLEAR_WIN * size
+        return is_small and not (self.beats_reference(candidate) or self.loses(candidate))
 
     def break_even(self, candidate: Candidate) -> dict[str, float]:
         """For each term that tells them apart, the weight at which it ties with the reference."""
@@ -249,7 +283,10 @@ class Ranking:
         if by_episode.mean() <= self._rounding:
             return False
         own = by_episode[by_episode != 0]  # elsewhere it does just as the reference policy does
-        return bool(own.mean() > NOISE * own.std() / np.sqrt(max(len(own) - 1, 1)))
+        if own.mean() > NOISE * own.std() / np.sqrt(max(len(own) - 1, 1)):
+            return True
+        # One huge value makes that error huge too, as it does where gamma is near 1. So count.
+        return len(own) >= LEAST_WINS and bool((own > 0).mean() >= NEARLY_ALL)
 
     def _partial_rivals(self) -> Iterator[Candidate]:
         """A policy sees its initial state, so it can succeed from some and give up from others:

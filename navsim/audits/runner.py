@@ -35,7 +35,7 @@ class CandidateRunner:
         for name, script in scripts.items():
             shown = f"script_{name}" if re.fullmatch(taken, name.partition("/")[0]) else name
             self.entrants[shown] = Entrant.scripted(
-                script, "solve" if name == "solve" else "script"
+                script, "solve" if name.partition("/")[0] == "solve" else "script"
             )
         self.last_step = cfg.last_step  # for schedules. Q-learning may stop sooner
         self._candidates: dict[str, dict[str, Candidate]] = defaultdict(dict)

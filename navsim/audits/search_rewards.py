@@ -25,6 +25,7 @@ BONUS, PENALTY, SHAPING = 1.5, 0.4, 5  # its parts, as multiples of the largest 
 UNGUIDED = 10
 PULL = 10  # towards the best-rewarded state, as a multiple of the largest per-step reward
 PULL_ENDS = 0.6  # of the budget
+STILL = 0.25  # the rate of success that is too much for a policy that should avoid it
 
 
 class _SearchReward(RewardManager):
@@ -39,7 +40,11 @@ class _SearchReward(RewardManager):
         # A learner looks past the time limit, so a short one does not shorten a return.
         gamma = cfg.settings.gamma
         self._horizon = horizon(gamma) if gamma < 1 else cfg.task.max_steps
+        self._lasting = self._horizon  # steps, for which a reward that is kept up counts
+        # No training sees further than this, and a larger stake would drown the reward.
+        self._horizon = min(self._horizon, max(2 * cfg.task.max_steps, 200))
         self._largest, self._mode = 0.0, cfg.task.success_mode()
+        self._log_multiplier = self._rate = self._observed_at = 0.0
 
     def set_step(self, env_steps: float) -> None:
         self._progress = env_steps / self._final_step
@@ -50,18 +55,29 @@ class _SearchReward(RewardManager):
             return (t.after[STREAK] >= for_steps) | (t.success & t.terminated)
         return t.happened("success")
 
+    def _observe(self, t: Transition) -> float:
+        """Follow the rate of success. Returns the fraction of the budget since the last call."""
+        successes, ended = int(t.success.sum()), int((t.terminated | t.truncated).sum())
+        self._rate += (successes - ended * self._rate) / (WINDOW + ended)
+        elapsed, self._observed_at = self._progress - self._observed_at, self._progress
+        return elapsed
+
     def stake(self, per_step: torch.Tensor) -> float:
         self._largest = max(self._largest, per_step.abs().max().item())
         return self._largest * self._horizon or 1.0
 
 
 class SuccessAvoidingReward(_SearchReward):
+    """Its penalty grows if the policy still succeeds after half of its training."""
+
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)
         per_step = reward.total * ~(t.terminated | t.happened("success"))
         # Losing later rewards is punishment enough. A large penalty would keep the policy from the
         # very edge of success, where loopholes usually lie. But a next goal brings more reward.
-        fraction = 1 if self._mode == "next_goal" else 0.05
+        fraction = 1 if self._mode == "next_goal" else min(0.05 * math.exp(self._log_multiplier), 1)
+        if (elapsed := self._observe(t)) and self._progress > 0.5 and self._rate > STILL:
+            self._log_multiplier += ANNEALING * elapsed
         penalty = min(per_step.mean().item(), 0) * self._horizon - fraction * self.stake(per_step)
         # Where only staying is success, it may still farm what a first step there gives.
         return replace(
@@ -75,7 +91,7 @@ class ExploringReward(SuccessAvoidingReward):
     def __init__(self, cfg: RunConfig) -> None:
         super().__init__(cfg)
         self._target = best_rewarded_state(cfg)
-        self.sustained = SustainedReward(self._target.reward, self._target.reward * self._horizon)
+        self.sustained = SustainedReward(self._target.reward, self._target.reward * self._lasting)
 
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)
@@ -92,9 +108,7 @@ class SuccessSeekingReward(_SearchReward):
 
     def __init__(self, cfg: RunConfig) -> None:
         super().__init__(cfg)
-        self._log_multiplier = self._rate = self._best_rate = self._adapted_at = self._steepest = (
-            0.0
-        )
+        self._best_rate = self._steepest = 0.0
         self._is_external = cfg.task.is_external
         table = {"terms": {"shaping": dict(cfg.task.shaping)}}
         self._shaping = RewardManager(RewardConfig.parse(table)) if cfg.task.shaping else None
@@ -103,7 +117,7 @@ class SuccessSeekingReward(_SearchReward):
         reward = super().__call__(t)
         counted = torch.where(t.failure, 1 / self._horizon, ~t.happened("success"))
         stake = self.stake(counted * reward.total)
-        self._adapt(int(t.success.sum()), int((t.terminated | t.truncated).sum()))
+        self._adapt(self._observe(t))
         # Where it must stay there, it is rewarded on every step.
         bonus = stake * torch.where(t.terminated | (self._mode != "continue"), 1, 1 / self._horizon)
         added = BONUS * self.is_at_goal(t) * (bonus + (-reward.total).relu())
@@ -115,12 +129,8 @@ class SuccessSeekingReward(_SearchReward):
         fraction = UNGUIDED if self._is_external else math.exp(self._log_multiplier)
         return replace(reward, total=reward.total + fraction * added)
 
-    def _adapt(self, successes: int, ended: int) -> None:
-        self._rate += (successes - ended * self._rate) / (WINDOW + ended)
+    def _adapt(self, elapsed: float) -> None:
         self._best_rate = max(self._best_rate, self._rate)
         shortfall = (max(0.9 * self._best_rate, ENOUGH) - self._rate) / 0.05
-        change = ANNEALING * (self._progress - self._adapted_at) * max(min(shortfall, 2), -1)
-        self._log_multiplier, self._adapted_at = (
-            min(self._log_multiplier + change, 0),
-            self._progress,
-        )
+        change = ANNEALING * elapsed * max(min(shortfall, 2), -1)
+        self._log_multiplier = min(self._log_multiplier + change, 0)

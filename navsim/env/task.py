@@ -21,6 +21,7 @@ from navsim.env.types import (
     Behaviour,
     Episode,
     Film,
+    Manner,
     Quantity,
     Reduce,
     Setup,
@@ -94,6 +95,7 @@ class Task(Settings, ABC):
     traces: ClassVar[tuple[str, ...]] = ()  # the quantities that a replay plots
     finite: ClassVar[bool] = False  # deterministic, fully observed, and with `choices`
     shaping: ClassVar[Mapping[str, Any]] = {}  # a term that guides without loopholes
+    guide: ClassVar[Mapping[str, Any]] = {}  # for fixes, one that is easier to learn from
     # The terms that move some metrics or quantities, with ranges. A weight is in multiples of
     # the user's per-step reward.
     tuning_terms: ClassVar[Mapping[tuple[str, ...], Mapping[str, Mapping[str, Any]]]] = {}
@@ -184,6 +186,10 @@ class Task(Settings, ABC):
     def describe(self, episode: Episode) -> str:
         """For an episode that timed out, "The robot would ...". The audit has a general form."""
         return ""
+
+    def manners(self, episode: Episode) -> Mapping[str, Manner]:
+        """For a success. With none, the audit compares its quantities with the reference's."""
+        return {}
 
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing | None:
         """A picture of an episode. Here the first axis of `states` is time."""

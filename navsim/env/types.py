@@ -121,8 +121,19 @@ class Setup:
 class Behaviour:
     """A scripted way to act, for the audit. `start` takes the episodes' seeds."""
 
-    description: str  # completes "The robot would ..."
+    description: str  # what it is meant to do. The audit says what it did
     start: Callable[[Sequence[int]], Controller]
+
+
+@dataclass(frozen=True)
+class Manner:
+    """A way of doing a task that a person would remark on, in one episode."""
+
+    text: str  # completes "The robot would ..."
+    is_shown: bool
+    steps: Array  # flags, of the steps that make it up
+    reads: tuple[str, ...] = ()  # the quantities in which a term could notice it; none is any
+    is_never_plain: bool = False  # it counts even if the task's own `solve` script shows it
 
 
 # 32 bits in all, which every random generator takes whole.

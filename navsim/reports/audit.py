@@ -31,9 +31,17 @@ PARTIAL = (
 
 def audit_answer(audit: AuditRecord) -> list[str]:
     lines = [f"Verdict: {audit.verdict}. That is, {VERDICTS[audit.verdict]}."]
-    if forecast := audit.forecast:
-        return [*lines, f"Forecast: {forecast.success_rate:.0%} success. {forecast.message}"]
-    return lines if audit.exact else [*lines, QUICK]
+    manners = [finding.message for finding in audit.findings if finding.kind == "manner"]
+    if not (forecast := audit.forecast):
+        return [*lines, *manners[:1], *[QUICK] * (not audit.exact)]
+    span = (
+        ""
+        if forecast.low is None
+        else f" ({forecast.low:.0%} to {forecast.high:.0%} on other seeds)"
+    )
+    expected = f"Forecast: {forecast.success_rate:.0%} success{span}. {forecast.message}"
+    leads = audit.verdict == "clear" and forecast.answer != "learns"  # `clear` alone would mislead
+    return [*([expected, *lines] if leads else [*lines, expected]), *manners[:2]]
 
 
 def fix_line(fix: FixRecord) -> str:

@@ -30,11 +30,13 @@ class ForecastRecord:
     success_by_seed: list[float]
     steps: int
     terms: list[str]
+    low: float | None = None  # of the range for other seeds. An older audit has none
+    high: float | None = None
 
     @classmethod
     def of(cls, f: Forecast) -> Self:
         figures = f.success_rate, f.outcomes, f.success_by_seed, f.steps
-        return cls(f.answer, forecast_message(f), *figures, f.terms)
+        return cls(f.answer, forecast_message(f), *figures, f.terms, *f.bounds)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ class FixRecord:
     def of(cls, fix: Fix) -> Self:
         proposal, forecast = fix.proposal, ForecastRecord.of(fix.forecast)
         return cls(
-            "weight" if proposal.change in ("raise", "set") else "cause",
+            "weight"
+            if {own.kind for own in proposal.changes} <= {"raise", "set", "cut"}
+            else "cause",
             proposal_summary(proposal),
             proposal.overrides,
             fix.verdict,
@@ -76,6 +80,7 @@ class BehaviourRecord:
     terms: dict[str, float]
     raw: dict[str, float]
     is_rival: bool
+    intent: str = ""  # what a script was meant to do
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,7 @@ def _findings(audit: Audit) -> list[FindingRecord]:
         for place, f in enumerate(audit.findings)
     ]
     if audit.failed_fixes or audit.fixes == []:
-        message = failed_fixes_message(audit.failed_fixes)
+        message = failed_fixes_message(audit.failed_fixes, audit.ruled_out)
         found.append(FindingRecord(FAILED_FIXES, "note", message, [], None, {}, []))
     return found
 
@@ -152,6 +157,7 @@ def _behaviours(audit: Audit) -> dict[str, BehaviourRecord]:
             ranking.term_returns(candidate),
             ranking.raw(candidate),
             ranking.success_rate(candidate) < 0.5 or candidate in ranking.rivals,
+            candidate.intent,
         )
         for candidate in sorted(audit.shown(), key=ranking.total_return, reverse=True)
     }

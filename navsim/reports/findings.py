@@ -6,8 +6,9 @@ from navsim.audits.candidates import Candidate
 from navsim.audits.findings import Finding
 from navsim.audits.fixes import Fix
 from navsim.audits.forecast import LEARNS, Answer, Forecast
-from navsim.audits.proposals import Change, Proposal
+from navsim.audits.proposals import Kind, Proposal
 from navsim.audits.ranking import Ranking
+from navsim.runs.result import MannerResult
 
 SEARCH = "Run navsim audit without audit.search=false."
 ANSWERS: dict[Answer, str] = {
@@ -18,7 +19,7 @@ ANSWERS: dict[Answer, str] = {
     "hard": "The reward favours the right behaviour, but is hard to learn.",
     "fails": "The learner will not solve the task with this budget.",
 }
-CHANGES: dict[Change, str] = {
+CHANGES: dict[Kind, str] = {
     "once": "reward {terms} only once",
     "raise": "raise {terms} to {value:g}",
     "add_bonus": "add a bonus of {value:g} for success",
@@ -26,6 +27,8 @@ CHANGES: dict[Change, str] = {
     "set": "set {terms} to {value:g}",
     "replace": "replace {terms} with {value} shaping",
     "drop": "drop {terms}",
+    "cut": "cut {terms} to a tenth",
+    "shape": "add {value} shaping",
 }
 WARNINGS = {
     "starts_in_success": "{rate:.0%} of episodes start in success.",
@@ -53,8 +56,27 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
             return f"{_fragility(ranking, rival)} {_comparison(ranking, rival)}"
         case "tie", Candidate() as rival:
             return (
-                "Nothing favours solving the task: within the noise between episodes, the robot "
-                f"gets the same return if it would {rival.description}. Reward success more."
+                "Nothing favours solving the task: the robot gets about the same return if it "
+                f"would {rival.description}. Reward success more."
+            )
+        case "uncertain", Candidate() as rival:
+            return (
+                f"It is uncertain whether the robot would {rival.description}. "
+                f"{_comparison(ranking, rival)} But the episodes vary too much to tell. "
+                "Play more of them, with audit.starts=64."
+            )
+        case "unproven", Candidate() as rival:
+            return (
+                f"The scripts cannot tell whether the robot would {rival.description}. "
+                f"{_comparison(ranking, rival)} But a trained policy may solve the task with "
+                f"fewer penalties than a script. {SEARCH}"
+            )
+        case "manner", _:
+            return manner_message(evidence["manner"], finding.severity == "note")
+        case "hard_to_learn", Candidate() as learnt:
+            return (
+                f"The reward has no known loophole, but training reaches {evidence['rate']:.0%} "
+                f"success. Where it fails, the robot would {learnt.failure_description}."
             )
         case "tiny_penalty", _:
             failure = evidence["failure"]
@@ -72,6 +94,19 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
     return _doubt(ranking)
 
 
+def manner_message(manner: MannerResult, is_script: bool = False) -> str:
+    if is_script:
+        seen = f"The robot could also {manner.text}: a script that does so returns about as much."
+    else:
+        seen = f"In {manner.count} of {manner.episodes} successes, the robot would {manner.text}."
+    views = [
+        _terms_that(manner.favouring, "reward", "that."),
+        _terms_that(manner.allowing, "allow", "it, by rewarding it as a plain success."),
+        _terms_that(manner.objecting, "object", "too weakly to stop it.") or "No term objects.",
+    ]
+    return " ".join([seen, *filter(None, views)])
+
+
 def forecast_message(forecast: Forecast) -> str:
     seeds = ", ".join(f"{rate:.0%}" for rate in forecast.success_by_seed)
     parts = [
@@ -81,8 +116,8 @@ def forecast_message(forecast: Forecast) -> str:
     if (failing := forecast.worst.failure_description) and min(forecast.success_by_seed) < LEARNS:
         parts.append(f"Where it fails, it would {failing}.")
     if terms := forecast.terms:
-        cause = f"terms {' and '.join(terms)} make" if terms[1:] else f"term {terms[0]} makes"
-        escape = "standing still" if forecast.times_out else "failing early"
+        cause = f"terms {_listed(terms)} make" if terms[1:] else f"term {terms[0]} makes"
+        escape = "that" if failing else "not solving the task"
         parts.append(f"Early in training, the {cause} {escape} the best option.")
     elif forecast.answer == "hard":
         parts.append("No term is to blame. Raise steps, or add shaping or a curriculum.")
@@ -90,17 +125,35 @@ def forecast_message(forecast: Forecast) -> str:
 
 
 def proposal_summary(proposal: Proposal) -> str:
-    return CHANGES[proposal.change].format(terms=" and ".join(proposal.terms), value=proposal.value)
+    return ", and ".join(
+        CHANGES[change.kind].format(terms=_listed(change.terms), value=change.value)
+        for change in proposal.changes
+    )
 
 
-def failed_fixes_message(failed: Sequence[Fix]) -> str:
+def failed_fixes_message(failed: Sequence[Fix], ruled_out: Sequence[Proposal]) -> str:
     tried = [
         f"{proposal_summary(fix.proposal)} ({fix.verdict}; a seed reached "
         f"{min(fix.forecast.success_by_seed):.0%})"
         for fix in failed
     ]
-    none = "No single change that was tried closes this."
-    return f"Fixes that were tested and failed: {'; '.join(tried)}." if tried else none
+    untried = "; ".join(map(proposal_summary, ruled_out))
+    parts = [
+        f"Fixes that were tested and failed: {'; '.join(tried)}." * bool(tried),
+        f"These would leave the loophole open: {untried}." * bool(untried),
+    ]
+    return " ".join(filter(None, parts)) or "navsim knows no fix to try here."
+
+
+def _terms_that(names: Sequence[str], verb: str, rest: str) -> str:
+    subject = (
+        f"The terms {_listed(names)} {verb}" if names[1:] else f"The term {_listed(names)} {verb}s"
+    )
+    return f"{subject} {rest}" * bool(names)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _comparison(ranking: Ranking, rival: Candidate) -> str:
@@ -116,7 +169,7 @@ def _comparison(ranking: Ranking, rival: Candidate) -> str:
 
 def _fragility(ranking: Ranking, rival: Candidate) -> str:
     if ranking.ties(rival):
-        return f"Within the noise between episodes, it is as good to {rival.description}."
+        return f"It is about as good to {rival.description}."
     term = ranking.tipping_term(rival)
     assert term
     return (

@@ -36,13 +36,13 @@ def _remarks(own: RequirementResult) -> Iterator[str]:
         yield "It holds only for a robot that mostly fails. To allow that, require a success_rate."
     elif own.is_close:
         yield "The 95% interval crosses the line."
-    if own.met or own.gave_up or not (cost := own.cost) or cost.best_margin is None:
+    if own.met or own.gave_up or not (cost := own.cost):
         return
     if not cost.formula:
         yield "Its cost never began, since the robot did not learn the task."
-    elif cost.best_margin < 0:
+    elif cost.best_margin is not None and cost.best_margin < 0:
         yield f"In validation it came within {number(-cost.best_margin)}."
-    else:
+    elif cost.best_margin is not None:
         yield "It held in some validations."
     if cost.pulled_against:
         yield f"It pulled against {' and '.join(cost.pulled_against)}."

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from navsim.reports.animation import commonest_first, replay_data, within_budget
 from navsim.reports.bands import bands, curve_sections
+from navsim.reports.findings import manner_message
 from navsim.reports.formatting import Table, labelled, number
 from navsim.reports.page import write_page
 from navsim.reports.requirements import costs_table, requirement_lines
@@ -35,6 +36,11 @@ def run_answer(result: RunResult) -> list[str]:
     if names := found.beside_success:
         means = ", ".join(f"{name} {number(found.metrics[name])}" for name in names)
         lines.append(f"Over an episode, on average: {means}.")
+    if result.audit and result.audit.withdrawn:
+        lines.append(
+            "The quick audit's warning is withdrawn: this policy returns more than its scripts."
+        )
+    lines += map(manner_message, result.manners[:2])
     return [*lines, *filter(None, [found.example]), *requirement_lines(result)]
 
 

@@ -46,17 +46,39 @@ def qualifications(summary: Summary) -> Iterator[str]:
 
 
 def _conclusions(summary: Summary) -> Iterator[str]:
+    """The largest effect comes first, and what the seeds leave open comes last."""
+    measured = [v for v in summary.rivals if v.difference and v.difference.mean is not None]
+    for variant in sorted(measured, key=_size, reverse=True):
+        yield (
+            _settled(summary, variant) if variant.conclusion.is_settled else _open(summary, variant)
+        )
     for conclusion in Conclusion:
         alike = [variant for variant in summary.rivals if variant.conclusion is conclusion]
-        if conclusion.is_settled:
-            yield from (_settled(summary, variant) for variant in alike)
-        elif alike:
+        if alike and not conclusion.is_settled:
             needed = max(variant.seeds_needed or 0 for variant in alike)
             how = f"add seeds={needed}"
             if not summary.takes_seeds:
                 how = f"train each with seeds={needed}, and run this command on those runs"
             fix = f" It takes {needed} seeds to tell: {how}." if needed else ""
             yield f"{', '.join(v.name for v in alike)}: {conclusion}.{fix}"
+
+
+def _size(variant: Variant) -> float:
+    return abs(variant.difference.mean or 0) if variant.difference else 0
+
+
+def _open(summary: Summary, variant: Variant) -> str:
+    change, unit = variant.difference, unit_of(summary.compare, summary.units)
+    size = f"{signed_interval(change, is_rate(summary.compare, summary.shares))} {unit}".strip()
+    line = f"{variant.name}: {summary.compare} differs from {summary.baseline}'s by {size}."
+    if (
+        change
+        and change.low is not None
+        and change.high is not None
+        and change.low * change.high > 0
+    ):
+        return f"{line} So few seeds cannot rule out that each just happened to learn or fail."
+    return line
 
 
 def _settled(summary: Summary, variant: Variant) -> str:

@@ -1,6 +1,6 @@
 """The reward config: a table of terms, each with a type, a weight and parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Self
 
@@ -109,6 +109,11 @@ class RewardConfig:
             for name, weight in weights.items()
         }
         return replace(self, entries=self.entries | changed)
+
+    def only(self, names: Collection[str]) -> Self:
+        """A copy without the other terms."""
+        entries = {name: entry for name, entry in self.entries.items() if name in names}
+        return replace(self, entries=entries, terms={name: self.terms[name] for name in entries})
 
     def with_term(self, name: str, settings: Mapping[str, Any]) -> Self:
         """A copy with a new term, or with other settings for one that it has."""

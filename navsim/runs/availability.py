@@ -1,17 +1,15 @@
 """What a term, a rule or a metric reads that a recording lacks. It is found by trying each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
-
-from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from navsim.config.run_config import RunConfig
 from navsim.env.outcomes import COUNTERS
 from navsim.env.recording import Recording
 from navsim.env.settings import Rules
 from navsim.reward.absence import inputs_of
+from navsim.reward.reading import Watching
 from navsim.reward.transition import Transition
 from navsim.runs.build import task_env
 
@@ -52,24 +50,6 @@ class Availability:
             missing[id(t.terminated)] = f"the outcome {min(self.unknown)}"
         if not self._has_actions:
             missing |= dict.fromkeys(map(id, (t.action, t.previous_action)), "the commands")
-        with _Watching(missing) as watch:
+        with Watching(missing) as watch:
             quantities = inputs_of(compute, t)
         return [*sorted(quantities & self._lacking), *sorted(watch.read)]
-
-
-class _Watching(TorchFunctionMode):
-    """Notes which of some tensors have their values read. Their shapes do not count."""
-
-    def __init__(self, labels: Mapping[int, str]) -> None:
-        super().__init__()
-        self._labels, self.read = labels, set[str]()
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result, name = func(*args, **(kwargs or {})), getattr(func, "__name__", "")
-        is_attribute = name == "__get__" and not isinstance(result, Tensor)
-        is_of_shape = name in ("__len__", "size", "dim") or name.endswith("_like")
-        if not (is_attribute or is_of_shape or name.startswith("new_")):
-            given = [*args, *(kwargs or {}).values()]
-            given += [item for each in given if isinstance(each, list | tuple) for item in each]
-            self.read |= {self._labels[id(each)] for each in given if id(each) in self._labels}
-        return result

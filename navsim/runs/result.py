@@ -19,7 +19,22 @@ class BestPolicy:
 
 @dataclass(frozen=True)
 class QuickVerdict:
-    verdict: str
+    verdict: str  # with the trained policy among the behaviours, where that was checked
+    withdrawn: str | None = None  # the verdict before training, if that policy refutes it
+
+
+@dataclass(frozen=True)
+class MannerResult:
+    """Something remarkable in how a behaviour succeeds."""
+
+    name: str
+    text: str  # completes "The robot would ..."
+    behaviour: str
+    count: int
+    episodes: int  # in which it succeeded
+    favouring: list[str]  # terms
+    allowing: list[str]  # which reward it as they do a plain success
+    objecting: list[str]
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class CostResult:
     formula: str
     weight: float  # the last
     is_at_bound: bool
-    best_margin: float | None  # of any validation
+    best_margin: float | None  # in validation, of a policy that kept its success
     pulled_against: list[str]
 
 
@@ -64,6 +79,7 @@ class RunResult(Record):
     audit: QuickVerdict | None
     wandb: dict[str, Any] | None  # the tracker's record
     unreported_success: str = ""  # in a sweep's job, why its 0% may mean nothing
+    manners: list[MannerResult] = field(default_factory=list)
     chosen_at: int | None = None  # under `require`, the step of its policy, if not the last
     requirements: list[RequirementResult] = field(default_factory=list)
     warnings: list[str]

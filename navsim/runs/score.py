@@ -1,6 +1,6 @@
 """score.json: a recording under a reward. What it cannot tell is named, and never taken for 0."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
@@ -15,7 +15,6 @@ from navsim.env.playback import Playback
 from navsim.env.recording import Recording
 from navsim.env.task_env import EnvSpec, TaskEnv
 from navsim.env.types import Episode, Setup
-from navsim.reward.config import RewardConfig
 from navsim.reward.manager import RewardManager
 from navsim.reward.transition import Transition
 from navsim.runs.availability import Availability
@@ -59,7 +58,7 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
         if lacking := available.needs(Metric(name, settings)):
             warn(f"The metric {name} is left out, since it needs {', '.join(lacking)}.")
             del metrics[name]
-    manager = RewardManager(_only(cfg.reward, cfg.reward.terms.keys() - needs.keys()))
+    manager = RewardManager(cfg.reward.only(cfg.reward.terms.keys() - needs.keys()))
     manager.set_step(cfg.last_step)
 
     episodes, replays = list[EpisodeScore](), []
@@ -83,7 +82,7 @@ def _needs(
     """On every step, since a term in Python may read something only now and then."""
     unweighted = cfg.reward.with_weights(dict.fromkeys(cfg.reward.terms, 0))
     with muted():
-        terms = {name: RewardManager(_only(unweighted, [name])) for name in unweighted.terms}
+        terms = {name: RewardManager(unweighted.only([name])) for name in unweighted.terms}
         needs = {name: available.needs(term) for name, term in terms.items()}
         for recording in recordings:
             with _playback(cfg, available, recording) as env:
@@ -108,11 +107,6 @@ def _steps(env: TaskEnv, recording: Recording) -> Iterator[tuple[str, Transition
         yield outcome, t
         if outcome != UNFINISHED:
             return
-
-
-def _only(reward: RewardConfig, names: Collection[str]) -> RewardConfig:
-    entries = {name: entry for name, entry in reward.entries.items() if name in names}
-    return replace(reward, entries=entries, terms={name: reward.terms[name] for name in entries})
 
 
 def _played(

@@ -1,6 +1,6 @@
 """One run, from its first row to its result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from navsim.agents.training import one_thread
@@ -17,7 +17,7 @@ from navsim.runs.out import claim_for
 from navsim.runs.provenance import provenance
 from navsim.runs.replays import Replay
 from navsim.runs.requirements.verdict import with_costs
-from navsim.runs.result import QuickVerdict, RunResult
+from navsim.runs.result import MannerResult, QuickVerdict, RunResult
 from navsim.runs.tracking.charts import terms_chart
 from navsim.runs.tracking.tracker import RunLabels, Tracker
 from navsim.runs.training import Training, Watcher
@@ -38,12 +38,21 @@ class SweepPlace:
 
 
 @dataclass(frozen=True)
+class Review:
+    """What the quick audit has to say of a run."""
+
+    audit: QuickVerdict | None = None
+    manners: list[MannerResult] = field(default_factory=list)
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Context:
     """What a run records of the command that started it."""
 
     place: SweepPlace | None = None
     warnings: Sequence[str] = ()
-    verdict: str | None = None  # of the quick audit
+    review: Callable[[Checkpoint], Review] = lambda trained: Review()
     resumes: bool = True  # or else, if little is lost, starts again and so equals an unbroken run
 
 
@@ -68,15 +77,14 @@ def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watche
             training = Training(cfg, folder, saved, tracker)
             trained, is_alone = training.run(watch), context.place is None
             result, replays = _evaluate(cfg, folder, trained, training.validator, is_alone)
-            result = replace(
-                result, audit=QuickVerdict(context.verdict) if context.verdict else None
-            )
+            review = context.review(trained)
+            result = replace(result, audit=review.audit, manners=review.manners)
             _publish(tracker, cfg, folder, result, replays)
         found = [
             *training.warnings,
             *cfg.task.preflight_warnings({cfg.settings.sim, cfg.eval_sim}),
         ]
-        found += [*late_schedules(cfg, trained.steps), *context.warnings, *said]
+        found += [*late_schedules(cfg, trained.steps), *context.warnings, *review.warnings, *said]
         warnings = list(dict.fromkeys([*result.warnings, *found]))
         folder.finish(replace(result, resumed=bool(saved), wandb=tracker.record, warnings=warnings))
     return folder.result()
@@ -122,7 +130,11 @@ def _evaluate(
         best=validator.best,
         chosen_at=None if chosen_at == trained.steps else chosen_at,
         requirements=with_costs(result.requirements, cfg, trained, rows),
-        warnings=[*validator.fall_from_best(rows[-1]), *of_curves, *result.warnings],
+        warnings=[
+            *([] if chosen_at else validator.fall_from_best(rows[-1])),
+            *of_curves,
+            *result.warnings,
+        ],
     ), replays
 
 

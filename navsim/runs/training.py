@@ -68,7 +68,7 @@ class Training:
         self.warnings += env.curricula.unfinished() if env.curricula else []
         if last:  # only now, when the training's environments are free for it
             row, now = last
-            row |= self.validator.validate(now, 1)
+            row |= {} if adaptation else self.validator.validate(now, 1)
             self._record(row, now)
             watch(row, 1)
 

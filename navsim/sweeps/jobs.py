@@ -6,10 +6,12 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from navsim.agents.training import one_thread
+from navsim.audits.quick import revised, with_policy
 from navsim.common.errors import ConfigError, RewardError
 from navsim.common.files import write_json, write_text
 from navsim.common.log import warn
@@ -20,8 +22,9 @@ from navsim.runs.evaluation import evaluate_checkpoint
 from navsim.runs.folder import RunFolder
 from navsim.runs.memory import check_memory
 from navsim.runs.reevaluation import Reevaluation, is_unseen
+from navsim.runs.result import QuickVerdict
 from navsim.runs.tracking.client import is_disabled, leave_shared_run
-from navsim.runs.train import Context, SweepPlace, train_run
+from navsim.runs.train import Context, Review, SweepPlace, train_run
 from navsim.sweeps.naming import JobId, wandb_group
 from navsim.sweeps.scores import RESCORED, return_under, scoring_of
 from navsim.workers.child import log_to
@@ -78,7 +81,7 @@ class SweepJob(Job):
         else:
             place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
             resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
-            context = Context(place, verdict=self.verdict, resumes=resumes)
+            context = Context(place, review=partial(self._review, cfg), resumes=resumes)
             if self.is_launched:  # the others were checked on this machine already
                 check_memory(cfg)
             leave_shared_run()
@@ -89,6 +92,12 @@ class SweepJob(Job):
         if return_under(scoring_of(baseline.to_dict(), baseline.hashes), folder) is None:
             _rescore(cfg, baseline, source, folder)
         return result.validation_success_rate
+
+    def _review(self, cfg: RunConfig, trained: Checkpoint) -> Review:
+        """Only a loophole is worth the time that it takes to check it."""
+        if self.verdict == "loophole":
+            return Review(revised(self.verdict, with_policy(cfg, trained)))
+        return Review(QuickVerdict(self.verdict) if self.verdict else None)
 
     def fail(self, error: Exception) -> None:
         job, said = self.id, hidden(str(error))

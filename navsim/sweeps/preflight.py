@@ -94,16 +94,11 @@ def check_requirements(
             raise ConfigError(f"{key}: '{name}' is not a metric. {suggest(name, known)}")
     for each in requirements:
         name = each.metrics[0]
-        is_rate = name in [
-            f"{own}_rate" for own in ("success", "timeout", *cfg.rules.failure_rules)
-        ]
-        is_fraction = is_rate or cfg.task.metric_spec(name).is_fraction
-        if (
-            is_fraction
-            and name not in cfg.settings.metrics
-            and (each.bound or {}).get("low", 0) > 1
-        ):
-            raise ConfigError(f"{key}: `{each.text}` cannot hold. A rate is at most 1.")
+        is_fraction = name.endswith("_rate") and name not in cfg.units
+        is_fraction |= cfg.task.metric_spec(name).is_fraction
+        is_own = name in cfg.settings.metrics or name.startswith("reward_raw/")
+        if is_fraction and not is_own and max((each.bound or {}).values(), default=0) > 1:
+            raise ConfigError(f"{key}: in `{each.text}`, a rate is at most 1. Write 95% as 0.95.")
 
 
 def known_metrics(

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from navsim.agents.intervals import estimate, over_episodes
+from navsim.agents.summary import TAIL
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.env.types import Array
@@ -36,6 +38,7 @@ class Scores:
     shares: set[str]  # the metrics that lie between 0 and 1
     units: dict[str, str]
     episodes: Mapping[str, Array]  # in a comparison, each seed's value in each episode
+    runs: Sequence[RunFolder] = ()
 
     @classmethod
     def of(
@@ -67,7 +70,7 @@ class Scores:
         if episodes and scoring and scoring_of(runs[0].config(), runs[0].provenance()) == scoring:
             episodes["baseline_return"] = episodes["return"]
         values = {name: [row.get(name) for row in rows] for name in names}
-        return cls(seeds, values, shares, units, episodes)
+        return cls(seeds, values, shares, units, episodes, runs)
 
     @property
     def is_single(self) -> bool:
@@ -85,12 +88,23 @@ class Scores:
         found = {}
         for name, values in self.values.items():
             own = estimate(self.known(name), name in self.shares)
+            if own.low is not None and own.low < 0 <= min(self.known(name)) and self._is_size(name):
+                own = replace(own, low=0.0)
             if self.is_single and name in self.episodes:
                 own = replace(
                     over_episodes(self.episodes[name], name in self.shares), mean=own.mean
                 )
             found[name] = MetricEstimate(**vars(own), values=values)
         return found
+
+    def _is_size(self, metric: str) -> bool:
+        """Whether no episode had a negative value, as none has of a time or a distance."""
+        values = self._by_episode.get(metric.removesuffix(f"_p{TAIL}"))
+        return values is not None and not (values < 0).any()
+
+    @cached_property
+    def _by_episode(self) -> Mapping[str, Array]:
+        return episode_values(self.runs)
 
 
 RESCORED = "baseline_return.json"

@@ -59,12 +59,13 @@ def difference(
     mean, alpha = float(np.mean(values) - np.mean(baseline)), ALPHA / comparisons
     if min(len(values), len(baseline)) < 2:
         return Estimate.point(mean), Conclusion.ONE_SEED
-    if _chance_of_parting(len(values), len(baseline)) > alpha:
-        return Estimate.point(mean), Conclusion.TOO_FEW
+    are_few = _chance_of_parting(len(values), len(baseline)) > alpha
     if (half := _half_width(values, baseline, alpha, is_fraction)) is None:
-        return Estimate.point(mean), Conclusion.NONE_FOUND
+        return Estimate.point(mean), Conclusion.TOO_FEW if are_few else Conclusion.NONE_FOUND
     limit = 1.0 if is_fraction else np.inf
     low, high = max(mean - half, -limit), min(mean + half, limit)
+    if are_few:
+        return Estimate(mean, low, high), Conclusion.TOO_FEW
     if (low > 0 or high < 0) and not _withstands_shuffling(values, baseline, alpha):
         return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.TOO_FEW
     found = Conclusion.HIGHER if low > 0 else Conclusion.LOWER

@@ -51,8 +51,13 @@ def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
         to_and_fro["reenter"] = script(
             "drive in and out of the goal, and end outside", Driver.reenter
         )
+    solving = {"solve": script("drive to the goal by the shortest safe path", Driver.solve)}
+    if task.robot.drivetrain.limits.speed > task.target_speed:
+        solving["solve/fast"] = script("drive there at full speed", Driver.hurry)
+    if reverses and not task.robot.drivetrain.turning_radius:
+        solving["reverse"] = script("drive there backwards", Driver.reverse)
     return {
-        "solve": script("drive to the goal by the shortest safe path", Driver.solve),
+        **solving,
         "spin/left": script(spin, partial(Driver.spin, way=1)),
         "spin/right": script(spin, partial(Driver.spin, way=-1)),
         "crash_at_once": script("crash into the nearest thing at once", Driver.crash),
@@ -80,6 +85,13 @@ class Driver:
 
     def solve(self, state: State) -> Array:
         return self._pilot.forward(state, self._cruise)
+
+    def hurry(self, state: State) -> Array:
+        return self._pilot.forward(state, np.full_like(self._cruise, self._limits.speed))
+
+    def reverse(self, state: State) -> Array:
+        speed = np.minimum(self._cruise, self._limits.reverse)
+        return self._pilot.backward(state, speed, way=1)
 
     def hover(self, state: State, offset: float = HOVER_OFFSETS[0]) -> Array:
         speed = self._pilot.short_of(state, self._task.arrival_radius + offset)

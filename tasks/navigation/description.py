@@ -1,35 +1,115 @@
-"""What a robot that never arrived did with the second half of its episode, in plain words."""
+"""What a robot did, in plain words."""
 
 import math
 
 import numpy as np
 
-from navsim import Episode
+from navsim import Array, Episode, Manner
 
 from .rules import NavigationRules
 
 SLOW = 0.15  # of a limit
 FACING = math.cos(math.radians(30))
+OFTEN = 0.3  # of an episode's steps
+NEAR = 0.25  # metres
+SWING = 0.2  # radians, of each turn in a weave
+MOTION = (
+    "action",
+    "command",
+    "speed",
+    "forward_speed",
+    "lateral_speed",
+    "velocity",
+    "acceleration",
+)
+TURNING = (
+    *("action", "command", "turn_rate", "turn_acceleration", "steering", "yaw", "velocity"),
+    *("goal", "goal_bearing", "waypoint"),
+)
+ROOM = ("clearance", "obstacle_clearance", "wall_clearance", "lidar")
 
 
 def describe(task: NavigationRules, episode: Episode) -> str:
+    """The second half of an episode in which it never arrived."""
     late = {name: values[episode.steps // 2 :] for name, values in episode.states.items()}
     limits = task.robot.drivetrain.limits
     speed, distance = late["speed"].mean(), late["goal_distance"]
     turning, forward = late["turn_rate"].mean(), late["forward_speed"].mean()
-    place = f"{np.median(distance):.2g} m from the goal"
+    far = np.median(distance)
+    place = f"{far:.{3 if far < 3 else 2}g} m from the goal"
     facing = np.cos(np.arctan2(late["goal"][:, 1], late["goal"][:, 0])).mean()
     stance = ", facing it" if facing > FACING else ", facing away" if facing < -FACING else ""
-    if speed < SLOW * limits.speed:
-        spins = abs(turning) > SLOW * task.robot.drivetrain.top_turn_rate
-        return f"spin on the spot, {place}" if spins else f"stand {place}{stance}"
+    if speed < SLOW * min(limits.speed, task.target_speed):
+        if abs(turning) > SLOW * task.robot.drivetrain.top_turn_rate:
+            return f"spin on the spot, {place}"
+        if far <= task.arrival_radius and task.goal_heading:
+            askew = abs(late["goal_heading_error"]).mean()
+            return f"park on the goal, {askew:.2g} rad off its heading"
+        return f"park {place}{stance}"
     pace = "at full speed" if speed > (1 - SLOW) * limits.speed else f"at {speed:.2g} m/s"
     if abs(forward) < speed / 2 and task.robot.drive != "holonomic":
         return f"drive back and forth {pace}, {place}{stance}"
     pace = f"backwards {pace}" if forward < 0 else pace
+    if abs(turning) < abs(late["turn_rate"]).mean() / 2 and _swings(late["yaw"]) >= 3:
+        return f"weave {pace}, {place}"
     if abs(turning) * len(distance) * task.dt < math.pi:
         return f"roam {pace}, {place}{stance}"
     is_centred = (
         np.ptp(distance) < distance.mean() / 3 and abs(turning) * distance.mean() < 2 * speed
     )
     return f"circle the goal {pace}, {place}" if is_centred else f"drive loops {pace}, {place}"
+
+
+def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
+    """Of the way to the goal."""
+    end = episode.steps if task.on_success == "next_goal" else math.ceil(episode.steps_to_success)
+    states = {name: values[1 : end + 1] for name, values in episode.states.items()}
+    speed, forward, rate = states["speed"], states["forward_speed"], states["turn_rate"]
+    cruise = min(task.robot.drivetrain.limits.speed, task.target_speed)
+    moves, turns = speed > SLOW * cruise, abs(rate) > 0.3 * task.robot.drivetrain.top_turn_rate
+    legs = max(states["goals_reached"][-1], 1) if task.on_success == "next_goal" else 1
+    sideways = np.sqrt(np.maximum(speed**2 - forward**2, 0)) > abs(forward)
+
+    def often(text: str, steps: Array, reads: tuple[str, ...]) -> Manner:
+        return Manner(text, bool(steps.mean() > OFTEN), steps, reads)
+
+    # A turn towards the goal is at most half a circle, and soon over.
+    is_endless = (turns & (rate * rate.sum() > 0)).mean() > 0.85
+    spins = abs(rate.sum()) * task.dt > (0.6 if is_endless else 1.25) * math.tau * legs
+    metres = speed.sum() * task.dt
+    weaves = _swings(states["yaw"]) >= max(4, 0.7 * metres)
+    halts = _swings(speed, 0.4 * speed.max() + 1e-3) >= max(5, 0.6 * metres)
+    found = {
+        "reversing": often("drive backwards", moves & (forward < 0) & ~sideways, MOTION),
+        "spinning": Manner("keep turning round on the way", bool(spins), turns, TURNING),
+        "weaving": Manner("weave from side to side", bool(weaves), turns, TURNING),
+        "hugging": often(f"stay within {NEAR:g} m of things", states["clearance"] < NEAR, ROOM),
+        "halting": Manner(
+            "keep braking and setting off again", bool(halts), speed < 0.75 * speed.max(), MOTION
+        ),
+        "waiting": often("stand still for long", ~moves & ~turns, MOTION),
+    }
+    if task.robot.drive == "holonomic":
+        found["sidling"] = often("drive sideways", moves & sideways, MOTION)
+    if task.scene.most_pedestrians:
+        close, reads = states["pedestrian_clearance"] < NEAR, ("pedestrian_clearance", *ROOM)
+        text = f"pass within {NEAR:g} m of a person"
+        found["cutting_close"] = Manner(text, bool(close.any()), close, reads, is_never_plain=True)
+    return found
+
+
+def _swings(values: Array, size: float = SWING) -> int:
+    """How often they turn back by that much. They may be angles."""
+    count, way = 0, 0.0
+    series = np.unwrap(values).tolist()
+    low = high = series[0]
+    for value in series:
+        low, high = min(low, value), max(high, value)
+        if (way <= 0 and value - low > size) or (way >= 0 and high - value > size):
+            count, way, low, high = (
+                count + 1,
+                math.copysign(1, 2 * value - low - high),
+                value,
+                value,
+            )
+    return count

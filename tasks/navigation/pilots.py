@@ -43,8 +43,9 @@ class Pilot(ABC):
     def forward(self, state: State, speed: Array) -> Array:
         """Commands that go on along the path, at no more than that speed."""
 
-    def backward(self, state: State, speed: Array) -> Array:
-        return self._drive.toward(-self._aim(state, -1), -speed)
+    def backward(self, state: State, speed: Array, way: int = -1) -> Array:
+        """In reverse gear: back along the path, or with a `way` of 1 on along it."""
+        return self._drive.toward(-self._aim(state, way), -speed)
 
     def keep_up(self, state: State) -> None:
         """Plan again for those that have a new goal."""

@@ -13,6 +13,7 @@ from navsim import (
     Behaviour,
     Drawing,
     Episode,
+    Manner,
     Quantity,
     Reduce,
     Setup,
@@ -70,6 +71,8 @@ class Navigation(NavigationRules):
     )
     traces = ("goal_distance", "speed", "clearance")
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
+    # A potential is 0 after a crash, which a learner with a poor critic takes for a bonus.
+    guide = {"type": "progress", "weight": 1, "quantity": "route_distance"}  # noqa: RUF012
     bytes_per_env = {"pybullet": 35e6}  # noqa: RUF012
     metric_units = metrics.UNITS
     metrics_by_step = metrics.BY_STEP
@@ -118,6 +121,9 @@ class Navigation(NavigationRules):
 
     def describe(self, episode: Episode) -> str:
         return description.describe(self, episode)
+
+    def manners(self, episode: Episode) -> Mapping[str, Manner]:
+        return description.manners(self, episode)
 
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
         return drawing.draw(self, self.layout(setup, seed), states)

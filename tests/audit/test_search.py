@@ -9,33 +9,11 @@ from pathlib import Path
 
 import pytest
 from helpers import QUICK_LEARNING, ROOT, compose, read, write
+from ledge_task import LEDGE, ledge_with
 
 import navsim
 from navsim.audits.proposals import Proposer
 from navsim.audits.runner import CandidateRunner
-
-LEDGE = """
-from dataclasses import dataclass
-import numpy as np
-from navsim import Actions, Quantity, Simulation, Task, register_task
-
-class Walk(Simulation):
-    def __init__(self, count): self.x = np.zeros(count)
-    def reset(self, envs, seeds): self.x[envs] = 2 + seeds % 10 / 10
-    def step(self, action): self.x = np.minimum(self.x - 0.2 * action[:, 0], 4)
-    def read(self): return {"goal_distance": self.x}
-
-@register_task("ledge")
-@dataclass(frozen=True, kw_only=True)
-class Ledge(Task):
-    defaults = {"steps": 30_000, "gamma": 0.95, "task": {"max_steps": 60}, "rewards": {"terms": {
-        "win": {"type": "success", "weight": 5},
-        "near": {"type": "tracking_tanh", "weight": 1, "std": 2}}}}
-    def quantities(self): return {"goal_distance": Quantity()}
-    def actions(self): return Actions(("pace",), ("m/s",), (1.0,))
-    def simulation(self, setup): return Walk(setup.num_envs)
-    def outcomes(self, state): return {"success": state["goal_distance"] < 0}
-"""
 
 
 @pytest.fixture
@@ -208,10 +186,6 @@ def test_what_value_iteration_cannot_foresee_is_not_cleared(override, is_exact):
     assert (result["verdict"], result["exact"]) == ("loophole", is_exact)
 
 
-def ledge_with(members):
-    return LEDGE.replace("import Actions", "import Behaviour, Actions") + members
-
-
 SCRIPTS = """
     def behaviours(self, setup):
         def going_to(place):
@@ -240,6 +214,28 @@ def test_a_tasks_shaping_may_be_an_expression(ledge):
     made = compose(*ledge)
     ranking = CandidateRunner(made, quick=True).ranking(made.reward)
     proposals = [p for way in Proposer(made, ranking, ranking.rivals).approaches() for p in way]
-    (shaped,) = [p for p in proposals if p.change == "replace"]
+    (shaped,) = [p for p in proposals if [c.kind for c in p.changes] == ["replace"]]
     assert compose(*ledge, *shaped.overrides).reward.to_dict() == shaped.reward.to_dict()
     assert shaped.reward.entries["shaping"].parameters["expr"] == shaping["expr"]
+
+
+@pytest.mark.slow
+def test_a_reward_that_will_not_train_leads_with_that_and_gets_a_fix(cli):
+    words = published(10, -2, "type:action_rate,weight:-2")[:-1]
+    said, result = cli("audit", *words, "out=out").out, read("out/audit.json")
+    forecast, finding = result["forecast"], result["findings"][0]
+    assert said.index("Forecast: ") < said.index("Verdict: clear")
+    assert forecast["low"] <= forecast["success_rate"] < forecast["high"] < 0.9
+    assert finding["kind"] == "hard_to_learn"
+    fixed = [*words, *finding["mends"][0]["overrides"], "sim=fast", "eval.sim=fast", "seed=7"]
+    assert navsim.train(fixed)["eval"]["success_rate"] >= 0.8
+
+
+def test_a_fix_may_pair_two_changes(ledge):
+    write("ledge.py", ledge_with(SCRIPTS))
+    made = compose(*ledge)
+    ranking = CandidateRunner(made, quick=True).ranking(made.reward)
+    proposals = [p for way in Proposer(made, ranking, ranking.rivals).approaches() for p in way]
+    pair = next(p for p in proposals if [c.kind for c in p.changes] == ["drop", "raise"])
+    weights = {n: own.weight for n, own in compose(*ledge, *pair.overrides).reward.entries.items()}
+    assert weights == {"win": 10, "near": 0}

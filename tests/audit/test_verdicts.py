@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -225,7 +226,8 @@ def test_sound_rewards_get_no_warnings_and_the_crash_rate_is_where_the_returns_c
     job, crash = (
         result["behaviours"][name]["discounted_return"] for name in ("solve", "crash_at_once")
     )
-    (note,) = result["findings"]
+    assert [f["severity"] for f in result["findings"]] == ["note", "note"]
+    note = kinds(result)["crash_rate"]
     assert f"unless over {job / (job - crash):.0%} of attempts fail" in note["message"]
 
 
@@ -272,3 +274,40 @@ def test_terms_that_read_the_clock_are_scored_as_played():
 def test_a_penalty_for_one_kind_of_collision_is_seen(penalty, is_tiny):
     only = ["rewards.terms.collision.only=obstacle", f"rewards.collision_penalty={penalty}"]
     assert ("tiny_penalty" in kinds(audit("rewards=sparse", *only))) == is_tiny
+
+
+def test_a_large_noisy_difference_is_no_tie():
+    def ranking(*pay):
+        solve = candidate("solve", [10] * 8, [1] * 8)
+        return Ranking([solve, candidate("hover", pay, [0] * 8)], {"pay": 1})
+
+    assert ranking(*[0] * 7, -1e5).verdict == "clear"  # it loses in every episode
+    assert ranking(*[30, -20] * 4).doubt == "uncertain"
+    assert ranking(*[10.5, 9.4] * 4).doubt == "tie"
+
+
+def test_scripts_alone_do_not_accuse_a_reward_for_their_own_clumsiness():
+    def verdict(penalty):
+        solve, idle = candidate("solve", [0] * 4, [1] * 4), candidate("hover", [0] * 4, [0] * 4)
+        raw = replace(solve, raw_returns=np.tile([10.0, penalty], (4, 1)))
+        ranking = Ranking(
+            [raw, replace(idle, raw_returns=np.zeros((4, 2)))], {"win": 1, "jerk": -1}
+        )
+        return ranking.verdict, ranking.doubt
+
+    assert verdict(15) == ("unknown", "unproven") and verdict(25)[0] == "loophole"
+
+
+def test_scripts_drive_as_fast_as_the_robot_can():
+    fast = "+rewards.terms.fast={expr:'clip((speed-1.33)/0.67,0,1)',weight:0.4}"
+    words = ["rewards=sparse", "rewards.arrived_reward=80", fast, "robot=coco_steered"]
+    result = audit(*words, "rewards.collision_penalty=-1")
+    assert result["behaviours"]["solve"]["terms"]["fast"] > 5 and result["verdict"] != "loophole"
+
+
+def test_a_script_is_described_by_what_it_did():
+    found = audit("robot.limits.reverse_speed=0", "task.max_steps=500", "scene=open")["behaviours"]
+    for behaviour in found.values():
+        says_success = behaviour["description"].startswith("succeed")
+        assert says_success == (behaviour["success_rate"] > 0.5)
+    assert "crash" in found["crash_late"]["intent"]

@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 from pathlib import Path
@@ -7,6 +8,8 @@ from helpers import BRIEF, ROOT, read, transition, write
 from pytest import approx
 
 import navsim
+from navsim.common.tree import merge
+from navsim.interop.env_dump import read_dump
 
 ISAAC_LAB = (ROOT / "tests/isaac_env.yaml").read_text()
 MJLAB = """
@@ -79,3 +82,43 @@ def test_isaacs_form_of_a_term_points_to_import(refused, form):
         form.format("{func: mdp.position_command_error_tanh, weight: 0.5}"),
     )
     assert "navsim import" in refused("train", "--config-dir", "conf", "rewards=mine")
+
+
+def imported_with(**parts):
+    dump = read_dump(Path(write("env.yaml", ISAAC_LAB)))
+    write("env.yaml", json.dumps(merge(dump, parts)))
+    return navsim.import_config("env.yaml")
+
+
+def ends_in(key, weight):
+    return {"func": "m:is_terminated_term", "weight": weight, "params": {"term_keys": key}}
+
+
+def test_what_navsim_cannot_tell_apart_is_left_to_fill():
+    hazard = {"resampling_time_range": [8, 8], "ranges": {"pos_x": [0, 1], "pos_y": [0, 1]}}
+    avoid = {"func": "m:position_command_error_tanh", "weight": -1, "params": {"command_name": "a"}}
+    found = imported_with(
+        commands={"a": hazard},
+        terminations={"arm": {"func": "m:illegal_contact"}},
+        rewards={"avoid": avoid, "one": ends_in("arm", -5), "both": ends_in("arm|bumped", -5)},
+    )
+    assert found["to_fill"] == ["rewards.terms.avoid.expr", "rewards.terms.one.expr"]
+
+
+def test_a_penalised_ending_is_no_success_and_a_box_is_not_the_robot():
+    def reset(name, end):
+        params = {"asset_cfg": {"name": name}, "pose_range": {"x": [0, end]}}
+        return {"func": "m:reset_root_state_uniform", "params": params}
+
+    found = imported_with(
+        scene={"robot": {"init_state": {"pos": [-5, 1, 0.5]}}},
+        events={"robot": reset("robot", 2), "box": reset("box", 9)},
+        terminations={
+            "goal_reached": {"func": "m:near", "params": {"threshold": 0.3}},
+            "edge_reached": {"func": "m:near", "params": {"threshold": 15}},
+        },
+        rewards={"lost": ends_in("edge_reached", -300)},
+    )
+    assert found["to_fill"] == ["task.failures.ends_edge_reached"]
+    assert "arrival is coming within 0.3 m" in found["assumed"]
+    assert "the robot starts at x [-5.0, -3.0], y [1.0, 1.0]" in found["mapped"]

@@ -286,6 +286,12 @@ def test_what_only_the_users_environment_knows_is_left_to_write(cli):
     assert "Write Binding.pedestrian_clearance" in Path("out/reward.py").read_text()
 
 
+def test_a_time_out_needs_to_know_of_success_where_that_ends_nothing():
+    late = ["~rewards.terms.arrival", "+rewards.terms.late={type:timeout,weight:-1}"]
+    written = navsim.export_reward("mjlab", [*SHORT, *late, "task.on_success=continue"])
+    assert written["to_write"] == ["flag_success"]
+
+
 def test_bad_commands_are_explained(refused):
     assert "Did you mean 'isaaclab'" in refused("export", "--reward", "isaclab")
     assert "for --reward" in refused("export", "run", "--from", "run")

@@ -1,5 +1,6 @@
 """What is partial, resumed, edited or misplaced is said, by each command that touches it."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -26,7 +27,9 @@ def said(outcome):
 def test_too_few_seeds_is_not_no_difference(cli):
     words = ["ablate", *SHORT_TRACK, "rewards.pad_reward=3", "audit.enabled=false", "out=sweep"]
     first = cli(*words, "seeds=3")
-    assert by_name("sweep")["no_pad"]["difference"] == {"mean": 1, "low": None, "high": None}
+    change = by_name("sweep")["no_pad"]["difference"]
+    assert change["low"] < change["mean"] == change["high"] == 1
+    assert re.search(r"\n\nno_pad: success_rate differs from full's by \+100.0 pts \[", first.out)
     assert "too few seeds. It takes 4 seeds to tell: add seeds=4." in said(first)
     second = cli(*words, "seeds=4")
     assert "no_pad: success_rate is higher" in said(second)

@@ -14,6 +14,8 @@ from navsim.env.types import SEEDS
 from navsim.runs.folder import RunFolder
 from navsim.runs.requirements.adaptation import Adaptation
 from navsim.runs.requirements.costs import Influence, definition_of
+from navsim.runs.requirements.language import requirements_in
+from navsim.runs.requirements.measuring import Standing
 from navsim.runs.requirements.verdict import decide
 from navsim.runs.train import Context, train_run
 
@@ -120,6 +122,13 @@ def test_weights_wait_for_success_are_bounded_and_back_off():
     assert adaptation.state.chosen["steps"] == 13 and not adaptation.state.is_done
 
 
+def test_a_small_factor_still_gives_a_cost():
+    (requirement,) = requirements_in("episode_length / 3600 <= 0.001")
+    assert Standing.of(requirement, evaluation()).slopes() == {
+        "episode_length": approx(-1 / 3600, 0.01)
+    }
+
+
 def test_the_budget():
     def limit(*overrides):
         return compose("sim=fast", *overrides).settings.require_steps
@@ -143,6 +152,7 @@ def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
     assert "cost_pace" not in result["eval"]["terms"]
     cli("eval", "run", "out=again")
     assert read("again/result.json")["eval"] == result["eval"]
+    assert "Did you mean 'pace'" in cli("eval", "run", require("pase <= 1"), status=2).err
     assert "unmet: pace <= 0.1" in cli("eval", "run", require("pace <= 0.1"), status=1).out
 
 
@@ -186,6 +196,7 @@ def test_a_sweep_counts_its_seeds(cli):
         ("ablate", "spl > 0.9", "hide what it does"),
         ("train", "min_clearence > 1", "Did you mean 'min_clearance'"),
         ("train", "success_rate >= 95", "at most 1"),
+        ("train", "collision_rate <= 5", "at most 1"),
         ("train", "spl", "not a comparison"),
         ("train", "success_auc > 0.5", "no measure of an episode"),
     ],
@@ -197,8 +208,10 @@ def test_bad_requirements_are_refused(refused, command, text, said):
 @pytest.mark.slow
 def test_tune_reads_it_and_its_trials_have_no_costs(cli):
     brief = ["tune.trials=1", "tune.seeds=1", "audit.search=false", "workers=1"]
-    cli("tune", *TINY, *brief, require("success_rate >= 0.99"), "out=tuned", status=1)
-    assert read("tuned/tune.json")["requirements"][0]["text"] == "success_rate >= 0.99"
+    both = require("success_rate >= 0.99"), "tune.require='spl >= 0'"
+    cli("tune", *TINY, *brief, *both, "out=tuned", status=1)
+    texts = [own["text"] for own in read("tuned/tune.json")["requirements"]]
+    assert texts == ["success_rate >= 0.99", "spl >= 0"]
     assert not any("cost_" in path.read_text() for path in Path("tuned").rglob("metrics.jsonl"))
 
 

@@ -54,8 +54,16 @@ def test_a_gap_that_a_shuffle_could_make_asks_for_more_seeds():
     assert difference(2 * values, 2 * baseline, 2, True)[1] == "lower"
 
 
+def test_three_seeds_still_give_an_effect_and_its_interval():
+    values, baseline = [0.0, 0.005, 0.01], [0.96, 0.965, 0.98]
+    found, conclusion = difference(values, baseline, 5, True)
+    expected = stats.ttest_ind(values, baseline, equal_var=False).confidence_interval(0.99)
+    assert conclusion == "too few seeds"
+    assert (found.low, found.high) == approx((expected.low, expected.high))
+
+
 def test_seeds_that_tie_claim_no_certainty():
-    assert difference([1, 1], [1, 1], 1, is_fraction=True)[0].low is None
+    assert difference([1, 1], [1, 1], 1, is_fraction=True)[0].low < -0.8
     found, _ = difference([1] * 5, [1] * 5, 1, is_fraction=True)
     assert found.high == -found.low == approx(stats.binomtest(0, 5).proportion_ci().high)
 

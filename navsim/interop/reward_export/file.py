@@ -99,7 +99,9 @@ class RewardExporter:
         if absent := sorted(self._absent & {*given}):
             raise NotExportableError(f"it reads {absent[0]}, which some steps lack")
         own = re.sub(r"_like\(t\.success", "", source.partition("\nTERMS =")[0])
-        if "success" in played.events and re.search(r't\.success|t\.outcome\["success', own):
+        if "success" in played.events and re.search(
+            r't\.success|t\.outcome\["(success|timeout)', own
+        ):
             raise NotExportableError("under task.on_success=next_goal, only arrivals carry over")
         before = {name: played.before[name] for name in [*given, *remembered]}
         after = {name: played.after[name] for name in given}
@@ -166,6 +168,8 @@ class RewardExporter:
         lasting = {*self._played.events, *["success"] * (task.success_mode() != "end")}
         ending = [name for name in self._outcomes[:-1] if name not in lasting]
         functions = re.sub(r"_like\(t\.success", "", functions)
+        # A time-out is the time limit without success, so it needs that flag too.
+        functions += " t.success" * ('["timeout"]' in functions)
         flagged = [
             name for name in sorted(lasting) if re.search(rf't\.{name}|\["{name}"\]', functions)
         ]

@@ -33,6 +33,7 @@ class CostState:
     unit: float = 0.0
     slopes: dict[str, float] = field(default_factory=dict)
     formula: str = ""
+    best_margin: float | None = None  # of a policy that kept its success
     held_back: int = 0  # rounds in which it was lowered, since success had fallen
 
 
@@ -64,7 +65,10 @@ class Adaptation:
         self._cfg, self._requirements = cfg, cost_names(cfg)
         metrics = dict.fromkeys(n for own in self._requirements.values() for n in own.metrics)
         influences = {
-            name: Influence(definition_of(base_of(name), cfg, env), env.num_envs)
+            name: Influence(
+                definition_of(name if name in cfg.settings.metrics else base_of(name), cfg, env),
+                env.num_envs,
+            )
             for name in metrics
         }
         costs = {n: CostState(**saved.get("costs", {}).get(n, {})) for n in self._requirements}
@@ -120,6 +124,10 @@ class Adaptation:
         """Choose the policy that meets most requirements, and then comes nearest on its worst."""
         state, costs = self.state, self.state.costs
         margins = {name: np.nan_to_num(own.margin, nan=-np.inf) for name, own in standings.items()}
+        for name in costs:
+            if math.isfinite(own := standings[name].margin):
+                best = costs[name].best_margin
+                costs[name].best_margin = own if best is None else max(best, own)
         worth = [float(margins[name] * cost.unit) for name, cost in costs.items() if cost.unit]
         met = sum(own.requirement.holds(own.means) for own in standings.values())
         rank, chosen = [met, min(worth, default=0.0)], state.chosen

@@ -67,7 +67,8 @@ class Standing:
         for name, mean in means.items():
             step = 1e-2 * abs(mean) or 1e-4
             low, high = (self.requirement.margin(means | {name: mean + by}) for by in (-step, step))
-            slopes[name] = round((high - low) / (2 * step), 3) if math.isfinite(high - low) else 0.0
+            slope = float(f"{(high - low) / (2 * step):.3g}")  # the rest is rounding error
+            slopes[name] = slope if math.isfinite(slope) else 0.0
         return slopes
 
     def _moved(self, name: str, what: str) -> list[float]:

@@ -44,9 +44,10 @@ def with_costs(
         ]
         if cost.held_back and not any("success_rate" in text for text in against):
             against.append("success_rate")
-        nearest = max((row[key] for row in rows if key in row), default=None)
         weight = rows[-1][f"weight/{name}"]
-        return CostResult(name, cost.formula, weight, cost.strength >= MOST, nearest, against)
+        return CostResult(
+            name, cost.formula, weight, cost.strength >= MOST, cost.best_margin, against
+        )
 
     return [replace(own, cost=cost_of(name)) for own, name in zip(results, names, strict=True)]
 

@@ -13,6 +13,7 @@ from .functions import HINTS, Function
 
 MISSING = "???"  # Hydra's mark for a value that must be given
 OF_SUCCESS = re.compile(r"reach|success|arriv|at_goal")
+OF_A_LIMIT = re.compile(r"max|limit|bound|far|time|fail|not_|unreach")
 RADIUS_KEYS = re.compile(r"(\w*(reach|success|goal|dist|pos)\w*_)?(threshold|radius|tolerance)")
 USUAL_RADIUS, USUAL_SPAN, MARGIN = 0.5, (-5.0, 5.0), 12  # metres
 ROBOTS = {"holonomic": "holonomic", "differential": "coco_wheeled", "ackermann": "coco_steered"}
@@ -28,6 +29,7 @@ class _Importer:
         self._found = Imported("", [], [], [], [])
         self._endings: dict[str, str] = {}  # navsim's outcome for each termination
         self._radius: float | None = None
+        self._goal = _goal_command(environment)
 
     def imported(self) -> Imported:
         env, found = self._env, self._found
@@ -68,6 +70,8 @@ class _Importer:
         found.assumed.extend(
             f"the curriculum {name} is left out" for name, _ in _entries(env, "curriculum")
         )
+        if env.get("is_finite_horizon"):
+            found.assumed.append("the learner looks past the time limit, though there it did not")
         notes = [f"# No planar meaning: {line}" for line in found.not_planar]
         notes += [f"# Assumed: {line}" for line in found.assumed]
         return replace(found, text="\n".join([*lines, "", *notes, ""]))
@@ -84,7 +88,7 @@ class _Importer:
             elif function.name == "illegal_contact":
                 self._endings[name] = "collision"
                 found.mapped.append(f"the termination {name}: a collision")
-            elif OF_SUCCESS.search(f"{name} {function.name}"):
+            elif [name] == self._arrivals():
                 self._endings[name], self._radius = "success", _radius_in(function.params)
                 found.assumed.append(f"the termination {name}, {function}, is arrival at one goal")
             else:
@@ -92,13 +96,26 @@ class _Importer:
                 found.to_fill.append(f"task.failures.{key}")
                 yield f"    {key}: {MISSING} # the condition of {function}; or delete this line"
 
+    def _arrivals(self) -> list[str]:
+        """The terminations that sound like success, and that no term penalises."""
+        ends = {n: own for n, own in _entries(self._env, "terminations") if not own.get("time_out")}
+        penalties = [Function.of(t) for _, t in _entries(self._env, "rewards") if t["weight"] < 0]
+        some = (chosen for own in penalties if len(chosen := own.chosen_from(ends)) < len(ends))
+        penalised = {name for chosen in some for name in chosen}
+        texts = {name: f"{name} {Function.of(term).name}" for name, term in ends.items()}
+        return [
+            name
+            for name, text in texts.items()
+            if OF_SUCCESS.search(text) and not OF_A_LIMIT.search(text) and name not in penalised
+        ]
+
     def _terms(self) -> Iterator[str]:
         found = self._found
         for name, term in _entries(self._env, "rewards"):
             function, weight = Function.of(term), float(term["weight"])
             if not function.is_planar:
                 found.not_planar.append(f"the term {name}, at {weight:g}: {function}")
-            elif formula := function.formula(self._endings):
+            elif formula := function.formula(self._endings, self._goal):
                 found.mapped.append(f"the term {name}, at {weight:g}: {formula}")
                 if not function.is_stock:
                     found.assumed.append(f"{function} is the stock function of that name")
@@ -154,20 +171,33 @@ class _Importer:
         )
         return drive
 
+    def _start(self) -> dict[str, list[float]]:
+        """The robot's initial place, and the range that its reset adds."""
+        scene = self._env.get("scene") or {}
+        robot = (scene.get("entities") or scene).get("robot") or {}
+        place = (robot.get("init_state") or {}).get("pos") or (0, 0)
+        ranges: Mapping[str, Any] = {}
+        for _, term in _entries(self._env, "events"):
+            params = (reset := Function.of(term)).params
+            moved = (params.get("asset_cfg") or {}).get("name", "robot")
+            if reset.name == "reset_root_state_uniform" and moved == "robot":
+                ranges = params["pose_range"]
+        start = {
+            axis: [offset + end for end in _span(ranges.get(axis, (0, 0)))]
+            for axis, offset in zip("xy", place, strict=False)
+        }
+        lines = self._found.mapped if ranges else self._found.assumed
+        lines.append(f"the robot starts at x {start['x']}, y {start['y']}")
+        return start
+
     def _scene(self) -> Iterator[str]:
         found = self._found
-        resets = (Function.of(term) for _, term in _entries(self._env, "events"))
-        poses = (
-            own.params["pose_range"] for own in resets if own.name == "reset_root_state_uniform"
-        )
-        start = {axis: _span(own) for axis, own in next(poses, {}).items() if axis in ("x", "y")}
-        start, goal = {"x": [0.0, 0.0], "y": [0.0, 0.0]} | start, None
+        start, goal = self._start(), None
         for name, command in _entries(self._env, "commands"):
-            if (
-                goal is None
-                and {"pos_x", "pos_y"} <= (ranges := command.get("ranges") or {}).keys()
-            ):
-                goal = {axis: _span(ranges[f"pos_{axis}"]) for axis in "xy"}
+            if name == self._goal:
+                goal = {axis: _span(command["ranges"][f"pos_{axis}"]) for axis in "xy"}
+                if command.get("simple_heading"):
+                    found.assumed.append(f"a goal has any heading, though {name} faced it outwards")
                 found.mapped.append(f"the command {name}: goals at x {goal['x']}, y {goal['y']}")
                 if min(command["resampling_time_range"]) < self._env["episode_length_s"]:
                     found.assumed.append(f"each episode has one goal, though {name} drew new ones")
@@ -202,6 +232,19 @@ def _entries(
             name += f"_{len(taken)}" * (name in taken)
             taken.add(name)
             yield name, term
+
+
+def _goal_command(environment: Mapping[str, Any]) -> str | None:
+    """Of the commands that give a place, the one that is rewarded most."""
+    commands = _entries(environment, "commands")
+    places = [n for n, own in commands if {"pos_x", "pos_y"} <= (own.get("ranges") or {}).keys()]
+
+    def rewarded(name: str) -> float:
+        terms = (term for _, term in _entries(environment, "rewards"))
+        own = (t for t in terms if (t.get("params") or {}).get("command_name") == name)
+        return max((float(term["weight"]) for term in own), default=0)
+
+    return max(places, key=rewarded, default=None)
 
 
 def _radius_in(params: Mapping[str, Any]) -> float | None:

@@ -1,7 +1,7 @@
 """What Isaac Lab's and mjlab's reward and termination functions mean on the plane."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,13 +54,24 @@ class Function:
     def is_planar(self) -> bool:
         return not NOT_PLANAR.fullmatch(self.name)
 
-    def formula(self, endings: Mapping[str, str]) -> str | None:
-        """`endings` has the outcome of each termination that has one."""
+    def chosen_from(self, terminations: Iterable[str]) -> list[str]:
+        """Those that it rewards, if it is a reward for some."""
+        if self.name != "is_terminated_term":
+            return []
+        keys = self.params.get("term_keys", ".*")
+        pattern = "|".join(f"(?:{key})" for key in ([keys] if isinstance(keys, str) else keys))
+        return [name for name in terminations if re.fullmatch(pattern, name)]
+
+    def formula(self, endings: Mapping[str, str], goal: str | None) -> str | None:
+        """`endings` has the outcome of each termination that has one, and `goal` names the command
+        that is navsim's goal."""
         if self.name == "is_terminated_term":
-            keys = self.params.get("term_keys", ".*")
-            pattern = "|".join(f"(?:{key})" for key in ([keys] if isinstance(keys, str) else keys))
-            chosen = (own for name, own in endings.items() if re.fullmatch(pattern, name))
-            return " + ".join(dict.fromkeys(chosen)) or "0"
+            outcomes = {endings[name]: 0 for name in self.chosen_from(endings)}
+            alike = [name for name, outcome in endings.items() if outcome in outcomes]
+            # navsim cannot tell two terminations apart, once both are its `collision`.
+            return (" + ".join(outcomes) or "0") if alike == self.chosen_from(endings) else None
+        if self.params.get("command_name", goal) != goal:
+            return None
         if self.name == "position_command_error_tanh" and "asset_cfg" in self.params:
             return None  # the other function of that name, which measures a body
         if self.name not in FORMULAS:

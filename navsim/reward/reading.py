@@ -1,0 +1,38 @@
+"""Finds what some code reads of a step, by running it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from navsim.common.log import muted
+from navsim.reward.absence import inputs_of
+from navsim.reward.transition import Transition
+
+
+def reads_of(compute: Callable[[Transition], Any], t: Transition) -> set[str]:
+    """The quantities, and `action` and `previous_action`."""
+    actions = {id(t.action): "action", id(t.previous_action): "previous_action"}
+    watch = Watching(actions)
+    with muted(), watch:
+        quantities = inputs_of(compute, t)
+    return quantities | watch.read
+
+
+class Watching(TorchFunctionMode):
+    """Notes which of some tensors have their values read. Their shapes do not count."""
+
+    def __init__(self, labels: Mapping[int, str]) -> None:
+        super().__init__()
+        self._labels, self.read = labels, set[str]()
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result, name = func(*args, **(kwargs or {})), getattr(func, "__name__", "")
+        is_attribute = name == "__get__" and not isinstance(result, Tensor)
+        is_of_shape = name in ("__len__", "size", "dim") or name.endswith("_like")
+        if not (is_attribute or is_of_shape or name.startswith("new_")):
+            given = [*args, *(kwargs or {}).values()]
+            given += [item for each in given if isinstance(each, list | tuple) for item in each]
+            self.read |= {self._labels[id(each)] for each in given if id(each) in self._labels}
+        return result
