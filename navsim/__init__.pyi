@@ -15,6 +15,7 @@ from .api.export import export as export
 from .api.export_reward import export_reward as export_reward
 from .api.figures import figures as figures
 from .api.import_config import import_config as import_config
+from .api.list_runs import list_runs as list_runs
 from .api.load import load as load
 from .api.report import report as report
 from .api.score import score as score

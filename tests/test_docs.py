@@ -88,7 +88,7 @@ def test_commands_run_or_at_least_compose(cli, page):
             if any(f"out={words[1]}" in command for command in all_commands()):
                 make_what_it_reads(cli, words)
             cli(*words, "eval.episodes=2", *["task.max_steps=20"] * ("out=table" not in words))
-        elif words[0] == "terms" or "--cfg" in words:
+        elif words[0] in ("terms", "runs") or "--cfg" in words:
             cli(*words)
         elif words[0] == "tune":
             brief = ["tune.trials=1", "tune.seeds=1", "audit.search=false", "eval.sim=fast"]

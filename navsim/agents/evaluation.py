@@ -17,6 +17,7 @@ from navsim.env.types import SEEDS, Episode
 from navsim.reward.returns import discounted_return
 
 EXAMPLES_AN_OUTCOME = 2
+MOST_FAILURES = 200
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Evaluation:
     summary: EvalSummary
     rows: list[dict[str, Any]]  # episodes.csv
     examples: list[Episode]  # the first of each outcome
+    failures: list[Episode]  # the first of the others that did not succeed
     warnings: list[str]
     unreported_success: str  # why its 0% may mean nothing, if that is so
 
@@ -36,6 +38,7 @@ def evaluate(
     rows: list[dict[str, Any]] = [{}] * len(seeds)
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
+    failures: dict[int, Episode] = {}
     spec, withheld = env.metrics.spec, set[str]()
     for index, episode in play(env, policy, seeds):
         found = {**env.task.metrics(episode), **episode.measures}
@@ -46,6 +49,10 @@ def evaluate(
         for name, value in metrics.items():
             measured.setdefault(name, []).append(value)
         rows[index] = {"episode": index, **_row(episode, env.gamma), **metrics}
+        if not episode.success:
+            failures[index] = episode
+            if len(failures) > MOST_FAILURES:
+                del failures[max(failures)]
         kept = [*examples[episode.outcome], episode]
         examples[episode.outcome] = sorted(kept, key=lambda e: e.seed)[:EXAMPLES_AN_OUTCOME]
 
@@ -75,7 +82,10 @@ def evaluate(
     unreported = (
         "" if outcomes["success"] else env.task.unreported_success(env.rules.success_inputs)
     )
-    return Evaluation(summary, rows, shown, [f"{n} {note}" for n in sorted(withheld)], unreported)
+    others = [own for _, own in sorted(failures.items()) if not any(own is e for e in shown)]
+    return Evaluation(
+        summary, rows, shown, others, [f"{n} {note}" for n in sorted(withheld)], unreported
+    )
 
 
 def _averages(measured: Mapping[str, list[float]], tails: Sequence[str]) -> dict[str, float]:

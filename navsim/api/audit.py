@@ -26,13 +26,13 @@ from navsim.audits.runner import CandidateRunner
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash
 from navsim.common.log import Advance, log, progress_bar, recording, status, warn
-from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts
 from navsim.config.run_config import RunConfig
 from navsim.reports.audit import duration_line, write_audit_page
 from navsim.reports.audit_record import AuditRecord
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_config, check_training
+from navsim.runs.command import Command
 from navsim.runs.compatibility import changed_meanings, check_readable
 from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.folder import RunFolder
@@ -75,7 +75,7 @@ def run_audit(
 
 def audit_in(
     pool: Pool,
-    composer: Composer,
+    composer: RunComposer,
     texts: Sequence[str],
     run: RunFolder | None,
     listener: Listener | None = None,
@@ -100,6 +100,7 @@ def audit_in(
 
     with claim_for(out, "an audit"), resumable(out) if listener else nullcontext(), one_thread():
         check_same_audit(out, cfg, policies)  # again, now that no one else can write
+        Command.of(["audit"], composer, texts).save(out)
         if listener:
             show_reward(cfg)
         for note in of_task:

@@ -19,6 +19,7 @@ from navsim.common.files import user_path
 from navsim.config.overrides import Overrides, key_of, parse_override
 from navsim.config.run_config import RunConfig
 from navsim.interop.outsiders import PolicyLike, name_of, outsider
+from navsim.runs.command import Command
 from navsim.runs.composing import Folders, RunComposer, composer_for
 from navsim.runs.evaluation import PolicyEvaluation
 from navsim.runs.folder import RunFolder
@@ -90,6 +91,8 @@ def run_comparison(
     with claim_for(out, "a sweep"), resumable(out):
         manifest = Manifest(out, ids, baseline, settings.compare, (), lacking, is_comparison=True)
         manifest.write()
+        named = [str(own) for own in _named(policies).values() if isinstance(own, str | PathLike)]
+        Command.of(["compare", *named], composer, texts).save(out)
         run_locally(jobs, workers_for([*samples.values()], trains=False), "evaluating", progress)
         return Output(summarise(manifest), out)
 

@@ -13,6 +13,7 @@ from navsim.common.files import user_path
 from navsim.common.log import status
 from navsim.config.overrides import Overrides
 from navsim.reports.run import write_run_page
+from navsim.runs.command import Command
 from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.folder import RunFolder
 from navsim.runs.memory import workers_for
@@ -63,6 +64,7 @@ def run_evaluation(
         status.info(note)
     run = RunFolder(user_path(again.cfg.settings.out or source.path / "evals" / again.default_name))
     result = again.evaluation().write(run)
+    Command.of(["eval", str(source.path)], composer, grid.common).save(run.path)
     write_run_page(run)
     return Output(result, run.path)
 
@@ -98,6 +100,7 @@ def _evaluate_all(
     jobs = [SweepJob.of(job, out, again.cfg, samples[baseline].cfg) for job, again in planned]
     with claim_for(out, "a sweep"), resumable(out):
         (manifest := Manifest(out, ids, baseline, compare, (), source.failures())).write()
+        Command.of(["eval", str(source.folder)], composer, [*grid.common, *grid.swept]).save(out)
         workers = workers_for([again.cfg for again in samples.values()], trains=False)
         run_locally(jobs, workers, "evaluating", progress)
         return Output(summarise(manifest), out)

@@ -2,42 +2,63 @@
 
 from typing import Any
 
-from navsim.api.options import check_finished, existing_folder
+from matplotlib.figure import Figure
+
+from navsim.api.options import existing_folder, has_results
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json, user_path, write_bytes, write_json
 from navsim.common.log import warn
 from navsim.config.overrides import Overrides
+from navsim.reports.paper.labels import Labels
+from navsim.reports.paper.reward_map import map_figure
 from navsim.reports.paper.settings import read_settings
 from navsim.reports.paper.style import print_style, rendered
-from navsim.reports.paper.subject import run_subject, sweep_subject, tune_subject
+from navsim.reports.paper.subject import curves_figure, run_subject, sweep_subject, tune_subject
 from navsim.reports.paper.tables import as_latex, as_markdown
+from navsim.reports.unfinished import Unfinished, curves_so_far
 from navsim.runs.composing import Folder
 from navsim.runs.out import check_free, content_of, replacing_own
+from navsim.runs.reward_map import RewardMap
 
 
 def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     """Draw a run, a sweep or a tune for a paper. Returns figures.json, with `out`."""
     source, (settings, given) = existing_folder(folder), read_settings(overrides)
-    if (kind := content_of(source.path)) == "an audit":
-        raise ConfigError(f"{source.path} is an audit. Name a run, a sweep or a tune.")
-    check_finished(source)
+    kind, picture = content_of(source.path), RewardMap.load(source.path)
+    if kind == "an audit" and not picture:
+        raise ConfigError(f"{source.path} is an audit with no map. Name a run, a sweep or a tune.")
+    is_finished = kind != "an audit" and has_results(source)
+    picture = picture if is_finished or kind == "an audit" else None
     check_free(out := user_path(given) if given else source.path / "figures", "loose files")
-    subject = {"a run": run_subject, "a tune": tune_subject}.get(kind or "", sweep_subject)(
-        source.path
-    )
-    table = subject.table(subject.metrics(settings), subject.labels(settings))
+    drawn: dict[str, Figure] = {}
+    files, caption, warnings = dict[str, bytes](), "", list[str]()
     with print_style():
+        if is_finished:
+            of_kind = {"a run": run_subject, "a tune": tune_subject}.get(kind or "", sweep_subject)
+            subject = of_kind(source.path)
+            labels, warnings = subject.labels(settings), subject.warnings
+            table, drawn = (
+                subject.table(subject.metrics(settings), labels),
+                dict(subject.figures(settings)),
+            )
+            files["table.tex"] = as_latex(table, warnings).encode()
+            files["table.md"], caption = as_markdown(table, warnings).encode(), table.note
+        elif picture:
+            labels = Labels.of(settings.labels, [], picture.terms, {})
+        else:
+            warnings = [caption := Unfinished.of(source.path).message]
+            drawn["curves"] = curves_figure(curves_so_far(source.path), settings)
+        if picture:
+            drawn["map"] = map_figure(picture, settings, labels)
         files = {
-            f"{name}.{settings.format}": rendered(figure, settings.format)
-            for name, figure in subject.figures(settings)
-        }
-    files["table.tex"] = as_latex(table, subject.warnings).encode()
-    files["table.md"] = as_markdown(table, subject.warnings).encode()
-    for warning in subject.warnings:
+            f"{n}.{settings.format}": rendered(own, settings.format) for n, own in drawn.items()
+        } | files
+    for warning in warnings:
         warn(warning)
-    content = {"files": list(files), "caption": table.note, "warnings": subject.warnings}
     with replacing_own(out, [*files, "figures.json"]):
         for name, data in files.items():
             write_bytes(out / name, data)
-        write_json(out / "figures.json", content)
+        write_json(
+            out / "figures.json", {"files": list(files), "caption": caption, "warnings": warnings}
+        )
     return {**read_json(out / "figures.json"), "out": str(out)}

@@ -10,7 +10,6 @@ from navsim.common.records import Record
 from navsim.config.overrides import Overrides, as_texts, key_of
 from navsim.runs.composing import Folder
 from navsim.runs.folder import RunFolder, find_runs
-from navsim.runs.warnings import run_warnings
 
 R_co = TypeVar("R_co", bound=Record, covariant=True)
 
@@ -32,10 +31,11 @@ def existing_folder(folder: Folder) -> RunFolder:
     return RunFolder(path)
 
 
-def check_finished(folder: RunFolder) -> None:
-    if not any(run.is_finished for run in find_runs(folder.path)):
-        fix = " ".join(run_warnings(folder)) or "Check the path, or finish the training."
-        raise ConfigError(f"{folder.path} holds no finished run. {fix}")
+def has_results(folder: RunFolder) -> bool:
+    """Or else it is unfinished. A folder with no run at all is refused."""
+    if not (runs := find_runs(folder.path)):
+        raise ConfigError(f"{folder.path} holds no run. Check the path.")
+    return any(run.is_finished for run in runs)
 
 
 def only(overrides: Overrides, *keys: str) -> dict[str, str]:

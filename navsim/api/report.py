@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from navsim.api.options import Output, check_finished, existing_folder, only
+from navsim.api.options import Output, existing_folder, has_results, only
 from navsim.common.errors import ConfigError
 from navsim.config.overrides import Overrides
 from navsim.reports.run import with_warnings, write_run_page
 from navsim.reports.sweep_files import SUMMARY_FILES, write_summary
 from navsim.reports.tune import write_tune_page
+from navsim.reports.unfinished import Unfinished, write_unfinished_page
 from navsim.runs.composing import Folder
 from navsim.runs.out import beside_or_in, content_of, replacing_own
 from navsim.runs.result import RunResult
@@ -22,7 +23,9 @@ def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     return run_report(folder, overrides).to_json()
 
 
-def run_report(folder: Folder, overrides: Overrides) -> Output[RunResult | Summary | TuneResult]:
+def run_report(
+    folder: Folder, overrides: Overrides
+) -> Output[RunResult | Summary | TuneResult | Unfinished]:
     source, settings = existing_folder(folder), only(overrides, "baseline", "compare", "out")
     out = beside_or_in(source.path, settings.pop("out", None))
     if content_of(source.path) == "an audit":
@@ -32,7 +35,10 @@ def run_report(folder: Folder, overrides: Overrides) -> Output[RunResult | Summa
         with replacing_own(out, ["report.html"]):
             write_tune_page(source.path, result, out)
         return Output(result, out)
-    check_finished(source)
+    if not has_results(source):
+        with replacing_own(out, ["report.html"]):
+            write_unfinished_page(source.path, out)
+        return Output(Unfinished.of(source.path), out)
     if source.is_started:
         with replacing_own(out, ["report.html"]):
             write_run_page(source, out)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from navsim.api.live import live_page
 from navsim.api.messages import (
     before_training,
     loophole_warnings,
@@ -17,10 +18,11 @@ from navsim.audits.audit import Audit
 from navsim.common.errors import SweepError
 from navsim.common.log import progress_bar, status
 from navsim.common.records import Record
-from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides
+from navsim.reports.page import LivePage
 from navsim.reports.sweep_files import difference_chart, summary_rows, write_summary
-from navsim.runs.composing import Folder, Folders, composer_for
+from navsim.runs.command import Command
+from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.memory import workers_for
 from navsim.runs.out import claim_for
 from navsim.runs.tracking.tracker import Tracker, publish_summary
@@ -67,11 +69,23 @@ def ablate(
     return json_or_error(run_sweep(composer, overrides, True, progress))
 
 
-def run_locally(jobs: Sequence[SweepJob], workers: int, label: str, progress: bool | None) -> None:
+def run_locally(
+    jobs: Sequence[SweepJob],
+    workers: int,
+    label: str,
+    progress: bool | None,
+    page: LivePage | None = None,
+) -> None:
     if jobs:
         status.info(f"Running {len(jobs)} jobs in {jobs[0].out}")
         with progress_bar(label, progress) as advance, Pool(workers) as pool:
-            list(pool.start(jobs, advance))
+
+            def watch(done: float, note: str) -> None:
+                advance(done, note)
+                if page:
+                    page.refresh()
+
+            list(pool.start(jobs, watch))
 
 
 def summarise(manifest: Manifest) -> Summary:
@@ -90,9 +104,9 @@ def json_or_error(output: Output[Record]) -> dict[str, Any]:
 
 
 def run_sweep(
-    composer: Composer, overrides: Overrides, ablate: bool, progress: bool | None = None
+    composer: RunComposer, overrides: Overrides, ablate: bool, progress: bool | None = None
 ) -> Output[Summary]:
-    plan = SweepPlan.of(composer, sweep_texts(composer, overrides), ablate)
+    plan = SweepPlan.of(composer, texts := sweep_texts(composer, overrides), ablate)
     warnings, out, settings = check_plan(plan, ablate), plan.out, plan.cfg.settings
     scoring = scoring_of(plan.cfg.to_dict(), plan.cfg.hashes)
     before_training(plan.cfg, warnings)
@@ -105,15 +119,17 @@ def run_sweep(
     ]
     ids = [job for job, _ in plan.jobs]
     manifest = Manifest(out, ids, plan.baseline or settings.baseline, settings.compare, warnings)
-    with claim_for(out, "a sweep"), resumable(out):
+    with claim_for(out, "a sweep"), resumable(out), live_page(out) as page:
         _with_loopholes(manifest, audits).write()
+        Command.of(["ablate"] if ablate else ["train", "-m"], composer, texts).save(out)
+        page.start()
         if len(missing) < len(ids):
             status.info(f"{len(ids) - len(missing)} of {len(ids)} jobs are already done.")
         if needs_hydra(plan.first) and (missing or not ids):
             launch(composer, plan.first, out, missing or plan.grid)
         else:
             workers = workers_for([plan.cfg, *plan.variants.values()])
-            run_locally(missing, workers, "training", progress)
+            run_locally(missing, workers, "training", progress, page)
         (manifest := _with_loopholes(manifest, audits)).write()
         summary, variants = summarise(manifest), manifest.variants()
         record = _publish(plan, summary, variants)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from navsim.api.live import live_page
 from navsim.api.messages import (
     before_training,
     loophole_warnings,
@@ -16,12 +17,12 @@ from navsim.audits.audit import Audit
 from navsim.audits.quick import policy_manners, revised, with_policy
 from navsim.common.errors import ConfigError
 from navsim.common.log import progress_bar, status
-from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts
 from navsim.reports.run import write_run_page
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_training
-from navsim.runs.composing import Folder, Folders, composer_for
+from navsim.runs.command import Command
+from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.folder import Row, RunFolder
 from navsim.runs.identity import check_same_run
 from navsim.runs.out import choose_out
@@ -45,7 +46,7 @@ def train(
 
 
 def run_training(
-    composer: Composer, texts: Sequence[str], progress: bool | None = None
+    composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[RunResult]:
     cfg = composer.compose(texts)
     if cfg.settings.seeds:
@@ -59,11 +60,23 @@ def run_training(
     else:
         before_training(cfg, warnings)
         quick = warn_of_loopholes({"": cfg}).get("")
-        context = Context(warnings=warnings, review=partial(_review, quick))
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
-        with resumable(run.path), progress_bar("training", progress) as advance:
-            train_run(cfg, run, context, lambda row, done: advance(done, _note(row, done)))
+        with (
+            resumable(run.path),
+            live_page(run.path) as page,
+            progress_bar("training", progress) as advance,
+        ):
+
+            def start() -> None:
+                Command.of(["train"], composer, texts).save(run.path)
+                page.start()
+
+            def watch(row: Row, done: float) -> None:
+                advance(done, _note(row, done))
+                page.refresh()
+
+            train_run(cfg, run, Context(None, warnings, partial(_review, quick), start), watch)
     write_run_page(run)
     result = run.result()
     say_where_wandb_is(run.path, result.wandb or {"mode": "disabled"})

@@ -26,6 +26,7 @@ from navsim.config.run_config import RunConfig
 from navsim.reports.audit_record import AuditRecord
 from navsim.reports.tune import progress_note, space_table, trial_rows, write_tune_page
 from navsim.runs.checks import check_config, check_training
+from navsim.runs.command import Command
 from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.folder import find_runs
 from navsim.runs.identity import check_same_run
@@ -72,6 +73,7 @@ def tune(
 def run_tune(
     composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[TuneResult]:
+    typed = texts
     if (settings := composer.draft(texts).check_settings()).require:  # a trial's weights are fixed
         asked = settings.require
         asked = f"({asked}) and ({settings.tune.require})" if settings.tune.require else asked
@@ -100,6 +102,7 @@ def run_tune(
         status.info(f"Every trial trains in {settings.sim}. sim=fast is many times quicker.")
     batch = max(min(settings.workers or available_cores(), settings.tune.trials // LEAST_ROUNDS), 2)
     with claim_for(out, "a tune"), resumable(out), one_thread():
+        Command.of(["tune"], composer, typed).save(out)
         with progress_bar("tuning", progress) as advance, Pool(workers_for([cfg])) as pool:
 
             def train(jobs: Sequence[SweepJob], advance: Advance) -> None:
@@ -181,7 +184,7 @@ def _space(cfg: RunConfig, goal: Goal, screen: Screen) -> Space:
 
 
 def _audit(
-    composer: Composer, texts: Sequence[str], runs: Runs, out: Path, pool: Pool, trial: Trial
+    composer: RunComposer, texts: Sequence[str], runs: Runs, out: Path, pool: Pool, trial: Trial
 ) -> TrialAudit:
     folder = out / f"audit_{trial.number}"
     record, settings = folder / "settings.json", asdict(composer.compose(texts).settings.audit)

@@ -18,7 +18,7 @@ from navsim.audits.ranking import Ranking, first_of_each_family
 from navsim.audits.warnings import audit_warnings
 from navsim.common.log import Advance
 from navsim.config.run_config import RunConfig
-from navsim.runs.replays import Replay
+from navsim.env.types import Episode
 from navsim.runs.result import MannerResult
 
 PLAIN_TRAINING = ("learner", "run", "named")
@@ -34,14 +34,14 @@ class Audit:
     failed_fixes: Sequence[Fix] = ()
     ruled_out: Sequence[Proposal] = ()  # by the behaviours known, without any training
 
-    def replays(self) -> dict[str, Replay]:
+    def episodes(self) -> dict[str, Episode]:
         """The reference, then the rivals, in an episode that is typical of the first rival."""
         ranking, candidates = self.ranking, self.shown()
         rival, weights = candidates[min(1, len(candidates) - 1)], list(ranking.weights.values())
         leads = (rival.raw_returns - candidates[0].raw_returns) @ weights
         fit = np.flatnonzero(ranking.solved & ~rival.successes)
         start = fit[np.argsort(leads[fit])[len(fit) // 2]] if len(fit) else ranking.solved.argmax()
-        return {t.family: Replay.of(self.cfg.task, t.episodes[start]) for t in candidates}
+        return {t.family: t.episodes[start] for t in candidates}
 
     @classmethod
     def of(cls, cfg: RunConfig, ranking: Ranking, forecast: Forecast | None) -> Self:

@@ -24,6 +24,7 @@ from navsim.runs.composing import composer_for
 
 if TYPE_CHECKING:
     from navsim.api.options import Output
+    from navsim.reports.unfinished import Unfinished
     from navsim.runs.result import RunResult
     from navsim.sweeps.summary import Summary
     from navsim.tuning.result import TuneResult
@@ -161,6 +162,13 @@ def report(arguments: tuple[str, ...]) -> int:
     return _show(api.report.run_report(*_split(arguments)))
 
 
+@program.command("runs")
+@click.argument("folder", default=".")
+def list_runs(folder: str) -> int:
+    """List the runs, sweeps, audits and tunes in a folder and below it."""
+    return reports.printout.show_work(navsim.list_runs(folder))
+
+
 @program.command(
     epilog=epilog(
         [],
@@ -254,7 +262,7 @@ def terms(overrides: tuple[str, ...], **sources: Any) -> int:
     return reports.printout.show_terms(navsim.terms(overrides, **sources))
 
 
-def _show(output: "Output[RunResult | Summary | TuneResult]") -> int:
+def _show(output: "Output[RunResult | Summary | TuneResult | Unfinished]") -> int:
     return reports.printout.show_result(output.result, output.out)
 
 

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from functools import lru_cache
 from os import PathLike
@@ -214,3 +214,12 @@ def claim(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_claimed(folder: Path) -> bool:
+    """Whether a navsim process is at work there."""
+    try:
+        with FileLock(folder / LOCK, timeout=0) if (folder / LOCK).exists() else nullcontext():
+            return False
+    except OSError as error:  # someone else's folder may not be written to
+        return isinstance(error, Timeout)

@@ -61,6 +61,16 @@ class Drawing:
         length = decade * max(step for step in (1, 2, 5) if step == 1 or step * decade <= most)
         return length, f"{length:g} {self.unit}"
 
+    def around(self, ways: Sequence[Array], margin: float = 0.15) -> Array:
+        """Bounds that hold these points, with that fraction of their extent on each side."""
+        points = np.vstack(ways)
+        low, high = points.min(axis=0), points.max(axis=0)
+        half, size = (high - low) * (0.5 + margin), np.ptp(self.bounds.reshape(2, 2), axis=0).max()
+        half = np.maximum(half, max(half.max(), size / 4) * np.array([1, 0.6]))
+        box = np.array([(low + high) / 2 - half, (low + high) / 2 + half])
+        clipped: Array = box.clip(self.bounds[:2], self.bounds[2:]).flatten()
+        return clipped
+
     def frames(self, times: Sequence[int], width: int = 480) -> list[Image.Image]:
         left, bottom, right, top = self.bounds
         scale = width / max(right - left, top - bottom)

@@ -43,6 +43,13 @@ class Simulation(ABC):
     def adopt(self, task: Any) -> None:  # noqa: B027
         """A curriculum has moved one of the task's `curriculum_keys`. New episodes follow it."""
 
+    def place(self, points: Array, heading: float | None, speed: float) -> Array:
+        """For the map of the reward: put each robot one step short of its point, in steady motion.
+
+        With no `heading` it faces its goal. Returns the action that keeps that motion up.
+        """
+        raise NotImplementedError(f"A task with map_speeds needs {type(self).__name__}.place.")
+
     def photograph(self) -> Array | None:
         """The simulator's own RGB picture of the first environment, if it has a camera."""
         return None

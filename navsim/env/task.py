@@ -195,6 +195,10 @@ class Task(Settings, ABC):
         """A picture of an episode. Here the first axis of `states` is time."""
         return None
 
+    def map_speeds(self) -> Sequence[float]:
+        """Those at which a page maps the reward over the drawing. It needs `Simulation.place`."""
+        return ()
+
     def film_episode(self, episode: Episode) -> Film | None:
         """For a task that cannot `draw`, but has a camera."""
         return None

@@ -120,6 +120,15 @@ class TaskEnv:
         if self.simulation.advance() or len(finished) or len(arrivals):
             self.start_episodes(finished)
 
+    def place(self, points: Array, heading: float | None, speed: float) -> Array:
+        """As `Simulation.place`, half way through an episode that has no other past."""
+        self._previous_action[:] = action = self.simulation.place(points, heading, speed)
+        self._steps[:] = self.task.max_steps // 2
+        self._outcomes.restart(np.arange(self.num_envs))
+        earlier, self.state = self.state, self._read()
+        self.derived.restart(self.state, earlier, np.zeros(self.num_envs, bool))
+        return action
+
     def adopt(self, task: Task) -> None:
         """Take other settings, as a curriculum does. Running episodes keep their worlds."""
         self.simulation.adopt(task)

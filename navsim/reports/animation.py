@@ -1,19 +1,23 @@
 """Replays, cut down to what a page needs."""
 
 import json
+import math
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from navsim.env.types import Array
 from navsim.reports.formatting import rounded, spread
 from navsim.reward.returns import return_to_go
 from navsim.runs.folder import RunFolder
 from navsim.runs.replays import Replay, load_replays
+from navsim.runs.reward_map import HEADINGS, RewardMap
 
-FRAMES = 300  # in a replay
-BUDGET = 3_000_000  # bytes of replays in a page
+FRAMES, FEWEST_FRAMES = 300, 12  # in a replay
+BUDGET = 4_400_000  # bytes of replays and of the map, in a page
 
 
 def commonest_first(run: RunFolder) -> list[Replay]:
@@ -22,67 +26,101 @@ def commonest_first(run: RunFolder) -> list[Replay]:
     return sorted(replays, key=lambda replay: -rates[replay.outcome])
 
 
-def replay_data(label: str, replay: Replay, gamma: float) -> dict[str, Any]:
-    steps = len(replay.actions)
-    shown = spread(steps + 1, FRAMES + 1)
+@dataclass(frozen=True)
+class Shown:
+    """A replay with its label. `more` is what else the page should know of it."""
+
+    label: str
+    replay: Replay
+    gamma: float
+    more: Mapping[str, Any] = field(default_factory=dict)
+
+
+def replays_data(shown: Sequence[Shown], picture: RewardMap | None = None) -> dict[str, Any]:
+    """All of them, with as many frames as fit. If even the fewest do not, the last are left out."""
+    data: dict[str, Any] = {"map": _map_data(picture) if picture else None}
+    budget = max(BUDGET - _size(data), BUDGET / 2)
+    sample = [_size(_replay_data(own, FRAMES, {})) for own in shown[:: len(shown) // 4 + 1]]
+    fitting = 0.7 * FRAMES * budget / (len(shown) * np.mean(sample or [0]) + 1)
+    frames = int(np.clip(fitting, FEWEST_FRAMES, FRAMES))
+    while len((found := _within(budget, shown, frames))["replays"]) < len(shown):
+        if frames <= FEWEST_FRAMES:
+            break
+        frames = max(frames // 2, FEWEST_FRAMES)
+    return data | found
+
+
+def _within(budget: float, shown: Sequence[Shown], frames: int) -> dict[str, Any]:
+    shapes: dict[tuple[float, ...], int] = {}  # episodes on one map share most of theirs
+    kept, spent = [], 0
+    for place, own in enumerate(shown):
+        known = len(shapes)
+        kept.append(_replay_data(own, FRAMES if place < 2 else frames, shapes))
+        if (spent := spent + _size(kept[-1]) + _size(list(shapes)[known:])) > budget:
+            break
+    return {"replays": kept, "shapes": list(shapes)}
+
+
+def _replay_data(own: Shown, frames: int, shapes: dict[tuple[float, ...], int]) -> dict[str, Any]:
+    replay, steps = own.replay, len(own.replay.actions)
+    shown = spread(steps + 1, frames + 1)
     # A step's action and rewards are drawn at the moment that it ends.
     ended = np.maximum(shown - 1, 0)
-    to_go = np.append(return_to_go(replay.weighted.sum(axis=1), gamma), 0)
-    rewards = dict(zip(replay.terms, replay.weighted.T, strict=True))
-    # A bonus that comes once would flatten the steady terms, so it has a panel of its own.
-    steady = {
-        t: reward[ended] * (shown > 0)
-        for t, reward in rewards.items()
-        if np.count_nonzero(reward) > 1
-    }
-    once = {
-        t: np.diff(np.append(0, reward.cumsum())[shown], prepend=0)
-        for t, reward in rewards.items()
-        if np.count_nonzero(reward) == 1
-    }
-    panels = [
-        *(
-            (f"{name} ({unit})" if unit else name, {name: replay.states[name][shown]})
-            for name, unit in zip(replay.traces, replay.trace_units, strict=True)
-        ),
-        ("action", dict(zip(replay.action_names, replay.actions[ended].T, strict=True))),
-        ("reward per step", steady),
-        ("one-off rewards", once),
-        (f"return to go (γ = {gamma:g}, to the episode's end)", {"return to go": to_go[shown]}),
-    ]
-    drawing = replay.drawing
-    return {
-        "label": f"{label}: {replay.outcome} after {steps} steps",
-        "terms": list(replay.terms),
+    to_go = np.append(return_to_go(replay.weighted.sum(axis=1), own.gamma), 0)
+    units = zip(replay.traces, replay.trace_units, strict=True)
+    sums = np.vstack([0 * replay.weighted[:1], replay.weighted.cumsum(axis=0)])
+    data = {
+        **own.more,
+        "label": f"{own.label}: {replay.outcome} after {steps} steps",
+        "outcome": replay.outcome,
+        "seed": replay.seed,
         "dt": replay.dt,
-        "rewards": [rounded(reward) for reward in rewards.values()],  # by term, for every step
+        "gamma": own.gamma,
         "steps": shown.tolist(),
-        "seconds": rounded(shown * replay.dt),
-        "panels": [
-            {"title": title, "lines": {name: rounded(line) for name, line in lines.items()}}
-            for title, lines in panels
-            if lines
-        ],
-        "film": replay.film
-        and {
-            "steps": replay.film.steps,
-            "frames": [b64encode(f).decode() for f in replay.film.frames],
-        },
-        "drawing": drawing
-        and {
+        "terms": list(replay.terms),
+        "rewards": rounded(replay.weighted[ended].T * (shown > 0)),
+        "sums": rounded(sums[shown].T),
+        "counts": np.count_nonzero(replay.weighted, axis=0).tolist(),
+        "toGo": rounded(to_go[shown]),
+        "traces": [[name, unit, rounded(replay.states[name][shown])] for name, unit in units],
+        "actions": dict(zip(replay.action_names, rounded(replay.actions[ended].T), strict=True)),
+    }
+    if film := replay.film:
+        data["film"] = {"steps": film.steps, "frames": [b64encode(f).decode() for f in film.frames]}
+    if drawing := replay.drawing:
+        rows = drawing.backdrop.round(3).tolist()
+        still = (tuple(int(v) if v.is_integer() else v for v in row) for row in rows)  # shorter
+        poses = drawing.actors[shown][..., [0, 1, 4]].round(2).transpose(1, 2, 0)
+        data["drawing"] = {
             "bounds": drawing.bounds.tolist(),
             "scale": drawing.scale_bar,
-            "backdrop": drawing.backdrop.round(3).tolist(),
+            "backdrop": [shapes.setdefault(shape, len(shapes)) for shape in still],
             "actors": drawing.actors[0].round(3).tolist(),
-            "poses": drawing.actors[shown][..., [0, 1, 4]].round(3).tolist(),
-        },
+            # Each actor's x, y and yaw in time. One that never changes has a single value.
+            "poses": [[(v if np.ptp(v) else v[:1]).tolist() for v in actor] for actor in poses],
+        }
+    return data
+
+
+def _map_data(picture: RewardMap) -> dict[str, Any]:
+    """Most terms are the same at any heading and speed, so each layer is sent once."""
+    layers: dict[bytes, int] = {}
+
+    def indices(values: Array) -> Any:
+        if values.ndim > 2:
+            return list(map(indices, values))
+        return layers.setdefault(values.tobytes(), len(layers))
+
+    return {
+        **{name: getattr(picture, name) for name in ("seed", "speeds", "terms", "outcomes")},
+        "bounds": picture.bounds.tolist(),
+        "cells": picture.values.shape[-1],
+        "headings": [None if own is None else round(math.degrees(own)) for own in HEADINGS],
+        "values": indices(picture.values.astype("<f4") + 0),
+        "endings": indices(picture.endings),
+        "layers": [b64encode(layer).decode() for layer in layers],
     }
 
 
-def within_budget(replays: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    kept, size = [], 0
-    for replay in replays:
-        kept.append(replay)
-        if (size := size + len(json.dumps(replay, separators=(",", ":")))) > BUDGET:
-            break
-    return kept
+def _size(data: Any) -> int:
+    return len(json.dumps(data, separators=(",", ":")))

@@ -1,16 +1,19 @@
 """An audit's answer, table and page."""
 
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 
 from navsim.audits.audit import Audit
 from navsim.audits.budget import Duration
 from navsim.audits.proposals import weight_overrides
-from navsim.reports.animation import replay_data, within_budget
+from navsim.audits.ranking import FRAGILITY
+from navsim.reports.animation import Shown, replays_data
 from navsim.reports.audit_record import AuditRecord, FixRecord
 from navsim.reports.formatting import Table, number
 from navsim.reports.page import write_page
+from navsim.runs.command import Command
+from navsim.runs.replays import Replay
+from navsim.runs.reward_map import RewardMap
 
 VERDICTS = {
     "loophole": "a behaviour that does not succeed returns more than solving the task",
@@ -32,6 +35,7 @@ PARTIAL = (
 def audit_answer(audit: AuditRecord) -> list[str]:
     lines = [f"Verdict: {audit.verdict}. That is, {VERDICTS[audit.verdict]}."]
     manners = [finding.message for finding in audit.findings if finding.kind == "manner"]
+    manners = [] if audit.verdict == "loophole" else manners  # that matters more
     if not (forecast := audit.forecast):
         return [*lines, *manners[:1], *[QUICK] * (not audit.exact)]
     span = (
@@ -82,35 +86,44 @@ def audit_table(audit: AuditRecord) -> Table:
 
 
 def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
+    cfg, episodes, command = audit.cfg, audit.episodes(), Command.load(folder)
+    assert command
     findings = [
         {
             "severity": finding.severity,
             "message": finding.message,
             "fixes": [
-                {"text": fix_line(f), "command": shlex.join(f.overrides)} for f in finding.mends
+                {"text": fix_line(f), "command": command.to_train(f.overrides, ["audit"])}
+                for f in finding.mends
             ],
         }
         for finding in record.findings
     ]
-    replays = audit.replays()
+    if picture := RewardMap.of(cfg, next(iter(episodes.values())), cfg.last_step):
+        picture.save(folder)
+    shown = [Shown(name, Replay.of(cfg.task, own), record.gamma) for name, own in episodes.items()]
+    answer = audit_answer(record)
     return write_page(
         folder,
-        title=f"Audit: {record.task}",
-        subtitle=", ".join(f"{term} {weight:g}" for term, weight in record.weights.items()),
-        answer=[*audit_answer(record), *[PARTIAL] * record.partial, *record.warnings],
-        findings=findings,
-        tables=[],
+        title=f"Audit: {folder.absolute().name}",
+        subtitle=f"{record.task}, on {record.starts} validation episodes in {record.sim}.",
+        command=str(command),
+        answer=answer,
+        warnings=[*[PARTIAL] * record.partial, *record.warnings],
+        findings=[own for own in findings if own["fixes"] or own["message"] not in answer],
         ranking={
             "table": asdict(audit_table(record)),
-            "overrides": {term: weight_overrides(audit.cfg, term) for term in record.weights},
-            "zero": audit.cfg.settings.zero,
+            "command": command.to_train(without=["audit"]),
+            "overrides": {term: weight_overrides(cfg, term) for term in record.weights},
+            "zero": cfg.settings.zero,
             "weights": record.weights,
             "behaviours": {name: asdict(each) for name, each in record.behaviours.items()},
             "reference": record.yardstick,
+            "verdict": record.verdict,
+            "fragility": FRAGILITY,
         },
-        replays=within_budget(replay_data(n, r, record.gamma) for n, r in replays.items()),
-        sideBySide=len(replays) > 1
-        and "The reference policy and a rival, from the same initial state",
+        sideBySide=len(shown) > 1 and "The reference policy and a rival, from one initial state",
+        **replays_data(shown, picture),
     )
 
 

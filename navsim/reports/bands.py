@@ -23,6 +23,7 @@ SECTIONS = {
     "weight/": "Weights that changed in training",
     "episode/": "Episodes (each return is under its own reward)",
 }
+FOLDED = ("outcome/", "reward_raw/", "metric/", "episode/")  # rarely needed
 
 Band = dict[str, Array]  # env_steps, mean, low and high
 
@@ -55,7 +56,9 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
 
 
 def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
-    ceilings = {f"metric/{name}": 1 for run in runs for name in run.result().eval.shares}
+    ceilings = {
+        f"metric/{name}": 1 for run in runs if run.is_finished for name in run.result().eval.shares
+    }
     if limits := [steps for run in runs if (steps := run.config()["task"].get("max_steps"))]:
         ceilings["episode/length"] = ceilings["validation/episode_length"] = max(limits)
     return bands([run.rows() for run in runs], ceilings)
@@ -78,5 +81,5 @@ def curve_sections(
                 ]
                 charts.append({"title": key, "unit": unit_of(key, units), "series": series})
         if charts:
-            sections.append({"title": title, "charts": charts})
+            sections.append({"title": title, "charts": charts, "isFolded": prefix in FOLDED})
     return sections

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -72,5 +73,10 @@ def spread(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def rounded(values: Array) -> list[float]:
-    return [float(f"{value:.5g}") for value in values.tolist()]
+def rounded(values: Array) -> list[Any]:
+    """To five digits, as nested lists. JSON has no NaN, so that becomes None."""
+    known = np.nan_to_num(np.asarray(values, float), nan=0, posinf=0, neginf=0)
+    scale = 10.0 ** (4 - np.floor(np.log10(abs(known) + (known == 0)))).clip(0, 22)
+    listed = np.array(np.round(known * scale) / scale, object)
+    listed[~np.isfinite(values)] = None
+    return list(listed.tolist())

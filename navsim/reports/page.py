@@ -2,28 +2,77 @@
 
 import json
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from html import escape
 from importlib.resources import files
+from math import inf
 from pathlib import Path
+from threading import Lock
+from time import monotonic, thread_time
 from typing import Any
 
+from navsim.common.errors import ConfigError
 from navsim.common.files import write_text
+from navsim.common.log import status
 
-SCRIPTS = ("dom.js", "charts.js", "replay.js", "weights.js", "trials.js", "page.js")
+SCRIPTS = (
+    "dom",
+    "charts",
+    "curves",
+    "scene",
+    "replay",
+    "episodes",
+    "map",
+    "weights",
+    "trials",
+    "page",
+)
+FEWEST_SECONDS = 2  # between two versions of a live page
+COST = 0.015  # of the time, that those may take
 
 
 def write_page(folder: Path, **data: Any) -> Path:
+    """With `live`, an open page keeps reading its own file, until one comes without it."""
+    parts = {"title": escape(data["title"]), "data": _as_script(data), **_fixed_parts()}
+    write_text(
+        folder / "report.html", re.sub(r"\{\{(\S+?)\}\}", lambda m: parts[m[1]], parts["page"])
+    )
+    return folder / "report.html"
+
+
+class LivePage:
+    """Writes a page again as work goes on, as often as that stays cheap."""
+
+    def __init__(self, write: Callable[[], Path]) -> None:
+        self._write, self._lock = write, Lock()  # a pool reports from several threads
+        self._began, self._due, self.has_started = monotonic(), inf, False
+
+    def start(self) -> None:
+        status.info(f"Report: {self._write()} (it follows the training)")
+        self._due, self.has_started = monotonic() + FEWEST_SECONDS / 2, True
+
+    def refresh(self) -> None:
+        if monotonic() >= self._due and self._lock.acquire(blocking=False):
+            before = thread_time()
+            with suppress(OSError, ConfigError):  # no page is worth stopping the work for
+                self._write()
+            now = monotonic()
+            patience = min((now - self._began) / 50, 60)  # a long run changes slowly
+            self._due = now + max(FEWEST_SECONDS, patience, (thread_time() - before) / COST)
+            self._lock.release()
+
+
+@cache
+def _fixed_parts() -> dict[str, str]:
     own = files(__package__) / "web"
-    parts = {
-        "title": escape(data["title"]),
-        "data": _as_script(data),
+    return {
+        "page": (own / "page.html").read_text("utf-8"),
         "plotly": (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
         "style": (own / "page.css").read_text("utf-8"),
-        "scripts": "\n".join((own / name).read_text("utf-8") for name in SCRIPTS),
+        "scripts": "\n".join((own / f"{name}.js").read_text("utf-8") for name in SCRIPTS),
     }
-    template = (own / "page.html").read_text("utf-8")
-    write_text(folder / "report.html", re.sub(r"\{\{(\S+?)\}\}", lambda m: parts[m[1]], template))
-    return folder / "report.html"
 
 
 def _as_script(data: Any) -> str:

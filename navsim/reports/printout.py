@@ -4,7 +4,7 @@ Each function returns the command's exit status.
 """
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from navsim.reports.score import MOST_COLUMNS, score_answer, score_tables
 from navsim.reports.sweep import comparison_table, failures_table, sweep_answer
 from navsim.reports.terminal import say, show, show_warnings
 from navsim.reports.tune import tune_answer, tune_commands, tune_tables
+from navsim.reports.unfinished import Unfinished
 from navsim.runs.folder import RunFolder
 from navsim.runs.result import RunResult
 from navsim.runs.score import Score
@@ -25,7 +26,7 @@ from navsim.tuning.result import TuneResult
 STYLES = {"loophole": "red", "fragile": "yellow"}
 
 
-def show_result(result: RunResult | Summary | TuneResult, out: Path) -> int:
+def show_result(result: RunResult | Summary | TuneResult | Unfinished, out: Path) -> int:
     match result:
         case RunResult():
             return _show_run(
@@ -35,6 +36,10 @@ def show_result(result: RunResult | Summary | TuneResult, out: Path) -> int:
             return _show_sweep(result, out)
         case TuneResult():
             return _show_tune(result, out)
+        case Unfinished():
+            _show_files(out, ())
+            say("", result.message, style="bold")
+            return 0
 
 
 def _show_run(result: RunResult, out: Path) -> int:
@@ -91,6 +96,16 @@ def show_score(score: Score, out: Path) -> int:
     show(score_tables(score, MOST_COLUMNS))
     _show_files(out, score.warnings)
     say("", *score_answer(score), style="bold")
+    return 0
+
+
+def show_work(found: Sequence[Mapping[str, str]]) -> int:
+    columns = ["when", "kind", "folder", "settings", "state", "result"]
+    rows = [[own[column] for column in columns] for own in found]
+    if rows:
+        show([Table("Saved work, the newest last", columns, rows, tuple(range(len(columns))))])
+    else:
+        say("There is no run, sweep, audit or tune here.")
     return 0
 
 

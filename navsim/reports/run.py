@@ -1,18 +1,27 @@
 """One run's answer, tables and page."""
 
+import csv
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
-from navsim.reports.animation import commonest_first, replay_data, within_budget
+from navsim.common.files import read_text
+from navsim.reports.animation import Shown, commonest_first, replays_data
 from navsim.reports.bands import bands, curve_sections
 from navsim.reports.findings import manner_message
 from navsim.reports.formatting import Table, labelled, number
 from navsim.reports.page import write_page
 from navsim.reports.requirements import costs_table, requirement_lines
+from navsim.runs.command import Command
 from navsim.runs.folder import RunFolder
+from navsim.runs.replays import load_replays
 from navsim.runs.result import RunResult
+from navsim.runs.reward_map import RewardMap
 from navsim.runs.trends import rising_curves
 from navsim.runs.warnings import report_warnings
+
+MOST_EPISODES = 2000  # in the page's table
+UNLISTED = ("episode", "reward_raw", "discounted_return")
 
 
 def with_warnings(run: RunFolder) -> RunResult:
@@ -68,14 +77,41 @@ def run_tables(result: RunResult) -> list[Table]:
 
 
 def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
-    result, gamma = with_warnings(run), run.config()["gamma"]
+    result, gamma, found = with_warnings(run), run.config()["gamma"], run.result().eval
     replays = commonest_first(run)
+    if (file := run.path / "failures.npz").is_file():
+        replays += load_replays(file)
+    shown = [Shown(f"episode {r.seed}", r, gamma) for r in replays]
     return write_page(
         folder or run.path,
         title=f"Run: {run.path.absolute().name}",
-        subtitle=f"{result.task}, seed {result.seed}, {result.steps:,} steps in {result.sim}",
-        answer=[*run_answer(result), *result.warnings, *run.provenance()["model_notes"]],
+        subtitle=f"{result.task}, seed {result.seed}. Trained for {result.steps:,} steps in "
+        f"{result.sim}, and evaluated on {found.episodes} {found.split} episodes in {found.sim}.",
+        command=str(Command.load(run.path) or ""),
+        answer=run_answer(result),
+        warnings=[*result.warnings, *run.provenance()["model_notes"]],
         tables=[asdict(table) for table in run_tables(result)],
-        sections=curve_sections({"this run": bands([run.rows()])}, result.eval.units),
-        replays=within_budget(replay_data(f"episode {r.seed}", r, gamma) for r in replays),
+        episodes=_episodes(run),
+        sections=curve_sections({"this run": bands([run.rows()])}, found.units),
+        **replays_data(shown, RewardMap.load(run.path)),
     )
+
+
+def _episodes(run: RunFolder) -> dict[str, Any] | None:
+    """A row for each: its outcome, its return, each term's sum, and its metrics."""
+    if not (path := run.path / "episodes.csv").is_file():
+        return None
+    header, *rows = csv.reader(read_text(path).splitlines())
+    kept = [k for k, name in enumerate(header) if name.partition("/")[0] not in UNLISTED]
+
+    def cell(row: list[str], k: int) -> str | float | None:
+        is_exact = header[k] in ("seed", "steps")
+        if header[k] == "outcome" or not row[k]:
+            return row[k] or None
+        return int(row[k]) if is_exact else float(f"{float(row[k]):.5g}")
+
+    return {
+        "columns": [header[k].removeprefix("reward/") for k in kept],
+        "rows": [[cell(row, k) for k in kept] for row in rows[:MOST_EPISODES]],
+        "count": len(rows),
+    }

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from navsim.common.files import write_csv
-from navsim.reports.animation import replay_data, within_budget
+from navsim.reports.animation import Shown, replays_data
 from navsim.reports.formatting import Table, labelled, number
 from navsim.reports.page import write_page
 from navsim.runs.replays import Replay
@@ -88,9 +88,8 @@ def write_score(
         folder,
         title=f"Recording: {name}",
         subtitle=f"Scored in steps of {score.dt:g} s",
-        answer=[*score_answer(score), *score.warnings],
+        answer=score_answer(score),
+        warnings=score.warnings,
         tables=[asdict(table) for table in score_tables(score)],
-        replays=within_budget(
-            replay_data(f"episode {k}", r, gamma) for k, r in enumerate(replays, 1)
-        ),
+        **replays_data([Shown(f"episode {k}", r, gamma) for k, r in enumerate(replays, 1)]),
     )

@@ -1,6 +1,5 @@
 """What a sweep's summary is saved as: summary.json, two CSV files, the page, and W&B's chart."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from html import escape
@@ -10,7 +9,7 @@ from typing import Any
 
 from navsim.agents.intervals import Estimate
 from navsim.common.files import write_csv
-from navsim.reports.animation import commonest_first, replay_data, within_budget
+from navsim.reports.animation import Shown, commonest_first, replays_data
 from navsim.reports.bands import Band, bands_of, curve_sections
 from navsim.reports.formatting import is_rate, labelled
 from navsim.reports.page import write_page
@@ -21,6 +20,7 @@ from navsim.reports.sweep import (
     sweep_answer,
     unit_of_intervals,
 )
+from navsim.runs.command import Command, train_like
 from navsim.runs.folder import RunFolder
 from navsim.runs.tracking.charts import figure
 from navsim.sweeps.summary import Summary, Variants
@@ -85,16 +85,31 @@ def difference_chart(summary: Summary) -> Any:
 def _write_page(
     folder: Path, summary: Summary, runs: Variants, curves: Mapping[str, Mapping[str, Band]]
 ) -> None:
-    compare, count = summary.compare, sum(map(len, runs.values()))
+    compare, results = summary.compare, [run.result() for its in runs.values() for run in its]
     examples = [_examples(name, its) for name, its in runs.items()]
+    # Every variant's first episode comes first, in case the budget runs out.
+    shown = [own for rank in zip_longest(*examples) for own in rank if own]
+
+    def named(values: Iterable[object]) -> str:
+        return " and ".join(dict.fromkeys(map(str, values)))
+
+    trained = named(result.sim for result in results if result.steps)
+    tested = named(f"{r.eval.episodes} {r.eval.split} episodes in {r.eval.sim}" for r in results)
     write_page(
         folder,
         title=f"Sweep: {folder.absolute().name}",
-        subtitle=f"{len(runs)} variants, {count} runs. Bands and bars: 95% intervals over "
-        f"{unit_of_intervals(summary)}.",
-        answer=[*sweep_answer(summary), *summary.warnings],
-        commands={v.name: shlex.join(v.overrides) for v in summary.variants if v.overrides},
-        tables=[asdict(comparison_table(summary))],
+        subtitle=f"{named(r.task for r in results)}: {len(runs)} variants, {len(results)} runs"
+        f"{f', trained in {trained}' * bool(trained)}, evaluated on {tested}. "
+        f"Bands and bars are 95% intervals over {unit_of_intervals(summary)}.",
+        command=str(Command.load(folder) or ""),
+        answer=sweep_answer(summary),
+        warnings=summary.warnings,
+        commands={
+            v.name: train_like(runs[v.name][0].path, v.overrides)
+            for v in summary.variants
+            if summary.takes_seeds and runs[v.name]
+        },
+        tables=[asdict(t) for t in (comparison_table(summary), failures_table(summary)) if t.rows],
         comparison={
             "metric": labelled(compare, summary.units),
             "isRate": is_rate(compare, summary.shares),
@@ -105,21 +120,19 @@ def _write_page(
             ],
         },
         sections=curve_sections(curves, summary.units),
-        # Every variant's commonest outcome comes first, in case the budget runs out.
-        replays=sorted(
-            within_budget(data for rank in zip_longest(*examples) for data in rank if data),
-            key=lambda data: list(runs).index(data["variant"]),
-        ),
-        appendix=[asdict(t) for t in (metrics_table(summary), failures_table(summary)) if t.rows],
+        appendix=[asdict(t) for t in [metrics_table(summary)] if t.rows],
+        sideBySide=sum(map(bool, runs.values())) > 1 and "Two variants, on one episode",
+        **replays_data(shown),
     )
 
 
-def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[dict[str, Any]]:
-    """One episode of each outcome that any seed had."""
+def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[Shown]:
+    """The first episode, which every run keeps. Then one of each other outcome that a seed had."""
     seen = set()
     for run in runs:
         label = f"{variant}, seed {run.result().seed}" if run.result().steps else variant
-        for replay in commonest_first(run):
+        for replay in sorted(commonest_first(run), key=lambda replay: replay.seed):
             if replay.outcome not in seen:
                 seen.add(replay.outcome)
-                yield {**replay_data(label, replay, run.config()["gamma"]), "variant": variant}
+                named = f"{label}, episode {replay.seed}"
+                yield Shown(named, replay, run.config()["gamma"], {"variant": variant})

@@ -6,12 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from navsim.reports.animation import commonest_first, replay_data
+from navsim.reports.animation import Shown, commonest_first, replays_data
 from navsim.reports.formatting import Table, interval, is_rate, labelled, number
 from navsim.reports.page import write_page
+from navsim.runs.command import Command, train_like
 from navsim.runs.folder import RunFolder
 from navsim.tuning.goal import Goal
-from navsim.tuning.result import RequirementResult, SearchedRange, TuneResult
+from navsim.tuning.result import RequirementResult, SearchedRange, TrialResult, TuneResult
 from navsim.tuning.search import Progress
 from navsim.tuning.space import Dimension
 
@@ -32,6 +33,8 @@ OVERRULED = (
     "Your experiment or overrides set the reward, and would win over the preset rewards=tuned. "
     "Add the overrides below, or take those settings out before you use the preset."
 )
+
+RARE = 0.1  # of the episodes
 
 
 def progress_note(progress: Progress, goal: Goal) -> str:
@@ -165,14 +168,18 @@ def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
 
 def write_tune_page(folder: Path, result: TuneResult, out: Path | None = None) -> Path:
     metrics, units, data = result.goal_metrics, result.units, result.to_json()
-    names = dict.fromkeys([*metrics, *(m for t in result.trials for m in t.metrics)])
+    unmet = [name for each in result.requirements if not each.met for name in each.metrics]
+    names = dict.fromkeys([*unmet, *metrics, *(m for t in result.trials for m in t.metrics)])
     return write_page(
         out or folder,
         title=f"Tune: {folder.absolute().name}",
         subtitle=f"{result.task}, {len(result.trials)} trials, trained in {result.sim} "
-        f"and evaluated in {result.eval_sim}.",
-        answer=[*tune_answer(result), *result.warnings],
-        commands=tune_commands(result, folder),
+        f"and confirmed on {RunFolder(folder / result.runs[0]).result().eval.episodes} test "
+        f"episodes in {result.eval_sim}.",
+        command=str(Command.load(folder) or ""),
+        answer=tune_answer(result),
+        warnings=result.warnings,
+        commands={"Train with it": train_like(folder / result.runs[0], result.overrides)},
         tables=[asdict(table) for table in tune_tables(result)[::-1]],
         search={
             "metrics": [
@@ -184,24 +191,33 @@ def write_tune_page(folder: Path, result: TuneResult, out: Path | None = None) -
                 for key in ("trials", "winner", "requirements", "effects", "confirmed")
             },
         },
-        replays=_same_episodes(before_and_after(folder, result)),
+        **replays_data(_same_episodes(before_and_after(folder, result))),
         sideBySide="Before and after, on the same episode",
         appendix=[asdict(_trials_table(result))],
     )
 
 
-def _same_episodes(runs: dict[str, RunFolder]) -> list[dict[str, Any]]:
-    """Both runs keep the first episode. Another that they share is shown if it ends otherwise."""
+def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
+    """Those that both runs kept. One typical of both comes first, and a rare one says so."""
     kept = {name: {r.seed: r for r in commonest_first(run)} for name, run in runs.items()}
+    rates = {name: run.result().eval.outcomes for name, run in runs.items()}
+
+    def shown(name: str, seed: int) -> Shown:
+        rate = rates[name][(replay := kept[name][seed]).outcome]
+        rarity = f" (only {rate:.2%} end so)" * (rate < RARE)
+        return Shown(
+            f"{name}, episode {seed}{rarity}",
+            replay,
+            runs[name].config()["gamma"],
+            {"variant": name},
+        )
+
     before, after = kept.values()
     seeds = sorted(
-        before.keys() & after.keys(), key=lambda s: before[s].outcome == after[s].outcome
+        sorted(before.keys() & after.keys()),
+        key=lambda seed: -min(rates[name][kept[name][seed].outcome] for name in runs),
     )
-    return [
-        replay_data(f"{name}, episode {seed}", kept[name][seed], run.config()["gamma"])
-        for seed in seeds[:1]
-        for name, run in runs.items()
-    ]
+    return [shown(name, seed) for seed in seeds for name in runs]
 
 
 def _trials_table(result: TuneResult) -> Table:
@@ -209,14 +225,26 @@ def _trials_table(result: TuneResult) -> Table:
     rows = [
         [
             str(t.number),
-            "loophole" if t.loophole else "failed" if t.error else "met" * t.met,
-            *(number(t.metrics.get(m), is_rate(m, result.shares)) for m in metrics),
+            ", ".join(_marks(t, result)),
+            *(_with_fresh(t, m, is_rate(m, result.shares)) for m in metrics),
             *(number(t.values.get(key)) for key in keys),
         ]
         for t in result.trials
     ]
     columns = ["trial", "", *(labelled(m, result.units) for m in metrics), *keys]
-    return Table("Every trial, on one seed and the validation episodes", columns, rows, (1,))
+    note = "In brackets, a finalist's mean on fresh seeds."
+    return Table("Every trial, on one seed and the validation episodes", columns, rows, (1,), note)
+
+
+def _marks(trial: TrialResult, result: TuneResult) -> Iterator[str]:
+    state = "loophole" if trial.loophole else "failed" if trial.error else "met" * trial.met
+    marks = "yours" * (trial.number == 0), "chosen" * (trial.number == result.winner), state
+    return filter(None, marks)
+
+
+def _with_fresh(trial: TrialResult, metric: str, as_percent: bool) -> str:
+    own, fresh = number(trial.metrics.get(metric), as_percent), (trial.fresh or {}).get(metric)
+    return f"{own} ({number(fresh.mean, as_percent)})" if fresh else own
 
 
 def _state(requirement: RequirementResult) -> str:

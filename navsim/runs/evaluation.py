@@ -20,6 +20,7 @@ from navsim.runs.provenance import provenance
 from navsim.runs.replays import Replay, save_replays
 from navsim.runs.requirements.verdict import decide
 from navsim.runs.result import RunResult
+from navsim.runs.reward_map import RewardMap
 from navsim.runs.trends import success_area
 from navsim.runs.video import view
 
@@ -68,7 +69,7 @@ class PolicyEvaluation:
                 cfg.to_dict(), {**provenance(cfg), **origin.labels, **(labels or {}), **source}
             )
             folder.replace_rows(origin.rows)
-            save_episodes(cfg, evaluation, folder.path)
+            save_episodes(cfg, evaluation, folder.path, self.env_steps, labels is None)
             view(cfg, self.load(), folder.path, self.unseen)
             of_task = cfg.task.preflight_warnings([cfg.eval_sim])
             warnings = dict.fromkeys([*origin.warnings, *of_task, *evaluation.warnings, *said])
@@ -123,8 +124,17 @@ def result_of(
     )
 
 
-def save_episodes(cfg: RunConfig, evaluation: Evaluation, folder: Path) -> list[Replay]:
+def save_episodes(
+    cfg: RunConfig, evaluation: Evaluation, folder: Path, env_steps: float, for_page: bool
+) -> list[Replay]:
+    """A sweep's jobs get no page of their own, so they save the time of drawing for one."""
     replays = [Replay.of(cfg.task, episode) for episode in evaluation.examples]
     write_csv(folder / "episodes.csv", evaluation.rows)
     save_replays(folder / "trajectories.npz", replays)
+    if for_page:
+        failures = [Replay.of(cfg.task, episode, False) for episode in evaluation.failures]
+        save_replays(folder / "failures.npz", failures)
+        typical = max(evaluation.examples, key=lambda e: evaluation.summary.outcomes[e.outcome])
+        if picture := RewardMap.of(cfg, typical, env_steps):
+            picture.save(folder)
     return replays

@@ -1,5 +1,7 @@
 """trajectories.npz: some episodes, step by step, with all that is needed to show them."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -32,7 +34,8 @@ class Replay:
     film: Film | None = None
 
     @classmethod
-    def of(cls, task: Task, episode: Episode) -> Self:
+    def of(cls, task: Task, episode: Episode, in_full: bool = True) -> Self:
+        """Unless `in_full`, it has only the quantities that are plotted, and no film."""
         quantities = task.quantities()
         traces = task.traces or [name for name, q in quantities.items() if not q.shape][:3]
         return cls(
@@ -46,9 +49,9 @@ class Replay:
             episode.weighted,
             traces,
             [quantities[name].unit for name in traces],
-            episode.states,
+            episode.states if in_full else {name: episode.states[name] for name in traces},
             task.draw(episode.setup, episode.seed, episode.states),
-            task.film_episode(episode),
+            task.film_episode(episode) if in_full else None,
         )
 
 
@@ -80,17 +83,19 @@ def load_replays(path: Path) -> list[Replay]:
     except (OSError, EOFError, KeyError, BadZipFile):
         raise ConfigError(f"{path} is missing or damaged. Restore it, or train again.") from None
 
-    def under(prefix: str) -> dict[str, Any]:
-        return {key.removeprefix(prefix): v for key, v in arrays.items() if key.startswith(prefix)}
+    groups: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, value in arrays.items():
+        if grouped := re.fullmatch(r"(\d+/(?:state|drawing)/)(.*)", key):
+            groups[grouped[1]][grouped[2]] = value
 
     replays = []
     for k in range(arrays["episodes"]):
         plain = {name: arrays[f"{k}/{name}"] for name in _PLAIN}
         plain = {name: v if v.ndim == 2 else v.tolist() for name, v in plain.items()}
-        parts = {name: v if v.ndim else v.item() for name, v in under(f"{k}/drawing/").items()}
+        parts = {name: v if v.ndim else v.item() for name, v in groups[f"{k}/drawing/"].items()}
         drawing = Drawing(**parts) if parts else None
         steps = arrays.get(f"{k}/film/steps", np.zeros(0)).tolist()
         frames = tuple(arrays[f"{k}/film/{n}"].tobytes() for n in range(len(steps)))
         film = Film(tuple(steps), frames) if steps else None
-        replays.append(Replay(**plain, states=under(f"{k}/state/"), drawing=drawing, film=film))
+        replays.append(Replay(**plain, states=groups[f"{k}/state/"], drawing=drawing, film=film))
     return replays

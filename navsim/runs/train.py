@@ -53,6 +53,7 @@ class Context:
     place: SweepPlace | None = None
     warnings: Sequence[str] = ()
     review: Callable[[Checkpoint], Review] = lambda trained: Review()
+    on_start: Callable[[], None] = lambda: None  # once the folder is this run's
     resumes: bool = True  # or else, if little is lost, starts again and so equals an unbroken run
 
 
@@ -70,6 +71,7 @@ def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watche
             _start(cfg, folder, context.place)
         earlier = [row for row in folder.rows() if saved and row["env_steps"] <= saved.steps]
         folder.replace_rows(earlier)
+        context.on_start()
 
         with _tracker(cfg, folder, context.place) as tracker:
             for row in earlier:
@@ -114,7 +116,7 @@ def _evaluate(
     settings, rows = cfg.settings, folder.rows()
     evaluation, in_training_sim = evaluate_checkpoint(cfg, trained, cfg.eval_sim), None
     result = result_of(cfg, trained, evaluation, rows, is_alone)
-    replays = save_episodes(cfg, evaluation, folder.path)
+    replays = save_episodes(cfg, evaluation, folder.path, trained.steps, is_alone)
     if settings.sim != cfg.eval_sim:
         in_training_sim = evaluate_checkpoint(cfg, trained, settings.sim).summary
     success = (in_training_sim or result.eval).success_rate

@@ -38,12 +38,14 @@ class NavigationSimulation(Simulation):
         self._is_even = bool((self._lows == self._top).all())
         self._top_change = np.tile(drive.rate_limits, (count, 1)) * rules.dt
         self._seeds, self._legs = np.zeros((2, count), np.int64)
+        self._is_placed = False  # then people stand where they start
 
     def reset(self, envs: Array, seeds: Array) -> None:
         if len(envs) == 0:
             return
         scene, constraints = self._rules.scene, self._constraints
-        self.world.reset(envs, [first_layout(scene, seed, constraints) for seed in seeds.tolist()])
+        layouts = {seed: first_layout(scene, seed, constraints) for seed in set(seeds.tolist())}
+        self.world.reset(envs, [layouts[seed] for seed in seeds.tolist()])
         self._seeds[envs], self._legs[envs] = seeds, 0
         self.simulator.reset(envs)
         for sensor in self._sensors:
@@ -55,7 +57,8 @@ class NavigationSimulation(Simulation):
         world.command[:] = command = action * scales
         world.set_point[:] = initial + np.minimum(np.maximum(command - initial, -most), most)
         velocity = world.velocity.copy()
-        world.move_crowd(self._rules.dt)
+        if not self._is_placed:
+            world.move_crowd(self._rules.dt)
         if world.contacts_last:
             self._step_through_contacts(initial)
         else:
@@ -85,6 +88,20 @@ class NavigationSimulation(Simulation):
             world.layouts[env] = next_layout(scene, *episode, self._constraints)
         if len(envs):
             self._goal.reset(envs)
+
+    def place(self, points: Array, heading: float | None, speed: float) -> Array:
+        world, actions = self.world, self._rules.actions()
+        x, y = (world.layouts[0].goal - points).T
+        yaw = np.arctan2(y, x) if heading is None else np.full(len(points), heading)
+        velocity = speed * np.column_stack([np.cos(yaw), np.sin(yaw), 0 * yaw])
+        world.pose[:] = np.column_stack([points, yaw]) - velocity * self._rules.dt
+        world.velocity[:], world.acceleration[:], world.hit[:] = velocity, 0, NOTHING
+        world.command[:] = world.set_point[:] = speed * (np.arange(len(actions.names)) == 0)
+        world.follow_robots()
+        for sensor in self._sensors:
+            sensor.place(world.active)
+        self._is_placed = True
+        return actions.action_for(world.set_point)
 
     def adopt(self, task: NavigationRules) -> None:
         if task.scene.most_pedestrians > self.world.crowd.size:

@@ -128,6 +128,10 @@ class Navigation(NavigationRules):
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
         return drawing.draw(self, self.layout(setup, seed), states)
 
+    def map_speeds(self) -> Sequence[float]:
+        top = self.robot.drivetrain.limits.speed
+        return sorted({0.0, top / 2, min(self.target_speed, top), top})
+
     def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
         return behaviours.scripts(self, setup)
 

@@ -2,13 +2,15 @@
 
 import base64
 import io
+import re
+import shlex
 from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from browsers import ENGINES, needs_chromium, opened
-from helpers import TINY
+from helpers import TINY, read, rows
 from PIL import Image
 from pytest import approx
 
@@ -51,20 +53,23 @@ def page(tab):
     return tab
 
 
-def test_the_legend_hides_and_shows_a_term(page):
+def test_the_keyboard_reaches_the_legend_and_the_values(page, sweep):
     chart = page.locator(".all-terms")
-    assert chart.locator(".legendtext").all_text_contents() == TERMS
+    assert [text.strip() for text in page.locator(".key label").all_inner_texts()] == TERMS
+    page.locator(".key input").nth(2).focus()
     for lines in (4, 5):
-        chart.locator(".legendtoggle").nth(2).click()
-        page.wait_for_function(
-            f"document.querySelectorAll('.all-terms .scatterlayer .trace').length == {2 * lines}"
-        )
-        page.wait_for_timeout(400)  # or the next click would be a double one
+        page.keyboard.press("Space")
+        assert chart.locator(".scatterlayer .trace").count() == 2 * lines
+    for key in ("Tab", "Tab", "Tab", "End"):
+        page.keyboard.press(key)
+    last = [rows(f"{sweep}/rewards.velocity_weight=10/seed_{k}")[-1] for k in (0, 1)]
+    value = re.search(r"velocity: (\S+) at", chart.locator(".reading").inner_text())[1]
+    assert float(value) == approx(np.mean([row["reward/velocity"] for row in last]), rel=1e-3)
 
 
 def saved(page, name):
     page.evaluate("window.saved = null")
-    page.get_by_label(name).click()
+    page.get_by_label(name).first.click()
     filename, address = page.wait_for_function("window.saved").json_value()
     return filename, base64.b64decode(address.partition("base64,")[2])
 
@@ -75,14 +80,22 @@ def test_a_chart_is_saved_with_its_legend(page):
     legend = [e.text for e in ElementTree.fromstring(svg).iter() if e.get("class") == "legendtext"]
     assert name == "reward_velocity.svg"
     assert legend == ["rewards.velocity_weight=10", "rewards.velocity_weight=30"]
+    page.get_by_label("collision", exact=True).uncheck()
+    _, svg = saved(page, "Save all terms as SVG")
+    assert b">arrival<" in svg and b">collision<" not in svg
     name, png = saved(page, "Save all terms as PNG")
     picture = Image.open(io.BytesIO(png)).convert("RGB")
     assert (name, picture.size) == ("all_terms.png", (1800, 900))
     assert (0, 0x72, 0xB2) in {colour for _, colour in picture.getcolors(10**6)}
+    name, svg = saved(page, "Save scene as SVG")
+    assert (
+        name == "scene.svg" and ElementTree.fromstring(svg).find(".//*[@class='robot']") is not None
+    )
 
 
 def test_the_keyboard_scrubs_two_replays_and_their_pay(page, sweep):
-    page.get_by_label("side by side").check()
+    first, second = page.locator(".player option:checked").all_inner_texts()
+    assert "=10, seed 0, episode 0" in first and "=30, seed 0, episode 0" in second
     page.get_by_label("time", exact=True).focus()
     for key in ("Home", *["ArrowRight"] * 4, "ArrowLeft"):
         page.keyboard.press(key)
@@ -102,11 +115,11 @@ def test_charts_wrap_when_the_page_narrows(page):
         page.set_viewport_size({"width": width, "height": 800})
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
         page.wait_for_function(
-            "[...document.querySelectorAll('.js-plotly-plot')]"
+            "[...document.querySelectorAll('.js-plotly-plot')].filter((n) => n.checkVisibility())"
             ".every((plot) => Math.abs(plot.layout.width - plot.clientWidth) < 2)"
         )
         boxes = page.evaluate(
-            "[...document.querySelectorAll('.svg-container')]"
+            "[...document.querySelectorAll('.svg-container')].filter((n) => n.checkVisibility())"
             ".map((node) => node.getBoundingClientRect().toJSON())"
         )
         assert len(boxes) > 10
@@ -132,10 +145,11 @@ def test_after_back_the_menu_names_the_episode_that_is_drawn(page):
     assert first[1] != second[1] and shown() in (first, second)
 
 
-def test_an_override_is_copied(page):
+def test_a_whole_command_is_copied(page, cli):
     page.get_by_role("button", name="Copy").last.click()
     page.get_by_role("button", name="Copied").wait_for()
     page.evaluate("document.body.append(document.createElement('textarea'))")
     page.locator("textarea").focus()
     page.keyboard.press("ControlOrMeta+v")
-    assert page.locator("textarea").input_value() == "rewards.velocity_weight=30"
+    cli(*shlex.split(page.locator("textarea").input_value())[1:], "out=again")
+    assert read("again/result.json")["eval"]["terms"]["velocity"]["weight"] == 30

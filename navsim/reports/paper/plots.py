@@ -13,7 +13,6 @@ from matplotlib.patches import Circle, Patch, Rectangle
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from navsim.agents.intervals import Estimate
-from navsim.env.drawing import Drawing
 from navsim.env.types import Array
 from navsim.reports.bands import Band, is_rate_curve
 from navsim.reports.formatting import is_rate
@@ -95,7 +94,7 @@ def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure
     """Policies on one episode. The scene is the first's, and is cut to where they went."""
     drawings = {name: replay.drawing for name, replay in replays.items() if replay.drawing}
     scene = next(iter(drawings.values()))
-    left, bottom, right, top = _around(scene, [own.actors[:, 0, :2] for own in drawings.values()])
+    left, bottom, right, top = scene.around([own.actors[:, 0, :2] for own in drawings.values()])
     figure = Figure((width, 0.4 + (width - 0.5) * min((top - bottom) / (right - left), 1)))
     axes, handles = figure.add_subplot(aspect=1, xlim=(left, right), ylim=(bottom, top)), {}
     _add_shapes(axes, np.vstack([scene.backdrop, scene.actors[0, 1:]]))
@@ -136,16 +135,6 @@ def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: fl
     axes.set(xlabel=across, ylabel=up)
     add_legend(figure, handles)
     return figure
-
-
-def _around(scene: Drawing, ways: Sequence[Array]) -> Array:
-    points = np.vstack(ways)
-    low, high = points.min(axis=0), points.max(axis=0)
-    reach = max((high - low).max() * 0.65, np.ptp(scene.bounds.reshape(2, 2), axis=0).max() / 4)
-    half = np.maximum((high - low) * 0.65, reach * np.array([1, 0.6]))
-    box = np.array([(low + high) / 2 - half, (low + high) / 2 + half])
-    clipped: Array = box.clip(scene.bounds[:2], scene.bounds[2:]).flatten()
-    return clipped
 
 
 def _add_shapes(axes: Axes, shapes: Array) -> None:

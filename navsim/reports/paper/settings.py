@@ -10,7 +10,15 @@ from navsim.common.settings import Settings, parse
 from navsim.common.tree import flatten
 from navsim.config.overrides import Overrides, as_texts, key_of, parse_override
 
-KEYS = ("out", "figures.format", "figures.width", "figures.labels", "figures.metrics")
+KEYS = (
+    "out",
+    "figures.format",
+    "figures.width",
+    "figures.labels",
+    "figures.metrics",
+    "figures.heading",
+    "figures.speed",
+)
 LABELS = "figures.labels."
 INCHES = {"": 1, "in": 1, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27}  # TeX's point
 
@@ -21,6 +29,8 @@ class FigureSettings(Settings):
     width: float | str = 3.5  # inches, unless it names a unit: a column of a two-column paper
     labels: dict[str, str] | tuple[str, ...] = field(default_factory=dict)
     metrics: tuple[str, ...] = ()
+    heading: float | None = None  # of the map, in degrees; None faces the goal
+    speed: float | None = None  # None is the highest
 
     def __post_init__(self) -> None:
         if not 2 <= self.inches <= 20:

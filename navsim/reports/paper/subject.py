@@ -103,6 +103,21 @@ class Subject:
         return alike
 
 
+def curves_figure(curves: Mapping[str, Mapping[str, Band]], settings: FigureSettings) -> Figure:
+    """Of unfinished work, which has nothing else."""
+    logged = list(dict.fromkeys(key for own in curves.values() for key in own))
+    for name in set(settings.metrics) - set(logged):
+        raise ConfigError(f"figures.metrics: there is no '{name}' yet. {suggest(name, logged)}")
+    usual = [key for key in logged if key.startswith(("outcome/success", "reward/"))]
+    if not (keys := settings.metrics or sorted(usual, key=lambda key: key.startswith("reward/"))):
+        raise ConfigError("This is unfinished, and has no curves yet. Let it train for longer.")
+    terms = [key.removeprefix("reward/") for key in usual]
+    labels = Labels.of(settings.labels, list(curves), [*logged, *terms], {})
+    figure = plots.curves(curves, keys, labels, settings.inches)
+    figure.suptitle("Unfinished", fontsize="medium")
+    return figure
+
+
 def run_subject(path: Path) -> Subject:
     result, scores = with_warnings(run := RunFolder(path)), Scores.of([run], None)
     name, found, known = path.absolute().name, result.eval, list(scores.values)

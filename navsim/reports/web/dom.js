@@ -33,14 +33,31 @@ function addCommand(parent, textContent) {
 function addTable(parent, { title, columns, rows, words, note }) {
   const section = add(parent, "section");
   add(section, "h2", { textContent: title });
-  const table = add(section, "table");
+  const table = add(add(section, "div", { className: "scroll" }), "table");
   [columns, ...rows].forEach((cells, row) => {
     const line = add(table, "tr");
-    cells.forEach((textContent, column) =>
-      add(line, row ? "td" : "th", { textContent, className: words.includes(column) ? "word" : "" }));
+    cells.forEach((text, column) => {
+      const cell = add(line, row ? "td" : "th", { className: words.includes(column) ? "word" : "" });
+      // A long name may break between its parts, so that the last column stays in view.
+      for (const part of text.split(/(?<=[a-z][._=,/])/)) cell.append(part, document.createElement("wbr"));
+    });
   });
   if (note) add(section, "p", { textContent: note, className: "quiet" });
   return section;
 }
 
+function addCheckbox(parent, name, colour, onchange) {
+  const label = add(parent, "label", { style: `color: ${colour}` });
+  const box = add(label, "input", { type: "checkbox", checked: true, onchange });
+  label.append(` ${name}`);
+  return box;
+}
+
+function download(blob, filename) {
+  const link = add(document.body, "a", { href: URL.createObjectURL(blob), download: filename });
+  link.click();
+  link.remove();
+}
+
+const sum = (values) => values.reduce((a, b) => a + b, 0);
 const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 5 });

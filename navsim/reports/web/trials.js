@@ -36,7 +36,7 @@ function addPlane(parent, { metrics, trials, winner, requirements, confirmed }) 
     const bar = ({ mean, low, high }) => ({ array: [(high ?? mean) - mean], arrayminus: [mean - (low ?? mean)] });
     if (cx && cy) {
       traces.push({ name: "confirmed, with 95% intervals", mode: "markers", x: [cx.mean], y: [cy.mean],
-        error_x: bar(cx), error_y: bar(cy), marker: { color: "#000000", symbol: "diamond", size: 8 } });
+        error_x: bar(cx), error_y: bar(cy), marker: { color: COLOURS[6], symbol: "diamond", size: 8 } });
     }
     const [across, up] = [[x, "x"], [y, "y"]].map(([{ name, label, isRate }, axis]) => {
       const limits = allowed(name, requirements);
@@ -44,7 +44,8 @@ function addPlane(parent, { metrics, trials, winner, requirements, confirmed }) 
       const [least, most] = [Math.min(...values), Math.max(...values)];
       const range = [least - ((most - least) / 15 || 0.5), most + ((most - least) / 15 || 0.5)];
       return { from: Math.max(limits[0], range[0]), to: Math.min(limits[1], range[1]),
-        axis: { title: { text: plain(label) }, range, zeroline: false, tickformat: isRate ? ".0%" : "" } };
+        axis: { title: { text: plain(label) }, range, zeroline: false, tickformat: isRate ? ".0%" : "",
+          hoverformat: isRate ? ".1%" : "" } };
     });
     const region = { type: "rect", x0: across.from, x1: across.to, y0: up.from, y1: up.to, layer: "below",
       fillcolor: `${COLOURS[2]}22`, line: { width: 0 } };
@@ -66,6 +67,7 @@ function addEffects(parent, { effects }) {
       "A weight counts by its size. Grey could be chance." : "There are too few trials to tell.",
   });
   section.classList.add("effects");
+  section.querySelector("table").hidden = !keys.length;
   section.querySelectorAll("td:not(.word)").forEach((node, k) => {
     const { effect, is_clear: isClear } = effects[metrics[k % metrics.length]][keys[Math.floor(k / metrics.length)]];
     node.style = isClear ? `font-weight: 600; background: ${COLOURS[effect > 0 ? 0 : 1]}33` : "color: #94a3b8";

@@ -88,6 +88,21 @@ class Waypoints(GoalRule):
             self.readings["goal_heading"].T[:] = turn.real, turn.imag
             self.readings["goal_heading_error"][:] = np.angle(turn)
 
+    def place(self, envs: Array) -> None:
+        """Each makes for the end of the route's nearest leg. All have one layout."""
+        layout = self.world.layouts[0]
+        if layout.route is not None:
+            corners, places = (
+                np.vstack([layout.start[:2], layout.route])[::-1],
+                self.world.pose[:, :2],
+            )
+            legs, offsets = np.diff(corners, axis=0), places[:, None] - corners[:-1]
+            along = (offsets * legs).sum(-1) / np.maximum((legs**2).sum(-1), 1e-12)
+            apart = np.linalg.norm(offsets - along.clip(0, 1)[..., None] * legs, axis=-1)
+            self._next[:] = apart.argmin(axis=1)
+            self.advance()
+        self.update(envs)
+
     def advance(self) -> bool:
         if self._points.shape[1] == 1:
             return False

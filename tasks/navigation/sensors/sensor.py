@@ -27,3 +27,7 @@ class Sensor(ABC):
     def reset(self, envs: Array) -> None:
         """These robots have new layouts."""
         self.update(envs)
+
+    def place(self, envs: Array) -> None:
+        """These robots have been put elsewhere in their layouts."""
+        self.reset(envs)

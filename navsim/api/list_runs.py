@@ -1,0 +1,93 @@
+"""navsim.list_runs"""
+
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from navsim.api.options import existing_folder
+from navsim.common.errors import ConfigError
+from navsim.common.files import is_claimed, read_json
+from navsim.reports.audit_record import AuditRecord
+from navsim.reports.formatting import is_rate, number
+from navsim.runs.command import Command
+from navsim.runs.composing import Folder
+from navsim.runs.folder import RunFolder
+from navsim.runs.out import Kind, content_of
+from navsim.sweeps.manifest import Manifest
+from navsim.tuning.result import TuneResult
+
+DEPTH = 4  # of the folders that it looks into
+
+
+def list_runs(folder: Folder = ".") -> list[dict[str, str]]:
+    """The work in a folder and below it, the newest last.
+
+    Each has `when`, `kind`, `folder`, `settings` (its command's overrides), `state` and `result`.
+    """
+    found = [_entry(path, kind) for path, kind in _work_in(existing_folder(folder).path, DEPTH)]
+    return sorted(found, key=lambda own: own["when"])
+
+
+def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
+    if (kind := content_of(folder)) and kind != "loose files":
+        yield folder, kind
+    elif depth and not (folder / "pyvenv.cfg").exists():
+        for inner in sorted(folder.glob("[!.]*")):
+            if inner.is_dir() and not inner.is_symlink():
+                yield from _work_in(inner, depth - 1)
+
+
+def _entry(folder: Path, kind: Kind) -> dict[str, str]:
+    when, words = (
+        datetime.fromtimestamp(folder.stat().st_mtime).isoformat(timespec="seconds"),
+        ["?"],
+    )
+    try:
+        if command := Command.load(folder):
+            when, words = command.started, [*command.verb[1:], *command.flags, *command.overrides]
+        state, result = _outcome(folder, kind)
+    except ConfigError as error:  # one damaged folder must not hide the others
+        state, result = "damaged", str(error)
+    typed = [word for word in words if word != "-m" and not word.startswith("out=")]
+    return {
+        "when": when.replace("T", " "),
+        "kind": kind.split()[-1],
+        "folder": str(folder),
+        "settings": "not recorded" if words == ["?"] else shlex.join(typed) or "the defaults",
+        "state": "running" if is_claimed(folder) else state,
+        "result": result,
+    }
+
+
+def _outcome(folder: Path, kind: Kind) -> tuple[str, str]:
+    if kind == "a run" and (run := RunFolder(folder)).is_finished:
+        result = run.result()
+        unmet = sum(not own.met for own in result.requirements)
+        return "finished", f"{result.eval.success_rate:.1%} success" + f", {unmet} unmet" * bool(
+            unmet
+        )
+    if kind == "an audit" and (folder / "audit.json").is_file():
+        audit = AuditRecord.read(folder)
+        return "unfinished" if audit.partial else "finished", audit.verdict
+    if kind == "a tune" and (folder / "tune.json").is_file():
+        return "finished", TuneResult.read(folder).status
+    return _of_sweep(folder) if kind == "a sweep" else ("unfinished", "")
+
+
+def _of_sweep(folder: Path) -> tuple[str, str]:
+    jobs = Manifest.read(folder).jobs
+    lacking = [job for job in jobs if not job.folder(folder).is_finished]
+    if lacking or not (folder / "summary.json").is_file():
+        state = "failed" if any(job.error(folder).is_file() for job in lacking) else "unfinished"
+        return state, f"{len(jobs) - len(lacking)} of {len(jobs)} jobs"
+    summary = read_json(folder / "summary.json", "compare", "variants")
+    metric = summary["compare"]
+    means = [
+        own["metrics"][metric]["mean"] for own in summary["variants"] if metric in own["metrics"]
+    ]
+    ends = (
+        number(end(means, default=None), is_rate(metric, summary.get("shares", [metric])))
+        for end in (min, max)
+    )
+    return "finished", f"{metric} {' to '.join(dict.fromkeys(ends))}"

@@ -1,0 +1,64 @@
+"""The map of a reward, for print."""
+
+import math
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+
+from navsim.common.errors import ConfigError
+from navsim.env.types import Array
+from navsim.reports.paper.labels import Labels
+from navsim.reports.paper.settings import FigureSettings
+from navsim.runs.reward_map import HEADINGS, RewardMap
+
+PANEL = 1.7  # inches
+ENDINGS = ListedColormap(["white", "0.55"])  # success, and any other
+
+
+def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> Figure:
+    """A panel for the total, and for each term that varies over the scene."""
+    degrees: list[float | None] = [
+        None if own is None else round(math.degrees(own)) for own in HEADINGS
+    ]
+    speed = picture.speeds[-1] if settings.speed is None else settings.speed
+    for key, value, known in (
+        ("heading", settings.heading, degrees),
+        ("speed", speed, picture.speeds),
+    ):
+        if value not in known:
+            choices = ", ".join(f"{own:g}" for own in known if own is not None)
+            raise ConfigError(f"figures.{key}: the map was made at {choices}. Choose one.")
+    at = picture.speeds.index(speed), degrees.index(settings.heading)
+    values, endings = picture.values[:, at[0], at[1]], picture.endings[at]
+    named = dict(zip(map(labels, picture.terms), values, strict=True))
+    varied = {name: own for name, own in named.items() if _varies(own[endings < 0])}
+    layers = {"total": values.sum(axis=0), **varied}
+
+    left, bottom, right, top = picture.bounds
+    columns = min(max(int(settings.inches / PANEL), 1), len(layers))
+    rows, side = math.ceil(len(layers) / columns), settings.inches / columns
+    figure = Figure(
+        (
+            settings.inches,
+            0.4 + rows * (0.6 + 0.9 * side * min((top - bottom) / (right - left), 1.5)),
+        )
+    )
+    for k, (name, own) in enumerate(layers.items(), 1):
+        axes = figure.add_subplot(rows, columns, k, title=name, xticks=[], yticks=[])
+        where = {"extent": (left, right, bottom, top), "origin": "lower"}
+        image = axes.imshow(np.ma.masked_where(endings >= 0, own), **where)  # type: ignore[arg-type]
+        axes.imshow(np.ma.masked_less(endings, 0), ENDINGS, vmin=0, vmax=1, **where)  # type: ignore[arg-type]
+        figure.colorbar(image, location="bottom", shrink=0.8)
+    facing = "the goal" if settings.heading is None else f"{settings.heading:g}°"
+    figure.supxlabel(
+        f"Reward of a step at {speed:g} m/s, facing {facing}, over {right - left:.3g} m.\n"
+        "White is success, and grey is a failure.",
+        fontsize="medium",
+    )
+    return figure
+
+
+def _varies(values: Array) -> bool:
+    """By more than rounding."""
+    return bool(len(values) and np.ptp(values) > 1e-4 * abs(values).max())

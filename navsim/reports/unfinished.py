@@ -1,0 +1,60 @@
+"""A run or a sweep that has no result yet: how far it is, and its curves so far."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from navsim.common.records import Record
+from navsim.reports.bands import Band, bands, curve_sections
+from navsim.reports.page import write_page
+from navsim.runs.command import Command
+from navsim.runs.folder import RunFolder, find_runs
+from navsim.sweeps.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Unfinished(Record):
+    unfinished: bool
+    steps: int  # of all of its runs so far
+    message: str
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        runs = find_runs(folder)
+        steps = sum(int(rows[-1]["env_steps"]) for run in runs if (rows := run.rows()))
+        if RunFolder(folder).is_started:
+            config = RunFolder(folder).config()
+            budget = config.get("require_steps") or config.get("steps")
+            done = f"{steps:,} of {budget:,} steps" if budget else f"{steps:,} steps"
+        else:
+            planned = len(Manifest.read(folder).jobs or runs)
+            done = f"{sum(run.is_finished for run in runs)} of {planned} jobs are done"
+        return cls(True, steps, f"This is unfinished: {done}. It has curves so far, and no result.")
+
+
+def curves_so_far(folder: Path) -> dict[str, dict[str, Band]]:
+    """By variant. A band ends with its shortest run, so a finished seed stands for the others."""
+    variants: dict[str, list[RunFolder]] = {}
+    for run in find_runs(folder):
+        alone = "this run" if run.path == folder else run.path.name
+        variants.setdefault(run.provenance().get("variant", alone), []).append(run)
+    return {
+        name: bands([run.rows() for run in [r for r in runs if r.is_finished] or runs])
+        for name, runs in variants.items()
+    }
+
+
+def write_unfinished_page(folder: Path, out: Path | None = None, is_live: bool = False) -> Path:
+    kind, runs = "Run" if RunFolder(folder).is_started else "Sweep", find_runs(folder)
+    config = runs[0].config() if runs else None
+    resume = "Run its command again, with this folder as out, to resume it."
+    return write_page(
+        out or folder,
+        title=f"{kind}: {folder.absolute().name}",
+        subtitle=f"{config['task']['name']}, training in {config['sim']}." if config else "",
+        command=str(Command.load(folder) or ""),
+        live=is_live and f"{datetime.now():%H:%M:%S}",
+        answer=[Unfinished.of(folder).message, *[resume] * (not is_live)],
+        sections=curve_sections(curves_so_far(folder), {}),
+    )

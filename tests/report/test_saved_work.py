@@ -1,0 +1,110 @@
+"""The map of a reward, unfinished work, and the list of what was saved."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import KART, TINY, compose, read, transition, write
+from pytest import approx
+
+import navsim
+from navsim.common.files import claim
+from navsim.runs.reward_map import HEADINGS, RewardMap
+
+pytestmark = pytest.mark.filterwarnings("ignore::navsim.common.log.NavsimWarning")
+
+
+@pytest.mark.parametrize("robot", ["coco_wheeled", "coco_steered"])
+def test_the_map_has_the_reward_managers_values(robot):
+    words = [*TINY, f"robot={robot}", "+rewards.terms.gain={type:progress,weight:7}"]
+    navsim.train([*words, "out=run"])
+    picture, cfg = RewardMap.load(Path("run")), compose(*words)
+    goal = cfg.task.layout(navsim.Setup("fast", 1, "test"), picture.seed).goal
+    manager, rng = navsim.RewardManager(cfg.reward), np.random.default_rng(0)
+    cells = np.argwhere(picture.endings <= 0)  # where nothing is hit
+    arrivals = np.argwhere(picture.endings == 0)[:5]
+    for speed, heading, row, column in [*rng.choice(cells, 60), *arrivals]:
+        low, high = picture.bounds.reshape(2, 2)
+        way = goal - (low + (high - low) * (np.array([column, row]) + 0.5) / 48)
+        yaw = np.arctan2(*way[::-1]) if HEADINGS[heading] is None else HEADINGS[heading]
+        velocity, distance = (
+            picture.speeds[speed] * np.array([np.cos(yaw), np.sin(yaw)]),
+            np.hypot(*way),
+        )
+        before = {"goal_distance": [np.hypot(*(way + 0.1 * velocity))]}
+        after = {"goal_distance": [distance], "velocity": [velocity.tolist()]}
+        after["target_velocity"] = [(way / distance).tolist()]
+        step = transition(
+            before, after, outcome={"success": [bool(distance <= 1)], "collision": [False]}
+        )
+        expected = manager(step).weighted_table[:, 0].tolist()
+        assert picture.values[:, speed, heading, row, column] == approx(
+            expected, rel=1e-3, abs=2e-3
+        )
+    assert len(arrivals) == 5 and (picture.endings == 1).any()
+
+
+def test_on_a_route_the_map_points_along_it():
+    navsim.train([*TINY, "scene=urban", "out=run"])
+    picture = RewardMap.load(Path("run"))
+    layout = compose("scene=urban").task.layout(navsim.Setup("fast", 1, "test"), picture.seed)
+    low, high = picture.bounds.reshape(2, 2)
+    values = picture.values[picture.terms.index("velocity"), -1, 1:]
+    assert values.max(axis=0)[picture.endings[-1].max(axis=0) < 0].min() > 6  # some heading fits
+    column, row = ((layout.start[:2] - low) / (high - low) * 48).astype(int)
+    first = next(p for p in layout.route - layout.start[:2] if np.hypot(*p) > 1)
+    assert np.cos(HEADINGS[1 + values[:, row, column].argmax()] - np.arctan2(*first[::-1])) > 0.5
+
+
+def test_figures_print_the_map_of_an_audit(cli, refused):
+    cli("audit", "audit.search=false", "audit.starts=2", "out=audit")
+    cli("figures", "audit", "figures.speed=0", "figures.heading=90")
+    assert read("audit/figures/figures.json")["files"] == ["map.pdf"]
+    assert "made at 0, 0.5, 1" in refused("figures", "audit", "figures.speed=3")
+
+
+def test_a_page_with_200_failures_stays_small():
+    words = [*TINY, "scene=urban", "task.max_steps=300", "eval.episodes=200", "out=run"]
+    assert navsim.train([*words, "learner.initial_action=[0,0]"])["eval"]["success_rate"] == 0
+    page = Path("run/report.html").read_text("utf-8")
+    assert len(page) < 10e6 and page.count('"label":"episode ') == 200
+
+
+@pytest.mark.parametrize("more", [[], ["seeds=2", "workers=1"]], ids=["run", "sweep"])
+def test_unfinished_work_has_its_curves_so_far(cli, more):
+    said = cli("train", *TINY, "steps=6000", *more, "out=work").out
+    assert said.index("work/report.html (it follows") < said.index("training ")
+    for path in [*Path("work").rglob("result.json"), *Path("work").glob("summary.json")]:
+        path.unlink()
+    assert "This is unfinished" in cli("report", "work").out
+    page = Path("work/report.html").read_text("utf-8")
+    assert '"title":"reward/velocity"' in page and '"live":false' in page
+    assert "unfinished" in cli("figures", "work").err
+    assert read("work/figures/figures.json")["files"] == ["curves.pdf"]
+
+
+def test_runs_lists_each_kind_of_work(cli):
+    navsim.train([*KART, "gamma=0.9", "out=work/a"])
+    cli("train", "-m", *KART, "gamma=0.8,0.9", "workers=1", "out=work/deep/b")
+    cli("audit", "task=kart", "audit.search=false", "out=work/c", status=1)
+    navsim.train([*KART, "out=work/d"]), write("work/d/result.json", "{")
+    with claim(Path("work/c")):
+        found = {Path(own["folder"]).name: own for own in navsim.list_runs("work")}
+    states = {name: (own["kind"], own["state"]) for name, own in found.items()}
+    assert states == {
+        "a": ("run", "finished"),
+        "b": ("sweep", "finished"),
+        "c": ("audit", "running"),
+        "d": ("run", "damaged"),
+    }
+    assert found["a"]["settings"].endswith("gamma=0.9") and found["c"]["result"] == "loophole"
+    assert (
+        found["a"]["result"] == f"{read('work/a/result.json')['eval']['success_rate']:.1%} success"
+    )
+    assert "loophole" in cli("runs").out
+
+
+def test_runs_lists_the_work_of_an_earlier_version():
+    found = navsim.list_runs(Path(__file__).parents[1] / "release")
+    assert {own["kind"] for own in found} == {"run", "sweep", "audit", "tune"}
+    assert "damaged" not in {own["state"] for own in found}
