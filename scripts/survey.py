@@ -123,7 +123,7 @@ def table(rows: list[Row]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2, help="of the generator")
+    parser.add_argument("--seed", type=int, default=7, help="of the generator")
     parser.add_argument("--count", type=int, default=60, help="rewards")
     parser.add_argument("--rows", type=Path, help="a file for each reward's result; it is resumed")
     parser.add_argument("overrides", nargs="*", help="added to each reward's")
