@@ -162,7 +162,7 @@ def report(arguments: tuple[str, ...]) -> int:
     return _show(api.report.run_report(*_split(arguments)))
 
 
-@program.command("runs")
+@program.command("runs", epilog=epilog([], "runs outputs", composes=False))
 @click.argument("folder", default=".")
 def list_runs(folder: str) -> int:
     """List the runs, sweeps, audits and tunes in a folder and below it."""

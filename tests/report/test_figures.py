@@ -113,7 +113,7 @@ def test_a_runs_figures(cli, refused, drawn):
     chosen = "figures.metrics=[min_clearance,metric/min_clearance]"
     cli("figures", "run", "figures.format=png", chosen, "out=paper")
     assert Image.open("paper/curves.png").width == 3.5 * 300
-    (panel,), (scene,) = (figure.axes for figure in drawn)
+    (panel,), (scene,), _ = (figure.axes for figure in drawn)
     logged = [row["metric/min_clearance"] for row in rows("run") if "metric/min_clearance" in row]
     assert panel.get_title() == "min clearance (m)"
     assert list(panel.lines[0].get_ydata()) == approx(logged)

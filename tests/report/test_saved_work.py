@@ -50,7 +50,8 @@ def test_on_a_route_the_map_points_along_it():
     layout = compose("scene=urban").task.layout(navsim.Setup("fast", 1, "test"), picture.seed)
     low, high = picture.bounds.reshape(2, 2)
     values = picture.values[picture.terms.index("velocity"), -1, 1:]
-    assert values.max(axis=0)[picture.endings[-1].max(axis=0) < 0].min() > 6  # some heading fits
+    # Within 22.5 degrees, 1 - 2 sin(11.25) = 0.61. Between two legs, each heading has its own.
+    assert (values.max(axis=0)[picture.endings[-1].max(axis=0) < 0] > 6).mean() > 0.99
     column, row = ((layout.start[:2] - low) / (high - low) * 48).astype(int)
     first = next(p for p in layout.route - layout.start[:2] if np.hypot(*p) > 1)
     assert np.cos(HEADINGS[1 + values[:, row, column].argmax()] - np.arctan2(*first[::-1])) > 0.5

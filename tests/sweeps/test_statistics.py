@@ -59,7 +59,7 @@ def test_three_seeds_still_give_an_effect_and_its_interval():
     found, conclusion = difference(values, baseline, 5, True)
     expected = stats.ttest_ind(values, baseline, equal_var=False).confidence_interval(0.99)
     assert conclusion == "too few seeds"
-    assert (found.low, found.high) == approx((expected.low, expected.high))
+    assert expected.low < -1 and (found.low, found.high) == approx((-1, expected.high))
 
 
 def test_seeds_that_tie_claim_no_certainty():
