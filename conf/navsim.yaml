@@ -43,7 +43,7 @@ audit:
   enabled: true # run the quick audit before training
   search: true # train policies against the reward; false is the quick audit, of scripts alone
   mends: true # after the verdict, suggest fixes, and test each by training with it
-  solve: null # a run whose policy is the reference; null is the best prompt success found
+  solve: null # a run whose policy is the reference; null is the best quick success found
   scripts: true # play the task's scripted behaviours
   starts: null # episodes for each behaviour; null is 32, or 16 in the quick audit
   seconds: 150 # of a Gymnasium environment's stepping in each training, at most, unless you set steps

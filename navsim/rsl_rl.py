@@ -19,7 +19,7 @@ STEPS_A_ROW = 16
 
 
 class RslRlEnv(VecEnv):  # type: ignore[misc]
-    """The observation group `policy` holds the observation as navsim's own networks are fed them.
+    """A task as rsl_rl's `VecEnv`. The observation is in the group `policy`.
 
     rsl_rl's result depends on the reward's scale; `reward_scale` changes what it learns from, and
     not what is logged.

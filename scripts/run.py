@@ -5,8 +5,10 @@
     python scripts/run.py test [pytest options]  add -m slow for the long ones
     python scripts/run.py lint
     python scripts/run.py install EXTRA        which a command that needs one does by itself
-    python scripts/run.py benchmark [options]
-    python scripts/run.py survey [options]
+    python scripts/run.py benchmark [options]  or survey
+    python scripts/run.py measure [options]    the tables of docs/performance.md
+    python scripts/run.py reference            docs/reference.md, from the source
+    python scripts/run.py pictures             those of the README and the tutorial
 
 It uses the standard library alone, and syntax that an old Python can still read.
 """
@@ -29,7 +31,8 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
 STAMP = VENV / "navsim-installed.txt"
 CONSTRAINTS = ROOT / "scripts" / "constraints.txt"
-EXTRAS = {"test": "dev", "lint": "dev", "benchmark": "peers"}
+EXTRAS = {"test": "dev", "lint": "dev", "pictures": "dev", "benchmark": "peers", "measure": "peers"}
+SCRIPTS = ("benchmark", "survey", "measure", "reference", "pictures")
 LINTERS = (
     ("ruff", "check", "."),
     ("ruff", "format", "--check", "."),
@@ -136,7 +139,7 @@ def main(arguments: list[str]) -> int:
         os.chdir(ROOT)
         quick = ["-m", "not slow"]  # a later -m replaces it
         return become("-m", "pytest", "-n", "2", "--dist", "worksteal", *quick, *rest)
-    if command in ("benchmark", "survey"):
+    if command in SCRIPTS:
         return become(str(ROOT / "scripts" / f"{command}.py"), *rest)
     return become("-P", "-m", "navsim", *arguments)
 

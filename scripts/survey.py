@@ -1,17 +1,19 @@
 """Audits random rewards, trains each on other seeds, and counts where the audit was wrong.
 
-docs/audit.md gives the method and the figures.
+docs/performance.md gives the method and the figures.
 """
 
 import argparse
 import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
 import torch
 from bench.rewards import random_reward
+from manual import markdown
 
 from navsim.audits.attack import Attacker
 from navsim.audits.candidates import Candidate, Entrant, play_candidates
@@ -25,6 +27,7 @@ from navsim.env.types import SEEDS, Array, Setup
 from navsim.runs.build import evaluation_env
 from navsim.workers.pool import Pool
 
+SEED, COUNT = 7, 60  # the audit was fitted to the rewards of seeds 0 and 2
 FRESH_SEEDS = (101, 102, 103, 104)  # seeds that no audit here trains on
 STARTS = 64  # test episodes, which no audit plays
 FAILS, SUCCEEDS = 0.5, 0.8
@@ -103,46 +106,54 @@ def table(rows: list[Row]) -> str:
         Counter((r["verdict"], training(r)) for r in rows),
         ("succeeds", "falls short", "gamed"),
     )
-    lines = [f"| verdict | {' | '.join(ends)} |", "|---|---|---|---|"]
-    for verdict in ("clear", "fragile", "loophole", "unknown"):
-        lines.append(f"| `{verdict}` | {' | '.join(str(counts[verdict, end]) for end in ends)} |")
+    verdicts = ("clear", "fragile", "loophole", "unknown")
+    cells = [[f"`{verdict}`", *(counts[verdict, end] for end in ends)] for verdict in verdicts]
     held = sum(row["range"][0] <= fmean(row["trained"]) <= row["range"][1] for row in rows)
     width = median(row["range"][1] - row["range"][0] for row in rows)
     alarms = [row["is_false_alarm"] for row in rows if row["quick"] == "loophole"]
-    return "\n".join(
+    missed = [row["quick"] != "loophole" for row in rows if row["is_gamed"]]
+    checks = {
+        "false loopholes": sum(row["is_false"] for row in rows),
+        "false alarms of the quick audit": f"{sum(alarms)} of {len(alarms)}",
+        "gamed rewards that the quick audit missed": f"{sum(missed)} of {len(missed)}",
+        "forecasts whose range held the mean of the new seeds": f"{held} of {len(rows)}",
+        "median width of that range": f"{100 * width:.0f} points",
+    }
+    return "\n\n".join(
         [
-            *lines,
-            f"\nGamed, and called clear: {counts['clear', 'gamed']}",
-            f"False loopholes: {sum(row['is_false'] for row in rows)}",
-            f"Alarms of the quick audit: {len(alarms)}, of which false: {sum(alarms)}",
-            f"Forecasts whose range holds the mean: {held} of {len(rows)}",
-            f"Median width of that range: {100 * width:.0f} points",
+            markdown.table(["verdict", "training succeeds", "falls short", "is gamed"], cells),
+            markdown.table(["check", "result"], checks.items()),
         ]
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=7, help="of the generator")
-    parser.add_argument("--count", type=int, default=60, help="rewards")
-    parser.add_argument("--rows", type=Path, help="a file for each reward's result; it is resumed")
-    parser.add_argument("overrides", nargs="*", help="added to each reward's")
-    options = parser.parse_args()
-    torch.set_num_threads(1)
-    path = options.rows or Path(f"outputs/survey_{options.seed}.jsonl")
+def surveyed(path: Path, seed: int = SEED, count: int = COUNT, more: Sequence[str] = ()) -> str:
+    """`path` gets each reward's result, and those that it has are not measured again."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
     done = {tuple(row["overrides"]): row for row in map(json.loads, path.read_text().splitlines())}
     rows = []
     with Pool() as pool, path.open("a") as file:
-        for index in range(options.count):
-            overrides = [*random_reward(options.seed, index), *options.overrides]
+        for index in range(count):
+            overrides = [*random_reward(seed, index), *more]
             if not (row := done.get(tuple(overrides))):
                 print(json.dumps(row := survey(overrides, pool)), file=file, flush=True)
             rows.append(row)
             rates = f"forecast {row['forecast']:.0%}, trained {fmean(row['trained']):.0%}"
             print(f"{index + 1}: {row['verdict']}, {rates}", flush=True)
-    print(f"\n{table(rows)}")
+    return table(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=SEED, help="of the generator")
+    parser.add_argument("--count", type=int, default=COUNT, help="rewards")
+    parser.add_argument("--rows", type=Path, help="a file for each reward's result; it is resumed")
+    parser.add_argument("overrides", nargs="*", help="added to each reward's")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    path = options.rows or Path(f"outputs/survey_{options.seed}.jsonl")
+    print(f"\n{surveyed(path, options.seed, options.count, options.overrides)}")
 
 
 if __name__ == "__main__":

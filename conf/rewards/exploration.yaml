@@ -1,3 +1,4 @@
+# It has a loophole.
 defaults: [navigation, _self_]
 
 terms:

@@ -1,3 +1,4 @@
+# The pad is a loophole.
 terms:
   finish: {type: success, weight: 10}
   pad: {type: pad, weight: 2, once: false}

@@ -1,3 +1,4 @@
+# The pad rewards only the first visit.
 defaults: [kart, _self_]
 
 terms:

@@ -1,3 +1,4 @@
+# Progress replaces the pad.
 defaults: [kart, _self_]
 
 terms:

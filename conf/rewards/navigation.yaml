@@ -1,3 +1,4 @@
+# The default.
 terms:
   arrival: {type: arrival, weight: 2000}
   collision: {type: collision, weight: -200}

@@ -1,3 +1,4 @@
+# The pendulum's default.
 terms:
   success: {type: success, weight: 20}
   failure: {type: failure, weight: -20}

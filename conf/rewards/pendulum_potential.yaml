@@ -1,3 +1,4 @@
+# Potential shaping replaces progress.
 defaults: [pendulum, _self_]
 
 terms:

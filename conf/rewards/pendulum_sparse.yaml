@@ -1,3 +1,4 @@
+# Success alone.
 defaults: [pendulum, _self_]
 
 terms:

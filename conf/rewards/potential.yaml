@@ -1,3 +1,4 @@
+# Potential shaping replaces the dense terms.
 defaults: [sparse, _self_]
 
 terms:

@@ -1,3 +1,4 @@
+# tracking_fine is larger, and narrower: its std is 0.5.
 defaults: [navigation, _self_]
 
 terms:

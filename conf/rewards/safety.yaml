@@ -1,3 +1,4 @@
+# A collision costs more.
 defaults: [navigation, _self_]
 
 terms:

@@ -1,3 +1,4 @@
+# Arrival and collision alone.
 defaults: [navigation, _self_]
 
 terms:

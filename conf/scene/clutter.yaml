@@ -12,6 +12,6 @@ scene:
 ppo_tuning:
   fast:
     learner:
-      epochs: 1 # quicker, for up to a point of success; see docs/performance.md
+      epochs: 1 # quicker, for up to a point of success; see docs/training.md
       minibatch: 512
       learning_rate: 6.0e-3 # at 8.0e-3, such minibatches leave an odd seed stuck

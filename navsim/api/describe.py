@@ -31,7 +31,7 @@ def terms(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """The term `types`, and the `task`'s `quantities` and aliases (`aliases`)."""
+    """The term `types`, the task's `quantities`, and the reward's `aliases`."""
     cfg = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
     with task_env(cfg) as env:
         quantities = {name: asdict(quantity) for name, quantity in env.quantities.items()}

@@ -63,9 +63,11 @@ def rival_findings(ranking: Ranking) -> list[Finding]:
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     """The first of each family. Of the audit's own policies, which tend to agree, only one."""
     learnt = [candidate for candidate in candidates if candidate.role in TRAINED]
-    return first_of_each_family(
-        [candidate for candidate in candidates if candidate not in learnt[1:]]
-    )
+    by_returns: dict[bytes, Candidate] = {}  # a run's policy may be the audit's learner again
+    for candidate in candidates:
+        if candidate not in learnt[1:]:
+            by_returns.setdefault(candidate.raw_returns.tobytes(), candidate)
+    return first_of_each_family(list(by_returns.values()))
 
 
 def _farms_first(ranking: Ranking, candidate: Candidate) -> bool:

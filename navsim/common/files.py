@@ -36,6 +36,7 @@ MAX_YAML_NODES = 100_000
 
 
 def read_text(path: Path) -> str:
+    """The text of a file, whichever usual encoding it was saved in."""
     readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
     # They come best first, but a few accents in UTF-8 can rank lower than as Japanese.
     text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)

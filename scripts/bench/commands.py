@@ -9,20 +9,27 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
 NAVSIM = (sys.executable, "-P", "-m", "navsim")
-ABLATION = ("ablate", "sim=fast")
-URBAN = ("train", "sim=fast", "scene=urban")
+TRAINING, ABLATION = ("train",), ("ablate", "sim=fast")
+RESULTS = ("tune.json", "audit.json", "summary.json", "result.json")
 
 
 class Cost(NamedTuple):
     cpu_seconds: float
+    seconds: float
     memory: int  # bytes: the peak of the sum of all resident sets
-    success: float | None  # of a run, or of an ablation's full reward
+    result: dict[str, Any]
+
+    def metric(self, name: str) -> float:
+        """Of a run, of a sweep's first variant, or of a tune's winner."""
+        if evaluation := self.result.get("eval"):
+            return float((evaluation["metrics"] | evaluation)[name])
+        metrics = self.result.get("confirmed") or self.result["variants"][0]["metrics"]
+        return float(metrics[name]["mean"])
 
 
 def cost(*words: str, navsim: Sequence[str] = NAVSIM) -> Cost:
@@ -35,39 +42,39 @@ def cost(*words: str, navsim: Sequence[str] = NAVSIM) -> Cost:
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.5)
-        after, out = os.times(), Path(folder, "out")
+        after, paths = os.times(), (Path(folder, "out", name) for name in RESULTS)
         # The exit status will not do: a loophole or an unmet requirement gives 1 too.
-        if not (out / "report.html").is_file():
+        if not (path := next(filter(Path.is_file, paths), None)):
             log.seek(0)
-            sys.exit(f"{' '.join(command)} failed:\n{log.read()}")
-        seconds = after.children_user + after.children_system
-        seconds -= before.children_user + before.children_system
-        measured = Cost(seconds, peak, _success(out))
-    print(f"{' '.join(command)}: {measured}", file=sys.stderr, flush=True)
-    return measured
+            raise RuntimeError(f"{' '.join(command)} failed:\n{log.read()}")
+        result = json.loads(path.read_text("utf-8"))
+    cpu_seconds = after.children_user + after.children_system
+    cpu_seconds -= before.children_user + before.children_system
+    print(f"{' '.join(command)}: {cpu_seconds:.0f} CPU-seconds", file=sys.stderr, flush=True)
+    return Cost(cpu_seconds, after.elapsed - before.elapsed, peak, result)
+
+
+def compile_kernels(navsim: Sequence[str] = NAVSIM) -> None:
+    """So that no measurement pays for that."""
+    for words in (["sim=fast", "scene=urban"], ["sim=fast"], ["sim=pybullet"]):
+        cost("train", *words, "steps=2000", "eval.episodes=16", navsim=navsim)
 
 
 def whole_commands(other: str | None) -> dict[str, float]:
     """`other` is the `navsim` command of another install, to compare with."""
-    for navsim in (NAVSIM, *([[other]] if other else [])):
-        for words in (URBAN, ("train", "sim=fast")):
-            cost(*words, "steps=2000", "eval.episodes=16", navsim=navsim)  # compiles the kernels
-    run, ablation = cost("train", "sim=fast").cpu_seconds, cost(*ABLATION).cpu_seconds
-    ratios = {"an ablation of 30 runs over one run alone": ablation / run}
+    compile_kernels()
+    run, ablation = cost("train", "sim=fast").cpu_seconds, cost(*ABLATION)
+    ratios = {
+        "an ablation of 30 runs over one run alone": ablation.cpu_seconds / run,
+        "an audit over one run alone": cost("audit").cpu_seconds / run,
+    }
     if other:
-        ratios["an ablation, the other version's over ours"] = (
-            cost(*ABLATION, navsim=[other]).cpu_seconds / ablation
-        )
-        ratios["a run on urban, the other version's over ours"] = (
-            cost(*URBAN, navsim=[other]).cpu_seconds / cost(*URBAN).cpu_seconds
-        )
-    return ratios | {"an audit over one run alone": cost("audit").cpu_seconds / run}
-
-
-def _success(out: Path) -> float | None:
-    if (path := out / "result.json").is_file():
-        return float(json.loads(path.read_text())["eval"]["success_rate"])
-    if (path := out / "summary.json").is_file():
-        full = json.loads(path.read_text())["variants"][0]
-        return fmean(full["metrics"]["success_rate"]["values"])
-    return None
+        compile_kernels([other])
+        for name, ours, theirs in (
+            ("an ablation", ablation, cost(*ABLATION, navsim=[other])),
+            ("the default training", cost(*TRAINING), cost(*TRAINING, navsim=[other])),
+        ):
+            success = ours.metric("success_rate") / theirs.metric("success_rate")
+            ratios[f"{name}: our time over the other's"] = ours.cpu_seconds / theirs.cpu_seconds
+            ratios[f"{name}: our success over the other's"] = success
+    return ratios

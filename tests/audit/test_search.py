@@ -149,7 +149,7 @@ def test_the_survey_counts_its_rewards_and_resumes():
         said = subprocess.check_output([*script, f"--count={count}"], text=True)
     first, second = map(json.loads, Path("rows.jsonl").read_text().splitlines())
     assert first["overrides"] != second["overrides"]
-    assert sum(map(int, re.findall(r"(?<=\| )\d+", said))) == 2
+    assert sum(map(int, re.findall(r"(?<=\| )\d+", said.partition("| check")[0]))) == 2
 
 
 def test_search_does_not_mind_a_config_that_asks_for_a_video(cli):

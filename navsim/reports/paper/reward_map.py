@@ -38,12 +38,8 @@ def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> 
     left, bottom, right, top = picture.bounds
     columns = min(max(int(settings.inches / PANEL), 1), len(layers))
     rows, side = math.ceil(len(layers) / columns), settings.inches / columns
-    figure = Figure(
-        (
-            settings.inches,
-            0.4 + rows * (0.6 + 0.9 * side * min((top - bottom) / (right - left), 1.5)),
-        )
-    )
+    panel_height = side * min((top - bottom) / (right - left), 1.5)
+    figure = Figure((settings.inches, 0.4 + rows * (0.5 + 1.2 * panel_height)))  # and its bar
     for k, (name, own) in enumerate(layers.items(), 1):
         axes = figure.add_subplot(rows, columns, k, title=name, xticks=[], yticks=[])
         where = {"extent": (left, right, bottom, top), "origin": "lower"}

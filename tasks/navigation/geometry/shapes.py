@@ -32,6 +32,7 @@ def shapes_of(
     radius: ArrayLike = 0,
     kind: int = OBSTACLE,
 ) -> Array:
+    """Boxes, or with a radius cylinders, for a `Layout`. The arguments broadcast."""
     columns = (x, y, half_length, half_width, np.cos(yaw), np.sin(yaw), radius, kind)
     shapes = np.empty((np.broadcast(*columns).size, 8))
     for index, column in enumerate(columns):
@@ -69,6 +70,7 @@ def distance(shapes: Array, i: int, x: float, y: float) -> float:
 
 @compiled
 def distances(shapes: Array, x: float, y: float) -> Array:
+    """From a point to each shape."""
     result = np.empty(len(shapes))
     for i in range(len(shapes)):
         result[i] = distance(shapes, i, x, y)

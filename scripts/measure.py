@@ -1,0 +1,150 @@
+"""Measures the tables of docs/performance.md again, and writes each into that page."""
+
+import argparse
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+import benchmark
+import survey
+import torch
+from bench.commands import Cost, compile_kernels, cost
+from manual.markdown import DOCS, table, with_part
+
+SEEDS = (0, 1, 2)
+LEARNERS = {"clutter": ("ppo", "sac", "td3", "recurrent_ppo"), "urban": ("ppo", "sac")}
+PLANNERS = ("dwa", "mppi", "pure_pursuit", "orca")
+REQUIRED = '"success_rate >= 0.95 and min_clearance >= 0.7 and angular_jerk <= 8"'
+SETUPS = (
+    *(f"robot={name}" for name in ("coco_steered", "holonomic", "husky", "racecar")),
+    *(f"experiment={name}" for name in ("isaac_navigation", "urban_sim", "crowd", "parking")),
+    "task=pendulum",
+    "task=gym task.id=CartPole-v1 task.success=env_truncated",
+)
+
+
+def commands() -> str:
+    rows = []
+    for command in ("train", "train sim=fast", "audit rewards=exploration", "ablate sim=fast"):
+        spent = cost(*command.split())
+        answer = spent.result.get("verdict") or f"{spent.metric('success_rate'):.1%} success"
+        times = f"{spent.seconds:.0f} s", f"{spent.cpu_seconds:.0f} s"
+        rows.append([f"`navsim {command}`", answer, *times, f"{spent.memory / 1e9:.1f} GB"])
+    return table(["command", "result", "time", "CPU time", "memory"], rows)
+
+
+def policies() -> str:
+    jobs = {}
+    for scene, learners in LEARNERS.items():
+        for name in learners:
+            jobs[scene, name] = _seeded("train", "sim=fast", f"scene={scene}", f"learner={name}")
+        jobs |= {(scene, name): [["compare", name, f"scene={scene}"]] for name in PLANNERS}
+    rows = [
+        [
+            *(f"`{name}`" for name in names),
+            _successes(costs),
+            f"{_mean(costs, 'time_to_goal'):.1f} s",
+            f"{_mean(costs, 'min_clearance'):.2f} m",
+            _cpu_time(costs),
+        ]
+        for names, costs in zip(jobs, _costs(jobs.values()), strict=True)
+    ]
+    return table(["scene", "policy", "success", "time to goal", "clearance", "CPU time"], rows)
+
+
+def requirements() -> str:
+    jobs = {
+        "`train`": _seeded("train", "sim=fast"),
+        "`train require=…`": _seeded("train", "sim=fast", f"require={REQUIRED}"),
+        "`tune`": _seeded("tune", "sim=fast", f"require={REQUIRED}", "tune.minimize=time_to_goal"),
+    }
+    rows = [
+        [
+            name,
+            f"{sum(map(_is_met, costs))} of {len(costs)}",
+            f"{_mean(costs, 'success_rate'):.1%}",
+            f"{_mean(costs, 'min_clearance'):.2f} m",
+            f"{_mean(costs, 'angular_jerk'):.1f} rad/s³",
+            f"{_mean(costs, 'time_to_goal'):.1f} s",
+            _cpu_time(costs),
+        ]
+        for name, costs in zip(jobs, _costs(jobs.values()), strict=True)
+    ]
+    header = ["command", "met", "success", "clearance", "jerk", "time to goal", "CPU time"]
+    return table(header, rows)
+
+
+def setups() -> str:
+    jobs = (
+        _seeded("train", *setup.split(), *["sim=fast"] * ("task=gym" not in setup))
+        for setup in SETUPS
+    )
+    rows = [
+        [f"`{setup}`", _successes(costs), _cpu_time(costs)]
+        for setup, costs in zip(SETUPS, _costs(jobs), strict=True)
+    ]
+    return table(["overrides", "success", "CPU time"], rows)
+
+
+def speed() -> str:
+    ratios = benchmark.speeds(rounds=5)[1] | benchmark.races(len(SEEDS))[1]
+    rows = [[name, f"{ratio:.{int(ratio < 10)}f}×"] for name, ratio in ratios.items()]
+    return table(["ratio", "measured"], rows)
+
+
+def audits() -> str:
+    with TemporaryDirectory() as folder:
+        return survey.surveyed(Path(folder, "rows.jsonl"))
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    each.__name__: each for each in (commands, policies, requirements, setups, speed, audits)
+}
+
+
+def _seeded(*words: str) -> list[list[str]]:
+    return [[*words, f"seed={seed}"] for seed in SEEDS]
+
+
+def _costs(rows: Iterable[Sequence[list[str]]]) -> list[list[Cost]]:
+    """Each command has one core, and a process of its own to count its time."""
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        futures = [[pool.submit(cost, *words, "workers=1") for words in row] for row in rows]
+        return [[future.result() for future in row] for row in futures]
+
+
+def _is_met(spent: Cost) -> bool:
+    if "status" in spent.result:
+        return bool(spent.result["status"] == "met")
+    success, clearance, jerk = map(spent.metric, ("success_rate", "min_clearance", "angular_jerk"))
+    return success >= 0.95 and clearance >= 0.7 and jerk <= 8
+
+
+def _mean(costs: list[Cost], metric: str) -> float:
+    return fmean(each.metric(metric) for each in costs)
+
+
+def _successes(costs: list[Cost]) -> str:
+    return ", ".join(f"{each.metric('success_rate'):.1%}" for each in costs)
+
+
+def _cpu_time(costs: list[Cost]) -> str:
+    return f"{fmean(each.cpu_seconds for each in costs):.0f} s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=TABLES, nargs="+", default=TABLES, help="tables")
+    names, page = parser.parse_args().only, DOCS / "performance.md"
+    torch.set_num_threads(1)
+    compile_kernels()
+    for name in names:
+        print(measured := TABLES[name](), flush=True)
+        page.write_text(with_part(page.read_text("utf-8"), name, measured), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
