@@ -1,0 +1,143 @@
+task:
+  name: navigation
+  dt: 0.1
+  max_steps: 200
+  arrival_radius: 1.0
+  arrival_speed: null
+  goal_heading: false
+  heading_tolerance: 0.3
+  on_success: end
+  on_collision: end
+  target_speed: 1.0
+  personal_space: 0.5
+  observations:
+  - lidar
+  - waypoint
+  - forward_speed
+  - turn_rate
+  - command
+  physics_rate: 20
+  solver_iterations: 10
+  history: 2
+scene:
+  type: arena
+  size: 20.0
+  obstacles: 0
+  obstacle_size:
+  - 0.6
+  - 1.8
+  goal_distance:
+  - 5.0
+  - 15.0
+  start_margin: 0.2
+  pedestrians: 0
+robot:
+  name: coco_wheeled
+  footprint:
+    radius: 0.3
+  limits:
+    speed: 1.0
+    turn_rate: 1.0
+    acceleration: 2.0
+    turn_acceleration: 3.0
+  lidar:
+    rays: 8
+    range: 5.0
+    field_of_view: 360
+rewards:
+  scale_by_dt: false
+  terms:
+    arrival:
+      type: arrival
+      weight: 2000
+    collision:
+      type: collision
+      weight: -200
+    tracking_coarse:
+      type: tracking_tanh
+      weight: 10
+      std: 5
+      quantity: goal_distance
+    tracking_fine:
+      type: tracking_tanh
+      weight: 50
+      std: 1
+      quantity: goal_distance
+    velocity:
+      type: velocity_alignment
+      weight: 10
+learner:
+  name: sac
+  hidden:
+  - 16
+  minibatch: 256
+  learning_rate: 0.002
+  buffer: 1000000
+  warmup: 5000
+  steps_per_update: 32.0
+  n_steps: 5
+  tau: 0.02
+  initial_entropy: 0.02
+sim: fast
+zero: []
+seed: 0
+steps: 60000
+num_envs: 32
+gamma: 0.99
+device: cpu
+workers: 1
+plugins: []
+out: null
+init: null
+metrics: {}
+curriculum: {}
+require: angular_jerk <= 20 and success_rate >= 0.7
+require_steps: 300000
+policies: {}
+seeds: null
+baseline: null
+compare: success_rate
+ablate:
+  terms: []
+  keep_one: false
+eval:
+  episodes: 8
+  sim: fast
+  split: test
+  video: false
+  gui: false
+  num_envs: null
+  checkpoint: last
+audit:
+  enabled: false
+  search: true
+  scripts: true
+  starts: null
+  sim: null
+  solve: null
+  mends: true
+  seconds: 150.0
+tune:
+  require: null
+  minimize: null
+  maximize: null
+  trials: 32
+  seeds: 5
+  space: null
+  sampler: gp
+score:
+  goal: null
+  odom: null
+  scan: null
+  command: null
+  contact: 0.01
+  centre: null
+wandb:
+  mode: auto
+  project: null
+  entity: null
+  name: null
+  group: null
+  tags: []
+  notes: null
+  log_model: false
