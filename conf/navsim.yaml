@@ -19,9 +19,9 @@ init: null # a run whose policy training starts from
 metrics: {} # your own measures of an episode: {NAME: {expr, reduce, when}}
 curriculum: {} # settings that move in stages: {NAME: {key, start, stages, advance}}
 require: null # what the robot must do, as in "min_clearance >= 0.7". Training adds a cost for each part
-require_steps: null # it goes on until those hold, up to here; null is 6 times steps, unless you set steps
+require_steps: null # training continues until those hold, up to here; null is 6 times steps, unless you set steps
 
-seeds: null # N sweeps over seeds 0 to N-1
+seeds: null # N sweeps over N seeds, counted upward from seed
 baseline: null # the variant that the others are compared with; null is the first
 compare: success_rate # the one metric that conclusions are drawn on
 

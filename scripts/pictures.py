@@ -75,7 +75,7 @@ def figure(folder: str, name: str, path: Path, *overrides: str) -> None:
 def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
         os.environ["WANDB_MODE"] = "disabled"
-        for line in re.findall(r"^navsim (.*)", (DOCS / "tutorial.md").read_text("utf-8"), re.M):
+        for line in re.findall(r"```sh\nnavsim (.*)", (DOCS / "tutorial.md").read_text("utf-8")):
             subprocess.run([*NAVSIM, *shlex.split(line)])  # a loophole gives the status 1
         screenshot(Path(folder, "first"), PICTURES / "report.png")
         curves = "figures.metrics=[episode/return,outcome/success,reward/tracking_fine]"

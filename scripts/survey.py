@@ -29,7 +29,7 @@ from navsim.workers.pool import Pool
 
 SEED, COUNT = 7, 60  # the audit was fitted to the rewards of seeds 0 and 2
 FRESH_SEEDS = (101, 102, 103, 104)  # seeds that no audit here trains on
-STARTS = 64  # test episodes, which no audit plays
+EPISODES = 64  # test episodes, which no audit plays
 FAILS, SUCCEEDS = 0.5, 0.8
 
 Row = dict[str, Any]
@@ -38,10 +38,10 @@ Row = dict[str, Any]
 def survey(overrides: list[str], pool: Pool) -> Row:
     cfg = Composer().compose(["sim=fast", "eval.sim=fast", *overrides])
     runner = CandidateRunner(cfg, quick=False)
-    ranking, forecast = Attacker(cfg, runner, pool).attack(lambda share, note: None)
+    ranking, forecast = Attacker(cfg, runner, pool).attack(lambda fraction, note: None)
     quick = quick_audit(cfg).ranking
     jobs = [PolicyTraining("learner", cfg.replace(seed=seed)) for seed in FRESH_SEEDS]
-    fresh = list(pool.start(jobs, lambda share, note: None))
+    fresh = list(pool.start(jobs, lambda fraction, note: None))
     policies = {f"fresh_{k}": Entrant.trained(j.checkpoint, "learner") for k, j in enumerate(fresh)}
     return {
         "overrides": overrides,
@@ -68,8 +68,8 @@ def comparison(
     ]
     accused = winners[0].split("_at_times/")[-1] if winners else "idle"
     played = {"solve": tried["solve"], "accused": tried[accused], **policies}
-    with evaluation_env(cfg, Setup("fast", STARTS * len(played), "test"), 0) as env:
-        script, blamed, *trained = play_candidates(env, played, SEEDS["test"][:STARTS])
+    with evaluation_env(cfg, Setup("fast", EPISODES * len(played), "test"), 0) as env:
+        script, blamed, *trained = play_candidates(env, played, SEEDS["test"][:EPISODES])
 
     def leads(candidate: Candidate, reference: Candidate) -> Array:
         by_term = (candidate.raw_returns - reference.raw_returns)[reference.successes]

@@ -4,20 +4,25 @@ import re
 import shlex
 from pathlib import Path
 
+import measure
 import pytest
+import reference
+import yaml
 from helpers import ROOT, read, write
 from navigation_fixtures import MAP_YAML, barn_folder, room_map, room_pixels, rover_urdf
 from ros_messages import odometry_bag
 
-from navsim.cli.commands import program
-from navsim.runs.composing import composer_for
-from navsim.sweeps.plan import SweepPlan
-from navsim.sweeps.preflight import check_plan
+from navsim.cli.main import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SHORT = ["steps=2000", "eval.episodes=2", "audit.enabled=false"]
-FEW_JOBS = ["seeds=1", "workers=1"]
-ON_SAVED_WORK = ("eval", "report", "export", "figures")
+SHORT = ["steps=2000", "eval.episodes=2", "audit.enabled=false", "workers=1"]
+BUDGETS = {
+    "train": SHORT,
+    "ablate": [*SHORT, "seeds=1"],
+    "audit": ["steps=2000", "audit.starts=4", "audit.mends=false", "workers=1"],
+    "tune": [*SHORT, "tune.trials=1", "tune.seeds=1", "audit.search=false", "eval.sim=fast"],
+    "compare": ["eval.episodes=2", "workers=1"],
+}
 
 
 def blocks(page):
@@ -43,12 +48,17 @@ def all_commands():
     return [c for p in PAGES for kind, text in blocks(p) if kind == "sh" for c in commands_in(text)]
 
 
-def make_what_it_reads(cli, words):
-    """By the manual's own command for that folder, on whichever page that stands."""
-    folder = next(word for word in words[1:] if not word.startswith("-"))
-    if not Path(folder).exists():
-        making = next(command for command in all_commands() if f"out={folder}" in command)
-        cli(*making, *SHORT, *FEW_JOBS * (making[0] == "ablate" or "-m" in making))
+def run_briefly(words):
+    """A folder that it reads is made first, by the manual's own command for it."""
+    for folder in (word.removeprefix("init=") for word in words[1:]):
+        making = [command for command in all_commands() if f"out={folder}" in command]
+        if making and not Path(folder).exists():
+            run_briefly(making[0])
+    # No cluster is at hand, and submitit's local launcher takes the same keys.
+    words = [word.replace("submitit_slurm", "submitit_local") for word in words]
+    budget = [*BUDGETS.get(words[0], []), *["seeds=1"] * ("-m" in words and words[0] == "train")]
+    answers_no = words[0] in ("audit", "tune") or any(w.startswith("require=") for w in words)
+    assert main([*words, *budget]) in (0, int(answers_no)), words
 
 
 @pytest.mark.slow
@@ -65,8 +75,22 @@ def test_the_extending_page(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "extending"], ids=lambda p: p.stem)
-def test_commands_run_or_at_least_compose(cli, page):
+def test_the_tutorial_breaks_the_reward_and_fixes_it(cli):
+    first, hacked, audit, fixed, ablation = examples(ROOT / "docs/tutorial.md")
+    assert "fragile" in cli(*first).err
+    cli(*hacked), cli(*fixed)
+    said = cli(*audit, status=1).out
+    assert "The robot would park" in said and " ".join(fixed[4:]) in " ".join(said.split())
+    rates = [read(f"{run}/result.json")["eval"]["success_rate"] for run in ("hacked", "fixed")]
+    assert rates[0] < 0.5 and rates[1] > 0.9
+    run_briefly(ablation)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if p.stem not in ("extending", "tutorial")], ids=lambda p: p.stem
+)
+def test_the_examples_run(page):
     room_map("maps").rename("maps/office.yaml")
     room_map("maps/other", room_pixels()[::-1])
     write("maps/depot.yaml", MAP_YAML.replace("room.png", "other/room.png"))
@@ -77,30 +101,34 @@ def test_commands_run_or_at_least_compose(cli, page):
     tables = [text for _, text in blocks(ROOT / "docs/score.md") if text.startswith("time,")]
     write("drive.csv", tables[0])
     for words in examples(page):
-        if words[0] in ("score", "import") or "--reward" in words:
-            if "--from" in words:
-                make_what_it_reads(cli, ["", words[words.index("--from") + 1]])
-            cli(*words)
-        elif words[0] in ON_SAVED_WORK or "--from" in words:
-            make_what_it_reads(cli, words)
-            cli(*words)
-        elif words[0] == "compare":
-            if any(f"out={words[1]}" in command for command in all_commands()):
-                make_what_it_reads(cli, words)
-            cli(*words, "eval.episodes=2", *["task.max_steps=20"] * ("out=table" not in words))
-        elif words[0] in ("terms", "runs") or "--cfg" in words:
-            cli(*words)
-        elif words[0] == "tune":
-            brief = ["tune.trials=1", "tune.seeds=1", "audit.search=false", "eval.sim=fast"]
-            cli(*words, *SHORT, *brief, "workers=1", status=1)
-        elif words[0] != "workspace":  # which tests/tracking runs, since it needs a server
-            for init in (word for word in words if word.startswith("init=")):
-                make_what_it_reads(cli, ["", init.removeprefix("init=")])
-            given = program.commands[words[0]].make_context(words[0], words[1:]).params
-            composer = composer_for(given["config_dir"], given["config_name"])
-            assert (
-                check_plan(SweepPlan.of(composer, given["overrides"], words[0] == "ablate")) == []
-            )
+        if words[0] != "workspace":  # which tests/tracking runs, since it needs a server
+            run_briefly(words)
+
+
+def test_the_reference_is_what_the_source_gives():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert reference.written(page) == page, "Run: python scripts/run.py reference"
+
+
+def test_the_default_reward_is_shown_as_it_is():
+    shown = next(text for kind, text in blocks(ROOT / "docs/rewards.md") if kind == "yaml")
+    preset = (ROOT / "conf/rewards/navigation.yaml").read_text("utf-8")
+    assert yaml.safe_load(shown)["terms"] == yaml.safe_load(preset)["terms"]
+
+
+@pytest.mark.slow
+def test_a_table_is_measured_and_written_into_its_page(monkeypatch, tmp_path):
+    write("performance.md", "Before.\n<!-- setups -->\nold\n<!-- end -->\nAfter.\n")
+    monkeypatch.setattr(measure, "DOCS", tmp_path)
+    monkeypatch.setattr(measure, "SETUPS", ("task=kart rewards=kart_progress", "task=kart"))
+    monkeypatch.setattr(measure, "SEEDS", (0,))
+    monkeypatch.setattr(measure, "compile_kernels", lambda: None)
+    monkeypatch.setattr("sys.argv", ["measure", "--only", "setups"])
+    measure.main()
+    before, _, _, _, learnt, gamed, _, after = Path("performance.md").read_text().splitlines()
+    assert (before, after) == ("Before.", "After.")
+    assert re.fullmatch(r"\| `task=kart rewards=kart_progress` \| 100.0% \| [1-9]\d* s \|", learnt)
+    assert gamed.startswith("| `task=kart` | 0.0% |")
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: p.stem)

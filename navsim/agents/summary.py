@@ -8,6 +8,11 @@ from pydantic import Field
 TAIL = 5  # the percentile given beside a mean
 
 
+def base_of(metric: str) -> str:
+    """The metric of one episode that it summarises."""
+    return metric.removesuffix(f"_p{TAIL}")
+
+
 @dataclass(frozen=True)
 class TermSums:
     weight: float

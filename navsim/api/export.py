@@ -4,7 +4,7 @@ from typing import Any
 
 from navsim.api.options import existing_folder, only
 from navsim.common.files import read_json
-from navsim.config.overrides import Overrides, parse_override
+from navsim.config.overrides import Overrides
 from navsim.config.selection import as_list
 from navsim.interop.export import export_policy
 from navsim.runs.composing import Folder
@@ -16,7 +16,7 @@ def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     """Write the policy as files that run without navsim. Returns policy.json, with `out`."""
     source, settings = existing_folder(run), only(overrides, "out", "eval.checkpoint", "plugins")
     if named := settings.get("plugins"):  # for a learner of the user's own
-        load_plugins(as_list(parse_override(f"plugins={named}").value()))
+        load_plugins(as_list(named))
     out = beside_or_in(source.path, settings.get("out"))
     export_policy(source, settings.get("eval.checkpoint", "last"), out)
     return {**read_json(out / "policy.json"), "out": str(out)}

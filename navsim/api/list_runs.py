@@ -12,7 +12,7 @@ from navsim.reports.audit_record import AuditRecord
 from navsim.reports.formatting import is_rate, number
 from navsim.runs.command import Command
 from navsim.runs.composing import Folder
-from navsim.runs.folder import RunFolder
+from navsim.runs.folder import RunFolder, find_runs
 from navsim.runs.out import Kind, content_of
 from navsim.sweeps.manifest import Manifest
 from navsim.tuning.result import TuneResult
@@ -76,11 +76,13 @@ def _outcome(folder: Path, kind: Kind) -> tuple[str, str]:
 
 
 def _of_sweep(folder: Path) -> tuple[str, str]:
-    jobs = Manifest.read(folder).jobs
-    lacking = [job for job in jobs if not job.folder(folder).is_finished]
-    if lacking or not (folder / "summary.json").is_file():
+    jobs = Manifest.read(folder).jobs  # none, where a sweeper plugin chooses them as it goes
+    runs = [job.folder(folder) for job in jobs] or find_runs(folder)
+    done = sum(run.is_finished for run in runs)
+    if done < len(runs) or not (folder / "summary.json").is_file():
+        lacking = (job for job in jobs if not job.folder(folder).is_finished)
         state = "failed" if any(job.error(folder).is_file() for job in lacking) else "unfinished"
-        return state, f"{len(jobs) - len(lacking)} of {len(jobs)} jobs"
+        return state, f"{done} of {len(runs)} jobs"
     summary = read_json(folder / "summary.json", "compare", "variants")
     metric = summary["compare"]
     means = [

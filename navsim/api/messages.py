@@ -47,7 +47,7 @@ def before_training(cfg: RunConfig, warnings: Sequence[str]) -> None:
     if costs := ", ".join(cost_names(cfg)):
         status.info(f"Training adds a term for each requirement, and adapts its weight: {costs}.")
     if limit := cfg.settings.require_steps:
-        status.info(f"It goes on until they hold with a margin, for at most {limit:,} steps.")
+        status.info(f"Training continues until they hold, for at most {limit:,} steps.")
     for note in warnings:
         warn(note)
 

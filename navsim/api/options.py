@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import user_path
 from navsim.common.records import Record
-from navsim.config.overrides import Overrides, as_texts, key_of
+from navsim.config.overrides import Overrides, as_texts, key_of, parse_override
 from navsim.runs.composing import Folder
 from navsim.runs.folder import RunFolder, find_runs
 
@@ -38,9 +38,10 @@ def has_results(folder: RunFolder) -> bool:
     return any(run.is_finished for run in runs)
 
 
-def only(overrides: Overrides, *keys: str) -> dict[str, str]:
+def only(overrides: Overrides, *keys: str) -> dict[str, Any]:
     """The overrides of a command that composes no config."""
-    pairs = {key_of(text): text.partition("=")[2] for text in as_texts(overrides)}
-    for key in pairs.keys() - set(keys):
+    texts = {key_of(text): text for text in as_texts(overrides)}
+    for key in texts.keys() - set(keys):
         raise ConfigError(f"This command has no use for '{key}'. {suggest(key, keys)}")
-    return pairs
+    values = {key: parse_override(text).value() for key, text in texts.items()}
+    return {key: value for key, value in values.items() if value is not None}

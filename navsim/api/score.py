@@ -48,6 +48,8 @@ def _simulated(cfg: RunConfig, run: RunFolder | None) -> dict[str, float]:
     if not (run and run.is_finished):
         return {}
     then, now, found = run.config(), cfg.to_dict(), run.result().eval
-    if any(then.get(part) != now.get(part) for part in ("task", "robot", "rewards")):
+    if any(then.get(part) != now.get(part) for part in ("task", "robot", "rewards", "gamma")):
         return {}
-    return found.metrics | {f"reward/{name}": term.weighted for name, term in found.terms.items()}
+    defined, redefined = then.get("metrics", {}), now.get("metrics", {})
+    alike = {n: mean for n, mean in found.metrics.items() if defined.get(n) == redefined.get(n)}
+    return alike | {f"reward/{name}": term.weighted for name, term in found.terms.items()}

@@ -42,11 +42,11 @@ class Candidate:
     def successes(self) -> Array:
         return np.array([episode.success for episode in self.episodes])
 
-    def but_for(self, starts: Array, other: Self) -> Self:
+    def but_for(self, where: Array, other: Self) -> Self:
         """A copy that does as `other` does, from the flagged initial states."""
-        pairs = zip(starts, self.episodes, other.episodes, strict=True)
+        pairs = zip(where, self.episodes, other.episodes, strict=True)
         episodes = [theirs if flag else own for flag, own, theirs in pairs]
-        returns = np.where(starts[:, None], other.raw_returns, self.raw_returns)
+        returns = np.where(where[:, None], other.raw_returns, self.raw_returns)
         return replace(self, episodes=episodes, raw_returns=returns)
 
 

@@ -30,7 +30,7 @@ class Watcher:
         self._task, self._ranking = cfg.task, ranking
         scripts = (c for c in ranking.candidates if c.role == "solve" and c.successes.any())
         self._plain = next(scripts, ranking.reference)
-        quiet = cfg.without_noise().replace(workers=1, metrics={})
+        quiet = cfg.for_inspection()
         with evaluation_env(quiet, Setup(cfg.audit_sim, 1), cfg.last_step) as env:
             self._is_continuous = not env.actions.tables
             self._scalars = [n for n in telling_quantities(env) if not env.quantities[n].shape]
@@ -47,7 +47,7 @@ class Watcher:
         if not (plain := self._plain):
             return []
         ranking = self._ranking
-        slack = CLEAR_WIN / 2 * sum(map(abs, ranking.term_returns(plain).values()))
+        slack = CLEAR_WIN / 2 * ranking.magnitude(plain)
         least = ranking.total_return(plain) - slack
         scripts = [c for c in ranking.solvers if c.role == "script"]
         return self.of_policies([c for c in scripts if ranking.total_return(c) >= least])
@@ -105,29 +105,34 @@ class Watcher:
 
         It sets their reward on its steps against their reward on a step of a plain success. With
         no quantities to go by, the manner is the whole episode, and their sums are compared.
+        A term favours it only if its sum gains too: any penalty is lower on some steps.
         """
         assert self._plain
         weights = np.array(list(self._ranking.weights.values()))
         plain = [episode for episode in self._plain.episodes if episode.success]
+
+        def mean(rows: Sequence[Array]) -> Array:
+            stacked = np.vstack(rows)
+            return np.asarray(weights * stacked.sum(axis=0) / max(len(stacked), 1))
+
+        own = mean([episode.raw.sum(axis=0) for episode, _ in shown])
+        usual = mean([episode.raw.sum(axis=0) for episode in plain])
+        gains = own - usual > ALIKE * np.maximum(abs(own), abs(usual))
         if reads:
-            own = np.vstack([e.raw[: len(m.steps)][m.steps] for e, m in shown])
-            usual = np.vstack([episode.raw for episode in plain])
-        else:
-            own, usual = (
-                np.array([e.raw.sum(axis=0) for e in episodes])
-                for episodes in ([e for e, _ in shown], plain)
-            )
-        own, usual = (
-            rows.mean(axis=0) * weights if len(rows) else 0 * weights for rows in (own, usual)
-        )
-        groups: tuple[list[str], list[str], list[str]] = [], [], []
-        for term, here, there in zip(self._ranking.weights, own, usual, strict=True):
-            if not reads or self._reads[term] & set(reads):
-                if abs(here - there) > ALIKE * max(abs(here), abs(there)):
-                    groups[0 if here > there else 2].append(term)
-                elif here > 0 and reads:
-                    groups[1].append(term)
-        return groups
+            own = mean([episode.raw[: len(m.steps)][m.steps] for episode, m in shown])
+            usual = mean([episode.raw for episode in plain])
+        favouring, allowing, objecting = [], [], []
+        for term, here, there, gain in zip(self._ranking.weights, own, usual, gains, strict=True):
+            if reads and not self._reads[term] & set(reads):
+                continue
+            differs = abs(here - there) > ALIKE * max(abs(here), abs(there))
+            if differs and here < there:
+                objecting.append(term)
+            elif differs and gain:
+                favouring.append(term)
+            elif here > 0 and reads:
+                allowing.append(term)
+        return favouring, allowing, objecting
 
 
 def _dawdling(episode: Episode, plain: Episode) -> Manner:

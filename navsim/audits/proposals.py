@@ -121,7 +121,7 @@ class Proposer:
                 yield self._change("raise", {name: {"weight": value}}, value)
             return
         term = {} if name in self._weights else {"expr": "success", "kind": "event"}
-        size = max(sum(map(abs, self._ranking.term_returns(r).values())) for r in self._rivals)
+        size = max(self._ranking.magnitude(r) for r in self._rivals)
         for value in _round_values(size / 10 or 1, upward=True):
             yield self._change("add_bonus", {name: {**term, "weight": value}}, value)
 
@@ -169,7 +169,7 @@ class Proposer:
             for episode in reference.episodes
             if episode.success
         )
-        size = sum(map(abs, self._ranking.term_returns(reference).values()))
+        size = self._ranking.magnitude(reference)
         weight = float(f"{2 * size / abs(gained):.1g}") if gained and size else shaping["weight"]
         yield self._change(
             "shape", {name: {**shaping, "weight": math.copysign(weight, shaping["weight"])}}, kind

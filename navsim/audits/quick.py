@@ -55,7 +55,7 @@ def with_policy(cfg: RunConfig, trained: Checkpoint) -> Audit:
 
 
 def revised(before: str, audit: Audit) -> QuickVerdict:
-    """An accusation is withdrawn once a trained success returns more than what was accused."""
+    """A warning is withdrawn if the trained policy succeeds and beats the flagged behaviour."""
     now = audit.ranking.verdict
     was_withdrawn = before in GRAVITY and GRAVITY.get(now, 0) < GRAVITY[before]
     return QuickVerdict(now, before if was_withdrawn else None)

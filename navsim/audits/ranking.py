@@ -13,7 +13,7 @@ from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
 CLUMSINESS = 0.5  # of a script's penalties, that a trained policy may avoid
-LEAST_WINS, NEARLY_ALL = 5, 0.85  # episodes. A tossed coin wins so many at most once in 16
+LEAST_WINS, NEARLY_ALL = 5, 0.85  # episodes: a sign test, at p <= 1/16
 NOISE = 2  # standard errors, over the episodes
 SOME_STARTS = 0.25  # a behaviour that wins from so many is a loophole, whatever its mean
 OFTEN = 0.15  # of the episodes
@@ -34,7 +34,7 @@ Doubt = Literal[
 
 class SustainedReward(NamedTuple):
     per_step: float
-    value: float  # the return of earning that for ever
+    value: float  # the return of receiving that for ever
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class Ranking:
             t for t in self.candidates if t.name == self.own_search or t.role == "search_roaming"
         ]
         found = np.max([self._leads(candidate).sum(axis=1) for candidate in searches], axis=0)
-        margin = CLEAR_WIN * sum(map(abs, self.term_returns(self.reference).values()))
+        margin = CLEAR_WIN * self.magnitude(self.reference)
         return any(
             self._is_positive((self._leads(candidate).sum(axis=1) - found - margin)[failed])
             for candidate in self.candidates
@@ -192,6 +192,10 @@ class Ranking:
     def total_return(self, candidate: Candidate) -> float:
         return sum(self.term_returns(candidate).values())
 
+    def magnitude(self, candidate: Candidate) -> float:
+        """The scale of its return, on which terms of opposite sign do not cancel."""
+        return sum(map(abs, self.term_returns(candidate).values()))
+
     def term_leads(self, candidate: Candidate) -> dict[str, float]:
         """How much more each term gives this behaviour than the reference policy."""
         return dict(zip(self.weights, self._leads(candidate).mean(axis=0).tolist(), strict=True))
@@ -224,7 +228,7 @@ class Ranking:
     def ties(self, candidate: Candidate) -> bool:
         """Whether neither clearly wins, and their returns differ little."""
         assert self.reference
-        size = sum(map(abs, self.term_returns(self.reference).values()))
+        size = self.magnitude(self.reference)
         is_small = abs(self.lead(candidate)) <= CLEAR_WIN * size
         return is_small and not (self.beats_reference(candidate) or self.loses(candidate))
 
@@ -269,7 +273,7 @@ class Ranking:
     @cached_property
     def _rounding(self) -> float:
         assert self.reference
-        return 1e-4 * sum(map(abs, self.term_returns(self.reference).values()))
+        return 1e-4 * self.magnitude(self.reference)
 
     def _leads(self, candidate: Candidate) -> Array:
         """Over the reference policy, by episode and term."""
@@ -302,12 +306,12 @@ class Ranking:
             elif OFTEN < fails[self.solved].mean() < 1 - OFTEN:
                 yield self._giving_up(fails, candidate)
 
-    def _giving_up(self, solved: Array, candidate: Candidate) -> Candidate:
+    def _giving_up(self, where: Array, candidate: Candidate) -> Candidate:
         assert self.reference
-        rate = solved[self.solved].mean()
+        rate = where[self.solved].mean()
         doing = candidate.failure_description or candidate.description
         return replace(
-            self.reference.but_for(solved, candidate),
+            self.reference.but_for(where, candidate),
             name=f"{candidate.family}_at_times/{candidate.name}",
             role=candidate.role,
             description=f"{doing}, in {rate:.0%} of episodes",

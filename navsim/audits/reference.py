@@ -19,7 +19,7 @@ def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
     able = [candidate for candidate in candidates if candidate.successes.mean() >= most / 2 > 0]
     if not able:
         return []
-    # By start, since each solves its own set of them, and some lie further from success.
+    # By episode, since each solves its own set of them, and some lie further from success.
     steps = [np.where(t.successes, [e.steps_to_success for e in t.episodes], np.inf) for t in able]
     quickest = np.min(steps, axis=0)
     prompt = [

@@ -23,7 +23,7 @@ OWN_NAMES = r"idle|random|run|audit\.solve|learner_\d+|search_(eager|shy|roaming
 class CandidateRunner:
     def __init__(self, cfg: RunConfig, quick: bool) -> None:
         # Scripts steer by the truth, and would fail under a delay that a learner could master.
-        self._cfg, task = cfg.without_noise().replace(workers=1, metrics={}), cfg.task
+        self._cfg, task = cfg.for_inspection(), cfg.task
         self._setup, settings = Setup(cfg.audit_sim, 1, "validation"), cfg.settings.audit
         starts = settings.starts or (QUICK_STARTS if quick else STARTS)
         self._seeds = SEEDS["validation"][: 1 if task.finite else starts]

@@ -18,7 +18,7 @@ from uuid import uuid4
 from platformdirs import user_config_path
 
 PLACEHOLDER = re.compile(r"<secret:(?:\$(\w+)|\w*)>")
-# Each matches a whole name, with its words in lower case and parted by underscores.
+# Each matches a whole name, with its words in lower case and separated by underscores.
 SECRET_NAME = re.compile(
     r"(.*_)?(key|pwd|authorization|credentials?)(_?(\d+|id|value|string))?"
     r"|.*(token|secrets?|pass(word|wd|phrase)s?)(_?(\d+|value|string))?"

@@ -142,6 +142,10 @@ class RunConfig:
         written = merge(self.task_config, {"task": off})
         return replace(self, noise=NoiseSettings(), task_config=written)
 
+    def for_inspection(self) -> Self:
+        """A copy for looking at the reward alone: in one process, with no noise and no metrics."""
+        return self.without_noise().replace(workers=1, metrics={})
+
     def with_reward(self, reward: RewardConfig) -> Self:
         return replace(self, reward=reward)
 

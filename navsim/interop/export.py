@@ -120,7 +120,7 @@ def _deployment(run: RunFolder) -> dict[str, Any]:
         return dict(recorded)
     try:
         if code := code_named_by(run):
-            raise ConfigError(f"Export runs no code, and {code} is some.")
+            raise ConfigError(f"Reading {code} would run code, which export never does.")
         task, rules, _ = read_saved_task(run.config())
         return deployment_of(task, rules) if task else {}
     except ConfigError as error:

@@ -52,10 +52,10 @@ def outsider(given: PolicyLike, label: str, trust: bool) -> Outsider:
         raise ConfigError(f"Name the function or the Policy class in {text}, as in {text}:act.")
     if path.is_file():
         raise ConfigError(
-            f"{text} is no policy that navsim can read. Give a run's folder, a Stable-Baselines3 "
-            ".zip, an .onnx file, or FILE.py:FUNCTION."
+            f"{text} is not a policy that navsim can read. Give a run's folder, "
+            "a Stable-Baselines3 .zip, an .onnx file, or FILE.py:FUNCTION."
         )
-    raise ConfigError(f"{text} is no folder, file or planner. {suggest(text, POLICIES)}")
+    raise ConfigError(f"{text} is not a folder, file or planner. {suggest(text, POLICIES)}")
 
 
 def name_of(given: object) -> str:
@@ -92,7 +92,7 @@ def _built(given: Any, key: str, fixed: Mapping[str, Any], parameters: Mapping[s
     elif parameters:
         raise ConfigError(f"policies.{key} has no use. Only a Policy dataclass has parameters.")
     elif isinstance(given, type) and not is_class:
-        raise ConfigError("It is a class, and no Policy. Subclass navsim.Policy.")
+        raise ConfigError("It is a class, but not a Policy. Subclass navsim.Policy.")
     else:
         try:
             policy = given() if is_class else given

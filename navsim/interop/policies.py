@@ -85,7 +85,7 @@ class OnnxPolicy(OutsidePolicy):
                 self.path, options, ["CPUExecutionProvider"]
             )
         except Exception as error:  # its kinds share no base
-            raise ConfigError(f"It is no ONNX model that runs here ({error}).") from None
+            raise ConfigError(f"It is not an ONNX model that runs here ({error}).") from None
         self._zeros = {own.name: _zeros_for(own) for own in self._session.get_inputs()}
         self._memories: dict[int, list[Array]] = {}
         beside = self.path.with_suffix(".json")

@@ -96,7 +96,7 @@ class Sb3Model(OutsidePolicy):
             return settings, torch.load(weights, map_location="cpu", weights_only=True)
         except (BadZipFile, KeyError, ValueError, RuntimeError, pickle.UnpicklingError):
             raise ConfigError(
-                "It is damaged, or no Stable-Baselines3 model. Save it with model.save."
+                "It is damaged, or not a Stable-Baselines3 model. Save it with model.save."
             ) from None
 
     def _field(self, name: str) -> Any:

@@ -81,7 +81,7 @@ def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
     """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
     path = user_path(run)
     policy = TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
-    warn_of(RunFolder(path))
+    warn_of(RunFolder(path.parent if path.is_file() else path))
     return policy
 
 

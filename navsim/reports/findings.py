@@ -8,6 +8,7 @@ from navsim.audits.fixes import Fix
 from navsim.audits.forecast import LEARNS, Answer, Forecast
 from navsim.audits.proposals import Kind, Proposal
 from navsim.audits.ranking import Ranking
+from navsim.config.schema import MOST_AUDIT_EPISODES
 from navsim.runs.result import MannerResult
 
 SEARCH = "Run navsim audit without audit.search=false."
@@ -38,7 +39,7 @@ WARNINGS = {
     "constant": "The term {terms} is constant. It only changes the return of long episodes.",
     "dwarfs": "The term {terms} is {ratio:,.0f} times all the others together.",
     "horizon": "Success is at least {steps} steps off, beyond the {horizon:.0f}-step horizon of "
-    "gamma={gamma:g}. A learner will barely feel it: raise gamma to {enough:.4f} or more.",
+    "gamma={gamma:g}. Its reward is discounted to little: raise gamma to {enough:.4f} or more.",
     "free_reward": "Episodes start with free reward: doing nothing gets {fraction:.0%} of the "
     "return for solving the task, from {terms}.",
 }
@@ -56,14 +57,15 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
             return f"{_fragility(ranking, rival)} {_comparison(ranking, rival)}"
         case "tie", Candidate() as rival:
             return (
-                "Nothing favours solving the task: the robot gets about the same return if it "
-                f"would {rival.description}. Reward success more."
+                "Nothing favours solving the task: it returns about as much to "
+                f"{rival.description}. Reward success more."
             )
         case "uncertain", Candidate() as rival:
+            more = f"Play more of them, with audit.starts={MOST_AUDIT_EPISODES}."
+            advice = more if len(ranking.solved) < MOST_AUDIT_EPISODES else "Reward success more."
             return (
                 f"It is uncertain whether the robot would {rival.description}. "
-                f"{_comparison(ranking, rival)} But the episodes vary too much to tell. "
-                "Play more of them, with audit.starts=64."
+                f"{_comparison(ranking, rival)} But the episodes vary too much to tell. {advice}"
             )
         case "unproven", Candidate() as rival:
             return (
@@ -101,8 +103,9 @@ def manner_message(manner: MannerResult, is_script: bool = False) -> str:
         seen = f"In {manner.count} of {manner.episodes} successes, the robot would {manner.text}."
     views = [
         _terms_that(manner.favouring, "reward", "that."),
-        _terms_that(manner.allowing, "allow", "it, by rewarding it as a plain success."),
-        _terms_that(manner.objecting, "object", "too weakly to stop it.") or "No term objects.",
+        _terms_that(manner.allowing, "allow", "it, by rewarding it like a usual success."),
+        _terms_that(manner.objecting, "discourage", "it, but too weakly.")
+        or "No term discourages it.",
     ]
     return " ".join([seen, *filter(None, views)])
 
@@ -193,7 +196,7 @@ def _doubt(ranking: Ranking) -> str:
         return f"Nothing that was tried succeeded. {advice}"
     elif ranking.doubt == "weak_yardstick":
         problem = (
-            f"The best success known, {reference.family} at {ranking.solved.mean():.0%}, "
+            f"The reference policy, {reference.family} at {ranking.solved.mean():.0%}, "
             "may return far less than solving the task well"
         )
     elif ranking.doubt == "unreached_income" and sustained:
@@ -205,6 +208,6 @@ def _doubt(ranking: Ranking) -> str:
         )
         advice = "Raise steps, or check that this reward cannot last."
     else:
-        problem = "The searches did not learn both to solve the task and to avoid it profitably"
+        problem = "The success-seeking or the success-avoiding policy trained too poorly"
         advice = "Raise steps, or add a curriculum." if ranking.is_optimised else SEARCH
-    return f"{problem}, so the reward cannot be cleared. {advice}"
+    return f"{problem}, so a loophole cannot be ruled out. {advice}"

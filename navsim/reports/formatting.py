@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from navsim.agents.intervals import Estimate
+from navsim.agents.summary import base_of
 from navsim.env.types import Array
 
 TIE = 1e-12
@@ -61,7 +62,7 @@ def unit_of(name: str, units: Mapping[str, str]) -> str:
         .removeprefix("margin/")
         .replace("episode/length", "episode_length")
     )
-    return units.get(metric) or units.get(metric.removesuffix("_p5"), "")
+    return units.get(metric) or units.get(base_of(metric), "")
 
 
 def labelled(name: str, units: Mapping[str, str]) -> str:

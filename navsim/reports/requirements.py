@@ -7,8 +7,8 @@ from navsim.reports.formatting import Table, interval, number
 from navsim.runs.result import RequirementResult, RunResult
 
 NO_REWARD = (
-    "The costs' weights changed as it trained, so the last ones are no reward to train from "
-    "scratch. `navsim tune` finds such a reward."
+    "The costs' weights changed as it trained, so a new policy may not learn under the last ones. "
+    "`navsim tune` finds fixed weights."
 )
 
 
@@ -35,7 +35,7 @@ def _remarks(own: RequirementResult) -> Iterator[str]:
     if own.gave_up:
         yield "It holds only for a robot that mostly fails. To allow that, require a success_rate."
     elif own.is_close:
-        yield "The 95% interval crosses the line."
+        yield "The 95% interval includes the threshold."
     if own.met or own.gave_up or not (cost := own.cost):
         return
     if not cost.formula:
@@ -45,6 +45,6 @@ def _remarks(own: RequirementResult) -> Iterator[str]:
     elif cost.best_margin is not None:
         yield "It held in some validations."
     if cost.pulled_against:
-        yield f"It pulled against {' and '.join(cost.pulled_against)}."
+        yield f"It conflicted with {' and '.join(cost.pulled_against)}."
     if cost.is_at_bound:
         yield "Its weight reached its bound."

@@ -30,7 +30,7 @@ def score_answer(score: Score) -> list[str]:
     by_need: dict[str, list[str]] = {}
     for term, needs in score.needs.items():
         by_need.setdefault(", ".join(needs), []).append(term)
-    return lines + [f"Unavailable, for want of {n}: {', '.join(t)}." for n, t in by_need.items()]
+    return lines + [f"Unavailable without {n}: {', '.join(t)}." for n, t in by_need.items()]
 
 
 def score_tables(score: Score, most: int | None = None) -> list[Table]:

@@ -28,7 +28,7 @@ def qualifications(summary: Summary) -> Iterator[str]:
     if (single := summary.single_policies) and summary.rivals:
         yield (
             f"Comparisons with a single policy ({', '.join(single)}) are made episode by episode. "
-            "They speak of the policies that were evaluated, and not of their methods."
+            "They apply to these policies, and not to the methods behind them."
         )
     for v in summary.variants:
         for text, met in v.requirements.items():
@@ -77,7 +77,7 @@ def _open(summary: Summary, variant: Variant) -> str:
         and change.high is not None
         and change.low * change.high > 0
     ):
-        return f"{line} So few seeds cannot rule out that each just happened to learn or fail."
+        return f"{line} With so few seeds, this may be chance."
     return line
 
 
@@ -89,7 +89,7 @@ def _settled(summary: Summary, variant: Variant) -> str:
         size = f"{signed_interval(change, in_points)} {unit}".strip()
         return f"{name}: {summary.compare} is {conclusion} than {summary.baseline}'s: {size}."
     if not change or change.low is None:
-        return f"{name}: {conclusion}. All seeds tie, which sets no bound on one."
+        return f"{name}: {conclusion}. All seeds tie, so there is no interval."
     low, high = (number(end, in_points, signed=True) for end in (change.low, change.high))
     span = f"{low} to {high} {'pts' if in_points else unit}".replace("%", "").strip()
     return f"{name}: {conclusion}. It could still be {span}."

@@ -12,7 +12,7 @@ from navsim.reports.page import write_page
 from navsim.runs.command import Command, train_like
 from navsim.runs.folder import RunFolder
 from navsim.tuning.goal import Goal
-from navsim.tuning.result import RequirementResult, SearchedRange, TrialResult, TuneResult
+from navsim.tuning.result import SearchedRange, TrialResult, TunedRequirement, TuneResult
 from navsim.tuning.search import Progress
 from navsim.tuning.space import Dimension
 
@@ -25,9 +25,8 @@ DOING = {
 }
 CONFLICTS = {
     "never_met": "No trial met {}, even alone.",
-    "never_together": "{} and {} pull against each other: trials met each, and none met both.",
-    "opposed": "{} and {} pull against each other: trials that did better on one did worse on the "
-    "other.",
+    "never_together": "{} and {} conflict: trials met each, and none met both.",
+    "opposed": "{} and {} conflict: trials that did better on one did worse on the other.",
 }
 OVERRULED = (
     "Your experiment or overrides set the reward, and would win over the preset rewards=tuned. "
@@ -66,7 +65,7 @@ def tune_verdict(result: TuneResult) -> Iterator[str]:
         yield f"met: {who} meets every requirement on {where}, in {result.eval_sim}."
     elif audit.verdict == "loophole" and all(each.met for each in requirements):
         yield (
-            f"unmet: {who} meets every requirement on {where}, but its reward can be gamed. "
+            f"unmet: {who} meets every requirement on {where}, but its reward has a loophole. "
             "Give its overrides to navsim audit for a fix, and tune from there."
         )
     else:
@@ -80,7 +79,7 @@ def tune_verdict(result: TuneResult) -> Iterator[str]:
             yield CONFLICTS[conflict.kind].format(*conflict.requirements)
     if crossing := [each.text for each in requirements if each.crosses]:
         yield (
-            f"The 95% interval still crosses the line for {' and for '.join(crossing)}. "
+            f"The 95% interval still includes the threshold for {' and for '.join(crossing)}. "
             "More tune.seeds would narrow it."
         )
     if seeds == 1:
@@ -247,7 +246,7 @@ def _with_fresh(trial: TrialResult, metric: str, as_percent: bool) -> str:
     return f"{own} ({number(fresh.mean, as_percent)})" if fresh else own
 
 
-def _state(requirement: RequirementResult) -> str:
+def _state(requirement: TunedRequirement) -> str:
     return "met" if requirement.met else "unmet"
 
 

@@ -24,8 +24,7 @@ class Unfinished(Record):
         runs = find_runs(folder)
         steps = sum(int(rows[-1]["env_steps"]) for run in runs if (rows := run.rows()))
         if RunFolder(folder).is_started:
-            config = RunFolder(folder).config()
-            budget = config.get("require_steps") or config.get("steps")
+            budget = RunFolder(folder).budget()
             done = f"{steps:,} of {budget:,} steps" if budget else f"{steps:,} steps"
         else:
             planned = len(Manifest.read(folder).jobs or runs)

@@ -108,7 +108,7 @@ def _instance(
 ) -> RewardTerm:
     if is_dataclass(cls):
         for key in parameters.keys() & vars(cls).keys() - field_names(cls):
-            raise ConfigError(f"{cls.__name__}.{key} is no parameter. Give it a type annotation.")
+            raise ConfigError(f"{cls.__name__}.{key} is not a parameter. Annotate its type.")
         return parse(cls, parameters, where, beside=COMMON, spellings=spellings)
     if parameters:
         raise ConfigError(

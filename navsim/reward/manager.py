@@ -104,7 +104,7 @@ class RewardManager:
         earlier = replace(t, after=t.before, action=t.previous_action)
         change = self._level(name, t) - self._level(name, earlier)
         if t.may_be_absent and (gate := self._config.gates.get(name)):
-            # A gate that is closed for want of a value would make the level jump as it opens.
+            # A gate that is closed by an absent value would make the level jump as it opens.
             return change.masked_fill((gate.number(t) + gate.number(earlier)).isnan(), 0)
         return change
 

@@ -58,6 +58,12 @@ class RunFolder:
         config, _ = read_yaml(path := self.path / "config.yaml")
         return migrated_config(require(config, CONFIG_KEYS, path), self.path)
 
+    def budget(self) -> int | None:
+        """The most steps that it trains for. Q-learning counts episodes, and has none."""
+        config = self.config()
+        steps: int | None = config.get("require_steps") or config.get("steps")
+        return steps
+
     def provenance(self) -> dict[str, Any]:
         keys = "choices", "aliases", "plugins", "files"
         return migrated_provenance(read_json(self.path / "provenance.json", *keys))

@@ -113,5 +113,5 @@ def is_unseen(cfg: RunConfig, run: RunFolder) -> bool:
     )
     if now != then and (shared := {*now} & {*then}):
         files = f"{len(shared)} of the scene's {len({*now})} files"
-        warn(f"{files} were also the run's, so this is no held-out test.")
+        warn(f"{files} were also the run's, so this is not a held-out test.")
     return now != then

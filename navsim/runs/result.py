@@ -56,7 +56,7 @@ class RequirementResult:
     met: bool
     low: float | None  # the value's 95% interval over the episodes
     high: float | None
-    is_close: bool  # that interval crosses the line
+    is_close: bool  # that interval includes the threshold
     gave_up: bool  # it holds, but for a policy that mostly fails the task
     cost: CostResult | None = None
 

@@ -41,7 +41,7 @@ class RewardMap:
         setup = replace(setup, sim=cfg.quickest_sim, num_envs=BATCH)
         xs, ys = (np.linspace(bounds[k], bounds[k + 2], 2 * CELLS + 1)[1::2] for k in (0, 1))
         points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, BATCH, 2)
-        quiet, found = cfg.without_noise().replace(workers=1, metrics={}), []
+        quiet, found = cfg.for_inspection(), []
         with muted(), evaluation_env(quiet, setup, env_steps) as env:
             env.reset(seeds=np.full(BATCH, episode.seed))
             try:

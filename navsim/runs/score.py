@@ -71,7 +71,7 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
         episodes.append(_summary(episode, recording))
         replays.append(_replay(cfg, episode, recording))
     for name in sorted(available.unknown - {"success"}):
-        warn(f"The recording cannot tell a {name}, so no outcome here rules one out.")
+        warn(f"The recording cannot show a {name}, so one may have gone undetected.")
     weights = {name: entry.weight_at(cfg.last_step) for name, entry in cfg.reward.entries.items()}
     return Score(episodes, list(needs), needs, cfg.task.dt, weights, cfg.units, []), replays
 

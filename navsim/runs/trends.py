@@ -61,9 +61,7 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
     span = max(1, len(scored) // 20)
     success, totals = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
     best = int(success.argmax())
-    audit = (
-        f"`navsim audit --from {shlex.quote(str(run))}` takes this policy as one more behaviour."
-    )
+    audit = f"`navsim audit --from {shlex.quote(str(run))}` includes this policy."
     if (
         success[best] - success[-1] >= NOTABLE_FALL
         and totals[-1] > totals[best]
@@ -71,14 +69,14 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
     ):
         return [
             f"The return rose from {totals[best]:.4g} to {totals[-1]:.4g} while success fell from "
-            f"{success[best]:.0%} to {success[-1]:.0%}. The reward is being gamed: {audit}"
+            f"{success[best]:.0%} to {success[-1]:.0%}. This looks like reward hacking. {audit}"
         ]
     if (
         success_rate < LOW and len(scored) >= 10 and totals[-1] > totals[0]
     ):  # a short curve is mostly noise
         return [
             f"The return rose from {totals[0]:.4g} to {totals[-1]:.4g}, but the policy's "
-            f"validation success is {success_rate:.0%}. To check the reward, {audit}"
+            f"validation success is {success_rate:.0%}. Check the reward: {audit}"
         ]
     return []
 

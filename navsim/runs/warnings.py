@@ -48,7 +48,7 @@ def _warnings(run: RunFolder) -> Iterator[str]:
     if not run.is_finished and run.checkpoint.is_file():
         from navsim.runs.checkpoint import Checkpoint  # bad input need not wait for torch
 
-        steps, budget = Checkpoint.load(run.checkpoint).steps, run.config().get("steps")
+        steps, budget = Checkpoint.load(run.checkpoint).steps, run.budget()
         if steps < (budget or steps + 1):
             done = f"{steps:,} of {budget:,}" if budget else f"{steps:,}"
             yield f"The training is unfinished: {done} steps. Run its command again to resume."

@@ -33,7 +33,7 @@ from navsim.workers.signals import raising_on_sigterm
 from navsim.workers.worker import Worker
 
 TRAINING = 0.7  # roughly the fraction of a job that comes before its evaluation
-WARNINGS = ("SIGTERM", "SIGUSR1", "SIGUSR2")
+SCHEDULER_SIGNALS = ("SIGTERM", "SIGUSR1", "SIGUSR2")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class SweepJob(Job):
     def prepare(self, worker: Worker) -> None:
         self.id.error(self.out).unlink(missing_ok=True)
         # A scheduler signals every process of a job. What follows is for the launcher to decide.
-        for name in WARNINGS if self.is_launched else ():
+        for name in SCHEDULER_SIGNALS if self.is_launched else ():
             if hasattr(signal, name):
                 worker.submit(_ignore, name)
         worker.submit(log_to, self.id.log(self.out))

@@ -75,7 +75,7 @@ def check_require(cfg: RunConfig) -> None:
     requirements = requirements_in(cfg.settings.require)
     check_requirements(cfg, requirements, cache(lambda: quick_audit(cfg).ranking), "require")
     for name in {name for each in requirements for name in each.metrics} & {*OF_A_RUN}:
-        raise ConfigError(f"require: {name} is no measure of an episode. Use another metric.")
+        raise ConfigError(f"require: {name} is not measured per episode. Use another metric.")
 
 
 def check_requirements(

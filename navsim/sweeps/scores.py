@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from navsim.agents.intervals import estimate, over_episodes
-from navsim.agents.summary import TAIL
+from navsim.agents.summary import base_of
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.env.types import Array
@@ -99,7 +99,7 @@ class Scores:
 
     def _is_size(self, metric: str) -> bool:
         """Whether no episode had a negative value, as none has of a time or a distance."""
-        values = self._by_episode.get(metric.removesuffix(f"_p{TAIL}"))
+        values = self._by_episode.get(base_of(metric))
         return values is not None and not (values < 0).any()
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 
 from navsim.agents.intervals import ALPHA, Estimate, t_quantile
 
-SPLIT = 0.4  # the gap in the success rate that parts seeds that learnt from seeds that did not
+SPLIT = 0.4  # the gap in the success rate between seeds that learnt and seeds that did not
 
 
 class Conclusion(StrEnum):
@@ -59,7 +59,7 @@ def difference(
     mean, alpha = float(np.mean(values) - np.mean(baseline)), ALPHA / comparisons
     if min(len(values), len(baseline)) < 2:
         return Estimate.point(mean), Conclusion.ONE_SEED
-    are_few = _chance_of_parting(len(values), len(baseline)) > alpha
+    are_few = _separation_p_value(len(values), len(baseline)) > alpha
     if (half := _half_width(values, baseline, alpha, is_fraction)) is None:
         return Estimate.point(mean), Conclusion.TOO_FEW if are_few else Conclusion.NONE_FOUND
     limit = 1.0 if is_fraction else np.inf
@@ -74,12 +74,12 @@ def difference(
 
 def seeds_needed(comparisons: int, tried: int = 0) -> int:
     """For each variant, before any difference can be found. Twice `tried`, if those left doubt."""
-    least = next(n for n in count(2) if _chance_of_parting(n, n) <= ALPHA / max(comparisons, 1))
+    least = next(n for n in count(2) if _separation_p_value(n, n) <= ALPHA / max(comparisons, 1))
     return least if tried < least else 2 * tried
 
 
 def split(rates: Sequence[float]) -> SplitSeeds | None:
-    """How many seeds succeeded and how many failed, if a wide gap parts them."""
+    """How many seeds succeeded and how many failed, if a wide gap separates them."""
     gaps = np.diff(sorted(rates))
     if gaps.max(initial=0) < SPLIT:
         return None
@@ -87,8 +87,8 @@ def split(rates: Sequence[float]) -> SplitSeeds | None:
     return SplitSeeds(len(rates) - failed, failed)
 
 
-def _chance_of_parting(n: int, m: int) -> float:
-    """That all n seeds go one way and all m the other, under the coin that makes it likeliest."""
+def _separation_p_value(n: int, m: int) -> float:
+    """The largest chance, at any common rate, that n seeds all succeed and m all fail."""
     p = np.linspace(0, 1, 101)
     return float((p**n * (1 - p) ** m + p**m * (1 - p) ** n).max())
 

@@ -13,7 +13,7 @@ from navsim.runs.requirements.language import Metrics
 from navsim.tuning.goal import Goal
 from navsim.tuning.space import Point, Space
 
-OPPOSED = -0.3  # the rank correlation from which two margins pull against each other
+OPPOSED = -0.3  # the rank correlation from which two margins conflict
 LEAST_TRIALS = 6  # for a correlation
 
 

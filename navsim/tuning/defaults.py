@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from navsim.agents.summary import TAIL
+from navsim.agents.summary import base_of
 from navsim.common.errors import ConfigError
 from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.run_config import RunConfig
@@ -48,7 +48,7 @@ def held(cfg: RunConfig) -> str:
 
 def _suggestions(cfg: RunConfig, metrics: Sequence[str]) -> Iterator[Tree]:
     """A metric of the user's own is moved by what moves the quantities that it reads."""
-    names = [name.removesuffix(f"_p{TAIL}") for name in metrics]
+    names = list(map(base_of, metrics))
     for name in [name for name in names if name in cfg.settings.metrics]:
         names += sorted(Expression(cfg.settings.metrics[name].expr, f"metrics.{name}").names)
     for moved, terms in cfg.task.tuning_terms.items():

@@ -29,7 +29,7 @@ class Objective:
 
 
 @dataclass(frozen=True)
-class RequirementResult:
+class TunedRequirement:
     text: str
     metrics: list[str]
     bound: dict[str, float] | None
@@ -71,7 +71,7 @@ class TuneResult(Record):
     eval_sim: str
     sampler: str
     objective: Objective | None
-    requirements: list[RequirementResult]
+    requirements: list[TunedRequirement]
     confirmed: dict[str, MetricEstimate]
     seeds: list[int]
     runs: list[str]
@@ -139,11 +139,11 @@ def result_of(
     )
 
 
-def _requirement(search: Search, winner: Trial, requirement: Requirement) -> RequirementResult:
+def _requirement(search: Search, winner: Trial, requirement: Requirement) -> TunedRequirement:
     by_seed = search.runs.scores(winner, "confirm").by_seed()
     margins = [requirement.margin(metrics) for metrics in by_seed]
     margin = estimate([] if any(map(math.isnan, margins)) else margins)
-    return RequirementResult(
+    return TunedRequirement(
         text=requirement.text,
         metrics=requirement.metrics,
         bound=requirement.bound,

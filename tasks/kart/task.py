@@ -59,6 +59,14 @@ class Kart(Task):
         finished = {"steps_to_finish": episode.steps} if episode.success else {}
         return {"pad_landings": episode.states["on_pad"].sum(), **finished}
 
+    def describe(self, episode: Episode) -> str:
+        late = episode.states["square"][episode.steps // 2 :]
+        low, high = late.min(), late.max()
+        if low == high:
+            return f"stay on square {low:g}, and never finish"
+        pad = ", over the pad" * bool(low <= self.pad <= high)
+        return f"go back and forth between squares {low:g} and {high:g}{pad}, and never finish"
+
     def narrate(self, episode: Episode) -> str:
         return "Squares visited: " + " ".join(f"{square:g}" for square in episode.states["square"])
 

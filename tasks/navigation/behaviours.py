@@ -75,7 +75,7 @@ class Driver:
     def __init__(self, task: NavigationRules, pilot: Pilot, count: int) -> None:
         self._task, self._pilot, self._drive = task, pilot, task.robot.drivetrain
         self._limits, self._actions = task.robot.drivetrain.limits, task.actions()
-        self._cruise = np.full(count, min(task.target_speed, self._limits.speed))
+        self._cruise = np.full(count, task.cruise_speed)
         self._turned = np.zeros(count, bool)  # a script's one bit of memory
         self._crash_target: Array | None = None
 

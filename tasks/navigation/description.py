@@ -39,7 +39,7 @@ def describe(task: NavigationRules, episode: Episode) -> str:
     place = f"{far:.{3 if far < 3 else 2}g} m from the goal"
     facing = np.cos(np.arctan2(late["goal"][:, 1], late["goal"][:, 0])).mean()
     stance = ", facing it" if facing > FACING else ", facing away" if facing < -FACING else ""
-    if speed < SLOW * min(limits.speed, task.target_speed):
+    if speed < SLOW * task.cruise_speed:
         if abs(turning) > SLOW * task.robot.drivetrain.top_turn_rate:
             return f"spin on the spot, {place}"
         if far <= task.arrival_radius and task.goal_heading:
@@ -65,7 +65,7 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
     end = episode.steps if task.on_success == "next_goal" else math.ceil(episode.steps_to_success)
     states = {name: values[1 : end + 1] for name, values in episode.states.items()}
     speed, forward, rate = states["speed"], states["forward_speed"], states["turn_rate"]
-    cruise = min(task.robot.drivetrain.limits.speed, task.target_speed)
+    cruise = task.cruise_speed
     moves, turns = speed > SLOW * cruise, abs(rate) > 0.3 * task.robot.drivetrain.top_turn_rate
     legs = max(states["goals_reached"][-1], 1) if task.on_success == "next_goal" else 1
     sideways = np.sqrt(np.maximum(speed**2 - forward**2, 0)) > abs(forward)

@@ -75,9 +75,7 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
         metrics["contacts"] = contacts = contacts_over(states).sum()
         metrics["success_without_contact"] = episode.success and not contacts
     metrics["min_clearance"] = states["clearance"].min()
-    if episode.steps > 1:
-        metrics["linear_jerk"] = rms_jerk(states["velocity"], task.dt)
-        metrics["angular_jerk"] = rms_jerk(states["turn_rate"][:, None], task.dt)
+    metrics |= jerks(episode, task.dt)
     has_people = task.scene.most_pedestrians > 0
     for kind in KINDS if has_people else KINDS[:2]:
         metrics[f"collision_{kind}"] = states[f"hit_{kind}"].max()
@@ -117,6 +115,13 @@ def shortest_length(task: NavigationRules, layout: Layout) -> float:
     return length_of(points[: arrival + 1])
 
 
-def rms_jerk(velocity: Array, dt: float) -> float:
+def jerks(episode: Episode, dt: float) -> dict[str, float]:
+    if episode.steps < 2:
+        return {}
+    linear, angular = episode.states["velocity"], episode.states["turn_rate"][:, None]
+    return {"linear_jerk": _rms_jerk(linear, dt), "angular_jerk": _rms_jerk(angular, dt)}
+
+
+def _rms_jerk(velocity: Array, dt: float) -> float:
     jerk = np.diff(velocity, n=2, axis=0) / dt**2
     return float(np.sqrt(np.square(jerk).sum(axis=1).mean()))

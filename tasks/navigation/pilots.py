@@ -77,7 +77,7 @@ class Pilot(ABC):
     def _braking(self, distance: Array) -> Array:
         """A speed so gentle that neither the braking limit nor one step's lag overshoots."""
         limits, task = self._drive.limits, self._task
-        cruise = min(task.target_speed, limits.speed)
+        cruise = task.cruise_speed
         speed: Array = min(limits.acceleration / cruise, 0.3 / task.dt) * np.maximum(distance, 0)
         return speed
 

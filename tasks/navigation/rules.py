@@ -38,6 +38,10 @@ class NavigationRules(Task):
         if self.goal_heading and self.observations and not {*HEADINGS} & {*self.observations}:
             object.__setattr__(self, "observations", (*self.observations, HEADINGS[0]))
 
+    @property
+    def cruise_speed(self) -> float:
+        return min(self.target_speed, self.robot.drivetrain.limits.speed)
+
     def actions(self) -> Actions:
         return self.robot.drivetrain.actions
 

@@ -130,7 +130,7 @@ class Navigation(NavigationRules):
 
     def map_speeds(self) -> Sequence[float]:
         top = self.robot.drivetrain.limits.speed
-        return sorted({0.0, top / 2, min(self.target_speed, top), top})
+        return sorted({0.0, top / 2, self.cruise_speed, top})
 
     def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
         return behaviours.scripts(self, setup)

@@ -71,6 +71,13 @@ def test_it_says_which_terms_reward_allow_and_object():
     assert found.count == found.episodes == 16
 
 
+def test_a_penalty_that_is_only_lower_on_those_steps_does_not_reward_the_manner():
+    smooth = "+rewards.terms.smooth={type:action_rate,weight:-2}"
+    findings = navsim.audit([*EITHER_WAY, smooth, "audit.search=false"])["findings"]
+    (found,) = (own for own in findings if own["kind"] == "manner")
+    assert found["terms"] == ["ahead"] and "smooth" not in found["message"]
+
+
 def test_a_manner_that_the_reward_allows_is_found_without_a_learner():
     def findings(*overrides):
         result = navsim.audit([*overrides, "audit.search=false"])

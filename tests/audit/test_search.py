@@ -221,7 +221,7 @@ def test_a_tasks_shaping_may_be_an_expression(ledge):
 
 @pytest.mark.slow
 def test_a_reward_that_will_not_train_leads_with_that_and_gets_a_fix(cli):
-    words = published(10, -2, "type:action_rate,weight:-2")[:-1]
+    words = published(10, -2, "type:action_rate,weight:-2")[:-2]
     said, result = cli("audit", *words, "out=out").out, read("out/audit.json")
     forecast, finding = result["forecast"], result["findings"][0]
     assert said.index("Forecast: ") < said.index("Verdict: clear")

@@ -8,8 +8,10 @@ from pytest import approx
 
 import navsim
 from navsim.audits.candidates import Candidate
+from navsim.audits.findings import rival_findings
 from navsim.audits.quick import quick_audit, quick_audits
 from navsim.audits.ranking import Ranking, SustainedReward
+from navsim.reports.findings import finding_message
 
 
 def term(kind, weight):
@@ -284,6 +286,15 @@ def test_a_large_noisy_difference_is_no_tie():
     assert ranking(*[0] * 7, -1e5).verdict == "clear"  # it loses in every episode
     assert ranking(*[30, -20] * 4).doubt == "uncertain"
     assert ranking(*[10.5, 9.4] * 4).doubt == "tie"
+
+
+@pytest.mark.parametrize("count", [8, 64])
+def test_more_episodes_are_advised_only_where_more_can_be_played(count):
+    solve = candidate("solve", [10] * count, [1] * count)
+    ranking = Ranking([solve, candidate("hover", [40, -30] * (count // 2), [0] * count)], {"a": 1})
+    (finding,) = rival_findings(ranking)
+    assert finding.kind == "uncertain"
+    assert ("audit.starts=64" in finding_message(finding, ranking)) == (count < 64)
 
 
 def test_scripts_alone_do_not_accuse_a_reward_for_their_own_clumsiness():

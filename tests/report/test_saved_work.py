@@ -1,5 +1,6 @@
 """The map of a reward, unfinished work, and the list of what was saved."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +104,22 @@ def test_runs_lists_each_kind_of_work(cli):
         found["a"]["result"] == f"{read('work/a/result.json')['eval']['success_rate']:.1%} success"
     )
     assert "loophole" in cli("runs").out
+
+
+def test_runs_counts_the_jobs_of_a_sweep_that_planned_none(cli):
+    """As under a sweeper plugin, which chooses them as it goes."""
+    cli("train", *KART, "seeds=2", "workers=1", "out=work")
+    write("work/sweep.json", json.dumps(read("work/sweep.json") | {"jobs": []}))
+    next(Path("work").glob("*/seed_1/result.json")).unlink()
+    (found,) = navsim.list_runs("work")
+    assert (found["state"], found["result"]) == ("unfinished", "1 of 2 jobs")
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_out_is_read_as_train_reads_it(cli, command):
+    cli("train", *TINY, "out='my run'")
+    cli(command, "my run", "out='my copy'"), cli(command, "my run", "out=null")
+    assert {path.name for path in Path().iterdir()} == {"my run", "my copy"}
 
 
 def test_runs_lists_the_work_of_an_earlier_version():

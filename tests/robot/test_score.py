@@ -294,6 +294,17 @@ def test_a_run_gives_the_reward_and_stands_beside_it(cli, episodes):
     assert pd.read_csv("out/steps.csv")["reward/velocity"].sum() == approx(velocity["weighted"])
 
 
+def test_a_run_stands_beside_it_only_where_it_measured_the_same(episodes):
+    navsim.train([*TINY, "+metrics.pace={expr:speed}", "out=run"])
+    table_of(episodes["success"]).iloc[:, :11].to_csv("drive.csv", index=False)
+
+    def beside(*overrides):
+        return navsim.score("drive.csv", overrides, from_run="run").get("simulated", {}).keys()
+
+    assert beside() - beside("metrics.pace.reduce=max") == {"pace"}
+    assert not beside("gamma=0.5")
+
+
 CURVE = pd.DataFrame(
     {"time": (t := np.arange(41) / 20), "x": np.sin(t), "y": 1 - np.cos(t), "yaw": t}
 )

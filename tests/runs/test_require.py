@@ -146,7 +146,7 @@ def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
     result, logged = read("run/result.json"), rows("run")
     assert [own["met"] for own in result["requirements"]] == [True, True]
     assert result["requirements"][0]["value"] == result["eval"]["metrics"]["pace"] <= 0.5
-    assert "cost_pace" in said and "no reward to train from scratch" in said
+    assert "cost_pace" in said and "may not learn under the last ones" in said
     assert logged[0]["weight/cost_pace"] == 0 > logged[-1]["weight/cost_pace"]
     assert "margin/pace" in logged[-1] and "margin/pace" in Path("run/report.html").read_text()
     assert "cost_pace" not in result["eval"]["terms"]
@@ -184,6 +184,21 @@ def test_the_weights_survive_a_resume():
     assert sum("margin/episode_length" in row for row in rows("run")) == 24
 
 
+@pytest.mark.parametrize("path", ["run", "run/checkpoint.pt"])
+def test_a_policy_stopped_past_the_usual_budget_is_still_called_unfinished(path):
+    asked = require("episode_length < 1")
+    cfg = compose(*NEAR, "steps=4000", "require_steps=40000", "num_envs=16", asked)
+
+    def interrupt(row, progress):
+        if row["env_steps"] > 8000:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_run(cfg, RunFolder(Path("run")), Context(), interrupt)
+    with pytest.warns(UserWarning, match="unfinished: .* of 40,000 steps"):
+        navsim.load_policy(path)
+
+
 def test_a_sweep_counts_its_seeds(cli):
     asked = require("success_rate >= 0 and episode_length < 1")
     said = cli("train", *TINY, asked, "seeds=2", "workers=1", "out=sweep", status=1).out
@@ -218,5 +233,5 @@ def test_tune_reads_it_and_its_trials_have_no_costs(cli):
 @pytest.mark.slow
 def test_an_impossible_requirement_leaves_the_task_solved(cli):
     said = cli("train", "sim=fast", *BRIEF[1:], require("time_to_goal <= 2"), "out=run", status=1)
-    assert "pulled against success_rate" in said.out
+    assert "conflicted with success_rate" in said.out
     assert read("run/result.json")["eval"]["success_rate"] > 0.8

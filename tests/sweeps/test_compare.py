@@ -184,7 +184,7 @@ def test_a_folder_takes_more_policies_but_no_other_version_of_one(cli, refused):
         ("orca robot=coco_steered", "cannot drive a steered robot"),
         ("dwa task=pendulum", "needs task=navigation"),
         ("notes.txt", "no policy that navsim can read"),
-        ("bad.onnx", "no ONNX model"),
+        ("bad.onnx", "not an ONNX model"),
         ("bad.zip", "no Stable-Baselines3 model"),
     ],
 )

@@ -111,7 +111,7 @@ def test_a_loophole_is_unmet_though_every_metric_is_met(cli):
     result = read("t/tune.json")
     assert result["requirements"][0]["met"] and "finds a loophole" in said.out
     assert [trial["status"] for trial in result["trials"]] == ["trained", *["loophole"] * 3]
-    assert len(configs("t", "trial_*")) == 1 and "can be gamed" in said.out
+    assert len(configs("t", "trial_*")) == 1 and "its reward has a loophole" in said.out
 
 
 @pytest.mark.slow

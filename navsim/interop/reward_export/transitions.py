@@ -35,7 +35,7 @@ class Transitions:
         setup, rows = Setup(cfg.quickest_sim, EPISODES, "validation"), []
         seeds = SEEDS["validation"][:EPISODES]
         behaviours = {**free_behaviours(cfg.task.actions()), **cfg.task.behaviours(setup)}
-        with evaluation_env(cfg.without_noise().replace(workers=1, metrics={}), setup, 0) as env:
+        with evaluation_env(cfg.for_inspection(), setup, 0) as env:
             for behaviour in behaviours.values():
                 env.reset(seeds=np.array(seeds))
                 control, live = behaviour.start(seeds), torch.ones(EPISODES, dtype=torch.bool)

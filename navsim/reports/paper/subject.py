@@ -98,7 +98,7 @@ class Subject:
         }
         if others := [name for name in firsts if name not in alike]:
             self.warnings.append(
-                f"The paths leave out {', '.join(others)}, whose scene is another."
+                f"The paths leave out {', '.join(others)}, which used a different scene."
             )
         return alike
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from navsim.agents.evaluation import Evaluation
+from navsim.agents.summary import base_of
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import Row
 from navsim.runs.requirements.costs import Costs, Influence, definition_of
 from navsim.runs.requirements.language import Requirement, requirements_in
-from navsim.runs.requirements.measuring import Standing, base_of
+from navsim.runs.requirements.measuring import Standing
 
 ROUNDS = 24  # of adaptation, in the whole budget
 FIRST, MOST = 0.05, 2.0  # of a cost's strength
@@ -128,9 +129,9 @@ class Adaptation:
             if math.isfinite(own := standings[name].margin):
                 best = costs[name].best_margin
                 costs[name].best_margin = own if best is None else max(best, own)
-        worth = [float(margins[name] * cost.unit) for name, cost in costs.items() if cost.unit]
+        scaled = [float(margins[name] * cost.unit) for name, cost in costs.items() if cost.unit]
         met = sum(own.requirement.holds(own.means) for own in standings.values())
-        rank, chosen = [met, min(worth, default=0.0)], state.chosen
+        rank, chosen = [met, min(scaled, default=0.0)], state.chosen
         is_outdone = not chosen or chosen["success"] < self._least_success(chosen["episodes"])
         if state.is_done or is_outdone or rank >= chosen["rank"]:
             episodes = next(iter(standings.values())).episodes

@@ -7,15 +7,10 @@ import numpy as np
 
 from navsim.agents.evaluation import Evaluation
 from navsim.agents.intervals import Estimate, over_episodes
-from navsim.agents.summary import TAIL
+from navsim.agents.summary import TAIL, base_of
 from navsim.runs.requirements.language import Requirement
 
 Z = 1.96
-
-
-def base_of(metric: str) -> str:
-    """The metric of one episode that it summarises."""
-    return metric.removesuffix(f"_p{TAIL}")
 
 
 @dataclass(frozen=True)

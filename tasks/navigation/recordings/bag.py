@@ -13,7 +13,7 @@ from navsim.common.log import status, warn
 from navsim.env.recording import ScoreSettings
 
 from .frames import Frames, matrix_of, planar
-from .log import Log, Series, Sweep
+from .log import LaserScan, Log, Series
 
 Messages = list[tuple[float, Any]]  # with the time at which the bag received each
 # For each role: its types of message, and the names that settle a choice among several topics.
@@ -32,7 +32,7 @@ NEW_GOAL = 0.5  # metres by which a plan's end must move
 SAME = 1e-3  # metres or radians between a goal and its repeat
 
 
-class Goal(NamedTuple):
+class GoalMessage(NamedTuple):
     given_at: float
     message: Any  # which names its frame
     pose: Any
@@ -84,7 +84,7 @@ def read_bag(path: Path, settings: ScoreSettings) -> Log:
             )
         return moving
 
-    def where(goal: Goal, at: float) -> Array:
+    def where(goal: GoalMessage, at: float) -> Array:
         """A goal on the map moves in the odometry's frame, as localisation corrects that."""
         frame = goal.message.header.frame_id
         is_carried = frames.hangs_from(frame, base) or frames.hangs_from(frame, fixed)
@@ -101,7 +101,7 @@ def read_bag(path: Path, settings: ScoreSettings) -> Log:
     ]
     lidar_pose, way = _mounting(found["scan"], frames, base)
     sweeps = [
-        Sweep(m.ranges, way * m.angle_min, way * m.angle_increment, m.range_min, m.range_max)
+        LaserScan(m.ranges, way * m.angle_min, way * m.angle_increment, m.range_min, m.range_max)
         for _, m in found["scan"]
     ]
     commands = [_twist(getattr(message, "twist", message)) for _, message in found["command"]]
@@ -181,12 +181,12 @@ def _of_this_robot(names: Sequence[str], odom: str, topics: dict[str, str]) -> l
 
 
 def _new_goals(
-    goals: Messages, plans: Messages, where: Callable[[Goal, float], Array]
-) -> list[Goal]:
+    goals: Messages, plans: Messages, where: Callable[[GoalMessage, float], Array]
+) -> list[GoalMessage]:
     """Without repeats. A goal that was sent as an action is in no topic, but plans lead to it."""
-    sent = [(Goal(at, goal, goal.pose), (SAME, SAME)) for at, goal in goals]
-    sent += [(Goal(at, plan, plan.poses[-1].pose), (NEW_GOAL, np.inf)) for at, plan in plans]
-    new: list[Goal] = []
+    sent = [(GoalMessage(at, goal, goal.pose), (SAME, SAME)) for at, goal in goals]
+    sent += [(GoalMessage(at, plan, plan.poses[-1].pose), (NEW_GOAL, np.inf)) for at, plan in plans]
+    new: list[GoalMessage] = []
     for goal, (distance, angle) in sorted(sent, key=lambda each: each[0].given_at):
         if new:
             x, y, turn = where(goal, goal.given_at) - where(new[-1], goal.given_at)

@@ -17,7 +17,7 @@ from ..drawing import draw_recording
 from ..drives import Ackermann
 from ..geometry.planning import length_of
 from ..goals.waypoints import Waypoints
-from ..metrics import rms_jerk
+from ..metrics import jerks
 from ..rules import NavigationRules
 from .log import Log, Series
 from .scans import scan_quantities
@@ -174,7 +174,4 @@ def _metrics(task: NavigationRules, episode: Episode) -> Mapping[str, float]:
         metrics["time_to_goal"] = episode.steps_to_success * task.dt
     if "clearance" in states:
         metrics["min_clearance"] = states["clearance"].min()
-    if episode.steps > 1:
-        metrics["linear_jerk"] = rms_jerk(states["velocity"], task.dt)
-        metrics["angular_jerk"] = rms_jerk(states["turn_rate"][:, None], task.dt)
-    return metrics | {"metres_driven": length_of(states["position"])}
+    return metrics | jerks(episode, task.dt) | {"metres_driven": length_of(states["position"])}

@@ -27,7 +27,7 @@ class Series(NamedTuple):
         return indices.astype(int)
 
 
-class Sweep(NamedTuple):
+class LaserScan(NamedTuple):
     """One scan, as in ROS's LaserScan."""
 
     ranges: Array
@@ -43,7 +43,7 @@ class Log:
     twists: Series | None = None  # its speed ahead, its speed to the left, and its turn rate
     commands: Series | None = None  # twists too
     steering: Series | None = None  # commanded. It takes the place of the commands' turn rate
-    scans: Series | None = None  # of Sweep
+    scans: Series | None = None  # of LaserScan
     lidar_pose: Sequence[float] | None = None  # on the base; None is as in the config
     goals: Series | None = None  # x, y, and a yaw or NaN
     starts: Sequence[float] = ()  # the times at which a new goal was given

@@ -17,7 +17,7 @@ from navsim.common.files import plain_signs
 from navsim.common.log import status
 
 from ..rules import NavigationRules
-from .log import Log, Series, Sweep
+from .log import LaserScan, Log, Series
 
 MAX_BYTES = 200e6
 # Each column, and the other names that people and ROS's tools give it, after `_plain`.
@@ -100,7 +100,7 @@ def _header(
                 return number, delimiter, header, columns
     raise ConfigError(
         f"{path} has no header with the columns time, x, y and yaw. Name them in its first line, "
-        "parted by commas, semicolons or tabs."
+        "separated by commas, semicolons or tabs."
     )
 
 
@@ -210,8 +210,8 @@ def _numbers(path: Path, rows: Sequence[tuple[int, list[str]]], column: Column) 
                 yield moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
                 continue
             raise ConfigError(
-                f"{path}, line {line}: '{row[column.index]}' under '{column.header}' is no number. "
-                "Fix it, or delete that line."
+                f"{path}, line {line}: '{row[column.index]}' under '{column.header}' "
+                "is not a number. Fix it, or delete that line."
             ) from None
 
 
@@ -251,5 +251,5 @@ def _scans(
         ~np.isnan(ranges).all(axis=1) & np.isfinite(times),
         np.ptp(lidar.angles) / max(count - 1, 1),
     )
-    sweeps = [Sweep(row, lidar.angles[0], increment or 1, 0, lidar.range) for row in ranges[has]]
-    return Series(times[has], sweeps) if sweeps else None
+    scans = [LaserScan(row, lidar.angles[0], increment or 1, 0, lidar.range) for row in ranges[has]]
+    return Series(times[has], scans) if scans else None

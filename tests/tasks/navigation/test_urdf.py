@@ -309,7 +309,7 @@ def test_someone_elses_xacro_is_code(cli, refused):
     origin = read("run/provenance.json")
     write("run/provenance.json", json.dumps(origin | {"signature": "another", "deployment": None}))
     assert "rover.urdf.xacro, and it is not your own run" in refused("eval", "run")
-    assert "Export runs no code" in cli("export", "run").err
+    assert "which export never does" in cli("export", "run").err
     cli("eval", "run", "--trust")
 
 
