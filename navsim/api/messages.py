@@ -27,7 +27,7 @@ def show_reward(cfg: RunConfig) -> None:
     for name, entry in cfg.reward.entries.items():
         weights = [entry.weight, entry.schedule.to] if entry.schedule else [entry.weight]
         parameters = ", ".join(f"{k}={v}" for k, v in concealed(entry.parameters).items())
-        kind = cfg.reward.terms[name].kind
+        kind = "difference" if name in cfg.reward.differenced else cfg.reward.terms[name].kind
         rows.append([name, entry.type, kind, " to ".join(map(number, weights)), parameters])
     columns = ["term", "type", "kind", "weight", "parameters"]
     show_table(Table(f"Reward for {cfg.task_name}", columns, rows, words=(0, 1, 2, 4)))

@@ -28,7 +28,7 @@ def audit_warnings(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
     if ranking.reference:
         with task_env(cfg) as env:
             found += _about_penalties(ranking, failure_rewards(env, manager))
-        found += _about_horizon(ranking.reference, cfg.settings.gamma)
+        found += _about_horizon(ranking, cfg.settings.gamma)
         if idle:
             found += [*_about_idling(ranking, manager, idle), *_about_risk(ranking, idle)]
     return found
@@ -64,9 +64,10 @@ def _about_terms(ranking: Ranking) -> Iterator[Finding]:
             yield Finding("dwarfs", terms=[term], evidence={"ratio": size / rest})
 
 
-def _about_horizon(reference: Candidate, gamma: float) -> Iterator[Finding]:
-    quickest = round(min(e.steps_to_success for e in reference.episodes if e.success))
-    if quickest > horizon(gamma) + 0.5 and not any(e.survived for e in reference.episodes):
+def _about_horizon(ranking: Ranking, gamma: float) -> Iterator[Finding]:
+    successes = [e for candidate in ranking.candidates for e in candidate.episodes if e.success]
+    quickest = round(min(episode.steps_to_success for episode in successes))
+    if quickest > horizon(gamma) + 0.5 and not any(episode.survived for episode in successes):
         evidence = {"steps": quickest, "horizon": horizon(gamma), "gamma": gamma}
         yield Finding("horizon", evidence=evidence | {"enough": 1 - 0.8 / quickest})
 

@@ -228,6 +228,10 @@ class Task(Settings, ABC):
         """For an exported reward: the source of a class with a method for each quantity."""
         return ""
 
+    def binding_warnings(self, quantities: Collection[str]) -> Sequence[str]:
+        """Where that class gives these quantities otherwise than the task does."""
+        return ()
+
     @classmethod
     def imported_from(cls, environment: Mapping[str, Any]) -> Imported | None:
         """For `import`: an experiment like an Isaac Lab or mjlab environment, if it can be one."""

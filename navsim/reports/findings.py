@@ -98,7 +98,7 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
 
 def manner_message(manner: MannerResult, is_script: bool = False) -> str:
     if is_script:
-        seen = f"The robot could also {manner.text}: a script that does so returns about as much."
+        seen = f"The robot could also {manner.text}: a success like that returns about as much."
     else:
         seen = f"In {manner.count} of {manner.episodes} successes, the robot would {manner.text}."
     views = [

@@ -113,13 +113,18 @@ def comparison_table(summary: Summary) -> Table:
         ]
         for v in summary.variants
     ]
+    note = (
+        f"Intervals are over {unit_of_intervals(summary)}; a difference's is widened for the "
+        "number of variants."
+    )
+    if summary.single_policies and not in_points:
+        note += " A single policy's difference is over the episodes where both have a value."
     return Table(
         f"{labelled(compare, summary.units)}, against {summary.baseline}",
         ["variant", "seeds", "mean [95%]", "difference [95%]", "conclusion"],
         rows,
         words=(0, 4),
-        note=f"Intervals are over {unit_of_intervals(summary)}; a difference's is widened for the "
-        "number of variants.",
+        note=note,
     )
 
 

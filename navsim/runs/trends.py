@@ -68,8 +68,9 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
         and not _has_costs(rows)
     ):
         return [
-            f"The return rose from {totals[best]:.4g} to {totals[-1]:.4g} while success fell from "
-            f"{success[best]:.0%} to {success[-1]:.0%}. This looks like reward hacking. {audit}"
+            f"In training, the return rose from {totals[best]:.4g} to {totals[-1]:.4g} while "
+            f"success fell from {success[best]:.0%} to {success[-1]:.0%}. "
+            f"This looks like reward hacking. {audit}"
         ]
     if (
         success_rate < LOW and len(scored) >= 10 and totals[-1] > totals[0]

@@ -42,6 +42,7 @@ OF_A_MODEL = tuple(
     for key in ("name", "xacro_args", "joints", "footprint", "track", "wheelbase", "wheel_radius")
 )
 GOAL_RULE = Waypoints
+ALONG_THE_ROUTE = ("waypoint", "waypoint_distance", "route_distance", "target_velocity")
 # In the order of their quantities, which a policy that observes them all relies on.
 SENSORS: tuple[type[Sensor], ...] = (
     Odometry,
@@ -153,6 +154,15 @@ class Navigation(NavigationRules):
         from .deploy.controller import refusal  # only now, since it imports onnxruntime
 
         return refusal(description)
+
+    def binding_warnings(self, quantities: Collection[str]) -> Sequence[str]:
+        read = ", ".join(name for name in ALONG_THE_ROUTE if name in quantities)
+        if not read or self.layout(Setup("fast", 1), 0).route is None:
+            return ()
+        return [
+            f"Here {read} follows a route, and in the exported file the straight line to the goal. "
+            "To keep the route, write Binding.to_waypoint and Binding.route_distance."
+        ]
 
     def simulator_binding(self) -> str:
         robot, actions = self.robot, self.actions()

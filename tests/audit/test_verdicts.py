@@ -11,6 +11,7 @@ from navsim.audits.candidates import Candidate
 from navsim.audits.findings import rival_findings
 from navsim.audits.quick import quick_audit, quick_audits
 from navsim.audits.ranking import Ranking, SustainedReward
+from navsim.audits.warnings import _about_horizon
 from navsim.reports.findings import finding_message
 
 
@@ -286,6 +287,15 @@ def test_a_large_noisy_difference_is_no_tie():
     assert ranking(*[0] * 7, -1e5).verdict == "clear"  # it loses in every episode
     assert ranking(*[30, -20] * 4).doubt == "uncertain"
     assert ranking(*[10.5, 9.4] * 4).doubt == "tie"
+
+
+def test_the_horizon_is_set_against_the_quickest_success_and_not_the_best_rewarded():
+    quick, slow = candidate("solve", [10] * 8, [1] * 8), candidate("hover", [20] * 8, [1] * 8)
+    for episode in slow.episodes:
+        episode.steps_to_success = 12
+    ranking = Ranking([quick, slow], {"pay": 1})
+    assert ranking.reference.episodes[0].steps_to_success == 12
+    assert [own.evidence["steps"] for own in _about_horizon(ranking, 0.5)] == [9]
 
 
 @pytest.mark.parametrize("count", [8, 64])

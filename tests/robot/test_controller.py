@@ -11,6 +11,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from helpers import ROOT, TINY, compose, read, write
+from navigation_fixtures import rover_urdf
 from pytest import approx
 
 import navsim
@@ -160,6 +161,16 @@ def test_a_new_goal_a_spin_and_a_base_that_is_off_centre():
     robot = controller_in("run", centre=(0.3, 0))
     robot.ramped = np.array([0.5, 0, 1])
     assert robot.twist() == approx((0.5, -0.3, 1))
+
+
+def test_the_base_is_the_urdfs_root_unless_told_otherwise():
+    write("rover.urdf", rover_urdf())  # its centre lies 0.15 m behind its root
+    navsim.train([*TINY, "robot.urdf=rover.urdf", "out=run"])
+    navsim.export("run")
+    for options, status in (({}, "driving"), ({"centre": (0, 0)}, "arrived")):
+        robot = controller_in("run", **options)
+        robot.step(**OPEN, **STILL | {"goal": (0.9, 0)})
+        assert robot.status == status
 
 
 def test_a_lidar_that_sees_too_little_is_refused(exported):

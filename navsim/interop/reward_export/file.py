@@ -184,6 +184,8 @@ class RewardExporter:
             target, task.simulator_binding(), wanted, terminations, task.actions().names
         )
         read = [name for name in binding.quantities if name in self._quantities]
+        for warning in task.binding_warnings(read):
+            warn(warning)
         refresh = STALE + "\n            self.env.sim.sense()" * ("def hits" in binding.source)
         source = _filled(
             "simulator.py.in",

@@ -36,14 +36,14 @@ class Controller:
         folder: str | Path = Path(__file__).parent,
         lidar_pose: Sequence[float] | None = None,
         *,
-        centre: Sequence[float] = (0.0, 0.0),
+        centre: Sequence[float] | None = None,
         arrival_radius: float | None = None,
         zero_is_no_return: bool = False,
     ) -> None:
         """`lidar_pose` is the lidar's (x, y, yaw) on the base, by default as in training.
 
-        `centre` is the centre of the footprint on the base. `zero_is_no_return` is for a driver
-        that gives 0 where it sees nothing.
+        `centre` is the centre of the footprint on the base, by default the URDF's.
+        `zero_is_no_return` is for a driver that gives 0 where it sees nothing.
         """
         self.description = described = json.loads(Path(folder, "policy.json").read_text("utf-8"))
         if problem := refusal(described):
@@ -53,7 +53,8 @@ class Controller:
                 f"In training, success was `{described['success']}`, which this controller cannot "
                 "test. Give arrival_radius."
             )
-        self.dt, self.lidar_pose, self._centre = described["dt"], lidar_pose, complex(*centre)
+        self.dt, self.lidar_pose = described["dt"], lidar_pose
+        self._centre = complex(*(described["robot"]["centre"] if centre is None else centre))
         self._arrival_radius = arrival_radius or described["arrival"]["radius"]
         self._zero_is_no_return = zero_is_no_return
         options = onnxruntime.SessionOptions()

@@ -41,7 +41,7 @@ def _source_digest() -> str:
 
 @cache
 def _say_so() -> None:
-    logging.getLogger("navsim").info("Compiling the simulator. Only the first run waits for this.")
+    logging.getLogger("navsim").info("Compiling part of the simulator. Later runs reuse it.")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -13,6 +13,7 @@ HOLD = 1e4  # N m, or N, on a joint that is no wheel's
 # PyBullet's friction cone favours the direction in which a contact is heaviest. So a skidding wheel
 # gets the inertia of a geared motor: this fraction of the robot's mass, at its rim.
 ROTOR = 0.35
+SAG, DAMPING = 0.002, 0.03  # a sprung link: the metres that it gives under the robot, and seconds
 
 
 class BulletRobot:
@@ -26,18 +27,20 @@ class BulletRobot:
         pb.changeDynamics(body, -1, lateralFriction=0, linearDamping=0, angularDamping=0, **on)
         pb.changeDynamics(body, -1, maxJointVelocity=1e3, **on)
 
+        weight = masses_of(client, body)[0].sum() * GRAVITY
+        spring = {"contactStiffness": weight / SAG, "contactDamping": DAMPING * weight / SAG}
+        sliding = {"lateralFriction": 0, **(spring if model.is_sprung else {})}
         wheels, tyres = {wheel.joint for wheel in drive.chassis.wheels}, set()
         for index, name, kind, *_, parent in infos:
             if name.decode() in wheels or (kind == pb.JOINT_FIXED and parent in tyres):
                 tyres.add(index)
                 self._fit_tyre(index, model)
             else:  # casters among them
-                pb.changeDynamics(body, index, lateralFriction=0, **on)
+                pb.changeDynamics(body, index, **sliding, **on)
                 if kind != pb.JOINT_FIXED:
                     pb.setJointMotorControl2(body, index, pb.POSITION_CONTROL, force=HOLD, **on)
         self.actuators: Actuators
         if wheels:
-            weight = masses_of(client, body)[0].sum() * GRAVITY
             for link in tyres if drive.chassis.skids else ():
                 if infos[link][2] != pb.JOINT_FIXED:
                     spin = ROTOR * weight / GRAVITY * drive.chassis.wheels[0].radius ** 2

@@ -12,7 +12,7 @@ from ..drives import Ackermann, Drive, Holonomic
 from ..drives.chassis import Chassis, Dimensions, Wheel
 from ..drives.drive import Limits
 from ..geometry.shapes import Outline
-from ..simulators.calibration import with_measured_skid
+from ..simulators.calibration import on_its_wheels, with_measured_skid
 from .document import Document
 from .geometry import Geometry
 from .joints import Joints
@@ -68,10 +68,12 @@ def load(
     if wheels and kind is not Ackermann:
         if len({wheel.y > 0 for wheel in drive.chassis.driven}) < 2:
             raise ConfigError("A differential drive needs robot.joints.left and .right. Name both.")
+        model = on_its_wheels(drive, model)
         drive = drive if given.track else with_measured_skid(drive, model)
     read = {*exceeded(limits, bounds)} if obeys_joints else set()
     read |= {"reverse_speed"} if "speed" in read and limits.reverse_speed is None else set()
-    return drive, replace(model, notes=tuple(_notes(document, drive, read)))
+    sprung = ["Gave its casters springs, since rigid ones lift its wheels."] * model.is_sprung
+    return drive, replace(model, notes=(*_notes(document, drive, read), *sprung))
 
 
 def _notes(document: Document, drive: Drive, read: Collection[str]) -> Iterator[str]:

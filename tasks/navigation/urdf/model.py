@@ -11,6 +11,7 @@ class Model:
     height: float  # of that link, at rest on the ground
     visual_text: str | None = None  # the same with its looks, where those are slow to load
     is_stand_in: bool = False  # its chassis is the outline, and its wheels meet only the ground
+    is_sprung: bool = False  # all but its wheels give a little, so that the wheels bear its weight
     overhang: float = 0.0  # metres by which it reaches beyond the outline
     least_rate: float = 0.0  # physics steps a second that it needs
     least_iterations: int = 0  # of the solver, likewise
