@@ -68,8 +68,8 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
         and not _has_costs(rows)
     ):
         return [
-            f"In training, the return rose from {totals[best]:.4g} to {totals[-1]:.4g} while "
-            f"success fell from {success[best]:.0%} to {success[-1]:.0%}. "
+            f"The return rose from {totals[best]:.4g} to {totals[-1]:.4g} while "
+            f"training success fell from {success[best]:.0%} to {success[-1]:.0%}. "
             f"This looks like reward hacking. {audit}"
         ]
     if (

@@ -13,7 +13,7 @@ HOLD = 1e4  # N m, or N, on a joint that is no wheel's
 # PyBullet's friction cone favours the direction in which a contact is heaviest. So a skidding wheel
 # gets the inertia of a geared motor: this fraction of the robot's mass, at its rim.
 ROTOR = 0.35
-SAG, DAMPING = 0.002, 0.03  # a sprung link: the metres that it gives under the robot, and seconds
+SAG, DAMPING = 0.02, 0.03  # a sprung link: the metres that it gives under the robot, and seconds
 
 
 class BulletRobot:

@@ -16,6 +16,7 @@ from .bullet_client import BulletClient
 DT, STEPS = 0.1, 40
 ROUNDS, SETTLED = 8, 0.02
 STUCK = 0.05  # of the distance that it should have driven
+HELD_BACK = 0.25  # of that distance, lost
 STRAIGHT, TURNS = (1.0, 0.0), ((0.0, 1.0), (0.5, -0.6), (1.0, 0.8))  # actions
 VEER, SLIP = 0.05, 0.15  # the fractions of a distance and of a turn by which simulators may differ
 
@@ -23,9 +24,13 @@ VEER, SLIP = 0.05, 0.15  # the fractions of a distance and of a turn by which si
 @lru_cache(16)
 def on_its_wheels(drive: Drive, model: Model) -> Model:
     """Rigid casters ahead and behind can bear all of the weight. Real ones give a little."""
-    ideal, actual = _twists(drive, model, np.array([STRAIGHT]), 0, 0)
-    is_stuck = abs(_displacement(actual[0])) < STUCK * abs(_displacement(ideal[0]))
-    return replace(model, is_sprung=is_stuck)
+
+    def error(model: Model) -> float:
+        ideal, actual = _twists(drive, model, np.array([STRAIGHT]), 0, 0)
+        return abs(_displacement(actual[0]) / _displacement(ideal[0]) - 1)
+
+    sprung = replace(model, is_sprung=True)
+    return sprung if error(model) > HELD_BACK > error(sprung) else model
 
 
 @lru_cache(16)

@@ -66,13 +66,14 @@ def test_a_robot_of_any_proportions_skids_round(wheelbase, track):
     assert 0.95 * coulomb < skid < 1.5 * coulomb and warnings_of(ROVER) == ""
 
 
-def test_rigid_casters_ahead_and_behind_get_springs_and_others_do_not():
+@pytest.mark.parametrize("below", [0.0002, 0.001])
+def test_rigid_casters_ahead_and_behind_get_springs_and_others_do_not(below):
     parts = [link("base_link", 8, '<box size="0.5 0.3 0.05"/>', "0 0 0.05")]
     for name, y in (("port", 0.2), ("starboard", -0.2)):
         parts += joint(name, "base_link", f"0 {y} 0", "0 1 0")
         parts += link(f"{name}_link", 1, TYRE, rpy="1.5708 0 0")
-    for name, x in (("fore", 0.2), ("aft", -0.2)):  # they reach 0.2 mm below the tyres
-        parts += joint(name, "base_link", f"{x} 0 -0.0502")
+    for name, x in (("fore", 0.2), ("aft", -0.2)):
+        parts += joint(name, "base_link", f"{x} 0 {-0.05 - below}")
         parts += link(f"{name}_link", 0.1, '<sphere radius="0.03"/>')
     write("rover.urdf", f'<robot name="r">{"".join(parts)}</robot>')
     assert "springs" in " ".join(robot_of(ROVER).model.notes) and warnings_of(ROVER) == ""
