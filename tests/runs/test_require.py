@@ -213,7 +213,7 @@ def test_a_sweep_counts_its_seeds(cli):
         ("train", "success_rate >= 95", "at most 1"),
         ("train", "collision_rate <= 5", "at most 1"),
         ("train", "spl", "not a comparison"),
-        ("train", "success_auc > 0.5", "no measure of an episode"),
+        ("train", "success_auc > 0.5", "not measured per episode"),
     ],
 )
 def test_bad_requirements_are_refused(refused, command, text, said):

@@ -103,7 +103,7 @@ def test_a_function_scores_as_in_a_plain_loop_and_the_answer_is_about_policies(c
     assert (variant["conclusion"], variant["difference"]["mean"]) == ("higher", 1)
     # Wilson's bound for 12 of 12 is n / (n + z²).
     assert variant["metrics"]["success_rate"]["low"] == approx(12 / (12 + 1.96**2), abs=1e-4)
-    assert "not of their methods" in said.out
+    assert "not to the methods" in said.out
     before = read("out/summary.json")
     assert navsim.report("out") == before | {"out": "out"}
     assert "over 12 episodes" in navsim.figures("out")["caption"]
@@ -183,9 +183,9 @@ def test_a_folder_takes_more_policies_but_no_other_version_of_one(cli, refused):
         ("mine.py:act compare=sucess_rate", "not a metric"),
         ("orca robot=coco_steered", "cannot drive a steered robot"),
         ("dwa task=pendulum", "needs task=navigation"),
-        ("notes.txt", "no policy that navsim can read"),
+        ("notes.txt", "not a policy that navsim can read"),
         ("bad.onnx", "not an ONNX model"),
-        ("bad.zip", "no Stable-Baselines3 model"),
+        ("bad.zip", "not a Stable-Baselines3 model"),
     ],
 )
 def test_bad_input(refused, words, expected):

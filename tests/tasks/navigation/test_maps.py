@@ -284,7 +284,7 @@ def test_a_run_knows_its_maps_by_content_and_order(cli, refused):
     )
     assert len(set(read("run/provenance.json")["files"].values())) == 3
     assert "another run" in refused(*words, f"scene.path=[{b},{a}]")
-    assert "no held-out test" in cli("eval", "run", f"scene.path=[{b},{a}]").err
+    assert "not a held-out test" in cli("eval", "run", f"scene.path=[{b},{a}]").err
     assert "not what the run was trained with" not in cli("report", "run").err
     room_map("floor 1")
     assert "not what the run was trained with" in cli("report", "run").err
