@@ -46,9 +46,9 @@ def say(message: str) -> None:
 
 
 def check_python(version: tuple[int, int]) -> None:
-    if not (3, 11) <= version <= (3, 13):
+    if not (3, 11) <= version <= (3, 14):
         sys.exit(
-            f"navsim needs Python 3.11 to 3.13, and this is {version[0]}.{version[1]}. "
+            f"navsim needs Python 3.11 to 3.14, and this is {version[0]}.{version[1]}. "
             "Try: python3.11 scripts/run.py ..."
         )
 

@@ -57,6 +57,8 @@ def run_briefly(words):
     # No cluster is at hand, and submitit's local launcher takes the same keys.
     words = [word.replace("submitit_slurm", "submitit_local") for word in words]
     budget = [*BUDGETS.get(words[0], []), *["seeds=1"] * ("-m" in words and words[0] == "train")]
+    if "task=kart" in words:  # whose budget is in episodes, and short already
+        budget = [word for word in budget if not word.startswith("steps=")]
     answers_no = words[0] in ("audit", "tune") or any(w.startswith("require=") for w in words)
     assert main([*words, *budget]) in (0, int(answers_no)), words
 

@@ -7,9 +7,9 @@ import run
 from helpers import ROOT
 
 
-@pytest.mark.parametrize("version", [(3, 9), (3, 14)])
+@pytest.mark.parametrize("version", [(3, 9), (3, 15)])
 def test_an_unsupported_python_is_explained(version):
-    with pytest.raises(SystemExit, match=r"needs Python 3\.11 to 3\.13"):
+    with pytest.raises(SystemExit, match=r"needs Python 3\.11 to 3\.14"):
         run.check_python(version)
 
 

@@ -1,6 +1,7 @@
 """Hydra's own flags: where the config comes from, and showing it in place of running."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -115,6 +116,8 @@ def complete(request: str, commands: Sequence[str]) -> None:
         command, space, rest = rest.lstrip().partition(" ")
         if not space:
             print(*(name for name in commands if name.startswith(command)), sep="\n")
+            return
+        if sys.version_info >= (3, 14):  # whose argparse refuses Hydra 1.3's parser
             return
         *before, last = rest.split(" ")
         os.environ["COMP_LINE"] = " ".join([program, *(w for w in before if "=" in w), last])

@@ -108,6 +108,8 @@ def test_each_command_has_its_own_help(cli, command):
     [("navsim tr", "train"), ("navsim train -m rewards=saf", "rewards=safety")],
 )
 def test_shell_completion(line, offered):
+    if "=" in line and sys.version_info >= (3, 14):
+        pytest.skip("Hydra 1.3 cannot complete overrides there")
     script = f"""eval "$(navsim -sc install=bash)"
 COMP_LINE='{line}' COMP_CWORD={line.count(" ")}; hydra_bash_completion; echo $COMPREPLY"""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

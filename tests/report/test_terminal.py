@@ -14,7 +14,7 @@ GAMED = [*SHORT_TRACK, "rewards.pad_reward=3"]
     ("words", "status", "answer"),
     [
         (["train", *GAMED], 0, "Success: 0.0%"),
-        (["ablate", *GAMED, "seeds=1"], 0, "no_finish, no_pad: one seed"),
+        (["ablate", *GAMED, "seeds=1"], 0, "no_pad: success_rate differs"),
         (["audit", *GAMED], 1, "Verdict: loophole"),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
