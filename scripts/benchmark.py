@@ -61,7 +61,9 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         "fast steps of a steered robot (default batch) over the same": rate["steered, fast"]
         / plain,
         "training steps on sim=fast over rsl_rl's": ours / rsl_rl,
-        "training time with the reward in expressions": ours / rate["training, in expressions"],
+        "training time with the reward in expressions, over built-in terms": (
+            ours / rate["training, in expressions"]
+        ),
     }
 
 
