@@ -21,7 +21,7 @@ curriculum: {} # settings that move in stages: {NAME: {key, start, stages, advan
 require: null # what the robot must do, as in "min_clearance >= 0.7". Training adds a cost for each part
 require_steps: null # training continues until those hold, up to here; null is 6 times steps, unless you set steps
 
-seeds: null # N sweeps over N seeds, counted upward from seed
+seeds: null # how many seeds to train, counted upward from seed
 baseline: null # the variant that the others are compared with; null is the first
 compare: success_rate # the one metric that conclusions are drawn on
 

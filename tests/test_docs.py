@@ -59,8 +59,9 @@ def run_briefly(words):
     budget = [*BUDGETS.get(words[0], []), *["seeds=1"] * ("-m" in words and words[0] == "train")]
     if "task=kart" in words:  # whose budget is in episodes, and short already
         budget = [word for word in budget if not word.startswith("steps=")]
-    answers_no = words[0] in ("audit", "tune") or any(w.startswith("require=") for w in words)
-    assert main([*words, *budget]) in (0, int(answers_no)), words
+    # So short a tune is unmet. An audit or a requirement may go either way.
+    is_open = words[0] == "audit" or any(word.startswith("require=") for word in words)
+    assert main([*words, *budget]) in ((0, 1) if is_open else (int(words[0] == "tune"),)), words
 
 
 @pytest.mark.slow

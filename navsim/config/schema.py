@@ -11,7 +11,7 @@ from navsim.common.settings import Positive, Settings, Share
 from navsim.env.recording import ScoreSettings
 from navsim.env.settings import CurriculumSettings, MetricSettings
 
-MOST_AUDIT_EPISODES = 64
+MAX_AUDIT_EPISODES = 64
 MAX_PYBULLET_ENVS = 256  # a PyBullet client takes about 35 MB
 MAX_JOBS = 1000
 MAX_EPISODES = 100_000
@@ -35,7 +35,7 @@ class AuditSettings(Settings):
     enabled: bool
     search: bool
     scripts: bool
-    starts: Annotated[int, Field(ge=1, le=MOST_AUDIT_EPISODES)] | None
+    starts: Annotated[int, Field(ge=1, le=MAX_AUDIT_EPISODES)] | None
     sim: str | None
     solve: str | None = None
     mends: bool = True

@@ -8,7 +8,7 @@ from navsim.audits.fixes import Fix
 from navsim.audits.forecast import LEARNS, Answer, Forecast
 from navsim.audits.proposals import Kind, Proposal
 from navsim.audits.ranking import Ranking
-from navsim.config.schema import MOST_AUDIT_EPISODES
+from navsim.config.schema import MAX_AUDIT_EPISODES
 from navsim.runs.result import MannerResult
 
 SEARCH = "Run navsim audit without audit.search=false."
@@ -39,7 +39,7 @@ WARNINGS = {
     "constant": "The term {terms} is constant. It only changes the return of long episodes.",
     "dwarfs": "The term {terms} is {ratio:,.0f} times all the others together.",
     "horizon": "Success is at least {steps} steps off, beyond the {horizon:.0f}-step horizon of "
-    "gamma={gamma:g}. Its reward is discounted to little: raise gamma to {enough:.4f} or more.",
+    "gamma={gamma:g}. That discounts its reward heavily: raise gamma to {enough:.4f} or more.",
     "free_reward": "Episodes start with free reward: doing nothing gets {fraction:.0%} of the "
     "return for solving the task, from {terms}.",
 }
@@ -57,12 +57,12 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
             return f"{_fragility(ranking, rival)} {_comparison(ranking, rival)}"
         case "tie", Candidate() as rival:
             return (
-                "Nothing favours solving the task: it returns about as much to "
-                f"{rival.description}. Reward success more."
+                f"Nothing favours solving the task: the robot could {rival.description}, "
+                "for about the same return. Reward success more."
             )
         case "uncertain", Candidate() as rival:
-            more = f"Play more of them, with audit.starts={MOST_AUDIT_EPISODES}."
-            advice = more if len(ranking.solved) < MOST_AUDIT_EPISODES else "Reward success more."
+            more = f"Play more of them, with audit.starts={MAX_AUDIT_EPISODES}."
+            advice = more if len(ranking.solved) < MAX_AUDIT_EPISODES else "Reward success more."
             return (
                 f"It is uncertain whether the robot would {rival.description}. "
                 f"{_comparison(ranking, rival)} But the episodes vary too much to tell. {advice}"

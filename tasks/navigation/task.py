@@ -160,8 +160,8 @@ class Navigation(NavigationRules):
         if not read or self.layout(Setup("fast", 1), 0).route is None:
             return ()
         return [
-            f"Here {read} follows a route, and in the exported file the straight line to the goal. "
-            "To keep the route, write Binding.to_waypoint and Binding.route_distance."
+            f"The reward reads {read} along a route. The exported file uses the straight line to "
+            "the goal instead, unless you write Binding.to_waypoint and Binding.route_distance."
         ]
 
     def simulator_binding(self) -> str:

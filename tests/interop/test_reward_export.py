@@ -296,7 +296,7 @@ def test_what_only_the_users_environment_knows_is_left_to_write(cli):
 )
 def test_a_reward_that_follows_a_route_is_exported_with_a_warning(overrides, warns):
     said = navsim.export_reward("isaaclab", [*overrides, "task.max_steps=40"])["warnings"]
-    assert any("target_velocity follows a route" in text for text in said) == warns
+    assert any("target_velocity along a route" in text for text in said) == warns
 
 
 def test_a_time_out_needs_to_know_of_success_where_that_ends_nothing():

@@ -72,11 +72,10 @@ def load(
         drive = drive if given.track else with_measured_skid(drive, model)
     read = {*exceeded(limits, bounds)} if obeys_joints else set()
     read |= {"reverse_speed"} if "speed" in read and limits.reverse_speed is None else set()
-    sprung = ["Gave its casters springs, since rigid ones lift its wheels."] * model.is_sprung
-    return drive, replace(model, notes=(*_notes(document, drive, read), *sprung))
+    return drive, replace(model, notes=tuple(_notes(document, drive, model, read)))
 
 
-def _notes(document: Document, drive: Drive, read: Collection[str]) -> Iterator[str]:
+def _notes(document: Document, drive: Drive, model: Model, read: Collection[str]) -> Iterator[str]:
     """`read` holds the limits that come from the URDF."""
     name, limits = document.path.name, limits_in_force(drive)
     found = [_summary(drive.chassis), *(text for key, text in limits.items() if key in read)]
@@ -87,6 +86,8 @@ def _notes(document: Document, drive: Drive, read: Collection[str]) -> Iterator[
         yield f"Left out what {name} includes from {packages}, since those were not found."
     if links := ", ".join(document.repaired):
         yield f"Repaired the inertia of {links}, which no real body could have."
+    if model.is_sprung:
+        yield "Gave its casters springs, since rigid ones lift its wheels."
 
 
 def _summary(chassis: Chassis) -> str:
