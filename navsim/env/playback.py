@@ -32,7 +32,7 @@ class Playback(Task):
         return self.original.actions()
 
     def simulation(self, setup: Setup) -> Simulation:
-        return _Replaying(self.recording.states)
+        return _Replaying(self.recording)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
         step, known = np.asarray(state["step"], int), self.recording.outcomes
@@ -49,14 +49,22 @@ class Playback(Task):
 
 
 class _Replaying(Simulation):
-    def __init__(self, states: State) -> None:
-        self._states, self._step = states, 0
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._states = recording.states
+        self._step = 0
 
     def reset(self, envs: Array, seeds: Array) -> None:
+        self._states = self._recording.states
         self._step = 0
 
     def step(self, action: Array) -> None:
+        self._states = self._recording.states
         self._step += 1
+
+    def advance(self) -> bool:
+        self._states = {**self._recording.states, **self._recording.resumed}
+        return bool(self._recording.resumed)
 
     def read(self) -> State:
         return {name: values[self._step : self._step + 1] for name, values in self._states.items()}

@@ -1,7 +1,7 @@
 """An episode of a real robot, as a task hands it to `score`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from navsim.common.settings import NonNegative, Settings
@@ -29,6 +29,10 @@ class Recording:
     events: Mapping[str, Array]  # the same, for those that do not end an episode
     metrics: Callable[[Episode], Mapping[str, float]]
     draw: Callable[[State], Drawing]
+    # T + 1 of each quantity that changes between two steps, as when a waypoint moves on.
+    resumed: State = field(default_factory=dict)
+    previous_action: Array | None = None  # of the step before the first
+    seconds_skipped: float = 0.0  # of the log just before it, which belong to no episode
 
     @property
     def steps(self) -> int:

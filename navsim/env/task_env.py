@@ -51,7 +51,7 @@ class TaskEnv:
         self.seeds = np.zeros(self.num_envs, dtype=np.int64)
         self.state = BatchState({})
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
-        self._previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
+        self.previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
         self.derived = Derivations(self.seeds)
         self._sparse = {name for name, q in self.quantities.items() if q.may_be_absent}
         self.derived.allow_absent(self._sparse)
@@ -75,7 +75,7 @@ class TaskEnv:
             drawn = self.rng.integers(span.start, span.stop, len(envs)) if seeds is None else seeds
             self.seeds[envs] = drawn
             self.simulation.reset(envs, self.seeds[envs])
-            self._steps[envs] = self._previous_action[envs] = 0
+            self._steps[envs] = self.previous_action[envs] = 0
             self._outcomes.restart(envs)
         earlier, self.state = self.state, self._read()
         self.derived.restart(self.state, earlier, self._steps > 0)
@@ -88,8 +88,8 @@ class TaskEnv:
     def checked(self, action: Tensor | Array) -> Array:
         """Clipped to [-1, 1]."""
         clipped: Array = np.minimum(np.maximum(np.asarray(action, np.float32, "C"), -1), 1)
-        if clipped.shape != self._previous_action.shape or math.isnan(clipped.sum()):
-            shape = self._previous_action.shape
+        if clipped.shape != self.previous_action.shape or math.isnan(clipped.sum()):
+            shape = self.previous_action.shape
             raise ValueError(f"The action must have shape {shape} and no NaN, not: {action}")
         return clipped
 
@@ -103,14 +103,14 @@ class TaskEnv:
         flags["timeout"] = np.logical_or(
             flags.get("timeout", False), self._steps >= self.task.max_steps
         )
-        t = self._transition(after, clipped, self._previous_action, flags)
+        t = self._transition(after, clipped, self.previous_action, flags)
         if events := self.task.lasting_events(self.state.arrays, after.arrays):
             t = replace(t, events=as_tensors(events))
         self.derived.update(after, t)
         if self._outcomes.are_ruled:
             t = self._outcomes.decide(flags, t)
 
-        self.state, self._previous_action = after, clipped.copy()
+        self.state, self.previous_action = after, clipped.copy()
         return t
 
     def between_steps(self, finished: Array) -> None:
@@ -122,7 +122,7 @@ class TaskEnv:
 
     def place(self, points: Array, heading: float | None, speed: float) -> Array:
         """As `Simulation.place`, half way through an episode that has no other past."""
-        self._previous_action[:] = action = self.simulation.place(points, heading, speed)
+        self.previous_action[:] = action = self.simulation.place(points, heading, speed)
         self._steps[:] = self.task.max_steps // 2
         self._outcomes.restart(np.arange(self.num_envs))
         earlier, self.state = self.state, self._read()
@@ -143,7 +143,7 @@ class TaskEnv:
             return filled(self.null_transition(ending, self.state), 1)
         names = [*self.task.outcomes(state.arrays), *self.rules.failure_rules]
         flags = {name: np.full(self.num_envs, name == ending) for name in names}
-        idle = np.zeros_like(self._previous_action)
+        idle = np.zeros_like(self.previous_action)
         return self._transition(state, idle, idle, flags)
 
     def close(self) -> None:

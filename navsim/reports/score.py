@@ -27,6 +27,8 @@ def score_answer(score: Score) -> list[str]:
         name = "Return" if len(totals) == 1 else "Mean return"
         partly = ", of the available terms alone" * any(map(score.weights.get, score.unavailable))
         lines[0] += f" {name}{partly}: {number(sum(totals) / len(totals))}."
+    if score.unscored_seconds:
+        lines.append(f"Not scored: {score.unscored_seconds:.1f} s of the recording.")
     by_need: dict[str, list[str]] = {}
     for term, needs in score.needs.items():
         by_need.setdefault(", ".join(needs), []).append(term)

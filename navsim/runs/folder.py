@@ -82,8 +82,15 @@ class RunFolder:
 
     def save_migrated_config(self) -> None:
         """For a run that is resumed. Some of what it implies shows only while it is unfinished."""
-        if (config := self.config()) != read_yaml(self.path / "config.yaml")[0]:
-            write_text(self.path / "config.yaml", _as_yaml(config))
+        config = self.config()
+        if config == read_yaml(self.path / "config.yaml")[0]:
+            return
+        text = _as_yaml(config)
+        provenance = read_json(self.path / "provenance.json")
+        if provenance.get("signature") == self.signature():  # it stays the user's own
+            signed = provenance | {"signature": self.signature(text.encode())}
+            write_json(self.path / "provenance.json", signed)
+        write_text(self.path / "config.yaml", text)
 
     def code_files(self) -> list[Path]:
         """Those in `plugins/` that Python could import."""

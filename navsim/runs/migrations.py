@@ -13,8 +13,11 @@ from navsim.env.types import Actions
 from navsim.reward.building import ExpressionTerm, field_names
 from navsim.reward.term import TERMS
 
-REVISION = 2  # of the defaults. A run records it in provenance.json, unless it is the first
+REVISION = 3  # of the defaults. A run records it in provenance.json, unless it is the first
 GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
+SIGHT = "task.sees_through_walls"
+CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3}  # the revision that changed each default
+EARLIER_FLAGS = {GREY: False, LIMITS: False, SIGHT: True}
 EARLIER_DEFAULTS = {
     "num_envs": (8,),
     "learner.rollout": (128,),
@@ -43,7 +46,7 @@ def set_by_user(origin: Tree, values: Tree) -> set[str]:
         return set(origin["set_by_user"])
     typed = {str(word).partition("=")[0].lstrip("+-") for word in origin.get("command", [])}
     defaults = {key for key, earlier in EARLIER_DEFAULTS.items() if values.get(key) in earlier}
-    return typed | values.keys() - defaults - {GREY, LIMITS, RANGE}
+    return typed | values.keys() - defaults - CHANGED_IN.keys()
 
 
 def migrated_checkpoint(data: Tree) -> Tree:
@@ -80,11 +83,13 @@ def changed_defaults(config: Tree, saved: Tree) -> set[str]:
 
 
 def with_implied(config: Tree, saved: Tree, run: Path) -> Tree:
-    """Give a config what an older run, with the config `saved`, took a map or a URDF to mean."""
+    """Give a config the defaults under which an older run, with the config `saved`, was trained."""
     keys = _uses(saved) & _uses(config) - flatten(config).keys()
-    if not keys or "revision" in read_json(run / "provenance.json"):
+    if not keys:
         return config
-    implied: Tree = dict.fromkeys(sorted(keys - {RANGE}), False)
+    revision = read_json(run / "provenance.json").get("revision", 1)
+    keys = {key for key in keys if revision < CHANGED_IN[key]}
+    implied: Tree = {key: flag for key, flag in EARLIER_FLAGS.items() if key in keys}
     if RANGE in keys and (ends := flatten(saved).get(RANGE) or _action_range(run)):
         implied[RANGE] = ends
     return merge(config, *(nest(key, value) for key, value in implied.items()))
@@ -134,6 +139,7 @@ def _uses(config: Tree) -> set[str]:
         GREY: values.get("scene.type") == "map",
         LIMITS: values.get("robot.urdf"),
         RANGE: values.get("task.name") == "gym" and "task.id" in values,
+        SIGHT: values.get("task.name") == "navigation" and values.get("scene.pedestrians"),
     }
     return {key for key, is_used in uses.items() if is_used}
 

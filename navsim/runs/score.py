@@ -48,6 +48,7 @@ class Score(Record):
     weights: dict[str, float]
     units: dict[str, str]
     warnings: list[str]
+    unscored_seconds: float  # of the log: before its first goal, or after an episode ended
     simulated: dict[str, float] = field(default_factory=dict)  # of the run in --from
 
 
@@ -73,7 +74,19 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
     for name in sorted(available.unknown - {"success"}):
         warn(f"The recording cannot show a {name}, so one may have gone undetected.")
     weights = {name: entry.weight_at(cfg.last_step) for name, entry in cfg.reward.entries.items()}
-    return Score(episodes, list(needs), needs, cfg.task.dt, weights, cfg.units, []), replays
+    steps_left = sum(r.steps for r in recordings) - sum(episode.steps for episode in episodes)
+    unscored = sum(r.seconds_skipped for r in recordings) + steps_left * cfg.task.dt
+    score = Score(
+        episodes=episodes,
+        unavailable=list(needs),
+        needs=needs,
+        dt=cfg.task.dt,
+        weights=weights,
+        units=cfg.units,
+        warnings=[],
+        unscored_seconds=round(unscored, 6),
+    )
+    return score, replays
 
 
 def _needs(
@@ -98,15 +111,23 @@ def _playback(cfg: RunConfig, available: Availability, recording: Recording) -> 
 
 def _steps(env: TaskEnv, recording: Recording) -> Iterator[tuple[str, Transition]]:
     """With the outcome so far. Until the task's rules end it, or else to its end."""
+    assert isinstance(env.task, Playback)
+    # Each goal is scored apart, but in such a task reaching one terminates nothing.
+    goes_on = env.task.original.success_mode() == "next_goal"
     actions = recording.actions
+    if recording.previous_action is not None:
+        env.previous_action[:] = env.checked(recording.previous_action[None])
     for action in (
         np.zeros((recording.steps, len(env.actions.names))) if actions is None else actions
     ):
         t = env.simulate(action[None])
+        if goes_on:
+            t = replace(t, terminated=t.failure, events={**t.events, "success": t.success})
         outcome = next((name for name, flag in t.outcome.items() if flag), UNFINISHED)
         yield outcome, t
         if outcome != UNFINISHED:
             return
+        env.between_steps(finished=np.zeros(0, int))
 
 
 def _played(
@@ -135,10 +156,18 @@ def _played(
 
 def _warn_of_length(cfg: RunConfig, number: int, recording: Recording, episode: Episode) -> None:
     dt, limit = cfg.task.dt, cfg.task.max_steps
-    if (left := (recording.steps - episode.steps) * dt) >= 1:
+    left = (recording.steps - episode.steps) * dt
+    missed = [
+        f" A {name} happens in them."
+        for name, flags in {**recording.outcomes, **recording.events}.items()
+        if name not in ("success", episode.outcome)
+        and flags is not None
+        and flags[episode.steps + 1 :].any()
+    ]
+    if left >= 1 or missed:
         warn(
             f"Episode {number} ends in {episode.outcome} after {episode.steps * dt:.1f} s, as it "
-            f"would in simulation. The {left:.1f} s after that are not scored."
+            f"would in simulation. The {left:.1f} s after that are not scored.{''.join(missed)}"
         )
     if episode.steps > limit:
         warn(f"Episode {number} is scored beyond the {limit * dt:g} s that task.max_steps allows.")

@@ -19,7 +19,7 @@ from .urdf.joints import Joints
 from .urdf.model import Model
 from .urdf.stand_in import stand_in
 
-Size = Annotated[float, Field(ge=0.05, le=3)]
+Size = Annotated[float, Field(ge=0.01, le=3)]
 Offset = Annotated[float, Field(ge=-3, le=3)]
 
 
@@ -46,7 +46,7 @@ class Lidar(Settings):
     """A planar scanner. Rays run anticlockwise, from the right or rear."""
 
     rays: Annotated[int, Field(ge=1, le=1440)]
-    range: Annotated[float, Field(ge=1, le=100)]  # metres
+    range: Annotated[float, Field(ge=0.02, le=100)]  # metres
     field_of_view: Annotated[float, Field(gt=0, le=360)] = 360  # degrees
     offset: tuple[Offset, Offset] = (0.0, 0.0)  # metres from the robot's centre: ahead, left
 
@@ -67,7 +67,7 @@ class Robot(Settings):
     footprint: Footprint | None = None
     track: Size | None = None
     wheelbase: Size | None = None
-    wheel_radius: Annotated[float, Field(ge=0.02, le=0.5)] | None = None
+    wheel_radius: Annotated[float, Field(ge=0.005, le=0.5)] | None = None
     limits: Limits
     lidar: Lidar
 

@@ -32,6 +32,7 @@ class NavigationRules(Task):
     goal_heading: bool = False
     heading_tolerance: Annotated[float, Field(gt=0, le=math.pi)] | None = 0.3
     arrival_speed: Positive | None = None
+    sees_through_walls: bool = False
 
     def __post_init__(self) -> None:
         # No policy could meet a heading that it does not see.

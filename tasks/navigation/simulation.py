@@ -85,7 +85,7 @@ class NavigationSimulation(Simulation):
                 int(self._seeds[env]),
                 int(self._legs[env]),
             )
-            world.layouts[env] = next_layout(scene, *episode, self._constraints)
+            world.set_goal(env, next_layout(scene, *episode, self._constraints))
         if len(envs):
             self._goal.reset(envs)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..goals.waypoints import LOOK_AHEAD, REACHED
+from ..goals.routes import LOOK_AHEAD, REACHED
 from ..rules import NavigationRules
 
 FILES = tuple(Path(__file__).with_name(n) for n in ("controller.py", "ros2_node.py", "README.md"))

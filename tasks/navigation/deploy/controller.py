@@ -296,11 +296,15 @@ def odometry_inputs(pose: Any, velocity: Any, centre: complex) -> dict[str, Any]
 
 
 class Route:
-    """Follows a path as training did: from corner to corner, and past one once the way is clear."""
+    """Follows a path as training did: from corner to corner, with the waypoint kept in sight."""
 
     def __init__(self, described: Mapping[str, Any]) -> None:
-        self._rules, self._radius = described["route"], described["robot"]["inner_radius"]
-        self._path = self._corners = np.zeros(0, complex)
+        self._rules = described["route"]
+        self._inner_radius = described["robot"]["inner_radius"]
+        self._outer_radius = described["robot"]["outer_radius"]
+        self._path = np.zeros(0, complex)  # as it was given
+        self._corners = np.zeros(0, complex)  # from where the robot took it up, to the goal
+        self._current = 0  # the index of the waypoint
 
     def inputs(
         self,
@@ -309,19 +313,44 @@ class Route:
         path: ArrayLike | None,
         obstacles: NDArray[Any],
     ) -> dict[str, Any]:
-        """`obstacles` are the scan's points, in the robot's frame."""
-        place, facing = complex(*odometry["position"]), np.exp(1j * odometry["yaw"])
-        given = np.array(path if path is not None and np.size(path) else np.zeros((0, 2)), float)
-        points, end = given.reshape(-1, given.shape[-1])[:, :2] @ [1, 1j], complex(goal[0], goal[1])
-        obstacles = place + facing * obstacles
+        """Move the waypoint on, and return the policy's inputs about it and the goal."""
+        return self.measure(odometry, goal, self.follow(odometry, goal, path, obstacles))
+
+    def follow(
+        self,
+        odometry: Mapping[str, Any],
+        goal: Any,
+        path: ArrayLike | None,
+        obstacles: NDArray[Any],
+    ) -> NDArray[Any]:
+        """Return the waypoint, and the corners after it. The last is the goal.
+
+        `obstacles` are the scan's points, in the robot's frame.
+        """
+        place = complex(*odometry["position"])
+        end = complex(goal[0], goal[1])
+        points = _as_points(path)
+        if len(points) == 0:
+            self._path = points
+            return np.array([end])
+        obstacles = place + np.exp(1j * odometry["yaw"]) * obstacles
         if not np.array_equal(points, self._path):
-            self._path, self._corners = points, self._from_here(_corners(points), place, obstacles)
-        ahead = self._corners
-        if len(ahead) and abs(ahead[-1] - end) < self._rules["reached"]:
-            ahead = ahead[:-1]
-        ahead = np.append(ahead, end)
-        while len(ahead) > 1 and self._may_pass(place, ahead[0], ahead[1], obstacles):
-            ahead, self._corners = ahead[1:], self._corners[1:]
+            self._take_up(points, place, end, obstacles)
+        self._corners[-1] = end  # localisation may have moved it
+        walls = self._off_the_path(obstacles)
+        while self._may_pass(place, obstacles, walls):
+            self._current += 1
+        if self._is_hidden(place, self._corners[self._current], walls):
+            self._rejoin(place, walls)
+        return self._corners[self._current :].copy()
+
+    def measure(
+        self, odometry: Mapping[str, Any], goal: Any, ahead: NDArray[Any]
+    ) -> dict[str, Any]:
+        """Return the policy's inputs about the goal, and about the corners that lie `ahead`."""
+        place = complex(*odometry["position"])
+        facing = np.exp(1j * odometry["yaw"])
+        end = complex(goal[0], goal[1])
         to_goal, to_next = (end - place) / facing, (ahead[0] - place) / facing
         way = to_next / abs(to_next) if abs(to_next) > 1e-9 else 0
         inputs = {
@@ -338,37 +367,68 @@ class Route:
             inputs |= {"goal_heading": _vector(turn), "goal_heading_error": np.angle(turn)}
         return inputs
 
-    def _from_here(
-        self, corners: NDArray[Any], place: complex, obstacles: NDArray[Any]
-    ) -> NDArray[Any]:
-        """A robot that is on the path already has left some of it behind."""
-        if len(corners) < 2:
-            return corners
-        nearest = _nearest_on(corners[:-1], corners[1:], place)
-        leg = int(abs(nearest - place).argmin())
-        is_on = abs(nearest[leg] - place) < 2 * self._rules["reached"]
-        return (
-            corners[leg + 1 :]
-            if is_on and self._is_clear(place, nearest[leg], obstacles, 0.5)
-            else corners
-        )
+    def _take_up(
+        self, path: NDArray[Any], place: complex, goal: complex, obstacles: NDArray[Any]
+    ) -> None:
+        """Start on a new path. A robot that is on it already has left some of it behind."""
+        corners = _corners(path)
+        if abs(corners[-1] - goal) < self._rules["reached"]:
+            corners = corners[:-1]
+        corners = np.append(corners, goal)
+        if len(corners) > 1:
+            nearest = _nearest_on(corners[:-1], corners[1:], place)
+            leg = int(abs(nearest - place).argmin())
+            is_near = abs(nearest[leg] - place) < 2 * self._rules["reached"]
+            if is_near and _is_clear(place, nearest[leg], obstacles, self._inner_radius / 2):
+                corners = corners[leg + 1 :]
+        self._path = path
+        self._corners = np.append(place, corners)
+        self._current = 1
 
-    def _may_pass(
-        self, place: complex, corner: complex, then: complex, obstacles: NDArray[Any]
-    ) -> bool:
-        apart, look_ahead = abs(corner - place), self._rules["look_ahead"]
+    def _off_the_path(self, obstacles: NDArray[Any]) -> NDArray[Any]:
+        """Return the points that may be walls. What stands on the path is the policy's to avoid."""
+        planned = self._corners[:, None]
+        apart = abs(_nearest_on(planned[:-1], planned[1:], obstacles) - obstacles)
+        return np.asarray(obstacles[apart.min(axis=0) >= self._inner_radius])
+
+    def _may_pass(self, place: complex, obstacles: NDArray[Any], walls: NDArray[Any]) -> bool:
+        if self._current == len(self._corners) - 1:
+            return False
+        waypoint, following = self._corners[self._current : self._current + 2]
+        apart = abs(waypoint - place)
         if apart <= self._rules["reached"]:
-            return True
-        end = place + (then - place) * min((look_ahead + 1) / max(abs(then - place), 1e-9), 1)
-        return bool(apart < look_ahead) and self._is_clear(place, end, obstacles, 1)
+            return _is_clear(place, following, walls, self._inner_radius / 2)
+        is_near = apart < self._rules["look_ahead"]
+        return bool(is_near) and _is_clear(place, following, obstacles, self._outer_radius)
 
-    def _is_clear(
-        self, start: complex, end: complex, obstacles: NDArray[Any], width: float
-    ) -> bool:
-        """For that fraction of the robot's width."""
-        return bool(
-            (abs(_nearest_on(start, end, obstacles) - obstacles) >= width * self._radius).all()
-        )
+    def _is_hidden(self, place: complex, target: complex, walls: NDArray[Any]) -> bool:
+        """Return whether the scan has points close to the line, on both of its sides."""
+        seen = (walls - place) * np.exp(-1j * np.angle(target - place))
+        is_between = (seen.real > 0) & (seen.real < abs(target - place))
+        asides = seen.imag[is_between & (abs(seen.imag) < self._inner_radius)]
+        return bool((asides >= 0).any() and (asides <= 0).any())
+
+    def _rejoin(self, place: complex, walls: NDArray[Any]) -> None:
+        """Go back along the path, to the first point that the robot can drive straight to."""
+        for corner in range(self._current, 0, -1):
+            later, earlier = self._corners[corner], self._corners[corner - 1]
+            pieces = int(abs(later - earlier) / self._inner_radius) + 1
+            for point in np.linspace(later, earlier, pieces + 1)[1:]:
+                if _is_clear(place, point, walls, self._inner_radius):
+                    self._corners = np.insert(self._corners, corner, point)
+                    self._current = corner
+                    return
+
+
+def _as_points(path: ArrayLike | None) -> NDArray[Any]:
+    if path is None or not np.size(path):
+        return np.zeros(0, complex)
+    rows = np.atleast_2d(np.asarray(path, float))
+    return np.asarray(rows[:, 0] + 1j * rows[:, 1])
+
+
+def _is_clear(start: complex, end: complex, obstacles: NDArray[Any], margin: float) -> bool:
+    return bool((abs(_nearest_on(start, end, obstacles) - obstacles) >= margin).all())
 
 
 def _corners(points: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from navsim import Actions, Array
 
 from ..geometry.shapes import Outline
 from .chassis import Chassis, Dimensions, Wheel
-from .drive import WHEEL_RADIUS, Drive
+from .drive import Drive, usual_wheel_radius
 
 
 class Ackermann(Drive):
@@ -19,7 +19,7 @@ class Ackermann(Drive):
         half_length, half_width, radius = outline
         x = given.wheelbase / 2 if given.wheelbase else 0.65 * (half_length + radius)
         y = given.track / 2 if given.track else 0.65 * (half_width + radius)
-        size = given.wheel_radius or WHEEL_RADIUS
+        size = given.wheel_radius or usual_wheel_radius(outline)
         wheels = (
             Wheel("left", -x, y, size),
             Wheel("right", -x, -y, size),

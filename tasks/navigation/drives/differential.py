@@ -8,14 +8,14 @@ from navsim import Actions, Array
 
 from ..geometry.shapes import Outline
 from .chassis import Chassis, Dimensions, Wheel
-from .drive import WHEEL_RADIUS, Drive
+from .drive import Drive, usual_wheel_radius
 
 
 class Differential(Drive):
     @staticmethod
     def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
         y = given.track / 2 if given.track else 0.65 * (outline[1] + outline[2])
-        radius = given.wheel_radius or WHEEL_RADIUS
+        radius = given.wheel_radius or usual_wheel_radius(outline)
         return Chassis(outline, (Wheel("left", 0, y, radius), Wheel("right", 0, -y, radius)))
 
     @property

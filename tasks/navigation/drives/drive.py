@@ -11,9 +11,15 @@ from navsim import Actions, Array, Positive, Settings
 from ..geometry.shapes import Outline
 from .chassis import Chassis, Dimensions
 
-WHEEL_RADIUS = 0.1  # metres, where neither config nor URDF says
+WHEEL_RADIUS = 0.1  # metres, where neither config nor URDF says, unless the robot is smaller
 
 Speed = Annotated[float, Field(gt=0, le=5)]
+
+
+def usual_wheel_radius(outline: Outline) -> float:
+    """Return the wheel radius of a stand-in. Wheels wider than the robot would tip it over."""
+    half_width = outline[1] + outline[2]
+    return WHEEL_RADIUS if half_width >= WHEEL_RADIUS else half_width / 2
 
 
 @dataclass(frozen=True, kw_only=True)

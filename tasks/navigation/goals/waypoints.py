@@ -7,14 +7,11 @@ import numpy as np
 from navsim import Array, Quantity, State
 
 from ..geometry.compiled import compiled
-from ..geometry.planning import legs_of
-from ..geometry.shapes import KIND, PEDESTRIAN, distance, to_frame
+from ..geometry.shapes import to_frame
 from ..rules import NavigationRules
 from ..world.state import World
 from .goal import GoalRule
-
-REACHED = 0.5  # metres from a waypoint
-LOOK_AHEAD = 2.5  # this near a waypoint, skip it if the way to the next is clear
+from .routes import Routes
 
 
 class Waypoints(GoalRule):
@@ -24,9 +21,7 @@ class Waypoints(GoalRule):
         super().__init__(rules, world)
         self._target_speed = float(rules.target_speed)
         count = len(world.pose)
-        self._points = np.zeros((count, 1, 2))  # from the goal backwards
-        self._beyond = np.zeros((count, 1))  # the route's length from each point on
-        self._next = np.zeros(count, np.int64)
+        self._routes = Routes(world)
         self._vectors = np.zeros((3, count, 2), np.float32)
         self._scalars = np.zeros((5, count), np.float32)
         arrays = [*self._vectors, *self._scalars]
@@ -70,89 +65,39 @@ class Waypoints(GoalRule):
         return reached
 
     def reset(self, envs: Array) -> None:
-        layouts = [self.world.layouts[env] for env in envs.tolist()]
-        self._points[envs, 0], self._next[envs] = [layout.goal for layout in layouts], 0
-        for env, layout in zip(envs, layouts, strict=True):
-            if layout.route is not None:
-                self._follow(env, layout.route[::-1])
+        self._routes.reset(envs)
         if self._yaws is not None:
-            self._yaws[envs] = [layout.goal_yaw for layout in layouts]
+            self._yaws[envs] = [self.world.layouts[env].goal_yaw for env in envs.tolist()]
         self.update(envs)
         self.readings["start_distance"][envs] = self.readings["goal_distance"][envs]
 
     def update(self, envs: Array) -> None:
-        w, route = self.world, (self._points, self._beyond, self._next)
-        _measure(envs, w.pose, w.facing, *route, self._target_speed, self._vectors, self._scalars)
+        world, routes = self.world, self._routes
+        _measure(
+            envs=envs,
+            pose=world.pose,
+            facing=world.facing,
+            points=routes.points,
+            beyond=routes.remaining,
+            upcoming=routes.current,
+            speed=self._target_speed,
+            vectors=self._vectors,
+            scalars=self._scalars,
+        )
         if self._yaws is not None:
-            turn = np.exp(1j * (self._yaws - w.pose[:, 2]))
+            turn = np.exp(1j * (self._yaws - world.pose[:, 2]))
             self.readings["goal_heading"].T[:] = turn.real, turn.imag
             self.readings["goal_heading_error"][:] = np.angle(turn)
 
     def place(self, envs: Array) -> None:
-        """Each makes for the end of the route's nearest leg. All have one layout."""
-        layout = self.world.layouts[0]
-        if layout.route is not None:
-            corners, places = (
-                np.vstack([layout.start[:2], layout.route])[::-1],
-                self.world.pose[:, :2],
-            )
-            legs, offsets = np.diff(corners, axis=0), places[:, None] - corners[:-1]
-            along = (offsets * legs).sum(-1) / np.maximum((legs**2).sum(-1), 1e-12)
-            apart = np.linalg.norm(offsets - along.clip(0, 1)[..., None] * legs, axis=-1)
-            self._next[:] = apart.argmin(axis=1)
-            self.advance()
+        self._routes.place()
         self.update(envs)
 
     def advance(self) -> bool:
-        if self._points.shape[1] == 1:
-            return False
-        w, was = self.world, self._next.copy()
-        _advance(w.shapes, w.counts, w.pose, w.robot.inner_radius, self._points, self._next)
-        moved = np.flatnonzero(self._next != was)
-        self.update(moved)
+        moved = self._routes.advance()
+        if len(moved):
+            self.update(moved)
         return len(moved) > 0
-
-    def _follow(self, env: int, points: Array) -> None:
-        count = len(points)
-        if (lacking := count - self._points.shape[1]) > 0:
-            self._points = np.pad(self._points, ((0, 0), (0, lacking), (0, 0)))
-            self._beyond = np.pad(self._beyond, ((0, 0), (0, lacking)))
-        self._points[env, :count], self._next[env] = points, count - 1
-        self._beyond[env, 1:count] = legs_of(points).cumsum()
-
-
-@compiled
-def _advance(
-    shapes: Array, counts: Array, pose: Array, radius: float, points: Array, upcoming: Array
-) -> None:
-    for env in range(len(pose)):
-        x, y = pose[env, 0], pose[env, 1]
-        for k in range(upcoming[env], 0, -1):
-            apart = math.hypot(points[env, k, 0] - x, points[env, k, 1] - y)
-            dx, dy = points[env, k - 1, 0] - x, points[env, k - 1, 1] - y
-            if apart > REACHED and not (
-                apart < LOOK_AHEAD and _is_clear(shapes[env], counts[env], x, y, dx, dy, radius)
-            ):
-                break
-            upcoming[env] -= 1
-
-
-@compiled
-def _is_clear(
-    shapes: Array, count: int, x: float, y: float, dx: float, dy: float, radius: float
-) -> bool:
-    """Whether the robot could set off along (dx, dy), past the corner that it is nearing."""
-    length, along = math.hypot(dx, dy), 0.0
-    while along < min(length, LOOK_AHEAD + 1):
-        room = 1e9
-        for i in range(count):
-            if shapes[i, KIND] != PEDESTRIAN:
-                at = along / length
-                room = min(room, distance(shapes, i, x + dx * at, y + dy * at) - radius)
-        if room < 0:
-            return False
-        along += max(room, radius / 2)
-    return True
 
 
 @compiled

@@ -130,15 +130,19 @@ def _nearest(points: Array, cell: float, reach: float) -> tuple[Array, Array]:
 
 @compiled
 def _cost_to_go(costs: Array, waypoint: complex, cell: float) -> Array:
-    """By fast sweeping. Beyond the grid, the way to the waypoint is taken to be straight."""
+    """Return the cost from each cell to the waypoint, by fast sweeping.
+
+    Beyond a circle around the robot, the way is taken to be straight. The edge of the square grid
+    would not do: it turns with the robot, and so the cheapest way would change as the robot turned.
+    """
     last = 2 * CELLS
     x, y = waypoint.real / cell + CELLS, waypoint.imag / cell + CELLS
-    is_beyond = not (1 <= x <= last - 1 and 1 <= y <= last - 1)
+    is_beyond = abs(waypoint) / cell > CELLS - 1
     to_go = np.full(costs.shape, 1e6)
     for i in range(last + 1):
         for j in range(last + 1):
             straight = math.sqrt((i - x) ** 2 + (j - y) ** 2)
-            if min(i, j) == 0 or max(i, j) == last:
+            if (i - CELLS) ** 2 + (j - CELLS) ** 2 >= CELLS**2:
                 to_go[i, j] = (straight + (0 if is_beyond else last)) * cell
             elif straight < 1.5:
                 to_go[i, j] = straight * cell

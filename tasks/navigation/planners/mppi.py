@@ -8,7 +8,7 @@ from pydantic import Field
 
 from navsim import Array, Positive, register_policy
 
-from .planner import Situation
+from .planner import Length, Situation
 from .rollouts import SamplingPlanner
 
 KNOTS = 5  # of the noise. White noise would be all but lost to the drive's rate limits
@@ -21,7 +21,7 @@ class Mppi(SamplingPlanner):
 
     samples: Annotated[int, Field(ge=2, le=20_000)] = 300
     noise: Positive = 0.5  # its standard deviation, as a fraction of each command's limit
-    temperature: Positive = 0.05  # metres of cost
+    temperature: Length = 0.05  # metres of cost
 
     def command(self, robot: Situation) -> Array:
         (low, high), times = self.limits(robot), self.times()

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from navsim import Array, ConfigError, NonNegative, Positive, Quantity, Share, Task, register_policy
+from navsim import Array, ConfigError, Positive, Quantity, Share, Task, register_policy
 
 from ..drives.differential import turn_and_go
 from ..geometry.compiled import compiled
 from ..rules import NavigationRules
-from .planner import Planner, Situation
+from .planner import Length, Margin, Planner, Situation
 
 PEOPLE = ("pedestrian_positions", "pedestrian_velocities", "pedestrian_mask")
 ROUND = np.exp(2j * np.pi * np.arange(32) / 32)
@@ -28,11 +28,11 @@ class Orca(Planner):
 
     horizon: Positive = 2.0  # seconds, for people
     obstacle_horizon: Positive = 0.5  # seconds, for the scan's points
-    margin: NonNegative = 0.3  # metres, added to the robot's radius for people
-    obstacle_margin: NonNegative = 0.05  # and for the scan's points
+    margin: Margin = 0.3  # metres, added to the robot's radius for people
+    obstacle_margin: Margin = 0.05  # and for the scan's points
     responsibility: Share = 1.0  # its part of each avoidance. 0.5 trusts people with the rest
-    lead: Positive = 0.15  # metres from a differential drive's axle to the point that it steers
-    look_ahead: Positive = 0.8  # metres along the cheapest way, toward which it prefers to go
+    lead: Length = 0.15  # metres from a differential drive's axle to the point that it steers
+    look_ahead: Length = 0.8  # metres along the cheapest way, toward which it prefers to go
 
     def inputs(self, task: Task) -> Sequence[str]:
         return [*super().inputs(task), *PEOPLE]

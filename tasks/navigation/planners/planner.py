@@ -3,8 +3,9 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import accumulate
+from typing import Annotated, get_args
 
 import numpy as np
 
@@ -19,6 +20,13 @@ MOTION = {
     "holonomic": ("forward_speed", "lateral_speed", "turn_rate"),
     "ackermann": ("forward_speed", "steering"),
 }
+USUAL_RADIUS = 0.3  # metres: that of the robot for which the default lengths were chosen
+SMALL_RADIUS = 0.1  # a robot under this would find no gap wide enough for them
+
+# Parameters in metres, whose defaults shrink for a table-top robot.
+IN_METRES = object()
+Length = Annotated[Positive, IN_METRES]
+Margin = Annotated[NonNegative, IN_METRES]
 
 
 @dataclass
@@ -40,7 +48,7 @@ class Situation:
 @dataclass(kw_only=True)
 class Planner(Policy):
     memory: NonNegative = 1.5  # seconds for which a scan's points are kept
-    inflation: Positive = 1.0  # metres from an obstacle within which a path costs more
+    inflation: Length = 1.0  # metres from an obstacle within which a path costs more
     aversion: NonNegative = 4.0  # how much more, at contact
 
     @abstractmethod
@@ -65,6 +73,7 @@ class Planner(Policy):
                 "A local planner cannot bring a steered robot to a goal's heading. "
                 "Leave it out, or set task.goal_heading=false."
             )
+        self._shrink_to(task.robot.outer_radius)
         self._names = list(observed)
         self._ends = list(accumulate(math.prod(q.shape) for q in observed.values()))[:-1]
         self._robots: dict[int, Situation] = {}
@@ -82,6 +91,14 @@ class Planner(Policy):
             self._sense(robot, dict(zip(self._names, np.split(row, self._ends), strict=True)))
             commands.append(self._drive_or_stop(robot))
         return self.drive.actions.action_for(np.array(commands))
+
+    def _shrink_to(self, radius: float) -> None:
+        if radius >= SMALL_RADIUS:
+            return
+        for parameter in fields(self):
+            value = getattr(self, parameter.name)
+            if IN_METRES in get_args(parameter.type) and value == parameter.default:
+                setattr(self, parameter.name, value * radius / USUAL_RADIUS)
 
     def _sense(self, robot: Situation, seen: Mapping[str, Array]) -> None:
         task, motion = self.task, np.concatenate([seen[n] for n in MOTION[self.task.robot.drive]])

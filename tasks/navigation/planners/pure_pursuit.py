@@ -11,7 +11,7 @@ from navsim import Array, NonNegative, Positive, Share, register_policy
 
 from ..drives import Ackermann
 from .local_map import gap_at
-from .planner import Situation
+from .planner import Length, Situation
 from .rollouts import PredictingPlanner
 
 
@@ -21,10 +21,10 @@ class PurePursuit(PredictingPlanner):
     """Follows an arc to a point on its path. It slows in curves and near obstacles."""
 
     horizon: Annotated[float, Field(ge=0.5, le=20)] = 0.6  # seconds. It stops for a collision in it
-    look_ahead: Positive = 0.5  # metres, at rest
+    look_ahead: Length = 0.5  # metres, at rest
     look_ahead_time: NonNegative = 0.5  # seconds of travel that are added to that
-    slow_radius: Positive = 0.9  # metres. In a tighter curve it slows in proportion
-    slow_gap: Positive = 0.3  # metres. Likewise, nearer an obstacle
+    slow_radius: Length = 0.9  # metres. In a tighter curve it slows in proportion
+    slow_gap: Length = 0.3  # metres. Likewise, nearer an obstacle
     least_speed: Share = 0.25  # of its top speed, to which those two may slow it
     turn_in_place: Positive = 0.785  # radians off the path, beyond which it does so if it can
 

@@ -7,12 +7,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, NonNegative, Share
+from navsim import Array, Share
 
 from ..geometry.compiled import compiled
 from ..geometry.shapes import Outline
 from .local_map import downhill, gap_at, value_at
-from .planner import Planner, Situation
+from .planner import Margin, Planner, Situation
 
 COLLISION = 1e3  # its cost, and as much again if it is imminent
 
@@ -30,7 +30,7 @@ class Predictions(NamedTuple):
 @dataclass(kw_only=True)
 class PredictingPlanner(Planner):
     horizon: Annotated[float, Field(ge=0.5, le=20)] = 2.0  # seconds
-    margin: NonNegative = 0.05  # metres. Any nearer counts as a collision
+    margin: Margin = 0.05  # metres. Any nearer counts as a collision
 
     def times(self) -> Array:
         """The start of each predicted step. None is so long that an obstacle could be jumped."""
@@ -43,17 +43,27 @@ class PredictingPlanner(Planner):
         reached = _rate_limited(commands, robot.motion, tick * np.array(self.drive.rate_limits))
         twists = self.drive.twists(reached.reshape(-1, commands.shape[2]))
         moves = tick * twists.reshape(*commands.shape[:2], 3)
-        grids, outline = (local.nearest, local.to_go, local.cell), self.task.robot.outline
-        arrived = min(self.task.robot.inner_radius, self.task.arrival_radius / 3)
-        lengths = float(self.margin), float(self.inflation), arrived
-        return Predictions(*_follow(moves, *grids, outline, robot.waypoint, *lengths))
+        limits = self.drive.limits
+        found = _follow(
+            moves=moves,
+            nearest=local.nearest,
+            to_go=local.to_go,
+            cell=local.cell,
+            outline=self.task.robot.outline,
+            waypoint=robot.waypoint,
+            margin=float(self.margin),
+            inflation=float(self.inflation),
+            arrived=min(self.task.robot.inner_radius, self.task.arrival_radius / 3),
+            braking_steps=math.ceil(limits.speed / limits.acceleration / 2 / tick),
+        )
+        return Predictions(*found)
 
 
 @dataclass(kw_only=True)
 class SamplingPlanner(PredictingPlanner):
     reverse: Share = 1.0  # of the robot's reverse speed. It is 0 if the lidar does not see behind
-    heading: NonNegative = 0.5  # the cost of a radian off the cheapest way, in metres
-    clearance: NonNegative = 3.0  # the cost of staying at contact, in metres
+    heading: Margin = 0.5  # the cost of a radian off the cheapest way, in metres
+    clearance: Margin = 3.0  # the cost of staying at contact, in metres
 
     def limits(self, robot: Situation) -> tuple[Array, Array]:
         """The least and the greatest commands."""
@@ -95,27 +105,39 @@ def _follow(
     margin: float,
     inflation: float,
     arrived: float,
+    braking_steps: int,
 ) -> Array:
-    """A robot that reaches the waypoint is taken to be done, and one that collides stays there."""
+    """Return the columns of `Predictions`. A robot that collides stays there.
+
+    One that reaches the waypoint has no further cost, but must still have room to brake.
+    """
     count, steps = moves.shape[:2]
     found = np.zeros((5, count))
     # One that is within the margin already may still move away.
     margin = min(margin, gap_at(nearest, cell, 0j, 1 + 0j, outline) - 1e-3)
     for k in range(count):
-        centre, facing, left, askew, crowding, is_over = 0j, 1 + 0j, 0.0, 0.0, 0.0, False
+        centre, facing = 0j, 1 + 0j
+        left, askew, crowding = 0.0, 0.0, 0.0
+        has_arrived = False
+        last_step = steps
         for t in range(steps):
-            if not is_over:
+            if t <= last_step:
                 half = complex(math.cos(moves[k, t, 2] / 2), math.sin(moves[k, t, 2] / 2))
                 centre += complex(moves[k, t, 0], moves[k, t, 1]) * facing * half
                 facing *= half * half
                 gap = gap_at(nearest, cell, centre, facing, outline)
-                way = downhill(to_go, centre, cell) * facing.conjugate()
-                left, askew = value_at(to_go, centre, cell), abs(math.atan2(way.imag, way.real))
-                crowding = max(1 - gap / inflation, 0.0) ** 2
+                if not has_arrived:
+                    way = downhill(to_go, centre, cell) * facing.conjugate()
+                    left = value_at(to_go, centre, cell)
+                    askew = abs(math.atan2(way.imag, way.real))
+                    crowding = max(1 - gap / inflation, 0.0) ** 2
                 if gap < margin:
-                    found[4, k], is_over = 1 - t / steps, True
-                elif abs(centre - waypoint) < arrived and t:
-                    left, askew, crowding, is_over = 0.0, 0.0, 0.0, True
+                    found[4, k] = 1 - t / steps
+                    last_step = t
+                elif t and not has_arrived and abs(centre - waypoint) < arrived:
+                    left, askew, crowding = 0.0, 0.0, 0.0
+                    has_arrived = True
+                    last_step = t + braking_steps
             found[0, k] += left / steps
             found[2, k] += askew / steps
             found[3, k] += crowding / steps

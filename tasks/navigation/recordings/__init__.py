@@ -7,15 +7,20 @@ from navsim.env.recording import Recording, ScoreSettings
 
 from ..rules import NavigationRules
 from .bag import read_bag
+from .bag_files import is_bag
 from .episodes import episodes_of
 from .table import read_table
 
+MOST_DRIFT = 0.5  # metres by which localisation may move a goal that stays the same
+
 
 def read(task: NavigationRules, path: Path, settings: ScoreSettings) -> list[Recording]:
+    """Return the episodes in a bag or a CSV file: one for each goal."""
     if not path.exists():
         raise ConfigError(f"{path} does not exist. Give a ROS bag or a CSV file.")
-    if path.name == "metadata.yaml":
-        path = path.parent
-    is_bag = path.is_dir() or path.suffix in (".bag", ".db3", ".mcap")
-    logs = [read_bag(path, settings)] if is_bag else read_table(path, task)
+    least_move = min(MOST_DRIFT, task.arrival_radius)
+    if is_bag(path):
+        logs = [read_bag(path, settings, least_move)]
+    else:
+        logs = read_table(path, task, least_move)
     return [episode for log in logs for episode in episodes_of(task, log, settings)]

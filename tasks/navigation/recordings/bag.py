@@ -1,19 +1,19 @@
 """Reads a ROS 1 or ROS 2 bag."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
 
 from navsim import Array, ConfigError, suggest
 from navsim.common.log import status, warn
 from navsim.env.recording import ScoreSettings
 
+from .bag_files import open_bag
 from .frames import Frames, matrix_of, planar
-from .log import LaserScan, Log, Series
+from .log import LONGEST_STEP_BACK, LaserScan, Log, Series
 
 Messages = list[tuple[float, Any]]  # with the time at which the bag received each
 # For each role: its types of message, and the names that settle a choice among several topics.
@@ -28,7 +28,7 @@ BY_NAME = {
     "plan": ("Path", ("plan",)),
     "tf": ("TFMessage", ("tf", "tf_static")),
 }
-NEW_GOAL = 0.5  # metres by which a plan's end must move
+STANDARD_PACKAGES = ("nav_msgs", "sensor_msgs", "geometry_msgs", "tf2_msgs")
 SAME = 1e-3  # metres or radians between a goal and its repeat
 
 
@@ -38,7 +38,8 @@ class GoalMessage(NamedTuple):
     pose: Any
 
 
-def read_bag(path: Path, settings: ScoreSettings) -> Log:
+def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
+    """Read a bag. A plan whose end moves by over `least_move` metres has a new goal."""
     found = _messages(path, settings)
     if len(odom := found["odom"]) < 2:
         raise ConfigError(
@@ -47,7 +48,7 @@ def read_bag(path: Path, settings: ScoreSettings) -> Log:
     received, stamps = np.array([(at, _stamp(message)) for at, message in odom]).T
     if not stamps.any():
         stamps = received
-    elif (backwards := np.flatnonzero(np.diff(stamps) < -1)).size:
+    elif (backwards := np.flatnonzero(np.diff(stamps) < -LONGEST_STEP_BACK)).size:
         raise ConfigError(
             f"In {path} the odometry's clock jumps back at {stamps[backwards[0]]:.1f} s, as when a "
             "simulator is reset. Split the bag there."
@@ -92,7 +93,7 @@ def read_bag(path: Path, settings: ScoreSettings) -> Log:
         return np.array(planar(moving @ matrix_of(goal.pose.position, goal.pose.orientation)))
 
     plans = [] if settings.goal else [(at, m) for at, m in found["plan"] if m.poses]
-    asked = [] if settings.goal else _new_goals(found["goal"], plans, where)
+    asked = [] if settings.goal else _new_goals(found["goal"], plans, where, least_move)
     latest = np.searchsorted([goal.given_at for goal in asked], received, side="right") - 1
     goals = [where(asked[k], at) for at, k in zip(received, latest.clip(0), strict=True) if asked]
     paths = [
@@ -107,7 +108,7 @@ def read_bag(path: Path, settings: ScoreSettings) -> Log:
     commands = [_twist(getattr(message, "twist", message)) for _, message in found["command"]]
     return Log(
         poses=Series(np.sort(stamps), poses[np.argsort(stamps, kind="stable")]),
-        twists=series(odom, twists, True) if np.any(twists) else None,
+        twists=series(odom, twists, True),
         commands=series(found["command"], commands),
         scans=series(found["scan"], sweeps, True),
         lidar_pose=lidar_pose,
@@ -119,31 +120,40 @@ def read_bag(path: Path, settings: ScoreSettings) -> Log:
 
 
 def _messages(path: Path, settings: ScoreSettings) -> dict[str, Messages]:
-    """By role."""
+    """Return the messages that have a role, by that role."""
+    found: dict[str, Messages] = {role: [] for role in (*ROLES, *BY_NAME)}
     try:
-        with AnyReader([path], default_typestore=get_typestore(Stores.LATEST)) as reader:
-            topics = {
-                c.topic: c.msgtype.rpartition("/")[2] for c in reader.connections if c.msgcount
-            }
-            roles = {_topic_for(role, getattr(settings, role), topics): role for role in ROLES}
-            odom = _topic_for("odom", settings.odom, topics)
-            for role, (kind, names) in BY_NAME.items():
-                named = [t for t in topics if topics[t] == kind and _is_named(t, names)]
-                roles |= dict.fromkeys(_of_this_robot(named, odom, topics), role)
-            found: dict[str, Messages] = {role: [] for role in (*ROLES, *BY_NAME)}
-            wanted = [connection for connection in reader.connections if connection.topic in roles]
-            for connection, time, data in reader.messages(wanted) if wanted else ():
-                message = reader.deserialize(data, connection.msgtype)
-                found[roles[connection.topic]].append((time / 1e9, message))
+        with ExitStack() as stack:
+            files = open_bag(path, stack)
+            types = {topic: name for file in files for topic, name in file.types.items()}
+            roles = _roles(types, settings)
+            for file in files:
+                for topic, received, message in file.messages(roles):
+                    found[roles[topic]].append((received, message))
     except ConfigError:
         raise
     except Exception as error:  # each storage format raises its own kinds
         raise ConfigError(
-            f"{path} cannot be read as a ROS bag: {str(error).rstrip('.')}. If its recording was "
-            "cut off, repair it with `ros2 bag reindex` or `rosbag reindex`."
+            f"{path} cannot be read as a ROS bag: {str(error).rstrip('.') or 'it ends early'}. If "
+            "its recording was cut off, repair it with `rosbag reindex` or `mcap recover`."
         ) from None
-    status.info(f"Read {', '.join(filter(None, roles))} from {path.name}.")
+    status.info(f"Read {', '.join(roles)} from {path.name}.")
     return found
+
+
+def _roles(types: Mapping[str, str], settings: ScoreSettings) -> dict[str, str]:
+    """Return the role of each topic that has one."""
+    topics = {
+        topic: name.rpartition("/")[2]
+        for topic, name in types.items()
+        if name.partition("/")[0] in STANDARD_PACKAGES
+    }
+    chosen = {role: _topic_for(role, getattr(settings, role), topics) for role in ROLES}
+    roles = {topic: role for role, topic in chosen.items() if topic}
+    for role, (kind, names) in BY_NAME.items():
+        named = [topic for topic in topics if topics[topic] == kind and _is_named(topic, names)]
+        roles |= dict.fromkeys(_of_this_robot(named, chosen["odom"], topics), role)
+    return roles
 
 
 def _topic_for(role: str, given: str | Literal[False] | None, topics: dict[str, str]) -> str:
@@ -181,11 +191,16 @@ def _of_this_robot(names: Sequence[str], odom: str, topics: dict[str, str]) -> l
 
 
 def _new_goals(
-    goals: Messages, plans: Messages, where: Callable[[GoalMessage, float], Array]
+    goals: Messages,
+    plans: Messages,
+    where: Callable[[GoalMessage, float], Array],
+    least_move: float,
 ) -> list[GoalMessage]:
     """Without repeats. A goal that was sent as an action is in no topic, but plans lead to it."""
     sent = [(GoalMessage(at, goal, goal.pose), (SAME, SAME)) for at, goal in goals]
-    sent += [(GoalMessage(at, plan, plan.poses[-1].pose), (NEW_GOAL, np.inf)) for at, plan in plans]
+    sent += [
+        (GoalMessage(at, plan, plan.poses[-1].pose), (least_move, np.inf)) for at, plan in plans
+    ]
     new: list[GoalMessage] = []
     for goal, (distance, angle) in sorted(sent, key=lambda each: each[0].given_at):
         if new:

@@ -8,6 +8,9 @@ import numpy as np
 
 from navsim import Array
 
+LONGEST_GAP = 1.0  # seconds between two readings, beyond which what lies between them is a guess
+LONGEST_STEP_BACK = 1.0  # seconds. A stamp that is early by less was only delivered out of order
+
 
 class Series(NamedTuple):
     times: Array  # seconds, rising
@@ -21,6 +24,16 @@ class Series(NamedTuple):
     def in_force(self, times: Array) -> Array:
         """For each time, the index of the last value until then, or -1."""
         return np.searchsorted(self.times, times + 1e-6, side="right") - 1
+
+    def first_gap(self, times: Array, longest: float) -> float | None:
+        """Return when its readings first pause for over `longest` seconds, within these times."""
+        inside = self.times[(times[0] < self.times) & (self.times < times[-1])]
+        moments = np.concatenate([times[:1], inside, times[-1:]])
+        pauses = np.flatnonzero(np.diff(moments) > longest + 1e-6)
+        if len(pauses):
+            return float(moments[pauses[0]])
+        is_absent = abs(self.times - times[0]).min() > longest
+        return float(times[0]) if is_absent else None
 
     def nearest(self, times: Array) -> Array:
         indices: Array = np.interp(times, self.times, np.arange(len(self.times))).round()

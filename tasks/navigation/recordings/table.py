@@ -1,192 +1,103 @@
 """Reads a CSV file with a row for each moment."""
 
-import csv
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import groupby, islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from navsim import Array, ConfigError, read_text
-from navsim.common.files import plain_signs
-from navsim.common.log import status
+from navsim import Array, ConfigError
+from navsim.common.log import status, warn
 
 from ..rules import NavigationRules
-from .log import LaserScan, Log, Series
+from .cells import Sheet, read_sheet
+from .columns import Column, columns_in, names_a_position
+from .log import LONGEST_STEP_BACK, LaserScan, Log, Series
+from .numbers import Numbers
 
-MAX_BYTES = 200e6
-# Each column, and the other names that people and ROS's tools give it, after `_plain`.
-NAMES = {
-    "time": r"t|time|time_?stamp|stamp|seconds|elapsed(_time)?|(.*_)?header_stamp",
-    "x": r"((.*_)?(pos|pose|position|odom|robot)_)?x|position_0",
-    "y": r"((.*_)?(pos|pose|position|odom|robot)_)?y|position_1",
-    "yaw": r"((.*_)?(pose|orientation|odom|robot)_)?(yaw|theta|heading)",
-    **{f"q{part}": rf"q_?{part}|(.*_)?orientation_{part}" for part in "xyzw"},
-    "cmd_speed": r"(cmd|command)_(vel_)?(speed|v|vx|linear(_x)?)",
-    "cmd_lateral_speed": r"(cmd|command)_(vel_)?(lateral_speed|vy|linear_y)",
-    "cmd_turn_rate": r"(cmd|command)_(vel_)?(turn_rate|w|wz|omega|angular(_z)?)",
-    "cmd_steering": r"(cmd|command)_steering",
-    "forward_speed": r"forward_speed|v|linear_(speed|velocity)|(.*twist_)?linear_x",
-    "lateral_speed": r"lateral_speed|(.*twist_)?linear_y",
-    "turn_rate": r"turn_rate|yaw_rate|w|wz|omega|angular_velocity|(.*twist_)?angular_z",
-    "goal_x": r"goal_x|x_goal",
-    "goal_y": r"goal_y|y_goal",
-    "goal_yaw": r"goal_(yaw|theta)",
-    "contact": r"contact|collision|bumper",
-    "episode": r"episode",
-}
-UNITS = {
-    **dict.fromkeys(("s", "sec", "m", "rad", "m/s", "rad/s"), 1.0),
-    "ms": 1e-3,
-    "us": 1e-6,
-    "µs": 1e-6,
-    "ns": 1e-9,
-    "cm": 1e-2,
-    "mm": 1e-3,
-    **dict.fromkeys(("deg", "°", "deg/s", "°/s"), math.pi / 180),
-}
-FLAGS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "-")
+CLOCKS = ("time", "stamp")
+POSE = ["x", "y", "yaw"]
+NEW_HEADING = 0.1  # radians by which a goal must turn to be a new one
 
 
-@dataclass(frozen=True)
-class Column:
-    index: int
-    header: str
-    scale: float | None  # None, if it names no unit
+def read_table(path: Path, task: NavigationRules, least_move: float) -> list[Log]:
+    """Return a log for each label in the column `episode`, or one for the whole file.
 
-
-def read_table(path: Path, task: NavigationRules) -> list[Log]:
-    """A log for each value of the column `episode`."""
-    if path.stat().st_size > MAX_BYTES:
+    A goal that moves by over `least_move` metres from one row to the next is a new goal.
+    """
+    sheet = read_sheet(path, names_a_position)
+    if sheet is None:
         raise ConfigError(
-            f"{path} is over {MAX_BYTES / 1e6:.0f} MB, the limit for a CSV. Split it."
+            f"{path} has no header with the columns time, x, y and yaw. Name them in its first "
+            "line, separated by commas, semicolons or tabs."
         )
-    lines = plain_signs(read_text(path)).splitlines()
-    first, delimiter, header, columns = _header(path, lines, task)
-    reader = csv.reader(lines[first + 1 :], delimiter=delimiter, skipinitialspace=True)
-    rows = [(first + 1 + reader.line_num, row) for row in reader if _has_data(row, header)]
-    for line, row in rows:
-        if any(row[len(header) :]) or len(row) <= max(c.index for c in columns.values()):
-            raise ConfigError(
-                f"{path}, line {line}: it has {len(row)} cells, and the header {len(header)}. "
-                "Fix or delete that line."
-            )
-    episode = columns.pop("episode", None)
+    scalars = [name for name, quantity in task.quantities().items() if not quantity.shape]
+    columns = columns_in(path, sheet.header, scalars)
+    _check_columns(path, columns, task)
+    sheet = _without_comments(sheet, columns)
+    sheet.check_counts(least=1 + max(column.index for column in columns.values()))
     used = [column.header for name, column in columns.items() if not name.startswith("lidar_")]
     status.info(f"Read {', '.join(used)} from {path.name}.")
-    groups = groupby(rows, lambda numbered: episode and numbered[1][episode.index].strip())
-    logs = [_log_of(path, list(own), columns, task) for _, own in groups]
-    return logs or [_log_of(path, [], columns, task)]
+
+    labels = columns.pop("episode", None)
+    table = _numbers(sheet, columns)
+    drives = [table] if labels is None else _split_by_label(sheet, table, labels)
+    return [_log_of(sheet, rows, columns, task, least_move) for rows in drives]
 
 
-def _has_data(row: Sequence[str], header: Sequence[str]) -> bool:
-    return any(map(str.strip, row)) and not row[0].startswith("#") and list(row) != list(header)
-
-
-def _header(
-    path: Path, lines: Sequence[str], task: NavigationRules
-) -> tuple[int, str, list[str], dict[str, Column]]:
-    """The first line that names an x and a y under some delimiter. A title may stand above it."""
-    for number, line in enumerate(islice(lines, 100)):
-        for delimiter in ",;\t|":
-            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if {"x", "y"} <= (columns := _columns(path, header, task)).keys():
-                return number, delimiter, header, columns
-    raise ConfigError(
-        f"{path} has no header with the columns time, x, y and yaw. Name them in its first line, "
-        "separated by commas, semicolons or tabs."
-    )
-
-
-def _columns(path: Path, header: Sequence[str], task: NavigationRules) -> dict[str, Column]:
-    found: dict[str, Column] = {}
-    scalars = {name for name, quantity in task.quantities().items() if not quantity.shape}
-    for index, text in enumerate(header):
-        plain, unit = _plain(text)
-        name = next((name for name, known in NAMES.items() if re.fullmatch(known, plain)), "")
-        name = name or plain * bool(plain in scalars or re.fullmatch(r"lidar_\d+", plain))
-        if name and unit and unit not in UNITS:
-            raise ConfigError(
-                f"{path}: '{text}' has a unit that is none of {', '.join(UNITS)}. Convert it."
-            )
-        is_better_time = name == "time" and plain.endswith("header_stamp")
-        if name in found and name != "time":
-            raise ConfigError(
-                f"{path}: both '{found[name].header}' and '{text}' could be {name}. Rename one."
-            )
-        if name and (name not in found or is_better_time):
-            found[name] = Column(index, text.strip(), UNITS.get(unit))
-    return found
-
-
-def _plain(header: str) -> tuple[str, str]:
-    """Its name in lower case with underscores, and its unit, as in `x (cm)` or `yaw_deg`."""
-    text = header.strip().lower()
-    if united := re.fullmatch(
-        r"(.+?)\s*[(\[](\D+)[)\]]|(.+)[_ ](s|ms|us|ns|m|cm|mm|rad|deg)", text
-    ):
-        text = united[1] or united[3]
-    return re.sub(r"[\W_]+", "_", text).strip("_"), (
-        united[2] or united[4]
-    ).strip() if united else ""
-
-
-def _log_of(
-    path: Path,
-    rows: Sequence[tuple[int, list[str]]],
-    columns: Mapping[str, Column],
-    task: NavigationRules,
-) -> Log:
-    if "time" not in columns or not ("yaw" in columns or {"qz", "qw"} <= columns.keys()):
-        lacking = "yaw, the robot's heading" if "time" in columns else "time"
-        raise ConfigError(f"{path} has no column for {lacking}. Add one by that name.")
-    values = {name: np.array(list(_numbers(path, rows, own))) for name, own in columns.items()}
-    times = _seconds(path, values.pop("time"), columns["time"], [line for line, _ in rows])
-    for name in ("yaw", "goal_yaw", "cmd_steering"):
-        if name in values and columns[name].scale is None:
-            _refuse_degrees(path, values[name], columns[name].header)
-    if "yaw" not in values:
-        x, y, z, w = (values.get(f"q{part}", 0 * times) for part in "xyzw")
-        values["yaw"] = np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)
-
-    def series(*names: str, optional: Sequence[str] = (), default: float = 0) -> Series | None:
-        """Of the rows that have all of these."""
-        if not values.keys() >= set(names) - set(optional):
-            return None
-        table = np.column_stack([values.get(name, 0 * times + default) for name in names])
-        has = np.isfinite([times, *(values[name] for name in names if name in values)]).all(axis=0)
-        return Series(times[has], table[has]) if has.any() else None
-
-    if not (poses := series("x", "y", "yaw")) or len(poses.times) < 2:
-        raise ConfigError(f"{path} has under two rows with a time, x, y and yaw. Check the file.")
-    poses.values[:, 2] = np.unwrap(poses.values[:, 2])
-    if (is_steered := "cmd_steering" in values) and task.robot.drive != "ackermann":
+def _check_columns(path: Path, columns: Mapping[str, Column], task: NavigationRules) -> None:
+    if not columns.keys() & CLOCKS:
+        raise ConfigError(f"{path} has no column for time. Add one by that name.")
+    if not ("yaw" in columns or {"qz", "qw"} <= columns.keys()):
+        raise ConfigError(
+            f"{path} has no column for yaw, the robot's heading. Add one by that name."
+        )
+    if len(columns.keys() & {"goal_x", "goal_y"}) == 1:
+        raise ConfigError(f"{path} has only one of goal_x and goal_y. Add the other.")
+    if "cmd_steering" in columns and task.robot.drive != "ackermann":
         raise ConfigError(
             f"{path} has '{columns['cmd_steering'].header}', and the robot's drive is "
             f"{task.robot.drive}. Choose a steered robot, such as robot=coco_steered."
         )
-    unneeded = ["lateral_speed", "cmd_lateral_speed"] * (task.robot.drive != "holonomic")
-    unneeded += ["cmd_turn_rate"] * is_steered
-    goals = series("goal_x", "goal_y", "goal_yaw", optional=["goal_yaw"], default=np.nan)
-    moved = np.hypot(*np.diff(goals.values[:, :2], axis=0, prepend=np.inf).T) > 0.5 if goals else []
-    return Log(
-        poses=poses,
-        twists=series("forward_speed", "lateral_speed", "turn_rate", optional=unneeded),
-        commands=series("cmd_speed", "cmd_lateral_speed", "cmd_turn_rate", optional=unneeded),
-        steering=series("cmd_steering"),
-        scans=_scans(path, times, values, task),
-        goals=goals,
-        starts=goals.times[moved].tolist() if goals else (),
-        given={
-            name: own for name in task.quantities().keys() & values.keys() if (own := series(name))
-        },
-    )
+    rays = {name for name in columns if name.startswith("lidar_")}
+    if rays and rays != {f"lidar_{k}" for k in range(task.robot.lidar.rays)}:
+        raise ConfigError(
+            f"{path} has {len(rays)} lidar columns, and robot.lidar needs lidar_0 to "
+            f"lidar_{task.robot.lidar.rays - 1}. Set robot.lidar.rays, or rename them."
+        )
+
+
+def _without_comments(sheet: Sheet, columns: Mapping[str, Column]) -> Sheet:
+    """Leave out the lines that begin with #, unless that is how a label begins, as in #2."""
+    is_comment = sheet.cells[0].str.match(r"#(?!N/A$)")
+    numeric = [column.index for name, column in columns.items() if name != "episode"]
+    if 0 not in numeric:
+        is_comment &= ~sheet.cells[columns["x"].index].str.match(r"[-+.,']*\d")
+    if is_comment.any():
+        first = sheet.cells.index[is_comment][0]
+        status.info(f"Left out {is_comment.sum()} comment lines, from line {first} on.")
+    return sheet.only(~is_comment)
+
+
+def _numbers(sheet: Sheet, columns: Mapping[str, Column]) -> pd.DataFrame:
+    """Return the columns in SI units, by navsim's names. Each row is indexed by its line."""
+    numbers = Numbers(sheet, [column.index for column in columns.values()])
+    values = {}
+    for name, column in columns.items():
+        if name in CLOCKS and numbers.has_dates(column.index):
+            values[name] = numbers.parse_dates(column.index)
+        else:
+            values[name] = numbers.parse(column.index) * (column.scale or 1)
+        if not name.startswith("lidar_"):  # for a ray, infinity means open space
+            values[name] = np.where(np.isfinite(values[name]), values[name], np.nan)
+        if name in ("yaw", "goal_yaw", "cmd_steering") and column.scale is None:
+            _refuse_degrees(sheet.path, values[name], column.header)
+    if "yaw" not in values:
+        x, y, z, w = (values.get(f"q{part}", 0.0) for part in "xyzw")
+        yaw = np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)
+        values["yaw"] = np.where(x**2 + y**2 + z**2 + w**2 > 0, yaw, np.nan)
+    return pd.DataFrame(values, sheet.cells.index).dropna(how="all")
 
 
 def _refuse_degrees(path: Path, angles: Array, header: str) -> None:
@@ -197,59 +108,177 @@ def _refuse_degrees(path: Path, angles: Array, header: str) -> None:
         )
 
 
-def _numbers(path: Path, rows: Sequence[tuple[int, list[str]]], column: Column) -> Iterator[float]:
-    """In SI units, and NaN for a blank. No one groups a log's digits, so a comma is a point."""
-    for line, row in rows:
-        cell = row[column.index].strip().lstrip("'").lower()
-        try:
-            number = math.nan if cell in BLANKS else float(FLAGS.get(cell, cell).replace(",", "."))
-            yield number * (column.scale or 1)
-        except ValueError:
-            with suppress(ValueError):
-                moment = datetime.fromisoformat(cell.upper())
-                yield moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-                continue
-            raise ConfigError(
-                f"{path}, line {line}: '{row[column.index]}' under '{column.header}' "
-                "is not a number. Fix it, or delete that line."
-            ) from None
-
-
-def _seconds(path: Path, times: Array, column: Column, lines: Sequence[int]) -> Array:
-    times = np.where(np.isfinite(times), times, np.nan)
-    if column.scale is None and (size := np.nanmax(abs(times), initial=0)) > 1e11:
-        times = times / 1000 ** round(math.log(size / 1e9, 1000))  # a date, in ms, µs or ns
-    known = np.flatnonzero(np.isfinite(times))
-    steps = np.diff(times[known])
-    if (steps < 0).any():
-        raise ConfigError(
-            f"{path}, line {lines[known[(steps < 0).argmax() + 1]]}: time goes backwards. Sort the "
-            "rows, or number separate drives in a column called episode."
+def _split_by_label(sheet: Sheet, table: pd.DataFrame, column: Column) -> list[pd.DataFrame]:
+    labels = sheet.cells[column.index][table.index]
+    is_blank = labels == ""
+    if is_blank.all():
+        return [table]
+    if is_blank.any():
+        raise sheet.error(
+            labels.index[is_blank][0],
+            f"it has no label under '{column.header}'. Give every row the label of its drive.",
         )
-    if column.scale is None and steps.any() and (usual := np.median(steps[steps > 0])) > 2:
-        raise ConfigError(
-            f"{path}: its rows are {usual:g} apart in '{column.header}', so that may not be in "
-            f"seconds. Call it '{column.header} (ms)' or '{column.header} (s)'."
-        )
-    return times
+    return [rows for _, rows in table.groupby((labels != labels.shift()).cumsum())]
 
 
-def _scans(
-    path: Path, times: Array, values: Mapping[str, Array], task: NavigationRules
-) -> Series | None:
-    """A table has no angles, so its rays must be those of the config's lidar."""
-    lidar, count = task.robot.lidar, sum(name.startswith("lidar_") for name in values)
-    if not count:
-        return None
-    if count != lidar.rays or not all(f"lidar_{k}" in values for k in range(count)):
+def _log_of(
+    sheet: Sheet,
+    rows: pd.DataFrame,
+    columns: Mapping[str, Column],
+    task: NavigationRules,
+    least_move: float,
+) -> Log:
+    if rows[POSE].notna().all(axis=1).sum() < 2:
+        place = f"{sheet.path}, from line {rows.index[0]}," if len(rows) else sheet.path
         raise ConfigError(
-            f"{path} has {count} lidar columns, and robot.lidar needs lidar_0 to "
-            f"lidar_{lidar.rays - 1}. Set robot.lidar.rays, or rename them."
+            f"{place} has a drive of under two rows with a time, x, y and yaw. Check those rows."
         )
-    ranges = np.column_stack([values[f"lidar_{k}"] for k in range(count)])
-    has, increment = (
-        ~np.isnan(ranges).all(axis=1) & np.isfinite(times),
-        np.ptp(lidar.angles) / max(count - 1, 1),
+    rows = _in_order_of_time(sheet, rows, columns)
+    poses = _poses(sheet, rows)
+    goals, starts = _goals(sheet, rows, task, least_move)
+    quantities = task.quantities().keys() & set(rows.columns)
+    return Log(
+        poses=poses,
+        twists=_twists(rows, task),
+        commands=_commands(rows, task),
+        steering=_series(rows, ["cmd_steering"]),
+        scans=_scans(rows, task),
+        goals=goals,
+        starts=starts,
+        given={name: _quantity(rows, name) for name in sorted(quantities)},
     )
-    scans = [LaserScan(row, lidar.angles[0], increment or 1, 0, lidar.range) for row in ranges[has]]
-    return Series(times[has], scans) if scans else None
+
+
+def _in_order_of_time(
+    sheet: Sheet, rows: pd.DataFrame, columns: Mapping[str, Column]
+) -> pd.DataFrame:
+    """Return the rows with their `time` in seconds. A ROS header's stamp is the better clock."""
+    is_stamped = "stamp" in rows and ("time" not in rows or rows["stamp"].any())
+    column = columns["stamp" if is_stamped else "time"]
+    times = rows["stamp" if is_stamped else "time"]
+    if times.isna().any():
+        raise sheet.error(
+            times.index[times.isna()][0],
+            f"it has no time under '{column.header}'. Fill that in, or delete the line.",
+        )
+    if is_stamped and "stamp_nanoseconds" in rows:
+        times = times + rows["stamp_nanoseconds"].fillna(0) / 1e9
+    size = times.abs().max()
+    if column.scale is None and size > 1e11:  # a date, in ms, µs or ns
+        times = times / 1000 ** round(math.log(size / 1e9, 1000))
+
+    steps = times.diff()
+    backwards = steps.index[steps < (-LONGEST_STEP_BACK if is_stamped else 0)]
+    if len(backwards):
+        raise sheet.error(
+            backwards[0],
+            "time goes backwards. Sort the rows, or number separate drives in a column called "
+            "episode.",
+        )
+    usual = steps[steps > 0].median()
+    if column.scale is None and usual > 2:
+        raise ConfigError(
+            f"{sheet.path}: its rows are {usual:g} apart in '{column.header}', so that may not be "
+            f"in seconds. Call it '{column.header} (ms)' or '{column.header} (s)'."
+        )
+    return rows.assign(time=times).sort_values("time", kind="stable")
+
+
+def _poses(sheet: Sheet, rows: pd.DataFrame) -> Series:
+    is_given = rows[POSE].notna()
+    partial = rows.index[is_given.any(axis=1) & ~is_given.all(axis=1)]
+    if len(partial):
+        warn(
+            f"{len(partial)} rows lack x, y or yaw, from line {partial[0]} on. Their poses are "
+            "interpolated."
+        )
+    posed = rows[is_given.all(axis=1)]
+    changes = posed[["time", *POSE]].diff()
+    jumps = posed.index[(changes["time"] == 0) & changes[POSE].any(axis=1)]
+    if len(jumps) > len(posed) / 4:
+        raise sheet.error(
+            jumps[0],
+            "it has the same time as the line before, and another pose, as do many others. A "
+            "spreadsheet may have rounded the times: use the original file.",
+        )
+    outside = rows.index[~rows["time"].between(*posed["time"].iloc[[0, -1]])]
+    if len(outside):
+        warn(
+            f"{len(outside)} rows, from line {outside[0]} on, come before the first pose or after "
+            "the last. They are not scored."
+        )
+    values = np.column_stack([posed["x"], posed["y"], np.unwrap(posed["yaw"])])
+    return Series(posed["time"].to_numpy(), values)
+
+
+def _series(rows: pd.DataFrame, names: Sequence[str]) -> Series | None:
+    """Return the rows that have all of these columns, or None if there are none."""
+    if not set(names) <= set(rows.columns):
+        return None
+    full = rows.dropna(subset=list(names))
+    return Series(full["time"].to_numpy(), full[list(names)].to_numpy()) if len(full) else None
+
+
+def _quantity(rows: pd.DataFrame, name: str) -> Series:
+    values = rows[name]
+    is_flag = name == "contact" or name.startswith("hit_")
+    if is_flag and values.any() and values.dropna().all():  # only its events were filled in
+        values = values.fillna(0)
+    is_given = values.notna()
+    return Series(rows["time"][is_given].to_numpy(), values[is_given].to_numpy())
+
+
+def _twists(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
+    if "lateral_speed" not in rows and task.robot.drive != "holonomic":
+        rows = rows.assign(lateral_speed=0.0)
+    return _series(rows, ["forward_speed", "lateral_speed", "turn_rate"])
+
+
+def _commands(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
+    """Return the commanded twists. Each part holds until its column gives another value."""
+    names = ["cmd_speed", "cmd_lateral_speed", "cmd_turn_rate"]
+    given = [name for name in (*names, "cmd_steering") if name in rows and rows[name].notna().any()]
+    if not given:
+        return None
+    needed = ["cmd_speed", "cmd_steering" if "cmd_steering" in given else "cmd_turn_rate"]
+    if task.robot.drive == "holonomic":
+        needed.append("cmd_lateral_speed")
+    lacking = [name for name in needed if name not in given]
+    if lacking:
+        warn(f"The commands are left out, since the recording has no {' or '.join(lacking)}.")
+        return None
+    held = rows.reindex(columns=["time", *names]).ffill().fillna(0)
+    return _series(held, names)
+
+
+def _goals(
+    sheet: Sheet, rows: pd.DataFrame, task: NavigationRules, least_move: float
+) -> tuple[Series | None, list[float]]:
+    """Return the goals, and when each new one was given. A goal need not have a heading."""
+    if "goal_x" not in rows:
+        return None, []
+    halves = rows.index[rows["goal_x"].isna() != rows["goal_y"].isna()]
+    if len(halves):
+        raise sheet.error(halves[0], "it has only one of goal_x and goal_y. Give both, or neither.")
+    goals = rows.reindex(columns=["time", "goal_x", "goal_y", "goal_yaw"]).dropna(subset="goal_x")
+    if goals.empty:
+        return None, []
+    is_new = ~(np.hypot(goals["goal_x"].diff(), goals["goal_y"].diff()) <= least_move)
+    goals["goal_yaw"] = goals["goal_yaw"].groupby(is_new.cumsum()).ffill()
+    if task.goal_heading:
+        is_new |= np.cos(goals["goal_yaw"].diff()) < math.cos(NEW_HEADING)
+    times = goals.pop("time")
+    return Series(times.to_numpy(), goals.to_numpy()), times[is_new].tolist()
+
+
+def _scans(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
+    """Return the scans. A table has no angles, so its rays are those of the config's lidar."""
+    lidar = task.robot.lidar
+    if "lidar_0" not in rows:
+        return None
+    ranges = rows[[f"lidar_{k}" for k in range(lidar.rays)]].dropna(how="all")
+    increment = np.ptp(lidar.angles) / max(lidar.rays - 1, 1) or 1
+    scans = [
+        LaserScan(row, lidar.angles[0], increment, 0, lidar.range) for row in ranges.to_numpy()
+    ]
+    return Series(rows["time"][ranges.index].to_numpy(), scans) if scans else None

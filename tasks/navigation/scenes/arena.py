@@ -29,7 +29,7 @@ TRIES = 1000
 @register_scene("arena")
 @dataclass(frozen=True, kw_only=True)
 class Arena(Scene):
-    size: Annotated[float, Field(ge=2, le=100)] = 20.0  # metres a side
+    size: Annotated[float, Field(ge=0.2, le=100)] = 20.0  # metres a side
     obstacles: Annotated[int | tuple[int, int], per_episode(0, 1000)] = 20
     obstacle_size: Span = (0.6, 1.8)  # metres across
     goal_distance: Span = (5.0, 15.0)

@@ -11,6 +11,7 @@ from navsim import Array, ConfigError
 
 from ..geometry.shapes import distances
 from ..world.layout import Layout
+from .routing import plan_route
 from .scene import ROUTE_MARGIN, Constraints, Scene, count_for
 from .walks import draw_walks
 
@@ -66,6 +67,9 @@ def next_layout(
     home = last.start[:2], last.start[2] if constraints.goal_heading else None
     goal, yaw = last.last_goal or home
     back = last.toward(goal, yaw, pose)
+    if last.route is not None:  # the way that it came, which is known to be free
+        came_by = np.vstack([goal, last.start[:2], last.route[:-1]])
+        back = replace(back, bounds=last.bounds, route=came_by[::-1])
     _find_route(back, constraints)
     return back
 
@@ -98,9 +102,8 @@ def _is_roomy(layout: Layout, scene: Scene, constraints: Constraints) -> bool:
 
 
 def _find_route(layout: Layout, constraints: Constraints) -> bool:
-    """Whether there is one. It becomes the layout's, if that has waypoints."""
-    radius = constraints.robot.outer_radius
-    route = layout.shortest_route(radius, max(0.1, radius / 2))
-    if layout.route is not None:
-        layout.route = layout.goal[None] if route is None else route[1:]
+    """Return whether the goal can be reached. A layout that has waypoints gets the new route."""
+    route = plan_route(layout, constraints.robot)
+    if route is not None and layout.route is not None:
+        layout.route = route[1:]
     return route is not None

@@ -12,15 +12,15 @@ from pydantic import Field
 from navsim import Array, ConfigError, Settings, Setup, per_episode
 
 from ..geometry.compiled import compiled
-from ..geometry.planning import free_length
 from ..geometry.shapes import WALL, X, Y, least_distance, nearest, shapes_of, walls_around
 from ..world.layout import Layout
 from .arena import draw_obstacle
 from .regions import FURTHEST, Region, Regions
-from .scene import ROUTE_MARGIN, Constraints, Scene, Span, count_for, register_scene
+from .routing import plan_route
+from .scene import Constraints, Scene, Span, count_for, register_scene
 
 MAX_SHAPES = 5000
-MAX_METRES_A_SIDE = 200
+MIN_METRES_A_SIDE, MAX_METRES_A_SIDE = 0.2, 200
 TRIES, ROUTES = 1000, 30
 
 Coordinate = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
@@ -61,9 +61,11 @@ class Listed(Scene):
 
     def __post_init__(self) -> None:
         left, bottom, right, top = self.bounds
-        if not all(1 <= side <= MAX_METRES_A_SIDE for side in (right - left, top - bottom)):
+        sides = right - left, top - bottom
+        if min(sides) < MIN_METRES_A_SIDE or max(sides) > MAX_METRES_A_SIDE:
             raise ValueError(
-                f"bounds is [left, bottom, right, top], with sides of 1 to {MAX_METRES_A_SIDE} m."
+                "bounds is [left, bottom, right, top], with sides of "
+                f"{MIN_METRES_A_SIDE} to {MAX_METRES_A_SIDE} m."
             )
         if (
             sum(len(wall) - 1 for wall in self.walls) + len(self.boxes + self.cylinders)
@@ -95,7 +97,8 @@ class Listed(Scene):
                 ):
                     continue
             layout = Layout(shapes, bounds, start, goal[:2], goal_yaw=float(goal[2]))
-            if (route := _route(layout, constraints)) is not None:
+            route = plan_route(layout, constraints.robot)
+            if route is not None:
                 layout.route = route[1:] if self.waypoints else None
                 return layout
         fix = "Lower scene.obstacles, or widen" if count else "Widen"
@@ -159,19 +162,6 @@ class Listed(Scene):
                 shapes_of(u, v, radius=radius),
             ]
         )
-
-
-def _route(layout: Layout, constraints: Constraints) -> Array | None:
-    """With room to turn all along it, if there is such a route."""
-    robot, ends = constraints.robot, np.array([layout.start[:2], layout.goal])
-    roomy, apart = robot.outer_radius + ROUTE_MARGIN, math.dist(*ends)
-    (x, y), (cos, sin) = ends[0], (ends[1] - ends[0]) / apart
-    if free_length(layout.shapes, x, y, cos, sin, apart, roomy) >= apart:
-        return ends
-    routes = (
-        layout.shortest_route(r, max(0.05, r / 3)) for r in (roomy, robot.inner_radius + 0.02)
-    )
-    return next((route for route in routes if route is not None), None)
 
 
 @compiled

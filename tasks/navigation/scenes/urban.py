@@ -24,7 +24,7 @@ from .scene import (
     count_for,
     register_scene,
 )
-from .walks import BERTH, PLACES
+from .walks import BERTH, PLACES, START_TRIES, is_vacant, no_room_for
 
 HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 FURNITURE = ((0.0, 0.0, 0.12), (0.0, 0.0, 0.3), (0.75, 0.25, 0.0))  # a post, a bin and a bench
@@ -58,9 +58,25 @@ class Urban(Scene):
             route = grid.route(ends[:2], ends[3:]) if len(ends) else None
             if route is not None and length_of(route) <= 1.3 * self.goal_distance[1]:
                 people = count_for(seed, self.pedestrians, 1)
-                walks = _draw_walks(lanes, people, self.pedestrian_speed, ends, radius + BERTH)
+                walks, paces = _draw_walks(
+                    lanes=lanes,
+                    count=people,
+                    speeds=self.pedestrian_speed,
+                    robot=ends,
+                    berth=radius + BERTH,
+                    room=float(self.pedestrian_radius),
+                )
+                if len(walks) < people:
+                    raise no_room_for(people)
                 return Layout(
-                    shapes, bounds, ends[:3], ends[3:], route[1:], None, sidewalks, *walks
+                    shapes=shapes,
+                    bounds=bounds,
+                    start=ends[:3],
+                    goal=ends[3:],
+                    route=route[1:],
+                    sidewalks=sidewalks,
+                    itineraries=walks,
+                    paces=paces,
                 )
         raise ConfigError(
             "The streets have no room for the robot and a goal. Widen scene.sidewalk_width, "
@@ -131,17 +147,24 @@ def _draw_ends(lanes: Array, shapes: Array, span: Span, room: float) -> Array:
 
 @compiled
 def _draw_walks(
-    lanes: Array, count: int, speeds: Span, robot: Array, room: float
+    lanes: Array, count: int, speeds: Span, robot: Array, berth: float, room: float
 ) -> tuple[Array, Array]:
-    """Itineraries, each begun somewhere along its first leg and clear of the robot; and paces."""
+    """Return itineraries and paces, for as many of `count` people as there is room for.
+
+    Each starts somewhere along their first leg, clear of the robot and of the others.
+    """
     walks = np.empty((count, PLACES, 2))
-    for walk in walks:
-        while True:
-            _wander(lanes, walk)
-            walk[0] += np.random.random() * (walk[1] - walk[0])
-            if math.hypot(walk[0, 0] - robot[0], walk[0, 1] - robot[1]) > room:
-                break
-    return walks, np.random.uniform(speeds[0], speeds[1], count)
+    placed = 0
+    for _ in range(START_TRIES * count):
+        walk = walks[placed]
+        _wander(lanes, walk)
+        walk[0] += np.random.random() * (walk[1] - walk[0])
+        x, y = walk[0]
+        if math.hypot(x - robot[0], y - robot[1]) > berth and is_vacant(walks[:placed], x, y, room):
+            placed += 1
+        if placed == count:
+            break
+    return walks[:placed], np.random.uniform(speeds[0], speeds[1], placed)
 
 
 @compiled

@@ -16,6 +16,7 @@ LEGS = (2.0, 10.0)  # metres
 MARGIN = 0.1  # metres between a walker and what stands still
 BERTH = 1.5  # metres between the robot's outline and anyone's centre, at the start
 TRIES = 30
+START_TRIES = 300  # a crowd leaves few spots for its last members
 
 
 def draw_walks(
@@ -27,11 +28,21 @@ def draw_walks(
     walks, bounds = np.empty((count, PLACES, 2)), np.array(layout.bounds, float)
     sizes = radius + MARGIN, robot_radius + BERTH
     if not _wander(int(rng.integers(2**32)), walks, layout.in_bounds(), bounds, anchors, *sizes):
-        raise ConfigError(
-            "The scene has no room for pedestrians, apart from the robot. "
-            "Set scene.pedestrians=0, or lower scene.pedestrian_radius."
-        )
+        raise no_room_for(count)
     return walks
+
+
+def no_room_for(count: int) -> ConfigError:
+    return ConfigError(
+        f"The scene has no room for pedestrians: {count} cannot start apart from each other and "
+        "from the robot. Lower scene.pedestrians or scene.pedestrian_radius."
+    )
+
+
+@compiled
+def is_vacant(walks: Array, x: float, y: float, room: float) -> bool:
+    """Return whether a spot is clear of where these walks start. Each person needs `room`."""
+    return bool((np.hypot(walks[:, 0, 0] - x, walks[:, 0, 1] - y) >= 2 * room).all())
 
 
 @compiled
@@ -45,15 +56,16 @@ def _wander(
     berth: float,
 ) -> bool:
     np.random.seed(seed)
-    for walk in walks:
-        for attempt in range(TRIES + 1):
-            if attempt == TRIES:
+    for person, walk in enumerate(walks):
+        for attempt in range(START_TRIES + 1):
+            if attempt == START_TRIES:
                 return False
             x, y = anchors[np.random.randint(len(anchors))]
             for _ in range(2):
                 x, y = _next_place(shapes, bounds, x, y, room)
             is_apart = math.hypot(x - anchors[0, 0], y - anchors[0, 1]) > berth
-            if is_apart and least_distance(shapes, x, y) >= room:
+            has_room = least_distance(shapes, x, y) >= room
+            if is_apart and has_room and is_vacant(walks[:person], x, y, room):
                 break
         for place in walk:
             place[0], place[1] = x, y

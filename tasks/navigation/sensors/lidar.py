@@ -7,7 +7,17 @@ import numpy as np
 from navsim import Array, Quantity
 
 from ..geometry.compiled import compiled
-from ..geometry.shapes import KIND, KINDS, Outline, cast_rays, distance, gap, reach_of, to_frame
+from ..geometry.shapes import (
+    KIND,
+    KINDS,
+    PEDESTRIAN,
+    Outline,
+    cast_rays,
+    distance,
+    gap,
+    reach_of,
+    to_frame,
+)
 from ..rules import NavigationRules
 from ..world.state import World
 from .sensor import Sensor
@@ -42,10 +52,22 @@ class LidarSensor(Sensor):
         }
 
     def update(self, envs: Array) -> None:
-        w = self.world
-        robots, sight = (w.pose, w.facing, w.robot.outline), float(w.robot.lidar.range)
-        outputs = (self._ranges, w.clearances, w.clearance)
-        _scan(envs, w.shapes, w.counts, *robots, self._bearings, self._offset, sight, *outputs)
+        world = self.world
+        _scan(
+            envs=envs,
+            shapes=world.shapes,
+            counts=world.counts,
+            is_hidden=world.is_hidden,
+            pose=world.pose,
+            facing=world.facing,
+            outline=world.robot.outline,
+            bearings=self._bearings,
+            offset=self._offset,
+            sight=float(world.robot.lidar.range),
+            lidar=self._ranges,
+            clearances=world.clearances,
+            least=world.clearance,
+        )
 
 
 @compiled
@@ -53,6 +75,7 @@ def _scan(
     envs: Array,
     shapes: Array,
     counts: Array,
+    is_hidden: Array,
     pose: Array,
     facing: Array,
     outline: Outline,
@@ -75,6 +98,7 @@ def _scan(
             ranges[k] = sight
         for kind in range(len(KINDS)):
             clearances[kind, env] = sight
+        least[env] = sight
         # Which shapes are in sight is a coin toss to the processor, so list them without a branch.
         around, seen = shapes[env], 0
         for i in range(counts[env]):
@@ -84,8 +108,10 @@ def _scan(
             i, kind, between = listed[n], int(around[listed[n], KIND]), apart[n] - reach
             if outline[2] == 0 and between < clearances[kind, env]:
                 between = gap(around, i, x, y, cos, sin, outline)
-            clearances[kind, env] = min(clearances[kind, env], max(between, 0.0))
+            between = max(between, 0.0)
+            least[env] = min(least[env], between)
+            if not (kind == PEDESTRIAN and is_hidden[env, i]):
+                clearances[kind, env] = min(clearances[kind, env], between)
             cast_rays(around, i, x + dx, y + dy, ray_x, ray_y, ranges)
-        least[env] = min(clearances[0, env], clearances[1, env], clearances[2, env])
         for k in range(len(ranges)):
             lidar[env, k] = ranges[k]

@@ -1,4 +1,4 @@
-"""The pedestrians within lidar range, and the risk of meeting them."""
+"""The pedestrians in sight, and the risk of meeting them."""
 
 import math
 
@@ -29,6 +29,9 @@ class PedestrianSensor(Sensor):
         self._cues = np.zeros((count, CUED_PEDESTRIANS, 7), np.float32)
         self._courses = COURSES * world.robot.drivetrain.limits.speed
         self._risks = np.zeros((count, len(COURSES)), np.float32)
+        self._is_hidden = (
+            np.zeros_like(world.is_hidden) if rules.sees_through_walls else world.is_hidden
+        )
         self.readings = {
             "pedestrian_positions": self._positions,
             "pedestrian_velocities": self._velocities,
@@ -40,13 +43,15 @@ class PedestrianSensor(Sensor):
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         people = max(1, rules.scene.most_pedestrians)
-        cues = "The nearest in range, as a policy needs them; see docs/scenes.md"
+        seen = "within lidar range" if rules.sees_through_walls else "in sight"
+        nearest = "The nearest in range" if rules.sees_through_walls else "The nearest in sight"
+        cues = f"{nearest}, as a policy needs them; see docs/scenes.md"
         return {
             "pedestrian_positions": Quantity("Nearest first", "m", (people, 2), "robot"),
             "pedestrian_velocities": Quantity(
                 "Relative to the robot's", "m/s", (people, 2), "robot"
             ),
-            "pedestrian_mask": Quantity("1 for those within lidar range", "", (people,)),
+            "pedestrian_mask": Quantity(f"1 for those {seen}", "", (people,)),
             "pedestrian_cues": Quantity(cues, "mixed", (CUED_PEDESTRIANS, 7), "robot"),
             "pedestrian_risks": Quantity(
                 "Of meeting someone, on each of nine courses", "", (len(COURSES),)
@@ -54,12 +59,23 @@ class PedestrianSensor(Sensor):
         }
 
     def update(self, envs: Array) -> None:
-        w = self.world
-        if w.crowd.size:
-            motion = (w.pose, w.facing, w.velocity, w.crowd.velocity)
-            people = (self._positions, self._velocities, self._mask)
-            _track_people(envs, w.shapes, *motion, float(w.robot.lidar.range), people, self._cues)
-            _course_risks(envs, people, w.forward_speed, self._courses, self._risks)
+        world = self.world
+        if not world.crowd.size:
+            return
+        people = (self._positions, self._velocities, self._mask)
+        _track_people(
+            envs=envs,
+            shapes=world.shapes,
+            is_hidden=self._is_hidden,
+            pose=world.pose,
+            facing=world.facing,
+            velocity=world.velocity,
+            walking=world.crowd.velocity,
+            sight=float(world.robot.lidar.range),
+            people=people,
+            cues=self._cues,
+        )
+        _course_risks(envs, people, world.forward_speed, self._courses, self._risks)
 
 
 @inlined
@@ -73,6 +89,7 @@ def _closest_approach(u: float, v: float, du: float, dv: float) -> tuple[float, 
 def _track_people(
     envs: Array,
     shapes: Array,
+    is_hidden: Array,
     pose: Array,
     facing: Array,
     velocity: Array,
@@ -87,12 +104,16 @@ def _track_people(
         x, y, cos, sin = pose[env, 0], pose[env, 1], facing[env, 0], facing[env, 1]
         for i in range(len(apart)):
             apart[i] = math.sqrt((shapes[env, i, X] - x) ** 2 + (shapes[env, i, Y] - y) ** 2)
+            if is_hidden[env, i]:
+                apart[i] = sight
         for rank in range(len(apart)):
             i = int(apart.argmin())
             u, v = to_frame(shapes[env, i, X] - x, shapes[env, i, Y] - y, cos, sin)
             closing_x = walking[env, i, 0] - velocity[env, 0]
             closing_y = walking[env, i, 1] - velocity[env, 1]
             du, dv = to_frame(closing_x, closing_y, cos, sin)
+            if is_hidden[env, i]:  # as if out of range, so that no term can tell how near they are
+                u, v, du, dv = sight, 0.0, 0.0, 0.0
             seen = 1.0 if apart[i] < sight else 0.0
             positions[env, rank], velocities[env, rank], mask[env, rank] = (u, v), (du, dv), seen
             if rank < cues.shape[1]:

@@ -20,6 +20,7 @@ from ..geometry.shapes import (
     to_frame,
     upright_halves,
 )
+from ..geometry.sight import is_hidden
 from .layout import Layout
 
 WALL_BERTH, PERSON_BERTH = 0.4, 1.0  # metres from which they begin to steer away
@@ -99,6 +100,7 @@ def _walk(
     listed, extents = np.empty(shapes.shape[1] + 1, np.int64), np.empty((4, shapes.shape[1]))
     for env in envs:
         around, count = shapes[env], counts[env]
+        fixed = around[size:count]
         for other in range(count):
             _enclose(around, other, PERSON_BERTH if other < size else WALL_BERTH, extents)
         for me in range(size):
@@ -113,15 +115,18 @@ def _walk(
             listed[near] = count  # the robot
             for other in listed[: near + (robot_radius > 0)]:
                 if other == count:
-                    out_x, out_y, room = _unit(x - pose[env, 0], y - pose[env, 1])
+                    theirs = pose[env, 0], pose[env, 1]
+                    out_x, out_y, room = _unit(x - theirs[0], y - theirs[1])
                     room -= robot_radius
                 elif other != me:
+                    theirs = around[other, X], around[other, Y]
                     out_x, out_y, room = _away_from(around, other, x, y)
                 else:
                     continue
                 room -= own
-                berth = WALL_BERTH if size <= other < count else PERSON_BERTH
-                if room < berth:
+                is_fixed = size <= other < count
+                berth = WALL_BERTH if is_fixed else PERSON_BERTH
+                if room < berth and (is_fixed or not is_hidden(fixed, (x, y), theirs, own / 2)):
                     push = 1.5 * (1 - max(room, 0.0) / berth) ** 2
                     # What lies ahead is passed on its nearer side, or two would stand off.
                     ahead = max(-(out_x * wish_x + out_y * wish_y), 0.0)

@@ -56,7 +56,8 @@ class Layout:
 
     def shortest_route(self, radius: float, cell: float) -> Array | None:
         """The shortest path from start to goal for a disc, among what stands still."""
-        grid = Grid.of(self.in_bounds(), self.bounds, radius, cell)
+        # With cells larger than the disc, a thin wall could lie unnoticed between two.
+        grid = Grid.of(self.in_bounds(), self.bounds, radius, min(cell, radius))
         return grid.route(self.start[:2], self.goal)
 
     def manoeuvre(self, drive: Drive, arrival_radius: float, margin: float) -> Array | None:

@@ -7,7 +7,8 @@ import numpy as np
 from navsim import Array
 
 from ..geometry.compiled import compiled
-from ..geometry.shapes import KINDS, NOTHING, PEDESTRIAN, shapes_of
+from ..geometry.shapes import KINDS, NOTHING, PEDESTRIAN, X, Y, shapes_of
+from ..geometry.sight import is_hidden
 from ..robot import Robot
 from .crowd import Crowd
 from .layout import Layout, circle_around
@@ -36,9 +37,11 @@ class World:
         self.shapes = np.zeros((num_envs, crowd.size, 8))
         self.shapes[:] = shapes_of(0, 0, radius=crowd.radius, kind=PEDESTRIAN)
         self.counts = np.zeros(num_envs, np.int64)
+        self.is_hidden = np.zeros((num_envs, crowd.size), bool)  # flags the people behind a wall
         self._gathered_at = np.zeros((num_envs, 2))
         self._is_large = False
-        self._walked: dict[int, Array] = {}  # on a map, the rows of the shapes that people may meet
+        # On a map, the rows of the shapes that people may meet, or that may hide a waypoint.
+        self._surroundings: dict[int, Array] = {}
 
     @property
     def active(self) -> Array:
@@ -51,11 +54,27 @@ class World:
         _face(envs, self.pose, self.facing)
         for env, layout in zip(envs.tolist(), layouts, strict=True):
             self.layouts[env] = layout
-            if layout.index and self.crowd.size:
-                self._walked[env] = layout.index.near(*circle_around(layout.bounds))
+            if layout.index:
+                self._surroundings[env] = layout.index.near(*circle_around(layout.bounds))
             self._gather(env)
             if self.crowd.size:
                 self.crowd.reset(env, layout, self.shapes)
+        self._find_hidden(envs)
+
+    def set_goal(self, env: int, layout: Layout) -> None:
+        """Take a layout of the same world, with another goal and route."""
+        self.layouts[env] = layout
+        if layout.index:
+            rows = layout.index.near(*circle_around(layout.bounds))
+            if self.crowd.size:  # people stay where the episode began
+                rows = np.union1d(rows, self._surroundings[env])
+            self._surroundings[env] = rows
+            self._gather(env)
+
+    def fixed_shapes(self, env: int) -> Array:
+        """Return the shapes around one robot, without the people."""
+        shapes: Array = self.shapes[env, self.crowd.size : self.counts[env]]
+        return shapes
 
     def move_crowd(self, dt: float) -> None:
         if self.crowd.size:
@@ -69,6 +88,19 @@ class World:
             moved = np.hypot(*(self.pose[:, :2] - self._gathered_at).T)
             for env in np.flatnonzero(moved > SLACK).tolist():
                 self._gather(env)
+        self._find_hidden(self.active)
+
+    def _find_hidden(self, envs: Array) -> None:
+        if self.crowd.size:
+            _find_hidden(
+                envs=envs,
+                shapes=self.shapes,
+                counts=self.counts,
+                pose=self.pose,
+                half_width=min(self.crowd.radius, self.robot.inner_radius),
+                sight=self.robot.lidar.range + self.robot.outer_radius + self.crowd.radius,
+                hidden=self.is_hidden,
+            )
 
     def _gather(self, env: int) -> None:
         layout, first = self.layouts[env], self.crowd.size
@@ -78,9 +110,7 @@ class World:
             sight = self.robot.lidar.range + self.robot.outer_radius
             sight += math.hypot(*self.robot.lidar.offset)
             rows = layout.index.near(self.pose[env, :2], sight + SLACK)
-            if first:  # people must mind the walls where they are, too
-                rows = np.union1d(rows, self._walked[env])
-            near = layout.shapes[rows]
+            near = layout.shapes[np.union1d(rows, self._surroundings[env])]
         count = self.counts[env] = first + len(near)
         if count > self.shapes.shape[1]:
             spare = count + count // 4 - self.shapes.shape[1]
@@ -92,6 +122,27 @@ class World:
 def _face(envs: Array, pose: Array, facing: Array) -> None:
     for env in envs:
         facing[env, 0], facing[env, 1] = math.cos(pose[env, 2]), math.sin(pose[env, 2])
+
+
+@compiled
+def _find_hidden(
+    envs: Array,
+    shapes: Array,
+    counts: Array,
+    pose: Array,
+    half_width: float,
+    sight: float,
+    hidden: Array,
+) -> None:
+    """Flag the people within `sight` metres whom a wall or an obstacle hides from the robot."""
+    people = hidden.shape[1]
+    for env in envs:
+        fixed = shapes[env, people : counts[env]]
+        robot = pose[env, 0], pose[env, 1]
+        for i in range(people):
+            person = shapes[env, i, X], shapes[env, i, Y]
+            is_near = (person[0] - robot[0]) ** 2 + (person[1] - robot[1]) ** 2 < sight**2
+            hidden[env, i] = is_near and is_hidden(fixed, robot, person, half_width)
 
 
 @compiled

@@ -1,0 +1,70 @@
+"""Whether a straight line between two points passes clear of some shapes."""
+
+import math
+
+from navsim import Array
+
+from .compiled import inlined
+from .shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, to_frame
+
+Point = tuple[float, float]
+
+
+@inlined
+def is_clear(shapes: Array, start: Point, end: Point, margin: float) -> bool:
+    """Return whether every shape is more than `margin` metres from the line."""
+    for i in range(len(shapes)):
+        reach = shapes[i, HALF_LENGTH] + shapes[i, HALF_WIDTH] + shapes[i, RADIUS] + margin
+        is_near = _squared_distance((shapes[i, X], shapes[i, Y]), start, end) <= reach**2
+        if is_near and _gap(shapes, i, start, end) <= margin:
+            return False
+    return True
+
+
+@inlined
+def is_hidden(shapes: Array, start: Point, end: Point, half_width: float) -> bool:
+    """Return whether the shapes block the line, and also the lines `half_width` to either side.
+
+    So a wall hides two bodies from each other, and a post does not.
+    """
+    dx, dy = end[0] - start[0], end[1] - start[1]
+    length = math.sqrt(dx * dx + dy * dy) + 1e-9
+    for offset in (0.0, half_width, -half_width):
+        x, y = -dy * offset / length, dx * offset / length
+        if is_clear(shapes, (start[0] + x, start[1] + y), (end[0] + x, end[1] + y), 0.0):
+            return False
+    return True
+
+
+@inlined
+def _gap(shapes: Array, i: int, start: Point, end: Point) -> float:
+    """Return the distance from the line to shape `i`. It is at most 0 where they meet."""
+    cos, sin = shapes[i, COS], shapes[i, SIN]
+    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    first = to_frame(start[0] - shapes[i, X], start[1] - shapes[i, Y], cos, sin)
+    last = to_frame(end[0] - shapes[i, X], end[1] - shapes[i, Y], cos, sin)
+    if _crosses_box(first, last, length, width):
+        return 0.0
+    least = min(distance(shapes, i, start[0], start[1]), distance(shapes, i, end[0], end[1]))
+    for corner in ((length, width), (length, -width), (-length, width), (-length, -width)):
+        least = min(least, math.sqrt(_squared_distance(corner, first, last)) - shapes[i, RADIUS])
+    return least
+
+
+@inlined
+def _crosses_box(start: Point, end: Point, half_length: float, half_width: float) -> bool:
+    """Return whether the line meets an upright box at the origin: no axis separates the two."""
+    dx, dy = end[0] - start[0], end[1] - start[1]
+    overlaps_in_x = abs(start[0] + end[0]) <= 2 * half_length + abs(dx)
+    overlaps_in_y = abs(start[1] + end[1]) <= 2 * half_width + abs(dy)
+    aside = abs(start[0] * dy - start[1] * dx)
+    return overlaps_in_x and overlaps_in_y and aside <= half_length * abs(dy) + half_width * abs(dx)
+
+
+@inlined
+def _squared_distance(point: Point, start: Point, end: Point) -> float:
+    """Return the squared distance from a point to the line."""
+    dx, dy = end[0] - start[0], end[1] - start[1]
+    x, y = point[0] - start[0], point[1] - start[1]
+    along = min(max((x * dx + y * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0)
+    return (x - along * dx) ** 2 + (y - along * dy) ** 2

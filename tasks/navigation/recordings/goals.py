@@ -1,0 +1,67 @@
+"""Where a log's goals and waypoints lay from the robot, on each step of an episode."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from navsim import Array, Setup
+from navsim.common.log import warn
+
+from ..deploy import describe
+from ..deploy.controller import Route
+from ..rules import NavigationRules
+from .log import Series
+
+SAME_PLACE = 0.5  # metres between a plan's end and its goal
+
+Quantities = dict[str, Array]
+
+
+def goal_quantities(
+    task: NavigationRules,
+    goals: Series,
+    plans: Series | None,
+    times: Array,
+    odometry: Sequence[Mapping[str, Any]],
+    points: Sequence[Array],
+) -> tuple[Quantities, Quantities]:
+    """Return the quantities as each step ends, and as the next begins.
+
+    As in simulation, both ends of a step share one goal and one waypoint. So a step that arrives
+    counts as arriving, even if the log gives the next goal at that very moment.
+    """
+    route = Route(describe(task))
+    ending, beginning = [], []
+    held = None  # the goal and the corners of the step that is ending
+    has_plan = False
+    for k, index in enumerate(goals.in_force(times).clip(0)):
+        if held:
+            ending.append(route.measure(odometry[k], *held))
+        if k == len(times) - 1:
+            break
+        goal = np.array(goals.values[index])
+        goal = goal[np.isfinite(goal)]
+        path = _plan_to(goal, plans, times[k])
+        has_plan |= path is not None
+        held = goal, route.follow(odometry[k], goal, path, points[k])
+        beginning.append(route.measure(odometry[k], *held))
+    if not has_plan and task.layout(Setup("fast", 1), 0).route is not None:
+        warn("The scene has routes, but the recording has no plan. So its waypoint is the goal.")
+    start = {"start_distance": np.full(len(times), beginning[0]["goal_distance"])}
+    return stacked([beginning[0], *ending]) | start, stacked([*beginning, ending[-1]])
+
+
+def stacked(rows: Sequence[Mapping[str, Any]]) -> Quantities:
+    """Return an array for each quantity that all of the rows have."""
+    names = [name for name in rows[0] if all(name in row for row in rows)]
+    return {name: np.array([row[name] for row in rows]) for name in names}
+
+
+def _plan_to(goal: Array, plans: Series | None, time: float) -> Array | None:
+    """Return the plan in force, or else the next, since a planner takes a moment to answer."""
+    if plans is None:
+        return None
+    latest = int(plans.in_force(np.array([time]))[0])
+    candidates = plans.values[max(latest, 0) : latest + 2]
+    return next((p for p in candidates if np.hypot(*(p[-1] - goal[:2])) < SAME_PLACE), None)

@@ -1,0 +1,118 @@
+"""Reads a CSV file's cells as numbers and as dates, however its locale writes those."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from navsim import Array
+
+from .cells import Sheet
+
+WORDS = {
+    **dict.fromkeys(("true", "yes"), "1"),
+    **dict.fromkeys(("false", "no"), "0"),
+    **dict.fromkeys(("na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-"), ""),
+}
+# By mark: a number in which it may separate thousands, as in 1,050 or 12.500,5.
+GROUPED = {
+    ",": r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?",
+    ".": r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?",
+}
+SPACE_IN_NUMBER = "(?<=\\d)[ '\N{RIGHT SINGLE QUOTATION MARK}\N{NARROW NO-BREAK SPACE}](?=\\d{3})"
+TIME_OF_DAY = r"\d:\d\d:\d\d"
+
+
+class Numbers:
+    """Parses some columns of a sheet. Together they show which mark is the decimal one."""
+
+    def __init__(self, sheet: Sheet, columns: Sequence[int]) -> None:
+        self._sheet = sheet
+        self._columns = columns
+
+    def parse(self, column: int) -> Array:
+        """Return a column's numbers, with NaN for a blank.
+
+        Raises:
+            ConfigError: If a cell is no number, or could be either of two.
+        """
+        cells = self._sheet.cells[column]
+        if not self._has_commas:
+            numbers = pd.to_numeric(cells, errors="coerce")
+            if not (numbers.isna() & (cells != "")).any():
+                return numbers.to_numpy(float)
+        plain = self._with_decimal_points(_without_words(cells), column)
+        return self._checked(pd.to_numeric(plain, errors="coerce"), plain, column, "a number")
+
+    def has_dates(self, column: int) -> bool:
+        return bool(self._sheet.cells[column].head(100).str.contains(TIME_OF_DAY).any())
+
+    def parse_dates(self, column: int) -> Array:
+        """Return a column of dates or times of day, in seconds, with NaN for a blank."""
+        cells = _without_words(self._sheet.cells[column]).str.upper()
+        cells = cells.str.replace(
+            r"[/_](?=\d\d?:)", " ", regex=True
+        )  # as rostopic's tools write it
+        cells = cells.str.replace(r"(?<=:\d\d),", ".", regex=True)
+        dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        if (dates.isna() & (cells != "")).any():
+            dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
+        dates = dates.where(cells.str.contains(TIME_OF_DAY))
+        seconds = (dates - dates.min()).dt.total_seconds()
+        return self._checked(seconds, cells, column, "a time")
+
+    @cached_property
+    def _has_commas(self) -> bool:
+        cells = self._sheet.cells
+        return any("," in "".join(cells[column].to_numpy()) for column in self._columns)
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        cells = self._sheet.cells
+        return {mark for column in self._columns for mark in _decimal_marks_in(cells[column])}
+
+    def _with_decimal_points(self, cells: "pd.Series[str]", column: int) -> "pd.Series[str]":
+        cells = cells.str.replace(SPACE_IN_NUMBER, "", regex=True)
+        marks = _decimal_marks_in(cells) or self._decimal_marks
+        if len(marks) == 1:
+            separator = "." if "," in marks else ","
+            is_grouped = cells.str.fullmatch(GROUPED[separator])
+            cells = cells.mask(is_grouped, cells.str.replace(separator, "", regex=False))
+        else:
+            ambiguous = cells[cells.str.fullmatch(GROUPED[","])]
+            if len(ambiguous):
+                raise self._sheet.error(
+                    ambiguous.index[0],
+                    f"in '{ambiguous.iloc[0]}' under '{self._sheet.header[column]}', the comma may "
+                    "mark thousands or decimals. Save the numbers with no thousands separator.",
+                )
+        return cells.str.replace(",", ".", regex=False)
+
+    def _checked(
+        self, numbers: "pd.Series[float]", cells: "pd.Series[str]", column: int, what: str
+    ) -> Array:
+        faulty = self._sheet.cells[column][numbers.isna() & (cells != "")]
+        if len(faulty):
+            raise self._sheet.error(
+                faulty.index[0],
+                f"'{faulty.iloc[0][:40]}' under '{self._sheet.header[column]}' is not {what}. "
+                "Fix it, or delete that line.",
+            )
+        return np.asarray(numbers, float)
+
+
+def _without_words(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Return the cells with flags as 0 or 1, and with each word for a blank as nothing."""
+    return cells.str.lstrip("'").str.lower().replace(WORDS)
+
+
+def _decimal_marks_in(cells: "pd.Series[str]") -> set[str]:
+    """Return the marks that some cell has where no thousands separator could stand."""
+    distinct = cells.drop_duplicates()
+    marks = set()
+    for mark, grouped in GROUPED.items():
+        marked = distinct[distinct.str.contains(mark, regex=False)]
+        if not marked.str.fullmatch(grouped).all():
+            marks.add(mark)
+    return marks
