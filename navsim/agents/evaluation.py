@@ -12,7 +12,6 @@ from navsim.agents.episodes import play
 from navsim.agents.policy import Policy
 from navsim.agents.summary import TAIL, EvalSummary, TermSums
 from navsim.env.environment import Environment
-from navsim.env.task_env import TaskEnv
 from navsim.env.types import SEEDS, Episode
 from navsim.reward.returns import discounted_return
 
@@ -31,10 +30,17 @@ class Evaluation:
 
 
 def evaluate(
-    env: Environment, policy: Policy, episodes: int, units: Mapping[str, str] | None = None
+    env: Environment,
+    policy: Policy,
+    episodes: int,
+    units: Mapping[str, str] | None = None,
+    repeats: bool = False,
 ) -> Evaluation:
-    """Play the first `episodes` of the environment's split, without exploration noise."""
-    seeds = episode_seeds(env, episodes)
+    """Play the first `episodes` of the environment's split, without exploration noise.
+
+    With `repeats`, a fixed list of worlds is played over again even if nothing here is random.
+    """
+    seeds = episode_seeds(env, episodes, repeats or policy.is_stochastic)
     rows: list[dict[str, Any]] = [{}] * len(seeds)
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
@@ -93,8 +99,16 @@ def _averages(measured: Mapping[str, list[float]], tails: Sequence[str]) -> dict
     return lows | {name: fmean(values) for name, values in measured.items()}
 
 
-def episode_seeds(env: TaskEnv, episodes: int) -> range:
-    return SEEDS[env.setup.split][: env.task.fixed_episodes(env.setup) or episodes]
+def episode_seeds(env: Environment, episodes: int, repeats: bool = False) -> range:
+    """Return the seeds to play. Each of a task's fixed worlds is played equally often.
+
+    That is once, unless something else is random.
+    """
+    worlds = env.task.fixed_episodes(env.setup)
+    if worlds:
+        rounds = math.ceil(episodes / worlds) if repeats or env.is_random else 1
+        episodes = rounds * worlds
+    return SEEDS[env.setup.split][:episodes]
 
 
 def _row(episode: Episode, gamma: float) -> dict[str, Any]:

@@ -22,6 +22,8 @@ class Policy(Settings, ABC):
 
     # A privileged policy gets the true state, by name, in place of the observation.
     privileged: ClassVar[bool] = False
+    # A stochastic one draws from the seeds that `reset` gives it, so no two episodes are alike.
+    is_stochastic: ClassVar[bool] = False
 
     history_length: int = 1  # the steps of its `inputs` that it reads, as in task.history
 

@@ -23,7 +23,7 @@ class Validation:
     @classmethod
     def of(cls, env: Environment, policy: Policy, episodes: int) -> Self:
         """Plays the same episodes as `evaluate`, and records none of their steps."""
-        seeds = episode_seeds(env, episodes)
+        seeds = episode_seeds(env, episodes, policy.is_stochastic)
         outcomes = {name: np.zeros(len(seeds), bool) for name in env.outcomes}
         returns, lengths = np.zeros(len(seeds) + 1), np.zeros(len(seeds), int)  # one for the idle
         for step, playing in run_episodes(env, policy, seeds):

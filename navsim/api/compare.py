@@ -16,6 +16,7 @@ from navsim.api.options import Output
 from navsim.api.sweep import json_or_error, run_locally, summarise
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import user_path
+from navsim.common.secrets import hidden
 from navsim.config.overrides import Overrides, key_of, parse_override
 from navsim.config.run_config import RunConfig
 from navsim.interop.outsiders import PolicyLike, name_of, outsider
@@ -72,10 +73,16 @@ def run_comparison(
 
     planned: dict[tuple[str, int], tuple[JobId, PolicyEvaluation]] = {}
     for point in points:
-        found = evaluations_under(conditions_of(composer, runs, [*grid.common, *point]), contenders)
+        texts_here = [*grid.common, *point]
+        conditions = conditions_of(composer, runs, texts_here)
+        found = evaluations_under(conditions, contenders, set(map(key_of, texts_here)))
         for (name, own), evaluation in zip(contenders, found, strict=True):
             job = _job_for(name, own, point, evaluation)
-            planned.setdefault((job.variant, job.seed), (job, evaluation))
+            earlier, _ = planned.setdefault((job.variant, job.seed), (job, evaluation))
+            if earlier.run != job.run:
+                raise ConfigError(
+                    f"{earlier.run} and {job.run} would both be called {job.variant}. Rename one."
+                )
     ids, settings = [job for job, _ in planned.values()], cfg.settings
     samples = {job.variant: evaluation.cfg for job, evaluation in planned.values()}
     baseline = find_variant(settings.baseline, list(samples))
@@ -87,7 +94,10 @@ def run_comparison(
         raise ConfigError(f"{out} holds another sweep. Choose another out.")
     for job, evaluation in planned.values():
         evaluation.check_out(job.folder(out))
-    jobs = [ComparisonJob(job, out, cloudpickle.dumps(own)) for job, own in planned.values()]
+    jobs = [
+        ComparisonJob(job, out, cloudpickle.dumps(replace(own, cfg=own.cfg.replace(workers=1))))
+        for job, own in planned.values()
+    ]
     with claim_for(out, "a sweep"), resumable(out):
         manifest = Manifest(out, ids, baseline, settings.compare, (), lacking, is_comparison=True)
         manifest.write()
@@ -158,4 +168,5 @@ def _job_for(name: str, own: Contender, point: list[str], evaluation: PolicyEval
         t for t in point if key_of(t).startswith(prefix) or not key_of(t).startswith("policies.")
     ]
     seed, source = evaluation.cfg.settings.seed, evaluation.origin.source
-    return JobId(variant_name([name, *point]), seed, point, source)
+    variant = f"{hidden(name)},{variant_name(point)}" if point else hidden(name)
+    return JobId(variant, seed, point, source)

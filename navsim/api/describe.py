@@ -7,6 +7,7 @@ from navsim.common.registry import summary_line
 from navsim.config.overrides import Overrides, as_texts
 from navsim.reward.term import TERMS
 from navsim.runs.build import task_env
+from navsim.runs.checks import check_reward
 from navsim.runs.composing import Folder, Folders, composer_for
 
 
@@ -33,6 +34,7 @@ def terms(
 ) -> dict[str, Any]:
     """The term `types`, the task's `quantities`, and the reward's `aliases`."""
     cfg = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
+    check_reward(cfg)
     with task_env(cfg) as env:
         quantities = {name: asdict(quantity) for name, quantity in env.quantities.items()}
     types = {

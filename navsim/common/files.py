@@ -13,6 +13,7 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
+from uuid import uuid4
 
 import yaml
 from charset_normalizer import from_bytes
@@ -126,7 +127,8 @@ LOCK = ".lock"
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
+    # A name of its own, since `report` may write the same page as a training does.
+    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.draft")
     try:
         with draft.open("wb") as file:
             yield file

@@ -31,6 +31,12 @@ ENTRY_NAME = re.compile(
 )
 # In these tables a name such as `has_key` is that of an expression, or of a setting.
 NAMED_BY_USER = ("curriculum.", "task.quantities.", "task.failures.", "rewards.aliases.")
+# A term's `key` or `door_key` mostly names a quantity or a thing. Where the name says no more than
+# that, a value such as `goal_distance`, `red` or `lidar_2` is no secret.
+SOME_KEY = re.compile(r"(?!.*(api|access|auth|secret|private))(.*_)?key")
+PLAIN_NAME = re.compile(
+    r"[A-Za-z][a-z]{0,15}([_./ ]([a-z]{1,16}|\d{1,3})|[A-Z][a-z]{1,15})*\d{0,3}"
+)
 VARIABLE = re.compile(r"\$\{\s*oc\.env\s*:\s*['\"]?(\w+)")
 LEAST_NUMBER = 1000  # a smaller one is a count or an index
 
@@ -46,9 +52,12 @@ def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> Non
     for path, value in _leaves(resolved):
         if not (isinstance(value, str) or (type(value) is int and value >= LEAST_NUMBER)):
             continue
-        is_secret = _names_secret(path[-1]) and not ".".join(path).startswith(NAMED_BY_USER)
         text = str(value)
-        if any(path[:depth] in computed for depth in range(len(path) + 1)):
+        is_computed = any(path[:depth] in computed for depth in range(len(path) + 1))
+        is_secret = _names_secret(path[-1]) and not ".".join(path).startswith(NAMED_BY_USER)
+        if is_secret and not (is_computed and variables) and _is_terms_own_key(path, text):
+            is_secret = False
+        if is_computed:
             for name, content in variables.items():
                 if content in text and (is_secret or _is_secret_variable(name)):
                     KNOWN[name, content] = f"<secret:${name}>"
@@ -80,8 +89,17 @@ def hidden(text: str) -> str:
 
 
 def _names_secret(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
+    words = _words(name)
     return bool(SECRET_NAME.fullmatch(words)) and not ENTRY_NAME.fullmatch(words)
+
+
+def _is_terms_own_key(path: tuple[str, ...], value: str) -> bool:
+    is_of_term = path[0] == "rewards" and SOME_KEY.fullmatch(_words(path[-1]))
+    return bool(is_of_term and PLAIN_NAME.fullmatch(value))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
 
 
 def _is_secret_variable(name: str) -> bool:

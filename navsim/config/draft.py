@@ -80,7 +80,7 @@ class Draft:
             )
         tree = _without_superseded(with_later_parameters(tree, self.layers), self.layers)
         tree = _with_full_paths(tree) | {"plugins": list(plugins)}
-        origin = Origin(aliases, choices, self.typed, self.set_by_user, {})
+        origin = Origin(aliases, choices, self.typed, self.set_by_user, {}, tree.get("workers"))
         inherited = (nest(key, value) for key, value in self.inherited.items())
         cfg = RunConfig.read(merge(tree, *inherited), list(plugins.values()), origin)
         # The first variant decides, so that all of a sweep's are learnt alike.

@@ -37,6 +37,7 @@ class Origin:
     typed: frozenset[str]  # the keys that overrides set
     set_by_user: frozenset[str]  # those, in full, and the keys that the user's files set
     inherited: Mapping[str, Any]  # where the work in `out` has other defaults than today's
+    workers: int | None = None  # as it was written. A sweep's job has its own set to 1
 
     @property
     def spellings(self) -> dict[str, str]:

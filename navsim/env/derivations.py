@@ -33,6 +33,11 @@ class Derivations:
         """How each is computed, in their order."""
         return {name: quantity.update for name, (quantity, _) in self._active.items()}
 
+    @property
+    def is_random(self) -> bool:
+        """Whether any of them has drawn a random number."""
+        return any(random.has_drawn for _, random in self._active.values())
+
     def allow_absent(self, names: Iterable[str]) -> None:
         """Just these may be absent from now on, with the quantities derived from them."""
         self.may_be_absent = frozenset(names)

@@ -53,6 +53,11 @@ class Environment(TaskEnv):
         """The steps of training so far, summed over the environments."""
         return int(self._scorer.env_steps)
 
+    @property
+    def is_random(self) -> bool:
+        """Whether noise, delay or a derived quantity makes two plays of one world differ."""
+        return self.derived.is_random or bool(self._noise and self._noise.settings.is_random)
+
     def reset(self, envs: Array | None = None, seeds: Array | None = None) -> None:
         """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""
         envs = np.arange(self.num_envs) if envs is None else envs

@@ -20,35 +20,36 @@ class NoiseAndDelay:
         for name in settings.noise.keys() - env.sensed.keys():
             fix = suggest(name, env.sensed)
             raise ConfigError(f"task.noise.{name}: the policy does not observe that. {fix}")
-        self.settings, self._env, self._envs = settings, env, np.arange(env.num_envs)
-        self._sizes = [math.prod(quantity.shape) for quantity in env.sensed.values()]
-        self._episodes, self._noise = EpisodeRandom("disturbances"), EpisodeRandom("noise")
-        self._deviations = np.zeros((env.num_envs, sum(self._sizes)), np.float32)
-        self._observations = _DelayLine(env, sum(self._sizes))
+        self.settings = settings
+        self._env = env
+        self._sensors: dict[str, _SensorNoise] = {}
+        size = 0
+        for name, quantity in env.sensed.items():
+            columns = slice(size, size + math.prod(quantity.shape))
+            self._sensors[name] = _SensorNoise(name, columns, env.num_envs)
+            size = columns.stop
+        self._delay_random = EpisodeRandom("disturbances")
+        self._observations = _DelayLine(env, size)
         self._actions = _DelayLine(env, len(env.actions.names))
-        self.restart(self._envs)
+        self.restart(np.arange(env.num_envs))
 
     def restart(self, envs: Array) -> None:
-        """These environments have begun new episodes."""
-        settings, observed = self.settings, self._env.sensed
-        self._episodes.seek(self._env.seeds[envs], 0)
-        late, slow, *loud = self._episodes.uniform(2 + len(observed)).numpy().T
-        self._observations.draw(envs, settings.observation_delay, late)
-        self._actions.draw(envs, settings.action_delay, slow)
-        spans = (ends_of(settings.noise.get(name, 0.0)) for name in observed)
-        deviations = [
-            low + fraction * (high - low) for (low, high), fraction in zip(spans, loud, strict=True)
-        ]
-        self._deviations[envs] = np.repeat(np.transpose(deviations), self._sizes, axis=1)
+        """Draw the delays and the noise levels of these environments' new episodes."""
+        seeds = self._env.seeds[envs]
+        self._delay_random.seek(seeds, 0)
+        late, slow = self._delay_random.uniform(2).numpy().T
+        self._observations.draw(envs, self.settings.observation_delay, late)
+        self._actions.draw(envs, self.settings.action_delay, slow)
+        for name, deviation in self.settings.noise.items():
+            self._sensors[name].draw_level(envs, seeds, deviation)
 
     def observe(self, state: BatchState) -> Tensor:
-        """Call it for each state, before its episode is reset."""
+        """Return what the policy sees. Call it for each state, before its episode is reset."""
         steps = state.arrays["step"].astype(int)
-        seen = self._env.observation(state)
-        if self.settings.noise:
-            self._noise.seek(self._env.seeds, steps)
-            seen += self._noise.normal(seen.shape[1]) * torch.from_numpy(self._deviations)
-        return torch.from_numpy(self._observations.pass_on(seen.numpy(), steps))
+        seen = self._env.observation(state).numpy()
+        for name in self.settings.noise:
+            self._sensors[name].add_to(seen, self._env.seeds, steps)
+        return torch.from_numpy(self._observations.pass_on(seen, steps))
 
     def act(self, action: Array) -> Array:
         """Until its first command arrives a robot rests, if it can."""
@@ -58,6 +59,26 @@ class NoiseAndDelay:
         if not env.actions.tables:
             applied[steps < self._actions.delays] = 0
         return applied
+
+
+class _SensorNoise:
+    """The noise on one quantity. It goes by its name, whatever else a policy observes."""
+
+    def __init__(self, name: str, columns: slice, num_envs: int) -> None:
+        self._columns = columns
+        self._deviations = np.zeros((num_envs, 1), np.float32)
+        self._level_random = EpisodeRandom(f"noise level of {name}")
+        self._random = EpisodeRandom(f"noise on {name}")
+
+    def draw_level(self, envs: Array, seeds: Array, deviation: float | tuple[float, float]) -> None:
+        low, high = ends_of(deviation)
+        self._level_random.seek(seeds, 0)
+        self._deviations[envs] = low + self._level_random.uniform(1).numpy() * (high - low)
+
+    def add_to(self, observation: Array, seeds: Array, steps: Array) -> None:
+        values = observation[:, self._columns]
+        self._random.seek(seeds, steps)
+        values += self._random.normal(values.shape[1]).numpy() * self._deviations
 
 
 class _DelayLine:

@@ -19,6 +19,7 @@ class EpisodeRandom:
 
     def __init__(self, name: str) -> None:
         self._name = zlib.crc32(name.encode())
+        self.has_drawn = False
         self.seek(np.zeros(0), 0)
 
     def seek(self, seeds: Array, steps: Array | int) -> None:
@@ -29,6 +30,7 @@ class EpisodeRandom:
     def normal(self, *shape: int) -> Tensor:
         """With mean 0 and standard deviation 1."""
         self._draws += 1
+        self.has_drawn = True
         # A stretch of one fixed table is ten times cheaper than hashing every number.
         starts = _mixed(self._moments ^ np.uint64(self._name << 20 | self._draws)) % TABLE
         rows = _stretches(math.prod(shape))[starts]

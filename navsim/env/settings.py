@@ -82,6 +82,13 @@ class NoiseSettings(Settings):
             self.noise or ends_of(self.observation_delay)[1] or ends_of(self.action_delay)[1]
         )
 
+    @property
+    def is_random(self) -> bool:
+        """Whether it differs from one episode to the next. A fixed delay does not."""
+        has_noise = any(ends_of(deviation)[1] > 0 for deviation in self.noise.values())
+        delays = ends_of(self.observation_delay), ends_of(self.action_delay)
+        return has_noise or any(low < high for low, high in delays)
+
 
 @dataclass(frozen=True)
 class MetricSettings(Settings):

@@ -1,6 +1,6 @@
 """Shares a batch of environments among processes. The results do not depend on how many."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -51,6 +51,18 @@ class ShardedSimulation(Simulation):
     def read(self) -> State:
         parts = [self._call("read"), *(worker.result() for worker in self._workers)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def given_as_nan(self) -> Collection[str]:
+        parts = [self._call("given_as_nan"), *(worker.result() for worker in self._workers)]
+        return {name for part in parts for name in part}
+
+    def place(self, points: Array, heading: float | None, speed: float) -> Array:
+        shards = [(part, heading, speed) for part in np.split(points, self._edges[1:-1])]
+        actions = [self._call("place", shards), *(worker.result() for worker in self._workers)]
+        return np.concatenate(actions)
+
+    def photograph(self) -> Array | None:
+        return self._own.photograph()
 
     def adopt(self, task: Any) -> None:
         self._call("adopt", [(task,)] * (len(self._workers) + 1))

@@ -48,6 +48,7 @@ class MetricSpec:
     is_fraction: bool = False  # it lies between 0 and 1
     has_tail: bool = False  # its 5th percentile is reported too
     presumes_success: bool = False  # it means nothing if the config changes the rule of success
+    why_unmeasured: str = ""  # if this config never gives it: the reason, and the fix
 
 
 @dataclass(frozen=True)
@@ -252,6 +253,10 @@ class Task(Settings, ABC):
 
     def files(self) -> Sequence[Path]:
         """The files that it reads, such as maps. A run records their hashes."""
+        return ()
+
+    def held_out_files(self) -> Sequence[Path]:
+        """Return those of its files that only the test split uses."""
         return ()
 
     def code_hashes(self) -> Mapping[str, str]:

@@ -1,19 +1,22 @@
 """Writes a policy as files that run without navsim."""
 
+import hashlib
 import io
+import json
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from navsim.common.errors import ConfigError
-from navsim.common.files import write_bytes, write_json
+from navsim.common.files import file_hash, write_bytes, write_json
 from navsim.common.log import muted, warn
 from navsim.config.task import read_saved_task
 from navsim.env.task import TASKS
+from navsim.interop.policies import DESCRIPTION_KEY
 from navsim.interop.trained_policy import describe
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import RunFolder
@@ -21,6 +24,9 @@ from navsim.runs.out import POLICY_FILES, replacing_own
 from navsim.runs.provenance import deployment_of
 from navsim.runs.trust import code_named_by
 from navsim.runs.warnings import warn_of
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 OPSET, IR_VERSION = 18, 8  # as in onnxruntime 1.14, since a robot's software is often old
 
@@ -57,43 +63,74 @@ class ExportedPolicy(nn.Module):
 
 
 def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
-    """Write policy.pt2 and policy.onnx, policy.json, which describes them, and the task's files."""
-    checkpoint = Checkpoint.load(run.policy_file(choice))
+    """Write policy.pt2 and policy.onnx, policy.json, which describes them, and the task's files.
+
+    Each network carries the description too, so it keeps its meaning under any name.
+    """
+    source = run.policy_file(choice)
+    checkpoint = Checkpoint.load(source)
     description, warnings = describe(checkpoint), list[str]()
-    example = tuple(torch.ones(2, description[k]) for k in ("size", "memory") if k in description)
-    batch = ({0: torch.export.Dim("batch")},) * len(example)
-    program = torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch)
-    for node in program.graph.nodes:
-        node.meta.pop("stack_trace", None)  # which has this machine's paths
-    torch.export.save(program, buffer := io.BytesIO())
-    files = {"policy.pt2": buffer.getvalue()}
+    program = _traced(checkpoint, description)
+    model, files = None, {}
     try:
-        files["policy.onnx"] = _as_onnx(program, len(example))
-        if (task := TASKS.get(run.config()["task"]["name"])) is None:
+        model = _as_onnx(program, has_memory="memory" in description)
+        task = TASKS.get(run.config()["task"]["name"])
+        if task is None:
             raise ConfigError("Its task is not loaded. For a controller, add plugins=[FILE.py].")
         if task.deployment_files:
             description |= _deployment(run)
-            files |= {file.name: file.read_bytes() for file in task.deployment_files}
+            files = {file.name: file.read_bytes() for file in task.deployment_files}
             warnings += filter(None, [task.deployment_problem(description)])
     except ConfigError as error:
         warnings.append(str(error))
     for text in warnings:
         warn(text)
-    description |= {"checkpoint": choice, "steps": checkpoint.steps, "files": list(files)}
+    description |= {"checkpoint": choice, "steps": checkpoint.steps}
+    identity = file_hash(source) + json.dumps(description)
+    description["export_id"] = hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+    # The controller is written first, since it is what refuses a half-finished export.
+    files |= _networks(program, model, json.dumps(description))
     with replacing_own(folder, [*files, "policy.json"], files.keys() - POLICY_FILES):
         for name, data in files.items():
             write_bytes(folder / name, data)
-        write_json(folder / "policy.json", description | {"warnings": [*warn_of(run), *warnings]})
+        notes = {"files": list(files), "warnings": [*warn_of(run), *warnings]}
+        write_json(folder / "policy.json", description | notes)
 
 
-def _as_onnx(program: torch.export.ExportedProgram, inputs: int) -> bytes:
-    names = {"input_names": ["observation", "memory"], "output_names": ["command", "next_memory"]}
-    options: dict[str, Any] = {key: own[:inputs] for key, own in names.items()}
+def _traced(checkpoint: Checkpoint, description: dict[str, Any]) -> torch.export.ExportedProgram:
+    example = tuple(torch.ones(2, description[k]) for k in ("size", "memory") if k in description)
+    batch = ({0: torch.export.Dim("batch")},) * len(example)
+    program = torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch)
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # which has this machine's paths
+    return program
+
+
+def _networks(
+    program: torch.export.ExportedProgram, model: "ModelProto | None", description: str
+) -> dict[str, bytes]:
+    """Return the content of each network's file, with the description inside it."""
+    buffer = io.BytesIO()
+    torch.export.save(program, buffer, extra_files={"policy.json": description})
+    files = {"policy.pt2": buffer.getvalue()}
+    if model is not None:
+        model.metadata_props.add(key=DESCRIPTION_KEY, value=description)
+        files["policy.onnx"] = model.SerializeToString()
+    return files
+
+
+def _as_onnx(program: torch.export.ExportedProgram, has_memory: bool) -> "ModelProto":
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
     try:
         with muted():
             converted = torch.onnx.export(
-                program, opset_version=OPSET, dynamo=True, verbose=False, **options
+                program,
+                input_names=["observation", "memory"] if has_memory else ["observation"],
+                output_names=["command", "next_memory"] if has_memory else ["command"],
+                opset_version=OPSET,
+                dynamo=True,
+                verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
@@ -111,7 +148,7 @@ def _as_onnx(program: torch.export.ExportedProgram, inputs: int) -> bytes:
     ):
         del part.metadata_props[:]
     model.ir_version = IR_VERSION
-    return bytes(model.SerializeToString())
+    return model
 
 
 def _deployment(run: RunFolder) -> dict[str, Any]:

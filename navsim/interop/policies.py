@@ -1,5 +1,6 @@
 """Python functions and ONNX files as policies."""
 
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from navsim.common.log import warn
 from navsim.env.task import Task
 from navsim.env.types import Actions, Array, Quantity
 
+DESCRIPTION_KEY = "navsim"  # in an ONNX file's metadata
+
 
 class OutsidePolicy(Policy):
-    """Checks what someone else's code takes and gives."""
+    """Someone else's model, which may take another observation than it would be given."""
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
         self.actions, self.observed = task.actions(), observed
@@ -31,36 +34,13 @@ class OutsidePolicy(Policy):
                 "Give the robot, task.observations and task.history that it was trained with."
             )
 
-    def as_action(self, output: Any, count: int) -> Array:
-        """Where the task has a few choices, an integer is the index of one."""
-        action: Array = np.asarray(output)
-        actions = self.actions
-        if actions.choices and action.dtype.kind in "iu" and action.size == count:
-            if action.min() < 0 or action.max() >= len(actions.choices):
-                raise ConfigError(f"It must choose from 0 to {len(actions.choices) - 1}.")
-            action = np.array(actions.choices)[action.ravel()]
-        shape = count, len(actions.names)
-        if action.shape != shape and (action.shape, 1) != (shape[:1], shape[1]):
-            raise ConfigError(
-                f"It returned shape {action.shape}, and must return {shape}: "
-                f"{', '.join(actions.names)} for each environment, in [-1, 1]."
-            )
-        if not np.isfinite(action).all():
-            raise ConfigError("It returned an action that is not finite. Keep them in [-1, 1].")
-        if abs(action).max() > 1.001:
-            warn(
-                "Some of its actions lay beyond [-1, 1], and were clipped. If they are commands "
-                "in SI units, divide them by the robot's limits."
-            )
-        return action.reshape(shape)
 
-
-class FunctionPolicy(OutsidePolicy):
+class FunctionPolicy(Policy):
     def __init__(self, function: Callable[[Array], Any]) -> None:
         self._function = function
 
     def act(self, observation: Array) -> Array:
-        return self.as_action(self._function(observation), len(observation))
+        return np.asarray(self._function(observation))
 
 
 @dataclass
@@ -68,7 +48,7 @@ class OnnxPolicy(OutsidePolicy):
     """Its first input is the observation, and its first output the action.
 
     Further inputs are its memory, which starts as zeros and comes back as its last outputs.
-    With navsim's description beside it, it reads the inputs named there and gives commands.
+    One that navsim exported describes itself: it reads the inputs named there and gives commands.
     """
 
     path: Path
@@ -88,9 +68,7 @@ class OnnxPolicy(OutsidePolicy):
             raise ConfigError(f"It is not an ONNX model that runs here ({error}).") from None
         self._zeros = {own.name: _zeros_for(own) for own in self._session.get_inputs()}
         self._memories: dict[int, list[Array]] = {}
-        beside = self.path.with_suffix(".json")
-        is_described = beside.is_file() and b'"first_column"' in beside.read_bytes()
-        self._described = read_json(beside, "inputs", "outputs", "dt") if is_described else {}
+        self._described = self._description()
         ages = [own.get("steps_ago", 0) for own in self._described.get("inputs", [])]
         self.history_length = 1 + max(ages, default=0)
 
@@ -129,9 +107,23 @@ class OnnxPolicy(OutsidePolicy):
             outputs = self._session.run(None, dict(zip(self._zeros, inputs, strict=True)))
             self._memories[env] = outputs[len(outputs) - len(inputs) + 1 :]
             rows.append(outputs[0].ravel())
-        is_command = self.outputs == "commands"
-        output = self.actions.action_for(np.array(rows)) if is_command else rows
-        return self.as_action(output, len(rows))
+        output = np.array(rows)
+        return self.actions.action_for(output) if self.outputs == "commands" else output
+
+    def _description(self) -> dict[str, Any]:
+        """Return the one inside the file, or else the one beside it under the same name."""
+        inside = self._session.get_modelmeta().custom_metadata_map.get(DESCRIPTION_KEY)
+        if inside:
+            return dict(json.loads(inside))
+        beside = self.path.with_suffix(".json")
+        if beside.is_file() and b'"first_column"' in beside.read_bytes():
+            return read_json(beside, "inputs", "outputs", "dt")
+        if self._session.get_outputs()[0].name == "command" and not self.outputs:
+            raise ConfigError(
+                "Its output is a command, and nothing says what its inputs are. Export it again, "
+                f"or copy its policy.json to {beside.name}."
+            )
+        return {}
 
     def _check_description(self, task: Task, actions: Actions) -> None:
         described = self._described

@@ -59,6 +59,8 @@ class Sb3Model(OutsidePolicy):
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
         require_extra("learners", "A Stable-Baselines3 model")
+        from sb3_contrib.ars.policies import ARSPolicy
+
         super().prepare(task, observed)
         seen, commanded = self._field("observation_space"), self._field("action_space")
         if not isinstance(seen, spaces.Box):
@@ -67,7 +69,10 @@ class Sb3Model(OutsidePolicy):
         self._gives_commands = self._check_actions(commanded)
         options = self._field("policy_kwargs")
         options |= {"use_sde": True} if self._field("use_sde") else {}
-        self._policy = self._field("policy_class")(seen, commanded, lambda _: 0.0, **options)
+        kind = self._field("policy_class")
+        if not issubclass(kind, ARSPolicy):  # which alone learns with no optimiser
+            options["lr_schedule"] = lambda _: 0.0
+        self._policy = kind(seen, commanded, **options)
         self._policy.load_state_dict(self._saved[1])
         self._statistics, self._state = self._find_statistics(), None
         self._starts = np.zeros(0, bool)
@@ -84,7 +89,7 @@ class Sb3Model(OutsidePolicy):
         self._starts[:] = False
         if self._gives_commands:
             output = self.actions.action_for(output.reshape(len(seen), -1))
-        return self.as_action(output, len(seen))
+        return np.asarray(output)
 
     @cached_property
     def _saved(self) -> tuple[dict[str, Any], dict[str, Any]]:

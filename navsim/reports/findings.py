@@ -123,7 +123,7 @@ def forecast_message(forecast: Forecast) -> str:
         escape = "that" if failing else "not solving the task"
         parts.append(f"Early in training, the {cause} {escape} the best option.")
     elif forecast.answer == "hard":
-        parts.append("No term is to blame. Raise steps, or add shaping or a curriculum.")
+        parts.append("No one term was found to favour that.")
     return " ".join(parts)
 
 

@@ -26,9 +26,15 @@ def requirement_lines(result: RunResult) -> Iterator[str]:
     if costs_table(result).rows:
         yield NO_REWARD
     for own in result.requirements:
-        value = interval(Estimate(own.value, own.low, own.high), False)
-        found = "no episode measured it" if own.value is None else f"at {value}"
-        yield " ".join([f"{'met' if own.met else 'unmet'}: {own.text}, {found}.", *_remarks(own)])
+        verdict = f"{'met' if own.met else 'unmet'}: {own.text}, {_measured(own)}."
+        yield " ".join([verdict, *_remarks(own)])
+
+
+def _measured(result: RequirementResult) -> str:
+    if result.value is not None:
+        return f"at {interval(Estimate(result.value, result.low, result.high), False)}"
+    values = [f"{name} at {interval(found, False)}" for name, found in result.metrics.items()]
+    return f"with {' and '.join(values)}" if values else "no episode measured it"
 
 
 def _remarks(own: RequirementResult) -> Iterator[str]:
@@ -45,6 +51,7 @@ def _remarks(own: RequirementResult) -> Iterator[str]:
     elif cost.best_margin is not None:
         yield "It held in some validations."
     if cost.pulled_against:
-        yield f"It conflicted with {' and '.join(cost.pulled_against)}."
+        others = " and ".join(cost.pulled_against)
+        yield f"In this training it traded off against {others}. Another policy may meet both."
     if cost.is_at_bound:
         yield "Its weight reached its bound."

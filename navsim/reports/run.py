@@ -17,7 +17,7 @@ from navsim.runs.folder import RunFolder
 from navsim.runs.replays import load_replays
 from navsim.runs.result import RunResult
 from navsim.runs.reward_map import RewardMap
-from navsim.runs.trends import rising_curves
+from navsim.runs.trends import is_success_rising
 from navsim.runs.warnings import report_warnings
 
 MOST_EPISODES = 2000  # in the page's table
@@ -27,8 +27,8 @@ UNLISTED = ("episode", "reward_raw", "discounted_return")
 def with_warnings(run: RunFolder) -> RunResult:
     """Its result, with the warnings that its files give now as well as those that it recorded."""
     result, found = run.result(), report_warnings(run)
-    if rising := rising_curves(run.rows()):
-        found.append(f"Still rising at the end: {' and '.join(rising)}. More steps may do better.")
+    if is_success_rising(run.rows()):
+        found.append("Still rising at the end: the success rate. More steps may do better.")
     return replace(result, warnings=list(dict.fromkeys([*result.warnings, *found])))
 
 

@@ -39,7 +39,7 @@ def qualifications(summary: Summary) -> Iterator[str]:
                 f"{v.split.failed} failed, so the mean describes none of them."
             )
     if rising := [v.name for v in summary.variants if v.rising]:
-        yield f"Curves still rising at the end: {', '.join(rising)}. Try more steps."
+        yield f"Success was still rising at the end: {', '.join(rising)}. Try more steps."
     if summary.failed:
         names = ", ".join(dict.fromkeys(job.name for job in summary.failed))
         yield f"{len(summary.failed)} of the jobs failed or did not finish, in {names}."

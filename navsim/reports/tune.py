@@ -25,8 +25,8 @@ DOING = {
 }
 CONFLICTS = {
     "never_met": "No trial met {}, even alone.",
-    "never_together": "{} and {} conflict: trials met each, and none met both.",
-    "opposed": "{} and {} conflict: trials that did better on one did worse on the other.",
+    "never_together": "Some trials met {}, and some met {}, but none met both.",
+    "opposed": "Trials that did better on {} did worse on {}.",
 }
 OVERRULED = (
     "Your experiment or overrides set the reward, and would win over the preset rewards=tuned. "

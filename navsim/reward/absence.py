@@ -24,7 +24,7 @@ def filled(t: Transition, value: float) -> Transition:
 
 def absent_inputs(compute: Compute, t: Transition) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """For each quantity that it reads before the step, and after it: where that is absent."""
-    before, after = _Watched(t.before), _Watched(t.after)
+    before, after = WatchedState(t.before), WatchedState(t.after)
     compute(replace(t, before=before, after=after))
     return before.absent(t), after.absent(t)
 
@@ -48,12 +48,14 @@ def fix_for_absent(name: str) -> str:
     )
 
 
-class _Watched(Mapping[str, Tensor]):
+class WatchedState(Mapping[str, Tensor]):
+    """A state that notes which of its quantities are read."""
+
     def __init__(self, state: Mapping[str, Tensor]) -> None:
-        self._state, self._read = state, dict[str, Tensor]()
+        self._state, self.read = state, dict[str, Tensor]()
 
     def __getitem__(self, name: str) -> Tensor:
-        return self._read.setdefault(name, self._state[name])
+        return self.read.setdefault(name, self._state[name])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._state)
@@ -64,6 +66,6 @@ class _Watched(Mapping[str, Tensor]):
     def absent(self, t: Transition) -> dict[str, Tensor]:
         return {
             name: torch.isnan(value).reshape(len(value), -1).any(1)
-            for name, value in self._read.items()
+            for name, value in self.read.items()
             if name in t.may_be_absent
         }

@@ -15,6 +15,7 @@ from navsim.common.log import warn
 from navsim.reward.absence import absent_inputs, fix_for_absent, would_add_reward
 from navsim.reward.config import RewardConfig
 from navsim.reward.presets import read_preset
+from navsim.reward.reading import reads_beyond_state
 from navsim.reward.transition import Transition
 from navsim.workers.plugins import describe, plugin_roots
 
@@ -49,6 +50,7 @@ class RewardManager:
         config = read_preset(config) if isinstance(config, str | PathLike) else config
         self._calls = 0
         self._warned: set[str] = set()
+        self._known_levels: set[str] = set()  # the differenced terms that have been checked
         self._weights: dict[str, float] = {}
         self.set_config(config if isinstance(config, RewardConfig) else RewardConfig.parse(config))
 
@@ -101,12 +103,29 @@ class RewardManager:
     def _measure(self, name: str, t: Transition) -> Tensor:
         if name not in self._config.differenced:
             return self._level(name, t)
+        if name not in self._known_levels:
+            self._check_level(name, t)
         earlier = replace(t, after=t.before, action=t.previous_action)
         change = self._level(name, t) - self._level(name, earlier)
         if t.may_be_absent and (gate := self._config.gates.get(name)):
             # A gate that is closed by an absent value would make the level jump as it opens.
             return change.masked_fill((gate.number(t) + gate.number(earlier)).isnan(), 0)
         return change
+
+    def inputs_beyond_state(self, name: str, t: Transition) -> list[str]:
+        """Return what a term reads that keeps it from being given `as_difference`."""
+        return reads_beyond_state(partial(self._level, name), t)
+
+    def _check_level(self, name: str, t: Transition) -> None:
+        """Refuse to take the difference of a term that has no value in the state before a step."""
+        inputs = self.inputs_beyond_state(name, t)
+        if inputs:
+            raise RewardError(
+                f"The term '{name}' reads {', '.join(inputs)}, and as_difference is for a term "
+                "that reads only the state after the step, or action. Write the difference into "
+                f"the term, and set rewards.terms.{name}.as_difference=false."
+            )
+        self._known_levels.add(name)
 
     def _level(self, name: str, t: Transition) -> Tensor:
         term, gate = self.terms[name], self._config.gates.get(name)

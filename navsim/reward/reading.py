@@ -1,13 +1,14 @@
 """Finds what some code reads of a step, by running it."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from navsim.common.log import muted
-from navsim.reward.absence import inputs_of
+from navsim.reward.absence import WatchedState, inputs_of
 from navsim.reward.transition import Transition
 
 
@@ -18,6 +19,25 @@ def reads_of(compute: Callable[[Transition], Any], t: Transition) -> set[str]:
     with muted(), watch:
         quantities = inputs_of(compute, t)
     return quantities | watch.read
+
+
+def reads_beyond_state(compute: Callable[[Transition], Any], t: Transition) -> list[str]:
+    """Return what it reads of a step besides the state after it and the action."""
+    flags = {
+        "previous_action": t.previous_action.clone(),
+        "success": t.success.clone(),
+        "failure": t.failure.clone(),
+        "terminated": t.terminated.clone(),
+        "truncated": t.truncated.clone(),
+    }
+    outcome = {name: flag.clone() for name, flag in t.outcome.items()}
+    events = {name: flag.clone() for name, flag in t.events.items()}
+    before = WatchedState(t.before)
+    watch = Watching({id(v): name for part in (flags, outcome, events) for name, v in part.items()})
+    changes: dict[str, Any] = {"before": before, "outcome": outcome, "events": events, **flags}
+    with muted(), watch:
+        compute(replace(t, **changes))
+    return sorted([*(f"before.{name}" for name in before.read), *watch.read])
 
 
 class Watching(TorchFunctionMode):

@@ -16,6 +16,7 @@ from navsim.env.types import Setup, Split
 from navsim.reward.manager import RewardManager
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import RunFolder
+from navsim.runs.migrations import state_for_init
 from navsim.workers.worker import available_cores
 
 ENVS_A_WORKER = 6  # with fewer, passing messages costs more than it saves
@@ -57,7 +58,9 @@ def trainer_for(cfg: RunConfig, env: Environment, saved: Checkpoint | None = Non
         run = RunFolder(cfg.init)
         then, now = run.config(), cfg.to_dict()
         same_reward = all(then[key] == now[key] for key in ("rewards", "gamma"))
-        trainer.warm_start(Checkpoint.load(run.checkpoint).learner, same_reward)
+        had_costs = bool(then.get("require"))
+        state = state_for_init(Checkpoint.load(run.checkpoint))
+        trainer.warm_start(state, same_reward and not had_costs)
     return trainer
 
 

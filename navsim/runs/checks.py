@@ -68,18 +68,24 @@ def check_config(cfg: RunConfig, *sims: str) -> list[str]:
     """Raise a ConfigError if the config cannot run in these simulators. Return warnings."""
     if cfg.rules.success is None and (question := cfg.task.missing_success()):
         raise ConfigError(question)
-    is_costly = cfg.task.simulator_spec(cfg.quickest_sim).has_costly_instances
-    batch = min(BATCH, cfg.settings.num_envs) if is_costly else BATCH
     for sim in set(sims) - {cfg.quickest_sim}:
         cfg.task.simulation(Setup(sim, 1)).close()
+    warnings = check_reward(cfg)
+    _check_viewing(cfg)
+    return [*warnings, *cfg.task.preflight_warnings(sims)]
+
+
+def check_reward(cfg: RunConfig) -> list[str]:
+    """Raise a ConfigError if a term, a rule, a metric or a curriculum fails. Return warnings."""
+    is_costly = cfg.task.simulator_spec(cfg.quickest_sim).has_costly_instances
+    batch = min(BATCH, cfg.settings.num_envs) if is_costly else BATCH
     try:
         with evaluation_env(cfg.replace(workers=1), Setup(cfg.quickest_sim, batch), 0) as env:
             warnings = _exercise(env)
             _check_curricula(cfg, env)
     except RewardError as error:
         raise ConfigError(str(error)) from error
-    _check_viewing(cfg)
-    return [*warnings, *cfg.task.preflight_warnings(sims)]
+    return warnings
 
 
 def _check_viewing(cfg: RunConfig) -> None:

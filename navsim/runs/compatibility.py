@@ -12,6 +12,8 @@ from navsim.env.types import Actions
 from navsim.runs.build import task_env
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.folder import RunFolder
+from navsim.runs.held_out import leaked_test_files
+from navsim.runs.migrations import state_for_init
 from navsim.runs.trust import code_named_by, is_own
 from navsim.runs.warnings import run_warnings
 
@@ -46,9 +48,11 @@ def check_init(cfg: RunConfig, run: RunFolder) -> list[str]:
     try:
         cfg.learner.check_warm_start(checkpoint.policy_state)
         check_fit(cfg, checkpoint)
+        state_for_init(checkpoint)
     except ConfigError as error:
         raise ConfigError(f"init: {error}") from None
-    return [f"init: {note}" for note in run_warnings(run)] + changed_meanings(cfg, run, checkpoint)
+    notes = [*run_warnings(run), *leaked_test_files(cfg, run)]
+    return [f"init: {note}" for note in notes] + changed_meanings(cfg, run, checkpoint)
 
 
 def changed_meanings(cfg: RunConfig, run: RunFolder, checkpoint: Checkpoint) -> list[str]:

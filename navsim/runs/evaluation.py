@@ -48,6 +48,7 @@ class PolicyEvaluation:
     origin: PolicyOrigin
     env_steps: float  # at which scheduled weights stand
     unseen: bool  # training never saw the task's files
+    repeats: bool = False  # it plays fixed worlds as often as a random policy beside it does
 
     def check_out(self, folder: RunFolder) -> None:
         check_same_run(folder, self.cfg)
@@ -62,7 +63,9 @@ class PolicyEvaluation:
         self.check_out(folder)
         with claim(folder.path), one_thread(), recording() as said:
             policy = self.load()
-            evaluation = evaluate_policy(cfg, policy, cfg.eval_sim, self.env_steps, self.unseen)
+            evaluation = evaluate_policy(
+                cfg, policy, cfg.eval_sim, self.env_steps, self.unseen, self.repeats
+            )
             result = result_of(cfg, origin, evaluation, origin.rows, labels is None)
             source = {"run": origin.source, "policy": origin.digest, "unseen": self.unseen}
             folder.start(
@@ -84,11 +87,11 @@ def evaluate_checkpoint(
 
 
 def evaluate_policy(
-    cfg: RunConfig, policy: Policy, sim: str, env_steps: float, unseen: bool
+    cfg: RunConfig, policy: Policy, sim: str, env_steps: float, unseen: bool, repeats: bool = False
 ) -> Evaluation:
     setup = evaluation_setup(cfg, sim, cfg.settings.eval.split, unseen)
     with evaluation_env(cfg, setup, env_steps) as env:
-        return evaluate(env, policy, cfg.settings.eval.episodes, cfg.units)
+        return evaluate(env, policy, cfg.settings.eval.episodes, cfg.units, repeats)
 
 
 def result_of(

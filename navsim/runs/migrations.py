@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash, read_json
@@ -12,6 +12,9 @@ from navsim.env.task import TASKS
 from navsim.env.types import Actions
 from navsim.reward.building import ExpressionTerm, field_names
 from navsim.reward.term import TERMS
+
+if TYPE_CHECKING:
+    from navsim.runs.checkpoint import Checkpoint
 
 REVISION = 3  # of the defaults. A run records it in provenance.json, unless it is the first
 GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
@@ -49,11 +52,35 @@ def set_by_user(origin: Tree, values: Tree) -> set[str]:
     return typed | values.keys() - defaults - CHANGED_IN.keys()
 
 
+def workers_of(origin: Tree, config: Tree) -> int | None:
+    """Return the `workers` that the user set. An older sweep's job saved only its own 1."""
+    workers = origin.get("workers", None if "variant" in origin else config.get("workers"))
+    return workers if isinstance(workers, int) else None
+
+
 def migrated_checkpoint(data: Tree) -> Tree:
     if "learner_name" in data:
         return data
     name = "q_learning" if "observations" in data["policy_state"] else "ppo"
     return data | {"learner_name": name, "steps": int(data["learner"]["steps"])}
+
+
+def state_for_init(trained: "Checkpoint") -> Tree:
+    """Return the learner's state with the policy that the run reported.
+
+    Under `require`, an older run chose an earlier policy, and kept the last learner's state.
+    """
+    chosen = trained.adaptation.get("chosen", {})
+    reports_chosen = trained.policy_state is chosen.get("policy_state")
+    if not reports_chosen or "learner" in chosen or chosen["steps"] == trained.steps:
+        return trained.learner
+    if trained.learner_name != "ppo":
+        raise ConfigError(
+            f"That run reported its policy of step {chosen['steps']:,}, and an older navsim kept "
+            "too little of it to train on from. Train that run again, into a new out."
+        )
+    actor = {f"0.{key}": value for key, value in trained.policy_state.items()}
+    return trained.learner | {"model": trained.learner["model"] | actor}
 
 
 def migrated_result(result: Tree) -> Tree:
@@ -64,6 +91,9 @@ def migrated_result(result: Tree) -> Tree:
                 "episode_length": "steps",
                 **(task.metric_units if task else {}),
             }
+    for entry in result.get("requirements", []):
+        if "metrics" not in entry:
+            entry |= _requirement_values(entry, result["eval"])
     return {"checkpoint": "last", "warnings": [], **dict.fromkeys(OF_A_TRAINING), **result}
 
 
@@ -142,6 +172,26 @@ def _uses(config: Tree) -> set[str]:
         SIGHT: values.get("task.name") == "navigation" and values.get("scene.pedestrians"),
     }
     return {key for key, is_used in uses.items() if is_used}
+
+
+def _requirement_values(entry: Tree, evaluation: Tree) -> Tree:
+    """Return each metric's mean. An older run gave a compound requirement's margin as its value."""
+    from navsim.runs.requirements.language import requirements_in  # it imports torch
+
+    (requirement,) = requirements_in(entry["text"])
+    means = {
+        **{f"{name}_rate": rate for name, rate in evaluation["outcomes"].items()},
+        **{f"reward_raw/{name}": term["raw"] for name, term in evaluation["terms"].items()},
+        "episode_length": evaluation["episode_length"],
+        **evaluation["metrics"],
+    }
+    metrics = {
+        name: {"mean": means[name], "low": None, "high": None}
+        for name in requirement.metrics
+        if name in means
+    }
+    unknown = {} if requirement.has_value else dict.fromkeys(("value", "low", "high"))
+    return {"metrics": metrics, **unknown}
 
 
 def _action_range(run: Path) -> list[list[float]] | None:

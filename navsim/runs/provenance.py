@@ -26,6 +26,7 @@ def provenance(cfg: RunConfig) -> dict[str, Any]:
         "choices": dict(cfg.origin.choices),
         "aliases": dict(cfg.origin.aliases),
         "set_by_user": sorted(cfg.origin.set_by_user),
+        "workers": cfg.origin.workers,
         "model_notes": list(cfg.task.model_notes()),
         "deployment": deployment_of(cfg.task, cfg.rules),
         **cfg.hashes,

@@ -11,9 +11,9 @@ from typing import Self
 from navsim.agents.policy import Policy
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash
-from navsim.common.log import recording, warn
+from navsim.common.log import recording
 from navsim.config.overrides import key_of
-from navsim.config.run_config import MODEL, RunConfig
+from navsim.config.run_config import RunConfig
 from navsim.env.history import newest
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_config
@@ -21,6 +21,7 @@ from navsim.runs.compatibility import changed_meanings, check_fit
 from navsim.runs.composing import RunComposer
 from navsim.runs.evaluation import PolicyEvaluation, PolicyOrigin
 from navsim.runs.folder import RunFolder
+from navsim.runs.held_out import is_unseen
 from navsim.runs.identity import Identity
 from navsim.runs.memory import check_memory
 from navsim.runs.warnings import edited_files, run_warnings
@@ -103,15 +104,3 @@ def evaluation_overrides(overrides: Sequence[str]) -> list[str]:
                 f"An evaluation does not train, so {key} has no use. Try train --from."
             )
     return [f"eval.{text.lstrip('+')}" if key_of(text) == "sim" else text for text in overrides]
-
-
-def is_unseen(cfg: RunConfig, run: RunFolder) -> bool:
-    """Whether the config's maps or worlds are other than those that the run had."""
-    then, now = (
-        [digest for name, digest in hashes["files"].items() if not name.startswith(MODEL)]
-        for hashes in (run.provenance(), cfg.hashes)
-    )
-    if now != then and (shared := {*now} & {*then}):
-        files = f"{len(shared)} of the scene's {len({*now})} files"
-        warn(f"{files} were also the run's, so this is not a held-out test.")
-    return now != then

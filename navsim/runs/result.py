@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from navsim.agents.intervals import Estimate
 from navsim.agents.summary import EvalSummary
 from navsim.common.records import Record
 
@@ -46,18 +47,19 @@ class CostResult:
     weight: float  # the last
     is_at_bound: bool
     best_margin: float | None  # in validation, of a policy that kept its success
-    pulled_against: list[str]
+    pulled_against: list[str]  # what tended to get worse in validation as this got better
 
 
 @dataclass(frozen=True)
 class RequirementResult:
     text: str
-    value: float | None  # of what it compares with a number, or else its margin
+    value: float | None  # of what it compares with a number, if that is one thing
     met: bool
     low: float | None  # the value's 95% interval over the episodes
     high: float | None
     is_close: bool  # that interval includes the threshold
     gave_up: bool  # it holds, but for a policy that mostly fails the task
+    metrics: dict[str, Estimate]  # those that it reads, and that some episode had
     cost: CostResult | None = None
 
 

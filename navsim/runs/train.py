@@ -12,6 +12,7 @@ from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import late_schedules
 from navsim.runs.evaluation import evaluate_checkpoint, result_of, save_episodes
 from navsim.runs.folder import RunFolder
+from navsim.runs.held_out import trained_files
 from navsim.runs.identity import check_same_run
 from navsim.runs.out import claim_for
 from navsim.runs.provenance import provenance
@@ -98,7 +99,8 @@ def _start(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> None:
     for path, code in cfg.code.sources.items():
         write_bytes(folder.plugins / path, code)
     labels = {"variant": place.variant, "overrides": place.overrides} if place else {}
-    folder.start({**cfg.to_dict(), "out": str(folder.path)}, provenance(cfg) | labels)
+    origin = {**provenance(cfg), **labels, "trained_files": trained_files(cfg)}
+    folder.start({**cfg.to_dict(), "out": str(folder.path)}, origin)
 
 
 def _tracker(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> Tracker:

@@ -13,7 +13,7 @@ VALIDATION_SUCCESS = "validation/success_rate"
 NOTABLE_FALL = 0.2  # in the success rate
 LOW = 0.5
 STRETCH = 0.15  # of a training, whose last is set against the one before
-RISES = {"outcome/success": 0.05, "episode/return": 0.1}  # a rate; a fraction of the curve's range
+NOTABLE_RISE = 0.05  # in the success rate, from one stretch to the next
 
 
 def success_area(rows: Rows) -> float | None:
@@ -26,24 +26,21 @@ def success_area(rows: Rows) -> float | None:
     return float(np.average(heights, weights=widths))
 
 
-def rising_curves(rows: Rows) -> list[str]:
-    """Of success and the return, those that had not levelled off when training ended."""
+def is_success_rising(rows: Rows) -> bool:
+    """Return whether success had not levelled off when training ended.
+
+    A rising return is no such evidence: it also rises where the robot is stuck, or is hacking.
+    """
     validated = [row[VALIDATION_SUCCESS] for row in rows if VALIDATION_SUCCESS in row]
-    if validated and max(validated) - validated[-1] >= NOTABLE_FALL:
-        return []  # the policy is getting worse, so more steps are no help
-    rising = []
-    for key, notable in RISES.items():
-        if key == "episode/return" and _has_costs(rows):
-            continue
-        curve = np.array([row[key] for row in rows if key in row])
-        if len(curve) < 2 * (span := max(round(STRETCH * len(curve)), 2)):
-            continue
-        before, last = curve[-2 * span : -span], curve[-span:]
-        size = np.ptp(curve) if key == "episode/return" else 1
-        noise = np.diff(curve[-2 * span :]).std()
-        if last.mean() - before.mean() > max(notable * size, 2 * noise):
-            rising.append(key)
-    return rising
+    if len(validated) > 1 and validated[-1] <= max(validated[:-1]):
+        return False  # training success may rise only because exploration noise fades
+    curve = np.array([row["outcome/success"] for row in rows if "outcome/success" in row])
+    span = max(round(STRETCH * len(curve)), 2)
+    if len(curve) < 2 * span:
+        return False
+    rise = curve[-span:].mean() - curve[-2 * span : -span].mean()
+    noise = np.diff(curve[-2 * span :]).std()
+    return bool(rise > max(NOTABLE_RISE, 2 * noise))
 
 
 def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
@@ -77,7 +74,8 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
     ):  # a short curve is mostly noise
         return [
             f"The return rose from {totals[0]:.4g} to {totals[-1]:.4g}, but the policy's "
-            f"validation success is {success_rate:.0%}. Check the reward: {audit}"
+            f"validation success is {success_rate:.0%}. The cause may be the reward, what the "
+            f"policy observes, or the budget. To check the reward: {audit}"
         ]
     return []
 

@@ -41,6 +41,9 @@ class Validator:
         elif not self._simulator.is_vectorised:
             batch = min(batch, cfg.evaluation_batch(settings.sim))
         self._setup = Setup(cfg.quickest_sim, batch, "validation")
+        worlds = cfg.task.fixed_episodes(self._setup)
+        if worlds:  # a part of the list would be no fair sample of it
+            self._episodes = math.ceil(self._episodes / worlds) * worlds
         self._lengths = [row[LENGTH] for row in folder.rows() if LENGTH in row]
         self._best = Checkpoint.load(folder.best).validation if folder.best.is_file() else {}
         self._progress = 0.0

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from navsim.agents.checked import CheckedPolicy
 from navsim.agents.episodes import run_episodes
 from navsim.agents.learner import LEARNERS
 from navsim.agents.policy import Policy
@@ -87,16 +88,19 @@ def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) ->
 
 
 def evaluations_under(
-    conditions: RunConfig, contenders: Sequence[tuple[str, Contender]]
+    conditions: RunConfig, contenders: Sequence[tuple[str, Contender]], typed: Collection[str]
 ) -> list[PolicyEvaluation]:
-    """One for each named policy. A policy that does not fit is refused by its name."""
+    """Return one for each named policy. A policy that does not fit is refused by its name.
+
+    `typed` are the keys that the user's overrides set.
+    """
     found, runs = [], [own for _, own in contenders if isinstance(own, RunFolder)]
     for name, own in contenders:
         try:
             if isinstance(own, RunFolder):
                 found.append(_of_run(conditions, own, runs[0]))
             else:
-                found.append(_of_outsider(conditions, own))
+                found.append(_of_outsider(conditions, own, _disputed_inputs(runs, typed)))
         except ConfigError as error:
             raise ConfigError(f"{name}: {error}") from error.__cause__
     noisy = {quantity for each in found for quantity in each.cfg.noise.noise}
@@ -107,7 +111,18 @@ def evaluations_under(
     trained = [e for e, (_, own) in zip(found, contenders, strict=True) if own in runs]
     env_steps = trained[0].env_steps if trained else conditions.last_step
     unseen = bool(trained) and all(each.unseen for each in trained)
-    return [replace(each, env_steps=env_steps, unseen=unseen) for each in found]
+    repeats = any(each.repeats or each.cfg.noise.is_random for each in found)
+    return [replace(each, env_steps=env_steps, unseen=unseen, repeats=repeats) for each in found]
+
+
+def _disputed_inputs(runs: Sequence[RunFolder], typed: Collection[str]) -> dict[str, object]:
+    """Return the keys of the observation on which the runs differ, with the first run's values."""
+    observed = [Checkpoint.load(run.checkpoint).observed for run in runs]
+    values: dict[str, list[object]] = {
+        "task.observations": [f"[{','.join(newest(each))}]" for each in observed],
+        "task.history": [history_length(each) for each in observed],
+    }
+    return {key: each[0] for key, each in values.items() if len({*each}) > 1 and key not in typed}
 
 
 def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEvaluation:
@@ -125,11 +140,19 @@ def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEv
     return replace(evaluation, origin=origin)
 
 
-def _of_outsider(conditions: RunConfig, outsider: Outsider) -> PolicyEvaluation:
+def _of_outsider(
+    conditions: RunConfig, outsider: Outsider, disputed: Mapping[str, object]
+) -> PolicyEvaluation:
     given = conditions.settings.policies.get(outsider.key, {})
     cfg, policy = conditions, outsider.build(given)
     if inputs := policy.inputs(cfg.task):
         cfg = _reading(cfg, inputs, policy.history_length, {})
+    elif disputed and not policy.privileged:
+        example = " ".join(f"'{key}={value}'" for key, value in disputed.items())
+        raise ConfigError(
+            "It names no inputs, and the runs observe differently. Say what it reads, as in "
+            f"{example}"
+        )
     else:
         with task_env(cfg) as env:
             cfg = _reading(cfg, list(env.sensed), cfg.rules.history, {})
@@ -143,14 +166,16 @@ def _of_outsider(conditions: RunConfig, outsider: Outsider) -> PolicyEvaluation:
     if policy.privileged:
         warnings = ["It is privileged: it reads the true state, with no noise and no delay."]
     origin = PolicyOrigin(outsider.source, digest.hexdigest(), warnings=warnings)
-    return PolicyEvaluation(cfg, load, origin, cfg.last_step, False)
+    return PolicyEvaluation(
+        cfg, load, origin, cfg.last_step, unseen=False, repeats=policy.is_stochastic
+    )
 
 
 def _prepared(outsider: Outsider, parameters: Mapping[str, Any], cfg: RunConfig) -> Policy:
     policy = outsider.build(parameters)
     with task_env(cfg) as env:
         policy.prepare(cfg.task, env.observed)
-    return policy
+    return CheckedPolicy(policy, cfg.task.actions())
 
 
 def _try_out(cfg: RunConfig, load: Callable[[], Policy]) -> None:

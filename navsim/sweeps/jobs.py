@@ -20,8 +20,9 @@ from navsim.config.run_config import RunConfig
 from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.evaluation import evaluate_checkpoint
 from navsim.runs.folder import RunFolder
+from navsim.runs.held_out import is_unseen
 from navsim.runs.memory import check_memory
-from navsim.runs.reevaluation import Reevaluation, is_unseen
+from navsim.runs.reevaluation import Reevaluation
 from navsim.runs.result import QuickVerdict
 from navsim.runs.tracking.client import is_disabled, leave_shared_run
 from navsim.runs.train import Context, Review, SweepPlace, train_run

@@ -79,7 +79,10 @@ def _jobs(
         for label, variant in _ablations(cfg) if ablate else [("", cfg)]:
             name = variant_name([*own, label] if label else own)
             overrides = [*own, f"zero={_zero(variant)}"] if label else list(own)
-            jobs.setdefault(name, []).append((JobId(name, cfg.settings.seed, overrides), variant))
+            job = JobId(name, cfg.settings.seed, overrides)
+            if any(other.overrides != job.overrides for other, _ in jobs.get(name, [])[:1]):
+                raise ConfigError(f"Two variants would both be called {name}. Sweep them apart.")
+            jobs.setdefault(name, []).append((job, variant))
     check_job_count(sum(map(len, jobs.values())))
     active = {term for each in cfgs.values() for term in each.reward.active}
     for term in cfg.settings.ablate.terms if ablate else ():

@@ -6,7 +6,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 
-from navsim.agents.summary import TAIL
+from navsim.agents.summary import TAIL, base_of
 from navsim.audits.quick import quick_audit
 from navsim.audits.ranking import Ranking
 from navsim.common.errors import ConfigError, SimulationError, suggest
@@ -59,6 +59,7 @@ def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
 def check_metric(cfg: RunConfig) -> None:
     """Refuse a `compare` that names none."""
     check_compare(compare := cfg.settings.compare)
+    _check_measured(cfg, compare, "compare")
     played = cache(lambda: quick_audit(cfg).ranking)
     if compare in (known := known_metrics(cfg, played, [compare])):
         return
@@ -87,6 +88,8 @@ def check_requirements(
 ) -> None:
     """Refuse a name that is no metric, and a rate in percent. `key` is the setting."""
     names = [*(name for each in requirements for name in each.metrics), *filter(None, [objective])]
+    for name in names:
+        _check_measured(cfg, name, key)
     known = known_metrics(cfg, played, names)
     for name in names:
         check_compare(name, "")
@@ -101,6 +104,13 @@ def check_requirements(
             raise ConfigError(f"{key}: in `{each.text}`, a rate is at most 1. Write 95% as 0.95.")
 
 
+def _check_measured(cfg: RunConfig, name: str, key: str) -> None:
+    metric = base_of(name)
+    reason = cfg.task.metric_spec(metric).why_unmeasured
+    if reason and metric not in cfg.settings.metrics:
+        raise ConfigError(f"{key}: {name} is not measured, since {reason}")
+
+
 def known_metrics(
     cfg: RunConfig, played: Callable[[], Ranking], wanted: Collection[str]
 ) -> set[str]:
@@ -112,7 +122,8 @@ def known_metrics(
     known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in cfg.reward.terms)}
     known |= {f"{name}_rate" for name in cfg.rules.failure_rules}
     own = {name: Metric(name, settings) for name, settings in cfg.settings.metrics.items()}
-    tails = [*task.tails, *(name for name, metric in own.items() if metric.spec.has_tail)]
+    tails = [name for name in task.tails if not task.metric_spec(name).why_unmeasured]
+    tails += [name for name, metric in own.items() if metric.spec.has_tail]
     known |= own.keys() | {f"{name}_p{TAIL}" for name in tails}
     if known >= set(wanted):
         return known

@@ -9,7 +9,7 @@ from navsim.agents.intervals import Estimate
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.records import Record
 from navsim.runs.folder import RunFolder
-from navsim.runs.trends import rising_curves
+from navsim.runs.trends import is_success_rising
 from navsim.runs.warnings import report_warnings
 from navsim.sweeps.by_episode import paired_difference
 from navsim.sweeps.naming import find_variant
@@ -43,7 +43,7 @@ class Variant:
     difference: Estimate | None
     seeds_needed: int | None
     split: SplitSeeds | None
-    rising: bool  # most of its runs were still improving
+    rising: bool  # in most of its runs, success was still rising at the end
     metrics: dict[str, MetricEstimate]
     episodes: int | None = None  # of a single policy, whose intervals are over those
     requirements: dict[str, list[bool]] = field(default_factory=dict)  # whether each seed met each
@@ -115,7 +115,7 @@ def summary_of(
                 difference=change,
                 seeds_needed=needed if conclusion.needs_seeds else None,
                 split=split(own.known("success_rate")),
-                rising=2 * sum(bool(rising_curves(run.rows())) for run in runs) > len(runs),
+                rising=2 * sum(is_success_rising(run.rows()) for run in runs) > len(runs),
                 metrics=own.estimates(),
                 episodes=runs[0].result().eval.episodes if own.is_single else None,
                 requirements=_requirements(runs),

@@ -1,5 +1,6 @@
 """What the trials show besides a winner: what moves each metric, and what stands in the way."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -13,7 +14,6 @@ from navsim.runs.requirements.language import Metrics
 from navsim.tuning.goal import Goal
 from navsim.tuning.space import Point, Space
 
-OPPOSED = -0.3  # the rank correlation from which two margins conflict
 LEAST_TRIALS = 6  # for a correlation
 
 
@@ -66,10 +66,19 @@ def conflicts(goal: Goal, trials: Sequence[Metrics]) -> list[Conflict]:
         ranks = _ranks(pair[np.isfinite(pair).all(axis=1)])
         correlation = float(ranks.prod(axis=1).mean()) if len(ranks) >= LEAST_TRIALS else None
         are_apart = met[a].any() and met[b].any() and not (met[a] & met[b]).any()
-        if are_apart or (correlation or 0) <= OPPOSED:
+        pairs = math.comb(len(met), 2)
+        if are_apart or _is_clearly_negative(correlation or 0, len(ranks), ALPHA / pairs):
             texts = [a.text, b.text]
             found.append(Conflict("never_together" if are_apart else "opposed", texts, correlation))
     return found
+
+
+def _is_clearly_negative(correlation: float, trials: int, alpha: float) -> bool:
+    """Return whether chance is ruled out, by Student's test of a correlation."""
+    if correlation >= 0:
+        return False
+    error = math.sqrt(max(1 - correlation**2, 0) / (trials - 2))
+    return -correlation > t_quantile(trials - 2, alpha) * error
 
 
 def _ranks(values: Array) -> Array:

@@ -13,6 +13,12 @@ from .sensors.contact import contacts_over
 from .world.layout import Layout
 
 NEAR_PEOPLE = 1.5  # metres
+OF_PEOPLE = (
+    "min_pedestrian_distance",
+    "time_in_personal_space",
+    "speed_near_pedestrians",
+    "collision_pedestrian",
+)
 UNITS = {
     **dict.fromkeys(("time_to_goal", "time_in_personal_space", "time_off_sidewalk"), "s"),
     **dict.fromkeys(("min_clearance", "min_pedestrian_distance"), "m"),
@@ -58,6 +64,19 @@ MOVED_BY = {
         "off_sidewalk": {"expr": "1 - on_sidewalk", "weight": [-5, -0.05]}
     },
 }
+
+
+def why_unmeasured(task: NavigationRules, name: str) -> str:
+    """Return why no episode of this task has that metric, if its settings tell."""
+    if name in OF_PEOPLE and not task.scene.most_pedestrians:
+        return "there are no people in the scene. Add some pedestrians, as in scene.pedestrians=6."
+    if name in ("contacts", "success_without_contact") and task.on_collision != "continue":
+        return "a collision ends the episode. Add task.on_collision=continue."
+    if name in ("goals_reached", "goals_per_minute") and task.on_success != "next_goal":
+        return "each episode has one goal. Add task.on_success=next_goal."
+    if name in ("spl", "time_to_goal") and task.on_success == "next_goal":
+        return "an episode has many goals. Use goals_per_minute."
+    return ""
 
 
 def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:

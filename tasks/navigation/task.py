@@ -1,7 +1,7 @@
 """Navigation, assembled from a drive, a scene, sensors and a goal rule."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -22,7 +22,7 @@ from navsim import (
     register_task,
 )
 from navsim.env.recording import Recording, ScoreSettings
-from navsim.env.task import Imported
+from navsim.env.task import Imported, MetricSpec
 
 from . import behaviours, deploy, description, drawing, isaac, metrics, preflight
 from .goals.waypoints import Waypoints
@@ -111,6 +111,9 @@ class Navigation(NavigationRules):
             f"with a range of {lidar.range:g} m.",
         ]
 
+    def metric_spec(self, name: str) -> MetricSpec:
+        return replace(super().metric_spec(name), why_unmeasured=metrics.why_unmeasured(self, name))
+
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return metrics.measure(self, self.layout(episode.setup, episode.seed), episode)
 
@@ -142,6 +145,9 @@ class Navigation(NavigationRules):
 
     def files(self) -> Sequence[Path]:
         return self.scene.files()
+
+    def held_out_files(self) -> Sequence[Path]:
+        return self.scene.held_out_files()
 
     def model_files(self) -> Sequence[Path]:
         return [own.path, *own.meshes, *own.included] if (own := self.robot.document) else []

@@ -11,7 +11,7 @@ from navigation_fixtures import room_map
 
 from navsim.reports.bands import bands
 from navsim.runs import train
-from navsim.runs.trends import rising_curves
+from navsim.runs.trends import is_success_rising
 
 SWEEP = ["train", "-m", *KART, "gamma=0.9,0.8", "seeds=2", "workers=1", "out=sweep"]
 
@@ -86,7 +86,7 @@ def test_a_short_training_is_still_rising(cli):
 @pytest.mark.parametrize(("end", "is_rising"), [(1, True), (10, False)])
 def test_a_curve_that_has_levelled_off_is_not(end, is_rising):
     heights = np.tanh(np.linspace(0, end, 60)) + np.random.default_rng(0).normal(0, 0.02, 60)
-    assert bool(rising_curves([{"outcome/success": h} for h in heights])) == is_rising
+    assert is_success_rising([{"outcome/success": h} for h in heights]) == is_rising
 
 
 def test_an_unfinished_run_and_then_a_resumed_one(cli, monkeypatch):

@@ -114,7 +114,9 @@ def test_weights_wait_for_success_are_bounded_and_back_off():
     with env_of(*words) as env:
         adaptation = Adaptation(compose(*words), env, {})
     for k, validated in enumerate([idle, *[good] * 12, idle, idle], 1):
-        adaptation.adapt(SimpleNamespace(steps=k, policy_state={"k": k}), validated, k / 24)
+        adaptation.adapt(
+            SimpleNamespace(steps=k, policy_state={"k": k}, learner={}), validated, k / 24
+        )
         weights.append(-adaptation.row()["weight/cost_episode_length"])
     assert weights[0] == 0 and weights[2] / weights[1] == approx(1.65, abs=0.01)
     assert weights[11] == weights[12] == approx(40 * weights[1])
@@ -233,5 +235,5 @@ def test_tune_reads_it_and_its_trials_have_no_costs(cli):
 @pytest.mark.slow
 def test_an_impossible_requirement_leaves_the_task_solved(cli):
     said = cli("train", "sim=fast", *BRIEF[1:], require("time_to_goal <= 2"), "out=run", status=1)
-    assert "conflicted with success_rate" in said.out
+    assert "traded off against success_rate" in said.out and "conflict" not in said.out
     assert read("run/result.json")["eval"]["success_rate"] > 0.8

@@ -111,9 +111,12 @@ class Adaptation:
         return {margin_key(name): own.margin for name, own in known.items()}
 
     def final(self, last: Checkpoint) -> Checkpoint:
-        """With the chosen policy in place of the last."""
+        """Return it with the chosen policy, and the learner's state that `init` takes it from."""
         chosen = self.state.chosen
-        return replace(last, policy_state=chosen["policy_state"]) if chosen else last
+        if not chosen:
+            return last
+        learner = chosen.get("learner", last.learner)
+        return replace(last, policy_state=chosen["policy_state"], learner=learner)
 
     def row(self) -> Row:
         return {f"weight/{name}": weight for name, weight in self.costs.weights.items()}
@@ -135,8 +138,14 @@ class Adaptation:
         is_outdone = not chosen or chosen["success"] < self._least_success(chosen["episodes"])
         if state.is_done or is_outdone or rank >= chosen["rank"]:
             episodes = next(iter(standings.values())).episodes
-            found = {"rank": rank, "success": success, "episodes": episodes}
-            state.chosen = {"steps": policy.steps, "policy_state": policy.policy_state, **found}
+            state.chosen = {
+                "steps": policy.steps,
+                "policy_state": policy.policy_state,
+                "learner": policy.learner,
+                "rank": rank,
+                "success": success,
+                "episodes": episodes,
+            }
 
     def _follow(self, cost: CostState, standing: Standing, size: float) -> None:
         """Raise the weight while the margin is short of the aim, and lower it slowly beyond."""

@@ -24,7 +24,9 @@ class Requirement:
         self.text = text.replace(RAW_AS_NAME, RAW)
         self._holds = Expression(text, key, is_condition=True)
         self._margin = Expression(_margin(node, key), key)
-        self._subject = Expression(_subject(node) or _margin(node, key), key)
+        subject = _subject(node)
+        self._subject = Expression(subject, key) if subject else None
+        self.has_value = bool(subject)  # it compares one thing with a number
         names = self._holds.names - CONSTANTS.keys()
         self.metrics = sorted(name.replace(RAW_AS_NAME, RAW) for name in names)
         self.bound = _bound(node)
@@ -36,8 +38,8 @@ class Requirement:
         return self._value(self._holds, metrics) == 1
 
     def value(self, metrics: Metrics) -> float:
-        """Of what it compares with a number; or else its margin. NaN if that is not known."""
-        return self._value(self._subject, metrics)
+        """Return what it compares with a number. It is NaN if there is no one such thing."""
+        return self._value(self._subject, metrics) if self._subject else math.nan
 
     def margin(self, metrics: Metrics) -> float:
         """How far inside it they lie, in its own units. NaN if that is not known."""

@@ -26,8 +26,17 @@ def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
         standing = Standing.of(own, evaluation)
         holds, value = own.holds(standing.means), standing.value
         is_close = abs(standing.margin) < standing.reach(up=not holds)
-        found = own.text, value.mean, holds and not gave_up, value.low, value.high
-        results.append(RequirementResult(*found, is_close, holds and gave_up))
+        result = RequirementResult(
+            text=own.text,
+            value=value.mean,
+            met=holds and not gave_up,
+            low=value.low,
+            high=value.high,
+            is_close=is_close,
+            gave_up=holds and gave_up,
+            metrics=standing.metrics,
+        )
+        results.append(result)
     return results
 
 

@@ -61,6 +61,12 @@ class Controller:
         options.intra_op_num_threads = 1
         model = str(Path(folder, "policy.onnx"))
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        inside = self._session.get_modelmeta().custom_metadata_map.get("navsim", "{}")
+        if json.loads(inside).get("export_id") != described.get("export_id"):
+            raise ValueError(
+                "policy.onnx and policy.json come from different exports, so the robot would be "
+                "driven wrongly. Export the run again, and copy the whole folder."
+            )
         self.reset()
 
     def reset(self) -> None:

@@ -19,6 +19,8 @@ KNOTS = 5  # of the noise. White noise would be all but lost to the drive's rate
 class Mppi(SamplingPlanner):
     """Perturbs its last plan, and averages the results by the softmax of their costs."""
 
+    is_stochastic = True
+
     samples: Annotated[int, Field(ge=2, le=20_000)] = 300
     noise: Positive = 0.5  # its standard deviation, as a fraction of each command's limit
     temperature: Length = 0.05  # metres of cost

@@ -90,7 +90,7 @@ class Planner(Policy):
             robot = self._robots[env]
             self._sense(robot, dict(zip(self._names, np.split(row, self._ends), strict=True)))
             commands.append(self._drive_or_stop(robot))
-        return self.drive.actions.action_for(np.array(commands))
+        return self.drive.actions.action_for(np.array(commands)).clip(-1, 1)
 
     def _shrink_to(self, radius: float) -> None:
         if radius >= SMALL_RADIUS:

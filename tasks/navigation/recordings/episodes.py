@@ -102,7 +102,7 @@ def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Ar
     # One step more at the front: a robot that is given its next goal is already under way.
     extended = np.append(times[0] - task.dt, times)
     is_first = extended[0] < log.poses.times[0] - task.dt / 2
-    moments = extended.clip(min=times[0] if is_first else None)
+    moments = np.append(times[0], times) if is_first else extended
     motion = zip(log.poses.at(moments), _twists(log, moments, task.dt), strict=True)
     earlier, *odometry = (odometry_inputs(pose, twist, centre) for pose, twist in motion)
     states = stacked(odometry)

@@ -41,9 +41,14 @@ class Barn(Scene):
         references = (_reference_file(world) for world in self.worlds)
         return [*self.worlds, *(file for file in references if file.is_file())]
 
+    def held_out_files(self) -> Sequence[Path]:
+        return self._halves[1] if self.holdout else ()
+
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         worlds = self._worlds_for(constraints.setup)
-        world = worlds[seed % len(worlds)]
+        is_validation = constraints.setup.split == "validation"
+        stride = _spreading_stride(len(worlds)) if is_validation else 1
+        world = worlds[seed * stride % len(worlds)]
         shapes, par_time = self._loaded[world]
         radius = constraints.robot.outer_radius
         if self._tightest[0] <= radius or constraints.arrival_radius >= math.dist(START[:2], GOAL):
@@ -116,6 +121,15 @@ class Barn(Scene):
 
 def barn_score(success: bool, seconds: float, par_time: float) -> float:
     return success * par_time / min(max(seconds, 2 * par_time), 8 * par_time)
+
+
+def _spreading_stride(count: int) -> int:
+    """Return a step that visits each of so many worlds once, and spreads any few over them all.
+
+    BARN is numbered by difficulty, and the audit plays only the first validation episodes.
+    """
+    golden = round(count * (math.sqrt(5) - 1) / 2)
+    return next(stride for stride in range(golden, 2 * count) if math.gcd(stride, count) == 1)
 
 
 def _number(world: Path) -> int:

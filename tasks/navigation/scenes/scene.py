@@ -66,6 +66,9 @@ class Scene(Settings, ABC):
     def files(self) -> Sequence[Path]:
         return ()
 
+    def held_out_files(self) -> Sequence[Path]:
+        return ()
+
     def warnings(self, constraints: Constraints) -> Sequence[str]:
         return ()
 
