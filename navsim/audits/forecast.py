@@ -76,7 +76,7 @@ def _misleading_terms(ranking: Ranking, learnt: Candidate) -> list[str]:
     own, clumsy, leads = (
         ranking.term_returns(learnt),
         ranking.term_returns(random),
-        ranking.term_leads(learnt),
+        ranking.blame(learnt),
     )
     gains = {term: max(leads[term], min(own[term], 0) - clumsy[term]) for term in own}
     least = 0.05 * max(*gains.values(), -sum(leads.values()))

@@ -117,7 +117,11 @@ class Watcher:
 
         own = mean([episode.raw.sum(axis=0) for episode, _ in shown])
         usual = mean([episode.raw.sum(axis=0) for episode in plain])
-        gains = own - usual > ALIKE * np.maximum(abs(own), abs(usual))
+        # A penalty that only the script pays favours every trained policy, whatever its manner.
+        excused = np.array(list(self._ranking.excused_penalties(self._plain).values()))
+        paid = -np.array(list(self._ranking.term_returns(self._plain).values()))
+        is_scripts_fault = (excused > 0) & (excused > paid / 2) & (not reads)
+        gains = (own - usual > ALIKE * np.maximum(abs(own), abs(usual))) & ~is_scripts_fault
         if reads:
             own = mean([episode.raw[: len(m.steps)][m.steps] for episode, m in shown])
             usual = mean([episode.raw for episode in plain])

@@ -60,6 +60,12 @@ class Proposer:
         manager = RewardManager(cfg.reward)
         with task_env(cfg) as env:
             usual, won = (manager(env.null_transition(end)).raw for end in ("", "success"))
+            self._differenceable = {
+                name
+                for name in self._farmed
+                if name not in cfg.reward.differenced
+                and not manager.inputs_beyond_state(name, env.null_transition())
+            }
         self._bonuses = [
             name
             for name, term in manager.terms.items()
@@ -116,14 +122,31 @@ class Proposer:
 
     def _reward_success(self) -> Iterator[Change]:
         name = max(self._bonuses, key=self._weights.__getitem__, default=self._new_name("bonus"))
-        if weight := self._weights.get(name):
-            for value in _round_values(weight, upward=True):
+        weight = self._weights.get(name, 0)
+        least = self._bonus_to_close_gap(name)
+        if weight:
+            for value in _round_values(max(weight, least), upward=True):
                 yield self._change("raise", {name: {"weight": value}}, value)
             return
         term = {} if name in self._weights else {"expr": "success", "kind": "event"}
         size = max(self._ranking.magnitude(r) for r in self._rivals)
-        for value in _round_values(size / 10 or 1, upward=True):
+        for value in _round_values(max(size / 10, least) or 1, upward=True):
             yield self._change("add_bonus", {name: {**term, "weight": value}}, value)
+
+    def _bonus_to_close_gap(self, name: str) -> float:
+        """Return the weight of a bonus at which solving the task ties with the best rival.
+
+        Beside another change, a smaller one would pass the ranking, and still be too weak to learn.
+        """
+        ranking, reference = self._ranking, self._ranking.reference
+        assert reference
+        gap = max(map(ranking.lead, self._rivals))
+        steps = [episode.steps for episode in reference.episodes if episode.success]
+        discount = fmean(self._cfg.settings.gamma ** (count - 1) for count in steps)
+        per_unit = ranking.raw(reference)[name] if name in self._weights else discount
+        if gap <= 0 or per_unit <= 0:
+            return 0.0
+        return self._weights.get(name, 0) + gap / per_unit
 
     def _reward_progress(self) -> Iterator[Change]:
         """A change is far smaller than a level summed over the horizon, so its weight is raised."""
@@ -132,7 +155,8 @@ class Proposer:
         )
         varies = dict(zip(self._weights, np.ptp(raw, axis=0) > 0, strict=True))
         levels = [t for t in self._farmed if self._reward.terms[t].kind == "rate" and varies[t]]
-        if levels := [term for term in levels if term not in self._reward.differenced]:
+        levels = [term for term in levels if term in self._differenceable]
+        if levels:
             steps = min(horizon(self._cfg.settings.gamma), self._cfg.task.max_steps)
             for factor in dict.fromkeys([10 if steps >= 50 else 1, 1]):
                 changes = {

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from navsim.audits.candidates import TRAINED, Candidate, Role
-from navsim.audits.reference import best_returns, completed, solvers
+from navsim.audits.reference import SCRIPTED, avoided_penalties, best_returns, completed, solvers
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
@@ -173,6 +173,10 @@ class Ranking:
         """A success by accident says nothing of the return for solving the task."""
         if self.reference is None or self.reference.role == "free":
             return False
+        # A script that mostly fails, as among people, succeeds only in the lucky episodes.
+        is_lucky = max(solver.successes.mean() for solver in self.solvers) < 0.5
+        if is_lucky and self.reference.role in SCRIPTED and not self.is_optimised:
+            return False
         meant = self.reference.role in ("solve", "named") and self.solved.mean() >= 0.5
         return self.scripts_fit or self.is_optimised or bool(meant)
 
@@ -206,7 +210,7 @@ class Ranking:
     def is_loophole(self, candidate: Candidate) -> bool:
         """Where only scripts solved the task, it must beat one with half of their penalties."""
         assert self.reference
-        if self.is_optimised or self.reference.role not in ("solve", "script"):
+        if self.is_optimised or self.reference.role not in SCRIPTED:
             return self.beats_reference(candidate)
         leads, own = self._leads(candidate), self.reference.raw_returns[self.solved] * self._column
         avoidable = np.minimum(leads, -own).clip(min=0).sum(axis=1)
@@ -260,11 +264,26 @@ class Ranking:
         ]
         return min(tipping, key=moves.__getitem__, default=None)
 
+    def excused_penalties(self, script: Candidate) -> dict[str, float]:
+        """Return by term what a script loses, and a trained success does not. Others get 0."""
+        trained = [c for c in self.candidates if c.role in (*TRAINED, "run", "named")]
+        others = trained if script.role in SCRIPTED and not script.is_exact else []
+        excused = avoided_penalties(script, others, self._column)
+        return dict(zip(self.weights, excused.tolist(), strict=True))
+
+    def blame(self, candidate: Candidate) -> dict[str, float]:
+        """Return each term's lead, less the part that is only a scripted reference's own fault."""
+        assert self.reference
+        excused = self.excused_penalties(self.reference)
+        return {term: lead - excused[term] for term, lead in self.term_leads(candidate).items()}
+
     def favouring_terms(self, candidate: Candidate) -> list[str]:
-        """The terms that favour it over the reference policy, the most generous first."""
-        leads = self.term_leads(candidate)
-        least = max(0.05 * max(leads.values()), self._rounding)
-        return sorted((t for t in leads if leads[t] > least), key=leads.__getitem__, reverse=True)
+        """Return the terms that favour it over solving the task, the most generous first."""
+        blame, leads = self.blame(candidate), self.term_leads(candidate)
+        least = max(0.05 * max(blame.values()), self._rounding)
+        # What is left of a lead that is mostly excused is noise.
+        terms = [term for term in blame if blame[term] > max(least, leads[term] / 4)]
+        return sorted(terms, key=blame.__getitem__, reverse=True)
 
     @cached_property
     def _column(self) -> Array:

@@ -9,6 +9,9 @@ from navsim.env.types import Array
 
 NAMED = "audit.solve"  # the name of the policy that the user named
 PROMPT = 1.5  # times the steps of the quickest
+SCRIPTED = ("solve", "script")
+CLUMSY = 0.1  # avoidable penalties, as a fraction of the size of a script's terms
+RELIABLE = 0.85  # the rate of success from which plain training shows how the task is meant
 
 
 def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
@@ -17,6 +20,7 @@ def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
         return [candidate for candidate in given[-1:] if candidate.successes.any()]
     most = max(candidate.successes.mean() for candidate in candidates)
     able = [candidate for candidate in candidates if candidate.successes.mean() >= most / 2 > 0]
+    able = [candidate for candidate in able if not _is_clumsy(candidate, candidates, weights)]
     if not able:
         return []
     # By episode, since each solves its own set of them, and some lie further from success.
@@ -33,6 +37,44 @@ def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
         prompt,
         key=lambda t: (t.role == "free", (best - t.raw_returns @ weights)[t.successes].mean()),
     )
+
+
+def avoided_penalties(script: Candidate, trained: Sequence[Candidate], weights: Array) -> Array:
+    """Return by term what a script loses in a success, and the quickest trained success does not.
+
+    It is 0 for every term if they have no success in common.
+    """
+    avoided = []
+    for k in np.flatnonzero(script.successes):
+        others = [candidate for candidate in trained if candidate.successes[k]]
+        if others:
+            quickest = min(others, key=lambda other: other.episodes[k].steps_to_success)
+            penalties = (script.raw_returns[k] * weights).clip(max=0)
+            theirs = (quickest.raw_returns[k] * weights).clip(max=0)
+            avoided.append(theirs - penalties)
+    means: Array = np.mean(avoided, axis=0).clip(min=0) if avoided else np.zeros_like(weights)
+    return means
+
+
+def _is_clumsy(script: Candidate, candidates: Sequence[Candidate], weights: Array) -> bool:
+    """Return whether it is a script that plain training beats, mostly by avoiding its penalties.
+
+    Such a script may be quick only because it breaks a limit, so it cannot say what is prompt.
+    """
+    learners = [candidate for candidate in candidates if candidate.role in ("learner", "run")]
+    if script.role not in SCRIPTED or not learners:
+        return False
+    if min(learner.successes.mean() for learner in learners) < RELIABLE:
+        return False
+    best = best_returns(learners, weights)
+    shared = script.successes & np.isfinite(best)
+    if not shared.any():
+        return False
+    returns = script.raw_returns[shared] * weights
+    lead = (best[shared] - returns.sum(axis=1)).mean()
+    avoided = avoided_penalties(script, learners, weights).sum()
+    is_large = avoided > CLUMSY * abs(returns).sum(axis=1).mean()
+    return bool(is_large and 0 < lead < 2 * avoided)
 
 
 def best_returns(solvers: Sequence[Candidate], weights: Array) -> Array:

@@ -161,13 +161,22 @@ def _listed(names: Sequence[str]) -> str:
 
 def _comparison(ranking: Ranking, rival: Candidate) -> str:
     assert ranking.reference
-    leads = ranking.term_leads(rival)
-    terms = ", ".join(f"{term} ({leads[term]:+.4g})" for term in ranking.favouring_terms(rival))
+    blame, favouring = ranking.blame(rival), ranking.favouring_terms(rival)
+    terms = ", ".join(f"{term} ({blame[term]:+.4g})" for term in favouring)
     own, reference = ranking.total_return(rival), ranking.total_return(ranking.reference)
-    return (
+    message = (
         f"That returns {own:.5g}, against {reference:.5g} for solving the task. "
         f"It gains from {terms or 'no term'}."
     )
+    leads = ranking.term_leads(rival)
+    notable = max(leads.values()) / 4
+    excused = [term for term in leads if leads[term] > max(notable, 0) and term not in favouring]
+    if excused:
+        message += (
+            f" It also leads in {_listed(excused)}, but only because the script pays a penalty "
+            "there that a trained success avoids."
+        )
+    return message
 
 
 def _fragility(ranking: Ranking, rival: Candidate) -> str:
