@@ -22,7 +22,9 @@ def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     check_free(out, "loose files")
     try:
         imported = next(filter(None, (task.imported_from(dump) for task in TASKS.values())))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except ConfigError as error:
+        raise ConfigError(f"{file}: {error}") from None
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise ConfigError(
             f"{file} is not laid out as Isaac Lab and mjlab save it ({error!r}). Give a run's "
             "params/env.yaml, unedited."

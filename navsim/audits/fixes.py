@@ -45,7 +45,8 @@ def find_fixes(
     def next_promising(approach: Approach) -> Proposal | None:
         for proposal in approach:
             mildest.setdefault(approach, proposal)
-            if attacker.runner.ranking(proposal.reward).verdict == "clear":
+            # Not the verdict: that stays unknown until something has learnt the task.
+            if attacker.runner.ranking(proposal.reward).beats_every_rival:
                 tested.add(approach)
                 return proposal
         return None

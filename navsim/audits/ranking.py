@@ -110,6 +110,15 @@ class Ranking:
         )
 
     @cached_property
+    def beats_every_rival(self) -> bool:
+        """Whether solving the task clearly wins, however weak the search for rivals has been."""
+        if not self._has_sound_reference or self._is_reward_unreached:
+            return False
+        return self.verdict in ("clear", "unknown") and not (
+            self.unsettled or any(map(self.tipping_term, self.rivals))
+        )
+
+    @cached_property
     def unsettled(self) -> Candidate | None:
         """The best rival that does not clearly lose."""
         return next((rival for rival in self.rivals if not self.loses(rival)), None)

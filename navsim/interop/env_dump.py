@@ -25,10 +25,16 @@ _Inert.add_multi_constructor("tag:yaml.org,2002:python/", _Inert.python_value)
 
 
 def read_dump(path: Path) -> Tree:
-    """It adds `gamma`, if the learner's agent.yaml lies beside it."""
+    """Return the environment's config, with `gamma` if the agent's config is there to give it.
+
+    Hydra's config.yaml has the two under `env` and `agent`. Otherwise each has its own file.
+    """
     if path.is_dir():
         path = path / "params" / "env.yaml" if (path / "params").is_dir() else path / "env.yaml"
     dump, _ = read_yaml(path, _Inert)
+    agent_file, agent = path.with_name("agent.yaml"), None
+    if isinstance(dump.get("env"), dict) and "decimation" not in dump:
+        dump, agent = dump["env"], dump.get("agent")
     if not {"decimation", "sim"} <= dump.keys():
         raise ConfigError(f"{path} has no decimation or no sim. Give a run's params/env.yaml.")
     if not (isinstance(dump.get("rewards"), dict) and any(dump["rewards"].values())):
@@ -36,6 +42,7 @@ def read_dump(path: Path) -> Tree:
             f"{path} has no reward terms. A direct environment keeps its reward in code, so write "
             "that as terms by hand."
         )
-    agent = path.with_name("agent.yaml")
-    learner = flatten(read_yaml(agent, _Inert)[0]) if agent.is_file() else {}
+    if agent is None and agent_file.is_file():
+        agent, _ = read_yaml(agent_file, _Inert)
+    learner = flatten(agent) if isinstance(agent, dict) else {}
     return dump | {"gamma": next((learner[key] for key in GAMMAS if key in learner), None)}

@@ -176,6 +176,7 @@ class Navigation(NavigationRules):
             centre=tuple(round(value, 4) for value in robot.model.centre),
             outline=tuple(round(float(value), 4) for value in robot.outline),
             range=robot.lidar.range,
+            field_of_view=(-robot.lidar.field_of_view / 2, robot.lidar.field_of_view / 2),
             target_speed=self.target_speed,
             command_range=tuple(tuple(map(float, end)) for end in (actions.least, actions.limits)),
         )

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .dump import positive
+
 NOT_PLANAR = re.compile(
     r"lin_vel_z_l2|ang_vel_xy_l2|flat_orientation_l2|base_height_l2|body_lin_acc_l2|upright"
     r"|joint_(torques|vel|acc|deviation|pos|effort)_\w+|applied_torque_limits|electrical_power_cost"
@@ -74,6 +76,8 @@ class Function:
             return None
         if self.name == "position_command_error_tanh" and "asset_cfg" in self.params:
             return None  # the other function of that name, which measures a body
-        if self.name not in FORMULAS:
-            return None
-        return FORMULAS[self.name].format(std=float(self.params.get("std", 1)))
+        if "{std}" not in FORMULAS.get(self.name, ""):
+            return FORMULAS.get(self.name)
+        return FORMULAS[self.name].format(
+            std=positive(self.params.get("std", 1), f"std in {self.name}")
+        )

@@ -15,7 +15,7 @@ from .packages import SEARCHED, package_folder
 
 def is_xacro(text: str) -> bool:
     plain = re.sub(r"(?s)<!--.*?-->|<gazebo.*?</gazebo>", "", text)
-    return bool(re.search(r"<xacro:|\$\{|\$\((find|arg) ", plain))
+    return bool(re.search(r"<xacro:|\$\{|\$\((find|arg|eval|env|optenv) ", plain))
 
 
 class Expanded(NamedTuple):
@@ -55,14 +55,18 @@ def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
                 said = said.replace(f"{stand_ins}/", "").rstrip(".")
                 raise ConfigError(f"{path} cannot be expanded: {said}. {_fix(said, not_found)}")
     files = dict.fromkeys(map(Path, xacro.all_includes))
-    included = tuple(file for file in files if stand_ins not in file.parents)
+    # Neither a stand-in nor an optional include that is absent is a file now.
+    included = tuple(file for file in files if file.is_file())
     _refuse_unread(arguments, [text, *map(read_text, included)])
     return Expanded(document.toxml(), included, absent)
 
 
 def _refuse_unread(arguments: Mapping[str, object], texts: Sequence[str]) -> None:
     """xacro ignores them."""
-    read = re.findall(r"""\barg(?:\s+|\(\s*['"])([\w./-]+)\s*[)'"]""", "\n".join(texts))
+    text = "\n".join(texts)
+    read = re.findall(r"""\barg(?:\s+|\(\s*['"])([\w./-]+)\s*[)'"]""", text)
+    for _, expression in re.findall(r"""(?s)(["'>])\s*\$\(eval\s(.*?)\)\s*(?:\1|<)""", text):
+        read += re.findall(r"[A-Za-z_]\w*", expression)  # there an argument is a plain name
     if unread := [name for name in arguments if name not in read]:
         fix = suggest(unread[0], set(read)) if read else "Remove it."
         raise ConfigError(f"robot.xacro_args: the file reads no argument {unread[0]}. {fix}")

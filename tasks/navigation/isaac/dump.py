@@ -1,0 +1,74 @@
+"""Reads the values of an env.yaml. A faulty one is refused by its key."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from navsim import ConfigError
+
+Table = Mapping[str, Any]
+
+
+def entries(environment: Table, manager: str) -> Iterator[tuple[str, Table]]:
+    """Yield a manager's terms, without those that are switched off, under names navsim takes."""
+    taken: set[str] = set()
+    for given, term in (environment.get(manager) or {}).items():
+        if isinstance(term, dict):
+            name = re.sub(r"\W|^(?=\d)", "_", str(given), flags=re.ASCII)[:44]
+            if name in taken:
+                name += f"_{len(taken)}"
+            taken.add(name)
+            yield name, term
+
+
+def number(value: Any, key: str) -> float:
+    """Return the value under `key`, which must be a finite number."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        raise ConfigError(f"{key} is {value!r}. Make it a finite number, with no quotes.")
+    return float(value)
+
+
+def positive(value: Any, key: str) -> float:
+    if number(value, key) <= 0:
+        raise ConfigError(f"{key} is {value!r}. Make it greater than 0.")
+    return float(value)
+
+
+def numbers(values: Any, key: str, least: int = 2) -> list[float]:
+    """Return the list under `key`, which must hold at least so many finite numbers."""
+    if not isinstance(values, list | tuple) or len(values) < least:
+        raise ConfigError(f"{key} is {values!r}. Make it a list of {least} numbers.")
+    return [number(value, key) for value in values]
+
+
+def span(ends: Any, key: str) -> list[float]:
+    """Return the range under `key`, with its lower end first."""
+    return sorted(numbers(ends, key)[:2])
+
+
+def initial_pose(asset: Table, key: str) -> tuple[float, float, float]:
+    """Return an asset's x, y and yaw before any reset moves it."""
+    state = asset.get("init_state") or {}
+    x, y, *_ = numbers(state.get("pos") or (0, 0), f"{key}.init_state.pos")
+    rotation = numbers(state.get("rot") or (1, 0, 0, 0), f"{key}.init_state.rot", least=4)
+    # Isaac Lab 3 moved w from first to last. A turn about z shows which order this is.
+    w, z = (rotation[0], rotation[3]) if rotation[0] else (rotation[3], rotation[2])
+    return x, y, math.remainder(2 * math.atan2(z, w), math.tau)
+
+
+def scene_parts(environment: Table) -> dict[str, Table]:
+    """Return the scene's terrain, assets and sensors by name. mjlab keeps them in groups."""
+    scene = dict(environment.get("scene") or {})
+    entities = scene.pop("entities", None) or {}
+    sensors = {sensor.get("name"): sensor for sensor in scene.pop("sensors", None) or ()}
+    parts: dict[str, Table] = {}
+    for name, part in (scene | entities | sensors).items():
+        if isinstance(part, dict):
+            parts |= part.get("rigid_objects") or {name: part}
+    return {one_line(name): part for name, part in parts.items()}
+
+
+def one_line(text: object) -> str:
+    """Return text that can stand in a YAML comment."""
+    return " ".join(str(text).split())

@@ -1,0 +1,209 @@
+"""The scene of an imported experiment: its start, its goals and its obstacles."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from navsim.env.task import Imported
+
+from .dump import Table, entries, initial_pose, numbers, one_line, positive, scene_parts, span
+from .functions import Function
+from .senses import is_sensor
+
+USUAL_SPAN = (-5.0, 5.0)  # metres, of goals
+OPEN_MARGIN, CLUTTERED_MARGIN = 12, 2  # metres from the furthest start, goal or shape to the walls
+MOST_OBSTACLES = 1000
+ROUND_SHAPES = ("cylinder", "sphere", "cone", "capsule")
+
+Region = dict[str, list[float]]
+
+
+class Surroundings:
+    """Builds the keys under `scene`, and adds a line to `account` for each thing in the dump."""
+
+    def __init__(self, environment: Table, goal: str | None, account: Imported) -> None:
+        self._environment = environment
+        self._goal_command = goal
+        self._account = account
+        self._parts = scene_parts(environment)
+        self._resets = self._reset_ranges()
+        self._boxes: list[dict[str, float]] = []
+        self._cylinders: list[dict[str, float]] = []
+        self._scattered_sizes: list[float] = []  # of the assets that each reset moves
+        self._terrain_counts: list[float] = []  # obstacles on a tile, for each kind of tile
+        self._terrain_sizes: list[float] = []
+        self._tile = [0.0, 0.0]
+
+    def lines(self, has_heading: bool) -> Iterator[str]:
+        start, goal = self._start(), self._goal(has_heading)
+        for name, part in self._parts.items():
+            if "terrain_type" in part:
+                self._add_terrain(name, part)
+            elif name != "robot" and not is_sensor(part):
+                self._add_asset(name, part)
+        bounds = self._bounds(start, goal)
+        settings = {"bounds": bounds, "start": start, "goal": goal, "waypoints": False}
+        settings |= self._obstacles(bounds)
+        yield "scene:"
+        for key, value in settings.items():
+            yield f"  {key}: {json.dumps(value)}"
+
+    def _reset_ranges(self) -> dict[str, Region]:
+        """Return by asset the ranges that its reset adds to its pose."""
+        resets = {}
+        for name, term in entries(self._environment, "events"):
+            event = Function.of(term)
+            if event.name == "reset_root_state_uniform":
+                asset = (event.params.get("asset_cfg") or {}).get("name", "robot")
+                ranges = event.params["pose_range"]
+                resets[asset] = {
+                    axis: span(ranges.get(axis, (0, 0)), f"events.{name}.params.pose_range.{axis}")
+                    for axis in ("x", "y", "yaw")
+                }
+            else:
+                self._account.assumed.append(f"the event {name} is left out")
+        return resets
+
+    def _start(self) -> Region:
+        pose = initial_pose(self._parts.get("robot", {}), "scene.robot")
+        ranges = self._resets.get("robot", {})
+        start = {
+            axis: [offset + end for end in ranges.get(axis, (0.0, 0.0))]
+            for axis, offset in zip(("x", "y", "yaw"), pose, strict=True)
+        }
+        start["yaw"] = _within_a_turn(start["yaw"])
+        lines = self._account.mapped if ranges else self._account.assumed
+        lines.append(f"the robot starts at x {start['x']}, y {start['y']}")
+        lines.append(f"the robot starts with a heading of {start['yaw']} rad")
+        return start
+
+    def _goal(self, has_heading: bool) -> Region:
+        account = self._account
+        commands = dict(entries(self._environment, "commands"))
+        for other in commands:
+            if other != self._goal_command:
+                account.assumed.append(f"the command {other} is left out")
+        name = self._goal_command
+        if name is None:
+            low, high = USUAL_SPAN
+            account.assumed.append(f"goals lie at x and y from {low:g} to {high:g} m")
+            return {"x": [low, high], "y": [low, high]}
+        command, key = commands[name], f"commands.{name}"
+        ranges = command["ranges"]
+        goal = {axis: span(ranges[f"pos_{axis}"], f"{key}.ranges.pos_{axis}") for axis in "xy"}
+        account.mapped.append(f"the command {name}: goals at x {goal['x']}, y {goal['y']}")
+        if command.get("simple_heading"):
+            account.assumed.append(f"a goal has any heading, though {name} faced it outwards")
+        elif has_heading and ranges.get("heading"):
+            goal["yaw"] = _within_a_turn(span(ranges["heading"], f"{key}.ranges.heading"))
+            account.mapped.append(f"the command {name}: headings of {goal['yaw']} rad")
+        soonest, _ = span(command["resampling_time_range"], f"{key}.resampling_time_range")
+        if soonest < self._environment["episode_length_s"]:
+            account.assumed.append(f"each episode has one goal, though {name} drew new ones")
+        return goal
+
+    def _add_terrain(self, name: str, terrain: Table) -> None:
+        generator = terrain.get("terrain_generator")
+        if terrain["terrain_type"] == "plane":
+            self._account.mapped.append(f"the terrain {name}: flat ground")
+            return
+        if terrain["terrain_type"] != "generator" or not generator:
+            self._account.assumed.append(f"the terrain {name} is left out. Rebuild it under scene")
+            return
+        key = f"scene.{name}.terrain_generator"
+        self._tile = [positive(side, f"{key}.size") for side in numbers(generator["size"], key)]
+        for given, tile in (generator.get("sub_terrains") or {}).items():
+            kind = one_line(given)
+            count, sizes = _obstacles_on(tile, f"{key}.sub_terrains.{kind}")
+            self._terrain_counts.append(count)
+            self._terrain_sizes += sizes
+            if count:
+                self._account.mapped.append(
+                    f"the terrain {kind}: {count:g} obstacles, {min(sizes):g} to {max(sizes):g} m "
+                    f"across, on {self._tile[0]:g} by {self._tile[1]:g} m"
+                )
+            else:
+                self._account.assumed.append(f"the terrain {kind} is flat, open ground")
+
+    def _add_asset(self, name: str, asset: Table) -> None:
+        spawn, key = asset.get("spawn") or {}, f"scene.{name}"
+        kind = str(spawn.get("func", "")).rpartition("spawn_")[2]
+        is_solid = spawn.get("collision_props") is not None
+        if kind in ("light", "ground_plane"):
+            self._account.not_planar.append(f"the scene's {name}")
+            return
+        if not (is_solid and kind in ("cuboid", *ROUND_SHAPES)):
+            self._account.assumed.append(
+                f"the scene's {name} is left out. If it is an obstacle, add it under scene"
+            )
+            return
+        x, y, yaw = initial_pose(asset, key)
+        if kind == "cuboid":
+            length, width, *_ = numbers(spawn["size"], f"{key}.spawn.size")
+            shape, size = {"length": length, "width": width, "yaw": yaw}, max(length, width)
+        else:
+            radius = positive(spawn["radius"], f"{key}.spawn.radius")
+            shape, size = {"radius": radius}, 2 * radius
+        ranges = self._resets.get(name, {})
+        if any(low < high for low, high in ranges.values()):
+            self._scattered_sizes.append(size)
+            self._account.assumed.append(f"{name} is an obstacle that may lie anywhere")
+            return
+        place = {"x": x + ranges.get("x", [0])[0], "y": y + ranges.get("y", [0])[0]}
+        (self._boxes if kind == "cuboid" else self._cylinders).append(place | shape)
+        self._account.mapped.append(f"the obstacle {name}, at x {place['x']:g}, y {place['y']:g}")
+
+    def _bounds(self, start: Region, goal: Region) -> list[float]:
+        places = [end for region in (start, goal) for axis in "xy" for end in region[axis]]
+        places += [shape[axis] for shape in [*self._boxes, *self._cylinders] for axis in "xy"]
+        is_cluttered = self._scattered_sizes or self._terrain_sizes
+        reach = max(map(abs, places)) + (CLUTTERED_MARGIN if is_cluttered else OPEN_MARGIN)
+        x, y = (max(reach, side / 2) if is_cluttered else reach for side in self._tile[:2])
+        self._account.assumed.append(
+            f"walls enclose x from {-x:g} to {x:g}, y from {-y:g} to {y:g}"
+        )
+        return [-x, -y, x, y]
+
+    def _obstacles(self, bounds: list[float]) -> dict[str, Any]:
+        settings: dict[str, Any] = {"boxes": self._boxes, "cylinders": self._cylinders}
+        sizes = [*self._scattered_sizes, *self._terrain_sizes]
+        if sizes:
+            # The terrain's obstacles stay as dense as they were there.
+            tiles = 4 * bounds[2] * bounds[3] / (math.prod(self._tile[:2]) or 1)
+            counts = [round(count * tiles) for count in self._terrain_counts] or [0]
+            low, high = (
+                min(count + len(self._scattered_sizes), MOST_OBSTACLES)
+                for count in (min(counts), max(counts))
+            )
+            settings["obstacles"] = low if low == high else [low, high]
+            settings["obstacle_size"] = [min(sizes), max(sizes)]
+            self._account.assumed.append(
+                "scattered obstacles are boxes and cylinders that do not overlap, too tall to cross"
+            )
+        elif not (self._boxes or self._cylinders):
+            self._account.assumed.append("open ground. Add any obstacles under scene")
+        return {key: value for key, value in settings.items() if value}
+
+
+def _obstacles_on(tile: Table, key: str) -> tuple[float, list[float]]:
+    """Return how many obstacles a kind of tile has, and their sizes. Other ground has none."""
+    if tile.get("num_obstacles") and "obstacle_width_range" in tile:
+        count = positive(tile["num_obstacles"], f"{key}.num_obstacles")
+        return count, span(tile["obstacle_width_range"], f"{key}.obstacle_width_range")
+    hardest, key = tile.get("object_params_end"), f"{key}.object_params_end"
+    if hardest and "repeated_objects" in str(tile.get("function")):
+        count = positive(hardest["num_objects"], f"{key}.num_objects")
+        if "size" in hardest:
+            return count, numbers(hardest["size"], f"{key}.size")[:2]
+        return count, [2 * positive(hardest["radius"], f"{key}.radius")]
+    return 0, []
+
+
+def _within_a_turn(angles: list[float]) -> list[float]:
+    """Return the same range of headings, with neither end beyond a whole turn from 0."""
+    low, high = angles
+    if high - low >= math.tau:
+        return [-math.pi, math.pi]
+    turns = round((low + high) / 2 / math.tau)
+    return [low - turns * math.tau, high - turns * math.tau]
