@@ -76,6 +76,7 @@ class Replay:
         self.episode_length_buf = torch.zeros(self.num_envs, dtype=int)
         self.sim, self.scene = Bag(is_playing=lambda: True), Scene()
         self.scene.env_origins, self._offset = saved["origins"], saved["lidar_offset"]
+        self._lidar = saved.get("lidar", {})
         zeros = torch.zeros_like(saved["steps"][0]["action"])
         self.action_manager = Bag(action=zeros, prev_action=zeros, process_action=self._process)
         self.show(saved["steps"][0]["before"])
@@ -83,7 +84,10 @@ class Replay:
     def show(self, state):
         data = Bag(**{name: Bag(torch=value) for name, value in state.items()})
         self.scene["robot"] = Bag(data=data)
-        self.scene["lidar"] = Bag(data=Bag(**state), cfg=Bag(offset=Bag(pos=self._offset)))
+        settings = {"ray_alignment": "base", "horizontal_fov_range": (-180, 180)} | self._lidar
+        pattern = Bag(horizontal_fov_range=settings.pop("horizontal_fov_range"))
+        lidar = Bag(offset=Bag(pos=self._offset), pattern_cfg=pattern, **settings)
+        self.scene["lidar"] = Bag(data=Bag(**state), cfg=lidar)
         self.command_manager = Bag(get_term={"goal": Bag(**state)}.__getitem__)
 
     def _process(self, action):

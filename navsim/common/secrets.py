@@ -55,7 +55,7 @@ def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> Non
         text = str(value)
         is_computed = any(path[:depth] in computed for depth in range(len(path) + 1))
         is_secret = _names_secret(path[-1]) and not ".".join(path).startswith(NAMED_BY_USER)
-        if is_secret and not (is_computed and variables) and _is_terms_own_key(path, text):
+        if is_secret and not (is_computed and variables) and _is_plain_key(path, text):
             is_secret = False
         if is_computed:
             for name, content in variables.items():
@@ -93,9 +93,11 @@ def _names_secret(name: str) -> bool:
     return bool(SECRET_NAME.fullmatch(words)) and not ENTRY_NAME.fullmatch(words)
 
 
-def _is_terms_own_key(path: tuple[str, ...], value: str) -> bool:
-    is_of_term = path[0] == "rewards" and SOME_KEY.fullmatch(_words(path[-1]))
-    return bool(is_of_term and PLAIN_NAME.fullmatch(value))
+def _is_plain_key(path: tuple[str, ...], value: str) -> bool:
+    """Return whether it is a term's or a policy's `key`, whose value only names something."""
+    if path[0] not in ("rewards", "policies") or not SOME_KEY.fullmatch(_words(path[-1])):
+        return False
+    return bool(PLAIN_NAME.fullmatch(value)) or path[:2] == ("policies", value)
 
 
 def _words(name: str) -> str:

@@ -59,7 +59,7 @@ def trainer_for(cfg: RunConfig, env: Environment, saved: Checkpoint | None = Non
         then, now = run.config(), cfg.to_dict()
         same_reward = all(then[key] == now[key] for key in ("rewards", "gamma"))
         had_costs = bool(then.get("require"))
-        state = state_for_init(Checkpoint.load(run.checkpoint))
+        state = state_for_init(vars(Checkpoint.load(run.checkpoint)))
         trainer.warm_start(state, same_reward and not had_costs)
     return trainer
 

@@ -48,7 +48,7 @@ def check_init(cfg: RunConfig, run: RunFolder) -> list[str]:
     try:
         cfg.learner.check_warm_start(checkpoint.policy_state)
         check_fit(cfg, checkpoint)
-        state_for_init(checkpoint)
+        state_for_init(vars(checkpoint))
     except ConfigError as error:
         raise ConfigError(f"init: {error}") from None
     notes = [*run_warnings(run), *leaked_test_files(cfg, run)]

@@ -14,10 +14,8 @@ from navsim.common.tree import Tree, differences, flatten, merge, nest
 from navsim.config.run_config import PARTS
 from navsim.config.schema import RunSettings, WandbSettings
 from navsim.runs.folder import RunFolder
-from navsim.runs.migrations import workers_of
 from navsim.runs.trust import code_lies_in_place, code_named_by, is_own, may_supply_module
 from navsim.workers.plugins import Plugin, load_plugins
-from navsim.workers.worker import available_cores
 
 WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
 # What belonged to that run alone. Its `zero` has become weights, and its plugins are copies.
@@ -25,6 +23,7 @@ SPENT: Tree = {
     "zero": [],
     "plugins": [],
     "out": None,
+    "workers": None,
     "seeds": None,
     "baseline": None,
     "eval": {"video": False, "gui": False, "checkpoint": "last"},
@@ -60,8 +59,6 @@ def saved_config(run: RunFolder, trust: bool) -> Tree:
     known = {*PARTS, *(field.name for field in fields(RunSettings))}
     config = {key: value for key, value in run.config().items() if key in known}
     config = merge(config, SPENT, {"rewards": {"aliases": run.provenance()["aliases"]}})
-    workers = workers_of(run.provenance(), config)
-    config["workers"] = min(workers, available_cores()) if workers else None
     if not (trust := trust or is_own(run)):
         mode = config["wandb"].get("mode")
         default = WandbSettings(mode if mode in ("offline", "disabled") else "auto", None, None)

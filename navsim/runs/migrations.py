@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash, read_json
@@ -12,9 +12,6 @@ from navsim.env.task import TASKS
 from navsim.env.types import Actions
 from navsim.reward.building import ExpressionTerm, field_names
 from navsim.reward.term import TERMS
-
-if TYPE_CHECKING:
-    from navsim.runs.checkpoint import Checkpoint
 
 REVISION = 3  # of the defaults. A run records it in provenance.json, unless it is the first
 GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
@@ -65,22 +62,23 @@ def migrated_checkpoint(data: Tree) -> Tree:
     return data | {"learner_name": name, "steps": int(data["learner"]["steps"])}
 
 
-def state_for_init(trained: "Checkpoint") -> Tree:
-    """Return the learner's state with the policy that the run reported.
+def state_for_init(checkpoint: Tree) -> Tree:
+    """Return a checkpoint's learner state, with the policy that its run reported.
 
     Under `require`, an older run chose an earlier policy, and kept the last learner's state.
     """
-    chosen = trained.adaptation.get("chosen", {})
-    reports_chosen = trained.policy_state is chosen.get("policy_state")
-    if not reports_chosen or "learner" in chosen or chosen["steps"] == trained.steps:
-        return trained.learner
-    if trained.learner_name != "ppo":
+    state: Tree = checkpoint["learner"]
+    chosen = checkpoint["adaptation"].get("chosen", {})
+    reports_chosen = checkpoint["policy_state"] is chosen.get("policy_state")
+    if not reports_chosen or "learner" in chosen or chosen["steps"] == checkpoint["steps"]:
+        return state
+    if checkpoint["learner_name"] != "ppo":
         raise ConfigError(
             f"That run reported its policy of step {chosen['steps']:,}, and an older navsim kept "
             "too little of it to train on from. Train that run again, into a new out."
         )
-    actor = {f"0.{key}": value for key, value in trained.policy_state.items()}
-    return trained.learner | {"model": trained.learner["model"] | actor}
+    actor = {f"0.{key}": value for key, value in checkpoint["policy_state"].items()}
+    return state | {"model": state["model"] | actor}
 
 
 def migrated_result(result: Tree) -> Tree:

@@ -24,7 +24,9 @@ from navsim.runs.folder import RunFolder
 from navsim.runs.held_out import is_unseen
 from navsim.runs.identity import Identity
 from navsim.runs.memory import check_memory
+from navsim.runs.migrations import workers_of
 from navsim.runs.warnings import edited_files, run_warnings
+from navsim.workers.worker import available_cores
 
 TRAINING_KEYS = ("steps", "seed", "seeds", "num_envs", "learner", "init", "curriculum")
 
@@ -42,11 +44,11 @@ class Reevaluation:
         for name in (names := newest(Checkpoint.load(run.checkpoint).observed)):
             if "$" in name:  # Hydra would take it for an interpolation
                 raise ConfigError(f"{run.checkpoint} is damaged: it observes {name!r}.")
-        observed = f"task.observations=[{','.join(names)}]"
-        return cls(
-            run,
-            replace(composer, run=run).compose([observed, "init=null", "curriculum=null", *texts]),
-        )
+        kept = [f"task.observations=[{','.join(names)}]", "init=null", "curriculum=null"]
+        workers = workers_of(run.provenance(), run.config())
+        if workers:  # it may have been trained on a larger machine
+            kept.append(f"workers={min(workers, available_cores())}")
+        return cls(run, replace(composer, run=run).compose([*kept, *texts]))
 
     @property
     def policy_file(self) -> Path:

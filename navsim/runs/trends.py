@@ -32,7 +32,7 @@ def is_success_rising(rows: Rows) -> bool:
     A rising return is no such evidence: it also rises where the robot is stuck, or is hacking.
     """
     validated = [row[VALIDATION_SUCCESS] for row in rows if VALIDATION_SUCCESS in row]
-    if len(validated) > 1 and validated[-1] <= max(validated[:-1]):
+    if len(validated) > 1 and validated[-1] < max(validated[:-1]):
         return False  # training success may rise only because exploration noise fades
     curve = np.array([row["outcome/success"] for row in rows if "outcome/success" in row])
     span = max(round(STRETCH * len(curve)), 2)

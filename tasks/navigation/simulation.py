@@ -120,7 +120,9 @@ class NavigationSimulation(Simulation):
     def _step_through_contacts(self, initial: Array) -> None:
         """Nothing ever overlaps a robot, so it can always move off again."""
         world = self.world
-        walked_into = world.crowd.keep_off(world.shapes, world.pose, world.robot.outline)
+        walked_into = world.crowd.keep_off(
+            world.shapes, world.counts, world.pose, world.robot.outline, self._rules.dt
+        )
         self.simulator.step(initial, world.set_point)
         world.set_point[world.hit != NOTHING] *= world.robot.drivetrain.kept_at_rest
         world.hit[walked_into & (world.hit == NOTHING)] = PEDESTRIAN

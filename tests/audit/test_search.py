@@ -238,4 +238,4 @@ def test_a_fix_may_pair_two_changes(ledge):
     proposals = [p for way in Proposer(made, ranking, ranking.rivals).approaches() for p in way]
     pair = next(p for p in proposals if [c.kind for c in p.changes] == ["drop", "raise"])
     weights = {n: own.weight for n, own in compose(*ledge, *pair.overrides).reward.entries.items()}
-    assert weights == {"win": 10, "near": 0}
+    assert weights == {"win": 20, "near": 0}  # the first round value that closes the gap

@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import shlex
 from pathlib import Path
@@ -122,3 +123,89 @@ def test_a_penalised_ending_is_no_success_and_a_box_is_not_the_robot():
     assert found["to_fill"] == ["task.failures.ends_edge_reached"]
     assert "arrival is coming within 0.3 m" in found["assumed"]
     assert "the robot starts at x [-5.0, -3.0], y [1.0, 1.0]" in found["mapped"]
+
+
+RING = {
+    "max_distance": 4.0,
+    "offset": {"pos": [0.1, 0, 0.3]},
+    "pattern_cfg": {"channels": 1, "horizontal_fov_range": [-90, 90], "horizontal_res": 5},
+}
+POSTS = {"num_obstacles": 50, "obstacle_width_range": [0.3, 0.6]}
+GENERATOR = {"size": [20, 20], "sub_terrains": {"posts": POSTS}}
+CRATE = {"func": "m:spawn_cuboid", "size": [2, 1, 1], "collision_props": {}}
+TURNED = [math.cos(0.25), 0, 0, math.sin(0.25)]
+FURNISHED = {
+    "scene": {
+        "num_envs": 4096,
+        "terrain": {"terrain_type": "generator", "terrain_generator": GENERATOR},
+        "ring": RING,
+        "crate": {"spawn": CRATE, "init_state": {"pos": [5, -1, 0], "rot": TURNED}},
+        "shelf": {"spawn": {"func": "m:spawn_from_usd"}},
+        "heights": {"pattern_cfg": {"resolution": 0.1}},
+        "camera": {"update_period": 0.1},
+    },
+    "observations": {
+        "policy": {
+            "enable_corruption": True,
+            "ranges": {"func": "m:mine", "params": {"sensor_cfg": {"name": "ring"}}},
+            "earlier": {"func": "m:last_action", "noise": {"std": 0.1}},
+            "tilt": {"func": "m:projected_gravity"},
+            "battery": {"func": "m:charge"},
+        },
+        "critic": {},
+    },
+    "events": {
+        "place": {"func": "m:reset_root_state_uniform", "params": {"pose_range": {"yaw": [1, 1]}}},
+        "shove": {"func": "m:push_by_setting_velocity"},
+    },
+}
+
+
+def test_the_lidar_the_obstacles_and_the_heading_are_mapped():
+    imported_with(**FURNISHED)
+    cfg = imported()
+    assert cfg["robot"]["lidar"] == {
+        "rays": 37,
+        "range": 4,
+        "field_of_view": 180,
+        "offset": [0.1, 0],
+    }
+    assert {"lidar", "command"} <= set(cfg["task"]["observations"])
+    scene = cfg["scene"]
+    assert (scene["obstacles"], scene["obstacle_size"]) == (50, [0.3, 0.6])
+    assert scene["bounds"] == [-10, -10, 10, 10]
+    assert scene["boxes"] == [approx({"x": 5, "y": -1, "length": 2, "width": 1, "yaw": 0.5})]
+    with navsim.make_env(["experiment=imported"], config_dir="conf") as env:
+        assert env.reset(seed=0)[1]["yaw"] == approx(1)
+
+
+def test_nothing_in_the_scene_or_the_observations_goes_unmentioned():
+    found = imported_with(**FURNISHED)
+    said = " ".join(found["mapped"] + found["not_planar"] + found["assumed"])
+    names = "posts ring crate shelf heights camera ranges earlier tilt battery critic shove noise"
+    assert [name for name in names.split() if name not in said] == []
+
+
+def test_hydras_own_config_is_read_with_its_agent():
+    dump = read_dump(Path(write("env.yaml", ISAAC_LAB)))
+    agent = {"params": {"config": {"gamma": 0.97}}}
+    navsim.import_config(write("config.yaml", json.dumps({"env": dump, "agent": agent})))
+    assert (imported()["gamma"], imported()["task"]["dt"]) == (0.97, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "key"),
+    [
+        ("decimation: 40", "decimation: 0", "decimation is 0"),
+        ("decimation: 40", "decimation: .inf", "decimation is inf"),
+        ("decimation: 40", "decimation: '40'", "decimation is '40'"),
+        ("decimation: 40", "decimation: 4000", "decimation times sim.dt"),
+        ("dt: 0.005", "dt: -1", "sim.dt is -1"),
+        ("episode_length_s: 8.0", "episode_length_s: .inf", "episode_length_s is inf"),
+        ("weight: 0.5", "weight: '0.5'", "rewards.near.weight"),
+        ("std: 2.0", "std: 0", "std in position_command_error_tanh"),
+        ("[-3.0, 3.0]", "[-3.0, .nan]", "commands.pose.ranges.pos_x"),
+    ],
+)
+def test_a_faulty_number_is_named(refused, right, wrong, key):
+    assert key in refused("import", write("env.yaml", ISAAC_LAB.replace(right, wrong)))

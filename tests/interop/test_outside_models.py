@@ -9,7 +9,7 @@ import pytest
 import torch
 from helpers import TINY, read
 from pytest import approx
-from sb3_contrib import RecurrentPPO
+from sb3_contrib import ARS, RecurrentPPO
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
@@ -132,3 +132,26 @@ def test_an_onnx_file_for_a_gymnasium_environment_must_name_its_units(cli, refus
     assert "policies.push.outputs=commands" in refused("compare", *words)
     cli("compare", *words, "policies.push.outputs=commands", "+metrics.pushed={expr:'action[0]'}")
     assert read("out/push.onnx/seed_0/result.json")["eval"]["metrics"]["pushed"] == 0.5
+
+
+@pytest.mark.parametrize("policy", ["MlpPolicy", "LinearPolicy"])
+def test_a_model_of_augmented_random_search(cli, policy):
+    envs = DummyVecEnv([lambda: navsim.make_env(TASK)])
+    model = ARS(policy, envs, n_delta=2, seed=0).learn(100)
+    model.save("model")
+    cli("compare", "model.zip", *TASK, *FEW)
+    expected = plain_loop(model, lambda seen: seen)
+    assert returns_in("out", "model.zip") == approx(expected, rel=1e-3, abs=1e-3)
+
+
+def test_an_export_means_the_same_under_any_name(cli):
+    slow = ["robot.limits.speed=0.5", "task.max_steps=30"]
+    cli("train", *TINY, *slow, "task.observations=[waypoint,lidar]", "out=run")
+    navsim.export("run")
+    shutil.copy("run/policy.onnx", "v1.onnx")
+    cli("compare", "v1.onnx", "sim=fast", *slow, *FEW, "eval.episodes=4")
+    expected = navsim.load("run").episodes["return"].tolist()
+    assert returns_in("out", "v1.onnx") == approx(expected, rel=1e-3)
+    inside = {"policy.json": ""}
+    torch.export.load("run/policy.pt2", extra_files=inside)
+    assert json.loads(inside["policy.json"])["outputs"][0]["limit"] == 0.5

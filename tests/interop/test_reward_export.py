@@ -308,3 +308,13 @@ def test_a_time_out_needs_to_know_of_success_where_that_ends_nothing():
 def test_bad_commands_are_explained(refused):
     assert "Did you mean 'isaaclab'" in refused("export", "--reward", "isaclab")
     assert "for --reward" in refused("export", "run", "--from", "run")
+
+
+def test_the_binding_refuses_rays_that_are_not_navsims(replay):
+    for lidar, said in (
+        ({"ray_alignment": "yaw"}, 'ray_alignment="base"'),
+        ({"attach_yaw_only": True}, 'ray_alignment="base"'),
+        ({"horizontal_fov_range": (0, 360)}, "horizontal_fov_range to (-180.0, 180.0)"),
+    ):
+        torch.save(torch.load("steps.pt") | {"lidar": lidar}, "steps.pt")
+        assert said in in_isaac_lab().stderr.splitlines()[-1]

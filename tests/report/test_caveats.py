@@ -164,3 +164,13 @@ def test_tables_with_long_names_fit_100_columns(cli):
     outcome = cli("train", "-m", *KART, term, f"rewards.terms.{name}.weight=1,2,3,4,5", "workers=1")
     lines = [line for line in (outcome.out + outcome.err).splitlines() if line.startswith(" ")]
     assert len(lines) > 12 and max(map(len, lines)) <= 100
+
+
+def test_more_steps_are_advised_only_if_success_is_rising():
+    rising = np.linspace(0.1, 0.9, 50)
+    stuck = [{"outcome/success": 0.6, "episode/return": 100 * height} for height in rising]
+    assert not is_success_rising(stuck)
+    rows = [{"outcome/success": height} for height in rising]
+    for validated, is_advised in (((0.5, 0.9), True), ((0.9, 0.8), False)):
+        points = [{"validation/success_rate": rate} for rate in validated]
+        assert is_success_rising([*rows, *points]) == is_advised

@@ -329,3 +329,23 @@ def test_functions_that_numpy_users_reach_for(text):
     t = random_step()
     expected = eval(text, vars(np) | {name: t.after[name].double().numpy() for name in "ab"})
     assert raw_value(t, expr=text) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("term", "read"),
+    [
+        ("expr:'1 if goal_distance < before.goal_distance else -1'", "before.goal_distance"),
+        ("expr:speed,when:'before.speed > 0'", "before.speed"),
+        ("expr:'speed * (1 - collision)'", "collision"),
+        ("type:action_rate", "previous_action"),
+    ],
+)
+def test_only_a_function_of_the_state_has_a_difference(refused, term, read):
+    added = f"+rewards.terms.it={{{term},weight:1,as_difference:true}}"
+    for command in ("train", "terms"):
+        assert f"reads {read}, and as_difference is for" in refused(command, "sim=fast", added)
+
+
+def test_terms_refuses_a_reward_that_could_not_train(refused):
+    said = refused("terms", "+rewards.terms.t={expr:no_such_quantity,weight:-1}")
+    assert "no quantity 'no_such_quantity'" in said

@@ -262,3 +262,26 @@ def test_it_drives_in_another_simulator(robot):
     navsim.export("run")
     said = subprocess.check_output([sys.executable, ROOT / "tests/irsim_drive.py", "run", "10"])
     assert json.loads(said.splitlines()[-1])["success"] >= 8
+
+
+@pytest.mark.parametrize("stopped_at", ["policy.onnx", "policy.json"])
+def test_an_export_that_stops_part_way_is_whole_or_refused(exported, monkeypatch, stopped_at):
+    slow = navsim.train([*TINY, "robot.limits.speed=0.2", "out=slow"])["out"]
+    navsim.export(slow, ["out=policy"])
+    replace = Path.replace
+
+    def stop(draft, path):
+        if Path(path).name == stopped_at:
+            raise KeyboardInterrupt
+        return replace(draft, path)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", stop)
+        navsim.export(exported, ["out=policy"])
+    if stopped_at == "policy.onnx":
+        assert abs(controller_in("policy").step(**OPEN, **STILL)[0]) <= 0.2
+    else:
+        with pytest.raises(ValueError, match="come from different exports"):
+            controller_in("policy")
+    navsim.export(exported, ["out=policy"])
+    assert controller_in("policy").step(**OPEN, **STILL)[0] > 0.2

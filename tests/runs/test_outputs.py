@@ -11,7 +11,7 @@ import torch
 from helpers import KART, SHORT_TRACK, TINY, finish, read, rows, start, term_plugin, wait_for, write
 from wandb_stand_in import offline_run
 
-from navsim.common.files import claim
+from navsim.common.files import claim, replacing, write_bytes
 
 QUICK = ["audit", *SHORT_TRACK, "audit.search=false"]
 SWEEP = ["train", "-m", *KART, "gamma=0.9,0.8", "workers=1"]
@@ -193,3 +193,12 @@ def test_a_summary_that_a_kill_cut_short_is_written_once():
     records = list(Path("sweep").glob("wandb/offline-run-*"))
     finish(start("train", "-m", *words, env=env))
     assert list(Path("sweep").glob("wandb/offline-run-*")) == records
+
+
+def test_two_writers_of_one_file_do_not_disturb_each_other():
+    page = Path("report.html")
+    with replacing(page) as of_training:
+        of_training.write(b"live")
+        write_bytes(page, b"report")
+        assert page.read_bytes() == b"report"
+    assert page.read_bytes() == b"live" and list(Path().iterdir()) == [page]

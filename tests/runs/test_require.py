@@ -215,6 +215,9 @@ def test_a_sweep_counts_its_seeds(cli):
         ("train", "success_rate >= 95", "at most 1"),
         ("train", "collision_rate <= 5", "at most 1"),
         ("train", "spl", "not a comparison"),
+        ("train", "min_pedestrian_distance >= 0.3", "there are no people"),
+        ("train", "min_pedestrian_distance_p5 >= 0.3", "there are no people"),
+        ("train", "contacts < 1", "Add task.on_collision=continue"),
         ("train", "success_auc > 0.5", "not measured per episode"),
     ],
 )
@@ -237,3 +240,14 @@ def test_an_impossible_requirement_leaves_the_task_solved(cli):
     said = cli("train", "sim=fast", *BRIEF[1:], require("time_to_goal <= 2"), "out=run", status=1)
     assert "traded off against success_rate" in said.out and "conflict" not in said.out
     assert read("run/result.json")["eval"]["success_rate"] > 0.8
+
+
+def test_a_compound_requirement_gives_each_metric_and_not_its_margin(cli):
+    asked = require("not collision_rate > 0.2 and (angular_jerk < 1 or episode_length < 200)")
+    words = [*TINY, "scene=open", "task.max_steps=2", asked, "out=run"]  # too short to crash
+    said = " ".join(cli("train", *words, status=1).out.split())
+    crashes, either = read("run/result.json")["requirements"]
+    assert crashes["value"] is None and crashes["metrics"]["collision_rate"]["mean"] == 0
+    assert either["value"] is None and either["metrics"]["episode_length"]["mean"] == 2
+    assert "not collision_rate > 0.2, with collision_rate at 0 [" in said
+    assert "and episode_length at 2" in said

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-from helpers import KART, finish, line, read, start, term_plugin, write
+from helpers import KART, TINY, finish, line, read, start, term_plugin, write
 from wandb_stand_in import StandIn, logged_in
 
 import navsim
@@ -248,3 +248,33 @@ def test_an_older_runs_secret_is_not_printed(cli):
     said = cli("train", *line(token="xyzzy"), *BRIEF, "out=run", status=2).err
     assert "task.kwargs.token was" in said and SECRET not in said
     assert "is finished" in cli("train", *line(token=SECRET), *BRIEF, "out=run").out
+
+
+KEYED = """
+from navsim import register_term
+
+@register_term("keyed")
+def keyed(t, key: str = "speed", api_key: str = ""):
+    return t.after.get(key, t.after["speed"])
+"""
+
+
+def keyed(settings):
+    term = f"+rewards.terms.it={{type:keyed,weight:1,{settings}}}"
+    return [f"plugins=[{write('keyed.py', KEYED)}]", term]
+
+
+def test_a_terms_key_is_saved_and_the_run_is_evaluated(cli):
+    cli("train", *TINY, *keyed("key:goal_distance"), "out=run")
+    assert "key: goal_distance" in Path("run/config.yaml").read_text()
+    cli("eval", "run", "out=again")
+    assert read("again/result.json")["eval"] == read("run/result.json")["eval"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "secret"),
+    [("api_key:plugh", "plugh"), ("key:sk-3fA9x81Lq", "3fA9x"), ("key:'${oc.env:PIN}'", "plugh")],
+)
+def test_a_terms_real_secret_is_still_hidden(monkeypatch, settings, secret):
+    monkeypatch.setenv("PIN", "plugh")
+    assert secret not in str(navsim.compose(keyed(settings)))

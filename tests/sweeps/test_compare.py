@@ -217,3 +217,32 @@ class Near(DerivedQuantity):
     assert "q2: It defines 'far' in another way" in refused("compare", "q1", "q2")
     with pytest.raises(navsim.ConfigError, match="Give the run's folder"):
         navsim.compare([navsim.load_policy("plain").act])
+
+
+def test_a_function_is_not_fed_by_the_order_of_the_runs(cli, refused):
+    write("mine.py", MINE)
+    for name, order in (("a", "[lidar,waypoint]"), ("b", "[waypoint,lidar]")):
+        cli("train", *TINY, f"task.observations={order}", f"out={name}")
+    said = refused("compare", "a", "b", "mine.py:act", *FEW)
+    assert said.endswith("as in 'task.observations=[lidar,waypoint]'")
+    for order in ("ab", "ba"):
+        cli("compare", *order, "mine.py:act", *FEW, said.split("'")[-2], f"out={order}")
+    first, second = (by_name(order)["mine.py:act"]["metrics"] for order in ("ab", "ba"))
+    assert first["reward_raw/velocity"] == second["reward_raw/velocity"]
+    assert first["reward_raw/velocity"]["mean"] > 5
+
+
+def test_runs_whose_names_differ_by_a_mark_stay_apart(cli):
+    cli("train", *TINY, "out=base")
+    for name in ("base'", "+base"):
+        shutil.copytree("base", name)
+    cli("compare", "base", "base'", "./+base", *FEW, "out=out")
+    assert list(by_name("out")) == ["base", "base'", "+base"]
+
+
+def test_a_policy_class_is_checked_as_a_function_is(cli, refused):
+    words = [f"{write('mine.py', MINE)}:Ahead", *FEW, "task.max_steps=3"]
+    assert "were clipped" in cli("compare", *words, "policies.Ahead.speed=1.5").err
+    assert "were clipped" not in cli("compare", "orca", "pure_pursuit", *words).err
+    write("mine.py", MINE.replace("[self.speed, 0]", "[self.speed, 0, 0]"))
+    assert "must return (3, 2)" in refused("compare", *words)

@@ -177,3 +177,11 @@ def test_a_larger_penalty_counts_as_more_of_its_term():
     found = effects(space, [(p, {"m": p["collision.weight"] ** 2}) for p in points], ["m"])["m"]
     assert found["collision.weight"] == Effect(1, is_clear=True)
     assert found["velocity.weight"] == Effect(0, is_clear=False)
+
+
+def test_a_correlation_that_may_be_chance_is_no_conflict():
+    wanted = goal("a >= 0 and b >= 0")
+    by_chance = [{"a": a, "b": b} for a, b in enumerate([4, 5, 1, 2, 0, 3])]  # ranks give -0.49
+    assert conflicts(wanted, by_chance) == []
+    (found,) = conflicts(wanted, [{"a": k, "b": 30 - k + 3 * (k % 2)} for k in range(20)])
+    assert found.kind == "opposed"

@@ -17,15 +17,17 @@ from ..geometry.shapes import (
     X,
     Y,
     gap,
+    least_distance,
     to_frame,
     upright_halves,
 )
-from ..geometry.sight import is_hidden
+from ..geometry.sight import Point, is_clear, is_hidden
 from .layout import Layout
 
 WALL_BERTH, PERSON_BERTH = 0.4, 1.0  # metres from which they begin to steer away
 AGILITY = 0.4  # seconds to settle on a new heading
 TOUCHING = 0.005  # metres between the robot and someone who has walked into it
+SQUEEZED = 0.8  # of their radius: the nearest that anyone's centre comes to a wall
 ABSENT = 500.0  # metres along each axis: beyond any scene, and any lidar
 
 
@@ -62,25 +64,45 @@ class Crowd:
         state = (self.velocity, self._paces, self._legs, self._itineraries)
         return _walk(envs, shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
 
-    def keep_off(self, shapes: Array, pose: Array, outline: Outline) -> Array:
-        """Move anyone who has walked into a robot back out. Flags the robots so hit."""
-        return _keep_off(shapes, self.size, pose, outline)
+    def keep_off(
+        self, shapes: Array, counts: Array, pose: Array, outline: Outline, dt: float
+    ) -> Array:
+        """Move anyone who has walked into a robot back out. Return flags for the robots so hit."""
+        return _keep_off(shapes, counts, self.velocity * dt, pose, outline)
 
 
 @compiled
-def _keep_off(shapes: Array, size: int, pose: Array, outline: Outline) -> Array:
+def _keep_off(shapes: Array, counts: Array, strides: Array, pose: Array, outline: Outline) -> Array:
+    size = strides.shape[1]
     hit = np.zeros(len(pose), np.bool_)
     for env in range(len(pose)):
+        around = shapes[env]
         x, y, cos, sin = pose[env, 0], pose[env, 1], math.cos(pose[env, 2]), math.sin(pose[env, 2])
         for me in range(size):
-            room = gap(shapes[env], me, x, y, cos, sin, outline)
-            if room <= 0:
-                hit[env], out = True, math.atan2(shapes[env, me, Y] - y, shapes[env, me, X] - x)
-                while room < TOUCHING / 2:
-                    shapes[env, me, X] += (TOUCHING - room) * math.cos(out)
-                    shapes[env, me, Y] += (TOUCHING - room) * math.sin(out)
-                    room = gap(shapes[env], me, x, y, cos, sin, outline)
+            room = gap(around, me, x, y, cos, sin, outline)
+            if room > 0:
+                continue
+            hit[env] = True
+            came_from = around[me, X] - strides[env, me, 0], around[me, Y] - strides[env, me, 1]
+            out = math.atan2(around[me, Y] - y, around[me, X] - x)
+            while room < TOUCHING / 2:
+                around[me, X] += (TOUCHING - room) * math.cos(out)
+                around[me, Y] += (TOUCHING - room) * math.sin(out)
+                room = gap(around, me, x, y, cos, sin, outline)
+            pushed_to = around[me, X], around[me, Y]
+            if _meets_wall(around[size : counts[env]], came_from, pushed_to, around[me, RADIUS]):
+                around[me, X], around[me, Y] = came_from
     return hit
+
+
+@compiled
+def _meets_wall(fixed: Array, start: Point, end: Point, radius: float) -> bool:
+    """Return whether a stride would squeeze someone into what stands still, or take them through.
+
+    Someone who starts too near it may still move away.
+    """
+    margin = min(SQUEEZED * radius, 0.99 * least_distance(fixed, start[0], start[1]))
+    return margin > 0 and not is_clear(fixed, start, end, margin)
 
 
 @compiled
@@ -111,6 +133,7 @@ def _walk(
             legs[env, me] += to_go < 0.6
             steer_x, steer_y = wish_x, wish_y
             tight_x, tight_y, tightest = 0.0, 0.0, 1e9
+            wall_room = WALL_BERTH
             near = _list_near(extents, count, x, y, own, listed)
             listed[near] = count  # the robot
             for other in listed[: near + (robot_radius > 0)]:
@@ -126,6 +149,8 @@ def _walk(
                 room -= own
                 is_fixed = size <= other < count
                 berth = WALL_BERTH if is_fixed else PERSON_BERTH
+                if is_fixed:
+                    wall_room = min(wall_room, room)
                 if room < berth and (is_fixed or not is_hidden(fixed, (x, y), theirs, own / 2)):
                     push = 1.5 * (1 - max(room, 0.0) / berth) ** 2
                     # What lies ahead is passed on its nearer side, or two would stand off.
@@ -151,6 +176,9 @@ def _walk(
                 then = math.hypot(dx + velocity[env, me, 0] * dt, dy + velocity[env, me, 1] * dt)
                 if then < min(math.hypot(dx, dy), robot_radius + own + 0.05):
                     velocity[env, me] = 0.0
+            stride_end = x + velocity[env, me, 0] * dt, y + velocity[env, me, 1] * dt
+            if wall_room < 2 * pace * dt and _meets_wall(fixed, (x, y), stride_end, own):
+                velocity[env, me] = 0.0
             around[me, X] += velocity[env, me, 0] * dt
             around[me, Y] += velocity[env, me, 1] * dt
             _enclose(around, me, PERSON_BERTH, extents)

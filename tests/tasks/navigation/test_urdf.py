@@ -3,14 +3,17 @@ import itertools
 import json
 import math
 import struct
+import tomllib
 from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TINY, compose, read, write
+from helpers import ROOT, TINY, compose, read, write
 from navigation_fixtures import TYRE, barn_folder, joint, link, rover_urdf, staged, tricycle_urdf
+from packaging.requirements import Requirement
 from pytest import approx
 
 import navsim
@@ -408,3 +411,23 @@ def test_another_model_leaves_the_held_out_worlds_as_they_were(cli):
     cli("train", *TINY, "scene=barn", f"scene.path={barn_folder()}", "out=run")
     cli("eval", "run", ROVER, "out=again")
     assert read("again/result.json")["eval"]["episodes"] == 1
+
+
+@pytest.mark.parametrize("folder", ["", "$(find some_camera)/"])
+def test_an_optional_include_may_be_absent(folder):
+    xacro_package(f'<xacro:include filename="{folder}extras.xacro" optional="true"/>')
+    assert robot_of(ROVER_XACRO).outline[0] == approx(0.3, abs=0.002)
+
+
+def test_an_argument_may_be_read_in_an_eval_alone(refused):
+    xacro_package()
+    sizes = Path("download/urdf/sizes.xacro")
+    write(sizes, sizes.read_text().replace("$(arg long)", "$(eval long * 2)"))
+    assert robot_of(ROVER_XACRO, "robot.xacro_args.long=0.4").outline[0] == approx(0.4, abs=0.002)
+    assert "reads no argument wide" in refused("train", ROVER_XACRO, "robot.xacro_args.wide=1")
+
+
+def test_no_xacrodoc_is_admitted_that_cannot_find_packages():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (wanted,) = (Requirement(text) for text in listed if text.startswith("xacrodoc"))
+    assert "2.0.0" not in wanted.specifier and version("xacrodoc") in wanted.specifier
