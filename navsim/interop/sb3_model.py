@@ -21,7 +21,6 @@ from gymnasium import spaces
 from navsim.common.errors import ConfigError
 from navsim.common.extras import require_extra
 from navsim.common.files import user_path
-from navsim.common.log import warn
 from navsim.env.task import Task
 from navsim.env.types import Array, Quantity
 from navsim.interop.policies import OutsidePolicy
@@ -141,17 +140,18 @@ class Sb3Model(OutsidePolicy):
                 found[file] = self._statistics_in(file)
         found = {file: statistics for file, statistics in found.items() if statistics}
         last = self._field("_last_obs")
-        own = [f for f, s in found.items() if np.array_equal(s.normalize_obs(s.old_obs), last)]
-        own = own or [f for f in found if re.sub(r"_?vec_?normalize", "", f.stem) == stem]
-        if not own and len(found) == len(list(folder.glob("*.zip"))) == 1:
-            warn(f"It is taken to have been trained with {next(iter(found)).name}, beside it.")
-            own = list(found)
-        if own:
-            return found[own[0]]
+        for statistics in found.values():
+            was_saved_with_it = np.array_equal(statistics.normalize_obs(statistics.old_obs), last)
+            if was_saved_with_it:
+                return statistics
+        for file, statistics in found.items():
+            is_named_after_it = re.sub(r"_?vec_?normalize", "", file.stem) == stem
+            if is_named_after_it:
+                return statistics
         key = f"policies.{self.key}.normalize"
         raise ConfigError(
             "It may have been trained on normalised observations, and no VecNormalize statistics "
-            f"of its own lie beside it. Add {key}=FILE.pkl, or {key}=false if it was not."
+            f"beside it were saved with it. Add {key}=FILE.pkl, or {key}=false if it was not."
         )
 
     def _statistics_in(self, file: Path) -> Any:

@@ -76,6 +76,14 @@ def test_lost_statistics_and_other_inputs_are_refused(cli, refused, algorithm):
     assert returns_in("out", "model.zip") == approx(expected, rel=1e-3, abs=1e-3)
 
 
+def test_the_only_statistics_in_the_folder_are_not_taken_for_the_models(refused):
+    saved_model(PPO, True, [*TASK, "scene=open"], "another")
+    saved_model(PPO, True)
+    Path("another.zip").unlink()
+    Path("model_statistics.pkl").unlink()
+    assert "policies.model.normalize=FILE.pkl" in refused("compare", "model.zip", *TASK)
+
+
 def test_code_in_a_model_needs_trust(cli, refused):
     class Marking:
         def __reduce__(self):
