@@ -180,6 +180,12 @@ def test_a_label_may_begin_with_a_hash_and_a_comment_is_left_out():
     assert endings(score(text)) == [("success", 81)] * 3
 
 
+def test_a_row_that_is_commented_out_is_left_out():
+    lines = drive().to_csv(index=False).splitlines()
+    lines.insert(5, "# 0.35,99,99" + ",0" * (lines[0].count(",") - 2))
+    assert endings(score("\n".join(lines))) == [("success", 81)]
+
+
 def in_millimetres(form):
     table = drive().assign(x=lambda own: [form(round(x * 1000)) for x in own["x"]])
     return table.rename(columns={"x": "x (mm)"})
@@ -225,6 +231,8 @@ HEADER = "time,x,y,yaw"
         (f"{HEADER},episode\n0,0,0,0,A\n1,1,0,0,\n2,2,0,0,", "line 3: it has no label"),
         (f"{HEADER},episode\n0,0,0,0,A\n1,1,0,0,A\n2,2,0,0,B", "from line 4, has a drive of under"),
         (f"{HEADER}\n0,0,0,0\n,1,0,0\n2,2,0,0", "line 3: it has no time"),
+        (f"{HEADER}\n0,0,0,0\n#DIV/0!,1,0,0\n2,2,0,0", "line 3: "),
+        (f"{HEADER}\n0,0,0,0\n#####,1,0,0\n2,2,0,0", "line 3: '#####' under 'time'"),
         (f"{HEADER}\n0,0,0,0\n1,0,0\n2,2,0,0", "line 3: it has 3 cells"),
         (f"{HEADER}\n0,0,0,0\n0,1,0,0\n1,2,0,0\n1,3,0,0", "may have rounded the times"),
         (f'{HEADER}\n0,0,0,0\n1,"1,050",0,0', "line 3: in '1,050' under 'x', the comma may"),

@@ -18,6 +18,7 @@ from .numbers import Numbers
 
 CLOCKS = ("time", "stamp")
 POSE = ["x", "y", "yaw"]
+NUMBER = r"[-+.,']*\d"  # how one begins
 NEW_HEADING = 0.1  # radians by which a goal must turn to be a new one
 
 
@@ -69,11 +70,17 @@ def _check_columns(path: Path, columns: Mapping[str, Column], task: NavigationRu
 
 
 def _without_comments(sheet: Sheet, columns: Mapping[str, Column]) -> Sheet:
-    """Leave out the lines that begin with #, unless that is how a label begins, as in #2."""
-    is_comment = sheet.cells[0].str.match(r"#(?!N/A$)")
-    numeric = [column.index for name, column in columns.items() if name != "episode"]
-    if 0 not in numeric:
-        is_comment &= ~sheet.cells[columns["x"].index].str.match(r"[-+.,']*\d")
+    """Leave out the lines that begin with #, unless that is how a row's first value begins.
+
+    A label such as #2 does, and so does a spreadsheet's error such as #DIV/0!.
+    """
+    first_cells = sheet.cells[0]
+    later_coordinate = max(columns["x"].index, columns["y"].index)
+    is_row = sheet.cells[later_coordinate].str.match(NUMBER)
+    if any(column.index == 0 for name, column in columns.items() if name != "episode"):
+        is_commented_out = first_cells.str.match(rf"#+\s*{NUMBER}")
+        is_row &= ~is_commented_out
+    is_comment = first_cells.str.startswith("#") & ~is_row
     if is_comment.any():
         first = sheet.cells.index[is_comment][0]
         status.info(f"Left out {is_comment.sum()} comment lines, from line {first} on.")
