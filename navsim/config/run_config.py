@@ -80,7 +80,11 @@ class RunConfig:
             (TASKS.what, task_config["task"]["name"]): type(task),
             (LEARNERS.what, name): type(learner),
             **{(TERMS.what, e.type): type(reward.terms[n]) for n, e in reward.entries.items()},
-            **{(DERIVED.what, name): kind for name, kind in DERIVED.items()},
+            **{
+                (registry.what, part): kind
+                for registry in (DERIVED, *task.part_registries)
+                for part, kind in registry.items()
+            },
             **{
                 (registry.what, task_config[group]["type"]): type(getattr(task, group))
                 for group, registry in task.config_groups.items()

@@ -74,6 +74,7 @@ class Task(Settings, ABC):
     curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
     file_keys: ClassVar[tuple[str, ...]] = ()  # they name files, which count by their content
     config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # kinds of scene, or of robot
+    part_registries: ClassVar[tuple[Registry[Any], ...]] = ()  # it uses every class in them
     superseded_keys: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # of those; one clears others
 
     # Its simulators. navsim reads these through `simulator_spec`.

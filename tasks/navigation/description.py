@@ -47,7 +47,7 @@ def describe(task: NavigationRules, episode: Episode) -> str:
             return f"park on the goal, {askew:.2g} rad off its heading"
         return f"park {place}{stance}"
     pace = "at full speed" if speed > (1 - SLOW) * limits.speed else f"at {speed:.2g} m/s"
-    if abs(forward) < speed / 2 and task.robot.drive != "holonomic":
+    if abs(forward) < speed / 2 and not task.robot.drivetrain.moves_sideways:
         return f"drive back and forth {pace}, {place}{stance}"
     pace = f"backwards {pace}" if forward < 0 else pace
     if abs(turning) < abs(late["turn_rate"]).mean() / 2 and _swings(late["yaw"]) >= 3:
@@ -89,7 +89,7 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
         ),
         "waiting": often("stand still for long", ~moves & ~turns, MOTION),
     }
-    if task.robot.drive == "holonomic":
+    if task.robot.drivetrain.moves_sideways:
         found["sidling"] = often("drive sideways", moves & sideways, MOTION)
     if task.scene.most_pedestrians:
         close, reads = states["pedestrian_clearance"] < NEAR, ("pedestrian_clearance", *ROOM)

@@ -11,8 +11,7 @@ from .goals.goal import GoalRule
 from .rules import NavigationRules
 from .scenes.episodes import first_layout, next_layout
 from .sensors.sensor import Sensor
-from .simulators.fast import FastSimulator
-from .simulators.simulator import Simulator
+from .simulators import SIMULATORS
 from .world.crowd import Crowd
 from .world.state import World
 
@@ -28,10 +27,9 @@ class NavigationSimulation(Simulation):
             count, scene.most_pedestrians, scene.pedestrian_radius, scene.pedestrians_yield
         )
         self.world = World(count, rules.robot, crowd, rules.on_collision == "continue")
-        self.simulator = self._choose_simulator(setup)
+        self.simulator = SIMULATORS[setup.sim](rules, self.world, setup)
         self._sensors = [sensor(rules, self.world) for sensor in sensors]
         (self._goal,) = (sensor for sensor in self._sensors if isinstance(sensor, GoalRule))
-        self._readings = {name: v for s in self._sensors for name, v in s.readings.items()}
         # A row for each robot, because NumPy is slow to broadcast over rows this short.
         self._top = np.tile(drive.actions.limits, (count, 1))
         self._lows = np.tile(np.abs(drive.actions.least), (count, 1))
@@ -109,7 +107,9 @@ class NavigationSimulation(Simulation):
         self._rules, self._constraints = task, task.constraints(self._constraints.setup)
 
     def read(self) -> State:
-        return self._readings
+        return {
+            name: values for sensor in self._sensors for name, values in sensor.readings.items()
+        }
 
     def photograph(self) -> Array | None:
         return self.simulator.photograph()
@@ -126,14 +126,3 @@ class NavigationSimulation(Simulation):
         self.simulator.step(initial, world.set_point)
         world.set_point[world.hit != NOTHING] *= world.robot.drivetrain.kept_at_rest
         world.hit[walked_into & (world.hit == NOTHING)] = PEDESTRIAN
-
-    def _choose_simulator(self, setup: Setup) -> Simulator:
-        rules = self._rules
-        if setup.sim == "fast":
-            return FastSimulator(self.world, rules.dt)
-        # Only now, so that sim=fast runs where PyBullet is missing.
-        from .simulators.bullet import BulletSimulator
-
-        return BulletSimulator(
-            self.world, setup, rules.dt, rules.physics_rate, rules.solver_iterations
-        )

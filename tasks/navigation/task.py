@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from navsim import (
     Array,
     Behaviour,
+    ConfigError,
     Drawing,
     Episode,
     Manner,
@@ -32,9 +34,10 @@ from .sensors.contact import ContactSensor, new_contacts
 from .sensors.lidar import LidarSensor
 from .sensors.odometry import Odometry
 from .sensors.pedestrians import PedestrianSensor
-from .sensors.sensor import Sensor
+from .sensors.sensor import SENSORS, Sensor
 from .sensors.sidewalk import SidewalkSensor
 from .simulation import NavigationSimulation
+from .simulators import SIMULATORS
 from .urdf.document import is_code
 
 OF_A_MODEL = tuple(
@@ -43,8 +46,8 @@ OF_A_MODEL = tuple(
 )
 GOAL_RULE = Waypoints
 ALONG_THE_ROUTE = ("waypoint", "waypoint_distance", "route_distance", "target_velocity")
-# In the order of their quantities, which a policy that observes them all relies on.
-SENSORS: tuple[type[Sensor], ...] = (
+# A policy that observes every quantity relies on this order. Registered sensors come after.
+BUILT_IN_SENSORS: tuple[type[Sensor], ...] = (
     Odometry,
     GOAL_RULE,
     LidarSensor,
@@ -59,7 +62,7 @@ SENSORS: tuple[type[Sensor], ...] = (
 class Navigation(NavigationRules):
     """A wheeled robot drives to a goal without touching anything."""
 
-    simulators = ("pybullet", "fast")
+    simulators = tuple(SIMULATORS)
     shares = ("spl", "collision_", "barn_score", "success_without_contact")
     beside_success = ("contacts", "goals_per_minute")
     tails = ("min_clearance", "min_pedestrian_distance")
@@ -81,13 +84,31 @@ class Navigation(NavigationRules):
     file_keys = ("scene.path", "robot.urdf")
     deployment_files = deploy.FILES
     config_groups = {"scene": SCENES}  # noqa: RUF012
+    part_registries = (SENSORS,)
     superseded_keys = {"robot.urdf": OF_A_MODEL}  # noqa: RUF012
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._sensors  # noqa: B018 - now, since a later run may load other plugins
+
+    @cached_property
+    def _sensors(self) -> tuple[type[Sensor], ...]:
+        return (*BUILT_IN_SENSORS, *SENSORS.values())
+
     def quantities(self) -> Mapping[str, Quantity]:
-        return {name: q for sensor in SENSORS for name, q in sensor.quantities(self).items()}
+        quantities: dict[str, Quantity] = {}
+        for sensor in self._sensors:
+            for name, quantity in sensor.quantities(self).items():
+                if name in quantities:
+                    raise ConfigError(
+                        f"The sensor {sensor.__name__} gives the quantity '{name}', which another "
+                        "sensor gives too. Rename yours."
+                    )
+                quantities[name] = quantity
+        return quantities
 
     def simulation(self, setup: Setup) -> Simulation:
-        return NavigationSimulation(self, setup, SENSORS)
+        return NavigationSimulation(self, setup, self._sensors)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
         hit = state["hit_obstacle"] + state["hit_wall"] + state["hit_pedestrian"] > 0

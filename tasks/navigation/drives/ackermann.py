@@ -14,6 +14,9 @@ from .drive import Drive, usual_wheel_radius
 class Ackermann(Drive):
     """Its commands are the speed of the unsteered axle, and a bicycle's steering angle."""
 
+    is_steered = True
+    motion_quantities = ("forward_speed", "steering")
+
     @staticmethod
     def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
         half_length, half_width, radius = outline
@@ -47,6 +50,11 @@ class Ackermann(Drive):
     def twists(self, commands: Array) -> Array:
         turn = commands[:, 0] * self._curvature(commands[:, 1])
         return np.column_stack([commands[:, 0], -self.chassis.axle * turn, turn])
+
+    def commands_for(self, twists: Array) -> Array:
+        speed = twists[:, 0]
+        curvature = twists[:, 2] / np.where(speed == 0, np.inf, speed)
+        return self.along(curvature, speed)
 
     def targets(self, commands: Array) -> Array:
         speed, steering = commands.T

@@ -12,6 +12,10 @@ from .drive import Drive, usual_wheel_radius
 
 
 class Differential(Drive):
+    """Its commands are the speed ahead and the turn rate."""
+
+    motion_quantities = ("forward_speed", "turn_rate")
+
     @staticmethod
     def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
         y = given.track / 2 if given.track else 0.65 * (outline[1] + outline[2])
@@ -33,6 +37,9 @@ class Differential(Drive):
     @cached_property
     def _to_twists(self) -> Array:
         return np.array([[1, 0, 0], [0, -self.chassis.axle, 1.0]])
+
+    def commands_for(self, twists: Array) -> Array:
+        return twists[:, [0, 2]]
 
     def targets(self, commands: Array) -> Array:
         wheels, skid = self.chassis.driven, self.chassis.skid

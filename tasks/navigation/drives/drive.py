@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -47,6 +47,10 @@ class Drive(ABC):
     limits: Limits
     chassis: Chassis
 
+    moves_sideways: ClassVar[bool] = False  # its second command is a speed to the left
+    is_steered: ClassVar[bool] = False  # its second command is a steering angle
+    motion_quantities: ClassVar[tuple[str, ...]]  # those that tell where each command now stands
+
     @staticmethod
     @abstractmethod
     def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
@@ -65,6 +69,10 @@ class Drive(ABC):
     @abstractmethod
     def twists(self, commands: Array) -> Array:
         """The centre's speed ahead, its speed to the left, and the turn rate."""
+
+    @abstractmethod
+    def commands_for(self, twists: Array) -> Array:
+        """Return the commands that ask for these twists, as a ROS Twist message does."""
 
     @abstractmethod
     def targets(self, commands: Array) -> Array:

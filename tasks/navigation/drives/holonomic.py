@@ -11,6 +11,11 @@ from .drive import Drive
 
 
 class Holonomic(Drive):
+    """Its commands are the speed ahead, the speed to the left, and the turn rate."""
+
+    moves_sideways = True
+    motion_quantities = ("forward_speed", "lateral_speed", "turn_rate")
+
     @staticmethod
     def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
         return Chassis(outline)
@@ -29,6 +34,9 @@ class Holonomic(Drive):
 
     def twists(self, commands: Array) -> Array:
         return commands
+
+    def commands_for(self, twists: Array) -> Array:
+        return twists
 
     def targets(self, commands: Array) -> Array:
         return commands

@@ -38,7 +38,7 @@ class Orca(Planner):
         return [*super().inputs(task), *PEOPLE]
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
-        if isinstance(task, NavigationRules) and task.robot.drive == "ackermann":
+        if isinstance(task, NavigationRules) and task.robot.drivetrain.is_steered:
             raise ConfigError("ORCA cannot drive a steered robot. Use dwa, mppi or pure_pursuit.")
         super().prepare(task, observed)
 
@@ -49,7 +49,7 @@ class Orca(Planner):
         aim = robot.map.path(self.look_ahead, robot.waypoint)
         speed, turn = turn_and_go(np.array(aim), np.array(robot.top_speed))
         (back, *_), (_, *others) = self.drive.actions.least, self.drive.actions.limits
-        if self.task.robot.drive == "holonomic":
+        if self.drive.moves_sideways:
             preferred = robot.top_speed * np.exp(1j * np.angle(aim))
             velocity = self._nearest_safe(robot, preferred, 0, back, others[0])
             return np.array([velocity.real, velocity.imag, turn])

@@ -14,12 +14,6 @@ from navsim import Array, ConfigError, NonNegative, Policy, Positive, Quantity, 
 from ..rules import NavigationRules
 from .local_map import LocalMap
 
-# The inputs that tell where each drive's commands now stand.
-MOTION = {
-    "differential": ("forward_speed", "turn_rate"),
-    "holonomic": ("forward_speed", "lateral_speed", "turn_rate"),
-    "ackermann": ("forward_speed", "steering"),
-}
 USUAL_RADIUS = 0.3  # metres: that of the robot for which the default lengths were chosen
 SMALL_RADIUS = 0.1  # a robot under this would find no gap wide enough for them
 
@@ -62,8 +56,10 @@ class Planner(Policy):
     def inputs(self, task: Task) -> Sequence[str]:
         if not isinstance(task, NavigationRules):
             raise ConfigError("A planner needs task=navigation. Leave it out.")
-        heading = ["goal_heading_error"] * task.goal_heading
-        return ["lidar", "waypoint", "route_distance", *MOTION[task.robot.drive], *heading]
+        inputs = ["lidar", "waypoint", "route_distance", *task.robot.drivetrain.motion_quantities]
+        if task.goal_heading:
+            inputs.append("goal_heading_error")
+        return inputs
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
         assert isinstance(task, NavigationRules)
@@ -101,7 +97,8 @@ class Planner(Policy):
                 setattr(self, parameter.name, value * radius / USUAL_RADIUS)
 
     def _sense(self, robot: Situation, seen: Mapping[str, Array]) -> None:
-        task, motion = self.task, np.concatenate([seen[n] for n in MOTION[self.task.robot.drive]])
+        task = self.task
+        motion = np.concatenate([seen[name] for name in self.drive.motion_quantities])
         ahead, left, turn = task.dt * self.drive.twists(np.array([robot.motion, motion])).mean(0)
         robot.map.move(complex(ahead, left) * np.exp(0.5j * turn), turn, task.dt)
         robot.seen, robot.motion = seen, motion

@@ -13,7 +13,6 @@ from navsim.env.recording import Recording, ScoreSettings
 
 from ..deploy.controller import odometry_inputs
 from ..drawing import draw_recording
-from ..drives import Ackermann
 from ..geometry.planning import length_of
 from ..goals.waypoints import Waypoints
 from ..metrics import jerks
@@ -221,13 +220,11 @@ def _commands(task: NavigationRules, log: Log, times: Array) -> Array | None:
         values = np.array([np.zeros_like(series.values[0]), *series.values])
         return np.take(values, series.in_force(times) + 1, axis=0)
 
-    drive, twists = task.robot.drivetrain, held(log.commands)
-    if not isinstance(drive, Ackermann):
-        return twists if task.robot.drive == "holonomic" else twists[:, ::2]
-    if log.steering:
+    drive = task.robot.drivetrain
+    twists = held(log.commands)
+    if drive.is_steered and log.steering:
         return np.column_stack([twists[:, 0], held(log.steering)])
-    speed = twists[:, 0]
-    return drive.along(twists[:, 2] / np.where(speed == 0, np.inf, speed), speed)
+    return drive.commands_for(twists)
 
 
 def _actions(task: NavigationRules, commands: Array) -> Array:

@@ -56,7 +56,7 @@ def _check_columns(path: Path, columns: Mapping[str, Column], task: NavigationRu
         )
     if len(columns.keys() & {"goal_x", "goal_y"}) == 1:
         raise ConfigError(f"{path} has only one of goal_x and goal_y. Add the other.")
-    if "cmd_steering" in columns and task.robot.drive != "ackermann":
+    if "cmd_steering" in columns and not task.robot.drivetrain.is_steered:
         raise ConfigError(
             f"{path} has '{columns['cmd_steering'].header}', and the robot's drive is "
             f"{task.robot.drive}. Choose a steered robot, such as robot=coco_steered."
@@ -236,7 +236,7 @@ def _quantity(rows: pd.DataFrame, name: str) -> Series:
 
 
 def _twists(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
-    if "lateral_speed" not in rows and task.robot.drive != "holonomic":
+    if "lateral_speed" not in rows and not task.robot.drivetrain.moves_sideways:
         rows = rows.assign(lateral_speed=0.0)
     return _series(rows, ["forward_speed", "lateral_speed", "turn_rate"])
 
@@ -248,7 +248,7 @@ def _commands(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
     if not given:
         return None
     needed = ["cmd_speed", "cmd_steering" if "cmd_steering" in given else "cmd_turn_rate"]
-    if task.robot.drive == "holonomic":
+    if task.robot.drivetrain.moves_sideways:
         needed.append("cmd_lateral_speed")
     lacking = [name for name in needed if name not in given]
     if lacking:

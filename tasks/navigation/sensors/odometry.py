@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from navsim import Array, Quantity
 
 from ..geometry.compiled import compiled
@@ -15,32 +13,24 @@ from .sensor import Sensor
 class Odometry(Sensor):
     def __init__(self, rules: NavigationRules, world: World) -> None:
         super().__init__(rules, world)
-        self._speed = np.zeros(len(world.pose), np.float32)
-        self.readings = {
+        # The world already holds most of them, and keeps those current.
+        self.readings |= {
             "position": world.pose[:, :2],
             "yaw": world.pose[:, 2],
             "velocity": world.velocity[:, :2],
-            "speed": self._speed,
             "forward_speed": world.forward_speed,
             "turn_rate": world.velocity[:, 2],
             "acceleration": world.acceleration[:, :2],
             "turn_acceleration": world.acceleration[:, 2],
             "command": world.command,
         }
-        self._lateral = np.zeros(len(world.pose)) if rules.robot.drive == "holonomic" else None
-        if self._lateral is not None:
-            self.readings["lateral_speed"] = self._lateral
-        if rules.robot.drive == "ackermann":
+        if rules.robot.drivetrain.is_steered:
             self.readings["steering"] = world.set_point[:, 1]
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         units = rules.actions().units
-        of_the_drive = {
-            "holonomic": {"lateral_speed": Quantity("Its speed to the left", "m/s", (), "robot")},
-            "ackermann": {"steering": Quantity("The steering angle, to the left", "rad")},
-        }
-        return {
+        quantities = {
             "position": Quantity("The robot's centre", "m", (2,), "world"),
             "yaw": Quantity("Its heading, from -pi to pi", "rad", (), "world"),
             "velocity": Quantity("Its velocity; in a crash, that at impact", "m/s", (2,), "world"),
@@ -52,14 +42,21 @@ class Odometry(Sensor):
             "command": Quantity(
                 "The last action, in SI units", ", ".join(units), (len(units),), "robot"
             ),
-            **of_the_drive.get(rules.robot.drive, {}),
         }
+        if rules.robot.drivetrain.moves_sideways:
+            quantities["lateral_speed"] = Quantity("Its speed to the left", "m/s", (), "robot")
+        if rules.robot.drivetrain.is_steered:
+            quantities["steering"] = Quantity("The steering angle, to the left", "rad")
+        return quantities
 
     def update(self, envs: Array) -> None:
-        w = self.world
-        _speeds(envs, w.facing, w.velocity, self._speed, w.forward_speed)
-        if self._lateral is not None:
-            self._lateral[:] = w.facing[:, 0] * w.velocity[:, 1] - w.facing[:, 1] * w.velocity[:, 0]
+        world = self.world
+        _speeds(envs, world.facing, world.velocity, self.readings["speed"], world.forward_speed)
+        if world.robot.drivetrain.moves_sideways:
+            cos, sin = world.facing.T
+            self.readings["lateral_speed"][:] = (
+                cos * world.velocity[:, 1] - sin * world.velocity[:, 0]
+            )
 
 
 @compiled

@@ -47,6 +47,16 @@ class World:
     def active(self) -> Array:
         return self.is_active.nonzero()[0]
 
+    @property
+    def pedestrian_positions(self) -> Array:
+        """Return where everyone is, hidden or not, with shape (robots, people, 2)."""
+        return self.shapes[:, : self.crowd.size, [X, Y]]
+
+    @property
+    def pedestrian_velocities(self) -> Array:
+        """Return how they move, with the same shape."""
+        return self.crowd.velocity
+
     def reset(self, envs: Array, layouts: list[Layout]) -> None:
         self.is_active[envs] = True
         self.pose[envs] = [layout.start for layout in layouts]
