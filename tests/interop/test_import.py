@@ -87,7 +87,7 @@ def test_isaacs_form_of_a_term_points_to_import(refused, form):
 
 def imported_with(**parts):
     dump = read_dump(Path(write("env.yaml", ISAAC_LAB)))
-    write("env.yaml", json.dumps(merge(dump, parts)))
+    write("env.yaml", json.dumps(merge(dump, parts)).replace("Infinity", ".inf"))
     return navsim.import_config("env.yaml")
 
 
@@ -184,6 +184,53 @@ def test_nothing_in_the_scene_or_the_observations_goes_unmentioned():
     said = " ".join(found["mapped"] + found["not_planar"] + found["assumed"])
     names = "posts ring crate shelf heights camera ranges earlier tilt battery critic shove noise"
     assert [name for name in names.split() if name not in said] == []
+
+
+def cuboid(size, position, rotation=(1, 0, 0, 0), **spawn):
+    shape = {"func": "isaaclab.sim:spawn_cuboid", "size": size, "collision_props": {}}
+    return {"spawn": shape | spawn, "init_state": {"pos": position, "rot": list(rotation)}}
+
+
+def reset_of(asset, **ranges):
+    params = {"asset_cfg": {"name": asset}, "pose_range": ranges}
+    return {"func": "isaaclab.envs.mdp.events:reset_root_state_uniform", "params": params}
+
+
+def test_only_what_stands_solid_on_the_ground_is_an_obstacle():
+    others = {
+        "floor": cuboid([20, 20, 0.1], [0, 0, -0.05]),
+        "beam": cuboid([4, 0.2, 0.2], [0, 2, 2.5]),
+        "ramp": cuboid([2, 1, 0.1], [3, 3, 0.2], (0.99, 0, 0.13, 0)),
+        "ghost": cuboid([1, 1, 1], [3, 2, 0.5], collision_props={"collision_enabled": False}),
+    }
+    dropped = cuboid([4, 0.2, 1], [-3, 2, 2], rigid_props={})
+    found = imported_with(
+        scene={"wall": dropped, **others}, events={"turn": reset_of("wall", yaw=[1.5, 1.5])}
+    )
+    assert imported()["scene"]["boxes"] == [
+        {"x": -3, "y": 2, "length": 4, "width": 0.2, "yaw": 1.5}
+    ]
+    assert all(f"{name} is left out" in " ".join(found["assumed"]) for name in others)
+
+
+@pytest.mark.parametrize(("upright", "heading"), [((1, 0, 0, 0), math.pi), ((0, 0, 0, 1), 0)])
+def test_the_order_of_a_quaternion_is_told_from_the_whole_scene(upright, heading):
+    scene = {
+        "rover": {"init_state": {"rot": [0, 0, 0, 1]}},
+        "crate": cuboid([1, 1, 1], [3, 3, 0.5], upright),
+    }
+    actions = {"wheels": {"asset_name": "rover"}}
+    found = imported_with(scene=scene, actions=actions, events={"go": reset_of("rover", x=[1, 2])})
+    start = imported()["scene"]["start"]
+    assert start["x"] == [1, 2] and list(map(abs, start["yaw"])) == approx([heading] * 2)
+    assert ("(x, y, z, w)" in " ".join(found["assumed"])) == (heading == 0)
+
+
+def test_a_lidar_that_cannot_be_copied_is_said_to_differ():
+    turned = {"max_distance": math.inf, "offset": {"rot": [0.7071, 0, 0, 0.7071]}}
+    found = imported_with(**merge(FURNISHED, {"scene": {"ring": turned}}))
+    assert imported()["robot"]["lidar"]["range"] == 10
+    assert "the lidar ring faces ahead, though it was turned" in found["assumed"]
 
 
 def test_hydras_own_config_is_read_with_its_agent():

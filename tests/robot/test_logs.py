@@ -180,9 +180,12 @@ def test_a_label_may_begin_with_a_hash_and_a_comment_is_left_out():
     assert endings(score(text)) == [("success", 81)] * 3
 
 
-def test_a_row_that_is_commented_out_is_left_out():
+@pytest.mark.parametrize(
+    "comment", ["#0.35,99,99,0,0,0,0,0,0", "# start: 0.0, 0.0, 0.0", "# was,0,0,0,0,0,0,0,0"]
+)
+def test_a_comment_may_hold_numbers(comment):
     lines = drive().to_csv(index=False).splitlines()
-    lines.insert(5, "# 0.35,99,99" + ",0" * (lines[0].count(",") - 2))
+    lines.insert(5, comment)
     assert endings(score("\n".join(lines))) == [("success", 81)]
 
 
@@ -203,6 +206,42 @@ def in_millimetres(form):
 )
 def test_thousands_are_told_from_decimals(form, saving):
     assert endings(score(in_millimetres(form), **saving)) == [("success", 81)]
+
+
+def on_a_clock(table, start, form):
+    times = pd.Timestamp(start) + pd.to_timedelta(table["time"].round(3), "s")
+    return table.assign(time=times.dt.strftime(form))
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S.%f", "%d.%m.%Y %H:%M:%S,%f", "%Y-%m-%d %H:%M:%S.%f"])
+def test_the_marks_in_a_date_say_nothing_of_the_numbers(form):
+    table = in_millimetres(lambda x: f"{x:,}".replace(",", "."))
+    table = on_a_clock(table, "2026-03-14 12:00", form)
+    assert endings(score(table, sep=";", decimal=",")) == [("success", 81)]
+
+
+@pytest.mark.parametrize("day", ["", "%d/%m/%Y ", "%m/%d/%Y "])
+def test_a_drive_may_cross_midnight(day):
+    table = on_a_clock(drive(), "2026-03-12 23:59:55", f"{day}%H:%M:%S.%f")
+    assert endings(score(table)) == [("success", 81)]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{30: 1}, {0: 0, 30: 1, 32: 0}, {0: 0, 1: 0, 30: 1, 31: 0, 32: 0}],
+    ids=["events", "changes", "with gaps"],
+)
+def test_a_contact_counts_however_sparsely_it_is_logged(given):
+    (episode,) = score(drive().assign(contact=pd.Series(given)))["episodes"]
+    assert (episode["outcome"], episode["steps"]) == ("collision", 30)
+    assert episode["terms"]["collision"]["raw"] == 1
+
+
+def test_a_drive_with_no_event_in_a_file_of_events_had_no_contact():
+    bumped = drive().assign(contact=pd.Series({30: 1}), episode=1)
+    result = score(pd.concat([bumped, drive().assign(contact=np.nan, episode=2)]))
+    assert endings(result) == [("collision", 30), ("success", 81)]
+    assert result["unavailable"] == []
 
 
 def test_a_note_may_span_lines():
@@ -286,6 +325,17 @@ ODD = {
     "/reset/_service_event": ("std_srvs/srv/Empty_Event", "ros2msg"),
     "/mine": ("my_msgs/msg/Odometry", "ros2msg"),
 }
+
+
+def test_what_a_killed_recorder_left_in_its_write_ahead_log_is_read():
+    ros.write("drive", DRIVE)
+    with closing(sqlite3.connect("drive/drive.db3", isolation_level=None)) as database:
+        messages = database.execute("SELECT * FROM messages").fetchall()
+        database.execute("DELETE FROM messages WHERE id > 10")
+        database.execute("PRAGMA journal_mode=WAL")
+        database.executemany("INSERT OR IGNORE INTO messages VALUES (?,?,?,?)", messages)
+        shutil.copytree("drive", "killed", ignore=shutil.ignore_patterns("metadata.yaml"))
+    assert endings(navsim.score("killed")) == ARRIVES
 
 
 def test_only_the_wanted_topics_of_a_database_matter():

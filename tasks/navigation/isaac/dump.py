@@ -47,14 +47,11 @@ def span(ends: Any, key: str) -> list[float]:
     return sorted(numbers(ends, key)[:2])
 
 
-def initial_pose(asset: Table, key: str) -> tuple[float, float, float]:
-    """Return an asset's x, y and yaw before any reset moves it."""
-    state = asset.get("init_state") or {}
-    x, y, *_ = numbers(state.get("pos") or (0, 0), f"{key}.init_state.pos")
-    rotation = numbers(state.get("rot") or (1, 0, 0, 0), f"{key}.init_state.rot", least=4)
-    # Isaac Lab 3 moved w from first to last. A turn about z shows which order this is.
-    w, z = (rotation[0], rotation[3]) if rotation[0] else (rotation[3], rotation[2])
-    return x, y, math.remainder(2 * math.atan2(z, w), math.tau)
+def asset_named_by(params: Table, key: str) -> str | None:
+    """Return the part of the scene that a term's parameter, such as `asset_cfg`, names."""
+    part = params.get(key)
+    name = part.get("name") if isinstance(part, dict) else part
+    return one_line(name) if name else None
 
 
 def scene_parts(environment: Table) -> dict[str, Table]:

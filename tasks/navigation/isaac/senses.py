@@ -8,8 +8,9 @@ from typing import Any
 
 from navsim.env.task import Imported
 
-from .dump import Table, entries, number, numbers, one_line, positive, scene_parts, span
+from .dump import Table, asset_named_by, entries, number, positive, scene_parts, span
 from .functions import Function
+from .poses import Poses
 
 LONGEST_RANGE, USUAL_RANGE = 100.0, 10.0  # metres. Isaac Lab's default is a million
 MOST_RAYS = 1440
@@ -65,6 +66,8 @@ class Senses:
             seen += self._quantities_for(name, Function.of(term))
             if term.get("noise") and group.get("enable_corruption"):
                 self._account.assumed.append(f"the noise on {name} is left out. See task.noise")
+            if term.get("scale") is not None or term.get("clip"):
+                self._account.assumed.append(f"{name} is normalised, and not scaled or clipped")
         self._account.assumed.append("the policy sees the goal and its own speeds")
         yield f"  observations: [{', '.join(dict.fromkeys(seen))}]"
         lengths = [part.get("history_length") or 1 for part in (group, *terms.values())]
@@ -99,9 +102,9 @@ class Senses:
         if not self._lidar_name:
             return False
         params = function.params
-        sensor = (params.get("sensor_cfg") or {}).get("name") or params.get("sensor_name")
+        sensor = asset_named_by(params, "sensor_cfg") or asset_named_by(params, "sensor_name")
         if sensor:
-            return one_line(sensor) == self._lidar_name
+            return sensor == self._lidar_name
         is_of_body = OF_THE_BODY.fullmatch(function.name)
         return bool(OF_A_LIDAR.search(f"{name} {function.name}") and not is_of_body)
 
@@ -146,11 +149,17 @@ class Senses:
 
     def _mounting(self, name: str, sensor: Table) -> dict[str, Any]:
         key = f"scene.{name}"
-        reach = positive(sensor.get("max_distance", 1e6), f"{key}.max_distance")
-        if reach > LONGEST_RANGE:
+        reach = sensor.get("max_distance", math.inf)
+        if reach == math.inf or positive(reach, f"{key}.max_distance") > LONGEST_RANGE:
             reach = USUAL_RANGE
             self._account.assumed.append(f"the lidar {name} reaches {reach:g} m. Set its range")
         else:
             self._account.mapped.append(f"the lidar {name}: a range of {reach:g} m")
-        offset = numbers((sensor.get("offset") or {}).get("pos") or (0, 0), f"{key}.offset.pos")
-        return {"range": reach, "offset": offset[:2]}
+        offset = Poses(self._environment).read(sensor.get("offset"), f"{key}.offset")
+        if offset.yaw or not offset.is_upright:
+            self._account.assumed.append(f"the lidar {name} faces ahead, though it was turned")
+        if sensor.get("ray_alignment") == "world":
+            self._account.assumed.append(
+                f"the rays of {name} turn with the robot, though they did not"
+            )
+        return {"range": float(reach), "offset": [offset.x, offset.y]}

@@ -7,13 +7,15 @@ from typing import Any
 
 from navsim.env.task import Imported
 
-from .dump import Table, entries, initial_pose, numbers, one_line, positive, scene_parts, span
+from .dump import Table, asset_named_by, entries, numbers, one_line, positive, scene_parts, span
 from .functions import Function
+from .poses import Pose, Poses
 from .senses import is_sensor
 
 USUAL_SPAN = (-5.0, 5.0)  # metres, of goals
 OPEN_MARGIN, CLUTTERED_MARGIN = 12, 2  # metres from the furthest start, goal or shape to the walls
 MOST_OBSTACLES = 1000
+GROUND, HEADROOM = 0.02, 0.2  # metres: the greatest height of a floor, and of an obstacle's base
 ROUND_SHAPES = ("cylinder", "sphere", "cone", "capsule")
 
 Region = dict[str, list[float]]
@@ -27,6 +29,8 @@ class Surroundings:
         self._goal_command = goal
         self._account = account
         self._parts = scene_parts(environment)
+        self._poses = Poses(environment)
+        self._robot = _robot_name(environment)
         self._resets = self._reset_ranges()
         self._boxes: list[dict[str, float]] = []
         self._cylinders: list[dict[str, float]] = []
@@ -40,8 +44,10 @@ class Surroundings:
         for name, part in self._parts.items():
             if "terrain_type" in part:
                 self._add_terrain(name, part)
-            elif name != "robot" and not is_sensor(part):
+            elif name != self._robot and not is_sensor(part):
                 self._add_asset(name, part)
+        if self._poses.assumes_w_last:
+            self._account.assumed.append("rotations are (x, y, z, w), as in Isaac Lab 3")
         bounds = self._bounds(start, goal)
         settings = {"bounds": bounds, "start": start, "goal": goal, "waypoints": False}
         settings |= self._obstacles(bounds)
@@ -54,23 +60,28 @@ class Surroundings:
         resets = {}
         for name, term in entries(self._environment, "events"):
             event = Function.of(term)
-            if event.name == "reset_root_state_uniform":
-                asset = (event.params.get("asset_cfg") or {}).get("name", "robot")
-                ranges = event.params["pose_range"]
-                resets[asset] = {
-                    axis: span(ranges.get(axis, (0, 0)), f"events.{name}.params.pose_range.{axis}")
-                    for axis in ("x", "y", "yaw")
-                }
-            else:
+            asset = asset_named_by(event.params, "asset_cfg") or "robot"
+            is_known = asset == self._robot or asset in self._parts
+            if event.name != "reset_root_state_uniform" or not is_known:
                 self._account.assumed.append(f"the event {name} is left out")
+                continue
+            ranges = event.params["pose_range"]
+            resets[asset] = {
+                axis: span(ranges.get(axis, (0, 0)), f"events.{name}.params.pose_range.{axis}")
+                for axis in ("x", "y", "yaw")
+            }
+            velocities = (event.params.get("velocity_range") or {}).values()
+            if any(any(ends) for ends in velocities):
+                self._account.assumed.append(f"{asset} starts at rest, though {name} set it moving")
         return resets
 
     def _start(self) -> Region:
-        pose = initial_pose(self._parts.get("robot", {}), "scene.robot")
-        ranges = self._resets.get("robot", {})
+        robot = self._parts.get(self._robot, {})
+        pose = self._poses.read(robot.get("init_state"), f"scene.{self._robot}.init_state")
+        ranges = self._resets.get(self._robot, {})
         start = {
             axis: [offset + end for end in ranges.get(axis, (0.0, 0.0))]
-            for axis, offset in zip(("x", "y", "yaw"), pose, strict=True)
+            for axis, offset in {"x": pose.x, "y": pose.y, "yaw": pose.yaw}.items()
         }
         start["yaw"] = _within_a_turn(start["yaw"])
         lines = self._account.mapped if ranges else self._account.assumed
@@ -115,6 +126,9 @@ class Surroundings:
         self._tile = [positive(side, f"{key}.size") for side in numbers(generator["size"], key)]
         for given, tile in (generator.get("sub_terrains") or {}).items():
             kind = one_line(given)
+            if tile.get("proportion") == 0:
+                self._account.mapped.append(f"the terrain {kind}: none, since its proportion is 0")
+                continue
             count, sizes = _obstacles_on(tile, f"{key}.sub_terrains.{kind}")
             self._terrain_counts.append(count)
             self._terrain_sizes += sizes
@@ -129,7 +143,8 @@ class Surroundings:
     def _add_asset(self, name: str, asset: Table) -> None:
         spawn, key = asset.get("spawn") or {}, f"scene.{name}"
         kind = str(spawn.get("func", "")).rpartition("spawn_")[2]
-        is_solid = spawn.get("collision_props") is not None
+        collision = spawn.get("collision_props")
+        is_solid = collision is not None and collision.get("collision_enabled") is not False
         if kind in ("light", "ground_plane"):
             self._account.not_planar.append(f"the scene's {name}")
             return
@@ -138,19 +153,29 @@ class Surroundings:
                 f"the scene's {name} is left out. If it is an obstacle, add it under scene"
             )
             return
-        x, y, yaw = initial_pose(asset, key)
+        pose = self._poses.read(asset.get("init_state"), f"{key}.init_state")
+        reason = _why_no_obstacle(spawn, pose, f"{key}.spawn")
+        if reason:
+            self._account.assumed.append(
+                f"the scene's {name} is left out, since it {reason}. If it is an obstacle, add it "
+                "under scene"
+            )
+            return
+        ranges = self._resets.get(name, {})
+        shift = {axis: ranges.get(axis, [0])[0] for axis in ("x", "y", "yaw")}
         if kind == "cuboid":
             length, width, *_ = numbers(spawn["size"], f"{key}.spawn.size")
-            shape, size = {"length": length, "width": width, "yaw": yaw}, max(length, width)
+            shape = {"length": length, "width": width, "yaw": pose.yaw + shift["yaw"]}
+            size = max(length, width)
         else:
             radius = positive(spawn["radius"], f"{key}.spawn.radius")
-            shape, size = {"radius": radius}, 2 * radius
-        ranges = self._resets.get(name, {})
+            shape = {"radius": radius}
+            size = 2 * radius
         if any(low < high for low, high in ranges.values()):
             self._scattered_sizes.append(size)
             self._account.assumed.append(f"{name} is an obstacle that may lie anywhere")
             return
-        place = {"x": x + ranges.get("x", [0])[0], "y": y + ranges.get("y", [0])[0]}
+        place = {"x": pose.x + shift["x"], "y": pose.y + shift["y"]}
         (self._boxes if kind == "cuboid" else self._cylinders).append(place | shape)
         self._account.mapped.append(f"the obstacle {name}, at x {place['x']:g}, y {place['y']:g}")
 
@@ -184,6 +209,35 @@ class Surroundings:
         elif not (self._boxes or self._cylinders):
             self._account.assumed.append("open ground. Add any obstacles under scene")
         return {key: value for key, value in settings.items() if value}
+
+
+def _robot_name(environment: Table) -> str:
+    """Return the name of the asset that the actions drive."""
+    for _, action in entries(environment, "actions"):
+        name = action.get("asset_name") or action.get("entity_name")
+        if name:
+            return one_line(name)
+    return "robot"
+
+
+def _why_no_obstacle(spawn: Table, pose: Pose, key: str) -> str:
+    """Return why a solid shape does not stand upright on the ground, or "" if it does."""
+    if not pose.is_upright or spawn.get("axis", "Z") != "Z":
+        return "is not upright"
+    if "size" in spawn:
+        height = numbers(spawn["size"], f"{key}.size", least=3)[2]
+    elif "height" in spawn:
+        height = positive(spawn["height"], f"{key}.height")
+    else:
+        height = 2 * positive(spawn["radius"], f"{key}.radius")
+    if pose.z + height / 2 <= GROUND:
+        return "is level with the ground"
+    body = spawn.get("rigid_props")
+    falls = body is not None and not (body.get("kinematic_enabled") or body.get("disable_gravity"))
+    base = pose.z - height / 2
+    if base > HEADROOM and not falls:
+        return f"hangs {base:g} m above the ground"
+    return ""
 
 
 def _obstacles_on(tile: Table, key: str) -> tuple[float, list[float]]:

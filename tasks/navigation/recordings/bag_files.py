@@ -75,7 +75,9 @@ class SqliteFile(BagFile):
     MESSAGES = "FROM messages JOIN topics ON topics.id = messages.topic_id"
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
-        address = f"{path.absolute().as_uri()}?immutable=1"
+        # A recorder that was killed leaves its last messages in a log beside the file.
+        has_log = Path(f"{path}-wal").is_file()
+        address = f"{path.absolute().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
         self._database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
         self.types = dict(self._database.execute(f"SELECT DISTINCT name, type {self.MESSAGES}"))
         span = self._database.execute("SELECT min(timestamp), max(timestamp) FROM messages")

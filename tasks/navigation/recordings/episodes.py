@@ -18,7 +18,7 @@ from ..goals.waypoints import Waypoints
 from ..metrics import jerks
 from ..rules import NavigationRules
 from .goals import goal_quantities, stacked
-from .log import LONGEST_GAP, Log, Series
+from .log import LONGEST_GAP, Log, Series, is_flag
 from .scans import scan_quantities
 
 MAX_STEPS = 100_000
@@ -153,9 +153,12 @@ def _given_quantities(log: Log, times: Array, ignored: set[str]) -> dict[str, Ar
             continue
         gap = series.first_gap(times[1:], longest)
         if gap is not None:
-            since = gap - log.poses.times[0]
-            warn(f"The column {name} is left out, since it is blank after {since:.1f} s.")
-        elif name == "contact" or name.startswith("hit_"):
+            blank = f"blank after {gap - log.poses.times[0]:.1f} s"
+            if not (is_flag(name) and _flags_by_step(series, times).any()):
+                warn(f"The column {name} is left out, since it is {blank}.")
+                continue
+            warn(f"The column {name} is {blank}, so it may not show every contact.")
+        if is_flag(name):
             found[name] = _flags_by_step(series, times)
         elif name in ALONG_THE_ROUTE and np.isclose(log.starts, times[-1], rtol=0).any():
             # The last row is already about the next goal.

@@ -63,3 +63,8 @@ class Log:
     paths: Series | None = None  # of points
     given: Mapping[str, Series] = field(default_factory=dict)  # the task's quantities, by name
     is_of_base: bool = False  # its poses are a URDF's root's, and not the footprint's centre's
+
+
+def is_flag(quantity: str) -> bool:
+    """Return whether the quantity is 1 during a contact, and otherwise 0."""
+    return quantity == "contact" or quantity.startswith("hit_")

@@ -22,14 +22,16 @@ GROUPED = {
 }
 SPACE_IN_NUMBER = "(?<=\\d)[ '\N{RIGHT SINGLE QUOTATION MARK}\N{NARROW NO-BREAK SPACE}](?=\\d{3})"
 TIME_OF_DAY = r"\d:\d\d:\d\d"
+BEFORE_THE_HOUR = r"[/_](?=\d\d?:)"  # as rostopic's tools write a date
+DAY = pd.Timedelta(days=1)
 
 
 class Numbers:
-    """Parses some columns of a sheet. Together they show which mark is the decimal one."""
+    """Parses some columns of a sheet. Those without dates show which mark is the decimal one."""
 
     def __init__(self, sheet: Sheet, columns: Sequence[int]) -> None:
         self._sheet = sheet
-        self._columns = columns
+        self._columns = [column for column in columns if not self.has_dates(column)]
 
     def parse(self, column: int) -> Array:
         """Return a column's numbers, with NaN for a blank.
@@ -51,15 +53,12 @@ class Numbers:
     def parse_dates(self, column: int) -> Array:
         """Return a column of dates or times of day, in seconds, with NaN for a blank."""
         cells = _without_words(self._sheet.cells[column]).str.upper()
-        cells = cells.str.replace(
-            r"[/_](?=\d\d?:)", " ", regex=True
-        )  # as rostopic's tools write it
+        cells = cells.str.replace(BEFORE_THE_HOUR, " ", regex=True)
         cells = cells.str.replace(r"(?<=:\d\d),", ".", regex=True)
-        dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-        if (dates.isna() & (cells != "")).any():
-            dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
-        dates = dates.where(cells.str.contains(TIME_OF_DAY))
+        dates = _as_dates(cells).where(cells.str.contains(TIME_OF_DAY))
         seconds = (dates - dates.min()).dt.total_seconds()
+        has_no_day = cells.str.match(r"\d\d?:") & seconds.notna()
+        seconds[has_no_day] = np.unwrap(seconds[has_no_day], period=DAY.total_seconds())
         return self._checked(seconds, cells, column, "a time")
 
     @cached_property
@@ -80,12 +79,16 @@ class Numbers:
             is_grouped = cells.str.fullmatch(GROUPED[separator])
             cells = cells.mask(is_grouped, cells.str.replace(separator, "", regex=False))
         else:
-            ambiguous = cells[cells.str.fullmatch(GROUPED[","])]
+            # With no evidence either way, a point is a decimal point.
+            grouped = "|".join(GROUPED.values()) if marks else GROUPED[","]
+            ambiguous = cells[cells.str.fullmatch(grouped)]
             if len(ambiguous):
+                cell = ambiguous.iloc[0]
                 raise self._sheet.error(
                     ambiguous.index[0],
-                    f"in '{ambiguous.iloc[0]}' under '{self._sheet.header[column]}', the comma may "
-                    "mark thousands or decimals. Save the numbers with no thousands separator.",
+                    f"in '{cell}' under '{self._sheet.header[column]}', the "
+                    f"{'comma' if ',' in cell else 'point'} may mark thousands or decimals. Save "
+                    "the numbers with one decimal mark, and no thousands separator.",
                 )
         return cells.str.replace(",", ".", regex=False)
 
@@ -100,6 +103,18 @@ class Numbers:
                 "Fix it, or delete that line.",
             )
         return np.asarray(numbers, float)
+
+
+def _as_dates(cells: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
+    """Return the dates. The day comes before the month if that keeps them closer together."""
+    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+    if not (dates.isna() & (cells != "")).any():
+        return dates
+    dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
+    if dates.max() - dates.min() < DAY:
+        return dates
+    day_first = pd.to_datetime(cells, format="mixed", dayfirst=True, errors="coerce", utc=True)
+    return min(dates, day_first, key=lambda reading: reading.max() - reading.min())
 
 
 def _without_words(cells: "pd.Series[str]") -> "pd.Series[str]":

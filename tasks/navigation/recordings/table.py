@@ -13,12 +13,13 @@ from navsim.common.log import status, warn
 from ..rules import NavigationRules
 from .cells import Sheet, read_sheet
 from .columns import Column, columns_in, names_a_position
-from .log import LONGEST_STEP_BACK, LaserScan, Log, Series
+from .log import LONGEST_STEP_BACK, LaserScan, Log, Series, is_flag
 from .numbers import Numbers
 
 CLOCKS = ("time", "stamp")
 POSE = ["x", "y", "yaw"]
 NUMBER = r"[-+.,']*\d"  # how one begins
+SPREADSHEET_ERROR = rf"#(?!{NUMBER})\S*"
 NEW_HEADING = 0.1  # radians by which a goal must turn to be a new one
 
 
@@ -36,13 +37,18 @@ def read_table(path: Path, task: NavigationRules, least_move: float) -> list[Log
     scalars = [name for name, quantity in task.quantities().items() if not quantity.shape]
     columns = columns_in(path, sheet.header, scalars)
     _check_columns(path, columns, task)
-    sheet = _without_comments(sheet, columns)
-    sheet.check_counts(least=1 + max(column.index for column in columns.values()))
+    needed_cells = 1 + max(column.index for column in columns.values())
+    sheet = _without_comments(sheet, columns, needed_cells)
+    sheet.check_counts(least=needed_cells)
     used = [column.header for name, column in columns.items() if not name.startswith("lidar_")]
     status.info(f"Read {', '.join(used)} from {path.name}.")
 
     labels = columns.pop("episode", None)
     table = _numbers(sheet, columns)
+    for name in filter(is_flag, table.columns):
+        has_only_events = table[name].any() and table[name].dropna().all()
+        if has_only_events:
+            table[name] = table[name].fillna(0)
     drives = [table] if labels is None else _split_by_label(sheet, table, labels)
     return [_log_of(sheet, rows, columns, task, least_move) for rows in drives]
 
@@ -69,17 +75,16 @@ def _check_columns(path: Path, columns: Mapping[str, Column], task: NavigationRu
         )
 
 
-def _without_comments(sheet: Sheet, columns: Mapping[str, Column]) -> Sheet:
+def _without_comments(sheet: Sheet, columns: Mapping[str, Column], needed_cells: int) -> Sheet:
     """Leave out the lines that begin with #, unless that is how a row's first value begins.
 
     A label such as #2 does, and so does a spreadsheet's error such as #DIV/0!.
     """
     first_cells = sheet.cells[0]
     later_coordinate = max(columns["x"].index, columns["y"].index)
-    is_row = sheet.cells[later_coordinate].str.match(NUMBER)
+    is_row = sheet.cells[later_coordinate].str.match(NUMBER) & (sheet.counts >= needed_cells)
     if any(column.index == 0 for name, column in columns.items() if name != "episode"):
-        is_commented_out = first_cells.str.match(rf"#+\s*{NUMBER}")
-        is_row &= ~is_commented_out
+        is_row &= first_cells.str.fullmatch(SPREADSHEET_ERROR)
     is_comment = first_cells.str.startswith("#") & ~is_row
     if is_comment.any():
         first = sheet.cells.index[is_comment][0]
@@ -228,9 +233,10 @@ def _series(rows: pd.DataFrame, names: Sequence[str]) -> Series | None:
 
 def _quantity(rows: pd.DataFrame, name: str) -> Series:
     values = rows[name]
-    is_flag = name == "contact" or name.startswith("hit_")
-    if is_flag and values.any() and values.dropna().all():  # only its events were filled in
-        values = values.fillna(0)
+    given = values.dropna()
+    has_only_changes = len(given) and given.diff().ne(0).all()
+    if is_flag(name) and has_only_changes:
+        values = values.ffill().fillna(0)
     is_given = values.notna()
     return Series(rows["time"][is_given].to_numpy(), values[is_given].to_numpy())
 
