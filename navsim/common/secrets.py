@@ -34,9 +34,8 @@ NAMED_BY_USER = ("curriculum.", "task.quantities.", "task.failures.", "rewards.a
 # A term's `key` or `door_key` mostly names a quantity or a thing. Where the name says no more than
 # that, a value such as `goal_distance`, `red` or `lidar_2` is no secret.
 SOME_KEY = re.compile(r"(?!.*(api|access|auth|secret|private))(.*_)?key")
-PLAIN_NAME = re.compile(
-    r"[A-Za-z][a-z]{0,15}([_./ ]([a-z]{1,16}|\d{1,3})|[A-Z][a-z]{1,15})*\d{0,3}"
-)
+WORD = r"([A-Za-z][a-z]{0,15}([A-Z][a-z]{1,15})*|[A-Z]{2,8})\d{0,3}|\d{1,3}[a-z]?"
+PLAIN_NAME = re.compile(rf"(?=\D)({WORD})([_./ ]({WORD})|-\d{{1,3}})*")
 VARIABLE = re.compile(r"\$\{\s*oc\.env\s*:\s*['\"]?(\w+)")
 LEAST_NUMBER = 1000  # a smaller one is a count or an index
 

@@ -55,8 +55,9 @@ class Environment(TaskEnv):
 
     @property
     def is_random(self) -> bool:
-        """Whether noise, delay or a derived quantity makes two plays of one world differ."""
-        return self.derived.is_random or bool(self._noise and self._noise.settings.is_random)
+        """Whether two plays of one world differ, as by noise, delay or a derived quantity."""
+        has_noise = self._noise is not None and self._noise.settings.is_random
+        return has_noise or self.derived.is_random or self.task.varies_within_worlds()
 
     def reset(self, envs: Array | None = None, seeds: Array | None = None) -> None:
         """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""

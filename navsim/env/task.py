@@ -72,6 +72,7 @@ class Task(Settings, ABC):
 
     defaults: ClassVar[Mapping[str, Any]] = {}  # its config, for a task with no YAML file
     curriculum_keys: ClassVar[tuple[str, ...]] = ()  # what may change between episodes
+    sensing_keys: ClassVar[tuple[str, ...]] = ()  # its fields that change only what is observed
     file_keys: ClassVar[tuple[str, ...]] = ()  # they name files, which count by their content
     config_groups: ClassVar[Mapping[str, Registry[Any]]] = {}  # kinds of scene, or of robot
     part_registries: ClassVar[tuple[Registry[Any], ...]] = ()  # it uses every class in them
@@ -252,13 +253,17 @@ class Task(Settings, ABC):
         """If seeds go round a fixed list of episodes, its length. Evaluation plays each once."""
         return None
 
+    def varies_within_worlds(self) -> bool:
+        """Return whether two seeds of one fixed world still give different episodes."""
+        return False
+
     def files(self) -> Sequence[Path]:
         """The files that it reads, such as maps. A run records their hashes."""
         return ()
 
-    def held_out_files(self) -> Sequence[Path]:
-        """Return those of its files that only the test split uses."""
-        return ()
+    def worlds_played(self, setup: Setup) -> Sequence[Path]:
+        """Return a file for each world that the setup's split plays, by which to recognise it."""
+        return self.files()
 
     def code_hashes(self) -> Mapping[str, str]:
         """Of the user's code that it runs in other processes, by what a message should call it."""

@@ -3,12 +3,13 @@
 from navsim.common.files import file_hash
 from navsim.common.log import warn
 from navsim.config.run_config import MODEL, RunConfig
+from navsim.env.types import Setup, Split
 from navsim.runs.folder import RunFolder
 
 
 def trained_files(cfg: RunConfig) -> list[str]:
     """Return the hashes of the scene's files that training sees, or saw in the run in `init`."""
-    seen = set(_scene_files(cfg.hashes["files"])) - _held_out(cfg)
+    seen = _worlds(cfg, "train")
     if cfg.init:
         seen |= _trained_by(RunFolder(cfg.init), cfg)
     return sorted(seen)
@@ -16,8 +17,7 @@ def trained_files(cfg: RunConfig) -> list[str]:
 
 def leaked_test_files(cfg: RunConfig, run: RunFolder) -> list[str]:
     """Return a warning if the run trained on a file that the config holds out for its test."""
-    held_out = _held_out(cfg)
-    return _overlap_warning(held_out, _trained_by(run, cfg), "held-out files")
+    return _overlap_warning(_held_out(cfg), _trained_by(run, cfg))
 
 
 def is_unseen(cfg: RunConfig, run: RunFolder) -> bool:
@@ -25,23 +25,22 @@ def is_unseen(cfg: RunConfig, run: RunFolder) -> bool:
 
     It warns if the run trained on some that will be played.
     """
-    now = _scene_files(cfg.hashes["files"])
-    differs = now != _scene_files(run.provenance()["files"])
-    if differs:
-        notes = _overlap_warning(set(now), _trained_by(run, cfg), "files")
-    else:
-        notes = leaked_test_files(cfg, run)
-    for note in notes:
-        warn(note)
+    differs = _scene_files(cfg.hashes["files"]) != _scene_files(run.provenance()["files"])
+    tested = _worlds(cfg, "test", unseen=differs)
+    trained = _trained_by(run, cfg)
+    never_held_any_out = not differs and not _held_out(cfg) and tested <= trained
+    if not never_held_any_out:
+        for note in _overlap_warning(tested, trained):
+            warn(note)
     return differs
 
 
-def _overlap_warning(tested: set[str], trained: set[str], what: str) -> list[str]:
+def _overlap_warning(tested: set[str], trained: set[str]) -> list[str]:
     shared = tested & trained
     if not shared:
         return []
-    files = f"{len(shared)} of the scene's {len(tested)} {what}"
-    return [f"{files} were also the run's, so this is not a held-out test."]
+    worlds = f"{len(shared)} of the test's {len(tested)} worlds"
+    return [f"The run trained on {worlds}, so this is not a held-out test."]
 
 
 def _trained_by(run: RunFolder, cfg: RunConfig) -> set[str]:
@@ -56,7 +55,13 @@ def _trained_by(run: RunFolder, cfg: RunConfig) -> set[str]:
 
 
 def _held_out(cfg: RunConfig) -> set[str]:
-    return {file_hash(path) for path in cfg.task.held_out_files()}
+    return _worlds(cfg, "test") - _worlds(cfg, "train")
+
+
+def _worlds(cfg: RunConfig, split: Split, unseen: bool = False) -> set[str]:
+    """Return the hashes of the worlds that a split plays."""
+    setup = Setup(cfg.eval_sim, 1, split, unseen)
+    return {file_hash(path) for path in cfg.task.worlds_played(setup)}
 
 
 def _scene_files(hashes: dict[str, str]) -> list[str]:

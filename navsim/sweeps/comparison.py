@@ -98,9 +98,10 @@ def evaluations_under(
     for name, own in contenders:
         try:
             if isinstance(own, RunFolder):
-                found.append(_of_run(conditions, own, runs[0]))
+                found.append(_of_run(_sensing_as(own, conditions, typed), own, runs[0]))
             else:
-                found.append(_of_outsider(conditions, own, _disputed_inputs(runs, typed)))
+                sensing = _sensing_as(None, conditions, typed) if runs else conditions
+                found.append(_of_outsider(sensing, own, _disputed_inputs(runs, typed)))
         except ConfigError as error:
             raise ConfigError(f"{name}: {error}") from error.__cause__
     noisy = {quantity for each in found for quantity in each.cfg.noise.noise}
@@ -113,6 +114,15 @@ def evaluations_under(
     unseen = bool(trained) and all(each.unseen for each in trained)
     repeats = any(each.repeats or each.cfg.noise.is_random for each in found)
     return [replace(each, env_steps=env_steps, unseen=unseen, repeats=repeats) for each in found]
+
+
+def _sensing_as(run: RunFolder | None, conditions: RunConfig, typed: Collection[str]) -> RunConfig:
+    """Return the conditions with a run's own `sensing_keys`, or for no run with their defaults."""
+    keys = {key for key in conditions.task.sensing_keys if f"task.{key}" not in typed}
+    saved = run.config()["task"] if run else {}
+    task = {key: value for key, value in conditions.task_config["task"].items() if key not in keys}
+    task |= {key: saved[key] for key in keys if key in saved}
+    return _changed(conditions, {"task": task}) if keys else conditions
 
 
 def _disputed_inputs(runs: Sequence[RunFolder], typed: Collection[str]) -> dict[str, object]:
@@ -134,7 +144,7 @@ def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEv
     with suppress(ConfigError):  # for the record. Its task may be another, with other simulators
         cfg = _changed(cfg, {k: saved[k] for k in ("learner", "steps", "num_envs", "sim")})
     (again := Reevaluation(run, cfg.replace(seed=saved["seed"]))).check()
-    warnings = [*_missed_noise(conditions, cfg), *_other_training(run, first)]
+    warnings = [*_missed_noise(conditions, cfg), *_other_training(run, first, cfg)]
     evaluation = again.evaluation()
     origin = replace(evaluation.origin, warnings=[*evaluation.origin.warnings, *warnings])
     return replace(evaluation, origin=origin)
@@ -221,9 +231,10 @@ def _missed_noise(conditions: RunConfig, cfg: RunConfig) -> list[str]:
     return [f"The noise on {missed} does not reach it, as it reads other inputs."] * bool(missed)
 
 
-def _other_training(run: RunFolder, first: RunFolder) -> list[str]:
+def _other_training(run: RunFolder, first: RunFolder, cfg: RunConfig) -> list[str]:
     then, theirs = (Identity.of(own.config(), own.provenance()) for own in (run, first))
     changed = [key for key in theirs.changes(then) if key.partition(".")[0] in TASK_PARTS]
-    keys = ", ".join([key for key in changed if not key.startswith(OWN_INPUTS)][:5])
+    kept = (*OWN_INPUTS, *(f"task.{key}" for key in cfg.task.sensing_keys))
+    keys = ", ".join([key for key in changed if not key.startswith(kept)][:5])
     note = f"It was trained with other {keys} than the first run, which sets the conditions."
     return [note] * bool(keys)

@@ -81,6 +81,7 @@ class Navigation(NavigationRules):
     metric_units = metrics.UNITS
     metrics_by_step = metrics.BY_STEP
     tuning_terms = metrics.MOVED_BY
+    sensing_keys = ("sees_through_walls",)
     file_keys = ("scene.path", "robot.urdf")
     deployment_files = deploy.FILES
     config_groups = {"scene": SCENES}  # noqa: RUF012
@@ -161,14 +162,18 @@ class Navigation(NavigationRules):
         return behaviours.scripts(self, setup)
 
     def fixed_episodes(self, setup: Setup) -> int | None:
-        varies = self.scene.pedestrians or self.goal_heading or self.on_success == "next_goal"
-        return None if varies and not self.scene.is_benchmark else self.scene.fixed_episodes(setup)
+        if self.varies_within_worlds() and not self.scene.is_benchmark:
+            return None
+        return self.scene.fixed_episodes(setup)
+
+    def varies_within_worlds(self) -> bool:
+        return bool(self.scene.pedestrians or self.goal_heading or self.on_success == "next_goal")
 
     def files(self) -> Sequence[Path]:
         return self.scene.files()
 
-    def held_out_files(self) -> Sequence[Path]:
-        return self.scene.held_out_files()
+    def worlds_played(self, setup: Setup) -> Sequence[Path]:
+        return self.scene.worlds_played(setup)
 
     def model_files(self) -> Sequence[Path]:
         return [own.path, *own.meshes, *own.included] if (own := self.robot.document) else []

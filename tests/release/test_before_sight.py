@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import compose, read
+from helpers import TINY, compose, read
 
 import navsim
 from navsim.runs.folder import RunFolder
@@ -30,6 +30,15 @@ def test_a_run_among_people_still_sees_through_walls(cli):
     assert not compose("scene=urban").task.sees_through_walls
     assert "changed meaning" not in cli("eval", "urban").err
     assert "changed meaning" in cli("eval", "urban", "task.sees_through_walls=false").err
+
+
+@pytest.mark.parametrize("order", [("urban", "new"), ("new", "urban")])
+def test_in_a_comparison_it_alone_sees_through_walls(cli, order):
+    cli("train", *TINY, "scene=urban", "out=new")
+    cli("compare", *order, "orca", "task.max_steps=3", "eval.episodes=2", "workers=1", "out=both")
+    configs = {name: RunFolder(Path(f"both/{name}/seed_0")).config() for name in (*order, "orca")}
+    sees = [name for name, config in configs.items() if config["task"].get("sees_through_walls")]
+    assert sees == ["urban"]
 
 
 def test_it_stays_the_users_own_when_it_is_resumed(cli):

@@ -63,6 +63,11 @@ def test_under_noise_each_world_is_played_equally_often():
     assert episodes_of(navsim.compare(["dwa"], [*words, *SHORT])) == [15]
 
 
+def test_a_world_with_people_is_played_more_than_once():
+    words = ["scene=barn", f"scene.path={barn_folder()}", "scene.holdout=0", "scene.pedestrians=2"]
+    assert episodes_of(navsim.compare(["dwa"], [*words, *SHORT])) == [15]
+
+
 def test_every_validation_plays_all_of_the_worlds(monkeypatch):
     played, row_of = [], Validation.row
     monkeypatch.setattr(Validation, "row", lambda it: played.append(len(it.returns)) or row_of(it))
@@ -124,6 +129,14 @@ def test_eval_warns_if_it_holds_out_a_map_that_the_run_trained_on():
     navsim.train(on_maps("ab", "scene.holdout=0", "out=run"))
     assert not is_leak_named(navsim.evaluate("run"))
     assert is_leak_named(navsim.evaluate("run", ["scene.holdout=0.5"]))
+
+
+def test_eval_warns_only_of_the_maps_that_the_run_trained_on():
+    three_maps()
+    navsim.train(on_maps("abc", "out=run"))
+    assert not is_leak_named(navsim.evaluate("run", ["scene.path=c/room.yaml"]))
+    (warning,) = navsim.evaluate("run", ["scene.holdout=0"])["warnings"]
+    assert "trained on 2 of the test's 3 worlds" in warning
 
 
 FAULTY = """

@@ -271,6 +271,11 @@ def test_a_terms_key_is_saved_and_the_run_is_evaluated(cli):
     assert read("again/result.json")["eval"] == read("run/result.json")["eval"]
 
 
+@pytest.mark.parametrize("name", ["wheel2_speed", "imu_3d", "camera_RGB", "RED", "door-1"])
+def test_an_ordinary_name_is_no_secret(name):
+    assert navsim.compose(keyed(f"key:{name}"))["rewards"]["terms"]["it"]["key"] == name
+
+
 @pytest.mark.parametrize(
     ("settings", "secret"),
     [("api_key:plugh", "plugh"), ("key:sk-3fA9x81Lq", "3fA9x"), ("key:'${oc.env:PIN}'", "plugh")],

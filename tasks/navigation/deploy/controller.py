@@ -310,7 +310,9 @@ class Route:
         self._outer_radius = described["robot"]["outer_radius"]
         self._path = np.zeros(0, complex)  # as it was given
         self._corners = np.zeros(0, complex)  # from where the robot took it up, to the goal
-        self._current = 0  # the index of the waypoint
+        self._current = 0  # the index of the next corner
+        self._way_back: list[complex] = []  # to the path, after straying. The first comes first
+        self._vantage = 0j  # where it last had a good view of the waypoint
 
     def inputs(
         self,
@@ -345,10 +347,19 @@ class Route:
         self._corners[-1] = end  # localisation may have moved it
         walls = self._off_the_path(obstacles)
         while self._may_pass(place, obstacles, walls):
-            self._current += 1
-        if self._is_hidden(place, self._corners[self._current], walls):
-            self._rejoin(place, walls)
-        return self._corners[self._current :].copy()
+            if self._way_back:
+                self._way_back.pop(0)
+            else:
+                self._current += 1
+        if self._is_hidden(place, self._ahead[0], walls) and not self._rejoin(place, walls):
+            self._retrace(place)
+        if _is_clear(place, self._ahead[0], walls, self._inner_radius / 2):
+            self._vantage = place
+        return self._ahead
+
+    @property
+    def _ahead(self) -> NDArray[Any]:
+        return np.concatenate([np.array(self._way_back, complex), self._corners[self._current :]])
 
     def measure(
         self, odometry: Mapping[str, Any], goal: Any, ahead: NDArray[Any]
@@ -390,6 +401,8 @@ class Route:
         self._path = path
         self._corners = np.append(place, corners)
         self._current = 1
+        self._way_back = []
+        self._vantage = place
 
     def _off_the_path(self, obstacles: NDArray[Any]) -> NDArray[Any]:
         """Return the points that may be walls. What stands on the path is the policy's to avoid."""
@@ -398,10 +411,12 @@ class Route:
         return np.asarray(obstacles[apart.min(axis=0) >= self._inner_radius])
 
     def _may_pass(self, place: complex, obstacles: NDArray[Any], walls: NDArray[Any]) -> bool:
-        if self._current == len(self._corners) - 1:
+        if len(self._ahead) == 1:
             return False
-        waypoint, following = self._corners[self._current : self._current + 2]
+        waypoint, following = self._ahead[:2]
         apart = abs(waypoint - place)
+        if apart <= self._inner_radius:
+            return not self._is_hidden(place, following, walls)
         if apart <= self._rules["reached"]:
             return _is_clear(place, following, walls, self._inner_radius / 2)
         is_near = apart < self._rules["look_ahead"]
@@ -414,8 +429,8 @@ class Route:
         asides = seen.imag[is_between & (abs(seen.imag) < self._inner_radius)]
         return bool((asides >= 0).any() and (asides <= 0).any())
 
-    def _rejoin(self, place: complex, walls: NDArray[Any]) -> None:
-        """Go back along the path, to the first point that the robot can drive straight to."""
+    def _rejoin(self, place: complex, walls: NDArray[Any]) -> bool:
+        """Go back along the path to a point that the robot can drive straight to, if any."""
         for corner in range(self._current, 0, -1):
             later, earlier = self._corners[corner], self._corners[corner - 1]
             pieces = int(abs(later - earlier) / self._inner_radius) + 1
@@ -423,7 +438,14 @@ class Route:
                 if _is_clear(place, point, walls, self._inner_radius):
                     self._corners = np.insert(self._corners, corner, point)
                     self._current = corner
-                    return
+                    self._way_back = []
+                    return True
+        return False
+
+    def _retrace(self, place: complex) -> None:
+        """Lead the robot back to where it last had a good view of its waypoint."""
+        if self._vantage not in (place, self._ahead[0]):
+            self._way_back.insert(0, self._vantage)
 
 
 def _as_points(path: ArrayLike | None) -> NDArray[Any]:

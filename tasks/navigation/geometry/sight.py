@@ -22,16 +22,20 @@ def is_clear(shapes: Array, start: Point, end: Point, margin: float) -> bool:
 
 
 @inlined
-def is_hidden(shapes: Array, start: Point, end: Point, half_width: float) -> bool:
-    """Return whether the shapes block the line, and also the lines `half_width` to either side.
+def is_hidden(
+    shapes: Array, start: Point, end: Point, start_radius: float, end_radius: float
+) -> bool:
+    """Return whether the shapes block the lines between two discs' centres and their sides.
 
     So a wall hides two bodies from each other, and a post does not.
     """
     dx, dy = end[0] - start[0], end[1] - start[1]
     length = math.sqrt(dx * dx + dy * dy) + 1e-9
-    for offset in (0.0, half_width, -half_width):
-        x, y = -dy * offset / length, dx * offset / length
-        if is_clear(shapes, (start[0] + x, start[1] + y), (end[0] + x, end[1] + y), 0.0):
+    for side in (0.0, 1.0, -1.0):
+        x, y = -dy * side / length, dx * side / length
+        first = start[0] + x * start_radius, start[1] + y * start_radius
+        last = end[0] + x * end_radius, end[1] + y * end_radius
+        if is_clear(shapes, first, last, 0.0):
             return False
     return True
 

@@ -32,6 +32,7 @@ class Routes:
         self._world = world
         self._sizes = np.ones(count, np.int64)  # 1 for a robot that has a goal and no route
         self._last_positions = np.zeros((count, 2))
+        self._vantages = np.zeros((count, 2))  # where each last had a good view of its waypoint
 
     def reset(self, envs: Array) -> None:
         """Start these robots on the routes of their layouts."""
@@ -39,22 +40,35 @@ class Routes:
         self.points[envs, 0] = [layout.goal for layout in layouts]
         self.current[envs] = 0
         self._sizes[envs] = 1
-        self._last_positions[envs] = self._world.pose[envs, :2]
+        self._last_positions[envs] = self._vantages[envs] = self._world.pose[envs, :2]
         for env, layout in zip(envs.tolist(), layouts, strict=True):
             if layout.route is not None:
                 corners = np.concatenate([layout.route[::-1], layout.start[None, :2]])
                 self._follow(env, corners, current=len(corners) - 2)
 
-    def advance(self) -> Array:
-        """Move waypoints on, or back if they were lost from sight. Return the robots affected."""
+    def advance(self) -> tuple[Array, Array]:
+        """Move waypoints on, or back if they were lost from sight.
+
+        Returns:
+            The robots whose waypoints moved, and those of them that had lost theirs.
+        """
         if self.points.shape[1] == 1:
-            return np.zeros(0, np.int64)
-        passed, lost = self._pass_waypoints()
-        for env in np.flatnonzero(lost).tolist():
+            return np.zeros(0, np.int64), np.zeros(0, np.int64)
+        has_passed, has_lost = self._pass_waypoints()
+        lost = np.flatnonzero(has_lost)
+        for env in lost.tolist():
             if not self._rejoin(env):
                 self._retrace(env)
+        self._vantages[lost] = self._world.pose[lost, :2]
         self._last_positions[:] = self._world.pose[:, :2]
-        return np.flatnonzero(passed | lost)
+        return np.flatnonzero(has_passed | has_lost), lost
+
+    def distances(self, envs: Array) -> Array:
+        """Return how far these robots have to go: to their waypoints, and then along the route."""
+        current = self.current[envs]
+        to_waypoints = np.hypot(*(self.points[envs, current] - self._world.pose[envs, :2]).T)
+        distances: Array = to_waypoints + self.remaining[envs, current]
+        return distances
 
     def place(self) -> None:
         """Give waypoints to robots that were put down anywhere. All of them have one layout."""
@@ -83,6 +97,7 @@ class Routes:
             outer_radius=world.robot.outer_radius,
             points=self.points,
             current=self.current,
+            vantages=self._vantages,
         )
 
     def _rejoin(self, env: int) -> bool:
@@ -99,10 +114,12 @@ class Routes:
         return True
 
     def _retrace(self, env: int) -> None:
-        """Lead the robot back to where it last saw its waypoint, which is one step away."""
+        """Lead the robot back to where it had a good view of its waypoint, or else by one step."""
+        world = self._world
+        is_in_sight = _can_see(world.fixed_shapes(env), world.pose[env], self._vantages[env])
+        point = self._vantages[env] if is_in_sight else self._last_positions[env]
         ahead = self.points[env, : self.current[env] + 1]
-        corners = np.concatenate([ahead, [self._last_positions[env]]])
-        self._follow(env, corners, current=len(ahead))
+        self._follow(env, np.concatenate([ahead, [point]]), current=len(ahead))
 
     def _follow(self, env: int, corners: Array, current: int) -> None:
         size = len(corners)
@@ -126,6 +143,7 @@ def _pass_waypoints(
     outer_radius: float,
     points: Array,
     current: Array,
+    vantages: Array,
 ) -> tuple[Array, Array]:
     passed = np.zeros(len(pose), np.bool_)
     lost = np.zeros(len(pose), np.bool_)
@@ -135,15 +153,27 @@ def _pass_waypoints(
         for k in range(current[env], 0, -1):
             apart = math.hypot(points[env, k, 0] - here[0], points[env, k, 1] - here[1])
             following = points[env, k - 1, 0], points[env, k - 1, 1]
-            # Even at the waypoint there is a margin, or the next would be lost again at once.
-            margin = inner_radius / 2 if apart <= REACHED else outer_radius
+            if apart <= inner_radius:  # it can do no better: the way back may graze a wall
+                margin = 0.0
+            elif apart <= REACHED:  # with no margin, the next would be lost again at once
+                margin = inner_radius / 2
+            else:
+                margin = outer_radius
             if apart >= LOOK_AHEAD or not is_clear(around, here, following, margin):
                 break
             current[env] = k - 1
             passed[env] = True
         waypoint = points[env, current[env], 0], points[env, current[env], 1]
-        lost[env] = not passed[env] and not is_clear(around, here, waypoint, 0.0)
+        if passed[env] or is_clear(around, here, waypoint, inner_radius / 2):
+            vantages[env] = here
+        else:
+            lost[env] = not is_clear(around, here, waypoint, 0.0)
     return passed, lost
+
+
+@compiled
+def _can_see(shapes: Array, pose: Array, point: Array) -> bool:
+    return is_clear(shapes, (pose[0], pose[1]), (point[0], point[1]), 0.0)
 
 
 @compiled

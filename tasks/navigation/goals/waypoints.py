@@ -22,6 +22,7 @@ class Waypoints(GoalRule):
         self._target_speed = float(rules.target_speed)
         count = len(world.pose)
         self._routes = Routes(world)
+        self._moved = np.zeros(0, np.int64)  # the robots whose waypoints move after this step
         self._vectors = np.zeros((3, count, 2), np.float32)
         self._scalars = np.zeros((5, count), np.float32)
         arrays = [*self._vectors, *self._scalars]
@@ -68,10 +69,26 @@ class Waypoints(GoalRule):
         self._routes.reset(envs)
         if self._yaws is not None:
             self._yaws[envs] = [self.world.layouts[env].goal_yaw for env in envs.tolist()]
-        self.update(envs)
+        self._read(envs)
         self.readings["start_distance"][envs] = self.readings["goal_distance"][envs]
 
     def update(self, envs: Array) -> None:
+        self._read(envs)
+        self._moved, lost = self._routes.advance()
+        if len(lost):  # the detour counts on this step, or a loop would earn progress for ever
+            self.readings["route_distance"][lost] = self._routes.distances(lost)
+
+    def place(self, envs: Array) -> None:
+        self._routes.place()
+        self._read(envs)
+
+    def advance(self) -> bool:
+        if len(self._moved) == 0:
+            return False
+        self._read(self._moved)
+        return True
+
+    def _read(self, envs: Array) -> None:
         world, routes = self.world, self._routes
         _measure(
             envs=envs,
@@ -88,16 +105,6 @@ class Waypoints(GoalRule):
             turn = np.exp(1j * (self._yaws - world.pose[:, 2]))
             self.readings["goal_heading"].T[:] = turn.real, turn.imag
             self.readings["goal_heading_error"][:] = np.angle(turn)
-
-    def place(self, envs: Array) -> None:
-        self._routes.place()
-        self.update(envs)
-
-    def advance(self) -> bool:
-        moved = self._routes.advance()
-        if len(moved):
-            self.update(moved)
-        return len(moved) > 0
 
 
 @compiled

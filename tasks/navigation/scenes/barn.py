@@ -41,8 +41,8 @@ class Barn(Scene):
         references = (_reference_file(world) for world in self.worlds)
         return [*self.worlds, *(file for file in references if file.is_file())]
 
-    def held_out_files(self) -> Sequence[Path]:
-        return self._halves[1] if self.holdout else ()
+    def worlds_played(self, setup: Setup) -> Sequence[Path]:
+        return self._worlds_for(setup)
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         worlds = self._worlds_for(constraints.setup)

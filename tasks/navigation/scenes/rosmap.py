@@ -46,10 +46,9 @@ class RosMap(Scene):
     def files(self) -> Sequence[Path]:
         return [file for path, own in self.occupancies.items() for file in (path, own.image)]
 
-    def held_out_files(self) -> Sequence[Path]:
+    def worlds_played(self, setup: Setup) -> Sequence[Path]:
         """Return only the images, since two maps' YAML files may well have the same text."""
-        trained = self._paths_for(Setup("fast", 1, "train"))
-        return [self.occupancies[path].image for path in self.paths if path not in trained]
+        return [self.occupancies[path].image for path in self._paths_for(setup)]
 
     def fixed_episodes(self, setup: Setup) -> int | None:
         return 1 if self.goal and self.start and len(self.start) == 3 else None

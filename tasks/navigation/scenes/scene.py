@@ -66,8 +66,9 @@ class Scene(Settings, ABC):
     def files(self) -> Sequence[Path]:
         return ()
 
-    def held_out_files(self) -> Sequence[Path]:
-        return ()
+    def worlds_played(self, setup: Setup) -> Sequence[Path]:
+        """Return a file for each world that the setup's split plays."""
+        return self.files()
 
     def warnings(self, constraints: Constraints) -> Sequence[str]:
         return ()

@@ -151,7 +151,9 @@ def _walk(
                 berth = WALL_BERTH if is_fixed else PERSON_BERTH
                 if is_fixed:
                     wall_room = min(wall_room, room)
-                if room < berth and (is_fixed or not is_hidden(fixed, (x, y), theirs, own / 2)):
+                if room < berth and (
+                    is_fixed or not is_hidden(fixed, (x, y), theirs, own / 2, own / 2)
+                ):
                     push = 1.5 * (1 - max(room, 0.0) / berth) ** 2
                     # What lies ahead is passed on its nearer side, or two would stand off.
                     ahead = max(-(out_x * wish_x + out_y * wish_y), 0.0)

@@ -10,7 +10,7 @@ from ..geometry.compiled import compiled
 from ..geometry.shapes import KINDS, NOTHING, PEDESTRIAN, X, Y, shapes_of
 from ..geometry.sight import is_hidden
 from ..robot import Robot
-from .crowd import Crowd
+from .crowd import SQUEEZED, Crowd
 from .layout import Layout, circle_around
 
 SLACK = 2.0  # metres that a robot may move before the shapes near it are gathered again
@@ -107,7 +107,8 @@ class World:
                 shapes=self.shapes,
                 counts=self.counts,
                 pose=self.pose,
-                half_width=min(self.crowd.radius, self.robot.inner_radius),
+                robot_radius=min(self.crowd.radius, self.robot.inner_radius),
+                person_radius=SQUEEZED * self.crowd.radius,
                 sight=self.robot.lidar.range + self.robot.outer_radius + self.crowd.radius,
                 hidden=self.is_hidden,
             )
@@ -140,7 +141,8 @@ def _find_hidden(
     shapes: Array,
     counts: Array,
     pose: Array,
-    half_width: float,
+    robot_radius: float,
+    person_radius: float,
     sight: float,
     hidden: Array,
 ) -> None:
@@ -152,7 +154,9 @@ def _find_hidden(
         for i in range(people):
             person = shapes[env, i, X], shapes[env, i, Y]
             is_near = (person[0] - robot[0]) ** 2 + (person[1] - robot[1]) ** 2 < sight**2
-            hidden[env, i] = is_near and is_hidden(fixed, robot, person, half_width)
+            hidden[env, i] = is_near and is_hidden(
+                fixed, robot, person, robot_radius, person_radius
+            )
 
 
 @compiled

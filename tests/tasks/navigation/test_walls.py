@@ -1,5 +1,7 @@
 """Routes and people respect walls."""
 
+from itertools import pairwise
+
 import numba
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from scipy.spatial.distance import pdist
 
 import navsim
 from navsim import Setup
+from navsim.agents.policy import POLICIES
 from navsim_tasks.navigation.deploy import describe
 from navsim_tasks.navigation.deploy.controller import Route, Scan
 from navsim_tasks.navigation.geometry.shapes import shapes_of
@@ -72,6 +75,48 @@ def test_no_waypoint_is_behind_a_wall(form, seed, more):
             assert (state["route_distance"] >= state["goal_distance"] - 1e-3).all()
             longer += (state["route_distance"] > state["goal_distance"] + 2).sum()
     assert longer > 500
+
+
+@pytest.mark.parametrize("planner", ["dwa", "pure_pursuit"])
+def test_a_robot_that_has_strayed_is_led_to_its_goal(planner):
+    policy, words = (
+        POLICIES[planner](),
+        [*as_layout(floor_plan(0, door=1.1)), "task.max_steps=2000"],
+    )
+    inputs = ",".join(policy.inputs(compose(*words).task))
+    words += ["task.on_collision=continue", "task.on_success=continue"]
+    with env_of(*words, f"task.observations=[{inputs}]", num_envs=12) as env:
+        rng, arrived = np.random.default_rng(0), np.zeros(12, bool)
+        for step in range(250):
+            if step % 15 == 0:
+                turns = rng.uniform(-1, 1, 12)
+            env.step(
+                np.column_stack([np.where(env.state.arrays["clearance"] < 0.15, -1, 1), turns])
+            )
+        policy.prepare(env.task, env.observed)
+        policy.reset(np.arange(12), np.arange(12))
+        for _ in range(450):
+            env.step(policy.act(env.observe().numpy()))
+            arrived |= env.state.arrays["goal_distance"] < 1
+            if arrived.all():
+                break
+    assert arrived.sum() >= 11
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_drive_earns_more_progress_than_it_makes(seed):
+    progress = "+rewards.terms.nearer={type:progress,quantity:route_distance,weight:1}"
+    words = [*as_layout(floor_plan(seed, door=1.1)), "task.max_steps=1000", progress]
+    words += ["task.on_collision=continue", "task.on_success=continue"]
+    with env_of(*words, num_envs=24) as env:
+        rng, earned = np.random.default_rng(0), np.zeros(24)
+        began = env.state.arrays["route_distance"].copy()
+        for step in range(400):
+            if step % 15 == 0:
+                turns = rng.uniform(-1, 1, 24)
+            action = np.column_stack([np.where(env.state.arrays["contact"], -1, 1), turns])
+            earned += env.step(action).reward.raw["nearer"].numpy()
+        assert (earned <= began - env.state.arrays["route_distance"] + 1e-2).all()
 
 
 TWO_ROOMS = {"bounds": [0, 0, 10, 6], "walls": [[[5, 0], [5, 4]]]}
@@ -133,6 +178,26 @@ def test_the_controllers_waypoint_stays_in_sight():
     waypoints = [controllers_waypoint(route, position) for position in [*there, *there[::-1]]]
     assert not crosses_a_wall(TWO_ROOMS, [*there, *there[::-1]], waypoints).any()
     assert waypoints[len(there)] == approx((8, 1)) and waypoints[-1][1] > 4
+
+
+def test_the_controller_leads_a_robot_back_out_of_a_side_room():
+    plan = {"bounds": [0, 0, 12, 6], "walls": [[[0, 2], [2.5, 2]], [[3.5, 2], [12, 2]]]}
+    route, path = Route(describe(compose().task)), [(1, 1), (11, 1)]
+
+    def waypoint_at(position):
+        found = route.inputs(
+            {"position": position, "yaw": 0}, path[-1], path, scan_in(plan, position)
+        )
+        assert not crosses_a_wall(plan, [position], [position + found["waypoint"]])[0]
+        return found["waypoint"]
+
+    for start, end in pairwise([(1, 1), (3, 1), (3, 3.2), (7, 3.2)]):
+        for position in np.linspace(start, end, 30):
+            waypoint_at(position)
+    for _ in range(200):
+        way = waypoint_at(position)
+        position = position + way * min(0.1 / max(np.hypot(*way), 1e-9), 1)
+    assert position == approx((11, 1))
 
 
 def test_someone_on_the_path_does_not_hold_the_controllers_waypoint_back():
@@ -205,6 +270,12 @@ def test_a_person_counts_unless_a_wall_is_between(between, is_seen):
     assert np.hypot(*state["pedestrian_positions"][0, 0]) == approx(1.05 if is_seen else 5)
     for name in ("pedestrian_mask", "pedestrian_cues", "pedestrian_risks"):
         assert state[name].any() == is_seen
+
+
+def test_a_post_hides_nobody_from_a_small_robot():
+    wide_post = shapes_of(0, 0.6, radius=0.13)
+    with beside_someone(wide_post, "robot.footprint.radius=0.1") as env:
+        assert env.state.arrays["pedestrian_clearance"][0] == approx(1.05 - 0.25 - 0.1)
 
 
 def test_seeing_through_walls_changes_the_observation_alone():
