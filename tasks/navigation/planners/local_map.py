@@ -49,7 +49,20 @@ class LocalMap:
         gaps = distances - robot.inner_radius
         crowding = np.square(np.maximum(1 - gaps / inflation, 0))
         costs = np.where(gaps < 0, BLOCKED, 1 + self._aversion * crowding)
-        self.to_go = _cost_to_go(costs, waypoint, self.cell)
+        self.to_go = _cost_to_go(costs, self._target_for(waypoint), self.cell)
+
+    def _target_for(self, waypoint: complex) -> complex:
+        """Return the waypoint, or if it is far and the line to it is open, a point on that line.
+
+        A far one is reached by way of unseen space, which could lie behind a corridor's wall.
+        """
+        reach = (CELLS - 2) * self.cell
+        if abs(waypoint) <= reach:
+            return waypoint
+        way = waypoint / abs(waypoint)
+        seen = self.points / way
+        is_in_the_way = (seen.real > 0) & (abs(seen.imag) < self._robot.inner_radius / 2)
+        return waypoint if is_in_the_way.any() else reach * way
 
     def path(self, length: float, waypoint: complex) -> complex:
         """Where the cheapest way to the waypoint is after so many metres."""

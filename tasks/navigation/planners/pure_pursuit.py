@@ -14,6 +14,9 @@ from .local_map import gap_at
 from .planner import Length, Situation
 from .rollouts import PredictingPlanner
 
+# Of its look-ahead. In a doorway, the arc to a far point cuts the corner.
+SHORTER_REACHES = (1.0, 0.5, 0.25)
+
 
 @register_policy("pure_pursuit")
 @dataclass(kw_only=True)
@@ -29,8 +32,18 @@ class PurePursuit(PredictingPlanner):
     turn_in_place: Positive = 0.785  # radians off the path, beyond which it does so if it can
 
     def command(self, robot: Situation) -> Array:
-        drive, local = self.drive, robot.map
         reach = self.look_ahead + self.look_ahead_time * abs(robot.motion[0])
+        for fraction in SHORTER_REACHES:
+            command = self._pursue(robot, fraction * reach)
+            held = np.tile(command, (1, len(self.times()), 1))
+            if command[0] == 0 or not self.predict(robot, held).collision.item():
+                return command
+        command[0] = 0
+        return command
+
+    def _pursue(self, robot: Situation, reach: float) -> Array:
+        """Return the command that makes for the point `reach` metres along the cheapest way."""
+        drive, local = self.drive, robot.map
         aim = local.path(reach, robot.waypoint) - drive.chassis.axle
         if abs(np.angle(aim)) > self.turn_in_place and not drive.turning_radius:
             turning: Array = drive.toward(np.array([aim]), np.zeros(1))[0]
@@ -41,10 +54,7 @@ class PurePursuit(PredictingPlanner):
         gap = gap_at(local.nearest, local.cell, 0j, 1 + 0j, self.task.robot.outline)
         regulated = min(1 / max(abs(curvature) * self.slow_radius, 1), gap / self.slow_gap)
         speed = robot.top_speed * max(regulated, self.least_speed)
-        command = self._along(curvature, speed)
-        held = np.tile(command, (1, len(self.times()), 1))
-        command[0] *= not self.predict(robot, held).collision.item()
-        return command
+        return self._along(curvature, speed)
 
     def _along(self, curvature: float, speed: float) -> Array:
         drive = self.drive
