@@ -29,7 +29,13 @@ from .common.errors import RewardError as RewardError
 from .common.errors import SimulationError as SimulationError
 from .common.errors import SweepError as SweepError
 from .common.errors import suggest as suggest
+from .common.files import plain_signs as plain_signs
 from .common.files import read_text as read_text
+from .common.files import read_yaml as read_yaml
+from .common.files import user_path as user_path
+from .common.log import muted as muted
+from .common.log import status as status
+from .common.log import warn as warn
 from .common.registry import Registry as Registry
 from .common.settings import NonNegative as NonNegative
 from .common.settings import Positive as Positive
@@ -43,6 +49,11 @@ from .env.derived import DerivedQuantity as DerivedQuantity
 from .env.derived import register_quantity as register_quantity
 from .env.drawing import Drawing as Drawing
 from .env.environment import Environment as Environment
+from .env.interfaces import Imported as Imported
+from .env.interfaces import MetricSpec as MetricSpec
+from .env.recording import Recording as Recording
+from .env.recording import ScoreSettings as ScoreSettings
+from .env.settings import MetricSettings as MetricSettings
 from .env.simulation import Simulation as Simulation
 from .env.task import Task as Task
 from .env.task import register_task as register_task

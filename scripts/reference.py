@@ -20,7 +20,7 @@ KEYED = {
     "scene": ("clutter", "urban", "crossing", "layout", "map", "barn"),
     "learner": ("ppo", "sac", "td3", "recurrent_ppo", "q_learning"),
 }
-MODULES = ("navsim", "navsim_tasks.navigation", "navsim.sb3", "navsim.rsl_rl")
+MODULES = ("navsim", "navsim_tasks.navigation", "navsim.sb3", "navsim.rsl_rl", "navsim.hosting")
 # Hydra's composition, and the learners' defaults for a task or a scene.
 PLUMBING = re.compile(
     r"^(# @package.*|# Later entries.*|(defaults|\w+_tuning):.*(\n  .*)*)\n", re.M

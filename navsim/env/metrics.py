@@ -6,9 +6,9 @@ from typing import cast
 import numpy as np
 
 from navsim.common.errors import ConfigError
+from navsim.env.interfaces import MetricSpec
 from navsim.env.settings import MetricSettings
 from navsim.env.state import BatchState
-from navsim.env.task import MetricSpec
 from navsim.env.task_env import TaskEnv
 from navsim.env.types import Array, Reduce
 from navsim.reward.expression.expression import Expression

@@ -11,12 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navsim.common.errors import ConfigError, SimulationError
-from navsim.common.secrets import hidden
-from navsim.env.types import Array
-from navsim.workers.imports import module_hashes
-from navsim.workers.plugins import loaded_plugins
-from navsim.workers.worker import Worker, with_plugins
+from navsim import Array, ConfigError, SimulationError
+from navsim.hosting import Worker, hidden, loaded_plugins, module_hashes, with_plugins
 
 from . import host
 from .host import EnvFactory

@@ -24,13 +24,8 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from PIL import Image
 
-from navsim.common.errors import ConfigError, SimulationError
-from navsim.common.log import warn
-from navsim.env.types import Array, Film
-from navsim.interop.spaces import ActionRange, member_of, narrowed
-from navsim.workers.child import on_leaving
-from navsim.workers.fingerprint import fingerprint
-from navsim.workers.imports import user_modules
+from navsim import Array, ConfigError, Film, SimulationError, warn
+from navsim.hosting import ActionRange, fingerprint, member_of, narrowed, on_leaving, user_modules
 
 from ..silence import silenced
 from .info import numbers_in

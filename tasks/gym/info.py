@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from navsim.env.types import Array
+from navsim import Array
 
 GENERAL = ("gymnasium.core", "gymnasium.wrappers")  # these know nothing of the task
 

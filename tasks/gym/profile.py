@@ -13,8 +13,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from navsim.env.types import Actions, Array
-from navsim.interop.spaces import Space, actions_of, observed_parts
+from navsim import Actions, Array
+from navsim.hosting import Space, actions_of, observed_parts
 
 from .info import keys_in_source, numbers_in
 

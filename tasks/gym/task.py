@@ -27,9 +27,9 @@ from navsim import (
     Task,
     register_task,
     suggest,
+    warn,
 )
-from navsim.common.log import warn
-from navsim.interop.spaces import SUCCESS_KEYS, ActionRange, quantity_name
+from navsim.hosting import SUCCESS_KEYS, ActionRange, quantity_name
 
 from . import host
 from .batch_size import ROLLOUT, instances_for, is_quick

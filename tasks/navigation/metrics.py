@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from navsim import Array, Episode, Reduce, State
-from navsim.env.settings import MetricSettings
+from navsim import Array, Episode, MetricSettings, Reduce, State
 
 from .geometry.planning import length_of, points_along
 from .geometry.shapes import KINDS

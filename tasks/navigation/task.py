@@ -15,16 +15,18 @@ from navsim import (
     ConfigError,
     Drawing,
     Episode,
+    Imported,
     Manner,
+    MetricSpec,
     Quantity,
+    Recording,
     Reduce,
+    ScoreSettings,
     Setup,
     Simulation,
     State,
     register_task,
 )
-from navsim.env.recording import Recording, ScoreSettings
-from navsim.env.task import Imported, MetricSpec
 
 from . import behaviours, deploy, description, drawing, isaac, metrics, preflight
 from .goals.waypoints import Waypoints

@@ -16,7 +16,7 @@ from navsim.config.selection import GROUPS
 from navsim.reward.term import TERMS
 
 HERE = Path(__file__).parent
-MODULES = ("navsim", "navsim.sb3", "navsim.rsl_rl", "navsim_tasks.navigation")
+MODULES = ("navsim", "navsim.sb3", "navsim.rsl_rl", "navsim.hosting", "navsim_tasks.navigation")
 CONFIGS = [
     ["task=pendulum"],
     ["task=kart"],
@@ -60,7 +60,9 @@ def described(name, thing):
             at = f" at {place}" if argument.kind is argument.POSITIONAL_OR_KEYWORD else ""
             lines.add(f"{name} takes {argument.name}{at}")
     if ours and isinstance(thing, type):
-        lines |= {f"{name}.{member}" for member in vars(thing) if not member.startswith("_")}
+        parts = [base for base in thing.__bases__ if base.__module__ == "navsim.env.interfaces"]
+        members = {member for part in (thing, *parts) for member in vars(part)}
+        lines |= {f"{name}.{member}" for member in members if not member.startswith("_")}
     return lines
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from navsim import ConfigError
-from navsim.env.task import Imported
+from navsim import ConfigError, Imported
 
 from .dump import entries, number, positive
 from .functions import HINTS, Function

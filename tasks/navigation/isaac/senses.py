@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from navsim.env.task import Imported
+from navsim import Imported
 
 from .dump import Table, asset_named_by, entries, number, positive, scene_parts, span
 from .functions import Function

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from navsim.env.task import Imported
+from navsim import Imported
 
 from .dump import Table, asset_named_by, entries, numbers, one_line, positive, scene_parts, span
 from .functions import Function

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from navsim import ConfigError
-from navsim.env.recording import Recording, ScoreSettings
+from navsim import ConfigError, Recording, ScoreSettings
 
 from ..rules import NavigationRules
 from .bag import read_bag

@@ -7,9 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from navsim import Array, ConfigError, suggest
-from navsim.common.log import status, warn
-from navsim.env.recording import ScoreSettings
+from navsim import Array, ConfigError, ScoreSettings, status, suggest, warn
 
 from .bag_files import open_bag
 from .frames import Frames, matrix_of, planar

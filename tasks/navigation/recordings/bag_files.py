@@ -20,8 +20,7 @@ from mcap.reader import make_reader
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from navsim import ConfigError
-from navsim.common.files import read_yaml
+from navsim import ConfigError, read_yaml
 
 SUFFIXES = (".bag", ".db3", ".mcap", ".zstd")
 METADATA = "metadata.yaml"

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from navsim import Array, ConfigError, read_text
-from navsim.common.files import plain_signs
+from navsim import Array, ConfigError, plain_signs, read_text
 
 MAX_BYTES = 200e6
 MOST_TITLE_LINES = 100

@@ -7,9 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from navsim import Array, ConfigError, Episode, State
-from navsim.common.log import muted, warn
-from navsim.env.recording import Recording, ScoreSettings
+from navsim import Array, ConfigError, Episode, Recording, ScoreSettings, State, muted, warn
 
 from ..deploy.controller import odometry_inputs
 from ..drawing import draw_recording

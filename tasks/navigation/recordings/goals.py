@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from navsim import Array, Setup
-from navsim.common.log import warn
+from navsim import Array, Setup, warn
 
 from ..deploy import describe
 from ..deploy.controller import Route

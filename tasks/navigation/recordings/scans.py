@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from navsim import Array
-from navsim.common.log import warn
+from navsim import Array, warn
 
 from ..deploy import describe
 from ..deploy.controller import Scan

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from navsim import Array, ConfigError
-from navsim.common.log import status, warn
+from navsim import Array, ConfigError, status, warn
 
 from ..rules import NavigationRules
 from .cells import Sheet, read_sheet

@@ -9,8 +9,7 @@ import numpy as np
 from PIL import Image
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from navsim import Array, ConfigError, Share, read_settings
-from navsim.common.log import muted
+from navsim import Array, ConfigError, Share, muted, read_settings
 
 from ..geometry.compiled import compiled
 from ..geometry.shapes import WALL, shapes_of

@@ -10,8 +10,7 @@ from typing import Self
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from navsim import ConfigError, read_text
-from navsim.common.files import user_path
+from navsim import ConfigError, read_text, user_path
 
 from .packages import SEARCHED, locate
 from .repairs import give_mass, repair
