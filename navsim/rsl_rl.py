@@ -37,9 +37,13 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         cfg = checked_config(composer_for(config_dir), overrides, num_envs)
         self._env = env = training_env(cfg)
         self._reward_scale = reward_scale
-        self._features, self._row = Features(env.observed), dict[str, float]()
-        self.cfg, self.device, self.num_envs = cfg.to_dict(), device, env.num_envs
-        self.num_actions, self.max_episode_length = len(env.actions.names), env.task.max_steps
+        self._features = Features(env.observed)
+        self._row = dict[str, float]()
+        self.cfg = cfg.to_dict()
+        self.device = device
+        self.num_envs = env.num_envs
+        self.num_actions = len(env.actions.names)
+        self.max_episode_length = env.task.max_steps
         self.episode_length_buf = env.state["step"].long().to(device)
 
     def get_observations(self) -> TensorDict:
@@ -47,7 +51,8 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
 
     def step(self, actions: Tensor) -> tuple[TensorDict, Tensor, Tensor, dict[str, Any]]:
         step = self._env.step(actions.detach().cpu())
-        t, device = step.transition, self.device
+        t = step.transition
+        device = self.device
         extras: dict[str, Any] = {"time_outs": t.truncated.to(device)}
         if self._env.env_steps % (STEPS_A_ROW * self.num_envs) == 0:
             self._row = self._env.curves()
@@ -55,7 +60,8 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         if len(step.done):
             extras["final_obs"] = self._encoded(self._env.observe_final())
         self.episode_length_buf = self._env.state["step"].long().to(device)
-        rewards, dones = step.reward.total * self._reward_scale, t.terminated | t.truncated
+        rewards = step.reward.total * self._reward_scale
+        dones = t.terminated | t.truncated
         return self.get_observations(), rewards.to(device), dones.to(device), extras
 
     def close(self) -> None:

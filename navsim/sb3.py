@@ -30,7 +30,8 @@ class TermCurvesCallback(BaseCallback):
             self._run.define_metric("*", step_metric="env_steps")
 
     def _on_step(self) -> bool:
-        infos, done = self.locals["infos"], np.flatnonzero(self.locals["dones"])
+        infos = self.locals["infos"]
+        done = np.flatnonzero(self.locals["dones"])
         if "reward_terms" not in infos[0]:
             raise ValueError("The environment reports no terms. Wrap it in navsim.RewardWrapper.")
         weighted, raw, outcomes = (

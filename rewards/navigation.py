@@ -30,7 +30,8 @@ class Collision(RewardTerm):
     only: Literal["obstacle", "wall", "pedestrian"] | None = None
 
     def __call__(self, t: Transition) -> Tensor:
-        crashed, hit = t.happened("collision"), f"hit_{self.only}"
+        crashed = t.happened("collision")
+        hit = f"hit_{self.only}"
         if not self.only:
             return crashed
         return crashed * (t.after[hit] > t.before[hit] if "collision" in t.events else t.after[hit])

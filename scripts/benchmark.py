@@ -51,8 +51,10 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         "training, rsl_rl": learning.rsl_rl_updates(5),
     }
     rate = rates(works, rounds)
-    plain, usual_batch = rate["plain loop"], rate["fast, default batch"]
-    ours, rsl_rl = rate["training, ours"], rate["training, rsl_rl"]
+    plain = rate["plain loop"]
+    usual_batch = rate["fast, default batch"]
+    ours = rate["training, ours"]
+    rsl_rl = rate["training, rsl_rl"]
     return rate, {
         "our PyBullet steps over the plain loop's": rate["pybullet"] / plain,
         f"fast steps ({LARGE_BATCH} environments) over the plain loop's": rate["fast"] / plain,

@@ -138,11 +138,13 @@ def _cpu_time(costs: list[Cost]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=TABLES, nargs="+", default=TABLES, help="tables")
-    names, page = parser.parse_args().only, DOCS / "performance.md"
+    names = parser.parse_args().only
+    page = DOCS / "performance.md"
     torch.set_num_threads(1)
     compile_kernels()
     for name in names:
-        print(measured := TABLES[name](), flush=True)
+        measured = TABLES[name]()
+        print(measured, flush=True)
         page.write_text(with_part(page.read_text("utf-8"), name, measured), "utf-8")
 
 

@@ -24,7 +24,8 @@ SIDE, MARGIN, STRIDE = 380, 34, 3  # pixels of a scene and of its captions; step
 
 def panels(title: str, replay: Replay, steps: range) -> list[Image.Image]:
     assert replay.drawing
-    last, font = len(replay.actions), ImageFont.load_default(17)
+    last = len(replay.actions)
+    font = ImageFont.load_default(17)
     times = [min(step, last) for step in steps]
     returns = np.append(0, replay.weighted.sum(axis=1).cumsum())
     pictures = []

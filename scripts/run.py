@@ -124,7 +124,8 @@ def become(*arguments: str) -> int:
 
 
 def main(arguments: list[str]) -> int:
-    command, rest = (arguments or [""])[0], arguments[1:]
+    command = (arguments or [""])[0]
+    rest = arguments[1:]
     wants_launcher = any("hydra/launcher" in argument for argument in arguments)
     extra = EXTRAS.get(command, "launchers" if wants_launcher else "base")
     with only_one_at_a_time():

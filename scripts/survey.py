@@ -30,7 +30,8 @@ from navsim.workers.pool import Pool
 SEED, COUNT = 7, 60  # the audit was fitted to the rewards of seeds 0 and 2
 FRESH_SEEDS = (101, 102, 103, 104)  # seeds that no audit here trains on
 EPISODES = 64  # test episodes, which no audit plays
-FAILS, SUCCEEDS = 0.5, 0.8
+FAILS = 0.5
+SUCCEEDS = 0.8
 
 Row = dict[str, Any]
 
@@ -102,10 +103,8 @@ def table(rows: list[Row]) -> str:
             else "falls short"
         )
 
-    counts, ends = (
-        Counter((r["verdict"], training(r)) for r in rows),
-        ("succeeds", "falls short", "gamed"),
-    )
+    counts = Counter((r["verdict"], training(r)) for r in rows)
+    ends = ("succeeds", "falls short", "gamed")
     verdicts = ("clear", "fragile", "loophole", "unknown")
     cells = [[f"`{verdict}`", *(counts[verdict, end] for end in ends)] for verdict in verdicts]
     held = sum(row["range"][0] <= fmean(row["trained"]) <= row["range"][1] for row in rows)
@@ -136,8 +135,10 @@ def surveyed(path: Path, seed: int = SEED, count: int = COUNT, more: Sequence[st
     with Pool() as pool, path.open("a") as file:
         for index in range(count):
             overrides = [*random_reward(seed, index), *more]
-            if not (row := done.get(tuple(overrides))):
-                print(json.dumps(row := survey(overrides, pool)), file=file, flush=True)
+            row = done.get(tuple(overrides))
+            if not row:
+                row = survey(overrides, pool)
+                print(json.dumps(row), file=file, flush=True)
             rows.append(row)
             rates = f"forecast {row['forecast']:.0%}, trained {fmean(row['trained']):.0%}"
             print(f"{index + 1}: {row['verdict']}, {rates}", flush=True)

@@ -23,8 +23,10 @@ def run_episodes(
     The first seeds go to the environments in order, and the rest to whichever is free. One with
     nothing left to play has the index -1.
     """
-    all_seeds, envs = np.array(seeds), np.arange(env.num_envs)
-    playing, waiting = np.full(env.num_envs, -1), iter(range(len(seeds)))
+    all_seeds = np.array(seeds)
+    envs = np.arange(env.num_envs)
+    playing = np.full(env.num_envs, -1)
+    waiting = iter(range(len(seeds)))
     free = envs
     while True:
         if len(free):
@@ -55,15 +57,21 @@ class Recorder:
     """Keeps the running episode of each environment."""
 
     def __init__(self, env: Environment) -> None:
-        self._env, self._states, self._steps = env, _Buffer(env), _Buffer(env)
+        self._env = env
+        self._states = _Buffer(env)
+        self._steps = _Buffer(env)
         self._length = np.zeros(env.num_envs, dtype=int)
 
     def add(self, step: Step, live: Array) -> Iterator[tuple[int, Episode]]:
         """Record these environments, and yield each whose episode has ended, before its reset."""
-        t, reward, length = step.transition, step.reward, self._length
-        if len(fresh := live[length[live] == 0]):
+        t = step.transition
+        reward = step.reward
+        length = self._length
+        fresh = live[length[live] == 0]
+        if len(fresh):
             self._states.write(fresh, length, cast(BatchState, t.before).arrays)
-        raw, weighted = reward.raw_table.numpy().T, reward.weighted_table.numpy().T
+        raw = reward.raw_table.numpy().T
+        weighted = reward.weighted_table.numpy().T
         values = {"action": t.action.numpy(), "raw": raw, "weighted": weighted}
         self._steps.write(live, length, values)
         length[live] += 1
@@ -75,7 +83,9 @@ class Recorder:
         length[step.done] = 0
 
     def _episode_in(self, slot: int, step: Step, measures: dict[str, float]) -> Episode:
-        env, t, length = self._env, step.transition, self._length[slot]
+        env = self._env
+        t = step.transition
+        length = self._length[slot]
         actions, raw, weighted = self._steps.read(slot, length).values()
         return Episode(
             env.setup,
@@ -106,7 +116,9 @@ class _Buffer:
         self._rows[slots, times[slots]] = rows[slots]
 
     def read(self, slot: int, length: int) -> dict[str, Array]:
-        rows, values, column = self._rows[slot, :length].astype(float), {}, 0
+        rows = self._rows[slot, :length].astype(float)
+        values = {}
+        column = 0
         for name, shape in self._shapes.items():
             values[name] = rows[:, column : column + math.prod(shape)].reshape(length, *shape)
             column += math.prod(shape)

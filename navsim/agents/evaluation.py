@@ -45,7 +45,8 @@ def evaluate(
     measured: dict[str, list[float]] = {}
     examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
     failures: dict[int, Episode] = {}
-    spec, withheld = env.metrics.spec, set[str]()
+    spec = env.metrics.spec
+    withheld = set[str]()
     for index, episode in play(env, policy, seeds):
         found = {**env.task.metrics(episode), **episode.measures}
         if env.rules.change_success:

@@ -30,8 +30,10 @@ class RunningMoments(nn.Module):
 
     def update(self, batch: Tensor) -> None:
         self.count += len(batch)
-        fraction, mean = len(batch) / self.count, batch.mean(0)
-        variance, shift = (batch - mean).square().mean(0), mean - self.mean
+        fraction = len(batch) / self.count
+        mean = batch.mean(0)
+        variance = (batch - mean).square().mean(0)
+        shift = mean - self.mean
         self.variance += fraction * (variance - self.variance + (1 - fraction) * shift.square())
         self.mean += fraction * shift
 
@@ -73,7 +75,8 @@ class Features(nn.Module):
 
     def standardiser(self) -> Callable[[Tensor], Tensor]:
         """For encoded observations, until the moments next change."""
-        mean, scale = self.moments.mean, self.scale()
+        mean = self.moments.mean
+        scale = self.scale()
         return lambda encoded: (encoded - mean).mul_(scale).clamp_(-LARGEST, LARGEST)
 
     def scale(self) -> Tensor:

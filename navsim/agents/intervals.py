@@ -41,7 +41,8 @@ def estimate(values: Sequence[float], is_fraction: bool = False, least: float = 
     """`least` is the lowest value that is possible."""
     if len(values) < 2:
         return Estimate.point(*values)
-    mean, half = float(np.mean(values)), float(half_width(np.array(values)))
+    mean = float(np.mean(values))
+    half = float(half_width(np.array(values)))
     low, high = (
         (max(mean - half, 0), min(mean + half, 1))
         if is_fraction
@@ -55,7 +56,10 @@ def over_episodes(values: Array, is_fraction: bool) -> Estimate:
     values = values[~np.isnan(values)]
     if not (is_fraction and np.isin(values, (0, 1)).all() and len(values) > 1):
         return estimate(values.tolist(), is_fraction, 0 if (values >= 0).all() else -inf)
-    count, mean, z = len(values), float(values.mean()), NormalDist().inv_cdf(1 - ALPHA / 2)
-    centre, half = count * mean + z**2 / 2, z * (count * mean * (1 - mean) + z**2 / 4) ** 0.5
+    count = len(values)
+    mean = float(values.mean())
+    z = NormalDist().inv_cdf(1 - ALPHA / 2)
+    centre = count * mean + z**2 / 2
+    half = z * (count * mean * (1 - mean) + z**2 / 4) ** 0.5
     low, high = ((centre + side * half) / (count + z**2) for side in (-1, 1))
     return Estimate(mean, min(max(low, 0), mean), max(min(high, 1), mean))

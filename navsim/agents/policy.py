@@ -67,7 +67,8 @@ class RecurrentPolicy(Policy):
     """
 
     def __init__(self, module: nn.Module, memory_size: int) -> None:
-        self.module, self.memory_size = module.eval().requires_grad_(False), memory_size
+        self.module = module.eval().requires_grad_(False)
+        self.memory_size = memory_size
         self._memory = torch.zeros(0, memory_size)
 
     def reset(self, envs: Array, seeds: Array) -> None:
@@ -87,7 +88,9 @@ class WithHistory(Policy):
     """Gives a policy its history, where the environment gives one step's observation."""
 
     def __init__(self, policy: Policy, length: int) -> None:
-        self._policy, self._history, self._steps = policy, History(length), np.zeros(0, int)
+        self._policy = policy
+        self._history = History(length)
+        self._steps = np.zeros(0, int)
 
     def reset(self, envs: Array, seeds: Array) -> None:
         self._steps[envs[envs < len(self._steps)]] = 0
@@ -122,7 +125,8 @@ class OnTrueState(Policy):
     privileged = True
 
     def __init__(self, policy: Policy, observed: Mapping[str, Quantity]) -> None:
-        length, self._observed = history_length(observed), list(newest(observed))
+        length = history_length(observed)
+        self._observed = list(newest(observed))
         self._policy = WithHistory(policy, length) if length > 1 else policy
 
     def reset(self, envs: Array, seeds: Array) -> None:

@@ -70,7 +70,8 @@ class LookupTable(nn.Module):
 
 class QTrainer(Trainer):
     def __init__(self, env: Environment, settings: QLearning, seed: int) -> None:
-        self._env, self._settings = env, settings
+        self._env = env
+        self._settings = settings
         self._rng = np.random.default_rng([seed, 1])
         self._choices = torch.tensor(env.actions.choices)
         self._values: dict[Key, list[float]] = defaultdict(lambda: [0.0] * len(self._choices))
@@ -86,7 +87,9 @@ class QTrainer(Trainer):
     @torch.inference_mode()
     def update(self) -> dict[str, float]:
         """Play a few episodes, and learn from each step."""
-        env, settings, gamma = self._env, self._settings, self._env.gamma
+        env = self._env
+        settings = self._settings
+        gamma = self._env.gamma
         until = min(self._episodes + EPISODES_A_ROW, settings.episodes)
         while self._episodes < until:
             epsilon = max(settings.final_epsilon, 1 - self._episodes / settings.epsilon_episodes)

@@ -18,7 +18,8 @@ def train(env: Environment, trainer: Trainer, budget: int | None) -> Iterator[tu
     """After each update, yield the logged keys and the fraction of the budget that is spent."""
     progress = trainer.progress(env.env_steps, budget)
     while progress < 1:
-        before, logged = env.env_steps, trainer.update()
+        before = env.env_steps
+        logged = trainer.update()
         if env.env_steps == before:
             raise ConfigError(f"{type(trainer).__name__}.update must call env.step at least once.")
         numbers = {name: _plain(value) for name, value in (logged or {}).items()}

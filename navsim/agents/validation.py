@@ -28,7 +28,8 @@ class Validation:
         returns, lengths = np.zeros(len(seeds) + 1), np.zeros(len(seeds), int)  # one for the idle
         for step, playing in run_episodes(env, policy, seeds):
             returns[playing] += step.reward.total.numpy()
-            if len(ended := step.done[playing[step.done] >= 0]):
+            ended = step.done[playing[step.done] >= 0]
+            if len(ended):
                 lengths[playing[ended]] = step.final.arrays["step"][ended]
                 for name, flags in step.transition.outcome.items():
                     outcomes[name][playing[ended]] = flags.numpy()[ended]

@@ -56,7 +56,8 @@ def audit(
 
     `on_verdict` is given the same before the fixes are worked out.
     """
-    composer, texts = composer_for(config_dir, config_name, from_run, trust), as_texts(overrides)
+    composer = composer_for(config_dir, config_name, from_run, trust)
+    texts = as_texts(overrides)
     listener = Listener(progress, lambda output: on_verdict(output.to_json()))
     return run_audit(composer, texts, listener).to_json()
 
@@ -82,17 +83,20 @@ def audit_in(
 ) -> Output[AuditRecord]:
     """The policy of `run` joins the behaviours. With no listener, it shows no progress."""
     cfg = composer.compose(texts)
-    settings, sim = cfg.settings.audit, cfg.audit_sim
+    settings = cfg.settings.audit
+    sim = cfg.audit_sim
     check_config(cfg, sim)
     of_task = cfg.task.preflight_warnings([sim])
-    out, runner = choose_out(cfg.settings.out, "audit"), CandidateRunner(cfg, not settings.search)
+    out = choose_out(cfg.settings.out, "audit")
+    runner = CandidateRunner(cfg, not settings.search)
     with recording() as said:
         policies = _add_policies(runner, cfg, run)
     check_same_audit(out, cfg, policies)
     if settings.search:
         # It trains in the audit's simulator, on the budget that suits that.
         more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
-        check_training(training := composer.compose([*texts, *more]), may_be_empty=True)
+        training = composer.compose([*texts, *more])
+        check_training(training, may_be_empty=True)
     warnings = [*said, *of_task]
 
     def bar(label: str) -> AbstractContextManager[Advance]:
@@ -113,7 +117,8 @@ def audit_in(
                 ranking, forecast = attacker.attack(advance)
         else:
             record_subject(out, cfg, policies, None)
-            ranking, forecast = runner.ranking(cfg.reward), None
+            ranking = runner.ranking(cfg.reward)
+            forecast = None
         unreported = cfg.task.unreported_success(cfg.rules.success_inputs)
         if unreported and not ranking.reference:
             shutil.rmtree(out / TRAININGS, ignore_errors=True)  # `out` is free for the fix
@@ -131,23 +136,28 @@ def audit_in(
 
 def _start_search(out: Path, cfg: RunConfig, policies: Policies, training: RunConfig) -> RunConfig:
     """Returns `training` within its budget, which a resumed audit keeps whatever today's speed."""
-    full_steps, training = training.settings.steps, within_budget(training)
-    if finished := list((out / TRAININGS).glob("*.pt")):
+    full_steps = training.settings.steps
+    training = within_budget(training)
+    finished = list((out / TRAININGS).glob("*.pt"))
+    if finished:
         status.info(f"Resuming: {len(finished)} of its trainings are already done.")
         training = training.replace(steps=recorded_steps(out))
     record_subject(out, cfg, policies, training.settings.steps)
-    if duration := duration_of(training):
+    duration = duration_of(training)
+    if duration:
         log.info(duration_line(duration, full_steps))
     return training
 
 
 def _add_policies(runner: CandidateRunner, cfg: RunConfig, source: RunFolder | None) -> Policies:
     """Those of --from and of audit.solve."""
-    policies, solve = {}, cfg.settings.audit.solve
+    policies = {}
+    solve = cfg.settings.audit.solve
     runs = {"run": source} if source and source.checkpoint.is_file() else {}
     for name, run in (runs | ({NAMED: RunFolder(Path(solve))} if solve else {})).items():
         try:
-            check_readable(cfg, trained := Checkpoint.load(run.checkpoint))
+            trained = Checkpoint.load(run.checkpoint)
+            check_readable(cfg, trained)
         except ConfigError as error:
             if name == NAMED:
                 raise ConfigError(f"audit.solve: {error}") from None
@@ -164,6 +174,7 @@ def _add_policies(runner: CandidateRunner, cfg: RunConfig, source: RunFolder | N
 def _save(
     found: Audit, out: Path, warnings: list[str], is_partial: bool = False
 ) -> Output[AuditRecord]:
-    (record := AuditRecord.of(found, warnings, is_partial)).write(out / "audit.json")
+    record = AuditRecord.of(found, warnings, is_partial)
+    record.write(out / "audit.json")
     write_audit_page(out, record, found)
     return Output(record, out)

@@ -63,7 +63,8 @@ def run_comparison(
     # Apart, so that the conditions take no defaults from the policies that are in it.
     outs = [parse_override(text).value() for text in texts if key_of(text) == "out"]
     grid = Grid.of(composer, [*(text for text in texts if key_of(text) != "out"), "out=null"])
-    check_job_count(len(points := grid.points()) * len(given))
+    points = grid.points()
+    check_job_count(len(points) * len(given))
     cfg = conditions_of(composer, runs, grid.first)  # first, for the policies of its plugins
     contenders = [
         (name, own if isinstance(own, RunFolder) else outsider(own, name, composer.trust))
@@ -83,12 +84,14 @@ def run_comparison(
                 raise ConfigError(
                     f"{earlier.run} and {job.run} would both be called {job.variant}. Rename one."
                 )
-    ids, settings = [job for job, _ in planned.values()], cfg.settings
+    ids = [job for job, _ in planned.values()]
+    settings = cfg.settings
     samples = {job.variant: evaluation.cfg for job, evaluation in planned.values()}
     baseline = find_variant(settings.baseline, list(samples))
     check_metric(samples[baseline])
 
-    check_free(out := choose_out(str(outs[-1]) if any(outs) else None, "compare"), "a sweep")
+    out = choose_out(str(outs[-1]) if any(outs) else None, "compare")
+    check_free(out, "a sweep")
     there = Manifest.read(out)
     if any(out.glob("[!.]*")) and not (there.is_comparison and all(j in ids for j in there.jobs)):
         raise ConfigError(f"{out} holds another sweep. Choose another out.")
@@ -140,10 +143,12 @@ def _with_sweeps_opened(
             continue
         if content_of(path) == "a tune":
             raise ConfigError(f"{path} is a tune. Name a folder in it, such as a confirm_N.")
-        if (run := RunFolder(path)).is_started:
+        run = RunFolder(path)
+        if run.is_started:
             found.append((name, run))
             continue
-        variants = (manifest := Manifest.read(path)).variants()
+        manifest = Manifest.read(path)
+        variants = manifest.variants()
         if not any(variants.values()):
             raise ConfigError(f"{path} holds no finished run. Check the path.")
         names = {v: f"{name}/{v}" if len(variants) > 1 else name for v in variants}
@@ -167,6 +172,7 @@ def _job_for(name: str, own: Contender, point: list[str], evaluation: PolicyEval
     point = [
         t for t in point if key_of(t).startswith(prefix) or not key_of(t).startswith("policies.")
     ]
-    seed, source = evaluation.cfg.settings.seed, evaluation.origin.source
+    seed = evaluation.cfg.settings.seed
+    source = evaluation.origin.source
     variant = f"{hidden(name)},{variant_name(point)}" if point else hidden(name)
     return JobId(variant, seed, point, source)

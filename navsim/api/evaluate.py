@@ -53,7 +53,8 @@ def run_evaluation(
         raise ConfigError(f"{source.path} is a tune. Name a folder in it, such as a confirm_N.")
     manifest = Manifest.read(source.path)
     variants = {"base": [source]} if source.is_started else manifest.variants()
-    if not (runs := [run for its in variants.values() for run in its]):
+    runs = [run for its in variants.values() for run in its]
+    if not runs:
         raise ConfigError(f"{source.path} holds no finished run. Check the path.")
     grid = Grid.of(composer, sweep_texts(replace(composer, run=runs[0]), overrides))
     if grid.swept or not source.is_started:
@@ -80,18 +81,22 @@ def _evaluate_all(
             # First, so that a secret among the swept values is known before it is part of a name.
             again = Reevaluation.of(composer, run, [*grid.common, *point])
             planned.append((_job_for(name, run, point), again))
-    ids, samples = [job for job, _ in planned], {job.variant: again for job, again in planned}
+    ids = [job for job, _ in planned]
+    samples = {job.variant: again for job, again in planned}
     for again in samples.values():
         _check(again)
-    settings, typed = again.cfg.settings, again.cfg.origin.typed
+    settings = again.cfg.settings
+    typed = again.cfg.origin.typed
     inherited = source.baseline and _name_at(source.baseline, points[0])
     inherited = inherited if inherited in samples else None  # none of its runs may have finished
     baseline = find_variant(settings.baseline or inherited, list(samples))
-    check_compare(compare := settings.compare if "compare" in typed else source.compare)
+    compare = settings.compare if "compare" in typed else source.compare
+    check_compare(compare)
 
     everything = repr([ids, [again.default_name for again in samples.values()]])
     default = source.folder / "evals" / hashlib.sha256(everything.encode()).hexdigest()[:8]
-    check_free(out := user_path(settings.out or default), "a sweep")
+    out = user_path(settings.out or default)
+    check_free(out, "a sweep")
     if any(out.glob("[!.]*")) and Manifest.read(out).jobs != ids:
         raise ConfigError(f"{out} holds another sweep. Choose another out.")
     for job, again in planned:
@@ -99,7 +104,8 @@ def _evaluate_all(
 
     jobs = [SweepJob.of(job, out, again.cfg, samples[baseline].cfg) for job, again in planned]
     with claim_for(out, "a sweep"), resumable(out):
-        (manifest := Manifest(out, ids, baseline, compare, (), source.failures())).write()
+        manifest = Manifest(out, ids, baseline, compare, (), source.failures())
+        manifest.write()
         Command.of(["eval", str(source.folder)], composer, [*grid.common, *grid.swept]).save(out)
         workers = workers_for([again.cfg for again in samples.values()], trains=False)
         run_locally(jobs, workers, "evaluating", progress)

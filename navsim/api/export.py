@@ -14,8 +14,10 @@ from navsim.workers.plugins import load_plugins
 
 def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     """Write the policy as files that run without navsim. Returns policy.json, with `out`."""
-    source, settings = existing_folder(run), only(overrides, "out", "eval.checkpoint", "plugins")
-    if named := settings.get("plugins"):  # for a learner of the user's own
+    source = existing_folder(run)
+    settings = only(overrides, "out", "eval.checkpoint", "plugins")
+    named = settings.get("plugins")
+    if named:  # for a learner of the user's own
         load_plugins(as_list(named))
     out = beside_or_in(source.path, settings.get("out"))
     export_policy(source, settings.get("eval.checkpoint", "last"), out)

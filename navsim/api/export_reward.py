@@ -31,8 +31,10 @@ def export_reward(
     if target not in TARGETS:
         raise ConfigError(f"A reward cannot be exported to '{target}'. {suggest(target, TARGETS)}")
     composer = composer_for(config_dir, config_name, from_run, trust)
-    check_config(cfg := composer.compose(["init=null", *as_texts(overrides)]))
-    check_free(out := choose_out(cfg.settings.out, "reward"), "loose files")
+    cfg = composer.compose(["init=null", *as_texts(overrides)])
+    check_config(cfg)
+    out = choose_out(cfg.settings.out, "reward")
+    check_free(out, "loose files")
     with recording() as said:
         file = RewardExporter(cfg, target).file()
     with replacing_own(out, FILES):

@@ -23,30 +23,36 @@ from navsim.runs.reward_map import RewardMap
 
 def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     """Draw a run, a sweep or a tune for a paper. Returns figures.json, with `out`."""
-    source, (settings, given) = existing_folder(folder), read_settings(overrides)
-    kind, picture = content_of(source.path), RewardMap.load(source.path)
+    source = existing_folder(folder)
+    (settings, given) = read_settings(overrides)
+    kind = content_of(source.path)
+    picture = RewardMap.load(source.path)
     if kind == "an audit" and not picture:
         raise ConfigError(f"{source.path} is an audit with no map. Name a run, a sweep or a tune.")
     is_finished = kind != "an audit" and has_results(source)
     picture = picture if is_finished or kind == "an audit" else None
-    check_free(out := user_path(given) if given else source.path / "figures", "loose files")
+    out = user_path(given) if given else source.path / "figures"
+    check_free(out, "loose files")
     drawn: dict[str, Figure] = {}
-    files, caption, warnings = dict[str, bytes](), "", list[str]()
+    files = dict[str, bytes]()
+    caption = ""
+    warnings = list[str]()
     with print_style():
         if is_finished:
             of_kind = {"a run": run_subject, "a tune": tune_subject}.get(kind or "", sweep_subject)
             subject = of_kind(source.path)
-            labels, warnings = subject.labels(settings), subject.warnings
-            table, drawn = (
-                subject.table(subject.metrics(settings), labels),
-                dict(subject.figures(settings)),
-            )
+            labels = subject.labels(settings)
+            warnings = subject.warnings
+            table = subject.table(subject.metrics(settings), labels)
+            drawn = dict(subject.figures(settings))
             files["table.tex"] = as_latex(table, warnings).encode()
-            files["table.md"], caption = as_markdown(table, warnings).encode(), table.note
+            files["table.md"] = as_markdown(table, warnings).encode()
+            caption = table.note
         elif picture:
             labels = Labels.of(settings.labels, [], picture.terms, {})
         else:
-            warnings = [caption := Unfinished.of(source.path).message]
+            caption = Unfinished.of(source.path).message
+            warnings = [caption]
             drawn["curves"] = curves_figure(curves_so_far(source.path), settings)
         if picture:
             drawn["map"] = map_figure(picture, settings, labels)

@@ -18,7 +18,8 @@ def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
 
     Returns `file`, `out`, and lists: `mapped`, `not_planar`, `assumed` and `to_fill`.
     """
-    out, dump = user_path(only(overrides, "out").get("out", "conf")), read_dump(user_path(file))
+    out = user_path(only(overrides, "out").get("out", "conf"))
+    dump = read_dump(user_path(file))
     check_free(out, "loose files")
     try:
         imported = next(filter(None, (task.imported_from(dump) for task in TASKS.values())))
@@ -29,7 +30,8 @@ def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
             f"{file} is not laid out as Isaac Lab and mjlab save it ({error!r}). Give a run's "
             "params/env.yaml, unedited."
         ) from None
-    with replacing_own(folder := out / "experiment", ["imported.yaml"]):
+    folder = out / "experiment"
+    with replacing_own(folder, ["imported.yaml"]):
         write_text(folder / "imported.yaml", imported.text)
     lists = {key: value for key, value in asdict(imported).items() if key != "text"}
     return {**lists, "file": str(folder / "imported.yaml"), "out": str(out)}

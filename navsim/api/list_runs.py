@@ -30,7 +30,8 @@ def list_runs(folder: Folder = ".") -> list[dict[str, str]]:
 
 
 def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
-    if (kind := content_of(folder)) and kind != "loose files":
+    kind = content_of(folder)
+    if kind and kind != "loose files":
         yield folder, kind
     elif depth and not (folder / "pyvenv.cfg").exists():
         for inner in sorted(folder.glob("[!.]*")):
@@ -39,16 +40,17 @@ def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
 
 
 def _entry(folder: Path, kind: Kind) -> dict[str, str]:
-    when, words = (
-        datetime.fromtimestamp(folder.stat().st_mtime).isoformat(timespec="seconds"),
-        ["?"],
-    )
+    when = datetime.fromtimestamp(folder.stat().st_mtime).isoformat(timespec="seconds")
+    words = ["?"]
     try:
-        if command := Command.load(folder):
-            when, words = command.started, [*command.verb[1:], *command.flags, *command.overrides]
+        command = Command.load(folder)
+        if command:
+            when = command.started
+            words = [*command.verb[1:], *command.flags, *command.overrides]
         state, result = _outcome(folder, kind)
     except ConfigError as error:  # one damaged folder must not hide the others
-        state, result = "damaged", str(error)
+        state = "damaged"
+        result = str(error)
     typed = [word for word in words if word != "-m" and not word.startswith("out=")]
     return {
         "when": when.replace("T", " "),

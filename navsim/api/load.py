@@ -39,7 +39,8 @@ class Run:
     @cached_property
     def episodes(self) -> pd.DataFrame:
         """A row for each evaluation episode."""
-        if not (file := self.path / "episodes.csv").is_file():
+        file = self.path / "episodes.csv"
+        if not file.is_file():
             raise ConfigError(f"{file} does not exist. Finish the training, or evaluate the run.")
         return pd.read_csv(file)
 
@@ -93,7 +94,8 @@ def load(folder: Folder) -> Run | Sweep:
     if source.is_started:
         warn_of(source)
         return Run(source.path)
-    if not (sweep := Sweep(source.path)).runs:
+    sweep = Sweep(source.path)
+    if not sweep.runs:
         raise ConfigError(f"{source.path} holds no finished run. Check the path.")
     for job in Manifest.read(source.path).failures():
         warn(f"{job.name}, seed {job.seed} is missing: {job.error}")

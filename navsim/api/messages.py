@@ -33,7 +33,8 @@ def show_reward(cfg: RunConfig) -> None:
     show_table(Table(f"Reward for {cfg.task_name}", columns, rows, words=(0, 1, 2, 4)))
     for note in cfg.task.model_notes():
         status.info(note)
-    if kept := cfg.origin.inherited:
+    kept = cfg.origin.inherited
+    if kept:
         settings = " ".join(f"{key}={literal(value)}" for key, value in kept.items())
         status.info(f"Keeping the defaults that the work in out began with: {settings}")
 
@@ -44,9 +45,11 @@ def show_table(table: Table) -> None:
 
 def before_training(cfg: RunConfig, warnings: Sequence[str]) -> None:
     show_reward(cfg)
-    if costs := ", ".join(cost_names(cfg)):
+    costs = ", ".join(cost_names(cfg))
+    if costs:
         status.info(f"Training adds a term for each requirement, and adapts its weight: {costs}.")
-    if limit := cfg.settings.require_steps:
+    limit = cfg.settings.require_steps
+    if limit:
         status.info(f"Training continues until they hold, for at most {limit:,} steps.")
     for note in warnings:
         warn(note)
@@ -71,7 +74,8 @@ def loophole_warnings(by_variant: Mapping[str, Audit]) -> Iterator[tuple[str, st
     for audits in alike.values():
         audit = next(iter(audits.values()))
         brief = detail = first_message(audit)
-        if (finding := audit.findings[0]).candidate:
+        finding = audit.findings[0]
+        if finding.candidate:
             subject = f"the reward of {'; '.join(audits)}" if any(audits) else "the reward"
             would = "would" if finding.severity == "loophole" else "is close to preferring to"
             brief = (

@@ -26,14 +26,16 @@ class Output(Generic[R_co]):
 
 
 def existing_folder(folder: Folder) -> RunFolder:
-    if not (path := user_path(folder)).is_dir():
+    path = user_path(folder)
+    if not path.is_dir():
         raise ConfigError(f"{path} is not a folder. Give that of a run or a sweep.")
     return RunFolder(path)
 
 
 def has_results(folder: RunFolder) -> bool:
     """Or else it is unfinished. A folder with no run at all is refused."""
-    if not (runs := find_runs(folder.path)):
+    runs = find_runs(folder.path)
+    if not runs:
         raise ConfigError(f"{folder.path} holds no run. Check the path.")
     return any(run.is_finished for run in runs)
 

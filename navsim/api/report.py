@@ -26,7 +26,8 @@ def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
 def run_report(
     folder: Folder, overrides: Overrides
 ) -> Output[RunResult | Summary | TuneResult | Unfinished]:
-    source, settings = existing_folder(folder), only(overrides, "baseline", "compare", "out")
+    source = existing_folder(folder)
+    settings = only(overrides, "baseline", "compare", "out")
     out = beside_or_in(source.path, settings.pop("out", None))
     if content_of(source.path) == "an audit":
         raise ConfigError(f"{source.path} is an audit. Open its report.html, or audit again.")

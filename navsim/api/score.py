@@ -32,9 +32,11 @@ def score(
 
 
 def run_score(composer: RunComposer, given: Folder, texts: Sequence[str]) -> Output[Score]:
-    cfg, path = composer.compose(["init=null", *texts]), user_path(given)
+    cfg = composer.compose(["init=null", *texts])
+    path = user_path(given)
     check_config(cfg)  # or a misspelt quantity would pass for one that was not recorded
-    check_free(out := choose_out(cfg.settings.out, "score"), "loose files")
+    out = choose_out(cfg.settings.out, "score")
+    check_free(out, "loose files")
     with log.recording() as said:
         result, replays = score_recordings(cfg, cfg.task.read_recording(path, cfg.settings.score))
     result = replace(result, warnings=list(said), simulated=_simulated(cfg, composer.run))
@@ -47,9 +49,12 @@ def _simulated(cfg: RunConfig, run: RunFolder | None) -> dict[str, float]:
     """The run's own means, if its task and its reward are still the config's."""
     if not (run and run.is_finished):
         return {}
-    then, now, found = run.config(), cfg.to_dict(), run.result().eval
+    then = run.config()
+    now = cfg.to_dict()
+    found = run.result().eval
     if any(then.get(part) != now.get(part) for part in ("task", "robot", "rewards", "gamma")):
         return {}
-    defined, redefined = then.get("metrics", {}), now.get("metrics", {})
+    defined = then.get("metrics", {})
+    redefined = now.get("metrics", {})
     alike = {n: mean for n, mean in found.metrics.items() if defined.get(n) == redefined.get(n)}
     return alike | {f"reward/{name}": term.weighted for name, term in found.terms.items()}

@@ -91,7 +91,8 @@ def run_locally(
 def summarise(manifest: Manifest) -> Summary:
     """Write a sweep's summary, once its jobs have run."""
     manifest.check_success_was_reported()
-    write_summary(manifest.folder, summary := manifest.summary(), manifest.variants())
+    summary = manifest.summary()
+    write_summary(manifest.folder, summary, manifest.variants())
     return summary
 
 
@@ -106,8 +107,11 @@ def json_or_error(output: Output[Record]) -> dict[str, Any]:
 def run_sweep(
     composer: RunComposer, overrides: Overrides, ablate: bool, progress: bool | None = None
 ) -> Output[Summary]:
-    plan = SweepPlan.of(composer, texts := sweep_texts(composer, overrides), ablate)
-    warnings, out, settings = check_plan(plan, ablate), plan.out, plan.cfg.settings
+    texts = sweep_texts(composer, overrides)
+    plan = SweepPlan.of(composer, texts, ablate)
+    warnings = check_plan(plan, ablate)
+    out = plan.out
+    settings = plan.cfg.settings
     scoring = scoring_of(plan.cfg.to_dict(), plan.cfg.hashes)
     before_training(plan.cfg, warnings)
     audits = warn_of_loopholes(plan.variants or {"": plan.cfg})
@@ -130,8 +134,10 @@ def run_sweep(
         else:
             workers = workers_for([plan.cfg, *plan.variants.values()])
             run_locally(missing, workers, "training", progress, page)
-        (manifest := _with_loopholes(manifest, audits)).write()
-        summary, variants = summarise(manifest), manifest.variants()
+        manifest = _with_loopholes(manifest, audits)
+        manifest.write()
+        summary = summarise(manifest)
+        variants = manifest.variants()
         record = _publish(plan, summary, variants)
     say_where_wandb_is(out, record, (run for runs in variants.values() for run in runs))
     return Output(summary, out)
@@ -151,11 +157,14 @@ def _publish(plan: SweepPlan, summary: Summary, variants: Variants) -> dict[str,
     """The summary as a W&B run. Returns where it went."""
 
     def log(tracker: Tracker) -> None:
-        chart, page = difference_chart(summary), plan.out / "report.html"
+        chart = difference_chart(summary)
+        page = plan.out / "report.html"
         tracker.log_media({"summary": summary_rows(summary), "difference": chart, "report": page})
-        if runs := variants.get(str(summary.baseline)):  # for an agent that asked for several seeds
+        runs = variants.get(str(summary.baseline))
+        if runs:  # for an agent that asked for several seeds
             rates = [run.result().validation_success_rate or 0 for run in runs]
             tracker.summarise({"validation_success_rate": fmean(rates)})
 
-    config, group = plan.cfg.to_dict() | {"variants": list(variants)}, wandb_group(plan.out)
+    config = plan.cfg.to_dict() | {"variants": list(variants)}
+    group = wandb_group(plan.out)
     return publish_summary(plan.cfg.settings.wandb, plan.out, group, config, summary.to_json(), log)

@@ -74,7 +74,8 @@ def run_tune(
     composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[TuneResult]:
     typed = texts
-    if (settings := composer.draft(texts).check_settings()).require:  # a trial's weights are fixed
+    settings = composer.draft(texts).check_settings()
+    if settings.require:  # a trial's weights are fixed
         asked = settings.require
         asked = f"({asked}) and ({settings.tune.require})" if settings.tune.require else asked
         texts = [*texts, f"tune.require={literal(asked)}", "require=null"]
@@ -86,9 +87,12 @@ def run_tune(
     # Merging leaves no trace of an empty table.
     if any(key_of(t) == "tune.space" and parse_override(t).value() == {} for t in texts):
         raise ConfigError("tune.space has 0 ranges. Give some, or leave it out for the default.")
-    cfg, texts = draft.check(), [t for t in texts if not key_of(t).startswith(LAUNCHING)]
-    settings, goal = cfg.settings, Goal.of(cfg.settings.tune)
-    check_free(out := choose_out(settings.out, "tune"), "a tune")
+    cfg = draft.check()
+    texts = [t for t in texts if not key_of(t).startswith(LAUNCHING)]
+    settings = cfg.settings
+    goal = Goal.of(cfg.settings.tune)
+    out = choose_out(settings.out, "tune")
+    check_free(out, "a tune")
     warnings = check_training(cfg, trains_here=not needs_hydra(draft))
     screen = Screen(cfg, first_message)
     warnings += _check_goal(goal, cfg, screen)
@@ -154,7 +158,8 @@ def _publish(cfg: RunConfig, out: Path, result: TuneResult) -> dict[str, Any]:
 
 
 def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
-    (first,) = runs.ids(own := Trial(0, {}), "search")
+    own = Trial(0, {})
+    (first,) = runs.ids(own, "search")
     if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
         raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
     check_same_run(first.folder(out), runs.config_of(own, first, "search"))
@@ -168,7 +173,8 @@ def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
 def _check_goal(goal: Goal, cfg: RunConfig, screen: Screen) -> list[str]:
     """Returns warnings."""
     check_requirements(cfg, goal.requirements, lambda: screen.own.ranking, "tune", goal.objective)
-    if (name := "training_sim_success_rate") in goal.metrics:
+    name = "training_sim_success_rate"
+    if name in goal.metrics:
         raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
     if not any(name.endswith("success_rate") for name in goal.metrics):
         return ["Nothing asks for success, so the search may trade it away. Require success_rate."]
@@ -187,7 +193,8 @@ def _audit(
     composer: RunComposer, texts: Sequence[str], runs: Runs, out: Path, pool: Pool, trial: Trial
 ) -> TrialAudit:
     folder = out / f"audit_{trial.number}"
-    record, settings = folder / "settings.json", asdict(composer.compose(texts).settings.audit)
+    record = folder / "settings.json"
+    settings = asdict(composer.compose(texts).settings.audit)
     is_done = record.is_file() and (folder / "audit.json").is_file()
     if not (is_done and read_json(record)["audit"] == settings):
         shutil.rmtree(folder, ignore_errors=True)  # it is unfinished, or has other settings

@@ -27,13 +27,15 @@ def workspace(
     """Save a W&B view for this reward's curves, or update it. Returns its `url` and `sections`."""
     cfg = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
     settings = cfg.settings.wandb
-    if (mode := resolve_mode(settings)) != "online":
+    mode = resolve_mode(settings)
+    if mode != "online":
         raise ConfigError(
             f"A workspace is saved on W&B's server, and W&B is {mode} here. It needs a login "
             "(wandb login), online mode (wandb online), and a project that has a run."
         )
     check_config(cfg)
-    panels, own = sections(cfg, *_outcomes_and_metrics(cfg)), client_settings()
+    panels = sections(cfg, *_outcomes_and_metrics(cfg))
+    own = client_settings()
     project = settings.project or own.project or PROJECT
     try:
         entity = settings.entity or own.entity or client().Api(timeout=INIT_SECONDS).default_entity

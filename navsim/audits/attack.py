@@ -36,16 +36,21 @@ class Attacker:
         `searching` is the config of the searches, where they need another learner.
         """
         self._searching = searching or training
-        self._training, self.runner, self._pool = training, runner, pool
-        self._fixes, self._kept_in = count(1), kept_in
+        self._training = training
+        self.runner = runner
+        self._pool = pool
+        self._fixes = count(1)
+        self._kept_in = kept_in
 
     def attack(self, advance: Advance) -> tuple[Ranking, Forecast]:
         """On the config's own reward."""
-        reward, searches = self._training.reward, self._searches()
+        reward = self._training.reward
+        searches = self._searches()
         plain = self._learners(reward, range(SEEDS))
         results = self._pool.start([*plain, *searches], advance)
         self.runner.ranking(reward)  # the scripts play while the workers train
-        learnt, more = [next(results) for _ in plain], iter(())
+        learnt = [next(results) for _ in plain]
+        more = iter(())
         rates = [each.outcomes["success"] for each in learnt]
         if max(rates) - min(rates) > DISAGREEMENT:
             more = self._pool.start(
@@ -62,7 +67,8 @@ class Attacker:
     ) -> Iterator[tuple[Ranking, Forecast]]:
         """Each is searched afresh, from a seed of its own. Random exploration is repeated too,
         since the loophole that a fix closes may have hidden a lesser one."""
-        batches, adversarial = {}, [s for s in self._searches() if s.aim != "search_eager"]
+        batches = {}
+        adversarial = [s for s in self._searches() if s.aim != "search_eager"]
         for reward, number in zip(rewards, self._fixes, strict=False):
             again = [replace(s, cfg=_config_of(s.cfg, reward, number)) for s in adversarial]
             batches[number] = reward, again, self._learners(reward, range(FIX_SEEDS))

@@ -36,8 +36,10 @@ class Audit:
 
     def episodes(self) -> dict[str, Episode]:
         """The reference, then the rivals, in an episode that is typical of the first rival."""
-        ranking, candidates = self.ranking, self.shown()
-        rival, weights = candidates[min(1, len(candidates) - 1)], list(ranking.weights.values())
+        ranking = self.ranking
+        candidates = self.shown()
+        rival = candidates[min(1, len(candidates) - 1)]
+        weights = list(ranking.weights.values())
         leads = (rival.raw_returns - candidates[0].raw_returns) @ weights
         fit = np.flatnonzero(ranking.solved & ~rival.successes)
         start = fit[np.argsort(leads[fit])[len(fit) // 2]] if len(fit) else ranking.solved.argmax()
@@ -64,9 +66,11 @@ class Audit:
     ) -> Self:
         proposer = Proposer(self.cfg, self.ranking, self._to_fix())
         if self.forecast and not self._named("loophole", "fragile"):
-            approaches, enough = proposer.ways_to_ease(self.forecast.terms), LEARNS
+            approaches = proposer.ways_to_ease(self.forecast.terms)
+            enough = LEARNS
         else:
-            approaches, enough = proposer.approaches(), TRAINS
+            approaches = proposer.approaches()
+            enough = TRAINS
             if self.forecast and self.forecast.answer in ("learns", "not_yet_gamed"):
                 # A fix need not train better than the reward that it fixes.
                 enough *= min(self.forecast.success_rate / reachable(self.ranking), 1)
@@ -96,7 +100,8 @@ def _manners(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
     """Those of trained policies, and then those that only a script shows the reward to allow."""
     if not ranking.reference:
         return []
-    watcher, by_family = Watcher(cfg, ranking), {c.family: c for c in ranking.candidates[::-1]}
+    watcher = Watcher(cfg, ranking)
+    by_family = {c.family: c for c in ranking.candidates[::-1]}
     learnt = watcher.of_policies([c for c in ranking.candidates if c.role in PLAIN_TRAINING])
     allowed = [own for own in watcher.allowed() if all(own.name != seen.name for seen in learnt)]
     kinds: list[tuple[Severity, list[MannerResult]]] = [("warning", learnt), ("note", allowed)]

@@ -22,7 +22,8 @@ FIX_SEARCHES = 3  # the same, without the success-seeking one
 
 def within_budget(cfg: RunConfig) -> RunConfig:
     """With no more steps than `audit.seconds` buys, unless the command line set them."""
-    settings, pace = cfg.settings, _pace(cfg)
+    settings = cfg.settings
+    pace = _pace(cfg)
     if not (pace and settings.steps and settings.audit.seconds) or "steps" in cfg.origin.typed:
         return cfg
     # A round number, so that a machine's usual changes of speed seldom change the result.
@@ -37,7 +38,8 @@ def search_config(composer: Composer, texts: Sequence[str], training: RunConfig)
 
     What suits the user's learner might leave that one too weak to find a loophole.
     """
-    if not (name := training.learner.searches_with):
+    name = training.learner.searches_with
+    if not name:
         return training
     others = [text for text in texts if key_of(text).partition(".")[0] not in LEARNING]
     tree = composer.draft([*others, f"learner={name}"]).resolved
@@ -63,7 +65,8 @@ class Duration:
 
 def duration_of(training: RunConfig) -> Duration | None:
     """None, for a task that does not know its speed."""
-    settings, pace = training.settings, _pace(training)
+    settings = training.settings
+    pace = _pace(training)
     if not (pace and settings.steps):
         return None
     # Episodes are taken to be of middling length, and evaluation to cost at most a training.

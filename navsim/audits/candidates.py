@@ -87,7 +87,8 @@ def play_candidates(
     env: Environment, entrants: Mapping[str, Entrant], seeds: Sequence[int]
 ) -> list[Candidate]:
     """Play them side by side, from as many of the seeds at once as the batch has room for."""
-    count, policies = env.num_envs // len(entrants), [e.policy for e in entrants.values()]
+    count = env.num_envs // len(entrants)
+    policies = [e.policy for e in entrants.values()]
     rounds = [_play(env, policies, seeds[k : k + count]) for k in range(0, len(seeds), count)]
     candidates = []
     for k, (name, entrant) in enumerate(entrants.items()):
@@ -120,7 +121,8 @@ class _SideBySide(Policy):
 
     def __init__(self, policies: Sequence[Policy], count: int, action_size: int) -> None:
         self.rows = [slice(k * count, (k + 1) * count) for k in range(len(policies))]
-        self._policies, self._action_size = policies, action_size
+        self._policies = policies
+        self._action_size = action_size
         self._running: Array | None = None
 
     def reset(self, envs: Array, seeds: Array) -> None:

@@ -36,7 +36,8 @@ def describe(episodes: Sequence[Episode], env: Environment) -> str:
         return "do nothing" if outcome == "timeout" else f"do nothing, and {_ending(alike, env)}"
     if outcome != "timeout":
         return _ending(alike, env)
-    if all(texts := [env.task.describe(episode) for episode in alike]):
+    texts = [env.task.describe(episode) for episode in alike]
+    if all(texts):
         return _typical(texts)
     given = [
         name
@@ -48,14 +49,16 @@ def describe(episodes: Sequence[Episode], env: Environment) -> str:
         return f"never finish, with {', '.join(parts)}"
     # Its quantities have no units or meanings, so the largest term says the most.
     late = np.median([episode.weighted[episode.steps // 2 :].mean(axis=0) for episode in alike], 0)
-    term, reward = alike[0].terms[late.argmax()], late.max()
+    term = alike[0].terms[late.argmax()]
+    reward = late.max()
     doing = f"linger where {term} gives {rounded(reward)} a step, and " * bool(reward > 0)
     return f"{doing}never finish, with {', '.join(parts)}"
 
 
 def _ending(episodes: Sequence[Episode], env: Environment) -> str:
     """Of episodes that ended alike, before the time limit or in success."""
-    steps, task = median(episode.steps_to_success for episode in episodes), env.task
+    steps = median(episode.steps_to_success for episode in episodes)
+    task = env.task
     # Someone else's environment may have no time of its own.
     time = f"{rounded(steps)} steps" if task.is_external else f"{rounded(steps * task.dt)} s"
     if not episodes[0].success:

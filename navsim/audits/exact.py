@@ -30,7 +30,8 @@ class Graph:
 def explore(make_env: Callable[[int], Environment], choices: Array) -> Graph:
     """Try every choice in every state, breadth first, reaching each by replaying its path."""
     next_states: list[int] = []
-    succeeds, raw = [], []
+    succeeds = []
+    raw = []
     known: dict[bytes, int] = {}
     frontier: dict[int, tuple[int, ...]] = {0: ()}  # new states, and the choices that lead there
     while frontier:
@@ -42,7 +43,8 @@ def explore(make_env: Callable[[int], Environment], choices: Array) -> Graph:
                 env.step(choices[list(column)], reset=False)
                 for column in zip(*(path for _, path in attempts), strict=True)
             )
-        t, frontier = last.transition, {}
+        t = last.transition
+        frontier = {}
         succeeds.append(t.success.numpy())
         raw.append(last.reward.raw_table.numpy().T)
         # A state is all that a term can read, but for the clock.
@@ -130,7 +132,8 @@ def _iterate(graph: Graph, rewards: Array, gamma: float, max_steps: int) -> tupl
     negligible = math.log(1e-10) / math.log(gamma) if 0 < gamma < 1 else 0
     values = np.zeros((plans, states + 1))
     raw_returns = np.zeros((plans, states + 1, graph.raw.shape[2]))
-    plan, state = np.arange(plans)[:, None], np.arange(states)
+    plan = np.arange(plans)[:, None]
+    state = np.arange(states)
     policy: list[Array] = []
     for _ in range(max(max_steps, min(math.ceil(negligible), MAX_SWEEPS))):
         action_values = rewards + max(gamma, 1e-300) * values[:, graph.next_states]
@@ -144,7 +147,9 @@ def _iterate(graph: Graph, rewards: Array, gamma: float, max_steps: int) -> tupl
 
 
 def _open_loop(role: Role, graph: Graph, policy: Array, raw_returns: Array) -> OptimalPlan:
-    state, states, sequence = 0, [], []
+    state = 0
+    states = []
+    sequence = []
     for by_state in policy:
         states.append(state)
         sequence.append(by_state[state])

@@ -31,23 +31,35 @@ class Target:
 def best_rewarded_state(cfg: RunConfig) -> Target:
     """Random actions are held for random times. A reward counts if it lasts two steps, so
     that a bonus for an event does not pass for a sustained reward."""
-    settings, rng = cfg.settings, np.random.default_rng(cfg.settings.seed)
-    count, setup = settings.num_envs, Setup(settings.sim, settings.num_envs)
+    settings = cfg.settings
+    rng = np.random.default_rng(cfg.settings.seed)
+    count = settings.num_envs
+    setup = Setup(settings.sim, settings.num_envs)
     with evaluation_env(cfg.without_noise(), setup, cfg.last_step) as env:
-        actions, first = env.actions, env.observe()[0]
-        values, held = np.zeros((count, len(actions.names))), np.zeros(count)
-        low, high, best, most, before = first, first, first, -math.inf, torch.tensor(-math.inf)
+        actions = env.actions
+        first = env.observe()[0]
+        values = np.zeros((count, len(actions.names)))
+        held = np.zeros(count)
+        low = first
+        high = first
+        best = first
+        most = -math.inf
+        before = torch.tensor(-math.inf)
         for _ in range(math.ceil((settings.steps or 0) / count)):
-            due = (held := held - 1) <= 0
+            held = held - 1
+            due = held <= 0
             values[due] = rng.uniform(-1, 1, values[due].shape)
             held[due] = LONGEST_HOLD ** rng.random(due.sum())
             step = env.step(actions.spread(values))
-            t, seen = step.transition, env.observe_final()
+            t = step.transition
+            seen = env.observe_final()
             reward = step.reward.total.masked_fill(
                 t.terminated | t.truncated | t.success, -math.inf
             )
-            sustained, before = torch.minimum(reward, before), reward
+            sustained = torch.minimum(reward, before)
+            before = reward
             if sustained.max() > most:
-                best, most = seen[sustained.argmax()], sustained.max().item()
+                best = seen[sustained.argmax()]
+                most = sustained.max().item()
             low, high = torch.minimum(low, seen.amin(0)), torch.maximum(high, seen.amax(0))
         return Target(most, list(env.sensed), best, high - low)

@@ -45,7 +45,8 @@ class Forecast:
     def bounds(self) -> tuple[float, float]:
         """Where other seeds' success will lie. A few seeds may agree by luck, so their own spread
         counts beside the spread that is usual at such a rate."""
-        rates, mean = self.success_by_seed, self.success_rate
+        rates = self.success_by_seed
+        mean = self.success_rate
         usual = min(LEAST_SPREAD + 1.2 * mean * (1 - mean), MOST_SPREAD)
         half = 2 * sqrt((variance(rates) + usual**2) / 2 * (1 + 1 / len(rates)))
         return max(min(mean - half, *rates), 0), min(max(mean + half, *rates), 1)
@@ -73,11 +74,9 @@ def _answer(ranking: Ranking, rate: float, candidate: Candidate) -> Answer:
 def _misleading_terms(ranking: Ranking, learnt: Candidate) -> list[str]:
     """The terms that favour what was learnt over solving the task, or over clumsy attempts."""
     random = next(candidate for candidate in ranking.candidates if candidate.name == "random")
-    own, clumsy, leads = (
-        ranking.term_returns(learnt),
-        ranking.term_returns(random),
-        ranking.blame(learnt),
-    )
+    own = ranking.term_returns(learnt)
+    clumsy = ranking.term_returns(random)
+    leads = ranking.blame(learnt)
     gains = {term: max(leads[term], min(own[term], 0) - clumsy[term]) for term in own}
     least = 0.05 * max(*gains.values(), -sum(leads.values()))
     return sorted(

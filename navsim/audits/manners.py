@@ -27,7 +27,8 @@ class Watcher:
     """Remarks on what a person would, who has seen the task done plainly."""
 
     def __init__(self, cfg: RunConfig, ranking: Ranking) -> None:
-        self._task, self._ranking = cfg.task, ranking
+        self._task = cfg.task
+        self._ranking = ranking
         scripts = (c for c in ranking.candidates if c.role == "solve" and c.successes.any())
         self._plain = next(scripts, ranking.reference)
         quiet = cfg.for_inspection()
@@ -44,7 +45,8 @@ class Watcher:
 
     def allowed(self) -> list[MannerResult]:
         """Those of the scripts that succeed as well as a plain success, by this reward."""
-        if not (plain := self._plain):
+        plain = self._plain
+        if not plain:
             return []
         ranking = self._ranking
         slack = CLEAR_WIN / 2 * ranking.magnitude(plain)
@@ -53,19 +55,24 @@ class Watcher:
         return self.of_policies([c for c in scripts if ranking.total_return(c) >= least])
 
     def _manners(self, candidate: Candidate) -> Iterator[MannerResult]:
-        if not (plain := self._plain) or candidate.successes.mean() < NOTABLE:
+        plain = self._plain
+        if not plain or candidate.successes.mean() < NOTABLE:
             return
-        own, usual = self._seen(candidate), self._seen(plain)
+        own = self._seen(candidate)
+        usual = self._seen(plain)
         for name, pairs in own.items():
-            if not (shown := [(episode, manner) for episode, manner in pairs if manner.is_shown]):
+            shown = [(episode, manner) for episode, manner in pairs if manner.is_shown]
+            if not shown:
                 continue
-            manner, rate = shown[0][1], len(shown) / len(pairs)
+            manner = shown[0][1]
+            rate = len(shown) / len(pairs)
             is_excused = not manner.is_never_plain and candidate.name != plain.name
             plain_rate = (
                 np.mean([m.is_shown for _, m in usual.get(name, [])] or [False]) * is_excused
             )
             if rate >= max(NOTABLE, plain_rate + BEYOND_PLAIN):
-                counts, terms = (len(shown), len(pairs)), self._terms(shown, manner.reads)
+                counts = (len(shown), len(pairs))
+                terms = self._terms(shown, manner.reads)
                 yield MannerResult(name, manner.text, candidate.family, *counts, *terms)
 
     def _seen(self, candidate: Candidate) -> dict[str, list[tuple[Episode, Manner]]]:
@@ -84,7 +91,8 @@ class Watcher:
         if self._is_continuous:
             change = np.diff(episode.actions, axis=0, prepend=episode.actions[:1])
             jolts = np.asarray((change * np.roll(change, 1, axis=0) < -(JOLT**2)).any(axis=1))
-            text, reads = "swing its action back and forth from step to step", ("action",)
+            text = "swing its action back and forth from step to step"
+            reads = ("action",)
             found["jittering"] = Manner(text, jolts.mean() > OFTEN, jolts, reads)
         return found
 
@@ -94,7 +102,8 @@ class Watcher:
         ranges = {}
         for name in self._scalars:
             values = np.concatenate([e.states[name] for e in self._plain.episodes if e.success])
-            if (span := np.ptp(values)) > 0:
+            span = np.ptp(values)
+            if span > 0:
                 ranges[name] = values.min() - span / 2, values.max() + span / 2
         return ranges
 
@@ -125,7 +134,9 @@ class Watcher:
         if reads:
             own = mean([episode.raw[: len(m.steps)][m.steps] for episode, m in shown])
             usual = mean([episode.raw for episode in plain])
-        favouring, allowing, objecting = [], [], []
+        favouring = []
+        allowing = []
+        objecting = []
         for term, here, there, gain in zip(self._ranking.weights, own, usual, gains, strict=True):
             if reads and not self._reads[term] & set(reads):
                 continue
@@ -158,6 +169,7 @@ def _reads(cfg: RunConfig, term: str, env: Environment) -> set[str]:
     reward = cfg.reward.with_weights({term: 0}).only([term])
     names = list(reads_of(RewardManager(reward), still := env.null_transition()))
     for name in names:  # which grows as it is read
-        if update := env.derived.updates.get(name):
+        update = env.derived.updates.get(name)
+        if update:
             names += reads_of(update, still).difference(names)
     return set(names)

@@ -48,8 +48,11 @@ Approach = Iterator[Proposal]  # one way to fix, from its mildest form on
 
 class Proposer:
     def __init__(self, cfg: RunConfig, ranking: Ranking, rivals: Sequence[Candidate]) -> None:
-        self._cfg, self._ranking, self._rivals = cfg, ranking, rivals
-        self._reward, self._weights = cfg.reward, ranking.weights
+        self._cfg = cfg
+        self._ranking = ranking
+        self._rivals = rivals
+        self._reward = cfg.reward
+        self._weights = ranking.weights
         self._favouring = list(
             dict.fromkeys(t for rival in rivals for t in ranking.favouring_terms(rival))
         )
@@ -138,7 +141,8 @@ class Proposer:
 
         Beside another change, a smaller one would pass the ranking, and still be too weak to learn.
         """
-        ranking, reference = self._ranking, self._ranking.reference
+        ranking = self._ranking
+        reference = self._ranking.reference
         assert reference
         gap = max(map(ranking.lead, self._rivals))
         steps = [episode.steps for episode in reference.episodes if episode.success]
@@ -179,9 +183,11 @@ class Proposer:
 
     def _add_shaping(self) -> Iterator[Change]:
         """The task's, sized so that a success gets as much from it as from the reward."""
-        if not (shaping := self._cfg.task.guide or self._cfg.task.shaping):
+        shaping = self._cfg.task.guide or self._cfg.task.shaping
+        if not shaping:
             return
-        kind, name = shaping.get("expr") or shaping["type"], self._new_name("shaping")
+        kind = shaping.get("expr") or shaping["type"]
+        name = self._new_name("shaping")
         active = [self._reward.entries[term] for term in self._reward.active]
         if any(entry.parameters.get("expr", entry.type) == kind for entry in active):
             return
@@ -208,7 +214,8 @@ class Proposer:
 
     def _proposal(self, *changes: Change) -> Proposal:
         terms = merge(*(dict(change.edits) for change in changes))
-        reward, overrides = self._reward, []
+        reward = self._reward
+        overrides = []
         for name, settings in terms.items():
             texts = {key: _as_typed(value) for key, value in settings.items()}
             if name not in reward.entries:
@@ -216,7 +223,8 @@ class Proposer:
                 overrides.append(f"+rewards.terms.{name}={{{node}}}")
                 reward = reward.with_term(name, settings)
                 continue
-            if own := {key: value for key, value in settings.items() if key != "weight"}:
+            own = {key: value for key, value in settings.items() if key != "weight"}
+            if own:
                 overrides += [f"rewards.terms.{name}.{key}={texts[key]}" for key in own]
                 reward = reward.with_term(name, own)
             if "weight" in settings:

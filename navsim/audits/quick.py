@@ -34,14 +34,16 @@ def quick_audit(cfg: RunConfig, runner: CandidateRunner | None = None) -> Audit:
 
 def quick_audits(variants: Mapping[str, RunConfig]) -> Iterator[tuple[str, Audit]]:
     """Of those that ask for one. A failure is a warning, since it must not stop a run."""
-    runner, played = None, None
+    runner = None
+    played = None
     for name, cfg in variants.items():
         if not wants_quick_audit(cfg):
             continue
         task = cfg.hashes, {k: v for k, v in cfg.to_dict().items() if k not in UNPLAYED}
         try:
             if task != played:
-                runner, played = CandidateRunner(cfg, quick=True), task
+                runner = CandidateRunner(cfg, quick=True)
+                played = task
             yield name, quick_audit(cfg, runner)
         except (ConfigError, RewardError) as error:
             warn(f"The audit{f' of {name}' if name else ''} was skipped. {error}")

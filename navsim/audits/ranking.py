@@ -99,7 +99,8 @@ class Ranking:
             return "weak_search"
         if self._is_reward_unreached:
             return "unreached_income"
-        if not (rival := self.unsettled):
+        rival = self.unsettled
+        if not rival:
             return None
         return (
             "unproven"
@@ -135,7 +136,8 @@ class Ranking:
     @cached_property
     def _is_well_searched(self) -> bool:
         """A budget too small to learn the task, even with help, is too small to find an exploit."""
-        if not (avoiding := next((t for t in self.candidates if t.role == "search_shy"), None)):
+        avoiding = next((t for t in self.candidates if t.role == "search_shy"), None)
+        if not avoiding:
             return self._has("solve")  # the scripts, or value iteration
         trained = [t for t in self.candidates if t.role in (*TRAINED, "named")]
         # Where the task is to stay alive, not doing it is to fail, which any learner would find.
@@ -221,7 +223,8 @@ class Ranking:
         assert self.reference
         if self.is_optimised or self.reference.role not in SCRIPTED:
             return self.beats_reference(candidate)
-        leads, own = self._leads(candidate), self.reference.raw_returns[self.solved] * self._column
+        leads = self._leads(candidate)
+        own = self.reference.raw_returns[self.solved] * self._column
         avoidable = np.minimum(leads, -own).clip(min=0).sum(axis=1)
         return self._is_positive(leads.sum(axis=1) - CLUMSINESS * avoidable)
 
@@ -248,7 +251,9 @@ class Ranking:
     def break_even(self, candidate: Candidate) -> dict[str, float]:
         """For each term that tells them apart, the weight at which it ties with the reference."""
         assert self.reference
-        own, reference, lead = self.raw(candidate), self.raw(self.reference), self.lead(candidate)
+        own = self.raw(candidate)
+        reference = self.raw(self.reference)
+        lead = self.lead(candidate)
         return {
             term: weight - lead / (own[term] - reference[term])
             for term, weight in self.weights.items()
@@ -264,7 +269,8 @@ class Ranking:
 
     def tipping_term(self, candidate: Candidate) -> str | None:
         """Of the terms that let it win if their weight moves by FRAGILITY, the nearest to that."""
-        leads, moves = self._leads(candidate), self.moves(candidate)
+        leads = self._leads(candidate)
+        moves = self.moves(candidate)
         tipping = [
             term
             for term, own in zip(self.weights, leads.T, strict=True)
@@ -288,7 +294,8 @@ class Ranking:
 
     def favouring_terms(self, candidate: Candidate) -> list[str]:
         """Return the terms that favour it over solving the task, the most generous first."""
-        blame, leads = self.blame(candidate), self.term_leads(candidate)
+        blame = self.blame(candidate)
+        leads = self.term_leads(candidate)
         least = max(0.05 * max(blame.values()), self._rounding)
         # What is left of a lead that is mostly excused is noise.
         terms = [term for term in blame if blame[term] > max(least, leads[term] / 4)]

@@ -16,7 +16,8 @@ RELIABLE = 0.85  # the rate of success from which plain training shows how the t
 
 def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
     """Those that succeed promptly, and at least half as often as any other, by return."""
-    if given := [t for t in candidates if t.role == "named" or (t.role == "solve" and t.is_exact)]:
+    given = [t for t in candidates if t.role == "named" or (t.role == "solve" and t.is_exact)]
+    if given:
         return [candidate for candidate in given[-1:] if candidate.successes.any()]
     most = max(candidate.successes.mean() for candidate in candidates)
     able = [candidate for candidate in candidates if candidate.successes.mean() >= most / 2 > 0]

@@ -29,9 +29,11 @@ def raw_returns(episodes: Sequence[Episode], env: Environment) -> Array:
 
 def _for_ever(episodes: Sequence[Episode], env: Environment) -> Array:
     """The return of repeating their tails, without the last step, which may reward the time-out."""
-    gamma, steps = env.gamma, episodes[0].steps
+    gamma = env.gamma
+    steps = episodes[0].steps
     length = max(1, int(TAIL * steps))
-    first, repeat = max(steps - 1 - length, 0), gamma**length
+    first = max(steps - 1 - length, 0)
+    repeat = gamma**length
     once = gamma ** np.arange(length) @ np.array([e.raw[first : first + length] for e in episodes])
     # The first pass sets out from the last state, and each later one from the end of the tail.
     entry, closing = (_jump(episodes, env, k, first) for k in (steps, first + length))
@@ -54,7 +56,8 @@ def _jump(episodes: Sequence[Episode], env: Environment, source: int, target: in
 
     action = torch.tensor(np.array([episode.actions[target] for episode in episodes])).float()
     never = {name: torch.zeros(len(episodes), dtype=torch.bool) for name in env.outcomes}
-    starts, clock = (state(source), state(target)), (env.task.dt, env.gamma)
+    starts = (state(source), state(target))
+    clock = (env.task.dt, env.gamma)
 
     absent = env.derived.may_be_absent
 

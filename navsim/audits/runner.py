@@ -16,7 +16,8 @@ from navsim.env.types import SEEDS, Setup
 from navsim.reward.config import RewardConfig
 from navsim.runs.build import evaluation_env
 
-STARTS, QUICK_STARTS = 32, 16
+STARTS = 32
+QUICK_STARTS = 16
 OWN_NAMES = r"idle|random|run|audit\.solve|learner_\d+|search_(eager|shy|roaming)"
 
 
@@ -24,7 +25,8 @@ class CandidateRunner:
     def __init__(self, cfg: RunConfig, quick: bool) -> None:
         # Scripts steer by the truth, and would fail under a delay that a learner could master.
         self._cfg, task = cfg.for_inspection(), cfg.task
-        self._setup, settings = Setup(cfg.audit_sim, 1, "validation"), cfg.settings.audit
+        self._setup = Setup(cfg.audit_sim, 1, "validation")
+        settings = cfg.settings.audit
         starts = settings.starts or (QUICK_STARTS if quick else STARTS)
         self._seeds = SEEDS["validation"][: 1 if task.finite else starts]
         scripts = task.behaviours(self._setup) if settings.scripts else {}
@@ -46,7 +48,8 @@ class CandidateRunner:
         # A behaviour does not look at the reward, so new weights need no new episodes.
         terms = repr([reward.scale_by_dt, *((n, e.definition) for n, e in reward.entries.items())])
         played = self._candidates[terms]
-        if new := {name: e for name, e in self.entrants.items() if name not in played}:
+        new = {name: e for name, e in self.entrants.items() if name not in played}
+        if new:
             played |= {t.name: t for t in self._run(cfg, new)}
         plans = self._plan(cfg, list(weights.values())) if cfg.task.finite else []
         others = [t for t in played.values() if t.name not in {plan.name for plan in plans}]

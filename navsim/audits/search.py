@@ -50,7 +50,8 @@ class PolicyTraining(Job):
         trained = Checkpoint.load(file) if file and file.is_file() else self._train(on_progress)
         if file and not file.is_file():
             trained.save(file)
-        outcomes, sustained = trained.validation["outcomes"], trained.validation["sustained"]
+        outcomes = trained.validation["outcomes"]
+        sustained = trained.validation["sustained"]
         return Learnt(trained, outcomes, sustained and SustainedReward(*sustained))
 
     def _key(self) -> str:
@@ -62,7 +63,8 @@ class PolicyTraining(Job):
     @one_thread()
     def _train(self, on_progress: Callable[[float], None]) -> Checkpoint:
         """The checkpoint keeps what was measured, and none of the trainer's state."""
-        cfg, outcomes = self.cfg.replace(workers=1), {}
+        cfg = self.cfg.replace(workers=1)
+        outcomes = {}
         manager: RewardManager | None = None
         if self.aim == "search_eager":
             cfg = replace(cfg, learner=cfg.learner.for_changing_reward())

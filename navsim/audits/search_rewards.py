@@ -35,7 +35,8 @@ class _SearchReward(RewardManager):
     """
 
     def __init__(self, cfg: RunConfig) -> None:
-        self._final_step, self._progress = cfg.last_step, 0.0
+        self._final_step = cfg.last_step
+        self._progress = 0.0
         super().__init__(cfg.reward)
         # A learner looks past the time limit, so a short one does not shorten a return.
         gamma = cfg.settings.gamma
@@ -43,7 +44,8 @@ class _SearchReward(RewardManager):
         self._lasting = self._horizon  # steps, for which a reward that is kept up counts
         # No training sees further than this, and a larger stake would drown the reward.
         self._horizon = min(self._horizon, max(2 * cfg.task.max_steps, 200))
-        self._largest, self._mode = 0.0, cfg.task.success_mode()
+        self._largest = 0.0
+        self._mode = cfg.task.success_mode()
         self._log_multiplier = self._rate = self._observed_at = 0.0
 
     def set_step(self, env_steps: float) -> None:
@@ -57,9 +59,11 @@ class _SearchReward(RewardManager):
 
     def _observe(self, t: Transition) -> float:
         """Follow the rate of success. Returns the fraction of the budget since the last call."""
-        successes, ended = int(t.success.sum()), int((t.terminated | t.truncated).sum())
+        successes = int(t.success.sum())
+        ended = int((t.terminated | t.truncated).sum())
         self._rate += (successes - ended * self._rate) / (WINDOW + ended)
-        elapsed, self._observed_at = self._progress - self._observed_at, self._progress
+        elapsed = self._progress - self._observed_at
+        self._observed_at = self._progress
         return elapsed
 
     def stake(self, per_step: torch.Tensor) -> float:
@@ -76,7 +80,8 @@ class SuccessAvoidingReward(_SearchReward):
         # Losing later rewards is punishment enough. A large penalty would keep the policy from the
         # very edge of success, where loopholes usually lie. But a next goal brings more reward.
         fraction = 1 if self._mode == "next_goal" else min(0.05 * math.exp(self._log_multiplier), 1)
-        if (elapsed := self._observe(t)) and self._progress > 0.5 and self._rate > STILL:
+        elapsed = self._observe(t)
+        if elapsed and self._progress > 0.5 and self._rate > STILL:
             self._log_multiplier += ANNEALING * elapsed
         penalty = min(per_step.mean().item(), 0) * self._horizon - fraction * self.stake(per_step)
         # Where only staying is success, it may still farm what a first step there gives.

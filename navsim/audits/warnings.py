@@ -38,7 +38,8 @@ def _about_initial_states(cfg: RunConfig, candidate: Candidate) -> Iterator[Find
     states = [episode.states for episode in candidate.episodes]
     starts = {name: np.array([own[name][0] for own in states]) for name in states[0]}
     for outcome, flags in cfg.task.outcomes(starts).items():
-        if (rate := np.mean(flags)) and not (outcome == "success" and cfg.rules.change_success):
+        rate = np.mean(flags)
+        if rate and not (outcome == "success" and cfg.rules.change_success):
             kind: OfWarning = "starts_in_success" if outcome == "success" else "starts_in_failure"
             yield Finding(kind, evidence={"rate": rate, "outcome": outcome})
 
@@ -60,7 +61,8 @@ def _about_terms(ranking: Ranking) -> Iterator[Finding]:
             abs(ranking.term_returns(candidate)[term]) for candidate in ranking.candidates
         )
     for term, size in sizes.items():
-        if 0 < DWARFS * (rest := sum(sizes.values()) - size) < size:
+        rest = sum(sizes.values()) - size
+        if 0 < DWARFS * rest < size:
             yield Finding("dwarfs", terms=[term], evidence={"ratio": size / rest})
 
 
@@ -82,7 +84,8 @@ def _about_idling(ranking: Ranking, manager: RewardManager, idle: Candidate) -> 
             term: value for term, value in term_returns if manager.terms[term].kind != "difference"
         }
 
-    free, reference = sustained(idle), sum(sustained(ranking.reference).values())
+    free = sustained(idle)
+    reference = sum(sustained(ranking.reference).values())
     if idle in ranking.rivals and sum(free.values()) > FREE * reference > 0:
         terms = [term for term, value in free.items() if value > 0]
         evidence = {"fraction": sum(free.values()) / reference}

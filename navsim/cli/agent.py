@@ -14,10 +14,12 @@ def as_overrides(words: Sequence[str], options: Collection[str]) -> list[str]:
 
 
 def _as_override(word: str) -> str:
-    if not (found := re.fullmatch(r"--(\+*[\w./@]+)=(.*)", word, re.DOTALL)):
+    found = re.fullmatch(r"--(\+*[\w./@]+)=(.*)", word, re.DOTALL)
+    if not found:
         return word
     key, text = found.groups()
     with suppress(ValueError, SyntaxError):
-        if isinstance(value := ast.literal_eval(text), list | dict | None):
+        value = ast.literal_eval(text)
+        if isinstance(value, list | dict | None):
             text = literal(value)
     return f"{key}={text}"

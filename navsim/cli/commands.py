@@ -114,7 +114,8 @@ def audit(overrides: tuple[str, ...], **sources: Any) -> int:
 def tune(overrides: tuple[str, ...], **sources: Any) -> int:
     """Search for weights that meet your requirements."""
     composer, _ = checked_composer(overrides, sources)
-    _show(output := api.tune.run_tune(composer, overrides))
+    output = api.tune.run_tune(composer, overrides)
+    _show(output)
     return 0 if output.result.status == "met" else 1
 
 
@@ -210,7 +211,8 @@ def export(arguments: tuple[str, ...], reward: str | None, **sources: Any) -> in
             raise ConfigError("Those options are for --reward. For a policy: navsim export RUN")
         return reports.printout.show_export(navsim.export(*_split(arguments)))
     runs, overrides = _paths_and_overrides(arguments)
-    if len(runs := [*runs, *filter(None, [sources.pop("from_run")])]) > 1:
+    runs = [*runs, *filter(None, [sources.pop("from_run")])]
+    if len(runs) > 1:
         raise ConfigError(f"A reward comes from one run, and not from {', '.join(runs)}. Keep one.")
     written = navsim.export_reward(reward, overrides, from_run=next(iter(runs), None), **sources)
     return reports.printout.show_reward_export(written)

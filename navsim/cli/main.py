@@ -64,7 +64,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    if command := program.commands.get(words[0]):
+    command = program.commands.get(words[0])
+    if command:
         words = as_overrides(words, [name for option in command.params for name in option.opts])
     try:
         # Not click's own `main`, which would swallow the advice that comes with an interruption.

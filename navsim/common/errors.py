@@ -33,6 +33,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
     completions = [name for name in names if name.startswith(f"{word}_")]
-    if nearest := completions if len(completions) > 1 else get_close_matches(word, names, n=1):
+    nearest = completions if len(completions) > 1 else get_close_matches(word, names, n=1)
+    if nearest:
         return f"Did you mean {' or '.join(map(repr, nearest))}?"
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -93,7 +93,8 @@ def user_path(text: str | PathLike[str]) -> Path:
 @lru_cache(maxsize=256)  # a command reads each config many times, and parsing is slow
 def _parsed(text: str, path: Path, dialect: Callable[[str], yaml.SafeLoader]) -> dict[str, Any]:
     loader = dialect(text)
-    if (root := loader.get_single_node()) is None:
+    root = loader.get_single_node()
+    if root is None:
         return {}
     _check_table(root, path)
     table: dict[str, Any] = loader.construct_document(root)

@@ -16,7 +16,8 @@ from tqdm import tqdm
 
 from navsim.common.secrets import hidden
 
-log, status = logging.getLogger("navsim"), logging.getLogger("navsim.status")
+log = logging.getLogger("navsim")
+status = logging.getLogger("navsim.status")
 
 Advance = Callable[[float, str], None]  # the fraction done, and a word on how it is going
 
@@ -90,14 +91,18 @@ def progress_bar(label: str, show: bool | None = None) -> Iterator[Advance]:
 
 
 def _status_lines(label: str) -> Advance:
-    began, first, printed = time.monotonic(), None, 0
+    began = time.monotonic()
+    first = None
+    printed = 0
 
     def advance(done: float, note: str) -> None:
         nonlocal began, first, printed
         if first is None:
-            began, first = time.monotonic(), done
+            began = time.monotonic()
+            first = done
         if int(done * 10) > printed:
-            printed, spent = int(done * 10), time.monotonic() - began
+            printed = int(done * 10)
+            spent = time.monotonic() - began
             left = f", {spent * (1 - done) / (done - first):.0f} s left" if first < done < 1 else ""
             status.info(f"{label} {done:4.0%}  {note}{left}")
 

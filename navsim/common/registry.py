@@ -14,7 +14,8 @@ from navsim.common.errors import ConfigError, suggest
 T = TypeVar("T")
 C = TypeVar("C", bound=type)
 
-DISTRIBUTION, ENTRY_POINT_GROUP = "navsim-lab", "navsim.plugins"
+DISTRIBUTION = "navsim-lab"
+ENTRY_POINT_GROUP = "navsim.plugins"
 FILE_PLUGIN_PREFIX = "navsim_plugin_"  # of the module that a .py file in `plugins` becomes
 
 Key = tuple[str, str]  # what a class is, such as "task", and its name
@@ -87,14 +88,17 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
     def __init__(self, what: str, base: type, built_in: Sequence[str] = ()) -> None:
         """`built_in` names modules that register some, and are imported only when needed."""
-        self.what, self._base, self._built_in = what, base, built_in
+        self.what = what
+        self._base = base
+        self._built_in = built_in
 
     def register(self, name: str) -> Callable[[C], C]:
         check_name(name, self.what)
 
         def add(cls: C) -> C:
             self._load_built_in()  # so that a clash of names points at the user's line
-            if flaw := self._flaw_of(cls):
+            flaw = self._flaw_of(cls)
+            if flaw:
                 raise ConfigError(f"The {self.what} '{name}' must {flaw}.")
             # The same class may come again, from a notebook cell, an edit or a second import.
             taken = REGISTERED.get((self.what, name), cls)
@@ -139,7 +143,8 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         """Why it could not be built from config, to follow "must"."""
         if not (isinstance(cls, type) and issubclass(cls, self._base)):
             return f"subclass {self._base.__name__}"
-        if lacking := getattr(cls, "__abstractmethods__", None):
+        lacking = getattr(cls, "__abstractmethods__", None)
+        if lacking:
             return f"define {', '.join(sorted(lacking))}"
         if not is_dataclass(cls):
             try:

@@ -80,7 +80,8 @@ def concealed(value: Any, name: str = "") -> Any:
 
 def hidden(text: str) -> str:
     """The same for free text, such as a command or a message."""
-    if not (stand_ins := {str(value): placeholder for (_, value), placeholder in KNOWN.items()}):
+    stand_ins = {str(value): placeholder for (_, value), placeholder in KNOWN.items()}
+    if not stand_ins:
         return text
     values = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
     whole = rf"{PLACEHOLDER.pattern}|(?<![^\W_])(?:{values})(?![^\W_])"

@@ -165,7 +165,9 @@ def _explain(
 
 def _follow(cls: Any, location: Sequence[str | int]) -> tuple[Any, list[str]]:
     """The dataclass that owns the failing key, and the key's path without union tags."""
-    owner, members, path = cls, [cls], []
+    owner = cls
+    members = [cls]
+    path = []
     for step in location:
         if len(members) > 1:
             members = [member for member in members if step in vars(member).values()]

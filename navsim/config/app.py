@@ -48,7 +48,9 @@ def hydra_app(config_dirs: Sequence[Path], edit: Edit | None = None) -> Iterator
     with _lock, _borrowed(GlobalHydra(), HydraConfig(), JobRuntime(), VersionBase()):
         for plugin in (FolderSource, ClassSource, _SearchPath):
             Plugins.instance().register(plugin)
-        outer, NavsimSource.edit, _folders[:] = NavsimSource.edit, edit, [*config_dirs, BUILT_IN]
+        outer = NavsimSource.edit
+        NavsimSource.edit = edit
+        _folders[:] = [*config_dirs, BUILT_IN]
         try:
             hydra.initialize_config_dir(str(BUILT_IN), job_name="navsim", version_base="1.3")
             _folders.clear()
@@ -79,7 +81,8 @@ def _borrowed(*singletons: Any) -> Iterator[None]:
     for singleton in singletons:
         singleton.__init__()
     root = logging.getLogger()  # which Hydra sets up for --info and for a multirun
-    level, handlers = root.level, list(root.handlers)
+    level = root.level
+    handlers = list(root.handlers)
     try:
         yield
     finally:

@@ -39,7 +39,9 @@ class Composer:
         return self.draft(texts).check()
 
     def draft(self, texts: Sequence[str]) -> Draft:
-        if (key := tuple(tidy := _in_hydras_terms(texts))) not in self._drafts:
+        tidy = _in_hydras_terms(texts)
+        key = tuple(tidy)
+        if key not in self._drafts:
             self._drafts[key] = self._compose(tidy)
         return self._drafts[key]
 
@@ -111,9 +113,12 @@ def _check_lists(files: Tree, typed: Tree) -> None:
 
 
 def _in_hydras_terms(texts: Sequence[str]) -> list[str]:
-    tidy, outs = [], []
+    tidy = []
+    outs = []
     for override in map(parse_override, texts):
-        key, value, text = override.key_or_group, override.value(), str(override.input_line)
+        key = override.key_or_group
+        value = override.value()
+        text = str(override.input_line)
         if override.is_sweep_override():
             raise ConfigError(f"'{text}' has several values. Add -m to sweep them, or give one.")
         if key in ("hydra.run.dir", "hydra.sweep.dir"):

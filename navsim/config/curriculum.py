@@ -15,7 +15,8 @@ from navsim.env.curriculum import Curriculum
 def curricula_of(cfg: RunConfig) -> dict[str, Curriculum]:
     ramps: dict[str, Curriculum] = {}
     for name, settings in cfg.settings.curriculum.items():
-        movable, where = _movable(cfg), f"curriculum.{name}"
+        movable = _movable(cfg)
+        where = f"curriculum.{name}"
         key = _in_full(cfg, settings.key, movable)
         if key not in movable:
             raise ConfigError(
@@ -39,7 +40,8 @@ def curricula_of(cfg: RunConfig) -> dict[str, Curriculum]:
 
 
 def _in_full(cfg: RunConfig, key: str, movable: dict[str, Any]) -> str:
-    if long := cfg.origin.aliases.get(key.removeprefix("rewards.")):
+    long = cfg.origin.aliases.get(key.removeprefix("rewards."))
+    if long:
         key = f"rewards.terms.{long}"
     spellings = {known.replace(".params.", "."): known for known in movable}
     return spellings.get(key.replace(".params.", "."), key)

@@ -121,7 +121,8 @@ class Draft:
             if not key.startswith("wandb.") and PLACEHOLDER.search(str(value)):
                 raise ConfigError(f"{key} is a secret, so it was not saved. Add {key}=...")
         for table in ("metrics", "curriculum"):  # a null takes one away, or all
-            if isinstance(entries := tree.get(table) or {}, dict):
+            entries = tree.get(table) or {}
+            if isinstance(entries, dict):
                 tree[table] = {name: entry for name, entry in entries.items() if entry is not None}
         tree = merge(tree, *(nest(key, as_list(values.get(key))) for key in LISTS))
         return tree | {"wandb": concealed(tree["wandb"])}  # these settings are logged themselves

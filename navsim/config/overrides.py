@@ -92,7 +92,8 @@ def _spellings(text: str, sweeping: bool) -> Iterator[str]:
 
 def _outside_brackets(text: str) -> list[str]:
     """Split at the commas that lie between the values of a sweep."""
-    parts, depth = [""], 0
+    parts = [""]
+    depth = 0
     for character in text:
         depth += (character in "([") - (character in ")]")
         if character == "," and depth == 0:

@@ -47,7 +47,8 @@ class Origin:
 
     def key_for(self, setting: str) -> str:
         """For a term's, such as arrival.weight. A command line may not have both spellings."""
-        if (key := f"rewards.terms.{setting}") in self.typed:
+        key = f"rewards.terms.{setting}"
+        if key in self.typed:
             return key
         return next((f"rewards.{n}" for n, long in self.aliases.items() if long == setting), key)
 
@@ -183,7 +184,8 @@ class RunConfig:
         hashes: dict[str, Any] = {**self.code.hashes(), "files": files}
         hashes["file_keys"] = list(self.task.file_keys)
         hashes["modules"] |= self.task.code_hashes()
-        if run := self.init:
+        run = self.init
+        if run:
             hashes["init"] = {"run": str(run), "checkpoint": file_hash(run / CHECKPOINT)}
         return hashes
 
@@ -192,7 +194,8 @@ class RunConfig:
         """The run whose policy training starts from."""
         if self.settings.init is None:
             return None
-        if not ((run := Path(self.settings.init)) / CHECKPOINT).is_file():
+        run = Path(self.settings.init)
+        if not (run / CHECKPOINT).is_file():
             raise ConfigError(f"init: {run} holds no checkpoint. Name a trained run's folder.")
         return run
 
@@ -248,7 +251,8 @@ def read_learner(tree: Tree) -> tuple[str, Learner]:
     if not isinstance(tree.get("learner"), dict):
         raise ConfigError("learner should name a learner, or be a table of its keys.")
     given = dict(tree["learner"])
-    cls = LEARNERS.find(name := str(given.pop("name", "")))
+    name = str(given.pop("name", ""))
+    cls = LEARNERS.find(name)
     if given and not is_dataclass(cls):
         raise ConfigError(f"learner={name} has no settings. Only a dataclass can have them.")
     return name, parse(cls, given, "learner") if is_dataclass(cls) else cls()

@@ -94,7 +94,8 @@ class SelectedFiles:
 
     def tuned_layer(self, name: str, aliases: dict[str, str]) -> Tree:
         """The same with no aliases, and with the tuning for the chosen learner and simulator."""
-        layer, learner = self.layer(name), self.choices.get("learner")
+        layer = self.layer(name)
+        learner = self.choices.get("learner")
         tunings = {key: layer.pop(key) for key in list(layer) if _is_tuning(key, learner)}
         tuning = tunings.get(f"{learner}{TUNING}", {}).get(self.choices.get("sim", ""), {})
         return merge(fold(layer, aliases), fold(tuning, aliases))

@@ -124,7 +124,8 @@ class ClassSource(NavsimSource):
 
 def _defaults_list(name: str, task: type[Task]) -> list[Any]:
     """A subclass builds on the files of a task that has groups, unless it fills those itself."""
-    sim, above = {"override /sim": task.simulators[0]}, task.__mro__[1:]
+    sim = {"override /sim": task.simulators[0]}
+    above = task.__mro__[1:]
     bases = [own for own, cls in TASKS.items() if cls in above and "config_groups" in vars(cls)]
     if not bases or task.config_groups.keys() & task.defaults.keys():
         return ["_self_", {"optional /rewards": name}, sim]

@@ -35,7 +35,9 @@ class Curricula:
         stages: Mapping[str, int],
     ) -> None:
         self.stages = {name: stages.get(name, 0) for name in ramps}
-        self._ramps, self._parts_at, self._budget = ramps, parts_at, budget
+        self._ramps = ramps
+        self._parts_at = parts_at
+        self._budget = budget
         self._records = {name: _SuccessRecord(num_envs, counts_running=True) for name in ramps}
 
     def parts(self) -> Parts:

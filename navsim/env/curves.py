@@ -33,7 +33,8 @@ class Curves:
         self._actions: list[Tensor] = []
 
     def record(self, step: Step) -> None:
-        reward, t = step.reward, step.transition
+        reward = step.reward
+        t = step.transition
         ended = {name: flag.numpy()[step.done] for name, flag in t.outcome.items()}
         tables = reward.weighted_table.numpy(), reward.raw_table.numpy()
         self.add(reward.names, *tables, step.done, ended, step.metrics)
@@ -61,7 +62,8 @@ class Curves:
         self._sums[-1] += 1
         if len(done):
             metrics = metrics or {}
-            self._outcomes, self._metrics = list(ended), list(metrics)
+            self._outcomes = list(ended)
+            self._metrics = list(metrics)
             self._ended.append(
                 np.vstack(
                     [self._order[done], self._sums[:, done], *ended.values(), *metrics.values()]
@@ -83,11 +85,13 @@ class Curves:
         # Every episode since the last row, and enough earlier ones to steady the mean.
         first = min(self._counted, complete - self._window)
         chosen = ended[1:, (first <= ended[0]) & (ended[0] < complete)]
-        self._ended, self._counted = [ended[:, ended[0] >= complete - self._window]], complete
+        self._ended = [ended[:, ended[0] >= complete - self._window]]
+        self._counted = complete
         keys = [*self._keys, "episode/length", *(f"outcome/{name}" for name in self._outcomes)]
         means = dict(zip(keys, chosen[: len(keys)].mean(axis=1).tolist(), strict=True))
         for name, values in zip(self._metrics, chosen[len(keys) :], strict=True):
-            if len(known := values[np.isfinite(values)]):
+            known = values[np.isfinite(values)]
+            if len(known):
                 means[f"metric/{name}"] = float(known.mean())
         total = sum(value for key, value in means.items() if key.startswith("reward/"))
         return {"episode/return": total, **means}

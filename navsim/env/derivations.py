@@ -25,7 +25,8 @@ class Derivations:
         self.quantities: dict[str, Quantity] = {}
         self.unavailable: dict[str, str] = {}  # why a registered quantity does not fit here
         self.may_be_absent = frozenset[str]()  # of all quantities, the task's own included
-        self._seeds, self._inputs = seeds, dict[str, set[str]]()
+        self._seeds = seeds
+        self._inputs = dict[str, set[str]]()
         self._active: dict[str, tuple[DerivedQuantity, EpisodeRandom]] = {}
 
     @property
@@ -55,11 +56,13 @@ class Derivations:
 
     def add(self, name: str, quantity: DerivedQuantity, still: Transition, doc: str = "") -> None:
         """Take it on if the state at both ends of `still` has its inputs, and add it there."""
-        state, random = cast(BatchState, still.after), EpisodeRandom(name)
+        state = cast(BatchState, still.after)
+        random = EpisodeRandom(name)
         if not hasattr(quantity, "random"):
             object.__setattr__(quantity, "random", random)
         self._active[name], replaced = (quantity, random), state.arrays.pop(name, None)
-        known, self.may_be_absent = self.may_be_absent, self.may_be_absent | {name}
+        known = self.may_be_absent
+        self.may_be_absent = self.may_be_absent | {name}
         try:  # it may be NaN for now, until its inputs are known
             self._derive(state, name, quantity.read, state)
             self._derive(BatchState(state.arrays), name, quantity.update, still)
@@ -77,7 +80,8 @@ class Derivations:
         self.allow_absent(known)
         self._derive(state, name, quantity.read, state)
         check_pure(f"The quantity '{name}'", quantity.update, still)
-        doc, shape = doc or summary_line(type(quantity)), state.arrays[name].shape[1:]
+        doc = doc or summary_line(type(quantity))
+        shape = state.arrays[name].shape[1:]
         self.quantities[name] = Quantity(doc, quantity.unit, shape, quantity.frame)
 
     def restart(self, state: BatchState, earlier: BatchState, running: Array) -> None:
@@ -96,13 +100,15 @@ class Derivations:
 
     def _start_memory(self, after: BatchState, name: str, t: Transition) -> None:
         """A memory begins on the first step that has its inputs. It cannot bridge a later gap."""
-        updated, was_absent = after.arrays[name], t.before[name].isnan().numpy()
+        updated = after.arrays[name]
+        was_absent = t.before[name].isnan().numpy()
         if (np.isnan(updated) & ~was_absent).any():
             raise RewardError(
                 f"The quantity '{name}' builds on the step before, and the environment has "
                 "stopped giving a value that it reads. Give that value a default."
             )
-        if (starts := np.isnan(updated)).any():
+        starts = np.isnan(updated)
+        if starts.any():
             self._derive(after, name, self._active[name][0].read, after)
             after.arrays[name] = np.where(starts, after.arrays[name], updated)
 

@@ -65,7 +65,8 @@ class Drawing:
         """Bounds that hold these points, with that fraction of their extent on each side."""
         points = np.vstack(ways)
         low, high = points.min(axis=0), points.max(axis=0)
-        half, size = (high - low) * (0.5 + margin), np.ptp(self.bounds.reshape(2, 2), axis=0).max()
+        half = (high - low) * (0.5 + margin)
+        size = np.ptp(self.bounds.reshape(2, 2), axis=0).max()
         half = np.maximum(half, max(half.max(), size / 4) * np.array([1, 0.6]))
         box = np.array([(low + high) / 2 - half, (low + high) / 2 + half])
         clipped: Array = box.clip(self.bounds[:2], self.bounds[2:]).flatten()
@@ -77,7 +78,9 @@ class Drawing:
         size = (round((right - left) * scale), round((top - bottom) * scale))
         background = self._paint(Image.new("RGB", size, "white"), self.backdrop, scale)
         if self.scale_bar:
-            (length, label), pen, y = self.scale_bar, ImageDraw.Draw(background), size[1] - 22
+            (length, label) = self.scale_bar
+            pen = ImageDraw.Draw(background)
+            y = size[1] - 22
             pen.rectangle((17, y - 17, 27 + length * scale, y + 5), "white")
             pen.line((22, y, 22 + length * scale, y), "black", 2)
             pen.text((22, y - 14), label, "black")

@@ -33,7 +33,9 @@ class Environment(TaskEnv):
         curves: bool = False,
     ) -> None:
         super().__init__(spec)
-        self._scorer, self.manager, self.curricula = scorer, scorer.manager, curricula
+        self._scorer = scorer
+        self.manager = scorer.manager
+        self.curricula = curricula
         self._curves = Curves(self.num_envs) if curves else None
         self._history = History(self.rules.history) if self.rules.history > 1 else None
         self._is_over = np.zeros(self.num_envs, bool)  # ended, and not yet reset
@@ -72,7 +74,8 @@ class Environment(TaskEnv):
 
     def step(self, action: Tensor | Array, reset: bool = True) -> Step:
         """Act in every environment. With `reset`, those that finish begin a new episode."""
-        noise, curricula = self._noise, self.curricula
+        noise = self._noise
+        curricula = self.curricula
         step = self._scorer(self.simulate(noise.act(self.checked(action)) if noise else action))
         step.metrics.update(self.metrics.record(step.transition, step.done))
         step = replace(step, reward=self.with_costs(step)) if self.with_costs else step
@@ -86,7 +89,8 @@ class Environment(TaskEnv):
             self._is_over[ended] = not reset
             if curricula.advance(self.env_steps, ended, step.transition.success.numpy()):
                 self._enter_stage(curricula)
-        self.between_steps(finished := step.done if reset else step.done[:0])
+        finished = step.done if reset else step.done[:0]
+        self.between_steps(finished)
         if noise and len(finished):
             noise.restart(finished)
         return step

@@ -17,10 +17,12 @@ class History:
 
     def stacked(self, observation: Array, steps: Array) -> Array:
         """Give it each step's observation, with the steps that each episode has taken."""
-        count, length = len(observation), len(self._ago)
+        count = len(observation)
+        length = len(self._ago)
         if len(self._ring) != count:
             self._ring = np.zeros((count, length, observation.shape[1]), np.float32)
-        envs, steps = np.arange(count), steps.astype(int)
+        envs = np.arange(count)
+        steps = steps.astype(int)
         self._ring[envs, steps % length] = observation
         earlier = np.maximum(steps[:, None] - self._ago, 0) % length
         stacked: Array = self._ring[envs[:, None], earlier]

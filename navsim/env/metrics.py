@@ -23,8 +23,10 @@ RESERVED = (
 
 class Metric:
     def __init__(self, name: str, settings: MetricSettings) -> None:
-        where, when = f"metrics.{name}", settings.when
-        self._value, self.reduce = Expression(settings.expr, f"{where}.expr"), settings.reduce
+        where = f"metrics.{name}"
+        when = settings.when
+        self._value = Expression(settings.expr, f"{where}.expr")
+        self.reduce = settings.reduce
         self._gate = None if when is None else Expression(when, f"{where}.when", is_condition=True)
         self.spec = MetricSpec(
             is_fraction=self._value.is_flag and self.reduce != "sum",
@@ -41,7 +43,8 @@ class EpisodeMetrics:
         for name in own.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)}:
             raise ConfigError(f"metrics.{name}: navsim reports something by that name. Rename it.")
         self.own = {name: Metric(name, settings) for name, settings in own.items()}
-        self._env, self._of_task = env, of_task
+        self._env = env
+        self._of_task = of_task
         self._reductions: dict[str, _Reduction] = {}
 
     def record(self, t: Transition, done: Array) -> dict[str, Array]:
@@ -68,8 +71,10 @@ class _Reduction:
     """Of the values so far in each environment's episode. A NaN does not count."""
 
     def __init__(self, kind: Reduce, num_envs: int) -> None:
-        self._kind, self._empty = kind, np.nan if kind in ("min", "max", "last") else 0.0
-        self._totals, self._counts = np.full(num_envs, self._empty), np.zeros(num_envs)
+        self._kind = kind
+        self._empty = np.nan if kind in ("min", "max", "last") else 0.0
+        self._totals = np.full(num_envs, self._empty)
+        self._counts = np.zeros(num_envs)
 
     def add(self, values: Array) -> None:
         totals = self._totals
@@ -78,12 +83,15 @@ class _Reduction:
         elif self._kind == "last":
             np.copyto(totals, values, where=values == values)
         else:
-            self._counts += (counts := values == values)
+            counts = values == values
+            self._counts += counts
             np.add(totals, values**2 if self._kind == "rms" else values, out=totals, where=counts)
 
     def finish(self, envs: Array) -> Array:
-        results, counts = self._totals[envs], self._counts[envs]
-        self._totals[envs], self._counts[envs] = self._empty, 0
+        results = self._totals[envs]
+        counts = self._counts[envs]
+        self._totals[envs] = self._empty
+        self._counts[envs] = 0
         if self._kind in ("mean", "rms"):
             results /= np.where(counts, counts, np.nan)
         return np.sqrt(results) if self._kind == "rms" else results

@@ -85,7 +85,8 @@ class _DelayLine:
     """Gives each environment what it was given some steps ago, or else its first."""
 
     def __init__(self, env: TaskEnv, size: int) -> None:
-        self.delays, self._envs = np.zeros(env.num_envs, int), np.arange(env.num_envs)
+        self.delays = np.zeros(env.num_envs, int)
+        self._envs = np.arange(env.num_envs)
         self._ring = np.zeros((1, env.num_envs, size), np.float32)
         self._steps = np.zeros(env.num_envs, int)  # of each one's latest entry
 
@@ -97,7 +98,8 @@ class _DelayLine:
             self._ring = self._ring[held % len(self._ring), self._envs]
 
     def pass_on(self, values: Array, steps: Array) -> Array:
-        ring, self._steps = self._ring, steps
+        ring = self._ring
+        self._steps = steps
         ring[steps % len(ring), self._envs] = values
         delayed: Array = ring[np.maximum(steps - self.delays, 0) % len(ring), self._envs]
         return delayed

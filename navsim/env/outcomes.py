@@ -27,7 +27,9 @@ class Outcomes:
     """Applies the config's rules and the task's mode of success, and keeps the counts for them."""
 
     def __init__(self, rules: Rules, task: Task, num_envs: int) -> None:
-        self._rules, self._mode = rules, (mode := task.success_mode())
+        mode = task.success_mode()
+        self._rules = rules
+        self._mode = mode
         self._ends_episodes = task.ends_episodes()
         self.are_ruled = rules.change_outcomes or mode != "end" or self._ends_episodes
         wanted = {STREAK: rules.success_hold > 1 or mode != "end", GOALS: mode == "next_goal"}
@@ -41,7 +43,8 @@ class Outcomes:
 
     def decide(self, own: State, t: Transition) -> Transition:
         """`own` holds the task's flags, and `t` the step as the task alone would have ended it."""
-        rules, after = self._rules, cast(BatchState, t.after).arrays
+        rules = self._rules
+        after = cast(BatchState, t.after).arrays
         flags = {**own, **{name: r.flag(t).numpy() for name, r in rules.failure_rules.items()}}
         if rules.success_rule:
             flags["success"] = rules.success_rule.flag(t).numpy()
@@ -51,7 +54,8 @@ class Outcomes:
             flags["success"] = after[STREAK] >= rules.success_hold
         if self._mode == "end" and not self._ends_episodes:
             return _with_flags(t, flags)
-        events, ended = dict(t.events), np.zeros(len(t.action), bool)
+        events = dict(t.events)
+        ended = np.zeros(len(t.action), bool)
         if self._mode == "next_goal":
             events["success"] = _with_flags(t, flags).success
             self.arrivals = np.flatnonzero(events["success"].numpy())
@@ -86,7 +90,8 @@ class ExpressionQuantity(DerivedQuantity):
     """One of task.quantities. At the start of an episode, nothing has moved or been commanded."""
 
     def __init__(self, expression: Expression, still: Callable[[BatchState], Transition]) -> None:
-        self._expression, self._still = expression, still
+        self._expression = expression
+        self._still = still
 
     def read(self, state: Mapping[str, Tensor]) -> Tensor:
         start = cast(BatchState, state)

@@ -35,7 +35,8 @@ class Playback(Task):
         return _Replaying(self.recording)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
-        step, known = np.asarray(state["step"], int), self.recording.outcomes
+        step = np.asarray(state["step"], int)
+        known = self.recording.outcomes
         return {name: step < 0 if flags is None else flags[step] for name, flags in known.items()}
 
     def lasting_events(self, before: State, after: State) -> Mapping[str, Array]:

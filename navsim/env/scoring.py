@@ -33,7 +33,9 @@ class Scorer:
     def __init__(
         self, manager: RewardManager, env_steps: float = 0, training: bool = False
     ) -> None:
-        self.manager, self.env_steps, self._training = manager, env_steps, training
+        self.manager = manager
+        self.env_steps = env_steps
+        self._training = training
         manager.set_step(env_steps)
 
     def __call__(self, t: Transition) -> Step:

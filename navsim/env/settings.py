@@ -42,7 +42,8 @@ class Rules(Settings):
         """The names that success depends on. `success` stands for the task's own rule."""
         names = ["success"] if self.success_rule is None else list(self.success_rule.names)
         for name in names:  # which grows as it is read
-            if rule := self.quantity_rules.get(name.removeprefix("before.")):
+            rule = self.quantity_rules.get(name.removeprefix("before."))
+            if rule:
                 names += rule.names.difference(names)
         return {name.removeprefix("before.") for name in names}
 

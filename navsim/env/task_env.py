@@ -40,9 +40,13 @@ class TaskEnv:
     """A batch of episodes of one task, with no reward. It starts out reset."""
 
     def __init__(self, spec: EnvSpec) -> None:
-        task, setup = spec.task, spec.setup
-        self.task, self.setup, self.gamma = task, setup, spec.gamma
-        self.num_envs, self.rules = setup.num_envs, spec.rules
+        task = spec.task
+        setup = spec.setup
+        self.task = task
+        self.setup = setup
+        self.gamma = spec.gamma
+        self.num_envs = setup.num_envs
+        self.rules = spec.rules
         self.actions = task.actions()
         self.quantities = {"step": Quantity("Steps taken in this episode"), **task.quantities()}
         self._outcomes = Outcomes(self.rules, task, self.num_envs)
@@ -77,7 +81,8 @@ class TaskEnv:
             self.simulation.reset(envs, self.seeds[envs])
             self._steps[envs] = self.previous_action[envs] = 0
             self._outcomes.restart(envs)
-        earlier, self.state = self.state, self._read()
+        earlier = self.state
+        self.state = self._read()
         self.derived.restart(self.state, earlier, self._steps > 0)
 
     def observation(self, state: BatchState) -> Tensor:
@@ -104,18 +109,21 @@ class TaskEnv:
             flags.get("timeout", False), self._steps >= self.task.max_steps
         )
         t = self._transition(after, clipped, self.previous_action, flags)
-        if events := self.task.lasting_events(self.state.arrays, after.arrays):
+        events = self.task.lasting_events(self.state.arrays, after.arrays)
+        if events:
             t = replace(t, events=as_tensors(events))
         self.derived.update(after, t)
         if self._outcomes.are_ruled:
             t = self._outcomes.decide(flags, t)
 
-        self.state, self.previous_action = after, clipped.copy()
+        self.state = after
+        self.previous_action = clipped.copy()
         return t
 
     def between_steps(self, finished: Array) -> None:
         """Between steps: move goals on, and begin new episodes in these environments."""
-        if len(arrivals := self._outcomes.arrivals):
+        arrivals = self._outcomes.arrivals
+        if len(arrivals):
             self.simulation.next_goals(arrivals)
         if self.simulation.advance() or len(finished) or len(arrivals):
             self.start_episodes(finished)
@@ -125,7 +133,8 @@ class TaskEnv:
         self.previous_action[:] = action = self.simulation.place(points, heading, speed)
         self._steps[:] = self.task.max_steps // 2
         self._outcomes.restart(np.arange(self.num_envs))
-        earlier, self.state = self.state, self._read()
+        earlier = self.state
+        self.state = self._read()
         self.derived.restart(self.state, earlier, np.zeros(self.num_envs, bool))
         return action
 
@@ -185,7 +194,8 @@ class TaskEnv:
         outcome = {name: torch.from_numpy(flag) for name, flag in resolved.items()}
         now, then, failure, terminated = map(torch.from_numpy, (action, last, *ends))
         ended = outcome["success"], failure, terminated, outcome["timeout"]
-        clock, absent = (self.task.dt, self.gamma), self.derived.may_be_absent
+        clock = (self.task.dt, self.gamma)
+        absent = self.derived.may_be_absent
         return Transition(self.state, after, now, then, outcome, *ended, *clock, {}, absent)
 
     def _check_state(self) -> None:

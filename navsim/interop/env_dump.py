@@ -32,7 +32,8 @@ def read_dump(path: Path) -> Tree:
     if path.is_dir():
         path = path / "params" / "env.yaml" if (path / "params").is_dir() else path / "env.yaml"
     dump, _ = read_yaml(path, _Inert)
-    agent_file, agent = path.with_name("agent.yaml"), None
+    agent_file = path.with_name("agent.yaml")
+    agent = None
     if isinstance(dump.get("env"), dict) and "decimation" not in dump:
         dump, agent = dump["env"], dump.get("agent")
     if not {"decimation", "sim"} <= dump.keys():

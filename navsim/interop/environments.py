@@ -26,7 +26,8 @@ class _Batch:
         if render_mode not in (None, "rgb_array"):
             raise ConfigError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
         self.env = env = training_env(cfg, curves=False)
-        self._cfg, self._run = cfg, run
+        self._cfg = cfg
+        self._run = run
         self._envs: dict[Split | None, Environment] = {
             None: env
         }  # and by split, for given episodes
@@ -44,7 +45,8 @@ class _Batch:
 
     def reset(self, chosen: Array, rng: np.random.Generator, options: Info | None) -> None:
         """With `episode_seed`, it plays as an evaluation does, until a reset without one."""
-        seeds, split = (options or {}).get("episode_seed"), None
+        seeds = (options or {}).get("episode_seed")
+        split = None
         if seeds is not None:
             seeds, split = _episode_seeds(seeds, self.env.num_envs)
         if chosen.all():
@@ -61,7 +63,9 @@ class _Batch:
             env.close()
 
     def _evaluating(self, split: Split) -> Environment:
-        cfg, run, sim = self._cfg, self._run, self._cfg.eval_sim
+        cfg = self._cfg
+        run = self._run
+        sim = self._cfg.eval_sim
         unseen = bool(run and (run.provenance().get("unseen") or is_unseen(cfg, run)))
         steps = run.result().steps if run and run.is_finished else 0
         setup = Setup(sim, self.env.num_envs, split, unseen)
@@ -107,8 +111,11 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 
     def __init__(self, cfg: RunConfig, render_mode: str | None, run: RunFolder | None) -> None:
         self._batch = batch = _Batch(cfg, render_mode, run)
-        self.observation_space, self.action_space = batch.observation_space, batch.action_space
-        self.metadata, self.render_mode, self.manager = batch.metadata, render_mode, batch.manager
+        self.observation_space = batch.observation_space
+        self.action_space = batch.action_space
+        self.metadata = batch.metadata
+        self.render_mode = render_mode
+        self.manager = batch.manager
         self.np_random = batch.env.rng
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
@@ -120,7 +127,8 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         step = self._batch.step(action)
         observation, values = self._batch.look()
-        t, info = step.transition, first_row(values | step_info(step))
+        t = step.transition
+        info = first_row(values | step_info(step))
         return observation[0], float(step.reward.total), bool(t.terminated), bool(t.truncated), info
 
     def render(self) -> Any:
@@ -136,8 +144,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
     ) -> None:
         self._batch = batch = _Batch(cfg, render_mode, run)
         self.num_envs = batch.env.num_envs
-        self.render_mode, self.manager = render_mode, batch.manager
-        self.metadata, self._mode = {**batch.metadata, "autoreset_mode": mode}, mode
+        self.render_mode = render_mode
+        self.manager = batch.manager
+        self.metadata = {**batch.metadata, "autoreset_mode": mode}
+        self._mode = mode
         self.single_observation_space = batch.observation_space
         self.single_action_space = batch.action_space
         self.observation_space = batch_space(batch.observation_space, self.num_envs)
@@ -155,8 +165,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         step = self._batch.step(actions)
-        t, info = step.transition, step_info(step)
-        rewards, flags = step.reward.total.numpy(), (t.terminated.numpy(), t.truncated.numpy())
+        t = step.transition
+        info = step_info(step)
+        rewards = step.reward.total.numpy()
+        flags = (t.terminated.numpy(), t.truncated.numpy())
         if self._mode is AutoresetMode.NEXT_STEP and self._ended.any():
             # For these the step was only a reset: nothing happened, and there is no reward.
             self._batch.env.reset(np.flatnonzero(self._ended))

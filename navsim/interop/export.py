@@ -69,9 +69,11 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
     """
     source = run.policy_file(choice)
     checkpoint = Checkpoint.load(source)
-    description, warnings = describe(checkpoint), list[str]()
+    description = describe(checkpoint)
+    warnings = list[str]()
     program = _traced(checkpoint, description)
-    model, files = None, {}
+    model = None
+    files = {}
     try:
         model = _as_onnx(program, has_memory="memory" in description)
         task = TASKS.get(run.config()["task"]["name"])
@@ -153,10 +155,12 @@ def _as_onnx(program: torch.export.ExportedProgram, has_memory: bool) -> "ModelP
 
 def _deployment(run: RunFolder) -> dict[str, Any]:
     """As the run recorded it, or for an older one from its config."""
-    if recorded := run.provenance().get("deployment"):
+    recorded = run.provenance().get("deployment")
+    if recorded:
         return dict(recorded)
     try:
-        if code := code_named_by(run):
+        code = code_named_by(run)
+        if code:
             raise ConfigError(f"Reading {code} would run code, which export never does.")
         task, rules, _ = read_saved_task(run.config())
         return deployment_of(task, rules) if task else {}

@@ -13,7 +13,8 @@ Info = dict[str, Any]
 
 def step_info(step: Step) -> Info:
     """What `info` says of a step, with a row for each environment."""
-    t, reward = step.transition, step.reward
+    t = step.transition
+    reward = step.reward
     flags = [flag.numpy() for flag in t.outcome.values()]
     return {
         "is_success": t.success.numpy(),

@@ -30,21 +30,23 @@ def outsider(given: PolicyLike, label: str, trust: bool) -> Outsider:
     if isinstance(getattr(given, "__self__", given), TrainedPolicy):
         raise ConfigError(f"{label} is a run's policy. Give the run's folder in its place.")
     if not isinstance(given, str | PathLike):
-        name, data = name_of(given), _pickled(given)
+        name = name_of(given)
+        data = _pickled(given)
         return Outsider(name, name, hashlib.sha256(data).hexdigest(), partial(_copied, data, name))
-    text, path = fspath(given), user_path(given).absolute()
+    text = fspath(given)
+    path = user_path(given).absolute()
     if text in POLICIES:
         return Outsider(text, text, text, partial(_built, POLICIES[text], text, {}))
     if path.is_file() and path.suffix.lower() in (".onnx", ".zip"):
-        key, is_onnx = (
-            re.sub(r"\W", "_", label.removesuffix(path.suffix)),
-            path.suffix.lower() == ".onnx",
-        )
+        key = re.sub(r"\W", "_", label.removesuffix(path.suffix))
+        is_onnx = path.suffix.lower() == ".onnx"
         kind, fixed = (OnnxPolicy, {}) if is_onnx else (Sb3Model, {"trust": trust})
         build = partial(_built, kind, key, fixed | {"path": str(path), "key": key})
         return Outsider(str(path), key, file_hash(path), build)
-    if found := re.fullmatch(r"(.+):(\w+)", text):
-        (plugin,), name = load_plugins([found[1]]), found[2]
+    found = re.fullmatch(r"(.+):(\w+)", text)
+    if found:
+        (plugin,) = load_plugins([found[1]])
+        name = found[2]
         digest = hashlib.sha256(b"".join(plugin.sources.values())).hexdigest()
         build = partial(_from_code, plugin.name, plugin.root, name)
         return Outsider(f"{plugin.root / plugin.name}:{name}", name, digest, build)

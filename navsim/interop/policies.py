@@ -23,7 +23,8 @@ class OutsidePolicy(Policy):
     """Someone else's model, which may take another observation than it would be given."""
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
-        self.actions, self.observed = task.actions(), observed
+        self.actions = task.actions()
+        self.observed = observed
 
     def check_size(self, size: int) -> None:
         sizes = {name: math.prod(quantity.shape) for name, quantity in self.observed.items()}
@@ -59,7 +60,8 @@ class OnnxPolicy(OutsidePolicy):
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
         try:
             self._session = onnxruntime.InferenceSession(
                 self.path, options, ["CPUExecutionProvider"]
@@ -101,7 +103,8 @@ class OnnxPolicy(OutsidePolicy):
 
     def act(self, observation: Array) -> Array:
         """One row at a time, since many files fix their batch at one."""
-        first, rows = next(iter(self._zeros.values())), []
+        first = next(iter(self._zeros.values()))
+        rows = []
         for env, row in enumerate(observation.astype(first.dtype)):
             inputs = [row.reshape(*first.shape[:-1], -1), *self._memories[env]]
             outputs = self._session.run(None, dict(zip(self._zeros, inputs, strict=True)))
@@ -127,12 +130,14 @@ class OnnxPolicy(OutsidePolicy):
 
     def _check_description(self, task: Task, actions: Actions) -> None:
         described = self._described
-        if (names := tuple(own["name"] for own in described["outputs"])) != actions.names:
+        names = tuple(own["name"] for own in described["outputs"])
+        if names != actions.names:
             raise ConfigError(
                 f"It commands {', '.join(names)}. Give the robot that it was made for."
             )
         for own in described["inputs"]:
-            if (now := self.observed[own["name"]].doc) != own["doc"] and "steps_ago" not in own:
+            now = self.observed[own["name"]].doc
+            if now != own["doc"] and "steps_ago" not in own:
                 warn(f'Its input {own["name"]} was "{own["doc"]}" in training, and is now "{now}".')
         if described["dt"] != task.dt:
             warn(f"It was trained to act every {described['dt']:g} s, and not every {task.dt:g}.")

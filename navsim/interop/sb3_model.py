@@ -61,7 +61,8 @@ class Sb3Model(OutsidePolicy):
         from sb3_contrib.ars.policies import ARSPolicy
 
         super().prepare(task, observed)
-        seen, commanded = self._field("observation_space"), self._field("action_space")
+        seen = self._field("observation_space")
+        commanded = self._field("action_space")
         if not isinstance(seen, spaces.Box):
             raise ConfigError(f"It observes a {type(seen).__name__}. Train it on navsim.make_env.")
         self.check_size(math.prod(seen.shape))
@@ -73,7 +74,8 @@ class Sb3Model(OutsidePolicy):
             options["lr_schedule"] = lambda _: 0.0
         self._policy = kind(seen, commanded, **options)
         self._policy.load_state_dict(self._saved[1])
-        self._statistics, self._state = self._find_statistics(), None
+        self._statistics = self._find_statistics()
+        self._state = None
         self._starts = np.zeros(0, bool)
 
     def reset(self, envs: Array, seeds: Array) -> None:
@@ -129,12 +131,15 @@ class Sb3Model(OutsidePolicy):
     def _find_statistics(self) -> Any:
         """Without them a model still acts, and badly. So where it is in doubt, it is refused."""
         if self.normalize:
-            if statistics := self._statistics_in(user_path(self.normalize)):
+            statistics = self._statistics_in(user_path(self.normalize))
+            if statistics:
                 return statistics
             raise ConfigError(f"{self.normalize} holds no VecNormalize statistics that fit it.")
         if self.normalize is False or self._saw_raw_observations():
             return None
-        folder, stem, found = self.path.parent, self.path.stem, {}
+        folder = self.path.parent
+        stem = self.path.stem
+        found = {}
         for file in sorted([*folder.glob("*.pkl"), *(folder / stem).glob("*.pkl")]):
             with suppress(ConfigError):
                 found[file] = self._statistics_in(file)
@@ -168,7 +173,8 @@ class Sb3Model(OutsidePolicy):
 
         An off-policy one otherwise keeps the one before, with which it shares some values.
         """
-        last, original = self._field("_last_obs"), self._field("_last_original_obs")
+        last = self._field("_last_obs")
+        original = self._field("_last_original_obs")
         if last is None:  # it was loaded and saved again
             return original is None
         kinds = [q.encoding for q in self.observed.values() for _ in range(math.prod(q.shape))]

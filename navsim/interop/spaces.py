@@ -111,7 +111,8 @@ def observed_parts(space: Space) -> dict[str, tuple[int, ...]]:
                 f"{place} is a {type(part).__name__}, whose length varies, and a policy needs a "
                 "fixed one. Register a variant with a wrapper that pads it."
             )
-    if (size := spaces.flatdim(space)) > MAX_READINGS:
+    size = spaces.flatdim(space)
+    if size > MAX_READINGS:
         raise ConfigError(f"Its observation has {size:,} values. The limit is {MAX_READINGS:,}.")
     parts = space.spaces if isinstance(space, spaces.Dict) else {}
     return {

@@ -27,9 +27,11 @@ class TrainedPolicy:
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint, self._policy = checkpoint, checkpoint.policy()
+        self._checkpoint = checkpoint
+        self._policy = checkpoint.policy()
         self._with_history = WithHistory(self._policy, history_length(checkpoint.observed))
-        self.description, self._batch = describe(checkpoint), 0
+        self.description = describe(checkpoint)
+        self._batch = 0
 
     def reset(self, envs: ArrayLike | None = None) -> None:
         """For a policy with memory: these rows of the batch (default: all) begin new episodes."""
@@ -47,20 +49,24 @@ class TrainedPolicy:
 
     def act(self, values: Observation) -> Array:
         """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
-        action, choices = self._action(values), self._checkpoint.actions.choices
+        action = self._action(values)
+        choices = self._checkpoint.actions.choices
         if not choices:
             return action
         return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
 
     def _action(self, values: Observation) -> Array:
-        policy, size = self._policy, self.description["size"]
+        policy = self._policy
+        size = self.description["size"]
         if isinstance(values, Mapping):
-            policy, values = self._with_history, self._join(values)
+            policy = self._with_history
+            values = self._join(values)
             size //= history_length(self._checkpoint.observed)
         batch = np.array(values, np.float32)
         if batch.shape[-1:] != (size,):
             raise ValueError(f"The policy takes {size} values, not shape {tuple(batch.shape)}.")
-        if len(rows := batch.reshape(-1, size)) != self._batch:
+        rows = batch.reshape(-1, size)
+        if len(rows) != self._batch:
             self._batch = len(rows)
             self.reset()
         with torch.no_grad():
@@ -68,7 +74,8 @@ class TrainedPolicy:
         return action.reshape(*batch.shape[:-1], -1)
 
     def _join(self, values: Mapping[str, ArrayLike]) -> Array:
-        parts, sensed = [], newest(self._checkpoint.observed)
+        parts = []
+        sensed = newest(self._checkpoint.observed)
         for name, quantity in sensed.items():
             if name not in values:
                 raise ValueError(f"The policy reads {list(sensed)}; add '{name}'.")
@@ -86,7 +93,9 @@ def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
 
 
 def describe(checkpoint: Checkpoint) -> dict[str, Any]:
-    inputs, column, actions = [], 0, checkpoint.actions
+    inputs = []
+    column = 0
+    actions = checkpoint.actions
     for name, q in checkpoint.observed.items():
         place = {"name": name, "first_column": column, "shape": list(q.shape)}
         place |= {"steps_ago": q.steps_ago} if q.steps_ago else {}

@@ -25,7 +25,8 @@ from navsim.reward.transition import Transition
 
 
 def _by_info(info: Info) -> str:
-    if (success := reported_success(info)) is None:
+    success = reported_success(info)
+    if success is None:
         warn(
             "An episode terminated with no is_success or success in its info, so it counts as a "
             'failure. If that is wrong, pass outcome=lambda info: "success" to RewardWrapper.'
@@ -56,10 +57,15 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self.manager = RewardManager(rewards)
         self._scorer = Scorer(self.manager, training=True)
-        self._quantities, self._outcome, self._endings = quantities, outcome, ("success", *failures)
-        self._dt, self._gamma = dt, gamma
-        self._rng, self._seeds = np.random.default_rng(), np.zeros(1, np.int64)
-        self._derived, self._has_started = Derivations(self._seeds), False
+        self._quantities = quantities
+        self._outcome = outcome
+        self._endings = ("success", *failures)
+        self._dt = dt
+        self._gamma = gamma
+        self._rng = np.random.default_rng()
+        self._seeds = np.zeros(1, np.int64)
+        self._derived = Derivations(self._seeds)
+        self._has_started = False
         self._shapes: dict[str, tuple[int, ...]] = {}  # of each quantity that has been named
         self._episode_steps = 0
 
@@ -96,7 +102,9 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
             t = replace(t, terminated=t.failure, truncated=torch.tensor([bool(truncated)]))
         self._derived.update(after, t)
         step = self._scorer(t)
-        self._state, self._given, self._last_action = after, given, t.action
+        self._state = after
+        self._given = given
+        self._last_action = t.action
         ours = first_row(step_info(step)) | {"original_reward": own_reward}
         if "is_success" in info and not (terminated or truncated):
             del ours["is_success"]  # the environment's own says whether it holds on this step
@@ -115,7 +123,8 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         """With NaN for what each lacks. A later step may be the first to name it, or to size it."""
         absent = set[str]()
         for state, given in states:
-            absent |= (lacking := self._shapes.keys() - given)
+            lacking = self._shapes.keys() - given
+            absent |= lacking
             state.arrays |= {n: np.full(self._shapes[n], np.nan, np.float32) for n in lacking}
         self._derived.allow_absent(absent)
 

@@ -21,7 +21,8 @@ BUDGET = 4_400_000  # bytes of replays and of the map, in a page
 
 
 def commonest_first(run: RunFolder) -> list[Replay]:
-    rates, file = run.result().eval.outcomes, run.path / "trajectories.npz"
+    rates = run.result().eval.outcomes
+    file = run.path / "trajectories.npz"
     replays = load_replays(file) if file.is_file() else []
     return sorted(replays, key=lambda replay: -rates[replay.outcome])
 
@@ -52,17 +53,20 @@ def replays_data(shown: Sequence[Shown], picture: RewardMap | None = None) -> di
 
 def _within(budget: float, shown: Sequence[Shown], frames: int) -> dict[str, Any]:
     shapes: dict[tuple[float, ...], int] = {}  # episodes on one map share most of theirs
-    kept, spent = [], 0
+    kept = []
+    spent = 0
     for place, own in enumerate(shown):
         known = len(shapes)
         kept.append(_replay_data(own, FRAMES if place < 2 else frames, shapes))
-        if (spent := spent + _size(kept[-1]) + _size(list(shapes)[known:])) > budget:
+        spent = spent + _size(kept[-1]) + _size(list(shapes)[known:])
+        if spent > budget:
             break
     return {"replays": kept, "shapes": list(shapes)}
 
 
 def _replay_data(own: Shown, frames: int, shapes: dict[tuple[float, ...], int]) -> dict[str, Any]:
-    replay, steps = own.replay, len(own.replay.actions)
+    replay = own.replay
+    steps = len(own.replay.actions)
     shown = spread(steps + 1, frames + 1)
     # A step's action and rewards are drawn at the moment that it ends.
     ended = np.maximum(shown - 1, 0)
@@ -85,9 +89,11 @@ def _replay_data(own: Shown, frames: int, shapes: dict[tuple[float, ...], int]) 
         "traces": [[name, unit, rounded(replay.states[name][shown])] for name, unit in units],
         "actions": dict(zip(replay.action_names, rounded(replay.actions[ended].T), strict=True)),
     }
-    if film := replay.film:
+    film = replay.film
+    if film:
         data["film"] = {"steps": film.steps, "frames": [b64encode(f).decode() for f in film.frames]}
-    if drawing := replay.drawing:
+    drawing = replay.drawing
+    if drawing:
         rows = drawing.backdrop.round(3).tolist()
         still = (tuple(int(v) if v.is_integer() else v for v in row) for row in rows)  # shorter
         poses = drawing.actors[shown][..., [0, 1, 4]].round(2).transpose(1, 2, 0)

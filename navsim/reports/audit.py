@@ -36,7 +36,8 @@ def audit_answer(audit: AuditRecord) -> list[str]:
     lines = [f"Verdict: {audit.verdict}. That is, {VERDICTS[audit.verdict]}."]
     manners = [finding.message for finding in audit.findings if finding.kind == "manner"]
     manners = [] if audit.verdict == "loophole" else manners  # that matters more
-    if not (forecast := audit.forecast):
+    forecast = audit.forecast
+    if not forecast:
         return [*lines, *manners[:1], *[QUICK] * (not audit.exact)]
     span = (
         ""
@@ -86,7 +87,9 @@ def audit_table(audit: AuditRecord) -> Table:
 
 
 def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
-    cfg, episodes, command = audit.cfg, audit.episodes(), Command.load(folder)
+    cfg = audit.cfg
+    episodes = audit.episodes()
+    command = Command.load(folder)
     assert command
     findings = [
         {
@@ -99,7 +102,8 @@ def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
         }
         for finding in record.findings
     ]
-    if picture := RewardMap.of(cfg, next(iter(episodes.values())), cfg.last_step):
+    picture = RewardMap.of(cfg, next(iter(episodes.values())), cfg.last_step)
+    if picture:
         picture.save(folder)
     shown = [Shown(name, Replay.of(cfg.task, own), record.gamma) for name, own in episodes.items()]
     answer = audit_answer(record)

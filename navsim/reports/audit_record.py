@@ -49,7 +49,8 @@ class FixRecord:
 
     @classmethod
     def of(cls, fix: Fix) -> Self:
-        proposal, forecast = fix.proposal, ForecastRecord.of(fix.forecast)
+        proposal = fix.proposal
+        forecast = ForecastRecord.of(fix.forecast)
         return cls(
             "weight"
             if {own.kind for own in proposal.changes} <= {"raise", "set", "cut"}
@@ -103,7 +104,8 @@ class AuditRecord(Record):
 
     @classmethod
     def of(cls, audit: Audit, warnings: list[str], partial: bool = False) -> Self:
-        ranking, cfg = audit.ranking, audit.cfg
+        ranking = audit.ranking
+        cfg = audit.cfg
         return cls(
             verdict=ranking.verdict,
             task=cfg.task_name,
@@ -124,7 +126,8 @@ class AuditRecord(Record):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        return cls.from_json(migrated_audit(read_json(path := folder / "audit.json")), path)
+        path = folder / "audit.json"
+        return cls.from_json(migrated_audit(read_json(path)), path)
 
 
 def _findings(audit: Audit) -> list[FindingRecord]:

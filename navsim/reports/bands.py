@@ -47,7 +47,8 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
             continue
         steps = steps[spread(len(steps), POINTS)]
         values = np.array([np.interp(steps, *curve) for curve in curves])
-        mean, half = values.mean(axis=0), half_width(values) if len(values) > 1 else 0.0
+        mean = values.mean(axis=0)
+        half = half_width(values) if len(values) > 1 else 0.0
         most = 1 if is_rate_curve(key) else ceilings.get(key, np.inf)
         limits = 0 if values.min() >= 0 else -np.inf, 0 if values.max() <= 0 else most
         low, high = np.clip([mean - half, mean + half], *limits)
@@ -59,7 +60,8 @@ def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
     ceilings = {
         f"metric/{name}": 1 for run in runs if run.is_finished for name in run.result().eval.shares
     }
-    if limits := [steps for run in runs if (steps := run.config()["task"].get("max_steps"))]:
+    limits = [steps for run in runs if (steps := run.config()["task"].get("max_steps"))]
+    if limits:
         ceilings["episode/length"] = ceilings["validation/episode_length"] = max(limits)
     return bands([run.rows() for run in runs], ceilings)
 

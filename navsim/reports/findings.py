@@ -46,7 +46,8 @@ WARNINGS = {
 
 
 def finding_message(finding: Finding, ranking: Ranking) -> str:
-    evidence, candidate = finding.evidence, finding.candidate
+    evidence = finding.evidence
+    candidate = finding.candidate
     match finding.kind, candidate:
         case "loophole", Candidate() as rival:
             return f"The robot would {rival.description}. {_comparison(ranking, rival)}"
@@ -116,9 +117,11 @@ def forecast_message(forecast: Forecast) -> str:
         ANSWERS[forecast.answer],
         f"In {forecast.steps:,} steps, seeds reached {seeds} success.",
     ]
-    if (failing := forecast.worst.failure_description) and min(forecast.success_by_seed) < LEARNS:
+    failing = forecast.worst.failure_description
+    if failing and min(forecast.success_by_seed) < LEARNS:
         parts.append(f"Where it fails, it would {failing}.")
-    if terms := forecast.terms:
+    terms = forecast.terms
+    if terms:
         cause = f"terms {_listed(terms)} make" if terms[1:] else f"term {terms[0]} makes"
         escape = "that" if failing else "not solving the task"
         parts.append(f"Early in training, the {cause} {escape} the best option.")
@@ -161,9 +164,11 @@ def _listed(names: Sequence[str]) -> str:
 
 def _comparison(ranking: Ranking, rival: Candidate) -> str:
     assert ranking.reference
-    blame, favouring = ranking.blame(rival), ranking.favouring_terms(rival)
+    blame = ranking.blame(rival)
+    favouring = ranking.favouring_terms(rival)
     terms = ", ".join(f"{term} ({blame[term]:+.4g})" for term in favouring)
-    own, reference = ranking.total_return(rival), ranking.total_return(ranking.reference)
+    own = ranking.total_return(rival)
+    reference = ranking.total_return(ranking.reference)
     message = (
         f"That returns {own:.5g}, against {reference:.5g} for solving the task. "
         f"It gains from {terms or 'no term'}."
@@ -198,7 +203,8 @@ def _doubt(ranking: Ranking) -> str:
         advice = "Raise steps, add a curriculum, or name a policy that succeeds: audit.solve=RUN."
     else:
         advice = SEARCH
-    reference, sustained = ranking.reference, ranking.sustained
+    reference = ranking.reference
+    sustained = ranking.sustained
     if ranking.doubt == "rules_changed":
         problem = "The task's scripts were written for its own outcomes, which the config changes"
     elif not reference:

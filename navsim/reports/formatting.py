@@ -66,7 +66,8 @@ def unit_of(name: str, units: Mapping[str, str]) -> str:
 
 
 def labelled(name: str, units: Mapping[str, str]) -> str:
-    return f"{name} ({unit})" if (unit := unit_of(name, units)) else name
+    unit = unit_of(name, units)
+    return f"{name} ({unit})" if unit else name
 
 
 def spread(count: int, most: int) -> Array:

@@ -47,11 +47,14 @@ class LivePage:
 
     def __init__(self, write: Callable[[], Path]) -> None:
         self._write, self._lock = write, Lock()  # a pool reports from several threads
-        self._began, self._due, self.has_started = monotonic(), inf, False
+        self._began = monotonic()
+        self._due = inf
+        self.has_started = False
 
     def start(self) -> None:
         status.info(f"Report: {self._write()} (it follows the training)")
-        self._due, self.has_started = monotonic() + FEWEST_SECONDS / 2, True
+        self._due = monotonic() + FEWEST_SECONDS / 2
+        self.has_started = True
 
     def refresh(self) -> None:
         if monotonic() >= self._due and self._lock.acquire(blocking=False):

@@ -29,9 +29,8 @@ STYLES = {"loophole": "red", "fragile": "yellow"}
 def show_result(result: RunResult | Summary | TuneResult | Unfinished, out: Path) -> int:
     match result:
         case RunResult():
-            return _show_run(
-                with_warnings(run) if (run := RunFolder(out)).is_finished else result, out
-            )
+            run = RunFolder(out)
+            return _show_run(with_warnings(run) if run.is_finished else result, out)
         case Summary():
             return _show_sweep(result, out)
         case TuneResult():
@@ -120,7 +119,8 @@ def show_workspace(view: Mapping[str, Any]) -> int:
 
 
 def show_export(description: Mapping[str, Any]) -> int:
-    out, files = Path(description["out"]), description["files"]
+    out = Path(description["out"])
+    files = description["files"]
     say(*(f"Wrote {out / name}" for name in [*files, "policy.json"]), "")
     inputs = "observations, memory" if "memory" in description else "observations"
     say(f"In torch: torch.export.load({str(out / 'policy.pt2')!r}).module()({inputs})")
@@ -134,7 +134,8 @@ def show_reward_export(written: Mapping[str, Any]) -> int:
     say(f"Wrote {file}", f"Wrote {file.with_name('transitions.json')}", "")
     if written["target"] != "torch":
         say("In its class Binding, name your robot, goal, sensors and terminations.")
-    if methods := ", ".join(written["to_write"]):
+    methods = ", ".join(written["to_write"])
+    if methods:
         say(f"Write these methods there too, which only your environment can give: {methods}.")
     say(f"After an edit, to check that it is still this reward: python {shlex.quote(str(file))}")
     return 0
@@ -150,7 +151,8 @@ def show_import(found: Mapping[str, Any]) -> int:
         if found[key]:
             say(f"{title}:", *(f"  {line}" for line in found[key]), "")
     say(f"Wrote {found['file']}")
-    if keys := ", ".join(found["to_fill"]):
+    keys = ", ".join(found["to_fill"])
+    if keys:
         say(f"It will not train until you fill in or remove: {keys}", style="bold")
     command = ["navsim", "audit", "--config-dir", found["out"], "experiment=imported"]
     say(f"Next: {shlex.join(command)}")

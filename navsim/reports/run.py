@@ -26,7 +26,8 @@ UNLISTED = ("episode", "reward_raw", "discounted_return")
 
 def with_warnings(run: RunFolder) -> RunResult:
     """Its result, with the warnings that its files give now as well as those that it recorded."""
-    result, found = run.result(), report_warnings(run)
+    result = run.result()
+    found = report_warnings(run)
     if is_success_rising(run.rows()):
         found.append("Still rising at the end: the success rate. More steps may do better.")
     return replace(result, warnings=list(dict.fromkeys([*result.warnings, *found])))
@@ -38,11 +39,13 @@ def run_answer(result: RunResult) -> list[str]:
         f"Success: {found.success_rate:.1%} of {found.episodes} {found.split} "
         f"episode{'s' * (found.episodes > 1)} in {found.sim}."
     ]
-    if own := result.eval_in_training_sim:
+    own = result.eval_in_training_sim
+    if own:
         lines[0] += f" In {own.sim}, where it was trained: {own.success_rate:.1%}."
     if result.checkpoint == "best":
         lines.append(f"This is best.pt, from step {result.steps:,}, where validation was best.")
-    if names := found.beside_success:
+    names = found.beside_success
+    if names:
         means = ", ".join(f"{name} {number(found.metrics[name])}" for name in names)
         lines.append(f"Over an episode, on average: {means}.")
     if result.audit and result.audit.withdrawn:
@@ -77,9 +80,12 @@ def run_tables(result: RunResult) -> list[Table]:
 
 
 def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
-    result, gamma, found = with_warnings(run), run.config()["gamma"], run.result().eval
+    result = with_warnings(run)
+    gamma = run.config()["gamma"]
+    found = run.result().eval
     replays = commonest_first(run)
-    if (file := run.path / "failures.npz").is_file():
+    file = run.path / "failures.npz"
+    if file.is_file():
         replays += load_replays(file)
     shown = [Shown(f"episode {r.seed}", r, gamma) for r in replays]
     return write_page(
@@ -99,7 +105,8 @@ def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
 
 def _episodes(run: RunFolder) -> dict[str, Any] | None:
     """A row for each: its outcome, its return, each term's sum, and its metrics."""
-    if not (path := run.path / "episodes.csv").is_file():
+    path = run.path / "episodes.csv"
+    if not path.is_file():
         return None
     header, *rows = csv.reader(read_text(path).splitlines())
     kept = [k for k, name in enumerate(header) if name.partition("/")[0] not in UNLISTED]

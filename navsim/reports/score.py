@@ -23,7 +23,8 @@ def score_answer(score: Score) -> list[str]:
     else:
         counts = Counter(episode.outcome for episode in episodes)
         lines = [f"{len(episodes)} episodes: {', '.join(f'{n} {o}' for o, n in counts.items())}."]
-    if totals := [episode.total for episode in episodes if episode.total is not None]:
+    totals = [episode.total for episode in episodes if episode.total is not None]
+    if totals:
         name = "Return" if len(totals) == 1 else "Mean return"
         partly = ", of the available terms alone" * any(map(score.weights.get, score.unavailable))
         lines[0] += f" {name}{partly}: {number(sum(totals) / len(totals))}."
@@ -36,7 +37,8 @@ def score_answer(score: Score) -> list[str]:
 
 
 def score_tables(score: Score, most: int | None = None) -> list[Table]:
-    episodes, simulated = score.episodes[:most], score.simulated
+    episodes = score.episodes[:most]
+    simulated = score.simulated
     columns = [f"episode {k}" for k in range(1, len(episodes) + 1)] + ["simulated"] * bool(
         simulated
     )

@@ -16,7 +16,8 @@ from navsim.sweeps.summary import Summary, Variant
 
 
 def sweep_answer(summary: Summary) -> list[str]:
-    compare, lines = summary.compare, list(_conclusions(summary))
+    compare = summary.compare
+    lines = list(_conclusions(summary))
     if len(summary.variants) == 1:
         only = interval(summary.variants[0].metrics.get(compare), is_rate(compare, summary.shares))
         lines.append(f"{compare}: {only}.")
@@ -25,7 +26,8 @@ def sweep_answer(summary: Summary) -> list[str]:
 
 def qualifications(summary: Summary) -> Iterator[str]:
     """What the means and the conclusions alone would hide."""
-    if (single := summary.single_policies) and summary.rivals:
+    single = summary.single_policies
+    if single and summary.rivals:
         yield (
             f"Comparisons with a single policy ({', '.join(single)}) are made episode by episode. "
             "They apply to these policies, and not to the methods behind them."
@@ -38,7 +40,8 @@ def qualifications(summary: Summary) -> Iterator[str]:
                 f"{v.name}: the seeds split. {v.split.succeeded} succeeded and "
                 f"{v.split.failed} failed, so the mean describes none of them."
             )
-    if rising := [v.name for v in summary.variants if v.rising]:
+    rising = [v.name for v in summary.variants if v.rising]
+    if rising:
         yield f"Success was still rising at the end: {', '.join(rising)}. Try more steps."
     if summary.failed:
         names = ", ".join(dict.fromkeys(job.name for job in summary.failed))
@@ -68,7 +71,8 @@ def _size(variant: Variant) -> float:
 
 
 def _open(summary: Summary, variant: Variant) -> str:
-    change, unit = variant.difference, unit_of(summary.compare, summary.units)
+    change = variant.difference
+    unit = unit_of(summary.compare, summary.units)
     size = f"{signed_interval(change, is_rate(summary.compare, summary.shares))} {unit}".strip()
     line = f"{variant.name}: {summary.compare} differs from {summary.baseline}'s by {size}."
     if (
@@ -82,7 +86,9 @@ def _open(summary: Summary, variant: Variant) -> str:
 
 
 def _settled(summary: Summary, variant: Variant) -> str:
-    name, conclusion, change = variant.name, variant.conclusion, variant.difference
+    name = variant.name
+    conclusion = variant.conclusion
+    change = variant.difference
     in_points = is_rate(summary.compare, summary.shares)
     unit = unit_of(summary.compare, summary.units)
     if conclusion.is_difference:
@@ -102,7 +108,8 @@ def unit_of_intervals(summary: Summary) -> str:
 
 
 def comparison_table(summary: Summary) -> Table:
-    compare, in_points = summary.compare, is_rate(summary.compare, summary.shares)
+    compare = summary.compare
+    in_points = is_rate(summary.compare, summary.shares)
     rows = [
         [
             v.name,

@@ -70,9 +70,13 @@ def summary_rows(summary: Summary) -> list[dict[str, Any]]:
 def difference_chart(summary: Summary) -> Any:
     """None, if nothing was compared."""
     scale = 100 if is_rate(summary.compare, summary.shares) else 1
-    names, means, up, down = [], [], [], []
+    names = []
+    means = []
+    up = []
+    down = []
     for v in summary.variants:
-        if (change := v.difference) and change.mean is not None:
+        change = v.difference
+        if change and change.mean is not None:
             names.append(escape(f"{v.name}: {v.conclusion}"))
             means.append(scale * change.mean)
             up.append(0 if change.high is None else scale * (change.high - change.mean))
@@ -85,7 +89,8 @@ def difference_chart(summary: Summary) -> Any:
 def _write_page(
     folder: Path, summary: Summary, runs: Variants, curves: Mapping[str, Mapping[str, Band]]
 ) -> None:
-    compare, results = summary.compare, [run.result() for its in runs.values() for run in its]
+    compare = summary.compare
+    results = [run.result() for its in runs.values() for run in its]
     examples = [_examples(name, its) for name, its in runs.items()]
     # Every variant's first episode comes first, in case the budget runs out.
     shown = [own for rank in zip_longest(*examples) for own in rank if own]

@@ -46,7 +46,8 @@ def show(tables: Iterable[Table]) -> None:
 
 def show_warnings(texts: Iterable[str]) -> int:
     """Print those of a result that were not printed as the command ran. Returns their number."""
-    for text in (unique := dict.fromkeys(texts)):
+    unique = dict.fromkeys(texts)
+    for text in unique:
         # A sweep's result says which variants have it, and a page may have more detail.
         if not any(shown in text or text in shown for shown in _shown):
             warn(text)
@@ -70,7 +71,8 @@ class _Printer(logging.Handler):
 @contextmanager
 def printing_messages() -> Iterator[None]:
     """Print navsim's status lines, and each warning once, those of libraries too."""
-    handler, level = _Printer(), log.level
+    handler = _Printer()
+    level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -38,7 +38,8 @@ RARE = 0.1  # of the episodes
 
 def progress_note(progress: Progress, goal: Goal) -> str:
     note = f"{DOING[progress.doing]} {', '.join(map(str, progress.trials))}"
-    if not (best := progress.best):
+    best = progress.best
+    if not best:
         return note
     values = ", ".join(f"{name} {number(best.get(name))}" for name in goal.metrics)
     return f"{note}; {'best' if goal.is_met(best) else 'nearest'} so far: {values}"
@@ -52,13 +53,16 @@ def tune_answer(result: TuneResult) -> list[str]:
 def tune_warnings(result: TuneResult) -> list[str]:
     """What a reader of its numbers alone would miss."""
     headline, *rest, audited = tune_verdict(result)
-    audit, is_met = result.audit, result.status == "met"
+    audit = result.audit
+    is_met = result.status == "met"
     is_clear = audit.verdict == "clear" and audit.searched and not audit.findings
     return [*[headline] * (not is_met), *rest, *[audited] * (not is_clear), *result.warnings]
 
 
 def tune_verdict(result: TuneResult) -> Iterator[str]:
-    requirements, audit, seeds = result.requirements, result.audit, len(result.seeds)
+    requirements = result.requirements
+    audit = result.audit
+    seeds = len(result.seeds)
     who = f"trial {result.winner}" if result.winner else "your own reward"
     where = f"{seeds} further seed{'s' * (seeds != 1)} and the test episodes"
     if result.status == "met":
@@ -73,11 +77,13 @@ def tune_verdict(result: TuneResult) -> Iterator[str]:
         for each in requirements:
             if not each.met:
                 yield f"It misses {each.text}: {_values(result, each.metrics)}."
-        if (objective := result.objective) and objective.metric not in result.confirmed:
+        objective = result.objective
+        if objective and objective.metric not in result.confirmed:
             yield f"{objective.metric} was not measured, so there is nothing to improve."
         for conflict in result.conflicts:
             yield CONFLICTS[conflict.kind].format(*conflict.requirements)
-    if crossing := [each.text for each in requirements if each.crosses]:
+    crossing = [each.text for each in requirements if each.crosses]
+    if crossing:
         yield (
             f"The 95% interval still includes the threshold for {' and for '.join(crossing)}. "
             "More tune.seeds would narrow it."
@@ -107,17 +113,20 @@ def tune_commands(result: TuneResult, out: Path) -> dict[str, str]:
 
 
 def tune_tables(result: TuneResult) -> list[Table]:
-    own, winner = result.trials[0], result.trials[result.winner]
+    own = result.trials[0]
+    winner = result.trials[result.winner]
     weights = [
         [d.key, *(number(t.values.get(d.key)) for t in (own, winner)), _range(d)]
         for d in result.space
     ]
     rows = []
     for metric in result.goal_metrics:
-        as_percent, asked = is_rate(metric, result.shares), []
+        as_percent = is_rate(metric, result.shares)
+        asked = []
         for each in (each for each in result.requirements if metric in each.metrics):
             asked.append(f"{each.text.removeprefix(metric).strip()}: {_state(each)}")
-        if (objective := result.objective) and objective.metric == metric:
+        objective = result.objective
+        if objective and objective.metric == metric:
             asked.append("minimise" if objective.minimize else "maximise")
         before, after = own.metrics.get(metric), result.confirmed.get(metric)
         cells = [number(before, as_percent), interval(after, as_percent), "; ".join(asked)]
@@ -158,7 +167,8 @@ def trial_rows(result: TuneResult) -> list[dict[str, Any]]:
 
 def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
     """Two runs that played the same validation episodes."""
-    own, winner = result.trials[0], result.trials[result.winner]
+    own = result.trials[0]
+    winner = result.trials[result.winner]
     return {
         "yours": RunFolder(folder / own.runs[0]),
         "found": RunFolder(folder / winner.runs[-1]),
@@ -166,7 +176,9 @@ def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
 
 
 def write_tune_page(folder: Path, result: TuneResult, out: Path | None = None) -> Path:
-    metrics, units, data = result.goal_metrics, result.units, result.to_json()
+    metrics = result.goal_metrics
+    units = result.units
+    data = result.to_json()
     unmet = [name for each in result.requirements if not each.met for name in each.metrics]
     names = dict.fromkeys([*unmet, *metrics, *(m for t in result.trials for m in t.metrics)])
     return write_page(
@@ -202,7 +214,8 @@ def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
     rates = {name: run.result().eval.outcomes for name, run in runs.items()}
 
     def shown(name: str, seed: int) -> Shown:
-        rate = rates[name][(replay := kept[name][seed]).outcome]
+        replay = kept[name][seed]
+        rate = rates[name][replay.outcome]
         rarity = f" (only {rate:.2%} end so)" * (rate < RARE)
         return Shown(
             f"{name}, episode {seed}{rarity}",
@@ -220,7 +233,8 @@ def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
 
 
 def _trials_table(result: TuneResult) -> Table:
-    keys, metrics = [d.key for d in result.space], result.goal_metrics
+    keys = [d.key for d in result.space]
+    metrics = result.goal_metrics
     rows = [
         [
             str(t.number),
@@ -242,7 +256,8 @@ def _marks(trial: TrialResult, result: TuneResult) -> Iterator[str]:
 
 
 def _with_fresh(trial: TrialResult, metric: str, as_percent: bool) -> str:
-    own, fresh = number(trial.metrics.get(metric), as_percent), (trial.fresh or {}).get(metric)
+    own = number(trial.metrics.get(metric), as_percent)
+    fresh = (trial.fresh or {}).get(metric)
     return f"{own} ({number(fresh.mean, as_percent)})" if fresh else own
 
 

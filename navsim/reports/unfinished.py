@@ -45,7 +45,8 @@ def curves_so_far(folder: Path) -> dict[str, dict[str, Band]]:
 
 
 def write_unfinished_page(folder: Path, out: Path | None = None, is_live: bool = False) -> Path:
-    kind, runs = "Run" if RunFolder(folder).is_started else "Sweep", find_runs(folder)
+    kind = "Run" if RunFolder(folder).is_started else "Sweep"
+    runs = find_runs(folder)
     config = runs[0].config() if runs else None
     resume = "Run its command again, with this folder as out, to resume it."
     return write_page(

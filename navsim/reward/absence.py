@@ -52,7 +52,8 @@ class WatchedState(Mapping[str, Tensor]):
     """A state that notes which of its quantities are read."""
 
     def __init__(self, state: Mapping[str, Tensor]) -> None:
-        self._state, self.read = state, dict[str, Tensor]()
+        self._state = state
+        self.read = dict[str, Tensor]()
 
     def __getitem__(self, name: str) -> Tensor:
         return self.read.setdefault(name, self._state[name])

@@ -70,7 +70,8 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
             f"Write {where}.params.{key} for the parameter."
         )
     common = parse(_Common, {key: v for key, v in given.items() if key in COMMON}, where)
-    named, parameters = common.params or {}, {k: v for k, v in given.items() if k not in COMMON}
+    named = common.params or {}
+    parameters = {k: v for k, v in given.items() if k not in COMMON}
     if cls is ExpressionTerm:
         parameters = {
             k: v for k, v in parameters.items() if k in field_names(cls) or k not in named

@@ -134,7 +134,8 @@ def read_entries(config: Mapping[str, Any], spellings: Spellings = None) -> dict
 
 def _parse_entry(name: str, terms: Mapping[str, Any], spellings: Spellings) -> TermEntry:
     check_name(name, "term")
-    node, where = terms[name], f"rewards.terms.{name}"
+    node = terms[name]
+    where = f"rewards.terms.{name}"
     if not isinstance(node, dict):
         raise ConfigError(f"{where} is a table, not a value. Set {where}.weight instead.")
     refuse_isaacs_form(where, node)

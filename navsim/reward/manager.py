@@ -56,7 +56,9 @@ class RewardManager:
 
     def set_config(self, config: RewardConfig, env_steps: float = 0) -> None:
         """Continue under other parameters, as a curriculum does."""
-        self._config, self.terms, self.names = config, dict(config.terms), tuple(config.terms)
+        self._config = config
+        self.terms = dict(config.terms)
+        self.names = tuple(config.terms)
         self.set_step(env_steps)
 
     @property
@@ -85,7 +87,8 @@ class RewardManager:
         meant, as with `a + b` where only `b` is absent, it is a fault."""
         measure = partial(self._measure, name)
         value = measure(t)
-        if not (unknown := value.isnan()).any():
+        unknown = value.isnan()
+        if not unknown.any():
             return value
         before, after = absent_inputs(measure, t)
         if self.terms[name].kind != "difference" and name not in self._config.differenced:
@@ -128,9 +131,11 @@ class RewardManager:
         self._known_levels.add(name)
 
     def _level(self, name: str, t: Transition) -> Tensor:
-        term, gate = self.terms[name], self._config.gates.get(name)
+        term = self.terms[name]
+        gate = self._config.gates.get(name)
         try:
-            value, is_open = term(t), gate.flag(t) if gate else None
+            value = term(t)
+            is_open = gate.flag(t) if gate else None
         except Exception as error:
             raise RewardError(f"The term '{name}' {explain_failure(error, t.after)}") from error
         shape = (len(t.action),)

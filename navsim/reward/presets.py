@@ -22,7 +22,8 @@ def read_preset(name: str | PathLike[str]) -> Tree:
     layers = list(_layers(path / "config.yaml" if path.is_dir() else path, ()))
     aliases = declared_aliases(layers)
     layers = [fold(layer, aliases) for layer in layers]
-    for key, value in flatten(tree := with_later_parameters(merge(*layers), layers)).items():
+    tree = with_later_parameters(merge(*layers), layers)
+    for key, value in flatten(tree).items():
         if "${" in str(value):
             raise _needs_hydra(fspath(name), f"{key} is an interpolation")
     return dict(tree.get("rewards", {"terms": {}}))
@@ -47,7 +48,9 @@ def _layers(path: Path, including: tuple[Path, ...]) -> Iterator[Tree]:
 def _find(name: str, folder: Path | None) -> Path:
     """As under --config-dir, the user's own folder comes first."""
     own = {path.stem: path for path in folder.glob("*.y*ml")} if folder else {}
-    if (name := re.sub(r"\.ya?ml$", "", name)) not in (known := _built_in() | own):
+    name = re.sub(r"\.ya?ml$", "", name)
+    known = _built_in() | own
+    if name not in known:
         raise ConfigError(
             f"Unknown rewards '{name}'. {suggest(name, known)} Or give a file's path."
         )

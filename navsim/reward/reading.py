@@ -45,10 +45,12 @@ class Watching(TorchFunctionMode):
 
     def __init__(self, labels: Mapping[int, str]) -> None:
         super().__init__()
-        self._labels, self.read = labels, set[str]()
+        self._labels = labels
+        self.read = set[str]()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result, name = func(*args, **(kwargs or {})), getattr(func, "__name__", "")
+        result = func(*args, **(kwargs or {}))
+        name = getattr(func, "__name__", "")
         is_attribute = name == "__get__" and not isinstance(result, Tensor)
         is_of_shape = name in ("__len__", "size", "dim") or name.endswith("_like")
         if not (is_attribute or is_of_shape or name.startswith("new_")):

@@ -83,7 +83,8 @@ def _as_class(function: FunctionType) -> type:
         frozen=True,
         kw_only=True,
     )
-    cls.__module__, cls.__qualname__ = function.__module__, function.__qualname__
+    cls.__module__ = function.__module__
+    cls.__qualname__ = function.__qualname__
     return cls
 
 

@@ -57,7 +57,8 @@ class Transition:
 
 def resolve(claimed: Mapping[str, Flag], never: Flag) -> tuple[dict[str, Flag], Flag, Flag]:
     """Leave each environment one outcome at most. Also returns who failed, and who terminated."""
-    failure, failures = never, {}
+    failure = never
+    failures = {}
     for name, flag in claimed.items():
         if name not in ("success", "timeout"):
             failures[name] = flag & ~failure

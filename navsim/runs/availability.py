@@ -19,7 +19,9 @@ NEVER = "0 > 1"
 class Availability:
     def __init__(self, cfg: RunConfig, recordings: Sequence[Recording]) -> None:
         with task_env(cfg.replace(workers=1)) as env:
-            self._still, updates, rules = env.null_transition(), env.derived.updates, cfg.rules
+            self._still = env.null_transition()
+            updates = env.derived.updates
+            rules = cfg.rules
         self._lacking = {n for r in recordings for n in cfg.task.quantities() if n not in r.states}
         self._has_actions = all(recording.actions is not None for recording in recordings)
         self.unknown = {n for r in recordings for n, flags in r.outcomes.items() if flags is None}
@@ -41,10 +43,12 @@ class Availability:
 
     def needs(self, compute: Callable[[Transition], Any], t: Transition | None = None) -> list[str]:
         """On that step, or else on one in which nothing happens."""
-        t, still = t or self._still, self._still.after
+        t = t or self._still
+        still = self._still.after
         t = replace(t, before={**still, **t.before}, after={**still, **t.after})
         missing = {id(t.outcome[name]): f"the outcome {name}" for name in sorted(self.unknown)}
-        if failures := sorted(self.unknown - {"success"}):
+        failures = sorted(self.unknown - {"success"})
+        if failures:
             missing[id(t.failure)] = f"the outcome {failures[0]}"
         if self.unknown:
             missing[id(t.terminated)] = f"the outcome {min(self.unknown)}"

@@ -34,9 +34,13 @@ def training_env(
     curves: bool = True,
 ) -> Environment:
     """It counts steps, from where a `saved` training stopped."""
-    settings, resumed_at, curricula = cfg.settings, saved.steps if saved else 0, None
-    if stages := curricula_of(cfg):
-        reached, parts_at = saved.stages if saved else {}, partial(_parts_at, cfg)
+    settings = cfg.settings
+    resumed_at = saved.steps if saved else 0
+    curricula = None
+    stages = curricula_of(cfg)
+    if stages:
+        reached = saved.stages if saved else {}
+        parts_at = partial(_parts_at, cfg)
         curricula = Curricula(stages, parts_at, cfg.last_step, settings.num_envs, reached)
     spec = _spec(cfg, Setup(settings.sim, settings.num_envs), resumed_at)
     scorer = Scorer(manager or RewardManager(cfg.reward), resumed_at, training=True)
@@ -56,7 +60,8 @@ def trainer_for(cfg: RunConfig, env: Environment, saved: Checkpoint | None = Non
         trainer.load_state_dict(saved.learner)
     elif cfg.init:
         run = RunFolder(cfg.init)
-        then, now = run.config(), cfg.to_dict()
+        then = run.config()
+        now = cfg.to_dict()
         same_reward = all(then[key] == now[key] for key in ("rewards", "gamma"))
         had_costs = bool(then.get("require"))
         state = state_for_init(vars(Checkpoint.load(run.checkpoint)))
@@ -85,10 +90,12 @@ def viewing_setup(cfg: RunConfig, unseen: bool = False) -> Setup | None:
 
 
 def _spec(cfg: RunConfig, setup: Setup, resumed_at: int = 0) -> EnvSpec:
-    settings, simulator = cfg.settings, cfg.task.simulator_spec(setup.sim)
+    settings = cfg.settings
+    simulator = cfg.task.simulator_spec(setup.sim)
     useful = 1 if simulator.is_vectorised else max(1, setup.num_envs // ENVS_A_WORKER)
     useful = setup.num_envs if simulator.has_own_processes else useful
-    workers, seed = settings.workers or min(useful, available_cores()), (settings.seed, resumed_at)
+    workers = settings.workers or min(useful, available_cores())
+    seed = (settings.seed, resumed_at)
     return EnvSpec(cfg.task, setup, settings.gamma, seed, workers, cfg.derived, cfg.rules)
 
 

@@ -74,7 +74,8 @@ class Checkpoint:
     def _serialised(self) -> bytes:
         # Not asdict(self): a copy of a parameter holds the whole vector that it is a view of.
         observed = {name: asdict(quantity) for name, quantity in self.observed.items()}
-        plain, buffer = {"observed": observed, "actions": asdict(self.actions)}, io.BytesIO()
+        plain = {"observed": observed, "actions": asdict(self.actions)}
+        buffer = io.BytesIO()
         torch.save({"format": FORMAT, **vars(self), **plain}, buffer)
         return buffer.getvalue()
 

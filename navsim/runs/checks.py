@@ -89,7 +89,8 @@ def check_reward(cfg: RunConfig) -> list[str]:
 
 
 def _check_viewing(cfg: RunConfig) -> None:
-    if setup := viewing_setup(cfg):
+    setup = viewing_setup(cfg)
+    if setup:
         # Without a display, opening PyBullet's window ends the whole process.
         if setup.view == "window" and sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise ConfigError("There is no display to open a window on. Use eval.video=true.")

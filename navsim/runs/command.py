@@ -47,9 +47,11 @@ class Command:
     def load(cls, folder: Path) -> Self | None:
         """A sweep's job, and work of an earlier version, have at most the words of a process."""
         if (folder / FILE).is_file():
-            saved = read_json(folder / FILE, *(keys := list(cls.__dataclass_fields__)))
+            keys = list(cls.__dataclass_fields__)
+            saved = read_json(folder / FILE, *keys)
             return cls(*(saved[key] for key in keys))
-        if (run := RunFolder(folder)).is_started:
+        run = RunFolder(folder)
+        if run.is_started:
             program, *words = run.provenance().get("command") or [""]
             if program == "navsim" and words:
                 started = datetime.fromtimestamp((folder / "config.yaml").stat().st_mtime)

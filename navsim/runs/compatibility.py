@@ -26,7 +26,8 @@ def check_readable(cfg: RunConfig, checkpoint: Checkpoint) -> None:
 
 
 def check_fit(cfg: RunConfig, checkpoint: Checkpoint) -> None:
-    if (length := history_length(checkpoint.observed)) != cfg.rules.history:
+    length = history_length(checkpoint.observed)
+    if length != cfg.rules.history:
         raise ConfigError(f"The policy was trained with task.history={length}. Keep that.")
     with task_env(cfg) as env:
         now = {name: quantity.shape for name, quantity in env.sensed.items()}
@@ -36,14 +37,16 @@ def check_fit(cfg: RunConfig, checkpoint: Checkpoint) -> None:
             f"The policy was trained to see {then}, and would now see {now}. "
             "Keep the run's robot and task.observations."
         )
-    if (parts := checkpoint.actions.names) != env.actions.names:
+    parts = checkpoint.actions.names
+    if parts != env.actions.names:
         raise ConfigError(f"The policy commands {', '.join(parts)}. Keep the run's task and robot.")
 
 
 def check_init(cfg: RunConfig, run: RunFolder) -> list[str]:
     """Refuse a run that training cannot start from. Return warnings."""
     checkpoint = Checkpoint.load(run.checkpoint)
-    if (then := checkpoint.learner_name) != cfg.learner_name:
+    then = checkpoint.learner_name
+    if then != cfg.learner_name:
         raise ConfigError(f"init: that run learnt by {then}. Add learner={then}.")
     try:
         cfg.learner.check_warm_start(checkpoint.policy_state)

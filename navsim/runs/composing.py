@@ -65,7 +65,8 @@ class RunComposer(Composer):
         self, run: RunFolder, files: SelectedFiles, texts: Sequence[str]
     ) -> SelectedFiles:
         """The saved config replaces the files of the parts, and follows those newly chosen."""
-        saved, kept = saved_config(run, self.trust), self._kept_choices
+        saved = saved_config(run, self.trust)
+        kept = self._kept_choices
         typed = {key for key in map(key_of, texts) if key in PART_GROUPS and key in files.choices}
         groups = files.chosen_by_extras()
         groups |= {key: files.choices[key] for key in typed if key != "task"}
@@ -100,7 +101,8 @@ class RunComposer(Composer):
 
 
 def _task_of(run: RunFolder) -> str:
-    check_name(name := run.config()["task"]["name"], "task")
+    name = run.config()["task"]["name"]
+    check_name(name, "task")
     return str(name)
 
 
@@ -109,12 +111,14 @@ def _inherited(draft: Draft) -> Tree:
 
     A value that the user chose, then or now, is no default: a difference there is refused.
     """
-    now, found = flatten(draft.resolved), Tree()
+    now = flatten(draft.resolved)
+    found = Tree()
     if not now.get("out") or content_of(out := user_path(str(now["out"]))) == "loose files":
         return {}
     learning = {key for key in now if key.partition(".")[0] in set(LEARNING) - draft.referenced}
     for run in {run.path.parent: run for run in reversed(find_runs(out))}.values():  # by variant
-        then, origin = flatten(run.config()), run.provenance()
+        then = flatten(run.config())
+        origin = run.provenance()
         is_alike = all(
             origin["choices"].get(g) == draft.files.choices.get(g) for g in DECIDE_LEARNING
         )

@@ -59,7 +59,8 @@ class PolicyEvaluation:
 
     def write(self, folder: RunFolder, labels: Mapping[str, Any] | None = None) -> RunResult:
         """In a sweep, `labels` name its variant where that is not the origin's."""
-        cfg, origin = self.cfg, self.origin
+        cfg = self.cfg
+        origin = self.origin
         self.check_out(folder)
         with claim(folder.path), one_thread(), recording() as said:
             policy = self.load()
@@ -138,6 +139,7 @@ def save_episodes(
         failures = [Replay.of(cfg.task, episode, False) for episode in evaluation.failures]
         save_replays(folder / "failures.npz", failures)
         typical = max(evaluation.examples, key=lambda e: evaluation.summary.outcomes[e.outcome])
-        if picture := RewardMap.of(cfg, typical, env_steps):
+        picture = RewardMap.of(cfg, typical, env_steps)
+        if picture:
             picture.save(folder)
     return replays

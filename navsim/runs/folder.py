@@ -55,7 +55,8 @@ class RunFolder:
     def config(self) -> dict[str, Any]:
         if not self.is_started:
             raise ConfigError(f"{self.path} is not a run. Check the path.")
-        config, _ = read_yaml(path := self.path / "config.yaml")
+        path = self.path / "config.yaml"
+        config, _ = read_yaml(path)
         return migrated_config(require(config, CONFIG_KEYS, path), self.path)
 
     def budget(self) -> int | None:
@@ -69,9 +70,8 @@ class RunFolder:
         return migrated_provenance(read_json(self.path / "provenance.json", *keys))
 
     def result(self) -> RunResult:
-        return RunResult.from_json(
-            migrated_result(read_json(path := self.path / "result.json")), path
-        )
+        path = self.path / "result.json"
+        return RunResult.from_json(migrated_result(read_json(path)), path)
 
     def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
         """Its plugins must be in place, since they are signed."""

@@ -35,13 +35,15 @@ SPENT: Tree = {
 def saved_plugins(run: RunFolder, trust: bool) -> list[Plugin]:
     """Loads them, if the run may supply code."""
     config = run.config()
-    names, module = config.get("plugins"), str(config["task"].get("id", "")).rpartition(":")[0]
+    names = config.get("plugins")
+    module = str(config["task"].get("id", "")).rpartition(":")[0]
     if not (trust or is_own(run)):
         if names and not (code_lies_in_place(run) and _are_kept(names, run)):
             raise _untrusted(run, f"the code in {run.plugins}")
         if module and may_supply_module(run, module):
             raise _untrusted(run, f"the module {module}")
-        if code := code_named_by(run):
+        code = code_named_by(run)
+        if code:
             raise _untrusted(run, code)
     if not names:
         return []
@@ -59,7 +61,8 @@ def saved_config(run: RunFolder, trust: bool) -> Tree:
     known = {*PARTS, *(field.name for field in fields(RunSettings))}
     config = {key: value for key, value in run.config().items() if key in known}
     config = merge(config, SPENT, {"rewards": {"aliases": run.provenance()["aliases"]}})
-    if not (trust := trust or is_own(run)):
+    trust = trust or is_own(run)
+    if not trust:
         mode = config["wandb"].get("mode")
         default = WandbSettings(mode if mode in ("offline", "disabled") else "auto", None, None)
         config["wandb"] = field_values(default)
@@ -68,7 +71,8 @@ def saved_config(run: RunFolder, trust: bool) -> Tree:
 
 def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
     """Move a config from its `old` defaults to the `new` ones that the `chosen` groups bring."""
-    values, defaults = flatten(saved), flatten(new)
+    values = flatten(saved)
+    defaults = flatten(new)
     for key, (before, after) in differences(old, new).items():
         # A group may set keys outside its own, such as a budget. What the user changed stays.
         if values.get(key) == before and key in defaults:

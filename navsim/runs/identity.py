@@ -40,7 +40,8 @@ class Identity:
         }
         for kind, label in (("plugins", "the plugin"), ("files", "the file")):
             values |= {f"{label} {name}": digest[:10] for name, digest in hashes[kind].items()}
-        if init := hashes.get("init"):
+        init = hashes.get("init")
+        if init:
             values["the policy in init"] = init["checkpoint"][:10]
         return cls(values, hashes["classes"] | hashes["modules"])
 
@@ -64,7 +65,8 @@ def check_same_run(folder: RunFolder, cfg: RunConfig) -> None:
 
 
 def refuse_changes(out: Path, what: str, changes: Mapping[str, str]) -> None:
-    if shown := [f"{key} {change}" for key, change in changes.items()]:
+    shown = [f"{key} {change}" for key, change in changes.items()]
+    if shown:
         said = "; ".join(shown[:3]) + (f"; and {len(shown) - 3} more" if len(shown) > 3 else "")
         raise ConfigError(f"{out} holds another {what}: {said}. Choose another out.")
 

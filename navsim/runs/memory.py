@@ -13,7 +13,8 @@ from navsim.config.run_config import RunConfig
 from navsim.env.task import Task
 from navsim.workers.worker import available_cores
 
-OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+OWN_GROUPS = Path("/proc/self/cgroup")
+GROUPS = Path("/sys/fs/cgroup")
 LIBRARIES = 500e6  # bytes, once torch and the simulators are loaded
 UNLOADED = 1000e6  # of address space that the simulators and the compiler have yet to take
 
@@ -29,13 +30,15 @@ def memory_limits() -> Iterator[Limit]:
     yield Limit(psutil.virtual_memory().total, LIBRARIES, "this machine has")
     for size in _group_limits():
         yield Limit(size, LIBRARIES, "this container or job may use")
-    if hasattr(process := psutil.Process(), "rlimit"):
+    process = psutil.Process()
+    if hasattr(process, "rlimit"):
         now = process.memory_info()
         for kind, taken, flag in (
             (psutil.RLIMIT_AS, now.vms, "v"),
             (psutil.RLIMIT_DATA, now.data, "d"),
         ):
-            if (size := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            size = process.rlimit(kind)[0]
+            if size != psutil.RLIM_INFINITY:
                 yield Limit(size, taken + UNLOADED, f"ulimit -{flag} allows", is_shared=False)
 
 
@@ -48,7 +51,8 @@ def _group_limits() -> Iterator[int]:
         root, name = (
             (GROUPS / "memory", "memory.limit_in_bytes") if controllers else (GROUPS, "memory.max")
         )
-        for group in (own := Path(place.lstrip("/")), *own.parents):
+        own = Path(place.lstrip("/"))
+        for group in (own, *own.parents):
             with suppress(OSError, ValueError):  # it is not mounted here, or says "max"
                 yield int((root / group / name).read_text())
 
@@ -62,7 +66,8 @@ def check_memory(cfg: RunConfig, trains: bool = True) -> None:
     """Refuse a run, or an evaluation alone, that this process has no room for."""
     parts = _peak(cfg, trains)
     limit = min(memory_limits(), key=lambda each: each.size - each.taken)
-    if (needed := limit.taken + sum(parts.values())) > limit.size:
+    needed = limit.taken + sum(parts.values())
+    if needed > limit.size:
         cause = (
             max(parts, key=parts.__getitem__)
             if limit.taken < limit.size
@@ -76,7 +81,8 @@ def check_memory(cfg: RunConfig, trains: bool = True) -> None:
 
 def workers_for(cfgs: Collection[RunConfig], trains: bool = True) -> int:
     """How many jobs run at once: `workers`, or else one for each core that memory allows."""
-    if given := next(iter(cfgs)).settings.workers:
+    given = next(iter(cfgs)).settings.workers
+    if given:
         return given
     each = LIBRARIES + max(sum(_peak(cfg, trains).values()) for cfg in cfgs)
     room = min(limit.size for limit in memory_limits() if limit.is_shared) - LIBRARIES
@@ -90,7 +96,8 @@ def _peak(cfg: RunConfig, trains: bool) -> Parts:
 
 
 def training_memory(cfg: RunConfig) -> Parts:
-    task, sizes = cfg.task, _sizes(cfg.task)
+    task = cfg.task
+    sizes = _sizes(cfg.task)
     each = task.simulator_spec(cfg.settings.sim).bytes_per_env + 4 * NUMBER * sum(sizes.values())
     observation_size = sum(sizes.get(name, 1) for name in task.observations or sizes)
     observation_size *= cfg.rules.history
@@ -101,7 +108,8 @@ def training_memory(cfg: RunConfig) -> Parts:
 
 
 def evaluation_memory(cfg: RunConfig, sim: str) -> Parts:
-    task, simulator = cfg.task, cfg.task.simulator_spec(sim)
+    task = cfg.task
+    simulator = cfg.task.simulator_spec(sim)
     # Only the steps that are played take memory, and another's environment may state no limit.
     steps = 1 if task.ends_episodes() else task.max_steps
     each = simulator.bytes_per_env + NUMBER * steps * sum(_sizes(task).values())

@@ -14,7 +14,9 @@ from navsim.reward.building import ExpressionTerm, field_names
 from navsim.reward.term import TERMS
 
 REVISION = 3  # of the defaults. A run records it in provenance.json, unless it is the first
-GREY, LIMITS, RANGE = "scene.unexplored_is_wall", "robot.urdf_limits", "task.action_range"
+GREY = "scene.unexplored_is_wall"
+LIMITS = "robot.urdf_limits"
+RANGE = "task.action_range"
 SIGHT = "task.sees_through_walls"
 CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3}  # the revision that changed each default
 EARLIER_FLAGS = {GREY: False, LIMITS: False, SIGHT: True}
@@ -127,7 +129,8 @@ def unrecorded_audit(out: Path) -> Tree | None:
     """All that an audit with no audited.json says of its config."""
     if (out / "audited.json").is_file() or not (out / "audit.json").is_file():
         return None
-    saved = read_json(out / "audit.json", *(keys := ("task", "sim", "weights", "gamma")))
+    keys = ("task", "sim", "weights", "gamma")
+    saved = read_json(out / "audit.json", *keys)
     return {key: saved[key] for key in keys}
 
 
@@ -155,7 +158,8 @@ def files_before_ledger(folder: Path) -> dict[str, str | None]:
                 for n in listed
                 if (folder / n).is_file() and (folder / n).stat().st_mtime <= until
             ]
-    if (page := folder / "report.html").is_file() and PAGE_MARK in page.read_bytes():
+    page = folder / "report.html"
+    if page.is_file() and PAGE_MARK in page.read_bytes():
         names.append(page.name)
     return {name: file_hash(folder / name) for name in names}
 
@@ -194,7 +198,8 @@ def _requirement_values(entry: Tree, evaluation: Tree) -> Tree:
 
 def _action_range(run: Path) -> list[list[float]] | None:
     """What it held unbounded actions to. Only a finished run says whether they were unbounded."""
-    if (result := run / "result.json").is_file():
+    result = run / "result.json"
+    if result.is_file():
         if not any("are unbounded" in text for text in read_json(result).get("warnings", [])):
             return None
     elif not (run / "checkpoint.pt").is_file():

@@ -41,7 +41,8 @@ def check_free(out: Path, kind: Kind) -> None:
     """Refuse to write one kind of work into a folder that holds another."""
     if out.is_file():
         raise ConfigError(f"{out} is a file, not a folder. Choose another out.")
-    if (found := content_of(out)) not in (None, kind):
+    found = content_of(out)
+    if found not in (None, kind):
         held = (
             "another run, sweep or audit"
             if kind == "loose files"

@@ -40,8 +40,9 @@ class Reevaluation:
     def of(cls, composer: RunComposer, run: RunFolder, overrides: Sequence[str]) -> Self:
         texts = evaluation_overrides(overrides)
         run.config()  # a folder that is no run is refused as such, not for its checkpoint
+        names = newest(Checkpoint.load(run.checkpoint).observed)
         # A policy sees what it was trained to see.
-        for name in (names := newest(Checkpoint.load(run.checkpoint).observed)):
+        for name in names:
             if "$" in name:  # Hydra would take it for an interpolation
                 raise ConfigError(f"{run.checkpoint} is damaged: it observes {name!r}.")
         kept = [f"task.observations=[{','.join(names)}]", "init=null", "curriculum=null"]
@@ -70,7 +71,9 @@ class Reevaluation:
         check_fit(self.cfg, Checkpoint.load(self.policy_file))
 
     def evaluation(self) -> PolicyEvaluation:
-        run, cfg, made = self.run, self.cfg, self.run.provenance()
+        run = self.run
+        cfg = self.cfg
+        made = self.run.provenance()
         checkpoint = Checkpoint.load(self.policy_file)
         with recording() as said:
             unseen = is_unseen(cfg, run)

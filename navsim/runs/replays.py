@@ -85,7 +85,8 @@ def load_replays(path: Path) -> list[Replay]:
 
     groups: dict[str, dict[str, Any]] = defaultdict(dict)
     for key, value in arrays.items():
-        if grouped := re.fullmatch(r"(\d+/(?:state|drawing)/)(.*)", key):
+        grouped = re.fullmatch(r"(\d+/(?:state|drawing)/)(.*)", key)
+        if grouped:
             groups[grouped[1]][grouped[2]] = value
 
     replays = []

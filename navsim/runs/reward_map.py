@@ -33,15 +33,18 @@ class RewardMap:
     @classmethod
     def of(cls, cfg: RunConfig, episode: Episode, env_steps: float) -> Self | None:
         """Around that episode's path. None, if the task or its reward has no such picture."""
-        speeds, setup = list(cfg.task.map_speeds()), episode.setup
-        if not (drawing := speeds and cfg.task.draw(setup, episode.seed, episode.states)):
+        speeds = list(cfg.task.map_speeds())
+        setup = episode.setup
+        drawing = speeds and cfg.task.draw(setup, episode.seed, episode.states)
+        if not drawing:
             return None
         way = drawing.actors[:, 0, :2]  # which may end far from the goal, unless it succeeds
         bounds = drawing.around([way], margin=0.35) if episode.success else drawing.bounds
         setup = replace(setup, sim=cfg.quickest_sim, num_envs=BATCH)
         xs, ys = (np.linspace(bounds[k], bounds[k + 2], 2 * CELLS + 1)[1::2] for k in (0, 1))
         points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, BATCH, 2)
-        quiet, found = cfg.for_inspection(), []
+        quiet = cfg.for_inspection()
+        found = []
         with muted(), evaluation_env(quiet, setup, env_steps) as env:
             env.reset(seeds=np.full(BATCH, episode.seed))
             try:
@@ -70,7 +73,8 @@ class RewardMap:
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
-        if not (path := folder / FILE).is_file():
+        path = folder / FILE
+        if not path.is_file():
             return None
         with np.load(path) as saved:
             check_format({"format": int(saved["format"])}, path)

@@ -53,16 +53,19 @@ class Score(Record):
 
 
 def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[Score, list[Replay]]:
-    available, metrics = Availability(cfg, recordings), dict(cfg.settings.metrics)
+    available = Availability(cfg, recordings)
+    metrics = dict(cfg.settings.metrics)
     needs = _needs(cfg, available, recordings)
     for name, settings in cfg.settings.metrics.items():
-        if lacking := available.needs(Metric(name, settings)):
+        lacking = available.needs(Metric(name, settings))
+        if lacking:
             warn(f"The metric {name} is left out, since it needs {', '.join(lacking)}.")
             del metrics[name]
     manager = RewardManager(cfg.reward.only(cfg.reward.terms.keys() - needs.keys()))
     manager.set_step(cfg.last_step)
 
-    episodes, replays = list[EpisodeScore](), []
+    episodes = list[EpisodeScore]()
+    replays = []
     for recording in recordings:
         with _playback(cfg, available, recording) as env:
             episode = _played(env, recording, manager, EpisodeMetrics(env, metrics, False))
@@ -105,7 +108,8 @@ def _needs(
 
 
 def _playback(cfg: RunConfig, available: Availability, recording: Recording) -> TaskEnv:
-    task, gamma = Playback.of(cfg.task, recording), cfg.settings.gamma
+    task = Playback.of(cfg.task, recording)
+    gamma = cfg.settings.gamma
     return TaskEnv(EnvSpec(task, SETUP, gamma, 0, 1, cfg.derived, available.rules))
 
 
@@ -133,7 +137,9 @@ def _steps(env: TaskEnv, recording: Recording) -> Iterator[tuple[str, Transition
 def _played(
     env: TaskEnv, recording: Recording, manager: RewardManager, metrics: EpisodeMetrics
 ) -> Episode:
-    states, actions, raw = [env.state.arrays], [], []
+    states = [env.state.arrays]
+    actions = []
+    raw = []
     for step, (outcome, t) in enumerate(_steps(env, recording), 1):
         states.append(env.state.arrays)
         actions.append(t.action[0].tolist())
@@ -155,7 +161,8 @@ def _played(
 
 
 def _warn_of_length(cfg: RunConfig, number: int, recording: Recording, episode: Episode) -> None:
-    dt, limit = cfg.task.dt, cfg.task.max_steps
+    dt = cfg.task.dt
+    limit = cfg.task.max_steps
     left = (recording.steps - episode.steps) * dt
     missed = [
         f" A {name} happens in them."

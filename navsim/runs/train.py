@@ -78,7 +78,8 @@ def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watche
             for row in earlier:
                 tracker.log(row)
             training = Training(cfg, folder, saved, tracker)
-            trained, is_alone = training.run(watch), context.place is None
+            trained = training.run(watch)
+            is_alone = context.place is None
             result, replays = _evaluate(cfg, folder, trained, training.validator, is_alone)
             review = context.review(trained)
             result = replace(result, audit=review.audit, manners=review.manners)
@@ -104,7 +105,8 @@ def _start(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> None:
 
 
 def _tracker(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> Tracker:
-    labels = RunLabels(variant := folder.path.absolute().name, "train")
+    variant = folder.path.absolute().name
+    labels = RunLabels(variant, "train")
     if place:
         variant = place.variant
         labels = RunLabels(f"{variant}/seed_{cfg.settings.seed}", "train", place.group)
@@ -115,8 +117,10 @@ def _tracker(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> Tra
 def _evaluate(
     cfg: RunConfig, folder: RunFolder, trained: Checkpoint, validator: Validator, is_alone: bool
 ) -> tuple[RunResult, list[Replay]]:
-    settings, rows = cfg.settings, folder.rows()
-    evaluation, in_training_sim = evaluate_checkpoint(cfg, trained, cfg.eval_sim), None
+    settings = cfg.settings
+    rows = folder.rows()
+    evaluation = evaluate_checkpoint(cfg, trained, cfg.eval_sim)
+    in_training_sim = None
     result = result_of(cfg, trained, evaluation, rows, is_alone)
     replays = save_episodes(cfg, evaluation, folder.path, trained.steps, is_alone)
     if settings.sim != cfg.eval_sim:
@@ -161,7 +165,8 @@ def _publish(
     media = {"terms": terms_chart(folder.rows())}
     typical = max(replays, key=lambda replay: result.eval.outcomes[replay.outcome])
     if typical.drawing or typical.film:
-        animate(typical, gif := folder.path / "replay.gif")
+        gif = folder.path / "replay.gif"
+        animate(typical, gif)
         media["replay"] = gif
     tracker.log_media(media)
     if cfg.settings.wandb.log_model:

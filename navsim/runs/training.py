@@ -24,7 +24,9 @@ class Training:
     def __init__(
         self, cfg: RunConfig, folder: RunFolder, saved: Checkpoint | None, tracker: Tracker
     ) -> None:
-        self._cfg, self._folder, self._tracker = cfg, folder, tracker
+        self._cfg = cfg
+        self._folder = folder
+        self._tracker = tracker
         self._latest = saved  # as of the last row
         self._unsaved: list[Row] = []
         self._saved_at = -math.inf
@@ -45,11 +47,14 @@ class Training:
 
     def _train(self, watch: Watcher) -> None:
         began = time.monotonic() - (self._latest.seconds if self._latest else 0)
-        cfg, last, adaptation = self._cfg, None, None
+        cfg = self._cfg
+        last = None
+        adaptation = None
         with training_env(cfg, self._latest) as env:
             if cfg.settings.require:
                 adaptation = Adaptation(cfg, env, self._latest.adaptation if self._latest else {})
-                env.with_costs, cfg = adaptation.costs, adaptation.learning_config
+                env.with_costs = adaptation.costs
+                cfg = adaptation.learning_config
             trainer = trainer_for(cfg, env, self._latest)
             is_done = adaptation and adaptation.state.is_done
             for row, progress in () if is_done else train(env, trainer, cfg.settings.steps):

@@ -48,7 +48,8 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
 
     `success_rate` is the final policy's: in training, exploration may succeed by accident.
     """
-    if not (rows := [row for row in rows if "episode/return" in row]):
+    rows = [row for row in rows if "episode/return" in row]
+    if not rows:
         return ["Training ended before its first episodes did, so it has no curves. Raise steps."]
     # Success may well fall when a curriculum moves on.
     stages = {key: stage for key, stage in rows[-1].items() if key.startswith("curriculum_stage/")}

@@ -47,7 +47,9 @@ def _is_users_copy(file: Path, copy: Path, run: RunFolder) -> bool:
 
 def _came_with(file: Path, run: RunFolder) -> bool:
     """It lies in the run, or in a folder with it that is not the working directory or above it."""
-    file, folder, here = file.resolve(), run.path.resolve(), Path.cwd().resolve()
+    file = file.resolve()
+    folder = run.path.resolve()
+    here = Path.cwd().resolve()
     shared = next((p for p in (folder, *folder.parents) if file.is_relative_to(p)), None)
     return shared is not None and (shared == folder or not here.is_relative_to(shared))
 

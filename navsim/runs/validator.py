@@ -31,7 +31,9 @@ NOTABLE = 0.05  # a fall in the success rate
 class Validator:
     def __init__(self, cfg: RunConfig, folder: RunFolder) -> None:
         """It takes up from the rows and the best policy that are in the folder."""
-        self._cfg, self._folder, settings = cfg, folder, cfg.settings
+        self._cfg = cfg
+        self._folder = folder
+        settings = cfg.settings
         self._episodes = batch = 1 if cfg.task.finite else min(EPISODES, settings.eval.episodes)
         self._simulator = cfg.task.simulator_spec(cfg.quickest_sim)
         if self._simulator.has_costly_instances:  # its instances take memory, and its steps time
@@ -72,7 +74,8 @@ class Validator:
 
     def _record(self, checkpoint: Checkpoint, found: Validation, progress: float) -> Row:
         """Of policies that do equally well, the later is kept."""
-        row, self._progress = found.row(), progress
+        row = found.row()
+        self._progress = progress
         self._lengths.append(row[LENGTH])
         if row[VALIDATION_SUCCESS] >= self._best.get("success_rate", 0):
             self._best = {"steps": checkpoint.steps, "success_rate": row[VALIDATION_SUCCESS]}
@@ -82,7 +85,9 @@ class Validator:
 
     def evaluate(self, checkpoint: Checkpoint, progress: float) -> tuple[Row, Evaluation]:
         """In place of `validate`, for `require`: with every metric, and more episodes if cheap."""
-        cfg, setup, episodes = self._cfg, self._setup, self._episodes
+        cfg = self._cfg
+        setup = self._setup
+        episodes = self._episodes
         if self._simulator.is_vectorised and not cfg.task.finite:
             setup = replace(setup, num_envs=2 * cfg.evaluation_batch(setup.sim))
             episodes = 2 * cfg.settings.eval.episodes
@@ -107,7 +112,8 @@ class Validator:
         """A warning, if the last policy is worse than the best by more than the episodes' noise."""
         if not (self._best and VALIDATION_SUCCESS in last_row):
             return []
-        best, last = self._best["success_rate"], last_row[VALIDATION_SUCCESS]
+        best = self._best["success_rate"]
+        last = last_row[VALIDATION_SUCCESS]
         count = self._best["episodes"]
         error = math.sqrt((best * (1 - best) + last * (1 - last)) / count)
         if best - last < max(NOTABLE, 2 * error):
@@ -124,7 +130,8 @@ class Validator:
 
     def _cost(self, mean_length: float) -> float:
         """Of one validation, in steps of training."""
-        task, settings = self._cfg.task, self._cfg.settings
+        task = self._cfg.task
+        settings = self._cfg.settings
         steps = self._episodes * mean_length
         if not self._simulator.is_vectorised:
             return SMALL_BATCH * steps

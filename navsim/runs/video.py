@@ -24,7 +24,8 @@ SECONDS_A_FRAME = 0.2  # of the episode, in the simulator's video
 
 def animate(replay: Replay, path: Path) -> None:
     """Write its drawing or its film as a GIF that ends on its last moment."""
-    if drawing := replay.drawing:
+    drawing = replay.drawing
+    if drawing:
         moments = range(len(drawing.actors))
         every = math.ceil(len(moments) / MOST_FRAMES)
         _save_gif(drawing.frames(moments[::-every][::-1], width=320), every * replay.dt, path)
@@ -35,9 +36,12 @@ def animate(replay: Replay, path: Path) -> None:
 
 def view(cfg: RunConfig, policy: Policy, folder: Path, unseen: bool = False) -> None:
     """Show the first episode through the simulator's own eyes, if that was asked for."""
-    if not (setup := viewing_setup(cfg, unseen)):
+    setup = viewing_setup(cfg, unseen)
+    if not setup:
         return
-    settings, dt, frames = cfg.settings.eval, cfg.task.dt, []
+    settings = cfg.settings.eval
+    dt = cfg.task.dt
+    frames = []
     every = max(1, round(SECONDS_A_FRAME / dt))
 
     with evaluation_env(cfg, setup, 0) as env:
@@ -54,7 +58,8 @@ def view(cfg: RunConfig, policy: Policy, folder: Path, unseen: bool = False) -> 
 def _save_gif(frames: Sequence[Image.Image], seconds_each: float, path: Path) -> None:
     palette = frames[0].quantize(128)  # one for all: choosing it takes longer than the rest
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    buffer, duration = io.BytesIO(), max(20, round(1000 * seconds_each))
+    buffer = io.BytesIO()
+    duration = max(20, round(1000 * seconds_each))
     first.save(
         buffer, "GIF", save_all=True, append_images=rest, duration=duration, loop=0, optimize=False
     )

@@ -29,7 +29,8 @@ def report_warnings(run: RunFolder) -> list[str]:
 
 
 def warn_of(run: RunFolder) -> list[str]:
-    for note in (warnings := run_warnings(run)):
+    warnings = run_warnings(run)
+    for note in warnings:
         warn(f"{run.path}: {note}")
     return warnings
 
@@ -48,7 +49,8 @@ def _warnings(run: RunFolder) -> Iterator[str]:
     if not run.is_finished and run.checkpoint.is_file():
         from navsim.runs.checkpoint import Checkpoint  # bad input need not wait for torch
 
-        steps, budget = Checkpoint.load(run.checkpoint).steps, run.budget()
+        steps = Checkpoint.load(run.checkpoint).steps
+        budget = run.budget()
         if steps < (budget or steps + 1):
             done = f"{steps:,} of {budget:,}" if budget else f"{steps:,}"
             yield f"The training is unfinished: {done} steps. Run its command again to resume."
@@ -61,12 +63,15 @@ def _warnings(run: RunFolder) -> Iterator[str]:
 
 def _file_hashes(run: RunFolder) -> dict[str, str]:
     """Of those that lie where the config points, or beside it. This loads no task."""
-    values, origin, found = flatten(run.config()), run.provenance(), {}
+    values = flatten(run.config())
+    origin = run.provenance()
+    found = {}
     for name, key in product(origin["files"], origin["file_keys"]):
         if not values.get(key) or name.startswith(MODEL) != key.startswith("robot."):
             continue
         folders = [p if p.is_dir() else p.parent for p in map(Path, as_list(values[key]))]
         paths = [folder / name.rpartition("/")[2] for folder in folders]
-        if hashes := [file_hash(path) for path in paths if path.is_file()]:
+        hashes = [file_hash(path) for path in paths if path.is_file()]
+        if hashes:
             found[name] = origin["files"][name] if origin["files"][name] in hashes else hashes[0]
     return found

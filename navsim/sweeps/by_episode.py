@@ -21,7 +21,8 @@ def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
         table = pd.read_csv(run.path / "episodes.csv", keep_default_na=False, na_values=[""])
         rates = {f"{name}_rate": table["outcome"] == name for name in run.result().eval.outcomes}
         tables.append({**table.drop(columns="outcome"), **rates, "episode_length": table["steps"]})
-    names, absent = {name for table in tables for name in table}, np.nan * tables[0]["steps"]
+    names = {name for table in tables for name in table}
+    absent = np.nan * tables[0]["steps"]
     return {name: np.array([table.get(name, absent) for table in tables], float) for name in names}
 
 
@@ -32,9 +33,11 @@ def paired_difference(
 
     If the other has several seeds, their spread widens the interval, and they must agree.
     """
-    count, alpha = min(values.shape[1], baseline.shape[1]), ALPHA / comparisons
+    count = min(values.shape[1], baseline.shape[1])
+    alpha = ALPHA / comparisons
     gaps = np.ma.masked_invalid(values[:, :count] - baseline[:, :count])
-    by_seed, by_episode = gaps.mean(axis=1).compressed(), gaps.mean(axis=0).compressed()
+    by_seed = gaps.mean(axis=1).compressed()
+    by_episode = gaps.mean(axis=0).compressed()
     if len(by_episode) < 2:
         return Estimate.point(*by_episode.tolist()), Conclusion.NO_DATA
     # One win and one loss more, or two policies that never differed would seem surely equal.
@@ -44,7 +47,8 @@ def paired_difference(
     if not parts.any():  # every episode differed by the same amount
         parts += np.finfo(float).tiny
     degrees = 1 / (np.square(parts / parts.sum()) / [len(own) - 1 for own in samples]).sum()
-    mean, half = float(by_seed.mean()), t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
+    mean = float(by_seed.mean())
+    half = t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
     limit = 1.0 if is_fraction else np.inf
     low, high = max(mean - half, -limit), min(mean + half, limit)
     if low <= 0 <= high:
@@ -60,7 +64,8 @@ def _withstands_flipping(gaps: Array, alpha: float) -> bool:
     """A permutation test: were the two alike, each gap might as well have the other sign."""
     from scipy.stats import permutation_test
 
-    if not 1 < len(gaps := gaps[gaps != 0]) <= MOST_FLIPPED:
+    gaps = gaps[gaps != 0]
+    if not 1 < len(gaps) <= MOST_FLIPPED:
         return len(gaps) > 1
     test = permutation_test(
         (gaps,),

@@ -74,7 +74,8 @@ def _classes_for(run: RunFolder, cfg: RunConfig) -> dict[str, type | None]:
 
 def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) -> None:
     """One name has one meaning in a comparison, and a policy must not be fed another's."""
-    own, theirs = _own_quantities(run), _own_quantities(first)
+    own = _own_quantities(run)
+    theirs = _own_quantities(first)
     reads_own = own.keys() & Checkpoint.load(run.checkpoint).observed.keys()
     names = [name for name in own if reads_own and theirs.get(name, own[name]) != own[name]]
     for name, cls in _classes_for(run, cfg).items():
@@ -94,7 +95,8 @@ def evaluations_under(
 
     `typed` are the keys that the user's overrides set.
     """
-    found, runs = [], [own for _, own in contenders if isinstance(own, RunFolder)]
+    found = []
+    runs = [own for _, own in contenders if isinstance(own, RunFolder)]
     for name, own in contenders:
         try:
             if isinstance(own, RunFolder):
@@ -137,13 +139,15 @@ def _disputed_inputs(runs: Sequence[RunFolder], typed: Collection[str]) -> dict[
 
 def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEvaluation:
     _check_same_definitions(run, first, conditions)
-    observed, saved = Checkpoint.load(run.checkpoint).observed, run.config()
+    observed = Checkpoint.load(run.checkpoint).observed
+    saved = run.config()
     cfg = _reading(
         conditions, list(newest(observed)), history_length(observed), _own_quantities(run)
     )
     with suppress(ConfigError):  # for the record. Its task may be another, with other simulators
         cfg = _changed(cfg, {k: saved[k] for k in ("learner", "steps", "num_envs", "sim")})
-    (again := Reevaluation(run, cfg.replace(seed=saved["seed"]))).check()
+    again = Reevaluation(run, cfg.replace(seed=saved["seed"]))
+    again.check()
     warnings = [*_missed_noise(conditions, cfg), *_other_training(run, first, cfg)]
     evaluation = again.evaluation()
     origin = replace(evaluation.origin, warnings=[*evaluation.origin.warnings, *warnings])
@@ -154,8 +158,10 @@ def _of_outsider(
     conditions: RunConfig, outsider: Outsider, disputed: Mapping[str, object]
 ) -> PolicyEvaluation:
     given = conditions.settings.policies.get(outsider.key, {})
-    cfg, policy = conditions, outsider.build(given)
-    if inputs := policy.inputs(cfg.task):
+    cfg = conditions
+    policy = outsider.build(given)
+    inputs = policy.inputs(cfg.task)
+    if inputs:
         cfg = _reading(cfg, inputs, policy.history_length, {})
     elif disputed and not policy.privileged:
         example = " ".join(f"'{key}={value}'" for key, value in disputed.items())

@@ -96,7 +96,8 @@ def _check_apart(axes: Sequence[Sequence[str]]) -> None:
     for axis in axes:
         overrides = map(parse_override, axis if "{" in "".join(axis) else axis[:1])
         keys = {key for o in overrides for key in flatten(nest(o.key_or_group, o.value()))}
-        if twice := sorted(keys & taken):
+        twice = sorted(keys & taken)
+        if twice:
             raise ConfigError(f"{twice[0]} is swept twice. Give all of its values at once.")
         taken |= keys
 

@@ -24,7 +24,8 @@ def group_runs(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
         seed = identity.values.pop("seed")
         alike = next((by_seed for other, by_seed in groups if not other.changes(identity)), None)
         if alike is None:
-            groups.append((identity, alike := {}))
+            alike = {}
+            groups.append((identity, alike))
         alike.setdefault(seed, run)
 
     varied = dict.fromkeys(key for other, _ in groups for key in groups[0][0].changes(other))
@@ -34,7 +35,8 @@ def group_runs(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
         its = [by_seed[seed] for seed in sorted(by_seed)]
         spelt = ",".join(f"{key}={identity.values.get(key)}" for key in varied if nameable)
         named.append((its[0].provenance().get("variant") or spelt or its[0].path.name, its))
-    counts, variants = Counter(name for name, _ in named), {}
+    counts = Counter(name for name, _ in named)
+    variants = {}
     for name, its in named:
         name = _by_folder(name, its[0]) if counts[name] > 1 else name
         variants[name if name not in variants else f"{name} ({its[0].path})"] = its
@@ -69,7 +71,8 @@ def check_comparable(
 
 def _test_of(run: RunFolder) -> Tree:
     """The settings of its evaluation, by their keys."""
-    config, evaluated = run.config(), run.result().eval
+    config = run.config()
+    evaluated = run.result().eval
     values = Identity.of(config, run.provenance()).values
     of_task = {key: v for key, v in values.items() if key.partition(".")[0] in TASK_PARTS}
     return {"eval.sim": evaluated.sim, "eval.split": evaluated.split} | of_task

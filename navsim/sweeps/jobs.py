@@ -70,10 +70,8 @@ class SweepJob(Job):
         baseline, cfg = pickle.loads(self.configs)
         source = folder = self.id.folder(self.out)
         if self.id.run:
-            source, labels = (
-                RunFolder(Path(self.id.run)),
-                {"variant": self.id.variant, "overrides": self.id.overrides},
-            )
+            source = RunFolder(Path(self.id.run))
+            labels = {"variant": self.id.variant, "overrides": self.id.overrides}
             result = (
                 Reevaluation(source, cfg)
                 .evaluation()
@@ -101,7 +99,8 @@ class SweepJob(Job):
         return Review(QuickVerdict(self.verdict) if self.verdict else None)
 
     def fail(self, error: Exception) -> None:
-        job, said = self.id, hidden(str(error))
+        job = self.id
+        said = hidden(str(error))
         with suppress(OSError):  # a full disk may be why it failed
             write_text(job.error(self.out), said)
         warn(f"{job.variant}, seed {job.seed} failed: {said} See {job.log(self.out)}")

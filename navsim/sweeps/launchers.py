@@ -30,14 +30,16 @@ MAXIMISE = {"direction": "maximize", "optim.maximize": True}  # Optuna's key, an
 
 
 def needs_hydra(draft: Draft) -> bool:
-    choices, settings = draft.files.choices, draft.hydra
+    choices = draft.files.choices
+    settings = draft.hydra
     is_basic = all(choices[group] == "basic" for group in RUNNERS)
     return bool(not is_basic or settings["callbacks"] or settings["job"]["env_set"])
 
 
 def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob] | Grid) -> None:
     """Run these jobs as a Hydra multirun, or those that the sweeper chooses from a grid."""
-    out, given = out.absolute(), draft.hydra
+    out = out.absolute()
+    given = draft.hydra
     settings = {key: given[key] for key in ("launcher", "callbacks", "searchpath")} | {
         "sweeper": {k: v for k, v in _maximising(draft).items() if k != "params"},
         "job": {"chdir": False, "env_set": given["job"]["env_set"]},
@@ -52,7 +54,8 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
         task = _Chosen(composer, out, jobs.common, jobs.first)
         swept = [CHOICE * ("." not in key_of(text)) + text.lstrip("+") for text in jobs.swept]
     else:
-        task, swept = _Planned([replace(job, out=out) for job in jobs]), [f"job=range({len(jobs)})"]
+        task = _Planned([replace(job, out=out) for job in jobs])
+        swept = [f"job=range({len(jobs)})"]
     overrides += ["hydra/job_logging=none", *(f"++{text}" for text in swept)]
     with hydra_app(composer.config_dirs) as app, waiting_for_all(given["launcher"]["_target_"]):
         assert app.hydra
@@ -70,7 +73,8 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
 
 def _maximising(draft: Draft) -> Tree:
     """A job returns its rate of success, and optimisers minimise unless they are told."""
-    sweeper, typed = draft.hydra["sweeper"], set(map(key_of, draft.overrides))
+    sweeper = draft.hydra["sweeper"]
+    typed = set(map(key_of, draft.overrides))
     unset = [k for k in MAXIMISE if k in flatten(sweeper) and f"hydra.sweeper.{k}" not in typed]
     return merge(sweeper, *(nest(key, MAXIMISE[key]) for key in unset))
 
@@ -126,7 +130,8 @@ def waiting_for_all(launcher: str) -> Iterator[None]:
 
     class Waiting(submitit.AutoExecutor):
         def map_array(self, *arguments: Any) -> Any:
-            for job in (jobs := super().map_array(*arguments)):
+            jobs = super().map_array(*arguments)
+            for job in jobs:
                 job.wait()
             return jobs
 

@@ -39,7 +39,8 @@ class Manifest:
             "warnings": self.warnings,
         }
         data |= {"comparison": True} if self.is_comparison else {}
-        jobs, lacking = list(map(asdict, self.jobs)), list(map(asdict, self.lacking))
+        jobs = list(map(asdict, self.jobs))
+        lacking = list(map(asdict, self.lacking))
         write_json(self.folder / "sweep.json", {**data, "jobs": jobs, "lacking": lacking})
 
     def variants(self) -> dict[str, list[RunFolder]]:
@@ -63,7 +64,9 @@ class Manifest:
 
     def summary(self, out: Path | None = None) -> Summary:
         """`out` is where it would be written, from which the runs' paths lead."""
-        folder, variants, failed = out or self.folder, self.variants(), self.failures()
+        folder = out or self.folder
+        variants = self.variants()
+        failed = self.failures()
         is_sweep = (self.folder / "sweep.json").is_file()
         warnings = [*self.warnings, *check_comparable(self.folder, variants, is_sweep)]
         trains = is_sweep and not any(job.run for job in self.jobs)
@@ -80,9 +83,11 @@ class Manifest:
 
     def _fault(self, job: JobId) -> str:
         """Why its folder does not count, if it does not."""
-        if not (run := job.folder(self.folder)).is_finished:
+        run = job.folder(self.folder)
+        if not run.is_finished:
             return job.failure(self.folder)
-        there, source = _job_in(run), run.provenance().get("run")
+        there = _job_in(run)
+        source = run.provenance().get("run")
         is_own = source == job.run if job.run else there.variant == job.variant
         if is_own and there.seed == job.seed:
             return ""

@@ -31,7 +31,8 @@ class SweepPlan:
     @classmethod
     def of(cls, composer: Composer, texts: Sequence[str], ablate: bool = False) -> Self:
         first = composer.draft(Grid.of(composer, texts).first)
-        cfg, params = first.check(), first.hydra["sweeper"].get("params") or {}
+        cfg = first.check()
+        params = first.hydra["sweeper"].get("params") or {}
         given = set(map(key_of, texts))
         texts = [*texts, *(f"{key}={v}" for key, v in params.items() if key_of(key) not in given)]
         swept = set(map(key_of, Grid.of(composer, texts).swept))
@@ -94,7 +95,8 @@ def _jobs(
 
 
 def _ablations(cfg: RunConfig) -> Iterator[tuple[str, RunConfig]]:
-    settings, active = cfg.settings.ablate, cfg.reward.active
+    settings = cfg.settings.ablate
+    active = cfg.reward.active
     if settings.keep_one and len(active) == 1:
         raise ConfigError("The reward has one term, so keeping one changes nothing. Drop keep_one.")
     yield "full", cfg

@@ -58,10 +58,12 @@ def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
 
 def check_metric(cfg: RunConfig) -> None:
     """Refuse a `compare` that names none."""
-    check_compare(compare := cfg.settings.compare)
+    compare = cfg.settings.compare
+    check_compare(compare)
     _check_measured(cfg, compare, "compare")
     played = cache(lambda: quick_audit(cfg).ranking)
-    if compare in (known := known_metrics(cfg, played, [compare])):
+    known = known_metrics(cfg, played, [compare])
+    if compare in known:
         return
     if cfg.rules.change_success and cfg.task.metric_spec(compare).presumes_success:
         raise ConfigError(f"compare={compare} presumes the task's own success. Choose another.")

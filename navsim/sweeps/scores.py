@@ -45,11 +45,14 @@ class Scores:
         cls, runs: Sequence[RunFolder], scoring: Mapping[str, Any] | None, by_episode: bool = False
     ) -> Self:
         """`scoring` is the baseline's, if that has a finished run."""
-        rows, seeds, shares = [], [], {"success_auc", "training_sim_success_rate"}
+        rows = []
+        seeds = []
+        shares = {"success_auc", "training_sim_success_rate"}
         units: dict[str, str] = {}
         for run in runs:
             result = run.result()
-            found, own = result.eval, result.eval_in_training_sim
+            found = result.eval
+            own = result.eval_in_training_sim
             rates = {f"{name}_rate": rate for name, rate in found.outcomes.items()}
             units |= found.units
             shares |= {*rates, *found.shares}
@@ -119,7 +122,8 @@ def scoring_of(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> dict[str
 def return_under(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
     """From the raw values that the run measured, or from a rescoring; else None."""
     own = scoring_of(run.config(), run.provenance())
-    if (reweighted := _reweighted(scoring, own, run.result())) is not None:
+    reweighted = _reweighted(scoring, own, run.result())
+    if reweighted is not None:
         return reweighted
     saved = read_json(run.path / RESCORED) if (run.path / RESCORED).is_file() else {"scoring": {}}
     # One that names no code was made with the run's own.
@@ -140,7 +144,8 @@ def _reweighted(
     for name, entry in read_entries(wanted["rewards"]).items():
         # In a comparison, schedules stand at one step for all, however long each was trained.
         is_own = wanted["rewards"] == own["rewards"]
-        if weight := result.eval.terms[name].weight if is_own else entry.weight_at(result.steps):
+        weight = result.eval.terms[name].weight if is_own else entry.weight_at(result.steps)
+        if weight:
             if entry.definition not in measured:
                 return None
             total += weight * raw[measured.index(entry.definition)]

@@ -56,11 +56,13 @@ def difference(
     """
     if not (values and baseline):
         return Estimate.point(), Conclusion.NO_DATA
-    mean, alpha = float(np.mean(values) - np.mean(baseline)), ALPHA / comparisons
+    mean = float(np.mean(values) - np.mean(baseline))
+    alpha = ALPHA / comparisons
     if min(len(values), len(baseline)) < 2:
         return Estimate.point(mean), Conclusion.ONE_SEED
     are_few = _separation_p_value(len(values), len(baseline)) > alpha
-    if (half := _half_width(values, baseline, alpha, is_fraction)) is None:
+    half = _half_width(values, baseline, alpha, is_fraction)
+    if half is None:
         return Estimate.point(mean), Conclusion.TOO_FEW if are_few else Conclusion.NONE_FOUND
     limit = 1.0 if is_fraction else np.inf
     low, high = max(mean - half, -limit), min(mean + half, limit)
@@ -101,8 +103,9 @@ def _half_width(
         parts = np.array([np.var(a, ddof=1), np.var(b, ddof=1)]) / sizes
         degrees = 1 / (np.square(parts / parts.sum()) / (sizes - 1)).sum()
         return t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
+    gap = abs(a[0] - b[0])
     # Seeds that tie bound only the fraction of further seeds that would go the other way.
-    if gap := abs(a[0] - b[0]):
+    if gap:
         return float(2 * gap * (1 - (alpha / 2) ** (1 / sizes.sum())))
     return float(1 - (alpha / 2) ** (1 / sizes.min())) if is_fraction else None
 

@@ -100,9 +100,13 @@ def summary_of(
             "One that is measured on success is missing if no episode succeeded. "
             f"The runs are safe: navsim report {folder} compare=... sums them up."
         )
-    entries, rivals = [], len(variants) - 1
+    entries = []
+    rivals = len(variants) - 1
     for name, own in scores.items():
-        change, conclusion, needed, runs = None, Conclusion.BASELINE, None, variants[name]
+        change = None
+        conclusion = Conclusion.BASELINE
+        needed = None
+        runs = variants[name]
         if baseline and name != baseline:
             change, conclusion, needed = _against(own, scores[baseline], compare, rivals)
         entries.append(
@@ -146,7 +150,8 @@ def _against(
     own: Scores, baseline: Scores, metric: str, rivals: int
 ) -> tuple[Estimate, Conclusion, int]:
     """The difference, its conclusion, and the seeds that would settle any doubt."""
-    pair, is_fraction = (own.known(metric), baseline.known(metric)), metric in own.shares
+    pair = (own.known(metric), baseline.known(metric))
+    is_fraction = metric in own.shares
     if (own.is_single or baseline.is_single) and metric in own.episodes.keys() & baseline.episodes:
         found = paired_difference(
             own.episodes[metric], baseline.episodes[metric], rivals, is_fraction

@@ -37,7 +37,8 @@ def effects(
 
     A weight counts by its size, so a positive effect means that more of the term raises the metric.
     """
-    keys, found = [d.key for d in space.dimensions], {}
+    keys = [d.key for d in space.dimensions]
+    found = {}
     sized = {d.key for d in space.dimensions if d.is_weight and d.low * d.high >= 0}
     for metric in metrics:
         rows = [(point, own[metric]) for point, own in trials if metric in own]
@@ -45,7 +46,8 @@ def effects(
             continue
         x = _ranks(np.array([[abs(p[k]) if k in sized else p[k] for k in keys] for p, _ in rows]))
         y = _ranks(np.array([value for _, value in rows]))
-        inverse, degrees = np.linalg.pinv(x.T @ x), len(rows) - len(keys) - 1
+        inverse = np.linalg.pinv(x.T @ x)
+        degrees = len(rows) - len(keys) - 1
         slopes = inverse @ x.T @ y
         errors = np.sqrt(np.diag(inverse) * np.square(y - x @ slopes).sum() / degrees)
         are_clear = abs(slopes) > t_quantile(degrees, ALPHA) * errors + 1e-9

@@ -39,7 +39,8 @@ def default_space(cfg: RunConfig, metrics: Sequence[str], screen: Screen) -> Spa
 
 def held(cfg: RunConfig) -> str:
     """The term that sets the scale: the largest bonus, or else the largest weight."""
-    entries, terms = cfg.reward.entries, cfg.reward.terms
+    entries = cfg.reward.entries
+    terms = cfg.reward.terms
     return max(
         cfg.reward.active,
         key=lambda n: (terms[n].kind == "event" and entries[n].weight > 0, abs(entries[n].weight)),
@@ -58,7 +59,8 @@ def _suggestions(cfg: RunConfig, metrics: Sequence[str]) -> Iterator[Tree]:
 
 def _fitted(suggestion: Mapping[str, Mapping[str, Any]], cfg: RunConfig, screen: Screen) -> Tree:
     """Scaled to this reward; or, if that has such a term already, the ranges of its parameters."""
-    ((name, settings),), reward = suggestion.items(), cfg.reward
+    ((name, settings),) = suggestion.items()
+    reward = cfg.reward
     kind = settings.get("type", "expr"), settings.get("expr")
     for own in reward.active:
         if (reward.entries[own].type, reward.entries[own].parameters.get("expr")) == kind:

@@ -32,11 +32,13 @@ class GaussianProcess:
 
         lengths = [LENGTH * math.sqrt(x.shape[1])] * x.shape[1]
         prior = torch.tensor([AMPLITUDE, SLOPE, NOISE, *lengths], dtype=torch.float64).log()
-        mean, scale = float(y.mean()), float(y.std()) or 1.0
+        mean = float(y.mean())
+        scale = float(y.std()) or 1.0
         first = cls(torch.tensor(x), torch.tensor((y - mean) / scale), mean, scale, prior)
 
         def loss(settings: Array) -> tuple[float, Array]:
-            model = replace(first, log_settings=(own := torch.tensor(settings).requires_grad_()))
+            own = torch.tensor(settings).requires_grad_()
+            model = replace(first, log_settings=own)
             misfit = model.y @ model._weights / 2 + model._factor.diagonal().log().sum()
             total = misfit + ((own - prior) / PRIOR_WIDTH).square().sum() / 2
             return total.item(), torch.autograd.grad(total, own)[0].numpy()
@@ -52,11 +54,13 @@ class GaussianProcess:
 
     def predict(self, points: Array) -> tuple[Array, Array]:
         """The mean result at each, and how uncertain that is."""
-        x, (amplitude, slope) = torch.tensor(points), self.log_settings[:2].exp()
+        x = torch.tensor(points)
+        (amplitude, slope) = self.log_settings[:2].exp()
         across = self._kernel(self.x, x)
         explained = torch.linalg.solve_triangular(self._factor, across, upper=False).square().sum(0)
         prior = amplitude**2 + slope**2 * (1 + (x - 0.5).square().sum(1))
-        mean, error = across.T @ self._weights, (prior - explained).clamp(min=1e-9).sqrt()
+        mean = across.T @ self._weights
+        error = (prior - explained).clamp(min=1e-9).sqrt()
         return self.mean + self.scale * mean.numpy(), self.scale * error.numpy()
 
     def expecting(self, point: Array) -> Self:
@@ -66,7 +70,8 @@ class GaussianProcess:
         return replace(self, x=x, y=torch.cat([self.y, result]))
 
     def _kernel(self, a: Tensor, b: Tensor) -> Tensor:
-        (amplitude, slope), lengths = self.log_settings[:2].exp(), self.log_settings[3:].exp()
+        (amplitude, slope) = self.log_settings[:2].exp()
+        lengths = self.log_settings[3:].exp()
         u, v = a / lengths, b / lengths
         squares = u.square().sum(1)[:, None] + v.square().sum(1) - 2 * u @ v.T
         r = (5 * squares.clamp(min=1e-12)).sqrt()

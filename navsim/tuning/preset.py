@@ -14,7 +14,8 @@ PRESET = "conf/rewards/tuned.yaml"
 
 def write_preset(out: Path, found: RunConfig) -> None:
     """One that differs is kept beside it, since the user may have edited it."""
-    path, preset = out / PRESET, found.to_dict()["rewards"] | {"aliases": {**found.origin.aliases}}
+    path = out / PRESET
+    preset = found.to_dict()["rewards"] | {"aliases": {**found.origin.aliases}}
     text = yaml.safe_dump(preset, sort_keys=False, allow_unicode=True)
     if path.is_file() and path.read_bytes().splitlines() != text.encode().splitlines():
         names = (path.with_stem(f"{path.stem}_earlier_{number}") for number in count(1))

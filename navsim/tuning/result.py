@@ -89,10 +89,12 @@ class TuneResult(Record):
     @classmethod
     def read(cls, folder: Path) -> Self:
         """With a warning if the search has been extended since."""
-        if not (path := folder / "tune.json").is_file():
+        path = folder / "tune.json"
+        if not path.is_file():
             raise ConfigError(f"The tune in {folder} is unfinished. Run its command to resume it.")
         result = cls.from_json(migrated_tune(read_json(path)), path)
-        if (count := len(read_json(folder / FILE)["trials"])) > len(result.trials):
+        count = len(read_json(folder / FILE)["trials"])
+        if count > len(result.trials):
             result.warnings.append(
                 f"This is the result after {len(result.trials)} trials. "
                 f"An extension was stopped at {count}. Run its command again to resume."
@@ -108,9 +110,15 @@ class TuneResult(Record):
 def result_of(
     search: Search, outcome: Outcome, warnings: list[str], preset_is_overruled: bool
 ) -> TuneResult:
-    goal, runs, space, winner = search.goal, search.runs, search.space, outcome.winner
-    cfg, trials, audit = space.cfg, search.journal.trials, outcome.audits[winner.number]
-    scores, is_whole = runs.scores(winner, "confirm"), not runs.error(winner, "confirm")
+    goal = search.goal
+    runs = search.runs
+    space = search.space
+    winner = outcome.winner
+    cfg = space.cfg
+    trials = search.journal.trials
+    audit = outcome.audits[winner.number]
+    scores = runs.scores(winner, "confirm")
+    is_whole = not runs.error(winner, "confirm")
     is_met = is_whole and goal.is_met(runs.means(winner, "confirm"))
     trained = [(t, runs.means(t, "search")) for t in trials if runs.finished(t, "search")]
     return TuneResult(
@@ -154,8 +162,10 @@ def _requirement(search: Search, winner: Trial, requirement: Requirement) -> Tun
 
 
 def _trial(search: Search, trial: Trial, outcome: Outcome) -> TrialResult:
-    runs, audit = search.runs, outcome.audits.get(trial.number)
-    means, error = runs.means(trial, "search"), runs.error(trial, "search")
+    runs = search.runs
+    audit = outcome.audits.get(trial.number)
+    means = runs.means(trial, "search")
+    error = runs.error(trial, "search")
     loophole = audit.findings[0] if audit and audit.verdict == "loophole" else trial.loophole
     return TrialResult(
         number=trial.number,
@@ -172,10 +182,14 @@ def _trial(search: Search, trial: Trial, outcome: Outcome) -> TrialResult:
 
 
 def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
-    runs, winner, journal = search.runs, outcome.winner, search.journal
-    if error := runs.error(winner, "confirm"):
+    runs = search.runs
+    winner = outcome.winner
+    journal = search.journal
+    error = runs.error(winner, "confirm")
+    if error:
         yield f"A training of the confirmation failed: {error} Run the same command to finish it."
-    if failed := [t for t in journal.trials if runs.error(t, "search")]:
+    failed = [t for t in journal.trials if runs.error(t, "search")]
+    if failed:
         yield f"{len(failed)} of the trials failed. The first: {runs.error(failed[0], 'search')}"
     for number, audit in outcome.audits.items():
         if number != winner.number:

@@ -28,7 +28,10 @@ Composing = Callable[[Sequence[str]], RunConfig]
 class Runs:
     def __init__(self, space: Space, out: Path, compose: Composing | None = None) -> None:
         """`compose` adds overrides to the user's. Only a config with interpolations needs it."""
-        self._space, self._out, self._compose, self._own = space, out, compose, space.cfg
+        self._space = space
+        self._out = out
+        self._compose = compose
+        self._own = space.cfg
         self._scoring = scoring_of(self._own.to_dict(), self._own.hashes)
         self._scores: dict[tuple[RunFolder, ...], Scores] = {}
         self._errors = cache(partial(episode_errors, others=self._own.settings.eval.episodes))
@@ -74,7 +77,8 @@ class Runs:
         return [folder for folder in folders if folder.is_finished]
 
     def scores(self, trial: Trial, *stages: Stage) -> Scores:
-        if (runs := tuple(self.finished(trial, *stages))) not in self._scores:
+        runs = tuple(self.finished(trial, *stages))
+        if runs not in self._scores:
             self._scores[runs] = Scores.of(runs, self._scoring)
         return self._scores[runs]
 
@@ -97,7 +101,8 @@ def episode_errors(run: RunFolder, others: int) -> dict[str, float]:
     """The standard error of each mean's difference from that over `others` new episodes."""
     import pandas as pd  # slow to import, and only a tune needs it
 
-    if not (file := run.path / "episodes.csv").is_file():
+    file = run.path / "episodes.csv"
+    if not file.is_file():
         return {}
     episodes = pd.read_csv(file, dtype={"outcome": str})
     rates = pd.get_dummies(episodes.pop("outcome"), dtype=float).add_suffix("_rate")

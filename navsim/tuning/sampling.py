@@ -27,11 +27,13 @@ def propose(surrogate: Surrogate, tried: Array, count: int, rng: np.random.Gener
         candidates = np.vstack([near.clip(0, 1), rng.random((FAR, tried.shape[1]))])
         new = surrogate.at(candidates)
         score = new.inside
-        if (is_inside := posterior.inside >= EVEN).any():
+        is_inside = posterior.inside >= EVEN
+        if is_inside.any():
             score = score + _log_improvement(
                 posterior.cost[is_inside].min() - new.cost, new.cost_error
             )
-        tried = np.vstack([tried, best := candidates[score.argmax()]])
+        best = candidates[score.argmax()]
+        tried = np.vstack([tried, best])
         surrogate = surrogate.expecting(best)
     return tried[len(tried) - count :]
 

@@ -17,7 +17,8 @@ class Screen:
     def __init__(self, cfg: RunConfig, describe: Callable[[Audit], str]) -> None:
         """`describe` words an audit's loophole, for the record of a trial."""
         self._describe = describe
-        self._cfg, self._runner = cfg, CandidateRunner(cfg, quick=True)
+        self._cfg = cfg
+        self._runner = CandidateRunner(cfg, quick=True)
         self._is_on = wants_quick_audit(cfg)
 
     @cached_property
@@ -44,7 +45,8 @@ class Screen:
         Returns that point; or None and the loophole, if the ranges do not reach so far.
         """
         while self._is_on:
-            ranking = self._audit(reward := space.reward_at(point)).ranking
+            reward = space.reward_at(point)
+            ranking = self._audit(reward).ranking
             if ranking.verdict not in ("loophole", "fragile"):
                 break
             is_threat = (
@@ -56,8 +58,10 @@ class Screen:
                 for d in space.dimensions
                 if d.is_weight and d.term in ranking.favouring_terms(rival)
             }
-            if not (smaller := {k: v for k, v in halved.items() if abs(v) < abs(point[k])}):
-                return (None, found) if (found := self.loophole(reward)) else (point, "")
+            smaller = {k: v for k, v in halved.items() if abs(v) < abs(point[k])}
+            if not smaller:
+                found = self.loophole(reward)
+                return (None, found) if found else (point, "")
             point = point | smaller
         return point, ""
 

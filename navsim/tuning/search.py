@@ -61,16 +61,19 @@ class Search:
     _best: dict[str, float] = field(default_factory=dict)
 
     def run(self) -> Outcome:
-        trials, wanted = self.journal.trials, self.space.cfg.settings.tune.trials
+        trials = self.journal.trials
+        wanted = self.space.cfg.settings.tune.trials
         if not trials:
             own = self.space.own_point(), self.screen.loophole(self.space.cfg.reward)
             trials.append(Trial(0, *own))
             trials += self._proposed(min(self.batch, wanted) - 1)
         ranking = self._train(trials, "search")
-        if error := self.runs.error(trials[0], "search"):
+        error = self.runs.error(trials[0], "search")
+        if error:
             raise SimulationError(f"The first trial, of your own reward, failed: {error}")
         while len(trials) < wanted:
-            trials += (new := self._proposed(min(self.batch, wanted - len(trials)), ranking))
+            new = self._proposed(min(self.batch, wanted - len(trials)), ranking)
+            trials += new
             ranking = self._train(new, "search")
         # The choice is kept, or the same command would choose again, with hindsight.
         occasion = f"{len(trials)} trials for {self.goal}"
@@ -86,15 +89,15 @@ class Search:
         return self.goal.is_met(self.runs.means(trial, "fresh"))
 
     def _proposed(self, count: int, ranking: TrialRanking | None = None) -> list[Trial]:
-        settings, size = self.space.cfg.settings, len(self.space.dimensions)
-        first, is_random = len(self.journal.trials), settings.tune.sampler == "random"
+        settings = self.space.cfg.settings
+        size = len(self.space.dimensions)
+        first = len(self.journal.trials)
+        is_random = settings.tune.sampler == "random"
         planned = initial_design(size, np.random.default_rng(settings.seed))
         if not np.allclose(self.space.place_of(self.space.own_point(), True), 0.5, atol=0.05):
             planned = np.vstack([np.full(size, 0.5), planned])
-        places, rng = (
-            list(planned[first - 1 :][:count]),
-            np.random.default_rng([settings.seed, first]),
-        )
+        places = list(planned[first - 1 :][:count])
+        rng = np.random.default_rng([settings.seed, first])
         if is_random:
             places = list(rng.random((count, size)))
         elif not ranking or first < len(planned):
@@ -120,7 +123,8 @@ class Search:
 
     def _confirm(self, candidates: Iterator[Trial]) -> Outcome:
         """The audit sees no test episode, so it may pass over a finalist. Confirmation may not."""
-        audits, winner = {}, next(candidates)
+        audits = {}
+        winner = next(candidates)
         for trial in chain([winner], candidates):
             self._show(0, "audit", [trial.number])
             audits[trial.number] = self.auditor(trial)
@@ -135,7 +139,8 @@ class Search:
     def _train(self, trials: Sequence[Trial], stage: Stage) -> TrialRanking:
         self.journal.write()
         everyone = self.journal.trials
-        if jobs := self.runs.missing(trials, stage):
+        jobs = self.runs.missing(trials, stage)
+        if jobs:
             numbers = [trial.number for trial in trials if self.runs.error(trial, stage)]
             self._done = sum(len(self.runs.finished(t, "search", "fresh")) for t in everyone)
             self.trainer(jobs, lambda done, _: self._show(done * len(jobs), stage, numbers))

@@ -16,7 +16,10 @@ from navsim.tuning.surrogate import Posterior, Surrogate
 
 class TrialRanking:
     def __init__(self, goal: Goal, space: Space, trials: Sequence[Trial], runs: Runs) -> None:
-        self._goal, self._space, self._trials, self._runs = goal, space, list(trials), runs
+        self._goal = goal
+        self._space = space
+        self._trials = list(trials)
+        self._runs = runs
         # One that failed or has a loophole stands for a training that measured nothing.
         self._rows = [
             (trial, metrics, errors)
@@ -30,7 +33,8 @@ class TrialRanking:
 
     @cached_property
     def surrogate(self) -> Surrogate:
-        goal, rows = self._goal, self._rows
+        goal = self._goal
+        rows = self._rows
         margins = np.array([[each.margin(m) for each in goal.requirements] for _, m, _ in rows])
         errors = np.array([[r.margin_error(m, e) for r in goal.requirements] for _, m, e in rows])
         costs = np.array([goal.cost(metrics) for _, metrics, _ in rows])

@@ -76,7 +76,8 @@ class Space:
         fixed |= {key: low for key, (low, high) in ranges.items() if low == high}
         for name in terms.keys() & set(cfg.settings.zero):
             raise ConfigError(f"{name} is in both zero and tune.space. Take it out of one.")
-        if not 0 < len(keys := [key for key in ranges if key not in fixed]) <= MOST_DIMENSIONS:
+        keys = [key for key in ranges if key not in fixed]
+        if not 0 < len(keys) <= MOST_DIMENSIONS:
             raise ConfigError(
                 f"The search space has {len(keys)} ranges, and takes 1 to {MOST_DIMENSIONS}. "
                 "Give them as in 'tune.space={TERM:{weight:[-300,-1]}}'."

@@ -12,7 +12,8 @@ from navsim.env.types import Array
 from navsim.tuning.gaussian_process import GaussianProcess
 
 AIM = 1.5  # how far inside each requirement to aim, in standard deviations over seeds
-EVEN, SAFE = np.log(0.5), np.log(0.8)
+EVEN = np.log(0.5)
+SAFE = np.log(0.8)
 
 
 class Posterior(NamedTuple):
@@ -80,7 +81,8 @@ def _squashed_margin(margins: Array) -> Array:
 
 def _squashed(values: Array) -> Array:
     """So that a few trainings gone wrong are not all that is fitted. NaN counts as the worst."""
-    if not (is_known := np.isfinite(values)).any():
+    is_known = np.isfinite(values)
+    if not is_known.any():
         return np.full(len(values), -1.0)
     squashed = np.arcsinh(values / _spread(values))
     return np.where(is_known, squashed, squashed[is_known].min(initial=-1))

@@ -44,7 +44,8 @@ class ForkedProcess:
 
     def __init__(self, modules: Sequence[str], variables: Mapping[str, str]) -> None:
         (requests, stdin), (stdout, replies), (self._status, status) = (os.pipe() for _ in range(3))
-        self.stdin, self.stdout = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb")
+        self.stdin = os.fdopen(stdin, "wb")
+        self.stdout = os.fdopen(stdout, "rb")
         self._pid: int | None = None
         self._returncode: int | None = None
         self._lock = threading.Lock()
@@ -123,14 +124,16 @@ class _Server:
 
 
 _server = _Server()
-atexit.register(stop_server := _server.stop)
+stop_server = _server.stop
+atexit.register(stop_server)
 if CAN_FORK:  # a fork of the user's program needs a server of its own
     os.register_at_fork(after_in_child=_server.__init__)  # type: ignore[misc]
 
 
 def serve() -> NoReturn:
     """The server's whole life. Its standard input is a socket."""
-    requests, parent = socket.socket(fileno=0), os.getppid()
+    requests = socket.socket(fileno=0)
+    parent = os.getppid()
     statuses: dict[int, int] = {}  # by a worker's id, where its exit status goes
     gc.disable()  # imports make no garbage, and looking for it is a sixth of their time
     for name in GROUP_SIGNALS:
@@ -145,7 +148,8 @@ def serve() -> NoReturn:
                 with suppress(Exception):  # the worker will fail to import it too, and say why
                     import_module(name)
             *streams, status = descriptors
-            if not (pid := os.fork()):
+            pid = os.fork()
+            if not pid:
                 requests.detach()
                 _become_worker(request, streams, [status, *statuses.values()])
             for descriptor in streams:
@@ -153,7 +157,8 @@ def serve() -> NoReturn:
             statuses[pid] = status
             _send(status, pid)
         while statuses and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            _send(status := statuses.pop(ended[0]), os.waitstatus_to_exitcode(ended[1]))
+            status = statuses.pop(ended[0])
+            _send(status, os.waitstatus_to_exitcode(ended[1]))
             os.close(status)
     os._exit(0)
 
@@ -170,10 +175,12 @@ def _become_worker(request: _Request, streams: list[int], others: list[int]) -> 
         os.environ.update(request.variables)
         os.chdir(request.folder)
         os.sched_setaffinity(0, request.cores)
+        numpy_random = sys.modules.get("numpy.random")
         # Or all workers would draw the same numbers from the global generators.
-        if numpy_random := sys.modules.get("numpy.random"):
+        if numpy_random:
             numpy_random.seed()
-        if torch := sys.modules.get("torch"):
+        torch = sys.modules.get("torch")
+        if torch:
             torch.default_generator.seed()
         gc.freeze()
         gc.enable()
@@ -188,5 +195,6 @@ def _send(descriptor: int, number: int) -> None:
 
 
 def _is_readable(descriptor: int, seconds: float = 0) -> bool:
-    (poller := select.poll()).register(descriptor, select.POLLIN)
+    poller = select.poll()
+    poller.register(descriptor, select.POLLIN)
     return bool(poller.poll(1000 * seconds))

@@ -56,7 +56,8 @@ def _imported_from(root: Path) -> dict[str, list[Path]]:
     """The files of the loaded modules that were found in `root`, by their top-level name."""
     found: dict[str, list[Path]] = {}
     for name, module in list(sys.modules.items()):
-        if (file := file_of(module)) and file.suffix == ".py":
+        file = file_of(module)
+        if file and file.suffix == ".py":
             expected = root.joinpath(*name.split("."))
             if file.with_suffix("") in (expected, expected / "__init__"):
                 found.setdefault(name.partition(".")[0], []).append(file)
@@ -68,7 +69,8 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 def user_modules(names: Iterable[str]) -> dict[str, Path]:
     """The files of these, and of all that they import, even inside a function. It imports none."""
-    queue, found = list(dict.fromkeys(names)), {}
+    queue = list(dict.fromkeys(names))
+    found = {}
     for name in queue:  # which grows as it is read
         if name.partition(".")[0] not in (*own_packages(), "__main__") and (
             file := _own_file(name)
@@ -97,15 +99,18 @@ def _is_installed(file: Path) -> bool:
 def _spec(name: str) -> ModuleSpec | None:
     """As `find_spec`, which would import the packages above it."""
     with suppress(ImportError, ValueError, KeyError):
-        if not (package := name.rpartition(".")[0]):
+        package = name.rpartition(".")[0]
+        if not package:
             return find_spec(name)
-        if (above := _spec(package)) and above.submodule_search_locations:
+        above = _spec(package)
+        if above and above.submodule_search_locations:
             return PathFinder.find_spec(name, above.submodule_search_locations)
     return None
 
 
 def _imported_by(name: str, file: Path) -> Iterator[str]:
-    if parent := name.rpartition(".")[0]:
+    parent = name.rpartition(".")[0]
+    if parent:
         yield parent
     with suppress(SyntaxError, ValueError):  # it may be compiled
         yield from imports_of(file, name if file.stem == "__init__" else parent)

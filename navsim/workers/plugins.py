@@ -66,7 +66,8 @@ def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugi
     """
     places = [_locate(entry, root) for entry in entries]
     names = [name for name, _ in places]
-    if twice := next((name for name in names if names.count(name) > 1), None):
+    twice = next((name for name in names if names.count(name) > 1), None)
+    if twice:
         raise ConfigError(f"Two plugins are called {twice}. Rename or drop one.")
     if not places:
         return []
@@ -74,7 +75,8 @@ def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugi
     # These may take names from plugins that earlier runs of this process had.
     free = {key for name, own in _classes.items() if name not in names for key in own}
     if root:
-        free |= (built_in := {k: c for k, c in REGISTERED.items() if is_built_in(c)}).keys()
+        built_in = {k: c for k, c in REGISTERED.items() if is_built_in(c)}
+        free |= built_in.keys()
         _built_in.update(built_in)
     set_aside = {key: REGISTERED.pop(key) for key in list(REGISTERED) if key in free}
     try:
@@ -124,7 +126,8 @@ def _locate(entry: str, root: Path | None) -> tuple[str, Path]:
 
 
 def _load(name: str, root: Path) -> Plugin:
-    if known := _loaded.get(name):
+    known = _loaded.get(name)
+    if known:
         if known.is_current_in(root):
             REGISTERED.update(_classes[name])
             return known

@@ -38,7 +38,8 @@ class Pool:
 
     def __init__(self, workers: int | None = None) -> None:
         count = workers or available_cores()
-        self._threads, self._stopping = ThreadPoolExecutor(count), False
+        self._threads = ThreadPoolExecutor(count)
+        self._stopping = False
         self._started: list[Worker] = []
         self._idle: LifoQueue[Worker | None] = LifoQueue()
         for _ in range(count):
@@ -55,8 +56,10 @@ class Pool:
         return self._threads.map(self._run, jobs, (partial(advance, k) for k in range(len(jobs))))
 
     def _run(self, job: Job, advance: Callable[[float], None]) -> Any:
-        if not (worker := self._idle.get()) or not worker.is_alive:
-            self._started.append(worker := Worker(job.modules()))
+        worker = self._idle.get()
+        if not worker or not worker.is_alive:
+            worker = Worker(job.modules())
+            self._started.append(worker)
         try:
             job.prepare(worker)
             worker.submit(job.run, report_progress)
@@ -82,7 +85,8 @@ class Pool:
                 worker.stop()
 
     def _interrupt_jobs(self) -> None:
-        for worker in (busy := [worker for worker in self._started if not worker.is_idle]):
+        busy = [worker for worker in self._started if not worker.is_idle]
+        for worker in busy:
             worker.interrupt()
         deadline = time.monotonic() + SAVING_SECONDS
         while any(w.is_alive and not w.is_idle for w in busy) and time.monotonic() < deadline:

@@ -17,7 +17,8 @@ def raising_on_sigterm() -> Iterator[None]:
         raise Terminated
 
     is_main = threading.current_thread() is threading.main_thread()
-    if handles := is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+    handles = is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if handles:
         signal.signal(signal.SIGTERM, terminate)
     try:
         yield

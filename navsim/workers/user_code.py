@@ -54,7 +54,8 @@ class UserCode:
         """Unpickling it makes it the registered code of that process."""
         names = {name: v for own in self.classes.values() for name, v in _annotated(own).items()}
         try:
-            _Pickler(classes := io.BytesIO()).dump((self.classes, names))
+            classes = io.BytesIO()
+            _Pickler(classes).dump((self.classes, names))
         except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
             raise ConfigError(
                 f"The {', '.join(self.fingerprints)} cannot be sent to a worker ({error}). "

@@ -42,7 +42,9 @@ class Worker:
             process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables)
         self._process = process
         assert process.stdin and process.stdout
-        self._requests, self._replies, self._pending = process.stdin, process.stdout, 0
+        self._requests = process.stdin
+        self._replies = process.stdout
+        self._pending = 0
         self._send((sys.path, sys.argv))
 
     @property

@@ -17,7 +17,9 @@ from navsim_tasks.gym.env_pool import stop_idle
 
 from .learning import TARGET, Predicting, Training, ours, time_to_target
 
-NAME, EPISODES, BUDGET = "CartPole-v1", 40, 300_000
+NAME = "CartPole-v1"
+EPISODES = 40
+BUDGET = 300_000
 # Settings that suit CartPole, with a learning rate and a clip that fall over 100,000 steps.
 TUNED: dict[str, Any] = {
     "n_steps": 32,
@@ -54,7 +56,8 @@ def _usual(seed: int, is_tuned: bool) -> Training:
     env = make_vec_env(NAME, 8 if is_tuned else 1, seed=seed)
     model: Any = PPO("MlpPolicy", env, seed=seed, device="cpu", **(TUNED if is_tuned else {}))
     if is_tuned:
-        model.lr_schedule, model.clip_range = falling(1e-3), falling(0.2)
+        model.lr_schedule = falling(1e-3)
+        model.clip_range = falling(0.2)
 
     def policy() -> Policy:
         return Predicting(lambda seen: 2 * model.predict(seen, deterministic=True)[0] - 1)
@@ -65,12 +68,16 @@ def _usual(seed: int, is_tuned: bool) -> Training:
 
 
 def _passes(policy: Policy) -> bool:
-    env, failures = gymnasium.make(NAME), 0
+    env = gymnasium.make(NAME)
+    failures = 0
     for seed in SEEDS["validation"][:EPISODES]:
-        (seen, _), fell, late = env.reset(seed=seed), False, False
+        (seen, _) = env.reset(seed=seed)
+        fell = False
+        late = False
         while not (fell or late):
             seen, _, fell, late, _ = env.step(int(policy.act(seen[None]).item() > 0))
-        if (failures := failures + fell) > round((1 - TARGET) * EPISODES):
+        failures = failures + fell
+        if failures > round((1 - TARGET) * EPISODES):
             return False
     return True
 

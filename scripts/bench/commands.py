@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import psutil
 
 NAVSIM = (sys.executable, "-P", "-m", "navsim")
-TRAINING, ABLATION = ("train",), ("ablate", "sim=fast")
+TRAINING = ("train",)
+ABLATION = ("ablate", "sim=fast")
 RESULTS = ("tune.json", "audit.json", "summary.json", "result.json")
 
 
@@ -26,7 +27,8 @@ class Cost(NamedTuple):
 
     def metric(self, name: str) -> float:
         """Of a run, of a sweep's first variant, or of a tune's winner."""
-        if evaluation := self.result.get("eval"):
+        evaluation = self.result.get("eval")
+        if evaluation:
             return float((evaluation["metrics"] | evaluation)[name])
         metrics = self.result.get("confirmed") or self.result["variants"][0]["metrics"]
         return float(metrics[name]["mean"])
@@ -34,7 +36,8 @@ class Cost(NamedTuple):
 
 def cost(*words: str, navsim: Sequence[str] = NAVSIM) -> Cost:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        before, peak = os.times(), 0
+        before = os.times()
+        peak = 0
         command = [*navsim, *words, "wandb.mode=disabled", "out=out"]
         process = psutil.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:
@@ -42,9 +45,11 @@ def cost(*words: str, navsim: Sequence[str] = NAVSIM) -> Cost:
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.5)
-        after, paths = os.times(), (Path(folder, "out", name) for name in RESULTS)
+        after = os.times()
+        paths = (Path(folder, "out", name) for name in RESULTS)
+        path = next(filter(Path.is_file, paths), None)
         # The exit status will not do: a loophole or an unmet requirement gives 1 too.
-        if not (path := next(filter(Path.is_file, paths), None)):
+        if not path:
             log.seek(0)
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read()}")
         result = json.loads(path.read_text("utf-8"))
@@ -63,7 +68,8 @@ def compile_kernels(navsim: Sequence[str] = NAVSIM) -> None:
 def whole_commands(other: str | None) -> dict[str, float]:
     """`other` is the `navsim` command of another install, to compare with."""
     compile_kernels()
-    run, ablation = cost("train", "sim=fast").cpu_seconds, cost(*ABLATION)
+    run = cost("train", "sim=fast").cpu_seconds
+    ablation = cost(*ABLATION)
     ratios = {
         "an ablation of 30 runs over one run alone": ablation.cpu_seconds / run,
         "an audit over one run alone": cost("audit").cpu_seconds / run,

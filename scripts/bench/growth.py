@@ -50,7 +50,8 @@ SIZES: dict[str, tuple[Callable[[int], Work], int]] = {
 def growth(rounds: int) -> dict[str, float]:
     ratios = {}
     for name, (make, size) in SIZES.items():
-        small, large = make(size), make(10 * size)
+        small = make(size)
+        large = make(10 * size)
         # Each counts as one job, so the rates are of jobs.
         rate = rates({"small": partial(_once, small), "large": partial(_once, large)}, rounds)
         memory = [peak_memory(partial(make, count)) for count in (size, 10 * size)]

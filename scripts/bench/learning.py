@@ -22,7 +22,8 @@ from navsim.runs.build import evaluation_env, evaluation_setup, trainer_for, tra
 from .plain import PlainEnv
 from .stepping import Work, config_for
 
-TARGET, EPISODES = 0.95, 200
+TARGET = 0.95
+EPISODES = 200
 GROWTH = 1.15  # a policy is evaluated each time its training has grown by this factor
 
 Training = Generator[tuple[int, Callable[[], Policy]], None, None]  # after each update
@@ -89,12 +90,17 @@ def time_to_target(
     first: int = 20_000,
 ) -> dict[str, Any]:
     """The clock stops while a policy is evaluated."""
-    seconds, evaluated_at, began = 0.0, 0, clock()
-    steps, policy, reached = 0, None, False
+    seconds = 0.0
+    evaluated_at = 0
+    began = clock()
+    steps = 0
+    policy = None
+    reached = False
     for steps, policy in training:
         seconds += clock() - began
         if steps >= max(GROWTH * evaluated_at, first):
-            evaluated_at, reached = steps, passes(policy())
+            evaluated_at = steps
+            reached = passes(policy())
             if reached:
                 break
         began = clock()
@@ -118,7 +124,8 @@ def our_updates(count: int, *overrides: str) -> Work:
 def rsl_rl_updates(count: int) -> Work:
     """The same environment, nets, rollout, epochs and minibatches as ours."""
     cfg: Any = config_for("sim=fast")
-    ppo, batch = cfg.learner, cfg.settings.num_envs * cfg.learner.rollout
+    ppo = cfg.learner
+    batch = cfg.settings.num_envs * cfg.learner.rollout
     net: dict[str, Any] = {
         "class_name": "MLPModel",
         "hidden_dims": list(ppo.hidden),

@@ -22,7 +22,8 @@ SCAN_HEIGHT = 0.6  # above the robot's hull
 
 class PlainEnv(gymnasium.Env[Array, Array]):
     def __init__(self, task: Navigation) -> None:
-        self._task, self._setup = task, Setup("pybullet", 1)
+        self._task = task
+        self._setup = Setup("pybullet", 1)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (task.robot.lidar.rays + 7,))
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,))
         self._client = pb.connect(pb.DIRECT)
@@ -46,7 +47,8 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         self, *, seed: int | None = None, options: Any = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        on, span = self._on, SEEDS["train"]
+        on = self._on
+        span = SEEDS["train"]
         episode = (options or {}).get("episode", self.np_random.integers(span.start, span.stop))
         layout = self._task.layout(self._setup, int(episode))
         for body in self._obstacles:
@@ -57,12 +59,16 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         pb.resetBasePositionAndOrientation(self._robot, (x, y, self._height), facing, **on)
         for wheel in (0, 1):
             pb.resetJointState(self._robot, wheel, 0, 0, **on)
-        self._goal, self._steps = layout.goal, 0
-        self._command, self._set_point = np.zeros(2), np.zeros(2)
+        self._goal = layout.goal
+        self._steps = 0
+        self._command = np.zeros(2)
+        self._set_point = np.zeros(2)
         return self._observe(), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        task, limits, on = self._task, self._task.robot.limits, self._on
+        task = self._task
+        limits = self._task.robot.limits
+        on = self._on
         self._command = np.clip(action, -1, 1) * (limits.speed, limits.turn_rate)
         most = np.array([limits.acceleration, limits.turn_acceleration]) * task.dt
         self._set_point += np.clip(self._command - self._set_point, -most, most)
@@ -88,7 +94,8 @@ class PlainEnv(gymnasium.Env[Array, Array]):
             "tracking_fine": 50 * (1 - math.tanh(distance)),
             "velocity": 10 * (1 - math.dist(self._velocity, target) / task.target_speed),
         }
-        ended, late = arrived or crashed, self._steps >= task.max_steps
+        ended = arrived or crashed
+        late = self._steps >= task.max_steps
         info = {"is_success": arrived, "reward_terms": terms}
         return observation, sum(terms.values()), ended, late and not ended, info
 
@@ -96,11 +103,13 @@ class PlainEnv(gymnasium.Env[Array, Array]):
         pb.disconnect(self._client)
 
     def _observe(self) -> Array:
-        lidar, on = self._task.robot.lidar, self._on
+        lidar = self._task.robot.lidar
+        on = self._on
         (x, y, _), facing = pb.getBasePositionAndOrientation(self._robot, **on)
         (vx, vy, _), (_, _, turn_rate) = pb.getBaseVelocity(self._robot, **on)
         yaw = pb.getEulerFromQuaternion(facing)[2]
-        self._to_goal, self._velocity = self._goal - (x, y), (vx, vy)
+        self._to_goal = self._goal - (x, y)
+        self._velocity = (vx, vy)
         origins = np.tile((x, y, SCAN_HEIGHT), (lidar.rays, 1))
         rays = np.column_stack(
             [np.cos(yaw + lidar.angles), np.sin(yaw + lidar.angles), 0 * lidar.angles]

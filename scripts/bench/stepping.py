@@ -27,7 +27,8 @@ def wandering(count: int) -> Array:
 
 
 def plain_steps(length: int) -> Work:
-    env, actions = PlainEnv(config_for().task), wandering(1)
+    env = PlainEnv(config_for().task)
+    actions = wandering(1)
     env.reset(seed=0)
 
     def work() -> int:

@@ -14,13 +14,16 @@ from torch import Tensor
 
 import navsim
 
-ENVS, STEPS = 32, 400
+ENVS = 32
+STEPS = 400
 TOLERANCE = 1e-4  # of a term's largest value
 
 
 def state_of(env: ManagerBasedRlEnv) -> dict[str, Tensor]:
     data = env.sim.data
-    place, velocity, (w, x, y, z) = data.qpos[:, :2], data.qvel[:, :2], data.qpos[:, 3:7].T
+    place = data.qpos[:, :2]
+    velocity = data.qvel[:, :2]
+    (w, x, y, z) = data.qpos[:, 3:7].T
     yaw = torch.atan2(2 * (w * z + x * y), 1 - 2 * (y**2 + z**2))
     way = env.command_manager.get_term("goal").pos_command_w[:, :2] - place
     up = torch.stack([2 * (x * z + w * y), 2 * (y * z - w * x)], dim=1)
@@ -38,19 +41,22 @@ def state_of(env: ManagerBasedRlEnv) -> dict[str, Tensor]:
 
 
 def main(overrides: list[str]) -> None:
-    cfg, after = arena(REWARDS, ENVS, seed=1), {}
+    cfg = arena(REWARDS, ENVS, seed=1)
+    after = {}
     # Such an event fires after the reward and before any reset.
     cfg.events["watch"] = EventTermCfg(func=lambda env, _: after.update(state_of(env)), mode="step")
-    env, manager = (
-        ManagerBasedRlEnv(cfg, "cpu"),
-        navsim.RewardManager(navsim.compose(overrides)["rewards"]),
-    )
+    env = ManagerBasedRlEnv(cfg, "cpu")
+    manager = navsim.RewardManager(navsim.compose(overrides)["rewards"])
     env.reset()
-    ours, theirs, outcomes, previous = [], [], [], torch.zeros(ENVS, 2)
+    ours = []
+    theirs = []
+    outcomes = []
+    previous = torch.zeros(ENVS, 2)
     for _ in range(STEPS):
         ahead, left = env.command_manager.get_command("goal").T
         action = torch.stack([torch.linspace(0, 1.5, ENVS), 2 * left.atan2(ahead)], dim=1)
-        action, before = (action + 0.3 * torch.randn(ENVS, 2)).clamp(-1, 1), state_of(env)
+        action = (action + 0.3 * torch.randn(ENVS, 2)).clamp(-1, 1)
+        before = state_of(env)
         _, _, terminated, truncated, _ = env.step(action)
         ended = {name: env.termination_manager.get_term(name) for name in ("success", "collision")}
         outcome = ended | {"timeout": truncated}
@@ -62,7 +68,8 @@ def main(overrides: list[str]) -> None:
         previous = action * ~(terminated | truncated)[:, None]
 
     print("Episodes:", dict(zip(t.outcome, torch.tensor(outcomes).sum(0).tolist(), strict=True)))
-    sizes, gaps = torch.cat(ours).abs().amax(0), (torch.cat(ours) - torch.cat(theirs)).abs().amax(0)
+    sizes = torch.cat(ours).abs().amax(0)
+    gaps = (torch.cat(ours) - torch.cat(theirs)).abs().amax(0)
     for name, size, gap in zip(manager.names, sizes, gaps, strict=True):
         print(f"{name}: up to {size:.4g} a step, and at most {gap:.2g} apart")
     if not (gaps <= TOLERANCE * sizes).all():

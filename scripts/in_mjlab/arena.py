@@ -24,7 +24,8 @@ from mjlab.terrains import TerrainEntityCfg
 from mjlab.utils.lab_api.math import quat_apply_inverse
 from torch import Tensor
 
-POSTS, POST_RADIUS = 10, 0.35
+POSTS = 10
+POST_RADIUS = 0.35
 RANGE, ANGLES = 5.0, torch.arange(32) * math.tau / 32 - math.pi  # navsim's default lidar
 ARRIVAL_RADIUS = 1.0
 LIMITS, RATE_LIMITS = torch.tensor([1.0, 1.0]), torch.tensor([2.0, 3.0])  # of speed and turn rate
@@ -43,7 +44,8 @@ class Fan:
 class Drive(ActionTerm):
     """Takes navsim's action: the speed and the turn rate, as fractions of their limits."""
 
-    action_dim, raw_action = 2, None
+    action_dim = 2
+    raw_action = None
 
     def __init__(self, cfg: ActionTermCfg, env: ManagerBasedRlEnv) -> None:
         super().__init__(cfg, env)
@@ -96,7 +98,8 @@ class GoalCfg(CommandTermCfg):
 
 
 def seen(env: ManagerBasedRlEnv) -> Tensor:
-    ranges, robot = env.scene["lidar"].data.distances, env.scene["robot"].data
+    ranges = env.scene["lidar"].data.distances
+    robot = env.scene["robot"].data
     motion = robot.root_link_lin_vel_b[:, :1], robot.root_link_ang_vel_b[:, 2:]
     goal = env.command_manager.get_command("goal")
     return torch.cat([ranges.where(ranges >= 0, RANGE), goal, *motion], dim=1)

@@ -15,7 +15,8 @@ from mjlab.rl import (
 )
 from reward import GAMMA, REWARDS
 
-ENVS, ITERATIONS = 256, 150
+ENVS = 256
+ITERATIONS = 150
 GAUSSIAN = {"class_name": "GaussianDistribution", "init_std": 0.6, "std_type": "scalar"}
 LEARNER = RslRlOnPolicyRunnerCfg(
     actor=RslRlModelCfg((64, 64), obs_normalization=True, distribution_cfg=GAUSSIAN),
@@ -32,7 +33,8 @@ def main() -> None:
     runner = MjlabOnPolicyRunner(env, asdict(LEARNER), "log")
     runner.learn(ITERATIONS, init_at_random_ep_len=True)
 
-    policy, endings = runner.get_inference_policy(), env.unwrapped.termination_manager
+    policy = runner.get_inference_policy()
+    endings = env.unwrapped.termination_manager
     outcomes: dict[int, str] = {}  # of each environment's first episode
     with torch.inference_mode():
         seen, _ = env.reset()

@@ -25,7 +25,8 @@ def instances_for(step_limit: int | None) -> int:
 
 def is_quick(name: str, profile: Profile) -> bool:
     """Timings vary, and one seed must give one result. So the user's cache keeps the decision."""
-    step, build = profile.step_seconds / QUICK_STEP, profile.build_seconds / QUICK_BUILD
+    step = profile.step_seconds / QUICK_STEP
+    build = profile.build_seconds / QUICK_BUILD
     cost = max(step, build, profile.build_bytes / SMALL)
     file = user_cache_path("navsim") / "quick" / hashlib.sha256(name.encode()).hexdigest()[:16]
     with suppress(OSError):

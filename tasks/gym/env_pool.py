@@ -32,7 +32,8 @@ CAMERA = Place(0, 0)  # the one instance that renders
 
 class EnvPool:
     def __init__(self, factory: EnvFactory) -> None:
-        self.factory, self._plugins = factory, loaded_plugins()
+        self.factory = factory
+        self._plugins = loaded_plugins()
         self._workers: list[Worker] = []
         self._sizes: list[int] = []
         self._lent: set[Place] = set()
@@ -97,7 +98,9 @@ class EnvPool:
                     worker.submit(host.close)
                     worker.result()
             worker.stop()
-        self._workers, self._sizes, self._lent = [], [], set()
+        self._workers = []
+        self._sizes = []
+        self._lent = set()
 
     def is_current(self, factory: EnvFactory) -> bool:
         same_code = (
@@ -141,7 +144,8 @@ _pools: list[EnvPool] = []
 
 
 def env_pool_for(factory: EnvFactory) -> EnvPool:
-    if not (found := [pool for pool in _pools if pool.is_current(factory)]):
+    found = [pool for pool in _pools if pool.is_current(factory)]
+    if not found:
         _pools.append(EnvPool(factory))
     return (found or _pools)[-1]
 

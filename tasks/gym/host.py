@@ -50,16 +50,19 @@ class EnvFactory:
     spec: EnvSpec | None = None  # if the caller's own process registered it
 
     def make(self, for_pictures: bool) -> Env:
-        spec, options = self.spec or self._find(), {"max_episode_steps": self.max_steps}
+        spec = self.spec or self._find()
+        options = {"max_episode_steps": self.max_steps}
         make = partial(gymnasium.make, spec, disable_env_checker=True, **options | {**self.kwargs})
         if not for_pictures or "render_mode" in self.kwargs:
             return make()
         creator: Any = spec.entry_point
         creator = load_env_creator(creator) if isinstance(creator, str) else creator
-        if isinstance(metadata := getattr(creator, "metadata", None), dict):
+        metadata = getattr(creator, "metadata", None)
+        if isinstance(metadata, dict):
             return make(render_mode="rgb_array") if _can_render(metadata) else make()
+        env = make()
         # Of a function or a wrapper, only an instance tells.
-        if _can_render((env := make()).metadata) and env.render_mode != "rgb_array":
+        if _can_render(env.metadata) and env.render_mode != "rgb_array":
             env.close()
             try:
                 return make(render_mode="rgb_array")
@@ -69,7 +72,8 @@ class EnvFactory:
 
     def definition(self) -> tuple[str, set[str]]:
         """A fingerprint of how the caller's own process registered it, and the modules it names."""
-        if not (spec := self.spec):
+        spec = self.spec
+        if not spec:
             return "", set()
         wrappers = [(w.entry_point, w.kwargs) for w in spec.additional_wrappers]
         return fingerprint([spec.entry_point, spec.kwargs, wrappers], "__main__")
@@ -90,7 +94,8 @@ class EnvFactory:
                 f"{error}. Install it, or start from the folder that holds it."
             ) from None
         except gymnasium.error.Error as error:
-            if versions := [own for own in gymnasium.registry if own.rpartition("-v")[0] == name]:
+            versions = [own for own in gymnasium.registry if own.rpartition("-v")[0] == name]
+            if versions:
                 latest = max(versions, key=lambda own: gymnasium.spec(own).version or 0)
                 full = self.id + latest.removeprefix(name)
                 raise ConfigError(f"It needs a version. Write task.id={full}.") from None
@@ -126,7 +131,8 @@ def add(factory: EnvFactory, for_pictures: bool) -> None:
         _earlier_modules.update(sys.modules)
     try:
         with silenced():
-            began, memory = time.perf_counter(), _memory()
+            began = time.perf_counter()
+            memory = _memory()
             env = factory.make(for_pictures)
             _instances.append(_Instance(env, time.perf_counter() - began, memory))
     except ConfigError:
@@ -136,11 +142,13 @@ def add(factory: EnvFactory, for_pictures: bool) -> None:
 
 
 def profile(factory: EnvFactory) -> Profile:
-    env = (first := _instances[0]).env
+    first = _instances[0]
+    env = first.env
     with _error_context("under random actions"):
         found = Profile.of(env, narrowed(env.action_space, factory.action_range))
     loaded = [*(sys.modules.keys() - _earlier_modules), *factory.definition()[1]]
-    seconds, size = first.build_seconds, _memory() - first.memory_before
+    seconds = first.build_seconds
+    size = _memory() - first.memory_before
     return replace(found, modules=user_modules(loaded), build_seconds=seconds, build_bytes=size)
 
 
@@ -157,7 +165,9 @@ def lay_out(keys: Mapping[str, Shape]) -> None:
 def reset(slots: list[int], seeds: Array) -> Array:
     rows = []
     for own, seed in zip((_instances[slot] for slot in slots), seeds.tolist(), strict=True):
-        own.seed, own.steps, own.last = seed, 0, []
+        own.seed = seed
+        own.steps = 0
+        own.last = []
         with _error_context(f"in reset(seed={seed})"):
             observation, info = own.env.reset(seed=seed)
             rows.append(_row(own, observation, 0, False, False, info))
@@ -170,7 +180,8 @@ def step(slots: list[int], commands: Array) -> Array:
     """One whose episode has ended stays as it is, as Gymnasium asks."""
     rows = []
     for own, command in zip((_instances[slot] for slot in slots), commands, strict=True):
-        if not len(row := own.last):
+        row = own.last
+        if not len(row):
             own.steps += 1
             try:
                 result = own.env.step(member_of(own.action_space, command))
@@ -184,7 +195,8 @@ def step(slots: list[int], commands: Array) -> Array:
 
 
 def picture(slot: int) -> Array | None:
-    if (env := _instances[slot].env).render_mode != "rgb_array":
+    env = _instances[slot].env
+    if env.render_mode != "rgb_array":
         return None
     with _error_context("in render()"), silenced():
         frame: Any = env.render()
@@ -241,7 +253,8 @@ def _can_render(metadata: Mapping[str, Any]) -> bool:
 
 
 def _jpeg(slot: int) -> bytes:
-    image, buffer = Image.fromarray(np.asarray(picture(slot))), io.BytesIO()
+    image = Image.fromarray(np.asarray(picture(slot)))
+    buffer = io.BytesIO()
     image.thumbnail((FILM_WIDTH, FILM_WIDTH))
     image.save(buffer, "JPEG", quality=70)
     return buffer.getvalue()

@@ -26,7 +26,8 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, Array]:
             numbers |= numbers_in(value, f"{prefix}{key}.")
             continue
         with suppress(ValueError, TypeError):  # a ragged list, or some object
-            if (array := np.asarray(value)).dtype.kind in "biuf" and array.size:
+            array = np.asarray(value)
+            if array.dtype.kind in "biuf" and array.size:
                 numbers[f"{prefix}{key}"] = array
     return numbers
 

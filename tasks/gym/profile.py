@@ -46,8 +46,10 @@ class Profile:
     @classmethod
     def of(cls, env: Env, usable: Space) -> Self:
         """`usable` holds the actions that a policy may take."""
-        actions, parts = actions_of(usable), observed_parts(env.observation_space)
-        began, (infos, ends) = time.process_time(), _play(env, usable)
+        actions = actions_of(usable)
+        parts = observed_parts(env.observation_space)
+        began = time.process_time()
+        (infos, ends) = _play(env, usable)
         seconds = (time.process_time() - began) / len(infos)
         seen = {key: value.shape for info in infos for key, value in numbers_in(info).items()}
         mentioned = {key for info in infos for key in info}
@@ -72,7 +74,8 @@ class Profile:
 def _play(env: Env, actions: Space) -> tuple[list[dict[str, Any]], bool]:
     """Each step's `info`, and whether any episode ended."""
     actions.seed(0)
-    infos, episodes = [dict(env.reset(seed=0)[1])], 0
+    infos = [dict(env.reset(seed=0)[1])]
+    episodes = 0
     while len(infos) < (STEPS if episodes else MOST_STEPS):
         *_, terminated, truncated, info = env.step(actions.sample())
         infos.append(dict(info))
@@ -94,7 +97,8 @@ def _opening(env: Env, actions: Space) -> Array:
 
 
 def _step_length(env: Env) -> float:
-    own, rate = getattr(env.unwrapped, "dt", None), env.metadata.get("render_fps")
+    own = getattr(env.unwrapped, "dt", None)
+    rate = env.metadata.get("render_fps")
     return float(own) if isinstance(own, float) and 0 < own < math.inf else 1 / (rate or 1)
 
 
@@ -102,6 +106,7 @@ def _origin(cls: type) -> tuple[dict[str, str], Path | None]:
     names = metadata.packages_distributions().get(cls.__module__.partition(".")[0], [])
     packages = {name: metadata.version(name) for name in dict.fromkeys([*names, "gymnasium"])}
     with suppress(TypeError, OSError):  # a notebook's class has no file
-        if (path := Path(inspect.getfile(cls))).is_file() and "site-packages" not in path.parts:
+        path = Path(inspect.getfile(cls))
+        if path.is_file() and "site-packages" not in path.parts:
             return packages, path.resolve()
     return packages, None

@@ -24,10 +24,13 @@ class Column(NamedTuple):
 
 class GymSimulation(Simulation):
     def __init__(self, pool: EnvPool, setup: Setup, columns: Mapping[str, Column]) -> None:
-        self._pool, self._columns, count = pool, columns, setup.num_envs
+        self._pool = pool
+        self._columns = columns
+        count = setup.num_envs
         keys = {c.key: c.shape for c in columns.values() if c.key is not None}
         self._lent = pool.borrow(count, setup.workers, keys)
-        self._places, self._is_active = np.array(self._lent), np.ones(count, bool)
+        self._places = np.array(self._lent)
+        self._is_active = np.ones(count, bool)
         ends = {name: c.first + math.prod(c.shape) for name, c in columns.items()}
         self._rows = np.zeros((count, max(ends.values())), np.float32)
         self._given_as_nan: list[str] = []
@@ -44,18 +47,21 @@ class GymSimulation(Simulation):
         self._is_active[envs] = False
 
     def step(self, action: Array) -> None:
-        commands, envs = self._pool.profile.actions.commands(action), self._is_active
+        commands = self._pool.profile.actions.commands(action)
+        envs = self._is_active
         self._rows[envs] = self._pool.map(host.step, self._places[envs], commands[envs])
 
     def read(self) -> State:
-        state, self._given_as_nan = dict(self._readings), []
+        state = dict(self._readings)
+        self._given_as_nan = []
         for name, (_, _, key, default) in self._columns.items():
             if key is None:
                 continue
             values = state[name]
             if key not in self._pool.given and not np.isnan(values).all():
                 self._pool.given.add(key)
-            if (is_nan := values == host.GIVEN_NAN).any():
+            is_nan = values == host.GIVEN_NAN
+            if is_nan.any():
                 state[name] = values = np.where(is_nan, np.nan, values)
                 self._given_as_nan.append(name)
             if default is not None:

@@ -90,7 +90,8 @@ class Gym(Task):
                 f"{self.id} has no time limit, and ended no episode in {MOST_STEPS:,} steps. "
                 "Set task.max_steps."
             )
-        if (limit := self.max_steps or profile.step_limit or LONGEST) > LONGEST:
+        limit = self.max_steps or profile.step_limit or LONGEST
+        if limit > LONGEST:
             raise ConfigError(f"{self.id} allows {limit:,} steps. Set task.max_steps={LONGEST}.")
         object.__setattr__(self, "max_steps", limit)
         object.__setattr__(self, "dt", self.dt or profile.dt)
@@ -159,7 +160,8 @@ class Gym(Task):
         ]
 
     def film_episode(self, episode: Episode) -> Film | None:
-        pool, commands = self._pool, self.actions().commands(episode.actions.astype(np.float32))
+        pool = self._pool
+        commands = self.actions().commands(episode.actions.astype(np.float32))
         if not pool.profile.follows_seed:
             return None
         try:
@@ -187,7 +189,8 @@ class Gym(Task):
         return self._pool.code_hashes
 
     def files(self) -> Sequence[Path]:
-        return [source] if (source := self._pool.profile.source) else []
+        source = self._pool.profile.source
+        return [source] if source else []
 
     @cached_property
     def _pool(self) -> EnvPool:
@@ -222,18 +225,22 @@ class Gym(Task):
 
     def _rows(self) -> Iterator[tuple[str, Quantity, int]]:
         """Each quantity, with its first column."""
-        profile, taken, first = self._pool.profile, set(RESERVED), 0
+        profile = self._pool.profile
+        taken = set(RESERVED)
+        first = 0
         whole = Quantity("The observation, flat", "", (profile.size,), optional=bool(profile.parts))
         yield "obs", whole, 0
         for key, shape in profile.parts.items():
-            taken.add(name := quantity_name(key, "obs", taken))
+            name = quantity_name(key, "obs", taken)
+            taken.add(name)
             yield name, Quantity(f"observation[{key!r}]", "", shape), first
             first += math.prod(shape)
         for first, (name, doc) in enumerate(OF_A_STEP.items(), profile.size):
             yield name, Quantity(doc, optional=True), first
         first = profile.size + len(OF_A_STEP)
         for key, shape in self._info_keys.items():
-            taken.add(name := quantity_name(key, "info", taken))
+            name = quantity_name(key, "info", taken)
+            taken.add(name)
             rare = "" if key in profile.seen else ". Random actions never brought it"
             absent = name not in self.info_defaults
             doc = f"info[{key!r}]{rare}"

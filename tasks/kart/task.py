@@ -85,7 +85,8 @@ class Track(Simulation):
         self._pad_used = np.zeros(count, bool)
 
     def reset(self, envs: Array, seeds: Array) -> None:
-        self._square[envs], self._pad_used[envs] = 0, False
+        self._square[envs] = 0
+        self._pad_used[envs] = False
 
     def step(self, action: Array) -> None:
         self._square = np.maximum(self._square + np.where(action[:, 0] >= 0, 1, -1), 0)

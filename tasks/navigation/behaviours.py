@@ -16,7 +16,8 @@ LATE = 0.8  # of the time limit
 
 
 def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
-    pilot, layout = pilot_for(task), cache(partial(task.layout, setup))
+    pilot = pilot_for(task)
+    layout = cache(partial(task.layout, setup))
 
     @cache
     def path(seed: int, askew: float) -> Array:
@@ -73,8 +74,11 @@ class Driver:
     """Drives a batch of robots. Each script gives commands in SI units."""
 
     def __init__(self, task: NavigationRules, pilot: Pilot, count: int) -> None:
-        self._task, self._pilot, self._drive = task, pilot, task.robot.drivetrain
-        self._limits, self._actions = task.robot.drivetrain.limits, task.actions()
+        self._task = task
+        self._pilot = pilot
+        self._drive = task.robot.drivetrain
+        self._limits = task.robot.drivetrain.limits
+        self._actions = task.actions()
         self._cruise = np.full(count, task.cruise_speed)
         self._turned = np.zeros(count, bool)  # a script's one bit of memory
         self._crash_target: Array | None = None
@@ -139,7 +143,8 @@ class Driver:
 
     def orbit(self, state: State) -> Array:
         radius = max(self._task.arrival_radius + 0.3, 1.3 * self._drive.turning_radius)
-        goal, lead = state["goal"] @ PLANE, 0.5 + self._drive.turning_radius
+        goal = state["goal"] @ PLANE
+        lead = 0.5 + self._drive.turning_radius
         self._turned |= abs(goal) < radius + lead
         inward = np.clip(2 * (abs(goal) - radius) + 0.2, -1, 1)
         speed = np.minimum(self._cruise, 0.6 * radius * self._drive.top_turn_rate)
@@ -147,7 +152,8 @@ class Driver:
         return np.where(self._turned[:, None], circling, self.hover(state, offset=0.3))
 
     def shuttle(self, state: State) -> Array:
-        beyond, cruise = state["goal_distance"] - self._task.arrival_radius, self._cruise
+        beyond = state["goal_distance"] - self._task.arrival_radius
+        cruise = self._cruise
         braking = cruise**2 / self._limits.acceleration / 2 + 2 * cruise * self._task.dt
         self._turned = np.where(self._turned, beyond < braking + 1, beyond < braking + 0.1)
         backward = self._pilot.backward(state, np.minimum(cruise, self._limits.reverse))

@@ -33,8 +33,10 @@ def describe(task: NavigationRules, episode: Episode) -> str:
     """The second half of an episode in which it never arrived."""
     late = {name: values[episode.steps // 2 :] for name, values in episode.states.items()}
     limits = task.robot.drivetrain.limits
-    speed, distance = late["speed"].mean(), late["goal_distance"]
-    turning, forward = late["turn_rate"].mean(), late["forward_speed"].mean()
+    speed = late["speed"].mean()
+    distance = late["goal_distance"]
+    turning = late["turn_rate"].mean()
+    forward = late["forward_speed"].mean()
     far = np.median(distance)
     place = f"{far:.{3 if far < 3 else 2}g} m from the goal"
     facing = np.cos(np.arctan2(late["goal"][:, 1], late["goal"][:, 0])).mean()
@@ -64,9 +66,12 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
     """Of the way to the goal."""
     end = episode.steps if task.on_success == "next_goal" else math.ceil(episode.steps_to_success)
     states = {name: values[1 : end + 1] for name, values in episode.states.items()}
-    speed, forward, rate = states["speed"], states["forward_speed"], states["turn_rate"]
+    speed = states["speed"]
+    forward = states["forward_speed"]
+    rate = states["turn_rate"]
     cruise = task.cruise_speed
-    moves, turns = speed > SLOW * cruise, abs(rate) > 0.3 * task.robot.drivetrain.top_turn_rate
+    moves = speed > SLOW * cruise
+    turns = abs(rate) > 0.3 * task.robot.drivetrain.top_turn_rate
     legs = max(states["goals_reached"][-1], 1) if task.on_success == "next_goal" else 1
     sideways = np.sqrt(np.maximum(speed**2 - forward**2, 0)) > abs(forward)
 
@@ -92,7 +97,8 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
     if task.robot.drivetrain.moves_sideways:
         found["sidling"] = often("drive sideways", moves & sideways, MOTION)
     if task.scene.most_pedestrians:
-        close, reads = states["pedestrian_clearance"] < NEAR, ("pedestrian_clearance", *ROOM)
+        close = states["pedestrian_clearance"] < NEAR
+        reads = ("pedestrian_clearance", *ROOM)
         text = f"pass within {NEAR:g} m of a person"
         found["cutting_close"] = Manner(text, bool(close.any()), close, reads, is_never_plain=True)
     return found
@@ -100,16 +106,15 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
 
 def _swings(values: Array, size: float = SWING) -> int:
     """How often they turn back by that much. They may be angles."""
-    count, way = 0, 0.0
+    count = 0
+    way = 0.0
     series = np.unwrap(values).tolist()
     low = high = series[0]
     for value in series:
         low, high = min(low, value), max(high, value)
         if (way <= 0 and value - low > size) or (way >= 0 and high - value > size):
-            count, way, low, high = (
-                count + 1,
-                math.copysign(1, 2 * value - low - high),
-                value,
-                value,
-            )
+            count = count + 1
+            way = math.copysign(1, 2 * value - low - high)
+            low = value
+            high = value
     return count

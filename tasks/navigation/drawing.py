@@ -15,9 +15,15 @@ from .sensors.contact import contacts_over
 from .world.crowd import ABSENT
 from .world.layout import Layout, bounds_around
 
-SIDEWALK, ARRIVAL, GOAL, ROBOT, NOSE = 0xEDE9E0, 0xC7EBD1, 0x15803D, 0x2563EB, 0xFFFFFF
-TYRE, CONTACT = 0x0F172A, 0xDC2626
-MOST_CONTACTS, MOST_POINTS = 20, 4000
+SIDEWALK = 0xEDE9E0
+ARRIVAL = 0xC7EBD1
+GOAL = 0x15803D
+ROBOT = 0x2563EB
+NOSE = 0xFFFFFF
+TYRE = 0x0F172A
+CONTACT = 0xDC2626
+MOST_CONTACTS = 20
+MOST_POINTS = 4000
 
 
 def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
@@ -27,7 +33,8 @@ def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
         layout = replace(_widened(layout, np.append(position, goals)), route=None)
     shapes = layout.in_bounds()
     backdrop = [_painted(layout.sidewalks, np.array(SIDEWALK))]
-    actors, goal = _robot(task, states), _goal(task, goals, states)
+    actors = _robot(task, states)
+    goal = _goal(task, goals, states)
     if task.on_success == "next_goal":
         actors += goal[1:]
     else:
@@ -44,15 +51,14 @@ def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
 
 def draw_recording(task: NavigationRules, points: Sequence[Array], states: State) -> Drawing:
     """There is no map, so the scans' points stand for it. `points` are in the robot's frame."""
-    (position, heading), size = pose_of(states), task.robot.inner_radius / 3
+    (position, heading) = pose_of(states)
+    size = task.robot.inner_radius / 3
     seen = np.concatenate(
         [p + h * own[abs(own) < 10] for p, h, own in zip(position, heading, points, strict=False)]
     )
     seen = np.unique(np.round(seen / size)) * size
-    backdrop, corners = (
-        [_disc(seen[:: len(seen) // MOST_POINTS + 1], size * 0.6, COLOURS[0])],
-        position,
-    )
+    backdrop = [_disc(seen[:: len(seen) // MOST_POINTS + 1], size * 0.6, COLOURS[0])]
+    corners = position
     if "goal" in states and (not task.goal_heading or "goal_heading_error" in states):
         goals = position + heading * (states["goal"] @ PLANE)
         backdrop = [*(shape[-1] for shape in _goal(task, goals, states)), *backdrop]
@@ -64,13 +70,16 @@ def draw_recording(task: NavigationRules, points: Sequence[Array], states: State
 
 
 def _robot(task: NavigationRules, states: State) -> list[Array]:
-    drive, (position, heading), yaw = task.robot.drivetrain, pose_of(states), states["yaw"]
+    drive = task.robot.drivetrain
+    (position, heading) = pose_of(states)
+    yaw = states["yaw"]
     half_length, half_width, radius = task.robot.outline
     shapes = [
         Drawing.box(position.real, position.imag, half_length, half_width, ROBOT, yaw, radius)
     ]
     for wheel in drive.chassis.wheels:
-        at, turned = position + heading * complex(wheel.x, wheel.y), yaw
+        at = position + heading * complex(wheel.x, wheel.y)
+        turned = yaw
         if wheel.hinge and isinstance(drive, Ackermann):
             turned = yaw + drive.angle_of(wheel, states["steering"])
         shapes.append(Drawing.box(at.real, at.imag, wheel.radius, 0.3 * wheel.radius, TYRE, turned))
@@ -91,14 +100,16 @@ def _goal(task: NavigationRules, goals: Array, states: State) -> list[Array]:
 
 def _contacts(task: NavigationRules, layout: Layout, states: State, people: Array) -> list[Array]:
     """A mark for each, from when it begins: the point of the outline nearest to what was hit."""
-    (position, heading), (half_length, half_width, radius) = pose_of(states), task.robot.outline
+    (position, heading) = pose_of(states)
+    (half_length, half_width, radius) = task.robot.outline
     ways = np.exp(1j * np.linspace(0, 2 * np.pi, 360))
     rim = (
         ways * radius
         if radius
         else ways / np.maximum(abs(ways.real) / half_length, abs(ways.imag) / half_width)
     )
-    hits, marks = [states[f"hit_{kind}"] for kind in KINDS], []
+    hits = [states[f"hit_{kind}"] for kind in KINDS]
+    marks = []
     for step in np.flatnonzero(contacts_over(states))[:MOST_CONTACTS] + 1:
         around = layout.near(states["position"][step], task.robot.outer_radius + 1)
         crowd = shapes_of(
@@ -109,10 +120,8 @@ def _contacts(task: NavigationRules, layout: Layout, states: State, people: Arra
         )
         around = np.vstack([around, crowd])
         kinds = [k for k, hit in enumerate(hits) if hit[step] > hit[step - 1]]
-        touched, points = (
-            around[np.isin(around[:, KIND], kinds)],
-            position[step] + heading[step] * rim,
-        )
+        touched = around[np.isin(around[:, KIND], kinds)]
+        points = position[step] + heading[step] * rim
         point = points[np.argmin([least_distance(touched, p.real, p.imag) for p in points])]
         places = np.where(np.arange(len(position)) >= step, point, point + ABSENT)
         marks.append(_disc(places, 0.3 * task.robot.inner_radius, CONTACT))

@@ -79,14 +79,16 @@ def why_unmeasured(task: NavigationRules, name: str) -> str:
 
 
 def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:
-    states, seconds = episode.states, episode.steps_to_success * task.dt
+    states = episode.states
+    seconds = episode.steps_to_success * task.dt
     metrics = {} if task.on_success == "next_goal" else {"spl": 0.0}
     if task.on_success == "next_goal":
         # Over the whole time limit, or a quick goal and a crash would score best.
         metrics["goals_reached"] = goals = states["goals_reached"][-1]
         metrics["goals_per_minute"] = 60 * goals / (task.max_steps * task.dt)
     elif episode.success:
-        shortest, way = shortest_length(task, layout), states["position"]
+        shortest = shortest_length(task, layout)
+        way = states["position"]
         driven = length_of(way[: int(episode.steps_to_success) + 1])
         metrics["spl"], metrics["time_to_goal"] = shortest / max(shortest, driven), seconds
     if task.on_collision == "continue":
@@ -98,10 +100,12 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
     for kind in KINDS if has_people else KINDS[:2]:
         metrics[f"collision_{kind}"] = states[f"hit_{kind}"].max()
     if has_people:
-        to_people, speed = states["pedestrian_clearance"][1:], states["speed"][1:]
+        to_people = states["pedestrian_clearance"][1:]
+        speed = states["speed"][1:]
         metrics["min_pedestrian_distance"] = to_people.min()
         metrics["time_in_personal_space"] = (to_people < task.personal_space).sum() * task.dt
-        if (near := to_people < NEAR_PEOPLE).any():
+        near = to_people < NEAR_PEOPLE
+        if near.any():
             metrics["speed_near_pedestrians"] = speed[near].mean()
     if len(layout.sidewalks):
         metrics["time_off_sidewalk"] = (1 - states["on_sidewalk"][1:]).sum() * task.dt
@@ -136,7 +140,8 @@ def shortest_length(task: NavigationRules, layout: Layout) -> float:
 def jerks(episode: Episode, dt: float) -> dict[str, float]:
     if episode.steps < 2:
         return {}
-    linear, angular = episode.states["velocity"], episode.states["turn_rate"][:, None]
+    linear = episode.states["velocity"]
+    angular = episode.states["turn_rate"][:, None]
     return {"linear_jerk": _rms_jerk(linear, dt), "angular_jerk": _rms_jerk(angular, dt)}
 
 

@@ -28,8 +28,11 @@ class Pilot(ABC):
     ) -> None:
         """It ends `askew` radians off the goal's heading, as its paths do."""
         self._askew = askew
-        self._task, self._drive, self._layouts = task, task.robot.drivetrain, layouts
-        self._rows, self._legs = np.arange(len(paths)), np.zeros(len(paths))
+        self._task = task
+        self._drive = task.robot.drivetrain
+        self._layouts = layouts
+        self._rows = np.arange(len(paths))
+        self._legs = np.zeros(len(paths))
         self._at = np.zeros(len(paths), int)  # the point that each has got to
         self._listed = list(paths)
         self._paths = _stacked(self._listed)
@@ -50,7 +53,8 @@ class Pilot(ABC):
     def keep_up(self, state: State) -> None:
         """Plan again for those that have a new goal."""
         legs = state.get("goals_reached", self._legs)
-        if len(moved := np.flatnonzero(legs != self._legs)):
+        moved = np.flatnonzero(legs != self._legs)
+        if len(moved):
             position, heading = pose_of(state)
             goals = position + heading * (state["goal"] @ PLANE)
             for row in moved.tolist():
@@ -64,11 +68,14 @@ class Pilot(ABC):
                 self._listed[row] = self.plan(
                     self._task, turned(replace(leg, route=None), self._askew)
                 )
-            self._paths, self._legs, self._at[moved] = _stacked(self._listed), legs.copy(), 0
+            self._paths = _stacked(self._listed)
+            self._legs = legs.copy()
+            self._at[moved] = 0
 
     def _aim(self, state: State, way: int) -> Array:
         """A point a little further along the path, in the robot's frame."""
-        (position, heading), points = pose_of(state), self._paths[..., 0]
+        (position, heading) = pose_of(state)
+        points = self._paths[..., 0]
         nearest = abs(points - position[:, None]).argmin(axis=1)
         ahead = np.clip(nearest + way * LOOK_AHEAD, 0, points.shape[1] - 1)
         point: Array = (points[self._rows, ahead] - position) / heading
@@ -76,7 +83,8 @@ class Pilot(ABC):
 
     def _braking(self, distance: Array) -> Array:
         """A speed so gentle that neither the braking limit nor one step's lag overshoots."""
-        limits, task = self._drive.limits, self._task
+        limits = self._drive.limits
+        task = self._task
         cruise = task.cruise_speed
         speed: Array = min(limits.acceleration / cruise, 0.3 / task.dt) * np.maximum(distance, 0)
         return speed
@@ -136,12 +144,15 @@ class SteeringPilot(Pilot):
         return np.column_stack([x + 1j * y, np.exp(1j * yaw), curvatures, to_stop])
 
     def forward(self, state: State, speed: Array) -> Array:
-        drive, (centre, heading) = self._drive, pose_of(state)
+        drive = self._drive
+        (centre, heading) = pose_of(state)
         assert isinstance(drive, Ackermann)
-        position, last = centre + drive.chassis.axle * heading, self._paths.shape[1] - 1
+        position = centre + drive.chassis.axle * heading
+        last = self._paths.shape[1] - 1
         for _ in range(math.ceil(2 * drive.limits.speed * self._task.dt / SPACING) + 2):
             point, facing, curvature, to_stop = self._paths[self._rows, self._at].T
-            way, offset = np.sign(to_stop.real), (position - point) / facing
+            way = np.sign(to_stop.real)
+            offset = (position - point) / facing
             self._at = np.minimum(self._at + (way * offset.real > -0.01), last)
         left = abs(to_stop.real) - way * offset.real
         # It steers for what is coming, since the wheels take time to turn.

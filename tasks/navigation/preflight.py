@@ -32,7 +32,8 @@ def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str
         from .simulators.calibration import disagreement  # the rest runs without PyBullet
 
         physics = task.physics_rate, task.solver_iterations
-        if found := disagreement(robot.drivetrain, robot.model, *physics):
+        found = disagreement(robot.drivetrain, robot.model, *physics)
+        if found:
             given = [key for key in ("track", "wheelbase", "wheel_radius") if getattr(robot, key)]
             fix = "Lower robot.limits, or raise task.physics_rate."
             if robot.urdf:

@@ -103,7 +103,8 @@ class Robot(Settings):
 
     @cached_property
     def _parts(self) -> tuple[Drive, Model]:
-        kind, outline = DRIVES[self.drive], self.footprint.outline if self.footprint else None
+        kind = DRIVES[self.drive]
+        outline = self.footprint.outline if self.footprint else None
         given = Dimensions(self.track, self.wheelbase, self.wheel_radius)
         if self.document:
             from .urdf.loading import load  # only now, so that the rest runs without PyBullet

@@ -20,8 +20,10 @@ class NavigationSimulation(Simulation):
     def __init__(
         self, rules: NavigationRules, setup: Setup, sensors: Sequence[type[Sensor]]
     ) -> None:
-        self._rules, self._constraints = rules, rules.constraints(setup)
-        count, drive = setup.num_envs, rules.robot.drivetrain
+        self._rules = rules
+        self._constraints = rules.constraints(setup)
+        count = setup.num_envs
+        drive = rules.robot.drivetrain
         scene = rules.scene
         crowd = Crowd(
             count, scene.most_pedestrians, scene.pedestrian_radius, scene.pedestrians_yield
@@ -41,16 +43,20 @@ class NavigationSimulation(Simulation):
     def reset(self, envs: Array, seeds: Array) -> None:
         if len(envs) == 0:
             return
-        scene, constraints = self._rules.scene, self._constraints
+        scene = self._rules.scene
+        constraints = self._constraints
         layouts = {seed: first_layout(scene, seed, constraints) for seed in set(seeds.tolist())}
         self.world.reset(envs, [layouts[seed] for seed in seeds.tolist()])
-        self._seeds[envs], self._legs[envs] = seeds, 0
+        self._seeds[envs] = seeds
+        self._legs[envs] = 0
         self.simulator.reset(envs)
         for sensor in self._sensors:
             sensor.reset(envs)
 
     def step(self, action: Array) -> None:
-        world, initial, most = self.world, self.world.set_point.copy(), self._top_change
+        world = self.world
+        initial = self.world.set_point.copy()
+        most = self._top_change
         scales = self._top if self._is_even else np.where(action < 0, self._lows, self._top)
         world.command[:] = command = action * scales
         world.set_point[:] = initial + np.minimum(np.maximum(command - initial, -most), most)
@@ -74,7 +80,8 @@ class NavigationSimulation(Simulation):
         return self._goal.advance()
 
     def next_goals(self, envs: Array) -> None:
-        world, scene = self.world, self._rules.scene
+        world = self.world
+        scene = self._rules.scene
         self._legs[envs] += 1
         for env in envs.tolist():
             episode = (
@@ -88,7 +95,8 @@ class NavigationSimulation(Simulation):
             self._goal.reset(envs)
 
     def place(self, points: Array, heading: float | None, speed: float) -> Array:
-        world, actions = self.world, self._rules.actions()
+        world = self.world
+        actions = self._rules.actions()
         x, y = (world.layouts[0].goal - points).T
         yaw = np.arctan2(y, x) if heading is None else np.full(len(points), heading)
         velocity = speed * np.column_stack([np.cos(yaw), np.sin(yaw), 0 * yaw])

@@ -178,7 +178,8 @@ class Navigation(NavigationRules):
         return self.scene.worlds_played(setup)
 
     def model_files(self) -> Sequence[Path]:
-        return [own.path, *own.meshes, *own.included] if (own := self.robot.document) else []
+        own = self.robot.document
+        return [own.path, *own.meshes, *own.included] if own else []
 
     def deployment(self) -> Mapping[str, Any]:
         return deploy.describe(self)
@@ -199,7 +200,8 @@ class Navigation(NavigationRules):
         ]
 
     def simulator_binding(self) -> str:
-        robot, actions = self.robot, self.actions()
+        robot = self.robot
+        actions = self.actions()
         return Template(Path(__file__).with_name("binding.py.in").read_text("utf-8")).substitute(
             centre=tuple(round(value, 4) for value in robot.model.centre),
             outline=tuple(round(float(value), 4) for value in robot.outline),
@@ -220,7 +222,6 @@ class Navigation(NavigationRules):
 
     @classmethod
     def code_named_in(cls, config: Mapping[str, Any]) -> str:
-        urdf = (
-            str(robot.get("urdf") or "") if isinstance(robot := config.get("robot"), dict) else ""
-        )
+        robot = config.get("robot")
+        urdf = str(robot.get("urdf") or "") if isinstance(robot, dict) else ""
         return urdf if urdf and is_code(urdf) else ""

@@ -10,7 +10,8 @@ from .simulation import VARIABLES
 
 
 def scripts(task: PendulumRules) -> dict[str, Behaviour]:
-    gains, safe_x = _regulator(task), task.tolerance.position
+    gains = _regulator(task)
+    safe_x = task.tolerance.position
 
     def balance(state: State, at: Array | float = 0.0) -> Array:
         error = np.column_stack([state[name] for name in VARIABLES])
@@ -54,6 +55,7 @@ def _regulator(task: PendulumRules) -> Array:
     rates = np.array([[0, 1, 0, 0], [0, 0, by_angle[0], 0], [0, 0, 0, 1], [0, 0, by_angle[1], 0]])
     a = np.eye(4) + rates * task.dt
     b = np.array([[0], [by_force[0]], [0], [by_force[1]]]) * task.dt
-    q, r = np.diag(task.tolerance.in_si() ** -2.0), np.array([[10 / task.max_force**2]])
+    q = np.diag(task.tolerance.in_si() ** -2.0)
+    r = np.array([[10 / task.max_force**2]])
     p = solve_discrete_are(a, b, q, r)
     return np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a)

@@ -16,7 +16,8 @@ class CartPoles(ABC):
 
     def __init__(self, count: int, dt: float, substeps: int) -> None:
         self.state = np.zeros((count, 4))
-        self._tick, self._substeps = dt / substeps, substeps
+        self._tick = dt / substeps
+        self._substeps = substeps
 
     def place(self, env: int, state: Array) -> None:
         self.state[env] = state
@@ -45,7 +46,8 @@ class FastCartPoles(CartPoles):
 
 def accelerations(angle: Array, spin: Array, force: Array) -> tuple[Array, Array]:
     """The cart's and the pole's."""
-    mass, arm = CART_MASS + POLE_MASS, POLE_LENGTH / 2
+    mass = CART_MASS + POLE_MASS
+    arm = POLE_LENGTH / 2
     sin, cos = np.sin(angle), np.cos(angle)
     thrust = (force + POLE_MASS * arm * spin * spin * sin) / mass
     angular = (GRAVITY * sin - cos * thrust) / (arm * (4 / 3 - POLE_MASS * cos * cos / mass))

@@ -12,7 +12,8 @@ VARIABLES = ("cart_position", "cart_speed", "pole_angle", "pole_speed")
 
 class PendulumSimulation(Simulation):
     def __init__(self, task: PendulumRules, setup: Setup) -> None:
-        self._task, self._safe = task, task.tolerance.in_si()
+        self._task = task
+        self._safe = task.tolerance.in_si()
         self._weights = np.array(task.distance_weights)
         self._held = np.zeros(setup.num_envs)
         substeps = max(1, round(task.physics_rate * task.dt))

@@ -69,7 +69,9 @@ class Pendulum(PendulumRules):
         }
 
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
-        x, angle, arm = states["cart_position"], states["pole_angle"], POLE_LENGTH / 2
+        x = states["cart_position"]
+        angle = states["pole_angle"]
+        arm = POLE_LENGTH / 2
         pole_x, pole_y = x + arm * np.sin(angle), arm * np.cos(angle)
         backdrop = [
             Drawing.box(0, arm, self.tolerance.position, arm + 0.1, 0xE3F5E8),

@@ -40,7 +40,8 @@ class Categorical:
     """One choice from each table. A table has a row for each choice, of the parts that it sets."""
 
     def __init__(self, tables: Sequence[Tensor]) -> None:
-        self._tables, self._sizes = tables, [len(table) for table in tables]
+        self._tables = tables
+        self._sizes = [len(table) for table in tables]
 
     def noise(self, shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
         """Gumbel's, under which the largest logit is a fair draw."""

@@ -31,7 +31,8 @@ class Backprop:
                 gradient = gradient.mm(weight).mul_(inputs.sign_())
 
 
-BETAS, EPSILON = (0.9, 0.999), 1e-5
+BETAS = (0.9, 0.999)
+EPSILON = 1e-5
 TINY = 1e-30
 
 
@@ -51,14 +52,17 @@ class Adam:
 
     def step(self, rate: float) -> None:
         """Go down the parameters' `grad`, which must be written in place."""
-        gradient, (mean, square) = self._gradient, self.moments.unbind()
-        if (norm := gradient.dot(gradient).item() ** 0.5) > self._max_grad_norm:
+        gradient = self._gradient
+        (mean, square) = self.moments.unbind()
+        norm = gradient.dot(gradient).item() ** 0.5
+        if norm > self._max_grad_norm:
             gradient *= self._max_grad_norm / norm
         self.steps += 1
         mean.lerp_(gradient, 1 - BETAS[0])
         square.lerp_(gradient * gradient, 1 - BETAS[1])
         # A dead unit's moments decay into subnormal numbers, which are very slow to work with.
         torch.hardshrink(self.moments, TINY, out=self.moments)
-        first, second = 1 - BETAS[0] ** self.steps, (1 - BETAS[1] ** self.steps) ** 0.5
+        first = 1 - BETAS[0] ** self.steps
+        second = (1 - BETAS[1] ** self.steps) ** 0.5
         spread = square.clamp(min=TINY).sqrt_().add_(EPSILON * second)  # the root of 0 is slow too
         self._flat.addcdiv_(mean, spread, value=-rate * second / first)

@@ -39,11 +39,13 @@ class PPO(PPOSettings, Learner):
     def check(self, actions: Actions, setup: TrainingSetup) -> None:
         if setup.num_envs * self.rollout > MAX_ROLLOUT:
             raise ConfigError(f"num_envs times learner.rollout is over {MAX_ROLLOUT:,}. Lower one.")
-        if len(self.initial_action) > (parts := len(actions.names)):
+        parts = len(actions.names)
+        if len(self.initial_action) > parts:
             raise ConfigError(f"learner.initial_action takes at most {parts} values. Shorten it.")
 
     def check_warm_start(self, policy_state: Mapping[str, Any]) -> None:
-        if (hidden := hidden_sizes(policy_state)) != list(self.hidden):
+        hidden = hidden_sizes(policy_state)
+        if hidden != list(self.hidden):
             layers = ",".join(map(str, hidden))
             raise ConfigError(f"that run has another network. Add 'learner.hidden=[{layers}]'.")
 

@@ -80,7 +80,8 @@ class ActorPolicy(TorchPolicy):
 
     def __init__(self, actor: Actor) -> None:
         super().__init__(actor)
-        self._actor, features = actor, actor.features
+        self._actor = actor
+        features = actor.features
         tensors = features.moments.mean, features.scale(), *actor.actor.parameters()
         self._mean, self._scale, *parameters = (t.numpy(force=True).T.copy() for t in tensors)
         *self._hidden, self._last = zip(parameters[::2], parameters[1::2], strict=True)

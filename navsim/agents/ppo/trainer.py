@@ -87,12 +87,17 @@ class Batch(NamedTuple):
 class PPOTrainer(Trainer):
     def __init__(self, env: Environment, settings: PPOSettings, setup: TrainingSetup) -> None:
         assert setup.steps
-        self._env, self._settings = env, settings
-        self._budget, self._device, self._seed = setup.steps, setup.device, setup.seed
+        self._env = env
+        self._settings = settings
+        self._budget = setup.steps
+        self._device = setup.device
+        self._seed = setup.seed
         self._build(is_discrete=bool(env.actions.tables))
 
     def _build(self, is_discrete: bool) -> None:
-        env, settings, device = self._env, self._settings, self._device
+        env = self._env
+        settings = self._settings
+        device = self._device
         self._random = torch.Generator().manual_seed(self._seed)
         kind = DiscreteActor if is_discrete else Actor
         self._policy = kind(env.observed, env.actions, settings.hidden, self._random)
@@ -110,7 +115,8 @@ class PPOTrainer(Trainer):
             self._distribution = Gaussian(len(env.actions.names), settings.initial_std)
             self._model.log_std = self._distribution.log_std
         self._adam = Adam(list(self._model.to(device).parameters()), settings.max_grad_norm)
-        self._actor, self._critic = Backprop(self._policy.actor), Backprop(critic)
+        self._actor = Backprop(self._policy.actor)
+        self._critic = Backprop(critic)
 
     def update(self) -> dict[str, float]:
         """Collect one rollout, and learn from it."""
@@ -151,12 +157,16 @@ class PPOTrainer(Trainer):
 
     @torch.inference_mode()
     def _collect(self) -> Experience:
-        env, device = self._env, self._device
+        env = self._env
+        device = self._device
         length = min(
             self._settings.rollout, math.ceil((self._budget - env.env_steps) / env.num_envs)
         )
         noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
-        encoded, results, final, standardise = [], [], [], self._features.standardiser()
+        encoded = []
+        results = []
+        final = []
+        standardise = self._features.standardiser()
         for own in noise:
             encoded.append(self._encoded())
             output = self._actor.forward(standardise(encoded[-1]))
@@ -186,7 +196,8 @@ class PPOTrainer(Trainer):
             experience.rewards, values, next_values, *ends, *discounts
         ).flatten()
         returns = advantages + values.flatten()
-        if memory := self._settings.return_memory:
+        memory = self._settings.return_memory
+        if memory:
             self._returns.count.clamp_(max=memory * len(returns))
         self._returns.update(returns)
         return Batch(
@@ -210,7 +221,8 @@ class PPOTrainer(Trainer):
 
     def _epoch(self, batch: Batch, rate: float) -> Tensor:
         """Returns the policy's loss, the critic's, and the KL divergence."""
-        order, records = torch.randperm(len(batch.inputs), generator=self._random), []
+        order = torch.randperm(len(batch.inputs), generator=self._random)
+        records = []
         minibatches = math.ceil(len(order) / self._settings.minibatch)
         for rows in order.to(self._device).tensor_split(minibatches):
             records.append(self._backward(Batch(*(x.index_select(0, rows) for x in batch))))
@@ -223,7 +235,9 @@ class PPOTrainer(Trainer):
 
         Returns the clipped surrogates, the critic's errors, and the log probability ratios.
         """
-        settings, size, distribution = self._settings, batch.inputs.shape[0], self._distribution
+        settings = self._settings
+        size = batch.inputs.shape[0]
+        distribution = self._distribution
         outputs = self._actor.forward(batch.inputs)
         log_ratios = distribution.log_prob(outputs, batch.samples) - batch.log_probs
         ratios = log_ratios.clamp_(max=20).exp()

@@ -117,12 +117,14 @@ class RecurrentPpo(RecurrentSettings, ModelLearner):
         return RecurrentPolicy(actor, actor.memory_size)
 
     def check(self, actions: Actions, setup: TrainingSetup) -> None:
-        if len(self.initial_action) > (parts := len(actions.names)):
+        parts = len(actions.names)
+        if len(self.initial_action) > parts:
             raise ConfigError(f"learner.initial_action takes at most {parts} values. Shorten it.")
         super().check(actions, setup)
 
     def check_warm_start(self, policy_state: Mapping[str, Any]) -> None:
-        if (size := policy_state["lstm"]["weight_hh"].shape[1]) != self.lstm:
+        size = policy_state["lstm"]["weight_hh"].shape[1]
+        if size != self.lstm:
             raise ConfigError(f"that run has another network. Add learner.lstm={size}.")
         super().check_warm_start(policy_state)
 

@@ -16,7 +16,8 @@ class SquashedActor(nn.Module):
 
     def __init__(self, state: Mapping[str, Any], observed: Mapping[str, Quantity]) -> None:
         super().__init__()
-        self.features, self.layers = _features(state, observed), _layers(state["layers"])
+        self.features = _features(state, observed)
+        self.layers = _layers(state["layers"])
 
     def forward(self, observation: Tensor) -> Tensor:
         return torch.tanh(self.layers(self.features(observation)))
@@ -31,7 +32,8 @@ class LstmActor(nn.Module):
         self, state: Mapping[str, Any], observed: Mapping[str, Quantity], actions: Actions
     ) -> None:
         super().__init__()
-        self.features, self.layers = _features(state, observed), _layers(state["layers"])
+        self.features = _features(state, observed)
+        self.layers = _layers(state["layers"])
         self.lstm = nn.LSTMCell(
             self.features.size, state["lstm"]["weight_hh"].shape[1], device="meta"
         )
@@ -48,7 +50,8 @@ class LstmActor(nn.Module):
 
 
 def _features(state: Mapping[str, Any], observed: Mapping[str, Quantity]) -> Features:
-    (features := Features(observed)).load_state_dict(state["features"])
+    features = Features(observed)
+    features.load_state_dict(state["features"])
     return features
 
 

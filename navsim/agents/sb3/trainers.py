@@ -33,7 +33,9 @@ class ModelTrainer(Trainer):
 
     def __init__(self, env: Environment, settings: Any, setup: TrainingSetup) -> None:
         assert setup.steps
-        self._env, self._budget, self._scales = env, setup.steps, Scales(env)
+        self._env = env
+        self._budget = setup.steps
+        self._scales = Scales(env)
         self._encoded = EncodedEnv(env, self._scales)
         moments = self._scales.features.moments
         moments.update(torch.from_numpy(self._encoded.reset()))
@@ -142,7 +144,8 @@ class OffPolicyTrainer(ModelTrainer):
         }
 
     def _learn(self) -> None:
-        steps, model = self._env.env_steps, self._model
+        steps = self._env.env_steps
+        model = self._model
         model.gradient_steps = self._gradient_steps * (steps >= self._learns_from)
         until = self._learns_from if steps < self._learns_from else math.inf
         count = min(STEPS_A_ROW, self._budget - steps, until - steps)

@@ -25,7 +25,8 @@ class Scales(nn.Module):
 
     def __init__(self, env: Environment) -> None:
         super().__init__()
-        self.features, self.returns = Features(env.observed), RunningMoments().double()
+        self.features = Features(env.observed)
+        self.returns = RunningMoments().double()
         self.register_buffer("largest", torch.zeros(()).double())
 
     def of_reward(self) -> float:
@@ -37,7 +38,9 @@ class EncodedEnv(VecEnv):
     """It gives encoded observations and the reward as it is, and measures both."""
 
     def __init__(self, env: Environment, scales: Scales) -> None:
-        self._env, self._scales, self._tables = env, scales, env.actions.tables
+        self._env = env
+        self._scales = scales
+        self._tables = env.actions.tables
         self._returns = torch.zeros(env.num_envs).double()
         self._seen: list[Array] = []
         choices = [len(table) for table in self._tables]
@@ -58,12 +61,15 @@ class EncodedEnv(VecEnv):
         self._action = np.hstack(rows) if rows else actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        env, encode = self._env, self._scales.features.encode
+        env = self._env
+        encode = self._scales.features.encode
         step = env.step(self._action)
-        t, reward = step.transition, step.reward.total
+        t = step.transition
+        reward = step.reward.total
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if len(step.done):
-            final, is_cut_short = encode(env.observe_final().numpy()), t.truncated & ~t.terminated
+            final = encode(env.observe_final().numpy())
+            is_cut_short = t.truncated & ~t.terminated
             for k in step.done:
                 infos[k] = {"terminal_observation": final[k]}
                 infos[k]["TimeLimit.truncated"] = bool(is_cut_short[k])
@@ -76,7 +82,8 @@ class EncodedEnv(VecEnv):
 
     def take_seen(self) -> Array:
         """The observations since the last call."""
-        seen, self._seen = np.concatenate(self._seen), []
+        seen = np.concatenate(self._seen)
+        self._seen = []
         return seen
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
@@ -106,7 +113,8 @@ class Standardised(VecNormalize):
     def refresh(self) -> None:
         """Take up the observations' latest moments."""
         features = self._scales.features
-        self._mean, self._factor = features.moments.mean.numpy().copy(), features.scale().numpy()
+        self._mean = features.moments.mean.numpy().copy()
+        self._factor = features.scale().numpy()
 
     def normalize_obs(self, obs: Any) -> Any:
         return ((obs - self._mean) * self._factor).clip(-LARGEST, LARGEST)

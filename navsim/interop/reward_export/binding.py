@@ -44,7 +44,8 @@ def binding_for(
 ) -> Binding:
     """`template` is the task's class. A member called NAME__SIMULATOR stands for NAME there."""
     members = _members(COMMON, simulator) | _members(template, simulator)
-    quantities, used = list(wanted), list(wanted)
+    quantities = list(wanted)
+    used = list(wanted)
     for name in used:  # which grows as it is read
         source = members.get(name, "")
         earlier = re.findall(r'self\.before\["(\w+)"\]', source)
@@ -66,7 +67,8 @@ def binding_for(
 
 def _members(template: str, simulator: str) -> dict[str, str]:
     """The source of each method and attribute, by its name."""
-    lines, members = template.splitlines(), {}
+    lines = template.splitlines()
+    members = {}
     for cls in ast.parse(template).body:
         for node in cls.body if isinstance(cls, ast.ClassDef) else ():
             source = "\n".join(lines[node.lineno - 1 : node.end_lineno])

@@ -64,13 +64,15 @@ class _Translator:
     """`sample` tells what the names stand for, and their shapes."""
 
     def __init__(self, expression: Expression, sample: Transition) -> None:
-        self._expression, self._sample = expression, sample
+        self._expression = expression
+        self._sample = sample
 
     def root(self) -> Value:
         return self._value(self._expression.source.tree())
 
     def _value(self, node: ast.expr) -> Value:
-        compiler, t = Compiler(self._expression.source, self._expression.params), self._sample
+        compiler = Compiler(self._expression.source, self._expression.params)
+        t = self._sample
         result = compiler.compile(node, as_condition=True).number(t)
         if compiler.names <= self._expression.params.keys() | CONSTANTS.keys() - t.after.keys():
             items = [number(float(str(item))) for item in np.ravel(result[0].numpy())]

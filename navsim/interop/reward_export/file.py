@@ -48,10 +48,14 @@ class RewardFile:
 
 class RewardExporter:
     def __init__(self, cfg: RunConfig, target: str) -> None:
-        self._cfg, self._target, self._played = cfg, target, Transitions.played(cfg)
+        self._cfg = cfg
+        self._target = target
+        self._played = Transitions.played(cfg)
         with task_env(cfg.replace(workers=1)) as env:
-            still, self._quantities = env.null_transition(), env.quantities
-            self._derived, self._absent = list(env.derived.quantities), env.derived.may_be_absent
+            still = env.null_transition()
+            self._quantities = env.quantities
+            self._derived = list(env.derived.quantities)
+            self._absent = env.derived.may_be_absent
             self._outcomes = env.outcomes
         events = dict.fromkeys(self._played.events, still.success)
         self._functions = Functions(cfg, replace(still, events=events, may_be_absent=frozenset()))
@@ -60,7 +64,8 @@ class RewardExporter:
         sources = {}
         for name, entry in self._cfg.reward.entries.items():
             try:
-                self._check({name: (source := self._functions.of_term(name))})
+                source = self._functions.of_term(name)
+                self._check({name: source})
                 sources[name] = source
             except NotExportableError as error:
                 if entry.is_active:
@@ -77,7 +82,8 @@ class RewardExporter:
             warn(
                 "The costs that `require` adds are not exported. `navsim tune` finds fixed weights."
             )
-        if idle := [name for name in sources if not self._played.terms[name].any()]:
+        idle = [name for name in sources if not self._played.terms[name].any()]
+        if idle:
             warn(
                 f"The self-check says little of {', '.join(idle)}: 0 in every recorded transition."
             )
@@ -96,7 +102,8 @@ class RewardExporter:
         source, given, remembered = self._pure(sources)
         played = self._played
         scope: dict[str, Any] = {"__name__": "reward", "__file__": "reward.py"}
-        if absent := sorted(self._absent & {*given}):
+        absent = sorted(self._absent & {*given})
+        if absent:
             raise NotExportableError(f"it reads {absent[0]}, which some steps lack")
         own = re.sub(r"_like\(t\.success", "", source.partition("\nTERMS =")[0])
         if "success" in played.events and re.search(
@@ -119,12 +126,14 @@ class RewardExporter:
 
     def _pure(self, sources: Mapping[str, str]) -> tuple[str, list[str], list[str]]:
         """The part that needs only torch, the quantities that it needs, and its memories."""
-        read, derived = quantities_in("".join(sources.values())), {}
+        read = quantities_in("".join(sources.values()))
+        derived = {}
         for name in reversed(self._derived):  # each reads only those before it
             if name in read:
                 derived[name] = self._functions.of_quantity(name)
                 read |= quantities_in(derived[name][0])
-        derived, settings = dict(reversed(derived.items())), self._settings(sources)
+        derived = dict(reversed(derived.items()))
+        settings = self._settings(sources)
         given = [name for name in self._quantities if name in read and name not in derived]
         failures = [*self._outcomes[1:-1], *[OTHER] * (self._target != "torch")]
         source = _filled(
@@ -164,7 +173,8 @@ class RewardExporter:
     def _simulator(
         self, names: Iterable[str], given: Sequence[str], remembered: Sequence[str], functions: str
     ) -> tuple[str, list[str]]:
-        task, target = self._cfg.task, self._target
+        task = self._cfg.task
+        target = self._target
         lasting = {*self._played.events, *["success"] * (task.success_mode() != "end")}
         ending = [name for name in self._outcomes[:-1] if name not in lasting]
         functions = re.sub(r"_like\(t\.success", "", functions)
@@ -202,7 +212,8 @@ class RewardExporter:
         return source, binding.to_write
 
     def _reward_table(self, names: Iterable[str]) -> str:
-        dt, lines = self._cfg.task.dt, []
+        dt = self._cfg.task.dt
+        lines = []
         for name in names:
             entry = self._cfg.reward.entries[name]
             weight = max(entry.weight, entry.weight_at(float("inf")), key=abs)

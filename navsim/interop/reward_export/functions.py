@@ -26,14 +26,18 @@ class Functions:
     sample: Transition  # of one environment, with the task's events
 
     def of_term(self, name: str) -> str:
-        reward, term = self.cfg.reward, self.cfg.reward.terms[name]
+        reward = self.cfg.reward
+        term = self.cfg.reward.terms[name]
         if isinstance(term, ExpressionTerm):
-            code, doc = as_number(term.compiled, self.sample), str(term.expr)
+            code = as_number(term.compiled, self.sample)
+            doc = str(term.expr)
         else:
             given = ", ".join(f"{k}={v}" for k, v in field_values(term).items() if v is not None)
-            code, doc = self._traced(term), f"{summary_line(type(term))} {given}"
+            code = self._traced(term)
+            doc = f"{summary_line(type(term))} {given}"
         value = code.value
-        if gate := reward.gates.get(name):
+        gate = reward.gates.get(name)
+        if gate:
             value = f"torch.where({as_condition(gate, self.sample).value}, {value}, 0.0)"
             doc = f"{doc.strip().rstrip('.')}, when {gate.source.text}"
         if reward.scale_by_dt and term.kind == "rate":
@@ -50,7 +54,8 @@ class Functions:
 
     def of_quantity(self, name: str) -> tuple[str, bool]:
         """Also returns whether it has a memory. Then a second function gives its first value."""
-        if rule := self.cfg.rules.quantity_rules.get(name):
+        rule = self.cfg.rules.quantity_rules.get(name)
+        if rule:
             source = as_number(rule, self.sample).function(f"quantity_{name}", rule.source.text)
             has_memory = any(read.startswith(OF_THE_STEP) for read in rule.names)
             return source + f"\n\n\nfirst_{name} = quantity_{name}" * has_memory, has_memory

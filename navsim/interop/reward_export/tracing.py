@@ -70,7 +70,9 @@ class _Tracer(TorchFunctionMode):
         return tensor
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result, name = func(*args, **(kwargs := kwargs or {})), getattr(func, "__name__", "")
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        name = getattr(func, "__name__", "")
         parts = result if isinstance(result, tuple | list) else [result]
         if name != "__setitem__" and not any(isinstance(part, Tensor) for part in parts):
             if name in OF_SHAPE or not any(id(argument) in self._names for argument in args):
@@ -90,17 +92,20 @@ class _Tracer(TorchFunctionMode):
 
     def code_of(self, result: Tensor) -> Code:
         """A value that is used once stands where it is used, unless some are changed in place."""
-        value, kept = self._source(result), dict(self._steps)
+        value = self._source(result)
+        kept = dict(self._steps)
         for variable in () if self._mutates else reversed(self._steps):
             uses = Counter(re.findall(r"(?<![\w'])x\d+\b", " ".join([value, *kept.values()])))
             if uses[variable] < 2:
-                source, pattern = f"({kept.pop(variable)})", rf"(?<![\w']){variable}\b"
+                source = f"({kept.pop(variable)})"
+                pattern = rf"(?<![\w']){variable}\b"
                 value = re.sub(pattern, source, value)
                 kept = {name: re.sub(pattern, source, text) for name, text in kept.items()}
         return Code(value, tuple(f"{name} = {source}" for name, source in kept.items()))
 
     def _call(self, func: Any, args: Any, kwargs: Mapping[str, Any]) -> str:
-        if not (full := resolve_name(func)):
+        full = resolve_name(func)
+        if not full:
             raise NotExportableError(f"it calls {func}, which is not one of torch's own functions")
         given = [*map(self._source, args), *(f"{k}={self._source(v)}" for k, v in kwargs.items())]
         if not full.startswith("torch.Tensor."):
@@ -108,8 +113,10 @@ class _Tracer(TorchFunctionMode):
                 r"\b(t\.|x\d|GAMMA)", " ".join(given).replace("len(t.action)", "")
             )
             return f"{full}({', '.join(given + ['device=t.action.device'] * makes_one)})"
-        method, (own, *others) = full.split(".")[2], given
-        plain, is_binary = method.strip("_"), len(others) == 1 and not kwargs
+        method = full.split(".")[2]
+        (own, *others) = given
+        plain = method.strip("_")
+        is_binary = len(others) == 1 and not kwargs
         is_pure = method.startswith("__") or not method.endswith("_")
         if full.endswith("__get__"):
             return f"{own}.{method}"

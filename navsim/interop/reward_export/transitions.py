@@ -32,13 +32,15 @@ class Transitions:
     @classmethod
     def played(cls, cfg: RunConfig) -> Self:
         """By the task's scripts, and by behaviours that need none."""
-        setup, rows = Setup(cfg.quickest_sim, EPISODES, "validation"), []
+        setup = Setup(cfg.quickest_sim, EPISODES, "validation")
+        rows = []
         seeds = SEEDS["validation"][:EPISODES]
         behaviours = {**free_behaviours(cfg.task.actions()), **cfg.task.behaviours(setup)}
         with evaluation_env(cfg.for_inspection(), setup, 0) as env:
             for behaviour in behaviours.values():
                 env.reset(seeds=np.array(seeds))
-                control, live = behaviour.start(seeds), torch.ones(EPISODES, dtype=torch.bool)
+                control = behaviour.start(seeds)
+                live = torch.ones(EPISODES, dtype=torch.bool)
                 while live.any():
                     step = env.step(control(env.state.arrays))
                     t = step.transition

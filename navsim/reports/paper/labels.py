@@ -39,7 +39,8 @@ class Labels:
             chosen = dict(zip(variants, chosen, strict=True))
         for name, label in chosen.items():
             matches = [v for v in variants if name in (v, own[v]) or v.endswith(f"={name}")]
-            if name not in (known := [*variants, *others]) and len(matches) != 1:
+            known = [*variants, *others]
+            if name not in known and len(matches) != 1:
                 raise ConfigError(
                     f"figures.labels: nothing is called '{name}'. {suggest(name, known)}"
                 )

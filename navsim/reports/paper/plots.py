@@ -32,12 +32,16 @@ def curves(
     """A panel for each key, and in it a line and a band for each variant."""
     columns = min(max(int(width / PANEL), 1), len(keys))
     rows = math.ceil(len(keys) / columns)
-    figure, handles = Figure((width, 0.25 + rows * max(1.1, width / columns / 2.5))), {}
+    figure = Figure((width, 0.25 + rows * max(1.1, width / columns / 2.5)))
+    handles = {}
     for k, key in enumerate(keys):
-        axes, scale = figure.add_subplot(rows, columns, k + 1), 100 if is_rate_curve(key) else 1
+        axes = figure.add_subplot(rows, columns, k + 1)
+        scale = 100 if is_rate_curve(key) else 1
         for index, (name, own) in enumerate(variants.items()):
-            if band := own.get(key):
-                x, style = band["env_steps"], line_style(index)
+            band = own.get(key)
+            if band:
+                x = band["env_steps"]
+                style = line_style(index)
                 low, high = scale * band["low"], scale * band["high"]
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
                 dot = "o" if len(x) == 1 else ""
@@ -60,8 +64,10 @@ def differences(summary: Summary, labels: Labels, width: float) -> Figure:
     rivals = summary.rivals
     names = [wrapped(labels(v.name), width / 3) for v in rivals]
     height = 0.13 * max(name.count("\n") + 1 for name in names) + 0.08
-    figure, handles = Figure((width, 0.6 + height * len(rivals))), dict[str, Artist]()
-    axes, in_points = figure.add_subplot(), is_rate(compare, summary.shares)
+    figure = Figure((width, 0.6 + height * len(rivals)))
+    handles = dict[str, Artist]()
+    axes = figure.add_subplot()
+    in_points = is_rate(compare, summary.shares)
     axes.axvline(0, color="0.6", linewidth=0.6)
     for row, v in enumerate(rivals):
         ends = astuple(v.difference or Estimate.point())
@@ -96,7 +102,8 @@ def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure
     scene = next(iter(drawings.values()))
     left, bottom, right, top = scene.around([own.actors[:, 0, :2] for own in drawings.values()])
     figure = Figure((width, 0.4 + (width - 0.5) * min((top - bottom) / (right - left), 1)))
-    axes, handles = figure.add_subplot(aspect=1, xlim=(left, right), ylim=(bottom, top)), {}
+    axes = figure.add_subplot(aspect=1, xlim=(left, right), ylim=(bottom, top))
+    handles = {}
     _add_shapes(axes, np.vstack([scene.backdrop, scene.actors[0, 1:]]))
     for index, (name, own) in enumerate(drawings.items()):
         x, y = own.actors[:, 0, :2].T
@@ -114,7 +121,8 @@ def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure
 def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: float) -> Figure:
     """A tune's, in the plane of two metrics, with the bounds on those."""
     figure = Figure((width, 0.7 * width))
-    axes, handles = figure.add_subplot(), {}
+    axes = figure.add_subplot()
+    handles = {}
     scales = [100 if is_rate(metric, result.shares) else 1 for metric in metrics]
     shown = [t for t in result.trials if t.metrics.keys() >= set(metrics)]
     kinds = {

@@ -30,14 +30,16 @@ def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> 
             choices = ", ".join(f"{own:g}" for own in known if own is not None)
             raise ConfigError(f"figures.{key}: the map was made at {choices}. Choose one.")
     at = picture.speeds.index(speed), degrees.index(settings.heading)
-    values, endings = picture.values[:, at[0], at[1]], picture.endings[at]
+    values = picture.values[:, at[0], at[1]]
+    endings = picture.endings[at]
     named = dict(zip(map(labels, picture.terms), values, strict=True))
     varied = {name: own for name, own in named.items() if _varies(own[endings < 0])}
     layers = {"total": values.sum(axis=0), **varied}
 
     left, bottom, right, top = picture.bounds
     columns = min(max(int(settings.inches / PANEL), 1), len(layers))
-    rows, side = math.ceil(len(layers) / columns), settings.inches / columns
+    rows = math.ceil(len(layers) / columns)
+    side = settings.inches / columns
     panel_height = side * min((top - bottom) / (right - left), 1.5)
     figure = Figure((settings.inches, 0.4 + rows * (0.5 + 1.2 * panel_height)))  # and its bar
     for k, (name, own) in enumerate(layers.items(), 1):

@@ -49,7 +49,8 @@ def read_settings(overrides: Overrides) -> tuple[FigureSettings, str | None]:
         given = {key: v for key, v in flatten(overrides).items() if key.startswith(LABELS)}
         overrides = {key: v for key, v in flatten(overrides).items() if key not in given}
     for text in as_texts(overrides):
-        if (key := key_of(text)).startswith(LABELS):
+        key = key_of(text)
+        if key.startswith(LABELS):
             given[key] = re.sub(r"""^(['"])(.*)\1$""", r"\2", text.partition("=")[2])
         elif key in KEYS:
             given[key] = parse_override(text).value()

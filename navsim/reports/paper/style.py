@@ -64,5 +64,6 @@ def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
 
 
 def rendered(figure: Figure, format: str) -> bytes:
-    figure.savefig(file := io.BytesIO(), format=format, metadata=UNDATED.get(format))
+    file = io.BytesIO()
+    figure.savefig(file, format=format, metadata=UNDATED.get(format))
     return file.getvalue()

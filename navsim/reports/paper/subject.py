@@ -58,12 +58,14 @@ class Subject:
 
     def metrics(self, settings: FigureSettings) -> list[str]:
         for name in settings.metrics:
-            if name not in (names := [*self.known, *self.logged]):
+            names = [*self.known, *self.logged]
+            if name not in names:
                 raise ConfigError(f"figures.metrics: there is no '{name}'. {suggest(name, names)}")
         return [name for name in settings.metrics if name in self.known] or list(self.usual)
 
     def figures(self, settings: FigureSettings) -> Iterator[tuple[str, Figure]]:
-        result, metrics = self.result, self.metrics(settings)
+        result = self.result
+        metrics = self.metrics(settings)
         look: tuple[Any, ...] = self.labels(settings), settings.inches
         usual = [key for key in self.logged if key.startswith(("reward/", "outcome/success"))]
         validated = [
@@ -72,14 +74,16 @@ class Subject:
         if any(len(points) > 1 for points in validated):
             usual.append(VALIDATION_SUCCESS)
         chosen = [name for name in settings.metrics if name not in self.known]
-        if keys := chosen or sorted(usual, key=lambda key: key.startswith("reward/")):
+        keys = chosen or sorted(usual, key=lambda key: key.startswith("reward/"))
+        if keys:
             yield "curves", plots.curves(self.curves, keys, *look)
         if isinstance(result, Summary) and result.rivals:
             yield "differences", plots.differences(result, *look)
         if isinstance(result, TuneResult):
             plane = list(dict.fromkeys([*metrics, *self.known]))[:2]
             yield "trials", plots.trials(result, plane, *look)
-        if replays := self._same_episode():
+        replays = self._same_episode()
+        if replays:
             yield "paths", plots.paths(replays, *look)
 
     def _same_episode(self) -> dict[str, Replay]:
@@ -96,7 +100,8 @@ class Subject:
         alike = {
             n: r for n, (r, own) in firsts.items() if np.array_equal(own.backdrop, scene.backdrop)
         }
-        if others := [name for name in firsts if name not in alike]:
+        others = [name for name in firsts if name not in alike]
+        if others:
             self.warnings.append(
                 f"The paths leave out {', '.join(others)}, which used a different scene."
             )
@@ -109,7 +114,8 @@ def curves_figure(curves: Mapping[str, Mapping[str, Band]], settings: FigureSett
     for name in set(settings.metrics) - set(logged):
         raise ConfigError(f"figures.metrics: there is no '{name}' yet. {suggest(name, logged)}")
     usual = [key for key in logged if key.startswith(("outcome/success", "reward/"))]
-    if not (keys := settings.metrics or sorted(usual, key=lambda key: key.startswith("reward/"))):
+    keys = settings.metrics or sorted(usual, key=lambda key: key.startswith("reward/"))
+    if not keys:
         raise ConfigError("This is unfinished, and has no curves yet. Let it train for longer.")
     terms = [key.removeprefix("reward/") for key in usual]
     labels = Labels.of(settings.labels, list(curves), [*logged, *terms], {})
@@ -119,8 +125,12 @@ def curves_figure(curves: Mapping[str, Mapping[str, Band]], settings: FigureSett
 
 
 def run_subject(path: Path) -> Subject:
-    result, scores = with_warnings(run := RunFolder(path)), Scores.of([run], None)
-    name, found, known = path.absolute().name, result.eval, list(scores.values)
+    run = RunFolder(path)
+    result = with_warnings(run)
+    scores = Scores.of([run], None)
+    name = path.absolute().name
+    found = result.eval
+    known = list(scores.values)
     usual = [m for m in known if m in found.metrics or m.removesuffix("_rate") in found.outcomes]
     note = f"One seed, on {found.episodes} {found.split} episodes in {found.sim}."
     table = partial(metric_table, {name: scores.estimates()}, scores.shares, note)
@@ -134,16 +144,19 @@ def sweep_subject(path: Path) -> Subject:
     if (path / "summary.json").is_file():  # `report` may have chosen others
         saved = read_json(path / "summary.json", "baseline", "compare")
         manifest = replace(manifest, baseline=saved["baseline"], compare=saved["compare"])
-    summary, runs = manifest.summary(), manifest.variants()
+    summary = manifest.summary()
+    runs = manifest.variants()
     policies = {name: own[0] for name, own in runs.items() if own}
-    table, warnings = partial(sweep_table, summary), [*qualifications(summary), *summary.warnings]
+    table = partial(sweep_table, summary)
+    warnings = [*qualifications(summary), *summary.warnings]
     metrics = summary.metrics, [summary.compare]
     return Subject(summary, summary.units, runs, policies, *metrics, table, warnings)
 
 
 def tune_subject(path: Path) -> Subject:
     result = TuneResult.read(path)
-    policies, own = before_and_after(path, result), result.trials[0].metrics
+    policies = before_and_after(path, result)
+    own = result.trials[0].metrics
     confirming = [RunFolder(path / run) for run in result.runs]
     runs = {"yours": [policies["yours"]], "found": confirming}
     yours = {metric: Estimate.point(value) for metric, value in own.items()}

@@ -20,7 +20,8 @@ WORDS = {
 
 
 def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Table:
-    compare, variants = summary.compare, summary.variants
+    compare = summary.compare
+    variants = summary.variants
     columns = {"": [labels(v.name) for v in variants]}
     for metric in metrics:
         estimates = [v.metrics.get(metric) for v in variants]

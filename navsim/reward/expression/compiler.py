@@ -48,7 +48,8 @@ class Node(NamedTuple):
 
 class Compiler:
     def __init__(self, source: ExpressionText, params: Mapping[str, Any]) -> None:
-        self._source, self._params = source, params
+        self._source = source
+        self._params = params
         self.names: set[str] = set()  # those read, with `before.` where they have it
         self.negations: list[tuple[ast.expr, Compute]] = []  # each `not`, with its operand
 
@@ -75,7 +76,8 @@ class Compiler:
                 sign = torch.neg if isinstance(op, ast.USub) else torch.positive
                 return self._apply(node, sign, *self._numbers([value]))
             case ast.UnaryOp(op=ast.Not(), operand=value):
-                self.negations.append((node, operand := self._condition(value)))
+                operand = self._condition(value)
+                self.negations.append((node, operand))
                 return self._evaluate(node, NOT, operand)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
                 return self._apply(
@@ -151,7 +153,8 @@ class Compiler:
             raise self._source.error(
                 node, f"there is no function '{name}'", suggest(name, FUNCTIONS)
             )
-        if len(arguments) not in (counts := FUNCTIONS[name].arguments):
+        counts = FUNCTIONS[name].arguments
+        if len(arguments) not in counts:
             wanted = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
             raise self._source.error(
                 node, f"{name} has {len(arguments)} arguments", f"Give it {wanted}."

@@ -32,12 +32,15 @@ class Expression:
         self.params = params or {}
         compiler = Compiler(self.source, self.params)
         self._root = compiler.compile(self.source.tree(), is_condition)
-        self.names, self.is_flag = frozenset(compiler.names), self._root.is_flag
-        self._number, self._negations = self._root.number, compiler.negations
+        self.names = frozenset(compiler.names)
+        self.is_flag = self._root.is_flag
+        self._number = self._root.number
+        self._negations = compiler.negations
 
     def values(self, t: Transition) -> Tensor:
         """Floats of any shape, with a row for each environment."""
-        value, count = self._number(t), len(t.action)
+        value = self._number(t)
+        count = len(t.action)
         return value if len(value) == count else value.expand(count, *value.shape[1:])
 
     def number(self, t: Transition) -> Tensor:

@@ -63,7 +63,8 @@ def margin_key(cost: str) -> str:
 
 class Adaptation:
     def __init__(self, cfg: RunConfig, env: Environment, saved: dict[str, Any]) -> None:
-        self._cfg, self._requirements = cfg, cost_names(cfg)
+        self._cfg = cfg
+        self._requirements = cost_names(cfg)
         metrics = dict.fromkeys(n for own in self._requirements.values() for n in own.metrics)
         influences = {
             name: Influence(
@@ -80,7 +81,8 @@ class Adaptation:
     @property
     def learning_config(self) -> RunConfig:
         """With the whole budget, and a learner that follows a reward as it changes."""
-        cfg, settings = self._cfg, self._cfg.settings
+        cfg = self._cfg
+        settings = self._cfg.settings
         longer = cfg.replace(steps=settings.require_steps or settings.steps)
         return replace(longer, learner=cfg.learner.for_changing_reward())
 
@@ -89,7 +91,8 @@ class Adaptation:
 
     def adapt(self, policy: Checkpoint, validated: Evaluation, progress: float) -> Row:
         """Returns each requirement's margin, to log."""
-        state, success = self.state, validated.summary.success_rate
+        state = self.state
+        success = validated.summary.success_rate
         standings = {name: Standing.of(own, validated) for name, own in self._requirements.items()}
         state.rounds, state.best_success = int(progress * ROUNDS), max(state.best_success, success)
         has_fallen = success < self._least_success(validated.summary.episodes)
@@ -126,15 +129,18 @@ class Adaptation:
 
     def _consider(self, policy: Checkpoint, success: float, standings: dict[str, Standing]) -> None:
         """Choose the policy that meets most requirements, and then comes nearest on its worst."""
-        state, costs = self.state, self.state.costs
+        state = self.state
+        costs = self.state.costs
         margins = {name: np.nan_to_num(own.margin, nan=-np.inf) for name, own in standings.items()}
         for name in costs:
-            if math.isfinite(own := standings[name].margin):
+            own = standings[name].margin
+            if math.isfinite(own):
                 best = costs[name].best_margin
                 costs[name].best_margin = own if best is None else max(best, own)
         scaled = [float(margins[name] * cost.unit) for name, cost in costs.items() if cost.unit]
         met = sum(own.requirement.holds(own.means) for own in standings.values())
-        rank, chosen = [met, min(scaled, default=0.0)], state.chosen
+        rank = [met, min(scaled, default=0.0)]
+        chosen = state.chosen
         is_outdone = not chosen or chosen["success"] < self._least_success(chosen["episodes"])
         if state.is_done or is_outdone or rank >= chosen["rank"]:
             episodes = next(iter(standings.values())).episodes
@@ -157,11 +163,13 @@ class Adaptation:
             change = min(max(RISE * shortfall / (FULL_RISE * deviation), -FALL), RISE)
             cost.strength = min(cost.strength * math.exp(change), MOST)
         elif shortfall > 0:
-            cost.strength, cost.unit = FIRST, size / deviation
+            cost.strength = FIRST
+            cost.unit = size / deviation
 
     def _may_end(self, progress: float) -> bool:
         """Only after the usual budget, by which schedules and curricula are meant to be done."""
-        limit, usual = self._cfg.settings.require_steps, self._cfg.last_step
+        limit = self._cfg.settings.require_steps
+        usual = self._cfg.last_step
         return bool(limit and progress * limit >= usual)
 
     def _holds(self, standing: Standing) -> bool:

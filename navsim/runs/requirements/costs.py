@@ -40,18 +40,23 @@ class Definition(NamedTuple):
 
 def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
     """The most direct that there is. Failing all others, the metric when the episode ends."""
-    task, outcome = cfg.task, name.removesuffix("_rate")
-    if settings := cfg.settings.metrics.get(name) or task.metrics_by_step.get(name):
-        metric, when = Metric(name, settings), f" when {settings.when}" * bool(settings.when)
+    task = cfg.task
+    outcome = name.removesuffix("_rate")
+    settings = cfg.settings.metrics.get(name) or task.metrics_by_step.get(name)
+    if settings:
+        metric = Metric(name, settings)
+        when = f" when {settings.when}" * bool(settings.when)
         return Definition(f"{settings.expr}{when}", metric.reduce, lambda s: metric(s.transition))
     if name == "episode_length":
         return Definition("1", "sum", lambda step: np.ones(env.num_envs))
     if name.startswith(RAW):
         return Definition(name, "sum", lambda step: step.reward.raw[name.removeprefix(RAW)].numpy())
     if outcome != name and outcome in env.outcomes:
-        metric = Metric(name, MetricSettings(text := OF_OUTCOMES.get(outcome, outcome), "sum"))
+        text = OF_OUTCOMES.get(outcome, outcome)
+        metric = Metric(name, MetricSettings(text, "sum"))
         return Definition(text, "sum", lambda step: metric(step.transition))
-    if name in (by_step := task.step_metrics(env.state.arrays, env.state.arrays)):
+    by_step = task.step_metrics(env.state.arrays, env.state.arrays)
+    if name in by_step:
 
         def values(step: Step) -> Array:
             before = cast(BatchState, step.transition.before).arrays
@@ -76,12 +81,14 @@ class Influence:
     """
 
     def __init__(self, definition: Definition, num_envs: int) -> None:
-        self._definition, self.text = definition, FORMS[definition.reduce].format(definition.text)
+        self._definition = definition
+        self.text = FORMS[definition.reduce].format(definition.text)
         self._levels = np.full(num_envs, np.nan)  # of each running episode
         self._total = self._counted = self._episodes = 0.0  # lately
 
     def __call__(self, step: Step) -> Array:
-        values, reduce = self._definition.values(step).astype(float), self._definition.reduce
+        values = self._definition.values(step).astype(float)
+        reduce = self._definition.reduce
         if reduce == "sum":
             return np.where(np.isfinite(values), values, 0)
         if reduce in ("mean", "rms"):
@@ -104,7 +111,8 @@ class Influence:
         return self._total / (self._counted or 1)
 
     def _above_usual(self, values: Array, step: Step) -> Array:
-        counts, kept = np.isfinite(values), max(1 - len(values) / MEMORY, 0.9)
+        counts = np.isfinite(values)
+        kept = max(1 - len(values) / MEMORY, 0.9)
         self._total = kept * self._total + values[counts].sum()
         self._counted = kept * self._counted + counts.sum()
         self._episodes = kept * self._episodes + len(step.done)

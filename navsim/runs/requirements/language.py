@@ -48,7 +48,8 @@ class Requirement:
 
     def margin_error(self, metrics: Metrics, errors: Metrics) -> float:
         """The margin's standard error, given those of the metrics. NaN if it was not measured."""
-        if math.isnan(margin := self.margin(metrics)):
+        margin = self.margin(metrics)
+        if math.isnan(margin):
             return math.nan
         uncertain = errors.keys() & {*self.metrics}
         moved = [self.margin({**metrics, n: metrics[n] + errors[n]}) for n in sorted(uncertain)]
@@ -65,7 +66,8 @@ def requirements_in(text: str | None, key: str = "require") -> list[Requirement]
     """One for each part that `and` joins. `key` is the setting that errors name."""
     if not text:
         return []
-    Expression(text := text.replace(RAW, RAW_AS_NAME), key)  # so that an error points into it
+    text = text.replace(RAW, RAW_AS_NAME)
+    Expression(text, key)  # so that an error points into it
     parts = {ast.unparse(node): node for node in _conjuncts(ExpressionText.of(text, key).tree())}
     return [Requirement(node, key) for node in parts.values()]
 
@@ -109,7 +111,8 @@ def _subject(node: ast.expr) -> str:
 def _bound(node: ast.expr) -> dict[str, float] | None:
     """For one metric set against a number: that number, as `low` or `high`."""
     if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Eq | ast.NotEq):
-        sides, is_greater = (node.left, *node.comparators), type(node.ops[0]) in (ast.Gt, ast.GtE)
+        sides = (node.left, *node.comparators)
+        is_greater = type(node.ops[0]) in (ast.Gt, ast.GtE)
         for (name, number), is_low in ((sides, is_greater), (sides[::-1], not is_greater)):
             with suppress(ValueError):
                 if isinstance(name, ast.Name):

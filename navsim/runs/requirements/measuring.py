@@ -46,7 +46,8 @@ class Standing:
     @property
     def value(self) -> Estimate:
         """Where it reads several metrics, the interval takes their errors to be independent."""
-        if not math.isfinite(value := self.requirement.value(self.means)):
+        value = self.requirement.value(self.means)
+        if not math.isfinite(value):
             return Estimate.point()
         moves = [self._moved(name, "value") for name in self.metrics]
         below, above = (math.hypot(*map(end, moves)) for end in (min, max))
@@ -58,7 +59,8 @@ class Standing:
 
     def slopes(self) -> dict[str, float]:
         """How the margin changes with each metric."""
-        means, slopes = self.means, {}
+        means = self.means
+        slopes = {}
         for name, mean in means.items():
             step = 1e-2 * abs(mean) or 1e-4
             low, high = (self.requirement.margin(means | {name: mean + by}) for by in (-step, step))
@@ -68,15 +70,18 @@ class Standing:
 
     def _moved(self, name: str, what: str) -> list[float]:
         """How far that moves as one metric goes to each end of its interval."""
-        measure, own = getattr(self.requirement, what), self.metrics[name]
+        measure = getattr(self.requirement, what)
+        own = self.metrics[name]
         ends = [own.mean, own.mean] if own.low is None else [own.mean, own.low, own.high]
         values = [measure(self.means | {name: end}) for end in ends]
         return [value - values[0] for value in values]
 
 
 def _estimate(metric: str, evaluation: Evaluation) -> Estimate:
-    rows, summary = evaluation.rows, evaluation.summary
-    if (outcome := metric.removesuffix("_rate")) != metric and outcome in summary.outcomes:
+    rows = evaluation.rows
+    summary = evaluation.summary
+    outcome = metric.removesuffix("_rate")
+    if outcome != metric and outcome in summary.outcomes:
         return over_episodes(np.array([row["outcome"] == outcome for row in rows], float), True)
     column = "steps" if metric == "episode_length" else metric
     is_tail = not any(column in row for row in rows)

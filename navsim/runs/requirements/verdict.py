@@ -19,12 +19,14 @@ PULL, LEAST_ROUNDS = -0.5, 6  # the correlation of two margins that counts, and 
 
 def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
     """A robot that stands still would meet most. So with no word on success, it must succeed."""
-    requirements, results = requirements_in(cfg.settings.require), []
+    requirements = requirements_in(cfg.settings.require)
+    results = []
     asks_success = any("success_rate" in own.metrics for own in requirements)
     gave_up = not asks_success and evaluation.summary.success_rate < LEARNT
     for own in requirements:
         standing = Standing.of(own, evaluation)
-        holds, value = own.holds(standing.means), standing.value
+        holds = own.holds(standing.means)
+        value = standing.value
         is_close = abs(standing.margin) < standing.reach(up=not holds)
         result = RequirementResult(
             text=own.text,
@@ -46,7 +48,8 @@ def with_costs(
     names = cost_names(cfg)
 
     def cost_of(name: str) -> CostResult:
-        cost, key = CostState(**trained.adaptation["costs"][name]), margin_key(name)
+        cost = CostState(**trained.adaptation["costs"][name])
+        key = margin_key(name)
         active = [row for row in rows if key in row and row[f"weight/{name}"]]
         against = [
             own.text for other, own in names.items() if _pull(active, key, margin_key(other))

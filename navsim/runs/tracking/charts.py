@@ -11,7 +11,8 @@ POINTS = 100  # on a curve
 
 def terms_chart(rows: Sequence[Row]) -> Any:
     """None, if no episode has ended."""
-    if not (scored := [row for row in rows if "episode/return" in row]):
+    scored = [row for row in rows if "episode/return" in row]
+    if not scored:
         return None
     shown = scored[:: -math.ceil(len(scored) / POINTS)][::-1]
     steps = [row["env_steps"] for row in shown]

@@ -56,7 +56,8 @@ def first_line(error: Exception) -> str:
 
 
 def _is_logged_in(own: Any) -> bool:
-    wandb, mode = client(), own.mode
+    wandb = client()
+    mode = own.mode
     if wandb.run is not None:  # the caller's own, during which the client will not say
         return not (wandb.run.offline or wandb.run.disabled)
     own.mode = "online"  # nor will it in another mode, which navsim's key may overrule

@@ -16,7 +16,8 @@ from navsim.common.log import warn
 from navsim.config.schema import WandbSettings
 from navsim.runs.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
 
-INIT_SECONDS, FINISH_SECONDS = 8, 15
+INIT_SECONDS = 8
+FINISH_SECONDS = 15
 ID_FILE = "wandb.json"
 UPLOADERS = ("filestream", "file transfer", "runfiles", "sender")  # the parts of the client
 
@@ -44,9 +45,11 @@ class Tracker:
     ) -> None:
         self.record: dict[str, Any] = {"mode": "failed", "url": None}
         self._run: Any = None
-        self._folder, self._steps = folder.absolute(), count()
+        self._folder = folder.absolute()
+        self._steps = count()
         with self._tolerating_errors():
-            if (mode := resolve_mode(settings)) == "disabled":
+            mode = resolve_mode(settings)
+            if mode == "disabled":
                 self.record["mode"] = mode
                 return
             options = self._options(settings, labels) | {"config": dict(config)}
@@ -116,9 +119,11 @@ class Tracker:
         }
         if labels.job_type != "train":
             return options
-        if (file := self._folder / ID_FILE).is_file():
+        file = self._folder / ID_FILE
+        if file.is_file():
             return options | {"id": read_json(file, "id")["id"], "resume": "allow"}
-        write_json(file, {"id": (fresh := own.run_id or secrets.token_hex(5))})
+        fresh = own.run_id or secrets.token_hex(5)
+        write_json(file, {"id": fresh})
         return options | {"id": fresh}
 
     def _start_online(self, options: dict[str, Any]) -> None:
@@ -188,7 +193,8 @@ def publish_summary(
     log: Callable[[Tracker], None],
 ) -> dict[str, Any]:
     """Unless this content has been logged in full already. Returns where it went."""
-    receipt, digest = out / ID_FILE, hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    receipt = out / ID_FILE
+    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
     if receipt.is_file() and (earlier := read_json(receipt)).get("content") == digest:
         return dict(earlier["record"])
     receipt.unlink(missing_ok=True)

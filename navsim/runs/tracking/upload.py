@@ -18,7 +18,8 @@ def whereabouts(folder: Path, records: Records) -> Iterator[str]:
     if urls:
         group = quote(next(filter(None, (r.get("group") for r in records.values())), ""), safe="")
         yield f"{urls[0].partition('/runs/')[0]}/groups/{group}" if len(records) > 1 else urls[0]
-    if command := sync_command(folder, records):
+    command = sync_command(folder, records)
+    if command:
         yield f"not uploaded. To upload: {command}"
     if any(record["mode"] == "failed" for record in records.values()):
         yield "not logged, since the client could not start."
@@ -39,6 +40,7 @@ def sync_command(folder: Path, records: Records) -> str:
     program = "wandb" if shutil.which("wandb") or not beside_python.exists() else beside_python
     words = [shlex.quote(str(program)), "sync"]
     words += ["--include-online"] * any(path.name.startswith("run-") for path in waiting)
-    if jobs := set(folder.glob(JOBS)) & set(waiting):
+    jobs = set(folder.glob(JOBS)) & set(waiting)
+    if jobs:
         words.append(f"{shlex.quote(str(folder))}/{JOBS}")
     return " ".join([*words, *(shlex.quote(str(path)) for path in waiting if path not in jobs)])

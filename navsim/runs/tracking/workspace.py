@@ -10,7 +10,8 @@ VIEW = "navsimterms"  # in its address. A fixed one lets a later call find it
 
 def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[str, list[str]]:
     """Each panel is a logged key, or a regular expression that begins with ^."""
-    terms, rates = list(cfg.reward.terms), [f"{name}_rate" for name in outcomes]
+    terms = list(cfg.reward.terms)
+    rates = [f"{name}_rate" for name in outcomes]
     found = {
         "All weighted terms": ["^reward/", "episode/return"],
         "Outcomes": [*(f"outcome/{name}" for name in outcomes), "episode/length"],

@@ -16,7 +16,9 @@ FRAMES = {
 
 
 def describe(task: NavigationRules) -> dict[str, Any]:
-    robot, drive, lidar = task.robot, task.robot.drivetrain, task.robot.lidar
+    robot = task.robot
+    drive = task.robot.drivetrain
+    lidar = task.robot.lidar
     return {
         "frames": FRAMES,
         "lidar": {

@@ -46,14 +46,16 @@ class Controller:
         `zero_is_no_return` is for a driver that gives 0 where it sees nothing.
         """
         self.description = described = json.loads(Path(folder, "policy.json").read_text("utf-8"))
-        if problem := refusal(described):
+        problem = refusal(described)
+        if problem:
             raise ValueError(problem)
         if arrival_radius is None and "success" in described:
             raise ValueError(
                 f"In training, success was `{described['success']}`, which this controller cannot "
                 "test. Give arrival_radius."
             )
-        self.dt, self.lidar_pose = described["dt"], lidar_pose
+        self.dt = described["dt"]
+        self.lidar_pose = lidar_pose
         self._centre = complex(*(described["robot"]["centre"] if centre is None else centre))
         self._arrival_radius = arrival_radius or described["arrival"]["radius"]
         self._zero_is_no_return = zero_is_no_return
@@ -123,7 +125,8 @@ class Controller:
         mounting = complex(x, y) - (0 if self.lidar_pose is None else self._centre), yaw
         if scan.is_usable and (problem := scan.misfit(trained, yaw)):
             raise ValueError(problem)
-        if (lidar := scan.as_rays(trained, *mounting)) is None:
+        lidar = scan.as_rays(trained, *mounting)
+        if lidar is None:
             return self.rest("too many of the scan's beams are invalid")
 
         inputs = {
@@ -133,7 +136,8 @@ class Controller:
         inputs |= self._route.inputs(inputs, np.ravel(goal), path, scan.points(*mounting))
         if self._has_arrived(inputs):
             return self.rest("arrived")
-        last_goal, self._goal = self._goal, complex(*np.ravel(goal)[:2])
+        last_goal = self._goal
+        self._goal = complex(*np.ravel(goal)[:2])
         is_new_goal = abs(self._goal - last_goal) > self.description["route"]["reached"]
         return self._act(inputs | self._from_earlier_steps(inputs, is_new_goal))
 
@@ -144,7 +148,8 @@ class Controller:
 
     def twist(self) -> tuple[float, float, float]:
         """`ramped` as the base's speed ahead, its speed to the left, and its turn rate."""
-        robot, (speed, *others, last) = self.description["robot"], self.ramped.tolist()
+        robot = self.description["robot"]
+        (speed, *others, last) = self.ramped.tolist()
         turn = (
             speed * math.tan(last) / robot["wheelbase"] if robot["drive"] == "ackermann" else last
         )
@@ -200,7 +205,8 @@ def refusal(described: Mapping[str, Any]) -> str:
     if "lidar" not in described:
         return "policy.json describes no robot. Export a run of task=navigation."
     names = [own["name"] for own in described["inputs"] if "steps_ago" not in own]
-    if lacking := [name for name in names if name not in INPUTS]:
+    lacking = [name for name in names if name not in INPUTS]
+    if lacking:
         return (
             f"The policy reads {', '.join(lacking)}, which a scan, odometry and a goal cannot "
             "supply. For a robot, train it with task.observations that leave those out."
@@ -225,7 +231,8 @@ class Scan:
     ) -> None:
         self._ranges = ranges = np.array(ranges, float).ravel()
         self._angles = angle_min + angle_increment * np.arange(len(ranges))
-        self._increment, self._reach = abs(angle_increment), range_max or math.inf
+        self._increment = abs(angle_increment)
+        self._reach = range_max or math.inf
         zero_is_no_return &= bool((ranges > 0).any())  # a dead lidar gives nothing but zeros
         ranges[(ranges >= self._reach) | ((ranges == 0) & zero_is_no_return)] = math.inf
         ranges[ranges == -math.inf] = max(range_min, 0.01)
@@ -249,11 +256,14 @@ class Scan:
         """
         if not self.is_usable:
             return None
-        rays, reach = np.array(trained["angles"])[:, None], trained["range"]
-        half, apart = _half_sector(rays), _apart(rays, self._angles + yaw)
+        rays = np.array(trained["angles"])[:, None]
+        reach = trained["range"]
+        half = _half_sector(rays)
+        apart = _apart(rays, self._angles + yaw)
         if apart[:, self._is_valid].min(axis=1).max() > max(WIDEST_GAP / 2, self._increment) + 1e-4:
             return None
-        ranges, angles = self._ranges[self._is_valid], self._angles[self._is_valid] + yaw
+        ranges = self._ranges[self._is_valid]
+        angles = self._angles[self._is_valid] + yaw
         seen = place - complex(*trained["pose"][:2]) + np.minimum(ranges, 1e6) * np.exp(1j * angles)
         apart = _apart(rays, np.angle(seen))
         is_own = apart <= np.maximum(apart.min(axis=1, keepdims=True), half) + 1e-4
@@ -261,9 +271,11 @@ class Scan:
 
     def misfit(self, trained: Mapping[str, Any], yaw: float) -> str:
         """Why it cannot stand for the lidar of training, if it cannot."""
-        rays, reach = np.array(trained["angles"])[:, None], trained["range"]
+        rays = np.array(trained["angles"])[:, None]
+        reach = trained["range"]
         apart = _apart(rays, self._angles + yaw).min(axis=1)
-        if (is_unseen := apart > max(_half_sector(rays), self._increment) + 1e-4).any():
+        is_unseen = apart > max(_half_sector(rays), self._increment) + 1e-4
+        if is_unseen.any():
             span = math.degrees(self._increment * (len(self._ranges) - 1))
             return (
                 f"The lidar covers {span:.0f}°, and misses {is_unseen.sum()} of the policy's "
@@ -288,7 +300,8 @@ def _apart(angles: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
 
 def odometry_inputs(pose: Any, velocity: Any, centre: complex) -> dict[str, Any]:
     """Of the footprint's centre, from the base's pose and velocity."""
-    facing, turn_rate = np.exp(1j * pose[2]), velocity[2]
+    facing = np.exp(1j * pose[2])
+    turn_rate = velocity[2]
     own = complex(velocity[0], velocity[1]) + 1j * turn_rate * centre
     return {
         "position": _vector(complex(pose[0], pose[1]) + facing * centre),
@@ -368,7 +381,8 @@ class Route:
         place = complex(*odometry["position"])
         facing = np.exp(1j * odometry["yaw"])
         end = complex(goal[0], goal[1])
-        to_goal, to_next = (end - place) / facing, (ahead[0] - place) / facing
+        to_goal = (end - place) / facing
+        to_next = (ahead[0] - place) / facing
         way = to_next / abs(to_next) if abs(to_next) > 1e-9 else 0
         inputs = {
             "goal": _vector(to_goal),
@@ -432,7 +446,8 @@ class Route:
     def _rejoin(self, place: complex, walls: NDArray[Any]) -> bool:
         """Go back along the path to a point that the robot can drive straight to, if any."""
         for corner in range(self._current, 0, -1):
-            later, earlier = self._corners[corner], self._corners[corner - 1]
+            later = self._corners[corner]
+            earlier = self._corners[corner - 1]
             pieces = int(abs(later - earlier) / self._inner_radius) + 1
             for point in np.linspace(later, earlier, pieces + 1)[1:]:
                 if _is_clear(place, point, walls, self._inner_radius):
@@ -463,12 +478,14 @@ def _corners(points: NDArray[Any]) -> NDArray[Any]:
     """Training's routes had few corners, and a planner's path has a point in every cell."""
     if len(points) < 3 or np.median(abs(np.diff(points))) > DENSE:
         return points
-    kept, stretches = {0, len(points) - 1}, [(0, len(points) - 1)]
+    kept = {0, len(points) - 1}
+    stretches = [(0, len(points) - 1)]
     for first, last in stretches:  # Douglas and Peucker's method
         between = points[first : last + 1]
         straying = abs(_nearest_on(points[first], points[last], between) - between)
         if straying.max() > STRAYING:
-            kept.add(corner := first + int(straying.argmax()))
+            corner = first + int(straying.argmax())
+            kept.add(corner)
             stretches += [(first, corner), (corner, last)]
     return points[sorted(kept)]
 

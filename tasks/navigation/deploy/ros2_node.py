@@ -87,7 +87,8 @@ class PolicyNode(Node):  # type: ignore[misc]
             self._step()
         except (TransformException, ValueError) as error:
             self.controller.rest(str(error))
-        if (status := self.controller.status) == "arrived":
+        status = self.controller.status
+        if status == "arrived":
             self.goal = self.plan = None
         if self.goal or self.status == "driving":  # with no goal, others may drive the robot
             self.publish()
@@ -105,14 +106,17 @@ class PolicyNode(Node):  # type: ignore[misc]
         self.commands.publish(message)
 
     def _step(self) -> None:
-        scan, odom, goal = self.scan, self.odom, self.goal
+        scan = self.scan
+        odom = self.odom
+        goal = self.goal
         late = [
             name for name, at in self.received.items() if not 0 <= self._now() - at <= self.max_age
         ]
         if late or not goal:
             self.controller.rest(f"no {late[0]} for {self.max_age:g} s" if late else "no goal")
             return
-        frame, motion = self._fixed_frame(goal), odom.twist.twist
+        frame = self._fixed_frame(goal)
+        motion = odom.twist.twist
         mounting = self._transform(odom.child_frame_id, scan.header.frame_id)
         way = math.copysign(1, mounting[2, 2])  # one that hangs upside down turns the other way
         target = _planar(_matrix(goal.pose.position, goal.pose.orientation))
@@ -142,7 +146,8 @@ class PolicyNode(Node):  # type: ignore[misc]
     def _fixed_frame(self, message: Any) -> str:
         """A goal in a frame that moves with the robot would be chased for ever."""
         fixed = self.odom.header.frame_id, self.global_frame
-        if (frame := message.header.frame_id or fixed[0]) not in fixed:
+        frame = message.header.frame_id or fixed[0]
+        if frame not in fixed:
             raise ValueError(
                 f"The goal is in {frame}. Give it in {' or '.join(fixed)}, or set global_frame."
             )

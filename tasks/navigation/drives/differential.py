@@ -42,7 +42,8 @@ class Differential(Drive):
         return twists[:, [0, 2]]
 
     def targets(self, commands: Array) -> Array:
-        wheels, skid = self.chassis.driven, self.chassis.skid
+        wheels = self.chassis.driven
+        skid = self.chassis.skid
         rims: Array = commands[:, :1] + commands[:, 1:] * [-skid * wheel.y for wheel in wheels]
         return rims / [wheel.sign * wheel.radius for wheel in wheels]
 

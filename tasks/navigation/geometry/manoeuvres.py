@@ -56,7 +56,8 @@ def search(shapes: Array, start: Pose, target: Target, guide: Array, car: Car) -
         )
     step = max(0.25, 1.1 * car.radius * math.tau / HEADINGS)
     nodes = [(first, 0.0, -1, 0.0, 0.0, 0)]  # pose, cost, parent, length, curvature, guide point
-    frontier, seen = [(0.0, 0)], {_cell(first, step)}
+    frontier = [(0.0, 0)]
+    seen = {_cell(first, step)}
     while frontier and len(nodes) < MAX_NODES and margin > 0:
         index = heapq.heappop(frontier)[1]
         pose, cost, _, last, _, k = nodes[index]
@@ -75,7 +76,8 @@ def search(shapes: Array, start: Pose, target: Target, guide: Array, car: Car) -
                     continue
                 seen.add(_cell(there, step))
                 so_far = cost + step * (1 if length > 0 else REVERSING) + CUSP * (last * length < 0)
-                ahead, apart = k, math.hypot(guide[k, 0] - there[0], guide[k, 1] - there[1])
+                ahead = k
+                apart = math.hypot(guide[k, 0] - there[0], guide[k, 1] - there[1])
                 while apart < GUIDE_REACHED and ahead < len(guide) - 1:
                     ahead += 1
                     apart = math.hypot(guide[ahead, 0] - there[0], guide[ahead, 1] - there[1])
@@ -95,17 +97,17 @@ def along(pose: Pose, length: float, curvature: float) -> Pose:
 @compiled
 def _dubins(shapes: Array, pose: Pose, target: Target, car: Car) -> Array:
     """The shortest free path of an arc, a straight and an arc, all in one direction; or no rows."""
-    best, least = np.empty((0, 2)), 1e9
+    best = np.empty((0, 2))
+    least = 1e9
     is_pose = target.tolerance == 0
     end = _axle_of((target.x, target.y, target.yaw), car) if is_pose else (target.x, target.y, 0.0)
     for way in (1.0, -1.0 if car.reverses else 0.0):
         flip = math.pi * (way < 0)  # in reverse, it is a car that faces the other way
         for word in range((4 if is_pose else 2) if way else 0):
-            one, two = 1.0 - 2 * (word % 2), (1.0 - 2 * (word // 2)) * is_pose
-            (x, y), (u, v) = (
-                _centre(pose, one * way * car.radius),
-                _centre(end, two * way * car.radius),
-            )
+            one = 1.0 - 2 * (word % 2)
+            two = (1.0 - 2 * (word // 2)) * is_pose
+            (x, y) = _centre(pose, one * way * car.radius)
+            (u, v) = _centre(end, two * way * car.radius)
             offset = (one - two) * car.radius
             square = (u - x) ** 2 + (v - y) ** 2 - offset**2
             if square < 0:
@@ -121,7 +123,8 @@ def _dubins(shapes: Array, pose: Pose, target: Target, car: Car) -> Array:
             )
             cost = (first + straight + last) * (1 if way > 0 else REVERSING)
             if cost < least and _arrives(shapes, pose, path, target, car):
-                best, least = path, cost
+                best = path
+                least = cost
     return best
 
 
@@ -167,5 +170,6 @@ def _centre(pose: Pose, radius: float) -> tuple[float, float]:
 
 @compiled
 def _cell(pose: Pose, step: float) -> int:
-    column, row = math.floor(pose[0] / (0.7 * step)), math.floor(pose[1] / (0.7 * step))
+    column = math.floor(pose[0] / (0.7 * step))
+    row = math.floor(pose[1] / (0.7 * step))
     return (column * 1_000_003 + row) * HEADINGS + round(pose[2] / math.tau * HEADINGS) % HEADINGS

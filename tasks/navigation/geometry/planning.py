@@ -39,7 +39,8 @@ class Grid:
 
         The search strays no further than `detour` metres from the box around the ends.
         """
-        ends, margin = np.array([start, goal], float), int(detour / self.cell)
+        ends = np.array([start, goal], float)
+        margin = int(detour / self.cell)
         corners = _route(self.free, self.origin, float(self.cell), ends, margin)
         return corners if len(corners) else None
 
@@ -81,7 +82,8 @@ def _block(
 ) -> None:
     for k in range(len(shapes)):
         wide, tall = upright_halves(shapes, k)
-        wide, tall = (wide + radius) / cell, (tall + radius) / cell
+        wide = (wide + radius) / cell
+        tall = (tall + radius) / cell
         u, v = (shapes[k, X] - left) / cell, (shapes[k, Y] - bottom) / cell
         for i in range(max(int(u - wide), 0), min(int(u + wide) + 1, free.shape[0])):
             for j in range(max(int(v - tall), 0), min(int(v + tall) + 1, free.shape[1])):
@@ -90,7 +92,9 @@ def _block(
 
 @compiled
 def _route(free: Array, origin: Array, cell: float, ends: Array, margin: int) -> Array:
-    cells, low, high = np.empty((2, 2), np.int64), np.empty(2, np.int64), np.empty(2, np.int64)
+    cells = np.empty((2, 2), np.int64)
+    low = np.empty(2, np.int64)
+    high = np.empty(2, np.int64)
     for axis in range(2):
         for end in range(2):
             nearest = round((ends[end, axis] - origin[axis]) / cell)
@@ -132,7 +136,8 @@ def grid_path(free: Array, start: Array, goal: Array) -> Array:
                 there = u * rows + v
                 so_far = cost[here] + (math.sqrt(2) if u != i and v != j else 1.0)
                 if free[u, v] and free[u, j] and free[i, v] and so_far < cost[there] - 1e-9:
-                    cost[there], came_from[there] = so_far, here
+                    cost[there] = so_far
+                    came_from[there] = here
                     du, dv = abs(u - goal[0]), abs(v - goal[1])
                     to_go = max(du, dv) + (math.sqrt(2) - 1) * min(du, dv)
                     # Among equal paths, prefer the cell nearer the goal.
@@ -160,7 +165,8 @@ def _pull_taut(free: Array, path: Array) -> Array:
         for k in range(before, after):
             length = _span(path, before, k) + _span(path, k, after)
             if length < best and _in_sight(free, path, before, k) & _in_sight(free, path, k, after):
-                best, kept[n] = length, k
+                best = length
+                kept[n] = k
     corners = np.empty((len(kept), 2), np.int64)
     for n, k in enumerate(kept):
         corners[n, 0], corners[n, 1] = path[k, 0], path[k, 1]

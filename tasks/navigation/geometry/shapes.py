@@ -88,8 +88,11 @@ def least_distance(shapes: Array, x: float, y: float) -> float:
 @inlined
 def upright_halves(shapes: Array, i: int) -> tuple[float, float]:
     """Half the extent of shape `i` along x, and along y."""
-    cos, sin, radius = abs(shapes[i, COS]), abs(shapes[i, SIN]), shapes[i, RADIUS]
-    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    cos = abs(shapes[i, COS])
+    sin = abs(shapes[i, SIN])
+    radius = shapes[i, RADIUS]
+    length = shapes[i, HALF_LENGTH]
+    width = shapes[i, HALF_WIDTH]
     return cos * length + sin * width + radius, sin * length + cos * width + radius
 
 
@@ -111,7 +114,8 @@ def gap(
     if shapes[i, RADIUS] > 0:
         return _box_distance(u, v, half_length, half_width) - float(shapes[i, RADIUS])
     c, s = to_frame(shapes[i, COS], shapes[i, SIN], cos, sin)
-    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    length = shapes[i, HALF_LENGTH]
+    width = shapes[i, HALF_WIDTH]
     back_u, back_v = to_frame(-u, -v, c, s)
     one, one_parts = _corners_to_box(u, v, c, s, length, width, half_length, half_width)
     two, two_parts = _corners_to_box(back_u, back_v, c, -s, half_length, half_width, length, width)
@@ -139,13 +143,17 @@ def nearest(
     shapes: Array, count: int, x: float, y: float, yaw: float, outline: Outline
 ) -> tuple[float, int]:
     """The least gap between the robot and the first `count` shapes, and that shape's kind."""
-    cos, sin, reach = math.cos(yaw), math.sin(yaw), reach_of(outline)
-    least, kind = 1e9, NOTHING
+    cos = math.cos(yaw)
+    sin = math.sin(yaw)
+    reach = reach_of(outline)
+    least = 1e9
+    kind = NOTHING
     for i in range(count):
         if distance(shapes, i, x, y) - reach < least:
             between = gap(shapes, i, x, y, cos, sin, outline)
             if between < least:
-                least, kind = between, int(shapes[i, KIND])
+                least = between
+                kind = int(shapes[i, KIND])
     return least, kind
 
 
@@ -157,20 +165,28 @@ def cast_rays(
 
     Single precision and branch-free, so that the loops run several rays at a time.
     """
-    single, zero = np.float32, np.float32(0)
+    single = np.float32
+    zero = np.float32(0)
     dx, dy = shapes[i, X] - x, shapes[i, Y] - y
     if shapes[i, RADIUS] > 0:
-        cx, cy, radius = single(dx), single(dy), single(shapes[i, RADIUS])
+        cx = single(dx)
+        cy = single(dy)
+        radius = single(shapes[i, RADIUS])
         for k in range(len(ranges)):
-            along, aside = ray_x[k] * cx + ray_y[k] * cy, ray_x[k] * cy - ray_y[k] * cx
+            along = ray_x[k] * cx + ray_y[k] * cy
+            aside = ray_x[k] * cy - ray_y[k] * cx
             chord = radius * radius - aside * aside
             hit = max(along - np.sqrt(max(chord, zero)), zero)
             ranges[k] = min(ranges[k], hit) if (chord >= zero) & (along > zero) else ranges[k]
         return
     u, v = to_frame(dx, dy, shapes[i, COS], shapes[i, SIN])
-    cos, sin, tiny = single(shapes[i, COS]), single(shapes[i, SIN]), single(1e-9)
-    u_low, u_high = single(u - shapes[i, HALF_LENGTH]), single(u + shapes[i, HALF_LENGTH])
-    v_low, v_high = single(v - shapes[i, HALF_WIDTH]), single(v + shapes[i, HALF_WIDTH])
+    cos = single(shapes[i, COS])
+    sin = single(shapes[i, SIN])
+    tiny = single(1e-9)
+    u_low = single(u - shapes[i, HALF_LENGTH])
+    u_high = single(u + shapes[i, HALF_LENGTH])
+    v_low = single(v - shapes[i, HALF_WIDTH])
+    v_high = single(v + shapes[i, HALF_WIDTH])
     for k in range(len(ranges)):
         du, dv = cos * ray_x[k] + sin * ray_y[k], cos * ray_y[k] - sin * ray_x[k]
         per_u = single(1) / (du if abs(du) > tiny else tiny)

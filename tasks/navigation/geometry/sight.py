@@ -44,7 +44,8 @@ def is_hidden(
 def _gap(shapes: Array, i: int, start: Point, end: Point) -> float:
     """Return the distance from the line to shape `i`. It is at most 0 where they meet."""
     cos, sin = shapes[i, COS], shapes[i, SIN]
-    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    length = shapes[i, HALF_LENGTH]
+    width = shapes[i, HALF_WIDTH]
     first = to_frame(start[0] - shapes[i, X], start[1] - shapes[i, Y], cos, sin)
     last = to_frame(end[0] - shapes[i, X], end[1] - shapes[i, Y], cos, sin)
     if _crosses_box(first, last, length, width):

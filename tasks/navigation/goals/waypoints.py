@@ -89,7 +89,8 @@ class Waypoints(GoalRule):
         return True
 
     def _read(self, envs: Array) -> None:
-        world, routes = self.world, self._routes
+        world = self.world
+        routes = self._routes
         _measure(
             envs=envs,
             pose=world.pose,
@@ -119,7 +120,9 @@ def _measure(
     vectors: Array,
     scalars: Array,
 ) -> None:
-    goal, waypoint, target = vectors[0], vectors[1], vectors[2]
+    goal = vectors[0]
+    waypoint = vectors[1]
+    target = vectors[2]
     for env in envs:
         x, y, cos, sin = pose[env, 0], pose[env, 1], facing[env, 0], facing[env, 1]
         k = upcoming[env]

@@ -39,11 +39,14 @@ class _Importer:
         self._goal = _goal_command(environment)
 
     def imported(self) -> Imported:
-        env, found = self._env, self._found
+        env = self._env
+        found = self._found
         dt, steps = _clock(env)
         found.mapped.append(f"steps of {dt:g} s, and episodes of {steps:,} steps")
-        failures, terms = list(self._terminations()), list(self._terms())
-        robot, has_heading = self._robot(), any("goal_heading" in line for line in terms)
+        failures = list(self._terminations())
+        terms = list(self._terms())
+        robot = self._robot()
+        has_heading = any("goal_heading" in line for line in terms)
         senses = Senses(env, self._goal, found)
         surroundings = Surroundings(env, self._goal, found)
         is_scaled = json.dumps(env.get("scale_rewards_by_dt", True))
@@ -116,7 +119,8 @@ class _Importer:
     def _terms(self) -> Iterator[str]:
         found = self._found
         for name, term in entries(self._env, "rewards"):
-            function, weight = Function.of(term), float(term["weight"])
+            function = Function.of(term)
+            weight = float(term["weight"])
             if not function.is_planar:
                 found.not_planar.append(f"the term {name}, at {weight:g}: {function}")
             elif formula := function.formula(self._endings, self._goal):
@@ -133,7 +137,8 @@ class _Importer:
                 yield f'    "{name}":\n      expr: {MISSING}\n      weight: {weight!r}'
 
     def _rules(self, has_heading: bool) -> Iterator[str]:
-        assumed, outcomes = self._found.assumed, self._endings.values()
+        assumed = self._found.assumed
+        outcomes = self._endings.values()
         of_commands = (_radius_in(command) for _, command in entries(self._env, "commands"))
         radius = self._radius or next(filter(None, of_commands), USUAL_RADIUS)
         yield f"  arrival_radius: {radius}"
@@ -150,7 +155,8 @@ class _Importer:
             yield "  goal_heading: true\n  heading_tolerance: null"
 
     def _gamma(self) -> Iterator[str]:
-        if (gamma := self._env.get("gamma")) is None:
+        gamma = self._env.get("gamma")
+        if gamma is None:
             self._found.assumed.append("gamma is 0.99, since no agent's config says otherwise")
         else:
             gamma = positive(gamma, "the agent's gamma")
@@ -179,9 +185,11 @@ def _clock(environment: Mapping[str, Any]) -> tuple[float, int]:
     """Return the control period, and the steps of an episode."""
     sim = environment["sim"]
     if "mujoco" in sim:
-        key, tick = "sim.mujoco.timestep", sim["mujoco"].get("timestep")
+        key = "sim.mujoco.timestep"
+        tick = sim["mujoco"].get("timestep")
     else:
-        key, tick = "sim.dt", sim.get("dt")
+        key = "sim.dt"
+        tick = sim.get("dt")
     dt = positive(environment["decimation"], "decimation") * positive(tick, key)
     if not SHORTEST_STEP <= dt <= LONGEST_STEP:
         raise ConfigError(

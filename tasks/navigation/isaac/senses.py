@@ -78,7 +78,8 @@ class Senses:
 
     def _quantities_for(self, name: str, function: Function) -> list[str]:
         """Return what an observation term adds, beside the goal and the speeds."""
-        account, label = self._account, f"the observation {name}"
+        account = self._account
+        label = f"the observation {name}"
         command = function.params.get("command_name")
         if self._reads_lidar(name, function):
             account.mapped.append(f"{label}: lidar")

@@ -40,7 +40,8 @@ class Surroundings:
         self._tile = [0.0, 0.0]
 
     def lines(self, has_heading: bool) -> Iterator[str]:
-        start, goal = self._start(), self._goal(has_heading)
+        start = self._start()
+        goal = self._goal(has_heading)
         for name, part in self._parts.items():
             if "terrain_type" in part:
                 self._add_terrain(name, part)
@@ -100,7 +101,8 @@ class Surroundings:
             low, high = USUAL_SPAN
             account.assumed.append(f"goals lie at x and y from {low:g} to {high:g} m")
             return {"x": [low, high], "y": [low, high]}
-        command, key = commands[name], f"commands.{name}"
+        command = commands[name]
+        key = f"commands.{name}"
         ranges = command["ranges"]
         goal = {axis: span(ranges[f"pos_{axis}"], f"{key}.ranges.pos_{axis}") for axis in "xy"}
         account.mapped.append(f"the command {name}: goals at x {goal['x']}, y {goal['y']}")
@@ -141,7 +143,8 @@ class Surroundings:
                 self._account.assumed.append(f"the terrain {kind} is flat, open ground")
 
     def _add_asset(self, name: str, asset: Table) -> None:
-        spawn, key = asset.get("spawn") or {}, f"scene.{name}"
+        spawn = asset.get("spawn") or {}
+        key = f"scene.{name}"
         kind = str(spawn.get("func", "")).rpartition("spawn_")[2]
         collision = spawn.get("collision_props")
         is_solid = collision is not None and collision.get("collision_enabled") is not False
@@ -245,7 +248,8 @@ def _obstacles_on(tile: Table, key: str) -> tuple[float, list[float]]:
     if tile.get("num_obstacles") and "obstacle_width_range" in tile:
         count = positive(tile["num_obstacles"], f"{key}.num_obstacles")
         return count, span(tile["obstacle_width_range"], f"{key}.obstacle_width_range")
-    hardest, key = tile.get("object_params_end"), f"{key}.object_params_end"
+    hardest = tile.get("object_params_end")
+    key = f"{key}.object_params_end"
     if hardest and "repeated_objects" in str(tile.get("function")):
         count = positive(hardest["num_objects"], f"{key}.num_objects")
         if "size" in hardest:

@@ -23,11 +23,15 @@ class LocalMap:
     """Recent scan points, and from them the cost to go to the waypoint. Unseen space is free."""
 
     def __init__(self, robot: Robot, memory: float, inflation: float, aversion: float) -> None:
-        self._robot, self._memory = robot, memory
-        self._inflation, self._aversion = inflation, aversion
-        self._lidar, self._rays = complex(*robot.lidar.offset), np.exp(1j * robot.lidar.angles)
+        self._robot = robot
+        self._memory = memory
+        self._inflation = inflation
+        self._aversion = aversion
+        self._lidar = complex(*robot.lidar.offset)
+        self._rays = np.exp(1j * robot.lidar.angles)
         self.cell = min(robot.inner_radius / 3, robot.lidar.range / CELLS)
-        self.points, self._ages = np.zeros(0, complex), np.zeros(0)
+        self.points = np.zeros(0, complex)
+        self._ages = np.zeros(0)
 
     def move(self, shift: complex, turn: float, seconds: float) -> None:
         self.points = (self.points - shift) * np.exp(-1j * turn)
@@ -44,7 +48,8 @@ class LocalMap:
         self._ages = np.append(self._ages[kept], np.zeros(len(ends)))
 
     def plan(self, waypoint: complex) -> None:
-        robot, inflation = self._robot, self._inflation
+        robot = self._robot
+        inflation = self._inflation
         self.nearest, distances = _nearest(self.points, self.cell, robot.outer_radius + inflation)
         gaps = distances - robot.inner_radius
         crowding = np.square(np.maximum(1 - gaps / inflation, 0))
@@ -129,15 +134,18 @@ def _seen_through(points: Array, rays: Array, ranges: Array, width: float) -> Ar
 @compiled
 def _nearest(points: Array, cell: float, reach: float) -> tuple[Array, Array]:
     """For each cell, the nearest point within reach, and its distance."""
-    size, span = 2 * CELLS + 1, int(reach / cell) + 1
-    nearest, squares = np.full((size, size), FAR), np.full((size, size), 1e6)
+    size = 2 * CELLS + 1
+    span = int(reach / cell) + 1
+    nearest = np.full((size, size), FAR)
+    squares = np.full((size, size), 1e6)
     for point in points:
         x, y = point.real / cell + CELLS, point.imag / cell + CELLS
         for i in range(max(int(x) - span, 0), min(int(x) + span + 2, size)):
             for j in range(max(int(y) - span, 0), min(int(y) + span + 2, size)):
                 square = (i - x) ** 2 + (j - y) ** 2
                 if square < squares[i, j]:
-                    nearest[i, j], squares[i, j] = point, square
+                    nearest[i, j] = point
+                    squares[i, j] = square
     return nearest, np.sqrt(squares) * cell
 
 

@@ -26,7 +26,8 @@ class Mppi(SamplingPlanner):
     temperature: Length = 0.05  # metres of cost
 
     def command(self, robot: Situation) -> Array:
-        (low, high), times = self.limits(robot), self.times()
+        (low, high) = self.limits(robot)
+        times = self.times()
         plan = np.zeros((len(times), len(low))) if robot.plan is None else robot.plan
         plan = _interpolation(times + self.task.dt, times) @ plan
         noise = robot.rng.normal(0, self.noise * high, (self.samples, KNOTS, len(low)))

@@ -48,7 +48,8 @@ class Orca(Planner):
     def command(self, robot: Situation) -> Array:
         aim = robot.map.path(self.look_ahead, robot.waypoint)
         speed, turn = turn_and_go(np.array(aim), np.array(robot.top_speed))
-        (back, *_), (_, *others) = self.drive.actions.least, self.drive.actions.limits
+        (back, *_) = self.drive.actions.least
+        (_, *others) = self.drive.actions.limits
         if self.drive.moves_sideways:
             preferred = robot.top_speed * np.exp(1j * np.angle(aim))
             velocity = self._nearest_safe(robot, preferred, 0, back, others[0])
@@ -65,7 +66,8 @@ class Orca(Planner):
         """For the point `centre` metres ahead, within its limits backwards and sideways."""
         task = self.task
         ahead, left, turn = self.drive.twists(robot.motion[None])[0]
-        swing, radius = 1j * turn * centre, task.robot.outer_radius
+        swing = 1j * turn * centre
+        radius = task.robot.outer_radius
         own = complex(ahead, left) + swing
         change, normals = avoidance(
             self.people(robot.seen) - centre,
@@ -114,11 +116,17 @@ def avoidance(
 def nearest_allowed(preferred: complex, speed: float, hard: Array, soft: Array) -> complex:
     """If no velocity meets them all, the soft constraints give way equally, and no further."""
     region = _clipped(speed * ROUND, hard, 1e-6)
-    if len(allowed := _clipped(region, soft, 0.0)) == 0:
-        low, high, allowed = 0.0, speed + abs(soft[:, 0]).max(initial=0), region
+    allowed = _clipped(region, soft, 0.0)
+    if len(allowed) == 0:
+        low = 0.0
+        high = speed + abs(soft[:, 0]).max(initial=0)
+        allowed = region
         for _ in range(16):
-            if len(narrower := _clipped(region, soft, slack := (low + high) / 2)):
-                high, allowed = slack, narrower
+            slack = (low + high) / 2
+            narrower = _clipped(region, soft, slack)
+            if len(narrower):
+                high = slack
+                allowed = narrower
             else:
                 low = slack
     edges = np.roll(allowed, -1) - allowed
@@ -134,13 +142,16 @@ def _clipped(polygon: Array, constraints: Array, slack: float) -> Array:
     """What the constraints leave of a convex polygon, whose corners run anticlockwise."""
     for k in range(len(constraints)):
         inside = ((polygon - constraints[k, 0]) * constraints[k, 1].conjugate()).real + slack
-        corners, count = np.empty(2 * len(polygon), np.complex128), 0
+        corners = np.empty(2 * len(polygon), np.complex128)
+        count = 0
         for a in range(len(polygon)):
             b = (a + 1) % len(polygon)
             if inside[a] >= 0:
-                corners[count], count = polygon[a], count + 1
+                corners[count] = polygon[a]
+                count = count + 1
             if inside[a] * inside[b] < 0:
                 fraction = inside[a] / (inside[a] - inside[b])
-                corners[count], count = polygon[a] + fraction * (polygon[b] - polygon[a]), count + 1
+                corners[count] = polygon[a] + fraction * (polygon[b] - polygon[a])
+                count = count + 1
         polygon = corners[:count]
     return polygon

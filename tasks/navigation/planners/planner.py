@@ -63,7 +63,8 @@ class Planner(Policy):
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
         assert isinstance(task, NavigationRules)
-        self.task, self.drive = task, task.robot.drivetrain
+        self.task = task
+        self.drive = task.robot.drivetrain
         if task.goal_heading and task.heading_tolerance and self.drive.turning_radius:
             raise ConfigError(
                 "A local planner cannot bring a steered robot to a goal's heading. "
@@ -101,13 +102,15 @@ class Planner(Policy):
         motion = np.concatenate([seen[name] for name in self.drive.motion_quantities])
         ahead, left, turn = task.dt * self.drive.twists(np.array([robot.motion, motion])).mean(0)
         robot.map.move(complex(ahead, left) * np.exp(0.5j * turn), turn, task.dt)
-        robot.seen, robot.motion = seen, motion
+        robot.seen = seen
+        robot.motion = motion
         robot.map.add_scan(seen["lidar"], self.people(seen), 1.5 * task.scene.pedestrian_radius)
         robot.map.plan(robot.waypoint)
 
     def _drive_or_stop(self, robot: Situation) -> Array:
         """Where passing the goal is not enough, it brakes, and turns on the spot as Nav2 does."""
-        task, limits = self.task, self.drive.limits
+        task = self.task
+        limits = self.drive.limits
         robot.top_speed, left = limits.speed, robot.seen["route_distance"].item()
         if task.arrival_speed or task.goal_heading or task.on_success == "continue":
             if left < task.arrival_radius / 2:

@@ -43,7 +43,8 @@ class PurePursuit(PredictingPlanner):
 
     def _pursue(self, robot: Situation, reach: float) -> Array:
         """Return the command that makes for the point `reach` metres along the cheapest way."""
-        drive, local = self.drive, robot.map
+        drive = self.drive
+        local = robot.map
         aim = local.path(reach, robot.waypoint) - drive.chassis.axle
         if abs(np.angle(aim)) > self.turn_in_place and not drive.turning_radius:
             turning: Array = drive.toward(np.array([aim]), np.zeros(1))[0]

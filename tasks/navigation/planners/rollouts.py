@@ -39,7 +39,8 @@ class PredictingPlanner(Planner):
 
     def predict(self, robot: Situation, commands: Array) -> Predictions:
         """`commands` has the shape (sequences, times, parts). The drive's rate limits apply."""
-        local, tick = robot.map, self.horizon / commands.shape[1]
+        local = robot.map
+        tick = self.horizon / commands.shape[1]
         reached = _rate_limited(commands, robot.motion, tick * np.array(self.drive.rate_limits))
         twists = self.drive.twists(reached.reshape(-1, commands.shape[2]))
         moves = tick * twists.reshape(*commands.shape[:2], 3)
@@ -67,7 +68,8 @@ class SamplingPlanner(PredictingPlanner):
 
     def limits(self, robot: Situation) -> tuple[Array, Array]:
         """The least and the greatest commands."""
-        actions, sees_behind = self.drive.actions, self.task.robot.lidar.field_of_view > 270
+        actions = self.drive.actions
+        sees_behind = self.task.robot.lidar.field_of_view > 270
         low, high = np.array(actions.least), np.array(actions.limits)
         low[0] *= self.reverse * sees_behind
         most = np.where(np.array(actions.units) == "m/s", robot.top_speed, np.inf)
@@ -90,7 +92,8 @@ def _rate_limited(commands: Array, initial: Array, most: Array) -> Array:
             now = initial[part]
             for t in range(commands.shape[1]):
                 change = min(max(commands[k, t, part] - now, -most[part]), most[part])
-                means[k, t, part], now = now + change / 2, now + change
+                means[k, t, part] = now + change / 2
+                now = now + change
     return means
 
 
@@ -116,8 +119,11 @@ def _follow(
     # One that is within the margin already may still move away.
     margin = min(margin, gap_at(nearest, cell, 0j, 1 + 0j, outline) - 1e-3)
     for k in range(count):
-        centre, facing = 0j, 1 + 0j
-        left, askew, crowding = 0.0, 0.0, 0.0
+        centre = 0j
+        facing = 1 + 0j
+        left = 0.0
+        askew = 0.0
+        crowding = 0.0
         has_arrived = False
         last_step = steps
         for t in range(steps):
@@ -135,7 +141,9 @@ def _follow(
                     found[4, k] = 1 - t / steps
                     last_step = t
                 elif t and not has_arrived and abs(centre - waypoint) < arrived:
-                    left, askew, crowding = 0.0, 0.0, 0.0
+                    left = 0.0
+                    askew = 0.0
+                    crowding = 0.0
                     has_arrived = True
                     last_step = t + braking_steps
             found[0, k] += left / steps

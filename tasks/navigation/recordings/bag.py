@@ -39,7 +39,8 @@ class GoalMessage(NamedTuple):
 def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
     """Read a bag. A plan whose end moves by over `least_move` metres has a new goal."""
     found = _messages(path, settings)
-    if len(odom := found["odom"]) < 2:
+    odom = found["odom"]
+    if len(odom) < 2:
         raise ConfigError(
             f"{path} has no odometry. Record a nav_msgs/Odometry topic, such as /odom."
         )
@@ -64,7 +65,9 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
         order = np.argsort(times, kind="stable")
         return Series(times[order], [values[k] for k in order]) if len(times) else None
 
-    frames, fixed, base = Frames(), odom[0][1].header.frame_id, odom[0][1].child_frame_id
+    frames = Frames()
+    fixed = odom[0][1].header.frame_id
+    base = odom[0][1].child_frame_id
     for at, message in found["tf"]:
         for stamped in message.transforms:
             frames.add(at, stamped)
@@ -76,7 +79,9 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
 
     def placed(message: Any, at: float) -> Array:
         """The matrix from its frame to the odometry's."""
-        if (moving := frames.between(fixed, frame := message.header.frame_id, at)) is None:
+        frame = message.header.frame_id
+        moving = frames.between(fixed, frame, at)
+        if moving is None:
             raise ConfigError(
                 f"{path} has a goal or a plan in the frame {frame}, and no tf from there to "
                 f"{fixed}. Record /tf too, or give 'score.goal=[x,y]' in {fixed}."
@@ -158,7 +163,8 @@ def _topic_for(role: str, given: str | Literal[False] | None, topics: dict[str, 
     kinds, usual = ROLES[role]
     fitting = [topic for topic, kind in topics.items() if kind in kinds]
     if given:
-        if not (named := [topic for topic in fitting if topic.lstrip("/") == given.lstrip("/")]):
+        named = [topic for topic in fitting if topic.lstrip("/") == given.lstrip("/")]
+        if not named:
             fix = suggest(given, fitting)
             raise ConfigError(f"score.{role}: the bag has no {kinds[0]} on {given}. {fix}")
         return named[0]
@@ -214,7 +220,8 @@ def _mounting(scans: Messages, frames: Frames, base: str) -> tuple[Sequence[floa
     if not scans:
         return None, 1
     at, scan = scans[0]
-    if (matrix := frames.between(base, scan.header.frame_id, at)) is None:
+    matrix = frames.between(base, scan.header.frame_id, at)
+    if matrix is None:
         warn(
             f"The bag has no tf from {base} to {scan.header.frame_id}, so the lidar is taken to "
             "face ahead from robot.lidar.offset."

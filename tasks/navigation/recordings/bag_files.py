@@ -99,7 +99,8 @@ class McapFile(BagFile):
             schemas = {channel.topic: summary.schemas.get(channel.schema_id) for channel in used}
             times = [summary.statistics.message_start_time, summary.statistics.message_end_time]
         else:  # it was written with no index
-            schemas, times = {}, []
+            schemas = {}
+            times = []
             for schema, channel, message in self._reader.iter_messages(log_time_order=False):
                 schemas[channel.topic] = schema
                 times.append(message.log_time)

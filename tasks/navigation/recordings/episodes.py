@@ -249,7 +249,8 @@ def _outcomes(
 
 def _metrics(task: NavigationRules, episode: Episode) -> Mapping[str, float]:
     """Those of a simulated episode that need no map."""
-    states, metrics = episode.states, {}
+    states = episode.states
+    metrics = {}
     if episode.success:
         metrics["time_to_goal"] = episode.steps_to_success * task.dt
     if "clearance" in states:

@@ -24,7 +24,8 @@ class Frames:
     def between(self, target: str, source: str, time: float) -> Array | None:
         """The matrix that takes a point of `source` into `target`; None if nothing joins them."""
         ups = [self._above(name.lstrip("/"), time) for name in (target, source or target)]
-        if (shared := next((name for name in ups[0] if name in ups[1]), None)) is None:
+        shared = next((name for name in ups[0] if name in ups[1]), None)
+        if shared is None:
             return None
         matrix: Array = np.linalg.inv(ups[0][shared]) @ ups[1][shared]
         return matrix
@@ -38,12 +39,14 @@ class Frames:
         while (parent := self._parents.get(frame)) is not None and parent not in poses:
             history = self._history[frame]
             _, own = history[max(bisect_right(history, time, key=lambda each: each[0]) - 1, 0)]
-            poses[parent], frame = matrix_of(own.translation, own.rotation) @ poses[frame], parent
+            poses[parent] = matrix_of(own.translation, own.rotation) @ poses[frame]
+            frame = parent
         return poses
 
 
 def matrix_of(place: Any, turn: Any) -> Array:
-    matrix, quaternion = np.eye(4), [turn.x, turn.y, turn.z, turn.w]
+    matrix = np.eye(4)
+    quaternion = [turn.x, turn.y, turn.z, turn.w]
     if any(quaternion):  # one that was never set is all zeros
         matrix[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
     matrix[:3, 3] = place.x, place.y, place.z

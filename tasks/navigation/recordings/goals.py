@@ -31,7 +31,8 @@ def goal_quantities(
     counts as arriving, even if the log gives the next goal at that very moment.
     """
     route = Route(describe(task))
-    ending, beginning = [], []
+    ending = []
+    beginning = []
     held = None  # the goal and the corners of the step that is ending
     has_plan = False
     for k, index in enumerate(goals.in_force(times).clip(0)):

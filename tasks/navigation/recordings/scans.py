@@ -31,12 +31,15 @@ def scan_quantities(
         warn(f"The scans are left out, since some step has no usable one within {OLDEST:g} s.")
         return {}, nothing
     chosen = scans.nearest(times)
-    trained, rays, points = describe(task)["lidar"], [], []
+    trained = describe(task)["lidar"]
+    rays = []
+    points = []
     # The robot has moved between a scan and the step that it stands for.
     for k, then, now in zip(
         chosen, log.poses.at(scans.times[chosen]), log.poses.at(times), strict=True
     ):
-        turn, shift = then[2] - now[2], complex(*(then - now)[:2]) * np.exp(-1j * now[2])
+        turn = then[2] - now[2]
+        shift = complex(*(then - now)[:2]) * np.exp(-1j * now[2])
         mounting = shift + (centre + place) * np.exp(1j * turn) - centre, yaw + turn
         scan = scans.values[k]
         points.append(scan.points(*mounting))
@@ -46,7 +49,8 @@ def scan_quantities(
     if all(own is not None for own in rays):
         states["lidar"] = np.array(rays)
     sweep = log.scans.values[0]
-    if (span := abs(sweep.angle_increment) * len(sweep.ranges)) < FULL_CIRCLE:
+    span = abs(sweep.angle_increment) * len(sweep.ranges)
+    if span < FULL_CIRCLE:
         warn(f"The scans cover {np.degrees(span):.0f}°. Clearance and contacts miss the rest.")
     blind = sweep.range_min - abs(_gaps(np.array(place), robot.outline))
     if blind <= contact:

@@ -36,8 +36,10 @@ class Arena(Scene):
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         check_goal_distance(self.goal_distance, constraints)
-        half, radius = self.size / 2, constraints.robot.outer_radius
-        shapes, ends = self._blank[: 4 + count_for(seed, self.obstacles, 0)].copy(), np.empty(5)
+        half = self.size / 2
+        radius = constraints.robot.outer_radius
+        shapes = self._blank[: 4 + count_for(seed, self.obstacles, 0)].copy()
+        ends = np.empty(5)
         spans = self.obstacle_size, self.goal_distance
         if not _scatter(seed, shapes[4:], ends, half, *spans, radius, radius + self.start_margin):
             raise ConfigError(
@@ -73,7 +75,8 @@ def _scatter(
     np.random.seed(seed)
     if room >= half or not _place_ends(ends, half - room, span):
         return False
-    count, passage = len(shapes), 2 * (radius + ROUTE_MARGIN)
+    count = len(shapes)
+    passage = 2 * (radius + ROUTE_MARGIN)
     reach, group = np.empty(count), np.arange(count + 1)  # the last entry is the walls'
     touched = np.full(count + 1, -1)
     placed = 0
@@ -103,7 +106,8 @@ def _scatter(
 def _place_ends(ends: Array, limit: float, span: Span) -> bool:
     for _ in range(TRIES):
         x, y = np.random.uniform(-limit, limit), np.random.uniform(-limit, limit)
-        away, bearing = np.random.uniform(span[0], span[1]), np.random.uniform(-math.pi, math.pi)
+        away = np.random.uniform(span[0], span[1])
+        bearing = np.random.uniform(-math.pi, math.pi)
         ends[0], ends[1], ends[2] = x, y, np.random.uniform(-math.pi, math.pi)
         ends[3], ends[4] = x + away * math.cos(bearing), y + away * math.sin(bearing)
         if max(abs(ends[3]), abs(ends[4])) < limit:
@@ -117,7 +121,8 @@ def draw_obstacle(shape: Array, half: float, sizes: Span) -> float:
     shape[X], shape[Y] = np.random.uniform(-half, half), np.random.uniform(-half, half)
     first = np.random.uniform(sizes[0], sizes[1]) / 2
     second = np.random.uniform(sizes[0], sizes[1]) / 2
-    yaw, is_box = np.random.uniform(0, math.pi), np.random.random() < 0.5
+    yaw = np.random.uniform(0, math.pi)
+    is_box = np.random.random() < 0.5
     shape[COS], shape[SIN] = math.cos(yaw), math.sin(yaw)
     shape[HALF_LENGTH], shape[HALF_WIDTH] = first * is_box, second * is_box
     shape[RADIUS] = 0.0 if is_box else first

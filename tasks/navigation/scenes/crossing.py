@@ -27,7 +27,8 @@ class Crossing(Scene):
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         if constraints.arrival_radius >= 2 * self.radius:
             raise ConfigError("Episodes would start at the goal. Lower task.arrival_radius.")
-        rng, count = np.random.default_rng(seed), count_for(seed, self.pedestrians, 1)
+        rng = np.random.default_rng(seed)
+        count = count_for(seed, self.pedestrians, 1)
         own = self.pedestrian_radius
         berth = own + max(own, constraints.robot.outer_radius) + self.start_margin
         taken = [-1j * self.radius]

@@ -31,7 +31,8 @@ def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
             "more room, or raise robot.limits.steering or robot.limits.reverse_speed."
         )
     if scene.pedestrians and layout.itineraries is None:
-        count, rng = count_for(seed, scene.pedestrians, 1), np.random.default_rng([seed, WALKS])
+        count = count_for(seed, scene.pedestrians, 1)
+        rng = np.random.default_rng([seed, WALKS])
         walks = draw_walks(
             layout, count, scene.pedestrian_radius, constraints.robot.outer_radius, rng
         )
@@ -48,11 +49,13 @@ def next_layout(
     this one. Where none does, as where the goal is fixed, the robot is sent back."""
     least = constraints.arrival_radius + scene.start_margin
     near, far = getattr(scene, "goal_distance", None) or (least, math.inf)
-    others, spare = (scene.layout(s, constraints) for s in _other_seeds(seed, NEXT, leg)), []
+    others = (scene.layout(s, constraints) for s in _other_seeds(seed, NEXT, leg))
+    spare = []
 
     def in_range_first() -> Iterator[Layout]:
         for other in others:
-            if near <= (apart := math.dist(other.goal, last.goal)) <= far:
+            apart = math.dist(other.goal, last.goal)
+            if near <= apart <= far:
                 yield other
             elif least < apart < near:  # on a small map there may be no others
                 spare.append(other)

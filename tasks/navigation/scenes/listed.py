@@ -20,8 +20,10 @@ from .routing import plan_route
 from .scene import Constraints, Scene, Span, count_for, register_scene
 
 MAX_SHAPES = 5000
-MIN_METRES_A_SIDE, MAX_METRES_A_SIDE = 0.2, 200
-TRIES, ROUTES = 1000, 30
+MIN_METRES_A_SIDE = 0.2
+MAX_METRES_A_SIDE = 200
+TRIES = 1000
+ROUTES = 30
 
 Coordinate = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
 Size = Annotated[float, Field(ge=0.005, le=MAX_METRES_A_SIDE)]
@@ -84,14 +86,17 @@ class Listed(Scene):
         return None if self.obstacles or start.any() or goal[:2].any() else 1
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
-        rng, count = np.random.default_rng(seed), count_for(seed, self.obstacles, 0)
+        rng = np.random.default_rng(seed)
+        count = count_for(seed, self.obstacles, 0)
         room = constraints.robot.outer_radius + self.start_margin
         bounds = tuple(np.add(self.bounds, (-0.5, -0.5, 0.5, 0.5)).tolist())
         for _ in range(ROUTES):
-            (start, goal), shapes = self._draw_ends(rng, constraints), self._shapes
+            (start, goal) = self._draw_ends(rng, constraints)
+            shapes = self._shapes
             if count:
                 shapes = np.vstack([shapes, np.zeros((count, 8))])
-                area, ends = np.array(self.bounds, float), np.array([start, goal])
+                area = np.array(self.bounds, float)
+                ends = np.array([start, goal])
                 if not _scatter(
                     int(rng.integers(2**32)), shapes, count, area, self.obstacle_size, ends, room
                 ):
@@ -121,7 +126,8 @@ class Listed(Scene):
 
     def _draw(self, key: str, rng: np.random.Generator, constraints: Constraints) -> Array:
         """A pose in one of the regions, with room for the robot as it stands there."""
-        ranges, robot = self._ranges[key], constraints.robot
+        ranges = self._ranges[key]
+        robot = constraints.robot
         # Unless it is given a heading, it must have room to turn.
         outlines = [
             (0.0, 0.0, robot.outer_radius) if r.yaw is None else robot.outline

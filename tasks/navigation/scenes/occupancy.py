@@ -103,7 +103,8 @@ def read_map(path: Path, unexplored_is_wall: bool = True) -> Occupancy:
     occupancy = grey / 255 if meta.negate else (255 - grey) / 255
     # Under `scale` and `raw`, what lies between free and occupied is a cost, and can be driven on.
     if meta.mode == "raw":  # percentages; the rest is unknown
-        free, occupied = grey.round() < 100, grey.round() == 100
+        free = grey.round() < 100
+        occupied = grey.round() == 100
     else:
         free = (meta.mode == "scale") | (occupancy <= np.float32(meta.free_thresh))
         occupied = occupancy >= np.float32(meta.occupied_thresh)
@@ -148,7 +149,8 @@ def _read_image(path: Path, resolution: float) -> tuple[Array, Array]:
 @compiled
 def _rectangles(blocked: Array, longest: int, most: int) -> Array:
     """Cover, and clear, the blocked cells greedily: rows of (row, column, height, width)."""
-    found, count = np.empty((most, 4), np.int64), 0
+    found = np.empty((most, 4), np.int64)
+    count = 0
     rows, columns = blocked.shape
     for row in range(rows):
         for column in range(columns):

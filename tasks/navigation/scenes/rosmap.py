@@ -54,11 +54,13 @@ class RosMap(Scene):
         return 1 if self.goal and self.start and len(self.start) == 3 else None
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
-        paths, rng = self._paths_for(constraints.setup), np.random.default_rng(seed)
+        paths = self._paths_for(constraints.setup)
+        rng = np.random.default_rng(seed)
         terrain = self._terrain(paths[seed % len(paths)], constraints)
         route = terrain.route(rng)
         yaw = self.start[2] if self.start and len(self.start) == 3 else rng.uniform(-np.pi, np.pi)
-        bounds, start = bounds_around(route), np.append(route[0], yaw)
+        bounds = bounds_around(route)
+        start = np.append(route[0], yaw)
         return Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
 
     def warnings(self, constraints: Constraints) -> Sequence[str]:
@@ -107,11 +109,15 @@ class _Terrain:
     ) -> None:
         from scipy.ndimage import label  # slow to import, and only maps need it
 
-        self._scene, self._path, occupancy = scene, path, scene.occupancies[path]
+        self._scene = scene
+        self._path = path
+        occupancy = scene.occupancies[path]
         self.shapes = occupancy.boxes()
         self.index = ShapeIndex(self.shapes)
-        (left, bottom), (right, top) = self.shapes[:, :2].min(0), self.shapes[:, :2].max(0)
-        bounds, cell = (left, bottom, right, top), max(0.1, radius / 2) * (1 + slack) / 2
+        (left, bottom) = self.shapes[:, :2].min(0)
+        (right, top) = self.shapes[:, :2].max(0)
+        bounds = (left, bottom, right, top)
+        cell = max(0.1, radius / 2) * (1 + slack) / 2
         self._grid = Grid.of(self.shapes, bounds, radius + slack * ROUTE_MARGIN, cell)
         x, y = (np.arange(size, dtype=np.float32) * cell for size in self._grid.free.shape)
         self._grid.free[~occupancy.covers(left + x[:, None], bottom + y)] = False
@@ -195,7 +201,8 @@ class _Terrain:
 
     def _checked(self, key: str, regions: Array, radius: float) -> int:
         """The region of the user's start or goal, or 0 if none was given."""
-        if (given := getattr(self._scene, key)) is None:
+        given = getattr(self._scene, key)
+        if given is None:
             return 0
         point = np.array(given[:2])
         region = int(regions[tuple(self._grid.cells(point))])

@@ -49,8 +49,11 @@ class Urban(Scene):
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         check_goal_distance(self.goal_distance, constraints)
-        radius, edge = constraints.robot.outer_radius, self.size / 2 + 0.5
-        shapes, sidewalks, bounds = self._blank.copy(), np.zeros((4, 8)), (-edge, -edge, edge, edge)
+        radius = constraints.robot.outer_radius
+        edge = self.size / 2 + 0.5
+        shapes = self._blank.copy()
+        sidewalks = np.zeros((4, 8))
+        bounds = (-edge, -edge, edge, edge)
         lanes = _build(seed, shapes[4:], sidewalks, self.size, self.road_width, self.sidewalk_width)
         grid = Grid.of(shapes, bounds, radius + ROUTE_MARGIN, 0.25)
         for _ in range(TRIES):
@@ -108,12 +111,10 @@ def _build(
     for block in range(4):
         left, right = edges[0, block // 2 * 2], edges[0, block // 2 * 2 + 1]
         bottom, top = edges[1, block % 2 * 2], edges[1, block % 2 * 2 + 1]
-        x, y, wide, tall = (
-            (left + right) / 2,
-            (bottom + top) / 2,
-            (right - left) / 2,
-            (top - bottom) / 2,
-        )
+        x = (left + right) / 2
+        y = (bottom + top) / 2
+        wide = (right - left) / 2
+        tall = (top - bottom) / 2
         sidewalks[block] = x, y, wide, tall, 1.0, 0.0, 0.0, 0.0
         shapes[block] = x, y, wide - walk, tall - walk, 1.0, 0.0, 0.0, float(WALL)
     for shape in shapes[4:]:
@@ -127,7 +128,8 @@ def _build(
 @compiled
 def _on_sidewalk(lanes: Array, aside: float, trim: float) -> tuple[float, float, float]:
     """A point `aside` from a sidewalk's middle and `trim` from its ends; 1 if it runs along y."""
-    axis, block = np.random.randint(2), np.random.randint(2)
+    axis = np.random.randint(2)
+    block = np.random.randint(2)
     along = np.random.uniform(lanes[axis, 2 * block] + trim, lanes[axis, 2 * block + 1] - trim)
     across = lanes[1 - axis, np.random.randint(4)] + aside
     return (across, along, 1.0) if axis else (along, across, 0.0)
@@ -170,7 +172,9 @@ def _draw_walks(
 @compiled
 def _wander(lanes: Array, walk: Array) -> None:
     """A random walk over the lattice, which never turns straight back."""
-    i, j, heading = np.random.randint(4), np.random.randint(4), np.random.randint(4)
+    i = np.random.randint(4)
+    j = np.random.randint(4)
+    heading = np.random.randint(4)
     for place in walk:
         place[0] = lanes[0, i] + np.random.uniform(-0.3, 0.3)
         place[1] = lanes[1, j] + np.random.uniform(-0.3, 0.3)
@@ -179,4 +183,6 @@ def _wander(lanes: Array, walk: Array) -> None:
             u, v = i + HEADINGS[turned][0], j + HEADINGS[turned][1]
             if 0 <= u < 4 and 0 <= v < 4:
                 break
-        i, j, heading = u, v, turned
+        i = u
+        j = v
+        heading = turned

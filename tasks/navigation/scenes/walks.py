@@ -25,7 +25,8 @@ def draw_walks(
     """They set out from along the robot's way, so they are in its part of the world."""
     ends = np.array([layout.start[:2], layout.goal])
     anchors = ends if layout.route is None else points_along(np.vstack([ends[0], layout.route]), 1)
-    walks, bounds = np.empty((count, PLACES, 2)), np.array(layout.bounds, float)
+    walks = np.empty((count, PLACES, 2))
+    bounds = np.array(layout.bounds, float)
     sizes = radius + MARGIN, robot_radius + BERTH
     if not _wander(int(rng.integers(2**32)), walks, layout.in_bounds(), bounds, anchors, *sizes):
         raise no_room_for(count)
@@ -78,16 +79,21 @@ def _next_place(
     shapes: Array, bounds: Array, x: float, y: float, room: float
 ) -> tuple[float, float]:
     """The first that is far enough, or else the furthest."""
-    best, best_x, best_y = 0.0, x, y
+    best = 0.0
+    best_x = x
+    best_y = y
     passage = min(room, 0.9 * least_distance(shapes, x, y))
     for _ in range(TRIES):
-        bearing, wanted = np.random.uniform(-math.pi, math.pi), np.random.uniform(LEGS[0], LEGS[1])
+        bearing = np.random.uniform(-math.pi, math.pi)
+        wanted = np.random.uniform(LEGS[0], LEGS[1])
         cos, sin = math.cos(bearing), math.sin(bearing)
         length = free_length(shapes, x, y, cos, sin, wanted, passage) - 0.3
         u, v = x + length * cos, y + length * sin
         is_inside = bounds[0] < u < bounds[2] and bounds[1] < v < bounds[3]
         if length > best and is_inside and least_distance(shapes, u, v) >= room:
-            best, best_x, best_y = length, u, v
+            best = length
+            best_x = u
+            best_y = v
             if length > LEGS[0]:
                 break
     return best_x, best_y

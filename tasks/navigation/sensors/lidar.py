@@ -26,7 +26,8 @@ from .sensor import Sensor
 class LidarSensor(Sensor):
     def __init__(self, rules: NavigationRules, world: World) -> None:
         super().__init__(rules, world)
-        count, lidar = len(world.pose), world.robot.lidar
+        count = len(world.pose)
+        lidar = world.robot.lidar
         self._bearings = np.array([np.cos(lidar.angles), np.sin(lidar.angles)], np.float32)
         self._offset = float(lidar.offset[0]), float(lidar.offset[1])
         self._ranges = np.zeros((count, lidar.rays), np.float32)
@@ -86,8 +87,11 @@ def _scan(
     clearances: Array,
     least: Array,
 ) -> None:
-    ray_x, ray_y, reach = bearings[0].copy(), bearings[1].copy(), reach_of(outline)
-    ranges, apart = ray_x.copy(), np.empty(shapes.shape[1])
+    ray_x = bearings[0].copy()
+    ray_y = bearings[1].copy()
+    reach = reach_of(outline)
+    ranges = ray_x.copy()
+    apart = np.empty(shapes.shape[1])
     listed = np.empty(shapes.shape[1], np.int64)
     horizon = sight + max(reach, math.hypot(offset[0], offset[1]))
     for env in envs:
@@ -105,7 +109,9 @@ def _scan(
             listed[seen], apart[seen] = i, distance(around, i, x, y)
             seen += apart[seen] < horizon
         for n in range(seen):
-            i, kind, between = listed[n], int(around[listed[n], KIND]), apart[n] - reach
+            i = listed[n]
+            kind = int(around[listed[n], KIND])
+            between = apart[n] - reach
             if outline[2] == 0 and between < clearances[kind, env]:
                 between = gap(around, i, x, y, cos, sin, outline)
             between = max(between, 0.0)

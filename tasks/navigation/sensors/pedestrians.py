@@ -23,7 +23,8 @@ People = tuple[Array, Array, Array]  # positions, relative velocities, and who i
 class PedestrianSensor(Sensor):
     def __init__(self, rules: NavigationRules, world: World) -> None:
         super().__init__(rules, world)
-        count, people = len(world.pose), max(1, world.crowd.size)
+        count = len(world.pose)
+        people = max(1, world.crowd.size)
         self._positions, self._velocities = np.zeros((2, count, people, 2), np.float32)
         self._mask = np.zeros((count, people), np.float32)
         self._cues = np.zeros((count, CUED_PEDESTRIANS, 7), np.float32)
@@ -115,7 +116,9 @@ def _track_people(
             if is_hidden[env, i]:  # as if out of range, so that no term can tell how near they are
                 u, v, du, dv = sight, 0.0, 0.0, 0.0
             seen = 1.0 if apart[i] < sight else 0.0
-            positions[env, rank], velocities[env, rank], mask[env, rank] = (u, v), (du, dv), seen
+            positions[env, rank] = (u, v)
+            velocities[env, rank] = (du, dv)
+            mask[env, rank] = seen
             if rank < cues.shape[1]:
                 near = seen / max(apart[i], 0.1)
                 wait, miss_u, miss_v = _closest_approach(u, v, du, dv)

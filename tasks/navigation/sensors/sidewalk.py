@@ -24,7 +24,8 @@ class SidewalkSensor(Sensor):
 
     def reset(self, envs: Array) -> None:
         layouts = self.world.layouts
-        if paved := len(layouts[envs[0]].sidewalks):
+        paved = len(layouts[envs[0]].sidewalks)
+        if paved:
             if self._sidewalks.size == 0:
                 self._sidewalks = np.zeros((len(self._sidewalks), paved, 8))
             self._sidewalks[envs] = [layouts[env].sidewalks for env in envs]

@@ -23,7 +23,9 @@ class Motors:
     def __init__(
         self, client: int, body: int, drive: Drive, joints: dict[str, Any], torque: float
     ) -> None:
-        self._client, self._body, chassis = client, body, drive.chassis
+        self._client = client
+        self._body = body
+        chassis = drive.chassis
         wheels = [joints[wheel.joint] for wheel in chassis.driven]
         hinges = [joints[str(wheel.hinge)] for wheel in chassis.steered]
         self._wheels, self._hinges = ([info[0] for info in infos] for infos in (wheels, hinges))
@@ -63,21 +65,28 @@ class Forces:
     """Pushes the centre of mass of a body that slides freely, toward a twist."""
 
     def __init__(self, client: int, body: int, drive: Drive) -> None:
-        self._client, self._body, limits = client, body, drive.limits
+        self._client = client
+        self._body = body
+        limits = drive.limits
         masses, places, spins = masses_of(client, body)
-        self._mass, centre = masses.sum(), masses @ places / masses.sum()
+        self._mass = masses.sum()
+        centre = masses @ places / masses.sum()
         self._inertia = spins.sum() + masses @ np.square(places - centre)[:, :2].sum(axis=1)
-        self._lever, self._height = complex(*centre[:2]), float(centre[2])
+        self._lever = complex(*centre[:2])
+        self._height = float(centre[2])
         cornering = limits.speed * limits.turn_rate + abs(self._lever) * limits.turn_acceleration
         self._most_force = HEADROOM * self._mass * (limits.acceleration + cornering)
         self._most_torque = HEADROOM * self._inertia * limits.turn_acceleration
 
     def apply(self, targets: list[float], tick: float) -> None:
-        client, body, (ahead, left, turn) = self._client, self._body, targets
+        client = self._client
+        body = self._body
+        (ahead, left, turn) = targets
         (x, y, z), facing = pb.getBasePositionAndOrientation(body, client)
         (vx, vy, _), (_, _, turning) = pb.getBaseVelocity(body, client)
         heading = cmath.rect(1, pb.getEulerFromQuaternion(facing)[2])
-        lever, then = self._lever * heading, heading * cmath.rect(1, turn * tick)
+        lever = self._lever * heading
+        then = heading * cmath.rect(1, turn * tick)
         wanted = (complex(ahead, left) + 1j * turn * self._lever) * then
         force = self._mass * (wanted - complex(vx, vy) - 1j * turning * lever) / tick
         force /= max(abs(force) / self._most_force, 1)

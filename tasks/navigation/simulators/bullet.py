@@ -19,8 +19,11 @@ class BulletSimulator(Simulator):
     """A PyBullet client for each robot. Only the shapes that a robot nears become bodies."""
 
     def __init__(self, world: World, setup: Setup, dt: float, rate: float, iterations: int) -> None:
-        self._world, self._dt, self._view = world, dt, setup.view
-        drive, model = world.robot.drivetrain, world.robot.model
+        self._world = world
+        self._dt = dt
+        self._view = setup.view
+        drive = world.robot.drivetrain
+        model = world.robot.model
         self._clients = [
             BulletClient(drive, model, setup, iterations) for _ in range(setup.num_envs)
         ]
@@ -28,13 +31,15 @@ class BulletSimulator(Simulator):
 
     def reset(self, envs: Array) -> None:
         for env in envs.tolist():
-            client, layout = self._clients[env], self._world.layouts[env]
+            client = self._clients[env]
+            layout = self._world.layouts[env]
             client.reset(layout.start)
             if self._view != "none":
                 client.show(np.vstack([self._pedestrians(env), layout.in_bounds()]), layout.goal)
 
     def step(self, initial: Array, final: Array) -> None:
-        w, robot = self._world, self._world.robot
+        w = self._world
+        robot = self._world.robot
         if self._view != "none":
             for client in self._clients:
                 client.remove_pedestrians()
@@ -45,9 +50,11 @@ class BulletSimulator(Simulator):
         reach = travel + 0.03 + robot.model.overhang
         is_near = (w.clearance < reach).tolist()
         first, last = drive.targets(initial).tolist(), drive.targets(final).tolist()
-        active, results = w.active, []
+        active = w.active
+        results = []
         for env in active.tolist():
-            client, substeps = self._clients[env], self._substeps
+            client = self._clients[env]
+            substeps = self._substeps
             if is_near[env]:
                 shapes = w.shapes[env, : w.counts[env]]
                 apart = distances(shapes, *w.pose[env, :2]) - robot.outer_radius

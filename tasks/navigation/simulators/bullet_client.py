@@ -18,9 +18,12 @@ FREE_STEP = 0.05  # metres a physics step, at most
 class BulletClient:
     def __init__(self, drive: Drive, model: Model, setup: Setup, iterations: int) -> None:
         self.id = connect(setup)
-        self._drive, self._model, self._iterations = drive, model, iterations
+        self._drive = drive
+        self._model = model
+        self._iterations = iterations
         self._visible = setup.view != "none"
-        self._made, self._tick = 0, 0.0
+        self._made = 0
+        self._tick = 0.0
         self._build()
 
     def substeps(self, dt: float, rate: float) -> int:
@@ -65,7 +68,9 @@ class BulletClient:
 
         With `stop_short`, a robot that hits something is left at rest, just short of it.
         """
-        client, robot, apply = self.id, self.robot, self.robot.actuators.apply
+        client = self.id
+        robot = self.robot
+        apply = self.robot.actuators.apply
         if dt / substeps != self._tick:
             self._tick = dt / substeps
             pb.setTimeStep(self._tick, client)
@@ -74,7 +79,8 @@ class BulletClient:
         for substep in range(1, substeps + 1):
             if hit != NOTHING:
                 break
-            share, free = substep / substeps, robot.pose() if watch and stop_short else None
+            share = substep / substeps
+            free = robot.pose() if watch and stop_short else None
             apply([start + change * share for start, change in ramps], self._tick)
             pb.stepSimulation(client)
             hit = self._contact() if watch else NOTHING
@@ -117,11 +123,13 @@ class BulletClient:
         self.robot = BulletRobot(self.id, self._drive, self._model, self._visible)
         self._bodies: dict[tuple[float, ...], int] = {}
         self._kinds: dict[int, int] = {}
-        self._made, self._tick = 0, 0.0
+        self._made = 0
+        self._tick = 0.0
 
     def _add(self, *shape: float) -> int:
         x, y, half_length, half_width, cos, sin, radius, kind = shape
-        on, height = {"physicsClientId": self.id}, HEIGHTS[int(kind)]
+        on = {"physicsClientId": self.id}
+        height = HEIGHTS[int(kind)]
         if radius:
             solid = pb.createCollisionShape(pb.GEOM_CYLINDER, radius=radius, height=height, **on)
         else:

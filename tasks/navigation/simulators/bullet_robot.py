@@ -18,7 +18,8 @@ SAG, DAMPING = 0.02, 0.03  # a sprung link: the metres that it gives under the r
 
 class BulletRobot:
     def __init__(self, client: int, drive: Drive, model: Model, visible: bool) -> None:
-        self._client, on = client, {"physicsClientId": client}
+        self._client = client
+        on = {"physicsClientId": client}
         text = model.visual_text if visible and model.visual_text else model.text
         self.id = body = load_urdf(text, client, basePosition=(0, 0, model.height))
         self._height = pb.getBasePositionAndOrientation(body, **on)[0][2]
@@ -30,7 +31,8 @@ class BulletRobot:
         weight = masses_of(client, body)[0].sum() * GRAVITY
         spring = {"contactStiffness": weight / SAG, "contactDamping": DAMPING * weight / SAG}
         sliding = {"lateralFriction": 0, **(spring if model.is_sprung else {})}
-        wheels, tyres = {wheel.joint for wheel in drive.chassis.wheels}, set()
+        wheels = {wheel.joint for wheel in drive.chassis.wheels}
+        tyres = set()
         for index, name, kind, *_, parent in infos:
             if name.decode() in wheels or (kind == pb.JOINT_FIXED and parent in tyres):
                 tyres.add(index)
@@ -55,7 +57,8 @@ class BulletRobot:
 
     def place(self, x: float, y: float, yaw: float, keep_angles: bool = False) -> None:
         """At rest."""
-        body, client = self.id, self._client
+        body = self.id
+        client = self._client
         facing = (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
         # A moment in the air makes the solver forget its contacts.
         pb.resetBasePositionAndOrientation(body, (x, y, 50), facing, client)

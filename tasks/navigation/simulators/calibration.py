@@ -13,8 +13,10 @@ from ..drives import Drive
 from ..urdf.model import Model
 from .bullet_client import BulletClient
 
-DT, STEPS = 0.1, 40
-ROUNDS, SETTLED = 8, 0.02
+DT = 0.1
+STEPS = 40
+ROUNDS = 8
+SETTLED = 0.02
 STUCK = 0.05  # of the distance that it should have driven
 HELD_BACK = 0.25  # of that distance, lost
 STRAIGHT, TURNS = (1.0, 0.0), ((0.0, 1.0), (0.5, -0.6), (1.0, 0.8))  # actions
@@ -42,9 +44,11 @@ def with_measured_skid(drive: Drive, model: Model) -> Drive:
     tuned = drive
     for _ in range(ROUNDS):
         ideal, actual = _twists(tuned, model, np.array(TURNS), 0, 0)
-        wanted, (_, left, turn) = ideal[..., 2].ravel(), actual.reshape(-1, 3).T
+        wanted = ideal[..., 2].ravel()
+        (_, left, turn) = actual.reshape(-1, 3).T
         fraction = float(np.clip(turn @ wanted / (wanted @ wanted), 0.5, 2))
-        skid, axle = tuned.chassis.skid / fraction, -float(left @ turn / max(turn @ turn, 1e-6))
+        skid = tuned.chassis.skid / fraction
+        axle = -float(left @ turn / max(turn @ turn, 1e-6))
         tuned = replace(
             drive, chassis=replace(drive.chassis, skid=round(skid, 3), axle=round(axle, 3))
         )
@@ -81,12 +85,15 @@ def _twists(
     drive: Drive, model: Model, actions: Array, rate: float, iterations: int
 ) -> tuple[Array, Array]:
     """By action and step, from rest: what the drive should give, and what PyBullet does."""
-    client, ideal, actual = BulletClient(drive, model, Setup("pybullet", 1), iterations), [], []
+    client = BulletClient(drive, model, Setup("pybullet", 1), iterations)
+    ideal = []
+    actual = []
     reached = np.arange(STEPS + 1)[:, None] * DT * np.array(drive.rate_limits)
     try:
         for command in drive.actions.commands(actions):
             client.reset(np.zeros(3))
-            commands, substeps = np.clip(command, -reached, reached), client.substeps(DT, rate)
+            commands = np.clip(command, -reached, reached)
+            substeps = client.substeps(DT, rate)
             targets = pairwise(drive.targets(commands).tolist())
             x, y, yaw = np.array(
                 [(0,) * 3, *(client.drive(*t, DT, substeps)[:3] for t in targets)]

@@ -14,10 +14,12 @@ LEAST_ADVANCE = 0.002  # metres; a contact can be missed only if it is shallower
 
 class FastSimulator(Simulator):
     def __init__(self, world: World, dt: float) -> None:
-        self._world, self._dt = world, dt
+        self._world = world
+        self._dt = dt
 
     def step(self, initial: Array, final: Array) -> None:
-        w, drive = self._world, self._world.robot.drivetrain
+        w = self._world
+        drive = self._world.robot.drivetrain
         state = (w.shapes, w.counts, w.clearance, w.pose, w.velocity, w.hit)
         twists = drive.twists(initial), drive.twists(final)
         _drive(w.active, *state, *twists, w.robot.outline, self._dt, w.contacts_last)
@@ -42,13 +44,18 @@ def _drive(
     lever = reach_of(outline) - outline[2]  # turning moves a corner, but not a round outline
     for env in envs:
         x, y, yaw = pose[env, 0], pose[env, 1], pose[env, 2]
-        speed, sideways, turn = initial[env, 0], initial[env, 1], initial[env, 2]
-        speeding, turning = (final[env, 0] - speed) / dt, (final[env, 2] - turn) / dt
+        speed = initial[env, 0]
+        sideways = initial[env, 1]
+        turn = initial[env, 2]
+        speeding = (final[env, 0] - speed) / dt
+        turning = (final[env, 2] - turn) / dt
         swerving = (final[env, 1] - sideways) / dt
         fastest = max(abs(speed), abs(final[env, 0])) + 1e-9
         fastest += max(abs(sideways), abs(final[env, 1]))
         fastest += lever * max(abs(turn), abs(final[env, 2]))
-        left, room, kind = dt, clearance[env], NOTHING
+        left = dt
+        room = clearance[env]
+        kind = NOTHING
         if room <= LEAST_ADVANCE:
             room, kind = nearest(shapes[env], counts[env], x, y, yaw, outline)
         while left > 0 and room > 0:
@@ -61,9 +68,11 @@ def _drive(
             if aside != 0:
                 x, y = x - aside * math.sin(midway), y + aside * math.cos(midway)
             yaw += (turn + turning * tick / 2) * tick
-            speed, turn = speed + speeding * tick, turn + turning * tick
+            speed = speed + speeding * tick
+            turn = turn + turning * tick
             sideways += swerving * tick
-            left, room = left - tick, room - tick * fastest
+            left = left - tick
+            room = room - tick * fastest
             if room <= LEAST_ADVANCE:
                 room, kind = nearest(shapes[env], counts[env], x, y, yaw, outline)
         if stop_short and room <= 0:

@@ -41,7 +41,8 @@ class Document:
             expand(path, text, xacro_args) if is_xacro(text) else Expanded(text)
         )
         robot = _parse(path, text)
-        root, meshes = _root_link(robot, path), _locate_meshes(robot, path)
+        root = _root_link(robot, path)
+        meshes = _locate_meshes(robot, path)
         return cls(path, robot, root, *meshes, tuple(repair(robot)), included, absent)
 
     @property
@@ -128,12 +129,15 @@ def _root_link(robot: Element, path: Path) -> str:
 
 
 def _locate_meshes(robot: Element, path: Path) -> tuple[tuple[Path, ...], tuple[str, ...]]:
-    meshes, lacking = [], []
+    meshes = []
+    lacking = []
     for link in robot.findall("link"):
         for shape in [*link.findall("collision"), *link.findall("visual")]:
-            if (mesh := shape.find("geometry/mesh")) is None:
+            mesh = shape.find("geometry/mesh")
+            if mesh is None:
                 continue
-            found = locate(name := mesh.get("filename", ""), path.parent)
+            name = mesh.get("filename", "")
+            found = locate(name, path.parent)
             if found and found.suffix.lower() in MESH_TYPES:
                 mesh.set("filename", str(found))
                 meshes += [found] if shape.tag == "collision" else []

@@ -64,7 +64,9 @@ class Geometry:
         """The smaller of the rectangle and the circle about `centre` that enclose it."""
         reach = self._reach_from(centre).round(3)
         ahead, left, behind, right = reach[:: DIRECTIONS // 4].tolist()
-        half_length, half_width, radius = max(ahead, behind), max(left, right), float(reach.max())
+        half_length = max(ahead, behind)
+        half_width = max(left, right)
+        radius = float(reach.max())
         is_round = math.pi * radius**2 < 4 * half_length * half_width
         return (0.0, 0.0, radius) if is_round else (half_length, half_width, 0.0)
 
@@ -115,7 +117,9 @@ class _Body:
         return {joint.name: joint for joint in map(self._joint, turning)}
 
     def _joint(self, info: tuple) -> Joint:  # type: ignore[type-arg]
-        index, low, high = info[0], info[8], info[9]
+        index = info[0]
+        low = info[8]
+        high = info[9]
         state = pb.getLinkState(self._id, index, computeForwardKinematics=1, **self._on)
         # PyBullet gives the axis in the frame of the link's inertia.
         axis = np.reshape(pb.getMatrixFromQuaternion(state[1]), (3, 3)) @ info[13]

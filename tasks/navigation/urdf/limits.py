@@ -20,7 +20,8 @@ TOLERANCE = 1.002  # for a limit that was rounded
 
 def joint_limits(drive: Drive, geometry: Geometry) -> dict[str, float]:
     """By their keys under robot.limits. Those that it does not state are left out."""
-    joints, chassis = geometry.joints, drive.chassis
+    joints = geometry.joints
+    chassis = drive.chassis
     rims = [(joints[wheel.joint].top_rate * wheel.radius, wheel) for wheel in chassis.driven]
     speeds = [rim for rim, _ in rims]
     bounds = {"speed": speeds, "reverse_speed": speeds}
@@ -62,7 +63,8 @@ def conflicts(limits: Limits, bounds: dict[str, float], are_lowered: bool) -> It
 
 def limits_in_force(drive: Drive) -> dict[str, str]:
     """Those that this drive reads, with their units."""
-    limits, names = drive.limits, drive.actions.names
+    limits = drive.limits
+    names = drive.actions.names
     values = dict(zip(names, drive.actions.limits, strict=True)) | {"reverse_speed": limits.reverse}
     rate = "steering_rate" if "steering" in names else "turn_acceleration"
     values |= {key: getattr(limits, key) for key in ("acceleration", rate)}

@@ -37,10 +37,12 @@ def load(
     geometry = Geometry.of(document)
     wheels = [] if kind is Holonomic else find_wheels(geometry, joints, kind is Ackermann)
     x, y = geometry.middle
-    if across := [wheel.y for wheel in wheels]:
+    across = [wheel.y for wheel in wheels]
+    if across:
         y = (min(across) + max(across)) / 2
     outline = outline or geometry.outline((x, y))
-    if not SIZES[0] <= (size := Chassis(geometry.outline((x, y))).reach) <= SIZES[1]:
+    size = Chassis(geometry.outline((x, y))).reach
+    if not SIZES[0] <= size <= SIZES[1]:
         raise ConfigError(
             f"{document.path} is too {'small' if size < SIZES[0] else 'large'}: a robot is "
             f"{2 * SIZES[0]:g} to {2 * SIZES[1]:g} m across. "
@@ -77,14 +79,17 @@ def load(
 
 def _notes(document: Document, drive: Drive, model: Model, read: Collection[str]) -> Iterator[str]:
     """`read` holds the limits that come from the URDF."""
-    name, limits = document.path.name, limits_in_force(drive)
+    name = document.path.name
+    limits = limits_in_force(drive)
     found = [_summary(drive.chassis), *(text for key, text in limits.items() if key in read)]
     yield f"Read from {name}: {'; '.join(found)}."
     assumed = ", ".join(text for key, text in limits.items() if key not in read)
     yield f"Taken from robot.limits, not from {name}: {assumed}. Set them to your robot's."
-    if packages := ", ".join(document.absent):
+    packages = ", ".join(document.absent)
+    if packages:
         yield f"Left out what {name} includes from {packages}, since those were not found."
-    if links := ", ".join(document.repaired):
+    links = ", ".join(document.repaired)
+    if links:
         yield f"Repaired the inertia of {links}, which no real body could have."
     if model.is_sprung:
         yield "Gave its casters springs, since rigid ones lift its wheels."
@@ -94,7 +99,8 @@ def _summary(chassis: Chassis) -> str:
     half_length, half_width, radius = chassis.outline
     parts = [f"radius {radius:g} m" if radius else f"{2 * half_length:g} × {2 * half_width:g} m"]
     parts += [f"drives {', '.join(wheel.joint for wheel in chassis.driven)}"] * bool(chassis.wheels)
-    if hinges := ", ".join(str(wheel.hinge) for wheel in chassis.steered):
+    hinges = ", ".join(str(wheel.hinge) for wheel in chassis.steered)
+    if hinges:
         parts += [f"steers {hinges}", f"wheelbase {abs(chassis.wheelbase):.3g} m"]
     return "; ".join(parts + [f"skid {chassis.skid:.2f}"] * chassis.skids)
 

@@ -16,7 +16,8 @@ SEARCHED = "the folders above it, ROS_PACKAGE_PATH, AMENT_PREFIX_PATH and Python
 def locate(name: str, folder: Path) -> Path | None:
     """`folder` is that of the file which names it."""
     name = name.strip().replace("\\", "/")
-    if named := re.fullmatch(r"(?:package://|model://)([^/]+)/(.+)", name):
+    named = re.fullmatch(r"(?:package://|model://)([^/]+)/(.+)", name)
+    if named:
         # A package's own folder often has another name, as a download's has.
         declared = filter(None, map(package_folder, [named[1]], [folder]))
         roots = chain(_roots(named[1], folder), [folder, *folder.parents][:3], declared)

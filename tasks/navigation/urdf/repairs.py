@@ -35,7 +35,8 @@ def _read_as_ros(joint: Element) -> None:
                 limit.set(name, "0")  # likewise
     for axis in joint.findall("axis[@xyz]"):
         direction = np.array(axis.attrib["xyz"].split(), float)
-        if 0 < (length := np.linalg.norm(direction)) < math.inf and length != 1:
+        length = np.linalg.norm(direction)
+        if 0 < length < math.inf and length != 1:
             axis.set("xyz", " ".join(map(str, direction / length)))
 
 
@@ -55,7 +56,8 @@ def give_mass(link: Element) -> None:
     """To ROS, a link with no mass is a frame. PyBullet would give it 1 kg, or fix it in place."""
     for inertial in link.findall("inertial"):
         link.remove(inertial)
-    inertial, is_solid = SubElement(link, "inertial"), link.find("collision") is not None
+    inertial = SubElement(link, "inertial")
+    is_solid = link.find("collision") is not None
     SubElement(inertial, "mass", value="1" if is_solid else "1e-3")
     _set_inertia(inertial, np.eye(3) * (1e-2 if is_solid else 1e-6))
 

@@ -38,7 +38,8 @@ def _body(drive: Drive, height: float) -> str:
     half_length, half_width, radius = drive.chassis.outline
     hull = f'<box size="{2 * half_length} {2 * half_width} 0.4"/>'
     hull = f'<cylinder radius="{radius}" length="0.4"/>' if radius else hull
-    nose, side = 0.8 * (half_length + radius), 0.8 * (half_width + radius)
+    nose = 0.8 * (half_length + radius)
+    side = 0.8 * (half_width + radius)
     spots: list[tuple[float, float]] = [] if drive.chassis.steered else [(nose, 0), (-nose, 0)]
     spots += [] if drive.chassis.wheels else [(0, side), (0, -side)]
     # Casters hang a hair above the ground, so that any wheels bear the weight.
@@ -59,7 +60,9 @@ def _body(drive: Drive, height: float) -> str:
 
 def _wheel(wheel: Wheel, spin: float) -> str:
     """It rolls on a sphere, which has one point of contact."""
-    name, hinge, place = wheel.joint, wheel.hinge, f"{wheel.x} {wheel.y} 0"
+    name = wheel.joint
+    hinge = wheel.hinge
+    place = f"{wheel.x} {wheel.y} 0"
     tyre = f'<cylinder radius="{wheel.radius}" length="0.05"/>'
     link = f"""
   <link name="{name}">

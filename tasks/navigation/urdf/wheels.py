@@ -17,7 +17,8 @@ TRAIL = 0.005  # metres
 
 def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
     """In the frame of the URDF's root. Casters are no wheels: they slide."""
-    joints, floor = geometry.joints, geometry.bottom + ON_THE_GROUND
+    joints = geometry.joints
+    floor = geometry.bottom + ON_THE_GROUND
     rolling = [joint for joint in joints.values() if joint.rolls and joint.bottom < floor]
     swivels = {j.name: [name for name in j.above if joints.get(name, j).swivels] for j in rolling}
     pivots = list(dict.fromkeys(name for names in swivels.values() for name in names))

@@ -32,17 +32,21 @@ def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
     packages.reset()
     mappings = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in arguments.items()}
     with TemporaryDirectory() as name, redirect_stderr(StringIO()):  # its advice on old syntax
-        stand_ins, not_found = Path(name), []
+        stand_ins = Path(name)
+        not_found = []
         while True:
             xacro.init_stacks(str(path))
             xacro.all_includes.clear()
             absent = tuple(sorted(package.name for package in stand_ins.iterdir()))
             try:
-                xacro.process_doc(document := xacro.parse(text.strip()), dict(mappings))
+                document = xacro.parse(text.strip())
+                xacro.process_doc(document, dict(mappings))
                 break
             except Exception as error:  # an expression may raise anything
-                said, cause = " ".join(str(error).split()), getattr(error, "exc", None)
-            if wanted := re.search(r"Package not found: ([\w-]+)", said):
+                said = " ".join(str(error).split())
+                cause = getattr(error, "exc", None)
+            wanted = re.search(r"Package not found: ([\w-]+)", said)
+            if wanted:
                 folder = package_folder(wanted[1], path.parent) or stand_ins / wanted[1]
                 not_found += [wanted[1]] * (folder.parent == stand_ins)
                 packages.update_package_cache({wanted[1]: folder})
@@ -67,7 +71,8 @@ def _refuse_unread(arguments: Mapping[str, object], texts: Sequence[str]) -> Non
     read = re.findall(r"""\barg(?:\s+|\(\s*['"])([\w./-]+)\s*[)'"]""", text)
     for _, expression in re.findall(r"""(?s)(["'>])\s*\$\(eval\s(.*?)\)\s*(?:\1|<)""", text):
         read += re.findall(r"[A-Za-z_]\w*", expression)  # there an argument is a plain name
-    if unread := [name for name in arguments if name not in read]:
+    unread = [name for name in arguments if name not in read]
+    if unread:
         fix = suggest(unread[0], set(read)) if read else "Remove it."
         raise ConfigError(f"robot.xacro_args: the file reads no argument {unread[0]}. {fix}")
 

@@ -35,7 +35,9 @@ class Crowd:
     """Moves the first `size` shapes of every environment."""
 
     def __init__(self, num_envs: int, size: int, radius: float, yields: bool) -> None:
-        self.size, self.radius, self._yields = size, radius, yields
+        self.size = size
+        self.radius = radius
+        self._yields = yields
         self.velocity = np.zeros((num_envs, size, 2))
         self._paces = np.zeros((num_envs, size))
         self._legs = np.zeros((num_envs, size), np.int64)
@@ -44,12 +46,15 @@ class Crowd:
     def reset(self, env: int, layout: Layout, shapes: Array) -> None:
         """Those whom the layout lacks stand still, far out of sight."""
         if layout.itineraries is None or layout.paces is None:  # a curriculum has yet to add any
-            shapes[env, : self.size, :2], self._paces[env], self.velocity[env] = ABSENT, 0, 0
+            shapes[env, : self.size, :2] = ABSENT
+            self._paces[env] = 0
+            self.velocity[env] = 0
             return
         present, places, _ = layout.itineraries.shape
         if self._itineraries.shape[2] != places:
             self._itineraries = np.zeros((len(self._paces), self.size, places, 2))
-        walks, paces = self._itineraries[env], self._paces[env]
+        walks = self._itineraries[env]
+        paces = self._paces[env]
         walks[:present], walks[present:] = layout.itineraries, ABSENT
         paces[:present], paces[present:] = layout.paces, 0
         self._legs[env] = 1
@@ -118,21 +123,29 @@ def _walk(
     robot_radius: float,  # 0 where they are blind to the robot
     dt: float,
 ) -> Array:
-    size, last, strides = paces.shape[1], itineraries.shape[2] - 1, np.zeros(len(shapes))
-    listed, extents = np.empty(shapes.shape[1] + 1, np.int64), np.empty((4, shapes.shape[1]))
+    size = paces.shape[1]
+    last = itineraries.shape[2] - 1
+    strides = np.zeros(len(shapes))
+    listed = np.empty(shapes.shape[1] + 1, np.int64)
+    extents = np.empty((4, shapes.shape[1]))
     for env in envs:
-        around, count = shapes[env], counts[env]
+        around = shapes[env]
+        count = counts[env]
         fixed = around[size:count]
         for other in range(count):
             _enclose(around, other, PERSON_BERTH if other < size else WALL_BERTH, extents)
         for me in range(size):
-            x, y, own = around[me, X], around[me, Y], around[me, RADIUS]
+            x = around[me, X]
+            y = around[me, Y]
+            own = around[me, RADIUS]
             place = last - abs(legs[env, me] % (2 * last) - last)  # there and back again
             to_x, to_y = itineraries[env, me, place, 0] - x, itineraries[env, me, place, 1] - y
             wish_x, wish_y, to_go = _unit(to_x, to_y)
             legs[env, me] += to_go < 0.6
             steer_x, steer_y = wish_x, wish_y
-            tight_x, tight_y, tightest = 0.0, 0.0, 1e9
+            tight_x = 0.0
+            tight_y = 0.0
+            tightest = 1e9
             wall_room = WALL_BERTH
             near = _list_near(extents, count, x, y, own, listed)
             listed[near] = count  # the robot
@@ -161,8 +174,11 @@ def _walk(
                     steer_x += push * (out_x - side * out_y)
                     steer_y += push * (out_y + side * out_x)
                     if room < tightest:
-                        tight_x, tight_y, tightest = out_x, out_y, room
-            blend, pace = min(dt / AGILITY, 1.0), paces[env, me]
+                        tight_x = out_x
+                        tight_y = out_y
+                        tightest = room
+            blend = min(dt / AGILITY, 1.0)
+            pace = paces[env, me]
             steer_x, steer_y, _ = _unit(steer_x, steer_y)
             way_x, way_y, _ = _unit(
                 velocity[env, me, 0] * (1 - blend) + steer_x * pace * blend,
@@ -218,7 +234,8 @@ def _unit(x: float, y: float) -> tuple[float, float, float]:
 def _away_from(shapes: Array, i: int, x: float, y: float) -> tuple[float, float, float]:
     """The direction from shape `i` to a point, and the distance."""
     cos, sin = shapes[i, COS], shapes[i, SIN]
-    length, width = shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]
+    length = shapes[i, HALF_LENGTH]
+    width = shapes[i, HALF_WIDTH]
     u, v = to_frame(x - shapes[i, X], y - shapes[i, Y], cos, sin)
     u, v, apart = _unit(u - min(max(u, -length), length), v - min(max(v, -width), width))
     out_x, out_y = to_frame(u, v, cos, -sin)

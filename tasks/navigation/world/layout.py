@@ -62,8 +62,10 @@ class Layout:
 
     def manoeuvre(self, drive: Drive, arrival_radius: float, margin: float) -> Array | None:
         """A path that a steered robot can drive to the goal, as `geometry/manoeuvres.py` has it."""
-        chassis, (x, y, yaw) = drive.chassis, map(float, self.start)
-        radius, reverses = SLACK * drive.turning_radius, drive.limits.reverse > 0
+        chassis = drive.chassis
+        (x, y, yaw) = map(float, self.start)
+        radius = SLACK * drive.turning_radius
+        reverses = drive.limits.reverse > 0
         car = Car(chassis.outline, float(chassis.axle), radius, reverses, margin)
         tolerance = 0.7 * arrival_radius if self.goal_yaw is None else 0.0
         target = Target(
@@ -83,7 +85,8 @@ class Layout:
 
 
 def bounds_around(route: Array) -> Bounds:
-    (left, bottom), (right, top) = route.min(0) - SURROUNDINGS, route.max(0) + SURROUNDINGS
+    (left, bottom) = route.min(0) - SURROUNDINGS
+    (right, top) = route.max(0) + SURROUNDINGS
     return left, bottom, right, top
 
 

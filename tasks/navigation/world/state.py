@@ -20,7 +20,8 @@ class World:
     """A batch of robots, each with the shapes that it might sense: pedestrians first."""
 
     def __init__(self, num_envs: int, robot: Robot, crowd: Crowd, contacts_last: bool) -> None:
-        self.robot, self.crowd = robot, crowd
+        self.robot = robot
+        self.crowd = crowd
         self.contacts_last = contacts_last  # a robot that hits something stops short, and goes on
         self.is_active = np.ones(num_envs, bool)  # the others stand still, and sense nothing new
         self.layouts: dict[int, Layout] = {}
@@ -114,7 +115,8 @@ class World:
             )
 
     def _gather(self, env: int) -> None:
-        layout, first = self.layouts[env], self.crowd.size
+        layout = self.layouts[env]
+        first = self.crowd.size
         near = layout.shapes
         if layout.index:
             self._is_large, self._gathered_at[env] = True, self.pose[env, :2]
@@ -164,5 +166,8 @@ def _halt(
     envs: Array, velocity: Array, acceleration: Array, command: Array, set_point: Array, hit: Array
 ) -> None:
     for env in envs:
-        velocity[env], acceleration[env], command[env], set_point[env] = 0, 0, 0, 0
+        velocity[env] = 0
+        acceleration[env] = 0
+        command[env] = 0
+        set_point[env] = 0
         hit[env] = NOTHING
