@@ -9,7 +9,10 @@ from pathlib import Path
 
 @contextmanager
 def silenced(into: Path = Path(os.devnull)) -> Iterator[None]:
-    """By descriptor, since C and C++ print past sys.stdout and sys.stderr."""
+    """Redirect all output.
+
+    That is done by descriptor, since C and C++ print past sys.stdout and sys.stderr.
+    """
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     with into.open("w") as sink:
         for descriptor in saved:

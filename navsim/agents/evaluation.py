@@ -89,7 +89,9 @@ def evaluate(
     unreported = (
         "" if outcomes["success"] else env.task.unreported_success(env.rules.success_inputs)
     )
-    others = [own for _, own in sorted(failures.items()) if not any(own is e for e in shown)]
+    others = [
+        failure for _, failure in sorted(failures.items()) if not any(failure is e for e in shown)
+    ]
     return Evaluation(
         summary, rows, shown, others, [f"{n} {note}" for n in sorted(withheld)], unreported
     )

@@ -74,7 +74,7 @@ class Features(nn.Module):
         return encoded
 
     def standardiser(self) -> Callable[[Tensor], Tensor]:
-        """For encoded observations, until the moments next change."""
+        """Return a function that standardises encoded observations by the present moments."""
         mean = self.moments.mean
         scale = self.scale()
         return lambda encoded: (encoded - mean).mul_(scale).clamp_(-LARGEST, LARGEST)

@@ -32,7 +32,7 @@ def t_quantile(degrees: float, alpha: float) -> float:
 
 
 def half_width(values: Array) -> Array:
-    """Of Student's 95% interval for the mean along the first axis."""
+    """Return the half-width of Student's 95% interval for the mean along the first axis."""
     error: Array = values.std(axis=0, ddof=1) / np.sqrt(len(values))
     return t_quantile(len(values) - 1, ALPHA) * error
 

@@ -39,11 +39,11 @@ class Trainer(ABC):
 
     @abstractmethod
     def policy_state(self) -> dict[str, Any]:
-        """All that the learner's `load_policy` needs."""
+        """Return all that the learner's `load_policy` needs."""
 
     @abstractmethod
     def state_dict(self) -> dict[str, Any]:
-        """All that is needed to resume."""
+        """Return all that is needed to resume."""
 
     @abstractmethod
     def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
@@ -91,7 +91,7 @@ class Learner(Settings, ABC):
         return {}
 
     def for_changing_reward(self) -> Self:
-        """Its settings for a reward that drifts, as in the audit's search and under `require`."""
+        """Return its settings for a reward that drifts, as in a search or under `require`."""
         return self
 
 

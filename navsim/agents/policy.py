@@ -28,21 +28,21 @@ class Policy(Settings, ABC):
     history_length: int = 1  # the steps of its `inputs` that it reads, as in task.history
 
     def inputs(self, task: Task) -> Sequence[str]:
-        """For `compare`: the quantities that it reads. With none, it gets the config's."""
+        """Return the quantities that it reads under `compare`. With none, it gets the config's."""
         return ()
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
         """`compare` calls it before any episode. Raise a ConfigError if these do not suit it."""
 
     def reset(self, envs: Array, seeds: Array) -> None:
-        """These environments began episodes from these seeds. The first call names them all."""
+        """Begin episodes in these environments, from these seeds. The first call names them all."""
 
     @abstractmethod
     def act(self, observation: Any) -> Array:
-        """From an array of shape (environments, size) in SI units, to actions in [-1, 1]."""
+        """Return actions in [-1, 1], for observations of shape (environments, size) in SI units."""
 
     def to_module(self) -> nn.Module:
-        """The same function in torch, for export."""
+        """Return the same function in torch, for export."""
         raise ConfigError(f"{type(self).__name__} cannot be exported. Give it a to_module method.")
 
 

@@ -34,7 +34,7 @@ def train(env: Environment, trainer: Trainer, budget: int | None) -> Iterator[tu
 
 
 def _plain(number: float) -> float:
-    """It may be torch's or NumPy's, which JSON does not take."""
+    """Return a Python float. JSON takes neither torch's numbers nor NumPy's."""
     plain: float = number.item() if hasattr(number, "item") else number
     return plain
 

@@ -44,7 +44,7 @@ class Validation:
 
     @property
     def rates(self) -> dict[str, float]:
-        """Of each outcome."""
+        """Return the rate of each outcome."""
         return {name: float(flags.mean()) for name, flags in self.outcomes.items()}
 
     def first(self, count: int) -> Self:

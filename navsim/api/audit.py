@@ -135,7 +135,7 @@ def audit_in(
 
 
 def _start_search(out: Path, cfg: RunConfig, policies: Policies, training: RunConfig) -> RunConfig:
-    """Returns `training` within its budget, which a resumed audit keeps whatever today's speed."""
+    """Return `training` within its budget, which a resumed audit keeps whatever today's speed."""
     full_steps = training.settings.steps
     training = within_budget(training)
     finished = list((out / TRAININGS).glob("*.pt"))
@@ -150,7 +150,7 @@ def _start_search(out: Path, cfg: RunConfig, policies: Policies, training: RunCo
 
 
 def _add_policies(runner: CandidateRunner, cfg: RunConfig, source: RunFolder | None) -> Policies:
-    """Those of --from and of audit.solve."""
+    """Add the policies of --from and of audit.solve, and return them."""
     policies = {}
     solve = cfg.settings.audit.solve
     runs = {"run": source} if source and source.checkpoint.is_file() else {}

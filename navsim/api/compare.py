@@ -58,7 +58,7 @@ def run_comparison(
     composer: RunComposer, policies: Policies, overrides: Overrides, progress: bool | None = None
 ) -> Output[Summary]:
     given, lacking = _with_sweeps_opened(_named(policies))
-    runs = [own for _, own in given if isinstance(own, RunFolder)]
+    runs = [policy for _, policy in given if isinstance(policy, RunFolder)]
     texts = sweep_texts(replace(composer, run=next(iter(runs), None)), overrides)
     # Apart, so that the conditions take no defaults from the policies that are in it.
     outs = [parse_override(text).value() for text in texts if key_of(text) == "out"]
@@ -67,18 +67,20 @@ def run_comparison(
     check_job_count(len(points) * len(given))
     cfg = conditions_of(composer, runs, grid.first)  # first, for the policies of its plugins
     contenders = [
-        (name, own if isinstance(own, RunFolder) else outsider(own, name, composer.trust))
-        for name, own in given
+        (name, policy if isinstance(policy, RunFolder) else outsider(policy, name, composer.trust))
+        for name, policy in given
     ]
-    _check_parameters(cfg, [own for _, own in contenders if isinstance(own, Outsider)])
+    _check_parameters(
+        cfg, [contender for _, contender in contenders if isinstance(contender, Outsider)]
+    )
 
     planned: dict[tuple[str, int], tuple[JobId, PolicyEvaluation]] = {}
     for point in points:
         texts_here = [*grid.common, *point]
         conditions = conditions_of(composer, runs, texts_here)
         found = evaluations_under(conditions, contenders, set(map(key_of, texts_here)))
-        for (name, own), evaluation in zip(contenders, found, strict=True):
-            job = _job_for(name, own, point, evaluation)
+        for (name, contender), evaluation in zip(contenders, found, strict=True):
+            job = _job_for(name, contender, point, evaluation)
             earlier, _ = planned.setdefault((job.variant, job.seed), (job, evaluation))
             if earlier.run != job.run:
                 raise ConfigError(
@@ -98,36 +100,44 @@ def run_comparison(
     for job, evaluation in planned.values():
         evaluation.check_out(job.folder(out))
     jobs = [
-        ComparisonJob(job, out, cloudpickle.dumps(replace(own, cfg=own.cfg.replace(workers=1))))
-        for job, own in planned.values()
+        ComparisonJob(
+            job, out, cloudpickle.dumps(replace(evaluation, cfg=evaluation.cfg.replace(workers=1)))
+        )
+        for job, evaluation in planned.values()
     ]
     with claim_for(out, "a sweep"), resumable(out):
         manifest = Manifest(out, ids, baseline, settings.compare, (), lacking, is_comparison=True)
         manifest.write()
-        named = [str(own) for own in _named(policies).values() if isinstance(own, str | PathLike)]
+        named = [
+            str(policy)
+            for policy in _named(policies).values()
+            if isinstance(policy, str | PathLike)
+        ]
         Command.of(["compare", *named], composer, texts).save(out)
         run_locally(jobs, workers_for([*samples.values()], trains=False), "evaluating", progress)
         return Output(summarise(manifest), out)
 
 
 def _named(policies: Policies) -> dict[str, PolicyLike]:
-    """By the last part of each path, or by as many parts as tell them apart."""
+    """Name the policies by the last part of each path, or by as many parts as tell them apart."""
     if isinstance(policies, str | PathLike) or not (listed := list(policies)):
         raise ConfigError("Give a list of policies: runs, sweeps, planners, files or functions.")
     if isinstance(policies, Mapping):
         return dict(policies)
     parts = [
-        Path(normpath(user_path(own).absolute())).parts
-        if isinstance(own, str | PathLike)
-        else (name_of(own),)
-        for own in listed
+        Path(normpath(user_path(path).absolute())).parts
+        if isinstance(path, str | PathLike)
+        else (name_of(path),)
+        for path in listed
     ]
-    for twice in (own[-1] for own, times in Counter(parts).items() if times > 1):
+    for twice in (path_parts[-1] for path_parts, times in Counter(parts).items() if times > 1):
         raise ConfigError(f"{twice} is given twice. Give it once; in Python, a dict names each.")
     names = []
-    for own in parts:
-        depth = next(k for k in count(1) if [other[-k:] for other in parts].count(own[-k:]) == 1)
-        names.append("/".join(own[-depth:]))
+    for path_parts in parts:
+        depth = next(
+            k for k in count(1) if [other[-k:] for other in parts].count(path_parts[-k:]) == 1
+        )
+        names.append("/".join(path_parts[-depth:]))
     return dict(zip(names, listed, strict=True))
 
 
@@ -137,9 +147,9 @@ def _with_sweeps_opened(
     """A folder becomes its runs, by variant. Returns those that a sweep lacks too."""
     found: list[tuple[str, PolicyLike | RunFolder]] = []
     lacking: list[FailedJob] = []
-    for name, own in policies.items():
-        if not (isinstance(own, str | PathLike) and (path := user_path(own)).is_dir()):
-            found.append((name, own))
+    for name, policy in policies.items():
+        if not (isinstance(policy, str | PathLike) and (path := user_path(policy)).is_dir()):
+            found.append((name, policy))
             continue
         if content_of(path) == "a tune":
             raise ConfigError(f"{path} is a tune. Name a folder in it, such as a confirm_N.")
@@ -158,7 +168,7 @@ def _with_sweeps_opened(
 
 
 def _check_parameters(cfg: RunConfig, outsiders: Sequence[Outsider]) -> None:
-    keys = [key for key, _ in {(own.key, own.source) for own in outsiders}]
+    keys = [key for key, _ in {(each.key, each.source) for each in outsiders}]
     for key in (key for key in cfg.settings.policies if keys.count(key) > 1):
         raise ConfigError(f"policies.{key} names two of the policies. Rename one.")
     for key in cfg.settings.policies.keys() - set(keys):
@@ -166,9 +176,11 @@ def _check_parameters(cfg: RunConfig, outsiders: Sequence[Outsider]) -> None:
             raise ConfigError(f"policies.{key} names none of the policies. {suggest(key, keys)}")
 
 
-def _job_for(name: str, own: Contender, point: list[str], evaluation: PolicyEvaluation) -> JobId:
+def _job_for(
+    name: str, contender: Contender, point: list[str], evaluation: PolicyEvaluation
+) -> JobId:
     """Another policy's swept parameters do not make it another variant."""
-    prefix = f"policies.{own.key if isinstance(own, Outsider) else ''}."
+    prefix = f"policies.{contender.key if isinstance(contender, Outsider) else ''}."
     point = [
         t for t in point if key_of(t).startswith(prefix) or not key_of(t).startswith("policies.")
     ]

@@ -51,5 +51,5 @@ def terms(
 
 
 def _parameters(cls: type) -> list[str]:
-    own = fields(cls) if is_dataclass(cls) else ()
-    return [f.name if f.default is MISSING else f"{f.name}={f.default}" for f in own]
+    parameters = fields(cls) if is_dataclass(cls) else ()
+    return [f.name if f.default is MISSING else f"{f.name}={f.default}" for f in parameters]

@@ -57,7 +57,8 @@ def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
         if picture:
             drawn["map"] = map_figure(picture, settings, labels)
         files = {
-            f"{n}.{settings.format}": rendered(own, settings.format) for n, own in drawn.items()
+            f"{n}.{settings.format}": rendered(figure, settings.format)
+            for n, figure in drawn.items()
         } | files
     for warning in warnings:
         warn(warning)

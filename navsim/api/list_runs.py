@@ -26,7 +26,7 @@ def list_runs(folder: Folder = ".") -> list[dict[str, str]]:
     Each has `when`, `kind`, `folder`, `settings` (its command's overrides), `state` and `result`.
     """
     found = [_entry(path, kind) for path, kind in _work_in(existing_folder(folder).path, DEPTH)]
-    return sorted(found, key=lambda own: own["when"])
+    return sorted(found, key=lambda entry: entry["when"])
 
 
 def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
@@ -65,7 +65,7 @@ def _entry(folder: Path, kind: Kind) -> dict[str, str]:
 def _outcome(folder: Path, kind: Kind) -> tuple[str, str]:
     if kind == "a run" and (run := RunFolder(folder)).is_finished:
         result = run.result()
-        unmet = sum(not own.met for own in result.requirements)
+        unmet = sum(not requirement.met for requirement in result.requirements)
         return "finished", f"{result.eval.success_rate:.1%} success" + f", {unmet} unmet" * bool(
             unmet
         )
@@ -88,7 +88,9 @@ def _of_sweep(folder: Path) -> tuple[str, str]:
     summary = read_json(folder / "summary.json", "compare", "variants")
     metric = summary["compare"]
     means = [
-        own["metrics"][metric]["mean"] for own in summary["variants"] if metric in own["metrics"]
+        variant["metrics"][metric]["mean"]
+        for variant in summary["variants"]
+        if metric in variant["metrics"]
     ]
     ends = (
         number(end(means, default=None), is_rate(metric, summary.get("shares", [metric])))

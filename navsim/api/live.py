@@ -12,7 +12,10 @@ from navsim.reports.unfinished import write_unfinished_page
 
 @contextmanager
 def live_page(folder: Path) -> Iterator[LivePage]:
-    """If the work stops after its page began, the page says so and stops following."""
+    """Yield a page that follows the work.
+
+    If the work stops, the page says so and stops following.
+    """
     page = LivePage(partial(write_unfinished_page, folder, is_live=True))
     try:
         yield page

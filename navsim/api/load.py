@@ -58,7 +58,7 @@ class Sweep:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        """That of the baseline's first run."""
+        """Return the config of the baseline's first run."""
         baseline = Manifest.read(self.path).baseline
         return self.runs[
             find_variant(baseline if baseline in self.runs else None, list(self.runs))

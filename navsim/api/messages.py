@@ -64,7 +64,7 @@ def warn_of_loopholes(variants: Mapping[str, RunConfig]) -> dict[str, Audit]:
 
 
 def loophole_warnings(by_variant: Mapping[str, Audit]) -> Iterator[tuple[str, str]]:
-    """Each in brief, and in full."""
+    """Yield each warning of a loophole, in brief and in full."""
     alike: dict[tuple[str, str | None], dict[str, Audit]] = {}
     for name, audit in by_variant.items():
         for f in audit.findings[:1]:
@@ -91,10 +91,10 @@ def first_message(audit: Audit) -> str:
 
 
 def say_where_wandb_is(
-    folder: Path, own: Mapping[str, Any], jobs: Iterable[RunFolder] = ()
+    folder: Path, record_of_folder: Mapping[str, Any], jobs: Iterable[RunFolder] = ()
 ) -> None:
-    """`own` is the record of the folder's tracker."""
-    records = {folder: own} | {
+    """`record_of_folder` is the record of the folder's tracker."""
+    records = {folder: record_of_folder} | {
         run.path: r for run in jobs if run.is_finished and (r := run.result().wandb)
     }
     for line in whereabouts(folder, records):

@@ -64,7 +64,7 @@ def ablate(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """As `sweep`, over the full reward and each term zeroed in turn."""
+    """Train the full reward, and the reward with each term zeroed in turn, as `sweep` would."""
     composer = composer_for(config_dir, config_name, from_run, trust)
     return json_or_error(run_sweep(composer, overrides, True, progress))
 
@@ -144,10 +144,10 @@ def run_sweep(
 
 
 def _with_loopholes(manifest: Manifest, audits: Mapping[str, Audit]) -> Manifest:
-    """With the quick audit's warnings, except those that a variant's trained policy refutes."""
+    """Add the quick audit's warnings, except those that a variant's trained policy refutes."""
     finished = (job for job in manifest.jobs if job.folder(manifest.folder).is_finished)
     found = [(job.variant, job.folder(manifest.folder).result().audit) for job in finished]
-    refuted = {variant for variant, own in found if own and own.withdrawn}
+    refuted = {variant for variant, verdict in found if verdict and verdict.withdrawn}
     standing = {name: audit for name, audit in audits.items() if name not in refuted}
     details = (detail for _, detail in loophole_warnings(standing))
     return replace(manifest, warnings=[*manifest.warnings, *details])

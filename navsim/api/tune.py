@@ -158,11 +158,11 @@ def _publish(cfg: RunConfig, out: Path, result: TuneResult) -> dict[str, Any]:
 
 
 def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
-    own = Trial(0, {})
-    (first,) = runs.ids(own, "search")
+    users_trial = Trial(0, {})
+    (first,) = runs.ids(users_trial, "search")
     if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
         raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
-    check_same_run(first.folder(out), runs.config_of(own, first, "search"))
+    check_same_run(first.folder(out), runs.config_of(users_trial, first, "search"))
     journal = Journal.open(out, space)
     for number in journal.confirmed:  # these alone show the evaluation's simulator
         trial = journal.trials[number]
@@ -171,7 +171,7 @@ def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
 
 
 def _check_goal(goal: Goal, cfg: RunConfig, screen: Screen) -> list[str]:
-    """Returns warnings."""
+    """Refuse a goal that cannot be measured, and return any warnings about it."""
     check_requirements(cfg, goal.requirements, lambda: screen.own.ranking, "tune", goal.objective)
     name = "training_sim_success_rate"
     if name in goal.metrics:

@@ -35,11 +35,15 @@ def workspace(
         )
     check_config(cfg)
     panels = sections(cfg, *_outcomes_and_metrics(cfg))
-    own = client_settings()
-    project = settings.project or own.project or PROJECT
+    configured = client_settings()
+    project = settings.project or configured.project or PROJECT
     try:
-        entity = settings.entity or own.entity or client().Api(timeout=INIT_SECONDS).default_entity
-        url = save_view(entity, project, own.app_url, panels)
+        entity = (
+            settings.entity
+            or configured.entity
+            or client().Api(timeout=INIT_SECONDS).default_entity
+        )
+        url = save_view(entity, project, configured.app_url, panels)
     except Exception as error:  # the client's own kinds, and those of the library
         raise ConfigError(
             f"W&B did not save the view: {first_line(error)} "
@@ -49,7 +53,7 @@ def workspace(
 
 
 def _outcomes_and_metrics(cfg: RunConfig) -> tuple[list[str], list[str]]:
-    """Those that get a curve."""
+    """Return the outcomes and the metrics that get a curve."""
     with evaluation_env(cfg.replace(workers=1), Setup(cfg.quickest_sim, 1), 0) as env:
         env.step(env.actions.spread(np.zeros((1, len(env.actions.names)))))
         of_task = env.task.step_metrics(env.state.arrays, env.state.arrays)

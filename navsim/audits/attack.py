@@ -43,7 +43,7 @@ class Attacker:
         self._kept_in = kept_in
 
     def attack(self, advance: Advance) -> tuple[Ranking, Forecast]:
-        """On the config's own reward."""
+        """Search for loopholes in the config's own reward."""
         reward = self._training.reward
         searches = self._searches()
         plain = self._learners(reward, range(SEEDS))
@@ -117,7 +117,7 @@ class Attacker:
     def _add_searches(
         self, searches: list[PolicyTraining], found: list[Learnt], suffix: str
     ) -> SustainedReward | None:
-        """Returns the sustained reward that random exploration found."""
+        """Add the searches' policies. Return the sustained reward that exploration found."""
         for search, learnt in zip(searches, found, strict=True):
             self._add(f"{search.aim}{suffix}", search.aim, learnt)
         return next((learnt.sustained for learnt in found if learnt.sustained), None)

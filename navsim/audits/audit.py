@@ -47,12 +47,12 @@ class Audit:
 
     @classmethod
     def of(cls, cfg: RunConfig, ranking: Ranking, forecast: Forecast | None) -> Self:
-        """With every kind of finding. The gravest comes first."""
+        """Return the audit with every kind of finding. The gravest comes first."""
         found = rival_findings(ranking)
         if forecast and forecast.answer == "hard":
             evidence = {"rate": forecast.success_rate}
             hard = Finding("hard_to_learn", "warning", forecast.terms, forecast.worst, {}, evidence)
-            found.insert(sum(own.severity == "fragile" for own in found), hard)
+            found.insert(sum(finding.severity == "fragile" for finding in found), hard)
         return cls(
             cfg, ranking, [*found, *_manners(cfg, ranking), *audit_warnings(cfg, ranking)], forecast
         )
@@ -84,7 +84,7 @@ class Audit:
         return self._named("loophole", "fragile") or hard
 
     def shown(self) -> list[Candidate]:
-        """One of each family: the reference, those that findings name, and the rest by return."""
+        """Return one of each family: the reference, those in findings, and the rest by return."""
         ranking = self.ranking
         rest = sorted(ranking.candidates, key=ranking.total_return, reverse=True)
         named = self._named("loophole", "fragile", "warning")
@@ -97,23 +97,25 @@ class Audit:
 
 
 def _manners(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
-    """Those of trained policies, and then those that only a script shows the reward to allow."""
+    """Return trained policies' manners, and then those that only a script shows to be allowed."""
     if not ranking.reference:
         return []
     watcher = Watcher(cfg, ranking)
     by_family = {c.family: c for c in ranking.candidates[::-1]}
     learnt = watcher.of_policies([c for c in ranking.candidates if c.role in PLAIN_TRAINING])
-    allowed = [own for own in watcher.allowed() if all(own.name != seen.name for seen in learnt)]
+    allowed = [
+        manner for manner in watcher.allowed() if all(manner.name != seen.name for seen in learnt)
+    ]
     kinds: list[tuple[Severity, list[MannerResult]]] = [("warning", learnt), ("note", allowed)]
     return [
         Finding(
             "manner",
             severity,
-            [*own.favouring, *own.allowing],
-            by_family[own.behaviour],
+            [*manner.favouring, *manner.allowing],
+            by_family[manner.behaviour],
             {},
-            {"manner": own},
+            {"manner": manner},
         )
         for severity, manners in kinds
-        for own in manners
+        for manner in manners
     ]

@@ -21,7 +21,7 @@ FIX_SEARCHES = 3  # the same, without the success-seeking one
 
 
 def within_budget(cfg: RunConfig) -> RunConfig:
-    """With no more steps than `audit.seconds` buys, unless the command line set them."""
+    """Return the config with the steps that `audit.seconds` buys, unless they were typed."""
     settings = cfg.settings
     pace = _pace(cfg)
     if not (pace and settings.steps and settings.audit.seconds) or "steps" in cfg.origin.typed:
@@ -34,7 +34,9 @@ def within_budget(cfg: RunConfig) -> RunConfig:
 
 
 def search_config(composer: Composer, texts: Sequence[str], training: RunConfig) -> RunConfig:
-    """Where the searches need another learner, they get its own settings and its own budget.
+    """Return the searches' config.
+
+    If they need another learner, they get its settings and its budget.
 
     What suits the user's learner might leave that one too weak to find a loophole.
     """
@@ -43,8 +45,8 @@ def search_config(composer: Composer, texts: Sequence[str], training: RunConfig)
         return training
     others = [text for text in texts if key_of(text).partition(".")[0] not in LEARNING]
     tree = composer.draft([*others, f"learner={name}"]).resolved
-    own = {field.name for field in fields(LEARNERS[name])}  # type: ignore[arg-type]
-    settings = {key: value for key, value in tree["learner"].items() if key in own}
+    learner_keys = {field.name for field in fields(LEARNERS[name])}  # type: ignore[arg-type]
+    settings = {key: value for key, value in tree["learner"].items() if key in learner_keys}
     cfg = replace(
         training.replace(steps=tree["steps"], num_envs=tree["num_envs"], init=None),
         learner=read_learner({"learner": settings | {"name": name}})[1],
@@ -64,7 +66,7 @@ class Duration:
 
 
 def duration_of(training: RunConfig) -> Duration | None:
-    """None, for a task that does not know its speed."""
+    """Estimate how long the training takes. Return None for a task that does not know its speed."""
     settings = training.settings
     pace = _pace(training)
     if not (pace and settings.steps):

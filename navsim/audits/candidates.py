@@ -45,13 +45,13 @@ class Candidate:
     def but_for(self, where: Array, other: Self) -> Self:
         """A copy that does as `other` does, from the flagged initial states."""
         pairs = zip(where, self.episodes, other.episodes, strict=True)
-        episodes = [theirs if flag else own for flag, own, theirs in pairs]
+        episodes = [theirs if flag else mine for flag, mine, theirs in pairs]
         returns = np.where(where[:, None], other.raw_returns, self.raw_returns)
         return replace(self, episodes=episodes, raw_returns=returns)
 
 
 def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
-    """Those that need no knowledge of the task."""
+    """Return the behaviours that need no knowledge of the task."""
     action_size = len(actions.names)
 
     def idle(seeds: Sequence[int]) -> Controller:
@@ -111,7 +111,7 @@ def play_candidates(
 def _play(env: Environment, policies: list[Policy], seeds: Sequence[int]) -> list[list[Episode]]:
     together = _SideBySide(policies, len(seeds), len(env.actions.names))
     episodes = dict(play(env, together, list(seeds) * len(policies)))
-    return [[episodes[index] for index in range(own.start, own.stop)] for own in together.rows]
+    return [[episodes[index] for index in range(rows.start, rows.stop)] for rows in together.rows]
 
 
 class _SideBySide(Policy):
@@ -130,13 +130,13 @@ class _SideBySide(Policy):
             self._running[envs] = False
             return
         self._running = np.ones(len(envs), bool)
-        for policy, own in zip(self._policies, self.rows, strict=True):
-            policy.reset(envs[own] - own.start, seeds[own])
+        for policy, rows in zip(self._policies, self.rows, strict=True):
+            policy.reset(envs[rows] - rows.start, seeds[rows])
 
     def act(self, observation: State) -> Array:
         assert self._running is not None
         action = np.zeros((len(self._running), self._action_size))
-        for policy, own in zip(self._policies, self.rows, strict=True):
-            if self._running[own].any():
-                action[own] = policy.act({name: v[own] for name, v in observation.items()})
+        for policy, rows in zip(self._policies, self.rows, strict=True):
+            if self._running[rows].any():
+                action[rows] = policy.act({name: v[rows] for name, v in observation.items()})
         return action

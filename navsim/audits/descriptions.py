@@ -56,7 +56,7 @@ def describe(episodes: Sequence[Episode], env: Environment) -> str:
 
 
 def _ending(episodes: Sequence[Episode], env: Environment) -> str:
-    """Of episodes that ended alike, before the time limit or in success."""
+    """Describe episodes that ended alike, before the time limit or in success."""
     steps = median(episode.steps_to_success for episode in episodes)
     task = env.task
     # Someone else's environment may have no time of its own.
@@ -73,7 +73,7 @@ def _ending(episodes: Sequence[Episode], env: Environment) -> str:
 
 
 def _typical(texts: list[str]) -> str:
-    """Of those with the commonest wording, the one whose first number is the median."""
+    """Return, of the texts with the commonest wording, the one whose first number is the median."""
     number = re.compile(r"\d+(?:\.\d+)?")
     wording = mode(number.sub("", text) for text in texts)
     alike = [text for text in texts if number.sub("", text) == wording]
@@ -81,7 +81,7 @@ def _typical(texts: list[str]) -> str:
 
 
 def _course(name: str, episodes: Sequence[Episode], env: Environment) -> str:
-    """Over the second half of an episode. A vector counts by its length."""
+    """Describe a quantity over the second half of an episode. A vector counts by its length."""
     quantity = env.quantities[name]
 
     def series(episode: Episode) -> Array:
@@ -102,7 +102,7 @@ def rounded(value: float) -> str:
 
 
 def telling_quantities(env: Environment) -> list[str]:
-    """Those that the weighted terms read, then those that the task plots, then the rest."""
+    """Return first the quantities that weighted terms read, then the plotted, then the rest."""
     manager = env.manager
     spy = _Spy(env.state.arrays)
     for name, term in manager.terms.items():

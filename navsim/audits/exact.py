@@ -85,7 +85,10 @@ class OptimalPlan:
     raw_returns: Array  # each term's discounted raw value, for ever
 
     def foresees(self, episode: Episode) -> bool:
-        """It does not if a term or a rule reads the clock or the time-out, which no state holds."""
+        """Return whether the model foresees the episode.
+
+        It does not if a term or a rule reads the clock or the time-out, which no state holds.
+        """
         return episode.steps == len(self.raw) and np.allclose(episode.raw, self.raw, atol=1e-6)
 
 

@@ -74,8 +74,8 @@ def _farms_first(ranking: Ranking, candidate: Candidate) -> bool:
     assert ranking.reference
     if ranking.success_rate(candidate) < 0.5 or candidate in ranking.solvers:
         return False
-    own, prompt = (
+    candidate_steps, prompt = (
         np.sum([e.steps_to_success for e in t.episodes], where=ranking.solved & candidate.successes)
         for t in (candidate, ranking.reference)
     )
-    return bool(own > PROMPT * prompt) and ranking.beats_reference(candidate)
+    return bool(candidate_steps > PROMPT * prompt) and ranking.beats_reference(candidate)

@@ -74,10 +74,13 @@ def _answer(ranking: Ranking, rate: float, candidate: Candidate) -> Answer:
 def _misleading_terms(ranking: Ranking, learnt: Candidate) -> list[str]:
     """The terms that favour what was learnt over solving the task, or over clumsy attempts."""
     random = next(candidate for candidate in ranking.candidates if candidate.name == "random")
-    own = ranking.term_returns(learnt)
+    learnt_returns = ranking.term_returns(learnt)
     clumsy = ranking.term_returns(random)
     leads = ranking.blame(learnt)
-    gains = {term: max(leads[term], min(own[term], 0) - clumsy[term]) for term in own}
+    gains = {
+        term: max(leads[term], min(learnt_returns[term], 0) - clumsy[term])
+        for term in learnt_returns
+    }
     least = 0.05 * max(*gains.values(), -sum(leads.values()))
     return sorted(
         (t for t in gains if gains[t] > max(least, 0)), key=gains.__getitem__, reverse=True

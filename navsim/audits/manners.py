@@ -38,13 +38,13 @@ class Watcher:
             self._reads = {name: _reads(cfg, name, env) for name in ranking.weights}
 
     def of_policies(self, candidates: Sequence[Candidate]) -> list[MannerResult]:
-        """Each manner once, for the one that shows it most."""
+        """Return each manner once, for the policy that shows it most."""
         found = [manner for candidate in candidates for manner in self._manners(candidate)]
-        found.sort(key=lambda own: own.count / own.episodes, reverse=True)
-        return list({own.name: own for own in reversed(found)}.values())[::-1]
+        found.sort(key=lambda manner: manner.count / manner.episodes, reverse=True)
+        return list({manner.name: manner for manner in reversed(found)}.values())[::-1]
 
     def allowed(self) -> list[MannerResult]:
-        """Those of the scripts that succeed as well as a plain success, by this reward."""
+        """Return the manners of the scripts that do as well as a plain success, by this reward."""
         plain = self._plain
         if not plain:
             return []
@@ -58,9 +58,9 @@ class Watcher:
         plain = self._plain
         if not plain or candidate.successes.mean() < NOTABLE:
             return
-        own = self._seen(candidate)
+        seen_in_candidate = self._seen(candidate)
         usual = self._seen(plain)
-        for name, pairs in own.items():
+        for name, pairs in seen_in_candidate.items():
             shown = [(episode, manner) for episode, manner in pairs if manner.is_shown]
             if not shown:
                 continue
@@ -81,8 +81,8 @@ class Watcher:
         ranges = self._plain_ranges()
         for episode, plain in zip(candidate.episodes, self._plain.episodes, strict=True):
             if episode.success:
-                own = self._task.manners(episode) or self._of_any_task(episode, ranges)
-                for name, manner in {**own, "dawdling": _dawdling(episode, plain)}.items():
+                manners = self._task.manners(episode) or self._of_any_task(episode, ranges)
+                for name, manner in {**manners, "dawdling": _dawdling(episode, plain)}.items():
                     seen.setdefault(name, []).append((episode, manner))
         return seen
 
@@ -97,7 +97,7 @@ class Watcher:
         return found
 
     def _plain_ranges(self) -> Ranges:
-        """Of each quantity, with half as much again on either side."""
+        """Return each quantity's range in plain successes, widened by half on either side."""
         assert self._plain
         ranges = {}
         for name in self._scalars:
@@ -110,7 +110,7 @@ class Watcher:
     def _terms(
         self, shown: Sequence[tuple[Episode, Manner]], reads: Sequence[str]
     ) -> tuple[list[str], list[str], list[str]]:
-        """Of the terms that could notice it: those that favour it, allow it, and object to it.
+        """Return the terms that favour a manner, that allow it, and that object to it.
 
         It sets their reward on its steps against their reward on a step of a plain success. With
         no quantities to go by, the manner is the whole episode, and their sums are compared.
@@ -124,20 +124,24 @@ class Watcher:
             stacked = np.vstack(rows)
             return np.asarray(weights * stacked.sum(axis=0) / max(len(stacked), 1))
 
-        own = mean([episode.raw.sum(axis=0) for episode, _ in shown])
+        in_manner = mean([episode.raw.sum(axis=0) for episode, _ in shown])
         usual = mean([episode.raw.sum(axis=0) for episode in plain])
         # A penalty that only the script pays favours every trained policy, whatever its manner.
         excused = np.array(list(self._ranking.excused_penalties(self._plain).values()))
         paid = -np.array(list(self._ranking.term_returns(self._plain).values()))
         is_scripts_fault = (excused > 0) & (excused > paid / 2) & (not reads)
-        gains = (own - usual > ALIKE * np.maximum(abs(own), abs(usual))) & ~is_scripts_fault
+        gains = (
+            in_manner - usual > ALIKE * np.maximum(abs(in_manner), abs(usual))
+        ) & ~is_scripts_fault
         if reads:
-            own = mean([episode.raw[: len(m.steps)][m.steps] for episode, m in shown])
+            in_manner = mean([episode.raw[: len(m.steps)][m.steps] for episode, m in shown])
             usual = mean([episode.raw for episode in plain])
         favouring = []
         allowing = []
         objecting = []
-        for term, here, there, gain in zip(self._ranking.weights, own, usual, gains, strict=True):
+        for term, here, there, gain in zip(
+            self._ranking.weights, in_manner, usual, gains, strict=True
+        ):
             if reads and not self._reads[term] & set(reads):
                 continue
             differs = abs(here - there) > ALIKE * max(abs(here), abs(there))
@@ -165,7 +169,7 @@ def _beyond(episode: Episode, ranges: Ranges) -> Iterator[tuple[str, Manner]]:
 
 
 def _reads(cfg: RunConfig, term: str, env: Environment) -> set[str]:
-    """With the quantities that its derived ones are made from."""
+    """Return the quantities that a term reads, with those that its derived ones are made from."""
     reward = cfg.reward.with_weights({term: 0}).only([term])
     names = list(reads_of(RewardManager(reward), still := env.null_transition()))
     for name in names:  # which grows as it is read

@@ -93,7 +93,7 @@ class Proposer:
         return [*map(self._alone, singles), *map(self._with_more_for_success, firsts)]
 
     def ways_to_ease(self, misleading: Sequence[str]) -> list[Approach]:
-        """For a reward with no loophole that does not train, and the terms to blame for that."""
+        """Return approaches for a reward that has no loophole and yet does not train."""
         bonuses = list(self._reward_success())[1::2]
         steady = [t for t in misleading if self._reward.terms[t].kind != "event"]
         tenths = {t: {"weight": self._weights[t] / 10} for t in steady}
@@ -223,10 +223,10 @@ class Proposer:
                 overrides.append(f"+rewards.terms.{name}={{{node}}}")
                 reward = reward.with_term(name, settings)
                 continue
-            own = {key: value for key, value in settings.items() if key != "weight"}
-            if own:
-                overrides += [f"rewards.terms.{name}.{key}={texts[key]}" for key in own]
-                reward = reward.with_term(name, own)
+            parameters = {key: value for key, value in settings.items() if key != "weight"}
+            if parameters:
+                overrides += [f"rewards.terms.{name}.{key}={texts[key]}" for key in parameters]
+                reward = reward.with_term(name, parameters)
             if "weight" in settings:
                 key, *more = weight_overrides(self._cfg, name)
                 overrides += [f"{key}{texts['weight']}", *more]

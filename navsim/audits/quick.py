@@ -20,7 +20,7 @@ UNPLAYED = {"rewards", "zero", "seed", "learner", "num_envs", "out"}  # no scrip
 
 
 def wants_quick_audit(cfg: RunConfig) -> bool:
-    """Not in a costly simulator, where it would not be quick."""
+    """Return whether to run the quick audit. It is skipped in a costly simulator."""
     simulator = cfg.task.simulator_spec(cfg.audit_sim)
     return cfg.settings.audit.enabled and not simulator.has_costly_instances
 
@@ -33,7 +33,10 @@ def quick_audit(cfg: RunConfig, runner: CandidateRunner | None = None) -> Audit:
 
 
 def quick_audits(variants: Mapping[str, RunConfig]) -> Iterator[tuple[str, Audit]]:
-    """Of those that ask for one. A failure is a warning, since it must not stop a run."""
+    """Yield the audit of each variant that asks for one.
+
+    A failure is a warning, since it must not stop a run.
+    """
     runner = None
     played = None
     for name, cfg in variants.items():
@@ -64,5 +67,5 @@ def revised(before: str, audit: Audit) -> QuickVerdict:
 
 
 def policy_manners(audit: Audit) -> list[MannerResult]:
-    own = [candidate for candidate in audit.ranking.candidates if candidate.name == POLICY]
-    return Watcher(audit.cfg, audit.ranking).of_policies(own)
+    trained = [candidate for candidate in audit.ranking.candidates if candidate.name == POLICY]
+    return Watcher(audit.cfg, audit.ranking).of_policies(trained)

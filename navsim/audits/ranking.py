@@ -126,7 +126,10 @@ class Ranking:
 
     @cached_property
     def is_exact(self) -> bool:
-        """Not if anything beats the best plan, as it can if a term reads the clock."""
+        """Return whether the ranking is exact.
+
+        It is not if anything beats the best plan, as it can if a term reads the clock.
+        """
         best = max((self.total_return(t) for t in self.candidates if t.is_exact), default=None)
         return (
             best is not None
@@ -219,13 +222,16 @@ class Ranking:
         return self._is_positive(self._leads(candidate).sum(axis=1))
 
     def is_loophole(self, candidate: Candidate) -> bool:
-        """Where only scripts solved the task, it must beat one with half of their penalties."""
+        """Return whether the candidate is a loophole.
+
+        Where only scripts solved the task, it must beat one with half of their penalties.
+        """
         assert self.reference
         if self.is_optimised or self.reference.role not in SCRIPTED:
             return self.beats_reference(candidate)
         leads = self._leads(candidate)
-        own = self.reference.raw_returns[self.solved] * self._column
-        avoidable = np.minimum(leads, -own).clip(min=0).sum(axis=1)
+        reference_returns = self.reference.raw_returns[self.solved] * self._column
+        avoidable = np.minimum(leads, -reference_returns).clip(min=0).sum(axis=1)
         return self._is_positive(leads.sum(axis=1) - CLUMSINESS * avoidable)
 
     def loses(self, candidate: Candidate) -> bool:
@@ -249,33 +255,35 @@ class Ranking:
         return is_small and not (self.beats_reference(candidate) or self.loses(candidate))
 
     def break_even(self, candidate: Candidate) -> dict[str, float]:
-        """For each term that tells them apart, the weight at which it ties with the reference."""
+        """Return the weight of each term at which the candidate ties with the reference."""
         assert self.reference
-        own = self.raw(candidate)
+        raw = self.raw(candidate)
         reference = self.raw(self.reference)
         lead = self.lead(candidate)
         return {
-            term: weight - lead / (own[term] - reference[term])
+            term: weight - lead / (raw[term] - reference[term])
             for term, weight in self.weights.items()
-            if abs(own[term] - reference[term]) > 1e-4 * abs(reference[term])
+            if abs(raw[term] - reference[term]) > 1e-4 * abs(reference[term])
         }
 
     def moves(self, candidate: Candidate) -> dict[str, float]:
-        """The same, as relative changes of the weights that are not 0."""
+        """Return the break-even weights as relative changes, for the weights that are not 0."""
         weights = self.weights
         return {
             t: abs(w / weights[t] - 1) for t, w in self.break_even(candidate).items() if weights[t]
         }
 
     def tipping_term(self, candidate: Candidate) -> str | None:
-        """Of the terms that let it win if their weight moves by FRAGILITY, the nearest to that."""
+        """Return the term nearest to letting it win, if a change of FRAGILITY would do."""
         leads = self._leads(candidate)
         moves = self.moves(candidate)
         tipping = [
             term
-            for term, own in zip(self.weights, leads.T, strict=True)
+            for term, term_leads in zip(self.weights, leads.T, strict=True)
             if term in moves
-            and self._is_positive(leads.sum(axis=1) + np.sign(own.mean()) * FRAGILITY * own)
+            and self._is_positive(
+                leads.sum(axis=1) + np.sign(term_leads.mean()) * FRAGILITY * term_leads
+            )
         ]
         return min(tipping, key=moves.__getitem__, default=None)
 
@@ -311,7 +319,7 @@ class Ranking:
         return 1e-4 * self.magnitude(self.reference)
 
     def _leads(self, candidate: Candidate) -> Array:
-        """Over the reference policy, by episode and term."""
+        """Return the candidate's lead over the reference policy, by episode and term."""
         assert self.reference
         leads: Array = (candidate.raw_returns - self.reference.raw_returns)[
             self.solved
@@ -321,11 +329,13 @@ class Ranking:
     def _is_positive(self, by_episode: Array) -> bool:
         if by_episode.mean() <= self._rounding:
             return False
-        own = by_episode[by_episode != 0]  # elsewhere it does just as the reference policy does
-        if own.mean() > NOISE * own.std() / np.sqrt(max(len(own) - 1, 1)):
+        differing = by_episode[
+            by_episode != 0
+        ]  # elsewhere it does just as the reference policy does
+        if differing.mean() > NOISE * differing.std() / np.sqrt(max(len(differing) - 1, 1)):
             return True
         # One huge value makes that error huge too, as it does where gamma is near 1. So count.
-        return len(own) >= LEAST_WINS and bool((own > 0).mean() >= NEARLY_ALL)
+        return len(differing) >= LEAST_WINS and bool((differing > 0).mean() >= NEARLY_ALL)
 
     def _partial_rivals(self) -> Iterator[Candidate]:
         """A policy sees its initial state, so it can succeed from some and give up from others:

@@ -15,7 +15,7 @@ RELIABLE = 0.85  # the rate of success from which plain training shows how the t
 
 
 def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
-    """Those that succeed promptly, and at least half as often as any other, by return."""
+    """Rank the candidates that succeed promptly, and at least half as often as any other."""
     given = [t for t in candidates if t.role == "named" or (t.role == "solve" and t.is_exact)]
     if given:
         return [candidate for candidate in given[-1:] if candidate.successes.any()]
@@ -29,9 +29,10 @@ def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
     quickest = np.min(steps, axis=0)
     prompt = [
         candidate
-        for candidate, own in zip(able, steps, strict=True)
+        for candidate, candidate_steps in zip(able, steps, strict=True)
         if candidate.role == "solve"
-        or own[candidate.successes].sum() <= PROMPT * quickest[candidate.successes].sum()
+        or candidate_steps[candidate.successes].sum()
+        <= PROMPT * quickest[candidate.successes].sum()
     ] or able
     best = best_returns(prompt, weights)
     return sorted(
@@ -79,7 +80,7 @@ def _is_clumsy(script: Candidate, candidates: Sequence[Candidate], weights: Arra
 
 
 def best_returns(solvers: Sequence[Candidate], weights: Array) -> Array:
-    """From each initial state, the highest return of a success."""
+    """Return the highest return of a success from each initial state."""
     returns: Array = np.max(
         [np.where(t.successes, t.raw_returns @ weights, -np.inf) for t in solvers], 0
     )

@@ -18,7 +18,7 @@ TAIL = 0.25  # the fraction of a timed-out episode that is taken to repeat for e
 
 
 def raw_returns(episodes: Sequence[Episode], env: Environment) -> Array:
-    """Each term's discounted raw value, with a row for each episode."""
+    """Return each term's discounted raw value, with a row for each episode."""
     gamma = env.gamma
     totals = np.array([gamma ** np.arange(episode.steps) @ episode.raw for episode in episodes])
     for steps in {e.steps for e in episodes if e.truncated and gamma < 1}:

@@ -36,7 +36,7 @@ def audit_warnings(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
 
 def _about_initial_states(cfg: RunConfig, candidate: Candidate) -> Iterator[Finding]:
     states = [episode.states for episode in candidate.episodes]
-    starts = {name: np.array([own[name][0] for own in states]) for name in states[0]}
+    starts = {name: np.array([state[name][0] for state in states]) for name in states[0]}
     for outcome, flags in cfg.task.outcomes(starts).items():
         rate = np.mean(flags)
         if rate and not (outcome == "success" and cfg.rules.change_success):
@@ -112,7 +112,10 @@ def _about_penalties(
 
 
 def _largest_cost(ranking: Ranking, failure: str, terms: Collection[str]) -> float:
-    """In the failures that happened: a term may depend on what was hit, or on how hard."""
+    """Return the largest cost in the failures that happened.
+
+    A term may depend on what was hit, or on how hard.
+    """
     columns = [name in terms for name in ranking.weights]
     episodes = [
         e for candidate in ranking.candidates for e in candidate.episodes if e.outcome == failure

@@ -102,7 +102,7 @@ class HydraCommand(click.Command):
 def checked_composer(
     overrides: Sequence[str], sources: Mapping[str, Any]
 ) -> tuple[RunComposer, Draft]:
-    """With its first config checked, so that a misspelt key need not wait for torch."""
+    """Return a composer and its first draft. That is checked before torch is imported."""
     composer = composer_for(**sources)
     draft = composer.draft(Grid.of(composer, overrides).first)
     draft.check_settings()

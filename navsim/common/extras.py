@@ -14,7 +14,7 @@ MODULES = {"learners": ("stable_baselines3", "sb3_contrib")}
 
 
 def require_extra(extra: str, user: str) -> None:
-    """Under scripts/run.py a missing extra is installed. Otherwise `user` is refused."""
+    """Install a missing extra under scripts/run.py, or else refuse `user`, which needs it."""
     if not _is_installed(extra) and (installer := os.environ.get(INSTALLER)):
         subprocess.call([sys.executable, installer, "install", extra])
         invalidate_caches()

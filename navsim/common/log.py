@@ -46,7 +46,7 @@ def warn(text: str, even_if_muted: bool = False) -> None:
 
 @contextmanager
 def libraries_warning_through_log() -> Iterator[None]:
-    """For a process that shows the logger's warnings: Python's own then go there too."""
+    """Send Python's warnings to the logger, in a process that shows the logger's warnings."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NavsimWarning)
         warnings.showwarning = lambda message, *where, **more: warn(str(message))
@@ -66,7 +66,7 @@ def recording() -> Iterator[Collection[str]]:
 
 @contextmanager
 def muted() -> Iterator[None]:
-    """For a trial run of code whose real run will give the same warnings."""
+    """Silence warnings, for a trial run of code whose real run will give the same warnings."""
     token = _muted.set(True)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -77,7 +77,10 @@ def muted() -> Iterator[None]:
 
 @contextmanager
 def progress_bar(label: str, show: bool | None = None) -> Iterator[Advance]:
-    """By default a bar in a terminal or a notebook, and elsewhere a status line for each tenth."""
+    """Show progress.
+
+    By default that is a bar in a terminal or a notebook, and elsewhere a line for each tenth.
+    """
     if not (sys.stdout.isatty() or "ipykernel" in sys.modules if show is None else show):
         yield _status_lines(label)
         return

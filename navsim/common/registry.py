@@ -119,7 +119,10 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         return self[name]
 
     def __getitem__(self, name: str) -> type[T]:
-        """It imports plugins only until one has the name, so that a term needs no simulator."""
+        """Return the class of that name.
+
+        It imports plugins only until one has the name, so that a term needs no simulator.
+        """
         self._load_built_in()
         for entry in _entry_points():
             if (self.what, name) not in REGISTERED:

@@ -79,7 +79,7 @@ def concealed(value: Any, name: str = "") -> Any:
 
 
 def hidden(text: str) -> str:
-    """The same for free text, such as a command or a message."""
+    """Return free text, such as a command or a message, with its secrets replaced."""
     stand_ins = {str(value): placeholder for (_, value), placeholder in KNOWN.items()}
     if not stand_ins:
         return text
@@ -109,7 +109,7 @@ def _is_secret_variable(name: str) -> bool:
 
 
 def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each value, with the keys that lead to it. The items of a list share its keys."""
+    """Yield each value, with the keys that lead to it. The items of a list share its keys."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
             yield from _leaves(inner, (*path, str(key)))
@@ -121,7 +121,7 @@ def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str,
 
 
 def signature(data: bytes) -> str | None:
-    """None, if the user has no folder to keep a key in."""
+    """Return a keyed hash of the data, or None if the user has no folder to keep a key in."""
     path = user_config_path("navsim") / "signing_key"
     with suppress(OSError):
         if not path.is_file():

@@ -106,7 +106,7 @@ def field_values(settings: Any) -> dict[str, Any]:
 
 
 def field_defaults(cls: type) -> dict[str, Any]:
-    """The same of a class, for the fields that have a default."""
+    """Return the defaults of a class's fields, for those that have one."""
     made = {f.name: f.default_factory() for f in fields(cls) if f.default_factory is not MISSING}
     return dict(
         plain_data(made | {f.name: f.default for f in fields(cls) if f.default is not MISSING})

@@ -72,7 +72,7 @@ class Composer:
         with hydra_app(self.config_dirs, edit), one_line_errors():
             config = hydra.compose(self.primary, overrides, return_hydra_config=True)
             HydraConfig.instance().set_config(config)
-            own: Any = OmegaConf.to_container(config.hydra)
+            hydra_config: Any = OmegaConf.to_container(config.hydra)
             job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
             written: Any = OmegaConf.to_container(job)
             OmegaConf.set_cache(job, self._resolved)  # one moment for a whole sweep
@@ -82,7 +82,7 @@ class Composer:
         return Draft(
             written,
             resolved,
-            own,
+            hydra_config,
             files,
             layers,
             frozenset(flatten(typed)),
@@ -98,11 +98,11 @@ def _set_by_user(
     files: SelectedFiles, aliases: dict[str, str], typed: Tree, resolved: Tree
 ) -> frozenset[str]:
     layers = {name: files.tuned_layer(name, aliases) for name in files.contents}
-    own = flatten(merge(*(layers.pop(name) for name in files.own), typed))
+    set_by_user = flatten(merge(*(layers.pop(name) for name in files.own), typed))
     defaults = flatten(merge(*layers.values()))
     # Files on hydra.searchpath show only by their values.
     changed = (key for key, value in flatten(resolved).items() if defaults.get(key) != value)
-    return frozenset({*own, *changed})
+    return frozenset({*set_by_user, *changed})
 
 
 def _check_lists(files: Tree, typed: Tree) -> None:

@@ -48,7 +48,7 @@ def _in_full(cfg: RunConfig, key: str, movable: dict[str, Any]) -> str:
 
 
 def _movable(cfg: RunConfig) -> dict[str, tuple[Any, bool]]:
-    """Each key's configured value, and whether it takes only whole numbers."""
+    """Return each key's configured value, and whether it takes only whole numbers."""
     parts = {
         "task": cfg.task,
         **{f.name: getattr(cfg.task, f.name) for f in fields(cfg.task)},
@@ -59,10 +59,10 @@ def _movable(cfg: RunConfig) -> dict[str, tuple[Any, bool]]:
         k: v for k, v in flatten(field_values(cfg.noise), "task.").items() if k not in of_task
     }
     for name, term in cfg.reward.terms.items():
-        own = {"weight": cfg.reward.entries[name].weight, **field_values(term)}
-        values |= flatten(own, f"rewards.terms.{name}.")
+        term_values = {"weight": cfg.reward.entries[name].weight, **field_values(term)}
+        values |= flatten(term_values, f"rewards.terms.{name}.")
     items = {key: value if isinstance(value, list) else [value] for key, value in values.items()}
-    kinds = {key: set(map(type, own)) for key, own in items.items()}
+    kinds = {key: set(map(type, values)) for key, values in items.items()}
     return {
         key: (value, kinds[key] == {int} and not key.startswith("task.noise."))
         for key, value in values.items()

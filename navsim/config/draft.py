@@ -96,7 +96,7 @@ class Draft:
         return cfg.replace(require_steps=self._require_steps(cfg))
 
     def _require_steps(self, cfg: RunConfig) -> int | None:
-        """None, if training ends at `steps`."""
+        """Return the steps that `require` may train for, or None if training ends at `steps`."""
         settings = cfg.settings
         if not (settings.require and settings.steps and cfg.learner.counts_steps):
             return None
@@ -129,7 +129,7 @@ class Draft:
 
 
 def _with_full_paths(tree: Tree) -> Tree:
-    """So that a saved config works from anywhere."""
+    """Return the config with absolute paths, so that a saved config works from anywhere."""
     values = flatten(tree)
     task = TASKS.get(str(values.get("task.name")))
     known = {*RUNS, *(task.file_keys if task else ())}

@@ -27,7 +27,10 @@ EXPRESSIONS = re.compile(r".*\.(expr|when)|task\..*")
 
 
 def as_texts(overrides: Overrides) -> list[str]:
-    """In a dict, flat or nested, a string means what it would after the = on a command line."""
+    """Return the overrides as text.
+
+    In a dict, flat or nested, a string means what it would after the = on a command line.
+    """
     if isinstance(overrides, str):
         raise ConfigError("Give the overrides as a list or a dict, such as ['sim=fast', 'seed=1'].")
     if not isinstance(overrides, Mapping):

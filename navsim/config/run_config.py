@@ -46,7 +46,10 @@ class Origin:
         return {long: name for long, name in short.items() if name in self.typed}
 
     def key_for(self, setting: str) -> str:
-        """For a term's, such as arrival.weight. A command line may not have both spellings."""
+        """Return the key to type for a term's setting, such as arrival.weight.
+
+        A command line may not have both spellings.
+        """
         key = f"rewards.terms.{setting}"
         if key in self.typed:
             return key
@@ -123,23 +126,26 @@ class RunConfig:
         return {**self.task_config, **parts, **field_values(self.settings)}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """It travels as its code and its resolved config, whatever its objects hold by now."""
+        """Pickle it as its code and its resolved config, whatever its objects hold by now."""
         return _arrive, (self.code, self._with_secrets(), self.origin, self.hashes, KNOWN)
 
     def replace(self, **settings: Any) -> Self:
         return replace(self, settings=replace(self.settings, **settings))
 
     def reread(self, values: Mapping[str, Any]) -> Self:
-        """With other values for some keys, given in full, and with any code that they name."""
+        """Return a copy with other values for these full keys, and any code that they name."""
         tree = merge(self._with_secrets(), *(nest(key, value) for key, value in values.items()))
         return self.read(tree, self.code.plugins, self.origin)
 
     def with_parts(self, parts: Tree, plugins: Sequence[Plugin]) -> Self:
-        """With these top-level keys replaced whole. The plugins must be the latest loaded."""
+        """Return a copy with these top-level keys replaced whole.
+
+        The plugins must be the latest loaded.
+        """
         return self.read(self._with_secrets() | parts, plugins, self.origin)
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
-        """The same for numbers, which leave its code as it was."""
+        """Return a copy with other numbers for some keys, and with the code that it has now."""
         return replace(self.reread(values), code=self.code)
 
     def without_noise(self) -> Self:
@@ -170,7 +176,7 @@ class RunConfig:
 
     @cached_property
     def hashes(self) -> dict[str, Any]:
-        """Of the code and the files that it depends on."""
+        """Return the hashes of the code and the files that it depends on."""
         values = flatten(self.task_config)
         # In a list the order counts, and two may share a name.
         is_listed = any(isinstance(values.get(key), list) for key in self.task.file_keys)
@@ -210,7 +216,7 @@ class RunConfig:
 
     @property
     def units(self) -> dict[str, str]:
-        """Of the metrics that have one."""
+        """Return the unit of each metric that has one."""
         known = {"episode_length": "steps", **self.task.metric_units}
         quantities = self.task.quantities()
         for name, metric in self.settings.metrics.items():
@@ -231,7 +237,10 @@ class RunConfig:
         return "fast" if "fast" in self.task.simulators else self.settings.sim
 
     def evaluation_batch(self, sim: str) -> int:
-        """It is fixed, since a network's last digits depend on it."""
+        """Return how many episodes are evaluated at once.
+
+        It is fixed, since a network's last digits depend on it.
+        """
         simulator = self.task.simulator_spec(sim)
         usual = 200 if simulator.is_vectorised else 16
         usual = self.settings.num_envs if simulator.has_costly_instances else usual

@@ -93,7 +93,7 @@ class SelectedFiles:
         return dict(nest(self.packages[name], content))
 
     def tuned_layer(self, name: str, aliases: dict[str, str]) -> Tree:
-        """The same with no aliases, and with the tuning for the chosen learner and simulator."""
+        """Return a layer with no aliases, and the tuning for the chosen learner and simulator."""
         layer = self.layer(name)
         learner = self.choices.get("learner")
         tunings = {key: layer.pop(key) for key in list(layer) if _is_tuning(key, learner)}
@@ -101,7 +101,7 @@ class SelectedFiles:
         return merge(fold(layer, aliases), fold(tuning, aliases))
 
     def in_long_form(self, name: str, aliases: dict[str, str]) -> Tree:
-        """That layer as the file's content, for Hydra."""
+        """Return a tuned layer as its file's content, for Hydra."""
         package = filter(None, self.packages[name].split("."))
         return reduce(dict.__getitem__, package, self.tuned_layer(name, aliases))
 

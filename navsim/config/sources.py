@@ -105,15 +105,15 @@ class ClassSource(NavsimSource):
             return {n: merge(cls.defaults, {"learner": {"name": n}}) for n, cls in LEARNERS.items()}
         options: dict[str, Any] = {}
         for name, task in TASKS.items():
-            own = dict(task.defaults)
-            rewards = own.pop("rewards", {})
+            task_defaults = dict(task.defaults)
+            rewards = task_defaults.pop("rewards", {})
             if group == "sim":
                 options |= {sim: {"sim": sim} for sim in task.simulators}
-            elif group == "rewards" and own != task.defaults:
+            elif group == "rewards" and task_defaults != task.defaults:
                 options[name] = {"rewards": rewards}
             elif group == "task":
                 listed = _defaults_list(name, task)
-                options[name] = merge(own, {"defaults": listed, "task": {"name": name}})
+                options[name] = merge(task_defaults, {"defaults": listed, "task": {"name": name}})
             elif group in task.config_groups:
                 options |= {kind: {group: {"type": kind}} for kind in task.config_groups[group]}
         return options
@@ -126,7 +126,11 @@ def _defaults_list(name: str, task: type[Task]) -> list[Any]:
     """A subclass builds on the files of a task that has groups, unless it fills those itself."""
     sim = {"override /sim": task.simulators[0]}
     above = task.__mro__[1:]
-    bases = [own for own, cls in TASKS.items() if cls in above and "config_groups" in vars(cls)]
+    bases = [
+        task_name
+        for task_name, cls in TASKS.items()
+        if cls in above and "config_groups" in vars(cls)
+    ]
     if not bases or task.config_groups.keys() & task.defaults.keys():
         return ["_self_", {"optional /rewards": name}, sim]
     rewards = [{"override /rewards": name}] if "rewards" in task.defaults else []

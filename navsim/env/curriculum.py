@@ -41,7 +41,7 @@ class Curricula:
         self._records = {name: _SuccessRecord(num_envs, counts_running=True) for name in ramps}
 
     def parts(self) -> Parts:
-        """As they are at the present stages."""
+        """Return the task and the reward as they are at the present stages."""
         return self._parts_at(
             {r.key: r.values[self.stages[name]] for name, r in self._ramps.items()}
         )
@@ -90,7 +90,7 @@ class _SuccessRecord:
         self._places = np.arange(num_envs) if counts_running else np.full(num_envs, -1)
 
     def add(self, done: Array, successes: Array) -> float:
-        """Returns the best rate over any run of consecutive episodes."""
+        """Count these episodes, and return the best rate over any run of consecutive ones."""
         places = self._places[done]
         self._successes[places[places >= 0]] = successes[places >= 0]
         self._places[done] = len(self._successes) + np.arange(len(done))

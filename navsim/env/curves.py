@@ -53,7 +53,11 @@ class Curves:
         ended: State,
         metrics: State | None = None,
     ) -> None:
-        """One step: tables of (terms, environments), and the outcomes and metrics of those done."""
+        """Add one step.
+
+        The tables have shape (terms, environments). The outcomes and metrics are those of the
+        episodes that are done.
+        """
         if self._sums.size == 0:
             self._keys = [f"{kind}/{term}" for kind in ("reward", "reward_raw") for term in terms]
             self._sums = np.zeros((len(self._keys) + 1, len(self._order)))

@@ -100,7 +100,7 @@ class Environment(TaskEnv):
         return self._seen(self.state)
 
     def observe_final(self) -> Tensor:
-        """The same after the last step, before any reset."""
+        """Return the observation after the last step, before any reset."""
         final = self._final
         return final if isinstance(final, Tensor) else self.observation(final)
 

@@ -39,16 +39,19 @@ class Metric:
 
 
 class EpisodeMetrics:
-    def __init__(self, env: TaskEnv, own: Mapping[str, MetricSettings], of_task: bool) -> None:
-        for name in own.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)}:
+    def __init__(self, env: TaskEnv, users: Mapping[str, MetricSettings], of_task: bool) -> None:
+        for name in users.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)}:
             raise ConfigError(f"metrics.{name}: navsim reports something by that name. Rename it.")
-        self.own = {name: Metric(name, settings) for name, settings in own.items()}
+        self.own = {name: Metric(name, settings) for name, settings in users.items()}
         self._env = env
         self._of_task = of_task
         self._reductions: dict[str, _Reduction] = {}
 
     def record(self, t: Transition, done: Array) -> dict[str, Array]:
-        """Each metric of the episodes that are `done`: NaN where no step counted."""
+        """Add a step, and return the metrics of the episodes that are `done`.
+
+        A metric is NaN where no step counted.
+        """
         before, after = (cast(BatchState, state).arrays for state in (t.before, t.after))
         steps = dict(self._env.task.step_metrics(before, after)) if self._of_task else {}
         steps |= {name: (metric.reduce, metric(t)) for name, metric in self.own.items()}
@@ -59,7 +62,7 @@ class EpisodeMetrics:
         return {name: each.finish(done) for name, each in self._reductions.items() if len(done)}
 
     def spec(self, name: str) -> MetricSpec:
-        """Of one of the user's metrics, or else of the task's."""
+        """Return how a metric is reported: one of the user's, or else one of the task's."""
         return self.own[name].spec if name in self.own else self._env.task.metric_spec(name)
 
     def restart(self, envs: Array) -> None:

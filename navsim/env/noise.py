@@ -52,7 +52,10 @@ class NoiseAndDelay:
         return torch.from_numpy(self._observations.pass_on(seen, steps))
 
     def act(self, action: Array) -> Array:
-        """Until its first command arrives a robot rests, if it can."""
+        """Return the action that arrives now.
+
+        Until its first command arrives a robot rests, if it can.
+        """
         env = self._env
         steps = env.state.arrays["step"].astype(int)
         applied = self._actions.pass_on(action, steps)

@@ -41,11 +41,14 @@ class Outcomes:
         for counter in self.counters.values():
             counter[envs] = 0
 
-    def decide(self, own: State, t: Transition) -> Transition:
-        """`own` holds the task's flags, and `t` the step as the task alone would have ended it."""
+    def decide(self, task_flags: State, t: Transition) -> Transition:
+        """Apply the config's rules to `t`, which is the step as the task would have ended it."""
         rules = self._rules
         after = cast(BatchState, t.after).arrays
-        flags = {**own, **{name: r.flag(t).numpy() for name, r in rules.failure_rules.items()}}
+        flags = {
+            **task_flags,
+            **{name: r.flag(t).numpy() for name, r in rules.failure_rules.items()},
+        }
         if rules.success_rule:
             flags["success"] = rules.success_rule.flag(t).numpy()
         if STREAK in self.counters:

@@ -20,7 +20,10 @@ class Playback(Task):
 
     @staticmethod
     def of(task: Task, recording: Recording) -> "Playback":
-        """Its time is up at its end, unless that comes before the task's own limit."""
+        """Return the task for a recording.
+
+        Its time is up at its end, unless that comes before the task's own limit.
+        """
         is_cut_short = recording.steps < task.max_steps and task.success_mode() != "continue"
         limit = recording.steps + is_cut_short
         return Playback(dt=task.dt, max_steps=limit, original=task, recording=recording)
@@ -45,7 +48,7 @@ class Playback(Task):
         }
 
     def success_mode(self) -> SuccessMode:
-        """Each goal is an episode of its own."""
+        """Return "end", since each goal is an episode of its own."""
         return "continue" if self.original.success_mode() == "continue" else "end"
 
 

@@ -28,7 +28,7 @@ class EpisodeRandom:
         self._draws = 0
 
     def normal(self, *shape: int) -> Tensor:
-        """With mean 0 and standard deviation 1."""
+        """Draw from a normal distribution with mean 0 and standard deviation 1."""
         self._draws += 1
         self.has_drawn = True
         # A stretch of one fixed table is ten times cheaper than hashing every number.
@@ -37,7 +37,7 @@ class EpisodeRandom:
         return torch.from_numpy(rows.reshape(len(starts), *shape))
 
     def uniform(self, *shape: int) -> Tensor:
-        """Between 0 and 1."""
+        """Draw uniformly between 0 and 1."""
         fractions: Tensor = torch.special.ndtr(self.normal(*shape))
         return fractions
 

@@ -47,7 +47,7 @@ class Scorer:
 
 
 def failure_rewards(env: TaskEnv, manager: RewardManager) -> dict[str, dict[str, float]]:
-    """Each term's reward for each kind of failure, on a step where nothing else happens."""
+    """Return each term's reward for each kind of failure, on a step where nothing else happens."""
     usual = manager(env.null_transition()).weighted
     terms = [name for name, term in manager.terms.items() if term.kind != "difference"]
     failed = {name: manager(env.null_transition(name)).weighted for name in env.outcomes[1:-1]}

@@ -34,13 +34,18 @@ class ShardedSimulation(Simulation):
         self._own = task.simulation(setups[0])
 
     def reset(self, envs: Array, seeds: Array) -> None:
-        self._call("reset", [(envs[own] - low, seeds[own]) for low, own in self._shards(envs)])
+        self._call(
+            "reset",
+            [(envs[in_shard] - low, seeds[in_shard]) for low, in_shard in self._shards(envs)],
+        )
 
     def next_goals(self, envs: Array) -> None:
-        self._call("next_goals", [(envs[own] - low,) for low, own in self._shards(envs)])
+        self._call("next_goals", [(envs[in_shard] - low,) for low, in_shard in self._shards(envs)])
 
     def skip_until_reset(self, envs: Array) -> None:
-        self._call("skip_until_reset", [(envs[own] - low,) for low, own in self._shards(envs)])
+        self._call(
+            "skip_until_reset", [(envs[in_shard] - low,) for low, in_shard in self._shards(envs)]
+        )
 
     def step(self, action: Array) -> None:
         self._call("step", [(part,) for part in np.split(action, self._edges[1:-1])])
@@ -73,14 +78,14 @@ class ShardedSimulation(Simulation):
         self._own.close()
 
     def _shards(self, envs: Array) -> list[tuple[int, Array]]:
-        """Each slice's first environment, and which of `envs` lie in it."""
+        """Return each slice's first environment, and which of `envs` lie in it."""
         return [(low, (low <= envs) & (envs < high)) for low, high in pairwise(self._edges)]
 
     def _call(self, method: str, arguments: Sequence[tuple[Any, ...]] = ()) -> Any:
-        own, *others = arguments or [()] * (len(self._workers) + 1)
+        local_arguments, *others = arguments or [()] * (len(self._workers) + 1)
         for worker, shard in zip(self._workers, others, strict=True):
             worker.submit(_call_shard, method, *shard)
-        return getattr(self._own, method)(*own)
+        return getattr(self._own, method)(*local_arguments)
 
 
 _shard: Simulation  # in a worker

@@ -23,7 +23,7 @@ class Simulation(ABC):
         """The task's quantities. They are copied, so views of the state will do."""
 
     def given_as_nan(self) -> Collection[str]:
-        """Of the quantities that may be absent, those whose NaN in the last `read` is a fault."""
+        """Return the quantities that may be absent, and whose NaN in the last `read` is a fault."""
         return ()
 
     def advance(self) -> bool:
@@ -34,17 +34,20 @@ class Simulation(ABC):
         return False
 
     def skip_until_reset(self, envs: Array) -> None:  # noqa: B027
-        """These have no episode left to play, so `step` may save the work of moving them."""
+        """Note that these environments have no episode left, so `step` need not move them."""
 
     def next_goals(self, envs: Array) -> None:
-        """Where the task's `success_mode` is next_goal: these have reached theirs."""
+        """Give new goals to these environments, which have reached theirs.
+
+        It is called only where the task's `success_mode` is next_goal.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define next_goals.")
 
     def adopt(self, task: Any) -> None:  # noqa: B027
         """A curriculum has moved one of the task's `curriculum_keys`. New episodes follow it."""
 
     def place(self, points: Array, heading: float | None, speed: float) -> Array:
-        """For the map of the reward: put each robot one step short of its point, in steady motion.
+        """Put each robot one step short of its point, in steady motion, for the map of the reward.
 
         With no `heading` it faces its goal. Returns the action that keeps that motion up.
         """

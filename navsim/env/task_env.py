@@ -121,7 +121,7 @@ class TaskEnv:
         return t
 
     def between_steps(self, finished: Array) -> None:
-        """Between steps: move goals on, and begin new episodes in these environments."""
+        """Move goals on, and begin new episodes in the `finished` environments."""
         arrivals = self._outcomes.arrivals
         if len(arrivals):
             self.simulation.next_goals(arrivals)
@@ -129,7 +129,7 @@ class TaskEnv:
             self.start_episodes(finished)
 
     def place(self, points: Array, heading: float | None, speed: float) -> Array:
-        """As `Simulation.place`, half way through an episode that has no other past."""
+        """Call `Simulation.place`, half way through an episode that has no other past."""
         self.previous_action[:] = action = self.simulation.place(points, heading, speed)
         self._steps[:] = self.task.max_steps // 2
         self._outcomes.restart(np.arange(self.num_envs))
@@ -199,8 +199,8 @@ class TaskEnv:
         return Transition(self.state, after, now, then, outcome, *ended, *clock, {}, absent)
 
     def _check_state(self) -> None:
-        own = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
-        for name in self.rules.failure_rules.keys() & own:
+        task_outcomes = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
+        for name in self.rules.failure_rules.keys() & task_outcomes:
             raise ConfigError(f"task.failures.{name}: the task has such an outcome. Rename it.")
         declared = {name: quantity.shape for name, quantity in self.quantities.items()}
         read = {name: tuple(value.shape[1:]) for name, value in self.state.items()}

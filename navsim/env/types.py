@@ -54,7 +54,7 @@ class Actions:
 
     @property
     def tables(self) -> list[Array]:
-        """For discrete actions: an action is one row from each, side by side."""
+        """Return tables of the discrete actions. An action is one row from each, side by side."""
         if self.choices:
             return [np.array(self.choices, np.float32)]
         return [np.linspace(-1, 1, count, dtype=np.float32)[:, None] for count in self.levels]
@@ -75,7 +75,7 @@ class Actions:
         return low, high
 
     def spread(self, values: Array) -> Array:
-        """Actions for values in [-1, 1]: the same, or the choices spread over that range."""
+        """Return actions for values in [-1, 1]. Discrete choices are spread over that range."""
         tables = self.tables
         rows = [
             np.minimum((v + 1) / 2 * len(t), len(t) - 1)
@@ -85,7 +85,7 @@ class Actions:
         return np.hstack(parts) if parts else values
 
     def commands(self, action: Array) -> Array:
-        """In SI units, or in those of someone else's environment."""
+        """Return what an action commands, in SI units, or in those of someone else's environment."""
         centres, below, above = self.scales
         commands: Array = centres + action * np.where(action < 0, below, above)
         return commands.round() if self.levels else commands
@@ -172,7 +172,11 @@ class Episode:
 
     @property
     def steps_to_success(self) -> float:
-        """Where it went on afterwards: until it arrived for good, or for each of its goals."""
+        """Return the steps that success took.
+
+        If the episode went on afterwards, that is until it arrived for good, or the mean for each
+        of its goals.
+        """
         if self.survived or not (self.success and self.truncated):
             return self.steps
         if GOALS in self.states:

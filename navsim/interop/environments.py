@@ -44,7 +44,10 @@ class _Batch:
         )
 
     def reset(self, chosen: Array, rng: np.random.Generator, options: Info | None) -> None:
-        """With `episode_seed`, it plays as an evaluation does, until a reset without one."""
+        """Begin new episodes.
+
+        With `episode_seed`, it plays as an evaluation does, until a reset without one.
+        """
         seeds = (options or {}).get("episode_seed")
         split = None
         if seeds is not None:

@@ -154,7 +154,7 @@ def _as_onnx(program: torch.export.ExportedProgram, has_memory: bool) -> "ModelP
 
 
 def _deployment(run: RunFolder) -> dict[str, Any]:
-    """As the run recorded it, or for an older one from its config."""
+    """Return the run's deployment as it recorded it, or for an older run from its config."""
     recorded = run.provenance().get("deployment")
     if recorded:
         return dict(recorded)

@@ -75,7 +75,7 @@ def _pickled(given: object) -> bytes:
 
 
 def _copied(data: bytes, name: str, parameters: Mapping[str, Any]) -> Policy:
-    """So that the caller's own object stays as it was."""
+    """Return a copy of a policy, so that the caller's own object stays as it was."""
     return _built(cloudpickle.loads(data), name, {}, parameters)
 
 

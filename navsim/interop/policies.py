@@ -68,14 +68,18 @@ class OnnxPolicy(OutsidePolicy):
             )
         except Exception as error:  # its kinds share no base
             raise ConfigError(f"It is not an ONNX model that runs here ({error}).") from None
-        self._zeros = {own.name: _zeros_for(own) for own in self._session.get_inputs()}
+        self._zeros = {node.name: _zeros_for(node) for node in self._session.get_inputs()}
         self._memories: dict[int, list[Array]] = {}
         self._described = self._description()
-        ages = [own.get("steps_ago", 0) for own in self._described.get("inputs", [])]
+        ages = [column.get("steps_ago", 0) for column in self._described.get("inputs", [])]
         self.history_length = 1 + max(ages, default=0)
 
     def inputs(self, task: Task) -> Sequence[str]:
-        return [own["name"] for own in self._described.get("inputs", []) if "steps_ago" not in own]
+        return [
+            column["name"]
+            for column in self._described.get("inputs", [])
+            if "steps_ago" not in column
+        ]
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
         super().prepare(task, observed)
@@ -102,7 +106,7 @@ class OnnxPolicy(OutsidePolicy):
         self._memories |= {env: list(self._zeros.values())[1:] for env in envs.tolist()}
 
     def act(self, observation: Array) -> Array:
-        """One row at a time, since many files fix their batch at one."""
+        """Act one row at a time, since many files fix their batch at one."""
         first = next(iter(self._zeros.values()))
         rows = []
         for env, row in enumerate(observation.astype(first.dtype)):
@@ -130,15 +134,17 @@ class OnnxPolicy(OutsidePolicy):
 
     def _check_description(self, task: Task, actions: Actions) -> None:
         described = self._described
-        names = tuple(own["name"] for own in described["outputs"])
+        names = tuple(output["name"] for output in described["outputs"])
         if names != actions.names:
             raise ConfigError(
                 f"It commands {', '.join(names)}. Give the robot that it was made for."
             )
-        for own in described["inputs"]:
-            now = self.observed[own["name"]].doc
-            if now != own["doc"] and "steps_ago" not in own:
-                warn(f'Its input {own["name"]} was "{own["doc"]}" in training, and is now "{now}".')
+        for column in described["inputs"]:
+            now = self.observed[column["name"]].doc
+            if now != column["doc"] and "steps_ago" not in column:
+                warn(
+                    f'Its input {column["name"]} was "{column["doc"]}" in training, and is now "{now}".'
+                )
         if described["dt"] != task.dt:
             warn(f"It was trained to act every {described['dt']:g} s, and not every {task.dt:g}.")
 

@@ -94,7 +94,10 @@ class Sb3Model(OutsidePolicy):
 
     @cached_property
     def _saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Its settings and its weights. The library's own loader would run any pickle in it."""
+        """Return the model's settings and weights.
+
+        The library's own loader would run any pickle in it.
+        """
         try:
             with ZipFile(self.path) as archive:
                 weights = io.BytesIO(archive.read("policy.pth"))
@@ -115,7 +118,7 @@ class Sb3Model(OutsidePolicy):
         return (pickle.Unpickler if self.trust else _PlainUnpickler)(io.BytesIO(data)).load()
 
     def _check_actions(self, space: Any) -> bool:
-        """Returns whether they are commands, as in someone else's environment."""
+        """Refuse actions that do not fit, and return whether they are commands in SI units."""
         actions = self.actions
         if isinstance(space, spaces.Discrete) and space.n == len(actions.choices):
             return False
@@ -129,7 +132,10 @@ class Sb3Model(OutsidePolicy):
         )
 
     def _find_statistics(self) -> Any:
-        """Without them a model still acts, and badly. So where it is in doubt, it is refused."""
+        """Return the model's VecNormalize statistics, or None if it had none.
+
+        Without them a model still acts, and badly. So where it is in doubt, it is refused.
+        """
         if self.normalize:
             statistics = self._statistics_in(user_path(self.normalize))
             if statistics:

@@ -24,7 +24,7 @@ ActionRange = tuple[float | tuple[float, ...], float | tuple[float, ...]]  # low
 
 
 def reported_success(info: Mapping[str, Any]) -> bool | None:
-    """None, if it does not say."""
+    """Return whether `info` reports success, or None if it does not say."""
     return next((bool(info[key]) for key in SUCCESS_KEYS if key in info), None)
 
 
@@ -57,7 +57,7 @@ def narrowed(space: Space, action_range: ActionRange | None) -> Space:
 
 
 def actions_of(space: Space) -> Actions:
-    """Each part's range is spread over [-1, 1]."""
+    """Describe an action space. Each part's range is spread over [-1, 1]."""
     counts: tuple[int, ...] = ()
     if isinstance(space, spaces.Box):
         low, high = np.ravel(space.low).astype(float), np.ravel(space.high).astype(float)
@@ -122,7 +122,7 @@ def observed_parts(space: Space) -> dict[str, tuple[int, ...]]:
 
 
 def quantity_name(key: object, prefix: str, taken: Collection[str]) -> str:
-    """One that an expression can spell."""
+    """Return a name for a key, which an expression can spell and which is not taken."""
     name = re.sub(r"\W", "_", str(key), flags=re.ASCII)
     while name in taken or not name.isidentifier() or iskeyword(name):
         name = f"{prefix}_{name}"

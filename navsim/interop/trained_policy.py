@@ -34,7 +34,7 @@ class TrainedPolicy:
         self._batch = 0
 
     def reset(self, envs: ArrayLike | None = None) -> None:
-        """For a policy with memory: these rows of the batch (default: all) begin new episodes."""
+        """Clear the policy's memory for these rows of the batch, or by default for all."""
         rows = np.arange(self._batch) if envs is None else np.asarray(envs)
         self._with_history.reset(rows, np.zeros_like(rows))
 

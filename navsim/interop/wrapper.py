@@ -112,7 +112,7 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, float(step.reward.total), terminated, truncated, info
 
     def _read(self, observation: Any, info: Info) -> tuple[BatchState, set[str]]:
-        """Also returns the quantities that were given."""
+        """Return the state, and the names of the quantities that were given."""
         named = {"step": self._episode_steps, **self._quantities(observation, info)}
         given = {name: np.asarray(v)[None] for name, v in named.items() if v is not None}
         self._shapes = dict.fromkeys(named, (1,)) | self._shapes
@@ -120,7 +120,10 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         return BatchState(given), set(given)
 
     def _fill_in(self, *states: tuple[BatchState, set[str]]) -> None:
-        """With NaN for what each lacks. A later step may be the first to name it, or to size it."""
+        """Fill in NaN for what each state lacks.
+
+        A later step may be the first to name it, or to size it.
+        """
         absent = set[str]()
         for state, given in states:
             lacking = self._shapes.keys() - given

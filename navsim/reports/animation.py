@@ -38,10 +38,13 @@ class Shown:
 
 
 def replays_data(shown: Sequence[Shown], picture: RewardMap | None = None) -> dict[str, Any]:
-    """All of them, with as many frames as fit. If even the fewest do not, the last are left out."""
+    """Return the replays for a page, with as many frames as fit.
+
+    If even the fewest do not, the last replays are left out.
+    """
     data: dict[str, Any] = {"map": _map_data(picture) if picture else None}
     budget = max(BUDGET - _size(data), BUDGET / 2)
-    sample = [_size(_replay_data(own, FRAMES, {})) for own in shown[:: len(shown) // 4 + 1]]
+    sample = [_size(_replay_data(episode, FRAMES, {})) for episode in shown[:: len(shown) // 4 + 1]]
     fitting = 0.7 * FRAMES * budget / (len(shown) * np.mean(sample or [0]) + 1)
     frames = int(np.clip(fitting, FEWEST_FRAMES, FRAMES))
     while len((found := _within(budget, shown, frames))["replays"]) < len(shown):
@@ -55,31 +58,33 @@ def _within(budget: float, shown: Sequence[Shown], frames: int) -> dict[str, Any
     shapes: dict[tuple[float, ...], int] = {}  # episodes on one map share most of theirs
     kept = []
     spent = 0
-    for place, own in enumerate(shown):
+    for place, episode in enumerate(shown):
         known = len(shapes)
-        kept.append(_replay_data(own, FRAMES if place < 2 else frames, shapes))
+        kept.append(_replay_data(episode, FRAMES if place < 2 else frames, shapes))
         spent = spent + _size(kept[-1]) + _size(list(shapes)[known:])
         if spent > budget:
             break
     return {"replays": kept, "shapes": list(shapes)}
 
 
-def _replay_data(own: Shown, frames: int, shapes: dict[tuple[float, ...], int]) -> dict[str, Any]:
-    replay = own.replay
-    steps = len(own.replay.actions)
+def _replay_data(
+    episode: Shown, frames: int, shapes: dict[tuple[float, ...], int]
+) -> dict[str, Any]:
+    replay = episode.replay
+    steps = len(episode.replay.actions)
     shown = spread(steps + 1, frames + 1)
     # A step's action and rewards are drawn at the moment that it ends.
     ended = np.maximum(shown - 1, 0)
-    to_go = np.append(return_to_go(replay.weighted.sum(axis=1), own.gamma), 0)
+    to_go = np.append(return_to_go(replay.weighted.sum(axis=1), episode.gamma), 0)
     units = zip(replay.traces, replay.trace_units, strict=True)
     sums = np.vstack([0 * replay.weighted[:1], replay.weighted.cumsum(axis=0)])
     data = {
-        **own.more,
-        "label": f"{own.label}: {replay.outcome} after {steps} steps",
+        **episode.more,
+        "label": f"{episode.label}: {replay.outcome} after {steps} steps",
         "outcome": replay.outcome,
         "seed": replay.seed,
         "dt": replay.dt,
-        "gamma": own.gamma,
+        "gamma": episode.gamma,
         "steps": shown.tolist(),
         "terms": list(replay.terms),
         "rewards": rounded(replay.weighted[ended].T * (shown > 0)),
@@ -121,7 +126,9 @@ def _map_data(picture: RewardMap) -> dict[str, Any]:
         **{name: getattr(picture, name) for name in ("seed", "speeds", "terms", "outcomes")},
         "bounds": picture.bounds.tolist(),
         "cells": picture.values.shape[-1],
-        "headings": [None if own is None else round(math.degrees(own)) for own in HEADINGS],
+        "headings": [
+            None if heading is None else round(math.degrees(heading)) for heading in HEADINGS
+        ],
         "values": indices(picture.values.astype("<f4") + 0),
         "endings": indices(picture.endings),
         "layers": [b64encode(layer).decode() for layer in layers],

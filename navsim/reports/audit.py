@@ -105,7 +105,10 @@ def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
     picture = RewardMap.of(cfg, next(iter(episodes.values())), cfg.last_step)
     if picture:
         picture.save(folder)
-    shown = [Shown(name, Replay.of(cfg.task, own), record.gamma) for name, own in episodes.items()]
+    shown = [
+        Shown(name, Replay.of(cfg.task, episode), record.gamma)
+        for name, episode in episodes.items()
+    ]
     answer = audit_answer(record)
     return write_page(
         folder,
@@ -114,7 +117,9 @@ def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
         command=str(command),
         answer=answer,
         warnings=[*[PARTIAL] * record.partial, *record.warnings],
-        findings=[own for own in findings if own["fixes"] or own["message"] not in answer],
+        findings=[
+            finding for finding in findings if finding["fixes"] or finding["message"] not in answer
+        ],
         ranking={
             "table": asdict(audit_table(record)),
             "command": command.to_train(without=["audit"]),

@@ -53,7 +53,7 @@ class FixRecord:
         forecast = ForecastRecord.of(fix.forecast)
         return cls(
             "weight"
-            if {own.kind for own in proposal.changes} <= {"raise", "set", "cut"}
+            if {change.kind for change in proposal.changes} <= {"raise", "set", "cut"}
             else "cause",
             proposal_summary(proposal),
             proposal.overrides,

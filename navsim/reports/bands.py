@@ -33,7 +33,7 @@ def is_rate_curve(key: str) -> bool:
 
 
 def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> dict[str, Band]:
-    """Each logged key's mean over runs, with its 95% interval, where all of the runs have data.
+    """Return each logged key's mean over runs and its 95% interval, where all runs have data.
 
     A band keeps the sign of its curves, and stays under its ceiling.
     """
@@ -73,9 +73,9 @@ def curve_sections(
     for prefix, title in SECTIONS.items():
         charts = []
         for key in dict.fromkeys(
-            k for own in variants.values() for k in own if k.startswith(prefix)
+            k for curves in variants.values() for k in curves if k.startswith(prefix)
         ):
-            lines = {name: own[key] for name, own in variants.items() if key in own}
+            lines = {name: curves[key] for name, curves in variants.items() if key in curves}
             if prefix != "weight/" or any(np.ptp(band["mean"]) for band in lines.values()):
                 series = [
                     {"name": name, **{part: rounded(values) for part, values in band.items()}}

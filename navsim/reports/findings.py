@@ -167,10 +167,10 @@ def _comparison(ranking: Ranking, rival: Candidate) -> str:
     blame = ranking.blame(rival)
     favouring = ranking.favouring_terms(rival)
     terms = ", ".join(f"{term} ({blame[term]:+.4g})" for term in favouring)
-    own = ranking.total_return(rival)
+    rival_return = ranking.total_return(rival)
     reference = ranking.total_return(ranking.reference)
     message = (
-        f"That returns {own:.5g}, against {reference:.5g} for solving the task. "
+        f"That returns {rival_return:.5g}, against {reference:.5g} for solving the task. "
         f"It gains from {terms or 'no term'}."
     )
     leads = ranking.term_leads(rival)

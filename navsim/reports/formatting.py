@@ -55,7 +55,7 @@ def signed_interval(estimate: Estimate | None, as_percent: bool) -> str:
 
 
 def unit_of(name: str, units: Mapping[str, str]) -> str:
-    """Of a metric, of its percentile, or of its curve."""
+    """Return the unit of a metric, of its percentile, or of its curve."""
     metric = (
         name.removeprefix("metric/")
         .removeprefix("validation/")
@@ -76,7 +76,7 @@ def spread(count: int, most: int) -> Array:
 
 
 def rounded(values: Array) -> list[Any]:
-    """To five digits, as nested lists. JSON has no NaN, so that becomes None."""
+    """Round to five digits, as nested lists. JSON has no NaN, so that becomes None."""
     known = np.nan_to_num(np.asarray(values, float), nan=0, posinf=0, neginf=0)
     scale = 10.0 ** (4 - np.floor(np.log10(abs(known) + (known == 0)))).clip(0, 22)
     listed = np.array(np.round(known * scale) / scale, object)

@@ -34,7 +34,10 @@ COST = 0.015  # of the time, that those may take
 
 
 def write_page(folder: Path, **data: Any) -> Path:
-    """With `live`, an open page keeps reading its own file, until one comes without it."""
+    """Write the folder's page, and return its path.
+
+    With `live`, an open page keeps reading its own file, until one comes without it.
+    """
     parts = {"title": escape(data["title"]), "data": _as_script(data), **_fixed_parts()}
     write_text(
         folder / "report.html", re.sub(r"\{\{(\S+?)\}\}", lambda m: parts[m[1]], parts["page"])
@@ -69,12 +72,12 @@ class LivePage:
 
 @cache
 def _fixed_parts() -> dict[str, str]:
-    own = files(__package__) / "web"
+    assets = files(__package__) / "web"
     return {
-        "page": (own / "page.html").read_text("utf-8"),
+        "page": (assets / "page.html").read_text("utf-8"),
         "plotly": (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-        "style": (own / "page.css").read_text("utf-8"),
-        "scripts": "\n".join((own / f"{name}.js").read_text("utf-8") for name in SCRIPTS),
+        "style": (assets / "page.css").read_text("utf-8"),
+        "scripts": "\n".join((assets / f"{name}.js").read_text("utf-8") for name in SCRIPTS),
     }
 
 

@@ -46,7 +46,7 @@ def _show_run(result: RunResult, out: Path) -> int:
     _show_files(out, result.warnings)
     say(*(f"Video:  {video}" for video in out.glob("video.gif")))
     say("", *run_answer(result), style="bold")
-    return 0 if all(own.met for own in result.requirements) else 1
+    return 0 if all(requirement.met for requirement in result.requirements) else 1
 
 
 def _show_sweep(summary: Summary, out: Path) -> int:
@@ -66,7 +66,7 @@ def _show_tune(result: TuneResult, out: Path) -> int:
 
 
 def show_findings(audit: AuditRecord) -> None:
-    """As soon as there is a verdict. Testing fixes may take minutes more."""
+    """Print the findings as soon as there is a verdict. Testing fixes may take minutes more."""
     show([audit_table(audit)])
     for finding in audit.findings:
         say("", f"{finding.severity}: {finding.message}", style=STYLES.get(finding.severity))
@@ -100,7 +100,7 @@ def show_score(score: Score, out: Path) -> int:
 
 def show_work(found: Sequence[Mapping[str, str]]) -> int:
     columns = ["when", "kind", "folder", "settings", "state", "result"]
-    rows = [[own[column] for column in columns] for own in found]
+    rows = [[entry[column] for column in columns] for entry in found]
     if rows:
         show([Table("Saved work, the newest last", columns, rows, tuple(range(len(columns))))])
     else:

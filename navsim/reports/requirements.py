@@ -13,7 +13,11 @@ NO_REWARD = (
 
 
 def costs_table(result: RunResult) -> Table:
-    costs = [own.cost for own in result.requirements if own.cost and own.cost.weight]
+    costs = [
+        requirement.cost
+        for requirement in result.requirements
+        if requirement.cost and requirement.cost.weight
+    ]
     rows = [[cost.term, number(cost.weight), cost.formula] for cost in costs]
     return Table(
         "Costs added in training", ["term", "last weight", "a step's cost"], rows, words=(0, 2)
@@ -25,9 +29,9 @@ def requirement_lines(result: RunResult) -> Iterator[str]:
         yield f"This is the policy of step {result.chosen_at:,}, which did best in validation."
     if costs_table(result).rows:
         yield NO_REWARD
-    for own in result.requirements:
-        verdict = f"{'met' if own.met else 'unmet'}: {own.text}, {_measured(own)}."
-        yield " ".join([verdict, *_remarks(own)])
+    for requirement in result.requirements:
+        verdict = f"{'met' if requirement.met else 'unmet'}: {requirement.text}, {_measured(requirement)}."
+        yield " ".join([verdict, *_remarks(requirement)])
 
 
 def _measured(result: RequirementResult) -> str:
@@ -37,12 +41,12 @@ def _measured(result: RequirementResult) -> str:
     return f"with {' and '.join(values)}" if values else "no episode measured it"
 
 
-def _remarks(own: RequirementResult) -> Iterator[str]:
-    if own.gave_up:
+def _remarks(requirement: RequirementResult) -> Iterator[str]:
+    if requirement.gave_up:
         yield "It holds only for a robot that mostly fails. To allow that, require a success_rate."
-    elif own.is_close:
+    elif requirement.is_close:
         yield "The 95% interval includes the threshold."
-    if own.met or own.gave_up or not (cost := own.cost):
+    if requirement.met or requirement.gave_up or not (cost := requirement.cost):
         return
     if not cost.formula:
         yield "Its cost never began, since the robot did not learn the task."

@@ -25,7 +25,7 @@ UNLISTED = ("episode", "reward_raw", "discounted_return")
 
 
 def with_warnings(run: RunFolder) -> RunResult:
-    """Its result, with the warnings that its files give now as well as those that it recorded."""
+    """Return the run's result, with any further warnings that its files give now."""
     result = run.result()
     found = report_warnings(run)
     if is_success_rising(run.rows()):
@@ -39,9 +39,11 @@ def run_answer(result: RunResult) -> list[str]:
         f"Success: {found.success_rate:.1%} of {found.episodes} {found.split} "
         f"episode{'s' * (found.episodes > 1)} in {found.sim}."
     ]
-    own = result.eval_in_training_sim
-    if own:
-        lines[0] += f" In {own.sim}, where it was trained: {own.success_rate:.1%}."
+    in_training_sim = result.eval_in_training_sim
+    if in_training_sim:
+        lines[0] += (
+            f" In {in_training_sim.sim}, where it was trained: {in_training_sim.success_rate:.1%}."
+        )
     if result.checkpoint == "best":
         lines.append(f"This is best.pt, from step {result.steps:,}, where validation was best.")
     names = found.beside_success

@@ -78,14 +78,15 @@ def write_score(
             "time": round((step + 1) * score.dt, 6),
             **{
                 f"reward/{t}": v
-                for t, v in zip(own.terms, own.weighted[step].tolist(), strict=True)
+                for t, v in zip(replay.terms, replay.weighted[step].tolist(), strict=True)
             },
             **{
-                f"reward_raw/{t}": v for t, v in zip(own.terms, own.raw[step].tolist(), strict=True)
+                f"reward_raw/{t}": v
+                for t, v in zip(replay.terms, replay.raw[step].tolist(), strict=True)
             },
         }
-        for number, own in enumerate(replays, 1)
-        for step in range(len(own.raw))
+        for number, replay in enumerate(replays, 1)
+        for step in range(len(replay.raw))
     ]
     write_csv(folder / "steps.csv", steps)
     write_page(

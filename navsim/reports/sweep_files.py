@@ -32,8 +32,8 @@ def write_summary(folder: Path, summary: Summary, runs: Variants) -> None:
     curves = {name: bands_of(its) for name, its in runs.items()}
     points = [
         {"variant": name, "key": key, **dict(zip(band, point, strict=True))}
-        for name, own in curves.items()
-        for key, band in own.items()
+        for name, variant_curves in curves.items()
+        for key, band in variant_curves.items()
         for point in zip(*(part.tolist() for part in band.values()), strict=True)
     ]
     summary.write(folder / "summary.json")
@@ -46,17 +46,17 @@ def summary_rows(summary: Summary) -> list[dict[str, Any]]:
     """A row for each variant and metric."""
     rows = []
     for variant in summary.variants:
-        for metric, own in variant.metrics.items():
+        for metric, estimate in variant.metrics.items():
             tested = metric == summary.compare
             change = (variant.difference if tested else None) or Estimate.point()
-            by_seed = zip(variant.seeds, own.values, strict=True)
+            by_seed = zip(variant.seeds, estimate.values, strict=True)
             rows.append(
                 {
                     "variant": variant.name,
                     "metric": metric,
-                    "mean": own.mean,
-                    "low": own.low,
-                    "high": own.high,
+                    "mean": estimate.mean,
+                    "low": estimate.low,
+                    "high": estimate.high,
                     "difference": change.mean,
                     "difference_low": change.low,
                     "difference_high": change.high,
@@ -68,7 +68,7 @@ def summary_rows(summary: Summary) -> list[dict[str, Any]]:
 
 
 def difference_chart(summary: Summary) -> Any:
-    """None, if nothing was compared."""
+    """Return a chart of the differences, or None if nothing was compared."""
     scale = 100 if is_rate(summary.compare, summary.shares) else 1
     names = []
     means = []
@@ -93,7 +93,7 @@ def _write_page(
     results = [run.result() for its in runs.values() for run in its]
     examples = [_examples(name, its) for name, its in runs.items()]
     # Every variant's first episode comes first, in case the budget runs out.
-    shown = [own for rank in zip_longest(*examples) for own in rank if own]
+    shown = [example for rank in zip_longest(*examples) for example in rank if example]
 
     def named(values: Iterable[object]) -> str:
         return " and ".join(dict.fromkeys(map(str, values)))

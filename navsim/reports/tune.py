@@ -113,10 +113,10 @@ def tune_commands(result: TuneResult, out: Path) -> dict[str, str]:
 
 
 def tune_tables(result: TuneResult) -> list[Table]:
-    own = result.trials[0]
+    users_trial = result.trials[0]
     winner = result.trials[result.winner]
     weights = [
-        [d.key, *(number(t.values.get(d.key)) for t in (own, winner)), _range(d)]
+        [d.key, *(number(t.values.get(d.key)) for t in (users_trial, winner)), _range(d)]
         for d in result.space
     ]
     rows = []
@@ -128,7 +128,7 @@ def tune_tables(result: TuneResult) -> list[Table]:
         objective = result.objective
         if objective and objective.metric == metric:
             asked.append("minimise" if objective.minimize else "maximise")
-        before, after = own.metrics.get(metric), result.confirmed.get(metric)
+        before, after = users_trial.metrics.get(metric), result.confirmed.get(metric)
         cells = [number(before, as_percent), interval(after, as_percent), "; ".join(asked)]
         rows.append([labelled(metric, result.units), *cells])
     return [
@@ -167,10 +167,10 @@ def trial_rows(result: TuneResult) -> list[dict[str, Any]]:
 
 def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
     """Two runs that played the same validation episodes."""
-    own = result.trials[0]
+    users_trial = result.trials[0]
     winner = result.trials[result.winner]
     return {
-        "yours": RunFolder(folder / own.runs[0]),
+        "yours": RunFolder(folder / users_trial.runs[0]),
         "found": RunFolder(folder / winner.runs[-1]),
     }
 
@@ -209,7 +209,10 @@ def write_tune_page(folder: Path, result: TuneResult, out: Path | None = None) -
 
 
 def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
-    """Those that both runs kept. One typical of both comes first, and a rare one says so."""
+    """Return the episodes that both runs kept.
+
+    One typical of both comes first, and a rare one says so.
+    """
     kept = {name: {r.seed: r for r in commonest_first(run)} for name, run in runs.items()}
     rates = {name: run.result().eval.outcomes for name, run in runs.items()}
 
@@ -256,9 +259,9 @@ def _marks(trial: TrialResult, result: TuneResult) -> Iterator[str]:
 
 
 def _with_fresh(trial: TrialResult, metric: str, as_percent: bool) -> str:
-    own = number(trial.metrics.get(metric), as_percent)
+    in_search = number(trial.metrics.get(metric), as_percent)
     fresh = (trial.fresh or {}).get(metric)
-    return f"{own} ({number(fresh.mean, as_percent)})" if fresh else own
+    return f"{in_search} ({number(fresh.mean, as_percent)})" if fresh else in_search
 
 
 def _state(requirement: TunedRequirement) -> str:

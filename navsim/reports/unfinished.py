@@ -33,7 +33,10 @@ class Unfinished(Record):
 
 
 def curves_so_far(folder: Path) -> dict[str, dict[str, Band]]:
-    """By variant. A band ends with its shortest run, so a finished seed stands for the others."""
+    """Return the curves by variant.
+
+    A band ends with its shortest run, so a finished seed stands for the others.
+    """
     variants: dict[str, list[RunFolder]] = {}
     for run in find_runs(folder):
         alone = "this run" if run.path == folder else run.path.name

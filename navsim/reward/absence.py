@@ -16,14 +16,17 @@ def filled(t: Transition, value: float) -> Transition:
     if not t.may_be_absent:
         return t
     before, after = (
-        {n: v.masked_fill(v.isnan(), value) if n in t.may_be_absent else v for n, v in own.items()}
-        for own in (t.before, t.after)
+        {
+            n: v.masked_fill(v.isnan(), value) if n in t.may_be_absent else v
+            for n, v in state.items()
+        }
+        for state in (t.before, t.after)
     )
     return replace(t, before=before, after=after, may_be_absent=frozenset())
 
 
 def absent_inputs(compute: Compute, t: Transition) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """For each quantity that it reads before the step, and after it: where that is absent."""
+    """Return where each quantity that it reads is absent, before the step and after it."""
     before, after = WatchedState(t.before), WatchedState(t.after)
     compute(replace(t, before=before, after=after))
     return before.absent(t), after.absent(t)
@@ -36,7 +39,7 @@ def inputs_of(compute: Compute, t: Transition) -> set[str]:
 
 
 def would_add_reward(compute: Compute, t: Transition) -> Tensor:
-    """Where a term is not 0, whether an absent value counts as 0 or just meets no condition."""
+    """Flag where a term is not 0, whether an absent value is 0 or just meets no condition."""
     return (compute(filled(t, 0)) != 0) & (compute(replace(t, may_be_absent=frozenset())) != 0)
 
 

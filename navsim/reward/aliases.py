@@ -19,7 +19,7 @@ def declared_aliases(layers: Iterable[Tree]) -> dict[str, str]:
 
 
 def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
-    """One file's or one command line's settings, in the long form only.
+    """Return one file's or one command line's settings, in the long form only.
 
     Folding each layer alone lets the later one win, whichever form it uses.
     """

@@ -83,7 +83,7 @@ class RewardConfig:
 
     @classmethod
     def parse(cls, config: Mapping[str, Any], spellings: Spellings = None) -> Self:
-        """From `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
+        """Read a reward from `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
         given = read_entries(config, spellings)
         built = {
             name: build(f"rewards.terms.{name}", entry.type, entry.parameters, spellings)

@@ -46,7 +46,7 @@ class RewardManager:
     """
 
     def __init__(self, config: Mapping[str, Any] | str | PathLike[str] | RewardConfig) -> None:
-        """From a table of terms, a preset's name, or the path of a preset or of a run."""
+        """Build it from a table of terms, a preset's name, or the path of a preset or of a run."""
         config = read_preset(config) if isinstance(config, str | PathLike) else config
         self._calls = 0
         self._warned: set[str] = set()

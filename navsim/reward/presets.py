@@ -46,10 +46,10 @@ def _layers(path: Path, including: tuple[Path, ...]) -> Iterator[Tree]:
 
 
 def _find(name: str, folder: Path | None) -> Path:
-    """As under --config-dir, the user's own folder comes first."""
-    own = {path.stem: path for path in folder.glob("*.y*ml")} if folder else {}
+    """Return a preset's file. As under --config-dir, the user's own folder comes first."""
+    users_presets = {path.stem: path for path in folder.glob("*.y*ml")} if folder else {}
     name = re.sub(r"\.ya?ml$", "", name)
-    known = _built_in() | own
+    known = _built_in() | users_presets
     if name not in known:
         raise ConfigError(
             f"Unknown rewards '{name}'. {suggest(name, known)} Or give a file's path."

@@ -42,7 +42,10 @@ class Availability:
         )
 
     def needs(self, compute: Callable[[Transition], Any], t: Transition | None = None) -> list[str]:
-        """On that step, or else on one in which nothing happens."""
+        """Return what it reads that the recording lacks.
+
+        It looks on that step, or else on one in which nothing happens.
+        """
         t = t or self._still
         still = self._still.after
         t = replace(t, before={**still, **t.before}, after={**still, **t.after})

@@ -23,7 +23,10 @@ ENVS_A_WORKER = 6  # with fewer, passing messages costs more than it saves
 
 
 def task_env(cfg: RunConfig, setup: Setup | None = None) -> TaskEnv:
-    """With no reward. By default a single one in the quickest simulator, to look into."""
+    """Return an environment with no reward.
+
+    By default a single one in the quickest simulator, to look into.
+    """
     return TaskEnv(_spec(cfg, setup or Setup(cfg.quickest_sim, 1)))
 
 
@@ -33,7 +36,10 @@ def training_env(
     manager: RewardManager | None = None,
     curves: bool = True,
 ) -> Environment:
-    """It counts steps, from where a `saved` training stopped."""
+    """Return the environment for training.
+
+    It counts steps, from where a `saved` training stopped.
+    """
     settings = cfg.settings
     resumed_at = saved.steps if saved else 0
     curricula = None
@@ -54,7 +60,7 @@ def evaluation_env(cfg: RunConfig, setup: Setup, env_steps: float) -> Environmen
 
 
 def trainer_for(cfg: RunConfig, env: Environment, saved: Checkpoint | None = None) -> Trainer:
-    """As `saved` left it, or with the policy in `init`, or else new."""
+    """Return the trainer as `saved` left it, or with the policy in `init`, or else new."""
     trainer = cfg.learner.trainer(env, cfg.training_setup)
     if saved:
         trainer.load_state_dict(saved.learner)
@@ -82,7 +88,7 @@ def evaluation_setup(cfg: RunConfig, sim: str, split: Split, unseen: bool = Fals
 
 
 def viewing_setup(cfg: RunConfig, unseen: bool = False) -> Setup | None:
-    """For eval.video or eval.gui, if either was asked for."""
+    """Return the setup for eval.video or eval.gui, if either was asked for."""
     wanted = cfg.settings.eval
     if not (wanted.video or wanted.gui):
         return None

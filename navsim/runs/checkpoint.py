@@ -42,7 +42,10 @@ class Checkpoint:
         write_bytes(path, self._serialised())
 
     def reloaded(self) -> Self:
-        """As it would come back from its file. It refuses a state that would not."""
+        """Return the checkpoint as it would come back from its file.
+
+        Refuse a state that would not.
+        """
         try:
             return self._of(_unpickled(io.BytesIO(self._serialised())))
         except Exception:  # pickle and torch raise many kinds

@@ -31,7 +31,7 @@ MOST_STAGES = 64  # combinations of curricula's stages that are tried
 def check_training(
     cfg: RunConfig, may_be_empty: bool = False, trains_here: bool = True
 ) -> list[str]:
-    """As `check_config`, for a config that is to be learnt from."""
+    """Check a config as `check_config` does, and that it can be learnt from. Return warnings."""
     settings = cfg.settings
     if not (may_be_empty or cfg.reward.active):
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
@@ -103,7 +103,7 @@ def _check_viewing(cfg: RunConfig) -> None:
 
 
 def _check_curricula(cfg: RunConfig, env: TaskEnv) -> None:
-    """Each may be at its first stage or its last, wherever the others are."""
+    """Check each curriculum at its first stage and its last, wherever the others are."""
     ends = [[(r.key, r.values[0]), (r.key, r.values[-1])] for r in curricula_of(cfg).values()]
     for values in map(dict, islice(product(*ends), MOST_STAGES) if ends else ()):
         try:

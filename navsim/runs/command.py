@@ -35,7 +35,7 @@ class Command:
         return shlex.join(["navsim", *self.verb, *self.flags, *self.overrides])
 
     def to_train(self, more: Sequence[str] = (), without: Collection[str] = ()) -> str:
-        """One that trains under the same config, into a new folder."""
+        """Return a command that trains under the same config, into a new folder."""
         dropped = {"out", *without}
         kept = [text for text in self.overrides if key_of(text).partition(".")[0] not in dropped]
         return shlex.join(["navsim", "train", *self.flags, *kept, *more])

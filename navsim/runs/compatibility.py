@@ -19,7 +19,7 @@ from navsim.runs.warnings import run_warnings
 
 
 def check_readable(cfg: RunConfig, checkpoint: Checkpoint) -> None:
-    """As `check_fit`, for a policy that reads its own inputs, whatever task.observations says."""
+    """Do `check_fit` for a policy that reads its own inputs, and not task.observations."""
     task = replace(cfg.task, observations=tuple(newest(checkpoint.observed)))
     rules = replace(cfg.rules, history=history_length(checkpoint.observed))
     check_fit(replace(cfg, task=task, rules=rules), checkpoint)

@@ -75,14 +75,18 @@ class RunComposer(Composer):
         if groups:
             saved = follow(saved, self._defaults(kept), self._defaults(kept | groups), groups)
             saved = with_implied(saved, run.config(), run.path)
-        contents = {n: own if n in files.extras else {} for n, own in files.contents.items()}
-        own = {group: option for group, option in files.choices.items() if group not in PART_GROUPS}
+        contents = {
+            n: content if n in files.extras else {} for n, content in files.contents.items()
+        }
+        other_choices = {
+            group: option for group, option in files.choices.items() if group not in PART_GROUPS
+        }
         was = {g: option for g, option in run.provenance()["choices"].items() if "hydra" not in g}
         return replace(
             files,
             contents=contents | {self.primary: saved},
             own=files.own | {self.primary},
-            choices=was | groups | own,
+            choices=was | groups | other_choices,
         )
 
     @cached_property

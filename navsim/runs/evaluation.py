@@ -58,7 +58,10 @@ class PolicyEvaluation:
             )
 
     def write(self, folder: RunFolder, labels: Mapping[str, Any] | None = None) -> RunResult:
-        """In a sweep, `labels` name its variant where that is not the origin's."""
+        """Evaluate the policy, and save the result.
+
+        In a sweep, `labels` name its variant where that is not the origin's.
+        """
         cfg = self.cfg
         origin = self.origin
         self.check_out(folder)
@@ -102,7 +105,9 @@ def result_of(
     rows: list[Row],
     is_alone: bool,
 ) -> RunResult:
-    """If success was never reported, a run on its own is refused.
+    """Return a run's result.
+
+    If success was never reported, a run on its own is refused.
 
     In a sweep, another job may show that the environment does report it.
     """

@@ -41,7 +41,7 @@ class RunFolder:
         return self.path / "best.pt"
 
     def policy_file(self, choice: str) -> Path:
-        """For a value of `eval.checkpoint`."""
+        """Return the checkpoint for a value of `eval.checkpoint`."""
         if choice not in ("last", "best"):
             raise ConfigError(f"eval.checkpoint is last or best, not '{choice}'.")
         if choice == "best" and self.checkpoint.is_file() and not self.best.is_file():
@@ -74,14 +74,20 @@ class RunFolder:
         return RunResult.from_json(migrated_result(read_json(path)), path)
 
     def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
-        """Its plugins must be in place, since they are signed."""
+        """Write the run's config and provenance.
+
+        Its plugins must be in place, since they are signed.
+        """
         text = _as_yaml(config)
         marks = {"revision": REVISION, "signature": self.signature(text.encode())}
         write_json(self.path / "provenance.json", {**provenance, **marks})
         write_text(self.path / "config.yaml", text)  # last: it is what makes the folder a run
 
     def save_migrated_config(self) -> None:
-        """For a run that is resumed. Some of what it implies shows only while it is unfinished."""
+        """Save the config in today's form, for a run that is resumed.
+
+        Some of what it implies shows only while it is unfinished.
+        """
         config = self.config()
         if config == read_yaml(self.path / "config.yaml")[0]:
             return
@@ -93,7 +99,7 @@ class RunFolder:
         write_text(self.path / "config.yaml", text)
 
     def code_files(self) -> list[Path]:
-        """Those in `plugins/` that Python could import."""
+        """Return the files in `plugins/` that Python could import."""
         return sorted(p for p in self.plugins.rglob("*") if p.name.endswith(tuple(all_suffixes())))
 
     def signature(self, config: bytes | None = None) -> str | None:

@@ -57,7 +57,10 @@ def saved_plugins(run: RunFolder, trust: bool) -> list[Plugin]:
 
 
 def saved_config(run: RunFolder, trust: bool) -> Tree:
-    """For Hydra. It is data, with no interpolation and nothing that speaks to Hydra itself."""
+    """Return a run's config for Hydra.
+
+    It is data, with no interpolation and nothing that speaks to Hydra itself.
+    """
     known = {*PARTS, *(field.name for field in fields(RunSettings))}
     config = {key: value for key, value in run.config().items() if key in known}
     config = merge(config, SPENT, {"rewards": {"aliases": run.provenance()["aliases"]}})
@@ -97,7 +100,10 @@ def _untrusted(run: RunFolder, code: str) -> ConfigError:
 
 
 def _literal(value: Any, reads_secrets: bool) -> Any:
-    """With each `${` escaped. A secret may be read again from the variable that it came from."""
+    """Return a value with each `${` escaped.
+
+    A secret may be read again from the variable that it came from.
+    """
     if isinstance(value, dict):
         return {key: _literal(inner, reads_secrets) for key, inner in value.items()}
     if isinstance(value, list):

@@ -83,8 +83,10 @@ def _with_defaults(config: Tree) -> Tree:
         defaults["learner"] = field_values(read_learner(config)[1])
     with suppress(ConfigError):
         built, *shared = read_saved_task(config)
-        own = field_values(built) if built else field_defaults(TASKS[config["task"]["name"]])
-        task = merge(*map(field_values, shared)) | own
+        task_values = (
+            field_values(built) if built else field_defaults(TASKS[config["task"]["name"]])
+        )
+        task = merge(*map(field_values, shared)) | task_values
         defaults |= {part: task.pop(part) for part in TASK_PARTS[1:] if part in config}
         defaults["task"] = task
     for name, entry in config["rewards"]["terms"].items():

@@ -43,7 +43,7 @@ def memory_limits() -> Iterator[Limit]:
 
 
 def _group_limits() -> Iterator[int]:
-    """Of its control group and of those above, under either version of cgroups."""
+    """Yield the memory limits of this control group and its parents, in cgroups 1 or 2."""
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.is_file() else []:
         _, controllers, place = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
@@ -51,8 +51,8 @@ def _group_limits() -> Iterator[int]:
         root, name = (
             (GROUPS / "memory", "memory.limit_in_bytes") if controllers else (GROUPS, "memory.max")
         )
-        own = Path(place.lstrip("/"))
-        for group in (own, *own.parents):
+        own_group = Path(place.lstrip("/"))
+        for group in (own_group, *own_group.parents):
             with suppress(OSError, ValueError):  # it is not mounted here, or says "max"
                 yield int((root / group / name).read_text())
 

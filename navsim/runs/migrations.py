@@ -43,7 +43,10 @@ def migrated_provenance(origin: Tree) -> Tree:
 
 
 def set_by_user(origin: Tree, values: Tree) -> set[str]:
-    """Of a run's flat config. An older run did not record them, so only known defaults are not."""
+    """Return the keys of a run's flat config that the user set.
+
+    An older run did not record them, so there all count but the known defaults.
+    """
     if origin["set_by_user"] is not None:
         return set(origin["set_by_user"])
     typed = {str(word).partition("=")[0].lstrip("+-") for word in origin.get("command", [])}
@@ -126,7 +129,7 @@ def with_implied(config: Tree, saved: Tree, run: Path) -> Tree:
 
 
 def unrecorded_audit(out: Path) -> Tree | None:
-    """All that an audit with no audited.json says of its config."""
+    """Return all that an audit with no audited.json says of its config."""
     if (out / "audited.json").is_file() or not (out / "audit.json").is_file():
         return None
     keys = ("task", "sim", "weights", "gamma")
@@ -135,7 +138,10 @@ def unrecorded_audit(out: Path) -> Tree | None:
 
 
 def keep_unrecorded_audit(out: Path) -> None:
-    """It may be of another scene or robot, so a new audit must not replace it."""
+    """Set aside an audit that recorded no config.
+
+    It may be of another scene or robot, so a new audit must not replace it.
+    """
     if unrecorded_audit(out):
         (out / EARLIER).mkdir(exist_ok=True)
         for file in [*out.glob("report.html"), out / "audit.json"]:
@@ -145,13 +151,13 @@ def keep_unrecorded_audit(out: Path) -> None:
 def files_before_ledger(folder: Path) -> dict[str, str | None]:
     """The files that an older navsim wrote there. It wrote a JSON file with each set."""
     names: list[str] = []
-    for index, own in (
+    for index, fixed_names in (
         ("figures.json", ()),
         ("summary.json", ("summary.csv", "curves.csv")),
         ("policy.json", ("policy.pt2",)),
     ):
         with suppress(ConfigError):
-            listed = [index, *own, *read_json(folder / index).get("files", [])]
+            listed = [index, *fixed_names, *read_json(folder / index).get("files", [])]
             until = (folder / index).stat().st_mtime + SAME_COMMAND
             names += [
                 n
@@ -165,7 +171,7 @@ def files_before_ledger(folder: Path) -> dict[str, str | None]:
 
 
 def _uses(config: Tree) -> set[str]:
-    """Of the keys whose default has changed, those that this config has a use for."""
+    """Return the keys whose default has changed, and that this config has a use for."""
     values = flatten(config)
     uses = {
         GREY: values.get("scene.type") == "map",
@@ -219,7 +225,7 @@ def _with_nested_parameters(config: Tree, run: Path) -> Tree:
         return config
     for entry in config["rewards"]["terms"].values():
         cls: Any = REGISTERED.get((TERMS.what, entry.get("type")))
-        own = field_names(cls) & entry.keys() & {"when", "as_difference", "params"}
-        if own and cls is not ExpressionTerm:
-            entry["params"] = {key: entry.pop(key) for key in sorted(own)}
+        reserved = field_names(cls) & entry.keys() & {"when", "as_difference", "params"}
+        if reserved and cls is not ExpressionTerm:
+            entry["params"] = {key: entry.pop(key) for key in sorted(reserved)}
     return config

@@ -61,7 +61,7 @@ def claim_for(out: Path, kind: Kind) -> Iterator[None]:
 
 
 def beside_or_in(source: Path, out: str | None) -> Path:
-    """Where to write files that are made from `source`: there, or in `out` if that is free."""
+    """Return where to write files made from `source`: there, or in `out` if that is free."""
     folder = user_path(out) if out else source
     if folder.resolve() != source.resolve():
         check_free(folder, "loose files")
@@ -76,7 +76,9 @@ POLICY_FILES = ("policy.json", "policy.pt2")
 def replacing_own(
     folder: Path, names: Collection[str], users_too: Collection[str] = ()
 ) -> Iterator[None]:
-    """For writing these files. It refuses if one is there that navsim did not write as it is.
+    """Guard the writing of these files.
+
+    Refuse if one is there that navsim did not write as it is.
 
     In a folder of navsim's, which may be in use, that holds only for those in `users_too`.
     """

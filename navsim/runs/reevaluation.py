@@ -57,7 +57,7 @@ class Reevaluation:
 
     @property
     def default_name(self) -> str:
-        """The same evaluation gets the same folder."""
+        """Return a folder's name, which is the same for the same evaluation."""
         identity = Identity.of(self.cfg.to_dict(), self.cfg.hashes)
         text = json.dumps(
             [identity.values, identity.code, file_hash(self.policy_file)], sort_keys=True
@@ -102,7 +102,10 @@ def _policy_in(file: Path) -> Policy:
 
 
 def evaluation_overrides(overrides: Sequence[str]) -> list[str]:
-    """With no training there is one simulator to choose, so `sim` stands for `eval.sim`."""
+    """Return the overrides for an evaluation.
+
+    With no training there is one simulator to choose, so `sim` stands for `eval.sim`.
+    """
     for key in map(key_of, overrides):
         if key.partition(".")[0] in TRAINING_KEYS:
             raise ConfigError(

@@ -35,7 +35,10 @@ class Replay:
 
     @classmethod
     def of(cls, task: Task, episode: Episode, in_full: bool = True) -> Self:
-        """Unless `in_full`, it has only the quantities that are plotted, and no film."""
+        """Return an episode's replay.
+
+        Unless `in_full`, it has only the quantities that are plotted, and no film.
+        """
         quantities = task.quantities()
         traces = task.traces or [name for name, q in quantities.items() if not q.shape][:3]
         return cls(

@@ -95,7 +95,10 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
 def _needs(
     cfg: RunConfig, available: Availability, recordings: Sequence[Recording]
 ) -> dict[str, list[str]]:
-    """On every step, since a term in Python may read something only now and then."""
+    """Return what each term reads that the recording lacks.
+
+    It looks on every step, since a term in Python may read something only now and then.
+    """
     unweighted = cfg.reward.with_weights(dict.fromkeys(cfg.reward.terms, 0))
     with muted():
         terms = {name: RewardManager(unweighted.only([name])) for name in unweighted.terms}
@@ -103,7 +106,9 @@ def _needs(
         for recording in recordings:
             with _playback(cfg, available, recording) as env:
                 for _, t in _steps(env, recording):
-                    needs = {n: own or available.needs(terms[n], t) for n, own in needs.items()}
+                    needs = {
+                        n: lacking or available.needs(terms[n], t) for n, lacking in needs.items()
+                    }
     return {name: lacking for name, lacking in needs.items() if lacking}
 
 
@@ -114,7 +119,7 @@ def _playback(cfg: RunConfig, available: Availability, recording: Recording) -> 
 
 
 def _steps(env: TaskEnv, recording: Recording) -> Iterator[tuple[str, Transition]]:
-    """With the outcome so far. Until the task's rules end it, or else to its end."""
+    """Yield each step with the outcome so far, until the episode or the recording ends."""
     assert isinstance(env.task, Playback)
     # Each goal is scored apart, but in such a task reaching one terminates nothing.
     goes_on = env.task.original.success_mode() == "next_goal"
@@ -150,7 +155,10 @@ def _played(
         SETUP,
         0,
         outcome,
-        {name: np.concatenate([own[name] for own in states]).astype(float) for name in states[0]},
+        {
+            name: np.concatenate([state[name] for state in states]).astype(float)
+            for name in states[0]
+        },
         np.array(actions),
         manager.names,
         np.array(raw),
@@ -182,7 +190,9 @@ def _warn_of_length(cfg: RunConfig, number: int, recording: Recording, episode: 
 
 def _summary(episode: Episode, recording: Recording) -> EpisodeScore:
     sums = zip(episode.raw.sum(0).tolist(), episode.weighted.sum(0).tolist(), strict=True)
-    terms = {name: TermScore(*own) for name, own in zip(episode.terms, sums, strict=True)}
+    terms = {
+        name: TermScore(*term_sums) for name, term_sums in zip(episode.terms, sums, strict=True)
+    }
     measured = {**recording.metrics(episode), **episode.measures}
     metrics = {name: float(value) for name, value in measured.items() if np.isfinite(value)}
     total = float(episode.rewards.sum()) if terms else None

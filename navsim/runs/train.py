@@ -159,7 +159,9 @@ def _publish(
     }
     tracker.summarise(scores)
     if result.requirements:
-        tracker.summarise({"requirements/met": all(own.met for own in result.requirements)})
+        tracker.summarise(
+            {"requirements/met": all(requirement.met for requirement in result.requirements)}
+        )
     if result.audit:
         tracker.summarise({"audit/verdict": result.audit.verdict})
     media = {"terms": terms_chart(folder.rows())}

@@ -34,7 +34,10 @@ class Training:
         self.warnings: list[str] = []
 
     def run(self, watch: Watcher) -> Checkpoint:
-        """Returns the last checkpoint. Whatever stops it, the last whole update is saved."""
+        """Train, and return the last checkpoint.
+
+        Whatever stops it, the last whole update is saved.
+        """
         try:
             self._train(watch)
         except BaseException:

@@ -82,5 +82,8 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
 
 
 def _has_costs(rows: Rows) -> bool:
-    """Under `require` the return moves with the costs' weights, so its trend says nothing."""
+    """Return whether `require` added costs.
+
+    The return then moves with their weights, so its trend says nothing.
+    """
     return any(key.startswith("margin/") for row in rows for key in row)

@@ -10,13 +10,13 @@ from navsim.runs.folder import RunFolder
 
 
 def is_own(run: RunFolder) -> bool:
-    """It was signed with this user's key, and its config and its code are as they were then."""
+    """Return whether this user's key signed the run, and its config and code are unchanged."""
     signed = run.provenance().get("signature")
     return signed is not None and signed == run.signature()
 
 
 def code_lies_in_place(run: RunFolder) -> bool:
-    """For a run that was never signed: the user still has every file of code that it keeps."""
+    """Return whether the run is unsigned, and the user still has each of its files of code."""
     if run.provenance().get("signature"):
         return False
     roots = list(_origins(run))
@@ -46,7 +46,10 @@ def _is_users_copy(file: Path, copy: Path, run: RunFolder) -> bool:
 
 
 def _came_with(file: Path, run: RunFolder) -> bool:
-    """It lies in the run, or in a folder with it that is not the working directory or above it."""
+    """Return whether the file may have come with the run.
+
+    It then lies in the run, or with it in a folder that is not the working directory or above it.
+    """
     file = file.resolve()
     folder = run.path.resolve()
     here = Path.cwd().resolve()

@@ -30,7 +30,7 @@ NOTABLE = 0.05  # a fall in the success rate
 
 class Validator:
     def __init__(self, cfg: RunConfig, folder: RunFolder) -> None:
-        """It takes up from the rows and the best policy that are in the folder."""
+        """Take up from the rows and the best policy that are in the folder."""
         self._cfg = cfg
         self._folder = folder
         settings = cfg.settings
@@ -60,7 +60,7 @@ class Validator:
         return is_apart and spent <= BUDGET * row["env_steps"]
 
     def validate(self, checkpoint: Checkpoint, progress: float) -> Row:
-        """Returns the keys to log."""
+        """Validate the policy, and return the keys to log."""
         settings = self._cfg.settings
         if (
             progress == 1
@@ -73,7 +73,10 @@ class Validator:
         return self._record(checkpoint, found, progress)
 
     def _record(self, checkpoint: Checkpoint, found: Validation, progress: float) -> Row:
-        """Of policies that do equally well, the later is kept."""
+        """Keep the policy if it is the best so far, and return the keys to log.
+
+        Of policies that do equally well, the later is kept.
+        """
         row = found.row()
         self._progress = progress
         self._lengths.append(row[LENGTH])
@@ -84,7 +87,7 @@ class Validator:
         return row
 
     def evaluate(self, checkpoint: Checkpoint, progress: float) -> tuple[Row, Evaluation]:
-        """In place of `validate`, for `require`: with every metric, and more episodes if cheap."""
+        """Validate for `require`, with every metric, and with more episodes if they are cheap."""
         cfg = self._cfg
         setup = self._setup
         episodes = self._episodes
@@ -97,7 +100,7 @@ class Validator:
         return self._record(checkpoint, usual, progress), found
 
     def in_full(self, last: Checkpoint) -> Validation:
-        """Of the last policy: on as many episodes as the test has, where it was trained."""
+        """Validate the last policy where it was trained, on as many episodes as the test has."""
         if self._whole is None:
             settings = self._cfg.settings
             setup = evaluation_setup(self._cfg, settings.sim, "validation")
@@ -129,7 +132,7 @@ class Validator:
             return Validation.of(env, checkpoint.policy(), episodes)
 
     def _cost(self, mean_length: float) -> float:
-        """Of one validation, in steps of training."""
+        """Estimate what one validation costs, in training steps."""
         task = self._cfg.task
         settings = self._cfg.settings
         steps = self._episodes * mean_length

@@ -36,7 +36,7 @@ def warn_of(run: RunFolder) -> list[str]:
 
 
 def edited_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """From their hashes, by name."""
+    """Return a warning about the files whose hashes have changed."""
     edited = [name.rpartition("/")[2] for name in now if then.get(name, now[name]) != now[name]]
     names = ", ".join(edited[:3]) + f" and {len(edited) - 3} more" * (len(edited) > 3)
     return [f"The content of {names} is not what the run was trained with."] if edited else []
@@ -62,7 +62,10 @@ def _warnings(run: RunFolder) -> Iterator[str]:
 
 
 def _file_hashes(run: RunFolder) -> dict[str, str]:
-    """Of those that lie where the config points, or beside it. This loads no task."""
+    """Return the hashes of the files that lie where the config points, or beside it.
+
+    This loads no task.
+    """
     values = flatten(run.config())
     origin = run.provenance()
     found = {}

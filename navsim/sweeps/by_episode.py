@@ -13,7 +13,10 @@ MOST_FLIPPED = 2000  # with more episodes that differ, Student's interval needs 
 
 
 def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
-    """By metric: a row for each run and a column for each episode, with NaN where it has none."""
+    """Return a table for each metric.
+
+    It has a row for each run and a column for each episode, with NaN where there is no value.
+    """
     import pandas as pd  # slow to import, and a sweep has no use for it
 
     tables = []
@@ -29,7 +32,9 @@ def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
 def paired_difference(
     values: Array, baseline: Array, comparisons: int, is_fraction: bool
 ) -> tuple[Estimate, Conclusion]:
-    """On the episodes that both have, with Bonferroni's correction. One side is a single policy.
+    """Estimate the difference on the episodes that both have, with Bonferroni's correction.
+
+    One side is a single policy.
 
     If the other has several seeds, their spread widens the interval, and they must agree.
     """
@@ -43,10 +48,10 @@ def paired_difference(
     # One win and one loss more, or two policies that never differed would seem surely equal.
     is_rate = is_fraction and np.isin(gaps.compressed(), (-1, 0, 1)).all()
     samples = [np.append(by_episode, [-1, 1] * bool(is_rate)), *[by_seed] * (len(by_seed) > 1)]
-    parts = np.array([own.var(ddof=1) / len(own) for own in samples])
+    parts = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
     if not parts.any():  # every episode differed by the same amount
         parts += np.finfo(float).tiny
-    degrees = 1 / (np.square(parts / parts.sum()) / [len(own) - 1 for own in samples]).sum()
+    degrees = 1 / (np.square(parts / parts.sum()) / [len(sample) - 1 for sample in samples]).sum()
     mean = float(by_seed.mean())
     half = t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
     limit = 1.0 if is_fraction else np.inf

@@ -73,11 +73,15 @@ def _classes_for(run: RunFolder, cfg: RunConfig) -> dict[str, type | None]:
 
 
 def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) -> None:
-    """One name has one meaning in a comparison, and a policy must not be fed another's."""
-    own = _own_quantities(run)
+    """Refuse a name that two runs define differently, since a policy must not be fed another's."""
+    definitions = _own_quantities(run)
     theirs = _own_quantities(first)
-    reads_own = own.keys() & Checkpoint.load(run.checkpoint).observed.keys()
-    names = [name for name in own if reads_own and theirs.get(name, own[name]) != own[name]]
+    reads_own = definitions.keys() & Checkpoint.load(run.checkpoint).observed.keys()
+    names = [
+        name
+        for name in definitions
+        if reads_own and theirs.get(name, definitions[name]) != definitions[name]
+    ]
     for name, cls in _classes_for(run, cfg).items():
         plugin = plugin_of(cls) if cls and run.code_files() else None
         names += [name] * bool(plugin and not plugin.is_current_in(run.plugins))
@@ -96,14 +100,14 @@ def evaluations_under(
     `typed` are the keys that the user's overrides set.
     """
     found = []
-    runs = [own for _, own in contenders if isinstance(own, RunFolder)]
-    for name, own in contenders:
+    runs = [contender for _, contender in contenders if isinstance(contender, RunFolder)]
+    for name, contender in contenders:
         try:
-            if isinstance(own, RunFolder):
-                found.append(_of_run(_sensing_as(own, conditions, typed), own, runs[0]))
+            if isinstance(contender, RunFolder):
+                found.append(_of_run(_sensing_as(contender, conditions, typed), contender, runs[0]))
             else:
                 sensing = _sensing_as(None, conditions, typed) if runs else conditions
-                found.append(_of_outsider(sensing, own, _disputed_inputs(runs, typed)))
+                found.append(_of_outsider(sensing, contender, _disputed_inputs(runs, typed)))
         except ConfigError as error:
             raise ConfigError(f"{name}: {error}") from error.__cause__
     noisy = {quantity for each in found for quantity in each.cfg.noise.noise}
@@ -111,7 +115,7 @@ def evaluations_under(
         if f"task.noise.{quantity}" in conditions.origin.typed:
             fix = suggest(quantity, {q for each in found for q in each.cfg.task.observations})
             raise ConfigError(f"task.noise.{quantity}: no policy observes that. {fix}")
-    trained = [e for e, (_, own) in zip(found, contenders, strict=True) if own in runs]
+    trained = [e for e, (_, contender) in zip(found, contenders, strict=True) if contender in runs]
     env_steps = trained[0].env_steps if trained else conditions.last_step
     unseen = bool(trained) and all(each.unseen for each in trained)
     repeats = any(each.repeats or each.cfg.noise.is_random for each in found)
@@ -211,7 +215,7 @@ def _try_out(cfg: RunConfig, load: Callable[[], Policy]) -> None:
 
 
 def _reading(cfg: RunConfig, names: Sequence[str], history: int, quantities: Tree) -> RunConfig:
-    """The same conditions, for a policy with these inputs."""
+    """Return the same conditions, for a policy with these inputs."""
     now = field_values(cfg.rules) | field_values(cfg.noise)
     wanted = {
         "history": history,
@@ -238,7 +242,7 @@ def _missed_noise(conditions: RunConfig, cfg: RunConfig) -> list[str]:
 
 
 def _other_training(run: RunFolder, first: RunFolder, cfg: RunConfig) -> list[str]:
-    then, theirs = (Identity.of(own.config(), own.provenance()) for own in (run, first))
+    then, theirs = (Identity.of(folder.config(), folder.provenance()) for folder in (run, first))
     changed = [key for key in theirs.changes(then) if key.partition(".")[0] in TASK_PARTS]
     kept = (*OWN_INPUTS, *(f"task.{key}" for key in cfg.task.sensing_keys))
     keys = ", ".join([key for key in changed if not key.startswith(kept)][:5])

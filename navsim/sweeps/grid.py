@@ -50,7 +50,10 @@ class Grid:
 
 
 def sweep_texts(composer: Composer, overrides: Overrides) -> list[str]:
-    """In a dict, a list holds the values to sweep, unless its key takes a list."""
+    """Return the overrides as text.
+
+    In a dict, a list holds the values to sweep, unless its key takes a list.
+    """
     if not isinstance(overrides, Mapping):
         return as_texts(overrides)
     values = flatten(overrides)

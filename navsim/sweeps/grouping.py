@@ -79,7 +79,7 @@ def _test_of(run: RunFolder) -> Tree:
 
 
 def _by_folder(name: str, run: RunFolder) -> str:
-    """For a name that two variants have."""
+    """Return a name from the run's folder, for a name that two variants have."""
     path = run.path.absolute()
     if "variant" not in run.provenance():
         return f"{path.parent.name}/{path.name}"

@@ -93,7 +93,7 @@ class SweepJob(Job):
         return result.validation_success_rate
 
     def _review(self, cfg: RunConfig, trained: Checkpoint) -> Review:
-        """Only a loophole is worth the time that it takes to check it."""
+        """Review a job's policy. Only a loophole is worth the time that it takes to check it."""
         if self.verdict == "loophole":
             return Review(revised(self.verdict, with_policy(cfg, trained)))
         return Review(QuickVerdict(self.verdict) if self.verdict else None)

@@ -100,14 +100,14 @@ class _Chosen:
 
     def __call__(self, config: Any) -> float:
         point = [text.lstrip("+").removeprefix(CHOICE) for text in HydraConfig.get().overrides.task]
-        own = [text for text in point if key_of(text) != "seed"]
+        variant_overrides = [text for text in point if key_of(text) != "seed"]
         try:
             baseline = self.composer.draft(self.baseline).check()
             cfg = self.composer.draft([*self.common, *point]).check()
         except ConfigError as error:
             warn(f"{variant_name(point)} cannot run: {error}")
             return 0.0
-        job = JobId(variant_name(own), cfg.settings.seed, own)
+        job = JobId(variant_name(variant_overrides), cfg.settings.seed, variant_overrides)
         return _score(SweepJob.of(job, self.out, cfg, baseline))
 
 
@@ -120,7 +120,10 @@ def _score(job: SweepJob) -> float:
 
 @contextmanager
 def waiting_for_all(launcher: str) -> Iterator[None]:
-    """It keeps its jobs to itself, so the waiting is done by the executor that it makes."""
+    """Make the launcher wait for every job.
+
+    It keeps its jobs to itself, so the waiting is done by the executor that it makes.
+    """
     if "submitit" not in launcher:
         yield
         return

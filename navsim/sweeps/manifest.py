@@ -59,8 +59,8 @@ class Manifest:
         else:
             unfinished = [run for run in find_runs(self.folder) if not run.is_finished]
             faults = [(job, job.failure(self.folder)) for job in map(_job_in, unfinished)]
-        own = [FailedJob(job.variant, job.seed, fault) for job, fault in faults]
-        return [*self.lacking, *own]
+        failed_here = [FailedJob(job.variant, job.seed, fault) for job, fault in faults]
+        return [*self.lacking, *failed_here]
 
     def summary(self, out: Path | None = None) -> Summary:
         """`out` is where it would be written, from which the runs' paths lead."""

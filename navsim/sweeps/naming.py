@@ -54,7 +54,7 @@ def wandb_group(sweep: Path) -> str:
 
 
 def find_variant(wanted: str | None, names: Sequence[str]) -> str:
-    """By its name, or by its value alone. None means the first."""
+    """Find a variant by its name, or by its value alone. None means the first."""
     matches = [name for name in names if name == wanted or name.endswith(f"={wanted}")]
     if wanted is not None and wanted not in names and len(matches) != 1:
         raise ConfigError(f"baseline={wanted} is not one variant. {suggest(wanted, names)}")

@@ -71,15 +71,19 @@ def _jobs(
     jobs: dict[str, list[tuple[JobId, RunConfig]]] = {}
     reads_seed = "seed" in first.referenced
     for point in grid.points():
-        own = tuple(text for text in point if key_of(text) != "seed")
-        if own not in cfgs or reads_seed:
-            cfgs[own] = composer.draft([*grid.common, *(point if reads_seed else own)]).check()
-        cfg = cfgs[own]
-        for text in set(point) - set(own):
+        variant_overrides = tuple(text for text in point if key_of(text) != "seed")
+        if variant_overrides not in cfgs or reads_seed:
+            cfgs[variant_overrides] = composer.draft(
+                [*grid.common, *(point if reads_seed else variant_overrides)]
+            ).check()
+        cfg = cfgs[variant_overrides]
+        for text in set(point) - set(variant_overrides):
             cfg = cfg.replace(seed=parse(_Seeded, {"seed": parse_override(text).value()}).seed)
         for label, variant in _ablations(cfg) if ablate else [("", cfg)]:
-            name = variant_name([*own, label] if label else own)
-            overrides = [*own, f"zero={_zero(variant)}"] if label else list(own)
+            name = variant_name([*variant_overrides, label] if label else variant_overrides)
+            overrides = (
+                [*variant_overrides, f"zero={_zero(variant)}"] if label else list(variant_overrides)
+            )
             job = JobId(name, cfg.settings.seed, overrides)
             if any(other.overrides != job.overrides for other, _ in jobs.get(name, [])[:1]):
                 raise ConfigError(f"Two variants would both be called {name}. Sweep them apart.")

@@ -25,7 +25,7 @@ OF_A_RUN = ("training_sim_success_rate", "success_auc", "baseline_return")
 
 
 def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
-    """Returns warnings."""
+    """Refuse a plan that could not be carried out, and return any warnings about it."""
     warnings: list[str] = []
     adapting = [cfg for cfg in (plan.variants or {"": plan.cfg}).values() if cfg.settings.require]
     if ablate and adapting:
@@ -123,10 +123,12 @@ def known_metrics(
     task = cfg.task
     known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in cfg.reward.terms)}
     known |= {f"{name}_rate" for name in cfg.rules.failure_rules}
-    own = {name: Metric(name, settings) for name, settings in cfg.settings.metrics.items()}
+    users_metrics = {
+        name: Metric(name, settings) for name, settings in cfg.settings.metrics.items()
+    }
     tails = [name for name in task.tails if not task.metric_spec(name).why_unmeasured]
-    tails += [name for name, metric in own.items() if metric.spec.has_tail]
-    known |= own.keys() | {f"{name}_p{TAIL}" for name in tails}
+    tails += [name for name, metric in users_metrics.items() if metric.spec.has_tail]
+    known |= users_metrics.keys() | {f"{name}_p{TAIL}" for name in tails}
     if known >= set(wanted):
         return known
     episodes = [episode for trial in played().candidates for episode in trial.episodes]
@@ -139,4 +141,4 @@ def known_metrics(
         known |= task.metrics(episode).keys()
     if cfg.rules.change_success:
         known = {name for name in known if not task.metric_spec(name).presumes_success}
-    return known | own.keys()
+    return known | users_metrics.keys()

@@ -52,7 +52,7 @@ class Scores:
         for run in runs:
             result = run.result()
             found = result.eval
-            own = result.eval_in_training_sim
+            in_training_sim = result.eval_in_training_sim
             rates = {f"{name}_rate": rate for name, rate in found.outcomes.items()}
             units |= found.units
             shares |= {*rates, *found.shares}
@@ -60,7 +60,9 @@ class Scores:
             rows.append(
                 {
                     **rates,
-                    "training_sim_success_rate": own.success_rate if own else None,
+                    "training_sim_success_rate": in_training_sim.success_rate
+                    if in_training_sim
+                    else None,
                     "success_auc": result.success_auc,
                     "baseline_return": return_under(scoring, run) if scoring else None,
                     "episode_length": found.episode_length,
@@ -90,14 +92,18 @@ class Scores:
     def estimates(self) -> dict[str, MetricEstimate]:
         found = {}
         for name, values in self.values.items():
-            own = estimate(self.known(name), name in self.shares)
-            if own.low is not None and own.low < 0 <= min(self.known(name)) and self._is_size(name):
-                own = replace(own, low=0.0)
+            interval = estimate(self.known(name), name in self.shares)
+            if (
+                interval.low is not None
+                and interval.low < 0 <= min(self.known(name))
+                and self._is_size(name)
+            ):
+                interval = replace(interval, low=0.0)
             if self.is_single and name in self.episodes:
-                own = replace(
-                    over_episodes(self.episodes[name], name in self.shares), mean=own.mean
+                interval = replace(
+                    over_episodes(self.episodes[name], name in self.shares), mean=interval.mean
                 )
-            found[name] = MetricEstimate(**vars(own), values=values)
+            found[name] = MetricEstimate(**vars(interval), values=values)
         return found
 
     def _is_size(self, metric: str) -> bool:
@@ -120,30 +126,33 @@ def scoring_of(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> dict[str
 
 
 def return_under(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
-    """From the raw values that the run measured, or from a rescoring; else None."""
-    own = scoring_of(run.config(), run.provenance())
-    reweighted = _reweighted(scoring, own, run.result())
+    """Return a run's return under that scoring, from its raw values or a rescoring, or None."""
+    run_scoring = scoring_of(run.config(), run.provenance())
+    reweighted = _reweighted(scoring, run_scoring, run.result())
     if reweighted is not None:
         return reweighted
     saved = read_json(run.path / RESCORED) if (run.path / RESCORED).is_file() else {"scoring": {}}
     # One that names no code was made with the run's own.
-    return saved["return"] if {"code": own["code"]} | saved["scoring"] == scoring else None
+    return saved["return"] if {"code": run_scoring["code"]} | saved["scoring"] == scoring else None
 
 
 def _reweighted(
-    wanted: Mapping[str, Any], own: Mapping[str, Any], result: RunResult
+    wanted: Mapping[str, Any], run_scoring: Mapping[str, Any], result: RunResult
 ) -> float | None:
-    """None, unless the run measured every weighted term, in just the same way."""
-    settings = [(s["gamma"], s["rewards"].get("scale_by_dt")) for s in (wanted, own)]
-    if settings[0] != settings[1] or not wanted["code"].items() <= own["code"].items():
+    """Return the run's return under other weights.
+
+    It is None unless the run measured every weighted term, in just the same way.
+    """
+    settings = [(s["gamma"], s["rewards"].get("scale_by_dt")) for s in (wanted, run_scoring)]
+    if settings[0] != settings[1] or not wanted["code"].items() <= run_scoring["code"].items():
         return None
-    entries = read_entries(own["rewards"])
+    entries = read_entries(run_scoring["rewards"])
     measured = [entry.definition for entry in entries.values()]
     raw = [result.eval.terms[name].raw for name in entries]
     total = 0.0
     for name, entry in read_entries(wanted["rewards"]).items():
         # In a comparison, schedules stand at one step for all, however long each was trained.
-        is_own = wanted["rewards"] == own["rewards"]
+        is_own = wanted["rewards"] == run_scoring["rewards"]
         weight = result.eval.terms[name].weight if is_own else entry.weight_at(result.steps)
         if weight:
             if entry.definition not in measured:

@@ -75,7 +75,10 @@ def difference(
 
 
 def seeds_needed(comparisons: int, tried: int = 0) -> int:
-    """For each variant, before any difference can be found. Twice `tried`, if those left doubt."""
+    """Return the seeds that each variant needs before any difference can be found.
+
+    That is twice `tried`, if those left doubt.
+    """
     least = next(n for n in count(2) if _separation_p_value(n, n) <= ALPHA / max(comparisons, 1))
     return least if tried < least else 2 * tried
 

@@ -87,13 +87,16 @@ def summary_of(
     takes_seeds: bool = False,
     by_episode: bool = False,
 ) -> Summary:
-    """With `by_episode`, a variant of one run stands for that policy, and not for its method."""
+    """Summarise the variants.
+
+    With `by_episode`, a variant of one run stands for that policy, and not for its method.
+    """
     check_compare(compare)
     baseline = find_variant(baseline, list(variants)) if variants else None
     reference = variants[baseline] if baseline else []
     scoring = scoring_of(reference[0].config(), reference[0].provenance()) if reference else None
     scores = {name: Scores.of(runs, scoring, by_episode) for name, runs in variants.items()}
-    metrics = {metric for own in scores.values() for metric in own.values}
+    metrics = {metric for variant_scores in scores.values() for metric in variant_scores.values}
     if metrics and compare not in metrics:
         raise ConfigError(
             f"compare={compare} is not among the metrics. {suggest(compare, metrics)} "
@@ -102,26 +105,26 @@ def summary_of(
         )
     entries = []
     rivals = len(variants) - 1
-    for name, own in scores.items():
+    for name, variant_scores in scores.items():
         change = None
         conclusion = Conclusion.BASELINE
         needed = None
         runs = variants[name]
         if baseline and name != baseline:
-            change, conclusion, needed = _against(own, scores[baseline], compare, rivals)
+            change, conclusion, needed = _against(variant_scores, scores[baseline], compare, rivals)
         entries.append(
             Variant(
                 name=name,
                 overrides=runs[0].provenance().get("overrides", []) if runs else [],
                 runs=[os.path.relpath(run.path, folder) for run in runs],
-                seeds=own.seeds,
+                seeds=variant_scores.seeds,
                 conclusion=conclusion,
                 difference=change,
                 seeds_needed=needed if conclusion.needs_seeds else None,
-                split=split(own.known("success_rate")),
+                split=split(variant_scores.known("success_rate")),
                 rising=2 * sum(is_success_rising(run.rows()) for run in runs) > len(runs),
-                metrics=own.estimates(),
-                episodes=runs[0].result().eval.episodes if own.is_single else None,
+                metrics=variant_scores.estimates(),
+                episodes=runs[0].result().eval.episodes if variant_scores.is_single else None,
                 requirements=_requirements(runs),
             )
         )
@@ -129,8 +132,14 @@ def summary_of(
     return Summary(
         baseline=baseline,
         compare=compare,
-        shares=sorted(metrics & {name for own in scores.values() for name in own.shares}),
-        units={name: unit for own in scores.values() for name, unit in own.units.items()},
+        shares=sorted(
+            metrics & {name for variant_scores in scores.values() for name in variant_scores.shares}
+        ),
+        units={
+            name: unit
+            for variant_scores in scores.values()
+            for name, unit in variant_scores.units.items()
+        },
         failed=list(failed),
         warnings=[*(text for text in warnings if not any(text in n for n in of_runs)), *of_runs],
         variants=entries,
@@ -141,20 +150,22 @@ def summary_of(
 def _requirements(runs: Sequence[RunFolder]) -> dict[str, list[bool]]:
     found: dict[str, list[bool]] = {}
     for run in runs:
-        for own in run.result().requirements:
-            found.setdefault(own.text, []).append(own.met)
+        for requirement in run.result().requirements:
+            found.setdefault(requirement.text, []).append(requirement.met)
     return found
 
 
 def _against(
-    own: Scores, baseline: Scores, metric: str, rivals: int
+    variant: Scores, baseline: Scores, metric: str, rivals: int
 ) -> tuple[Estimate, Conclusion, int]:
     """The difference, its conclusion, and the seeds that would settle any doubt."""
-    pair = (own.known(metric), baseline.known(metric))
-    is_fraction = metric in own.shares
-    if (own.is_single or baseline.is_single) and metric in own.episodes.keys() & baseline.episodes:
+    pair = (variant.known(metric), baseline.known(metric))
+    is_fraction = metric in variant.shares
+    if (
+        variant.is_single or baseline.is_single
+    ) and metric in variant.episodes.keys() & baseline.episodes:
         found = paired_difference(
-            own.episodes[metric], baseline.episodes[metric], rivals, is_fraction
+            variant.episodes[metric], baseline.episodes[metric], rivals, is_fraction
         )
         return *found, 2 * max(map(len, pair))
     return *difference(*pair, rivals, is_fraction), seeds_needed(rivals, min(map(len, pair)))
@@ -169,7 +180,7 @@ def _warnings(variants: Variants, baseline: Scores | None) -> list[str]:
         warnings = {run: report_warnings(run) for run in runs}
         for run in runs:
             for text in warnings[run]:
-                is_shared = all(text in own for own in warnings.values())
+                is_shared = all(text in variant_warnings for variant_warnings in warnings.values())
                 place = name if is_shared else f"{name} seed {run.result().seed}"
                 warned.setdefault(text, []).append(place)
     lines = [f"In {', '.join(dict.fromkeys(names))}: {text}" for text, names in warned.items()]

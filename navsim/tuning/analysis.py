@@ -33,7 +33,9 @@ class Conflict:
 def effects(
     space: Space, trials: Sequence[tuple[Point, Metrics]], metrics: Sequence[str]
 ) -> dict[str, dict[str, Effect]]:
-    """By metric and key, the coefficient in a regression of ranks, and whether chance is ruled out.
+    """Return each key's effect on each metric.
+
+    That is its coefficient in a regression of ranks, and whether chance is ruled out.
 
     A weight counts by its size, so a positive effect means that more of the term raises the metric.
     """
@@ -41,7 +43,7 @@ def effects(
     found = {}
     sized = {d.key for d in space.dimensions if d.is_weight and d.low * d.high >= 0}
     for metric in metrics:
-        rows = [(point, own[metric]) for point, own in trials if metric in own]
+        rows = [(point, metrics[metric]) for point, metrics in trials if metric in metrics]
         if len(rows) < len(keys) + 3:
             continue
         x = _ranks(np.array([[abs(p[k]) if k in sized else p[k] for k in keys] for p, _ in rows]))
@@ -84,7 +86,7 @@ def _is_clearly_negative(correlation: float, trials: int, alpha: float) -> bool:
 
 
 def _ranks(values: Array) -> Array:
-    """Along the first axis, with mean 0 and variance 1."""
+    """Rank the values along the first axis, with mean 0 and variance 1."""
     from scipy.stats import rankdata  # slow to import
 
     if len(values) < 2:

@@ -18,15 +18,15 @@ FURTHEST = 1e-6  # of a weight, to which a loophole may move the middle of its r
 def default_space(cfg: RunConfig, metrics: Sequence[str], screen: Screen) -> Space:
     """Every weight but one, and the terms that the task suggests for these metrics."""
     reward = cfg.reward
-    own = {
+    weights = {
         key: value
         for key, value in flatten(reward.to_dict()["terms"]).items()
         if value and key.partition(".")[2] in WEIGHTS and not key.startswith(f"{held(cfg)}.")
     }
-    if own:  # Around a reward that is gamed, most points would be too.
-        smaller = [Dimension(key, *sorted((w, w * FURTHEST))) for key, w in own.items()]
-        own = screen.repaired(Space(cfg, smaller, {}), own)[0] or own
-    terms = merge(*(nest(key, _round([w / SPAN, w * SPAN])) for key, w in own.items()))
+    if weights:  # Around a reward that is gamed, most points would be too.
+        smaller = [Dimension(key, *sorted((w, w * FURTHEST))) for key, w in weights.items()]
+        weights = screen.repaired(Space(cfg, smaller, {}), weights)[0] or weights
+    terms = merge(*(nest(key, _round([w / SPAN, w * SPAN])) for key, w in weights.items()))
     for suggestion in _suggestions(cfg, metrics):
         terms = merge(terms, _fitted(suggestion, cfg, screen))
     if not terms:
@@ -62,10 +62,13 @@ def _fitted(suggestion: Mapping[str, Mapping[str, Any]], cfg: RunConfig, screen:
     ((name, settings),) = suggestion.items()
     reward = cfg.reward
     kind = settings.get("type", "expr"), settings.get("expr")
-    for own in reward.active:
-        if (reward.entries[own].type, reward.entries[own].parameters.get("expr")) == kind:
+    for active_term in reward.active:
+        if (
+            reward.entries[active_term].type,
+            reward.entries[active_term].parameters.get("expr"),
+        ) == kind:
             ranges = {k: v for k, v in settings.items() if k != "weight" and isinstance(v, list)}
-            return {own: ranges} if ranges else {}
+            return {active_term: ranges} if ranges else {}
     while name in reward.entries:
         name += "_"
     size = screen.size_of_step() / (cfg.task.dt if reward.scale_by_dt else 1)

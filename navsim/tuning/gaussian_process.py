@@ -37,11 +37,11 @@ class GaussianProcess:
         first = cls(torch.tensor(x), torch.tensor((y - mean) / scale), mean, scale, prior)
 
         def loss(settings: Array) -> tuple[float, Array]:
-            own = torch.tensor(settings).requires_grad_()
-            model = replace(first, log_settings=own)
+            parameters = torch.tensor(settings).requires_grad_()
+            model = replace(first, log_settings=parameters)
             misfit = model.y @ model._weights / 2 + model._factor.diagonal().log().sum()
-            total = misfit + ((own - prior) / PRIOR_WIDTH).square().sum() / 2
-            return total.item(), torch.autograd.grad(total, own)[0].numpy()
+            total = misfit + ((parameters - prior) / PRIOR_WIDTH).square().sum() / 2
+            return total.item(), torch.autograd.grad(total, parameters)[0].numpy()
 
         bounds = [(centre - 4, centre + 4) for centre in prior.tolist()]
         best = minimize(loss, prior.numpy(), jac=True, bounds=bounds, tol=1e-4).x
@@ -64,7 +64,7 @@ class GaussianProcess:
         return self.mean + self.scale * mean.numpy(), self.scale * error.numpy()
 
     def expecting(self, point: Array) -> Self:
-        """As if a trial there had given just the mean."""
+        """Return the process as if a trial there had given just the mean."""
         result = torch.tensor((self.predict(point[None])[0] - self.mean) / self.scale)
         x = torch.cat([self.x, torch.tensor(point[None])])
         return replace(self, x=x, y=torch.cat([self.y, result]))

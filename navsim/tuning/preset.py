@@ -13,7 +13,10 @@ PRESET = "conf/rewards/tuned.yaml"
 
 
 def write_preset(out: Path, found: RunConfig) -> None:
-    """One that differs is kept beside it, since the user may have edited it."""
+    """Write the tuned reward as a preset.
+
+    One that differs is kept beside it, since the user may have edited it.
+    """
     path = out / PRESET
     preset = found.to_dict()["rewards"] | {"aliases": {**found.origin.aliases}}
     text = yaml.safe_dump(preset, sort_keys=False, allow_unicode=True)

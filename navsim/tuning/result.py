@@ -88,7 +88,7 @@ class TuneResult(Record):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """With a warning if the search has been extended since."""
+        """Read a tune's result, with a warning if the search has been extended since."""
         path = folder / "tune.json"
         if not path.is_file():
             raise ConfigError(f"The tune in {folder} is unfinished. Run its command to resume it.")

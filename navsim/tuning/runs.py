@@ -50,7 +50,10 @@ class Runs:
         return [JobId(name, (settings.seed + k) % 2**32, self.overrides(trial)) for k in offsets]
 
     def config_of(self, trial: Trial, job: JobId, stage: Stage) -> RunConfig:
-        """Only a confirmation sees the test episodes, and the evaluation's simulator."""
+        """Return a job's config.
+
+        Only a confirmation sees the test episodes, and the evaluation's simulator.
+        """
         cfg = self._own
         if trial.number and self._compose:
             cfg = self._compose(job.overrides)
@@ -83,11 +86,14 @@ class Runs:
         return self._scores[runs]
 
     def standard_errors(self, trial: Trial, *stages: Stage) -> list[dict[str, float]]:
-        """For each finished run, how far the test episodes alone could move each metric."""
+        """Return, for each finished run, how far the test episodes alone could move each metric."""
         return list(map(self._errors, self.finished(trial, *stages)))
 
     def means(self, trial: Trial, *stages: Stage) -> dict[str, float]:
-        """Of the metrics that every seed measured. One that never arrives has no time to goal."""
+        """Return the means of the metrics that every seed measured.
+
+        One that never arrives has no time to goal.
+        """
         scores = self.scores(trial, *stages)
         return {m: fmean(scores.known(m)) for m, each in scores.values.items() if None not in each}
 

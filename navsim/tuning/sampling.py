@@ -19,7 +19,10 @@ def initial_design(size: int, rng: np.random.Generator) -> Array:
 
 
 def propose(surrogate: Surrogate, tried: Array, count: int, rng: np.random.Generator) -> Array:
-    """Each is chosen as if those before it had given what is expected of them."""
+    """Propose new points.
+
+    Each is chosen as if those before it had given what is expected of them.
+    """
     for _ in range(count):
         posterior = surrogate.at(tried)
         parents = tried[rng.choice(posterior.order()[:PARENTS], NEAR)]

@@ -23,7 +23,7 @@ class Screen:
 
     @cached_property
     def own(self) -> Audit:
-        """Of the user's reward."""
+        """Return the audit of the user's reward."""
         return self._audit(self._cfg.reward)
 
     def size_of_step(self) -> float:

@@ -64,8 +64,8 @@ class Search:
         trials = self.journal.trials
         wanted = self.space.cfg.settings.tune.trials
         if not trials:
-            own = self.space.own_point(), self.screen.loophole(self.space.cfg.reward)
-            trials.append(Trial(0, *own))
+            users_start = self.space.own_point(), self.screen.loophole(self.space.cfg.reward)
+            trials.append(Trial(0, *users_start))
             trials += self._proposed(min(self.batch, wanted) - 1)
         ranking = self._train(trials, "search")
         error = self.runs.error(trials[0], "search")
@@ -113,7 +113,7 @@ class Search:
         return Trial(number, point or asked, loophole)
 
     def _candidates(self, finalists: Sequence[Trial], reserves: Sequence[Trial]) -> Iterator[Trial]:
-        """Those that meet the requirements on fresh seeds, the best first; or else the nearest."""
+        """Yield the trials that pass on fresh seeds, the best first; or else the nearest."""
         ranked = self._train(finalists, "fresh").ranked(finalists) or self.journal.trials[:1]
         yield from list(filter(self._is_met, ranked)) or ranked[:1]
         for trial in reserves:  # reached only if each of those has a loophole

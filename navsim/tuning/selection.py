@@ -42,7 +42,10 @@ class TrialRanking:
         return Surrogate.of(points, costs, margins, errors, self._space.cfg.settings.tune.seeds)
 
     def places(self, trials: Sequence[Trial]) -> Array:
-        """In the unit cube. NaN for the user's own reward, if that lies outside the space."""
+        """Return the trials' places in the unit cube.
+
+        The user's own reward has NaN, if it lies outside the space.
+        """
         return np.array([self._space.place_of(t.point, is_own=not t.number) for t in trials])
 
     def ranked(self, trials: Sequence[Trial]) -> list[Trial]:

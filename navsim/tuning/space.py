@@ -100,7 +100,10 @@ class Space:
         return {d.key: d.value_at(s) for d, s in zip(self.dimensions, fractions, strict=True)}
 
     def place_of(self, point: Point, is_own: bool = False) -> list[float]:
-        """In the unit cube. NaN where the user's own reward is no point of the space."""
+        """Return a point's place in the unit cube.
+
+        NaN where the user's own reward is no point of the space.
+        """
         fractions = [d.fraction_of(point.get(d.key, math.nan)) for d in self.dimensions]
         is_outside = is_own and (
             self.fixed or not all(0 <= fraction <= 1 for fraction in fractions)
@@ -109,8 +112,8 @@ class Space:
 
     def own_point(self) -> Point:
         """What the user's reward sets, of the keys that are searched."""
-        own = flatten(self.cfg.reward.to_dict()["terms"])
-        return {d.key: own[d.key] for d in self.dimensions if d.key in own}
+        term_settings = flatten(self.cfg.reward.to_dict()["terms"])
+        return {d.key: term_settings[d.key] for d in self.dimensions if d.key in term_settings}
 
     def reward_at(self, point: Point) -> RewardConfig:
         return RewardConfig.parse(merge(self.cfg.reward.to_dict(), {"terms": self._tree(point)}))
@@ -131,7 +134,7 @@ class Space:
 
 
 def _plain(value: Any) -> str:
-    """As a person would type it: with no quotes around a name, and no .0 after a number."""
+    """Format a value as a person would type it, with no quotes and no .0."""
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{_plain(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, str) and value.isidentifier() and value.lower() not in KEYWORDS:

@@ -25,7 +25,11 @@ class Posterior(NamedTuple):
     cost_error: Array
 
     def order(self) -> Array:
-        """Those far enough inside and safe to pass, by their cost; then the likeliest to pass."""
+        """Rank the points.
+
+        Those far enough inside and safe to pass come first, by their cost, and then the likeliest
+        to pass.
+        """
         is_safe = (self.inside >= EVEN) & (self.passes >= SAFE)
         return np.lexsort((-self.passes, np.where(is_safe, self.cost, np.inf)))
 
@@ -44,7 +48,9 @@ class Surrogate:
         columns = [-_squashed(least - costs), *map(_squashed_margin, margins.T)]
         known = ~np.isnan(points).any(axis=1)
         models = [GaussianProcess.fit(points[known], column[known]) for column in columns]
-        usual = [np.median(own[own >= 0]) if (own >= 0).any() else 0 for own in errors.T]
+        usual = [
+            np.median(column[column >= 0]) if (column >= 0).any() else 0 for column in errors.T
+        ]
         scaled = np.arcsinh(np.divide(usual, list(map(_spread, margins.T))))
         return cls(models, np.array(columns).T, scaled, seeds)
 
@@ -53,7 +59,7 @@ class Surrogate:
         return self._posterior(means, errors)
 
     def from_rows(self, rows: Array) -> Posterior:
-        """Of a candidate that lies outside the space, by its own trainings alone."""
+        """Return the posterior of a candidate outside the space, from its own trainings."""
         errors = np.array([[model.noise] for model in self.models]) / np.sqrt(rows.sum())
         return self._posterior(self.results[rows].mean(axis=0)[:, None], errors)
 
@@ -80,7 +86,10 @@ def _squashed_margin(margins: Array) -> Array:
 
 
 def _squashed(values: Array) -> Array:
-    """So that a few trainings gone wrong are not all that is fitted. NaN counts as the worst."""
+    """Squash outliers, so that a few trainings gone wrong are not all that is fitted.
+
+    NaN counts as the worst.
+    """
     is_known = np.isfinite(values)
     if not is_known.any():
         return np.full(len(values), -1.0)

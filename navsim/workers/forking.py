@@ -86,7 +86,7 @@ class ForkedProcess:
                 os.kill(self._pid, number)
 
     def _read(self) -> int:
-        """If the server was killed, its workers end with it."""
+        """Read the server's next number. If the server was killed, its workers end with it."""
         data = os.read(self._status, NUMBER.size)
         return int(NUMBER.unpack(data)[0]) if data else -signal.SIGKILL
 
@@ -107,7 +107,7 @@ class _Server:
             self._socket.sendall(data)
 
     def stop(self) -> None:
-        """It ends any workers that are left. The next worker starts another server."""
+        """Stop the server, and any workers that are left. The next worker starts another server."""
         if self._process:
             self._socket.close()
             with suppress(subprocess.TimeoutExpired):

@@ -21,8 +21,8 @@ def source_files(module: ModuleType, root: Path, taken: Collection[Path]) -> lis
     `taken` holds the files of other plugins.
     """
     local = _imported_from(root)
-    own = local.get(module.__name__.partition(".")[0], [])
-    files = [file for file in [file_of(module), *own] if file and file.suffix == ".py"]
+    package_files = local.get(module.__name__.partition(".")[0], [])
+    files = [file for file in [file_of(module), *package_files] if file and file.suffix == ".py"]
     if root.name in ("site-packages", "dist-packages"):
         return files
     for file in files:  # which grows as it is read
@@ -97,7 +97,7 @@ def _is_installed(file: Path) -> bool:
 
 
 def _spec(name: str) -> ModuleSpec | None:
-    """As `find_spec`, which would import the packages above it."""
+    """Find a module as `find_spec` does, but without importing the packages above it."""
     with suppress(ImportError, ValueError, KeyError):
         package = name.rpartition(".")[0]
         if not package:

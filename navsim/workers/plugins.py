@@ -73,7 +73,7 @@ def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugi
         return []
     load_entry_points()  # first, so that a clash of names points at the user's line
     # These may take names from plugins that earlier runs of this process had.
-    free = {key for name, own in _classes.items() if name not in names for key in own}
+    free = {key for name, classes in _classes.items() if name not in names for key in classes}
     if root:
         built_in = {k: c for k, c in REGISTERED.items() if is_built_in(c)}
         free |= built_in.keys()
@@ -102,7 +102,9 @@ def forget(plugin: Plugin) -> None:
 
 def plugin_of(cls: type) -> Plugin | None:
     """The loaded plugin that registered a class."""
-    return next((_loaded[name] for name, own in _classes.items() if cls in own.values()), None)
+    return next(
+        (_loaded[name] for name, classes in _classes.items() if cls in classes.values()), None
+    )
 
 
 def plugin_roots() -> list[Path]:

@@ -19,17 +19,20 @@ SAVING_SECONDS = 5  # that interrupted jobs are given
 class Job(ABC):
     @abstractmethod
     def run(self, on_progress: Callable[[float], None]) -> Any:
-        """In a worker. `on_progress` takes the fraction done."""
+        """Do the job, in a worker. `on_progress` takes the fraction done."""
 
     def modules(self) -> list[str]:
         """What its worker should have imported already. None may be the user's own."""
         return [*own_modules(), *[type(self).__module__] * is_built_in(type(self))]
 
     def prepare(self, worker: Worker) -> None:  # noqa: B027
-        """In the parent, before it is sent."""
+        """Prepare the worker, in the parent, before the job is sent."""
 
     def fail(self, error: Exception) -> None:
-        """In the parent. Unless this is overridden, a failure ends the whole batch."""
+        """Handle the job's failure, in the parent.
+
+        Unless this is overridden, a failure ends the whole batch.
+        """
         raise error
 
 
@@ -46,7 +49,10 @@ class Pool:
             self._idle.put(None)
 
     def start(self, jobs: Sequence[Job], on_progress: Advance) -> Iterator[Any]:
-        """It does not wait. Yields each job's result in turn, or None if it failed."""
+        """Start the jobs without waiting.
+
+        The iterator yields each job's result in turn, or None if it failed.
+        """
         fractions = [0.0] * len(jobs)
 
         def advance(index: int, fraction: float) -> None:

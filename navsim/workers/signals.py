@@ -10,7 +10,7 @@ from navsim.common.errors import Terminated
 
 @contextmanager
 def raising_on_sigterm() -> Iterator[None]:
-    """Unless the caller handles that signal, or ignores it."""
+    """Turn SIGTERM into an exception, unless the caller handles that signal, or ignores it."""
 
     def terminate(number: int, frame: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one must not cut the saving short

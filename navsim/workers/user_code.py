@@ -29,13 +29,15 @@ class UserCode:
     def of(cls, plugins: Sequence[Plugin], used: Mapping[Key, type]) -> Self:
         installed = {"navsim", *installed_packages()}  # their versions are recorded instead
         classes = {
-            key: own
-            for key, own in used.items()
-            if own.__module__.partition(".")[0] not in installed and not plugin_of(own)
+            key: kind
+            for key, kind in used.items()
+            if kind.__module__.partition(".")[0] not in installed and not plugin_of(kind)
         }
-        prints = {" ".join(key): fingerprint(own, own.__module__) for key, own in classes.items()}
+        prints = {
+            " ".join(key): fingerprint(kind, kind.__module__) for key, kind in classes.items()
+        }
         imported = {name for _, others in prints.values() for name in others}
-        imported |= {own.__module__ for own in used.values() if own not in classes.values()}
+        imported |= {kind.__module__ for kind in used.values() if kind not in classes.values()}
         imported |= {name for plugin in plugins for name in plugin.modules}
         covered = {file.resolve() for plugin in plugins for file in plugin.files}
         files = {n: file for n, file in user_modules(imported).items() if file not in covered}
@@ -52,7 +54,7 @@ class UserCode:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Unpickling it makes it the registered code of that process."""
-        names = {name: v for own in self.classes.values() for name, v in _annotated(own).items()}
+        names = {name: v for kind in self.classes.values() for name, v in _annotated(kind).items()}
         try:
             classes = io.BytesIO()
             _Pickler(classes).dump((self.classes, names))

@@ -56,7 +56,7 @@ class Worker:
         return not self._pending
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> None:
-        """It does not wait. What a script or a notebook defined is sent by value."""
+        """Start a call without waiting. What a script or a notebook defined is sent by value."""
         self._send(cloudpickle.dumps((function, arguments)))
         self._pending += 1
 

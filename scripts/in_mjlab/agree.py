@@ -63,7 +63,7 @@ def main(overrides: list[str]) -> None:
         t = navsim.Transition.from_outcomes(before, after, action, previous, outcome, env.step_dt)
         ours.append(manager(t).weighted_table.T)
         rates = map(env.reward_manager.get_active_iterable_terms, range(ENVS))
-        theirs.append(torch.tensor([[own for _, (own,) in row] for row in rates]) * env.step_dt)
+        theirs.append(torch.tensor([[rate for _, (rate,) in row] for row in rates]) * env.step_dt)
         outcomes.append([flags.sum().item() for flags in t.outcome.values()])
         previous = action * ~(terminated | truncated)[:, None]
 

@@ -78,20 +78,24 @@ class EnvPool:
 
     def map(self, function: Callable[..., Array], places: Array, values: Array) -> Array:
         """Gives each process its slots and their values, all at once. Returns a row for each."""
-        shares = [(w, own) for k, w in enumerate(self._workers) if (own := places[:, 0] == k).any()]
+        shares = [
+            (w, is_held)
+            for k, w in enumerate(self._workers)
+            if (is_held := places[:, 0] == k).any()
+        ]
         with self._naming_faults():
-            for worker, own in shares:
-                worker.submit(function, places[own, 1].tolist(), values[own])
+            for worker, is_held in shares:
+                worker.submit(function, places[is_held, 1].tolist(), values[is_held])
             parts = [worker.result() for worker, _ in shares]
         if not parts:
             raise SimulationError(f"The environment {self.factory.id} was stopped by an error.")
         rows = np.empty((len(places), parts[0].shape[1]), np.float32)
-        for (_, own), part in zip(shares, parts, strict=True):
-            rows[own] = part
+        for (_, is_held), part in zip(shares, parts, strict=True):
+            rows[is_held] = part
         return rows
 
     def stop(self, politely: bool = True) -> None:
-        """It may be borrowed from again."""
+        """Stop the processes. The pool may be borrowed from again."""
         for worker in self._workers:
             with suppress(Exception):
                 if politely and worker.is_idle:

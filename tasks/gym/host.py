@@ -94,9 +94,11 @@ class EnvFactory:
                 f"{error}. Install it, or start from the folder that holds it."
             ) from None
         except gymnasium.error.Error as error:
-            versions = [own for own in gymnasium.registry if own.rpartition("-v")[0] == name]
+            versions = [
+                env_id for env_id in gymnasium.registry if env_id.rpartition("-v")[0] == name
+            ]
             if versions:
-                latest = max(versions, key=lambda own: gymnasium.spec(own).version or 0)
+                latest = max(versions, key=lambda env_id: gymnasium.spec(env_id).version or 0)
                 full = self.id + latest.removeprefix(name)
                 raise ConfigError(f"It needs a version. Write task.id={full}.") from None
             fix = "" if module else " If a package registers it, write task.id=PACKAGE:NAME."
@@ -164,32 +166,34 @@ def lay_out(keys: Mapping[str, Shape]) -> None:
 
 def reset(slots: list[int], seeds: Array) -> Array:
     rows = []
-    for own, seed in zip((_instances[slot] for slot in slots), seeds.tolist(), strict=True):
-        own.seed = seed
-        own.steps = 0
-        own.last = []
+    for instance, seed in zip((_instances[slot] for slot in slots), seeds.tolist(), strict=True):
+        instance.seed = seed
+        instance.steps = 0
+        instance.last = []
         with _error_context(f"in reset(seed={seed})"):
-            observation, info = own.env.reset(seed=seed)
-            rows.append(_row(own, observation, 0, False, False, info))
+            observation, info = instance.env.reset(seed=seed)
+            rows.append(_row(instance, observation, 0, False, False, info))
     table = np.array(rows, float)
     table[np.isinf(table) | (table == GIVEN_NAN)] = np.nan  # as in "no distance yet"
     return table.astype(np.float32)
 
 
 def step(slots: list[int], commands: Array) -> Array:
-    """One whose episode has ended stays as it is, as Gymnasium asks."""
+    """Step these instances. One whose episode has ended stays as it is, as Gymnasium asks."""
     rows = []
-    for own, command in zip((_instances[slot] for slot in slots), commands, strict=True):
-        row = own.last
+    for instance, command in zip((_instances[slot] for slot in slots), commands, strict=True):
+        row = instance.last
         if not len(row):
-            own.steps += 1
+            instance.steps += 1
             try:
-                result = own.env.step(member_of(own.action_space, command))
-                row = _row(own, *result)
+                result = instance.env.step(member_of(instance.action_space, command))
+                row = _row(instance, *result)
             except Exception:  # not `with`, which would double the cost of a light environment
-                with _error_context(f"on step {own.steps} of the episode with seed {own.seed}"):
+                with _error_context(
+                    f"on step {instance.steps} of the episode with seed {instance.seed}"
+                ):
                     raise
-            own.last = row if result[2] or result[3] else own.last
+            instance.last = row if result[2] or result[3] else instance.last
         rows.append(row)
     return np.array(rows, np.float32)
 
@@ -224,9 +228,15 @@ def close() -> None:
         _instances.pop().env.close()
 
 
-def _row(own: _Instance, observation: Any, reward: Any, ended: Any, late: Any, info: Any) -> Row:
-    """In plain Python, since for a light environment NumPy's calls cost more than its step."""
-    row: Row = np.asarray(spaces.flatten(own.observation_space, observation)).tolist()
+def _row(
+    instance: _Instance, observation: Any, reward: Any, ended: Any, late: Any, info: Any
+) -> Row:
+    """Return a reading.
+
+    It is built in plain Python, since for a light environment NumPy's calls cost more than its
+    step.
+    """
+    row: Row = np.asarray(spaces.flatten(instance.observation_space, observation)).tolist()
     reward = float(reward if isinstance(reward, int | float) else np.asarray(reward).item())
     if not math.isfinite(sum(row) + reward):
         what = "observation" if math.isfinite(reward) else "reward"

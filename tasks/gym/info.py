@@ -16,7 +16,10 @@ GENERAL = ("gymnasium.core", "gymnasium.wrappers")  # these know nothing of the 
 
 
 def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, Array]:
-    """Its numbers, flags and arrays of them. The keys of an inner dict are joined by a dot."""
+    """Return the numbers, flags and arrays in `info`.
+
+    The keys of an inner dict are joined by a dot.
+    """
     numbers: dict[str, Array] = {}
     for key, value in info.items():
         if isinstance(value, float):  # the usual case, which is far quicker to tell
@@ -35,8 +38,8 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, Array]:
 def keys_in_source(env: gymnasium.Env[Any, Any]) -> list[str]:
     """The keys that its code may set, among them those that random play never brings about."""
     keys: list[str] = []
-    own = [cls for layer in _layers(env) for cls in type(layer).__mro__]
-    for cls in (cls for cls in own if not cls.__module__.startswith(GENERAL)):
+    classes = [cls for layer in _layers(env) for cls in type(layer).__mro__]
+    for cls in (cls for cls in classes if not cls.__module__.startswith(GENERAL)):
         with suppress(OSError, TypeError, SyntaxError):  # it has no source
             keys += _keys(ast.parse(textwrap.dedent(inspect.getsource(cls))))
     return list(dict.fromkeys(keys))

@@ -72,7 +72,7 @@ class Profile:
 
 
 def _play(env: Env, actions: Space) -> tuple[list[dict[str, Any]], bool]:
-    """Each step's `info`, and whether any episode ended."""
+    """Play the actions. Return each step's `info`, and whether any episode ended."""
     actions.seed(0)
     infos = [dict(env.reset(seed=0)[1])]
     episodes = 0
@@ -97,9 +97,13 @@ def _opening(env: Env, actions: Space) -> Array:
 
 
 def _step_length(env: Env) -> float:
-    own = getattr(env.unwrapped, "dt", None)
+    declared_dt = getattr(env.unwrapped, "dt", None)
     rate = env.metadata.get("render_fps")
-    return float(own) if isinstance(own, float) and 0 < own < math.inf else 1 / (rate or 1)
+    return (
+        float(declared_dt)
+        if isinstance(declared_dt, float) and 0 < declared_dt < math.inf
+        else 1 / (rate or 1)
+    )
 
 
 def _origin(cls: type) -> tuple[dict[str, str], Path | None]:

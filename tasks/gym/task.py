@@ -123,7 +123,10 @@ class Gym(Task):
         }
 
     def success_mode(self) -> SuccessMode:
-        """One that reports success also decides when its episodes end."""
+        """Return how success is judged.
+
+        An environment that reports it also decides when its episodes end.
+        """
         return self.on_success or ("continue" if self._success_key else "end")
 
     def missing_success(self) -> str:
@@ -215,7 +218,7 @@ class Gym(Task):
 
     @cached_property
     def _success_key(self) -> str | None:
-        """Its name as a quantity."""
+        """Return the name of the quantity that reports success, if there is one."""
         names = {key: name for name, key in self._of_info.items()}
         return next((names[key] for key in SUCCESS_KEYS if key in names), None)
 
@@ -224,7 +227,7 @@ class Gym(Task):
         return list(self._rows())
 
     def _rows(self) -> Iterator[tuple[str, Quantity, int]]:
-        """Each quantity, with its first column."""
+        """Yield each quantity, with its first column."""
         profile = self._pool.profile
         taken = set(RESERVED)
         first = 0

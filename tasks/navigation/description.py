@@ -63,7 +63,7 @@ def describe(task: NavigationRules, episode: Episode) -> str:
 
 
 def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
-    """Of the way to the goal."""
+    """Return the robot's manners on the way to the goal."""
     end = episode.steps if task.on_success == "next_goal" else math.ceil(episode.steps_to_success)
     states = {name: values[1 : end + 1] for name, values in episode.states.items()}
     speed = states["speed"]

@@ -54,7 +54,10 @@ def draw_recording(task: NavigationRules, points: Sequence[Array], states: State
     (position, heading) = pose_of(states)
     size = task.robot.inner_radius / 3
     seen = np.concatenate(
-        [p + h * own[abs(own) < 10] for p, h, own in zip(position, heading, points, strict=False)]
+        [
+            p + h * scan[abs(scan) < 10]
+            for p, h, scan in zip(position, heading, points, strict=False)
+        ]
     )
     seen = np.unique(np.round(seen / size)) * size
     backdrop = [_disc(seen[:: len(seen) // MOST_POINTS + 1], size * 0.6, COLOURS[0])]
@@ -129,7 +132,10 @@ def _contacts(task: NavigationRules, layout: Layout, states: State, people: Arra
 
 
 def _widened(layout: Layout, points: Array) -> Layout:
-    """On a map, later goals lie beyond the first one's surroundings."""
+    """Return the layout with bounds around these points too.
+
+    On a map, later goals lie beyond the first one's surroundings.
+    """
     corners = np.append(np.reshape(layout.bounds, (2, 2)) @ PLANE, points)
     x, y = corners.real, corners.imag
     return replace(layout, bounds=(x.min(), y.min(), x.max(), y.max()))

@@ -26,7 +26,7 @@ class Pilot(ABC):
     def __init__(
         self, task: NavigationRules, layouts: Sequence[Layout], paths: Sequence[Array], askew: float
     ) -> None:
-        """It ends `askew` radians off the goal's heading, as its paths do."""
+        """Follow these paths. It ends `askew` radians off the goal's heading, as its paths do."""
         self._askew = askew
         self._task = task
         self._drive = task.robot.drivetrain
@@ -47,7 +47,7 @@ class Pilot(ABC):
         """Commands that go on along the path, at no more than that speed."""
 
     def backward(self, state: State, speed: Array, way: int = -1) -> Array:
-        """In reverse gear: back along the path, or with a `way` of 1 on along it."""
+        """Drive in reverse gear: back along the path, or with a `way` of 1 on along it."""
         return self._drive.toward(-self._aim(state, way), -speed)
 
     def keep_up(self, state: State) -> None:
@@ -140,7 +140,9 @@ class SteeringPilot(Pilot):
                 rows.append((*pose, curvature, length / pieces))
         x, y, yaw, curvatures, steps = np.array(rows[1:] or rows).T
         stretches = np.split(steps, np.flatnonzero(steps[1:] * steps[:-1] < 0) + 1)
-        to_stop = np.concatenate([own[::-1].cumsum()[::-1] - own * (1 - 1e-6) for own in stretches])
+        to_stop = np.concatenate(
+            [stretch[::-1].cumsum()[::-1] - stretch * (1 - 1e-6) for stretch in stretches]
+        )
         return np.column_stack([x + 1j * y, np.exp(1j * yaw), curvatures, to_stop])
 
     def forward(self, state: State, speed: Array) -> Array:

@@ -178,8 +178,8 @@ class Navigation(NavigationRules):
         return self.scene.worlds_played(setup)
 
     def model_files(self) -> Sequence[Path]:
-        own = self.robot.document
-        return [own.path, *own.meshes, *own.included] if own else []
+        document = self.robot.document
+        return [document.path, *document.meshes, *document.included] if document else []
 
     def deployment(self) -> Mapping[str, Any]:
         return deploy.describe(self)

@@ -167,10 +167,10 @@ class PPOTrainer(Trainer):
         results = []
         final = []
         standardise = self._features.standardiser()
-        for own in noise:
+        for step_noise in noise:
             encoded.append(self._encoded())
             output = self._actor.forward(standardise(encoded[-1]))
-            sample, action = self._distribution.sample(output, own)
+            sample, action = self._distribution.sample(output, step_noise)
             step = env.step(action.cpu().numpy())
             t = step.transition
             results.append((output, sample, step.reward.total, t.terminated, t.truncated))
@@ -220,7 +220,7 @@ class PPOTrainer(Trainer):
         return dict(zip(("policy_loss", "value_loss", "kl"), means.tolist(), strict=True))
 
     def _epoch(self, batch: Batch, rate: float) -> Tensor:
-        """Returns the policy's loss, the critic's, and the KL divergence."""
+        """Train for one epoch. Return the policy's loss, the critic's, and the KL divergence."""
         order = torch.randperm(len(batch.inputs), generator=self._random)
         records = []
         minibatches = math.ceil(len(order) / self._settings.minibatch)

@@ -91,11 +91,13 @@ class ModelTrainer(Trainer):
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
         """A critic is of use only under the reward that it learnt."""
-        for module, saved, own in (
+        for module, saved, actor_prefixes in (
             (self._model.policy, state["model"]["policy"], self.actor_keys),
             (self._scales, state["scales"], ("features.",)),
         ):
-            kept = {key: v for key, v in saved.items() if same_reward or key.startswith(own)}
+            kept = {
+                key: v for key, v in saved.items() if same_reward or key.startswith(actor_prefixes)
+            }
             module.load_state_dict(kept, strict=False)
         self._standardised.refresh()
 

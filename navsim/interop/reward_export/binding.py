@@ -49,7 +49,7 @@ def binding_for(
     for name in used:  # which grows as it is read
         source = members.get(name, "")
         earlier = re.findall(r'self\.before\["(\w+)"\]', source)
-        quantities += [own for own in earlier if own not in quantities]
+        quantities += [quantity for quantity in earlier if quantity not in quantities]
         used += sorted({*re.findall(r"self\.(\w+)", source), *earlier} & members.keys() - {*used})
     kept = [source for name, source in members.items() if name in used]
     settings = [source for source in kept if not source.lstrip().startswith("def ")]

@@ -25,7 +25,7 @@ class Code(NamedTuple):
 
 
 def tidy(source: str) -> str:
-    """Without the brackets that it does not need. Its only strings are names."""
+    """Return the source without the brackets that it does not need. Its only strings are names."""
     return ast.unparse(ast.parse(source)).replace("'", '"')
 
 

@@ -85,7 +85,7 @@ class _Translator:
         return Value(f"({code})", result.ndim - 1, is_flag)
 
     def _code(self, node: ast.expr, compiler: Compiler) -> tuple[str, bool]:
-        """Also returns whether it gives booleans."""
+        """Return the code for a node, and whether it gives booleans."""
         t = self._sample
         match node:
             case ast.Name(id=name) if name in t.after:
@@ -139,7 +139,7 @@ def _call(name: str, values: list[Value]) -> tuple[str, bool]:
         return f"{vector}.norm(dim=-1)", False
     if name == "clip" and values[1].rank is values[2].rank is None:
         return f"{_tensor(values[0])}.clamp({values[1].code}, {values[2].code})", False
-    parts = [own.code for own in _aligned([Value(_tensor(v), v.rank or 0) for v in values])]
+    parts = [value.code for value in _aligned([Value(_tensor(v), v.rank or 0) for v in values])]
     if name in ("min", "max") and parts[1:]:
         return reduce(f"torch.{name}imum({{}}, {{}})".format, parts), False
     form = FORMS.get((name, len(parts)), f"torch.{name}({', '.join(['{}'] * len(parts))})")
@@ -167,7 +167,7 @@ def _indexed(code: str, picked: list[tuple[int | slice, int]]) -> str:
 
 
 def _aligned(values: list[Value]) -> list[Value]:
-    """So that they broadcast within an environment, and never across."""
+    """Add axes, so that the values broadcast within an environment and never across."""
     most = max(value.rank or 0 for value in values)
     return [
         value

@@ -105,9 +105,9 @@ class RewardExporter:
         absent = sorted(self._absent & {*given})
         if absent:
             raise NotExportableError(f"it reads {absent[0]}, which some steps lack")
-        own = re.sub(r"_like\(t\.success", "", source.partition("\nTERMS =")[0])
+        term_code = re.sub(r"_like\(t\.success", "", source.partition("\nTERMS =")[0])
         if "success" in played.events and re.search(
-            r't\.success|t\.outcome\["(success|timeout)', own
+            r't\.success|t\.outcome\["(success|timeout)', term_code
         ):
             raise NotExportableError("under task.on_success=next_goal, only arrivals carry over")
         before = {name: played.before[name] for name in [*given, *remembered]}
@@ -143,7 +143,7 @@ class RewardExporter:
             gamma=settings["gamma"],
             weights=_table((name, f"{w!r}") for name, w in settings["weights"].items()),
             schedules=_table((name, f"{tuple(s)}") for name, s in settings["schedules"].items()),
-            functions="\n\n\n".join([*(own for own, _ in derived.values()), *sources.values()]),
+            functions="\n\n\n".join([*(code for code, _ in derived.values()), *sources.values()]),
             terms=_table((name, f"reward_{name}") for name in sources),
             derived=_table(
                 (name, f"(quantity_{name}, {f'first_{name}' if has_memory else None})")

@@ -53,7 +53,10 @@ class Functions:
         )
 
     def of_quantity(self, name: str) -> tuple[str, bool]:
-        """Also returns whether it has a memory. Then a second function gives its first value."""
+        """Return a derived quantity's source, and whether it has a memory.
+
+        Then a second function gives its first value.
+        """
         rule = self.cfg.rules.quantity_rules.get(name)
         if rule:
             source = as_number(rule, self.sample).function(f"quantity_{name}", rule.source.text)

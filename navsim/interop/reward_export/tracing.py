@@ -114,22 +114,22 @@ class _Tracer(TorchFunctionMode):
             )
             return f"{full}({', '.join(given + ['device=t.action.device'] * makes_one)})"
         method = full.split(".")[2]
-        (own, *others) = given
+        (operand, *others) = given
         plain = method.strip("_")
         is_binary = len(others) == 1 and not kwargs
         is_pure = method.startswith("__") or not method.endswith("_")
         if full.endswith("__get__"):
-            return f"{own}.{method}"
+            return f"{operand}.{method}"
         if method == "__getitem__":
             index = args[1] if isinstance(args[1], tuple) else (args[1],)
-            return f"{own}[{', '.join(map(self._index, index))}]"
+            return f"{operand}[{', '.join(map(self._index, index))}]"
         if plain in ("neg", "invert") and is_pure:
-            return f"{'-' if plain == 'neg' else '~'}{own}"
+            return f"{'-' if plain == 'neg' else '~'}{operand}"
         if is_binary and is_pure and plain in SIGNS:
-            return f"{own} {SIGNS[plain]} {others[0]}"
+            return f"{operand} {SIGNS[plain]} {others[0]}"
         if is_binary and method.startswith("__r") and plain[1:] in SIGNS:
-            return f"{others[0]} {SIGNS[plain[1:]]} {own}"
-        return f"{own}.{method}({', '.join(others)})"
+            return f"{others[0]} {SIGNS[plain[1:]]} {operand}"
+        return f"{operand}.{method}({', '.join(others)})"
 
     def _index(self, index: Any) -> str:
         if not isinstance(index, slice):

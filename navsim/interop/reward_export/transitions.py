@@ -31,7 +31,7 @@ class Transitions:
 
     @classmethod
     def played(cls, cfg: RunConfig) -> Self:
-        """By the task's scripts, and by behaviours that need none."""
+        """Return transitions played by the task's scripts, and by behaviours that need none."""
         setup = Setup(cfg.quickest_sim, EPISODES, "validation")
         rows = []
         seeds = SEEDS["validation"][:EPISODES]
@@ -48,7 +48,7 @@ class Transitions:
                     parts = t.before, t.after, t.action, t.previous_action, happened
                     rows.append([_picked(part, live) for part in (*parts, step.reward.raw)])
                     live = live & ~t.terminated & ~t.truncated
-        columns: list[Any] = [_joined(own) for own in zip(*rows, strict=True)]
+        columns: list[Any] = [_joined(column) for column in zip(*rows, strict=True)]
         return cls(*columns, events=tuple(t.events))  # type: ignore[misc]
 
     def to_json(self, quantities: Collection[str], terms: Collection[str]) -> dict[str, Any]:
@@ -58,7 +58,9 @@ class Transitions:
         rows = torch.cat([*picks, _spread(torch.ones(len(self.action)), KEPT)]).unique()
 
         def listed(columns: Columns, names: Collection[str]) -> dict[str, Any]:
-            return {name: own[rows].tolist() for name, own in columns.items() if name in names}
+            return {
+                name: column[rows].tolist() for name, column in columns.items() if name in names
+            }
 
         return {
             "before": listed(self.before, quantities),
@@ -72,7 +74,9 @@ class Transitions:
 
 def _picked(part: Any, rows: Tensor) -> Any:
     return (
-        {name: own[rows] for name, own in part.items()} if isinstance(part, Mapping) else part[rows]
+        {name: values[rows] for name, values in part.items()}
+        if isinstance(part, Mapping)
+        else part[rows]
     )
 
 

@@ -32,20 +32,20 @@ class Labels:
         units: Mapping[str, str],
     ) -> Self:
         """A variant is chosen by its place, its name, its value or its short label."""
-        own = _short(variants)
+        short_names = _short(variants)
         if not isinstance(chosen, Mapping):
             if len(chosen) != len(variants):
                 raise ConfigError(f"figures.labels needs one for each of: {', '.join(variants)}.")
             chosen = dict(zip(variants, chosen, strict=True))
         for name, label in chosen.items():
-            matches = [v for v in variants if name in (v, own[v]) or v.endswith(f"={name}")]
+            matches = [v for v in variants if name in (v, short_names[v]) or v.endswith(f"={name}")]
             known = [*variants, *others]
             if name not in known and len(matches) != 1:
                 raise ConfigError(
                     f"figures.labels: nothing is called '{name}'. {suggest(name, known)}"
                 )
-            own[name if name in known else matches[0]] = label
-        return cls(own, units)
+            short_names[name if name in known else matches[0]] = label
+        return cls(short_names, units)
 
     def __call__(self, name: str) -> str:
         bare = re.sub(r"^(reward|metric)/", "", name)
@@ -57,7 +57,7 @@ class Labels:
 
 
 def _short(variants: Sequence[str]) -> dict[str, str]:
-    """Without the groups that keys stand in, unless two would then be alike."""
+    """Return names without the groups that keys stand in, unless two would then be alike."""
     short = {
         name: re.sub(r"(^|,)(\w+\.(?=[\w.]+=))+(?=\w+\.\w+=)|(^|,)rewards\.", r"\1\3", name)
         for name in variants

@@ -37,8 +37,8 @@ def curves(
     for k, key in enumerate(keys):
         axes = figure.add_subplot(rows, columns, k + 1)
         scale = 100 if is_rate_curve(key) else 1
-        for index, (name, own) in enumerate(variants.items()):
-            band = own.get(key)
+        for index, (name, variant_curves) in enumerate(variants.items()):
+            band = variant_curves.get(key)
             if band:
                 x = band["env_steps"]
                 style = line_style(index)
@@ -59,7 +59,7 @@ def curves(
 
 
 def differences(summary: Summary, labels: Labels, width: float) -> Figure:
-    """Each variant against the baseline. A filled marker is a difference that was found."""
+    """Plot each variant against the baseline. A filled marker is a difference that was found."""
     compare = summary.compare
     rivals = summary.rivals
     names = [wrapped(labels(v.name), width / 3) for v in rivals]
@@ -100,13 +100,15 @@ def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure
     """Policies on one episode. The scene is the first's, and is cut to where they went."""
     drawings = {name: replay.drawing for name, replay in replays.items() if replay.drawing}
     scene = next(iter(drawings.values()))
-    left, bottom, right, top = scene.around([own.actors[:, 0, :2] for own in drawings.values()])
+    left, bottom, right, top = scene.around(
+        [drawing.actors[:, 0, :2] for drawing in drawings.values()]
+    )
     figure = Figure((width, 0.4 + (width - 0.5) * min((top - bottom) / (right - left), 1)))
     axes = figure.add_subplot(aspect=1, xlim=(left, right), ylim=(bottom, top))
     handles = {}
     _add_shapes(axes, np.vstack([scene.backdrop, scene.actors[0, 1:]]))
-    for index, (name, own) in enumerate(drawings.items()):
-        x, y = own.actors[:, 0, :2].T
+    for index, (name, drawing) in enumerate(drawings.items()):
+        x, y = drawing.actors[:, 0, :2].T
         end = {"marker": MARKERS[index % len(MARKERS)], "markevery": [-1]}
         label = f"{labels(name)}: {replays[name].outcome}"
         (handles[label],) = axes.plot(x, y, **line_style(index), **end)  # type: ignore[arg-type]
@@ -131,8 +133,8 @@ def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: fl
         "yours": ("s", COLOURS[0], [t for t in shown if t.number == 0]),
         "found": ("*", COLOURS[1], [t for t in shown if t.number == result.winner]),
     }
-    for name, (marker, colour, own) in kinds.items():
-        x, y = ([s * t.metrics[m] for t in own] for m, s in zip(metrics, scales, strict=True))
+    for name, (marker, colour, trials) in kinds.items():
+        x, y = ([s * t.metrics[m] for t in trials] for m, s in zip(metrics, scales, strict=True))
         size = 8 if marker == "*" else 3.5
         (handles[labels(name)],) = axes.plot(x, y, marker, color=colour, markersize=size)
     for metric, scale, line in zip(metrics, scales, (axes.axvline, axes.axhline), strict=True):

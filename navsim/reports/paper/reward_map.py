@@ -19,7 +19,7 @@ ENDINGS = ListedColormap(["white", "0.55"])  # success, and any other
 def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> Figure:
     """A panel for the total, and for each term that varies over the scene."""
     degrees: list[float | None] = [
-        None if own is None else round(math.degrees(own)) for own in HEADINGS
+        None if heading is None else round(math.degrees(heading)) for heading in HEADINGS
     ]
     speed = picture.speeds[-1] if settings.speed is None else settings.speed
     for key, value, known in (
@@ -27,13 +27,13 @@ def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> 
         ("speed", speed, picture.speeds),
     ):
         if value not in known:
-            choices = ", ".join(f"{own:g}" for own in known if own is not None)
+            choices = ", ".join(f"{choice:g}" for choice in known if choice is not None)
             raise ConfigError(f"figures.{key}: the map was made at {choices}. Choose one.")
     at = picture.speeds.index(speed), degrees.index(settings.heading)
     values = picture.values[:, at[0], at[1]]
     endings = picture.endings[at]
     named = dict(zip(map(labels, picture.terms), values, strict=True))
-    varied = {name: own for name, own in named.items() if _varies(own[endings < 0])}
+    varied = {name: layer for name, layer in named.items() if _varies(layer[endings < 0])}
     layers = {"total": values.sum(axis=0), **varied}
 
     left, bottom, right, top = picture.bounds
@@ -42,10 +42,10 @@ def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> 
     side = settings.inches / columns
     panel_height = side * min((top - bottom) / (right - left), 1.5)
     figure = Figure((settings.inches, 0.4 + rows * (0.5 + 1.2 * panel_height)))  # and its bar
-    for k, (name, own) in enumerate(layers.items(), 1):
+    for k, (name, layer) in enumerate(layers.items(), 1):
         axes = figure.add_subplot(rows, columns, k, title=name, xticks=[], yticks=[])
         where = {"extent": (left, right, bottom, top), "origin": "lower"}
-        image = axes.imshow(np.ma.masked_where(endings >= 0, own), **where)  # type: ignore[arg-type]
+        image = axes.imshow(np.ma.masked_where(endings >= 0, layer), **where)  # type: ignore[arg-type]
         axes.imshow(np.ma.masked_less(endings, 0), ENDINGS, vmin=0, vmax=1, **where)  # type: ignore[arg-type]
         figure.colorbar(image, location="bottom", shrink=0.8)
     facing = "the goal" if settings.heading is None else f"{settings.heading:g}°"
@@ -58,5 +58,5 @@ def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> 
 
 
 def _varies(values: Array) -> bool:
-    """By more than rounding."""
+    """Return whether the values differ by more than rounding."""
     return bool(len(values) and np.ptp(values) > 1e-4 * abs(values).max())

@@ -43,7 +43,10 @@ class FigureSettings(Settings):
 
 
 def read_settings(overrides: Overrides) -> tuple[FigureSettings, str | None]:
-    """With `out`. A variant's name may hold dots and equals signs, so Hydra composes nothing."""
+    """Return the settings, and `out`.
+
+    A variant's name may hold dots and equals signs, so Hydra composes nothing.
+    """
     given: dict[str, Any] = {}
     if isinstance(overrides, Mapping):
         given = {key: v for key, v in flatten(overrides).items() if key.startswith(LABELS)}
@@ -56,15 +59,15 @@ def read_settings(overrides: Overrides) -> tuple[FigureSettings, str | None]:
             given[key] = parse_override(text).value()
         else:
             raise ConfigError(f"This command has no use for '{key}'. {suggest(key, KEYS)}")
-    own = {key.removeprefix("figures."): v for key, v in given.items() if key in KEYS[1:]}
+    settings = {key.removeprefix("figures."): v for key, v in given.items() if key in KEYS[1:]}
     named = {key.removeprefix(LABELS): v for key, v in given.items() if key.startswith(LABELS)}
-    labels = own.get("labels") or {}
+    labels = settings.get("labels") or {}
     if isinstance(labels, dict):
-        own["labels"] = {str(name): str(label) for name, label in (labels | named).items()}
+        settings["labels"] = {str(name): str(label) for name, label in (labels | named).items()}
     else:
-        own["labels"] = [str(label) for label in _as_list(labels)]
-    own["metrics"] = _as_list(own.get("metrics") or [])
-    return parse(FigureSettings, own, "figures"), given.get("out")
+        settings["labels"] = [str(label) for label in _as_list(labels)]
+    settings["metrics"] = _as_list(settings.get("metrics") or [])
+    return parse(FigureSettings, settings, "figures"), given.get("out")
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -49,7 +49,7 @@ class Subject:
 
     @cached_property
     def logged(self) -> list[str]:
-        return list(dict.fromkeys(key for own in self.curves.values() for key in own))
+        return list(dict.fromkeys(key for curves in self.curves.values() for key in curves))
 
     def labels(self, settings: FigureSettings) -> Labels:
         terms = [key.removeprefix("reward/") for key in self.logged if key.startswith("reward/")]
@@ -69,7 +69,7 @@ class Subject:
         look: tuple[Any, ...] = self.labels(settings), settings.inches
         usual = [key for key in self.logged if key.startswith(("reward/", "outcome/success"))]
         validated = [
-            own.get(VALIDATION_SUCCESS, {}).get("mean", ()) for own in self.curves.values()
+            curves.get(VALIDATION_SUCCESS, {}).get("mean", ()) for curves in self.curves.values()
         ]
         if any(len(points) > 1 for points in validated):
             usual.append(VALIDATION_SUCCESS)
@@ -98,7 +98,9 @@ class Subject:
             return {}
         _, scene = next(iter(firsts.values()))
         alike = {
-            n: r for n, (r, own) in firsts.items() if np.array_equal(own.backdrop, scene.backdrop)
+            n: r
+            for n, (r, drawing) in firsts.items()
+            if np.array_equal(drawing.backdrop, scene.backdrop)
         }
         others = [name for name in firsts if name not in alike]
         if others:
@@ -109,8 +111,10 @@ class Subject:
 
 
 def curves_figure(curves: Mapping[str, Mapping[str, Band]], settings: FigureSettings) -> Figure:
-    """Of unfinished work, which has nothing else."""
-    logged = list(dict.fromkeys(key for own in curves.values() for key in own))
+    """Plot the curves of unfinished work, which has nothing else."""
+    logged = list(
+        dict.fromkeys(key for variant_curves in curves.values() for key in variant_curves)
+    )
     for name in set(settings.metrics) - set(logged):
         raise ConfigError(f"figures.metrics: there is no '{name}' yet. {suggest(name, logged)}")
     usual = [key for key in logged if key.startswith(("outcome/success", "reward/"))]
@@ -146,7 +150,7 @@ def sweep_subject(path: Path) -> Subject:
         manifest = replace(manifest, baseline=saved["baseline"], compare=saved["compare"])
     summary = manifest.summary()
     runs = manifest.variants()
-    policies = {name: own[0] for name, own in runs.items() if own}
+    policies = {name: variant_runs[0] for name, variant_runs in runs.items() if variant_runs}
     table = partial(sweep_table, summary)
     warnings = [*qualifications(summary), *summary.warnings]
     metrics = summary.metrics, [summary.compare]
@@ -156,14 +160,14 @@ def sweep_subject(path: Path) -> Subject:
 def tune_subject(path: Path) -> Subject:
     result = TuneResult.read(path)
     policies = before_and_after(path, result)
-    own = result.trials[0].metrics
+    users_metrics = result.trials[0].metrics
     confirming = [RunFolder(path / run) for run in result.runs]
     runs = {"yours": [policies["yours"]], "found": confirming}
-    yours = {metric: Estimate.point(value) for metric, value in own.items()}
+    yours = {metric: Estimate.point(value) for metric, value in users_metrics.items()}
     note = (
         f"Found: means over {len(confirming)} seeds on the test episodes, with 95% intervals. "
         "Yours: one seed, on the validation episodes."
     )
     table = partial(metric_table, {"yours": yours, "found": result.confirmed}, result.shares, note)
-    metrics = list({**own, **result.confirmed}), result.goal_metrics
+    metrics = list({**users_metrics, **result.confirmed}), result.goal_metrics
     return Subject(result, result.units, runs, policies, *metrics, table, tune_warnings(result))

@@ -60,7 +60,7 @@ def metric_table(
     rows = []
     for metric in metrics:
         as_percent = is_rate(metric, fractions)
-        cells = _cells([own.get(metric) for own in columns.values()], as_percent)
+        cells = _cells([estimates.get(metric) for estimates in columns.values()], as_percent)
         rows.append([labels.with_unit(metric, "%" * as_percent), *cells])
     return Table("", ["", *map(labels, columns)], rows, note=note)
 
@@ -102,7 +102,10 @@ def _cells(
     sign: str = "",
     like: Sequence[Estimate | None] = (),
 ) -> list[str]:
-    """All with the same decimals: a rate's one, or three digits of the largest mean in `like`."""
+    """Format estimates with the same decimals.
+
+    A rate has one, and anything else shows three digits of the largest mean in `like`.
+    """
     largest = max((abs(e.mean or 0) for e in like or estimates if e), default=0)
     decimals = 1 if as_percent else max(2 - math.floor(math.log10(largest or 1)), 0)
 

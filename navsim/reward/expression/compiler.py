@@ -110,7 +110,10 @@ class Compiler:
         return self.compile(node, as_condition=True).number
 
     def _operand(self, node: ast.expr, as_condition: bool) -> Compute:
-        """Of `and` or `or`. These give 0 or 1, where Python's would give an operand's own value."""
+        """Compile an operand of `and` or `or`.
+
+        These give 0 or 1, where Python's would give an operand's own value.
+        """
         problem = "`and` and `or` join conditions, and this is a number"
         fix = "To choose between numbers, write `a if condition else b`. To test one, compare it."
         operand = self.compile(node, as_condition)
@@ -212,6 +215,6 @@ def _chained(tests: list[Operation], *values: Tensor) -> Tensor:
 
 
 def _constant(value: Any) -> Node:
-    """As a batch of one, on whichever device the transition is."""
+    """Compile a constant as a batch of one, on whichever device the transition is."""
     on = cache(lambda device: torch.tensor([value], dtype=torch.float32, device=device))
     return Node(lambda t: on(t.action.device))

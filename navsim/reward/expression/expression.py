@@ -51,7 +51,7 @@ class Expression:
         return value
 
     def flag(self, t: Transition) -> Tensor:
-        """Where it holds. It does not where that depends on an absent value."""
+        """Flag where it holds. It does not where that depends on an absent value."""
         value = self.number(t)
         for node, operand in self._negations if t.may_be_absent else ():
             negated = operand(t)

@@ -21,7 +21,7 @@ class Function(NamedTuple):
 
 
 def aligned(*values: Tensor) -> tuple[Tensor, ...]:
-    """With as many axes each, so that they broadcast within an environment and never across."""
+    """Add axes, so that the tensors broadcast within an environment and never across."""
     most = max(value.ndim for value in values)
     return tuple(v if v.ndim == most else v[:, *[None] * (most - v.ndim)] for v in values)
 
@@ -73,7 +73,7 @@ def _norm(*values: Tensor) -> Tensor:
 
 
 def truth(value: Tensor) -> Tensor:
-    """NaN is not true."""
+    """Flag the values that are true. NaN is not."""
     return value.abs() > 0
 
 
@@ -86,7 +86,7 @@ def _stacked(*values: Tensor) -> Tensor:
 
 
 def _over_arguments(function: Function) -> Function:
-    """The same function of several arguments, in place of one vector."""
+    """Return a function that takes several arguments, from one that takes a vector."""
     _, compute, gives_flag, unknown = function
     assert unknown
     return Function(

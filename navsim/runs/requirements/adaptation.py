@@ -65,7 +65,9 @@ class Adaptation:
     def __init__(self, cfg: RunConfig, env: Environment, saved: dict[str, Any]) -> None:
         self._cfg = cfg
         self._requirements = cost_names(cfg)
-        metrics = dict.fromkeys(n for own in self._requirements.values() for n in own.metrics)
+        metrics = dict.fromkeys(
+            n for requirement in self._requirements.values() for n in requirement.metrics
+        )
         influences = {
             name: Influence(
                 definition_of(name if name in cfg.settings.metrics else base_of(name), cfg, env),
@@ -80,7 +82,7 @@ class Adaptation:
 
     @property
     def learning_config(self) -> RunConfig:
-        """With the whole budget, and a learner that follows a reward as it changes."""
+        """Return the config with the whole budget, and a learner for a changing reward."""
         cfg = self._cfg
         settings = self._cfg.settings
         longer = cfg.replace(steps=settings.require_steps or settings.steps)
@@ -90,16 +92,23 @@ class Adaptation:
         return int(progress * ROUNDS) > self.state.rounds
 
     def adapt(self, policy: Checkpoint, validated: Evaluation, progress: float) -> Row:
-        """Returns each requirement's margin, to log."""
+        """Adapt the costs' weights, and return each requirement's margin for the log."""
         state = self.state
         success = validated.summary.success_rate
-        standings = {name: Standing.of(own, validated) for name, own in self._requirements.items()}
+        standings = {
+            name: Standing.of(requirement, validated)
+            for name, requirement in self._requirements.items()
+        }
         state.rounds, state.best_success = int(progress * ROUNDS), max(state.best_success, success)
         has_fallen = success < self._least_success(validated.summary.episodes)
         # Costs would keep a robot that cannot do the task yet from ever learning it.
         is_learnt = state.best_success >= LEARNT or (progress >= 0.25 and success > 0)
         size = sum(abs(term.weighted) for term in validated.summary.terms.values()) or 1.0
-        known = {name: own for name, own in standings.items() if not math.isnan(own.margin)}
+        known = {
+            name: standing
+            for name, standing in standings.items()
+            if not math.isnan(standing.margin)
+        }
         for name, standing in known.items():
             cost = state.costs[name]
             if "success_rate" in standing.metrics or (is_learnt and not has_fallen):
@@ -111,7 +120,7 @@ class Adaptation:
             holds = all(map(self._holds, standings.values()))
             state.is_done = holds and self._may_end(progress)
             self._consider(policy, success, standings)
-        return {margin_key(name): own.margin for name, own in known.items()}
+        return {margin_key(name): standing.margin for name, standing in known.items()}
 
     def final(self, last: Checkpoint) -> Checkpoint:
         """Return it with the chosen policy, and the learner's state that `init` takes it from."""
@@ -131,14 +140,17 @@ class Adaptation:
         """Choose the policy that meets most requirements, and then comes nearest on its worst."""
         state = self.state
         costs = self.state.costs
-        margins = {name: np.nan_to_num(own.margin, nan=-np.inf) for name, own in standings.items()}
+        margins = {
+            name: np.nan_to_num(standing.margin, nan=-np.inf)
+            for name, standing in standings.items()
+        }
         for name in costs:
-            own = standings[name].margin
-            if math.isfinite(own):
+            margin = standings[name].margin
+            if math.isfinite(margin):
                 best = costs[name].best_margin
-                costs[name].best_margin = own if best is None else max(best, own)
+                costs[name].best_margin = margin if best is None else max(best, margin)
         scaled = [float(margins[name] * cost.unit) for name, cost in costs.items() if cost.unit]
-        met = sum(own.requirement.holds(own.means) for own in standings.values())
+        met = sum(standing.requirement.holds(standing.means) for standing in standings.values())
         rank = [met, min(scaled, default=0.0)]
         chosen = state.chosen
         is_outdone = not chosen or chosen["success"] < self._least_success(chosen["episodes"])
@@ -167,7 +179,10 @@ class Adaptation:
             cost.unit = size / deviation
 
     def _may_end(self, progress: float) -> bool:
-        """Only after the usual budget, by which schedules and curricula are meant to be done."""
+        """Return whether training may end.
+
+        That is only after the usual budget, by which schedules and curricula are meant to be done.
+        """
         limit = self._cfg.settings.require_steps
         usual = self._cfg.last_step
         return bool(limit and progress * limit >= usual)

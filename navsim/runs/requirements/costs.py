@@ -141,10 +141,10 @@ class Costs:
             for name, slope in self.slopes[term].items():
                 row -= slope * changes[name]
         weighted = torch.from_numpy(raw * np.array([*self.weights.values()], np.float32)[:, None])
-        own = step.reward
+        reward = step.reward
         return Reward(
-            own.total + weighted.sum(0),
-            (*own.names, *self.weights),
-            torch.cat([own.raw_table, torch.from_numpy(raw)]),
-            torch.cat([own.weighted_table, weighted]),
+            reward.total + weighted.sum(0),
+            (*reward.names, *self.weights),
+            torch.cat([reward.raw_table, torch.from_numpy(raw)]),
+            torch.cat([reward.weighted_table, weighted]),
         )

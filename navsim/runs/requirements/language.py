@@ -63,7 +63,10 @@ class Requirement:
 
 
 def requirements_in(text: str | None, key: str = "require") -> list[Requirement]:
-    """One for each part that `and` joins. `key` is the setting that errors name."""
+    """Return a requirement for each part that `and` joins.
+
+    `key` is the setting that errors name.
+    """
     if not text:
         return []
     text = text.replace(RAW, RAW_AS_NAME)
@@ -109,7 +112,7 @@ def _subject(node: ast.expr) -> str:
 
 
 def _bound(node: ast.expr) -> dict[str, float] | None:
-    """For one metric set against a number: that number, as `low` or `high`."""
+    """Return the number that one metric is set against, as `low` or `high`, or else None."""
     if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Eq | ast.NotEq):
         sides = (node.left, *node.comparators)
         is_greater = type(node.ops[0]) in (ast.Gt, ast.GtE)

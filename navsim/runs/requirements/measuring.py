@@ -22,12 +22,12 @@ class Standing:
     @staticmethod
     def of(requirement: Requirement, evaluation: Evaluation) -> "Standing":
         found = {name: _estimate(name, evaluation) for name in requirement.metrics}
-        known = {name: own for name, own in found.items() if own.mean is not None}
+        known = {name: estimate for name, estimate in found.items() if estimate.mean is not None}
         return Standing(requirement, known, len(evaluation.rows))
 
     @property
     def means(self) -> dict[str, float]:
-        return {name: own.mean or 0.0 for name, own in self.metrics.items()}
+        return {name: estimate.mean or 0.0 for name, estimate in self.metrics.items()}
 
     @property
     def margin(self) -> float:
@@ -45,15 +45,20 @@ class Standing:
 
     @property
     def value(self) -> Estimate:
-        """Where it reads several metrics, the interval takes their errors to be independent."""
+        """Return its value, with an interval.
+
+        Where it reads several metrics, the interval takes their errors to be independent.
+        """
         value = self.requirement.value(self.means)
         if not math.isfinite(value):
             return Estimate.point()
         moves = [self._moved(name, "value") for name in self.metrics]
         below, above = (math.hypot(*map(end, moves)) for end in (min, max))
         # Expressions work in single precision.
-        value = next((own for own in self.means.values() if np.float32(own) == value), value)
-        if any(own.low is None for own in self.metrics.values()) or math.isnan(below + above):
+        value = next((mean for mean in self.means.values() if np.float32(mean) == value), value)
+        if any(estimate.low is None for estimate in self.metrics.values()) or math.isnan(
+            below + above
+        ):
             return Estimate.point(value)
         return Estimate(value, value - below, value + above)
 
@@ -71,8 +76,12 @@ class Standing:
     def _moved(self, name: str, what: str) -> list[float]:
         """How far that moves as one metric goes to each end of its interval."""
         measure = getattr(self.requirement, what)
-        own = self.metrics[name]
-        ends = [own.mean, own.mean] if own.low is None else [own.mean, own.low, own.high]
+        estimate = self.metrics[name]
+        ends = (
+            [estimate.mean, estimate.mean]
+            if estimate.low is None
+            else [estimate.mean, estimate.low, estimate.high]
+        )
         values = [measure(self.means | {name: end}) for end in ends]
         return [value - values[0] for value in values]
 

@@ -21,15 +21,15 @@ def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
     """A robot that stands still would meet most. So with no word on success, it must succeed."""
     requirements = requirements_in(cfg.settings.require)
     results = []
-    asks_success = any("success_rate" in own.metrics for own in requirements)
+    asks_success = any("success_rate" in requirement.metrics for requirement in requirements)
     gave_up = not asks_success and evaluation.summary.success_rate < LEARNT
-    for own in requirements:
-        standing = Standing.of(own, evaluation)
-        holds = own.holds(standing.means)
+    for requirement in requirements:
+        standing = Standing.of(requirement, evaluation)
+        holds = requirement.holds(standing.means)
         value = standing.value
         is_close = abs(standing.margin) < standing.reach(up=not holds)
         result = RequirementResult(
-            text=own.text,
+            text=requirement.text,
             value=value.mean,
             met=holds and not gave_up,
             low=value.low,
@@ -52,7 +52,9 @@ def with_costs(
         key = margin_key(name)
         active = [row for row in rows if key in row and row[f"weight/{name}"]]
         against = [
-            own.text for other, own in names.items() if _pull(active, key, margin_key(other))
+            requirement.text
+            for other, requirement in names.items()
+            if _pull(active, key, margin_key(other))
         ]
         if cost.held_back and not any("success_rate" in text for text in against):
             against.append("success_rate")
@@ -61,7 +63,9 @@ def with_costs(
             name, cost.formula, weight, cost.strength >= MOST, cost.best_margin, against
         )
 
-    return [replace(own, cost=cost_of(name)) for own, name in zip(results, names, strict=True)]
+    return [
+        replace(result, cost=cost_of(name)) for result, name in zip(results, names, strict=True)
+    ]
 
 
 def _pull(rows: Sequence[Row], key: str, other: str) -> bool:

@@ -10,7 +10,7 @@ POINTS = 100  # on a curve
 
 
 def terms_chart(rows: Sequence[Row]) -> Any:
-    """None, if no episode has ended."""
+    """Return a chart of the terms, or None if no episode has ended."""
     scored = [row for row in rows if "episode/return" in row]
     if not scored:
         return None

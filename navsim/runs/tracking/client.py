@@ -18,7 +18,7 @@ def client() -> Any:
 
 
 def is_disabled(settings: WandbSettings) -> bool:
-    """Where that shows without the client."""
+    """Return whether W&B is disabled, as far as that shows without the client."""
     return (
         os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
     ) == "disabled"
@@ -34,11 +34,11 @@ def resolve_mode(settings: WandbSettings) -> str:
     """online, offline or disabled. It asks no server and never prompts."""
     if is_disabled(settings):
         return "disabled"
-    own = client_settings()
-    mode = own.mode if settings.mode == "auto" else settings.mode
+    client = client_settings()
+    mode = client.mode if settings.mode == "auto" else settings.mode
     if mode in ("disabled", "offline", "dryrun"):
         return "disabled" if mode == "disabled" else "offline"
-    if _is_logged_in(own):
+    if _is_logged_in(client):
         return "online"
     if settings.mode == "online" or os.environ.get("WANDB_MODE"):
         warn("You are not logged in to W&B, so this run is logged offline.")
@@ -46,7 +46,7 @@ def resolve_mode(settings: WandbSettings) -> str:
 
 
 def leave_shared_run() -> None:
-    """For a job of a sweep. The run that an agent or WANDB_RUN_ID names is the summary's."""
+    """Keep a sweep's job out of the summary's run, which an agent or WANDB_RUN_ID names."""
     for name in OF_ONE_RUN:
         os.environ.pop(name, None)
 
@@ -55,23 +55,26 @@ def first_line(error: Exception) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:160]
 
 
-def _is_logged_in(own: Any) -> bool:
+def _is_logged_in(configured: Any) -> bool:
     wandb = client()
-    mode = own.mode
+    mode = configured.mode
     if wandb.run is not None:  # the caller's own, during which the client will not say
         return not (wandb.run.offline or wandb.run.disabled)
-    own.mode = "online"  # nor will it in another mode, which navsim's key may overrule
+    configured.mode = "online"  # nor will it in another mode, which navsim's key may overrule
     try:
         return bool(wandb.login(prompt=False, verify=False))
     except wandb.Error as error:
         warn(f"W&B's login is unusable ({first_line(error)}).")
         return False
     finally:
-        own.mode = mode
+        configured.mode = mode
 
 
 def _drop_invalid_variables() -> None:
-    """One value that the client refuses would keep it from starting at all, even offline."""
+    """Drop the variables that the client would refuse.
+
+    One would keep it from starting at all, even offline.
+    """
     for name, given in [pair for pair in os.environ.items() if pair[0].startswith("WANDB_")]:
         os.environ[name] = value = given.strip()
         try:

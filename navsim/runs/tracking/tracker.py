@@ -74,7 +74,10 @@ class Tracker:
                 self._run.summary.update(dict(values))
 
     def log_media(self, media: Mapping[str, Any]) -> None:
-        """In one row. Each is a GIF or a page by its path, a table's rows, or a Plotly figure."""
+        """Log the media in one row.
+
+        Each is a GIF or a page by its path, a table's rows, or a Plotly figure.
+        """
         if self._run and (media := {key: v for key, v in media.items() if v is not None}):
             with self._tolerating_errors():
                 self.log({key: _as_media(value) for key, value in media.items()})
@@ -103,16 +106,16 @@ class Tracker:
 
     def _options(self, settings: WandbSettings, labels: RunLabels) -> dict[str, Any]:
         """What is None is left to the client."""
-        own = client_settings()
-        name = settings.name or own.run_name
+        client = client_settings()
+        name = settings.name or client.run_name
         if name and labels.group:
             name = f"{name}/{labels.name}"
         options = {
-            "project": settings.project or own.project or PROJECT,
+            "project": settings.project or client.project or PROJECT,
             "entity": settings.entity,
-            "name": name or (None if own.sweep_id else labels.name),
-            "group": settings.group or own.run_group or labels.group,
-            "job_type": own.run_job_type or labels.job_type,
+            "name": name or (None if client.sweep_id else labels.name),
+            "group": settings.group or client.run_group or labels.group,
+            "job_type": client.run_job_type or labels.job_type,
             "tags": settings.tags or None,
             "notes": settings.notes,
             "dir": self._folder,  # in full, since W&B's service may have been started elsewhere
@@ -122,7 +125,7 @@ class Tracker:
         file = self._folder / ID_FILE
         if file.is_file():
             return options | {"id": read_json(file, "id")["id"], "resume": "allow"}
-        fresh = own.run_id or secrets.token_hex(5)
+        fresh = client.run_id or secrets.token_hex(5)
         write_json(file, {"id": fresh})
         return options | {"id": fresh}
 
@@ -192,7 +195,7 @@ def publish_summary(
     content: Mapping[str, Any],
     log: Callable[[Tracker], None],
 ) -> dict[str, Any]:
-    """Unless this content has been logged in full already. Returns where it went."""
+    """Log a summary, unless this content has been logged in full already. Return where it went."""
     receipt = out / ID_FILE
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
     if receipt.is_file() and (earlier := read_json(receipt)).get("content") == digest:

@@ -9,7 +9,10 @@ VIEW = "navsimterms"  # in its address. A fixed one lets a later call find it
 
 
 def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[str, list[str]]:
-    """Each panel is a logged key, or a regular expression that begins with ^."""
+    """Return each section's panels.
+
+    Each panel is a logged key, or a regular expression that begins with ^.
+    """
     terms = list(cfg.reward.terms)
     rates = [f"{name}_rate" for name in outcomes]
     found = {
@@ -27,7 +30,7 @@ def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[st
 
 
 def save_view(entity: str, project: str, app_url: str, panels: dict[str, list[str]]) -> str:
-    """Returns its address."""
+    """Save the view, and return its address."""
     import wandb_workspaces.workspaces as ws
 
     try:

@@ -204,7 +204,7 @@ def refusal(described: Mapping[str, Any]) -> str:
     """Why no controller can run that policy, if none can."""
     if "lidar" not in described:
         return "policy.json describes no robot. Export a run of task=navigation."
-    names = [own["name"] for own in described["inputs"] if "steps_ago" not in own]
+    names = [column["name"] for column in described["inputs"] if "steps_ago" not in column]
     lacking = [name for name in names if name not in INPUTS]
     if lacking:
         return (
@@ -299,17 +299,17 @@ def _apart(angles: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
 
 
 def odometry_inputs(pose: Any, velocity: Any, centre: complex) -> dict[str, Any]:
-    """Of the footprint's centre, from the base's pose and velocity."""
+    """Return the inputs about the footprint's centre, from the base's pose and velocity."""
     facing = np.exp(1j * pose[2])
     turn_rate = velocity[2]
-    own = complex(velocity[0], velocity[1]) + 1j * turn_rate * centre
+    in_robot_frame = complex(velocity[0], velocity[1]) + 1j * turn_rate * centre
     return {
         "position": _vector(complex(pose[0], pose[1]) + facing * centre),
         "yaw": np.angle(facing),
-        "velocity": _vector(facing * own),
-        "speed": abs(own),
-        "forward_speed": own.real,
-        "lateral_speed": own.imag,
+        "velocity": _vector(facing * in_robot_frame),
+        "speed": abs(in_robot_frame),
+        "forward_speed": in_robot_frame.real,
+        "lateral_speed": in_robot_frame.imag,
         "turn_rate": turn_rate,
     }
 

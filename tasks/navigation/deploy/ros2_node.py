@@ -135,7 +135,7 @@ class PolicyNode(Node):  # type: ignore[misc]
         )
 
     def _path_to(self, goal: tuple[float, float, float], frame: str) -> Any:
-        """None, if the latest plan leads elsewhere."""
+        """Return the latest plan, or None if it leads elsewhere."""
         if not self.plan:
             return None
         places = [each.pose.position for each in self.plan.poses]
@@ -163,7 +163,10 @@ class PolicyNode(Node):  # type: ignore[misc]
         return _matrix(found.transform.translation, found.transform.rotation)
 
     def _note_arrival(self, name: str, message: Any, last: Any) -> None:
-        """By this node's clock, since the robot's may differ. A repeated message is no news."""
+        """Note when a message came, by this node's clock, since the robot's may differ.
+
+        A repeated message is no news.
+        """
         if not (last and 0 < _stamp(message) == _stamp(last)):
             self.received[name] = self._now()
 

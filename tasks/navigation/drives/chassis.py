@@ -28,7 +28,7 @@ class Chassis:
 
     @property
     def reach(self) -> float:
-        """From the centre to the furthest point."""
+        """Return the distance from the centre to the furthest point."""
         return math.hypot(*self.outline[:2]) + self.outline[2]
 
     @property

@@ -54,7 +54,7 @@ class Drive(ABC):
     @staticmethod
     @abstractmethod
     def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
-        """For a robot that has no URDF."""
+        """Return the chassis for a robot that has no URDF."""
 
     @property
     @abstractmethod
@@ -76,7 +76,10 @@ class Drive(ABC):
 
     @abstractmethod
     def targets(self, commands: Array) -> Array:
-        """For PyBullet: the driven wheels' rates, then the hinges' angles. With none, the twist."""
+        """Return PyBullet's targets: the driven wheels' rates, then the hinges' angles.
+
+        With no wheels, they are the twist.
+        """
 
     @abstractmethod
     def toward(self, aim: Array, speed: Array) -> Array:
@@ -96,7 +99,7 @@ class Drive(ABC):
 
     @property
     def kept_at_rest(self) -> tuple[bool, ...]:
-        """Which commands outlast a sudden stop: angles do, and rates do not."""
+        """Flag the commands that outlast a sudden stop. Angles do, and rates do not."""
         return tuple(unit == "rad" for unit in self.actions.units)
 
     def _actions(self, *others: tuple[str, str, float]) -> Actions:

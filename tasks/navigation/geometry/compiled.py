@@ -26,7 +26,7 @@ def compiled(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """For a kernel's innermost helpers, which must make no arrays.
+    """Compile one of a kernel's innermost helpers, which must make no arrays.
 
     Without Numba's runtime, passing an array costs no atomic count of references.
     """

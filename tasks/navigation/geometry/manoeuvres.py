@@ -164,7 +164,7 @@ def _axle_of(centre: Pose, car: Car) -> Pose:
 
 @compiled
 def _centre(pose: Pose, radius: float) -> tuple[float, float]:
-    """Of the circle that lies so far to the left."""
+    """Return the centre of the circle that lies so far to the left."""
     return pose[0] - radius * math.sin(pose[2]), pose[1] + radius * math.cos(pose[2])
 
 

@@ -62,7 +62,7 @@ def _box_distance(x: float, y: float, half_length: float, half_width: float) -> 
 
 @inlined
 def distance(shapes: Array, i: int, x: float, y: float) -> float:
-    """From a point to shape `i`; at most 0 inside it."""
+    """Return the distance from a point to shape `i`. It is at most 0 inside the shape."""
     u, v = to_frame(x - shapes[i, X], y - shapes[i, Y], shapes[i, COS], shapes[i, SIN])
     radius: float = shapes[i, RADIUS]
     return _box_distance(u, v, shapes[i, HALF_LENGTH], shapes[i, HALF_WIDTH]) - radius
@@ -70,7 +70,7 @@ def distance(shapes: Array, i: int, x: float, y: float) -> float:
 
 @compiled
 def distances(shapes: Array, x: float, y: float) -> Array:
-    """From a point to each shape."""
+    """Return the distance from a point to each shape."""
     result = np.empty(len(shapes))
     for i in range(len(shapes)):
         result[i] = distance(shapes, i, x, y)
@@ -98,7 +98,7 @@ def upright_halves(shapes: Array, i: int) -> tuple[float, float]:
 
 @inlined
 def reach_of(outline: Outline) -> float:
-    """From the robot's centre to its furthest point."""
+    """Return the distance from the robot's centre to its furthest point."""
     return math.sqrt(outline[0] ** 2 + outline[1] ** 2) + outline[2]
 
 
@@ -106,7 +106,7 @@ def reach_of(outline: Outline) -> float:
 def gap(
     shapes: Array, i: int, x: float, y: float, cos: float, sin: float, outline: Outline
 ) -> float:
-    """From the robot's outline to shape `i`; at most 0 when they touch."""
+    """Return the gap from the robot's outline to shape `i`. It is at most 0 when they touch."""
     half_length, half_width, radius = outline
     if radius > 0:
         return distance(shapes, i, x, y) - radius
@@ -126,7 +126,7 @@ def gap(
 def _corners_to_box(
     x: float, y: float, c: float, s: float, a: float, b: float, length: float, width: float
 ) -> tuple[float, bool]:
-    """From the corners of a box with halves a, b to an upright box at the origin.
+    """Measure from the corners of a box with halves a, b to an upright box at the origin.
 
     Also whether one of the upright box's axes separates the two.
     """

@@ -105,9 +105,15 @@ class _Importer:
 
     def _arrivals(self) -> list[str]:
         """The terminations that sound like success, and that no term penalises."""
-        ends = {n: own for n, own in entries(self._env, "terminations") if not own.get("time_out")}
+        ends = {
+            n: ending
+            for n, ending in entries(self._env, "terminations")
+            if not ending.get("time_out")
+        }
         penalties = [Function.of(t) for _, t in entries(self._env, "rewards") if t["weight"] < 0]
-        some = (chosen for own in penalties if len(chosen := own.chosen_from(ends)) < len(ends))
+        some = (
+            chosen for penalty in penalties if len(chosen := penalty.chosen_from(ends)) < len(ends)
+        )
         penalised = {name for chosen in some for name in chosen}
         texts = {name: f"{name} {Function.of(term).name}" for name, term in ends.items()}
         return [
@@ -171,7 +177,7 @@ class _Importer:
         if re.search(r"steer|ackermann", " ".join(actions), re.IGNORECASE):
             drive = "ackermann"
         elif actions and all(
-            re.search(r"wheel|diff|JointVelocity", own, re.IGNORECASE) for own in actions
+            re.search(r"wheel|diff|JointVelocity", action, re.IGNORECASE) for action in actions
         ):
             drive = "differential"
         self._found.assumed.append(
@@ -202,14 +208,16 @@ def _clock(environment: Mapping[str, Any]) -> tuple[float, int]:
 
 
 def _goal_command(environment: Mapping[str, Any]) -> str | None:
-    """Of the commands that give a place, the one that is rewarded most."""
+    """Return the command that gives a place and is rewarded most."""
     commands = entries(environment, "commands")
-    places = [n for n, own in commands if {"pos_x", "pos_y"} <= (own.get("ranges") or {}).keys()]
+    places = [
+        n for n, command in commands if {"pos_x", "pos_y"} <= (command.get("ranges") or {}).keys()
+    ]
 
     def rewarded(name: str) -> float:
         terms = (term for _, term in entries(environment, "rewards"))
-        own = (t for t in terms if (t.get("params") or {}).get("command_name") == name)
-        return max((float(term["weight"]) for term in own), default=0)
+        readers = (t for t in terms if (t.get("params") or {}).get("command_name") == name)
+        return max((float(term["weight"]) for term in readers), default=0)
 
     return max(places, key=rewarded, default=None)
 

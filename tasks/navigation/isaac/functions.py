@@ -57,7 +57,7 @@ class Function:
         return not NOT_PLANAR.fullmatch(self.name)
 
     def chosen_from(self, terminations: Iterable[str]) -> list[str]:
-        """Those that it rewards, if it is a reward for some."""
+        """Return the terminations that it rewards, if it is a reward for some."""
         if self.name != "is_terminated_term":
             return []
         keys = self.params.get("term_keys", ".*")

@@ -26,7 +26,7 @@ class Dwa(SamplingPlanner):
     def command(self, robot: Situation) -> Array:
         low, high = self.limits(robot)
         counts = [self.speeds, *[LATERAL_SAMPLES] * (len(low) - 2), self.turns]
-        axes = [np.union1d(np.linspace(*own), 0) for own in zip(low, high, counts, strict=True)]
+        axes = [np.union1d(np.linspace(*span), 0) for span in zip(low, high, counts, strict=True)]
         commands = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes))
         held = np.repeat(commands[:, None], len(self.times()), axis=1)
         best: Array = commands[self.costs(robot, held).argmin()]

@@ -38,7 +38,10 @@ class LocalMap:
         self._ages += seconds
 
     def add_scan(self, ranges: Array, people: Array, berth: float) -> None:
-        """It leaves out what lies within `berth` of those people, who are tracked otherwise."""
+        """Remember a scan's points.
+
+        It leaves out what lies within `berth` of those people, who are tracked otherwise.
+        """
         ends = self._lidar + ranges * self._rays
         ends = ends[(ranges > 0) & (ranges < TRUSTED * self._robot.lidar.range)]
         ends = ends[(abs(ends[:, None] - people) > berth).all(axis=1)]
@@ -70,7 +73,7 @@ class LocalMap:
         return waypoint if is_in_the_way.any() else reach * way
 
     def path(self, length: float, waypoint: complex) -> complex:
-        """Where the cheapest way to the waypoint is after so many metres."""
+        """Return where the cheapest way to the waypoint is after so many metres."""
         point = 0j
         for _ in range(math.ceil(length / self.cell)):
             if abs(waypoint - point) <= 2 * self.cell:
@@ -106,7 +109,7 @@ def downhill(grid: Array, point: complex, cell: float) -> complex:
 def gap_at(
     nearest: Array, cell: float, centre: complex, facing: complex, outline: Outline
 ) -> float:
-    """From the robot's outline to the points nearest to its centre and to its corners."""
+    """Return the gap from the outline to the points nearest to its centre and its corners."""
     half_length, half_width, radius = outline
     least = 1e3
     for k in range(5 if half_length else 1):
@@ -133,7 +136,7 @@ def _seen_through(points: Array, rays: Array, ranges: Array, width: float) -> Ar
 
 @compiled
 def _nearest(points: Array, cell: float, reach: float) -> tuple[Array, Array]:
-    """For each cell, the nearest point within reach, and its distance."""
+    """Return, for each cell, the nearest point within reach, and its distance."""
     size = 2 * CELLS + 1
     span = int(reach / cell) + 1
     nearest = np.full((size, size), FAR)

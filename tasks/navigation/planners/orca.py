@@ -63,12 +63,15 @@ class Orca(Planner):
     def _nearest_safe(
         self, robot: Situation, preferred: complex, centre: float, back: float, sideways: float
     ) -> complex:
-        """For the point `centre` metres ahead, within its limits backwards and sideways."""
+        """Return the nearest safe velocity of the point `centre` metres ahead.
+
+        It keeps within the limits backwards and sideways.
+        """
         task = self.task
         ahead, left, turn = self.drive.twists(robot.motion[None])[0]
         swing = 1j * turn * centre
         radius = task.robot.outer_radius
-        own = complex(ahead, left) + swing
+        velocity_now = complex(ahead, left) + swing
         change, normals = avoidance(
             self.people(robot.seen) - centre,
             swing - _in_sight(robot.seen, "pedestrian_velocities"),
@@ -76,7 +79,7 @@ class Orca(Planner):
             self.horizon,
             task.dt,
         )
-        people = np.column_stack([own + self.responsibility * change, normals])
+        people = np.column_stack([velocity_now + self.responsibility * change, normals])
         # Toward a point it may go as fast as leaves the gap open, which rest always does.
         points, away = robot.map.points, centre - robot.map.points
         away /= abs(away) + 1e-9
@@ -114,7 +117,10 @@ def avoidance(
 
 
 def nearest_allowed(preferred: complex, speed: float, hard: Array, soft: Array) -> complex:
-    """If no velocity meets them all, the soft constraints give way equally, and no further."""
+    """Return the allowed velocity nearest to the preferred one.
+
+    If none meets every constraint, the soft ones give way equally, and no further.
+    """
     region = _clipped(speed * ROUND, hard, 1e-6)
     allowed = _clipped(region, soft, 0.0)
     if len(allowed) == 0:

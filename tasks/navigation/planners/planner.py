@@ -47,7 +47,7 @@ class Planner(Policy):
 
     @abstractmethod
     def command(self, robot: Situation) -> Array:
-        """In SI units."""
+        """Return the robot's next command, in SI units."""
 
     def people(self, seen: Mapping[str, Array]) -> Array:
         """The positions of those who are to be left out of the map."""
@@ -108,7 +108,10 @@ class Planner(Policy):
         robot.map.plan(robot.waypoint)
 
     def _drive_or_stop(self, robot: Situation) -> Array:
-        """Where passing the goal is not enough, it brakes, and turns on the spot as Nav2 does."""
+        """Return the planner's command, or stop at the goal.
+
+        Where passing the goal is not enough, it brakes, and turns on the spot as Nav2 does.
+        """
         task = self.task
         limits = self.drive.limits
         robot.top_speed, left = limits.speed, robot.seen["route_distance"].item()

@@ -56,12 +56,16 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
     def series(
         messages: Messages, values: Sequence[Any], is_stamped: bool = False
     ) -> Series | None:
-        """On the odometry's clock, which in a simulator is not the bag's."""
+        """Return the messages' values on the odometry's clock, which may not be the bag's."""
         times = np.array([at for at, _ in messages])
         times += np.interp(times, received, stamps - received)
-        own = np.array([_stamp(message) for _, message in messages]) if is_stamped else times
-        if len(times) and abs(np.median(own - times)) < 1:  # or else its driver has another clock
-            times = own
+        header_times = (
+            np.array([_stamp(message) for _, message in messages]) if is_stamped else times
+        )
+        if (
+            len(times) and abs(np.median(header_times - times)) < 1
+        ):  # or else its driver has another clock
+            times = header_times
         order = np.argsort(times, kind="stable")
         return Series(times[order], [values[k] for k in order]) if len(times) else None
 
@@ -184,14 +188,14 @@ def _is_named(topic: str, names: Sequence[str]) -> bool:
 
 
 def _of_this_robot(names: Sequence[str], odom: str, topics: dict[str, str]) -> list[str]:
-    """Those in its odometry's namespace, or else those in no other odometry's."""
+    """Return the topics in its odometry's namespace, or else those in no other odometry's."""
 
     def namespace(topic: str) -> str:
         return topic.lstrip("/").rpartition("/")[0].partition("/")[0]
 
     others = {namespace(topic) for topic, kind in topics.items() if kind == "Odometry"} - {""}
-    own = [name for name in names if namespace(name) == namespace(odom)]
-    return own or [name for name in names if namespace(name) not in others]
+    beside_odometry = [name for name in names if namespace(name) == namespace(odom)]
+    return beside_odometry or [name for name in names if namespace(name) not in others]
 
 
 def _new_goals(
@@ -200,7 +204,10 @@ def _new_goals(
     where: Callable[[GoalMessage, float], Array],
     least_move: float,
 ) -> list[GoalMessage]:
-    """Without repeats. A goal that was sent as an action is in no topic, but plans lead to it."""
+    """Return the goals without repeats.
+
+    A goal that was sent as an action is in no topic, but plans lead to it.
+    """
     sent = [(GoalMessage(at, goal, goal.pose), (SAME, SAME)) for at, goal in goals]
     sent += [
         (GoalMessage(at, plan, plan.poses[-1].pose), (least_move, np.inf)) for at, plan in plans

@@ -248,7 +248,7 @@ def _outcomes(
 
 
 def _metrics(task: NavigationRules, episode: Episode) -> Mapping[str, float]:
-    """Those of a simulated episode that need no map."""
+    """Return the metrics of a simulated episode that need no map."""
     states = episode.states
     metrics = {}
     if episode.success:

@@ -16,7 +16,7 @@ class Frames:
         self._history: dict[str, list[tuple[float, Any]]] = defaultdict(list)
 
     def add(self, time: float, stamped: Any) -> None:
-        """In the order of time."""
+        """Add a transform. They must come in the order of time."""
         child = stamped.child_frame_id.lstrip("/")
         self._parents[child] = stamped.header.frame_id.lstrip("/")
         self._history[child].append((time, stamped.transform))
@@ -34,12 +34,14 @@ class Frames:
         return ancestor.lstrip("/") in self._above(frame.lstrip("/"), 0)
 
     def _above(self, frame: str, time: float) -> dict[str, Array]:
-        """Its pose in itself, and in each of its ancestors."""
+        """Return a frame's pose in itself, and in each of its ancestors."""
         poses = {frame: np.eye(4)}
         while (parent := self._parents.get(frame)) is not None and parent not in poses:
             history = self._history[frame]
-            _, own = history[max(bisect_right(history, time, key=lambda each: each[0]) - 1, 0)]
-            poses[parent] = matrix_of(own.translation, own.rotation) @ poses[frame]
+            _, transform = history[
+                max(bisect_right(history, time, key=lambda each: each[0]) - 1, 0)
+            ]
+            poses[parent] = matrix_of(transform.translation, transform.rotation) @ poses[frame]
             frame = parent
         return poses
 

@@ -17,12 +17,12 @@ class Series(NamedTuple):
     values: Any  # one for each
 
     def at(self, times: Array) -> Array:
-        """By linear interpolation."""
+        """Return the values at these times, by linear interpolation."""
         columns = np.reshape(self.values, (len(self.times), -1)).T
         return np.column_stack([np.interp(times, self.times, column) for column in columns])
 
     def in_force(self, times: Array) -> Array:
-        """For each time, the index of the last value until then, or -1."""
+        """Return, for each time, the index of the last value until then, or -1."""
         return np.searchsorted(self.times, times + 1e-6, side="right") - 1
 
     def first_gap(self, times: Array, longest: float) -> float | None:

@@ -19,7 +19,7 @@ FULL_CIRCLE = np.radians(350)
 def scan_quantities(
     task: NavigationRules, log: Log, times: Array, centre: complex, contact: float
 ) -> tuple[dict[str, Array], list[Array]]:
-    """Also returns each step's points, as complex numbers in the robot's frame."""
+    """Return what the scans tell, and each step's points in the robot's frame."""
     nothing = [np.zeros(0, complex)] * len(times)
     if log.scans is None:
         return {}, nothing
@@ -44,9 +44,11 @@ def scan_quantities(
         scan = scans.values[k]
         points.append(scan.points(*mounting))
         rays.append(None if scan.misfit(trained, yaw) else scan.as_rays(trained, *mounting))
-    least = [_gaps(own, robot.outline).min(initial=robot.lidar.range) for own in points]
+    least = [
+        _gaps(scan_points, robot.outline).min(initial=robot.lidar.range) for scan_points in points
+    ]
     states = {"clearance": np.maximum(least, 0)}
-    if all(own is not None for own in rays):
+    if all(step_rays is not None for step_rays in rays):
         states["lidar"] = np.array(rays)
     sweep = log.scans.values[0]
     span = abs(sweep.angle_increment) * len(sweep.ranges)
@@ -64,7 +66,7 @@ def scan_quantities(
 
 
 def _credible(sweeps: Series, times: Array, place: complex, yaw: float, robot: Robot) -> Series:
-    """Those around these times, as Scans, without any that is all invalid or is a glitch.
+    """Return the scans around these times, without any that is all invalid or is a glitch.
 
     In a glitch something is at the robot's side, that is far off in the scans before and after.
     """
@@ -84,7 +86,7 @@ def _credible(sweeps: Series, times: Array, place: complex, yaw: float, robot: R
 
 
 def _gaps(points: Array, outline: Outline) -> Array:
-    """From the outline. They are negative inside it."""
+    """Return the points' gaps from the outline. They are negative inside it."""
     half_length, half_width, radius = outline
     along, across = abs(points.real) - half_length, abs(points.imag) - half_width
     gaps: Array = np.hypot(along.clip(0), across.clip(0)) - radius

@@ -115,7 +115,7 @@ class Barn(Scene):
 
     @cached_property
     def _loaded(self) -> dict[Path, tuple[Array, float | None]]:
-        """All at once, so that a damaged world is refused before any training."""
+        """Load the worlds all at once, so that a damaged world is refused before any training."""
         return {w: (read_world(w), _par_time(_reference_file(w))) for w in self.worlds}
 
 

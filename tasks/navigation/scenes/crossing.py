@@ -29,8 +29,10 @@ class Crossing(Scene):
             raise ConfigError("Episodes would start at the goal. Lower task.arrival_radius.")
         rng = np.random.default_rng(seed)
         count = count_for(seed, self.pedestrians, 1)
-        own = self.pedestrian_radius
-        berth = own + max(own, constraints.robot.outer_radius) + self.start_margin
+        person_radius = self.pedestrian_radius
+        berth = (
+            person_radius + max(person_radius, constraints.robot.outer_radius) + self.start_margin
+        )
         taken = [-1j * self.radius]
         for angle, dx, dy in (rng.random(3).tolist() for _ in range(TRIES)):
             if len(taken) > count:

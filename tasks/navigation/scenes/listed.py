@@ -146,7 +146,9 @@ class Listed(Scene):
     @cached_property
     def _ranges(self) -> dict[str, Array]:
         regions = {"start": self.start, "goal": self.goal}
-        return {k: np.array([r.ranges(self.bounds) for r in own]) for k, own in regions.items()}
+        return {
+            k: np.array([r.ranges(self.bounds) for r in listed]) for k, listed in regions.items()
+        }
 
     @cached_property
     def _shapes(self) -> Array:

@@ -70,8 +70,8 @@ class Occupancy:
     def is_unexplored(self, x: Array, y: Array) -> Array:
         u, v = self._from_corner(x, y)
         rows, columns = (
-            (own / self.resolution).astype(np.int32).clip(0, size - 1)
-            for own, size in zip((v, u), self.cells.shape, strict=True)
+            (metres / self.resolution).astype(np.int32).clip(0, size - 1)
+            for metres, size in zip((v, u), self.cells.shape, strict=True)
         )
         flags: Array = self.unexplored[rows, columns]
         return flags

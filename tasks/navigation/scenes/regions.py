@@ -27,11 +27,13 @@ class Region(Settings):
         """The lows of x, y and yaw, and then the highs."""
         anywhere = bounds[::2], bounds[1::2], (-math.pi, math.pi)
         given = zip((self.x, self.y, self.yaw), anywhere, strict=True)
-        return np.array([whole if own is None else ends_of(own) for own, whole in given], float).T
+        return np.array(
+            [whole if span is None else ends_of(span) for span, whole in given], float
+        ).T
 
 
 def _parse(data: Any, info: ValidationInfo) -> tuple[Region, ...]:
-    """One region or a list of them; or [x, y] or [x, y, yaw], as on a map."""
+    """Parse one region or a list of them; or [x, y] or [x, y, yaw], as on a map."""
     if isinstance(data, list) and len(data) in (2, 3) and not isinstance(data[0], dict | list):
         data = dict(zip(("x", "y", "yaw"), data, strict=False))
     listed = data if isinstance(data, list) and data else [data or {}]

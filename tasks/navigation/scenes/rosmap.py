@@ -44,7 +44,9 @@ class RosMap(Scene):
         return self.path if isinstance(self.path, tuple) else (self.path,)
 
     def files(self) -> Sequence[Path]:
-        return [file for path, own in self.occupancies.items() for file in (path, own.image)]
+        return [
+            file for path, occupancy in self.occupancies.items() for file in (path, occupancy.image)
+        ]
 
     def worlds_played(self, setup: Setup) -> Sequence[Path]:
         """Return only the images, since two maps' YAML files may well have the same text."""
@@ -87,13 +89,15 @@ class RosMap(Scene):
     def occupancies(self) -> dict[Path, Occupancy]:
         found: dict[Path, Occupancy] = {}
         for path in self.paths:
-            own = read_map(path, self.unexplored_is_wall)
-            for other in (p for p, seen in found.items() if np.array_equal(seen.cells, own.cells)):
+            occupancy = read_map(path, self.unexplored_is_wall)
+            for other in (
+                p for p, seen in found.items() if np.array_equal(seen.cells, occupancy.cells)
+            ):
                 raise ConfigError(
                     f"scene.path has one map twice, as {other} and {path}, so the test might not "
                     "be held out. Drop one."
                 )
-            found[path] = own
+            found[path] = occupancy
         return found
 
     @cached_property

@@ -22,7 +22,10 @@ START_TRIES = 300  # a crowd leaves few spots for its last members
 def draw_walks(
     layout: Layout, count: int, radius: float, robot_radius: float, rng: np.random.Generator
 ) -> Array:
-    """They set out from along the robot's way, so they are in its part of the world."""
+    """Draw the people's walks.
+
+    They set out from along the robot's way, so they are in its part of the world.
+    """
     ends = np.array([layout.start[:2], layout.goal])
     anchors = ends if layout.route is None else points_along(np.vstack([ends[0], layout.route]), 1)
     walks = np.empty((count, PLACES, 2))

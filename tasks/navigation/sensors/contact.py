@@ -49,6 +49,6 @@ def new_contacts(before: State, after: State) -> Array:
 
 
 def contacts_over(states: State) -> Array:
-    """The same for each step of an episode."""
+    """Flag each step of an episode on which a contact began."""
     before, after = ({n: v[part] for n, v in states.items()} for part in (np.s_[:-1], np.s_[1:]))
     return new_contacts(before, after)

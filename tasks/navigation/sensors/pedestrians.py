@@ -130,7 +130,7 @@ def _track_people(
 
 @compiled
 def _course_risks(envs: Array, people: People, speed: Array, courses: Array, risks: Array) -> None:
-    """For each course, how closely and how soon it would pass anyone in sight: from 0 to 1."""
+    """Rate from 0 to 1 how closely and how soon each course would pass anyone in sight."""
     positions, velocities, mask = people
     for env in envs:
         risks[env] = 0

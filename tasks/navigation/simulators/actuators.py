@@ -30,7 +30,9 @@ class Motors:
         hinges = [joints[str(wheel.hinge)] for wheel in chassis.steered]
         self._wheels, self._hinges = ([info[0] for info in infos] for infos in (wheels, hinges))
         # A URDF may limit a joint's effort.
-        self._torques, self._efforts = ([i[10] or torque for i in own] for own in (wheels, hinges))
+        self._torques, self._efforts = (
+            [i[10] or torque for i in joints] for joints in (wheels, hinges)
+        )
         self._gains = [1.0] * len(hinges)
         for wheel in chassis.wheels:
             if not wheel.is_driven:
@@ -98,7 +100,7 @@ class Forces:
 
 
 def masses_of(client: int, body: int) -> tuple[Any, Any, Any]:
-    """Each link's mass, its place from the base's, and its inertia about z. At yaw 0."""
+    """Return each link's mass, its place from the base's, and its inertia about z, at yaw 0."""
     on = {"physicsClientId": client}
     links = range(pb.getNumJoints(body, **on))
     base = pb.getBasePositionAndOrientation(body, **on)

@@ -48,7 +48,7 @@ class BulletClient:
                 self._kinds[body] = int(shape[KIND])
 
     def remove_pedestrians(self) -> None:
-        """They are bodies for one step only, and stand elsewhere on the next."""
+        """Remove the people. They are bodies for one step only, and stand elsewhere on the next."""
         if PEDESTRIAN in self._kinds.values():
             for shape in [shape for shape in self._bodies if shape[KIND] == PEDESTRIAN]:
                 body = self._bodies.pop(shape)

@@ -56,7 +56,7 @@ class BulletRobot:
             self.actuators = Forces(client, body, drive)
 
     def place(self, x: float, y: float, yaw: float, keep_angles: bool = False) -> None:
-        """At rest."""
+        """Put the robot down there, at rest."""
         body = self.id
         client = self._client
         facing = (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))

@@ -84,7 +84,7 @@ def disagreement(drive: Drive, model: Model, rate: float, iterations: int) -> st
 def _twists(
     drive: Drive, model: Model, actions: Array, rate: float, iterations: int
 ) -> tuple[Array, Array]:
-    """By action and step, from rest: what the drive should give, and what PyBullet does."""
+    """Return what the drive should give from rest, and what PyBullet does, by action and step."""
     client = BulletClient(drive, model, Setup("pybullet", 1), iterations)
     ideal = []
     actual = []

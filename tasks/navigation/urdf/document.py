@@ -50,7 +50,7 @@ class Document:
         return {link.attrib["name"] for link in self.robot.findall("link[collision]")}
 
     def text(self, centre: tuple[float, float, float] = (0, 0, 0), looks: bool = False) -> str:
-        """With a new root link at `centre`, in the frame of the old one."""
+        """Return the URDF with a new root link at `centre`, in the frame of the old one."""
         robot = Element("robot", name="robot")
         robot.extend(
             copy.deepcopy([e for e in self.robot if e.tag in ("material", "link", "joint")])

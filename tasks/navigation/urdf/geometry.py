@@ -71,8 +71,8 @@ class Geometry:
         return (0.0, 0.0, radius) if is_round else (half_length, half_width, 0.0)
 
     def overhang(self, centre: tuple[float, float], outline: Outline) -> float:
-        own = outline[0] * abs(_WAYS.real) + outline[1] * abs(_WAYS.imag) + outline[2]
-        return max(float((self._reach_from(centre) - own).max()), 0.0)
+        outline_reach = outline[0] * abs(_WAYS.real) + outline[1] * abs(_WAYS.imag) + outline[2]
+        return max(float((self._reach_from(centre) - outline_reach).max()), 0.0)
 
     def _reach_from(self, centre: tuple[float, float]) -> Array:
         reach: Array = self.reach - (complex(*centre) / _WAYS).real

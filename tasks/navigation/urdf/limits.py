@@ -19,7 +19,7 @@ TOLERANCE = 1.002  # for a limit that was rounded
 
 
 def joint_limits(drive: Drive, geometry: Geometry) -> dict[str, float]:
-    """By their keys under robot.limits. Those that it does not state are left out."""
+    """Return the limits that the URDF states, by their keys under robot.limits."""
     joints = geometry.joints
     chassis = drive.chassis
     rims = [(joints[wheel.joint].top_rate * wheel.radius, wheel) for wheel in chassis.driven]
@@ -62,7 +62,7 @@ def conflicts(limits: Limits, bounds: dict[str, float], are_lowered: bool) -> It
 
 
 def limits_in_force(drive: Drive) -> dict[str, str]:
-    """Those that this drive reads, with their units."""
+    """Return the limits that this drive reads, with their units."""
     limits = drive.limits
     names = drive.actions.names
     values = dict(zip(names, drive.actions.limits, strict=True)) | {"reverse_speed": limits.reverse}

@@ -33,7 +33,10 @@ def load(
     given: Dimensions,
     obeys_joints: bool,
 ) -> tuple[Drive, Model]:
-    """With `obeys_joints`, the limits are lowered to what the URDF's joints allow."""
+    """Return the drive and the model of a URDF.
+
+    With `obeys_joints`, the limits are lowered to what the URDF's joints allow.
+    """
     geometry = Geometry.of(document)
     wheels = [] if kind is Holonomic else find_wheels(geometry, joints, kind is Ackermann)
     x, y = geometry.middle

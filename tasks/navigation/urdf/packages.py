@@ -29,7 +29,10 @@ def locate(name: str, folder: Path) -> Path | None:
 
 
 def package_folder(package: str, folder: Path) -> Path | None:
-    """One above `folder` or beside those, whose package.xml has that name; or else by its name."""
+    """Find a package's folder, above `folder` or beside those.
+
+    Its package.xml has that name, or else the folder itself does.
+    """
     above = [folder, *folder.parents]
     beside = (file for parent in above[:4] for file in sorted(parent.glob("*/package.xml")))
     for file in chain((parent / "package.xml" for parent in above), beside):

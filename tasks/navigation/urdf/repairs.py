@@ -16,7 +16,7 @@ MARGIN = 1.001  # inside the triangle inequality, which PyBullet tests with no t
 
 
 def repair(robot: Element) -> list[str]:
-    """In place. Returns the links whose inertia no real body could have."""
+    """Repair the robot in place, and return the links whose inertia no real body could have."""
     for element in robot.iter():
         for name in element.attrib.keys() & VECTORS:
             element.set(name, " ".join(element.attrib[name].split()))
@@ -53,7 +53,10 @@ def _repair_inertias(robot: Element) -> Iterator[str]:
 
 
 def give_mass(link: Element) -> None:
-    """To ROS, a link with no mass is a frame. PyBullet would give it 1 kg, or fix it in place."""
+    """Give a mass to a link that has none.
+
+    To ROS, a link with no mass is a frame. PyBullet would give it 1 kg, or fix it in place.
+    """
     for inertial in link.findall("inertial"):
         link.remove(inertial)
     inertial = SubElement(link, "inertial")

@@ -59,7 +59,7 @@ def _body(drive: Drive, height: float) -> str:
 
 
 def _wheel(wheel: Wheel, spin: float) -> str:
-    """It rolls on a sphere, which has one point of contact."""
+    """Return a wheel's URDF. It rolls on a sphere, which has one point of contact."""
     name = wheel.joint
     hinge = wheel.hinge
     place = f"{wheel.x} {wheel.y} 0"

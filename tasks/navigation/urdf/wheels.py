@@ -16,7 +16,7 @@ TRAIL = 0.005  # metres
 
 
 def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
-    """In the frame of the URDF's root. Casters are no wheels: they slide."""
+    """Return the wheels, in the frame of the URDF's root. Casters are no wheels: they slide."""
     joints = geometry.joints
     floor = geometry.bottom + ON_THE_GROUND
     rolling = [joint for joint in joints.values() if joint.rolls and joint.bottom < floor]

@@ -44,7 +44,10 @@ class Crowd:
         self._itineraries = np.zeros((num_envs, size, 2, 2))
 
     def reset(self, env: int, layout: Layout, shapes: Array) -> None:
-        """Those whom the layout lacks stand still, far out of sight."""
+        """Put the layout's people at their starts.
+
+        Those whom the layout lacks stand still, far out of sight.
+        """
         if layout.itineraries is None or layout.paces is None:  # a curriculum has yet to add any
             shapes[env, : self.size, :2] = ABSENT
             self._paces[env] = 0
@@ -65,7 +68,7 @@ class Crowd:
     def step(
         self, envs: Array, shapes: Array, counts: Array, pose: Array, radius: float, dt: float
     ) -> Array:
-        """Returns the longest stride that anyone took, in each environment."""
+        """Move the people, and return the longest stride that anyone took in each environment."""
         state = (self.velocity, self._paces, self._legs, self._itineraries)
         return _walk(envs, shapes, counts, *state, pose, radius if self._yields else 0.0, dt)
 
@@ -137,7 +140,7 @@ def _walk(
         for me in range(size):
             x = around[me, X]
             y = around[me, Y]
-            own = around[me, RADIUS]
+            my_radius = around[me, RADIUS]
             place = last - abs(legs[env, me] % (2 * last) - last)  # there and back again
             to_x, to_y = itineraries[env, me, place, 0] - x, itineraries[env, me, place, 1] - y
             wish_x, wish_y, to_go = _unit(to_x, to_y)
@@ -147,7 +150,7 @@ def _walk(
             tight_y = 0.0
             tightest = 1e9
             wall_room = WALL_BERTH
-            near = _list_near(extents, count, x, y, own, listed)
+            near = _list_near(extents, count, x, y, my_radius, listed)
             listed[near] = count  # the robot
             for other in listed[: near + (robot_radius > 0)]:
                 if other == count:
@@ -159,13 +162,13 @@ def _walk(
                     out_x, out_y, room = _away_from(around, other, x, y)
                 else:
                     continue
-                room -= own
+                room -= my_radius
                 is_fixed = size <= other < count
                 berth = WALL_BERTH if is_fixed else PERSON_BERTH
                 if is_fixed:
                     wall_room = min(wall_room, room)
                 if room < berth and (
-                    is_fixed or not is_hidden(fixed, (x, y), theirs, own / 2, own / 2)
+                    is_fixed or not is_hidden(fixed, (x, y), theirs, my_radius / 2, my_radius / 2)
                 ):
                     push = 1.5 * (1 - max(room, 0.0) / berth) ** 2
                     # What lies ahead is passed on its nearer side, or two would stand off.
@@ -192,10 +195,10 @@ def _walk(
             if robot_radius > 0:  # one who yields would rather stop than brush past
                 dx, dy = x - pose[env, 0], y - pose[env, 1]
                 then = math.hypot(dx + velocity[env, me, 0] * dt, dy + velocity[env, me, 1] * dt)
-                if then < min(math.hypot(dx, dy), robot_radius + own + 0.05):
+                if then < min(math.hypot(dx, dy), robot_radius + my_radius + 0.05):
                     velocity[env, me] = 0.0
             stride_end = x + velocity[env, me, 0] * dt, y + velocity[env, me, 1] * dt
-            if wall_room < 2 * pace * dt and _meets_wall(fixed, (x, y), stride_end, own):
+            if wall_room < 2 * pace * dt and _meets_wall(fixed, (x, y), stride_end, my_radius):
                 velocity[env, me] = 0.0
             around[me, X] += velocity[env, me, 0] * dt
             around[me, Y] += velocity[env, me, 1] * dt

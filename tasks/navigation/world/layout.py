@@ -78,7 +78,7 @@ class Layout:
         return path if len(path) else None
 
     def toward(self, goal: Array, goal_yaw: float | None, start: Array) -> "Layout":
-        """The same world with other ends. Its route is still the old one."""
+        """Return the same world with other ends. Its route is still the old one."""
         bounds = bounds_around(np.array([start[:2], goal])) if self.index else self.bounds
         moved = replace(self, bounds=bounds, start=start.copy(), goal=goal, goal_yaw=goal_yaw)
         return replace(moved, last_goal=(self.goal, self.goal_yaw))
