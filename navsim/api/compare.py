@@ -130,7 +130,9 @@ def _named(policies: Policies) -> dict[str, PolicyLike]:
         else (name_of(path),)
         for path in listed
     ]
-    for twice in (path_parts[-1] for path_parts, times in Counter(parts).items() if times > 1):
+    repeated = [path[-1] for path, times in Counter(parts).items() if times > 1]
+    if repeated:
+        twice = repeated[0]
         raise ConfigError(f"{twice} is given twice. Give it once; in Python, a dict names each.")
     names = []
     for path_parts in parts:
@@ -169,7 +171,9 @@ def _with_sweeps_opened(
 
 def _check_parameters(cfg: RunConfig, outsiders: Sequence[Outsider]) -> None:
     keys = [key for key, _ in {(each.key, each.source) for each in outsiders}]
-    for key in (key for key in cfg.settings.policies if keys.count(key) > 1):
+    ambiguous = [key for key in cfg.settings.policies if keys.count(key) > 1]
+    if ambiguous:
+        key = ambiguous[0]
         raise ConfigError(f"policies.{key} names two of the policies. Rename one.")
     for key in cfg.settings.policies.keys() - set(keys):
         if any(typed.startswith(f"policies.{key}.") for typed in cfg.origin.typed):

@@ -66,9 +66,10 @@ def _outcome(folder: Path, kind: Kind) -> tuple[str, str]:
     if kind == "a run" and (run := RunFolder(folder)).is_finished:
         result = run.result()
         unmet = sum(not requirement.met for requirement in result.requirements)
-        return "finished", f"{result.eval.success_rate:.1%} success" + f", {unmet} unmet" * bool(
-            unmet
-        )
+        outcome = f"{result.eval.success_rate:.1%} success"
+        if unmet:
+            outcome += f", {unmet} unmet"
+        return "finished", outcome
     if kind == "an audit" and (folder / "audit.json").is_file():
         audit = AuditRecord.read(folder)
         return "unfinished" if audit.partial else "finished", audit.verdict

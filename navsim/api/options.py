@@ -43,7 +43,9 @@ def has_results(folder: RunFolder) -> bool:
 def only(overrides: Overrides, *keys: str) -> dict[str, Any]:
     """The overrides of a command that composes no config."""
     texts = {key_of(text): text for text in as_texts(overrides)}
-    for key in texts.keys() - set(keys):
+    unknown = [key for key in texts if key not in keys]
+    if unknown:
+        key = unknown[0]
         raise ConfigError(f"This command has no use for '{key}'. {suggest(key, keys)}")
     values = {key: parse_override(text).value() for key, text in texts.items()}
     return {key: value for key, value in values.items() if value is not None}

@@ -51,7 +51,7 @@ def describe(episodes: Sequence[Episode], env: Environment) -> str:
     late = np.median([episode.weighted[episode.steps // 2 :].mean(axis=0) for episode in alike], 0)
     term = alike[0].terms[late.argmax()]
     reward = late.max()
-    doing = f"linger where {term} gives {rounded(reward)} a step, and " * bool(reward > 0)
+    doing = f"linger where {term} gives {rounded(reward)} a step, and " if reward > 0 else ""
     return f"{doing}never finish, with {', '.join(parts)}"
 
 

@@ -97,7 +97,7 @@ class Proposer:
         bonuses = list(self._reward_success())[1::2]
         steady = [t for t in misleading if self._reward.terms[t].kind != "event"]
         tenths = {t: {"weight": self._weights[t] / 10} for t in steady}
-        cut = [self._change("cut", tenths)] * bool(tenths)
+        cut = [self._change("cut", tenths)] if tenths else []
         shaping = list(self._add_shaping())
         pairs = [
             (*first, *second)
@@ -244,7 +244,9 @@ def weight_overrides(cfg: RunConfig, term: str) -> list[str]:
     """What sets a weight for good, once its value is added to the first."""
     key = cfg.origin.key_for(f"{term}.weight")
     is_scheduled = cfg.reward.entries[term].schedule is not None
-    return [f"{key}=", *[f"rewards.terms.{term}.schedule=null"] * is_scheduled]
+    if is_scheduled:
+        return [f"{key}=", f"rewards.terms.{term}.schedule=null"]
+    return [f"{key}="]
 
 
 def _whole_episode(measure: RewardManager, episode: Episode, cfg: RunConfig) -> float:

@@ -107,7 +107,9 @@ def _set_by_user(
 
 def _check_lists(files: Tree, typed: Tree) -> None:
     for key in (key for key, value in flatten(files).items() if isinstance(value, list)):
-        for name in (name for name in flatten(typed) if re.match(rf"{re.escape(key)}\.\D", name)):
+        misplaced = [name for name in flatten(typed) if re.match(rf"{re.escape(key)}\.\D", name)]
+        if misplaced:
+            name = misplaced[0]
             inner = name.removeprefix(key)
             raise ConfigError(f"{key} is a list. Set it whole, or name an item: {key}.0{inner}")
 

@@ -73,7 +73,9 @@ class Draft:
         choices = {g: option for g, option in self.files.choices.items() if "hydra/" not in g}
         rewards = tree["rewards"] if isinstance(tree.get("rewards"), dict) else {}
         aliases = rewards.get("aliases", {})
-        for name in aliases.keys() & rewards.keys():
+        unresolved = [name for name in aliases if name in rewards]
+        if unresolved:
+            name = unresolved[0]
             raise ConfigError(
                 f"The alias rewards.{name} is not known on hydra.searchpath. "
                 f"Write rewards.terms.{aliases[name]} there, or use --config-dir."

@@ -180,9 +180,10 @@ class RunConfig:
         values = flatten(self.task_config)
         # In a list the order counts, and two may share a name.
         is_listed = any(isinstance(values.get(key), list) for key in self.task.file_keys)
-        files = {
-            f"{k}/" * is_listed + p.name: file_hash(p) for k, p in enumerate(self.task.files())
-        }
+        files = {}
+        for index, path in enumerate(self.task.files()):
+            name = f"{index}/{path.name}" if is_listed else path.name
+            files[name] = file_hash(path)
         # By number too, since meshes in two folders may share a name.
         files |= {
             f"{MODEL}{k}/{p.name}": file_hash(p) for k, p in enumerate(self.task.model_files())

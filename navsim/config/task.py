@@ -14,7 +14,9 @@ TASK_PARTS = ("task", "scene", "robot")
 def read_task(parts: Tree) -> tuple[Task, Rules, NoiseSettings]:
     cls, settings, rules, noise = _split(parts)
     groups = [group for group in TASK_PARTS[1:] if parts.get(group) is not None]
-    for group in set(groups) - _keys_of(cls):
+    unused = sorted(set(groups) - _keys_of(cls))
+    if unused:
+        group = unused[0]
         raise ConfigError(f"task={parts['task']['name']} has no use for a {group}. Leave it out.")
     settings |= {group: parts[group] for group in groups}
     beside = sorted(_keys_of(Rules) | _keys_of(NoiseSettings))

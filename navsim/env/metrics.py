@@ -40,7 +40,9 @@ class Metric:
 
 class EpisodeMetrics:
     def __init__(self, env: TaskEnv, users: Mapping[str, MetricSettings], of_task: bool) -> None:
-        for name in users.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)}:
+        taken = sorted(users.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)})
+        if taken:
+            name = taken[0]
             raise ConfigError(f"metrics.{name}: navsim reports something by that name. Rename it.")
         self.own = {name: Metric(name, settings) for name, settings in users.items()}
         self._env = env

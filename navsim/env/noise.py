@@ -17,7 +17,9 @@ from navsim.env.types import Array
 
 class NoiseAndDelay:
     def __init__(self, env: TaskEnv, settings: NoiseSettings) -> None:
-        for name in settings.noise.keys() - env.sensed.keys():
+        unobserved = [name for name in settings.noise if name not in env.sensed]
+        if unobserved:
+            name = unobserved[0]
             fix = suggest(name, env.sensed)
             raise ConfigError(f"task.noise.{name}: the policy does not observe that. {fix}")
         self.settings = settings

@@ -92,7 +92,10 @@ _shard: Simulation  # in a worker
 
 
 def _start_worker(task: Task, setup: Setup) -> Worker:
-    worker = with_plugins(Worker([__name__, *[type(task).__module__] * is_built_in(type(task))]))
+    modules = [__name__]
+    if is_built_in(type(task)):
+        modules.append(type(task).__module__)
+    worker = with_plugins(Worker(modules))
     worker.submit(_start_shard, task, setup)
     return worker
 

@@ -200,7 +200,9 @@ class TaskEnv:
 
     def _check_state(self) -> None:
         task_outcomes = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
-        for name in self.rules.failure_rules.keys() & task_outcomes:
+        taken = [name for name in self.rules.failure_rules if name in task_outcomes]
+        if taken:
+            name = taken[0]
             raise ConfigError(f"task.failures.{name}: the task has such an outcome. Rename it.")
         declared = {name: quantity.shape for name, quantity in self.quantities.items()}
         read = {name: tuple(value.shape[1:]) for name, value in self.state.items()}

@@ -85,7 +85,7 @@ class Actions:
         return np.hstack(parts) if parts else values
 
     def commands(self, action: Array) -> Array:
-        """Return what an action commands, in SI units, or in those of someone else's environment."""
+        """Return what an action commands, in SI units or in those of an outside environment."""
         centres, below, above = self.scales
         commands: Array = centres + action * np.where(action < 0, below, above)
         return commands.round() if self.levels else commands

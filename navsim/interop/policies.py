@@ -143,7 +143,8 @@ class OnnxPolicy(OutsidePolicy):
             now = self.observed[column["name"]].doc
             if now != column["doc"] and "steps_ago" not in column:
                 warn(
-                    f'Its input {column["name"]} was "{column["doc"]}" in training, and is now "{now}".'
+                    f'Its input {column["name"]} was "{column["doc"]}" in training, '
+                    f'and is now "{now}".'
                 )
         if described["dt"] != task.dt:
             warn(f"It was trained to act every {described['dt']:g} s, and not every {task.dt:g}.")

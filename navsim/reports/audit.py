@@ -38,7 +38,10 @@ def audit_answer(audit: AuditRecord) -> list[str]:
     manners = [] if audit.verdict == "loophole" else manners  # that matters more
     forecast = audit.forecast
     if not forecast:
-        return [*lines, *manners[:1], *[QUICK] * (not audit.exact)]
+        lines += manners[:1]
+        if not audit.exact:
+            lines.append(QUICK)
+        return lines
     span = (
         ""
         if forecast.low is None
@@ -55,7 +58,9 @@ def fix_line(fix: FixRecord) -> str:
 
 def duration_line(duration: Duration, full_steps: int | None) -> str:
     """`full_steps` is the budget that a quicker environment would get."""
-    cut = f", in place of {full_steps:,} (set steps for more)" * (duration.steps != full_steps)
+    cut = (
+        f", in place of {full_steps:,} (set steps for more)" if duration.steps != full_steps else ""
+    )
     fixes = duration.round_of_fixes
     return (
         f"The environment takes about {float(f'{duration.steps_per_second:.2g}'):,g} steps a "
@@ -80,7 +85,7 @@ def audit_table(audit: AuditRecord) -> Table:
         "At gamma=1, returns are counted up to the time limit."
         if audit.gamma == 1
         else f"Discounted with gamma={audit.gamma:g}, and continued past a time-out.",
-        "The search gives a lower bound: a longer one may find more." * audit.searched,
+        "The search gives a lower bound: a longer one may find more." if audit.searched else "",
     ]
     columns = ["behaviour", "return", "success", "the robot would"]
     return Table("What was tried", columns, rows, words=(0, 3), note=" ".join(notes).strip())
@@ -116,7 +121,7 @@ def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
         subtitle=f"{record.task}, on {record.starts} validation episodes in {record.sim}.",
         command=str(command),
         answer=answer,
-        warnings=[*[PARTIAL] * record.partial, *record.warnings],
+        warnings=[PARTIAL, *record.warnings] if record.partial else record.warnings,
         findings=[
             finding for finding in findings if finding["fixes"] or finding["message"] not in answer
         ],

@@ -144,18 +144,19 @@ def failed_fixes_message(failed: Sequence[Fix], ruled_out: Sequence[Proposal]) -
         for fix in failed
     ]
     untried = "; ".join(map(proposal_summary, ruled_out))
-    parts = [
-        f"Fixes that were tested and failed: {'; '.join(tried)}." * bool(tried),
-        f"These would leave the loophole open: {untried}." * bool(untried),
-    ]
-    return " ".join(filter(None, parts)) or "navsim knows no fix to try here."
+    parts = []
+    if tried:
+        parts.append(f"Fixes that were tested and failed: {'; '.join(tried)}.")
+    if untried:
+        parts.append(f"These would leave the loophole open: {untried}.")
+    return " ".join(parts) or "navsim knows no fix to try here."
 
 
 def _terms_that(names: Sequence[str], verb: str, rest: str) -> str:
     subject = (
         f"The terms {_listed(names)} {verb}" if names[1:] else f"The term {_listed(names)} {verb}s"
     )
-    return f"{subject} {rest}" * bool(names)
+    return f"{subject} {rest}" if names else ""
 
 
 def _listed(names: Sequence[str]) -> str:

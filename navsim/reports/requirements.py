@@ -30,7 +30,8 @@ def requirement_lines(result: RunResult) -> Iterator[str]:
     if costs_table(result).rows:
         yield NO_REWARD
     for requirement in result.requirements:
-        verdict = f"{'met' if requirement.met else 'unmet'}: {requirement.text}, {_measured(requirement)}."
+        status = "met" if requirement.met else "unmet"
+        verdict = f"{status}: {requirement.text}, {_measured(requirement)}."
         yield " ".join([verdict, *_remarks(requirement)])
 
 

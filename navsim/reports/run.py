@@ -35,9 +35,10 @@ def with_warnings(run: RunFolder) -> RunResult:
 
 def run_answer(result: RunResult) -> list[str]:
     found = result.eval
+    episodes = "episodes" if found.episodes > 1 else "episode"
     lines = [
         f"Success: {found.success_rate:.1%} of {found.episodes} {found.split} "
-        f"episode{'s' * (found.episodes > 1)} in {found.sim}."
+        f"{episodes} in {found.sim}."
     ]
     in_training_sim = result.eval_in_training_sim
     if in_training_sim:

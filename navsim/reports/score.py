@@ -26,7 +26,8 @@ def score_answer(score: Score) -> list[str]:
     totals = [episode.total for episode in episodes if episode.total is not None]
     if totals:
         name = "Return" if len(totals) == 1 else "Mean return"
-        partly = ", of the available terms alone" * any(map(score.weights.get, score.unavailable))
+        lacks_a_term = any(map(score.weights.get, score.unavailable))
+        partly = ", of the available terms alone" if lacks_a_term else ""
         lines[0] += f" {name}{partly}: {number(sum(totals) / len(totals))}."
     if score.unscored_seconds:
         lines.append(f"Not scored: {score.unscored_seconds:.1f} s of the recording.")
@@ -39,12 +40,14 @@ def score_answer(score: Score) -> list[str]:
 def score_tables(score: Score, most: int | None = None) -> list[Table]:
     episodes = score.episodes[:most]
     simulated = score.simulated
-    columns = [f"episode {k}" for k in range(1, len(episodes) + 1)] + ["simulated"] * bool(
-        simulated
-    )
+    columns = [f"episode {k}" for k in range(1, len(episodes) + 1)]
+    if simulated:
+        columns.append("simulated")
 
     def row(name: str, label: str, cells: Sequence[str]) -> list[str]:
-        return [label, *cells, *[number(simulated.get(name))] * bool(simulated)]
+        if simulated:
+            return [label, *cells, number(simulated.get(name))]
+        return [label, *cells]
 
     terms = [
         row(
@@ -61,7 +64,7 @@ def score_tables(score: Score, most: int | None = None) -> list[Table]:
         row(name, labelled(name, score.units), [number(e.metrics.get(name)) for e in episodes])
         for name in dict.fromkeys(name for episode in episodes for name in episode.metrics)
     ]
-    note = "Simulated: the mean of the run's own test episodes." * bool(simulated)
+    note = "Simulated: the mean of the run's own test episodes." if simulated else ""
     return [
         Table("Weighted terms, summed over an episode", ["term", *columns], terms),
         Table("Metrics", ["metric", *columns], metrics, note=note),

@@ -82,7 +82,9 @@ def difference_chart(summary: Summary) -> Any:
             up.append(0 if change.high is None else scale * (change.high - change.mean))
             down.append(0 if change.low is None else scale * (change.mean - change.low))
     dots = {"x": means, "y": names, "error_x": {"array": up, "arrayminus": down}, "mode": "markers"}
-    metric = labelled(summary.compare, summary.units) + " (points)" * (scale > 1)
+    metric = labelled(summary.compare, summary.units)
+    if scale > 1:
+        metric += " (points)"
     return figure([dots], escape(f"{metric}, against {summary.baseline}")) if names else None
 
 
@@ -100,11 +102,12 @@ def _write_page(
 
     trained = named(result.sim for result in results if result.steps)
     tested = named(f"{r.eval.episodes} {r.eval.split} episodes in {r.eval.sim}" for r in results)
+    training = f", trained in {trained}" if trained else ""
     write_page(
         folder,
         title=f"Sweep: {folder.absolute().name}",
         subtitle=f"{named(r.task for r in results)}: {len(runs)} variants, {len(results)} runs"
-        f"{f', trained in {trained}' * bool(trained)}, evaluated on {tested}. "
+        f"{training}, evaluated on {tested}. "
         f"Bands and bars are 95% intervals over {unit_of_intervals(summary)}.",
         command=str(Command.load(folder) or ""),
         answer=sweep_answer(summary),

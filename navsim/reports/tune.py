@@ -56,7 +56,11 @@ def tune_warnings(result: TuneResult) -> list[str]:
     audit = result.audit
     is_met = result.status == "met"
     is_clear = audit.verdict == "clear" and audit.searched and not audit.findings
-    return [*[headline] * (not is_met), *rest, *[audited] * (not is_clear), *result.warnings]
+    warnings = [] if is_met else [headline]
+    warnings += rest
+    if not is_clear:
+        warnings.append(audited)
+    return [*warnings, *result.warnings]
 
 
 def tune_verdict(result: TuneResult) -> Iterator[str]:
@@ -64,7 +68,8 @@ def tune_verdict(result: TuneResult) -> Iterator[str]:
     audit = result.audit
     seeds = len(result.seeds)
     who = f"trial {result.winner}" if result.winner else "your own reward"
-    where = f"{seeds} further seed{'s' * (seeds != 1)} and the test episodes"
+    noun = "seed" if seeds == 1 else "seeds"
+    where = f"{seeds} further {noun} and the test episodes"
     if result.status == "met":
         yield f"met: {who} meets every requirement on {where}, in {result.eval_sim}."
     elif audit.verdict == "loophole" and all(each.met for each in requirements):
@@ -145,7 +150,7 @@ def tune_tables(result: TuneResult) -> list[Table]:
 
 def space_table(dimensions: Sequence[Dimension], added: Sequence[str], held: str) -> Table:
     rows = [
-        [d.key, _range(d), "log" if d.is_log else "linear", "added" * (d.term in added)]
+        [d.key, _range(d), "log" if d.is_log else "linear", "added" if d.term in added else ""]
         for d in dimensions
     ]
     note = f"{held} keeps its weight, since the scale does not matter." if held else ""
@@ -219,7 +224,7 @@ def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
     def shown(name: str, seed: int) -> Shown:
         replay = kept[name][seed]
         rate = rates[name][replay.outcome]
-        rarity = f" (only {rate:.2%} end so)" * (rate < RARE)
+        rarity = f" (only {rate:.2%} end so)" if rate < RARE else ""
         return Shown(
             f"{name}, episode {seed}{rarity}",
             replay,
@@ -253,9 +258,16 @@ def _trials_table(result: TuneResult) -> Table:
 
 
 def _marks(trial: TrialResult, result: TuneResult) -> Iterator[str]:
-    state = "loophole" if trial.loophole else "failed" if trial.error else "met" * trial.met
-    marks = "yours" * (trial.number == 0), "chosen" * (trial.number == result.winner), state
-    return filter(None, marks)
+    if trial.number == 0:
+        yield "yours"
+    if trial.number == result.winner:
+        yield "chosen"
+    if trial.loophole:
+        yield "loophole"
+    elif trial.error:
+        yield "failed"
+    elif trial.met:
+        yield "met"
 
 
 def _with_fresh(trial: TrialResult, metric: str, as_percent: bool) -> str:

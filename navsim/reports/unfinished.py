@@ -51,13 +51,15 @@ def write_unfinished_page(folder: Path, out: Path | None = None, is_live: bool =
     kind = "Run" if RunFolder(folder).is_started else "Sweep"
     runs = find_runs(folder)
     config = runs[0].config() if runs else None
-    resume = "Run its command again, with this folder as out, to resume it."
+    answer = [Unfinished.of(folder).message]
+    if not is_live:
+        answer.append("Run its command again, with this folder as out, to resume it.")
     return write_page(
         out or folder,
         title=f"{kind}: {folder.absolute().name}",
         subtitle=f"{config['task']['name']}, training in {config['sim']}." if config else "",
         command=str(Command.load(folder) or ""),
         live=is_live and f"{datetime.now():%H:%M:%S}",
-        answer=[Unfinished.of(folder).message, *[resume] * (not is_live)],
+        answer=answer,
         sections=curve_sections(curves_so_far(folder), {}),
     )

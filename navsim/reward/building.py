@@ -64,7 +64,9 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
     cls = TERMS.find(type_name)
     if cls.kind not in ("rate", "event", "difference"):
         raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
-    for key in field_names(cls) & given.keys() & {"when", "as_difference"}:
+    ambiguous = sorted(field_names(cls) & given.keys() & {"when", "as_difference"})
+    if ambiguous:
+        key = ambiguous[0]
         raise ConfigError(
             f"{where}.{key} is navsim's own key, and {cls.__name__} has a parameter of that name. "
             f"Write {where}.params.{key} for the parameter."
@@ -94,7 +96,9 @@ def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spell
         gate = Expression(common.when, f"{where}.when", numbers, is_condition=True)
     if isinstance(term, ExpressionTerm):
         used = term.compile(f"{where}.expr").names | (gate.names if gate else set())
-        for name in sorted(term.params.keys() - used):
+        unused = sorted(term.params.keys() - used)
+        if unused:
+            name = unused[0]
             raise ConfigError(f"{where}.params.{name} is not in its expression. Use it or drop it.")
     if cls is not ExpressionTerm and (clashing := parameters.keys() & COMMON):
         nested = {key: parameters.pop(key) for key in sorted(clashing)}
@@ -108,7 +112,9 @@ def _instance(
     where: str, cls: type[RewardTerm], parameters: Mapping[str, Any], spellings: Spellings
 ) -> RewardTerm:
     if is_dataclass(cls):
-        for key in parameters.keys() & vars(cls).keys() - field_names(cls):
+        unannotated = sorted(parameters.keys() & vars(cls).keys() - field_names(cls))
+        if unannotated:
+            key = unannotated[0]
             raise ConfigError(f"{cls.__name__}.{key} is not a parameter. Annotate its type.")
         return parse(cls, parameters, where, beside=COMMON, spellings=spellings)
     if parameters:

@@ -26,7 +26,8 @@ class Command:
     @classmethod
     def of(cls, verb: Sequence[str], composer: RunComposer, overrides: Sequence[str]) -> Self:
         flags = [word for path in composer.config_dirs for word in ("--config-dir", str(path))]
-        flags += ["--config-name", composer.primary] * (composer.primary != RunComposer.primary)
+        if composer.primary != RunComposer.primary:
+            flags += ["--config-name", composer.primary]
         flags += ["--from", str(composer.run.path)] if composer.run else []
         now = datetime.now().isoformat(timespec="seconds")
         return cls(list(verb), flags, list(map(hidden, overrides)), now)

@@ -91,7 +91,8 @@ def workers_for(cfgs: Collection[RunConfig], trains: bool = True) -> int:
 
 def _peak(cfg: RunConfig, trains: bool) -> Parts:
     stages = [evaluation_memory(cfg, cfg.eval_sim)]
-    stages += [evaluation_memory(cfg, cfg.settings.sim), training_memory(cfg)] * trains
+    if trains:
+        stages += [evaluation_memory(cfg, cfg.settings.sim), training_memory(cfg)]
     return max(stages, key=lambda each: sum(each.values()))
 
 

@@ -173,5 +173,6 @@ def _publish(
     tracker.log_media(media)
     if cfg.settings.wandb.log_model:
         files = [folder.checkpoint, *(folder.path / n for n in ("config.yaml", "provenance.json"))]
-        files += [folder.best] * folder.best.is_file()
+        if folder.best.is_file():
+            files.append(folder.best)
         tracker.log_model([*files, *(folder.plugins / n for n in cfg.code.sources)], scores)

@@ -47,7 +47,9 @@ def paired_difference(
         return Estimate.point(*by_episode.tolist()), Conclusion.NO_DATA
     # One win and one loss more, or two policies that never differed would seem surely equal.
     is_rate = is_fraction and np.isin(gaps.compressed(), (-1, 0, 1)).all()
-    samples = [np.append(by_episode, [-1, 1] * bool(is_rate)), *[by_seed] * (len(by_seed) > 1)]
+    samples = [np.append(by_episode, [-1, 1]) if is_rate else by_episode]
+    if len(by_seed) > 1:
+        samples.append(by_seed)
     parts = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
     if not parts.any():  # every episode differed by the same amount
         parts += np.finfo(float).tiny

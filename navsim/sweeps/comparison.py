@@ -84,7 +84,8 @@ def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) ->
     ]
     for name, cls in _classes_for(run, cfg).items():
         plugin = plugin_of(cls) if cls and run.code_files() else None
-        names += [name] * bool(plugin and not plugin.is_current_in(run.plugins))
+        if plugin and not plugin.is_current_in(run.plugins):
+            names.append(name)
     if names:
         raise ConfigError(
             f"It defines '{names[0]}' in another way than another run does. Give the two "
@@ -238,7 +239,9 @@ def _own_quantities(run: RunFolder) -> Tree:
 
 def _missed_noise(conditions: RunConfig, cfg: RunConfig) -> list[str]:
     missed = ", ".join(name for name in conditions.noise.noise if name not in cfg.noise.noise)
-    return [f"The noise on {missed} does not reach it, as it reads other inputs."] * bool(missed)
+    if not missed:
+        return []
+    return [f"The noise on {missed} does not reach it, as it reads other inputs."]
 
 
 def _other_training(run: RunFolder, first: RunFolder, cfg: RunConfig) -> list[str]:
@@ -247,4 +250,4 @@ def _other_training(run: RunFolder, first: RunFolder, cfg: RunConfig) -> list[st
     kept = (*OWN_INPUTS, *(f"task.{key}" for key in cfg.task.sensing_keys))
     keys = ", ".join([key for key in changed if not key.startswith(kept)][:5])
     note = f"It was trained with other {keys} than the first run, which sets the conditions."
-    return [note] * bool(keys)
+    return [note] if keys else []

@@ -54,7 +54,9 @@ def check_comparable(
     tests = {name: _test_of(runs[0]) for name, runs in variants.items() if runs}
     keys = dict.fromkeys(key for test in tests.values() for key in test)
     differing = [key for key in keys if len({str(t.get(key)) for t in tests.values()}) > 1]
-    for key in (key for key in ALIKE if key in differing and not is_sweep):
+    unlike = [key for key in ALIKE if key in differing]
+    if unlike and not is_sweep:
+        key = unlike[0]
         found = ", ".join(f"{name} has {key}={test[key]}" for name, test in tests.items())
         if key == "task.name":
             raise ConfigError(f"These runs cannot be compared: {found}. Report each task apart.")

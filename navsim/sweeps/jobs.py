@@ -54,7 +54,10 @@ class SweepJob(Job):
         return cls(job, out, configs, verdict, not (job.run or is_disabled(cfg.settings.wandb)))
 
     def modules(self) -> list[str]:
-        return [*super().modules(), *["wandb", "plotly.graph_objects"] * self.uses_wandb]
+        modules = list(super().modules())
+        if self.uses_wandb:
+            modules += ["wandb", "plotly.graph_objects"]
+        return modules
 
     def prepare(self, worker: Worker) -> None:
         self.id.error(self.out).unlink(missing_ok=True)

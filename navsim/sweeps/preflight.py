@@ -77,7 +77,9 @@ def check_require(cfg: RunConfig) -> None:
     """Refuse a `require` that training could not act on."""
     requirements = requirements_in(cfg.settings.require)
     check_requirements(cfg, requirements, cache(lambda: quick_audit(cfg).ranking), "require")
-    for name in {name for each in requirements for name in each.metrics} & {*OF_A_RUN}:
+    of_a_run = [name for each in requirements for name in each.metrics if name in OF_A_RUN]
+    if of_a_run:
+        name = of_a_run[0]
         raise ConfigError(f"require: {name} is not measured per episode. Use another metric.")
 
 

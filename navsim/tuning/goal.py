@@ -26,8 +26,10 @@ class Goal:
         return cls(requirements, objective, settings.maximize is None)
 
     def __str__(self) -> str:
-        aim = [f"{'least' if self.minimises else 'most'} {self.objective}"] * bool(self.objective)
-        return ", ".join([*(each.text for each in self.requirements), *aim])
+        parts = [requirement.text for requirement in self.requirements]
+        if self.objective:
+            parts.append(f"{'least' if self.minimises else 'most'} {self.objective}")
+        return ", ".join(parts)
 
     @property
     def metrics(self) -> list[str]:

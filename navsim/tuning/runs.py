@@ -42,7 +42,7 @@ class Runs:
     def ids(self, trial: Trial, stage: Stage) -> list[JobId]:
         settings = self._own.settings
         offsets = {
-            "search": [FIRST_SEARCH + trial.number] * trial.is_trained,
+            "search": [FIRST_SEARCH + trial.number] if trial.is_trained else [],
             "fresh": [FIRST_FRESH + k for k in range(min(FRESH_SEEDS, settings.tune.seeds))],
             "confirm": list(range(settings.tune.seeds)),
         }[stage]

@@ -74,7 +74,9 @@ class Space:
         fixed = {key: value for key, value in given.items() if not _is_range(value)}
         ranges = {key: sorted(value) for key, value in given.items() if key not in fixed}
         fixed |= {key: low for key, (low, high) in ranges.items() if low == high}
-        for name in terms.keys() & set(cfg.settings.zero):
+        ablated = [name for name in terms if name in cfg.settings.zero]
+        if ablated:
+            name = ablated[0]
             raise ConfigError(f"{name} is in both zero and tune.space. Take it out of one.")
         keys = [key for key in ranges if key not in fixed]
         if not 0 < len(keys) <= MOST_DIMENSIONS:

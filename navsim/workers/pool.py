@@ -23,7 +23,10 @@ class Job(ABC):
 
     def modules(self) -> list[str]:
         """What its worker should have imported already. None may be the user's own."""
-        return [*own_modules(), *[type(self).__module__] * is_built_in(type(self))]
+        modules = own_modules()
+        if is_built_in(type(self)):
+            modules.append(type(self).__module__)
+        return modules
 
     def prepare(self, worker: Worker) -> None:  # noqa: B027
         """Prepare the worker, in the parent, before the job is sent."""

@@ -112,7 +112,7 @@ class EnvPool:
         )
         # Naming the environment's own time limit changes nothing.
         is_own = factory.max_steps == (self.profile.step_limit or LONGEST)
-        asked = [factory, *[replace(factory, max_steps=None)] * is_own]
+        asked = [factory, replace(factory, max_steps=None)] if is_own else [factory]
         return self.factory in asked and same_code
 
     def _add(self, wanted: int) -> Place:

@@ -95,7 +95,9 @@ class Gym(Task):
             raise ConfigError(f"{self.id} allows {limit:,} steps. Set task.max_steps={LONGEST}.")
         object.__setattr__(self, "max_steps", limit)
         object.__setattr__(self, "dt", self.dt or profile.dt)
-        for name in self.info_defaults.keys() - self._of_info.keys():
+        unknown = [name for name in self.info_defaults if name not in self._of_info]
+        if unknown:
+            name = unknown[0]
             fix = suggest(name, self._of_info)
             raise ConfigError(f"task.info_defaults: its info has no '{name}'. {fix}")
 

@@ -64,7 +64,7 @@ class Kart(Task):
         low, high = late.min(), late.max()
         if low == high:
             return f"stay on square {low:g}, and never finish"
-        pad = ", over the pad" * bool(low <= self.pad <= high)
+        pad = ", over the pad" if low <= self.pad <= high else ""
         return f"go back and forth between squares {low:g} and {high:g}{pad}, and never finish"
 
     def narrate(self, episode: Episode) -> str:

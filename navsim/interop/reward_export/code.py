@@ -17,10 +17,9 @@ class Code(NamedTuple):
 
     def function(self, name: str, doc: str) -> str:
         doc = " ".join(doc.split()).replace("\\", "/").replace('"', "'")
-        lines = [f'"""{doc}"""'] * bool(doc) + [
-            *map(tidy, self.before),
-            f"return {tidy(self.value)}",
-        ]
+        lines = [*map(tidy, self.before), f"return {tidy(self.value)}"]
+        if doc:
+            lines.insert(0, f'"""{doc}"""')
         return "\n    ".join([f"def {name}(t):", *lines])
 
 

@@ -106,7 +106,8 @@ class _Translator:
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return f"~{_truth(self._value(operand)).code}", True
             case ast.UnaryOp(op=op, operand=operand):
-                return "-" * isinstance(op, ast.USub) + _tensor(self._value(operand)), False
+                sign = "-" if isinstance(op, ast.USub) else ""
+                return sign + _tensor(self._value(operand)), False
             case ast.BinOp(left=left, op=op, right=right):
                 return _between(SIGNS[type(op)], self._value(left), self._value(right)), False
             case ast.BoolOp(op=op, values=values):
@@ -182,7 +183,7 @@ def _stack(values: list[Value]) -> str:
 
 
 def _number(value: Value) -> str:
-    return value.code + ".float()" * value.is_flag
+    return f"{value.code}.float()" if value.is_flag else value.code
 
 
 def _tensor(value: Value) -> str:

@@ -135,7 +135,9 @@ class RewardExporter:
         derived = dict(reversed(derived.items()))
         settings = self._settings(sources)
         given = [name for name in self._quantities if name in read and name not in derived]
-        failures = [*self._outcomes[1:-1], *[OTHER] * (self._target != "torch")]
+        failures = list(self._outcomes[1:-1])
+        if self._target != "torch":
+            failures.append(OTHER)
         source = _filled(
             "reward.py.in",
             target=TARGETS[self._target],
@@ -175,14 +177,18 @@ class RewardExporter:
     ) -> tuple[str, list[str]]:
         task = self._cfg.task
         target = self._target
-        lasting = {*self._played.events, *["success"] * (task.success_mode() != "end")}
+        lasting = set(self._played.events)
+        if task.success_mode() != "end":
+            lasting.add("success")
         ending = [name for name in self._outcomes[:-1] if name not in lasting]
         functions = re.sub(r"_like\(t\.success", "", functions)
         # A time-out is the time limit without success, so it needs that flag too.
-        functions += " t.success" * ('["timeout"]' in functions)
-        flagged = [
-            name for name in sorted(lasting) if re.search(rf't\.{name}|\["{name}"\]', functions)
-        ]
+        needed_flags = {
+            name for name in lasting if re.search(rf't\.{name}|\["{name}"\]', functions)
+        }
+        if '["timeout"]' in functions and "success" in lasting:
+            needed_flags.add("success")
+        flagged = sorted(needed_flags)
         wanted = {name: self._quantities[name] for name in given}
         for name in flagged:
             when = (
@@ -196,7 +202,11 @@ class RewardExporter:
         read = [name for name in binding.quantities if name in self._quantities]
         for warning in task.binding_warnings(read):
             warn(warning)
-        refresh = STALE + "\n            self.env.sim.sense()" * ("def hits" in binding.source)
+        refresh = ""
+        if target == "mjlab":
+            refresh = STALE
+            if "def hits" in binding.source:
+                refresh += "\n            self.env.sim.sense()"
         source = _filled(
             "simulator.py.in",
             target=TARGETS[target],
@@ -205,7 +215,7 @@ class RewardExporter:
             shapes=tidy(repr({name: self._quantities[name].shape for name in read})),
             remembered=tidy(repr([*binding.remembered, *remembered])),
             flagged=tidy(repr(flagged)),
-            refresh=refresh * (target == "mjlab"),
+            refresh=refresh,
             term_arguments="env" if target == "mjlab" else "cfg, env",
             table=self._reward_table(names),
         )
@@ -217,11 +227,12 @@ class RewardExporter:
         for name in names:
             entry = self._cfg.reward.entries[name]
             weight = max(entry.weight, entry.weight_at(float("inf")), key=abs)
-            key = f'"{name}":' if self._target == "mjlab" else f"{name}{'_' * iskeyword(name)} ="
-            end = "," * (self._target == "mjlab")
-            lines.append(
-                f'    {key} term_cfg("{name}"){end}  # {weight:g} / {dt:g} = {weight / dt:g}'
-            )
+            if self._target == "mjlab":
+                row = f'"{name}": term_cfg("{name}"),'
+            else:
+                attribute = f"{name}_" if iskeyword(name) else name
+                row = f'{attribute} = term_cfg("{name}")'
+            lines.append(f"    {row}  # {weight:g} / {dt:g} = {weight / dt:g}")
         if self._target == "mjlab":
             return "\n".join(["# In your config: rewards=REWARDS", "REWARDS = {", *lines, "}"])
         doc = '    """In your config: rewards: RewardsCfg = RewardsCfg()"""\n'
@@ -234,4 +245,4 @@ def _filled(name: str, **values: object) -> str:
 
 def _table(pairs: Iterable[tuple[str, str]]) -> str:
     lines = [f'    "{name}": {value},\n' for name, value in pairs]
-    return "{" + "\n" * bool(lines) + "".join(lines) + "}"
+    return "{\n" + "".join(lines) + "}" if lines else "{}"

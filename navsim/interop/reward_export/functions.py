@@ -61,7 +61,9 @@ class Functions:
         if rule:
             source = as_number(rule, self.sample).function(f"quantity_{name}", rule.source.text)
             has_memory = any(read.startswith(OF_THE_STEP) for read in rule.names)
-            return source + f"\n\n\nfirst_{name} = quantity_{name}" * has_memory, has_memory
+            if has_memory:
+                source += f"\n\n\nfirst_{name} = quantity_{name}"
+            return source, has_memory
         quantity = self.cfg.derived[name]()
         parts = [
             self._traced(quantity.update).function(f"quantity_{name}", summary_line(type(quantity)))

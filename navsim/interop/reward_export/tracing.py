@@ -112,7 +112,8 @@ class _Tracer(TorchFunctionMode):
             makes_one = not re.search(
                 r"\b(t\.|x\d|GAMMA)", " ".join(given).replace("len(t.action)", "")
             )
-            return f"{full}({', '.join(given + ['device=t.action.device'] * makes_one)})"
+            arguments = [*given, "device=t.action.device"] if makes_one else given
+            return f"{full}({', '.join(arguments)})"
         method = full.split(".")[2]
         (operand, *others) = given
         plain = method.strip("_")

@@ -90,7 +90,8 @@ def differences(summary: Summary, labels: Labels, width: float) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.grid(axis="y", color="0.92", linewidth=0.5)
     baseline = labels(str(summary.baseline))
-    change = f"{labels.with_unit(compare, 'points' * in_points)}, against {baseline}"
+    unit = "points" if in_points else ""
+    change = f"{labels.with_unit(compare, unit)}, against {baseline}"
     axes.set_xlabel(wrapped(change, 0.6 * width))
     add_legend(figure, handles)
     return figure
@@ -141,7 +142,9 @@ def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: fl
         for each in result.requirements:
             for bound in each.bound.values() if each.bound and metric in each.metrics else ():
                 handles["required"] = line(scale * bound, color="0.3", linestyle=":", linewidth=0.8)
-    across, up = (labels.with_unit(m, "%" * (s > 1)) for m, s in zip(metrics, scales, strict=True))
+    across, up = (
+        labels.with_unit(m, "%" if s > 1 else "") for m, s in zip(metrics, scales, strict=True)
+    )
     axes.set(xlabel=across, ylabel=up)
     add_legend(figure, handles)
     return figure

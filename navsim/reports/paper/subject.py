@@ -115,7 +115,9 @@ def curves_figure(curves: Mapping[str, Mapping[str, Band]], settings: FigureSett
     logged = list(
         dict.fromkeys(key for variant_curves in curves.values() for key in variant_curves)
     )
-    for name in set(settings.metrics) - set(logged):
+    unlogged = [name for name in settings.metrics if name not in logged]
+    if unlogged:
+        name = unlogged[0]
         raise ConfigError(f"figures.metrics: there is no '{name}' yet. {suggest(name, logged)}")
     usual = [key for key in logged if key.startswith(("outcome/success", "reward/"))]
     keys = settings.metrics or sorted(usual, key=lambda key: key.startswith("reward/"))

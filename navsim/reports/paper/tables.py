@@ -26,19 +26,25 @@ def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Tab
     for metric in metrics:
         estimates = [v.metrics.get(metric) for v in variants]
         as_percent = is_rate(metric, summary.shares)
-        columns[labels.with_unit(metric, "%" * as_percent)] = _cells(estimates, as_percent)
+        unit = "%" if as_percent else ""
+        columns[labels.with_unit(metric, unit)] = _cells(estimates, as_percent)
         if metric == compare and len(variants) > 1:
             changes = [v.difference for v in variants]
-            columns["change" + " (pts)" * as_percent] = _cells(changes, as_percent, "+", estimates)
+            heading = "change (pts)" if as_percent else "change"
+            columns[heading] = _cells(changes, as_percent, "+", estimates)
             columns["difference"] = [WORDS.get(v.conclusion, v.conclusion.value) for v in variants]
     seeds = " or ".join(map(str, sorted({len(v.seeds) for v in variants if not v.episodes})))
     episodes = " or ".join(map(str, sorted({v.episodes for v in variants if v.episodes})))
-    over = [f"{seeds} seeds"] * bool(seeds) + [f"{episodes} episodes"] * bool(episodes)
+    over = []
+    tests = []
+    if seeds:
+        over.append(f"{seeds} seeds")
+        tests.append("Welch's intervals")
+    if episodes:
+        over.append(f"{episodes} episodes")
+        tests.append("intervals paired by episode")
     note = f"Means over {', or for a single policy over '.join(over)}, with 95% intervals."
     if "difference" in columns:
-        tests = ["Welch's intervals"] * bool(seeds) + ["intervals paired by episode"] * bool(
-            episodes
-        )
         note += (
             f" Changes are in {labels(compare)}, from {labels(str(summary.baseline))}: "
             f"{', or for a single policy '.join(tests)}, with Bonferroni's correction."
@@ -61,7 +67,7 @@ def metric_table(
     for metric in metrics:
         as_percent = is_rate(metric, fractions)
         cells = _cells([estimates.get(metric) for estimates in columns.values()], as_percent)
-        rows.append([labels.with_unit(metric, "%" * as_percent), *cells])
+        rows.append([labels.with_unit(metric, "%" if as_percent else ""), *cells])
     return Table("", ["", *map(labels, columns)], rows, note=note)
 
 

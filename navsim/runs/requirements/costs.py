@@ -45,7 +45,7 @@ def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
     settings = cfg.settings.metrics.get(name) or task.metrics_by_step.get(name)
     if settings:
         metric = Metric(name, settings)
-        when = f" when {settings.when}" * bool(settings.when)
+        when = f" when {settings.when}" if settings.when else ""
         return Definition(f"{settings.expr}{when}", metric.reduce, lambda s: metric(s.transition))
     if name == "episode_length":
         return Definition("1", "sum", lambda step: np.ones(env.num_envs))

@@ -39,7 +39,8 @@ def sync_command(folder: Path, records: Records) -> str:
     beside_python = Path(sys.executable).with_name("wandb")
     program = "wandb" if shutil.which("wandb") or not beside_python.exists() else beside_python
     words = [shlex.quote(str(program)), "sync"]
-    words += ["--include-online"] * any(path.name.startswith("run-") for path in waiting)
+    if any(path.name.startswith("run-") for path in waiting):
+        words.append("--include-online")
     jobs = set(folder.glob(JOBS)) & set(waiting)
     if jobs:
         words.append(f"{shlex.quote(str(folder))}/{JOBS}")

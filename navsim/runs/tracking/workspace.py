@@ -23,7 +23,7 @@ def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[st
         "Raw terms": [f"reward_raw/{name}" for name in terms],
         "Metrics": [f"metric/{name}" for name in metrics],
         "Weights": ["^weight/"],
-        "Requirements": ["^margin/"] * bool(cfg.settings.require),
+        "Requirements": ["^margin/"] if cfg.settings.require else [],
         "Curricula": [f"curriculum/{name}" for name in cfg.settings.curriculum],
     }
     return {title: panels for title, panels in found.items() if panels}

@@ -50,6 +50,8 @@ class _Importer:
         senses = Senses(env, self._goal, found)
         surroundings = Surroundings(env, self._goal, found)
         is_scaled = json.dumps(env.get("scale_rewards_by_dt", True))
+        if failures:
+            failures.insert(0, "  failures:")
         lines = [
             "# @package _global_",
             "# Imported from an Isaac Lab or mjlab run.",
@@ -65,7 +67,6 @@ class _Importer:
             f"  max_steps: {steps}",
             *self._rules(has_heading),
             *senses.task_lines(robot, has_heading),
-            *["  failures:"] * bool(failures),
             *failures,
             *senses.robot_lines(),
             *surroundings.lines(has_heading),

@@ -238,7 +238,9 @@ def _actions(task: NavigationRules, commands: Array) -> Array:
 def _outcomes(
     task: NavigationRules, states: State
 ) -> tuple[dict[str, Array | None], dict[str, Array]]:
-    needed = {"goal_distance", *["goal_heading_error"] * task.goal_heading}
+    needed = {"goal_distance"}
+    if task.goal_heading:
+        needed.add("goal_heading_error")
     success = Waypoints.reached(task, states) if needed <= states.keys() else None
     contact = states["contact"] > 0 if "contact" in states else None
     if contact is None or task.on_collision == "end":

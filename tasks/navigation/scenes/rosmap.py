@@ -90,9 +90,13 @@ class RosMap(Scene):
         found: dict[Path, Occupancy] = {}
         for path in self.paths:
             occupancy = read_map(path, self.unexplored_is_wall)
-            for other in (
-                p for p, seen in found.items() if np.array_equal(seen.cells, occupancy.cells)
-            ):
+            copies = [
+                other
+                for other, seen in found.items()
+                if np.array_equal(seen.cells, occupancy.cells)
+            ]
+            if copies:
+                other = copies[0]
                 raise ConfigError(
                     f"scene.path has one map twice, as {other} and {path}, so the test might not "
                     "be held out. Drop one."

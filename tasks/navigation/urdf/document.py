@@ -105,7 +105,9 @@ def _root_link(robot: Element, path: Path) -> str:
         raise ConfigError(f"{path} has {len(links)} links. A robot needs 1 to {MAX_LINKS}.")
     for tag in ("link", "joint"):
         names = [element.get("name", "") for element in robot.findall(tag)]
-        for name in (name for name in names if not name or names.count(name) > 1):
+        faulty = [name for name in names if not name or names.count(name) > 1]
+        if faulty:
+            name = faulty[0]
             raise ConfigError(f"{path}: each {tag} needs a name of its own, and {name!r} is none.")
     parents: dict[str, str] = {}
     for joint in robot.findall("joint"):
@@ -116,14 +118,18 @@ def _root_link(robot: Element, path: Path) -> str:
             "".join(end.get("link", "") for end in joint.findall(tag))
             for tag in ("parent", "child")
         )
-        for name in {parent, child}.difference(links):
+        missing = [name for name in (parent, child) if name not in links]
+        if missing:
+            name = missing[0]
             raise ConfigError(f"{where} names the link {name!r}, which it lacks. Fix the name.")
         if parents.setdefault(child, parent) is not parent:
             raise ConfigError(f"{where} gives {child!r} a second parent. A URDF is a tree.")
     tree = [link for link in links if link not in parents][:1]
     for link in tree:
         tree += [child for child, parent in parents.items() if parent == link]
-    for link in (link for link in links if link not in tree):
+    loose = [link for link in links if link not in tree]
+    if loose:
+        link = loose[0]
         raise ConfigError(f"{path}: no joints lead from its root to the link {link!r}. Join it.")
     return tree[0]
 

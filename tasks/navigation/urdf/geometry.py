@@ -141,4 +141,5 @@ class _Body:
         if link < 0:
             return []
         info = self._infos[link]
-        return [link] * (info[2] != pb.JOINT_FIXED) + self._movable(info[16])
+        above = self._movable(info[16])
+        return above if info[2] == pb.JOINT_FIXED else [link, *above]

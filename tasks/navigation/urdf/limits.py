@@ -49,7 +49,7 @@ def lowered(drive: Drive, bounds: dict[str, float]) -> Drive:
 
 def conflicts(limits: Limits, bounds: dict[str, float], are_lowered: bool) -> Iterator[str]:
     for key, most in exceeded(limits, bounds).items():
-        cause = " (where the inner wheel meets its stop)" * (key == "steering")
+        cause = " (where the inner wheel meets its stop)" if key == "steering" else ""
         outcome = (
             f"navsim uses {most:g}. If the URDF is wrong, set robot.urdf_limits=false."
             if are_lowered

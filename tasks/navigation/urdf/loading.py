@@ -101,11 +101,14 @@ def _notes(document: Document, drive: Drive, model: Model, read: Collection[str]
 def _summary(chassis: Chassis) -> str:
     half_length, half_width, radius = chassis.outline
     parts = [f"radius {radius:g} m" if radius else f"{2 * half_length:g} × {2 * half_width:g} m"]
-    parts += [f"drives {', '.join(wheel.joint for wheel in chassis.driven)}"] * bool(chassis.wheels)
+    if chassis.wheels:
+        parts.append(f"drives {', '.join(wheel.joint for wheel in chassis.driven)}")
     hinges = ", ".join(str(wheel.hinge) for wheel in chassis.steered)
     if hinges:
         parts += [f"steers {hinges}", f"wheelbase {abs(chassis.wheelbase):.3g} m"]
-    return "; ".join(parts + [f"skid {chassis.skid:.2f}"] * chassis.skids)
+    if chassis.skids:
+        parts.append(f"skid {chassis.skid:.2f}")
+    return "; ".join(parts)
 
 
 def _chassis(outline: Outline, wheels: list[Wheel], given: Dimensions) -> Chassis:

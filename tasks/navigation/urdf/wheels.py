@@ -51,7 +51,9 @@ def find_wheels(geometry: Geometry, named: Joints, steers: bool) -> list[Wheel]:
         if joint.range[1] - joint.range[0] < ENDLESS:
             raise ConfigError(f"The URDF limits how far '{joint.name}' turns. Make it continuous.")
     driven = (*named.left, *named.right) or [j.name for j in wheels if j.name in fixed]
-    for name in set(driven) - {joint.name for joint in wheels}:
+    swivelling = sorted(set(driven) - {joint.name for joint in wheels})
+    if swivelling:
+        name = swivelling[0]
         raise ConfigError(
             f"robot.joints: '{name}' swivels, as a steered wheel does. "
             "Set robot.drive=ackermann, and name its hinge in robot.joints.steering."
@@ -77,13 +79,17 @@ def _wheel(joint: Joint, is_driven: bool, hinge: Joint | None = None) -> Wheel:
 def _check_names(named: Joints, wheels: list[str], pivots: list[str], geometry: Geometry) -> None:
     for key, names in vars(named).items():
         what, fitting = ("steering joint", pivots) if key == "steering" else ("wheel", wheels)
-        for name in set(names).difference(fitting):
+        unknown = sorted(set(names).difference(fitting))
+        if unknown:
+            name = unknown[0]
             known = ", ".join(fitting) or f"none, and its joints are {', '.join(geometry.joints)}"
             nearest = suggest(name, fitting)
-            raise ConfigError(
+            message = (
                 f"robot.joints.{key}: the URDF has no {what} '{name}'. Its {what}s are {known}."
-                + f" {nearest}" * nearest.endswith("?")
             )
+            if nearest.endswith("?"):
+                message += f" {nearest}"
+            raise ConfigError(message)
     sides = [[geometry.joints[name].middle for name in side] for side in (named.left, named.right)]
     if all(sides) and min(sides[0]) <= max(sides[1]):
         raise ConfigError(

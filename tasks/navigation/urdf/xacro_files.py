@@ -48,7 +48,8 @@ def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
             wanted = re.search(r"Package not found: ([\w-]+)", said)
             if wanted:
                 folder = package_folder(wanted[1], path.parent) or stand_ins / wanted[1]
-                not_found += [wanted[1]] * (folder.parent == stand_ins)
+                if folder.parent == stand_ins:
+                    not_found.append(wanted[1])
                 packages.update_package_cache({wanted[1]: folder})
             elif isinstance(cause, FileNotFoundError) and stand_ins.resolve() in (
                 (file := Path(cause.filename).resolve()).parents
