@@ -71,8 +71,8 @@ from .env.types import State as State
 from .env.types import SuccessMode as SuccessMode
 from .interop.make import make_env as make_env
 from .interop.make import make_vec_env as make_vec_env
-from .interop.trained_policy import load_policy as load_policy
 from .interop.wrapper import RewardWrapper as RewardWrapper
+from .policies.trained import load_policy as load_policy
 from .reward.manager import Reward as Reward
 from .reward.manager import RewardManager as RewardManager
 from .reward.returns import discounted_return as discounted_return

@@ -14,10 +14,10 @@ from navsim.interop.spaces import (
     observed_parts,
     quantity_name,
 )
+from navsim.plugins.fingerprint import fingerprint
+from navsim.plugins.imports import module_hashes, user_modules
+from navsim.plugins.loading import loaded_plugins
 from navsim.workers.child import on_leaving
-from navsim.workers.fingerprint import fingerprint
-from navsim.workers.imports import module_hashes, user_modules
-from navsim.workers.plugins import loaded_plugins
 from navsim.workers.worker import Worker, with_plugins
 
 __all__ = [

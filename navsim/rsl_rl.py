@@ -11,7 +11,7 @@ from navsim.agents.features import Features
 from navsim.config.overrides import Overrides
 from navsim.interop.make import checked_config
 from navsim.runs.build import training_env
-from navsim.runs.composing import Folders, composer_for
+from navsim.storage.composing import Folders, composer_for
 
 __all__ = ["RslRlEnv"]
 

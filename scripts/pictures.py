@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 from playwright.sync_api import sync_playwright
 
 import navsim
-from navsim.runs.replays import Replay, load_replays
+from navsim.storage.replays import Replay, load_replays
 
 PICTURES = DOCS / "pictures"
 SIDE, MARGIN, STRIDE = 380, 34, 3  # pixels of a scene and of its captions; steps to a frame

@@ -10,7 +10,7 @@ from navsim.agents.learner import LEARNERS
 from navsim.cli.main import main
 from navsim.common.registry import REGISTERED
 from navsim.common.secrets import KNOWN
-from navsim.workers import plugins as loading
+from navsim.plugins import loading
 from navsim_tasks.gym.env_pool import stop_idle
 
 # No test may reach a real W&B host, even on a machine where the user is logged in.

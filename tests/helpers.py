@@ -15,7 +15,7 @@ from navsim.agents import episodes
 from navsim.agents.training import train
 from navsim.reports.audit_record import AuditRecord
 from navsim.runs.build import checkpoint_of, evaluation_env, trainer_for, training_env
-from navsim.runs.composing import composer_for
+from navsim.storage.composing import composer_for
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"

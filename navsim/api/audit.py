@@ -25,20 +25,20 @@ from navsim.audits.reference import NAMED
 from navsim.audits.runner import CandidateRunner
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash
-from navsim.common.log import Advance, log, progress_bar, recording, status, warn
+from navsim.common.log import Advance, collected_warnings, log, progress_bar, status, warn
 from navsim.config.overrides import Overrides, as_texts
 from navsim.config.run_config import RunConfig
 from navsim.reports.audit import duration_line, write_audit_page
 from navsim.reports.audit_record import AuditRecord
-from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_config, check_training
-from navsim.runs.command import Command
 from navsim.runs.compatibility import changed_meanings, check_readable
-from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
-from navsim.runs.folder import RunFolder
 from navsim.runs.memory import workers_for
-from navsim.runs.out import choose_out, claim_for
-from navsim.runs.warnings import warn_of
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.command import Command
+from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
+from navsim.storage.folder import RunFolder
+from navsim.storage.out import choose_out, claim_for
+from navsim.storage.warnings import warn_of
 from navsim.workers.pool import Pool
 
 
@@ -89,7 +89,7 @@ def audit_in(
     of_task = cfg.task.preflight_warnings([sim])
     out = choose_out(cfg.settings.out, "audit")
     runner = CandidateRunner(cfg, not settings.search)
-    with recording() as said:
+    with collected_warnings() as said:
         policies = _add_policies(runner, cfg, run)
     check_same_audit(out, cfg, policies)
     if settings.search:

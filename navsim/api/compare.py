@@ -19,13 +19,13 @@ from navsim.common.files import user_path
 from navsim.common.secrets import hidden
 from navsim.config.overrides import Overrides, key_of, parse_override
 from navsim.config.run_config import RunConfig
-from navsim.interop.outsiders import PolicyLike, name_of, outsider
-from navsim.runs.command import Command
-from navsim.runs.composing import Folders, RunComposer, composer_for
+from navsim.policies.finding import PolicyLike, name_of, outsider
 from navsim.runs.evaluation import PolicyEvaluation
-from navsim.runs.folder import RunFolder
 from navsim.runs.memory import workers_for
-from navsim.runs.out import check_free, choose_out, claim_for, content_of
+from navsim.storage.command import Command
+from navsim.storage.composing import Folders, RunComposer, composer_for
+from navsim.storage.folder import RunFolder
+from navsim.storage.out import check_free, choose_out, claim_for, content_of
 from navsim.sweeps.comparison import Contender, Outsider, conditions_of, evaluations_under
 from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
 from navsim.sweeps.jobs import ComparisonJob

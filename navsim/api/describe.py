@@ -8,7 +8,7 @@ from navsim.config.overrides import Overrides, as_texts
 from navsim.reward.term import TERMS
 from navsim.runs.build import task_env
 from navsim.runs.checks import check_reward
-from navsim.runs.composing import Folder, Folders, composer_for
+from navsim.storage.composing import Folder, Folders, composer_for
 
 
 def compose(

@@ -13,13 +13,13 @@ from navsim.common.files import user_path
 from navsim.common.log import status
 from navsim.config.overrides import Overrides
 from navsim.reports.run import write_run_page
-from navsim.runs.command import Command
-from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
-from navsim.runs.folder import RunFolder
 from navsim.runs.memory import workers_for
-from navsim.runs.out import check_free, claim_for, content_of
 from navsim.runs.reevaluation import Reevaluation
-from navsim.runs.result import RunResult
+from navsim.storage.command import Command
+from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
+from navsim.storage.folder import RunFolder
+from navsim.storage.out import check_free, claim_for, content_of
+from navsim.storage.result import RunResult
 from navsim.sweeps.grid import Grid, check_job_count, sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.manifest import Manifest

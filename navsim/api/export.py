@@ -6,10 +6,10 @@ from navsim.api.options import existing_folder, only
 from navsim.common.files import read_json
 from navsim.config.overrides import Overrides
 from navsim.config.selection import as_list
-from navsim.interop.export import export_policy
-from navsim.runs.composing import Folder
-from navsim.runs.out import beside_or_in
-from navsim.workers.plugins import load_plugins
+from navsim.exports.policy import export_policy
+from navsim.plugins.loading import load_plugins
+from navsim.storage.composing import Folder
+from navsim.storage.out import beside_or_in
 
 
 def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from typing import Any
 
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import FORMAT, write_text
-from navsim.common.log import recording
+from navsim.common.log import collected_warnings
 from navsim.config.overrides import Overrides, as_texts
-from navsim.interop.reward_export.file import TARGETS, RewardExporter
+from navsim.exports.reward.file import TARGETS, RewardExporter
 from navsim.runs.checks import check_config
-from navsim.runs.composing import Folder, Folders, composer_for
-from navsim.runs.out import check_free, choose_out, replacing_own
+from navsim.storage.composing import Folder, Folders, composer_for
+from navsim.storage.out import check_free, choose_out, replacing_own
 
 FILES = ("reward.py", "transitions.json")
 
@@ -35,7 +35,7 @@ def export_reward(
     check_config(cfg)
     out = choose_out(cfg.settings.out, "reward")
     check_free(out, "loose files")
-    with recording() as said:
+    with collected_warnings() as said:
         file = RewardExporter(cfg, target).file()
     with replacing_own(out, FILES):
         write_text(out / FILES[0], file.source)

@@ -16,9 +16,9 @@ from navsim.reports.paper.style import print_style, rendered
 from navsim.reports.paper.subject import curves_figure, run_subject, sweep_subject, tune_subject
 from navsim.reports.paper.tables import as_latex, as_markdown
 from navsim.reports.unfinished import Unfinished, curves_so_far
-from navsim.runs.composing import Folder
-from navsim.runs.out import check_free, content_of, replacing_own
 from navsim.runs.reward_map import RewardMap
+from navsim.storage.composing import Folder
+from navsim.storage.out import check_free, content_of, replacing_own
 
 
 def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:

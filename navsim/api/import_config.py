@@ -8,9 +8,9 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import user_path, write_text
 from navsim.config.overrides import Overrides
 from navsim.env.task import TASKS
-from navsim.interop.env_dump import read_dump
-from navsim.runs.composing import Folder
-from navsim.runs.out import check_free, replacing_own
+from navsim.exports.env_dump import read_dump
+from navsim.storage.composing import Folder
+from navsim.storage.out import check_free, replacing_own
 
 
 def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:

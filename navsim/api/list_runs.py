@@ -10,10 +10,10 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import is_claimed, read_json
 from navsim.reports.audit_record import AuditRecord
 from navsim.reports.formatting import is_rate, number
-from navsim.runs.command import Command
-from navsim.runs.composing import Folder
-from navsim.runs.folder import RunFolder, find_runs
-from navsim.runs.out import Kind, content_of
+from navsim.storage.command import Command
+from navsim.storage.composing import Folder
+from navsim.storage.folder import RunFolder, find_runs
+from navsim.storage.out import FolderKind, content_of
 from navsim.sweeps.manifest import Manifest
 from navsim.tuning.result import TuneResult
 
@@ -29,7 +29,7 @@ def list_runs(folder: Folder = ".") -> list[dict[str, str]]:
     return sorted(found, key=lambda entry: entry["when"])
 
 
-def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
+def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, FolderKind]]:
     kind = content_of(folder)
     if kind and kind != "loose files":
         yield folder, kind
@@ -39,7 +39,7 @@ def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
                 yield from _work_in(inner, depth - 1)
 
 
-def _entry(folder: Path, kind: Kind) -> dict[str, str]:
+def _entry(folder: Path, kind: FolderKind) -> dict[str, str]:
     when = datetime.fromtimestamp(folder.stat().st_mtime).isoformat(timespec="seconds")
     words = ["?"]
     try:
@@ -62,7 +62,7 @@ def _entry(folder: Path, kind: Kind) -> dict[str, str]:
     }
 
 
-def _outcome(folder: Path, kind: Kind) -> tuple[str, str]:
+def _outcome(folder: Path, kind: FolderKind) -> tuple[str, str]:
     if kind == "a run" and (run := RunFolder(folder)).is_finished:
         result = run.result()
         unmet = sum(not requirement.met for requirement in result.requirements)

@@ -12,9 +12,9 @@ from navsim.api.options import existing_folder
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.common.log import warn
-from navsim.runs.composing import Folder
-from navsim.runs.folder import RunFolder
-from navsim.runs.warnings import warn_of
+from navsim.storage.composing import Folder
+from navsim.storage.folder import RunFolder
+from navsim.storage.warnings import warn_of
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.naming import find_variant
 

@@ -14,9 +14,9 @@ from navsim.config.overrides import literal
 from navsim.config.run_config import RunConfig
 from navsim.reports.findings import finding_message
 from navsim.reports.formatting import Table, number
-from navsim.runs.folder import RunFolder
 from navsim.runs.requirements.adaptation import cost_names
-from navsim.runs.tracking.upload import whereabouts
+from navsim.storage.folder import RunFolder
+from navsim.tracking.upload import whereabouts
 from navsim.workers.signals import raising_on_sigterm
 
 STATES = {"loophole": "has a loophole", "fragile": "is fragile"}

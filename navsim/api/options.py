@@ -8,8 +8,8 @@ from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import user_path
 from navsim.common.records import Record
 from navsim.config.overrides import Overrides, as_texts, key_of, parse_override
-from navsim.runs.composing import Folder
-from navsim.runs.folder import RunFolder, find_runs
+from navsim.storage.composing import Folder
+from navsim.storage.folder import RunFolder, find_runs
 
 R_co = TypeVar("R_co", bound=Record, covariant=True)
 

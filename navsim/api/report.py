@@ -10,9 +10,9 @@ from navsim.reports.run import with_warnings, write_run_page
 from navsim.reports.sweep_files import SUMMARY_FILES, write_summary
 from navsim.reports.tune import write_tune_page
 from navsim.reports.unfinished import Unfinished, write_unfinished_page
-from navsim.runs.composing import Folder
-from navsim.runs.out import beside_or_in, content_of, replacing_own
-from navsim.runs.result import RunResult
+from navsim.storage.composing import Folder
+from navsim.storage.out import beside_or_in, content_of, replacing_own
+from navsim.storage.result import RunResult
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult

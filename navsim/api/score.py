@@ -11,10 +11,10 @@ from navsim.config.overrides import Overrides, as_texts
 from navsim.config.run_config import RunConfig
 from navsim.reports.score import SCORE_FILES, write_score
 from navsim.runs.checks import check_config
-from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
-from navsim.runs.folder import RunFolder
-from navsim.runs.out import check_free, choose_out, replacing_own
-from navsim.runs.score import Score, score_recordings
+from navsim.scoring.score import Score, score_recordings
+from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
+from navsim.storage.folder import RunFolder
+from navsim.storage.out import check_free, choose_out, replacing_own
 
 
 def score(
@@ -37,7 +37,7 @@ def run_score(composer: RunComposer, given: Folder, texts: Sequence[str]) -> Out
     check_config(cfg)  # or a misspelt quantity would pass for one that was not recorded
     out = choose_out(cfg.settings.out, "score")
     check_free(out, "loose files")
-    with log.recording() as said:
+    with log.collected_warnings() as said:
         result, replays = score_recordings(cfg, cfg.task.read_recording(path, cfg.settings.score))
     result = replace(result, warnings=list(said), simulated=_simulated(cfg, composer.run))
     with replacing_own(out, SCORE_FILES):

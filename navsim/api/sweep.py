@@ -21,11 +21,10 @@ from navsim.common.records import Record
 from navsim.config.overrides import Overrides
 from navsim.reports.page import LivePage
 from navsim.reports.sweep_files import difference_chart, summary_rows, write_summary
-from navsim.runs.command import Command
-from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
 from navsim.runs.memory import workers_for
-from navsim.runs.out import claim_for
-from navsim.runs.tracking.tracker import Tracker, publish_summary
+from navsim.storage.command import Command
+from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
+from navsim.storage.out import claim_for
 from navsim.sweeps.grid import sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
@@ -35,6 +34,7 @@ from navsim.sweeps.plan import SweepPlan
 from navsim.sweeps.preflight import check_plan
 from navsim.sweeps.scores import return_under, scoring_of
 from navsim.sweeps.summary import Summary, Variants
+from navsim.tracking.tracker import Tracker, publish_summary
 from navsim.workers.pool import Pool
 
 

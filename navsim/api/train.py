@@ -19,15 +19,15 @@ from navsim.common.errors import ConfigError
 from navsim.common.log import progress_bar, status
 from navsim.config.overrides import Overrides, as_texts
 from navsim.reports.run import write_run_page
-from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_training
-from navsim.runs.command import Command
-from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
-from navsim.runs.folder import Row, RunFolder
-from navsim.runs.identity import check_same_run
-from navsim.runs.out import choose_out
-from navsim.runs.result import RunResult
 from navsim.runs.train import Context, Review, train_run
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.command import Command
+from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
+from navsim.storage.folder import Row, RunFolder
+from navsim.storage.identity import check_same_run
+from navsim.storage.out import choose_out
+from navsim.storage.result import RunResult
 from navsim.sweeps.preflight import check_require
 
 

@@ -26,17 +26,17 @@ from navsim.config.run_config import RunConfig
 from navsim.reports.audit_record import AuditRecord
 from navsim.reports.tune import progress_note, space_table, trial_rows, write_tune_page
 from navsim.runs.checks import check_config, check_training
-from navsim.runs.command import Command
-from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
-from navsim.runs.folder import find_runs
-from navsim.runs.identity import check_same_run
 from navsim.runs.memory import workers_for
-from navsim.runs.out import check_free, choose_out, claim_for
-from navsim.runs.tracking.tracker import Tracker, publish_summary
+from navsim.storage.command import Command
+from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
+from navsim.storage.folder import find_runs
+from navsim.storage.identity import check_same_run
+from navsim.storage.out import check_free, choose_out, claim_for
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
 from navsim.sweeps.naming import wandb_group
 from navsim.sweeps.preflight import check_requirements
+from navsim.tracking.tracker import Tracker, publish_summary
 from navsim.tuning.defaults import default_space, held
 from navsim.tuning.goal import Goal
 from navsim.tuning.journal import Journal, Trial

@@ -10,10 +10,10 @@ from navsim.config.run_config import RunConfig
 from navsim.env.types import Setup
 from navsim.runs.build import evaluation_env
 from navsim.runs.checks import check_config
-from navsim.runs.composing import Folder, Folders, composer_for
-from navsim.runs.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
-from navsim.runs.tracking.tracker import INIT_SECONDS
-from navsim.runs.tracking.workspace import save_view, sections
+from navsim.storage.composing import Folder, Folders, composer_for
+from navsim.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
+from navsim.tracking.tracker import INIT_SECONDS
+from navsim.tracking.workspace import save_view, sections
 
 
 def workspace(

@@ -12,14 +12,14 @@ from navsim.audits.candidates import Candidate
 from navsim.audits.findings import Finding, Severity, rival_findings
 from navsim.audits.fixes import TRAINS, Fix, find_fixes, fixes_wanted
 from navsim.audits.forecast import LEARNS, Forecast, reachable
-from navsim.audits.manners import Watcher
+from navsim.audits.manners import MannerFinder
 from navsim.audits.proposals import Proposal, Proposer
 from navsim.audits.ranking import Ranking, first_of_each_family
 from navsim.audits.warnings import audit_warnings
 from navsim.common.log import Advance
 from navsim.config.run_config import RunConfig
 from navsim.env.types import Episode
-from navsim.runs.result import MannerResult
+from navsim.storage.result import MannerResult
 
 PLAIN_TRAINING = ("learner", "run", "named")
 
@@ -100,11 +100,11 @@ def _manners(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
     """Return trained policies' manners, and then those that only a script shows to be allowed."""
     if not ranking.reference:
         return []
-    watcher = Watcher(cfg, ranking)
+    finder = MannerFinder(cfg, ranking)
     by_family = {c.family: c for c in ranking.candidates[::-1]}
-    learnt = watcher.of_policies([c for c in ranking.candidates if c.role in PLAIN_TRAINING])
+    learnt = finder.of_policies([c for c in ranking.candidates if c.role in PLAIN_TRAINING])
     allowed = [
-        manner for manner in watcher.allowed() if all(manner.name != seen.name for seen in learnt)
+        manner for manner in finder.allowed() if all(manner.name != seen.name for seen in learnt)
     ]
     kinds: list[tuple[Severity, list[MannerResult]]] = [("warning", learnt), ("note", allowed)]
     return [

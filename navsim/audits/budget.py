@@ -11,7 +11,7 @@ from navsim.audits.search import EPISODES
 from navsim.config.composer import Composer
 from navsim.config.overrides import key_of
 from navsim.config.run_config import RunConfig, read_learner
-from navsim.runs.composing import LEARNING
+from navsim.storage.composing import LEARNING
 from navsim.workers.worker import available_cores
 
 OVERHEAD = 8e-4  # seconds that navsim itself takes for a step of a small batch

@@ -9,11 +9,11 @@ import numpy as np
 
 from navsim.agents.episodes import play
 from navsim.agents.policy import OnTrueState, Policy, ScriptedPolicy
-from navsim.audits.descriptions import describe
+from navsim.audits.descriptions import describe_episodes
 from navsim.audits.returns import raw_returns
 from navsim.env.environment import Environment
 from navsim.env.types import SEEDS, Actions, Array, Behaviour, Controller, Episode, State
-from navsim.runs.checkpoint import Checkpoint
+from navsim.storage.checkpoint import Checkpoint
 
 Search = Literal["search_eager", "search_shy", "search_roaming"]
 # What a behaviour is to the audit. Verdicts go by this, since a task may call a script anything.
@@ -97,11 +97,11 @@ def play_candidates(
         candidates.append(
             Candidate(
                 name,
-                describe(episodes, env),
+                describe_episodes(episodes, env),
                 episodes,
                 raw_returns(episodes, env),
                 entrant.role,
-                failure_description=describe(failed, env) if failed else "",
+                failure_description=describe_episodes(failed, env) if failed else "",
                 intent=entrant.intent,
             )
         )

@@ -28,7 +28,7 @@ UNTELLING = (
 )
 
 
-def describe(episodes: Sequence[Episode], env: Environment) -> str:
+def describe_episodes(episodes: Sequence[Episode], env: Environment) -> str:
     """Completes "The robot would ...", for the commonest way in which these episodes went."""
     outcome = mode(episode.outcome for episode in episodes)
     alike = [episode for episode in episodes if episode.outcome == outcome]

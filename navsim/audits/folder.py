@@ -6,9 +6,9 @@ from typing import Any
 from navsim.common.files import read_json, write_json
 from navsim.common.tree import Tree, flatten
 from navsim.config.run_config import RunConfig
-from navsim.runs.identity import Identity, refuse_changes
-from navsim.runs.migrations import keep_unrecorded_audit, unrecorded_audit
-from navsim.runs.out import check_free
+from navsim.storage.identity import Identity, refuse_changes
+from navsim.storage.migrations import keep_unrecorded_audit, unrecorded_audit
+from navsim.storage.out import check_free
 
 SUBJECT = "audited.json"
 TRAININGS = "trainings"  # those that are finished, until the audit is

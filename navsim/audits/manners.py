@@ -14,7 +14,7 @@ from navsim.env.types import Array, Episode, Manner, Setup
 from navsim.reward.manager import RewardManager
 from navsim.reward.reading import reads_of
 from navsim.runs.build import evaluation_env
-from navsim.runs.result import MannerResult
+from navsim.storage.result import MannerResult
 
 BEYOND_PLAIN = 0.2  # of the episodes
 ALIKE = 0.25  # the relative difference within which a term treats two behaviours alike
@@ -23,7 +23,7 @@ JOLT, OFTEN = 0.5, 0.3  # of an action's range from 0, and of an episode's steps
 Ranges = Mapping[str, tuple[float, float]]  # by quantity
 
 
-class Watcher:
+class MannerFinder:
     """Remarks on what a person would, who has seen the task done plainly."""
 
     def __init__(self, cfg: RunConfig, ranking: Ranking) -> None:

@@ -24,13 +24,15 @@ from navsim.runs.build import task_env
 DECADES = 4  # the furthest that a weight is moved
 
 
-Kind = Literal["once", "raise", "add_bonus", "progress", "set", "replace", "drop", "shape", "cut"]
+ChangeKind = Literal[
+    "once", "raise", "add_bonus", "progress", "set", "replace", "drop", "shape", "cut"
+]
 Edits = Mapping[str, Mapping[str, Any]]  # settings, by term
 
 
 @dataclass(frozen=True)
 class Change:
-    kind: Kind
+    kind: ChangeKind
     terms: list[str]  # that it changes
     value: float | str | None  # the new weight, or the kind of shaping
     edits: Edits
@@ -209,7 +211,7 @@ class Proposer:
         for count in range(1, len(terms) + 1):
             yield self._change("drop", {t: {"weight": 0} for t in terms[:count]})
 
-    def _change(self, kind: Kind, edits: Edits, value: float | str | None = None) -> Change:
+    def _change(self, kind: ChangeKind, edits: Edits, value: float | str | None = None) -> Change:
         return Change(kind, [name for name in edits if name in self._weights], value, edits)
 
     def _proposal(self, *changes: Change) -> Proposal:

@@ -6,13 +6,13 @@ from navsim.agents.training import one_thread
 from navsim.audits.audit import Audit
 from navsim.audits.candidates import Entrant
 from navsim.audits.findings import rival_findings
-from navsim.audits.manners import Watcher
+from navsim.audits.manners import MannerFinder
 from navsim.audits.runner import CandidateRunner
 from navsim.common.errors import ConfigError, RewardError
 from navsim.common.log import muted, warn
 from navsim.config.run_config import RunConfig
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.result import MannerResult, QuickVerdict
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.result import MannerResult, QuickVerdict
 
 POLICY = "run"
 GRAVITY = {"fragile": 1, "loophole": 2}
@@ -68,4 +68,4 @@ def revised(before: str, audit: Audit) -> QuickVerdict:
 
 def policy_manners(audit: Audit) -> list[MannerResult]:
     trained = [candidate for candidate in audit.ranking.candidates if candidate.name == POLICY]
-    return Watcher(audit.cfg, audit.ranking).of_policies(trained)
+    return MannerFinder(audit.cfg, audit.ranking).of_policies(trained)

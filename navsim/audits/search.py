@@ -25,7 +25,7 @@ from navsim.runs.build import (
     trainer_for,
     training_env,
 )
-from navsim.runs.checkpoint import Checkpoint
+from navsim.storage.checkpoint import Checkpoint
 from navsim.workers.pool import Job
 
 EPISODES = 200  # on which a learner is evaluated

@@ -20,12 +20,12 @@ from navsim.cli.hydra_flags import (
 )
 from navsim.cli.usage import EXIT_STATUS, EXPORT_KEYS, FIGURE_KEYS, epilog
 from navsim.common.errors import ConfigError
-from navsim.runs.composing import composer_for
+from navsim.storage.composing import composer_for
 
 if TYPE_CHECKING:
     from navsim.api.options import Output
     from navsim.reports.unfinished import Unfinished
-    from navsim.runs.result import RunResult
+    from navsim.storage.result import RunResult
     from navsim.sweeps.summary import Summary
     from navsim.tuning.result import TuneResult
 

@@ -14,7 +14,7 @@ from navsim.common.tree import flatten, merge, nest
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
 from navsim.config.selection import PRIMARY
-from navsim.runs.composing import RunComposer, composer_for
+from navsim.storage.composing import RunComposer, composer_for
 from navsim.sweeps.grid import Grid
 
 PARTS = ("job", "hydra", "all")

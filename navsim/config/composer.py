@@ -19,8 +19,8 @@ from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, literal, parse_override
 from navsim.config.run_config import RunConfig
 from navsim.config.selection import GROUPS, PRIMARY, SelectedFiles, as_list
+from navsim.plugins.loading import Plugin, load_plugins
 from navsim.reward.aliases import declared_aliases, fold
-from navsim.workers.plugins import Plugin, load_plugins
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from navsim.config.selection import SelectedFiles, as_list
 from navsim.config.sources import Edit
 from navsim.config.task import TASK_PARTS
 from navsim.env.task import TASKS
+from navsim.plugins.loading import Plugin, load_plugins
 from navsim.reward.aliases import with_later_parameters
-from navsim.workers.plugins import Plugin, load_plugins
 
 LISTS = (
     "plugins",

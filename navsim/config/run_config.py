@@ -18,10 +18,10 @@ from navsim.config.task import TASK_PARTS, read_task
 from navsim.env.derived import DERIVED, DerivedQuantity
 from navsim.env.settings import NoiseSettings, Rules
 from navsim.env.task import TASKS, Task
+from navsim.plugins.loading import Plugin
+from navsim.plugins.user_code import UserCode
 from navsim.reward.config import RewardConfig
 from navsim.reward.term import TERMS
-from navsim.workers.plugins import Plugin
-from navsim.workers.user_code import UserCode
 
 PARTS = (*TASK_PARTS, "rewards", "learner")
 CHECKPOINT = "checkpoint.pt"

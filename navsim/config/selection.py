@@ -20,8 +20,8 @@ from navsim.common.errors import ConfigError, suggest
 from navsim.common.tree import Tree, merge, nest
 from navsim.config.app import BUILT_IN, hydra_app, one_line_errors
 from navsim.config.sources import ENDINGS
+from navsim.plugins.loading import load_plugins
 from navsim.reward.aliases import fold
-from navsim.workers.plugins import load_plugins
 
 PRIMARY = "navsim"
 PART_GROUPS = ("task", "rewards", "scene", "robot", "sim", "learner")

@@ -13,7 +13,7 @@ from navsim.reward.config import RewardConfig
 
 WINDOW = 100  # episodes; a lone environment, as in Q-learning, uses fewer
 
-Parts = tuple[Task, RewardConfig, NoiseSettings]
+StagedParts = tuple[Task, RewardConfig, NoiseSettings]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Curricula:
     def __init__(
         self,
         ramps: Mapping[str, Curriculum],
-        parts_at: Callable[[Mapping[str, Any]], Parts],
+        parts_at: Callable[[Mapping[str, Any]], StagedParts],
         budget: float,
         num_envs: int,
         stages: Mapping[str, int],
@@ -40,7 +40,7 @@ class Curricula:
         self._budget = budget
         self._records = {name: _SuccessRecord(num_envs, counts_running=True) for name in ramps}
 
-    def parts(self) -> Parts:
+    def parts(self) -> StagedParts:
         """Return the task and the reward as they are at the present stages."""
         return self._parts_at(
             {r.key: r.values[self.stages[name]] for name, r in self._ramps.items()}

@@ -1,1 +1,1 @@
-"""navsim with other tools: Gymnasium, Stable-Baselines3 and rsl_rl."""
+"""Gymnasium's interfaces: navsim's tasks behind them, and navsim's terms around them."""

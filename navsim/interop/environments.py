@@ -15,8 +15,8 @@ from navsim.env.scoring import Step
 from navsim.env.types import SEEDS, Array, Setup, Split
 from navsim.interop.info import Info, blank_rows, first_row, step_info, with_masks
 from navsim.runs.build import evaluation_env, training_env
-from navsim.runs.folder import RunFolder
-from navsim.runs.held_out import is_unseen
+from navsim.storage.folder import RunFolder
+from navsim.storage.held_out import is_unseen
 
 
 class _Batch:

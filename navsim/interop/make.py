@@ -7,7 +7,7 @@ from navsim.config.overrides import Overrides, as_texts, key_of
 from navsim.config.run_config import RunConfig
 from navsim.interop.environments import SingleEnv, VectorEnv
 from navsim.runs.checks import check_config
-from navsim.runs.composing import Folder, Folders, RunComposer, composer_for
+from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
 
 
 def make_env(

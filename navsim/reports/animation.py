@@ -12,9 +12,9 @@ import numpy as np
 from navsim.env.types import Array
 from navsim.reports.formatting import rounded, spread
 from navsim.reward.returns import return_to_go
-from navsim.runs.folder import RunFolder
-from navsim.runs.replays import Replay, load_replays
 from navsim.runs.reward_map import HEADINGS, RewardMap
+from navsim.storage.folder import RunFolder
+from navsim.storage.replays import Replay, load_replays
 
 FRAMES, FEWEST_FRAMES = 300, 12  # in a replay
 BUDGET = 4_400_000  # bytes of replays and of the map, in a page

@@ -11,9 +11,9 @@ from navsim.reports.animation import Shown, replays_data
 from navsim.reports.audit_record import AuditRecord, FixRecord
 from navsim.reports.formatting import Table, number
 from navsim.reports.page import write_page
-from navsim.runs.command import Command
-from navsim.runs.replays import Replay
 from navsim.runs.reward_map import RewardMap
+from navsim.storage.command import Command
+from navsim.storage.replays import Replay
 
 VERDICTS = {
     "loophole": "a behaviour that does not succeed returns more than solving the task",

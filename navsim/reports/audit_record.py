@@ -16,7 +16,7 @@ from navsim.reports.findings import (
     forecast_message,
     proposal_summary,
 )
-from navsim.runs.migrations import migrated_audit
+from navsim.storage.migrations import migrated_audit
 
 FAILED_FIXES = "failed_mends"  # the kind of the note on them
 

@@ -9,7 +9,7 @@ import numpy as np
 from navsim.agents.intervals import half_width
 from navsim.env.types import Array
 from navsim.reports.formatting import rounded, spread, unit_of
-from navsim.runs.folder import Row, RunFolder
+from navsim.storage.folder import Row, RunFolder
 
 POINTS = 100  # on a curve
 SECTIONS = {

@@ -6,10 +6,10 @@ from navsim.audits.candidates import Candidate
 from navsim.audits.findings import Finding
 from navsim.audits.fixes import Fix
 from navsim.audits.forecast import LEARNS, Answer, Forecast
-from navsim.audits.proposals import Kind, Proposal
+from navsim.audits.proposals import ChangeKind, Proposal
 from navsim.audits.ranking import Ranking
 from navsim.config.schema import MAX_AUDIT_EPISODES
-from navsim.runs.result import MannerResult
+from navsim.storage.result import MannerResult
 
 SEARCH = "Run navsim audit without audit.search=false."
 ANSWERS: dict[Answer, str] = {
@@ -20,7 +20,7 @@ ANSWERS: dict[Answer, str] = {
     "hard": "The reward favours the right behaviour, but is hard to learn.",
     "fails": "The learner will not solve the task with this budget.",
 }
-CHANGES: dict[Kind, str] = {
+CHANGES: dict[ChangeKind, str] = {
     "once": "reward {terms} only once",
     "raise": "raise {terms} to {value:g}",
     "add_bonus": "add a bonus of {value:g} for success",

@@ -17,9 +17,9 @@ from navsim.reports.sweep import comparison_table, failures_table, sweep_answer
 from navsim.reports.terminal import say, show, show_warnings
 from navsim.reports.tune import tune_answer, tune_commands, tune_tables
 from navsim.reports.unfinished import Unfinished
-from navsim.runs.folder import RunFolder
-from navsim.runs.result import RunResult
-from navsim.runs.score import Score
+from navsim.scoring.score import Score
+from navsim.storage.folder import RunFolder
+from navsim.storage.result import RunResult
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult
 

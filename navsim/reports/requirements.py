@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from navsim.agents.intervals import Estimate
 from navsim.reports.formatting import Table, interval, number
-from navsim.runs.result import RequirementResult, RunResult
+from navsim.storage.result import RequirementResult, RunResult
 
 NO_REWARD = (
     "The costs' weights changed as it trained, so a new policy may not learn under the last ones. "

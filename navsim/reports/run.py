@@ -12,13 +12,13 @@ from navsim.reports.findings import manner_message
 from navsim.reports.formatting import Table, labelled, number
 from navsim.reports.page import write_page
 from navsim.reports.requirements import costs_table, requirement_lines
-from navsim.runs.command import Command
-from navsim.runs.folder import RunFolder
-from navsim.runs.replays import load_replays
-from navsim.runs.result import RunResult
 from navsim.runs.reward_map import RewardMap
 from navsim.runs.trends import is_success_rising
-from navsim.runs.warnings import report_warnings
+from navsim.storage.command import Command
+from navsim.storage.folder import RunFolder
+from navsim.storage.replays import load_replays
+from navsim.storage.result import RunResult
+from navsim.storage.warnings import report_warnings
 
 MOST_EPISODES = 2000  # in the page's table
 UNLISTED = ("episode", "reward_raw", "discounted_return")

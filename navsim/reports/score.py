@@ -9,8 +9,8 @@ from navsim.common.files import write_csv
 from navsim.reports.animation import Shown, replays_data
 from navsim.reports.formatting import Table, labelled, number
 from navsim.reports.page import write_page
-from navsim.runs.replays import Replay
-from navsim.runs.score import Score
+from navsim.scoring.score import Score
+from navsim.storage.replays import Replay
 
 SCORE_FILES = ("score.json", "steps.csv", "report.html")
 MOST_COLUMNS = 6  # of episodes, in a terminal

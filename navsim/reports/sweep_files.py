@@ -20,10 +20,10 @@ from navsim.reports.sweep import (
     sweep_answer,
     unit_of_intervals,
 )
-from navsim.runs.command import Command, train_like
-from navsim.runs.folder import RunFolder
-from navsim.runs.tracking.charts import figure
+from navsim.storage.command import Command, train_like
+from navsim.storage.folder import RunFolder
 from navsim.sweeps.summary import Summary, Variants
+from navsim.tracking.charts import figure
 
 SUMMARY_FILES = ("summary.json", "summary.csv", "curves.csv", "report.html")
 

@@ -9,8 +9,8 @@ from typing import Any
 from navsim.reports.animation import Shown, commonest_first, replays_data
 from navsim.reports.formatting import Table, interval, is_rate, labelled, number
 from navsim.reports.page import write_page
-from navsim.runs.command import Command, train_like
-from navsim.runs.folder import RunFolder
+from navsim.storage.command import Command, train_like
+from navsim.storage.folder import RunFolder
 from navsim.tuning.goal import Goal
 from navsim.tuning.result import SearchedRange, TrialResult, TunedRequirement, TuneResult
 from navsim.tuning.search import Progress

@@ -8,8 +8,8 @@ from typing import Self
 from navsim.common.records import Record
 from navsim.reports.bands import Band, bands, curve_sections
 from navsim.reports.page import write_page
-from navsim.runs.command import Command
-from navsim.runs.folder import RunFolder, find_runs
+from navsim.storage.command import Command
+from navsim.storage.folder import RunFolder, find_runs
 from navsim.sweeps.manifest import Manifest
 
 

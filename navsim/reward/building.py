@@ -10,7 +10,7 @@ from navsim.common.errors import ConfigError
 from navsim.common.settings import Settings, Spellings, field_values, parse
 from navsim.reward.expression.expression import Expression, Params
 from navsim.reward.expression.syntax import Text
-from navsim.reward.term import TERMS, Kind, RewardTerm, register_term
+from navsim.reward.term import TERMS, RewardTerm, TermKind, register_term
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -27,7 +27,7 @@ class ExpressionTerm(RewardTerm):
 
     expr: Text
     params: Params = field(default_factory=dict)
-    kind: Kind = "rate"  # type: ignore[misc]
+    kind: TermKind = "rate"  # type: ignore[misc]
 
     def compile(self, key: str) -> Expression:
         expression = vars(self)["_compiled"] = Expression(self.expr, key, self.params)

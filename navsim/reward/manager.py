@@ -12,12 +12,12 @@ from torch import Tensor
 
 from navsim.common.errors import RewardError, suggest
 from navsim.common.log import warn
+from navsim.plugins.loading import locate_error, plugin_roots
 from navsim.reward.absence import absent_inputs, fix_for_absent, would_add_reward
 from navsim.reward.config import RewardConfig
 from navsim.reward.presets import read_preset
 from navsim.reward.reading import reads_beyond_state
 from navsim.reward.transition import Transition
-from navsim.workers.plugins import describe, plugin_roots
 
 
 @dataclass(frozen=True)
@@ -174,4 +174,4 @@ def explain_failure(error: Exception, quantities: Mapping[str, Tensor]) -> str:
     if isinstance(error, KeyError) and error.args and error.args[0] not in quantities:
         lacking = str(error.args[0])
         return f"reads '{lacking}', which this task lacks. {suggest(lacking, quantities)}"
-    return f"failed: {describe(error, plugin_roots())}"
+    return f"failed: {locate_error(error, plugin_roots())}"

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from navsim.reward.transition import Transition
 
 D = TypeVar("D", bound=Callable[..., Any])
-Kind = Literal["rate", "event", "difference"]
+TermKind = Literal["rate", "event", "difference"]
 
 
 class RewardTerm(Settings, ABC):
@@ -29,7 +29,7 @@ class RewardTerm(Settings, ABC):
     `event` when something happens, and a `difference` for a change over the step.
     """
 
-    kind: ClassVar[Kind] = "rate"
+    kind: ClassVar[TermKind] = "rate"
 
     @abstractmethod
     def __call__(self, t: Transition) -> Tensor:
@@ -39,7 +39,7 @@ class RewardTerm(Settings, ABC):
 TERMS: Registry[RewardTerm] = Registry("term type", RewardTerm)
 
 
-def register_term(name: str, *, kind: Kind | None = None) -> Callable[[D], D]:
+def register_term(name: str, *, kind: TermKind | None = None) -> Callable[[D], D]:
     """Decorates a class, or a function of a transition. Configs may then say `type: name`.
 
     A function's further arguments are its parameters.

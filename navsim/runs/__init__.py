@@ -1,1 +1,1 @@
-"""One run: building, training and evaluating it, its folder, and its W&B record."""
+"""One run: building, checking, training and evaluating it."""

@@ -8,15 +8,15 @@ from typing import Any
 from navsim.agents.learner import Trainer
 from navsim.config.curriculum import curricula_of
 from navsim.config.run_config import RunConfig
-from navsim.env.curriculum import Curricula, Parts
+from navsim.env.curriculum import Curricula, StagedParts
 from navsim.env.environment import Environment
 from navsim.env.scoring import Scorer
 from navsim.env.task_env import EnvSpec, TaskEnv
 from navsim.env.types import Setup, Split
 from navsim.reward.manager import RewardManager
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import RunFolder
-from navsim.runs.migrations import state_for_init
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import RunFolder
+from navsim.storage.migrations import state_for_init
 from navsim.workers.worker import available_cores
 
 ENVS_A_WORKER = 6  # with fewer, passing messages costs more than it saves
@@ -105,6 +105,6 @@ def _spec(cfg: RunConfig, setup: Setup, resumed_at: int = 0) -> EnvSpec:
     return EnvSpec(cfg.task, setup, settings.gamma, seed, workers, cfg.derived, cfg.rules)
 
 
-def _parts_at(cfg: RunConfig, values: Mapping[str, Any]) -> Parts:
+def _parts_at(cfg: RunConfig, values: Mapping[str, Any]) -> StagedParts:
     staged = cfg.with_values(values)
     return staged.task, staged.reward, staged.noise

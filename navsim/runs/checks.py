@@ -21,8 +21,8 @@ from navsim.reward.manager import RewardManager
 from navsim.reward.purity import check_pure
 from navsim.runs.build import evaluation_env, task_env, viewing_setup
 from navsim.runs.compatibility import check_init
-from navsim.runs.folder import RunFolder
 from navsim.runs.memory import check_memory
+from navsim.storage.folder import RunFolder
 
 BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows
 MOST_STAGES = 64  # combinations of curricula's stages that are tried

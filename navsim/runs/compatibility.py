@@ -10,12 +10,12 @@ from navsim.env.settings import Rules
 from navsim.env.task import Task
 from navsim.env.types import Actions
 from navsim.runs.build import task_env
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import RunFolder
-from navsim.runs.held_out import leaked_test_files
-from navsim.runs.migrations import state_for_init
-from navsim.runs.trust import code_named_by, is_own
-from navsim.runs.warnings import run_warnings
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import RunFolder
+from navsim.storage.held_out import leaked_test_files
+from navsim.storage.migrations import state_for_init
+from navsim.storage.trust import code_named_by, is_own
+from navsim.storage.warnings import run_warnings
 
 
 def check_readable(cfg: RunConfig, checkpoint: Checkpoint) -> None:

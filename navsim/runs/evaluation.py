@@ -10,19 +10,19 @@ from navsim.agents.policy import Policy
 from navsim.agents.training import one_thread
 from navsim.common.errors import ConfigError
 from navsim.common.files import claim, write_csv
-from navsim.common.log import recording
+from navsim.common.log import collected_warnings
 from navsim.config.run_config import RunConfig
 from navsim.runs.build import evaluation_env, evaluation_setup
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import Row, RunFolder
-from navsim.runs.identity import check_same_run
-from navsim.runs.provenance import provenance
-from navsim.runs.replays import Replay, save_replays
 from navsim.runs.requirements.verdict import decide
-from navsim.runs.result import RunResult
 from navsim.runs.reward_map import RewardMap
 from navsim.runs.trends import success_area
 from navsim.runs.video import view
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import Row, RunFolder
+from navsim.storage.identity import check_same_run
+from navsim.storage.provenance import provenance
+from navsim.storage.replays import Replay, save_replays
+from navsim.storage.result import RunResult
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class PolicyEvaluation:
         cfg = self.cfg
         origin = self.origin
         self.check_out(folder)
-        with claim(folder.path), one_thread(), recording() as said:
+        with claim(folder.path), one_thread(), collected_warnings() as said:
             policy = self.load()
             evaluation = evaluate_policy(
                 cfg, policy, cfg.eval_sim, self.env_steps, self.unseen, self.repeats

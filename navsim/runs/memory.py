@@ -59,7 +59,7 @@ def _group_limits() -> Iterator[int]:
 
 NUMBER = 4  # bytes
 
-Parts = dict[str, float]  # bytes, by what they are for and what lessens them
+MemoryUse = dict[str, float]  # bytes, by what they are for and what lessens them
 
 
 def check_memory(cfg: RunConfig, trains: bool = True) -> None:
@@ -89,14 +89,14 @@ def workers_for(cfgs: Collection[RunConfig], trains: bool = True) -> int:
     return max(min(available_cores(), int(room // each)), 1)
 
 
-def _peak(cfg: RunConfig, trains: bool) -> Parts:
+def _peak(cfg: RunConfig, trains: bool) -> MemoryUse:
     stages = [evaluation_memory(cfg, cfg.eval_sim)]
     if trains:
         stages += [evaluation_memory(cfg, cfg.settings.sim), training_memory(cfg)]
     return max(stages, key=lambda each: sum(each.values()))
 
 
-def training_memory(cfg: RunConfig) -> Parts:
+def training_memory(cfg: RunConfig) -> MemoryUse:
     task = cfg.task
     sizes = _sizes(cfg.task)
     each = task.simulator_spec(cfg.settings.sim).bytes_per_env + 4 * NUMBER * sum(sizes.values())
@@ -108,7 +108,7 @@ def training_memory(cfg: RunConfig) -> Parts:
     }
 
 
-def evaluation_memory(cfg: RunConfig, sim: str) -> Parts:
+def evaluation_memory(cfg: RunConfig, sim: str) -> MemoryUse:
     task = cfg.task
     simulator = cfg.task.simulator_spec(sim)
     # Only the steps that are played take memory, and another's environment may state no limit.

@@ -11,21 +11,21 @@ from typing import Self
 from navsim.agents.policy import Policy
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash
-from navsim.common.log import recording
+from navsim.common.log import collected_warnings
 from navsim.config.overrides import key_of
 from navsim.config.run_config import RunConfig
 from navsim.env.history import newest
-from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import check_config
 from navsim.runs.compatibility import changed_meanings, check_fit
-from navsim.runs.composing import RunComposer
 from navsim.runs.evaluation import PolicyEvaluation, PolicyOrigin
-from navsim.runs.folder import RunFolder
-from navsim.runs.held_out import is_unseen
-from navsim.runs.identity import Identity
 from navsim.runs.memory import check_memory
-from navsim.runs.migrations import workers_of
-from navsim.runs.warnings import edited_files, run_warnings
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.composing import RunComposer
+from navsim.storage.folder import RunFolder
+from navsim.storage.held_out import is_unseen
+from navsim.storage.identity import Identity
+from navsim.storage.migrations import workers_of
+from navsim.storage.warnings import edited_files, run_warnings
 from navsim.workers.worker import available_cores
 
 TRAINING_KEYS = ("steps", "seed", "seeds", "num_envs", "learner", "init", "curriculum")
@@ -75,7 +75,7 @@ class Reevaluation:
         cfg = self.cfg
         made = self.run.provenance()
         checkpoint = Checkpoint.load(self.policy_file)
-        with recording() as said:
+        with collected_warnings() as said:
             unseen = is_unseen(cfg, run)
         origin = PolicyOrigin(
             source=str(run.path.absolute()),

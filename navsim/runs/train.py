@@ -5,26 +5,26 @@ from dataclasses import dataclass, field, replace
 
 from navsim.agents.training import one_thread
 from navsim.common.files import write_bytes
-from navsim.common.log import recording
+from navsim.common.log import collected_warnings
 from navsim.common.tree import flatten
 from navsim.config.run_config import RunConfig
-from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import late_schedules
 from navsim.runs.evaluation import evaluate_checkpoint, result_of, save_episodes
-from navsim.runs.folder import RunFolder
-from navsim.runs.held_out import trained_files
-from navsim.runs.identity import check_same_run
-from navsim.runs.out import claim_for
-from navsim.runs.provenance import provenance
-from navsim.runs.replays import Replay
 from navsim.runs.requirements.verdict import with_costs
-from navsim.runs.result import MannerResult, QuickVerdict, RunResult
-from navsim.runs.tracking.charts import terms_chart
-from navsim.runs.tracking.tracker import RunLabels, Tracker
 from navsim.runs.training import Training, Watcher
 from navsim.runs.trends import curve_warnings
 from navsim.runs.validator import Validator
 from navsim.runs.video import animate, view
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import RunFolder
+from navsim.storage.held_out import trained_files
+from navsim.storage.identity import check_same_run
+from navsim.storage.out import claim_for
+from navsim.storage.provenance import provenance
+from navsim.storage.replays import Replay
+from navsim.storage.result import MannerResult, QuickVerdict, RunResult
+from navsim.tracking.charts import terms_chart
+from navsim.tracking.tracker import RunLabels, Tracker
 
 WORTH_KEEPING = 60  # seconds of training, from which any run resumes
 
@@ -60,7 +60,7 @@ class Context:
 
 def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watcher) -> RunResult:
     """Train, evaluate and record; or resume from a checkpoint; or return a finished result."""
-    with claim_for(folder.path, "a run"), one_thread(), recording() as said:
+    with claim_for(folder.path, "a run"), one_thread(), collected_warnings() as said:
         check_same_run(folder, cfg)  # now that no one else can write
         if folder.is_finished:
             return folder.result()

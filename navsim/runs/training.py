@@ -9,11 +9,11 @@ from dataclasses import replace
 from navsim.agents.training import train
 from navsim.config.run_config import RunConfig
 from navsim.runs.build import checkpoint_of, trainer_for, training_env
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import Row, RunFolder
 from navsim.runs.requirements.adaptation import Adaptation
-from navsim.runs.tracking.tracker import Tracker
 from navsim.runs.validator import Validator
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import Row, RunFolder
+from navsim.tracking.tracker import Tracker
 
 CHECKPOINT_SECONDS = 5
 

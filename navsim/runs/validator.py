@@ -12,10 +12,10 @@ from navsim.agents.validation import Validation
 from navsim.config.run_config import RunConfig
 from navsim.env.types import Setup
 from navsim.runs.build import evaluation_env, evaluation_setup
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import Row, RunFolder
-from navsim.runs.result import BestPolicy
 from navsim.runs.trends import VALIDATION_SUCCESS
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import Row, RunFolder
+from navsim.storage.result import BestPolicy
 
 LENGTH = "validation/episode_length"
 BUDGET = 0.09  # of the training's cost

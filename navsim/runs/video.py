@@ -16,7 +16,7 @@ from navsim.common.files import write_bytes
 from navsim.config.run_config import RunConfig
 from navsim.env.types import SEEDS
 from navsim.runs.build import evaluation_env, viewing_setup
-from navsim.runs.replays import Replay
+from navsim.storage.replays import Replay
 
 MOST_FRAMES = 60  # in a drawn replay
 SECONDS_A_FRAME = 0.2  # of the episode, in the simulator's video

@@ -6,7 +6,7 @@ import numpy as np
 
 from navsim.agents.intervals import ALPHA, Estimate, t_quantile
 from navsim.env.types import Array
-from navsim.runs.folder import RunFolder
+from navsim.storage.folder import RunFolder
 from navsim.sweeps.statistics import Conclusion
 
 MOST_FLIPPED = 2000  # with more episodes that differ, Student's interval needs no check

@@ -24,17 +24,17 @@ from navsim.env.derived import DERIVED
 from navsim.env.history import history_length, newest
 from navsim.env.outcomes import COUNTERS
 from navsim.env.types import SEEDS, Setup
+from navsim.plugins.loading import load_plugins, locate_error, plugin_of, plugin_roots
 from navsim.runs.build import evaluation_env, task_env
-from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.checks import BATCH, check_config
-from navsim.runs.composing import RunComposer
 from navsim.runs.evaluation import PolicyEvaluation, PolicyOrigin
-from navsim.runs.folder import RunFolder
-from navsim.runs.from_run import saved_plugins
-from navsim.runs.identity import Identity
 from navsim.runs.memory import check_memory
 from navsim.runs.reevaluation import Reevaluation, evaluation_overrides
-from navsim.workers.plugins import describe, load_plugins, plugin_of, plugin_roots
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.composing import RunComposer
+from navsim.storage.folder import RunFolder
+from navsim.storage.from_run import saved_plugins
+from navsim.storage.identity import Identity
 
 OWN_INPUTS = ("task.observations", "task.history", "task.quantities.")
 
@@ -211,7 +211,7 @@ def _try_out(cfg: RunConfig, load: Callable[[], Policy]) -> None:
             shapes = {name: quantity.shape for name, quantity in env.observed.items()}
             raise ConfigError(
                 f"It failed on a batch of shape {tuple(env.observe().shape)}, whose columns are "
-                f"{shapes}: {describe(error, plugin_roots())}"
+                f"{shapes}: {locate_error(error, plugin_roots())}"
             ) from error
 
 

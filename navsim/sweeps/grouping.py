@@ -9,8 +9,8 @@ from pathlib import Path
 from navsim.common.errors import ConfigError
 from navsim.common.tree import Tree
 from navsim.config.task import TASK_PARTS
-from navsim.runs.folder import RunFolder
-from navsim.runs.identity import Identity
+from navsim.storage.folder import RunFolder
+from navsim.storage.identity import Identity
 
 MOST_KEYS_IN_A_NAME = 2
 ALIKE = ("task.name", "eval.sim", "eval.split")  # in runs that are compared

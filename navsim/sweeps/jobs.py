@@ -17,17 +17,17 @@ from navsim.common.files import write_json, write_text
 from navsim.common.log import warn
 from navsim.common.secrets import hidden
 from navsim.config.run_config import RunConfig
-from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.evaluation import evaluate_checkpoint
-from navsim.runs.folder import RunFolder
-from navsim.runs.held_out import is_unseen
 from navsim.runs.memory import check_memory
 from navsim.runs.reevaluation import Reevaluation
-from navsim.runs.result import QuickVerdict
-from navsim.runs.tracking.client import is_disabled, leave_shared_run
 from navsim.runs.train import Context, Review, SweepPlace, train_run
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import RunFolder
+from navsim.storage.held_out import is_unseen
+from navsim.storage.result import QuickVerdict
 from navsim.sweeps.naming import JobId, wandb_group
 from navsim.sweeps.scores import RESCORED, return_under, scoring_of
+from navsim.tracking.client import is_disabled, leave_shared_run
 from navsim.workers.child import log_to
 from navsim.workers.pool import Job
 from navsim.workers.signals import raising_on_sigterm

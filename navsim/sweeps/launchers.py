@@ -17,11 +17,11 @@ from navsim.config.app import hydra_app
 from navsim.config.composer import Composer
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of
-from navsim.runs.folder import find_runs
+from navsim.plugins.loading import locate_error
+from navsim.storage.folder import find_runs
 from navsim.sweeps.grid import Grid
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId, variant_name
-from navsim.workers.plugins import describe
 from navsim.workers.pool import Pool
 
 RUNNERS = ("hydra/launcher", "hydra/sweeper")
@@ -62,7 +62,7 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
         try:
             app.hydra.multirun("navsim_launch", task, overrides)
         except Exception as error:  # the launcher's own: a job's faults stay in its process
-            problem = f"Hydra's launcher or sweeper failed: {describe(error, [])}"
+            problem = f"Hydra's launcher or sweeper failed: {locate_error(error, [])}"
             if not find_runs(out):
                 raise ConfigError(f"{problem} Fix that, or run without it.") from error
             warn(problem)

@@ -7,7 +7,7 @@ from typing import Self
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json, write_json
-from navsim.runs.folder import RunFolder, find_runs
+from navsim.storage.folder import RunFolder, find_runs
 from navsim.sweeps.grouping import check_comparable, group_runs
 from navsim.sweeps.naming import JobId
 from navsim.sweeps.summary import FailedJob, Summary, summary_of

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.secrets import hidden
-from navsim.runs.folder import RunFolder
+from navsim.storage.folder import RunFolder
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from navsim.config.draft import Draft
 from navsim.config.overrides import key_of, parse_override
 from navsim.config.run_config import RunConfig
 from navsim.config.schema import Seed
-from navsim.runs.out import choose_out
+from navsim.storage.out import choose_out
 from navsim.sweeps.grid import Grid, check_job_count
 from navsim.sweeps.naming import JobId, find_variant, variant_name
 

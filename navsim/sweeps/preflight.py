@@ -10,13 +10,13 @@ from navsim.agents.summary import TAIL, base_of
 from navsim.audits.quick import quick_audit
 from navsim.audits.ranking import Ranking
 from navsim.common.errors import ConfigError, SimulationError, suggest
+from navsim.config.requirements import Requirement, requirements_in
 from navsim.config.run_config import RunConfig
 from navsim.env.metrics import Metric
 from navsim.runs.checks import check_training
-from navsim.runs.folder import find_runs
-from navsim.runs.identity import check_same_run
-from navsim.runs.out import check_free
-from navsim.runs.requirements.language import Requirement, requirements_in
+from navsim.storage.folder import find_runs
+from navsim.storage.identity import check_same_run
+from navsim.storage.out import check_free
 from navsim.sweeps.launchers import needs_hydra
 from navsim.sweeps.plan import SweepPlan
 from navsim.sweeps.scores import COMMON_METRICS, check_compare

@@ -11,8 +11,8 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.env.types import Array
 from navsim.reward.config import read_entries
-from navsim.runs.folder import RunFolder
-from navsim.runs.result import RunResult
+from navsim.storage.folder import RunFolder
+from navsim.storage.result import RunResult
 from navsim.sweeps.by_episode import episode_values
 from navsim.sweeps.statistics import MetricEstimate
 

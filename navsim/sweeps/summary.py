@@ -8,9 +8,9 @@ from pathlib import Path
 from navsim.agents.intervals import Estimate
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.records import Record
-from navsim.runs.folder import RunFolder
 from navsim.runs.trends import is_success_rising
-from navsim.runs.warnings import report_warnings
+from navsim.storage.folder import RunFolder
+from navsim.storage.warnings import report_warnings
 from navsim.sweeps.by_episode import paired_difference
 from navsim.sweeps.naming import find_variant
 from navsim.sweeps.scores import Scores, check_compare, scoring_of

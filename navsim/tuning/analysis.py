@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from navsim.agents.intervals import ALPHA, t_quantile
+from navsim.config.requirements import Metrics
 from navsim.env.types import Array
-from navsim.runs.requirements.language import Metrics
 from navsim.tuning.goal import Goal
 from navsim.tuning.space import Point, Space
 

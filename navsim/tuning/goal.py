@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from navsim.common.errors import ConfigError
+from navsim.config.requirements import Metrics, Requirement, requirements_in
 from navsim.config.schema import TuneSettings
-from navsim.runs.requirements.language import Metrics, Requirement, requirements_in
 
 
 @dataclass(frozen=True)

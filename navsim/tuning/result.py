@@ -11,9 +11,9 @@ from navsim.agents.intervals import Estimate, estimate
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.common.records import Record
-from navsim.runs.folder import RunFolder
-from navsim.runs.migrations import migrated_tune
-from navsim.runs.requirements.language import Requirement
+from navsim.config.requirements import Requirement
+from navsim.storage.folder import RunFolder
+from navsim.storage.migrations import migrated_tune
 from navsim.sweeps.statistics import MetricEstimate
 from navsim.tuning.analysis import Conflict, Effect, conflicts, effects
 from navsim.tuning.journal import FILE, Trial

@@ -9,7 +9,7 @@ from typing import Literal
 
 from navsim.config.run_config import RunConfig
 from navsim.config.schema import MAX_EPISODES
-from navsim.runs.folder import RunFolder
+from navsim.storage.folder import RunFolder
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.naming import JobId
 from navsim.sweeps.scores import Scores, scoring_of

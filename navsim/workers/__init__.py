@@ -1,4 +1,4 @@
-"""Worker processes, and the user's code that they run.
+"""Worker processes.
 
 multiprocessing would run the user's main script again in each child, and its pools fail every
 job when one worker is killed.

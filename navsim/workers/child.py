@@ -16,7 +16,7 @@ from typing import IO, Any
 from navsim.common.errors import ConfigError, RewardError, SimulationError
 from navsim.common.log import libraries_warning_through_log
 from navsim.common.secrets import hidden
-from navsim.workers.plugins import describe, plugin_roots
+from navsim.plugins.loading import locate_error, plugin_roots
 
 _replies: IO[bytes]
 _has_log = False
@@ -66,7 +66,9 @@ def _run(request: bytes) -> tuple[str, Any]:
         if _has_log or not is_expected:
             with suppress(OSError):
                 sys.stderr.write(hidden(traceback.format_exc()))
-        return "error", error if is_expected else ChildProcessError(describe(error, plugin_roots()))
+        return "error", error if is_expected else ChildProcessError(
+            locate_error(error, plugin_roots())
+        )
     finally:
         with suppress(OSError):
             sys.stdout.flush()

@@ -12,8 +12,8 @@ from typing import Any
 import cloudpickle
 
 from navsim.common.log import warn
+from navsim.plugins.loading import load_plugins, loaded_plugins
 from navsim.workers.forking import CAN_FORK, ForkedProcess
-from navsim.workers.plugins import load_plugins, loaded_plugins
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 

@@ -10,7 +10,7 @@ from ledge_task import ledge_with
 import navsim
 from navsim import Behaviour
 from navsim.audits.candidates import Entrant
-from navsim.audits.manners import Watcher
+from navsim.audits.manners import MannerFinder
 from navsim.audits.runner import CandidateRunner
 
 pytestmark = pytest.mark.filterwarnings("ignore::navsim.common.log.NavsimWarning")
@@ -33,7 +33,7 @@ def manners_of(act, *overrides):
     runner.entrants["mine"] = Entrant.scripted(Behaviour("", lambda seeds: act), "run")
     ranking = runner.ranking(cfg.reward)
     own = [candidate for candidate in ranking.candidates if candidate.name == "mine"]
-    return {manner.name: manner for manner in Watcher(cfg, ranking).of_policies(own)}
+    return {manner.name: manner for manner in MannerFinder(cfg, ranking).of_policies(own)}
 
 
 def driving(speed=lambda s: 1, offset=lambda s: 0):

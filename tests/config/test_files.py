@@ -8,8 +8,8 @@ from helpers import KART, read, term_plugin, write
 
 from navsim.common.files import read_text
 from navsim.config.composer import Composer
-from navsim.runs.composing import composer_for
-from navsim.workers.plugins import forget, loaded_plugins
+from navsim.plugins.loading import forget, loaded_plugins
+from navsim.storage.composing import composer_for
 
 PRESET = """# @package _global_
 # café

@@ -10,7 +10,7 @@ from pytest import approx
 
 import navsim
 from navsim.common.tree import merge
-from navsim.interop.env_dump import read_dump
+from navsim.exports.env_dump import read_dump
 
 ISAAC_LAB = (ROOT / "tests/isaac_env.yaml").read_text()
 MJLAB = """

@@ -7,8 +7,8 @@ import pytest
 from helpers import BRIEF, by_name, compose, read, rows, write
 
 import navsim
+from navsim.plugins.loading import forget, loaded_plugins
 from navsim.runs.build import training_env
-from navsim.workers.plugins import forget, loaded_plugins
 
 # It learns nothing. Its policy has a memory: it waits for as many steps as it had updates.
 COUNTER = """
@@ -82,7 +82,7 @@ def test_it_resumes_and_starts_warm(cli, refused, words, monkeypatch):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("navsim.runs.folder.RunFolder.append_row", stop)
+        patch.setattr("navsim.storage.folder.RunFolder.append_row", stop)
         cli("train", *words, "out=run", status=130)
     cli("train", *words, "out=run")
     assert read("run/result.json")["resumed"]

@@ -11,8 +11,8 @@ from pytest import approx
 import navsim
 from navsim.audits.budget import search_config
 from navsim.common import extras
-from navsim.runs.composing import composer_for
 from navsim.runs.training import Training
+from navsim.storage.composing import composer_for
 
 OWN = {
     "sac": ["learner=sac", "learner.warmup=500"],

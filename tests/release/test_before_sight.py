@@ -10,8 +10,8 @@ import torch
 from helpers import TINY, compose, read
 
 import navsim
-from navsim.runs.folder import RunFolder
-from navsim.runs.trust import is_own
+from navsim.storage.folder import RunFolder
+from navsim.storage.trust import is_own
 
 
 @pytest.fixture(autouse=True)

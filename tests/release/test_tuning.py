@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import TINY, compose, read, write
 
-from navsim.runs.folder import find_runs
+from navsim.storage.folder import find_runs
 
 HERE = Path(__file__).parent
 EARLIER, TODAY = (2, 1024), (1, 512)

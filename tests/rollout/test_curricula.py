@@ -4,8 +4,8 @@ from helpers import KART, TINY, compose, read, rows
 
 import navsim
 from navsim.runs.build import training_env
-from navsim.runs.folder import RunFolder
 from navsim.runs.train import Context, train_run
+from navsim.storage.folder import RunFolder
 
 
 def stages_of(look, curriculum, *overrides):

@@ -174,7 +174,7 @@ def test_a_sweeps_job_resumes_where_much_would_be_lost(cli, seconds, resumes):
 
 KILLED = """
 import os, sys, navsim
-from navsim.runs.tracking.tracker import Tracker
+from navsim.tracking.tracker import Tracker
 Tracker.log_media = lambda *_: os.kill(os.getpid(), 9)  # in this process, only the summary's
 navsim.sweep(sys.argv[1:])
 """

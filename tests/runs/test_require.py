@@ -10,14 +10,14 @@ from pytest import approx
 import navsim
 from navsim.agents.evaluation import evaluate
 from navsim.agents.policy import Policy
+from navsim.config.requirements import requirements_in
 from navsim.env.types import SEEDS
-from navsim.runs.folder import RunFolder
 from navsim.runs.requirements.adaptation import Adaptation
 from navsim.runs.requirements.costs import Influence, definition_of
-from navsim.runs.requirements.language import requirements_in
 from navsim.runs.requirements.measuring import Standing
 from navsim.runs.requirements.verdict import decide
 from navsim.runs.train import Context, train_run
+from navsim.storage.folder import RunFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore::navsim.common.log.NavsimWarning")
 FAST = ["sim=fast", "eval.sim=fast", "audit.enabled=false"]

@@ -42,8 +42,8 @@ def unsign(run):
 def train_with_plugin(cli, path="mine.py", out="run"):
     words = ["train", *KART, *term_plugin(path, "mine", "t.success", MARK), f"out={out}"]
     cli(*words)
-    for plugin in navsim.workers.plugins.loaded_plugins():
-        navsim.workers.plugins.forget(plugin)
+    for plugin in navsim.plugins.loading.loaded_plugins():
+        navsim.plugins.loading.forget(plugin)
     Path("it ran").unlink()
 
 

@@ -12,8 +12,8 @@ import navsim
 from navsim.agents.evaluation import evaluate
 from navsim.agents.validation import Validation
 from navsim.runs.build import evaluation_env
-from navsim.runs.checkpoint import Checkpoint
 from navsim.runs.validator import Validator
+from navsim.storage.checkpoint import Checkpoint
 
 SUCCESS = "validation/success_rate"
 # At first it learns to arrive. From step 150,000 on, arriving is penalised.

@@ -22,7 +22,7 @@ from helpers import (
 )
 
 from navsim.config.composer import Composer
-from navsim.runs.composing import composer_for
+from navsim.storage.composing import composer_for
 from navsim.sweeps.plan import SweepPlan
 
 

@@ -50,7 +50,7 @@ def test_a_login_under_either_of_wandbs_hosts_counts(server):
         "ask.py",
         "import sys\n"
         "from navsim.config.schema import WandbSettings\n"
-        "from navsim.runs.tracking.client import resolve_mode\n"
+        "from navsim.tracking.client import resolve_mode\n"
         "sys.exit(resolve_mode(WandbSettings('auto', None, None)) != 'online')",
     )
     nowhere = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), server.url) | {"NO_PROXY": ""}

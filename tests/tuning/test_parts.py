@@ -11,7 +11,7 @@ from pytest import approx
 
 from navsim import Transition
 from navsim.config.schema import TuneSettings
-from navsim.runs.folder import RunFolder
+from navsim.storage.folder import RunFolder
 from navsim.tuning.analysis import Effect, conflicts, effects
 from navsim.tuning.defaults import default_space
 from navsim.tuning.gaussian_process import GaussianProcess

@@ -18,7 +18,7 @@ from navsim.reports.bands import Band, is_rate_curve
 from navsim.reports.formatting import is_rate
 from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.style import COLOURS, MARKERS, add_legend, line_style, wrapped
-from navsim.runs.replays import Replay
+from navsim.storage.replays import Replay
 from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult

@@ -22,10 +22,10 @@ from navsim.reports.paper.tables import metric_table, sweep_table
 from navsim.reports.run import with_warnings
 from navsim.reports.sweep import qualifications
 from navsim.reports.tune import before_and_after, tune_warnings
-from navsim.runs.folder import RunFolder
-from navsim.runs.replays import Replay
-from navsim.runs.result import RunResult
 from navsim.runs.trends import VALIDATION_SUCCESS
+from navsim.storage.folder import RunFolder
+from navsim.storage.replays import Replay
+from navsim.storage.result import RunResult
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.scores import Scores
 from navsim.sweeps.summary import Summary

@@ -8,13 +8,13 @@ import numpy as np
 
 from navsim.agents.evaluation import Evaluation
 from navsim.agents.summary import base_of
+from navsim.config.requirements import Requirement, requirements_in
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import Row
 from navsim.runs.requirements.costs import Costs, Influence, definition_of
-from navsim.runs.requirements.language import Requirement, requirements_in
 from navsim.runs.requirements.measuring import Standing
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import Row
 
 ROUNDS = 24  # of adaptation, in the whole budget
 FIRST, MOST = 0.05, 2.0  # of a cost's strength

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from navsim.agents.episodes import Recorder
+from navsim.config.requirements import RAW
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
 from navsim.env.metrics import Metric
@@ -15,7 +16,6 @@ from navsim.env.settings import MetricSettings
 from navsim.env.state import BatchState
 from navsim.env.types import Array, Reduce
 from navsim.reward.manager import Reward
-from navsim.runs.requirements.language import RAW
 
 MEMORY = 50_000  # steps, over which a metric's usual level is averaged
 # A learner looks past a time-out, so a cost there teaches little. A bonus for success does.

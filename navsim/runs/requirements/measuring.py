@@ -8,7 +8,7 @@ import numpy as np
 from navsim.agents.evaluation import Evaluation
 from navsim.agents.intervals import Estimate, over_episodes
 from navsim.agents.summary import TAIL, base_of
-from navsim.runs.requirements.language import Requirement
+from navsim.config.requirements import Requirement
 
 Z = 1.96
 

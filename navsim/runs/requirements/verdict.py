@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from navsim.agents.evaluation import Evaluation
+from navsim.config.requirements import requirements_in
 from navsim.config.run_config import RunConfig
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import Row
 from navsim.runs.requirements.adaptation import LEARNT, MOST, CostState, cost_names, margin_key
-from navsim.runs.requirements.language import requirements_in
 from navsim.runs.requirements.measuring import Standing
-from navsim.runs.result import CostResult, RequirementResult
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import Row
+from navsim.storage.result import CostResult, RequirementResult
 
 PULL, LEAST_ROUNDS = -0.5, 6  # the correlation of two margins that counts, and over how many
 

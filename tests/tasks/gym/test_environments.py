@@ -11,7 +11,7 @@ from helpers import compose, env_of, line, read, write
 from line import BOUNDS, Line
 
 import navsim
-from navsim.runs.replays import load_replays
+from navsim.storage.replays import load_replays
 
 BRIEF = ["steps=240", "num_envs=2", "eval.episodes=2"]
 

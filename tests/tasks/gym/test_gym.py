@@ -17,7 +17,7 @@ import navsim
 from navsim.audits.attack import Attacker
 from navsim.audits.runner import CandidateRunner
 from navsim.audits.search import PolicyTraining
-from navsim.runs.replays import load_replays
+from navsim.storage.replays import load_replays
 from navsim.workers.pool import Pool
 from navsim_tasks.gym.batch_size import is_quick
 

@@ -9,7 +9,7 @@ from navigation_fixtures import room_map, staged
 from pytest import approx
 
 from navsim.audits.quick import quick_audit
-from navsim.runs.replays import Replay
+from navsim.storage.replays import Replay
 from navsim_tasks.navigation.drawing import CONTACT
 from navsim_tasks.navigation.geometry.shapes import WALL, distances, shapes_of
 

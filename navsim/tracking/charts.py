@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from navsim.runs.folder import Row
+from navsim.storage.folder import Row
 
 POINTS = 100  # on a curve
 

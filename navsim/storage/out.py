@@ -9,10 +9,10 @@ from typing import Literal
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import LOCK, claim, file_hash, read_json, user_path, write_json
-from navsim.runs.folder import RunFolder
-from navsim.runs.migrations import files_before_ledger
+from navsim.storage.folder import RunFolder
+from navsim.storage.migrations import files_before_ledger
 
-Kind = Literal["a run", "a sweep", "an audit", "a tune", "loose files"]
+FolderKind = Literal["a run", "a sweep", "an audit", "a tune", "loose files"]
 
 RUN_STUBS = {"plugins", "provenance.json"}  # what a kill at the very start of a run may leave
 
@@ -23,7 +23,7 @@ def choose_out(out: str | None, label: str) -> Path:
     return user_path(out) if out else Path("outputs", name)
 
 
-def content_of(folder: Path) -> Kind | None:
+def content_of(folder: Path) -> FolderKind | None:
     names = {path.name for path in folder.glob("[!.]*")}
     if RunFolder(folder).is_started:
         return "a run"
@@ -37,7 +37,7 @@ def content_of(folder: Path) -> Kind | None:
     return "loose files" if names - stubs else None
 
 
-def check_free(out: Path, kind: Kind) -> None:
+def check_free(out: Path, kind: FolderKind) -> None:
     """Refuse to write one kind of work into a folder that holds another."""
     if out.is_file():
         raise ConfigError(f"{out} is a file, not a folder. Choose another out.")
@@ -52,7 +52,7 @@ def check_free(out: Path, kind: Kind) -> None:
 
 
 @contextmanager
-def claim_for(out: Path, kind: Kind) -> Iterator[None]:
+def claim_for(out: Path, kind: FolderKind) -> Iterator[None]:
     """Keep others out of a folder that is free for this kind of work."""
     check_free(out, kind)
     with claim(out):

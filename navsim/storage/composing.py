@@ -14,12 +14,12 @@ from navsim.config.composer import Composer
 from navsim.config.draft import Draft
 from navsim.config.overrides import key_of
 from navsim.config.selection import PART_GROUPS, PRIMARY, SelectedFiles
-from navsim.runs.folder import RunFolder, find_runs
-from navsim.runs.from_run import follow, saved_config, saved_plugins
-from navsim.runs.migrations import changed_defaults, set_by_user, with_implied
-from navsim.runs.out import content_of
-from navsim.runs.warnings import warn_of
-from navsim.workers.plugins import Plugin, restore_built_in
+from navsim.plugins.loading import Plugin, restore_built_in
+from navsim.storage.folder import RunFolder, find_runs
+from navsim.storage.from_run import follow, saved_config, saved_plugins
+from navsim.storage.migrations import changed_defaults, set_by_user, with_implied
+from navsim.storage.out import content_of
+from navsim.storage.warnings import warn_of
 
 Folder = str | PathLike[str]
 Folders = Folder | Iterable[Folder] | None

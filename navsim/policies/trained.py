@@ -13,9 +13,9 @@ from navsim.agents.policy import RecurrentPolicy, WithHistory
 from navsim.common.files import user_path
 from navsim.env.history import history_length, newest
 from navsim.env.types import Array
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import RunFolder
-from navsim.runs.warnings import warn_of
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import RunFolder
+from navsim.storage.warnings import warn_of
 
 Observation = ArrayLike | Mapping[str, ArrayLike]
 
@@ -30,7 +30,7 @@ class TrainedPolicy:
         self._checkpoint = checkpoint
         self._policy = checkpoint.policy()
         self._with_history = WithHistory(self._policy, history_length(checkpoint.observed))
-        self.description = describe(checkpoint)
+        self.description = describe_policy(checkpoint)
         self._batch = 0
 
     def reset(self, envs: ArrayLike | None = None) -> None:
@@ -92,7 +92,7 @@ def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
     return policy
 
 
-def describe(checkpoint: Checkpoint) -> dict[str, Any]:
+def describe_policy(checkpoint: Checkpoint) -> dict[str, Any]:
     inputs = []
     column = 0
     actions = checkpoint.actions

@@ -14,10 +14,10 @@ from navsim.common.errors import ConfigError
 from navsim.common.log import warn
 from navsim.config.run_config import RunConfig
 from navsim.env.types import Quantity
-from navsim.interop.reward_export.binding import binding_for
-from navsim.interop.reward_export.code import NotExportableError, tidy
-from navsim.interop.reward_export.functions import Functions, quantities_in
-from navsim.interop.reward_export.transitions import Transitions
+from navsim.exports.reward.binding import binding_for
+from navsim.exports.reward.code import NotExportableError, tidy
+from navsim.exports.reward.functions import Functions, quantities_in
+from navsim.exports.reward.transitions import Transitions
 from navsim.runs.build import task_env
 
 TARGETS = {"torch": "torch", "isaaclab": "Isaac Lab", "mjlab": "mjlab"}

@@ -9,9 +9,9 @@ from navsim.common.registry import summary_line
 from navsim.common.settings import field_values
 from navsim.config.run_config import RunConfig
 from navsim.env.outcomes import OF_THE_STEP
-from navsim.interop.reward_export.code import Code, NotExportableError
-from navsim.interop.reward_export.expressions import as_condition, as_number
-from navsim.interop.reward_export.tracing import traced
+from navsim.exports.reward.code import Code, NotExportableError
+from navsim.exports.reward.expressions import as_condition, as_number
+from navsim.exports.reward.tracing import traced
 from navsim.reward.building import ExpressionTerm
 from navsim.reward.transition import Transition
 

@@ -17,8 +17,8 @@ from navsim.env.task_env import EnvSpec, TaskEnv
 from navsim.env.types import Episode, Setup
 from navsim.reward.manager import RewardManager
 from navsim.reward.transition import Transition
-from navsim.runs.availability import Availability
-from navsim.runs.replays import Replay
+from navsim.scoring.availability import Availability
+from navsim.storage.replays import Replay
 
 SETUP = Setup("recording", 1, "test")
 UNFINISHED = "unfinished"  # the outcome of a recording that stops before any other

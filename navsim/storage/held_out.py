@@ -4,7 +4,7 @@ from navsim.common.files import file_hash
 from navsim.common.log import warn
 from navsim.config.run_config import MODEL, RunConfig
 from navsim.env.types import Setup, Split
-from navsim.runs.folder import RunFolder
+from navsim.storage.folder import RunFolder
 
 
 def trained_files(cfg: RunConfig) -> list[str]:

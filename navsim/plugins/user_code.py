@@ -13,9 +13,9 @@ import cloudpickle
 
 from navsim.common.errors import ConfigError
 from navsim.common.registry import REGISTERED, Key, installed_packages
-from navsim.workers.fingerprint import fingerprint
-from navsim.workers.imports import module_hashes, user_modules
-from navsim.workers.plugins import Plugin, load_plugins, plugin_of
+from navsim.plugins.fingerprint import fingerprint
+from navsim.plugins.imports import module_hashes, user_modules
+from navsim.plugins.loading import Plugin, load_plugins, plugin_of
 
 
 @dataclass(frozen=True)

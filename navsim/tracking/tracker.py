@@ -14,7 +14,7 @@ from typing import Any, Self
 from navsim.common.files import read_json, write_json
 from navsim.common.log import warn
 from navsim.config.schema import WandbSettings
-from navsim.runs.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
+from navsim.tracking.client import PROJECT, client, client_settings, first_line, resolve_mode
 
 INIT_SECONDS = 8
 FINISH_SECONDS = 15

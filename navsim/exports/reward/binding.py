@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from navsim.env.types import Quantity
-from navsim.interop.reward_export.code import tidy
+from navsim.exports.reward.code import tidy
 
 COMMON = '''
 class Binding:

@@ -13,8 +13,13 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash, read_json, read_yaml, require, write_json, write_text
 from navsim.common.secrets import signature
 from navsim.config.run_config import CHECKPOINT
-from navsim.runs.migrations import REVISION, migrated_config, migrated_provenance, migrated_result
-from navsim.runs.result import RunResult
+from navsim.storage.migrations import (
+    REVISION,
+    migrated_config,
+    migrated_provenance,
+    migrated_result,
+)
+from navsim.storage.result import RunResult
 
 Row = dict[str, float]
 CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode, resolve_name
 
-from navsim.interop.reward_export.code import Code, NotExportableError, number
+from navsim.exports.reward.code import Code, NotExportableError, number
 from navsim.reward.transition import Transition
 
 BATCH = 1009  # no term has such a constant, so in a call it can only be the number of environments

@@ -16,11 +16,11 @@ from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import file_hash, user_path
 from navsim.common.settings import parse
 from navsim.env.types import Array
-from navsim.interop.policies import FunctionPolicy, OnnxPolicy
-from navsim.interop.sb3_model import Sb3Model
-from navsim.interop.trained_policy import TrainedPolicy
+from navsim.plugins.loading import load_plugins
+from navsim.policies.outside import FunctionPolicy, OnnxPolicy
+from navsim.policies.sb3_model import Sb3Model
+from navsim.policies.trained import TrainedPolicy
 from navsim.sweeps.comparison import Outsider
-from navsim.workers.plugins import load_plugins
 
 PolicyLike = str | PathLike[str] | Policy | type[Policy] | Callable[[Array], Any]
 

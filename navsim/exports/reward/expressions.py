@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navsim.interop.reward_export.code import Code, number
+from navsim.exports.reward.code import Code, number
 from navsim.reward.expression.compiler import CONSTANTS, FIELDS, Compiler
 from navsim.reward.expression.expression import Expression
 from navsim.reward.expression.operations import NUMPY_NAMES

@@ -14,8 +14,8 @@ from navsim.config.run_config import RunConfig, read_learner, read_run_settings
 from navsim.config.task import TASK_PARTS, read_saved_task
 from navsim.env.task import TASKS
 from navsim.reward.config import RewardConfig
-from navsim.runs.folder import RunFolder
-from navsim.runs.out import check_free
+from navsim.storage.folder import RunFolder
+from navsim.storage.out import check_free
 
 # What cannot change a result. `zero` has become weights; plugins, files and init count by content.
 INCIDENTAL = (

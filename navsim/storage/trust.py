@@ -6,7 +6,7 @@ from pathlib import Path
 
 from navsim.common.files import file_hash
 from navsim.env.task import TASKS
-from navsim.runs.folder import RunFolder
+from navsim.storage.folder import RunFolder
 
 
 def is_own(run: RunFolder) -> bool:

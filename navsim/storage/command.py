@@ -10,8 +10,8 @@ from typing import Self
 from navsim.common.files import read_json, write_json
 from navsim.common.secrets import hidden
 from navsim.config.overrides import key_of
-from navsim.runs.composing import RunComposer
-from navsim.runs.folder import RunFolder
+from navsim.storage.composing import RunComposer
+from navsim.storage.folder import RunFolder
 
 FILE = ".command.json"  # hidden, so that a folder with nothing else still counts as empty
 

@@ -18,7 +18,7 @@ from navsim.common.registry import (
     is_built_in,
     load_entry_points,
 )
-from navsim.workers.imports import file_of, source_files
+from navsim.plugins.imports import file_of, source_files
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _load(name: str, root: Path) -> Plugin:
             _import_file(root / name) if name.endswith(".py") else importlib.import_module(name)
         )
     except (Exception, SystemExit) as error:
-        raise ConfigError(f"The plugin {name} failed: {describe(error, [root])}") from error
+        raise ConfigError(f"The plugin {name} failed: {locate_error(error, [root])}") from error
     finally:
         sys.dont_write_bytecode = bytecode
         sys.path.remove(str(root))
@@ -173,7 +173,7 @@ def _import_file(path: Path) -> ModuleType:
 NAVSIM = Path(__file__).parents[1]
 
 
-def describe(error: BaseException, roots: Sequence[Path]) -> str:
+def locate_error(error: BaseException, roots: Sequence[Path]) -> str:
     """The exception, with the innermost line of the user's own code under `roots`."""
     if isinstance(error, SyntaxError):
         return f"{error.filename}, line {error.lineno}, `{(error.text or '').strip()}`: {error.msg}"

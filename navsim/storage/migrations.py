@@ -184,7 +184,7 @@ def _uses(config: Tree) -> set[str]:
 
 def _requirement_values(entry: Tree, evaluation: Tree) -> Tree:
     """Return each metric's mean. An older run gave a compound requirement's margin as its value."""
-    from navsim.runs.requirements.language import requirements_in  # it imports torch
+    from navsim.config.requirements import requirements_in  # it imports torch
 
     (requirement,) = requirements_in(entry["text"])
     means = {

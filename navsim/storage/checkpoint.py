@@ -12,7 +12,7 @@ from navsim.agents.policy import Policy
 from navsim.common.errors import ConfigError
 from navsim.common.files import FORMAT, check_format, write_bytes
 from navsim.env.types import Actions, Quantity
-from navsim.runs.migrations import migrated_checkpoint
+from navsim.storage.migrations import migrated_checkpoint
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from navsim.common.extras import require_extra
 from navsim.common.files import user_path
 from navsim.env.task import Task
 from navsim.env.types import Array, Quantity
-from navsim.interop.policies import OutsidePolicy
+from navsim.policies.outside import OutsidePolicy
 
 # What the library's own models and statistics are made of. Nothing here reads, writes or runs.
 PLAIN = re.compile(

@@ -16,14 +16,14 @@ from navsim.common.files import file_hash, write_bytes, write_json
 from navsim.common.log import muted, warn
 from navsim.config.task import read_saved_task
 from navsim.env.task import TASKS
-from navsim.interop.policies import DESCRIPTION_KEY
-from navsim.interop.trained_policy import describe
-from navsim.runs.checkpoint import Checkpoint
-from navsim.runs.folder import RunFolder
-from navsim.runs.out import POLICY_FILES, replacing_own
-from navsim.runs.provenance import deployment_of
-from navsim.runs.trust import code_named_by
-from navsim.runs.warnings import warn_of
+from navsim.policies.outside import DESCRIPTION_KEY
+from navsim.policies.trained import describe_policy
+from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.folder import RunFolder
+from navsim.storage.out import POLICY_FILES, replacing_own
+from navsim.storage.provenance import deployment_of
+from navsim.storage.trust import code_named_by
+from navsim.storage.warnings import warn_of
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -69,7 +69,7 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
     """
     source = run.policy_file(choice)
     checkpoint = Checkpoint.load(source)
-    description = describe(checkpoint)
+    description = describe_policy(checkpoint)
     warnings = list[str]()
     program = _traced(checkpoint, description)
     model = None

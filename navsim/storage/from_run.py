@@ -13,9 +13,9 @@ from navsim.common.settings import field_values
 from navsim.common.tree import Tree, differences, flatten, merge, nest
 from navsim.config.run_config import PARTS
 from navsim.config.schema import RunSettings, WandbSettings
-from navsim.runs.folder import RunFolder
-from navsim.runs.trust import code_lies_in_place, code_named_by, is_own, may_supply_module
-from navsim.workers.plugins import Plugin, load_plugins
+from navsim.plugins.loading import Plugin, load_plugins
+from navsim.storage.folder import RunFolder
+from navsim.storage.trust import code_lies_in_place, code_named_by, is_own, may_supply_module
 
 WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
 # What belonged to that run alone. Its `zero` has become weights, and its plugins are copies.

@@ -9,7 +9,7 @@ from navsim.common.log import warn
 from navsim.common.tree import flatten
 from navsim.config.run_config import MODEL
 from navsim.config.selection import as_list
-from navsim.runs.folder import RunFolder
+from navsim.storage.folder import RunFolder
 
 RESUMED = "Training was stopped and resumed, so its digits differ from an unbroken run's."
 
@@ -47,7 +47,7 @@ def _warnings(run: RunFolder) -> Iterator[str]:
     if run.is_finished and run.result().resumed:
         yield RESUMED
     if not run.is_finished and run.checkpoint.is_file():
-        from navsim.runs.checkpoint import Checkpoint  # bad input need not wait for torch
+        from navsim.storage.checkpoint import Checkpoint  # bad input need not wait for torch
 
         steps = Checkpoint.load(run.checkpoint).steps
         budget = run.budget()

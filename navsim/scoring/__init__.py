@@ -1,0 +1,1 @@
+"""Scores a real robot's recording under a reward."""
