@@ -100,5 +100,5 @@ LEARNERS: Registry[Learner] = Registry("learner", Learner, BUILT_IN)
 
 
 def register_learner(name: str) -> Callable[[C], C]:
-    """Class decorator: the learner can then be chosen with `learner=name`."""
+    """Return a class decorator after which the learner can be chosen with `learner=name`."""
     return LEARNERS.register(name)

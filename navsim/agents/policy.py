@@ -61,9 +61,9 @@ class TorchPolicy(Policy):
 
 
 class RecurrentPolicy(Policy):
-    """From a module that maps an observation and a memory to an action and the next memory.
+    """A policy with a memory, which is zeros when an episode begins.
 
-    An episode begins with a memory of zeros.
+    Its module maps an observation and a memory to an action and the next memory.
     """
 
     def __init__(self, module: nn.Module, memory_size: int) -> None:
@@ -142,7 +142,7 @@ POLICIES: Registry[Policy] = Registry("policy", Policy)
 
 
 def register_policy(name: str) -> Callable[[C], C]:
-    """Class decorator: `navsim compare` then knows the policy by that name.
+    """Return a class decorator after which `navsim compare` knows the policy by `name`.
 
     Its dataclass fields are the keys under `policies.NAME`.
     """

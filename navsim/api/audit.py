@@ -52,9 +52,20 @@ def audit(
     trust: bool = False,
     on_verdict: Callable[[dict[str, Any]], object] = lambda result: None,
 ) -> dict[str, Any]:
-    """Look for loopholes. Returns audit.json, with `out`; a loophole is a verdict, not an error.
+    """Look for loopholes in the reward, and test fixes for them.
 
-    `on_verdict` is given the same before the fixes are worked out.
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+        on_verdict: Called with the result as soon as there is a verdict, before any fix.
+
+    Returns:
+        The content of audit.json, with its folder under `out`. A loophole is a `verdict`, and no
+        error.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
     texts = as_texts(overrides)

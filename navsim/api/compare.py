@@ -48,7 +48,16 @@ def compare(
 ) -> dict[str, Any]:
     """Evaluate runs, sweeps, planners, files and functions on the same episodes.
 
-    A dict gives them names. Returns summary.json, with `out`.
+    Args:
+        policies: A list of them, or a dict that names each.
+        overrides: Command-line strings, or a dict in which a list holds the values to sweep.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The content of summary.json, with its folder under `out`.
     """
     composer = composer_for(config_dir, config_name, trust=trust)
     return json_or_error(run_comparison(composer, policies, overrides, progress))

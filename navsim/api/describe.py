@@ -19,7 +19,18 @@ def compose(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """The checked and resolved config, as a run would save it in config.yaml."""
+    """Compose a config and check it, without running anything.
+
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The resolved config, as a run would save it in config.yaml.
+    """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return composer.compose(as_texts(overrides)).to_dict()
 
@@ -32,7 +43,18 @@ def terms(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """The term `types`, the task's `quantities`, and the reward's `aliases`."""
+    """List what a reward can be written with.
+
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The term `types`, the task's `quantities`, and the reward's `aliases`.
+    """
     cfg = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
     check_reward(cfg)
     with task_env(cfg) as env:

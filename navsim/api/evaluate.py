@@ -37,9 +37,17 @@ def evaluate(
     config_dir: Folders = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Evaluate a run or a sweep again. Returns the new result.json or summary.json, with `out`.
+    """Evaluate a run or a sweep again, perhaps under other conditions.
 
-    Values are swept as in `sweep`, and give one summary.
+    Args:
+        folder: The run or the sweep.
+        overrides: Command-line strings, or a dict in which a list holds the values to sweep.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+        config_dir: One or more folders with your own config files.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The new result.json, or for several evaluations summary.json, with its folder under `out`.
     """
     composer = composer_for(config_dir, trust=trust)
     return json_or_error(run_evaluation(composer, folder, overrides, progress))

@@ -13,7 +13,15 @@ from navsim.storage.out import beside_or_in
 
 
 def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
-    """Write the policy as files that run without navsim. Returns policy.json, with `out`."""
+    """Write a run's policy as files that run without navsim.
+
+    Args:
+        run: The run's folder.
+        overrides: Command-line strings, or a flat or nested dict.
+
+    Returns:
+        The content of policy.json, with its folder under `out`.
+    """
     source = existing_folder(run)
     settings = only(overrides, "out", "eval.checkpoint", "plugins")
     named = settings.get("plugins")

@@ -24,9 +24,18 @@ def export_reward(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Write the reward as reward.py, for `torch`, `isaaclab` or `mjlab`.
+    """Write the reward as reward.py, for another simulator.
 
-    Returns `out`, `warnings`, and `to_write`: the methods of its binding that you must fill in.
+    Args:
+        target: "torch", "isaaclab" or "mjlab".
+        overrides: Command-line strings, or a flat or nested dict.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        `out`, `warnings`, and `to_write`: the methods of its binding that you must fill in.
     """
     if target not in TARGETS:
         raise ConfigError(f"A reward cannot be exported to '{target}'. {suggest(target, TARGETS)}")

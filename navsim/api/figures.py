@@ -22,7 +22,15 @@ from navsim.storage.out import check_free, content_of, replacing_own
 
 
 def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
-    """Draw a run, a sweep or a tune for a paper. Returns figures.json, with `out`."""
+    """Draw figures and tables for a paper.
+
+    Args:
+        folder: A run, a sweep or a tune.
+        overrides: Command-line strings, or a flat or nested dict.
+
+    Returns:
+        The content of figures.json, with its folder under `out`.
+    """
     source = existing_folder(folder)
     (settings, given) = read_settings(overrides)
     kind = content_of(source.path)

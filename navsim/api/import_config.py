@@ -14,9 +14,14 @@ from navsim.storage.out import check_free, replacing_own
 
 
 def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
-    """Write experiment/imported.yaml under `out`, from an Isaac Lab or mjlab run's env.yaml.
+    """Write experiment/imported.yaml under `out`, from an Isaac Lab or mjlab run.
 
-    Returns `file`, `out`, and lists: `mapped`, `not_planar`, `assumed` and `to_fill`.
+    Args:
+        file: That run's env.yaml.
+        overrides: Command-line strings, or a flat or nested dict.
+
+    Returns:
+        `file`, `out`, and the lists `mapped`, `not_planar`, `assumed` and `to_fill`.
     """
     out = user_path(only(overrides, "out").get("out", "conf"))
     dump = read_dump(user_path(file))

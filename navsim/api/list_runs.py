@@ -21,9 +21,14 @@ DEPTH = 4  # of the folders that it looks into
 
 
 def list_runs(folder: Folder = ".") -> list[dict[str, str]]:
-    """The work in a folder and below it, the newest last.
+    """List the saved work in a folder and below it.
 
-    Each has `when`, `kind`, `folder`, `settings` (its command's overrides), `state` and `result`.
+    Args:
+        folder: Where to look.
+
+    Returns:
+        A dict for each, the newest last, with `when`, `kind`, `folder`, `settings` (its command's
+        overrides), `state` and `result`.
     """
     found = [_entry(path, kind) for path, kind in _work_in(existing_folder(folder).path, DEPTH)]
     return sorted(found, key=lambda entry: entry["when"])

@@ -89,7 +89,14 @@ class Sweep:
 
 
 def load(folder: Folder) -> Run | Sweep:
-    """Open a run, or a sweep or any other folder of runs. It loads none of their plugins."""
+    """Open saved work, without loading any of its plugins.
+
+    Args:
+        folder: A run, or a sweep or any other folder of runs.
+
+    Returns:
+        An object with `config`, `result`, and the pandas frames `curves` and `episodes`.
+    """
     source = existing_folder(folder)
     if source.is_started:
         warn_of(source)

@@ -19,7 +19,15 @@ from navsim.tuning.result import TuneResult
 
 
 def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
-    """Build the page, and for several runs the summary. Returns the JSON file, with `out`."""
+    """Build a folder's page, and for several runs their summary.
+
+    Args:
+        folder: Any saved work, finished or not.
+        overrides: Command-line strings, or a flat or nested dict.
+
+    Returns:
+        The content of its JSON file, with its folder under `out`.
+    """
     return run_report(folder, overrides).to_json()
 
 

@@ -26,7 +26,19 @@ def score(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Score a ROS bag or a CSV file under the reward. Returns score.json, with `out`."""
+    """Score a real robot's recording under the reward.
+
+    Args:
+        recording: A ROS bag or a CSV file.
+        overrides: Command-line strings, or a flat or nested dict.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The content of score.json, with its folder under `out`.
+    """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return run_score(composer, recording, as_texts(overrides)).to_json()
 

@@ -47,9 +47,21 @@ def sweep(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Train each combination of the swept values. Returns summary.json, with `out`.
+    """Train each combination of the swept values, and compare them.
 
-    In a dict, a list holds the values to sweep. If any job fails, it raises a SweepError.
+    Args:
+        overrides: Command-line strings, or a dict in which a list holds the values to sweep.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The content of summary.json, with its folder under `out`.
+
+    Raises:
+        SweepError: If any job failed. The others are finished first.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return json_or_error(run_sweep(composer, overrides, False, progress))
@@ -64,7 +76,22 @@ def ablate(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Train the full reward, and the reward with each term zeroed in turn, as `sweep` would."""
+    """Train the full reward and the reward with each term zeroed in turn, and compare them.
+
+    Args:
+        overrides: Command-line strings, or a dict in which a list holds the values to sweep.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The content of summary.json, with its folder under `out`.
+
+    Raises:
+        SweepError: If any job failed. The others are finished first.
+    """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return json_or_error(run_sweep(composer, overrides, True, progress))
 

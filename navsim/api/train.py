@@ -40,7 +40,19 @@ def train(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Train, evaluate and report. Returns result.json, with the folder as `out`."""
+    """Train a policy, evaluate it, and write its report.
+
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The content of result.json, with its folder under `out`.
+    """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return run_training(composer, as_texts(overrides), progress).to_json()
 

@@ -62,9 +62,18 @@ def tune(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Search for weights that meet `tune.require`. Returns tune.json, with `out`.
+    """Search for weights that meet `tune.require`.
 
-    `unmet` is a status, not an error.
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The content of tune.json, with its folder under `out`. `unmet` is a `status`, and no error.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return run_tune(composer, as_texts(overrides), progress).to_json()

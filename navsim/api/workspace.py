@@ -24,7 +24,18 @@ def workspace(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Save a W&B view for this reward's curves, or update it. Returns its `url` and `sections`."""
+    """Save a W&B view for this reward's curves, or update it.
+
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        config_dir: One or more folders with your own config files.
+        config_name: The primary config file, in place of navsim's.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The view's `url` and its `sections`.
+    """
     cfg = composer_for(config_dir, config_name, from_run, trust).compose(as_texts(overrides))
     settings = cfg.settings.wandb
     mode = resolve_mode(settings)

@@ -68,7 +68,22 @@ def parse(
     beside: Sequence[str] = (),
     spellings: Spellings = None,
 ) -> T:
-    """Build `cls` from `data`, which stands at the dotted key `where`, `beside` other keys."""
+    """Build a dataclass from config, and explain any fault in one line.
+
+    Args:
+        cls: The class to build.
+        data: Its values.
+        where: The dotted key at which they stand.
+        strict: Whether to refuse text such as "5" for a number.
+        beside: The other keys that may stand there, for suggesting a misspelt one.
+        spellings: How the user wrote some keys, by their full form.
+
+    Returns:
+        The instance.
+
+    Raises:
+        ConfigError: If a key is unknown or missing, or a value does not fit.
+    """
     # Strict JSON mode takes a list for a tuple, yet never `true` or "5" for a number.
     text = json.dumps(plain_data(data), default=str)
     try:

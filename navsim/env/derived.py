@@ -39,5 +39,5 @@ DERIVED: Registry[DerivedQuantity] = Registry("quantity", DerivedQuantity)
 
 
 def register_quantity(name: str) -> Callable[[C], C]:
-    """Class decorator: terms may then read `name`, and policies may observe it."""
+    """Return a class decorator after which terms may read `name`, and policies observe it."""
     return DERIVED.register(name)

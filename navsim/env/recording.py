@@ -11,6 +11,8 @@ from navsim.env.types import Array, Episode, State
 
 @dataclass(frozen=True)
 class ScoreSettings(Settings):
+    """The keys under `score`, which say how to read a recording."""
+
     goal: tuple[float, float] | tuple[float, float, float] | None = None
     odom: str | None = None
     scan: str | Literal[False] | None = None
@@ -21,7 +23,10 @@ class ScoreSettings(Settings):
 
 @dataclass(frozen=True)
 class Recording:
-    """T steps of the task's own length. It leaves out whatever the log cannot tell."""
+    """One episode of a log, as T steps of the task's own length.
+
+    It leaves out whatever the log cannot tell.
+    """
 
     states: State  # T + 1 of each quantity
     actions: Array | None  # (T, actions)

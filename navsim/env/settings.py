@@ -93,6 +93,8 @@ class NoiseSettings(Settings):
 
 @dataclass(frozen=True)
 class MetricSettings(Settings):
+    """A metric: an expression for each step, and how an episode's steps are reduced."""
+
     expr: Text
     reduce: Reduce = "mean"
     when: Text | None = None  # the steps that count

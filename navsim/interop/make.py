@@ -18,7 +18,18 @@ def make_env(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> SingleEnv:
-    """A `gymnasium.Env`. It never resets itself."""
+    """Make a task into a `gymnasium.Env`.
+
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        render_mode: Gymnasium's render mode, such as "rgb_array".
+        config_dir: One or more folders with your own config files.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The environment. It never resets itself.
+    """
     composer = composer_for(config_dir, None, from_run, trust)
     cfg = checked_config(composer, overrides, None).replace(num_envs=1)
     return SingleEnv(cfg, render_mode, composer.run)
@@ -34,7 +45,20 @@ def make_vec_env(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> VectorEnv:
-    """A `gymnasium.vector.VectorEnv` on NumPy, stepped as one batch."""
+    """Make a task into a `gymnasium.vector.VectorEnv` on NumPy.
+
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        num_envs: The number of environments, in place of the config's.
+        autoreset_mode: When an environment whose episode has ended is reset, as in Gymnasium.
+        render_mode: Gymnasium's render mode, such as "rgb_array".
+        config_dir: One or more folders with your own config files.
+        from_run: A saved run whose config to start from.
+        trust: Whether to run the code that someone else's run or file holds.
+
+    Returns:
+        The environments, which are stepped as one batch.
+    """
     composer = composer_for(config_dir, None, from_run, trust)
     cfg = checked_config(composer, overrides, num_envs)
     return VectorEnv(cfg, AutoresetMode(autoreset_mode), render_mode, composer.run)

@@ -37,10 +37,17 @@ def _by_info(info: Info) -> str:
 class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Replaces an environment's reward with the weighted sum of terms.
 
-    `quantities(observation, info)` names what the terms read. One that it leaves out, or gives as
-    None, is absent on that step. When an episode terminates, `outcome(info)` says how: "success",
-    or one of `failures`. By default that is success where `info` has a true "is_success" or
-    "success", and otherwise "failure". Those keys also decide success at the time limit.
+    Args:
+        env: The environment to wrap.
+        quantities: From an observation and `info`, the named values that the terms read. One that
+            it leaves out, or gives as None, is absent on that step.
+        rewards: A table of terms, a preset's name, or the path of a preset or of a run.
+        dt: The seconds of a step.
+        gamma: The discount factor, which shaping terms use.
+        outcome: From the `info` of a termination, "success" or one of `failures`. By default that
+            is success where `info` has a true "is_success" or "success", and otherwise "failure".
+            Those keys also decide success at the time limit.
+        failures: The names of the ways to fail.
     """
 
     def __init__(

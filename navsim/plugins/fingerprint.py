@@ -13,8 +13,11 @@ GENERATED = re.compile(r"_abc_impl|__(?!call__|init__|post_init__)\w+__")
 
 
 def fingerprint(value: Any, module: str) -> tuple[str, set[str]]:
-    """It covers methods, and the values and helpers in `module` that they use. Not comments or
-    places. Also returns the other modules that they use."""
+    """Return a hash of what a class or a function does, and the other modules that it uses.
+
+    The hash covers methods, and the values and helpers in `module` that they use. It does not cover
+    comments or line numbers.
+    """
     others: set[str] = set()
     text = "\n".join(_describe(value, module, set(), others))
     return hashlib.sha256(text.encode()).hexdigest(), others

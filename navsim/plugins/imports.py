@@ -68,7 +68,10 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
 def user_modules(names: Iterable[str]) -> dict[str, Path]:
-    """The files of these, and of all that they import, even inside a function. It imports none."""
+    """Return the user's files among these modules and all that they import.
+
+    That includes imports inside functions. It imports none of them.
+    """
     queue = list(dict.fromkeys(names))
     found = {}
     for name in queue:  # which grows as it is read
@@ -81,6 +84,7 @@ def user_modules(names: Iterable[str]) -> dict[str, Path]:
 
 
 def module_hashes(files: dict[str, Path]) -> dict[str, str]:
+    """Return a hash of each module's file, by the module's name."""
     return {f"module {name}": file_hash(file) for name, file in files.items()}
 
 

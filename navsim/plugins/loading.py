@@ -56,6 +56,7 @@ _classes: dict[str, dict[Key, type]] = {}  # what each of them registered
 
 
 def loaded_plugins() -> list[Plugin]:
+    """Return the plugins that this process has loaded."""
     return list(_loaded.values())
 
 

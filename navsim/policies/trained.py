@@ -85,7 +85,14 @@ class TrainedPolicy:
 
 
 def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
-    """The policy of a run's folder, or of its checkpoint. No plugin code is loaded."""
+    """Load a trained policy, without loading any plugin.
+
+    Args:
+        run: A run's folder, or its checkpoint.
+
+    Returns:
+        The policy. Calling it gives commands in SI units, and `act` gives actions in [-1, 1].
+    """
     path = user_path(run)
     policy = TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))
     warn_of(RunFolder(path.parent if path.is_file() else path))

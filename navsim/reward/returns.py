@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 
 def return_to_go(rewards: ArrayLike, gamma: float) -> NDArray[np.float64]:
-    """G[t] = rewards[t] + gamma * G[t + 1], along the first axis."""
+    """Return G, where G[t] = rewards[t] + gamma * G[t + 1] along the first axis."""
     _check(gamma)
     returns = np.array(rewards, dtype=np.float64)
     for step in reversed(range(len(returns) - 1)):
@@ -23,7 +23,7 @@ def discounted_return(rewards: ArrayLike, gamma: float) -> float:
 
 
 def horizon(gamma: float) -> float:
-    """1 / (1 - gamma): about how many steps ahead a learner cares."""
+    """Return 1 / (1 - gamma), which is about how many steps ahead a learner cares."""
     _check(gamma)
     return math.inf if gamma == 1 else 1 / (1 - gamma)
 

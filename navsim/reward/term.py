@@ -40,9 +40,15 @@ TERMS: Registry[RewardTerm] = Registry("term type", RewardTerm)
 
 
 def register_term(name: str, *, kind: TermKind | None = None) -> Callable[[D], D]:
-    """Decorates a class, or a function of a transition. Configs may then say `type: name`.
+    """Register a reward term, so that configs may say `type: name`.
 
-    A function's further arguments are its parameters.
+    Args:
+        name: The term's type in configs.
+        kind: "rate", "event" or "difference", if the class does not say.
+
+    Returns:
+        A decorator for a `RewardTerm`, or for a function of a transition. Such a function's further
+        arguments are the term's parameters.
     """
     add = TERMS.register(name)
 

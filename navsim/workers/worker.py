@@ -25,6 +25,8 @@ def available_cores() -> int:
 
 
 class Worker:
+    """A child process that runs the functions sent to it, in order."""
+
     def __init__(self, modules: Sequence[str] = ()) -> None:
         """`modules` are those of navsim or its libraries that it will need."""
         variables = {**os.environ, **ONE_THREAD}
@@ -105,7 +107,7 @@ class Worker:
 
 
 def with_plugins(worker: Worker) -> Worker:
-    """Have it load those that this process has."""
+    """Have a worker load the plugins that this process has, and return it."""
     for plugin in loaded_plugins():
         if plugin.root.is_dir():
             worker.submit(load_plugins, [plugin.name], plugin.root)

@@ -32,7 +32,7 @@ def shapes_of(
     radius: ArrayLike = 0,
     kind: int = OBSTACLE,
 ) -> Array:
-    """Boxes, or with a radius cylinders, for a `Layout`. The arguments broadcast."""
+    """Return boxes, or with a radius cylinders, for a `Layout`. The arguments broadcast."""
     columns = (x, y, half_length, half_width, np.cos(yaw), np.sin(yaw), radius, kind)
     shapes = np.empty((np.broadcast(*columns).size, 8))
     for index, column in enumerate(columns):
@@ -41,7 +41,7 @@ def shapes_of(
 
 
 def walls_around(half_length: float, half_width: float) -> Array:
-    """Four walls whose inner faces enclose a rectangle centred on the origin."""
+    """Return four walls whose inner faces enclose a rectangle centred on the origin."""
     thin = 0.25
     x, y = half_length + thin, half_width + thin
     halves = [thin, thin, x + thin, x + thin], [y + thin, y + thin, thin, thin]

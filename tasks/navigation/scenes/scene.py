@@ -41,7 +41,7 @@ class Constraints:
 
 @dataclass(frozen=True, kw_only=True)
 class Scene(Settings, ABC):
-    """Its fields are the keys under `scene`."""
+    """Turns a seed into a `Layout`. Its fields are the keys under `scene`."""
 
     type: str = ""
     start_margin: Annotated[float, Field(ge=0.01, le=10)] = 0.2  # metres, at the start and the goal
@@ -78,7 +78,7 @@ SCENES: Registry[Scene] = Registry("scene", Scene)
 
 
 def register_scene(name: str) -> Callable[[C], C]:
-    """Class decorator: the scene can then be chosen with `scene=name`."""
+    """Return a class decorator after which the scene can be chosen with `scene=name`."""
     return SCENES.register(name)
 
 
