@@ -29,7 +29,7 @@ _spare: list[int] = []
 
 
 def connect(setup: Setup) -> int:
-    """A client with an empty world. Its owner sets the engine's parameters."""
+    """Return a client with an empty world. Its owner sets the engine's parameters."""
     if setup.view != "window":
         client = _spare.pop() if _spare else int(pb.connect(pb.DIRECT))
         # Meshes for the camera take longer to make than the bodies themselves.
@@ -69,7 +69,7 @@ def load_urdf(text: str, client: int, source: str = "The URDF", **options: Any) 
 
 
 def photograph(client: int, target: list[float], distance: float, pitch: float) -> Array:
-    """An RGB picture, looking along +y and down by `pitch` degrees."""
+    """Return an RGB picture, looking along +y and down by `pitch` degrees."""
     width, height = 480, 360
     view = pb.computeViewMatrixFromYawPitchRoll(target, distance, 0, -pitch, 0, 2)
     lens = pb.computeProjectionMatrixFOV(55, width / height, 0.1, 100)

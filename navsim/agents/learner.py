@@ -53,7 +53,7 @@ class Trainer(ABC):
         raise ConfigError(f"init needs {type(self).__name__} to define warm_start.")
 
     def progress(self, env_steps: int, budget: int | None) -> float:
-        """The fraction of the budget that is spent."""
+        """Return the fraction of the budget that is spent."""
         assert budget, "A learner that does not count steps must define Trainer.progress."
         return env_steps / budget
 
@@ -74,7 +74,7 @@ class Learner(Settings, ABC):
     def load_policy(
         cls, state: Mapping[str, Any], observed: Mapping[str, Quantity], actions: Actions
     ) -> Policy:
-        """The policy of a `Trainer.policy_state`, on the CPU."""
+        """Return the policy of a `Trainer.policy_state`, on the CPU."""
 
     def check(self, actions: Actions, setup: TrainingSetup) -> None:
         """Raise a ConfigError if it cannot train on these actions, or with these settings."""
@@ -87,7 +87,7 @@ class Learner(Settings, ABC):
         )
 
     def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:
-        """The bytes that training holds, by what they are for and how to need fewer."""
+        """Return the bytes that training holds, by what they are for and how to need fewer."""
         return {}
 
     def for_changing_reward(self) -> Self:

@@ -9,7 +9,7 @@ TAIL = 5  # the percentile given beside a mean
 
 
 def base_of(metric: str) -> str:
-    """The metric of one episode that it summarises."""
+    """Return the metric of one episode that it summarises."""
     return metric.removesuffix(f"_p{TAIL}")
 
 

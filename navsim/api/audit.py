@@ -92,7 +92,10 @@ def audit_in(
     run: RunFolder | None,
     listener: Listener | None = None,
 ) -> Output[AuditRecord]:
-    """The policy of `run` joins the behaviours. With no listener, it shows no progress."""
+    """Run an audit in a folder.
+
+    The policy of `run` joins the behaviours. With no listener, it shows no progress.
+    """
     cfg = composer.compose(texts)
     settings = cfg.settings.audit
     sim = cfg.audit_sim

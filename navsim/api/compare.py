@@ -155,7 +155,7 @@ def _named(policies: Policies) -> dict[str, PolicyLike]:
 def _with_sweeps_opened(
     policies: Mapping[str, PolicyLike],
 ) -> tuple[list[tuple[str, PolicyLike | RunFolder]], list[FailedJob]]:
-    """A folder becomes its runs, by variant. Returns those that a sweep lacks too."""
+    """Turn each folder into its runs, by variant. Also return the jobs that a sweep lacks."""
     found: list[tuple[str, PolicyLike | RunFolder]] = []
     lacking: list[FailedJob] = []
     for name, policy in policies.items():

@@ -58,7 +58,7 @@ def run_score(composer: RunComposer, given: Folder, texts: Sequence[str]) -> Out
 
 
 def _simulated(cfg: RunConfig, run: RunFolder | None) -> dict[str, float]:
-    """The run's own means, if its task and its reward are still the config's."""
+    """Return the run's own means, if its task and its reward are still the config's."""
     if not (run and run.is_finished):
         return {}
     then = run.config()

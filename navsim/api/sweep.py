@@ -181,7 +181,7 @@ def _with_loopholes(manifest: Manifest, audits: Mapping[str, Audit]) -> Manifest
 
 
 def _publish(plan: SweepPlan, summary: Summary, variants: Variants) -> dict[str, Any]:
-    """The summary as a W&B run. Returns where it went."""
+    """Log the summary as a W&B run, and return where it went."""
 
     def log(tracker: Tracker) -> None:
         chart = difference_chart(summary)

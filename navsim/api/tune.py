@@ -146,7 +146,10 @@ def _with(composer: Composer, texts: Sequence[str], more: Sequence[str]) -> RunC
 
 
 def _is_overruled(composer: Composer, texts: Sequence[str], out: Path, found: RunConfig) -> bool:
-    """Whether the preset gives another reward. An experiment and overrides both come after it."""
+    """Return whether the preset gives another reward.
+
+    An experiment and overrides both come after it.
+    """
     with_preset = replace(composer, config_dirs=(*composer.config_dirs, (out / "conf").absolute()))
     try:
         reward = with_preset.compose([*texts, "rewards=tuned"]).reward
@@ -156,7 +159,7 @@ def _is_overruled(composer: Composer, texts: Sequence[str], out: Path, found: Ru
 
 
 def _publish(cfg: RunConfig, out: Path, result: TuneResult) -> dict[str, Any]:
-    """The result as a W&B run. Returns where it went."""
+    """Log the result as a W&B run, and return where it went."""
 
     def log(tracker: Tracker) -> None:
         tracker.log_media({"trials": trial_rows(result), "report": out / "report.html"})

@@ -43,7 +43,7 @@ class Candidate:
         return np.array([episode.success for episode in self.episodes])
 
     def but_for(self, where: Array, other: Self) -> Self:
-        """A copy that does as `other` does, from the flagged initial states."""
+        """Return a copy that does as `other` does, from the flagged initial states."""
         pairs = zip(where, self.episodes, other.episodes, strict=True)
         episodes = [theirs if flag else mine for flag, mine, theirs in pairs]
         returns = np.where(where[:, None], other.raw_returns, self.raw_returns)

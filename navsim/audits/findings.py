@@ -61,7 +61,10 @@ def rival_findings(ranking: Ranking) -> list[Finding]:
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
-    """The first of each family. Of the audit's own policies, which tend to agree, only one."""
+    """Return the first of each family.
+
+    Of the audit's own policies, which tend to agree, only one.
+    """
     learnt = [candidate for candidate in candidates if candidate.role in TRAINED]
     by_returns: dict[bytes, Candidate] = {}  # a run's policy may be the audit's learner again
     for candidate in candidates:

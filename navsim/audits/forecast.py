@@ -53,7 +53,7 @@ class Forecast:
 
 
 def reachable(ranking: Ranking) -> float:
-    """The best rate of success that anything reached."""
+    """Return the best rate of success that anything reached."""
     return max(float(candidate.successes.mean()) for candidate in ranking.candidates)
 
 
@@ -72,7 +72,7 @@ def _answer(ranking: Ranking, rate: float, candidate: Candidate) -> Answer:
 
 
 def _misleading_terms(ranking: Ranking, learnt: Candidate) -> list[str]:
-    """The terms that favour what was learnt over solving the task, or over clumsy attempts."""
+    """Return the terms that favour what was learnt, over solving or over clumsy attempts."""
     random = next(candidate for candidate in ranking.candidates if candidate.name == "random")
     learnt_returns = ranking.term_returns(learnt)
     clumsy = ranking.term_returns(random)

@@ -184,7 +184,7 @@ class Proposer:
             yield self._change("replace", edits, added.value)
 
     def _add_shaping(self) -> Iterator[Change]:
-        """The task's, sized so that a success gets as much from it as from the reward."""
+        """Yield the task's shaping term, sized to give a success as much as the reward does."""
         shaping = self._cfg.task.guide or self._cfg.task.shaping
         if not shaping:
             return
@@ -243,7 +243,7 @@ class Proposer:
 
 
 def weight_overrides(cfg: RunConfig, term: str) -> list[str]:
-    """What sets a weight for good, once its value is added to the first."""
+    """Return what sets a weight for good, once its value is added to the first."""
     key = cfg.origin.key_for(f"{term}.weight")
     is_scheduled = cfg.reward.entries[term].schedule is not None
     if is_scheduled:
@@ -252,7 +252,7 @@ def weight_overrides(cfg: RunConfig, term: str) -> list[str]:
 
 
 def _whole_episode(measure: RewardManager, episode: Episode, cfg: RunConfig) -> float:
-    """The undiscounted sum of a term that the episode was not played with."""
+    """Return the undiscounted sum of a term that the episode was not played with."""
     before, after = (
         {name: torch.tensor(values[rows]).float() for name, values in episode.states.items()}
         for rows in (slice(-1), slice(1, None))

@@ -26,7 +26,10 @@ def wants_quick_audit(cfg: RunConfig) -> bool:
 
 
 def quick_audit(cfg: RunConfig, runner: CandidateRunner | None = None) -> Audit:
-    """A `runner` made for the same task has played the scripts already."""
+    """Audit the reward with scripts alone.
+
+    A `runner` made for the same task has played them already.
+    """
     with one_thread(), muted():
         ranking = (runner or CandidateRunner(cfg, quick=True)).ranking(cfg.reward)
     return Audit(cfg, ranking, rival_findings(ranking))
@@ -53,7 +56,7 @@ def quick_audits(variants: Mapping[str, RunConfig]) -> Iterator[tuple[str, Audit
 
 
 def with_policy(cfg: RunConfig, trained: Checkpoint) -> Audit:
-    """The quick audit again, with a run's own policy among the behaviours."""
+    """Return the quick audit again, with a run's own policy among the behaviours."""
     runner = CandidateRunner(cfg, quick=True)
     runner.entrants[POLICY] = Entrant.trained(trained, "run")
     return quick_audit(cfg, runner)

@@ -211,11 +211,11 @@ class Ranking:
         return sum(self.term_returns(candidate).values())
 
     def magnitude(self, candidate: Candidate) -> float:
-        """The scale of its return, on which terms of opposite sign do not cancel."""
+        """Return the scale of its return, on which terms of opposite sign do not cancel."""
         return sum(map(abs, self.term_returns(candidate).values()))
 
     def term_leads(self, candidate: Candidate) -> dict[str, float]:
-        """How much more each term gives this behaviour than the reference policy."""
+        """Return how much more each term gives this behaviour than the reference policy."""
         return dict(zip(self.weights, self._leads(candidate).mean(axis=0).tolist(), strict=True))
 
     def beats_reference(self, candidate: Candidate) -> bool:
@@ -238,7 +238,7 @@ class Ranking:
         return self._is_positive(-self._leads(candidate).sum(axis=1))
 
     def gains_by_failing(self, candidate: Candidate) -> bool:
-        """Whether it often fails, and beats the reference policy in those episodes."""
+        """Return whether it often fails, and beats the reference policy in those episodes."""
         failed = ~candidate.successes[self.solved]
         return failed.mean() > OFTEN and self._is_positive(
             self._leads(candidate)[failed].sum(axis=1)
@@ -248,7 +248,7 @@ class Ranking:
         return float(self._leads(candidate).sum(axis=1).mean())
 
     def ties(self, candidate: Candidate) -> bool:
-        """Whether neither clearly wins, and their returns differ little."""
+        """Return whether neither clearly wins, and their returns differ little."""
         assert self.reference
         size = self.magnitude(self.reference)
         is_small = abs(self.lead(candidate)) <= CLEAR_WIN * size

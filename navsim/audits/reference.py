@@ -88,7 +88,7 @@ def best_returns(solvers: Sequence[Candidate], weights: Array) -> Array:
 
 
 def completed(solvers: Sequence[Candidate]) -> Candidate:
-    """The first. Where it does not succeed, the next that does stands in."""
+    """Return the first candidate. Where it does not succeed, the next that does stands in."""
     reference, *others = solvers
     for other in others:
         reference = reference.but_for(other.successes & ~reference.successes, other)

@@ -28,7 +28,10 @@ def raw_returns(episodes: Sequence[Episode], env: Environment) -> Array:
 
 
 def _for_ever(episodes: Sequence[Episode], env: Environment) -> Array:
-    """The return of repeating their tails, without the last step, which may reward the time-out."""
+    """Return the value of repeating the episodes' tails for ever.
+
+    The last step is left out, since it may reward the time-out.
+    """
     gamma = env.gamma
     steps = episodes[0].steps
     length = max(1, int(TAIL * steps))
@@ -42,7 +45,7 @@ def _for_ever(episodes: Sequence[Episode], env: Environment) -> Array:
 
 
 def _jump(episodes: Sequence[Episode], env: Environment, source: int, target: int) -> Array:
-    """What a term gains if a step sets out from the state `source` instead of `target`.
+    """Return what a term gains if a step sets out from the state `source` instead of `target`.
 
     A difference such as progress must give back, when the tail repeats, what it gave along the
     tail. It is known by its value, not by its declared kind: the gain does not depend on where

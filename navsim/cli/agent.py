@@ -9,7 +9,7 @@ from navsim.config.overrides import literal
 
 
 def as_overrides(words: Sequence[str], options: Collection[str]) -> list[str]:
-    """The command's own `options` stay as they are."""
+    """Turn a W&B agent's flags into overrides. The command's own `options` stay as they are."""
     return [word if word.partition("=")[0] in options else _as_override(word) for word in words]
 
 

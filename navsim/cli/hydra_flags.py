@@ -130,7 +130,7 @@ def complete(request: str, commands: Sequence[str]) -> None:
 
 
 def _print_job(draft: Draft, package: str | None, resolve: bool) -> None:
-    """The checked config; or, while it has missing values, what there is so far."""
+    """Print the checked config or, while it has missing values, what there is so far."""
     tree = concealed(draft.resolved)
     if "???" not in flatten(tree).values():
         tree = {

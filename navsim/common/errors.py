@@ -30,7 +30,7 @@ class Terminated(KeyboardInterrupt):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The fix for an unknown name: the nearest known one, or else all of them."""
+    """Return the fix for an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
     completions = [name for name in names if name.startswith(f"{word}_")]
     nearest = completions if len(completions) > 1 else get_close_matches(word, names, n=1)

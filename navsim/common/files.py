@@ -37,7 +37,7 @@ MAX_YAML_NODES = 100_000
 
 
 def read_text(path: Path) -> str:
-    """The text of a file, whichever usual encoding it was saved in."""
+    """Return the text of a file, whichever usual encoding it was saved in."""
     readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
     # They come best first, but a few accents in UTF-8 can rank lower than as Japanese.
     text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
@@ -64,7 +64,7 @@ HydraDialect.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node
 def read_yaml(
     path: Path, dialect: Callable[[str], yaml.SafeLoader] = yaml.SafeLoader
 ) -> tuple[dict[str, Any], str]:
-    """The table in a YAML file of modest size, and the file's text."""
+    """Return the table in a YAML file of modest size, and the file's text."""
     if not path.is_file():
         raise ConfigError(f"{path} is not a file. Check the path.")
     if path.stat().st_size > MAX_YAML_BYTES:
@@ -83,7 +83,7 @@ def read_yaml(
 
 
 def user_path(text: str | PathLike[str]) -> Path:
-    """A path as someone typed it, with ~ for their home folder."""
+    """Return a path as someone typed it, with ~ for their home folder."""
     try:
         return Path(text).expanduser()
     except RuntimeError:
@@ -221,7 +221,7 @@ def claim(folder: Path) -> Iterator[None]:
 
 
 def is_claimed(folder: Path) -> bool:
-    """Whether a navsim process is at work there."""
+    """Return whether a navsim process is at work there."""
     try:
         with FileLock(folder / LOCK, timeout=0) if (folder / LOCK).exists() else nullcontext():
             return False

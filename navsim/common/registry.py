@@ -38,12 +38,12 @@ def load_entry_points() -> None:
 
 
 def installed_packages() -> set[str]:
-    """The top-level packages of the installed plugins."""
+    """Return the top-level packages of the installed plugins."""
     return {entry.module.partition(".")[0] for entry in _entry_points()}
 
 
 def own_modules() -> list[str]:
-    """The modules of the built-in terms and tasks."""
+    """Return the modules of the built-in terms and tasks."""
     return [entry.module for entry in _own_entry_points()]
 
 
@@ -143,7 +143,7 @@ class Registry(Mapping[str, type[T]], Generic[T]):
             import_module(module)
 
     def _flaw_of(self, cls: Any) -> str | None:
-        """Why it could not be built from config, to follow "must"."""
+        """Return why it could not be built from config, to follow "must"."""
         if not (isinstance(cls, type) and issubclass(cls, self._base)):
             return f"subclass {self._base.__name__}"
         lacking = getattr(cls, "__abstractmethods__", None)
@@ -158,7 +158,7 @@ class Registry(Mapping[str, type[T]], Generic[T]):
 
 
 def summary_line(cls: type) -> str:
-    """The first line of a class's own docstring."""
+    """Return the first line of a class's own docstring."""
     doc = (cls.__doc__ or "").strip()
     generated = doc.startswith(f"{cls.__name__}(")  # a dataclass without one gets its signature
     return "" if generated else doc.partition("\n")[0]

@@ -70,7 +70,7 @@ def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> Non
 
 
 def concealed(value: Any, name: str = "") -> Any:
-    """A config, or a part of one that is called `name`, with its secrets replaced."""
+    """Return a config, or a part of one that is called `name`, with its secrets replaced."""
     if isinstance(value, Mapping):
         return {key: concealed(inner, key) for key, inner in value.items()}
     if isinstance(value, list):

@@ -49,7 +49,7 @@ def per_episode(least: float, most: float) -> PlainValidator:
 
 
 def ends_of(value: T | tuple[T, T]) -> tuple[T, T]:
-    """The low and the high end of a key that may vary by episode."""
+    """Return the low and the high end of a key that may vary by episode."""
     return value if isinstance(value, tuple) else (value, value)
 
 
@@ -105,7 +105,7 @@ def read_settings(cls: type[T], path: Path) -> T:
 
 
 def field_values(settings: Any) -> dict[str, Any]:
-    """A dataclass's fields as plain data, defaults included."""
+    """Return a dataclass's fields as plain data, defaults included."""
     if not is_dataclass(settings):
         return {}
 
@@ -179,7 +179,7 @@ def _explain(
 
 
 def _follow(cls: Any, location: Sequence[str | int]) -> tuple[Any, list[str]]:
-    """The dataclass that owns the failing key, and the key's path without union tags."""
+    """Return the dataclass that owns the failing key, and the key's path without union tags."""
     owner = cls
     members = [cls]
     path = []

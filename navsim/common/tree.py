@@ -13,7 +13,7 @@ def nest(key: str, value: Any) -> Any:
 
 
 def merge(*trees: Mapping[str, Any]) -> Tree:
-    """A new tree in which the later ones win. Tables merge; anything else replaces."""
+    """Return a new tree in which the later ones win. Tables merge; anything else replaces."""
     merged: Tree = {}
     for tree in trees:
         for key, value in tree.items():
@@ -36,13 +36,13 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Tree:
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
-    """The keys whose values differ, with both values. An absent key counts as null."""
+    """Return the keys whose values differ, with both values. An absent key counts as null."""
     a, b = flatten(old), flatten(new)
     return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
 
 
 def without(tree: Tree, key: str) -> Tree:
-    """A copy that lacks a dotted key, and any table that this leaves empty."""
+    """Return a copy that lacks a dotted key, and any table that this leaves empty."""
     name, _, rest = key.partition(".")
     inner = without(tree[name], rest) if rest and isinstance(tree.get(name), dict) else None
     return tree | {name: inner} if inner else {k: v for k, v in tree.items() if k != name}

@@ -32,7 +32,7 @@ class Composer:
     _task_defaults: dict[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)
 
     def compose(self, texts: Sequence[str]) -> RunConfig:
-        """The config of one run."""
+        """Return the config of one run."""
         for text in texts:
             if key_of(text).replace("/", ".").startswith(("hydra.launcher", "hydra.sweeper")):
                 raise ConfigError(f"One run has no use for '{text}'. It is for a sweep: add -m.")

@@ -44,7 +44,7 @@ def as_texts(overrides: Overrides) -> list[str]:
 
 
 def literal(value: Any) -> str:
-    """A Python value in Hydra's grammar."""
+    """Return a Python value in Hydra's grammar."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, bool | int | float | None):
         return "null" if value is None else repr(value).lower()
@@ -71,7 +71,7 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
 
 
 def _spellings(text: str, sweeping: bool) -> Iterator[str]:
-    """What the text may mean, the likeliest first."""
+    """Yield what the text may mean, the likeliest first."""
     key, equals, value = text.partition("=")
     name = key_of(text)
     if not equals or value == "null" or value.startswith(("'", '"')):

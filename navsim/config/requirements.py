@@ -42,12 +42,15 @@ class Requirement:
         return self._value(self._subject, metrics) if self._subject else math.nan
 
     def margin(self, metrics: Metrics) -> float:
-        """How far inside it they lie, in its own units. NaN if that is not known."""
+        """Return how far inside it they lie, in its own units. NaN if that is not known."""
         margin = self._value(self._margin, metrics)
         return margin if math.isfinite(margin) else math.nan
 
     def margin_error(self, metrics: Metrics, errors: Metrics) -> float:
-        """The margin's standard error, given those of the metrics. NaN if it was not measured."""
+        """Return the margin's standard error, given those of the metrics.
+
+        NaN if it was not measured.
+        """
         margin = self.margin(metrics)
         if math.isnan(margin):
             return math.nan
@@ -87,7 +90,7 @@ def _conjuncts(node: ast.expr) -> Iterator[ast.expr]:
 
 
 def _margin(node: ast.expr, key: str) -> str:
-    """An expression that is positive where this one holds."""
+    """Return an expression that is positive where this one holds."""
     match node:
         case ast.Compare(left=left, ops=[op], comparators=[right]):
             gap = f"(({ast.unparse(left)}) - ({ast.unparse(right)}))"
@@ -105,7 +108,7 @@ def _margin(node: ast.expr, key: str) -> str:
 
 
 def _subject(node: ast.expr) -> str:
-    """The one side of a comparison that names metrics, if only one does."""
+    """Return the one side of a comparison that names metrics, if only one does."""
     sides = (node.left, *node.comparators) if isinstance(node, ast.Compare) else ()
     named = [side for side in sides if any(isinstance(part, ast.Name) for part in ast.walk(side))]
     return ast.unparse(named[0]) if len(named) == 1 else ""

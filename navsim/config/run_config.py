@@ -117,7 +117,7 @@ class RunConfig:
         return cfg.without(settings.zero)
 
     def to_dict(self) -> Tree:
-        """The content of config.yaml, which has no secrets."""
+        """Return the content of config.yaml, which has no secrets."""
         return dict(concealed(self._with_secrets()))
 
     def _with_secrets(self) -> Tree:
@@ -149,13 +149,13 @@ class RunConfig:
         return replace(self.reread(values), code=self.code)
 
     def without_noise(self) -> Self:
-        """A copy with no noise and no delay."""
+        """Return a copy with no noise and no delay."""
         off = {key: None for key, on in field_values(self.noise).items() if on}
         written = merge(self.task_config, {"task": off})
         return replace(self, noise=NoiseSettings(), task_config=written)
 
     def for_inspection(self) -> Self:
-        """A copy for looking at the reward alone: in one process, with no noise and no metrics."""
+        """Return a copy for looking at the reward alone: one process, no noise and no metrics."""
         return self.without_noise().replace(workers=1, metrics={})
 
     def with_reward(self, reward: RewardConfig) -> Self:
@@ -165,7 +165,7 @@ class RunConfig:
         return self.with_reward(self.reward.with_weights(weights))
 
     def without(self, terms: Sequence[str]) -> Self:
-        """A copy with these terms ablated."""
+        """Return a copy with these terms ablated."""
         for name in terms:
             if name not in self.reward.terms:
                 raise ConfigError(

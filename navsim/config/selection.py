@@ -88,7 +88,7 @@ class SelectedFiles:
         )
 
     def layer(self, name: str) -> Tree:
-        """A file's settings, at their full keys."""
+        """Return a file's settings, at their full keys."""
         content = {key: v for key, v in self.contents[name].items() if key != "defaults"}
         return dict(nest(self.packages[name], content))
 
@@ -106,7 +106,7 @@ class SelectedFiles:
         return reduce(dict.__getitem__, package, self.tuned_layer(name, aliases))
 
     def chosen_by_extras(self) -> dict[str, str]:
-        """The groups that an experiment, or a group of the user's own, chooses."""
+        """Return the groups that an experiment, or a group of the user's own, chooses."""
         entries = [
             e
             for name in self.contents

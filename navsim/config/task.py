@@ -25,7 +25,7 @@ def read_task(parts: Tree) -> tuple[Task, Rules, NoiseSettings]:
 
 
 def read_saved_task(parts: Tree) -> tuple[Task | None, Rules, NoiseSettings]:
-    """An external task is left out: building it would run the code that a saved config names."""
+    """Build a saved config's task, unless it is external and so would run the code it names."""
     cls, _, rules, noise = _split(parts)
     return (None, rules, noise) if cls.is_external else read_task(parts)
 

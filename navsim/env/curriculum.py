@@ -61,7 +61,7 @@ class Curricula:
         return self.stages != earlier
 
     def unfinished(self) -> list[str]:
-        """A warning for each that has not reached its configured value."""
+        """Return a warning for each curriculum that has not reached its configured value."""
         return [
             f"The curriculum {name} ended at stage {self.stages[name] + 1} of {len(ramp.values)}, "
             f"with {ramp.key}={ramp.values[self.stages[name]]}, and the policy is evaluated at "

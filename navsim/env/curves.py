@@ -78,7 +78,7 @@ class Curves:
             self._started += len(done)
 
     def row(self) -> dict[str, float]:
-        """The latest averages. Keys with no data yet are left out."""
+        """Return the latest averages. Keys with no data yet are left out."""
         return {**self._episode_means(), **self._action_means()}
 
     def _episode_means(self) -> dict[str, float]:

@@ -99,7 +99,7 @@ class Derivations:
                 self._start_memory(after, name, t)
 
     def _start_memory(self, after: BatchState, name: str, t: Transition) -> None:
-        """A memory begins on the first step that has its inputs. It cannot bridge a later gap."""
+        """Begin a memory on the first step that has its inputs. It cannot bridge a later gap."""
         updated = after.arrays[name]
         was_absent = t.before[name].isnan().numpy()
         if (np.isnan(updated) & ~was_absent).any():

@@ -24,10 +24,13 @@ class DerivedQuantity(ABC):
 
     @abstractmethod
     def read(self, state: Mapping[str, Tensor]) -> Tensor:
-        """The value in `state`. With a memory, the value when an episode starts."""
+        """Return the value in `state`. With a memory, the value when an episode starts."""
 
     def update(self, t: Transition) -> Tensor:
-        """The value after a step. Override it for a memory: `t.before` holds the last value."""
+        """Return the value after a step.
+
+        Override it for a memory: `t.before` holds the last value.
+        """
         return self.read(t.after)
 
     @property

@@ -96,7 +96,7 @@ class Environment(TaskEnv):
         return step
 
     def observe(self) -> Tensor:
-        """What the policy sees: the observed quantities side by side, in SI units."""
+        """Return what the policy sees: the observed quantities side by side, in SI units."""
         return self._seen(self.state)
 
     def observe_final(self) -> Tensor:
@@ -105,7 +105,7 @@ class Environment(TaskEnv):
         return final if isinstance(final, Tensor) else self.observation(final)
 
     def curves(self) -> dict[str, float]:
-        """The latest point of each curve."""
+        """Return the latest point of each curve."""
         row = self._curves.row() if self._curves else {}
         return row | (self.curricula.row() if self.curricula else {})
 

@@ -30,7 +30,7 @@ class History:
 
 
 def with_history(observed: Mapping[str, Quantity], length: int) -> dict[str, Quantity]:
-    """An earlier step's quantity is named as in `lidar[-1]`."""
+    """Add the earlier steps' quantities, under names such as `lidar[-1]`."""
     return {
         f"{name}[-{ago}]" if ago else name: replace(quantity, steps_ago=ago)
         for ago in range(length)

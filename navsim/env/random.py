@@ -50,7 +50,7 @@ def _stretches(length: int) -> Array:
 
 
 def _mixed(keys: Array) -> Array:
-    """The SplitMix64 hash."""
+    """Return the SplitMix64 hash."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)

@@ -20,7 +20,7 @@ class Simulation(ABC):
 
     @abstractmethod
     def read(self) -> State:
-        """The task's quantities. They are copied, so views of the state will do."""
+        """Return the task's quantities. They are copied, so views of the state will do."""
 
     def given_as_nan(self) -> Collection[str]:
         """Return the quantities that may be absent, and whose NaN in the last `read` is a fault."""
@@ -44,7 +44,7 @@ class Simulation(ABC):
         raise NotImplementedError(f"{type(self).__name__} must define next_goals.")
 
     def adopt(self, task: Any) -> None:  # noqa: B027
-        """A curriculum has moved one of the task's `curriculum_keys`. New episodes follow it."""
+        """Follow this task in new episodes. A curriculum has moved one of its `curriculum_keys`."""
 
     def place(self, points: Array, heading: float | None, speed: float) -> Array:
         """Put each robot one step short of its point, in steady motion, for the map of the reward.
@@ -54,7 +54,7 @@ class Simulation(ABC):
         raise NotImplementedError(f"A task with map_speeds needs {type(self).__name__}.place.")
 
     def photograph(self) -> Array | None:
-        """The simulator's own RGB picture of the first environment, if it has a camera."""
+        """Return the simulator's own RGB picture of the first environment, if it has a camera."""
         return None
 
     def close(self) -> None:  # noqa: B027

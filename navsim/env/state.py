@@ -26,6 +26,6 @@ class BatchState(Mapping[str, Tensor]):
 
 
 def side_by_side(state: State, names: Iterable[str]) -> Tensor:
-    """The named quantities as one row for each environment."""
+    """Return the named quantities as one row for each environment."""
     parts = [state[name].reshape(len(state[name]), -1) for name in names]
     return torch.from_numpy(np.concatenate(parts, axis=1))

@@ -86,7 +86,10 @@ class TaskEnv:
         self.derived.restart(self.state, earlier, self._steps > 0)
 
     def observation(self, state: BatchState) -> Tensor:
-        """The sensed quantities side by side. A network needs a number, so absent ones are 0."""
+        """Return the sensed quantities side by side.
+
+        A network needs a number, so absent ones are 0.
+        """
         values = side_by_side(state.arrays, self.sensed)
         return values.nan_to_num() if self.derived.may_be_absent & self.sensed.keys() else values
 
@@ -144,7 +147,7 @@ class TaskEnv:
         self.task = task
 
     def null_transition(self, ending: str = "", state: BatchState | None = None) -> Transition:
-        """A step in which nothing moves, and which perhaps has the outcome `ending`.
+        """Return a step in which nothing moves, and which perhaps has the outcome `ending`.
 
         With no `state` it only serves to try terms out, so it has a number for all that is absent.
         """
@@ -173,7 +176,7 @@ class TaskEnv:
         return state
 
     def _add_quantities(self, derived: Mapping[str, type[DerivedQuantity]]) -> None:
-        """The registered ones, and then those of the config, each of which may read the earlier."""
+        """Add the registered quantities, and then the config's. Each may read the earlier ones."""
         taken = {name for name, quantity in self.quantities.items() if not quantity.optional}
         self.derived.add_registered(derived, self.null_transition(state=self.state), taken)
         for name, rule in self.rules.quantity_rules.items():

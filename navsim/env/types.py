@@ -91,7 +91,7 @@ class Actions:
         return commands.round() if self.levels else commands
 
     def action_for(self, commands: Array) -> Array:
-        """The inverse. A command beyond a limit gives an action beyond 1."""
+        """Return the action for these commands. One beyond a limit gives an action beyond 1."""
         centres, below, above = self.scales
         action: Array = commands - centres
         return action / np.maximum(np.where(action < 0, below, above), 1e-9)

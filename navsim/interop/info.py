@@ -12,7 +12,7 @@ Info = dict[str, Any]
 
 
 def step_info(step: Step) -> Info:
-    """What `info` says of a step, with a row for each environment."""
+    """Return what `info` says of a step, with a row for each environment."""
     t = step.transition
     reward = step.reward
     flags = [flag.numpy() for flag in t.outcome.values()]

@@ -36,7 +36,7 @@ def is_bounded(space: spaces.Box) -> bool:
 
 
 def narrowed(space: Space, action_range: ActionRange | None) -> Space:
-    """The part of an action space that a policy may use."""
+    """Return the part of an action space that a policy may use."""
     if action_range is None:
         if isinstance(space, spaces.Box) and not is_bounded(space):
             raise ConfigError(
@@ -86,7 +86,7 @@ def actions_of(space: Space) -> Actions:
 
 
 def member_of(space: Space, command: Array) -> Any:
-    """A row of `Actions.commands`, as the environment takes it."""
+    """Return a row of `Actions.commands`, as the environment takes it."""
     if isinstance(space, spaces.Discrete):
         return round(command.item())
     whole = np.issubdtype(space.dtype, np.integer)
@@ -97,7 +97,7 @@ def member_of(space: Space, command: Array) -> Any:
 
 
 def observed_parts(space: Space) -> dict[str, tuple[int, ...]]:
-    """The shape of each key of a Dict, in the order in which it is flattened; else nothing."""
+    """Return the shape of each key of a Dict space, in the order in which it is flattened."""
     for place, part in _leaves(space, "Its observation"):
         shape = part.shape or ()
         is_bytes = part.dtype == np.uint8 and len(shape) == 3

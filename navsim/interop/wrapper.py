@@ -151,7 +151,7 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         return actions_of(self.action_space)
 
     def _scaled(self, action: Any) -> Array:
-        """A bounded Box's action in [-1, 1]; any other flattened, so a discrete one is one-hot."""
+        """Return a bounded Box's action in [-1, 1], and any other action flattened or one-hot."""
         space = self.action_space
         if isinstance(space, spaces.Box) and is_bounded(space):
             return self._actions.action_for(np.ravel(action)).clip(-1, 1).astype(np.float32)

@@ -16,7 +16,7 @@ from navsim.common.registry import own_packages
 
 
 def source_files(module: ModuleType, root: Path, taken: Collection[Path]) -> list[Path]:
-    """The module's file, its package, and the modules under `root` that they import.
+    """Return the module's file, its package, and the modules under `root` that they import.
 
     `taken` holds the files of other plugins.
     """
@@ -42,7 +42,10 @@ def file_of(module: object) -> Path | None:
 
 
 def imports_of(file: Path, package: str = "") -> Iterator[str]:
-    """The names in a file that may be modules. Its relative imports count if it has a `package`."""
+    """Yield the names in a file that may be modules.
+
+    Its relative imports count if it has a `package`.
+    """
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -53,7 +56,7 @@ def imports_of(file: Path, package: str = "") -> Iterator[str]:
 
 
 def _imported_from(root: Path) -> dict[str, list[Path]]:
-    """The files of the loaded modules that were found in `root`, by their top-level name."""
+    """Return the files of the loaded modules that were found in `root`, by their top-level name."""
     found: dict[str, list[Path]] = {}
     for name, module in list(sys.modules.items()):
         file = file_of(module)

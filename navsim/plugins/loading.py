@@ -102,7 +102,7 @@ def forget(plugin: Plugin) -> None:
 
 
 def plugin_of(cls: type) -> Plugin | None:
-    """The loaded plugin that registered a class."""
+    """Return the loaded plugin that registered a class."""
     return next(
         (_loaded[name] for name, classes in _classes.items() if cls in classes.values()), None
     )
@@ -159,7 +159,7 @@ def _load(name: str, root: Path) -> Plugin:
 
 
 def _module_name(path: Path) -> str:
-    """A name of its own, so that a plugin called tasks.py or test.py replaces no other module."""
+    """Return a name under which a plugin called tasks.py or test.py replaces no other module."""
     return FILE_PLUGIN_PREFIX + path.stem.replace(".", "_")
 
 
@@ -175,7 +175,7 @@ NAVSIM = Path(__file__).parents[1]
 
 
 def locate_error(error: BaseException, roots: Sequence[Path]) -> str:
-    """The exception, with the innermost line of the user's own code under `roots`."""
+    """Return the exception, with the innermost line of the user's own code under `roots`."""
     if isinstance(error, SyntaxError):
         return f"{error.filename}, line {error.lineno}, `{(error.text or '').strip()}`: {error.msg}"
     message = str(error) if isinstance(error, ConfigError) else f"{type(error).__name__}: {error}"

@@ -86,7 +86,7 @@ def _install(plugins: tuple[Plugin, ...], pickled: bytes, *hashes: Mapping[str, 
 
 
 def _annotated(cls: Any) -> dict[str, Any]:
-    """The script's names that a class's annotations mention, if those were left as text."""
+    """Return the script's names that a class's annotations mention, if those were left as text."""
     known = vars(sys.modules["__main__"])
     texts = [f.type for f in fields(cls) if isinstance(f.type, str)] if is_dataclass(cls) else []
     mentioned = [name for text in texts for name in compile(text, "", "eval").co_names]

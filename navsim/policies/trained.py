@@ -39,7 +39,7 @@ class TrainedPolicy:
         self._with_history.reset(rows, np.zeros_like(rows))
 
     def __call__(self, values: Observation) -> Array:
-        """The command, in SI units, for a robot; or the action of someone else's environment."""
+        """Return a robot's command in SI units, or the action of someone else's environment."""
         actions = self._checkpoint.actions
         command = actions.commands(self._action(values)).clip(*actions.single_precision_range)
         command = command.astype(int if actions.levels else np.float32)
@@ -48,7 +48,7 @@ class TrainedPolicy:
         return command[()]  # a scalar, where it has no axis
 
     def act(self, values: Observation) -> Array:
-        """The action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
+        """Return the action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
         action = self._action(values)
         choices = self._checkpoint.actions.choices
         if not choices:

@@ -32,7 +32,7 @@ def number(value: float | None, as_percent: bool = False, signed: bool = False) 
 
 
 def is_rate(metric: str, fractions: Collection[str]) -> bool:
-    """Whether it is shown as a percentage. `fractions` are the metrics between 0 and 1."""
+    """Return whether it is shown as a percentage. `fractions` are the metrics between 0 and 1."""
     return metric.endswith("_rate") and metric in fractions
 
 

@@ -107,7 +107,7 @@ def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
 
 
 def _episodes(run: RunFolder) -> dict[str, Any] | None:
-    """A row for each: its outcome, its return, each term's sum, and its metrics."""
+    """Return a row for each episode, with its outcome, return, terms and metrics."""
     path = run.path / "episodes.csv"
     if not path.is_file():
         return None

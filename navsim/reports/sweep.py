@@ -25,7 +25,7 @@ def sweep_answer(summary: Summary) -> list[str]:
 
 
 def qualifications(summary: Summary) -> Iterator[str]:
-    """What the means and the conclusions alone would hide."""
+    """Yield what the means and the conclusions alone would hide."""
     single = summary.single_policies
     if single and summary.rivals:
         yield (

@@ -43,7 +43,7 @@ def write_summary(folder: Path, summary: Summary, runs: Variants) -> None:
 
 
 def summary_rows(summary: Summary) -> list[dict[str, Any]]:
-    """A row for each variant and metric."""
+    """Return a row for each variant and metric."""
     rows = []
     for variant in summary.variants:
         for metric, estimate in variant.metrics.items():
@@ -135,7 +135,10 @@ def _write_page(
 
 
 def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[Shown]:
-    """The first episode, which every run keeps. Then one of each other outcome that a seed had."""
+    """Yield the first episode, which every run keeps.
+
+    Then one of each other outcome that a seed had.
+    """
     seen = set()
     for run in runs:
         label = f"{variant}, seed {run.result().seed}" if run.result().steps else variant

@@ -51,7 +51,7 @@ def tune_answer(result: TuneResult) -> list[str]:
 
 
 def tune_warnings(result: TuneResult) -> list[str]:
-    """What a reader of its numbers alone would miss."""
+    """Return what a reader of its numbers alone would miss."""
     headline, *rest, audited = tune_verdict(result)
     audit = result.audit
     is_met = result.status == "met"
@@ -111,7 +111,7 @@ def _values(result: TuneResult, metrics: Sequence[str]) -> str:
 
 
 def tune_commands(result: TuneResult, out: Path) -> dict[str, str]:
-    """What to add to the settings that the tune was given."""
+    """Return what to add to the settings that the tune was given."""
     preset = shlex.join(["--config-dir", str(out / "conf"), "rewards=tuned"])
     overrides = {"Overrides": shlex.join(result.overrides)} if result.overrides else {}
     return overrides if result.preset_is_overruled else {**overrides, "Preset": preset}
@@ -171,7 +171,7 @@ def trial_rows(result: TuneResult) -> list[dict[str, Any]]:
 
 
 def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
-    """Two runs that played the same validation episodes."""
+    """Return two runs that played the same validation episodes."""
     users_trial = result.trials[0]
     winner = result.trials[result.winner]
     return {

@@ -12,7 +12,7 @@ Compute = Callable[[Transition], Tensor]
 
 
 def filled(t: Transition, value: float) -> Transition:
-    """A copy with `value` in place of all that is absent."""
+    """Return a copy with `value` in place of all that is absent."""
     if not t.may_be_absent:
         return t
     before, after = (
@@ -33,7 +33,7 @@ def absent_inputs(compute: Compute, t: Transition) -> tuple[dict[str, Tensor], d
 
 
 def inputs_of(compute: Compute, t: Transition) -> set[str]:
-    """The quantities that it reads."""
+    """Return the quantities that it reads."""
     before, after = absent_inputs(compute, replace(t, may_be_absent=frozenset(t.after)))
     return before.keys() | after.keys()
 
@@ -44,7 +44,7 @@ def would_add_reward(compute: Compute, t: Transition) -> Tensor:
 
 
 def fix_for_absent(name: str) -> str:
-    """The fix, where an absent value could mean two things."""
+    """Return the fix, where an absent value could mean two things."""
     return (
         f"Use it only where `present({name})` holds, or give it a default "
         f"(under task=gym, task.info_defaults.{name}=0)."

@@ -103,7 +103,7 @@ class RewardConfig:
         return [name for name, entry in self.entries.items() if entry.is_active]
 
     def with_weights(self, weights: Mapping[str, float]) -> Self:
-        """A copy in which these weights hold throughout, whatever their schedules said."""
+        """Return a copy in which these weights hold throughout, whatever their schedules said."""
         changed = {
             name: replace(self.entries[name], weight=float(weight), schedule=None)
             for name, weight in weights.items()
@@ -111,12 +111,12 @@ class RewardConfig:
         return replace(self, entries=self.entries | changed)
 
     def only(self, names: Collection[str]) -> Self:
-        """A copy without the other terms."""
+        """Return a copy without the other terms."""
         entries = {name: entry for name, entry in self.entries.items() if name in names}
         return replace(self, entries=entries, terms={name: self.terms[name] for name in entries})
 
     def with_term(self, name: str, settings: Mapping[str, Any]) -> Self:
-        """A copy with a new term, or with other settings for one that it has."""
+        """Return a copy with a new term, or with other settings for one that it has."""
         return self.parse(merge(self.to_dict(), {"terms": {name: settings}}))
 
     def to_dict(self) -> dict[str, Any]:
@@ -125,7 +125,7 @@ class RewardConfig:
 
 
 def read_entries(config: Mapping[str, Any], spellings: Spellings = None) -> dict[str, TermEntry]:
-    """A reward config as data. It needs none of the terms' code."""
+    """Return a reward config as data. It needs none of the terms' code."""
     terms = parse(_Outline, config, "rewards").terms
     if not terms:
         raise ConfigError("The reward has no terms. Add one under rewards.terms.")

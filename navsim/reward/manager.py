@@ -83,8 +83,11 @@ class RewardManager:
         return Reward(weighted.sum(0), self.names, raw, weighted)
 
     def _measure_where_given(self, name: str, t: Transition) -> Tensor:
-        """A term adds nothing on a step that lacks its input. If that may not be what its author
-        meant, as with `a + b` where only `b` is absent, it is a fault."""
+        """Return a term's raw values, with 0 on a step that lacks its input.
+
+        If that may not be what its author meant, as with `a + b` where only `b` is absent, it is a
+        fault.
+        """
         measure = partial(self._measure, name)
         value = measure(t)
         unknown = value.isnan()
@@ -157,7 +160,7 @@ class RewardManager:
         return raw.nan_to_num(0.0, 0.0, 0.0)
 
     def _fault(self, name: str, problem: str) -> None:
-        """A bad value stops the run, unless its term is switched off."""
+        """Raise for a bad value, unless its term is switched off."""
         if self._weights[name]:
             raise RewardError(f"The term '{name}' {problem}")
         if name not in self._warned:
@@ -170,7 +173,7 @@ class RewardManager:
 
 
 def explain_failure(error: Exception, quantities: Mapping[str, Tensor]) -> str:
-    """Why a term or a derived quantity raised, to follow its name in a sentence."""
+    """Return why a term or a derived quantity raised, to follow its name in a sentence."""
     if isinstance(error, KeyError) and error.args and error.args[0] not in quantities:
         lacking = str(error.args[0])
         return f"reads '{lacking}', which this task lacks. {suggest(lacking, quantities)}"

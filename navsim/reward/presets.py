@@ -13,7 +13,7 @@ from navsim.reward.aliases import LONG_KEYS, declared_aliases, fold, with_later_
 
 
 def read_preset(name: str | PathLike[str]) -> Tree:
-    """A built-in one by its name; or a YAML file, or the reward of a run, by its path."""
+    """Return a built-in preset by its name, or a YAML file or a run's reward by its path."""
     path = user_path(name)
     if isinstance(name, str) and re.fullmatch(r"\w+", name) and not (path / "config.yaml").exists():
         path = _find(name, None)
@@ -30,7 +30,7 @@ def read_preset(name: str | PathLike[str]) -> Tree:
 
 
 def _layers(path: Path, including: tuple[Path, ...]) -> Iterator[Tree]:
-    """The files that it builds on, and itself, in the order in which they are merged."""
+    """Yield the files that it builds on, and itself, in the order in which they are merged."""
     if path in including:
         raise ConfigError(f"{path} includes itself through `defaults`. Give it another name.")
     content, _ = read_yaml(path, HydraDialect)

@@ -13,7 +13,7 @@ from navsim.reward.transition import Transition
 
 
 def reads_of(compute: Callable[[Transition], Any], t: Transition) -> set[str]:
-    """The quantities, and `action` and `previous_action`."""
+    """Return the quantities, and `action` and `previous_action`."""
     actions = {id(t.action): "action", id(t.previous_action): "previous_action"}
     watch = Watching(actions)
     with muted(), watch:

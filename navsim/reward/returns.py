@@ -16,7 +16,7 @@ def return_to_go(rewards: ArrayLike, gamma: float) -> NDArray[np.float64]:
 
 
 def discounted_return(rewards: ArrayLike, gamma: float) -> float:
-    """The sum of gamma ** t * rewards[t]."""
+    """Return the sum of gamma ** t * rewards[t]."""
     _check(gamma)
     values = np.asarray(rewards, dtype=np.float64)
     return float(gamma ** np.arange(len(values)) @ values)

@@ -33,7 +33,7 @@ class RewardTerm(Settings, ABC):
 
     @abstractmethod
     def __call__(self, t: Transition) -> Tensor:
-        """The unweighted value for each environment: shape (n,), numbers or flags."""
+        """Return the unweighted value for each environment: shape (n,), numbers or flags."""
 
 
 TERMS: Registry[RewardTerm] = Registry("term type", RewardTerm)

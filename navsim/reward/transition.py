@@ -30,7 +30,7 @@ class Transition:
     may_be_absent: frozenset[str] = frozenset()  # the quantities in which NaN means "not given"
 
     def happened(self, name: str) -> Tensor:
-        """An outcome's flag; or its event's, where the episode goes on after it."""
+        """Return an outcome's flag; or its event's, where the episode goes on after it."""
         return self.events[name] if name in self.events else self.outcome[name]
 
     @classmethod

@@ -55,7 +55,7 @@ def check_training(
 
 
 def late_schedules(cfg: RunConfig, steps: float) -> list[str]:
-    """A warning for each that a training of so many steps never reaches."""
+    """Return a warning for each schedule that a training of so many steps never reaches."""
     return [
         f"The schedule of {name} starts at step {entry.schedule.start:,.0f}, and training ends at "
         f"{steps:,.0f}, so it teaches nothing. Start it earlier, or train for longer."

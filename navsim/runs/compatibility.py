@@ -59,7 +59,7 @@ def check_init(cfg: RunConfig, run: RunFolder) -> list[str]:
 
 
 def changed_meanings(cfg: RunConfig, run: RunFolder, checkpoint: Checkpoint) -> list[str]:
-    """A warning for each input or output that keeps its shape, and now means something else."""
+    """Return a warning for each input or output that keeps its shape and changes its meaning."""
     if not is_own(run) and code_named_by(run):
         return []
     try:

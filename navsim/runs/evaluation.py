@@ -136,7 +136,10 @@ def result_of(
 def save_episodes(
     cfg: RunConfig, evaluation: Evaluation, folder: Path, env_steps: float, for_page: bool
 ) -> list[Replay]:
-    """A sweep's jobs get no page of their own, so they save the time of drawing for one."""
+    """Save an evaluation's episodes, and return their replays.
+
+    A sweep's jobs get no page of their own, so they save the time of drawing for one.
+    """
     replays = [Replay.of(cfg.task, episode) for episode in evaluation.examples]
     write_csv(folder / "episodes.csv", evaluation.rows)
     save_replays(folder / "trajectories.npz", replays)

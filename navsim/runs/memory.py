@@ -80,7 +80,7 @@ def check_memory(cfg: RunConfig, trains: bool = True) -> None:
 
 
 def workers_for(cfgs: Collection[RunConfig], trains: bool = True) -> int:
-    """How many jobs run at once: `workers`, or else one for each core that memory allows."""
+    """Return how many jobs run at once: `workers`, or else one for each core that memory allows."""
     given = next(iter(cfgs)).settings.workers
     if given:
         return given

@@ -61,5 +61,5 @@ class Command:
 
 
 def train_like(run: Path, overrides: Sequence[str]) -> str:
-    """A command that trains under that run's config, which has these overrides already."""
+    """Return a command that trains under that run's config, which has these overrides already."""
     return shlex.join(["navsim", "train", "--from", str(run.absolute()), *overrides])

@@ -33,7 +33,7 @@ def composer_for(
     from_run: Folder | None = None,
     trust: bool = False,
 ) -> "RunComposer":
-    """The arguments are those of --config-dir, --config-name, --from and --trust."""
+    """Return a composer for the values of --config-dir, --config-name, --from and --trust."""
     if config_name and from_run:
         raise ConfigError("--from and --config-name each give the whole config. Keep one.")
     folders = [config_dir] if isinstance(config_dir, str | PathLike) else config_dir or []

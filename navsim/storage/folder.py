@@ -65,7 +65,7 @@ class RunFolder:
         return migrated_config(require(config, CONFIG_KEYS, path), self.path)
 
     def budget(self) -> int | None:
-        """The most steps that it trains for. Q-learning counts episodes, and has none."""
+        """Return the most steps that it trains for. Q-learning counts episodes, and has none."""
         config = self.config()
         steps: int | None = config.get("require_steps") or config.get("steps")
         return steps
@@ -117,7 +117,7 @@ class RunFolder:
         result.write(self.path / "result.json")
 
     def rows(self) -> list[Row]:
-        """The logged rows. One that a kill cut short has no line end, and is left out."""
+        """Return the logged rows. One that a kill cut short has no line end, and is left out."""
         path = self.path / "metrics.jsonl"
         lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
         try:
@@ -142,7 +142,7 @@ def _line(row: Row) -> str:
 
 
 def find_runs(folder: Path) -> list[RunFolder]:
-    """The runs in a folder and below it, without the evaluations inside them."""
+    """Return the runs in a folder and below it, without the evaluations inside them."""
     if RunFolder(folder).is_started:
         return [RunFolder(folder)]
     inner = sorted(folder.iterdir(), key=lambda p: (len(p.name), p.name)) if folder.is_dir() else []

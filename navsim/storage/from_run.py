@@ -84,7 +84,7 @@ def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
 
 
 def _are_kept(names: list[str], run: RunFolder) -> bool:
-    """Whether each plugin is a file of the run's, and not just any module that Python can find."""
+    """Return whether each plugin is a file of the run's, and not just any importable module."""
     kept = {file.relative_to(run.plugins).parts[0].removesuffix(".py") for file in run.code_files()}
     return all(
         Path(name).stem in kept if name.endswith(".py") else name.partition(".")[0] in kept

@@ -46,7 +46,7 @@ class Identity:
         return cls(values, hashes["classes"] | hashes["modules"])
 
     def changes(self, new: Self) -> dict[str, str]:
-        """What differs, and how."""
+        """Return what differs, and how."""
         changed = {
             k: f"was {a} and is now {b}"
             for k, (a, b) in differences(self.values, new.values).items()

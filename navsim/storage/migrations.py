@@ -110,7 +110,7 @@ def migrated_audit(audit: Tree) -> Tree:
 
 
 def changed_defaults(config: Tree, saved: Tree) -> set[str]:
-    """The keys whose default has changed, that a config leaves out and could take from `saved`."""
+    """Return the keys with a changed default that a config could take from `saved`."""
     values = flatten(config)
     return _uses(config) - values.keys() if values.get("task.id") == saved.get("task.id") else set()
 
@@ -149,7 +149,7 @@ def keep_unrecorded_audit(out: Path) -> None:
 
 
 def files_before_ledger(folder: Path) -> dict[str, str | None]:
-    """The files that an older navsim wrote there. It wrote a JSON file with each set."""
+    """Return the files that an older navsim wrote there. It wrote a JSON file with each set."""
     names: list[str] = []
     for index, fixed_names in (
         ("figures.json", ()),
@@ -203,7 +203,10 @@ def _requirement_values(entry: Tree, evaluation: Tree) -> Tree:
 
 
 def _action_range(run: Path) -> list[list[float]] | None:
-    """What it held unbounded actions to. Only a finished run says whether they were unbounded."""
+    """Return what it held unbounded actions to.
+
+    Only a finished run says whether they were unbounded.
+    """
     result = run / "result.json"
     if result.is_file():
         if not any("are unbounded" in text for text in read_json(result).get("warnings", [])):
@@ -220,7 +223,7 @@ def _action_range(run: Path) -> list[list[float]] | None:
 
 
 def _with_nested_parameters(config: Tree, run: Path) -> Tree:
-    """A plugin's parameter called `when`, `as_difference` or `params` now stands under `params`."""
+    """Move a plugin's parameter called `when`, `as_difference` or `params` under `params`."""
     if not config.get("plugins") or "set_by_user" in read_json(run / "provenance.json"):
         return config
     for entry in config["rewards"]["terms"].values():

@@ -18,7 +18,7 @@ RUN_STUBS = {"plugins", "provenance.json"}  # what a kill at the very start of a
 
 
 def choose_out(out: str | None, label: str) -> Path:
-    """The folder that the user named, or a new one that is apart from others of the same second."""
+    """Return the folder that the user named, or else a new one with a name of its own."""
     name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}_{label}"
     return user_path(out) if out else Path("outputs", name)
 

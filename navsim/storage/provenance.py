@@ -34,7 +34,10 @@ def provenance(cfg: RunConfig) -> dict[str, Any]:
 
 
 def deployment_of(task: Task, rules: Rules) -> dict[str, Any]:
-    """What an exported controller must know. It cannot follow a rule of success of the config's."""
+    """Return what an exported controller must know.
+
+    It cannot follow a rule of success of the config's.
+    """
     return {**task.deployment(), **({"success": rules.success} if rules.success else {})}
 
 

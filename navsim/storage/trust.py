@@ -27,14 +27,14 @@ def code_lies_in_place(run: RunFolder) -> bool:
 
 
 def may_supply_module(run: RunFolder, module: str) -> bool:
-    """Whether it lies in the working directory, and may have come there with the run."""
+    """Return whether it lies in the working directory, and may have come there with the run."""
     path = Path(*module.split("."))
     places = [p for p in (Path(f"{path}.py"), path, *path.parents[:-1]) if p.exists()]
     return any(run.provenance().get("signature") or _came_with(place, run) for place in places)
 
 
 def _origins(run: RunFolder) -> Iterator[Path]:
-    """The folders that its plugins may have come from."""
+    """Yield the folders that its plugins may have come from."""
     yield Path.cwd()
     for word in map(str, run.provenance().get("command", [])):
         if word.lstrip("+").startswith("plugins="):
@@ -58,7 +58,7 @@ def _came_with(file: Path, run: RunFolder) -> bool:
 
 
 def code_named_by(run: RunFolder) -> str:
-    """A file that building its task would run, as a robot's xacro file is run."""
+    """Return a file that building its task would run, as a robot's xacro file is run."""
     config = run.config()
     named = (task.code_named_in(config) for task in TASKS.values())
     return next(filter(None, named), "")

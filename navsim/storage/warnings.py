@@ -19,7 +19,7 @@ def run_warnings(run: RunFolder) -> list[str]:
 
 
 def report_warnings(run: RunFolder) -> list[str]:
-    """What its files show now, beside the warnings that its result recorded."""
+    """Return what its files show now, beside the warnings that its result recorded."""
     warnings = run_warnings(run)
     if run.is_finished and (unreported := run.result().unreported_success):
         warnings.append(unreported)

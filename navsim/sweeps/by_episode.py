@@ -68,7 +68,10 @@ def paired_difference(
 
 
 def _withstands_flipping(gaps: Array, alpha: float) -> bool:
-    """A permutation test: were the two alike, each gap might as well have the other sign."""
+    """Return whether the gaps pass a permutation test.
+
+    Were the two policies alike, each gap might as well have the other sign.
+    """
     from scipy.stats import permutation_test
 
     gaps = gaps[gaps != 0]

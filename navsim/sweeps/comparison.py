@@ -53,7 +53,7 @@ Contender = RunFolder | Outsider
 
 
 def conditions_of(composer: RunComposer, runs: Sequence[RunFolder], texts: list[str]) -> RunConfig:
-    """The first run's config, or the defaults, with any code that the other policies need."""
+    """Return the first run's config or the defaults, with any code that other policies need."""
     if not runs:
         return composer.compose([*evaluation_overrides(texts), "init=null", "curriculum=null"])
     cfg = Reevaluation.of(composer, runs[0], texts).cfg
@@ -65,7 +65,7 @@ def conditions_of(composer: RunComposer, runs: Sequence[RunFolder], texts: list[
 
 
 def _classes_for(run: RunFolder, cfg: RunConfig) -> dict[str, type | None]:
-    """The learner and the registered quantities that its policy needs; None for one not loaded."""
+    """Return the learner and the registered quantities of its policy, or None if not loaded."""
     trained = Checkpoint.load(run.checkpoint)
     known = {"step", *COUNTERS, *cfg.task.quantities(), *_own_quantities(run)}
     registered = {name: DERIVED.get(name) for name in newest(trained.observed).keys() - known}
@@ -200,7 +200,7 @@ def _prepared(outsider: Outsider, parameters: Mapping[str, Any], cfg: RunConfig)
 
 
 def _try_out(cfg: RunConfig, load: Callable[[], Policy]) -> None:
-    """Two steps, so that a fault shows before anything is written."""
+    """Play two steps, so that a fault shows before anything is written."""
     setup = Setup(cfg.quickest_sim, min(BATCH, cfg.evaluation_batch(cfg.quickest_sim)))
     with muted(), evaluation_env(cfg.replace(workers=1), setup, 0) as env:
         try:

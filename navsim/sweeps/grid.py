@@ -42,7 +42,7 @@ class Grid:
         return [*self.common, *(axis[0] for axis in self.axes)]
 
     def points(self) -> list[list[str]]:
-        """The swept overrides of each, in Hydra's order."""
+        """Return the swept overrides of each point, in Hydra's order."""
         if len(self.axes) < len(self.swept):
             raise ConfigError("An interval needs an optimising hydra/sweeper. Use range or a list.")
         check_job_count(math.prod(map(len, self.axes)))
@@ -94,7 +94,7 @@ def _axis(override: Override) -> list[str]:
 
 
 def _check_apart(axes: Sequence[Sequence[str]]) -> None:
-    """Two axes may share a table, but the later would undo the earlier if they shared a key."""
+    """Refuse two axes that share a key, since the later would undo the earlier."""
     taken: set[str] = set()
     for axis in axes:
         overrides = map(parse_override, axis if "{" in "".join(axis) else axis[:1])

@@ -72,7 +72,7 @@ def check_comparable(
 
 
 def _test_of(run: RunFolder) -> Tree:
-    """The settings of its evaluation, by their keys."""
+    """Return the settings of its evaluation, by their keys."""
     config = run.config()
     evaluated = run.result().eval
     values = Identity.of(config, run.provenance()).values

@@ -72,7 +72,10 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
 
 
 def _maximising(draft: Draft) -> Tree:
-    """A job returns its rate of success, and optimisers minimise unless they are told."""
+    """Return the sweeper's config, set to maximise.
+
+    A job returns its rate of success, and optimisers minimise unless they are told.
+    """
     sweeper = draft.hydra["sweeper"]
     typed = set(map(key_of, draft.overrides))
     unset = [k for k in MAXIMISE if k in flatten(sweeper) and f"hydra.sweeper.{k}" not in typed]

@@ -44,7 +44,7 @@ class Manifest:
         write_json(self.folder / "sweep.json", {**data, "jobs": jobs, "lacking": lacking})
 
     def variants(self) -> dict[str, list[RunFolder]]:
-        """The finished runs of each variant."""
+        """Return the finished runs of each variant."""
         if not self.jobs:
             return group_runs([run for run in find_runs(self.folder) if run.is_finished])
         variants: dict[str, list[RunFolder]] = {job.variant: [] for job in self.jobs}
@@ -82,7 +82,7 @@ class Manifest:
             raise ConfigError(problems[0])
 
     def _fault(self, job: JobId) -> str:
-        """Why its folder does not count, if it does not."""
+        """Return why its folder does not count, if it does not."""
         run = job.folder(self.folder)
         if not run.is_finished:
             return job.failure(self.folder)

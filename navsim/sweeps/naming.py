@@ -31,7 +31,7 @@ class JobId:
         return self.log(sweep).with_suffix(".error")
 
     def failure(self, sweep: Path) -> str:
-        """Why it has no result."""
+        """Return why it has no result."""
         file = self.error(sweep)
         return file.read_text("utf-8") if file.is_file() else "It did not finish."
 
@@ -48,7 +48,10 @@ def variant_name(overrides: Sequence[str]) -> str:
 
 
 def wandb_group(sweep: Path) -> str:
-    """Two sweeps of the same name, in different places, stay apart."""
+    """Return the sweep's W&B group.
+
+    Two sweeps of the same name, in different places, stay apart.
+    """
     place = sweep.resolve()
     return f"{place.name[:100]}_{hashlib.sha256(bytes(place)).hexdigest()[:4]}"
 

@@ -107,7 +107,7 @@ class Scores:
         return found
 
     def _is_size(self, metric: str) -> bool:
-        """Whether no episode had a negative value, as none has of a time or a distance."""
+        """Return whether no episode had a negative value, as none has of a time or a distance."""
         values = self._by_episode.get(base_of(metric))
         return values is not None and not (values < 0).any()
 
@@ -120,7 +120,7 @@ RESCORED = "baseline_return.json"
 
 
 def scoring_of(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> dict[str, Any]:
-    """What decides an episode's return. Shaping terms use gamma."""
+    """Return what decides an episode's return. Shaping terms use gamma."""
     code = hashes["plugins"] | hashes["classes"]
     return {"rewards": config["rewards"], "gamma": config["gamma"], "code": code}
 

@@ -84,7 +84,7 @@ def seeds_needed(comparisons: int, tried: int = 0) -> int:
 
 
 def split(rates: Sequence[float]) -> SplitSeeds | None:
-    """How many seeds succeeded and how many failed, if a wide gap separates them."""
+    """Return how many seeds succeeded and how many failed, if a wide gap separates them."""
     gaps = np.diff(sorted(rates))
     if gaps.max(initial=0) < SPLIT:
         return None
@@ -93,7 +93,7 @@ def split(rates: Sequence[float]) -> SplitSeeds | None:
 
 
 def _separation_p_value(n: int, m: int) -> float:
-    """The largest chance, at any common rate, that n seeds all succeed and m all fail."""
+    """Return the largest chance, at any common rate, that n seeds all succeed and m all fail."""
     p = np.linspace(0, 1, 101)
     return float((p**n * (1 - p) ** m + p**m * (1 - p) ** n).max())
 
@@ -114,7 +114,10 @@ def _half_width(
 
 
 def _withstands_shuffling(a: Sequence[float], b: Sequence[float], alpha: float) -> bool:
-    """A permutation test. No shuffle can beat seeds that do not overlap at all."""
+    """Return whether the difference passes a permutation test.
+
+    No shuffle can beat seeds that do not overlap at all.
+    """
     if min(a) > max(b) or max(a) < min(b):
         return True
     from scipy.stats import permutation_test

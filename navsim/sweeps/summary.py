@@ -158,7 +158,7 @@ def _requirements(runs: Sequence[RunFolder]) -> dict[str, list[bool]]:
 def _against(
     variant: Scores, baseline: Scores, metric: str, rivals: int
 ) -> tuple[Estimate, Conclusion, int]:
-    """The difference, its conclusion, and the seeds that would settle any doubt."""
+    """Return the difference, its conclusion, and the seeds that would settle any doubt."""
     pair = (variant.known(metric), baseline.known(metric))
     is_fraction = metric in variant.shares
     if (

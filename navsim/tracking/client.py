@@ -25,7 +25,7 @@ def is_disabled(settings: WandbSettings) -> bool:
 
 
 def client_settings() -> Any:
-    """What its files and its environment variables come to."""
+    """Return what its files and its environment variables come to."""
     _drop_invalid_variables()
     return client().setup(client().Settings(silent=True)).settings
 

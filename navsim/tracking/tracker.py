@@ -105,7 +105,7 @@ class Tracker:
                     raise ConnectionError(refusal)
 
     def _options(self, settings: WandbSettings, labels: RunLabels) -> dict[str, Any]:
-        """What is None is left to the client."""
+        """Return the options for the client. What is None is left to it."""
         client = client_settings()
         name = settings.name or client.run_name
         if name and labels.group:
@@ -180,7 +180,10 @@ def _as_media(value: Any) -> Any:
 
 
 def _refusal_in(debug_log: Path) -> str:
-    """The client finishes as usual after an upload was refused. Only its log tells."""
+    """Return why an upload was refused, if one was.
+
+    The client then finishes as usual, and only its log tells.
+    """
     for line in debug_log.read_text("utf-8", "replace").splitlines() if debug_log.is_file() else ():
         if '"level":"ERROR' in line and (said := json.loads(line)["msg"]).startswith(UPLOADERS):
             return str(said)

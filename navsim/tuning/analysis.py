@@ -61,7 +61,7 @@ def effects(
 
 
 def conflicts(goal: Goal, trials: Sequence[Metrics]) -> list[Conflict]:
-    """The requirements that no trial met, and the pairs that went against each other."""
+    """Return the requirements that no trial met, and the pairs that went against each other."""
     met = {r: np.array([r.holds(metrics) for metrics in trials]) for r in goal.requirements}
     margins = {r: np.array([r.margin(metrics) for metrics in trials]) for r in goal.requirements}
     found = [Conflict("never_met", [r.text], None) for r in met if not met[r].any()]

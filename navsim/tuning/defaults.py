@@ -38,7 +38,7 @@ def default_space(cfg: RunConfig, metrics: Sequence[str], screen: Screen) -> Spa
 
 
 def held(cfg: RunConfig) -> str:
-    """The term that sets the scale: the largest bonus, or else the largest weight."""
+    """Return the term that sets the scale: the largest bonus, or else the largest weight."""
     entries = cfg.reward.entries
     terms = cfg.reward.terms
     return max(

@@ -53,7 +53,7 @@ class GaussianProcess:
         return self.scale * self.log_settings[2].exp().item()
 
     def predict(self, points: Array) -> tuple[Array, Array]:
-        """The mean result at each, and how uncertain that is."""
+        """Return the mean result at each, and how uncertain that is."""
         x = torch.tensor(points)
         (amplitude, slope) = self.log_settings[:2].exp()
         across = self._kernel(self.x, x)

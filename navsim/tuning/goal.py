@@ -41,5 +41,5 @@ class Goal:
         return is_measured and all(each.holds(metrics) for each in self.requirements)
 
     def cost(self, metrics: Metrics) -> float:
-        """The objective, of which less is better. NaN if it was not measured."""
+        """Return the objective, of which less is better. NaN if it was not measured."""
         return metrics.get(self.objective or "", math.nan) * (1 if self.minimises else -1)

@@ -98,13 +98,13 @@ class Runs:
         return {m: fmean(scores.known(m)) for m, each in scores.values.items() if None not in each}
 
     def error(self, trial: Trial, stage: Stage) -> str:
-        """Why a run is missing, if one is."""
+        """Return why a run is missing, if one is."""
         failed = [job for job in self.ids(trial, stage) if not job.folder(self._out).is_finished]
         return failed[0].failure(self._out) if failed else ""
 
 
 def episode_errors(run: RunFolder, others: int) -> dict[str, float]:
-    """The standard error of each mean's difference from that over `others` new episodes."""
+    """Return the standard error of each mean's difference from that over `others` new episodes."""
     import pandas as pd  # slow to import, and only a tune needs it
 
     file = run.path / "episodes.csv"

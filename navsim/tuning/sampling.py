@@ -11,7 +11,7 @@ STEPS = (0.04, 0.08, 0.16)  # from a parent, in fractions of a range
 
 
 def initial_design(size: int, rng: np.random.Generator) -> Array:
-    """A Latin hypercube, with enough points for a slope along each dimension."""
+    """Return a Latin hypercube, with enough points for a slope along each dimension."""
     count = min(size + 1, 12)
     strata = rng.permuted(np.tile(np.arange(count), (size, 1)), axis=1).T
     points: Array = 0.5 + OPENING * ((strata + 0.5) / count - 0.5)

@@ -27,14 +27,14 @@ class Screen:
         return self._audit(self._cfg.reward)
 
     def size_of_step(self) -> float:
-        """The sum of the sizes of the user's terms, on an average step of solving the task."""
+        """Return the summed sizes of the user's terms, on an average step of solving the task."""
         ranking = self.own.ranking
         played = [ranking.reference] if ranking.reference else ranking.candidates
         raw = np.vstack([episode.raw for each in played for episode in each.episodes])
         return float(abs(raw * list(ranking.weights.values())).sum(axis=1).mean()) or 1.0
 
     def loophole(self, reward: RewardConfig) -> str:
-        """What the scripts find, if anything."""
+        """Return what the scripts find, if anything."""
         if self._is_on and (audit := self._audit(reward)).ranking.verdict == "loophole":
             return self._describe(audit)
         return ""

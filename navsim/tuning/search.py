@@ -122,7 +122,12 @@ class Search:
                 yield from filter(self._is_met, [trial])
 
     def _confirm(self, candidates: Iterator[Trial]) -> Outcome:
-        """The audit sees no test episode, so it may pass over a finalist. Confirmation may not."""
+        """Audit the finalists, and confirm the winner.
+
+        The audit sees no test episode, so it may pass over a finalist. Confirmation may not.
+
+        Confirmation may not.
+        """
         audits = {}
         winner = next(candidates)
         for trial in chain([winner], candidates):

@@ -52,7 +52,7 @@ class TrialRanking:
         return self._orders(trials)[0]
 
     def finalists(self, count: int) -> list[Trial]:
-        """The best and the safest in turn."""
+        """Return the best and the safest in turn."""
         in_turn = chain.from_iterable(zip(*self._orders(self._trials), strict=True))
         return list({trial.number: trial for trial in in_turn}.values())[:count]
 

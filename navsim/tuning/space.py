@@ -42,7 +42,7 @@ class Dimension:
         return self.low * self.high > 0 and (self.is_weight or most >= 10 * least)
 
     def value_at(self, fraction: float) -> float:
-        """A round number, that fraction of the way from low to high."""
+        """Return a round number, that fraction of the way from low to high."""
         if self.is_log:
             value = float(f"{self.low * (self.high / self.low) ** fraction:.3g}")
         else:
@@ -113,7 +113,7 @@ class Space:
         return [math.nan] * len(fractions) if is_outside else fractions
 
     def own_point(self) -> Point:
-        """What the user's reward sets, of the keys that are searched."""
+        """Return what the user's reward sets, of the keys that are searched."""
         term_settings = flatten(self.cfg.reward.to_dict()["terms"])
         return {d.key: term_settings[d.key] for d in self.dimensions if d.key in term_settings}
 

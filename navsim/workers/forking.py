@@ -60,7 +60,10 @@ class ForkedProcess:
                 os.close(descriptor)
 
     def poll(self) -> int | None:
-        """The server sends the process's id, and later its exit status."""
+        """Return the exit status, or None while it runs.
+
+        The server sends the process's id, and later that status.
+        """
         with self._lock:
             if self._pid is None:
                 self._pid = self._read()
@@ -131,7 +134,7 @@ if CAN_FORK:  # a fork of the user's program needs a server of its own
 
 
 def serve() -> NoReturn:
-    """The server's whole life. Its standard input is a socket."""
+    """Fork a worker for each request, until the socket on standard input closes."""
     requests = socket.socket(fileno=0)
     parent = os.getppid()
     statuses: dict[int, int] = {}  # by a worker's id, where its exit status goes

@@ -22,7 +22,7 @@ class Job(ABC):
         """Do the job, in a worker. `on_progress` takes the fraction done."""
 
     def modules(self) -> list[str]:
-        """What its worker should have imported already. None may be the user's own."""
+        """Return what its worker should have imported already. None may be the user's own."""
         modules = own_modules()
         if is_built_in(type(self)):
             modules.append(type(self).__module__)

@@ -36,7 +36,7 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> dict[str, Array]:
 
 
 def keys_in_source(env: gymnasium.Env[Any, Any]) -> list[str]:
-    """The keys that its code may set, among them those that random play never brings about."""
+    """Return the keys that its code may set, even if random play never brings them about."""
     keys: list[str] = []
     classes = [cls for layer in _layers(env) for cls in type(layer).__mro__]
     for cls in (cls for cls in classes if not cls.__module__.startswith(GENERAL)):

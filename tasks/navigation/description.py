@@ -30,7 +30,7 @@ ROOM = ("clearance", "obstacle_clearance", "wall_clearance", "lidar")
 
 
 def describe(task: NavigationRules, episode: Episode) -> str:
-    """The second half of an episode in which it never arrived."""
+    """Describe the second half of an episode in which the robot never arrived."""
     late = {name: values[episode.steps // 2 :] for name, values in episode.states.items()}
     limits = task.robot.drivetrain.limits
     speed = late["speed"].mean()
@@ -105,7 +105,7 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
 
 
 def _swings(values: Array, size: float = SWING) -> int:
-    """How often they turn back by that much. They may be angles."""
+    """Return how often they turn back by that much. They may be angles."""
     count = 0
     way = 0.0
     series = np.unwrap(values).tolist()

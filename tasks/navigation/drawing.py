@@ -91,7 +91,7 @@ def _robot(task: NavigationRules, states: State) -> list[Array]:
 
 
 def _goal(task: NavigationRules, goals: Array, states: State) -> list[Array]:
-    """The circle of arrival, then the goal, with a line for its heading."""
+    """Return the circle of arrival, then the goal, with a line for its heading."""
     size = min(0.12, task.arrival_radius / 4)
     shapes = [_disc(goals, task.arrival_radius, ARRIVAL), _disc(goals, size, GOAL)]
     if task.goal_heading:

@@ -115,7 +115,10 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
 
 
 def measure_step(before: State, after: State, dt: float) -> dict[str, tuple[Reduce, Array]]:
-    """What gives three of those metrics, step by step. An episode's first step has no jerk."""
+    """Return what gives three of those metrics, step by step.
+
+    An episode's first step has no jerk.
+    """
     per_second = np.where(before["step"], 1 / dt, np.nan)
     change = after["acceleration"] - before["acceleration"]
     turn_change = after["turn_acceleration"] - before["turn_acceleration"]
@@ -127,7 +130,7 @@ def measure_step(before: State, after: State, dt: float) -> dict[str, tuple[Redu
 
 
 def shortest_length(task: NavigationRules, layout: Layout) -> float:
-    """The shortest free path from the start to the arrival circle."""
+    """Return the shortest free path from the start to the arrival circle."""
     radius = task.robot.inner_radius
     route = layout.shortest_route(radius, cell=max(0.05, radius / 3))
     if route is None:  # the robot found a gap that the grid is too coarse to show

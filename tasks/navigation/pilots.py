@@ -40,7 +40,7 @@ class Pilot(ABC):
     @staticmethod
     @abstractmethod
     def plan(task: NavigationRules, layout: Layout) -> Array:
-        """A path from the layout's start to its goal."""
+        """Return a path from the layout's start to its goal."""
 
     @abstractmethod
     def forward(self, state: State, speed: Array) -> Array:
@@ -73,7 +73,7 @@ class Pilot(ABC):
             self._at[moved] = 0
 
     def _aim(self, state: State, way: int) -> Array:
-        """A point a little further along the path, in the robot's frame."""
+        """Return a point a little further along the path, in the robot's frame."""
         (position, heading) = pose_of(state)
         points = self._paths[..., 0]
         nearest = abs(points - position[:, None]).argmin(axis=1)
@@ -82,7 +82,7 @@ class Pilot(ABC):
         return point
 
     def _braking(self, distance: Array) -> Array:
-        """A speed so gentle that neither the braking limit nor one step's lag overshoots."""
+        """Return a speed so gentle that neither the braking limit nor one step's lag overshoots."""
         limits = self._drive.limits
         task = self._task
         cruise = task.cruise_speed
@@ -90,7 +90,7 @@ class Pilot(ABC):
         return speed
 
     def short_of(self, state: State, distance: float) -> Array:
-        """The speed at which to stop so far from the goal."""
+        """Return the speed at which to stop so far from the goal."""
         return self._braking(state["goal_distance"] - distance)
 
 

@@ -45,7 +45,7 @@ class FastCartPoles(CartPoles):
 
 
 def accelerations(angle: Array, spin: Array, force: Array) -> tuple[Array, Array]:
-    """The cart's and the pole's."""
+    """Return the accelerations of the cart and of the pole."""
     mass = CART_MASS + POLE_MASS
     arm = POLE_LENGTH / 2
     sin, cos = np.sin(angle), np.cos(angle)

@@ -89,6 +89,6 @@ class Pendulum(PendulumRules):
 
 
 def _third(value: float, spread: float) -> str:
-    """The third of the starting range that a value's size falls in, such as '2_to_4'."""
+    """Return the third of the starting range that a value's size falls in, such as '2_to_4'."""
     third = min(int(3 * abs(value) / spread), 2) if spread else 0
     return f"{third * spread / 3:.3g}_to_{(third + 1) * spread / 3:.3g}"

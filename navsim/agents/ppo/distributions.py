@@ -15,7 +15,7 @@ class Gaussian:
         return torch.randn((*shape, len(self.log_std)), generator=generator)
 
     def sample(self, output: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
-        """What is learnt from, and the action."""
+        """Return what is learnt from, and the action."""
         action = torch.addcmul(output, noise, self.log_std.exp())
         return action, action
 
@@ -25,7 +25,7 @@ class Gaussian:
         return torch.addcmul(self.log_std, misses, misses, value=0.5).sum(-1).neg_()
 
     def backward(self, outputs: Tensor, samples: Tensor, weights: Tensor, bonus: float) -> Tensor:
-        """The gradient at the outputs of `-(weights @ log_prob + bonus * entropy)`."""
+        """Return the gradient at the outputs of `-(weights @ log_prob + bonus * entropy)`."""
         std = self.log_std.exp()
         misses = (outputs - samples) / std
         weighted = misses * weights.unsqueeze(1)

@@ -63,5 +63,5 @@ class PPO(PPOSettings, Learner):
         }
 
     def for_changing_reward(self) -> Self:
-        """The critic's scale must follow the reward's."""
+        """Return settings under which the critic's scale follows the reward's."""
         return replace(self, return_memory=self.return_memory or 2)

@@ -69,7 +69,7 @@ class DiscreteActor(Actor):
 
 
 def likeliest(logits: Tensor, sizes: list[int], rows: Tensor) -> Tensor:
-    """The action of one choice from each table. `rows` has the tables along its diagonal."""
+    """Return the action of one choice from each table. `rows` has the tables along its diagonal."""
     parts = logits.split(sizes, -1)
     chosen = [nn.functional.one_hot(part.argmax(-1), part.shape[-1]) for part in parts]
     return torch.cat(chosen, -1).float() @ rows

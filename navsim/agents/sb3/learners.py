@@ -75,7 +75,7 @@ class OffPolicyLearner(OffPolicySettings, ModelLearner):
         super().check(actions, setup)
 
     def for_changing_reward(self) -> Self:
-        """A replay buffer keeps each step's reward as it was, so it must forget sooner."""
+        """Return settings that forget sooner, since a replay buffer keeps old rewards."""
         return replace(self, buffer=min(self.buffer, RECENT_STEPS))
 
     def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:

@@ -90,7 +90,7 @@ class ModelTrainer(Trainer):
         self._standardised.refresh()
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
-        """A critic is of use only under the reward that it learnt."""
+        """Take over the actor, and also the critic if it learnt the same reward."""
         for module, saved, actor_prefixes in (
             (self._model.policy, state["model"]["policy"], self.actor_keys),
             (self._scales, state["scales"], ("features.",)),

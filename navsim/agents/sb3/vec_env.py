@@ -53,7 +53,7 @@ class EncodedEnv(VecEnv):
         )
 
     def reset(self) -> Array:
-        """The environment starts out reset."""
+        """Return the first observations. The environment starts out reset."""
         return self._scales.features.encode(self._env.observe().numpy())
 
     def step_async(self, actions: Array) -> None:
@@ -81,7 +81,7 @@ class EncodedEnv(VecEnv):
         return self._seen[-1], reward.numpy(), (t.terminated | t.truncated).numpy(), infos
 
     def take_seen(self) -> Array:
-        """The observations since the last call."""
+        """Return the observations since the last call."""
         seen = np.concatenate(self._seen)
         self._seen = []
         return seen
@@ -99,7 +99,7 @@ class EncodedEnv(VecEnv):
         return [False] * self.num_envs
 
     def close(self) -> None:
-        """The run closes its environment."""
+        """Do nothing, since the run closes its environment."""
 
 
 class Standardised(VecNormalize):

@@ -66,7 +66,7 @@ def binding_for(
 
 
 def _members(template: str, simulator: str) -> dict[str, str]:
-    """The source of each method and attribute, by its name."""
+    """Return the source of each method and attribute, by its name."""
     lines = template.splitlines()
     members = {}
     for cls in ast.parse(template).body:

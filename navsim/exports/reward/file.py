@@ -125,7 +125,7 @@ class RewardExporter:
                 raise NotExportableError("its code gives other values outside navsim")
 
     def _pure(self, sources: Mapping[str, str]) -> tuple[str, list[str], list[str]]:
-        """The part that needs only torch, the quantities that it needs, and its memories."""
+        """Return the part that needs only torch, the quantities that it needs, and its memories."""
         read = quantities_in("".join(sources.values()))
         derived = {}
         for name in reversed(self._derived):  # each reads only those before it

@@ -52,7 +52,7 @@ class Transitions:
         return cls(*columns, events=tuple(t.events))  # type: ignore[misc]
 
     def to_json(self, quantities: Collection[str], terms: Collection[str]) -> dict[str, Any]:
-        """A few of them, with these quantities and terms."""
+        """Return a few of them, with these quantities and terms."""
         kinds = [*self.outcome.values(), *(self.terms[name] != 0 for name in terms)]
         picks = [_spread(flags, KEPT_OF_A_KIND) for flags in [*kinds, self.before["step"] == 0]]
         rows = torch.cat([*picks, _spread(torch.ones(len(self.action)), KEPT)]).unique()

@@ -29,7 +29,7 @@ PANEL = 1.7  # inches across, at least
 def curves(
     variants: Mapping[str, Mapping[str, Band]], keys: Sequence[str], labels: Labels, width: float
 ) -> Figure:
-    """A panel for each key, and in it a line and a band for each variant."""
+    """Return a panel for each key, and in it a line and a band for each variant."""
     columns = min(max(int(width / PANEL), 1), len(keys))
     rows = math.ceil(len(keys) / columns)
     figure = Figure((width, 0.25 + rows * max(1.1, width / columns / 2.5)))
@@ -122,7 +122,7 @@ def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure
 
 
 def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: float) -> Figure:
-    """A tune's, in the plane of two metrics, with the bounds on those."""
+    """Plot a tune's trials in the plane of two metrics, with the bounds on those."""
     figure = Figure((width, 0.7 * width))
     axes = figure.add_subplot()
     handles = {}

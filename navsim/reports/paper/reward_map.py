@@ -17,7 +17,7 @@ ENDINGS = ListedColormap(["white", "0.55"])  # success, and any other
 
 
 def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> Figure:
-    """A panel for the total, and for each term that varies over the scene."""
+    """Return a panel for the total, and for each term that varies over the scene."""
     degrees: list[float | None] = [
         None if heading is None else round(math.degrees(heading)) for heading in HEADINGS
     ]

@@ -87,7 +87,10 @@ class Subject:
             yield "paths", plots.paths(replays, *look)
 
     def _same_episode(self) -> dict[str, Replay]:
-        """The first, which every run keeps, so that none is picked for how it looks."""
+        """Return each policy's first episode.
+
+        Every run keeps that one, so none is picked for how it looks.
+        """
         firsts = {
             name: (replay, replay.drawing)
             for name, run in self.policies.items()

@@ -72,7 +72,7 @@ def metric_table(
 
 
 def as_latex(table: Table, warnings: Sequence[str]) -> str:
-    """A bare tabular, so that the paper's own float and caption go around it."""
+    """Return a bare tabular, so that the paper's own float and caption go around it."""
 
     def line(cells: Sequence[str]) -> str:
         # In braces, or a [ or a * would be read as part of the line break before it.
@@ -131,7 +131,10 @@ def _cells(
 
 
 def _latex(text: str) -> str:
-    """What LaTeX has no command for stays as it is, for an engine that reads Unicode."""
+    """Escape text for LaTeX.
+
+    What it has no command for stays as it is, for an engine that reads Unicode.
+    """
     options = {"replacement_latex_protection": "braces", "unknown_char_warning": False}
     parts = [unicode_to_latex(part, **options) for part in " ".join(text.split()).split("−")]
     return re.sub(r"(?<=-)(?=-)", "{}", "$-$".join(parts)).replace("|", r"\textbar{}")

@@ -191,7 +191,7 @@ class Adaptation:
         return standing.margin >= ENOUGH * self._test_error(standing)
 
     def _test_error(self, standing: Standing) -> float:
-        """The standard error that the margin will have on the test's episodes."""
+        """Return the standard error that the margin will have on the test's episodes."""
         return standing.error * math.sqrt(standing.episodes / self._cfg.settings.eval.episodes)
 
     def _least_success(self, episodes: int) -> float:

@@ -39,7 +39,12 @@ class Definition(NamedTuple):
 
 
 def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
-    """The most direct that there is. Failing all others, the metric when the episode ends."""
+    """Return the most direct definition of a metric.
+
+    Failing all others, that is its value when the episode ends.
+
+    Failing all others, the metric when the episode ends.
+    """
     task = cfg.task
     outcome = name.removesuffix("_rate")
     settings = cfg.settings.metrics.get(name) or task.metrics_by_step.get(name)

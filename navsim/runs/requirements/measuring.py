@@ -39,7 +39,7 @@ class Standing:
         return self.reach(up=False) / Z
 
     def reach(self, up: bool) -> float:
-        """How far the margin's 95% interval goes that way."""
+        """Return how far the margin's 95% interval goes that way."""
         end = max if up else min
         return math.hypot(*(end(self._moved(name, "margin")) for name in self.metrics))
 
@@ -63,7 +63,7 @@ class Standing:
         return Estimate(value, value - below, value + above)
 
     def slopes(self) -> dict[str, float]:
-        """How the margin changes with each metric."""
+        """Return how the margin changes with each metric."""
         means = self.means
         slopes = {}
         for name, mean in means.items():
@@ -74,7 +74,7 @@ class Standing:
         return slopes
 
     def _moved(self, name: str, what: str) -> list[float]:
-        """How far that moves as one metric goes to each end of its interval."""
+        """Return how far that moves as one metric goes to each end of its interval."""
         measure = getattr(self.requirement, what)
         estimate = self.metrics[name]
         ends = (

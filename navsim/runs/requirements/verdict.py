@@ -18,7 +18,12 @@ PULL, LEAST_ROUNDS = -0.5, 6  # the correlation of two margins that counts, and 
 
 
 def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
-    """A robot that stands still would meet most. So with no word on success, it must succeed."""
+    """Judge each requirement.
+
+    A robot that stands still would meet most. So with no word on success, it must succeed.
+
+    So with no word on success, it must succeed.
+    """
     requirements = requirements_in(cfg.settings.require)
     results = []
     asks_success = any("success_rate" in requirement.metrics for requirement in requirements)

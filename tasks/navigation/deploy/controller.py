@@ -94,7 +94,9 @@ class Controller:
         range_max: float = math.inf,
         path: ArrayLike | None = None,
     ) -> NDArray[Any]:
-        """The drive's commands, in the order of policy.json. They are 0 where it should rest.
+        """Return the drive's commands, in the order of policy.json.
+
+        They are 0 where it should rest.
 
         The scan is as in ROS's LaserScan. `pose` is the base's (x, y, yaw), and `velocity` its own
         (forward, lateral, turn rate). `goal` and the points of `path` are in the frame of `pose`.
@@ -201,7 +203,7 @@ class Controller:
 
 
 def refusal(described: Mapping[str, Any]) -> str:
-    """Why no controller can run that policy, if none can."""
+    """Return why no controller can run that policy, if none can."""
     if "lidar" not in described:
         return "policy.json describes no robot. Export a run of task=navigation."
     names = [column["name"] for column in described["inputs"] if "steps_ago" not in column]
@@ -243,14 +245,16 @@ class Scan:
         return bool(self._is_valid.any())
 
     def points(self, place: complex, yaw: float) -> NDArray[Any]:
-        """What it hit, for a lidar with that pose."""
+        """Return what it hit, for a lidar with that pose."""
         hit = self._is_valid & np.isfinite(self._ranges)
         return np.asarray(place + self._ranges[hit] * np.exp(1j * (self._angles[hit] + yaw)))
 
     def as_rays(
         self, trained: Mapping[str, Any], place: complex, yaw: float
     ) -> NDArray[Any] | None:
-        """What the lidar of training would read. None, if too much of the scan is invalid.
+        """Return what the lidar of training would read.
+
+        None, if too much of the scan is invalid.
 
         Each ray takes the nearest point on its side of its neighbours, so no thin post is lost.
         """
@@ -270,7 +274,7 @@ class Scan:
         return np.asarray(np.where(is_own, np.minimum(abs(seen), reach), reach).min(axis=1))
 
     def misfit(self, trained: Mapping[str, Any], yaw: float) -> str:
-        """Why it cannot stand for the lidar of training, if it cannot."""
+        """Return why it cannot stand for the lidar of training, if it cannot."""
         rays = np.array(trained["angles"])[:, None]
         reach = trained["range"]
         apart = _apart(rays, self._angles + yaw).min(axis=1)

@@ -144,7 +144,10 @@ class PolicyNode(Node):  # type: ignore[misc]
         return points if math.dist(points[-1], goal[:2]) < SAME_GOAL else None
 
     def _fixed_frame(self, message: Any) -> str:
-        """A goal in a frame that moves with the robot would be chased for ever."""
+        """Return the frame of a goal, which must not move with the robot.
+
+        A goal in such a frame would be chased for ever.
+        """
         fixed = self.odom.header.frame_id, self.global_frame
         frame = message.header.frame_id or fixed[0]
         if frame not in fixed:

@@ -67,7 +67,7 @@ class Ackermann(Drive):
         return np.column_stack([*rates, *angles])
 
     def angle_of(self, wheel: Wheel, steering: Array) -> Array:
-        """The inner wheel turns further than the outer."""
+        """Return a wheel's angle. The inner wheel turns further than the outer."""
         return np.angle(self._way(wheel, steering))
 
     def toward(self, aim: Array, speed: Array) -> Array:
@@ -75,7 +75,7 @@ class Ackermann(Drive):
         return self.along(curvature, speed)
 
     def along(self, curvature: Array, speed: Array) -> Array:
-        """The commands that take the axle along a curve."""
+        """Return the commands that take the axle along a curve."""
         return np.column_stack([speed, np.arctan(curvature * self.chassis.wheelbase)])
 
     def _curvature(self, steering: Array) -> Array:
@@ -83,6 +83,6 @@ class Ackermann(Drive):
         return curvature
 
     def _way(self, wheel: Wheel, steering: Array) -> Array:
-        """A wheel's velocity, as a complex number, when the axle's is 1."""
+        """Return a wheel's velocity, as a complex number, when the axle's is 1."""
         lever = complex(self.chassis.wheelbase if wheel.hinge else 0, wheel.y)
         return 1 + 1j * lever * self._curvature(steering)

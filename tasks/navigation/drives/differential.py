@@ -52,6 +52,6 @@ class Differential(Drive):
 
 
 def turn_and_go(aim: Array, speed: Array) -> tuple[Array, Array]:
-    """A speed that is the lower the further `aim` lies off the nose, and a turn rate."""
+    """Return a speed that is the lower the further `aim` lies off the nose, and a turn rate."""
     error = np.angle(aim)
     return speed * np.clip(1.3 - 1.5 * abs(error), 0, 1), 2.5 * error

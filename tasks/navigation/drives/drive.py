@@ -68,7 +68,7 @@ class Drive(ABC):
 
     @abstractmethod
     def twists(self, commands: Array) -> Array:
-        """The centre's speed ahead, its speed to the left, and the turn rate."""
+        """Return the centre's speed ahead, its speed to the left, and the turn rate."""
 
     @abstractmethod
     def commands_for(self, twists: Array) -> Array:
@@ -103,7 +103,7 @@ class Drive(ABC):
         return tuple(unit == "rad" for unit in self.actions.units)
 
     def _actions(self, *others: tuple[str, str, float]) -> Actions:
-        """The speed, and then these: a name, a unit and a limit."""
+        """Return the speed, and then these: a name, a unit and a limit."""
         names, units, limits = zip(("speed", "m/s", self.limits.speed), *others, strict=True)
         lows = (-self.limits.reverse + 0.0, *(-limit for limit in limits[1:]))
         return Actions(names, units, limits, lows=lows)

@@ -43,7 +43,10 @@ class Target(NamedTuple):
 
 @compiled
 def search(shapes: Array, start: Pose, target: Target, guide: Array, car: Car) -> Array:
-    """A path from the centre's pose `start`, or no rows. `guide` is points along a way there."""
+    """Return a path from the centre's pose `start`, or no rows.
+
+    `guide` is points along a way there.
+    """
     first = _axle_of(start, car)
     margin = min(car.margin, _gap(shapes, first, car) / 2)
     if target.tolerance == 0:

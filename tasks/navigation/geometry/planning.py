@@ -35,7 +35,7 @@ class Grid:
         return np.asarray(cells, np.int64)
 
     def route(self, start: Array, goal: Array, detour: float = 1e4) -> Array | None:
-        """The corners of the shortest path, both ends included, or None if there is none.
+        """Return the corners of the shortest path, both ends included, or None if there is none.
 
         The search strays no further than `detour` metres from the box around the ends.
         """
@@ -46,7 +46,7 @@ class Grid:
 
 
 def legs_of(route: Array) -> Array:
-    """The length from each point to the next."""
+    """Return the length from each point to the next."""
     steps = route[1:] - route[:-1]
     return np.asarray(np.hypot(steps[:, 0], steps[:, 1]))
 
@@ -66,7 +66,7 @@ def points_along(route: Array, spacing: float) -> Array:
 def free_length(
     shapes: Array, x: float, y: float, cos: float, sin: float, most: float, radius: float
 ) -> float:
-    """How far a disc can go from a point in one direction, up to `most`."""
+    """Return how far a disc can go from a point in one direction, up to `most`."""
     done = 0.0
     while done < most:
         room = least_distance(shapes, x + done * cos, y + done * sin) - radius

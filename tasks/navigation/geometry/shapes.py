@@ -50,7 +50,7 @@ def walls_around(half_length: float, half_width: float) -> Array:
 
 @inlined
 def to_frame(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
-    """A world vector as seen from a frame with that yaw."""
+    """Return a world vector as seen from a frame with that yaw."""
     return cos * x + sin * y, cos * y - sin * x
 
 
@@ -142,7 +142,7 @@ def _corners_to_box(
 def nearest(
     shapes: Array, count: int, x: float, y: float, yaw: float, outline: Outline
 ) -> tuple[float, int]:
-    """The least gap between the robot and the first `count` shapes, and that shape's kind."""
+    """Return the least gap from the robot to the first `count` shapes, and that shape's kind."""
     cos = math.cos(yaw)
     sin = math.sin(yaw)
     reach = reach_of(outline)

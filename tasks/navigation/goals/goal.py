@@ -14,7 +14,7 @@ class GoalRule(Sensor):
     @staticmethod
     @abstractmethod
     def reached(rules: NavigationRules, state: State) -> Array:
-        """A flag for each robot."""
+        """Flag each robot that has reached its goal."""
 
     def advance(self) -> bool:
         """Called between steps. Returns whether any reading changed."""

@@ -105,7 +105,7 @@ class _Importer:
                 yield f"    {key}: {MISSING} # the condition of {function}; or delete this line"
 
     def _arrivals(self) -> list[str]:
-        """The terminations that sound like success, and that no term penalises."""
+        """Return the terminations that sound like success, and that no term penalises."""
         ends = {
             n: ending
             for n, ending in entries(self._env, "terminations")

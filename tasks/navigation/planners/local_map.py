@@ -99,7 +99,7 @@ def value_at(grid: Array, point: complex, cell: float) -> float:
 
 @compiled
 def downhill(grid: Array, point: complex, cell: float) -> complex:
-    """A unit vector."""
+    """Return the direction in which the grid falls most steeply, as a unit vector."""
     along = value_at(grid, point - cell / 2, cell) - value_at(grid, point + cell / 2, cell)
     across = value_at(grid, point - 0.5j * cell, cell) - value_at(grid, point + 0.5j * cell, cell)
     return complex(along, across) / (math.hypot(along, across) + 1e-12)

@@ -42,5 +42,5 @@ class Mppi(SamplingPlanner):
 
 
 def _interpolation(wanted: Array, given: Array) -> Array:
-    """The matrix that takes values at the given times to values at the wanted ones."""
+    """Return the matrix that takes values at the given times to values at the wanted ones."""
     return np.column_stack([np.interp(wanted, given, unit) for unit in np.eye(len(given))])

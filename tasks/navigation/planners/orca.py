@@ -145,7 +145,7 @@ def nearest_allowed(preferred: complex, speed: float, hard: Array, soft: Array) 
 
 @compiled
 def _clipped(polygon: Array, constraints: Array, slack: float) -> Array:
-    """What the constraints leave of a convex polygon, whose corners run anticlockwise."""
+    """Return what the constraints leave of a convex polygon, whose corners run anticlockwise."""
     for k in range(len(constraints)):
         inside = ((polygon - constraints[k, 0]) * constraints[k, 1].conjugate()).real + slack
         corners = np.empty(2 * len(polygon), np.complex128)

@@ -50,7 +50,7 @@ class Planner(Policy):
         """Return the robot's next command, in SI units."""
 
     def people(self, seen: Mapping[str, Array]) -> Array:
-        """The positions of those who are to be left out of the map."""
+        """Return the positions of the people who are to be left out of the map."""
         return np.zeros(0, complex)
 
     def inputs(self, task: Task) -> Sequence[str]:

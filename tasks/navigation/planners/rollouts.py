@@ -33,7 +33,10 @@ class PredictingPlanner(Planner):
     margin: Margin = 0.05  # metres. Any nearer counts as a collision
 
     def times(self) -> Array:
-        """The start of each predicted step. None is so long that an obstacle could be jumped."""
+        """Return the start of each predicted step.
+
+        None is so long that an obstacle could be jumped.
+        """
         longest = min(0.2, self.task.robot.inner_radius / self.drive.limits.speed)
         return np.linspace(0, self.horizon, math.ceil(self.horizon / longest) + 1)[:-1]
 
@@ -67,7 +70,7 @@ class SamplingPlanner(PredictingPlanner):
     clearance: Margin = 3.0  # the cost of staying at contact, in metres
 
     def limits(self, robot: Situation) -> tuple[Array, Array]:
-        """The least and the greatest commands."""
+        """Return the least and the greatest commands."""
         actions = self.drive.actions
         sees_behind = self.task.robot.lidar.field_of_view > 270
         low, high = np.array(actions.least), np.array(actions.limits)
@@ -85,7 +88,7 @@ class SamplingPlanner(PredictingPlanner):
 
 @compiled
 def _rate_limited(commands: Array, initial: Array, most: Array) -> Array:
-    """The mean of each command over each step."""
+    """Return the mean of each command over each step."""
     means = np.empty(commands.shape)
     for k in range(len(commands)):
         for part in range(len(most)):

@@ -82,7 +82,7 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
     twists = [_twist(message.twist.twist) for _, message in odom]
 
     def placed(message: Any, at: float) -> Array:
-        """The matrix from its frame to the odometry's."""
+        """Return the matrix from its frame to the odometry's."""
         frame = message.header.frame_id
         moving = frames.between(fixed, frame, at)
         if moving is None:
@@ -93,7 +93,10 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
         return moving
 
     def where(goal: GoalMessage, at: float) -> Array:
-        """A goal on the map moves in the odometry's frame, as localisation corrects that."""
+        """Return a goal's pose in the odometry's frame.
+
+        A goal on the map moves there, as localisation corrects the odometry.
+        """
         frame = goal.message.header.frame_id
         is_carried = frames.hangs_from(frame, base) or frames.hangs_from(frame, fixed)
         moving = placed(goal.message, goal.given_at if is_carried else at)
@@ -223,7 +226,7 @@ def _new_goals(
 
 
 def _mounting(scans: Messages, frames: Frames, base: str) -> tuple[Sequence[float] | None, float]:
-    """The lidar's pose on the base, and -1 if it hangs upside down."""
+    """Return the lidar's pose on the base, and -1 if it hangs upside down."""
     if not scans:
         return None, 1
     at, scan = scans[0]

@@ -213,7 +213,12 @@ def _usable_twists(log: Log) -> Series | None:
 
 
 def _commands(task: NavigationRules, log: Log, times: Array) -> Array | None:
-    """The drive's own, in force at those times. Before the first, the robot is told to rest."""
+    """Return the drive's commands that were in force at those times.
+
+    Before the first, the robot is told to rest.
+
+    Before the first, the robot is told to rest.
+    """
     if log.commands is None:
         return None
 

@@ -22,7 +22,7 @@ class Frames:
         self._history[child].append((time, stamped.transform))
 
     def between(self, target: str, source: str, time: float) -> Array | None:
-        """The matrix that takes a point of `source` into `target`; None if nothing joins them."""
+        """Return the matrix that takes a point of `source` into `target`, or None if unjoined."""
         ups = [self._above(name.lstrip("/"), time) for name in (target, source or target)]
         shared = next((name for name in ups[0] if name in ups[1]), None)
         if shared is None:

@@ -72,7 +72,7 @@ class Barn(Scene):
         return len(self._worlds_for(setup))
 
     def _worlds_for(self, setup: Setup) -> list[Path]:
-        """The held-out worlds for the test split, and the rest for the others."""
+        """Return the held-out worlds for the test split, and the rest for the others."""
         if setup.unseen or not self.holdout:
             return self.worlds
         return self._halves[setup.split == "test"]

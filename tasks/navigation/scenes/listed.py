@@ -125,7 +125,7 @@ class Listed(Scene):
         )
 
     def _draw(self, key: str, rng: np.random.Generator, constraints: Constraints) -> Array:
-        """A pose in one of the regions, with room for the robot as it stands there."""
+        """Return a pose in one of the regions, with room for the robot as it stands there."""
         ranges = self._ranges[key]
         robot = constraints.robot
         # Unless it is given a heading, it must have room to turn.

@@ -61,7 +61,7 @@ class Occupancy:
         return x + cos * columns - sin * rows, y + sin * columns + cos * rows
 
     def covers(self, x: Array, y: Array) -> Array:
-        """Whether world points lie on the map."""
+        """Return whether world points lie on the map."""
         u, v = self._from_corner(x, y)
         height, width = np.array(self.cells.shape) * self.resolution
         inside: Array = (u > 0) & (u < width) & (v > 0) & (v < height)

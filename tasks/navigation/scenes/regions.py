@@ -24,7 +24,7 @@ class Region(Settings):
     yaw: Annotated[Range, per_episode(-6.3, 6.3)] | None = None  # rad
 
     def ranges(self, bounds: Bounds) -> Array:
-        """The lows of x, y and yaw, and then the highs."""
+        """Return the lows of x, y and yaw, and then the highs."""
         anywhere = bounds[::2], bounds[1::2], (-math.pi, math.pi)
         given = zip((self.x, self.y, self.yaw), anywhere, strict=True)
         return np.array(

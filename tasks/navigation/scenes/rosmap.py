@@ -69,7 +69,7 @@ class RosMap(Scene):
         return [c for path in self.paths if (c := self._terrain(path, constraints).choice)]
 
     def _paths_for(self, setup: Setup) -> tuple[Path, ...]:
-        """The held-out maps for the test split, and the rest for the others."""
+        """Return the held-out maps for the test split, and the rest for the others."""
         count = len(self.paths)
         if setup.unseen or not self.holdout or count == 1:
             return self.paths
@@ -208,7 +208,7 @@ class _Terrain:
         )
 
     def _checked(self, key: str, regions: Array, radius: float) -> int:
-        """The region of the user's start or goal, or 0 if none was given."""
+        """Return the region of the user's start or goal, or 0 if none was given."""
         given = getattr(self._scene, key)
         if given is None:
             return 0

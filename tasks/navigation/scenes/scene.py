@@ -54,7 +54,7 @@ class Scene(Settings, ABC):
 
     @abstractmethod
     def layout(self, seed: int, constraints: Constraints) -> Layout:
-        """A layout whose goal can be reached, and whose start is neither in contact nor at it."""
+        """Return a layout whose goal can be reached, from a start that is free and not at it."""
 
     @property
     def most_pedestrians(self) -> int:
@@ -83,7 +83,7 @@ def register_scene(name: str) -> Callable[[C], C]:
 
 
 def count_for(seed: int, count: int | tuple[int, int], purpose: int) -> int:
-    """An episode's own count, from a random stream that leaves the layout's as it is."""
+    """Draw an episode's own count, from a random stream that leaves the layout's as it is."""
     low, high = ends_of(count)
     return (
         low if low == high else int(np.random.default_rng([seed, purpose]).integers(low, high + 1))

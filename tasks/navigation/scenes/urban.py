@@ -137,7 +137,7 @@ def _on_sidewalk(lanes: Array, aside: float, trim: float) -> tuple[float, float,
 
 @compiled
 def _draw_ends(lanes: Array, shapes: Array, span: Span, room: float) -> Array:
-    """A start pose and a goal, or nothing."""
+    """Return a start pose and a goal, or nothing."""
     for _ in range(TRIES):
         x, y, _ = _on_sidewalk(lanes, np.random.uniform(-0.3, 0.3), 0.0)
         u, v, _ = _on_sidewalk(lanes, np.random.uniform(-0.3, 0.3), 0.0)

@@ -43,7 +43,7 @@ class ContactSensor(Sensor):
 
 
 def new_contacts(before: State, after: State) -> Array:
-    """A flag for each robot that has begun to touch a kind of thing."""
+    """Return a flag for each robot that has begun to touch a kind of thing."""
     begun: Array = np.any([after[f"hit_{kind}"] > before[f"hit_{kind}"] for kind in KINDS], axis=0)
     return begun
 

@@ -27,7 +27,7 @@ class BulletClient:
         self._build()
 
     def substeps(self, dt: float, rate: float) -> int:
-        """The physics steps of a control step, where nothing is near."""
+        """Return the physics steps of a control step, where nothing is near."""
         by_speed = math.ceil(self._drive.limits.speed * dt / FREE_STEP - 1e-9)
         return max(round(max(rate, self._model.least_rate) * dt), by_speed)
 

@@ -59,7 +59,7 @@ def with_measured_skid(drive: Drive, model: Model) -> Drive:
 
 @lru_cache(16)
 def disagreement(drive: Drive, model: Model, rate: float, iterations: int) -> str | None:
-    """The first way in which PyBullet moves the robot otherwise than the fast simulator does."""
+    """Describe the first way in which PyBullet and the fast simulator move the robot apart."""
     actions = np.array([STRAIGHT, *TURNS])
     if len(drive.actions.names) == 3:
         actions = actions[:, [0, 1, 1]]

@@ -9,7 +9,7 @@ class Simulator(ABC):
     """It moves the robots, and sets the world's pose, velocity and hit."""
 
     def reset(self, envs: Array) -> None:  # noqa: B027
-        """The world has new layouts in these environments."""
+        """Take up the world's new layouts in these environments."""
 
     @abstractmethod
     def step(self, initial: Array, final: Array) -> None:

@@ -67,7 +67,7 @@ class Document:
 
 
 def is_code(name: str) -> bool:
-    """Whether reading that file would run its expressions."""
+    """Return whether reading that file would run its expressions."""
     with suppress(ConfigError):
         return is_xacro(_found(name)[1])
     return False

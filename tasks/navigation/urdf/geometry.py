@@ -61,7 +61,7 @@ class Geometry:
         return (ahead - behind) / 2, (left - right) / 2
 
     def outline(self, centre: tuple[float, float]) -> Outline:
-        """The smaller of the rectangle and the circle about `centre` that enclose it."""
+        """Return the smaller of the rectangle and the circle about `centre` that enclose it."""
         reach = self._reach_from(centre).round(3)
         ahead, left, behind, right = reach[:: DIRECTIONS // 4].tolist()
         half_length = max(ahead, behind)
@@ -102,7 +102,7 @@ class _Body:
                 )
 
     def reach(self, links: list[int], way: tuple[float, float, float]) -> float:
-        """How far these links extend along a unit vector: by their gap to a distant slab."""
+        """Return how far these links extend along a unit vector: by their gap to a distant slab."""
         facing = pb.getQuaternionFromEuler((0, math.acos(way[2]), math.atan2(way[1], way[0])))
         slab = {
             "collisionShapeB": self._slab,
@@ -137,7 +137,7 @@ class _Body:
         )
 
     def _movable(self, link: int) -> list[int]:
-        """The joints that can move a link, the nearest first."""
+        """Return the joints that can move a link, the nearest first."""
         if link < 0:
             return []
         info = self._infos[link]

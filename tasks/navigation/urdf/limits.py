@@ -39,7 +39,7 @@ def joint_limits(drive: Drive, geometry: Geometry) -> dict[str, float]:
 
 
 def exceeded(limits: Limits, bounds: dict[str, float]) -> dict[str, float]:
-    """The bounds that these limits pass."""
+    """Return the bounds that these limits pass."""
     return {k: most for k, most in bounds.items() if (getattr(limits, k) or 0) > TOLERANCE * most}
 
 
@@ -72,7 +72,7 @@ def limits_in_force(drive: Drive) -> dict[str, str]:
 
 
 def _usable_steering(stop: float, offset: float, wheelbase: float) -> float:
-    """The steering angle at which a wheel, on the inside of the turn, meets its joint's stop."""
+    """Return the steering angle at which the inner wheel meets its joint's stop."""
     if stop >= math.pi:
         return math.inf
     sideways = abs(wheelbase) * math.sin(stop)

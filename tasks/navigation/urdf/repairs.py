@@ -66,7 +66,7 @@ def give_mass(link: Element) -> None:
 
 
 def _possible(inertia: Array, mass: float, radius: float) -> Array | None:
-    """The nearest inertia that a body can have, or None if it is one already."""
+    """Return the nearest inertia that a body can have, or None if it is one already."""
     moments, axes = np.linalg.eigh(inertia)  # from the least to the greatest
     if not moments[0] > 0:
         moments[:] = mass * radius**2 / 2

@@ -235,7 +235,7 @@ def _unit(x: float, y: float) -> tuple[float, float, float]:
 
 @inlined
 def _away_from(shapes: Array, i: int, x: float, y: float) -> tuple[float, float, float]:
-    """The direction from shape `i` to a point, and the distance."""
+    """Return the direction from shape `i` to a point, and the distance."""
     cos, sin = shapes[i, COS], shapes[i, SIN]
     length = shapes[i, HALF_LENGTH]
     width = shapes[i, HALF_WIDTH]

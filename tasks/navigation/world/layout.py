@@ -48,20 +48,20 @@ class Layout:
     last_goal: tuple[Array, float | None] | None = None  # the one before this, and its yaw
 
     def near(self, point: Array, radius: float) -> Array:
-        """The shapes within `radius` of a point, and perhaps others."""
+        """Return the shapes within `radius` of a point, and perhaps others."""
         return self.shapes[self.index.near(point, radius)] if self.index else self.shapes
 
     def in_bounds(self) -> Array:
         return self.near(*circle_around(self.bounds)) if self.index else self.shapes
 
     def shortest_route(self, radius: float, cell: float) -> Array | None:
-        """The shortest path from start to goal for a disc, among what stands still."""
+        """Return the shortest path from start to goal for a disc, among what stands still."""
         # With cells larger than the disc, a thin wall could lie unnoticed between two.
         grid = Grid.of(self.in_bounds(), self.bounds, radius, min(cell, radius))
         return grid.route(self.start[:2], self.goal)
 
     def manoeuvre(self, drive: Drive, arrival_radius: float, margin: float) -> Array | None:
-        """A path that a steered robot can drive to the goal, as `geometry/manoeuvres.py` has it."""
+        """Return a path that a steered robot can drive to the goal, in the form of `search`."""
         chassis = drive.chassis
         (x, y, yaw) = map(float, self.start)
         radius = SLACK * drive.turning_radius
