@@ -48,7 +48,7 @@ class TrainedPolicy:
         return command[()]  # a scalar, where it has no axis
 
     def act(self, values: Observation) -> Array:
-        """Return the action for navsim's Gymnasium environments: in [-1, 1], or a choice's index."""
+        """Return the action for `make_env`: in [-1, 1], or the index of a choice."""
         action = self._action(values)
         choices = self._checkpoint.actions.choices
         if not choices:

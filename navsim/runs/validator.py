@@ -112,7 +112,7 @@ class Validator:
         return BestPolicy(**self._best) if self._best else None
 
     def fall_from_best(self, last_row: Row) -> list[str]:
-        """Return a warning if the last policy is worse than the best, beyond the episodes' noise."""
+        """Return a warning if the last policy is worse than the best by more than chance."""
         if not (self._best and VALIDATION_SUCCESS in last_row):
             return []
         best = self._best["success_rate"]
