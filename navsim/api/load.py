@@ -39,10 +39,7 @@ class Run:
     @cached_property
     def episodes(self) -> pd.DataFrame:
         """A row for each evaluation episode."""
-        file = self.path / "episodes.csv"
-        if not file.is_file():
-            raise ConfigError(f"{file} does not exist. Finish the training, or evaluate the run.")
-        return pd.read_csv(file)
+        return RunFolder(self.path).episodes()
 
 
 @dataclass(frozen=True)

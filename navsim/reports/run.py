@@ -108,7 +108,7 @@ def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
 
 def _episodes(run: RunFolder) -> dict[str, Any] | None:
     """Return a row for each episode, with its outcome, return, terms and metrics."""
-    path = run.path / "episodes.csv"
+    path = run.episodes_file
     if not path.is_file():
         return None
     header, *rows = csv.reader(read_text(path).splitlines())

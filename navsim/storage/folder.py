@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.machinery import all_suffixes
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
@@ -20,6 +20,9 @@ from navsim.storage.migrations import (
     migrated_result,
 )
 from navsim.storage.result import RunResult
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Row = dict[str, float]
 CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last
@@ -44,6 +47,19 @@ class RunFolder:
     @property
     def best(self) -> Path:
         return self.path / "best.pt"
+
+    @property
+    def episodes_file(self) -> Path:
+        return self.path / "episodes.csv"
+
+    def episodes(self) -> "pd.DataFrame":
+        """Return a row for each evaluation episode. Only a blank is NaN, and no outcome's name."""
+        import pandas as pd  # slow to import, and training has no use for it
+
+        file = self.episodes_file
+        if not file.is_file():
+            raise ConfigError(f"{file} does not exist. Finish the training, or evaluate the run.")
+        return pd.read_csv(file, dtype={"outcome": str}, keep_default_na=False, na_values=[""])
 
     def policy_file(self, choice: str) -> Path:
         """Return the checkpoint for a value of `eval.checkpoint`."""

@@ -17,11 +17,9 @@ def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
 
     It has a row for each run and a column for each episode, with NaN where there is no value.
     """
-    import pandas as pd  # slow to import, and a sweep has no use for it
-
     tables = []
     for run in runs:
-        table = pd.read_csv(run.path / "episodes.csv", keep_default_na=False, na_values=[""])
+        table = run.episodes()
         rates = {f"{name}_rate": table["outcome"] == name for name in run.result().eval.outcomes}
         tables.append({**table.drop(columns="outcome"), **rates, "episode_length": table["steps"]})
     names = {name for table in tables for name in table}

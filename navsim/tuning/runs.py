@@ -107,10 +107,9 @@ def episode_errors(run: RunFolder, others: int) -> dict[str, float]:
     """Return the standard error of each mean's difference from that over `others` new episodes."""
     import pandas as pd  # slow to import, and only a tune needs it
 
-    file = run.path / "episodes.csv"
-    if not file.is_file():
+    if not run.episodes_file.is_file():
         return {}
-    episodes = pd.read_csv(file, dtype={"outcome": str})
+    episodes = run.episodes()
     rates = pd.get_dummies(episodes.pop("outcome"), dtype=float).add_suffix("_rate")
     table = pd.concat([episodes.rename(columns={"steps": "episode_length"}), rates], axis=1)
     # A benchmark plays its fixed list, however many were asked for.
