@@ -49,7 +49,7 @@ class QLearning(Learner):
             raise ConfigError("learner=q_learning needs a task with few actions. Use learner=ppo.")
 
     def check_warm_start(self, policy_state: Mapping[str, Any]) -> None:
-        """Accept any table of the same observations will do."""
+        """Accept any table of the same observations."""
 
 
 class LookupTable(nn.Module):

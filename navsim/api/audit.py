@@ -64,7 +64,7 @@ def audit(
         on_verdict: Called with the result as soon as there is a verdict, before any fix.
 
     Returns:
-        The content of audit.json, with its folder under `out`. A loophole is a `verdict`, and no
+        The content of audit.json, with its folder under `out`. A loophole is a `verdict`, not an
         error.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
@@ -92,7 +92,7 @@ def audit_in(
     run: RunFolder | None,
     listener: Listener | None = None,
 ) -> Output[AuditRecord]:
-    """Run an audit in a folder.
+    """Run an audit on the workers of `pool`.
 
     The policy of `run` joins the behaviours. With no listener, it shows no progress.
     """

@@ -58,6 +58,9 @@ def compare(
 
     Returns:
         The content of summary.json, with its folder under `out`.
+
+    Raises:
+        SweepError: If any job failed. The others are finished first.
     """
     composer = composer_for(config_dir, config_name, trust=trust)
     return json_or_error(run_comparison(composer, policies, overrides, progress))
@@ -134,10 +137,10 @@ def _named(policies: Policies) -> dict[str, PolicyLike]:
     if isinstance(policies, Mapping):
         return dict(policies)
     parts = [
-        Path(normpath(user_path(path).absolute())).parts
-        if isinstance(path, str | PathLike)
-        else (name_of(path),)
-        for path in listed
+        Path(normpath(user_path(policy).absolute())).parts
+        if isinstance(policy, str | PathLike)
+        else (name_of(policy),)
+        for policy in listed
     ]
     repeated = [path[-1] for path, times in Counter(parts).items() if times > 1]
     if repeated:

@@ -48,6 +48,9 @@ def evaluate(
 
     Returns:
         The new result.json, or for several evaluations summary.json, with its folder under `out`.
+
+    Raises:
+        SweepError: If any job failed. The others are finished first.
     """
     composer = composer_for(config_dir, trust=trust)
     return json_or_error(run_evaluation(composer, folder, overrides, progress))

@@ -93,7 +93,7 @@ def first_message(audit: Audit) -> str:
 def say_where_wandb_is(
     folder: Path, record_of_folder: Mapping[str, Any], jobs: Iterable[RunFolder] = ()
 ) -> None:
-    """`record_of_folder` is the record of the folder's tracker."""
+    """Say where the W&B runs of the folder and its jobs went."""
     records = {folder: record_of_folder} | {
         run.path: r for run in jobs if run.is_finished and (r := run.result().wandb)
     }

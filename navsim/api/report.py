@@ -22,7 +22,7 @@ def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     """Build a folder's page, and for several runs their summary.
 
     Args:
-        folder: Any saved work, finished or not.
+        folder: A run or a sweep, finished or not, or a finished tune.
         overrides: Command-line strings, or a flat or nested dict.
 
     Returns:

@@ -29,7 +29,7 @@ UNTELLING = (
 
 
 def describe_episodes(episodes: Sequence[Episode], env: Environment) -> str:
-    """Completes "The robot would ...", for the commonest way in which these episodes went."""
+    """Complete "The robot would ...", for the commonest way that these episodes went."""
     outcome = mode(episode.outcome for episode in episodes)
     alike = [episode for episode in episodes if episode.outcome == outcome]
     if not any(episode.actions.any() for episode in alike) and not env.actions.tables:

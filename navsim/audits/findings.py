@@ -63,7 +63,7 @@ def rival_findings(ranking: Ranking) -> list[Finding]:
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     """Return the first of each family.
 
-    Of the audit's own policies, which tend to agree, only one.
+    The audit's own policies tend to agree, so only one of them is kept.
     """
     learnt = [candidate for candidate in candidates if candidate.role in TRAINED]
     by_returns: dict[bytes, Candidate] = {}  # a run's policy may be the audit's learner again

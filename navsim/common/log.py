@@ -55,7 +55,7 @@ def libraries_warning_through_log() -> Iterator[None]:
 
 @contextmanager
 def collected_warnings() -> Iterator[Collection[str]]:
-    """Collects the warnings that are given meanwhile, each once, so that a result can keep them."""
+    """Collect the warnings given meanwhile, each once, so that a result can keep them."""
     recorded: dict[str, None] = {}
     _recordings.append(recorded)
     try:

@@ -62,7 +62,7 @@ def _movable(cfg: RunConfig) -> dict[str, tuple[Any, bool]]:
         term_values = {"weight": cfg.reward.entries[name].weight, **field_values(term)}
         values |= flatten(term_values, f"rewards.terms.{name}.")
     items = {key: value if isinstance(value, list) else [value] for key, value in values.items()}
-    kinds = {key: set(map(type, values)) for key, values in items.items()}
+    kinds = {key: set(map(type, listed)) for key, listed in items.items()}
     return {
         key: (value, kinds[key] == {int} and not key.startswith("task.noise."))
         for key, value in values.items()

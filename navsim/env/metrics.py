@@ -39,12 +39,16 @@ class Metric:
 
 
 class EpisodeMetrics:
-    def __init__(self, env: TaskEnv, users: Mapping[str, MetricSettings], of_task: bool) -> None:
-        taken = sorted(users.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)})
+    def __init__(
+        self, env: TaskEnv, users_metrics: Mapping[str, MetricSettings], of_task: bool
+    ) -> None:
+        taken = sorted(
+            users_metrics.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)}
+        )
         if taken:
             name = taken[0]
             raise ConfigError(f"metrics.{name}: navsim reports something by that name. Rename it.")
-        self.own = {name: Metric(name, settings) for name, settings in users.items()}
+        self.own = {name: Metric(name, settings) for name, settings in users_metrics.items()}
         self._env = env
         self._of_task = of_task
         self._reductions: dict[str, _Reduction] = {}

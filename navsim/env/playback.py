@@ -48,7 +48,7 @@ class Playback(Task):
         }
 
     def success_mode(self) -> SuccessMode:
-        """Return "end", since each goal is an episode of its own."""
+        """Return "end" in place of "next_goal", since each goal is an episode of its own."""
         return "continue" if self.original.success_mode() == "continue" else "end"
 
 

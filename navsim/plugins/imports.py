@@ -87,7 +87,7 @@ def user_modules(names: Iterable[str]) -> dict[str, Path]:
 
 
 def module_hashes(files: dict[str, Path]) -> dict[str, str]:
-    """Return a hash of each module's file, by the module's name."""
+    """Return a hash of each module's file, under the key "module NAME"."""
     return {f"module {name}": file_hash(file) for name, file in files.items()}
 
 

@@ -91,7 +91,7 @@ def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
         run: A run's folder, or its checkpoint.
 
     Returns:
-        The policy. Calling it gives commands in SI units, and `act` gives actions in [-1, 1].
+        The policy. Calling it gives commands in SI units, and `act` gives actions for `make_env`.
     """
     path = user_path(run)
     policy = TrainedPolicy(Checkpoint.load(path if path.is_file() else path / "checkpoint.pt"))

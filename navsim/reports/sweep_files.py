@@ -135,10 +135,7 @@ def _write_page(
 
 
 def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[Shown]:
-    """Yield the first episode, which every run keeps.
-
-    Then one of each other outcome that a seed had.
-    """
+    """Yield the first episode, and then one of each other outcome that a seed had."""
     seen = set()
     for run in runs:
         label = f"{variant}, seed {run.result().seed}" if run.result().steps else variant

@@ -13,7 +13,7 @@ from navsim.reward.transition import Transition
 
 
 def reads_of(compute: Callable[[Transition], Any], t: Transition) -> set[str]:
-    """Return the quantities, and `action` and `previous_action`."""
+    """Return what it reads, among the quantities, `action` and `previous_action`."""
     actions = {id(t.action): "action", id(t.previous_action): "previous_action"}
     watch = Watching(actions)
     with muted(), watch:

@@ -44,7 +44,7 @@ def register_term(name: str, *, kind: TermKind | None = None) -> Callable[[D], D
 
     Args:
         name: The term's type in configs.
-        kind: "rate", "event" or "difference", if the class does not say.
+        kind: "rate", "event" or "difference", in place of the class's own.
 
     Returns:
         A decorator for a `RewardTerm`, or for a function of a transition. Such a function's further

@@ -48,8 +48,8 @@ class RewardMap:
         with muted(), evaluation_env(quiet, setup, env_steps) as env:
             env.reset(seeds=np.full(BATCH, episode.seed))
             try:
-                for speed_points, speed, heading in product(points, speeds, HEADINGS):
-                    t = env.simulate(env.place(speed_points, heading, speed))
+                for batch, speed, heading in product(points, speeds, HEADINGS):
+                    t = env.simulate(env.place(batch, heading, speed))
                     flags = np.array([t.happened(name).numpy() for name in env.outcomes])
                     ending = np.where(flags.any(axis=0), flags.argmax(axis=0), -1)
                     found.append(np.vstack([env.manager(t).weighted_table.numpy(), ending]))

@@ -34,11 +34,11 @@ def resolve_mode(settings: WandbSettings) -> str:
     """online, offline or disabled. It asks no server and never prompts."""
     if is_disabled(settings):
         return "disabled"
-    client = client_settings()
-    mode = client.mode if settings.mode == "auto" else settings.mode
+    configured = client_settings()
+    mode = configured.mode if settings.mode == "auto" else settings.mode
     if mode in ("disabled", "offline", "dryrun"):
         return "disabled" if mode == "disabled" else "offline"
-    if _is_logged_in(client):
+    if _is_logged_in(configured):
         return "online"
     if settings.mode == "online" or os.environ.get("WANDB_MODE"):
         warn("You are not logged in to W&B, so this run is logged offline.")

@@ -106,16 +106,16 @@ class Tracker:
 
     def _options(self, settings: WandbSettings, labels: RunLabels) -> dict[str, Any]:
         """Return the options for the client. What is None is left to it."""
-        client = client_settings()
-        name = settings.name or client.run_name
+        configured = client_settings()
+        name = settings.name or configured.run_name
         if name and labels.group:
             name = f"{name}/{labels.name}"
         options = {
-            "project": settings.project or client.project or PROJECT,
+            "project": settings.project or configured.project or PROJECT,
             "entity": settings.entity,
-            "name": name or (None if client.sweep_id else labels.name),
-            "group": settings.group or client.run_group or labels.group,
-            "job_type": client.run_job_type or labels.job_type,
+            "name": name or (None if configured.sweep_id else labels.name),
+            "group": settings.group or configured.run_group or labels.group,
+            "job_type": configured.run_job_type or labels.job_type,
             "tags": settings.tags or None,
             "notes": settings.notes,
             "dir": self._folder,  # in full, since W&B's service may have been started elsewhere
@@ -125,7 +125,7 @@ class Tracker:
         file = self._folder / ID_FILE
         if file.is_file():
             return options | {"id": read_json(file, "id")["id"], "resume": "allow"}
-        fresh = client.run_id or secrets.token_hex(5)
+        fresh = configured.run_id or secrets.token_hex(5)
         write_json(file, {"id": fresh})
         return options | {"id": fresh}
 

@@ -43,7 +43,7 @@ def effects(
     found = {}
     sized = {d.key for d in space.dimensions if d.is_weight and d.low * d.high >= 0}
     for metric in metrics:
-        rows = [(point, metrics[metric]) for point, metrics in trials if metric in metrics]
+        rows = [(point, means[metric]) for point, means in trials if metric in means]
         if len(rows) < len(keys) + 3:
             continue
         x = _ranks(np.array([[abs(p[k]) if k in sized else p[k] for k in keys] for p, _ in rows]))

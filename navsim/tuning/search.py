@@ -125,8 +125,6 @@ class Search:
         """Audit the finalists, and confirm the winner.
 
         The audit sees no test episode, so it may pass over a finalist. Confirmation may not.
-
-        Confirmation may not.
         """
         audits = {}
         winner = next(candidates)

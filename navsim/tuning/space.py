@@ -136,7 +136,7 @@ class Space:
 
 
 def _plain(value: Any) -> str:
-    """Format a value as a person would type it, with no quotes and no .0."""
+    """Format a value as a person would: no quotes around a name, no .0 after a number."""
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{_plain(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, str) and value.isidentifier() and value.lower() not in KEYWORDS:

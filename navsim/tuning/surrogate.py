@@ -43,7 +43,7 @@ class Surrogate:
 
     @classmethod
     def of(cls, points: Array, costs: Array, margins: Array, errors: Array, seeds: int) -> Self:
-        """Return a row for each training. A point or a result that is not known is NaN."""
+        """Fit to a row for each training. A point or a result that is not known is NaN."""
         least = np.fmin.reduce(costs, initial=np.inf)
         columns = [-_squashed(least - costs), *map(_squashed_margin, margins.T)]
         known = ~np.isnan(points).any(axis=1)

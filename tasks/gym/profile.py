@@ -72,7 +72,7 @@ class Profile:
 
 
 def _play(env: Env, actions: Space) -> tuple[list[dict[str, Any]], bool]:
-    """Play the actions. Return each step's `info`, and whether any episode ended."""
+    """Play at random. Return each step's `info`, and whether any episode ended."""
     actions.seed(0)
     infos = [dict(env.reset(seed=0)[1])]
     episodes = 0

@@ -115,7 +115,7 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
 
 
 def measure_step(before: State, after: State, dt: float) -> dict[str, tuple[Reduce, Array]]:
-    """Return what gives three of those metrics, step by step.
+    """Return each step's values for the least clearance and the two jerks.
 
     An episode's first step has no jerk.
     """
@@ -130,7 +130,7 @@ def measure_step(before: State, after: State, dt: float) -> dict[str, tuple[Redu
 
 
 def shortest_length(task: NavigationRules, layout: Layout) -> float:
-    """Return the shortest free path from the start to the arrival circle."""
+    """Return the length of the shortest free path from the start to the arrival circle."""
     radius = task.robot.inner_radius
     route = layout.shortest_route(radius, cell=max(0.05, radius / 3))
     if route is None:  # the robot found a gap that the grid is too coarse to show

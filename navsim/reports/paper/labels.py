@@ -32,20 +32,20 @@ class Labels:
         units: Mapping[str, str],
     ) -> Self:
         """A variant is chosen by its place, its name, its value or its short label."""
-        short_names = _short(variants)
+        by_variant = _short(variants)
         if not isinstance(chosen, Mapping):
             if len(chosen) != len(variants):
                 raise ConfigError(f"figures.labels needs one for each of: {', '.join(variants)}.")
             chosen = dict(zip(variants, chosen, strict=True))
         for name, label in chosen.items():
-            matches = [v for v in variants if name in (v, short_names[v]) or v.endswith(f"={name}")]
+            matches = [v for v in variants if name in (v, by_variant[v]) or v.endswith(f"={name}")]
             known = [*variants, *others]
             if name not in known and len(matches) != 1:
                 raise ConfigError(
                     f"figures.labels: nothing is called '{name}'. {suggest(name, known)}"
                 )
-            short_names[name if name in known else matches[0]] = label
-        return cls(short_names, units)
+            by_variant[name if name in known else matches[0]] = label
+        return cls(by_variant, units)
 
     def __call__(self, name: str) -> str:
         bare = re.sub(r"^(reward|metric)/", "", name)

@@ -134,8 +134,8 @@ def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: fl
         "yours": ("s", COLOURS[0], [t for t in shown if t.number == 0]),
         "found": ("*", COLOURS[1], [t for t in shown if t.number == result.winner]),
     }
-    for name, (marker, colour, trials) in kinds.items():
-        x, y = ([s * t.metrics[m] for t in trials] for m, s in zip(metrics, scales, strict=True))
+    for name, (marker, colour, of_kind) in kinds.items():
+        x, y = ([s * t.metrics[m] for t in of_kind] for m, s in zip(metrics, scales, strict=True))
         size = 8 if marker == "*" else 3.5
         (handles[labels(name)],) = axes.plot(x, y, marker, color=colour, markersize=size)
     for metric, scale, line in zip(metrics, scales, (axes.axvline, axes.axhline), strict=True):

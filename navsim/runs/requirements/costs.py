@@ -42,8 +42,6 @@ def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
     """Return the most direct definition of a metric.
 
     Failing all others, that is its value when the episode ends.
-
-    Failing all others, the metric when the episode ends.
     """
     task = cfg.task
     outcome = name.removesuffix("_rate")

@@ -21,8 +21,6 @@ def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
     """Judge each requirement.
 
     A robot that stands still would meet most. So with no word on success, it must succeed.
-
-    So with no word on success, it must succeed.
     """
     requirements = requirements_in(cfg.settings.require)
     results = []

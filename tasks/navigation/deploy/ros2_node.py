@@ -146,7 +146,7 @@ class PolicyNode(Node):  # type: ignore[misc]
     def _fixed_frame(self, message: Any) -> str:
         """Return the frame of a goal, which must not move with the robot.
 
-        A goal in such a frame would be chased for ever.
+        A goal in a frame that moves with it would be chased for ever.
         """
         fixed = self.odom.header.frame_id, self.global_frame
         frame = message.header.frame_id or fixed[0]

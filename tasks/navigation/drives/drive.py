@@ -103,7 +103,7 @@ class Drive(ABC):
         return tuple(unit == "rad" for unit in self.actions.units)
 
     def _actions(self, *others: tuple[str, str, float]) -> Actions:
-        """Return the speed, and then these: a name, a unit and a limit."""
+        """Return the actions: the speed, then `others`, each a name, a unit and a limit."""
         names, units, limits = zip(("speed", "m/s", self.limits.speed), *others, strict=True)
         lows = (-self.limits.reverse + 0.0, *(-limit for limit in limits[1:]))
         return Actions(names, units, limits, lows=lows)

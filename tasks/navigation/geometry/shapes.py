@@ -128,7 +128,7 @@ def _corners_to_box(
 ) -> tuple[float, bool]:
     """Measure from the corners of a box with halves a, b to an upright box at the origin.
 
-    Also whether one of the upright box's axes separates the two.
+    Also return whether one of the upright box's axes separates the two.
     """
     least = 1e9
     for along, across in ((a, b), (a, -b), (-a, b), (-a, -b)):

@@ -216,8 +216,6 @@ def _commands(task: NavigationRules, log: Log, times: Array) -> Array | None:
     """Return the drive's commands that were in force at those times.
 
     Before the first, the robot is told to rest.
-
-    Before the first, the robot is told to rest.
     """
     if log.commands is None:
         return None

@@ -81,7 +81,7 @@ def _wander(
 def _next_place(
     shapes: Array, bounds: Array, x: float, y: float, room: float
 ) -> tuple[float, float]:
-    """Return the first that is far enough, or else the furthest."""
+    """Draw places, and return the first that is far enough, or else the furthest."""
     best = 0.0
     best_x = x
     best_y = y

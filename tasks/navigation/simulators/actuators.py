@@ -31,7 +31,7 @@ class Motors:
         self._wheels, self._hinges = ([info[0] for info in infos] for infos in (wheels, hinges))
         # A URDF may limit a joint's effort.
         self._torques, self._efforts = (
-            [i[10] or torque for i in joints] for joints in (wheels, hinges)
+            [i[10] or torque for i in infos] for infos in (wheels, hinges)
         )
         self._gains = [1.0] * len(hinges)
         for wheel in chassis.wheels:

@@ -29,7 +29,7 @@ def locate(name: str, folder: Path) -> Path | None:
 
 
 def package_folder(package: str, folder: Path) -> Path | None:
-    """Find a package's folder, above `folder` or beside those.
+    """Find a package's folder, among `folder`, its ancestors and their children.
 
     Its package.xml has that name, or else the folder itself does.
     """
