@@ -57,7 +57,7 @@ class LidarSensor(Sensor):
         _scan(
             envs=envs,
             shapes=world.shapes,
-            counts=world.counts,
+            counts=world.near_counts,
             is_hidden=world.is_hidden,
             pose=world.pose,
             facing=world.facing,

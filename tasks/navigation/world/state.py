@@ -38,6 +38,7 @@ class World:
         self.shapes = np.zeros((num_envs, crowd.size, 8))
         self.shapes[:] = shapes_of(0, 0, radius=crowd.radius, kind=PEDESTRIAN)
         self.counts = np.zeros(num_envs, np.int64)
+        self.near_counts = np.zeros(num_envs, np.int64)  # the first so many may be in lidar range
         self.is_hidden = np.zeros((num_envs, crowd.size), bool)  # flags the people behind a wall
         self._gathered_at = np.zeros((num_envs, 2))
         self._is_large = False
@@ -118,17 +119,23 @@ class World:
         layout = self.layouts[env]
         first = self.crowd.size
         near = layout.shapes
+        far = near[:0]
         if layout.index:
-            self._is_large, self._gathered_at[env] = True, self.pose[env, :2]
+            self._is_large = True
+            self._gathered_at[env] = self.pose[env, :2]
             sight = self.robot.lidar.range + self.robot.outer_radius
             sight += math.hypot(*self.robot.lidar.offset)
             rows = layout.index.near(self.pose[env, :2], sight + SLACK)
-            near = layout.shapes[np.union1d(rows, self._surroundings[env])]
-        count = self.counts[env] = first + len(near)
+            others = self._surroundings[env]
+            near = layout.shapes[rows]
+            far = layout.shapes[others[~np.isin(others, rows, kind="table")]]
+        near_count = self.near_counts[env] = first + len(near)
+        count = self.counts[env] = near_count + len(far)
         if count > self.shapes.shape[1]:
             spare = count + count // 4 - self.shapes.shape[1]
             self.shapes = np.pad(self.shapes, ((0, 0), (0, spare), (0, 0)))
-        self.shapes[env, first:count] = near
+        self.shapes[env, first:near_count] = near
+        self.shapes[env, near_count:count] = far
 
 
 @compiled
