@@ -44,7 +44,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Sweep:
-    """Its frames hold every finished run, told apart by the columns `variant` and `seed`."""
+    """A folder of runs. Its frames hold every finished one, by `variant` and `seed`."""
 
     path: Path
 

@@ -19,7 +19,7 @@ TERMINAL = -1  # in place of a next state. Tables of values keep a spare last en
 
 @dataclass(frozen=True)
 class Graph:
-    """By state and choice of action. State 0 is the start."""
+    """A finite task's transitions, by state and choice of action. State 0 is the start."""
 
     next_states: Array
     succeeds: Array

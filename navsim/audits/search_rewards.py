@@ -72,7 +72,7 @@ class _SearchReward(RewardManager):
 
 
 class SuccessAvoidingReward(_SearchReward):
-    """Its penalty grows if the policy still succeeds after half of its training."""
+    """A reward whose penalty for success grows if the policy still succeeds half way through."""
 
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)

@@ -79,7 +79,7 @@ class Curricula:
 
 
 class _SuccessRecord:
-    """Of the episodes that began in one stage, in the order in which they began.
+    """The successes of the episodes that began in one stage, in the order in which they began.
 
     Those still running count as failures, or the quick successes would pass a stage too soon.
     """

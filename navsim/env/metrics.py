@@ -77,7 +77,7 @@ class EpisodeMetrics:
 
 
 class _Reduction:
-    """Of the values so far in each environment's episode. A NaN does not count."""
+    """Reduces the values so far in each environment's episode. A NaN does not count."""
 
     def __init__(self, kind: Reduce, num_envs: int) -> None:
         self._kind = kind

@@ -13,7 +13,10 @@ from navsim.env.types import Actions, Array, Quantity, Setup, State, SuccessMode
 
 @dataclass(frozen=True, kw_only=True)
 class Playback(Task):
-    """It has only the quantities that were recorded. An outcome that is unknown never happens."""
+    """A task that replays a recording.
+
+    It has only the quantities that were recorded. An outcome that is unknown never happens.
+    """
 
     original: Task
     recording: Recording

@@ -28,7 +28,10 @@ class Step:
 
 
 class Scorer:
-    """In training, the step count includes every environment's steps. Otherwise it is fixed."""
+    """Scores steps, and counts them for schedules.
+
+    In training, the count includes every environment's steps. Otherwise it is fixed.
+    """
 
     def __init__(
         self, manager: RewardManager, env_steps: float = 0, training: bool = False

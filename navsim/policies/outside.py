@@ -46,7 +46,7 @@ class FunctionPolicy(Policy):
 
 @dataclass
 class OnnxPolicy(OutsidePolicy):
-    """Its first input is the observation, and its first output the action.
+    """An ONNX model, whose first input is the observation and whose first output is the action.
 
     Further inputs are its memory, which starts as zeros and comes back as its last outputs.
     One that navsim exported describes itself: it reads the inputs named there and gives commands.

@@ -110,7 +110,7 @@ class SweepJob(Job):
 
 
 class ComparisonJob(SweepJob):
-    """Its `configs` are a PolicyEvaluation."""
+    """A job that evaluates one policy of a comparison. Its `configs` are a PolicyEvaluation."""
 
     def run(self, on_progress: Callable[[float], None]) -> None:
         labels = {"variant": self.id.variant, "overrides": self.id.overrides}

@@ -17,7 +17,7 @@ SAFE = np.log(0.8)
 
 
 class Posterior(NamedTuple):
-    """Of some points. Chances are logarithms."""
+    """What the surrogate expects of some points. Chances are logarithms."""
 
     inside: Array  # the chance that the mean lies as far inside as is aimed for
     passes: Array  # the chance that a confirmation finds every requirement met

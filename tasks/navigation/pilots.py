@@ -21,7 +21,10 @@ PLANE = np.array([1, 1j])
 
 
 class Pilot(ABC):
-    """For a batch of robots. A path has a row for each of its points, and complex columns."""
+    """Drives a batch of robots along paths.
+
+    A path has a row for each of its points, and complex columns.
+    """
 
     def __init__(
         self, task: NavigationRules, layouts: Sequence[Layout], paths: Sequence[Array], askew: float
@@ -95,7 +98,7 @@ class Pilot(ABC):
 
 
 class TurningPilot(Pilot):
-    """For a drive that turns on the spot. It takes up the goal's heading once it is there."""
+    """Pilots a drive that turns on the spot. It takes up the goal's heading once it is there."""
 
     @staticmethod
     def plan(task: NavigationRules, layout: Layout) -> Array:
@@ -121,8 +124,11 @@ class TurningPilot(Pilot):
 
 
 class SteeringPilot(Pilot):
-    """For a car. A path's columns are the axle's place, its heading, the curvature, and the
-    signed distance to the next stop."""
+    """Pilots a car.
+
+    A path's columns are the axle's place, its heading, the curvature, and the signed distance to
+    the next stop.
+    """
 
     @staticmethod
     def plan(task: NavigationRules, layout: Layout) -> Array:

@@ -24,7 +24,7 @@ class SquashedActor(nn.Module):
 
 
 class LstmActor(nn.Module):
-    """Its memory is the LSTM's hidden state and its cell state, side by side."""
+    """A recurrent actor, whose memory is the LSTM's hidden and cell states side by side."""
 
     rows: Tensor
 

@@ -35,7 +35,7 @@ class Scales(nn.Module):
 
 
 class EncodedEnv(VecEnv):
-    """It gives encoded observations and the reward as it is, and measures both."""
+    """Gives SB3 the encoded observations and the reward as it is, and measures both."""
 
     def __init__(self, env: Environment, scales: Scales) -> None:
         self._env = env

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class NotExportableError(Exception):
-    """Its message says why, to follow a term's name."""
+    """A term cannot be exported. The message says why, and follows the term's name."""
 
 
 class Code(NamedTuple):

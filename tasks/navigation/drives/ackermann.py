@@ -12,7 +12,7 @@ from .drive import Drive, usual_wheel_radius
 
 
 class Ackermann(Drive):
-    """Its commands are the speed of the unsteered axle, and a bicycle's steering angle."""
+    """A car, commanded by the speed of its unsteered axle and a bicycle's steering angle."""
 
     is_steered = True
     motion_quantities = ("forward_speed", "steering")

@@ -48,7 +48,7 @@ class Chassis:
 
 @dataclass(frozen=True)
 class Dimensions:
-    """Those that a config gives. The rest come from the URDF, or follow from the outline."""
+    """The dimensions that a config gives. The rest come from the URDF or from the outline."""
 
     track: float | None = None
     wheelbase: float | None = None

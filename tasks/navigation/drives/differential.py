@@ -12,7 +12,7 @@ from .drive import Drive, usual_wheel_radius
 
 
 class Differential(Drive):
-    """Its commands are the speed ahead and the turn rate."""
+    """A drive that is commanded by its speed ahead and its turn rate."""
 
     motion_quantities = ("forward_speed", "turn_rate")
 

@@ -11,7 +11,7 @@ from .drive import Drive
 
 
 class Holonomic(Drive):
-    """Its commands are the speed ahead, the speed to the left, and the turn rate."""
+    """A drive that is commanded by its speed ahead, its speed to the left, and its turn rate."""
 
     moves_sideways = True
     motion_quantities = ("forward_speed", "lateral_speed", "turn_rate")

@@ -97,8 +97,11 @@ def _in_sight(seen: Mapping[str, Array], name: str) -> Array:
 def avoidance(
     positions: Array, velocities: Array, radius: float, horizon: float, dt: float
 ) -> tuple[Array, Array]:
-    """For each neighbour: the least change of velocity to the edge of its velocity obstacle, and
-    that edge's outward normal. `velocities` are the robot's, relative to theirs."""
+    """Return the least change of velocity to the edge of each velocity obstacle.
+
+    There is one for each neighbour. Also return that edge's outward normal. `velocities` are the
+    robot's, relative to theirs.
+    """
     changes, normals = np.zeros((2, len(positions)), complex)
     for k, (position, velocity) in enumerate(zip(positions, velocities, strict=True)):
         overlaps = abs(position) <= radius

@@ -45,8 +45,11 @@ def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
 def next_layout(
     scene: Scene, last: Layout, pose: Array, seed: int, leg: int, constraints: Constraints
 ) -> Layout:
-    """The same world with another goal: one that the scene gives some other episode, and that fits
-    this one. Where none does, as where the goal is fixed, the robot is sent back."""
+    """Return the same world with another goal.
+
+    That is one that the scene gives some other episode, and that fits this one. Where none does, as
+    where the goal is fixed, the robot is sent back.
+    """
     least = constraints.arrival_radius + scene.start_margin
     near, far = getattr(scene, "goal_distance", None) or (least, math.inf)
     others = (scene.layout(s, constraints) for s in _other_seeds(seed, NEXT, leg))

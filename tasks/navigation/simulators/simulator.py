@@ -6,7 +6,7 @@ from navsim import Array
 
 
 class Simulator(ABC):
-    """It moves the robots, and sets the world's pose, velocity and hit."""
+    """Moves the robots, and sets the world's pose, velocity and hit."""
 
     def reset(self, envs: Array) -> None:  # noqa: B027
         """Take up the world's new layouts in these environments."""

@@ -19,7 +19,7 @@ FAR = 20.0  # metres
 
 @dataclass(frozen=True)
 class Joint:
-    """In the frame of the URDF's root."""
+    """A joint, in the frame of the URDF's root."""
 
     name: str
     place: Array

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Model:
-    """Its root link lies at the centre of the robot's outline, with x ahead."""
+    """A robot's model. Its root link lies at the centre of the outline, with x ahead."""
 
     text: str
     height: float  # of that link, at rest on the ground
