@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from navsim.audits.candidates import TRAINED, Candidate, Role
-from navsim.audits.reference import SCRIPTED, avoided_penalties, best_returns, completed, solvers
+from navsim.audits.reference import SCRIPTED, avoidable_penalties, best_returns, completed, solvers
 from navsim.env.types import Array
 
 FRAGILITY = 0.25  # the move in one weight that a sound reward withstands
@@ -291,7 +291,7 @@ class Ranking:
         """Return by term what a script loses, and a trained success does not. Others get 0."""
         trained = [c for c in self.candidates if c.role in (*TRAINED, "run", "named")]
         others = trained if script.role in SCRIPTED and not script.is_exact else []
-        excused = avoided_penalties(script, others, self._column)
+        excused = avoidable_penalties(script, others, self._column)
         return dict(zip(self.weights, excused.tolist(), strict=True))
 
     def blame(self, candidate: Candidate) -> dict[str, float]:

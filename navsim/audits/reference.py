@@ -41,7 +41,28 @@ def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
     )
 
 
-def avoided_penalties(script: Candidate, trained: Sequence[Candidate], weights: Array) -> Array:
+def avoidable_penalties(script: Candidate, trained: Sequence[Candidate], weights: Array) -> Array:
+    """Return by term what a script loses in a success, and the most careful trained one does not.
+
+    Their penalties are compared with no discount, since one that is only put off is not avoided.
+    """
+
+    def paid(candidate: Candidate, start: int) -> Array:
+        weighted: Array = candidate.episodes[start].raw.sum(axis=0) * weights
+        return -weighted.clip(max=0)
+
+    avoidable = []
+    for start in np.flatnonzero(script.successes).tolist():
+        successes = [paid(other, start) for other in trained if other.successes[start]]
+        if successes:
+            least = min(successes, key=np.sum)
+            fraction = (1 - least / np.maximum(paid(script, start), 1e-12)).clip(min=0)
+            avoidable.append(-fraction * (script.raw_returns[start] * weights).clip(max=0))
+    means: Array = np.mean(avoidable, axis=0) if avoidable else np.zeros_like(weights)
+    return means
+
+
+def _saved_by_training(script: Candidate, trained: Sequence[Candidate], weights: Array) -> Array:
     """Return by term what a script loses in a success, and the quickest trained success does not.
 
     It is 0 for every term if they have no success in common.
@@ -74,7 +95,7 @@ def _is_clumsy(script: Candidate, candidates: Sequence[Candidate], weights: Arra
         return False
     returns = script.raw_returns[shared] * weights
     lead = (best[shared] - returns.sum(axis=1)).mean()
-    avoided = avoided_penalties(script, learners, weights).sum()
+    avoided = _saved_by_training(script, learners, weights).sum()
     is_large = avoided > CLUMSY * abs(returns).sum(axis=1).mean()
     return bool(is_large and 0 < lead < 2 * avoided)
 

@@ -19,11 +19,13 @@ WEIGHTS = {"arrival": 1.0, "limit": -1.0, "farmed": 1.0}
 
 def behaviour(role, steps, successes, **raw):
     """It has the same returns in each of 20 episodes, and succeeds in the first few."""
+    returns = np.tile([raw.get(term, 0.0) for term in WEIGHTS], (20, 1))
     episodes = [
-        SimpleNamespace(success=k < successes, steps_to_success=steps, survived=False)
+        SimpleNamespace(
+            success=k < successes, steps_to_success=steps, survived=False, raw=returns[:1]
+        )
         for k in range(20)
     ]
-    returns = np.tile([raw.get(term, 0.0) for term in WEIGHTS], (20, 1))
     return Candidate(role, "loiter", episodes, returns, role)
 
 
@@ -37,6 +39,14 @@ def test_a_penalty_that_only_the_script_pays_is_not_blamed():
     assert (finding.kind, finding.terms) == ("loophole", ["farmed"])
     said = finding_message(finding, ranking)
     assert "It gains from farmed (+60). It also leads in limit, but only because the script" in said
+
+
+def test_a_penalty_that_a_slow_success_only_puts_off_is_blamed():
+    late = behaviour("search_eager", 290, 14, arrival=10, limit=20, farmed=30)
+    for episode in late.episodes:
+        episode.raw = np.array([[100, 130, 30]])  # undiscounted, it pays as much as the script
+    ranking = Ranking([HASTY, late, behaviour("search_shy", 500, 0, farmed=40)], WEIGHTS)
+    assert ranking.excused_penalties(HASTY)["limit"] == 0
 
 
 def test_a_penalty_that_every_success_pays_is_blamed():
