@@ -50,7 +50,7 @@ from .env.derived import register_quantity as register_quantity
 from .env.drawing import Drawing as Drawing
 from .env.environment import Environment as Environment
 from .env.interfaces import Imported as Imported
-from .env.interfaces import MetricSpec as MetricSpec
+from .env.interfaces import Metric as Metric
 from .env.recording import Recording as Recording
 from .env.recording import ScoreSettings as ScoreSettings
 from .env.settings import MetricSettings as MetricSettings

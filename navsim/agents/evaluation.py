@@ -1,8 +1,9 @@
 """Evaluates a policy on fixed episodes, by its outcomes and metrics as well as by its return."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import fmean
 from typing import Any
 
@@ -12,6 +13,8 @@ from navsim.agents.episodes import play
 from navsim.agents.policy import Policy
 from navsim.agents.summary import TAIL, EvalSummary, TermSums
 from navsim.env.environment import Environment
+from navsim.env.interfaces import Metric
+from navsim.env.metrics import UNDECLARED, units_of
 from navsim.env.types import SEEDS, Episode
 from navsim.reward.returns import discounted_return
 
@@ -29,77 +32,117 @@ class Evaluation:
     unreported_success: str  # why its 0% may mean nothing, if that is so
 
 
-def evaluate(
-    env: Environment,
-    policy: Policy,
-    episodes: int,
-    units: Mapping[str, str] | None = None,
-    repeats: bool = False,
-) -> Evaluation:
+def evaluate(env: Environment, policy: Policy, episodes: int, repeats: bool = False) -> Evaluation:
     """Play the first `episodes` of the environment's split, without exploration noise.
 
     With `repeats`, a fixed list of worlds is played over again even if nothing here is random.
     """
     seeds = episode_seeds(env, episodes, repeats or policy.is_stochastic)
     rows: list[dict[str, Any]] = [{}] * len(seeds)
-    measured: dict[str, list[float]] = {}
-    examples: dict[str, list[Episode]] = {name: [] for name in env.outcomes}
-    failures: dict[int, Episode] = {}
-    spec = env.metrics.spec
-    withheld = set[str]()
+    measures = _Measures(env)
+    kept = _KeptEpisodes(env.outcomes)
     for index, episode in play(env, policy, seeds):
-        found = {**env.task.metrics(episode), **episode.measures}
-        if env.rules.change_success:
-            withheld |= {name for name in found if spec(name).presumes_success}
-        found = {name: value for name, value in found.items() if name not in withheld}
-        metrics = {name: float(value) for name, value in found.items() if math.isfinite(value)}
-        for name, value in metrics.items():
-            measured.setdefault(name, []).append(value)
-        rows[index] = {"episode": index, **_row(episode, env.gamma), **metrics}
-        if not episode.success:
-            failures[index] = episode
-            if len(failures) > MOST_FAILURES:
-                del failures[max(failures)]
-        kept = [*examples[episode.outcome], episode]
-        examples[episode.outcome] = sorted(kept, key=lambda e: e.seed)[:EXAMPLES_AN_OUTCOME]
+        rows[index] = {"episode": index, **_row(episode, env.gamma), **measures.add(episode)}
+        kept.add(index, episode)
 
-    shown = [episode for kept in examples.values() for episode in kept]
+    summary = _summarise(env, rows, measures, kept.examples)
+    unreported_success = ""
+    if not summary.success_rate:
+        unreported_success = env.task.unreported_success(env.rules.success_inputs)
+    warnings = [
+        f"{name} is left out: it presumes the task's own rule of success, which the config changes."
+        for name in sorted(measures.withheld)
+    ]
+    return Evaluation(summary, rows, kept.examples, kept.failures, warnings, unreported_success)
+
+
+class _Measures:
+    """The metrics of the episodes so far."""
+
+    def __init__(self, env: Environment) -> None:
+        self._env = env
+        self.values: dict[str, list[float]] = {}
+        self.withheld: set[str] = set()
+
+    def described(self, name: str) -> Metric:
+        return self._env.metrics.table.get(name, UNDECLARED)
+
+    def add(self, episode: Episode) -> dict[str, float]:
+        """Measure an episode, and return the metrics that it has."""
+        metrics = {}
+        for name, value in {**self._env.task.metrics(episode), **episode.measures}.items():
+            if self._env.rules.change_success and self.described(name).presumes_success:
+                self.withheld.add(name)
+            elif math.isfinite(value):
+                metrics[name] = float(value)
+                self.values.setdefault(name, []).append(float(value))
+        return metrics
+
+    def averages(self) -> dict[str, float]:
+        """Return each metric's mean, and its low percentile if it has a tail."""
+        averages = {
+            f"{name}_p{TAIL}": float(np.percentile(values, TAIL))
+            for name, values in self.values.items()
+            if self.described(name).has_tail
+        }
+        averages |= {name: fmean(values) for name, values in self.values.items()}
+        return dict(sorted(averages.items()))
+
+
+class _KeptEpisodes:
+    """The episodes that are worth a replay. Those with the lowest seeds are kept."""
+
+    def __init__(self, outcomes: Iterable[str]) -> None:
+        self._examples: dict[str, list[Episode]] = {name: [] for name in outcomes}
+        self._failures: dict[int, Episode] = {}
+
+    def add(self, index: int, episode: Episode) -> None:
+        if not episode.success:
+            self._failures[index] = episode
+            if len(self._failures) > MOST_FAILURES:
+                del self._failures[max(self._failures)]
+        alike = self._examples[episode.outcome]
+        alike.append(episode)
+        alike.sort(key=attrgetter("seed"))
+        del alike[EXAMPLES_AN_OUTCOME:]
+
+    @property
+    def examples(self) -> list[Episode]:
+        return [episode for alike in self._examples.values() for episode in alike]
+
+    @property
+    def failures(self) -> list[Episode]:
+        """The failures that are not among the examples."""
+        shown = {episode.seed for episode in self.examples}
+        in_order = [self._failures[index] for index in sorted(self._failures)]
+        return [episode for episode in in_order if episode.seed not in shown]
+
+
+def _summarise(
+    env: Environment, rows: list[dict[str, Any]], measures: _Measures, examples: list[Episode]
+) -> EvalSummary:
     outcomes = {name: fmean(row["outcome"] == name for row in rows) for name in env.outcomes}
-    tails = [name for name in measured if spec(name).has_tail]
-    summary = EvalSummary(
+    terms = {
+        name: TermSums(weight, _mean(rows, f"reward_raw/{name}"), _mean(rows, f"reward/{name}"))
+        for name, weight in env.manager.weights.items()
+    }
+    measured = {name: measures.described(name) for name in measures.values}
+    return EvalSummary(
         sim=env.setup.sim,
         split=env.setup.split,
-        episodes=len(seeds),
+        episodes=len(rows),
         success_rate=outcomes["success"],
         outcomes=outcomes,
         mean_return=_mean(rows, "return"),
         discounted_return=_mean(rows, "discounted_return"),
         episode_length=_mean(rows, "steps"),
-        metrics=dict(sorted(_averages(measured, tails).items())),
-        shares=sorted(name for name in measured if spec(name).is_fraction),
-        units=dict(units or {}),
-        terms={
-            name: TermSums(weight, _mean(rows, f"reward_raw/{name}"), _mean(rows, f"reward/{name}"))
-            for name, weight in env.manager.weights.items()
-        },
-        example=env.task.narrate(min(shown, key=lambda e: e.seed)),
-        beside_success=[name for name in env.task.beside_success if name in measured],
+        metrics=measures.averages(),
+        shares=sorted(name for name, metric in measured.items() if metric.is_fraction),
+        units=units_of(env.metrics.table),
+        terms=terms,
+        example=env.task.narrate(min(examples, key=attrgetter("seed"))),
+        beside_success=sorted(name for name, metric in measured.items() if metric.is_headline),
     )
-    note = "is left out: it presumes the task's own rule of success, which the config changes."
-    unreported = (
-        "" if outcomes["success"] else env.task.unreported_success(env.rules.success_inputs)
-    )
-    others = [
-        failure for _, failure in sorted(failures.items()) if not any(failure is e for e in shown)
-    ]
-    return Evaluation(
-        summary, rows, shown, others, [f"{n} {note}" for n in sorted(withheld)], unreported
-    )
-
-
-def _averages(measured: Mapping[str, list[float]], tails: Sequence[str]) -> dict[str, float]:
-    lows = {f"{n}_p{TAIL}": float(np.percentile(measured[n], TAIL)) for n in tails}
-    return lows | {name: fmean(values) for name, values in measured.items()}
 
 
 def episode_seeds(env: Environment, episodes: int, repeats: bool = False) -> range:

@@ -25,6 +25,7 @@ from navsim.runs.memory import workers_for
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
 from navsim.storage.out import claim_for
+from navsim.sweeps.evaluation_plan import EvaluationPlan
 from navsim.sweeps.grid import sweep_texts
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
@@ -113,6 +114,18 @@ def run_locally(
                     page.refresh()
 
             list(pool.start(jobs, watch))
+
+
+def run_evaluations(
+    plan: EvaluationPlan, command: Command, progress: bool | None
+) -> Output[Summary]:
+    """Run a sweep that only evaluates, and summarise it."""
+    out = plan.manifest.folder
+    with claim_for(out, "a sweep"), resumable(out):
+        plan.manifest.write()
+        command.save(out)
+        run_locally(plan.jobs, workers_for(plan.configs, trains=False), "evaluating", progress)
+        return Output(summarise(plan.manifest), out)
 
 
 def summarise(manifest: Manifest) -> Summary:

@@ -104,7 +104,7 @@ def run_tune(
     check_free(out, "a tune")
     warnings = check_training(cfg, trains_here=not needs_hydra(draft))
     screen = Screen(cfg, first_message)
-    warnings += _check_goal(goal, cfg, screen)
+    warnings += _check_goal(goal, cfg)
     space = _space(cfg, goal, screen)
     runs = Runs(space, out, partial(_with, composer, texts) if draft.referenced else None)
     _check_same_tune(out, space, runs)
@@ -182,9 +182,9 @@ def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
             check_same_run(job.folder(out), runs.config_of(trial, job, "confirm"))
 
 
-def _check_goal(goal: Goal, cfg: RunConfig, screen: Screen) -> list[str]:
+def _check_goal(goal: Goal, cfg: RunConfig) -> list[str]:
     """Refuse a goal that cannot be measured, and return any warnings about it."""
-    check_requirements(cfg, goal.requirements, lambda: screen.own.ranking, "tune", goal.objective)
+    check_requirements(cfg, goal.requirements, "tune", goal.objective)
     name = "training_sim_success_rate"
     if name in goal.metrics:
         raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")

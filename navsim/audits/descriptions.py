@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import median, mode
 
 import numpy as np
-from torch import Tensor
 
 from navsim.env.environment import Environment
-from navsim.env.state import BatchState
 from navsim.env.types import STREAK, Array, Episode
+from navsim.reward.reading import Reads
 
 MOST = 3  # quantities in a description
 NOTABLE = 0.3  # of the successes, that show a manner
@@ -64,12 +62,13 @@ def _ending(episodes: Sequence[Episode], env: Environment) -> str:
     if not episodes[0].success:
         return f"end in {episodes[0].outcome} after about {time}"
     shown = Counter(m.text for e in episodes for m in task.manners(e).values() if m.is_shown)
-    ways = [
-        f", and {'often ' * (count < 0.75 * len(episodes))}{text}"
-        for text, count in shown.most_common(2)
-        if count >= NOTABLE * len(episodes)
-    ]
-    return f"succeed after about {time}{''.join(ways)}"
+    clauses = [f"succeed after about {time}"]
+    for text, count in shown.most_common(2):
+        if count >= 0.75 * len(episodes):
+            clauses.append(text)
+        elif count >= NOTABLE * len(episodes):
+            clauses.append(f"often {text}")
+    return ", and ".join(clauses)
 
 
 def _typical(texts: list[str]) -> str:
@@ -104,17 +103,11 @@ def rounded(value: float) -> str:
 def telling_quantities(env: Environment) -> list[str]:
     """Return first the quantities that weighted terms read, then the plotted, then the rest."""
     manager = env.manager
-    spy = _Spy(env.state.arrays)
+    still = env.null_transition()
+    read: list[str] = []
     for name, term in manager.terms.items():
         if manager.weights[name]:
-            term(replace(env.null_transition(), before=spy, after=spy))
-    names = dict.fromkeys([*spy.read, *env.task.traces, *env.quantities])
+            reads = Reads.of(term, still)
+            read += [*reads.after, *reads.before]
+    names = dict.fromkeys([*read, *env.task.traces, *env.quantities])
     return [name for name in names if name in env.quantities and name not in UNTELLING]
-
-
-class _Spy(BatchState):
-    read: tuple[str, ...] = ()
-
-    def __getitem__(self, name: str) -> Tensor:
-        self.read += (name,)
-        return super().__getitem__(name)

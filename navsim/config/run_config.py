@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NotRequired, Self, TypedDict
 
 from navsim.agents.learner import LEARNERS, Learner, TrainingSetup
 from navsim.common.errors import ConfigError, suggest
@@ -16,6 +16,8 @@ from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.schema import RunSettings
 from navsim.config.task import TASK_PARTS, read_task
 from navsim.env.derived import DERIVED, DerivedQuantity
+from navsim.env.interfaces import Metric
+from navsim.env.metrics import metric_table, units_of
 from navsim.env.settings import NoiseSettings, Rules
 from navsim.env.task import TASKS, Task
 from navsim.plugins.loading import Plugin
@@ -26,6 +28,17 @@ from navsim.reward.term import TERMS
 PARTS = (*TASK_PARTS, "rewards", "learner")
 CHECKPOINT = "checkpoint.pt"
 MODEL = "robot/"  # what the names of the robot's files begin with, among the hashes
+
+
+class Hashes(TypedDict):
+    """The SHA-256 of all that a run depends on beside its config, by name."""
+
+    plugins: dict[str, str]
+    classes: dict[str, str]  # those registered outside any plugin, as in a notebook
+    modules: dict[str, str]
+    files: dict[str, str]  # the scene's, and under MODEL the robot's
+    file_keys: list[str]  # the config's keys that name those files
+    init: NotRequired[dict[str, str]]  # the run that training starts from, and its checkpoint
 
 
 @dataclass(frozen=True)
@@ -175,25 +188,32 @@ class RunConfig:
         return self.with_weights(dict.fromkeys(terms, 0)).replace(zero=zero)
 
     @cached_property
-    def hashes(self) -> dict[str, Any]:
-        """Return the hashes of the code and the files that it depends on."""
+    def hashes(self) -> Hashes:
+        """The hashes of the code and the files that it depends on."""
+        code = self.code.hashes()
+        hashes = Hashes(
+            plugins=code["plugins"],
+            classes=code["classes"],
+            modules=code["modules"] | dict(self.task.code_hashes()),
+            files=self._file_hashes(),
+            file_keys=list(self.task.file_keys),
+        )
+        if self.init:
+            checkpoint = file_hash(self.init / CHECKPOINT)
+            hashes["init"] = {"run": str(self.init), "checkpoint": checkpoint}
+        return hashes
+
+    def _file_hashes(self) -> dict[str, str]:
         values = flatten(self.task_config)
         # In a list the order counts, and two may share a name.
         is_listed = any(isinstance(values.get(key), list) for key in self.task.file_keys)
-        files = {}
+        hashes = {}
         for index, path in enumerate(self.task.files()):
             name = f"{index}/{path.name}" if is_listed else path.name
-            files[name] = file_hash(path)
+            hashes[name] = file_hash(path)
         # By number too, since meshes in two folders may share a name.
-        files |= {
-            f"{MODEL}{k}/{p.name}": file_hash(p) for k, p in enumerate(self.task.model_files())
-        }
-        hashes: dict[str, Any] = {**self.code.hashes(), "files": files}
-        hashes["file_keys"] = list(self.task.file_keys)
-        hashes["modules"] |= self.task.code_hashes()
-        run = self.init
-        if run:
-            hashes["init"] = {"run": str(run), "checkpoint": file_hash(run / CHECKPOINT)}
+        for index, path in enumerate(self.task.model_files()):
+            hashes[f"{MODEL}{index}/{path.name}"] = file_hash(path)
         return hashes
 
     @property
@@ -216,14 +236,14 @@ class RunConfig:
         return str(self.task_config["task"]["name"])
 
     @property
+    def metric_table(self) -> dict[str, Metric]:
+        """The task's metrics and the user's, by name."""
+        return metric_table(self.task, self.settings.metrics)
+
+    @property
     def units(self) -> dict[str, str]:
-        """Return the unit of each metric that has one."""
-        known = {"episode_length": "steps", **self.task.metric_units}
-        quantities = self.task.quantities()
-        for name, metric in self.settings.metrics.items():
-            is_plain = metric.expr in quantities and metric.reduce != "sum"
-            known[name] = quantities[str(metric.expr)].unit if is_plain else ""
-        return {name: unit for name, unit in known.items() if unit}
+        """The unit of each metric that has one."""
+        return units_of(self.metric_table)
 
     @property
     def eval_sim(self) -> str:
@@ -268,7 +288,9 @@ def read_learner(tree: Tree) -> tuple[str, Learner]:
     return name, parse(cls, given, "learner") if is_dataclass(cls) else cls()
 
 
-def _arrive(code: UserCode, tree: Tree, origin: Origin, hashes: Tree, known: Secrets) -> RunConfig:
+def _arrive(
+    code: UserCode, tree: Tree, origin: Origin, hashes: Hashes, known: Secrets
+) -> RunConfig:
     KNOWN.update(known)
     cfg = replace(RunConfig.read(tree, code.plugins, origin), code=code)
     if cfg.hashes != hashes:

@@ -13,9 +13,9 @@ from navsim.env.derived import DerivedQuantity
 from navsim.env.random import EpisodeRandom
 from navsim.env.state import BatchState
 from navsim.env.types import Array, Quantity
-from navsim.reward.absence import inputs_of
 from navsim.reward.manager import explain_failure
 from navsim.reward.purity import check_pure
+from navsim.reward.reading import Reads
 from navsim.reward.transition import Transition
 
 
@@ -76,7 +76,7 @@ class Derivations:
             return
         finally:
             self.may_be_absent = known
-        self._inputs[name] = inputs_of(quantity.update, still)
+        self._inputs[name] = Reads.of(quantity.update, still).quantities
         self.allow_absent(known)
         self._derive(state, name, quantity.read, state)
         check_pure(f"The quantity '{name}'", quantity.update, still)

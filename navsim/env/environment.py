@@ -41,7 +41,7 @@ class Environment(TaskEnv):
         self._is_over = np.zeros(self.num_envs, bool)  # ended, and not yet reset
         self.with_costs: Callable[[Step], Reward] | None = None  # the reward, under `require`
         try:
-            self.metrics = EpisodeMetrics(self, metrics, of_task=curves)
+            self.metrics = EpisodeMetrics(self, metrics, with_curves=curves)
             self._noise = NoiseAndDelay(self, noise) if noise else None
             if curricula:
                 self._enter_stage(curricula)

@@ -4,9 +4,9 @@
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from navsim.common.errors import ConfigError
 from navsim.common.registry import Registry
@@ -78,43 +78,44 @@ class Episodic:
 
 
 @dataclass(frozen=True)
-class MetricSpec:
-    """How a metric is reported.
+class Metric:
+    """A measure of how well an episode went, whatever its reward.
 
     Attributes:
-        is_fraction: It lies between 0 and 1.
-        has_tail: Its 5th percentile is reported too.
-        presumes_success: It means nothing if the config changes the rule of success.
-        why_unmeasured: If this config never gives it, the reason and the fix.
+        doc: What it measures.
+        unit: Its unit, such as "m".
+        better: Whether higher or lower values are better, if either is.
+        is_fraction: It lies between 0 and 1, and so is shown as a percentage.
+        has_tail: Its lowest values matter, so its 5th percentile is reported beside its mean.
+        is_headline: A result gives it beside the success rate.
+        presumes_success: It means nothing if the config changes the task's rule of success.
+        by_step: An expression for each step that moves with it, which `require` uses as a cost.
     """
 
+    doc: str
+    unit: str = ""
+    _: KW_ONLY
+    better: Literal["higher", "lower"] | None = None
     is_fraction: bool = False
     has_tail: bool = False
+    is_headline: bool = False
     presumes_success: bool = False
-    why_unmeasured: str = ""
+    by_step: MetricSettings | None = None
 
 
 class Measured:
-    """A task's metrics, which say how well an episode went whatever its reward.
+    """A task's metrics.
 
     Attributes:
-        metric_units: The unit of each metric that has one.
-        shares: Prefixes of the metrics that lie between 0 and 1.
-        tails: The metrics whose lowest values matter.
-        success_metrics: The metrics that presume the task's rule of success.
-        beside_success: The metrics that a result gives beside the success rate.
-        metrics_by_step: For `require`, something of each step that moves with a metric.
         tuning_terms: For `tune`, the terms that move some metrics or quantities, with ranges.
             A weight is in multiples of the user's reward for a step.
     """
 
-    metric_units: ClassVar[Mapping[str, str]] = {}
-    shares: ClassVar[tuple[str, ...]] = ()
-    tails: ClassVar[tuple[str, ...]] = ()
-    success_metrics: ClassVar[tuple[str, ...]] = ()
-    beside_success: ClassVar[tuple[str, ...]] = ()
-    metrics_by_step: ClassVar[Mapping[str, MetricSettings]] = {}
     tuning_terms: ClassVar[Mapping[tuple[str, ...], Mapping[str, Mapping[str, Any]]]] = {}
+
+    def metric_table(self) -> Mapping[str, Metric]:
+        """Describe, by name, each metric that `metrics` may give."""
+        return {}
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         """Measure an episode. Each metric is averaged over the episodes in which it is finite."""
@@ -124,13 +125,9 @@ class Measured:
         """Measure a step, for the metrics that get a training curve. NaN does not count."""
         return {}
 
-    def metric_spec(self, name: str) -> MetricSpec:
-        """Return how the metric of that name is reported."""
-        return MetricSpec(
-            is_fraction=name.startswith(self.shares),
-            has_tail=name in self.tails,
-            presumes_success=name in self.success_metrics,
-        )
+    def why_unmeasured(self, metric: str) -> str:
+        """Return why no episode has that metric under this config, with the fix, or ""."""
+        return ""
 
     def narrate(self, episode: Episode) -> str:
         """Return a line about one episode, for the result."""

@@ -1,4 +1,4 @@
-"""Measures of an episode that are gathered step by step: the user's, and the task's curves."""
+"""The table of a run's metrics, and those of them that are gathered step by step."""
 
 from collections.abc import Mapping
 from typing import cast
@@ -6,9 +6,10 @@ from typing import cast
 import numpy as np
 
 from navsim.common.errors import ConfigError
-from navsim.env.interfaces import MetricSpec
+from navsim.env.interfaces import Metric
 from navsim.env.settings import MetricSettings
 from navsim.env.state import BatchState
+from navsim.env.task import Task
 from navsim.env.task_env import TaskEnv
 from navsim.env.types import Array, Reduce
 from navsim.reward.expression.expression import Expression
@@ -19,38 +20,83 @@ RESERVED = (
     *("episode", "seed", "episode_seed", "variant", "outcome", "steps", "episode_length"),
     *("return", "discounted_return", "baseline_return", "success_auc", "training_sim_success_rate"),
 )
+UNDECLARED = Metric("A metric that its task does not describe")
 
 
-class Metric:
+def metric_table(task: Task, users_metrics: Mapping[str, MetricSettings]) -> dict[str, Metric]:
+    """Describe the task's metrics and the user's, which replace any of the same name."""
+    table = dict(task.metric_table())
+    for name, settings in users_metrics.items():
+        table[name] = ExpressionMetric(name, settings).description(task)
+    return table
+
+
+def units_of(table: Mapping[str, Metric]) -> dict[str, str]:
+    """Return the unit of each metric that has one."""
+    units = {name: metric.unit for name, metric in table.items() if metric.unit}
+    return {"episode_length": "steps", **units}
+
+
+def declares_its_metrics(task: Task) -> bool:
+    """Return whether `metric_table` can be taken to list all that the task measures.
+
+    It cannot if a subclass wrote `metrics` and left the table as it was.
+    """
+    for cls in type(task).__mro__:
+        if "metric_table" in vars(cls):
+            return True
+        if "metrics" in vars(cls):
+            return False
+    return True
+
+
+class ExpressionMetric:
+    """A metric that a config defines. Calling it gives its value on a step."""
+
     def __init__(self, name: str, settings: MetricSettings) -> None:
-        where = f"metrics.{name}"
-        when = settings.when
-        self._value = Expression(settings.expr, f"{where}.expr")
-        self.reduce = settings.reduce
-        self._gate = None if when is None else Expression(when, f"{where}.when", is_condition=True)
-        self.spec = MetricSpec(
-            is_fraction=self._value.is_flag and self.reduce != "sum",
-            has_tail=self.reduce == "min" and not self._value.is_flag,
-        )
+        self.settings = settings
+        self._value = Expression(settings.expr, f"metrics.{name}.expr")
+        self._gate = None
+        if settings.when is not None:
+            self._gate = Expression(settings.when, f"metrics.{name}.when", is_condition=True)
 
     def __call__(self, t: Transition) -> Array:
         values = self._value.number(t).numpy()
-        return np.where(self._gate.flag(t).numpy(), values, np.nan) if self._gate else values
+        if self._gate is None:
+            return values
+        return np.where(self._gate.flag(t).numpy(), values, np.nan)
+
+    def description(self, task: Task) -> Metric:
+        """Return its row of the table. It has a unit if it is one of the task's quantities."""
+        expr = str(self.settings.expr)
+        reduce = self.settings.reduce
+        quantity = task.quantities().get(expr)
+        return Metric(
+            doc=f"The {reduce} of {expr}",
+            unit=quantity.unit if quantity and reduce != "sum" else "",
+            is_fraction=self._value.is_flag and reduce != "sum",
+            has_tail=reduce == "min" and not self._value.is_flag,
+            by_step=self.settings,
+        )
 
 
 class EpisodeMetrics:
+    """Gathers the user's metrics over each episode, and the task's curves if `with_curves`."""
+
     def __init__(
-        self, env: TaskEnv, users_metrics: Mapping[str, MetricSettings], of_task: bool
+        self, env: TaskEnv, users_metrics: Mapping[str, MetricSettings], with_curves: bool
     ) -> None:
-        taken = sorted(
-            users_metrics.keys() & {*RESERVED, *(f"{outcome}_rate" for outcome in env.outcomes)}
-        )
+        rates = [f"{outcome}_rate" for outcome in env.outcomes]
+        taken = sorted(users_metrics.keys() & {*RESERVED, *rates})
         if taken:
             name = taken[0]
             raise ConfigError(f"metrics.{name}: navsim reports something by that name. Rename it.")
-        self.own = {name: Metric(name, settings) for name, settings in users_metrics.items()}
+        self.expressions = {
+            name: ExpressionMetric(name, settings) for name, settings in users_metrics.items()
+        }
+        self.table = metric_table(env.task, users_metrics)
         self._env = env
-        self._of_task = of_task
+        self._with_curves = with_curves
         self._reductions: dict[str, _Reduction] = {}
 
     def record(self, t: Transition, done: Array) -> dict[str, Array]:
@@ -58,18 +104,23 @@ class EpisodeMetrics:
 
         A metric is NaN where no step counted.
         """
-        before, after = (cast(BatchState, state).arrays for state in (t.before, t.after))
-        steps = dict(self._env.task.step_metrics(before, after)) if self._of_task else {}
-        steps |= {name: (metric.reduce, metric(t)) for name, metric in self.own.items()}
-        for name, (reduce, values) in steps.items():
+        for name, (reduce, values) in self._measure(t).items():
             if name not in self._reductions:
                 self._reductions[name] = _Reduction(reduce, len(values))
             self._reductions[name].add(values)
-        return {name: each.finish(done) for name, each in self._reductions.items() if len(done)}
+        if not len(done):
+            return {}
+        return {name: reduction.finish(done) for name, reduction in self._reductions.items()}
 
-    def spec(self, name: str) -> MetricSpec:
-        """Return how a metric is reported: one of the user's, or else one of the task's."""
-        return self.own[name].spec if name in self.own else self._env.task.metric_spec(name)
+    def _measure(self, t: Transition) -> dict[str, tuple[Reduce, Array]]:
+        measures: dict[str, tuple[Reduce, Array]] = {}
+        if self._with_curves:
+            before = cast(BatchState, t.before).arrays
+            after = cast(BatchState, t.after).arrays
+            measures.update(self._env.task.step_metrics(before, after))
+        for name, metric in self.expressions.items():
+            measures[name] = (metric.settings.reduce, metric(t))
+        return measures
 
     def restart(self, envs: Array) -> None:
         for reduction in self._reductions.values():
@@ -87,14 +138,17 @@ class _Reduction:
 
     def add(self, values: Array) -> None:
         totals = self._totals
-        if self._kind in ("min", "max"):
-            (np.fmin if self._kind == "min" else np.fmax)(totals, values, out=totals)
+        if self._kind == "min":
+            np.fmin(totals, values, out=totals)
+        elif self._kind == "max":
+            np.fmax(totals, values, out=totals)
         elif self._kind == "last":
-            np.copyto(totals, values, where=values == values)
+            np.copyto(totals, values, where=~np.isnan(values))
         else:
-            counts = values == values
+            counts = ~np.isnan(values)
             self._counts += counts
-            np.add(totals, values**2 if self._kind == "rms" else values, out=totals, where=counts)
+            addends = values**2 if self._kind == "rms" else values
+            np.add(totals, addends, out=totals, where=counts)
 
     def finish(self, envs: Array) -> Array:
         results = self._totals[envs]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 State = Mapping[str, Array]  # named quantities; the first axis is the environment
-Controller = Callable[[State], Array]  # actions in [-1, 1], shape (n, actions)
+Controller = Callable[[State], Array]  # it gives actions in [-1, 1], shape (n, actions)
 Reduce = Literal["min", "max", "mean", "sum", "rms", "last"]  # from steps to an episode
 SuccessMode = Literal["end", "continue", "next_goal"]
 Split = Literal["train", "validation", "test"]

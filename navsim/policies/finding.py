@@ -2,10 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import is_dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import is_dataclass, replace
 from functools import partial
 from os import PathLike, fspath
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,78 @@ from navsim.plugins.loading import load_plugins
 from navsim.policies.outside import FunctionPolicy, OnnxPolicy
 from navsim.policies.sb3_model import Sb3Model
 from navsim.policies.trained import TrainedPolicy
+from navsim.storage.folder import RunFolder
+from navsim.storage.out import content_of
 from navsim.sweeps.comparison import Outsider
+from navsim.sweeps.evaluation_plan import NamedPolicy
+from navsim.sweeps.manifest import Manifest
+from navsim.sweeps.summary import FailedJob
 
 PolicyLike = str | PathLike[str] | Policy | type[Policy] | Callable[[Array], Any]
+Policies = Iterable[PolicyLike] | Mapping[str, PolicyLike]
+
+
+def name_policies(policies: Policies) -> dict[str, PolicyLike]:
+    """Name the policies by the last part of each path, or by as many parts as tell them apart."""
+    listed = [] if isinstance(policies, str | PathLike) else list(policies)
+    if not listed:
+        raise ConfigError("Give a list of policies: runs, sweeps, planners, files or functions.")
+    if isinstance(policies, Mapping):
+        return dict(policies)
+    paths = [_parts_of(policy) for policy in listed]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise ConfigError(
+                f"{path[-1]} is given twice. Give it once; in Python, a dict names each."
+            )
+    names = ["/".join(_unique_ending(path, paths)) for path in paths]
+    return dict(zip(names, listed, strict=True))
+
+
+def _parts_of(policy: PolicyLike) -> tuple[str, ...]:
+    if isinstance(policy, str | PathLike):
+        return Path(normpath(user_path(policy).absolute())).parts
+    return (name_of(policy),)
+
+
+def _unique_ending(path: tuple[str, ...], paths: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """Return the shortest ending of a path that no other path has."""
+    depth = 1
+    while [other[-depth:] for other in paths].count(path[-depth:]) > 1:
+        depth += 1
+    return path[-depth:]
+
+
+def entrants_of(
+    policies: Mapping[str, PolicyLike], trust: bool
+) -> tuple[list[NamedPolicy], list[FailedJob]]:
+    """Return the policies with each sweep opened into its runs, and the jobs that those lack."""
+    entrants: list[NamedPolicy] = []
+    lacking: list[FailedJob] = []
+    for name, policy in policies.items():
+        if not (isinstance(policy, str | PathLike) and user_path(policy).is_dir()):
+            entrants.append((name, partial(outsider, policy, name, trust)))
+            continue
+        path = user_path(policy)
+        if content_of(path) == "a tune":
+            raise ConfigError(f"{path} is a tune. Name a folder in it, such as a confirm_N.")
+        if RunFolder(path).is_started:
+            entrants.append((name, RunFolder(path)))
+            continue
+        manifest = Manifest.read(path)
+        variants = manifest.variants()
+        if not any(variants.values()):
+            raise ConfigError(f"{path} holds no finished run. Check the path.")
+        names = {
+            variant: f"{name}/{variant}" if len(variants) > 1 else name for variant in variants
+        }
+        entrants += [(names[variant], run) for variant, runs in variants.items() for run in runs]
+        lacking += [replace(job, name=names.get(job.name, name)) for job in manifest.failures()]
+    return entrants, lacking
 
 
 def outsider(given: PolicyLike, label: str, trust: bool) -> Outsider:
-    """`label` is its name in the comparison."""
+    """Find a policy that navsim did not train. `label` is its name in the comparison."""
     if isinstance(getattr(given, "__self__", given), TrainedPolicy):
         raise ConfigError(f"{label} is a run's policy. Give the run's folder in its place.")
     if not isinstance(given, str | PathLike):

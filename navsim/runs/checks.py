@@ -15,6 +15,7 @@ from navsim.config.curriculum import curricula_of
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
 from navsim.env.scoring import failure_rewards
+from navsim.env.task import Task
 from navsim.env.task_env import TaskEnv
 from navsim.env.types import Setup
 from navsim.reward.manager import RewardManager
@@ -26,6 +27,14 @@ from navsim.storage.folder import RunFolder
 
 BATCH = 3  # unlike the size of any usual quantity, so that a wrong axis shows
 MOST_STAGES = 64  # combinations of curricula's stages that are tried
+METRIC_FIELDS = {
+    "shares": "is_fraction=True",
+    "tails": "has_tail=True",
+    "success_metrics": "presumes_success=True",
+    "beside_success": "is_headline=True",
+    "metrics_by_step": "by_step",
+    "metric_units": "a unit",
+}
 
 
 def check_training(
@@ -72,7 +81,17 @@ def check_config(cfg: RunConfig, *sims: str) -> list[str]:
         cfg.task.simulation(Setup(sim, 1)).close()
     warnings = check_reward(cfg)
     _check_viewing(cfg)
-    return [*warnings, *cfg.task.preflight_warnings(sims)]
+    return [*warnings, *_unread_members(cfg.task), *cfg.task.preflight_warnings(sims)]
+
+
+def _unread_members(task: Task) -> list[str]:
+    """Return a warning for each member of the task that looks as if it described its metrics."""
+    return [
+        f"navsim does not read {type(task).__name__}.{member}. In its metric_table, give those "
+        f"metrics {field}."
+        for member, field in METRIC_FIELDS.items()
+        if hasattr(task, member)
+    ]
 
 
 def check_reward(cfg: RunConfig) -> list[str]:

@@ -1,9 +1,8 @@
 """Evaluates a policy under a config, and writes what was seen into a folder."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from navsim.agents.evaluation import Evaluation, evaluate
 from navsim.agents.policy import Policy
@@ -20,7 +19,7 @@ from navsim.runs.video import view
 from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import Row, RunFolder
 from navsim.storage.identity import check_same_run
-from navsim.storage.provenance import provenance
+from navsim.storage.provenance import Provenance, SweepLabels, provenance
 from navsim.storage.replays import Replay, save_replays
 from navsim.storage.result import RunResult
 
@@ -35,7 +34,7 @@ class PolicyOrigin:
     seconds: float = 0
     rows: list[Row] = field(default_factory=list)
     resumed: bool = False
-    labels: Mapping[str, Any] = field(default_factory=dict)  # its place in a sweep
+    labels: SweepLabels = field(default_factory=SweepLabels)
     warnings: Sequence[str] = ()
 
 
@@ -57,7 +56,7 @@ class PolicyEvaluation:
                 f"{folder.path} holds a run, or another's result. Choose another out."
             )
 
-    def write(self, folder: RunFolder, labels: Mapping[str, Any] | None = None) -> RunResult:
+    def write(self, folder: RunFolder, labels: SweepLabels | None = None) -> RunResult:
         """Evaluate the policy, and save the result.
 
         In a sweep, `labels` name its variant where that is not the origin's.
@@ -71,10 +70,7 @@ class PolicyEvaluation:
                 cfg, policy, cfg.eval_sim, self.env_steps, self.unseen, self.repeats
             )
             result = result_of(cfg, origin, evaluation, origin.rows, labels is None)
-            source = {"run": origin.source, "policy": origin.digest, "unseen": self.unseen}
-            folder.start(
-                cfg.to_dict(), {**provenance(cfg), **origin.labels, **(labels or {}), **source}
-            )
+            folder.start(cfg.to_dict(), self._provenance(labels or {}))
             folder.replace_rows(origin.rows)
             save_episodes(cfg, evaluation, folder.path, self.env_steps, labels is None)
             view(cfg, self.load(), folder.path, self.unseen)
@@ -82,6 +78,16 @@ class PolicyEvaluation:
             warnings = dict.fromkeys([*origin.warnings, *of_task, *evaluation.warnings, *said])
             folder.finish(replace(result, resumed=origin.resumed, warnings=list(warnings)))
         return folder.result()
+
+    def _provenance(self, labels: SweepLabels) -> Provenance:
+        return {
+            **provenance(self.cfg),
+            **self.origin.labels,
+            **labels,
+            "run": self.origin.source,
+            "policy": self.origin.digest,
+            "unseen": self.unseen,
+        }
 
 
 def evaluate_checkpoint(
@@ -95,7 +101,7 @@ def evaluate_policy(
 ) -> Evaluation:
     setup = evaluation_setup(cfg, sim, cfg.settings.eval.split, unseen)
     with evaluation_env(cfg, setup, env_steps) as env:
-        return evaluate(env, policy, cfg.settings.eval.episodes, cfg.units, repeats)
+        return evaluate(env, policy, cfg.settings.eval.episodes, repeats)
 
 
 def result_of(

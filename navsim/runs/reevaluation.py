@@ -25,6 +25,7 @@ from navsim.storage.folder import RunFolder
 from navsim.storage.held_out import is_unseen
 from navsim.storage.identity import Identity
 from navsim.storage.migrations import workers_of
+from navsim.storage.provenance import labels_in
 from navsim.storage.warnings import edited_files, run_warnings
 from navsim.workers.worker import available_cores
 
@@ -84,7 +85,7 @@ class Reevaluation:
             seconds=checkpoint.seconds,
             rows=run.rows(),
             resumed=run.is_finished and run.result().resumed,
-            labels={key: made[key] for key in ("variant", "overrides") if key in made},
+            labels=labels_in(made),
             warnings=[
                 *run_warnings(run),
                 *changed_meanings(cfg, run, checkpoint),

@@ -99,8 +99,11 @@ def _start(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> None:
         earlier.unlink(missing_ok=True)
     for path, code in cfg.code.sources.items():
         write_bytes(folder.plugins / path, code)
-    labels = {"variant": place.variant, "overrides": place.overrides} if place else {}
-    origin = {**provenance(cfg), **labels, "trained_files": trained_files(cfg)}
+    origin = provenance(cfg)
+    if place:
+        origin["variant"] = place.variant
+        origin["overrides"] = place.overrides
+    origin["trained_files"] = trained_files(cfg)
     folder.start({**cfg.to_dict(), "out": str(folder.path)}, origin)
 
 

@@ -13,7 +13,7 @@ from navsim.config.run_config import RunConfig
 from navsim.env.types import Setup
 from navsim.runs.build import evaluation_env, evaluation_setup
 from navsim.runs.trends import VALIDATION_SUCCESS
-from navsim.storage.checkpoint import Checkpoint
+from navsim.storage.checkpoint import Checkpoint, Validated
 from navsim.storage.folder import Row, RunFolder
 from navsim.storage.result import BestPolicy
 
@@ -47,7 +47,9 @@ class Validator:
         if worlds:  # a part of the list would be no fair sample of it
             self._episodes = math.ceil(self._episodes / worlds) * worlds
         self._lengths = [row[LENGTH] for row in folder.rows() if LENGTH in row]
-        self._best = Checkpoint.load(folder.best).validation if folder.best.is_file() else {}
+        self._best = Validated()
+        if folder.best.is_file():
+            self._best = Checkpoint.load(folder.best).validation
         self._progress = 0.0
         self._whole: Validation | None = None
 
@@ -81,8 +83,12 @@ class Validator:
         self._progress = progress
         self._lengths.append(row[LENGTH])
         if row[VALIDATION_SUCCESS] >= self._best.get("success_rate", 0):
-            self._best = {"steps": checkpoint.steps, "success_rate": row[VALIDATION_SUCCESS]}
-            self._best |= {"episodes": len(found.returns), "sim": self._setup.sim}
+            self._best = Validated(
+                steps=checkpoint.steps,
+                success_rate=row[VALIDATION_SUCCESS],
+                episodes=len(found.returns),
+                sim=self._setup.sim,
+            )
             replace(checkpoint, validation=self._best).save(self._folder.best)
         return row
 
@@ -109,7 +115,15 @@ class Validator:
 
     @property
     def best(self) -> BestPolicy | None:
-        return BestPolicy(**self._best) if self._best else None
+        best = self._best
+        if not best:
+            return None
+        return BestPolicy(
+            steps=best["steps"],
+            success_rate=best["success_rate"],
+            episodes=best["episodes"],
+            sim=best["sim"],
+        )
 
     def fall_from_best(self, last_row: Row) -> list[str]:
         """Return a warning if the last policy is worse than the best by more than chance."""

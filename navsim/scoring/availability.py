@@ -8,8 +8,7 @@ from navsim.config.run_config import RunConfig
 from navsim.env.outcomes import COUNTERS
 from navsim.env.recording import Recording
 from navsim.env.settings import Rules
-from navsim.reward.absence import inputs_of
-from navsim.reward.reading import Watching
+from navsim.reward.reading import Reads
 from navsim.reward.transition import Transition
 from navsim.runs.build import task_env
 
@@ -57,6 +56,5 @@ class Availability:
             missing[id(t.terminated)] = f"the outcome {min(self.unknown)}"
         if not self._has_actions:
             missing |= dict.fromkeys(map(id, (t.action, t.previous_action)), "the commands")
-        with Watching(missing) as watch:
-            quantities = inputs_of(compute, t)
-        return [*sorted(quantities & self._lacking), *sorted(watch.read)]
+        reads = Reads.of(compute, t, missing)
+        return [*sorted(reads.quantities & self._lacking), *sorted(reads.labels)]

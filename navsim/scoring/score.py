@@ -10,7 +10,7 @@ from pydantic import Field
 from navsim.common.log import muted, warn
 from navsim.common.records import Record
 from navsim.config.run_config import RunConfig
-from navsim.env.metrics import EpisodeMetrics, Metric
+from navsim.env.metrics import EpisodeMetrics, ExpressionMetric
 from navsim.env.playback import Playback
 from navsim.env.recording import Recording
 from navsim.env.task_env import EnvSpec, TaskEnv
@@ -57,7 +57,7 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
     metrics = dict(cfg.settings.metrics)
     needs = _needs(cfg, available, recordings)
     for name, settings in cfg.settings.metrics.items():
-        lacking = available.needs(Metric(name, settings))
+        lacking = available.needs(ExpressionMetric(name, settings))
         if lacking:
             warn(f"The metric {name} is left out, since it needs {', '.join(lacking)}.")
             del metrics[name]
@@ -68,7 +68,9 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
     replays = []
     for recording in recordings:
         with _playback(cfg, available, recording) as env:
-            episode = _played(env, recording, manager, EpisodeMetrics(env, metrics, False))
+            episode = _played(
+                env, recording, manager, EpisodeMetrics(env, metrics, with_curves=False)
+            )
         if "success" in available.unknown and episode.outcome in ("timeout", UNFINISHED):
             episode = replace(episode, outcome="unknown")
         _warn_of_length(cfg, len(episodes) + 1, recording, episode)

@@ -3,7 +3,7 @@
 import io
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, Self, TypedDict
 
 import torch
 
@@ -15,19 +15,47 @@ from navsim.env.types import Actions, Quantity
 from navsim.storage.migrations import migrated_checkpoint
 
 
+class Validated(TypedDict, total=False):
+    """How a policy did in validation."""
+
+    steps: int
+    success_rate: float
+    episodes: int
+    sim: str
+    # Of an audit's search:
+    outcomes: dict[str, float]
+    sustained: Any  # the fields of a SustainedReward, or None
+
+
 @dataclass(frozen=True)
 class Checkpoint:
+    """A policy, and all that its training needs to resume.
+
+    Attributes:
+        learner_name: The learner that can load the policy.
+        policy_state: The policy's weights, in that learner's own form.
+        observed: The quantities that the policy observes, in order.
+        actions: What the parts of its action command.
+        dt: The seconds of a control step.
+        steps: The steps of training so far.
+        learner: The trainer's state, in its own form.
+        seconds: The time spent training so far.
+        stages: The stage that each curriculum has reached.
+        adaptation: Under `require`, the state of the costs, as `Adaptation` saves it.
+        validation: In best.pt, why this policy was kept.
+    """
+
     learner_name: str
     policy_state: dict[str, Any]
     observed: dict[str, Quantity]
     actions: Actions
     dt: float
     steps: int
-    learner: dict[str, Any] = field(default_factory=dict)  # the trainer's state
-    seconds: float = 0  # spent training so far
-    stages: dict[str, int] = field(default_factory=dict)  # of each curriculum
-    adaptation: dict[str, Any] = field(default_factory=dict)  # of the costs, under `require`
-    validation: dict[str, Any] = field(default_factory=dict)  # how it did there, if that is kept
+    learner: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0
+    stages: dict[str, int] = field(default_factory=dict)
+    adaptation: dict[str, Any] = field(default_factory=dict)
+    validation: Validated = field(default_factory=Validated)
 
     def policy(self) -> Policy:
         if self.learner_name not in LEARNERS:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.machinery import all_suffixes
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import yaml
 
@@ -19,6 +19,7 @@ from navsim.storage.migrations import (
     migrated_provenance,
     migrated_result,
 )
+from navsim.storage.provenance import Provenance
 from navsim.storage.result import RunResult
 
 if TYPE_CHECKING:
@@ -86,15 +87,15 @@ class RunFolder:
         steps: int | None = config.get("require_steps") or config.get("steps")
         return steps
 
-    def provenance(self) -> dict[str, Any]:
-        keys = "choices", "aliases", "plugins", "files"
-        return migrated_provenance(read_json(self.path / "provenance.json", *keys))
+    def provenance(self) -> Provenance:
+        saved = read_json(self.path / "provenance.json", "choices", "aliases", "plugins", "files")
+        return cast(Provenance, migrated_provenance(saved))
 
     def result(self) -> RunResult:
         path = self.path / "result.json"
         return RunResult.from_json(migrated_result(read_json(path)), path)
 
-    def start(self, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> None:
+    def start(self, config: Mapping[str, Any], provenance: Provenance) -> None:
         """Write the run's config and provenance.
 
         Its plugins must be in place, since they are signed.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from navsim.common.errors import ConfigError
@@ -15,7 +14,7 @@ from navsim.config.run_config import PARTS
 from navsim.config.schema import RunSettings, WandbSettings
 from navsim.plugins.loading import Plugin, load_plugins
 from navsim.storage.folder import RunFolder
-from navsim.storage.trust import code_lies_in_place, code_named_by, is_own, may_supply_module
+from navsim.storage.trust import code_named_by, is_own, may_supply_module
 
 WHOLE_GROUPS = ("rewards", "scene", "robot", "learner")
 # What belonged to that run alone. Its `zero` has become weights, and its plugins are copies.
@@ -33,14 +32,14 @@ SPENT: Tree = {
 
 
 def saved_plugins(run: RunFolder, trust: bool) -> list[Plugin]:
-    """Loads them, if the run may supply code."""
+    """Load a run's copies of its plugins. Refuse a stranger's code, unless it is trusted."""
     config = run.config()
     names = config.get("plugins")
     module = str(config["task"].get("id", "")).rpartition(":")[0]
     if not (trust or is_own(run)):
-        if names and not (code_lies_in_place(run) and _are_kept(names, run)):
+        if names:
             raise _untrusted(run, f"the code in {run.plugins}")
-        if module and may_supply_module(run, module):
+        if module and may_supply_module(module):
             raise _untrusted(run, f"the module {module}")
         code = code_named_by(run)
         if code:
@@ -81,15 +80,6 @@ def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
         if values.get(key) == before and key in defaults:
             saved = merge(saved, nest(key, after))
     return saved | {group: new[group] for group in WHOLE_GROUPS if group in chosen}
-
-
-def _are_kept(names: list[str], run: RunFolder) -> bool:
-    """Return whether each plugin is a file of the run's, and not just any importable module."""
-    kept = {file.relative_to(run.plugins).parts[0].removesuffix(".py") for file in run.code_files()}
-    return all(
-        Path(name).stem in kept if name.endswith(".py") else name.partition(".")[0] in kept
-        for name in map(str, names)
-    )
 
 
 def _untrusted(run: RunFolder, code: str) -> ConfigError:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from navsim.common.errors import ConfigError
 from navsim.common.secrets import concealed, find_secrets
 from navsim.common.settings import field_defaults, field_values
 from navsim.common.tree import Tree, differences, flatten, merge
-from navsim.config.run_config import RunConfig, read_learner, read_run_settings
+from navsim.config.run_config import Hashes, RunConfig, read_learner, read_run_settings
 from navsim.config.task import TASK_PARTS, read_saved_task
 from navsim.env.task import TASKS
 from navsim.reward.config import RewardConfig
@@ -30,7 +30,7 @@ class Identity:
     code: Mapping[str, str]  # hashes of classes and modules, which not every run has recorded
 
     @classmethod
-    def of(cls, config: Tree, hashes: Mapping[str, Any]) -> Self:
+    def of(cls, config: Tree, hashes: Hashes) -> Self:
         find_secrets(config, config)  # an older run may hold some
         incidental = (*INCIDENTAL, *hashes.get("file_keys", ()))
         values = {
@@ -38,8 +38,8 @@ class Identity:
             for key, value in flatten(concealed(_with_defaults(config))).items()
             if not f"{key}.".startswith(tuple(f"{name}." for name in incidental))
         }
-        for kind, label in (("plugins", "the plugin"), ("files", "the file")):
-            values |= {f"{label} {name}": digest[:10] for name, digest in hashes[kind].items()}
+        values |= {f"the plugin {name}": digest[:10] for name, digest in hashes["plugins"].items()}
+        values |= {f"the file {name}": digest[:10] for name, digest in hashes["files"].items()}
         init = hashes.get("init")
         if init:
             values["the policy in init"] = init["checkpoint"][:10]

@@ -8,10 +8,10 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash, read_json
 from navsim.common.registry import REGISTERED
 from navsim.common.tree import Tree, flatten, merge, nest
-from navsim.env.task import TASKS
 from navsim.env.types import Actions
 from navsim.reward.building import ExpressionTerm, field_names
 from navsim.reward.term import TERMS
+from navsim.storage.provenance import Provenance
 
 REVISION = 3  # of the defaults. A run records it in provenance.json, unless it is the first
 GREY = "scene.unexplored_is_wall"
@@ -26,6 +26,20 @@ EARLIER_DEFAULTS = {
     "learner.epochs": (2,),
     "learner.minibatch": (1024, 2048),
     "learner.learning_rate": (8e-3,),
+}
+# The metrics that had a unit, when results did not yet record it.
+EARLIER_UNITS = {
+    "episode_length": "steps",
+    "steps_to_finish": "steps",
+    "time_to_goal": "s",
+    "time_in_personal_space": "s",
+    "time_off_sidewalk": "s",
+    "min_clearance": "m",
+    "min_pedestrian_distance": "m",
+    "linear_jerk": "m/s³",
+    "angular_jerk": "rad/s³",
+    "speed_near_pedestrians": "m/s",
+    "goals_per_minute": "1/min",
 }
 OF_A_TRAINING = ("validation_success_rate", "best", "audit", "wandb")
 PAGE_MARK = b"function addCurves("
@@ -42,7 +56,7 @@ def migrated_provenance(origin: Tree) -> Tree:
     return {"classes": {}, "modules": {}, "model_notes": [], **lacking, **origin}
 
 
-def set_by_user(origin: Tree, values: Tree) -> set[str]:
+def set_by_user(origin: Provenance, values: Tree) -> set[str]:
     """Return the keys of a run's flat config that the user set.
 
     An older run did not record them, so there all count but the known defaults.
@@ -54,7 +68,7 @@ def set_by_user(origin: Tree, values: Tree) -> set[str]:
     return typed | values.keys() - defaults - CHANGED_IN.keys()
 
 
-def workers_of(origin: Tree, config: Tree) -> int | None:
+def workers_of(origin: Provenance, config: Tree) -> int | None:
     """Return the `workers` that the user set. An older sweep's job saved only its own 1."""
     workers = origin.get("workers", None if "variant" in origin else config.get("workers"))
     return workers if isinstance(workers, int) else None
@@ -89,11 +103,7 @@ def state_for_init(checkpoint: Tree) -> Tree:
 def migrated_result(result: Tree) -> Tree:
     for key in result.keys() & {"eval", "eval_in_training_sim"}:
         if isinstance(result[key], dict) and "units" not in result[key]:
-            task = TASKS.get(str(result.get("task")))
-            result[key]["units"] = {
-                "episode_length": "steps",
-                **(task.metric_units if task else {}),
-            }
+            result[key]["units"] = dict(EARLIER_UNITS)
     for entry in result.get("requirements", []):
         if "metrics" not in entry:
             entry |= _requirement_values(entry, result["eval"])

@@ -6,19 +6,50 @@ import sys
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 from navsim.common.registry import ENTRY_POINT_GROUP
 from navsim.common.secrets import hidden
-from navsim.config.run_config import RunConfig
+from navsim.config.run_config import Hashes, RunConfig
 from navsim.env.settings import Rules
 from navsim.env.task import Task
 
 PACKAGES = ("torch", "numpy", "numba", "pybullet", "hydra-core", "omegaconf", "wandb")
 
 
-def provenance(cfg: RunConfig) -> dict[str, Any]:
-    return {
+class SweepLabels(TypedDict, total=False):
+    """A run's place in a sweep."""
+
+    variant: str
+    overrides: list[str]
+
+
+class Provenance(Hashes, SweepLabels):
+    """The content of provenance.json."""
+
+    command: list[str]
+    python: str
+    packages: dict[str, str]
+    git_commit: str | None
+    choices: dict[str, str]  # the option of each config group
+    aliases: dict[str, Any]
+    set_by_user: list[str] | None
+    workers: int | None
+    model_notes: list[str]
+    deployment: dict[str, Any]
+    revision: NotRequired[int]  # of navsim's defaults
+    signature: NotRequired[str | None]
+    # Of a training:
+    trained_files: NotRequired[list[str]]
+    # Of an evaluation:
+    run: NotRequired[str]  # where the policy came from
+    policy: NotRequired[str]  # its hash
+    unseen: NotRequired[bool]  # its training never saw the scene's files
+
+
+def provenance(cfg: RunConfig) -> Provenance:
+    """Return what is recorded of any run of that config that this process starts."""
+    recorded = {
         "command": _command(),
         "python": platform.python_version(),
         "packages": _versions() | dict(cfg.task.package_versions()),
@@ -31,6 +62,14 @@ def provenance(cfg: RunConfig) -> dict[str, Any]:
         "deployment": deployment_of(cfg.task, cfg.rules),
         **cfg.hashes,
     }
+    return cast(Provenance, recorded)
+
+
+def labels_in(recorded: Provenance) -> SweepLabels:
+    """Return a run's place in its sweep, which is empty for a run on its own."""
+    if "variant" not in recorded:
+        return {}
+    return {"variant": recorded["variant"], "overrides": recorded.get("overrides", [])}
 
 
 def deployment_of(task: Task, rules: Rules) -> dict[str, Any]:

@@ -1,10 +1,7 @@
 """Whether a run is the user's own. Only then may it supply code, variables or a W&B destination."""
 
-import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from navsim.common.files import file_hash
 from navsim.env.task import TASKS
 from navsim.storage.folder import RunFolder
 
@@ -15,50 +12,18 @@ def is_own(run: RunFolder) -> bool:
     return signed is not None and signed == run.signature()
 
 
-def code_lies_in_place(run: RunFolder) -> bool:
-    """Return whether the run is unsigned, and the user still has each of its files of code."""
-    if run.provenance().get("signature"):
-        return False
-    roots = list(_origins(run))
-    return all(
-        any(_is_users_copy(root / copy.relative_to(run.plugins), copy, run) for root in roots)
-        for copy in run.code_files()
-    )
-
-
-def may_supply_module(run: RunFolder, module: str) -> bool:
-    """Return whether it lies in the working directory, and may have come there with the run."""
+def may_supply_module(module: str) -> bool:
+    """Return whether a module lies in the working directory, where it may have come with a run."""
     path = Path(*module.split("."))
-    places = [p for p in (Path(f"{path}.py"), path, *path.parents[:-1]) if p.exists()]
-    return any(run.provenance().get("signature") or _came_with(place, run) for place in places)
-
-
-def _origins(run: RunFolder) -> Iterator[Path]:
-    """Yield the folders that its plugins may have come from."""
-    yield Path.cwd()
-    for word in map(str, run.provenance().get("command", [])):
-        if word.lstrip("+").startswith("plugins="):
-            yield from (Path(name).parent for name in re.findall(r"[^\[\],='\"]+\.py", word))
-
-
-def _is_users_copy(file: Path, copy: Path, run: RunFolder) -> bool:
-    return file.is_file() and not _came_with(file, run) and file_hash(file) == file_hash(copy)
-
-
-def _came_with(file: Path, run: RunFolder) -> bool:
-    """Return whether the file may have come with the run.
-
-    It then lies in the run, or with it in a folder that is not the working directory or above it.
-    """
-    file = file.resolve()
-    folder = run.path.resolve()
-    here = Path.cwd().resolve()
-    shared = next((p for p in (folder, *folder.parents) if file.is_relative_to(p)), None)
-    return shared is not None and (shared == folder or not here.is_relative_to(shared))
+    places = [Path(f"{path}.py"), path, *path.parents[:-1]]
+    return any(place.exists() for place in places)
 
 
 def code_named_by(run: RunFolder) -> str:
     """Return a file that building its task would run, as a robot's xacro file is run."""
     config = run.config()
-    named = (task.code_named_in(config) for task in TASKS.values())
-    return next(filter(None, named), "")
+    for task in TASKS.values():
+        file = task.code_named_in(config)
+        if file:
+            return file
+    return ""

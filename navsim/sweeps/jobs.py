@@ -24,6 +24,7 @@ from navsim.runs.train import Context, Review, SweepPlace, train_run
 from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import RunFolder
 from navsim.storage.held_out import is_unseen
+from navsim.storage.provenance import SweepLabels
 from navsim.storage.result import QuickVerdict
 from navsim.sweeps.naming import JobId, wandb_group
 from navsim.sweeps.scores import RESCORED, return_under, scoring_of
@@ -74,7 +75,7 @@ class SweepJob(Job):
         source = folder = self.id.folder(self.out)
         if self.id.run:
             source = RunFolder(Path(self.id.run))
-            labels = {"variant": self.id.variant, "overrides": self.id.overrides}
+            labels = SweepLabels(variant=self.id.variant, overrides=self.id.overrides)
             result = (
                 Reevaluation(source, cfg)
                 .evaluation()
@@ -113,7 +114,7 @@ class ComparisonJob(SweepJob):
     """A job that evaluates one policy of a comparison. Its `configs` are a PolicyEvaluation."""
 
     def run(self, on_progress: Callable[[float], None]) -> None:
-        labels = {"variant": self.id.variant, "overrides": self.id.overrides}
+        labels = SweepLabels(variant=self.id.variant, overrides=self.id.overrides)
         pickle.loads(self.configs).write(self.id.folder(self.out), labels)
 
 

@@ -1,19 +1,17 @@
 """Refuses a bad variant, a bad metric or a folder in use, before any job runs."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from difflib import get_close_matches
-from functools import cache
 
 from navsim.agents.summary import TAIL, base_of
-from navsim.audits.quick import quick_audit
-from navsim.audits.ranking import Ranking
 from navsim.common.errors import ConfigError, SimulationError, suggest
 from navsim.config.requirements import Requirement, requirements_in
 from navsim.config.run_config import RunConfig
-from navsim.env.metrics import Metric
+from navsim.env.metrics import UNDECLARED, declares_its_metrics
+from navsim.runs.build import task_env
 from navsim.runs.checks import check_training
+from navsim.runs.reevaluation import Reevaluation
 from navsim.storage.folder import find_runs
 from navsim.storage.identity import check_same_run
 from navsim.storage.out import check_free
@@ -57,90 +55,87 @@ def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
 
 
 def check_metric(cfg: RunConfig) -> None:
-    """Refuse a `compare` that names none."""
+    """Refuse a `compare` that is not a metric of this config."""
     compare = cfg.settings.compare
     check_compare(compare)
     _check_measured(cfg, compare, "compare")
-    played = cache(lambda: quick_audit(cfg).ranking)
-    known = known_metrics(cfg, played, [compare])
-    if compare in known:
-        return
-    if cfg.rules.change_success and cfg.task.metric_spec(compare).presumes_success:
-        raise ConfigError(f"compare={compare} presumes the task's own success. Choose another.")
-    # With no success among them, there may be metrics that they did not show.
-    is_misspelt = compare.startswith("reward_raw/") or get_close_matches(compare, known, cutoff=0.9)
-    if played().reference or is_misspelt:
-        raise ConfigError(f"compare={compare} is not a metric. {suggest(compare, known)}")
+    _check_known(cfg, compare, f"compare={compare}")
+
+
+def check_reevaluation(again: Reevaluation) -> None:
+    """Refuse an evaluation that the run's policy does not fit, or a new `require` that is bad."""
+    again.check()
+    if "require" in again.cfg.origin.typed:
+        check_require(again.cfg)
 
 
 def check_require(cfg: RunConfig) -> None:
     """Refuse a `require` that training could not act on."""
     requirements = requirements_in(cfg.settings.require)
-    check_requirements(cfg, requirements, cache(lambda: quick_audit(cfg).ranking), "require")
-    of_a_run = [name for each in requirements for name in each.metrics if name in OF_A_RUN]
-    if of_a_run:
-        name = of_a_run[0]
-        raise ConfigError(f"require: {name} is not measured per episode. Use another metric.")
+    check_requirements(cfg, requirements, "require")
+    for requirement in requirements:
+        for name in requirement.metrics:
+            if name in OF_A_RUN:
+                raise ConfigError(
+                    f"require: {name} is not measured per episode. Use another metric."
+                )
 
 
 def check_requirements(
-    cfg: RunConfig,
-    requirements: Sequence[Requirement],
-    played: Callable[[], Ranking],
-    key: str,
-    objective: str | None = None,
+    cfg: RunConfig, requirements: Sequence[Requirement], key: str, objective: str | None = None
 ) -> None:
-    """Refuse a name that is no metric, and a rate in percent. `key` is the setting."""
-    names = [*(name for each in requirements for name in each.metrics), *filter(None, [objective])]
+    """Refuse a name that is not a metric, and a rate in percent. Errors name the setting `key`."""
+    names = [name for requirement in requirements for name in requirement.metrics]
+    if objective:
+        names.append(objective)
     for name in names:
         _check_measured(cfg, name, key)
-    known = known_metrics(cfg, played, names)
-    for name in names:
         check_compare(name, "")
-        if name not in known:
-            raise ConfigError(f"{key}: '{name}' is not a metric. {suggest(name, known)}")
-    for each in requirements:
-        name = each.metrics[0]
-        is_fraction = name.endswith("_rate") and name not in cfg.units
-        is_fraction |= cfg.task.metric_spec(name).is_fraction
-        is_own = name in cfg.settings.metrics or name.startswith("reward_raw/")
-        if is_fraction and not is_own and max((each.bound or {}).values(), default=0) > 1:
-            raise ConfigError(f"{key}: in `{each.text}`, a rate is at most 1. Write 95% as 0.95.")
+        _check_known(cfg, name, f"{key}: '{name}'")
+    for requirement in requirements:
+        bounds = (requirement.bound or {}).values()
+        if _is_rate(cfg, requirement.metrics[0]) and max(bounds, default=0) > 1:
+            raise ConfigError(
+                f"{key}: in `{requirement.text}`, a rate is at most 1. Write 95% as 0.95."
+            )
+
+
+def _is_rate(cfg: RunConfig, name: str) -> bool:
+    metric = cfg.metric_table.get(name)
+    if metric:
+        return metric.is_fraction
+    return name.endswith("_rate") and not name.startswith("reward_raw/")
 
 
 def _check_measured(cfg: RunConfig, name: str, key: str) -> None:
+    """Refuse one of the task's metrics that no episode would have under this config."""
     metric = base_of(name)
-    reason = cfg.task.metric_spec(metric).why_unmeasured
-    if reason and metric not in cfg.settings.metrics:
+    if metric in cfg.settings.metrics:
+        return
+    reason = cfg.task.why_unmeasured(metric)
+    if reason:
         raise ConfigError(f"{key}: {name} is not measured, since {reason}")
+    if cfg.rules.change_success and cfg.metric_table.get(metric, UNDECLARED).presumes_success:
+        raise ConfigError(f"{key}: {name} presumes the task's own success. Choose another.")
 
 
-def known_metrics(
-    cfg: RunConfig, played: Callable[[], Ranking], wanted: Collection[str]
-) -> set[str]:
-    """A task's metrics are known only from its episodes, so the audit's scripts may play some.
+def _check_known(cfg: RunConfig, name: str, subject: str) -> None:
+    """Refuse a name that is not a metric. The error opens with `subject`."""
+    known = _metric_names(cfg)
+    if name in known:
+        return
+    with task_env(cfg) as env:  # only now, since it takes a simulation to learn the outcomes
+        known |= {f"{outcome}_rate" for outcome in env.outcomes}
+    if name in known:
+        return
+    is_misspelt = name.startswith("reward_raw/") or get_close_matches(name, known, cutoff=0.9)
+    if is_misspelt or declares_its_metrics(cfg.task):
+        raise ConfigError(f"{subject} is not a metric. {suggest(name, known)}")
 
-    It stops looking once it has those that are `wanted`.
-    """
-    task = cfg.task
-    known = {*COMMON_METRICS, *(f"reward_raw/{name}" for name in cfg.reward.terms)}
-    known |= {f"{name}_rate" for name in cfg.rules.failure_rules}
-    users_metrics = {
-        name: Metric(name, settings) for name, settings in cfg.settings.metrics.items()
-    }
-    tails = [name for name in task.tails if not task.metric_spec(name).why_unmeasured]
-    tails += [name for name, metric in users_metrics.items() if metric.spec.has_tail]
-    known |= users_metrics.keys() | {f"{name}_p{TAIL}" for name in tails}
-    if known >= set(wanted):
-        return known
-    episodes = [episode for trial in played().candidates for episode in trial.episodes]
-    known |= {f"{name}_rate" for name in task.outcomes(episodes[0].states)}
-    with suppress(Exception):  # some are measured only on success, which no script may reach
-        known |= task.metrics(replace(episodes[0], outcome="success")).keys()
-    for episode in episodes:
-        if known >= set(wanted):
-            break
-        known |= task.metrics(episode).keys()
-    if cfg.rules.change_success:
-        known = {name for name in known if not task.metric_spec(name).presumes_success}
-    return known | users_metrics.keys()
+
+def _metric_names(cfg: RunConfig) -> set[str]:
+    """Return the names of the config's metrics, apart from the rates of its failures."""
+    table = cfg.metric_table
+    tails = [f"{name}_p{TAIL}" for name, metric in table.items() if metric.has_tail]
+    raw_values = [f"reward_raw/{name}" for name in cfg.reward.terms]
+    return {*COMMON_METRICS, *table, *tails, *raw_values}

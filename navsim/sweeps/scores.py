@@ -9,6 +9,7 @@ from navsim.agents.intervals import estimate, over_episodes
 from navsim.agents.summary import base_of
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
+from navsim.config.run_config import Hashes
 from navsim.env.types import Array
 from navsim.reward.config import read_entries
 from navsim.storage.folder import RunFolder
@@ -119,7 +120,7 @@ class Scores:
 RESCORED = "baseline_return.json"
 
 
-def scoring_of(config: Mapping[str, Any], hashes: Mapping[str, Any]) -> dict[str, Any]:
+def scoring_of(config: Mapping[str, Any], hashes: Hashes) -> dict[str, Any]:
     """Return what decides an episode's return. Shaping terms use gamma."""
     code = hashes["plugins"] | hashes["classes"]
     return {"rewards": config["rewards"], "gamma": config["gamma"], "code": code}

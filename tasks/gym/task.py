@@ -17,6 +17,7 @@ from navsim import (
     ConfigError,
     Episode,
     Film,
+    Metric,
     Positive,
     Quantity,
     Setup,
@@ -151,6 +152,9 @@ class Gym(Task):
                     f"add task.info_defaults.{name}=0."
                 )
         return ""
+
+    def metric_table(self) -> Mapping[str, Metric]:
+        return {"env_return": Metric("The sum of the environment's own reward", better="higher")}
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return {"env_return": episode.states["env_reward"].sum()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from navsim import (
     Array,
     Drawing,
     Episode,
+    Metric,
     Quantity,
     Setup,
     Simulation,
@@ -30,7 +31,6 @@ class Kart(Task):
     pad: Annotated[int, Field(ge=1)]
 
     finite = True
-    metric_units: ClassVar[Mapping[str, str]] = {"steps_to_finish": "steps"}
     traces = ("square",)
     shaping = {"type": "progress", "weight": 1, "quantity": "goal_distance"}  # noqa: RUF012
 
@@ -55,9 +55,17 @@ class Kart(Task):
     def outcomes(self, state: State) -> Mapping[str, Array]:
         return {"success": state["square"] >= self.finish}
 
+    def metric_table(self) -> Mapping[str, Metric]:
+        return {
+            "pad_landings": Metric("The number of steps that ended on the pad"),
+            "steps_to_finish": Metric("The steps that a success took", "steps", better="lower"),
+        }
+
     def metrics(self, episode: Episode) -> Mapping[str, float]:
-        finished = {"steps_to_finish": episode.steps} if episode.success else {}
-        return {"pad_landings": episode.states["on_pad"].sum(), **finished}
+        metrics = {"pad_landings": episode.states["on_pad"].sum()}
+        if episode.success:
+            metrics["steps_to_finish"] = episode.steps
+        return metrics
 
     def describe(self, episode: Episode) -> str:
         late = episode.states["square"][episode.steps // 2 :]

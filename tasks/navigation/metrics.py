@@ -1,45 +1,92 @@
 """How well an episode went, whatever its reward."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from navsim import Array, Episode, MetricSettings, Reduce, State
+from navsim import Array, Episode, Metric, MetricSettings, Reduce, Setup, State
 
 from .geometry.planning import length_of, points_along
-from .geometry.shapes import KINDS
 from .rules import NavigationRules
 from .scenes.barn import barn_score
 from .sensors.contact import contacts_over
 from .world.layout import Layout
 
 NEAR_PEOPLE = 1.5  # metres
-OF_PEOPLE = (
-    "min_pedestrian_distance",
-    "time_in_personal_space",
-    "speed_near_pedestrians",
-    "collision_pedestrian",
-)
-UNITS = {
-    **dict.fromkeys(("time_to_goal", "time_in_personal_space", "time_off_sidewalk"), "s"),
-    **dict.fromkeys(("min_clearance", "min_pedestrian_distance"), "m"),
-    "linear_jerk": "m/s³",
-    "angular_jerk": "rad/s³",
-    "speed_near_pedestrians": "m/s",
-    "goals_per_minute": "1/min",
+SAMPLED_LAYOUTS = 12  # which are looked at to tell what a scene has
+
+# Exploration noise keeps the acceleration at its limit, so the jerk itself teaches little.
+COMMAND_RATE = MetricSettings("norm(command - before.command) / dt", "rms")
+OF_ANY_SCENE = {
+    "spl": Metric(
+        "Success, weighted by the shortest path's length over the length driven",
+        better="higher",
+        is_fraction=True,
+        presumes_success=True,
+    ),
+    "time_to_goal": Metric(
+        "The time that a success took", "s", better="lower", by_step=MetricSettings("dt", "sum")
+    ),
+    "min_clearance": Metric(
+        "The least distance from the robot's outline to anything",
+        "m",
+        better="higher",
+        has_tail=True,
+        # Closing in counts more the nearer it is. Unlike the least so far, the policy can see it.
+        by_step=MetricSettings("-2 * relu(exp(-clearance) - exp(-before.clearance))", "sum"),
+    ),
+    "linear_jerk": Metric("The RMS jerk", "m/s³", better="lower", by_step=COMMAND_RATE),
+    "angular_jerk": Metric(
+        "The RMS jerk of turning", "rad/s³", better="lower", by_step=COMMAND_RATE
+    ),
+    "collision_obstacle": Metric("1 if it touched an obstacle", better="lower", is_fraction=True),
+    "collision_wall": Metric("1 if it touched a wall", better="lower", is_fraction=True),
 }
-BY_STEP = {
-    # Closing in counts more the nearer it is. Unlike the least so far, the policy can see it.
-    "min_clearance": MetricSettings("-2 * relu(exp(-clearance) - exp(-before.clearance))", "sum"),
-    # Exploration noise keeps the acceleration at its limit, so the jerk itself teaches little.
-    **dict.fromkeys(
-        ("angular_jerk", "linear_jerk"),
-        MetricSettings("norm(command - before.command) / dt", "rms"),
+OF_PEOPLE = {
+    "collision_pedestrian": Metric("1 if it touched a person", better="lower", is_fraction=True),
+    "min_pedestrian_distance": Metric(
+        "The least distance between its outline and a person's",
+        "m",
+        better="higher",
+        has_tail=True,
+        by_step=MetricSettings("pedestrian_clearance", "min"),
     ),
-    "time_to_goal": MetricSettings("dt", "sum"),
-    "min_pedestrian_distance": MetricSettings("pedestrian_clearance", "min"),
-    "speed_near_pedestrians": MetricSettings(
-        "speed", "mean", f"pedestrian_clearance < {NEAR_PEOPLE}"
+    "time_in_personal_space": Metric(
+        "The time within task.personal_space of someone", "s", better="lower"
     ),
-    "time_off_sidewalk": MetricSettings("(1 - on_sidewalk) * dt", "sum"),
+    "speed_near_pedestrians": Metric(
+        f"The mean speed within {NEAR_PEOPLE} m of someone",
+        "m/s",
+        better="lower",
+        by_step=MetricSettings("speed", "mean", f"pedestrian_clearance < {NEAR_PEOPLE}"),
+    ),
+}
+OF_LASTING_CONTACTS = {
+    "contacts": Metric("The number of contacts", better="lower", is_headline=True),
+    "success_without_contact": Metric(
+        "1 if it succeeded and touched nothing", better="higher", is_fraction=True
+    ),
+}
+OF_MANY_GOALS = {
+    "goals_reached": Metric("The number of goals reached", better="higher"),
+    "goals_per_minute": Metric(
+        "Goals reached, over the whole time limit", "1/min", better="higher", is_headline=True
+    ),
+}
+TABLE = {
+    **OF_ANY_SCENE,
+    **OF_PEOPLE,
+    **OF_LASTING_CONTACTS,
+    **OF_MANY_GOALS,
+    "time_off_sidewalk": Metric(
+        "The time off the sidewalks",
+        "s",
+        better="lower",
+        by_step=MetricSettings("(1 - on_sidewalk) * dt", "sum"),
+    ),
+    "barn_score": Metric(
+        "The BARN challenge's score", better="higher", is_fraction=True, presumes_success=True
+    ),
 }
 MOVED_BY = {
     ("min_clearance", "clearance", "collision_rate", "contacts"): {
@@ -69,48 +116,69 @@ def why_unmeasured(task: NavigationRules, name: str) -> str:
     """Return why no episode of this task has that metric, if its settings tell."""
     if name in OF_PEOPLE and not task.scene.most_pedestrians:
         return "there are no people in the scene. Add some pedestrians, as in scene.pedestrians=6."
-    if name in ("contacts", "success_without_contact") and task.on_collision != "continue":
+    if name in OF_LASTING_CONTACTS and task.on_collision != "continue":
         return "a collision ends the episode. Add task.on_collision=continue."
-    if name in ("goals_reached", "goals_per_minute") and task.on_success != "next_goal":
+    if name in OF_MANY_GOALS and task.on_success != "next_goal":
         return "each episode has one goal. Add task.on_success=next_goal."
     if name in ("spl", "time_to_goal") and task.on_success == "next_goal":
         return "an episode has many goals. Use goals_per_minute."
+    if name == "time_off_sidewalk" and not any(len(layout.sidewalks) for layout in _layouts(task)):
+        return "the scene has no sidewalks. Use one that has, such as scene=urban."
+    if name == "barn_score" and not any(layout.par_time for layout in _layouts(task)):
+        return "the scene has no reference paths. Use scene=barn."
     return ""
 
 
+def _layouts(task: NavigationRules) -> Iterator[Layout]:
+    for seed in range(SAMPLED_LAYOUTS):
+        yield task.layout(Setup("fast", 1), seed)
+
+
 def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:
+    """Return the metrics that apply to an episode."""
     states = episode.states
     seconds = episode.steps_to_success * task.dt
-    metrics = {} if task.on_success == "next_goal" else {"spl": 0.0}
-    if task.on_success == "next_goal":
-        # Over the whole time limit, or a quick goal and a crash would score best.
-        metrics["goals_reached"] = goals = states["goals_reached"][-1]
-        metrics["goals_per_minute"] = 60 * goals / (task.max_steps * task.dt)
-    elif episode.success:
-        shortest = shortest_length(task, layout)
-        way = states["position"]
-        driven = length_of(way[: int(episode.steps_to_success) + 1])
-        metrics["spl"], metrics["time_to_goal"] = shortest / max(shortest, driven), seconds
+    metrics = _of_goals(task, layout, episode)
     if task.on_collision == "continue":
-        metrics["contacts"] = contacts = contacts_over(states).sum()
+        contacts = contacts_over(states).sum()
+        metrics["contacts"] = contacts
         metrics["success_without_contact"] = episode.success and not contacts
     metrics["min_clearance"] = states["clearance"].min()
     metrics |= jerks(episode, task.dt)
-    has_people = task.scene.most_pedestrians > 0
-    for kind in KINDS if has_people else KINDS[:2]:
-        metrics[f"collision_{kind}"] = states[f"hit_{kind}"].max()
-    if has_people:
-        to_people = states["pedestrian_clearance"][1:]
-        speed = states["speed"][1:]
-        metrics["min_pedestrian_distance"] = to_people.min()
-        metrics["time_in_personal_space"] = (to_people < task.personal_space).sum() * task.dt
-        near = to_people < NEAR_PEOPLE
-        if near.any():
-            metrics["speed_near_pedestrians"] = speed[near].mean()
+    metrics["collision_obstacle"] = states["hit_obstacle"].max()
+    metrics["collision_wall"] = states["hit_wall"].max()
+    if task.scene.most_pedestrians:
+        metrics |= _of_people(task, states)
     if len(layout.sidewalks):
         metrics["time_off_sidewalk"] = (1 - states["on_sidewalk"][1:]).sum() * task.dt
     if layout.par_time:
         metrics["barn_score"] = barn_score(episode.success, seconds, layout.par_time)
+    return metrics
+
+
+def _of_goals(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:
+    if task.on_success == "next_goal":
+        goals = episode.states["goals_reached"][-1]
+        # Over the whole time limit, or a quick goal and a crash would score best.
+        return {"goals_reached": goals, "goals_per_minute": 60 * goals / (task.max_steps * task.dt)}
+    if not episode.success:
+        return {"spl": 0.0}
+    steps = episode.steps_to_success
+    shortest = shortest_length(task, layout)
+    driven = length_of(episode.states["position"][: int(steps) + 1])
+    return {"spl": shortest / max(shortest, driven), "time_to_goal": steps * task.dt}
+
+
+def _of_people(task: NavigationRules, states: State) -> dict[str, float]:
+    distance = states["pedestrian_clearance"][1:]
+    metrics = {
+        "collision_pedestrian": states["hit_pedestrian"].max(),
+        "min_pedestrian_distance": distance.min(),
+        "time_in_personal_space": (distance < task.personal_space).sum() * task.dt,
+    }
+    is_near = distance < NEAR_PEOPLE
+    if is_near.any():
+        metrics["speed_near_pedestrians"] = states["speed"][1:][is_near].mean()
     return metrics
 
 

@@ -1,7 +1,7 @@
 """Navigation, assembled from a drive, a scene, sensors and a goal rule."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from string import Template
@@ -17,7 +17,7 @@ from navsim import (
     Episode,
     Imported,
     Manner,
-    MetricSpec,
+    Metric,
     Quantity,
     Recording,
     Reduce,
@@ -65,10 +65,6 @@ class Navigation(NavigationRules):
     """A wheeled robot drives to a goal without touching anything."""
 
     simulators = tuple(SIMULATORS)
-    shares = ("spl", "collision_", "barn_score", "success_without_contact")
-    beside_success = ("contacts", "goals_per_minute")
-    tails = ("min_clearance", "min_pedestrian_distance")
-    success_metrics = ("spl", "barn_score")
     curriculum_keys = (
         "scene.obstacles",
         "scene.pedestrians",
@@ -80,8 +76,6 @@ class Navigation(NavigationRules):
     # A potential is 0 after a crash, which a learner with a poor critic takes for a bonus.
     guide = {"type": "progress", "weight": 1, "quantity": "route_distance"}  # noqa: RUF012
     bytes_per_env = {"pybullet": 35e6}  # noqa: RUF012
-    metric_units = metrics.UNITS
-    metrics_by_step = metrics.BY_STEP
     tuning_terms = metrics.MOVED_BY
     sensing_keys = ("sees_through_walls",)
     file_keys = ("scene.path", "robot.urdf")
@@ -135,8 +129,11 @@ class Navigation(NavigationRules):
             f"with a range of {lidar.range:g} m.",
         ]
 
-    def metric_spec(self, name: str) -> MetricSpec:
-        return replace(super().metric_spec(name), why_unmeasured=metrics.why_unmeasured(self, name))
+    def metric_table(self) -> Mapping[str, Metric]:
+        return metrics.TABLE
+
+    def why_unmeasured(self, metric: str) -> str:
+        return metrics.why_unmeasured(self, metric)
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return metrics.measure(self, self.layout(episode.setup, episode.seed), episode)

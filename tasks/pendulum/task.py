@@ -12,6 +12,7 @@ from navsim import (
     Behaviour,
     Drawing,
     Episode,
+    Metric,
     Quantity,
     Setup,
     Simulation,
@@ -31,7 +32,6 @@ class Pendulum(PendulumRules):
     """Balance a pole on a cart, and hold it still in the middle."""
 
     simulators = ("pybullet", "fast")
-    shares = ("success_", "mean_action", "peak_action")
     traces = ("pole_angle", "cart_position", "steps_held")
     shaping = {"type": "potential", "weight": 0.2, "quantity": "balance_distance"}  # noqa: RUF012
 
@@ -58,15 +58,32 @@ class Pendulum(PendulumRules):
             "rail_limit": abs(state["cart_position"]) >= self.rail_limit,
         }
 
+    def metric_table(self) -> Mapping[str, Metric]:
+        table = {
+            "mean_action": Metric("The mean force, of its limit", better="lower", is_fraction=True),
+            "peak_action": Metric("The most force, of its limit", better="lower", is_fraction=True),
+        }
+        from_start = Metric("Success from a third of the starts", better="higher", is_fraction=True)
+        for third in range(3):
+            table[self._success_from_angle(third)] = from_start
+            table[self._success_from_position(third)] = from_start
+        return table
+
     def metrics(self, episode: Episode) -> Mapping[str, float]:
-        angle = _third(math.degrees(episode.states["pole_angle"][0]), self.start.angle)
-        position = _third(episode.states["cart_position"][0], self.start.position)
+        angle = math.degrees(episode.states["pole_angle"][0])
+        position = episode.states["cart_position"][0]
         return {
             "mean_action": abs(episode.actions).mean(),
             "peak_action": abs(episode.actions).max(),
-            f"success_from_angle_{angle}_deg": episode.success,
-            f"success_from_position_{position}_m": episode.success,
+            self._success_from_angle(_third(angle, self.start.angle)): episode.success,
+            self._success_from_position(_third(position, self.start.position)): episode.success,
         }
+
+    def _success_from_angle(self, third: int) -> str:
+        return f"success_from_angle_{_span(third, self.start.angle)}_deg"
+
+    def _success_from_position(self, third: int) -> str:
+        return f"success_from_position_{_span(third, self.start.position)}_m"
 
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
         x = states["cart_position"]
@@ -88,7 +105,11 @@ class Pendulum(PendulumRules):
         return behaviours.scripts(self)
 
 
-def _third(value: float, spread: float) -> str:
-    """Return the third of the starting range that a value's size falls in, such as '2_to_4'."""
-    third = min(int(3 * abs(value) / spread), 2) if spread else 0
+def _third(value: float, spread: float) -> int:
+    """Return the third of the starting range that a value's size falls in: 0, 1 or 2."""
+    return min(int(3 * abs(value) / spread), 2) if spread else 0
+
+
+def _span(third: int, spread: float) -> str:
+    """Return the name of a third of the starting range, such as '2_to_4'."""
     return f"{third * spread / 3:.3g}_to_{(third + 1) * spread / 3:.3g}"

@@ -23,11 +23,11 @@ def command_of(run):
 @pytest.mark.parametrize("run", RUNS)
 def test_each_is_the_same_run_and_scores_the_same(cli, run):
     assert "is finished" in cli(*command_of(run)).out
-    cli("eval", run, "out=again")
+    cli("eval", run, "--trust", "out=again")
     then, now = (read(f"{folder}/result.json") for folder in (run, "again"))
     assert now["eval"]["return"] == pytest.approx(then["eval"]["return"], rel=0.01)
     assert "changed meaning" not in " ".join(now["warnings"])
-    cli("train", "--from", run, "steps=200", "out=more")
+    cli("train", "--from", run, "--trust", "steps=200", "out=more")
     assert navsim.load_policy("more").description == navsim.load_policy(run).description
 
 
@@ -35,7 +35,7 @@ def test_each_is_the_same_run_and_scores_the_same(cli, run):
 def test_each_is_resumed_by_its_command_and_then_evaluated(cli, run):
     Path(run, "result.json").unlink()
     assert "Resuming" in cli(*command_of(run)).out
-    cli("eval", run)
+    cli("eval", run, "--trust")
 
 
 def test_only_the_old_run_drives_on_grey():

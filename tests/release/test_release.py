@@ -72,14 +72,13 @@ def test_the_public_interface_is_as_pinned():
 
 def test_a_run_of_format_1_still_works(cli):
     shutil.copytree(HERE / "format_1/run", "run")
-    shutil.copy("run/plugins/slow.py", ".")  # where it came from
     saved = read("run/result.json")["eval"]
     assert f"Success: {saved['success_rate']:.1%}" in cli("report", "run").out
-    cli("eval", "run", "out=again")
+    cli("eval", "run", "--trust", "out=again")
     again = read("again/result.json")["eval"]
     assert again["outcomes"] == saved["outcomes"] and saved["success_rate"] > 0.5
     assert again["terms"]["slow"]["raw"] == pytest.approx(saved["terms"]["slow"]["raw"], rel=0.05)
-    cli("train", "--from", "run", "steps=500", "audit.enabled=false")
+    cli("train", "--from", "run", "--trust", "steps=500", "audit.enabled=false")
     assert navsim.load_policy("run")([5.0] * 32 + [9, 0, 1, 0, 1, 0])[0] > 0.5
 
 

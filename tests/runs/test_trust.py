@@ -1,6 +1,7 @@
 """Someone else's run supplies no code, no variable and no W&B destination. Secrets stay unsaved."""
 
 import json
+import os
 import re
 import shutil
 from contextlib import contextmanager
@@ -79,14 +80,11 @@ def test_ones_own_run_that_came_back_edited_does(cli, refused, file):
     assert "--trust" in refused("eval", "run")
 
 
-@pytest.mark.parametrize("path", ["mine.py", "src/mine.py"])
-def test_an_older_run_needs_no_flag_while_its_code_lies_where_it_came_from(cli, refused, path):
-    train_with_plugin(cli, path)
+def test_an_unsigned_run_needs_the_flag_for_its_code(cli, refused):
+    train_with_plugin(cli)
     unsign("run")
-    edit("run/provenance.json", command=["navsim", "train", f"plugins=[{path}]"])
-    cli("eval", "run")
-    write(path, "# other code")
     assert "--trust" in refused("eval", "run")
+    cli("eval", "run", "--trust")
 
 
 @pytest.mark.parametrize("claimed", ["download/run/plugins/mine.py", "download/src/mine.py"])
@@ -184,6 +182,11 @@ def test_ones_own_run_reads_its_variable_again_and_theirs_does_not(cli, monkeypa
     cli("eval", "run")
     assert "is finished" in cli(*words).out
     unsign("run")
+    installed = Path("site").absolute()  # so that the module cannot have come with the run
+    installed.mkdir()
+    shutil.move("my_line.py", installed)
+    monkeypatch.syspath_prepend(installed)
+    monkeypatch.setenv("PYTHONPATH", str(installed), prepend=os.pathsep)
     assert "task.kwargs.api_key is a secret" in cli("eval", "run", status=2).err
     cli("eval", "run", f"task.kwargs.api_key={SECRET}")
 

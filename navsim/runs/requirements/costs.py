@@ -10,7 +10,7 @@ from navsim.agents.episodes import Recorder
 from navsim.config.requirements import RAW
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
-from navsim.env.metrics import Metric
+from navsim.env.metrics import UNDECLARED, ExpressionMetric
 from navsim.env.scoring import Step
 from navsim.env.settings import MetricSettings
 from navsim.env.state import BatchState
@@ -45,18 +45,18 @@ def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
     """
     task = cfg.task
     outcome = name.removesuffix("_rate")
-    settings = cfg.settings.metrics.get(name) or task.metrics_by_step.get(name)
+    settings = cfg.metric_table.get(name, UNDECLARED).by_step
     if settings:
-        metric = Metric(name, settings)
+        metric = ExpressionMetric(name, settings)
         when = f" when {settings.when}" if settings.when else ""
-        return Definition(f"{settings.expr}{when}", metric.reduce, lambda s: metric(s.transition))
+        return Definition(f"{settings.expr}{when}", settings.reduce, lambda s: metric(s.transition))
     if name == "episode_length":
         return Definition("1", "sum", lambda step: np.ones(env.num_envs))
     if name.startswith(RAW):
         return Definition(name, "sum", lambda step: step.reward.raw[name.removeprefix(RAW)].numpy())
     if outcome != name and outcome in env.outcomes:
         text = OF_OUTCOMES.get(outcome, outcome)
-        metric = Metric(name, MetricSettings(text, "sum"))
+        metric = ExpressionMetric(name, MetricSettings(text, "sum"))
         return Definition(text, "sum", lambda step: metric(step.transition))
     by_step = task.step_metrics(env.state.arrays, env.state.arrays)
     if name in by_step:
