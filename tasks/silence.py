@@ -9,7 +9,7 @@ from pathlib import Path
 
 @contextmanager
 def silenced(into: Path = Path(os.devnull)) -> Iterator[None]:
-    """Redirect all output.
+    """Redirect all output into a file, or by default discard it.
 
     That is done by descriptor, since C and C++ print past sys.stdout and sys.stderr.
     """

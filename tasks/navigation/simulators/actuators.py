@@ -1,11 +1,13 @@
 """What moves a robot in PyBullet: the motors of its joints, or else bounded forces."""
 
 import cmath
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...bullet import pb
+from navsim import Array
+
+from ...bullet import JointInfo, pb
 from ..drives import Drive
 
 STAND_IN_TORQUE = 600  # N m for each metre of a wheel's radius
@@ -21,22 +23,22 @@ class Motors:
     """Driven wheels follow a rate, and hinges an angle. Other wheels roll, and the rest is held."""
 
     def __init__(
-        self, client: int, body: int, drive: Drive, joints: dict[str, Any], torque: float
+        self, client: int, body: int, drive: Drive, joints: dict[str, JointInfo], torque: float
     ) -> None:
         self._client = client
         self._body = body
         chassis = drive.chassis
         wheels = [joints[wheel.joint] for wheel in chassis.driven]
         hinges = [joints[str(wheel.hinge)] for wheel in chassis.steered]
-        self._wheels, self._hinges = ([info[0] for info in infos] for infos in (wheels, hinges))
+        self._wheels = [joint.index for joint in wheels]
+        self._hinges = [joint.index for joint in hinges]
         # A URDF may limit a joint's effort.
-        self._torques, self._efforts = (
-            [i[10] or torque for i in infos] for infos in (wheels, hinges)
-        )
+        self._wheel_torques = [joint.max_force or torque for joint in wheels]
+        self._hinge_torques = [joint.max_force or torque for joint in hinges]
         self._gains = [1.0] * len(hinges)
         for wheel in chassis.wheels:
             if not wheel.is_driven:
-                index = joints[wheel.joint][0]
+                index = joints[wheel.joint].index
                 pb.setJointMotorControl2(
                     body, index, pb.VELOCITY_CONTROL, force=0, physicsClientId=client
                 )
@@ -48,7 +50,7 @@ class Motors:
             self._wheels,
             pb.VELOCITY_CONTROL,
             targetVelocities=targets[:count],
-            forces=self._torques,
+            forces=self._wheel_torques,
             physicsClientId=self._client,
         )
         if self._hinges:
@@ -58,7 +60,7 @@ class Motors:
                 pb.POSITION_CONTROL,
                 targetPositions=targets[count:],
                 positionGains=self._gains,
-                forces=self._efforts,
+                forces=self._hinge_torques,
                 physicsClientId=self._client,
             )
 
@@ -70,10 +72,11 @@ class Forces:
         self._client = client
         self._body = body
         limits = drive.limits
-        masses, places, spins = masses_of(client, body)
+        masses, places, yaw_inertias = masses_of(client, body)
         self._mass = masses.sum()
         centre = masses @ places / masses.sum()
-        self._inertia = spins.sum() + masses @ np.square(places - centre)[:, :2].sum(axis=1)
+        squared_radii = np.square(places - centre)[:, :2].sum(axis=1)
+        self._inertia = yaw_inertias.sum() + masses @ squared_radii
         self._lever = complex(*centre[:2])
         self._height = float(centre[2])
         cornering = limits.speed * limits.turn_rate + abs(self._lever) * limits.turn_acceleration
@@ -83,14 +86,14 @@ class Forces:
     def apply(self, targets: list[float], tick: float) -> None:
         client = self._client
         body = self._body
-        (ahead, left, turn) = targets
+        ahead, left, turn = targets
         (x, y, z), facing = pb.getBasePositionAndOrientation(body, client)
         (vx, vy, _), (_, _, turning) = pb.getBaseVelocity(body, client)
         heading = cmath.rect(1, pb.getEulerFromQuaternion(facing)[2])
         lever = self._lever * heading
-        then = heading * cmath.rect(1, turn * tick)
-        wanted = (complex(ahead, left) + 1j * turn * self._lever) * then
-        force = self._mass * (wanted - complex(vx, vy) - 1j * turning * lever) / tick
+        next_heading = heading * cmath.rect(1, turn * tick)
+        wanted_velocity = (complex(ahead, left) + 1j * turn * self._lever) * next_heading
+        force = self._mass * (wanted_velocity - complex(vx, vy) - 1j * turning * lever) / tick
         force /= max(abs(force) / self._most_force, 1)
         torque = self._inertia * (turn - turning) / tick
         torque /= max(abs(torque) / self._most_torque, 1)
@@ -99,13 +102,24 @@ class Forces:
         pb.applyExternalTorque(body, -1, (0, 0, torque), pb.WORLD_FRAME, client)
 
 
-def masses_of(client: int, body: int) -> tuple[Any, Any, Any]:
-    """Return each link's mass, its place from the base's, and its inertia about z, at yaw 0."""
+class LinkMasses(NamedTuple):
+    """The mass properties of a body's links, with the base first."""
+
+    masses: Array
+    places: Array  # of each link's centre of mass, from the base's
+    yaw_inertias: Array  # about z, through that centre
+
+
+def masses_of(client: int, body: int) -> LinkMasses:
+    """Return the mass properties of a body that stands at yaw 0."""
     on = {"physicsClientId": client}
     links = range(pb.getNumJoints(body, **on))
-    base = pb.getBasePositionAndOrientation(body, **on)
-    poses = [base, *(pb.getLinkState(body, k, computeForwardKinematics=1, **on) for k in links)]
-    infos = [pb.getDynamicsInfo(body, link, **on) for link in (-1, *links)]
-    uprights = np.array([pb.getMatrixFromQuaternion(pose[1])[6:] for pose in poses])
-    spins = (np.square(uprights) * [info[2] for info in infos]).sum(axis=1)
-    return np.array([i[0] for i in infos]), np.array([p[0] for p in poses]) - base[0], spins
+    poses = [pb.getBasePositionAndOrientation(body, **on)]
+    poses += [pb.getLinkState(body, link, computeForwardKinematics=1, **on)[:2] for link in links]
+    positions = np.array([position for position, _ in poses])
+    z_axes = np.array([pb.getMatrixFromQuaternion(facing)[6:] for _, facing in poses])
+    dynamics = [pb.getDynamicsInfo(body, link, **on) for link in (-1, *links)]
+    masses = np.array([info[0] for info in dynamics])
+    principal_inertias = [info[2] for info in dynamics]
+    yaw_inertias = (np.square(z_axes) * principal_inertias).sum(axis=1)
+    return LinkMasses(masses, positions - positions[0], yaw_inertias)

@@ -4,7 +4,7 @@ import math
 
 from navsim import Array, Setup
 
-from ...bullet import GRAVITY, connect, pb
+from ...bullet import CONTACT_DISTANCE, CONTACT_FORCE, CONTACT_OTHER_BODY, GRAVITY, connect, pb
 from ..drives import Drive
 from ..geometry.shapes import COLOURS, KIND, NOTHING, PEDESTRIAN
 from ..urdf.model import Model
@@ -16,6 +16,8 @@ FREE_STEP = 0.05  # metres a physics step, at most
 
 
 class BulletClient:
+    """A PyBullet world with the ground, one robot, and the shapes that the robot has neared."""
+
     def __init__(self, drive: Drive, model: Model, setup: Setup, iterations: int) -> None:
         self.id = connect(setup)
         self._drive = drive
@@ -29,9 +31,11 @@ class BulletClient:
     def substeps(self, dt: float, rate: float) -> int:
         """Return the physics steps of a control step, where nothing is near."""
         by_speed = math.ceil(self._drive.limits.speed * dt / FREE_STEP - 1e-9)
-        return max(round(max(rate, self._model.least_rate) * dt), by_speed)
+        by_rate = round(max(rate, self._model.least_rate) * dt)
+        return max(by_rate, by_speed)
 
     def reset(self, start: Array) -> None:
+        """Remove every shape, and put the robot at rest at the pose `start`."""
         if self._made > BODIES_BEFORE_REBUILD or self._visible:
             pb.resetSimulation(physicsClientId=self.id)
             self._build()
@@ -42,9 +46,11 @@ class BulletClient:
         self.robot.place(*start.tolist())
 
     def include(self, shapes: Array) -> None:
+        """Make a body of each of these shapes that has none yet."""
         for shape in map(tuple, shapes.tolist()):
             if shape not in self._bodies:
-                body = self._bodies[shape] = self._add(*shape)
+                body = self._create_body(shape)
+                self._bodies[shape] = body
                 self._kinds[body] = int(shape[KIND])
 
     def remove_pedestrians(self) -> None:
@@ -64,9 +70,13 @@ class BulletClient:
         watch: bool = False,
         stop_short: bool = False,
     ) -> tuple[float, ...]:
-        """Ramp the drive's targets. Return pose, velocity and the kind of what was hit.
+        """Simulate one control step, in which the drive's targets ramp from `first` to `last`.
 
-        With `stop_short`, a robot that hits something is left at rest, just short of it.
+        With `watch`, the step ends at the first contact. With `stop_short` too, a robot that hits
+        something is left at rest, just short of it.
+
+        Returns:
+            Seven numbers: the pose, the velocity, and the kind of what was hit.
         """
         client = self.id
         robot = self.robot
@@ -80,35 +90,39 @@ class BulletClient:
             if hit != NOTHING:
                 break
             share = substep / substeps
-            free = robot.pose() if watch and stop_short else None
+            free_pose = robot.pose() if watch and stop_short else None
             apply([start + change * share for start, change in ramps], self._tick)
             pb.stepSimulation(client)
             hit = self._contact() if watch else NOTHING
-            if free and hit != NOTHING:
-                robot.place(*free, keep_angles=True)
+            if free_pose and hit != NOTHING:
+                robot.place(*free_pose, keep_angles=True)
         return *robot.pose(), *robot.velocity(), hit
 
     def show(self, shapes: Array, goal: Array) -> None:
+        """Add these shapes and a marker at the goal, for the window or the camera."""
         self.include(shapes)
         look = {"physicsClientId": self.id, "rgbaColor": (0.2, 0.7, 0.4, 1)}
         marker = pb.createVisualShape(pb.GEOM_CYLINDER, radius=0.3, length=0.05, **look)
         pb.createMultiBody(0, -1, marker, (*goal, 0), physicsClientId=self.id)
 
     def follow(self) -> None:
+        """Point the window's camera at the robot."""
         position = pb.getBasePositionAndOrientation(self.robot.id, self.id)[0]
         pb.resetDebugVisualizerCamera(7, 0, -55, position, self.id)
 
     def _contact(self) -> int:
-        """The kind of what pushed on the robot in the last physics step, or overlaps it now."""
+        """Return the kind of shape that overlaps the robot, or pushed it in the last substep."""
         pushes = pb.getContactPoints(self.robot.id, physicsClientId=self.id)
         pb.performCollisionDetection(self.id)
         points = pb.getContactPoints(self.robot.id, physicsClientId=self.id)
         # Near misses are listed too, with a positive distance and no force. And the solver can
         # turn a graze aside before any overlap.
-        touched = [p[2] for p in pushes if p[9] > 0] + [p[2] for p in points if p[8] <= 0]
+        touched = [point[CONTACT_OTHER_BODY] for point in pushes if point[CONTACT_FORCE] > 0]
+        touched += [point[CONTACT_OTHER_BODY] for point in points if point[CONTACT_DISTANCE] <= 0]
         return next((self._kinds[body] for body in touched if body in self._kinds), NOTHING)
 
     def _build(self) -> None:
+        """Set up an empty world with the engine's parameters, the ground and the robot."""
         on = {"physicsClientId": self.id}
         pb.setGravity(0, 0, -GRAVITY * self._model.grip, **on)
         # The cheaper friction pyramid serves wheels that roll. It can lock those that must skid.
@@ -126,7 +140,8 @@ class BulletClient:
         self._made = 0
         self._tick = 0.0
 
-    def _add(self, *shape: float) -> int:
+    def _create_body(self, shape: tuple[float, ...]) -> int:
+        """Create a static body from a row of shapes, and return its id."""
         x, y, half_length, half_width, cos, sin, radius, kind = shape
         on = {"physicsClientId": self.id}
         height = HEIGHTS[int(kind)]

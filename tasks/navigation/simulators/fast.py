@@ -18,11 +18,22 @@ class FastSimulator(Simulator):
         self._dt = dt
 
     def step(self, initial: Array, final: Array) -> None:
-        w = self._world
-        drive = self._world.robot.drivetrain
-        state = (w.shapes, w.counts, w.clearance, w.pose, w.velocity, w.hit)
-        twists = drive.twists(initial), drive.twists(final)
-        _drive(w.active, *state, *twists, w.robot.outline, self._dt, w.contacts_last)
+        world = self._world
+        drive = world.robot.drivetrain
+        _drive(
+            world.active,
+            world.shapes,
+            world.counts,
+            world.clearance,
+            world.pose,
+            world.velocity,
+            world.hit,
+            drive.twists(initial),
+            drive.twists(final),
+            world.robot.outline,
+            self._dt,
+            world.contacts_last,
+        )
 
 
 @compiled
@@ -40,7 +51,10 @@ def _drive(
     dt: float,
     stop_short: bool,
 ) -> None:
-    """Advance by no more than the gap to the nearest shape, so that nothing is tunnelled."""
+    """Move each robot through one control step, as its twist ramps from `initial` to `final`.
+
+    It advances by no more than the gap to the nearest shape, so that nothing is tunnelled.
+    """
     lever = reach_of(outline) - outline[2]  # turning moves a corner, but not a round outline
     for env in envs:
         x, y, yaw = pose[env, 0], pose[env, 1], pose[env, 2]
@@ -53,14 +67,14 @@ def _drive(
         fastest = max(abs(speed), abs(final[env, 0])) + 1e-9
         fastest += max(abs(sideways), abs(final[env, 1]))
         fastest += lever * max(abs(turn), abs(final[env, 2]))
-        left = dt
+        time_left = dt
         room = clearance[env]
         kind = NOTHING
         if room <= LEAST_ADVANCE:
             room, kind = nearest(shapes[env], counts[env], x, y, yaw, outline)
-        while left > 0 and room > 0:
+        while time_left > 0 and room > 0:
             pose[env, 0], pose[env, 1], pose[env, 2] = x, y, yaw  # the last one known to be free
-            tick = min(left, max(room, LEAST_ADVANCE) / fastest, 0.1)
+            tick = min(time_left, max(room, LEAST_ADVANCE) / fastest, 0.1)
             midway = yaw + (turn / 2 + turning * tick / 6) * tick
             travel = (speed + speeding * tick / 2) * tick
             x, y = x + travel * math.cos(midway), y + travel * math.sin(midway)
@@ -71,7 +85,7 @@ def _drive(
             speed = speed + speeding * tick
             turn = turn + turning * tick
             sideways += swerving * tick
-            left = left - tick
+            time_left = time_left - tick
             room = room - tick * fastest
             if room <= LEAST_ADVANCE:
                 room, kind = nearest(shapes[env], counts[env], x, y, yaw, outline)

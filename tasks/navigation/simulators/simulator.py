@@ -19,6 +19,7 @@ class Simulator(ABC):
         """
 
     def photograph(self) -> Array | None:
+        """Return an RGB picture of the first robot, or None if the simulator has no camera."""
         return None
 
     def close(self) -> None:  # noqa: B027
