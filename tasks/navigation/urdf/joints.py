@@ -7,7 +7,7 @@ from navsim import Settings
 
 @dataclass(frozen=True)
 class Joints(Settings):
-    """What is left out is found from the joints' axes."""
+    """The joints that drive and steer. Those that are left out are found from their axes."""
 
     left: tuple[str, ...] = ()  # the driven wheels
     right: tuple[str, ...] = ()

@@ -22,52 +22,67 @@ def joint_limits(drive: Drive, geometry: Geometry) -> dict[str, float]:
     """Return the limits that the URDF states, by their keys under robot.limits."""
     joints = geometry.joints
     chassis = drive.chassis
-    rims = [(joints[wheel.joint].top_rate * wheel.radius, wheel) for wheel in chassis.driven]
-    speeds = [rim for rim, _ in rims]
-    bounds = {"speed": speeds, "reverse_speed": speeds}
+    rim_speeds = [joints[wheel.joint].top_rate * wheel.radius for wheel in chassis.driven]
+    bounds = {"speed": rim_speeds, "reverse_speed": rim_speeds}
     if isinstance(drive, Ackermann):
-        hinges = [(joints[str(wheel.hinge)], wheel) for wheel in chassis.steered]
-        bounds["steering_rate"] = [hinge.top_rate for hinge, _ in hinges]
-        bounds["steering"] = [
-            _usable_steering(min(-hinge.range[0], hinge.range[1]), wheel.y, chassis.wheelbase)
-            for hinge, wheel in hinges
-        ]
+        bounds["steering_rate"] = []
+        bounds["steering"] = []
+        for wheel in chassis.steered:
+            hinge = joints[str(wheel.hinge)]
+            low, high = hinge.range
+            bounds["steering_rate"].append(hinge.top_rate)
+            bounds["steering"].append(_usable_steering(min(-low, high), wheel.y, chassis.wheelbase))
     else:
-        bounds["turn_rate"] = [rim / abs(wheel.y) for rim, wheel in rims if wheel.y]
-    least = {key: min(values, default=math.inf) for key, values in bounds.items()}
-    return {key: float(f"{value:.4g}") for key, value in least.items() if value < math.inf}
+        bounds["turn_rate"] = [
+            rim_speed / abs(wheel.y)
+            for rim_speed, wheel in zip(rim_speeds, chassis.driven, strict=True)
+            if wheel.y
+        ]
+    tightest = {key: min(values, default=math.inf) for key, values in bounds.items()}
+    return {key: float(f"{value:.4g}") for key, value in tightest.items() if value < math.inf}
 
 
 def exceeded(limits: Limits, bounds: dict[str, float]) -> dict[str, float]:
-    """Return the bounds that these limits pass."""
-    return {k: most for k, most in bounds.items() if (getattr(limits, k) or 0) > TOLERANCE * most}
+    """Return the URDF's bounds that the config's limits exceed."""
+    exceeded_bounds = {}
+    for key, bound in bounds.items():
+        limit = getattr(limits, key) or 0
+        if limit > TOLERANCE * bound:
+            exceeded_bounds[key] = bound
+    return exceeded_bounds
 
 
 def lowered(drive: Drive, bounds: dict[str, float]) -> Drive:
-    return replace(drive, limits=replace(drive.limits, **exceeded(drive.limits, bounds)))
+    """Return the drive with its limits lowered to the URDF's bounds."""
+    limits = replace(drive.limits, **exceeded(drive.limits, bounds))
+    return replace(drive, limits=limits)
 
 
 def conflicts(limits: Limits, bounds: dict[str, float], are_lowered: bool) -> Iterator[str]:
-    for key, most in exceeded(limits, bounds).items():
+    """Yield a warning for each limit that exceeds the URDF's bound."""
+    for key, bound in exceeded(limits, bounds).items():
         cause = " (where the inner wheel meets its stop)" if key == "steering" else ""
-        outcome = (
-            f"navsim uses {most:g}. If the URDF is wrong, set robot.urdf_limits=false."
-            if are_lowered
-            else "navsim uses the latter, since robot.urdf_limits is false."
-        )
+        if are_lowered:
+            outcome = f"navsim uses {bound:g}. If the URDF is wrong, set robot.urdf_limits=false."
+        else:
+            outcome = "navsim uses the latter, since robot.urdf_limits is false."
         yield (
-            f"The URDF's joints allow a {key} of {most:g} {UNITS[key]}{cause}, and "
+            f"The URDF's joints allow a {key} of {bound:g} {UNITS[key]}{cause}, and "
             f"robot.limits.{key} is {getattr(limits, key):g}. {outcome}"
         )
 
 
 def limits_in_force(drive: Drive) -> dict[str, str]:
-    """Return the limits that this drive reads, with their units."""
+    """Describe each limit that this drive reads, as in "speed 1.5 m/s"."""
     limits = drive.limits
-    names = drive.actions.names
-    values = dict(zip(names, drive.actions.limits, strict=True)) | {"reverse_speed": limits.reverse}
-    rate = "steering_rate" if "steering" in names else "turn_acceleration"
-    values |= {key: getattr(limits, key) for key in ("acceleration", rate)}
+    actions = drive.actions
+    values = dict(zip(actions.names, actions.limits, strict=True))
+    values["reverse_speed"] = limits.reverse
+    values["acceleration"] = limits.acceleration
+    if "steering" in actions.names:
+        values["steering_rate"] = limits.steering_rate
+    else:
+        values["turn_acceleration"] = limits.turn_acceleration
     return {key: f"{key} {value:g} {UNITS[key]}" for key, value in values.items()}
 
 

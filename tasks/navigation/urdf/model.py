@@ -14,7 +14,7 @@ class Model:
     is_sprung: bool = False  # all but its wheels give a little, so that the wheels bear its weight
     overhang: float = 0.0  # metres by which it reaches beyond the outline
     least_rate: float = 0.0  # physics steps a second that it needs
-    least_iterations: int = 0  # of the solver, likewise
+    least_iterations: int = 0  # of the solver, that it needs in each physics step
     grip: float = 1.0  # how many times harder than usual it is pressed down, and driven
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was read from the user's file, and what was assumed

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -14,18 +13,31 @@ SEARCHED = "the folders above it, ROS_PACKAGE_PATH, AMENT_PREFIX_PATH and Python
 
 
 def locate(name: str, folder: Path) -> Path | None:
-    """`folder` is that of the file which names it."""
-    name = name.strip().replace("\\", "/")
-    named = re.fullmatch(r"(?:package://|model://)([^/]+)/(.+)", name)
-    if named:
-        # A package's own folder often has another name, as a download's has.
-        declared = filter(None, map(package_folder, [named[1]], [folder]))
-        roots = chain(_roots(named[1], folder), [folder, *folder.parents][:3], declared)
-        places = (root / named[2] for root in roots)
-    else:
-        path = unquote(name.removeprefix("file://")) if name.startswith("file://") else name
-        places = (root / path for root in (folder, folder.parent))
-    return next((place.resolve() for place in places if os.path.isfile(place)), None)  # noqa: PTH113
+    """Return the file that a URDF in `folder` means by `name`, or None if there is none."""
+    for candidate in _candidate_files(name.strip().replace("\\", "/"), folder):
+        if os.path.isfile(candidate):  # noqa: PTH113
+            return candidate.resolve()
+    return None
+
+
+def _candidate_files(name: str, folder: Path) -> Iterator[Path]:
+    """Yield the paths that a name may stand for, the likeliest first."""
+    in_package = re.fullmatch(r"(?:package://|model://)([^/]+)/(.+)", name)
+    if not in_package:
+        if name.startswith("file://"):
+            name = unquote(name.removeprefix("file://"))
+        yield folder / name
+        yield folder.parent / name
+        return
+    package, path = in_package.groups()
+    for root in _folders_named(package, folder):
+        yield root / path
+    # A package's own folder often has another name, as a download's has.
+    for root in [folder, *folder.parents][:3]:
+        yield root / path
+    declared = package_folder(package, folder)
+    if declared:
+        yield declared / path
 
 
 def package_folder(package: str, folder: Path) -> Path | None:
@@ -33,20 +45,30 @@ def package_folder(package: str, folder: Path) -> Path | None:
 
     Its package.xml has that name, or else the folder itself does.
     """
-    above = [folder, *folder.parents]
-    beside = (file for parent in above[:4] for file in sorted(parent.glob("*/package.xml")))
-    for file in chain((parent / "package.xml" for parent in above), beside):
+    for manifest in _manifests_near(folder):
         with suppress(OSError, ElementTree.ParseError):
-            if ElementTree.parse(file).findtext("name", "").strip() == package:
-                return file.parent
-    return next((root for root in _roots(package, folder) if root.is_dir()), None)
+            if ElementTree.parse(manifest).findtext("name", "").strip() == package:
+                return manifest.parent
+    return next((root for root in _folders_named(package, folder) if root.is_dir()), None)
 
 
-def _roots(package: str, folder: Path) -> Iterator[Path]:
-    above = [folder, *folder.parents]
-    yield from (parent / package for parent in above)
-    for variable, inner in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
-        for entry in filter(None, os.environ.get(variable, "").split(os.pathsep)):
-            yield Path(entry, inner, package)
-    if package.isidentifier() and (spec := find_spec(package)):
-        yield from map(Path, spec.submodule_search_locations or ())
+def _manifests_near(folder: Path) -> Iterator[Path]:
+    """Yield where a package.xml may be: in a folder or its ancestors, then in their children."""
+    ancestors = [folder, *folder.parents]
+    for ancestor in ancestors:
+        yield ancestor / "package.xml"
+    for ancestor in ancestors[:4]:
+        yield from sorted(ancestor.glob("*/package.xml"))
+
+
+def _folders_named(package: str, folder: Path) -> Iterator[Path]:
+    """Yield where a folder with the package's name may be, in the order of `SEARCHED`."""
+    for ancestor in [folder, *folder.parents]:
+        yield ancestor / package
+    for variable, subfolder in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
+        for entry in os.environ.get(variable, "").split(os.pathsep):
+            if entry:
+                yield Path(entry, subfolder, package)
+    spec = find_spec(package) if package.isidentifier() else None
+    if spec and spec.submodule_search_locations:
+        yield from map(Path, spec.submodule_search_locations)

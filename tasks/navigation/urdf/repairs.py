@@ -27,12 +27,13 @@ def repair(robot: Element) -> list[str]:
 
 
 def _read_as_ros(joint: Element) -> None:
+    """Rewrite a joint's limits and axis, so that PyBullet reads them as ROS does."""
     for limit in joint.findall("limit"):
         if joint.get("type") == "continuous":
             limit.attrib |= {"lower": "0", "upper": "-1"}  # PyBullet's way to say "none"
         for name in ("effort", "velocity"):
             if not 0 < float(limit.get(name, 0)) < math.inf:
-                limit.set(name, "0")  # likewise
+                limit.set(name, "0")  # which to PyBullet means no limit
     for axis in joint.findall("axis[@xyz]"):
         direction = np.array(axis.attrib["xyz"].split(), float)
         length = np.linalg.norm(direction)
@@ -41,14 +42,17 @@ def _read_as_ros(joint: Element) -> None:
 
 
 def _repair_inertias(robot: Element) -> Iterator[str]:
+    """Give every link a mass and a possible inertia. Yield those whose inertia was impossible."""
     for link in robot.findall("link"):
         with suppress(ValueError):
             inertial = link.find("inertial")
             mass = _number(link.find("inertial/mass"), "value")
             if inertial is None or not mass > 0:
                 give_mass(link)
-            elif (fixed := _possible(_inertia_of(inertial), mass, _radius_of(link))) is not None:
-                _set_inertia(inertial, fixed)
+                continue
+            repaired = _nearest_possible(_inertia_of(inertial), mass, _radius_of(link))
+            if repaired is not None:
+                _set_inertia(inertial, repaired)
                 yield link.attrib["name"]
 
 
@@ -65,15 +69,16 @@ def give_mass(link: Element) -> None:
     _set_inertia(inertial, np.eye(3) * (1e-2 if is_solid else 1e-6))
 
 
-def _possible(inertia: Array, mass: float, radius: float) -> Array | None:
+def _nearest_possible(inertia: Array, mass: float, radius: float) -> Array | None:
     """Return the nearest inertia that a body can have, or None if it is one already."""
     moments, axes = np.linalg.eigh(inertia)  # from the least to the greatest
-    if not moments[0] > 0:
-        moments[:] = mass * radius**2 / 2
-    elif (excess := moments[2] / moments[:2].sum()) > 1:
+    if moments[0] > 0:
+        excess = moments[2] / moments[:2].sum()
+        if not excess > 1:
+            return None
         moments[:2] *= excess * MARGIN
     else:
-        return None
+        moments[:] = mass * radius**2 / 2
     return np.array(axes * moments @ axes.T)
 
 
@@ -90,6 +95,7 @@ def _set_inertia(inertial: Element, inertia: Array) -> None:
 
 
 def _radius_of(link: Element) -> float:
+    """Return a link's rough size: the greatest radius or half side of its collision shapes."""
     shapes = link.findall("collision/geometry/*")
     radii = [_number(shape, "radius") for shape in shapes]
     radii += [float(side) / 2 for shape in shapes for side in shape.get("size", "").split()]
@@ -97,4 +103,7 @@ def _radius_of(link: Element) -> float:
 
 
 def _number(element: Element | None, name: str) -> float:
-    return 0.0 if element is None else float(element.get(name) or 0)
+    """Return a numeric attribute, or 0 if it or its element is missing."""
+    if element is None:
+        return 0.0
+    return float(element.get(name) or 0)

@@ -13,39 +13,54 @@ MATERIALS = """
 
 
 def stand_in(drive: Drive) -> Model:
+    """Build the model of a robot from its drive alone."""
     chassis = drive.chassis
     height = chassis.wheels[0].radius if chassis.wheels else WHEEL_RADIUS
     # A wheel's inertia includes its geared motor's, and a faster robot is geared down less.
-    spin = 0.2 / max(1, drive.limits.speed) ** 2 * (height / WHEEL_RADIUS) ** 2
-    parts = [
-        _body(drive, height),
-        *(_wheel(wheel, spin if wheel.is_driven else 1.5 * height**2) for wheel in chassis.wheels),
-    ]
+    driven_inertia = 0.2 / max(1, drive.limits.speed) ** 2 * (height / WHEEL_RADIUS) ** 2
+    idle_inertia = 1.5 * height**2
+    parts = [_body(drive, height)]
+    for wheel in chassis.wheels:
+        parts.append(_wheel(wheel, driven_inertia if wheel.is_driven else idle_inertia))
     text = f'<robot name="stand_in">{MATERIALS}{"".join(parts)}</robot>'
-    rate = STEERED_RATE * bool(chassis.steered)
-    return Model(text, height, is_stand_in=True, least_rate=rate, grip=_grip(drive))
+    least_rate = STEERED_RATE if chassis.steered else 0
+    return Model(text, height, is_stand_in=True, least_rate=least_rate, grip=_grip(drive))
 
 
 def _grip(drive: Drive) -> float:
-    """Enough for the limits, since a stand-in has no tyres to be true to."""
+    """Return how many times the usual grip the robot needs to reach its limits.
+
+    A stand-in gets that much, since it has no tyres to be true to.
+    """
+    if not drive.chassis.wheels:
+        return 1
     limits = drive.limits
     swing = limits.turn_acceleration * drive.chassis.reach
-    demand = max(limits.acceleration, swing, limits.speed * drive.top_turn_rate)
-    return min(max(demand / USUAL_DEMAND, 1), MOST_GRIP) if drive.chassis.wheels else 1
+    cornering = limits.speed * drive.top_turn_rate
+    demand = max(limits.acceleration, swing, cornering)
+    return min(max(demand / USUAL_DEMAND, 1), MOST_GRIP)
 
 
 def _body(drive: Drive, height: float) -> str:
-    half_length, half_width, radius = drive.chassis.outline
-    hull = f'<box size="{2 * half_length} {2 * half_width} 0.4"/>'
-    hull = f'<cylinder radius="{radius}" length="0.4"/>' if radius else hull
+    """Return the URDF of the chassis link: the hull, and the casters that keep it level."""
+    chassis = drive.chassis
+    half_length, half_width, radius = chassis.outline
+    if radius:
+        hull = f'<cylinder radius="{radius}" length="0.4"/>'
+    else:
+        hull = f'<box size="{2 * half_length} {2 * half_width} 0.4"/>'
     nose = 0.8 * (half_length + radius)
     side = 0.8 * (half_width + radius)
-    spots: list[tuple[float, float]] = [] if drive.chassis.steered else [(nose, 0), (-nose, 0)]
-    spots += [] if drive.chassis.wheels else [(0, side), (0, -side)]
+    spots: list[tuple[float, float]] = []
+    if not chassis.steered:
+        spots += [(nose, 0), (-nose, 0)]
+    if not chassis.wheels:
+        spots += [(0, side), (0, -side)]
     # Casters hang a hair above the ground, so that any wheels bear the weight.
-    low = round((0.0105 if drive.chassis.wheels else 0.01) - height, 6)
-    casters = "".join(_shape("collision", f"{x} {y} {low}", _sphere(0.01)) for x, y in spots)
-    inertia = 6 * drive.chassis.reach**2
+    caster_height = 0.0105 if chassis.wheels else 0.01
+    z = round(caster_height - height, 6)
+    casters = "".join(_shape("collision", f"{x} {y} {z}", _sphere(0.01)) for x, y in spots)
+    inertia = 6 * chassis.reach**2
     # The battery lies low, which keeps the robot from rocking as it brakes. The hull is the last
     # visual, because PyBullet's window gives a whole link its last colour.
     return f"""
@@ -58,7 +73,7 @@ def _body(drive: Drive, height: float) -> str:
   </link>"""
 
 
-def _wheel(wheel: Wheel, spin: float) -> str:
+def _wheel(wheel: Wheel, inertia: float) -> str:
     """Return a wheel's URDF. It rolls on a sphere, which has one point of contact."""
     name = wheel.joint
     hinge = wheel.hinge
@@ -66,7 +81,7 @@ def _wheel(wheel: Wheel, spin: float) -> str:
     tyre = f'<cylinder radius="{wheel.radius}" length="0.05"/>'
     link = f"""
   <link name="{name}">
-    {_inertial(3, spin)}
+    {_inertial(3, inertia)}
     {_shape("visual", "0 0 0", tyre, "rubber", roll=1.5708)}
     {_shape("collision", "0 0 0", _sphere(wheel.radius))}
   </link>"""
@@ -78,6 +93,7 @@ def _wheel(wheel: Wheel, spin: float) -> str:
 
 
 def _joint(name: str, parent: str, place: str, axis: str) -> str:
+    """Return the URDF of a continuous joint, whose child link has the same name."""
     return f"""
   <joint name="{name}" type="continuous">
     <parent link="{parent}"/><child link="{name}"/><origin xyz="{place}"/><axis xyz="{axis}"/>
@@ -90,6 +106,7 @@ def _inertial(mass: float, inertia: float, z: float = 0) -> str:
 
 
 def _shape(tag: str, place: str, geometry: str, material: str = "", roll: float = 0) -> str:
+    """Return the URDF of a <visual> or a <collision>, as `tag` says."""
     look = f'<material name="{material}"/>' if material else ""
     origin = f'<origin xyz="{place}" rpy="{roll} 0 0"/>'
     return f"<{tag}>{origin}<geometry>{geometry}</geometry>{look}</{tag}>"

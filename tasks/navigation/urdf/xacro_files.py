@@ -14,6 +14,7 @@ from .packages import SEARCHED, package_folder
 
 
 def is_xacro(text: str) -> bool:
+    """Return whether the text uses xacro, outside its comments and its <gazebo> blocks."""
     plain = re.sub(r"(?s)<!--.*?-->|<gazebo.*?</gazebo>", "", text)
     return bool(re.search(r"<xacro:|\$\{|\$\((find|arg|eval|env|optenv) ", plain))
 
@@ -25,14 +26,17 @@ class Expanded(NamedTuple):
 
 
 def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
-    """An absent package's files count as empty. Most hold macros for parts that are not fitted."""
+    """Expand a xacro file into a URDF, trying again for each package or file that it asks for.
+
+    An absent package's files count as empty. Most hold macros for parts that are not fitted.
+    """
     import xacro
     from xacrodoc import packages  # importing it makes xacro ask it for packages
 
     packages.reset()
-    mappings = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in arguments.items()}
-    with TemporaryDirectory() as name, redirect_stderr(StringIO()):  # its advice on old syntax
-        stand_ins = Path(name)
+    mappings = {name: _as_xacro_value(value) for name, value in arguments.items()}
+    with TemporaryDirectory() as temporary, redirect_stderr(StringIO()):  # advice on old syntax
+        stand_ins = Path(temporary)
         not_found = []
         while True:
             xacro.init_stacks(str(path))
@@ -43,22 +47,24 @@ def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
                 xacro.process_doc(document, dict(mappings))
                 break
             except Exception as error:  # an expression may raise anything
-                said = " ".join(str(error).split())
+                message = " ".join(str(error).split())
                 cause = getattr(error, "exc", None)
-            wanted = re.search(r"Package not found: ([\w-]+)", said)
+            wanted = re.search(r"Package not found: ([\w-]+)", message)
             if wanted:
-                folder = package_folder(wanted[1], path.parent) or stand_ins / wanted[1]
-                if folder.parent == stand_ins:
-                    not_found.append(wanted[1])
-                packages.update_package_cache({wanted[1]: folder})
-            elif isinstance(cause, FileNotFoundError) and stand_ins.resolve() in (
-                (file := Path(cause.filename).resolve()).parents
-            ):
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text("<robot/>")
-            else:
-                said = said.replace(f"{stand_ins}/", "").rstrip(".")
-                raise ConfigError(f"{path} cannot be expanded: {said}. {_fix(said, not_found)}")
+                package = wanted[1]
+                folder = package_folder(package, path.parent)
+                if folder is None:
+                    folder = stand_ins / package
+                    not_found.append(package)
+                packages.update_package_cache({package: folder})
+                continue
+            empty_file = _missing_stand_in(cause, stand_ins)
+            if empty_file is None:
+                message = message.replace(f"{stand_ins}/", "").rstrip(".")
+                advice = _advice(message, not_found)
+                raise ConfigError(f"{path} cannot be expanded: {message}. {advice}")
+            empty_file.parent.mkdir(parents=True, exist_ok=True)
+            empty_file.write_text("<robot/>")
     files = dict.fromkeys(map(Path, xacro.all_includes))
     # Neither a stand-in nor an optional include that is absent is a file now.
     included = tuple(file for file in files if file.is_file())
@@ -66,8 +72,20 @@ def expand(path: Path, text: str, arguments: Mapping[str, object]) -> Expanded:
     return Expanded(document.toxml(), included, absent)
 
 
+def _as_xacro_value(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _missing_stand_in(cause: object, stand_ins: Path) -> Path | None:
+    """Return the file that xacro failed to open, if that belongs to an absent package."""
+    if not isinstance(cause, FileNotFoundError):
+        return None
+    file = Path(cause.filename).resolve()
+    return file if stand_ins.resolve() in file.parents else None
+
+
 def _refuse_unread(arguments: Mapping[str, object], texts: Sequence[str]) -> None:
-    """xacro ignores them."""
+    """Refuse an argument that none of the texts reads, since xacro would silently ignore it."""
     text = "\n".join(texts)
     read = re.findall(r"""\barg(?:\s+|\(\s*['"])([\w./-]+)\s*[)'"]""", text)
     for _, expression in re.findall(r"""(?s)(["'>])\s*\$\(eval\s(.*?)\)\s*(?:\1|<)""", text):
@@ -78,8 +96,9 @@ def _refuse_unread(arguments: Mapping[str, object], texts: Sequence[str]) -> Non
         raise ConfigError(f"robot.xacro_args: the file reads no argument {unread[0]}. {fix}")
 
 
-def _fix(said: str, absent: Sequence[str]) -> str:
-    if "substitution argument" in said:
+def _advice(message: str, absent: Sequence[str]) -> str:
+    """Return what the user should do about xacro's error message."""
+    if "substitution argument" in message:
         return "Set it under robot.xacro_args."
     if absent:
         return f"It may need {', '.join(absent)}, which is not in {SEARCHED}. Put that there."
