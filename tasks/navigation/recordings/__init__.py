@@ -22,4 +22,7 @@ def read(task: NavigationRules, path: Path, settings: ScoreSettings) -> list[Rec
         logs = [read_bag(path, settings, least_move)]
     else:
         logs = read_table(path, task, least_move)
-    return [episode for log in logs for episode in episodes_of(task, log, settings)]
+    episodes: list[Recording] = []
+    for log in logs:
+        episodes.extend(episodes_of(task, log, settings))
+    return episodes

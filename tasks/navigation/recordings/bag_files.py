@@ -54,12 +54,15 @@ class BagFile(ABC):
 class Ros1File(BagFile):
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self._reader = stack.enter_context(rosbag1.Reader(path))
-        self.types = {c.topic: c.msgtype for c in self._reader.connections if c.msgcount}
+        used = [connection for connection in self._reader.connections if connection.msgcount]
+        self.types = {connection.topic: connection.msgtype for connection in used}
         self.start = self._reader.start_time / 1e9
         self.end = self._reader.end_time / 1e9
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        connections = [c for c in self._reader.connections if c.topic in topics]
+        connections = [
+            connection for connection in self._reader.connections if connection.topic in topics
+        ]
         if not connections:  # the reader would take that to mean all of them
             return
         store = get_typestore(Stores.EMPTY)
@@ -76,11 +79,14 @@ class SqliteFile(BagFile):
     def __init__(self, path: Path, stack: ExitStack) -> None:
         # A recorder that was killed leaves its last messages in a log beside the file.
         has_log = Path(f"{path}-wal").is_file()
-        address = f"{path.absolute().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+        mode = "mode=ro" if has_log else "immutable=1"
+        address = f"{path.absolute().as_uri()}?{mode}"
         self._database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
         self.types = dict(self._database.execute(f"SELECT DISTINCT name, type {self.MESSAGES}"))
         span = self._database.execute("SELECT min(timestamp), max(timestamp) FROM messages")
-        self.start, self.end = ((time or 0) / 1e9 for time in span.fetchone())
+        first, last = span.fetchone()  # None, if there are no messages
+        self.start = (first or 0) / 1e9
+        self.end = (last or 0) / 1e9
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         marks = ", ".join("?" for _ in topics)
@@ -142,6 +148,7 @@ def open_bag(path: Path, stack: ExitStack) -> list[BagFile]:
 
 
 def _open_alone(path: Path, stack: ExitStack) -> BagFile:
+    """Open a file that was given by itself. Refuse it if it is only part of a recording."""
     fix = f"Give its folder, {path.absolute().parent}"
     if path.suffix == ".zstd":
         raise ConfigError(f"{path} is a compressed part of a bag. {fix}")
@@ -158,7 +165,8 @@ def _listed_files(folder: Path) -> list[Path]:
     """Return the files that a ROS 2 bag's metadata lists. Other folders have none."""
     if not (folder / METADATA).is_file():
         return []
-    information = read_yaml(folder / METADATA)[0].get("rosbag2_bagfile_information", {})
+    metadata = read_yaml(folder / METADATA)[0]
+    information = metadata.get("rosbag2_bagfile_information", {})
     return [folder / Path(name).name for name in information.get("relative_file_paths", [])]
 
 
@@ -176,8 +184,10 @@ def _numbered_neighbours(path: Path) -> list[Path]:
 
 
 def _are_consecutive(files: Sequence[BagFile]) -> bool:
+    """Return whether each file begins where another ends, as the parts of one recording do."""
     ordered = sorted(files, key=lambda file: file.start)
-    return all(abs(b.start - a.end) <= LONGEST_BREAK for a, b in pairwise(ordered))
+    breaks = [abs(later.start - earlier.end) for earlier, later in pairwise(ordered)]
+    return all(seconds <= LONGEST_BREAK for seconds in breaks)
 
 
 def _stem(path: Path) -> str:
@@ -185,6 +195,7 @@ def _stem(path: Path) -> str:
 
 
 def _open(path: Path, stack: ExitStack) -> BagFile:
+    """Open a file with the reader for its format. A compressed one is unpacked first."""
     if path.suffix == ".zstd":
         unpacked = Path(stack.enter_context(TemporaryDirectory()), path.stem)
         with path.open("rb") as source, unpacked.open("wb") as target:
@@ -192,7 +203,9 @@ def _open(path: Path, stack: ExitStack) -> BagFile:
         path = unpacked
     if path.suffix == ".bag":
         return Ros1File(path, stack)
-    return SqliteFile(path, stack) if path.suffix == ".db3" else McapFile(path, stack)
+    if path.suffix == ".db3":
+        return SqliteFile(path, stack)
+    return McapFile(path, stack)
 
 
 def _decode_ros2(data: bytes, message_type: str) -> Any:

@@ -36,10 +36,11 @@ class Sheet:
         return ConfigError(f"{self.path}, line {line}: {problem}")
 
     def only(self, rows: "pd.Series[bool]") -> "Sheet":
+        """Return the sheet with only the rows that are flagged."""
         return Sheet(self.path, self.header, self.cells[rows], self.counts[rows])
 
     def check_counts(self, least: int) -> None:
-        """Refuse a row with fewer cells than that, or with more than the header."""
+        """Refuse a row with fewer than `least` cells, or with more than the header."""
         has_more = (self.cells.iloc[:, len(self.header) :] != "").any(axis=1)
         faulty = self.counts[has_more | (self.counts < least)]
         if len(faulty):
@@ -83,6 +84,7 @@ def _read_rows(
     delimiters = np.array([line.count(delimiter) for line in lines])
     width = min(delimiters.max() + 1, len(header) + MOST_SPARE_CELLS)
     text = "\n".join(lines)
+    has_quotes = '"' in text
     try:
         cells = _parse(text, delimiter, width)
     except pd.errors.ParserError as error:
@@ -94,11 +96,11 @@ def _read_rows(
         raise _open_quote(path, line) from None
 
     # A quoted cell may hold line breaks and delimiters, so a row is not always a line.
-    quoted_breaks = _count_in_cells(cells, "\n") if '"' in text else np.zeros(len(cells), int)
+    quoted_breaks = _count_in_cells(cells, "\n") if has_quotes else np.zeros(len(cells), int)
     starts = np.arange(len(cells)) + np.cumsum(quoted_breaks) - quoted_breaks
     counts = np.add.reduceat(delimiters, starts) + 1
     cells.index = pd.Index(first_line + starts)
-    if '"' in text:
+    if has_quotes:
         quoted_delimiters = _count_in_cells(cells, delimiter)
         has_swallowed_rows = (quoted_breaks > 0) & (quoted_delimiters >= len(header) - 1)
         if has_swallowed_rows.any():

@@ -51,39 +51,48 @@ class Column:
 
 
 def names_a_position(header: Sequence[str]) -> bool:
-    return {"x", "y"} <= {_meaning(_name_and_unit(text)[0], ()) for text in header}
+    """Return whether a row has columns for x and y, and so is the header."""
+    names = set()
+    for text in header:
+        plain, _ = _name_and_unit(text)
+        names.add(_meaning(plain, scalars=()))
+    return {"x", "y"} <= names
 
 
 def columns_in(path: Path, header: Sequence[str], scalars: Collection[str]) -> dict[str, Column]:
     """Return the columns that navsim knows, by its own names. `scalars` are the task's."""
-    found: dict[str, Column] = {}
+    columns: dict[str, Column] = {}
     for index, text in enumerate(header):
         plain, unit = _name_and_unit(text)
         name = _meaning(plain, scalars)
-        if not name or (name == "time" and name in found):  # any clock will do
+        if not name:
+            continue
+        if name == "time" and name in columns:  # any clock will do
             continue
         if unit and unit not in UNITS:
             raise ConfigError(
                 f"{path}: '{text}' has a unit that is none of {', '.join(UNITS)}. Convert it."
             )
-        if name in found:
+        if name in columns:
             raise ConfigError(
-                f"{path}: both '{found[name].header}' and '{text}' could be {name}. Rename one."
+                f"{path}: both '{columns[name].header}' and '{text}' could be {name}. Rename one."
             )
-        found[name] = Column(index, text, UNITS.get(unit))
-    return found
+        columns[name] = Column(index, text, UNITS.get(unit))
+    return columns
 
 
 def _meaning(plain: str, scalars: Collection[str]) -> str:
-    """Return navsim's name for a column, or nothing if it has no use for it."""
+    """Return navsim's name for a column, or "" if navsim has no use for it."""
     for name, spellings in NAMES.items():
         if re.fullmatch(spellings, plain):
             return name
-    return plain if plain in scalars or re.fullmatch(r"lidar_\d+", plain) else ""
+    if plain in scalars or re.fullmatch(r"lidar_\d+", plain):
+        return plain
+    return ""
 
 
 def _name_and_unit(header: str) -> tuple[str, str]:
-    """Return its name in lower case with underscores, and its unit, as in `x (cm)` or `t_ms`."""
+    """Split a header such as `x (cm)` or `t_ms` into a name in snake case and a unit."""
     name = header.lower()
     unit = "ns" if name in IN_NANOSECONDS else ""
     in_brackets = re.fullmatch(r"(.+?)\s*[(\[](\D+)[)\]]", name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -34,15 +35,11 @@ def episodes_of(task: NavigationRules, log: Log, settings: ScoreSettings) -> Ite
     elif log.goals is None:
         warn("The recording has no goal. To score the terms that need one, add 'score.goal=[x,y]'.")
 
-    # A goal that was replaced within half a step never had one of its own.
-    starts = [max(start, first) for start in log.starts if start < last]
-    starts = [start for start, end in pairwise([*starts, last]) if end - start > task.dt / 2]
-    if log.starts and not starts:
-        raise ConfigError("The recording ends as its goal is given. Add 'score.goal=[x,y]'.")
-    starts = starts or [first]
+    starts = _episode_starts(log, task.dt)
     for begin, end in pairwise([*starts, last]):
         # The last step is stretched or shortened, so that it ends on the episode's last row.
-        times = begin + task.dt * np.arange(max(round((end - begin) / task.dt), 1) + 1)
+        steps = max(round((end - begin) / task.dt), 1)
+        times = begin + task.dt * np.arange(steps + 1)
         times[-1] = end
         episode = _episode(task, log, settings, times)
         if begin == starts[0]:
@@ -51,7 +48,21 @@ def episodes_of(task: NavigationRules, log: Log, settings: ScoreSettings) -> Ite
         yield episode
 
 
+def _episode_starts(log: Log, dt: float) -> list[float]:
+    """Return the time at which each episode begins. A log with no new goals is one episode."""
+    first, last = log.poses.times[[0, -1]]
+    if not log.starts:
+        return [first]
+    starts = [max(start, first) for start in log.starts if start < last]
+    # A goal that was replaced within half a step never had one of its own.
+    starts = [start for start, end in pairwise([*starts, last]) if end - start > dt / 2]
+    if not starts:
+        raise ConfigError("The recording ends as its goal is given. Add 'score.goal=[x,y]'.")
+    return starts
+
+
 def _check_poses(poses: Series, dt: float) -> None:
+    """Refuse poses that are not finite, or that span too few or too many steps. Warn of a gap."""
     if not np.isfinite(poses.values).all():
         raise ConfigError("The odometry has poses that are not finite. Choose another score.odom.")
     duration = poses.times[-1] - poses.times[0]
@@ -76,11 +87,10 @@ def _warn_of_lead_in(
         has_contact = contacts.values[contacts.times <= first_goal + 1e-6].any()
     else:
         times = np.append(np.arange(first, first_goal, task.dt), first_goal)
+        centre = _centre(task, log, settings)
         with muted():
-            seen, _ = scan_quantities(
-                task, log, times, _centre(task, log, settings), settings.contact
-            )
-        has_contact = np.any(seen.get("contact", False))
+            from_scans, _ = scan_quantities(task, log, times, centre, settings.contact)
+        has_contact = np.any(from_scans.get("contact", False))
     if first_goal - first >= task.dt:
         contact = " They hold a contact." if has_contact else ""
         warn(f"The first {first_goal - first:.1f} s have no goal, and are not scored.{contact}")
@@ -90,46 +100,48 @@ def _warn_of_lead_in(
 
 def _centre(task: NavigationRules, log: Log, settings: ScoreSettings) -> complex:
     """Return where the footprint's centre lies from the point that the odometry tracks."""
-    usual = task.robot.model.centre if log.is_of_base else (0, 0)
+    usual = task.robot.model.centre if log.tracks_urdf_root else (0, 0)
     return complex(*(settings.centre or usual))
 
 
 def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Array) -> Recording:
+    """Return the episode whose states are the log's at these times."""
     centre = _centre(task, log, settings)
     # One step more at the front: a robot that is given its next goal is already under way.
     extended = np.append(times[0] - task.dt, times)
-    is_first = extended[0] < log.poses.times[0] - task.dt / 2
-    moments = np.append(times[0], times) if is_first else extended
-    motion = zip(log.poses.at(moments), _twists(log, moments, task.dt), strict=True)
-    earlier, *odometry = (odometry_inputs(pose, twist, centre) for pose, twist in motion)
+    earlier, *odometry = _odometry(log, extended, task.dt, centre)
     states = stacked(odometry)
     for name, speed in (("acceleration", "velocity"), ("turn_acceleration", "turn_rate")):
         change = np.diff(states[speed], axis=0, prepend=[earlier[speed]])
         states[name] = (change.T / np.diff(extended)).T
 
-    seen, points = scan_quantities(task, log, times, centre, settings.contact)
-    states |= seen
+    from_scans, points = scan_quantities(task, log, times, centre, settings.contact)
+    states |= from_scans
     resumed: dict[str, Array] = {}
     if log.goals:
         ending, resumed = goal_quantities(task, log.goals, log.paths, times, odometry, points)
         states |= ending
-    commands = _commands(task, log, (extended[:-1] + extended[1:]) / 2)
+    mid_steps = (extended[:-1] + extended[1:]) / 2
+    commands = _commands(task, log, mid_steps)
     if commands is not None:
         states["command"] = commands
 
-    measured = states.keys() - seen.keys() - set(ALONG_THE_ROUTE)  # and so better than a column
-    given = _given_quantities(log, extended, ignored=measured)
-    if "contact" in seen and "contact" not in given:
+    # What is measured from the poses is better than a column of the log.
+    measured = states.keys() - from_scans.keys() - set(ALONG_THE_ROUTE)
+    from_columns = _column_quantities(log, extended, ignored=measured)
+    if "contact" in from_scans and "contact" not in from_columns:
         warn(
             f"Contacts are estimated from the scan: any point within {settings.contact:g} m of the "
             "robot's outline. A touch between two beams, or below them, is missed."
         )
-    states = {name: (states | given)[name] for name in task.quantities() if name in states | given}
+    states |= from_columns
+    states = {name: states[name] for name in task.quantities() if name in states}
+    computed = states.keys() - from_columns.keys()
     actions = None if commands is None else _actions(task, commands)
     outcomes, events = _outcomes(task, states)
     return Recording(
         states=states,
-        resumed={name: values for name, values in resumed.items() if name in states.keys() - given},
+        resumed={name: values for name, values in resumed.items() if name in computed},
         actions=None if actions is None else actions[1:],
         previous_action=None if actions is None else actions[0],
         outcomes=outcomes,
@@ -139,31 +151,47 @@ def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Ar
     )
 
 
-def _given_quantities(log: Log, times: Array, ignored: set[str]) -> dict[str, Array]:
+def _odometry(log: Log, times: Array, dt: float, centre: complex) -> list[Mapping[str, Any]]:
+    """Return the odometry's quantities at each time. One before the log repeats the next."""
+    if times[0] < log.poses.times[0] - dt / 2:
+        times = np.append(times[1], times[1:])
+    poses = log.poses.at(times)
+    twists = _twists(log, times, dt)
+    return [odometry_inputs(pose, twist, centre) for pose, twist in zip(poses, twists, strict=True)]
+
+
+def _column_quantities(log: Log, times: Array, ignored: set[str]) -> dict[str, Array]:
     """Return the log's own columns at all but the first of these times, if they last that long."""
-    longest = max(LONGEST_GAP, np.diff(log.poses.times).max())
-    found = {}
+    quantities = {}
     for name, series in log.given.items():
-        if name in ignored:
+        if name in ignored or not _check_column(log, name, times):
             continue
-        if len(series.times) == 0:
-            warn(f"The column {name} is left out, since it is blank.")
-            continue
-        gap = series.first_gap(times[1:], longest)
-        if gap is not None:
-            blank = f"blank after {gap - log.poses.times[0]:.1f} s"
-            if not (is_flag(name) and _flags_by_step(series, times).any()):
-                warn(f"The column {name} is left out, since it is {blank}.")
-                continue
-            warn(f"The column {name} is {blank}, so it may not show every contact.")
         if is_flag(name):
-            found[name] = _flags_by_step(series, times)
+            quantities[name] = _flags_by_step(series, times)
         elif name in ALONG_THE_ROUTE and np.isclose(log.starts, times[-1], rtol=0).any():
             # The last row is already about the next goal.
-            found[name] = series.at(times[1:].clip(max=times[-2]))[:, 0]
+            quantities[name] = series.at(times[1:].clip(max=times[-2]))[:, 0]
         else:
-            found[name] = series.at(times[1:])[:, 0]
-    return found
+            quantities[name] = series.at(times[1:])[:, 0]
+    return quantities
+
+
+def _check_column(log: Log, name: str, times: Array) -> bool:
+    """Warn if a column is blank at some of these times. Return whether it can be used."""
+    series = log.given[name]
+    if len(series.times) == 0:
+        warn(f"The column {name} is left out, since it is blank.")
+        return False
+    longest = max(LONGEST_GAP, np.diff(log.poses.times).max())
+    gap = series.first_gap(times[1:], longest)
+    if gap is None:
+        return True
+    blank = f"blank after {gap - log.poses.times[0]:.1f} s"
+    if is_flag(name) and _flags_by_step(series, times).any():
+        warn(f"The column {name} is {blank}, so it may not show every contact.")
+        return True
+    warn(f"The column {name} is left out, since it is {blank}.")
+    return False
 
 
 def _flags_by_step(series: Series, times: Array) -> Array:
@@ -182,9 +210,12 @@ def _twists(log: Log, times: Array, dt: float) -> Array:
 
 def _derived_twists(poses: Series, times: Array, span: float) -> Array:
     """Return the mean velocities from `span` seconds before each time to as long after it."""
-    before, after = ((times + shift).clip(*poses.times[[0, -1]]) for shift in (-span, span))
+    first, last = poses.times[[0, -1]]
+    before = (times - span).clip(first, last)
+    after = (times + span).clip(first, last)
     x, y, turn = (poses.at(after) - poses.at(before)).T / (after - before)
-    velocity = (x + 1j * y) * np.exp(-1j * poses.at(times)[:, 2])
+    yaw = poses.at(times)[:, 2]
+    velocity = (x + 1j * y) * np.exp(-1j * yaw)
     return np.column_stack([velocity.real, velocity.imag, turn])
 
 
@@ -202,7 +233,8 @@ def _usable_twists(log: Log) -> Series | None:
     logged = log.twists.at(times)
     derived = _derived_twists(log.poses, times, SMOOTHING)
     disagrees = abs(logged - derived).mean(axis=0) > 0.05 + 0.5 * abs(derived).mean(axis=0)
-    if (disagrees & ~logged.any(axis=0)).any():
+    is_always_zero = ~logged.any(axis=0)
+    if (disagrees & is_always_zero).any():
         warn(f"One of the recording's velocities is always 0 though the robot moves, {fallback}")
         return None
     if disagrees.any():
@@ -232,6 +264,7 @@ def _commands(task: NavigationRules, log: Log, times: Array) -> Array | None:
 
 
 def _actions(task: NavigationRules, commands: Array) -> Array:
+    """Return the actions that give these commands, with a warning if any exceeds the limits."""
     actions = task.actions().action_for(commands)
     if abs(actions).max() > 1.01:
         warn("Some commands lie beyond robot.limits, and count as those limits. Check the robot.")
@@ -241,6 +274,7 @@ def _actions(task: NavigationRules, commands: Array) -> Array:
 def _outcomes(
     task: NavigationRules, states: State
 ) -> tuple[dict[str, Array | None], dict[str, Array]]:
+    """Return each step's outcomes and events. An outcome that the states cannot tell is None."""
     needed = {"goal_distance"}
     if task.goal_heading:
         needed.add("goal_heading_error")
@@ -248,8 +282,10 @@ def _outcomes(
     contact = states["contact"] > 0 if "contact" in states else None
     if contact is None or task.on_collision == "end":
         return {"success": success, "collision": contact}, {}
-    begins = contact & ~np.append(False, contact[:-1])
-    return {"success": success, "collision": contact & False}, {"collision": begins}
+    # A collision ends nothing here, so it is an event, on the step where the contact begins.
+    was_in_contact = np.append(False, contact[:-1])
+    outcomes = {"success": success, "collision": np.zeros_like(contact)}
+    return outcomes, {"collision": contact & ~was_in_contact}
 
 
 def _metrics(task: NavigationRules, episode: Episode) -> Mapping[str, float]:

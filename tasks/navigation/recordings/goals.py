@@ -33,23 +33,23 @@ def goal_quantities(
     route = Route(describe(task))
     ending = []
     beginning = []
-    held = None  # the goal and the corners of the step that is ending
     has_plan = False
-    for k, index in enumerate(goals.in_force(times).clip(0)):
-        if held:
-            ending.append(route.measure(odometry[k], *held))
-        if k == len(times) - 1:
-            break
-        goal = np.array(goals.values[index])
-        goal = goal[np.isfinite(goal)]
-        path = _plan_to(goal, plans, times[k])
-        has_plan |= path is not None
-        held = goal, route.follow(odometry[k], goal, path, points[k])
-        beginning.append(route.measure(odometry[k], *held))
+    goal_indices = goals.in_force(times).clip(0)
+    for step in range(len(times) - 1):
+        goal = np.array(goals.values[goal_indices[step]])
+        goal = goal[np.isfinite(goal)]  # without its yaw, if it has none
+        path = _plan_to(goal, plans, times[step])
+        if path is not None:
+            has_plan = True
+        corners = route.follow(odometry[step], goal, path, points[step])
+        beginning.append(route.measure(odometry[step], goal, corners))
+        ending.append(route.measure(odometry[step + 1], goal, corners))
     if not has_plan and task.layout(Setup("fast", 1), 0).route is not None:
         warn("The scene has routes, but the recording has no plan. So its waypoint is the goal.")
-    start = {"start_distance": np.full(len(times), beginning[0]["goal_distance"])}
-    return stacked([beginning[0], *ending]) | start, stacked([*beginning, ending[-1]])
+    as_steps_end = stacked([beginning[0], *ending])
+    as_steps_end["start_distance"] = np.full(len(times), beginning[0]["goal_distance"])
+    as_steps_begin = stacked([*beginning, ending[-1]])
+    return as_steps_end, as_steps_begin
 
 
 def stacked(rows: Sequence[Mapping[str, Any]]) -> Quantities:
@@ -63,5 +63,9 @@ def _plan_to(goal: Array, plans: Series | None, time: float) -> Array | None:
     if plans is None:
         return None
     latest = int(plans.in_force(np.array([time]))[0])
-    candidates = plans.values[max(latest, 0) : latest + 2]
-    return next((p for p in candidates if np.hypot(*(p[-1] - goal[:2])) < SAME_PLACE), None)
+    candidates: list[Array] = plans.values[max(latest, 0) : latest + 2]
+    for plan in candidates:
+        dx, dy = plan[-1] - goal[:2]
+        if np.hypot(dx, dy) < SAME_PLACE:
+            return plan
+    return None

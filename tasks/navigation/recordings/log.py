@@ -13,6 +13,8 @@ LONGEST_STEP_BACK = 1.0  # seconds. A stamp that is early by less was only deliv
 
 
 class Series(NamedTuple):
+    """Readings, and the times at which they were taken."""
+
     times: Array  # seconds, rising
     values: Any  # one for each
 
@@ -36,6 +38,7 @@ class Series(NamedTuple):
         return float(times[0]) if is_absent else None
 
     def nearest(self, times: Array) -> Array:
+        """Return, for each time, the index of the reading that is nearest to it."""
         indices: Array = np.interp(times, self.times, np.arange(len(self.times))).round()
         return indices.astype(int)
 
@@ -52,6 +55,8 @@ class LaserScan(NamedTuple):
 
 @dataclass(frozen=True)
 class Log:
+    """One drive of a real robot, as read from a bag or a table."""
+
     poses: Series  # the base's x, y and unwrapped yaw
     twists: Series | None = None  # its speed ahead, its speed to the left, and its turn rate
     commands: Series | None = None  # twists too
@@ -62,7 +67,7 @@ class Log:
     starts: Sequence[float] = ()  # the times at which a new goal was given
     paths: Series | None = None  # of points
     given: Mapping[str, Series] = field(default_factory=dict)  # the task's quantities, by name
-    is_of_base: bool = False  # its poses are a URDF's root's, and not the footprint's centre's
+    tracks_urdf_root: bool = False  # its poses are the root's, not the footprint's centre's
 
 
 def is_flag(quantity: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,12 +43,13 @@ class Numbers:
         cells = self._sheet.cells[column]
         if not self._has_commas:
             numbers = pd.to_numeric(cells, errors="coerce")
-            if not (numbers.isna() & (cells != "")).any():
+            if not _failed_to_parse(numbers, cells).any():
                 return numbers.to_numpy(float)
         plain = self._with_decimal_points(_without_words(cells), column)
         return self._checked(pd.to_numeric(plain, errors="coerce"), plain, column, "a number")
 
     def has_dates(self, column: int) -> bool:
+        """Return whether a column holds dates or times of day, judging by its first rows."""
         return bool(self._sheet.cells[column].head(100).str.contains(TIME_OF_DAY).any())
 
     def parse_dates(self, column: int) -> Array:
@@ -68,10 +70,12 @@ class Numbers:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
+        """The decimal marks for which any of the columns gives evidence."""
         cells = self._sheet.cells
         return {mark for column in self._columns for mark in _decimal_marks_in(cells[column])}
 
     def _with_decimal_points(self, cells: "pd.Series[str]", column: int) -> "pd.Series[str]":
+        """Return the cells with no thousands separators, and with a point as the decimal mark."""
         cells = cells.str.replace(SPACE_IN_NUMBER, "", regex=True)
         marks = _decimal_marks_in(cells) or self._decimal_marks
         if len(marks) == 1:
@@ -84,10 +88,11 @@ class Numbers:
             ambiguous = cells[cells.str.fullmatch(grouped)]
             if len(ambiguous):
                 cell = ambiguous.iloc[0]
+                mark = "comma" if "," in cell else "point"
                 raise self._sheet.error(
                     ambiguous.index[0],
                     f"in '{cell}' under '{self._sheet.header[column]}', the "
-                    f"{'comma' if ',' in cell else 'point'} may mark thousands or decimals. Save "
+                    f"{mark} may mark thousands or decimals. Save "
                     "the numbers with one decimal mark, and no thousands separator.",
                 )
         return cells.str.replace(",", ".", regex=False)
@@ -95,7 +100,8 @@ class Numbers:
     def _checked(
         self, numbers: "pd.Series[float]", cells: "pd.Series[str]", column: int, what: str
     ) -> Array:
-        faulty = self._sheet.cells[column][numbers.isna() & (cells != "")]
+        """Return the numbers as an array. Refuse a cell that is not blank, yet gave no number."""
+        faulty = self._sheet.cells[column][_failed_to_parse(numbers, cells)]
         if len(faulty):
             raise self._sheet.error(
                 faulty.index[0],
@@ -105,10 +111,15 @@ class Numbers:
         return np.asarray(numbers, float)
 
 
+def _failed_to_parse(values: "pd.Series[Any]", cells: "pd.Series[str]") -> "pd.Series[bool]":
+    """Flag the cells that are not blank, yet gave no value."""
+    return values.isna() & (cells != "")
+
+
 def _as_dates(cells: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
     """Return the dates. The day comes before the month if that keeps them closer together."""
     dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    if not (dates.isna() & (cells != "")).any():
+    if not _failed_to_parse(dates, cells).any():
         return dates
     dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
     if dates.max() - dates.min() < DAY:

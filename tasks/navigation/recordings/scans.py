@@ -9,7 +9,7 @@ from ..deploy.controller import Scan
 from ..geometry.shapes import Outline
 from ..robot import Robot
 from ..rules import NavigationRules
-from .log import Log, Series
+from .log import LaserScan, Log, Series
 
 OLDEST = 0.5  # seconds between a step and the scan that stands for it
 GLITCH = 0.3  # metres
@@ -19,42 +19,44 @@ FULL_CIRCLE = np.radians(350)
 def scan_quantities(
     task: NavigationRules, log: Log, times: Array, centre: complex, contact: float
 ) -> tuple[dict[str, Array], list[Array]]:
-    """Return what the scans tell, and each step's points in the robot's frame."""
-    nothing = [np.zeros(0, complex)] * len(times)
+    """Return the quantities that come from scans, and each step's points in the robot's frame.
+
+    Anything within `contact` metres of the robot's outline counts as a contact.
+    """
+    no_points = [np.zeros(0, complex)] * len(times)
     if log.scans is None:
-        return {}, nothing
+        return {}, no_points
     robot = task.robot
-    x, y, yaw = log.lidar_pose or (*robot.lidar.offset, 0)
-    place = complex(x, y) - (centre if log.lidar_pose else 0)
+    place, yaw = _lidar_mounting(log, robot, centre)
     scans = _credible(log.scans, times, place, yaw, robot)
     if not scans.values or abs(scans.times[scans.nearest(times)] - times).max() > OLDEST:
         warn(f"The scans are left out, since some step has no usable one within {OLDEST:g} s.")
-        return {}, nothing
+        return {}, no_points
+
     chosen = scans.nearest(times)
-    trained = describe(task)["lidar"]
+    scan_poses = log.poses.at(scans.times[chosen])
+    step_poses = log.poses.at(times)
+    trained_lidar = describe(task)["lidar"]
     rays = []
     points = []
-    # The robot has moved between a scan and the step that it stands for.
-    for k, then, now in zip(
-        chosen, log.poses.at(scans.times[chosen]), log.poses.at(times), strict=True
-    ):
-        turn = then[2] - now[2]
-        shift = complex(*(then - now)[:2]) * np.exp(-1j * now[2])
-        mounting = shift + (centre + place) * np.exp(1j * turn) - centre, yaw + turn
-        scan = scans.values[k]
-        points.append(scan.points(*mounting))
-        rays.append(None if scan.misfit(trained, yaw) else scan.as_rays(trained, *mounting))
-    least = [
-        _gaps(scan_points, robot.outline).min(initial=robot.lidar.range) for scan_points in points
-    ]
-    states = {"clearance": np.maximum(least, 0)}
-    if all(step_rays is not None for step_rays in rays):
+    for index, scan_pose, step_pose in zip(chosen, scan_poses, step_poses, strict=True):
+        # The robot has moved between a scan and the step that it stands for.
+        dx, dy, turn = scan_pose - step_pose
+        shift = complex(dx, dy) * np.exp(-1j * step_pose[2])
+        scan_place = shift + (centre + place) * np.exp(1j * turn) - centre
+        scan_yaw = yaw + turn
+        scan = scans.values[index]
+        points.append(scan.points(scan_place, scan_yaw))
+        if not scan.misfit(trained_lidar, yaw):
+            rays.append(scan.as_rays(trained_lidar, scan_place, scan_yaw))
+
+    clearances = [_least_gap(step_points, robot) for step_points in points]
+    states = {"clearance": np.maximum(clearances, 0)}
+    if len(rays) == len(times):
         states["lidar"] = np.array(rays)
-    sweep = log.scans.values[0]
-    span = abs(sweep.angle_increment) * len(sweep.ranges)
-    if span < FULL_CIRCLE:
-        warn(f"The scans cover {np.degrees(span):.0f}°. Clearance and contacts miss the rest.")
-    blind = sweep.range_min - abs(_gaps(np.array(place), robot.outline))
+    first_scan = log.scans.values[0]
+    _warn_of_narrow_view(first_scan)
+    blind = first_scan.range_min - abs(_gaps(np.array(place), robot.outline))
     if blind <= contact:
         states["contact"] = states["clearance"] <= contact
     else:
@@ -65,24 +67,45 @@ def scan_quantities(
     return states, points
 
 
-def _credible(sweeps: Series, times: Array, place: complex, yaw: float, robot: Robot) -> Series:
+def _lidar_mounting(log: Log, robot: Robot, centre: complex) -> tuple[complex, float]:
+    """Return the lidar's place from the outline's centre, and its yaw."""
+    if not log.lidar_pose:
+        return complex(*robot.lidar.offset), 0
+    x, y, yaw = log.lidar_pose
+    return complex(x, y) - centre, yaw
+
+
+def _warn_of_narrow_view(scan: LaserScan) -> None:
+    span = abs(scan.angle_increment) * len(scan.ranges)
+    if span < FULL_CIRCLE:
+        warn(f"The scans cover {np.degrees(span):.0f}°. Clearance and contacts miss the rest.")
+
+
+def _credible(logged: Series, times: Array, place: complex, yaw: float, robot: Robot) -> Series:
     """Return the scans around these times, without any that is all invalid or is a glitch.
 
     In a glitch something is at the robot's side, that is far off in the scans before and after.
     """
-    near = np.flatnonzero(
-        (times[0] - OLDEST <= sweeps.times) & (sweeps.times <= times[-1] + OLDEST)
-    )
-    scans = {k: scan for k in near if (scan := Scan(*sweeps.values[k])).is_usable}
-    reach = robot.lidar.range
-    gaps = np.array(
-        [_gaps(s.points(place, yaw), robot.outline).min(initial=reach) for s in scans.values()]
-    )
-    is_glitch = (gaps[1:-1] < GLITCH / 2) & (np.minimum(gaps[:-2], gaps[2:]) > gaps[1:-1] + GLITCH)
-    for k in np.array(list(scans), int)[1:-1][is_glitch]:
+    is_near = (times[0] - OLDEST <= logged.times) & (logged.times <= times[-1] + OLDEST)
+    scans = {}
+    for index in np.flatnonzero(is_near):
+        scan = Scan(*logged.values[index])
+        if scan.is_usable:
+            scans[index] = scan
+    gaps = np.array([_least_gap(scan.points(place, yaw), robot) for scan in scans.values()])
+    before, during, after = gaps[:-2], gaps[1:-1], gaps[2:]
+    is_glitch = (during < GLITCH / 2) & (np.minimum(before, after) > during + GLITCH)
+    inner_indices = np.array(list(scans), int)[1:-1]
+    for index in inner_indices[is_glitch]:
         warn("Some scans are left out as glitches: each alone shows something at the robot's side.")
-        del scans[k]
-    return Series(sweeps.times[list(scans)], list(scans.values()))
+        del scans[index]
+    return Series(logged.times[list(scans)], list(scans.values()))
+
+
+def _least_gap(points: Array, robot: Robot) -> float:
+    """Return the gap from the outline to the nearest point, up to the lidar's range."""
+    least: float = _gaps(points, robot.outline).min(initial=robot.lidar.range)
+    return least
 
 
 def _gaps(points: Array, outline: Outline) -> Array:

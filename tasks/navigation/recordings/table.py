@@ -53,13 +53,14 @@ def read_table(path: Path, task: NavigationRules, least_move: float) -> list[Log
 
 
 def _check_columns(path: Path, columns: Mapping[str, Column], task: NavigationRules) -> None:
-    if not columns.keys() & CLOCKS:
+    """Refuse a header that lacks a needed column, or that does not fit the robot."""
+    if not any(clock in columns for clock in CLOCKS):
         raise ConfigError(f"{path} has no column for time. Add one by that name.")
     if not ("yaw" in columns or {"qz", "qw"} <= columns.keys()):
         raise ConfigError(
             f"{path} has no column for yaw, the robot's heading. Add one by that name."
         )
-    if len(columns.keys() & {"goal_x", "goal_y"}) == 1:
+    if ("goal_x" in columns) != ("goal_y" in columns):
         raise ConfigError(f"{path} has only one of goal_x and goal_y. Add the other.")
     if "cmd_steering" in columns and not task.robot.drivetrain.is_steered:
         raise ConfigError(
@@ -105,10 +106,15 @@ def _numbers(sheet: Sheet, columns: Mapping[str, Column]) -> pd.DataFrame:
         if name in ("yaw", "goal_yaw", "cmd_steering") and column.scale is None:
             _refuse_degrees(sheet.path, values[name], column.header)
     if "yaw" not in values:
-        x, y, z, w = (values.get(f"q{part}", 0.0) for part in "xyzw")
-        yaw = np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)
-        values["yaw"] = np.where(x**2 + y**2 + z**2 + w**2 > 0, yaw, np.nan)
+        values["yaw"] = _yaw_from_quaternion(values)
     return pd.DataFrame(values, sheet.cells.index).dropna(how="all")
+
+
+def _yaw_from_quaternion(values: Mapping[str, Array]) -> Array:
+    """Return the yaw from the columns qx, qy, qz and qw, with NaN where all of them are 0."""
+    x, y, z, w = (values.get(f"q{part}", 0.0) for part in "xyzw")
+    yaw = np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)
+    return np.where(x**2 + y**2 + z**2 + w**2 > 0, yaw, np.nan)
 
 
 def _refuse_degrees(path: Path, angles: Array, header: str) -> None:
@@ -120,6 +126,7 @@ def _refuse_degrees(path: Path, angles: Array, header: str) -> None:
 
 
 def _split_by_label(sheet: Sheet, table: pd.DataFrame, column: Column) -> list[pd.DataFrame]:
+    """Split the rows into drives, wherever the label changes."""
     labels = sheet.cells[column.index][table.index]
     is_blank = labels == ""
     if is_blank.all():
@@ -129,7 +136,8 @@ def _split_by_label(sheet: Sheet, table: pd.DataFrame, column: Column) -> list[p
             labels.index[is_blank][0],
             f"it has no label under '{column.header}'. Give every row the label of its drive.",
         )
-    return [rows for _, rows in table.groupby((labels != labels.shift()).cumsum())]
+    drive_numbers = (labels != labels.shift()).cumsum()
+    return [rows for _, rows in table.groupby(drive_numbers)]
 
 
 def _log_of(
@@ -139,6 +147,7 @@ def _log_of(
     task: NavigationRules,
     least_move: float,
 ) -> Log:
+    """Return the log of one drive's rows."""
     if rows[POSE].notna().all(axis=1).sum() < 2:
         place = f"{sheet.path}, from line {rows.index[0]}," if len(rows) else sheet.path
         raise ConfigError(
@@ -165,8 +174,9 @@ def _in_order_of_time(
 ) -> pd.DataFrame:
     """Return the rows with their `time` in seconds. A ROS header's stamp is the better clock."""
     is_stamped = "stamp" in rows and ("time" not in rows or rows["stamp"].any())
-    column = columns["stamp" if is_stamped else "time"]
-    times = rows["stamp" if is_stamped else "time"]
+    clock = "stamp" if is_stamped else "time"
+    column = columns[clock]
+    times = rows[clock]
     if times.isna().any():
         raise sheet.error(
             times.index[times.isna()][0],
@@ -174,12 +184,14 @@ def _in_order_of_time(
         )
     if is_stamped and "stamp_nanoseconds" in rows:
         times = times + rows["stamp_nanoseconds"].fillna(0) / 1e9
-    size = times.abs().max()
-    if column.scale is None and size > 1e11:  # a date, in ms, µs or ns
-        times = times / 1000 ** round(math.log(size / 1e9, 1000))
+    largest = times.abs().max()
+    if column.scale is None and largest > 1e11:  # a date, in ms, µs or ns
+        ticks_per_second = 1000 ** round(math.log(largest / 1e9, 1000))
+        times = times / ticks_per_second
 
     steps = times.diff()
-    backwards = steps.index[steps < (-LONGEST_STEP_BACK if is_stamped else 0)]
+    least_step = -LONGEST_STEP_BACK if is_stamped else 0
+    backwards = steps.index[steps < least_step]
     if len(backwards):
         raise sheet.error(
             backwards[0],
@@ -196,14 +208,16 @@ def _in_order_of_time(
 
 
 def _poses(sheet: Sheet, rows: pd.DataFrame) -> Series:
-    is_given = rows[POSE].notna()
-    partial = rows.index[is_given.any(axis=1) & ~is_given.all(axis=1)]
+    """Return the x, y and unwrapped yaw of the rows that have all three."""
+    is_filled = rows[POSE].notna()
+    has_pose = is_filled.all(axis=1)
+    partial = rows.index[is_filled.any(axis=1) & ~has_pose]
     if len(partial):
         warn(
             f"{len(partial)} rows lack x, y or yaw, from line {partial[0]} on. Their poses are "
             "interpolated."
         )
-    posed = rows[is_given.all(axis=1)]
+    posed = rows[has_pose]
     changes = posed[["time", *POSE]].diff()
     jumps = posed.index[(changes["time"] == 0) & changes[POSE].any(axis=1)]
     if len(jumps) > len(posed) / 4:
@@ -212,7 +226,8 @@ def _poses(sheet: Sheet, rows: pd.DataFrame) -> Series:
             "it has the same time as the line before, and another pose, as do many others. A "
             "spreadsheet may have rounded the times: use the original file.",
         )
-    outside = rows.index[~rows["time"].between(*posed["time"].iloc[[0, -1]])]
+    first, last = posed["time"].iloc[[0, -1]]
+    outside = rows.index[~rows["time"].between(first, last)]
     if len(outside):
         warn(
             f"{len(outside)} rows, from line {outside[0]} on, come before the first pose or after "
@@ -227,17 +242,20 @@ def _series(rows: pd.DataFrame, names: Sequence[str]) -> Series | None:
     if not set(names) <= set(rows.columns):
         return None
     full = rows.dropna(subset=list(names))
-    return Series(full["time"].to_numpy(), full[list(names)].to_numpy()) if len(full) else None
+    if full.empty:
+        return None
+    return Series(full["time"].to_numpy(), full[list(names)].to_numpy())
 
 
 def _quantity(rows: pd.DataFrame, name: str) -> Series:
+    """Return a column without its blanks. A flag that is logged only as it changes is held."""
     values = rows[name]
-    given = values.dropna()
-    has_only_changes = len(given) and given.diff().ne(0).all()
+    filled = values.dropna()
+    has_only_changes = not filled.empty and filled.diff().ne(0).all()
     if is_flag(name) and has_only_changes:
         values = values.ffill().fillna(0)
-    is_given = values.notna()
-    return Series(rows["time"][is_given].to_numpy(), values[is_given].to_numpy())
+    is_filled = values.notna()
+    return Series(rows["time"][is_filled].to_numpy(), values[is_filled].to_numpy())
 
 
 def _twists(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
@@ -249,13 +267,14 @@ def _twists(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
 def _commands(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
     """Return the commanded twists. Each part holds until its column gives another value."""
     names = ["cmd_speed", "cmd_lateral_speed", "cmd_turn_rate"]
-    given = [name for name in (*names, "cmd_steering") if name in rows and rows[name].notna().any()]
-    if not given:
+    present = [name for name in (*names, "cmd_steering") if name in rows]
+    logged = [name for name in present if rows[name].notna().any()]
+    if not logged:
         return None
-    needed = ["cmd_speed", "cmd_steering" if "cmd_steering" in given else "cmd_turn_rate"]
+    needed = ["cmd_speed", "cmd_steering" if "cmd_steering" in logged else "cmd_turn_rate"]
     if task.robot.drivetrain.moves_sideways:
         needed.append("cmd_lateral_speed")
-    lacking = [name for name in needed if name not in given]
+    lacking = [name for name in needed if name not in logged]
     if lacking:
         warn(f"The commands are left out, since the recording has no {' or '.join(lacking)}.")
         return None
@@ -275,7 +294,8 @@ def _goals(
     goals = rows.reindex(columns=["time", "goal_x", "goal_y", "goal_yaw"]).dropna(subset="goal_x")
     if goals.empty:
         return None, []
-    is_new = ~(np.hypot(goals["goal_x"].diff(), goals["goal_y"].diff()) <= least_move)
+    moves = np.hypot(goals["goal_x"].diff(), goals["goal_y"].diff())
+    is_new = ~(moves <= least_move)  # so that the first goal, whose move is NaN, is new
     goals["goal_yaw"] = goals["goal_yaw"].groupby(is_new.cumsum()).ffill()
     if task.goal_heading:
         is_new |= np.cos(goals["goal_yaw"].diff()) < math.cos(NEW_HEADING)
@@ -289,8 +309,13 @@ def _scans(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
     if "lidar_0" not in rows:
         return None
     ranges = rows[[f"lidar_{k}" for k in range(lidar.rays)]].dropna(how="all")
-    increment = np.ptp(lidar.angles) / max(lidar.rays - 1, 1) or 1
+    if ranges.empty:
+        return None
+    increment = np.ptp(lidar.angles) / max(lidar.rays - 1, 1)
+    if increment == 0:  # a single ray
+        increment = 1
     scans = [
-        LaserScan(row, lidar.angles[0], increment, 0, lidar.range) for row in ranges.to_numpy()
+        LaserScan(row, lidar.angles[0], increment, range_min=0, range_max=lidar.range)
+        for row in ranges.to_numpy()
     ]
-    return Series(rows["time"][ranges.index].to_numpy(), scans) if scans else None
+    return Series(rows["time"][ranges.index].to_numpy(), scans)
