@@ -13,13 +13,15 @@ Table = Mapping[str, Any]
 def entries(environment: Table, manager: str) -> Iterator[tuple[str, Table]]:
     """Yield a manager's terms, without those that are switched off, under names navsim takes."""
     taken: set[str] = set()
-    for given, term in (environment.get(manager) or {}).items():
-        if isinstance(term, dict):
-            name = re.sub(r"\W|^(?=\d)", "_", str(given), flags=re.ASCII)[:44]
-            if name in taken:
-                name += f"_{len(taken)}"
-            taken.add(name)
-            yield name, term
+    terms = environment.get(manager) or {}
+    for key, term in terms.items():
+        if not isinstance(term, dict):
+            continue
+        name = re.sub(r"\W|^(?=\d)", "_", str(key), flags=re.ASCII)[:44]
+        if name in taken:
+            name += f"_{len(taken)}"
+        taken.add(name)
+        yield name, term
 
 
 def number(value: Any, key: str) -> float:
@@ -30,6 +32,7 @@ def number(value: Any, key: str) -> float:
 
 
 def positive(value: Any, key: str) -> float:
+    """Return the value under `key`, which must be a number greater than 0."""
     if number(value, key) <= 0:
         raise ConfigError(f"{key} is {value!r}. Make it greater than 0.")
     return float(value)
@@ -61,8 +64,12 @@ def scene_parts(environment: Table) -> dict[str, Table]:
     sensors = {sensor.get("name"): sensor for sensor in scene.pop("sensors", None) or ()}
     parts: dict[str, Table] = {}
     for name, part in (scene | entities | sensors).items():
-        if isinstance(part, dict):
-            parts |= part.get("rigid_objects") or {name: part}
+        if not isinstance(part, dict):
+            continue
+        if part.get("rigid_objects"):  # a collection of assets
+            parts |= part["rigid_objects"]
+        else:
+            parts[name] = part
     return {one_line(name): part for name, part in parts.items()}
 
 

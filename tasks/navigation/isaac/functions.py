@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .dump import positive
+from .dump import one_line, positive
 
 NOT_PLANAR = re.compile(
     r"lin_vel_z_l2|ang_vel_xy_l2|flat_orientation_l2|base_height_l2|body_lin_acc_l2|upright"
@@ -34,22 +34,28 @@ HINTS = {
 
 @dataclass(frozen=True)
 class Function:
+    """The function that a term calls, with its parameters."""
+
     module: str
     name: str
     params: Mapping[str, Any]
 
     @staticmethod
     def of(term: Mapping[str, Any]) -> "Function":
-        module, _, name = " ".join(str(term["func"]).split()).rpartition(":")
+        module, _, name = one_line(term["func"]).rpartition(":")
         return Function(module, name, term.get("params") or {})
 
     def __str__(self) -> str:
-        plain = (f"{k}={v!r}" for k, v in self.params.items() if isinstance(v, int | float | str))
-        return " ".join(f"{self.module}:{self.name}({', '.join(plain)})".split())
+        arguments = [
+            f"{key}={value!r}"
+            for key, value in self.params.items()
+            if isinstance(value, int | float | str)
+        ]
+        return one_line(f"{self.module}:{self.name}({', '.join(arguments)})")
 
     @property
     def is_stock(self) -> bool:
-        """Users also copy these into their own packages, and may then change them."""
+        """Whether it is Isaac Lab's or mjlab's own. A user's copy of one may have been changed."""
         return bool(re.match(r"(omni\.isaac\.lab|isaaclab|mjlab)(_tasks)?\.", self.module))
 
     @property
@@ -61,23 +67,38 @@ class Function:
         if self.name != "is_terminated_term":
             return []
         keys = self.params.get("term_keys", ".*")
-        pattern = "|".join(f"(?:{key})" for key in ([keys] if isinstance(keys, str) else keys))
+        if isinstance(keys, str):
+            keys = [keys]
+        pattern = "|".join(f"(?:{key})" for key in keys)
         return [name for name in terminations if re.fullmatch(pattern, name)]
 
     def formula(self, endings: Mapping[str, str], goal: str | None) -> str | None:
-        """`endings` has the outcome of each termination that has one, and `goal` names the command
-        that is navsim's goal."""
+        """Return the function as one of navsim's expressions, or None if it has none.
+
+        Args:
+            endings: navsim's outcome for each termination that has one.
+            goal: The name of the command that is navsim's goal.
+        """
         if self.name == "is_terminated_term":
-            outcomes = {endings[name]: 0 for name in self.chosen_from(endings)}
-            alike = [name for name, outcome in endings.items() if outcome in outcomes]
-            # navsim cannot tell two terminations apart, once both are its `collision`.
-            return (" + ".join(outcomes) or "0") if alike == self.chosen_from(endings) else None
+            return self._sum_of_outcomes(endings)
         if self.params.get("command_name", goal) != goal:
             return None
         if self.name == "position_command_error_tanh" and "asset_cfg" in self.params:
             return None  # the other function of that name, which measures a body
-        if "{std}" not in FORMULAS.get(self.name, ""):
-            return FORMULAS.get(self.name)
-        return FORMULAS[self.name].format(
-            std=positive(self.params.get("std", 1), f"std in {self.name}")
-        )
+        formula = FORMULAS.get(self.name)
+        if formula is None or "{std}" not in formula:
+            return formula
+        std = positive(self.params.get("std", 1), f"std in {self.name}")
+        return formula.format(std=std)
+
+    def _sum_of_outcomes(self, endings: Mapping[str, str]) -> str | None:
+        """Return the formula for a reward on some terminations, or None if it has none."""
+        chosen = self.chosen_from(endings)
+        if not chosen:
+            return "0"
+        outcomes = list(dict.fromkeys(endings[name] for name in chosen))
+        with_same_outcomes = [name for name, outcome in endings.items() if outcome in outcomes]
+        # navsim cannot tell two terminations apart, once both are its `collision`.
+        if with_same_outcomes != chosen:
+            return None
+        return " + ".join(outcomes)

@@ -18,30 +18,37 @@ class Pose(NamedTuple):
 
 
 class Poses:
-    """Isaac Lab 3 moved w from first to last, and a dump does not say which version wrote it.
+    """Reads poses, with the order of quaternion that the dump seems to use.
 
-    Most things stand upright, so one rotation of the form (w, 0, 0, z) shows that w is first.
+    Isaac Lab 3 moved w from first to last, and a dump does not say which version wrote it. Most
+    things stand upright, so one rotation of the form (w, 0, 0, z) shows that w is first.
     """
 
     def __init__(self, environment: Table) -> None:
         rotations = list(_rotations_in(environment.get("scene")))
-        self._is_w_first = any(q[0] != 0 and q[1] == q[2] == 0 for q in rotations)
+        self._is_w_first = any(w != 0 and x == y == 0 for w, x, y, _ in rotations)
         self.assumes_w_last = bool(rotations) and not self._is_w_first
 
     def read(self, state: Table | None, key: str) -> Pose:
         """Return the pose in the table under `key`, which may have `pos` and `rot`."""
         state = state or {}
-        x, y, z, *_ = *numbers(state.get("pos") or (0, 0), f"{key}.pos"), 0.0
+        position = numbers(state.get("pos") or (0, 0), f"{key}.pos")
+        x, y = position[:2]
+        z = position[2] if len(position) > 2 else 0.0
         if not state.get("rot"):
             return Pose(x, y, z, yaw=0.0, is_upright=True)
         rotation = numbers(state["rot"], f"{key}.rot", least=4)[:4]
-        qw, qx, qy, qz = rotation if self._is_w_first else (rotation[3], *rotation[:3])
+        if self._is_w_first:
+            qw, qx, qy, qz = rotation
+        else:
+            qx, qy, qz, qw = rotation
         yaw = math.remainder(2 * math.atan2(qz, qw), math.tau)
         tilt = 2 * math.atan2(math.hypot(qx, qy), math.hypot(qw, qz))
         return Pose(x, y, z, yaw, is_upright=tilt <= GREATEST_TILT)
 
 
 def _rotations_in(value: Any) -> Iterator[list[Any]]:
+    """Yield every quaternion under a key `rot`, at any depth."""
     if isinstance(value, dict):
         rotation = value.get("rot")
         if isinstance(rotation, list | tuple) and len(rotation) == 4:

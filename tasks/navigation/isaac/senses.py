@@ -21,12 +21,13 @@ SPEEDS = {
     "ackermann": ["forward_speed", "turn_rate", "steering"],
 }
 QUANTITIES = {"last_action": "command", "root_pos_w": "position", "root_lin_vel_w": "velocity"}
-OF_SPEEDS = re.compile(r"base_(lin|ang)_vel|root_ang_vel_w|imu_ang_vel")
-OF_THE_BODY = re.compile(r"projected_gravity|joint_\w+|height_scan|base_pos_z|foot_\w+|feet_\w+")
-OF_A_LIDAR = re.compile(r"lidar|laser|scan|rays?(_|\b)")
+SPEED_FUNCTIONS = re.compile(r"base_(lin|ang)_vel|root_ang_vel_w|imu_ang_vel")
+BODY_FUNCTIONS = re.compile(r"projected_gravity|joint_\w+|height_scan|base_pos_z|foot_\w+|feet_\w+")
+LIDAR_WORDS = re.compile(r"lidar|laser|scan|rays?(_|\b)")
 
 
 def is_sensor(part: Table) -> bool:
+    """Return whether a part of the scene is a sensor, by its keys or its class."""
     return bool(
         part.keys() & {"update_period", "pattern_cfg", "pattern", "primary", "sensor_type"}
         or ".sensors." in str(part.get("class_type"))
@@ -52,29 +53,37 @@ class Senses:
 
     def task_lines(self, drive: str, has_heading: bool) -> Iterator[str]:
         """Yield `observations`, and `history` if the policy had one."""
-        groups = dict(entries(self._environment, "observations"))
-        chosen = next((name for name in POLICY_GROUPS if name in groups), next(iter(groups), ""))
-        for name in groups:
-            if name != chosen:
-                self._account.assumed.append(f"the observation group {name} is left out")
-        group = groups.get(chosen, {})
+        group = self._policy_group()
+        # mjlab keeps a group's terms under `terms`, and Isaac Lab in the group itself.
         listed = entries({"terms": group.get("terms") or group}, "terms")
         terms = {name: term for name, term in listed if "func" in term}
-        seen = ["goal", "goal_heading_error"] if has_heading else ["goal"]
-        seen += SPEEDS[drive]
+        observations = ["goal", "goal_heading_error"] if has_heading else ["goal"]
+        observations += SPEEDS[drive]
         for name, term in terms.items():
-            seen += self._quantities_for(name, Function.of(term))
+            observations += self._quantities_for(name, Function.of(term))
             if term.get("noise") and group.get("enable_corruption"):
                 self._account.assumed.append(f"the noise on {name} is left out. See task.noise")
             if term.get("scale") is not None or term.get("clip"):
                 self._account.assumed.append(f"{name} is normalised, and not scaled or clipped")
         self._account.assumed.append("the policy sees the goal and its own speeds")
-        yield f"  observations: [{', '.join(dict.fromkeys(seen))}]"
+        yield f"  observations: [{', '.join(dict.fromkeys(observations))}]"
         lengths = [part.get("history_length") or 1 for part in (group, *terms.values())]
         history = max(positive(length, "history_length") for length in lengths)
         if history > 1:
             self._account.mapped.append(f"a history of {history:g} steps, for every observation")
             yield f"  history: {history:g}"
+
+    def _policy_group(self) -> Table:
+        """Return the policy's observation group: the one with a usual name, or else the first."""
+        groups = dict(entries(self._environment, "observations"))
+        if not groups:
+            return {}
+        usual = [name for name in POLICY_GROUPS if name in groups]
+        chosen = usual[0] if usual else next(iter(groups))
+        for name in groups:
+            if name != chosen:
+                self._account.assumed.append(f"the observation group {name} is left out")
+        return groups[chosen]
 
     def _quantities_for(self, name: str, function: Function) -> list[str]:
         """Return what an observation term adds, beside the goal and the speeds."""
@@ -89,9 +98,9 @@ class Senses:
             return [QUANTITIES[function.name]]
         if command is not None and command == self._goal_command:
             account.mapped.append(f"{label}: the goal")
-        elif OF_SPEEDS.fullmatch(function.name):
+        elif SPEED_FUNCTIONS.fullmatch(function.name):
             account.mapped.append(f"{label}: the robot's speeds")
-        elif OF_THE_BODY.fullmatch(function.name):
+        elif BODY_FUNCTIONS.fullmatch(function.name):
             account.not_planar.append(f"{label}: {function}")
         else:
             account.assumed.append(
@@ -100,19 +109,22 @@ class Senses:
         return []
 
     def _reads_lidar(self, name: str, function: Function) -> bool:
+        """Return whether an observation term reads the lidar: by its sensor, or else its name."""
         if not self._lidar_name:
             return False
         params = function.params
         sensor = asset_named_by(params, "sensor_cfg") or asset_named_by(params, "sensor_name")
         if sensor:
             return sensor == self._lidar_name
-        is_of_body = OF_THE_BODY.fullmatch(function.name)
-        return bool(OF_A_LIDAR.search(f"{name} {function.name}") and not is_of_body)
+        reads_body = BODY_FUNCTIONS.fullmatch(function.name)
+        return bool(LIDAR_WORDS.search(f"{name} {function.name}") and not reads_body)
 
     def _add_sensor(self, name: str, sensor: Table) -> None:
+        """Take the first lidar as the robot's, and note any other sensor in the account."""
         casts_rays = sensor.keys() & {"pattern_cfg", "pattern"}
         pattern = sensor.get("pattern_cfg") or sensor.get("pattern")
-        pattern = pattern if isinstance(pattern, dict) else {}
+        if not isinstance(pattern, dict):
+            pattern = {}
         is_grid = "resolution" in pattern or "width" in pattern  # a height scan, or a camera
         if "primary" in sensor or "ContactSensor" in str(sensor.get("class_type")):
             self._account.mapped.append(f"the sensor {name}: contacts with anything")
@@ -125,6 +137,7 @@ class Senses:
             self._lidar = self._rays(name, pattern) | self._mounting(name, sensor)
 
     def _rays(self, name: str, pattern: Table) -> dict[str, Any]:
+        """Return the lidar's `rays` and `field_of_view`, if its pattern gives them."""
         key = f"scene.{name}.pattern_cfg"
         if "horizontal_fov_range" in pattern:
             first, last = span(pattern["horizontal_fov_range"], f"{key}.horizontal_fov_range")
@@ -149,6 +162,7 @@ class Senses:
         return {"rays": rays, "field_of_view": width}
 
     def _mounting(self, name: str, sensor: Table) -> dict[str, Any]:
+        """Return the lidar's `range` and `offset`."""
         key = f"scene.{name}"
         reach = sensor.get("max_distance", math.inf)
         if reach == math.inf or positive(reach, f"{key}.max_distance") > LONGEST_RANGE:

@@ -13,9 +13,12 @@ from .poses import Pose, Poses
 from .senses import is_sensor
 
 USUAL_SPAN = (-5.0, 5.0)  # metres, of goals
-OPEN_MARGIN, CLUTTERED_MARGIN = 12, 2  # metres from the furthest start, goal or shape to the walls
+# Metres from the furthest start, goal or shape to the walls.
+OPEN_MARGIN = 12
+CLUTTERED_MARGIN = 2
 MOST_OBSTACLES = 1000
-GROUND, HEADROOM = 0.02, 0.2  # metres: the greatest height of a floor, and of an obstacle's base
+GROUND = 0.02  # metres: the greatest height of a floor
+HEADROOM = 0.2  # metres: the greatest height of an obstacle's base
 ROUND_SHAPES = ("cylinder", "sphere", "cone", "capsule")
 
 Region = dict[str, list[float]]
@@ -40,6 +43,7 @@ class Surroundings:
         self._tile = [0.0, 0.0]
 
     def lines(self, has_heading: bool) -> Iterator[str]:
+        """Yield the experiment's `scene`, as lines of YAML."""
         start = self._start()
         goal = self._goal(has_heading)
         for name, part in self._parts.items():
@@ -77,13 +81,14 @@ class Surroundings:
         return resets
 
     def _start(self) -> Region:
+        """Return the ranges of x, y and yaw in which the robot starts."""
         robot = self._parts.get(self._robot, {})
         pose = self._poses.read(robot.get("init_state"), f"scene.{self._robot}.init_state")
         ranges = self._resets.get(self._robot, {})
-        start = {
-            axis: [offset + end for end in ranges.get(axis, (0.0, 0.0))]
-            for axis, offset in {"x": pose.x, "y": pose.y, "yaw": pose.yaw}.items()
-        }
+        start = {}
+        for axis, initial in (("x", pose.x), ("y", pose.y), ("yaw", pose.yaw)):
+            low, high = ranges.get(axis, (0.0, 0.0))
+            start[axis] = [initial + low, initial + high]
         start["yaw"] = _within_a_turn(start["yaw"])
         lines = self._account.mapped if ranges else self._account.assumed
         lines.append(f"the robot starts at x {start['x']}, y {start['y']}")
@@ -91,6 +96,7 @@ class Surroundings:
         return start
 
     def _goal(self, has_heading: bool) -> Region:
+        """Return the ranges in which goals are drawn."""
         account = self._account
         commands = dict(entries(self._environment, "commands"))
         for other in commands:
@@ -117,6 +123,7 @@ class Surroundings:
         return goal
 
     def _add_terrain(self, name: str, terrain: Table) -> None:
+        """Note how many obstacles each kind of generated tile has, and their sizes."""
         generator = terrain.get("terrain_generator")
         if terrain["terrain_type"] == "plane":
             self._account.mapped.append(f"the terrain {name}: flat ground")
@@ -126,8 +133,9 @@ class Surroundings:
             return
         key = f"scene.{name}.terrain_generator"
         self._tile = [positive(side, f"{key}.size") for side in numbers(generator["size"], key)]
-        for given, tile in (generator.get("sub_terrains") or {}).items():
-            kind = one_line(given)
+        sub_terrains = generator.get("sub_terrains") or {}
+        for tile_name, tile in sub_terrains.items():
+            kind = one_line(tile_name)
             if tile.get("proportion") == 0:
                 self._account.mapped.append(f"the terrain {kind}: none, since its proportion is 0")
                 continue
@@ -143,6 +151,7 @@ class Surroundings:
                 self._account.assumed.append(f"the terrain {kind} is flat, open ground")
 
     def _add_asset(self, name: str, asset: Table) -> None:
+        """Add an asset as an obstacle, if it is a solid shape that stands on the ground."""
         spawn = asset.get("spawn") or {}
         key = f"scene.{name}"
         kind = str(spawn.get("func", "")).rpartition("spawn_")[2]
@@ -164,6 +173,11 @@ class Surroundings:
                 "under scene"
             )
             return
+        self._add_obstacle(name, kind, spawn, pose)
+
+    def _add_obstacle(self, name: str, kind: str, spawn: Table, pose: Pose) -> None:
+        """Add a box or a cylinder at its place. One that resets move about is scattered instead."""
+        key = f"scene.{name}"
         ranges = self._resets.get(name, {})
         shift = {axis: ranges.get(axis, [0])[0] for axis in ("x", "y", "yaw")}
         if kind == "cuboid":
@@ -179,31 +193,37 @@ class Surroundings:
             self._account.assumed.append(f"{name} is an obstacle that may lie anywhere")
             return
         place = {"x": pose.x + shift["x"], "y": pose.y + shift["y"]}
-        (self._boxes if kind == "cuboid" else self._cylinders).append(place | shape)
+        if kind == "cuboid":
+            self._boxes.append(place | shape)
+        else:
+            self._cylinders.append(place | shape)
         self._account.mapped.append(f"the obstacle {name}, at x {place['x']:g}, y {place['y']:g}")
 
     def _bounds(self, start: Region, goal: Region) -> list[float]:
-        places = [end for region in (start, goal) for axis in "xy" for end in region[axis]]
-        places += [shape[axis] for shape in [*self._boxes, *self._cylinders] for axis in "xy"]
-        is_cluttered = self._scattered_sizes or self._terrain_sizes
-        reach = max(map(abs, places)) + (CLUTTERED_MARGIN if is_cluttered else OPEN_MARGIN)
-        x, y = (max(reach, side / 2) if is_cluttered else reach for side in self._tile[:2])
+        """Return the left, bottom, right and top of walls that enclose everything."""
+        coordinates = start["x"] + start["y"] + goal["x"] + goal["y"]
+        for shape in self._boxes + self._cylinders:
+            coordinates += [shape["x"], shape["y"]]
+        furthest = max(map(abs, coordinates))
+        if self._scattered_sizes or self._terrain_sizes:
+            x = max(furthest + CLUTTERED_MARGIN, self._tile[0] / 2)
+            y = max(furthest + CLUTTERED_MARGIN, self._tile[1] / 2)
+        else:
+            x = y = furthest + OPEN_MARGIN
         self._account.assumed.append(
             f"walls enclose x from {-x:g} to {x:g}, y from {-y:g} to {y:g}"
         )
         return [-x, -y, x, y]
 
     def _obstacles(self, bounds: list[float]) -> dict[str, Any]:
+        """Return the scene's keys for its fixed and its scattered obstacles."""
         settings: dict[str, Any] = {"boxes": self._boxes, "cylinders": self._cylinders}
         sizes = [*self._scattered_sizes, *self._terrain_sizes]
         if sizes:
-            # The terrain's obstacles stay as dense as they were there.
-            tiles = 4 * bounds[2] * bounds[3] / (math.prod(self._tile[:2]) or 1)
-            counts = [round(count * tiles) for count in self._terrain_counts] or [0]
-            low, high = (
-                min(count + len(self._scattered_sizes), MOST_OBSTACLES)
-                for count in (min(counts), max(counts))
-            )
+            counts = self._terrain_counts_within(bounds)
+            scattered = len(self._scattered_sizes)
+            low = min(min(counts, default=0) + scattered, MOST_OBSTACLES)
+            high = min(max(counts, default=0) + scattered, MOST_OBSTACLES)
             settings["obstacles"] = low if low == high else [low, high]
             settings["obstacle_size"] = [min(sizes), max(sizes)]
             self._account.assumed.append(
@@ -212,6 +232,13 @@ class Surroundings:
         elif not (self._boxes or self._cylinders):
             self._account.assumed.append("open ground. Add any obstacles under scene")
         return {key: value for key, value in settings.items() if value}
+
+    def _terrain_counts_within(self, bounds: list[float]) -> list[int]:
+        """Return for each kind of tile how many obstacles fill the bounds, at the same density."""
+        _, _, right, top = bounds
+        tile_area = math.prod(self._tile[:2]) or 1  # it is 0 where no terrain is generated
+        tiles = 4 * right * top / tile_area
+        return [round(count * tiles) for count in self._terrain_counts]
 
 
 def _robot_name(environment: Table) -> str:
