@@ -22,12 +22,12 @@ class Ackermann(Drive):
         half_length, half_width, radius = outline
         x = given.wheelbase / 2 if given.wheelbase else 0.65 * (half_length + radius)
         y = given.track / 2 if given.track else 0.65 * (half_width + radius)
-        size = given.wheel_radius or usual_wheel_radius(outline)
+        wheel_radius = given.wheel_radius or usual_wheel_radius(outline)
         wheels = (
-            Wheel("left", -x, y, size),
-            Wheel("right", -x, -y, size),
-            Wheel("front_left", x, y, size, is_driven=False, hinge="left_hinge"),
-            Wheel("front_right", x, -y, size, is_driven=False, hinge="right_hinge"),
+            Wheel("left", -x, y, wheel_radius),
+            Wheel("right", -x, -y, wheel_radius),
+            Wheel("front_left", x, y, wheel_radius, is_driven=False, hinge="left_hinge"),
+            Wheel("front_right", x, -y, wheel_radius, is_driven=False, hinge="right_hinge"),
         )
         return Chassis(outline, wheels, axle=-x, wheelbase=2 * x)
 
@@ -60,15 +60,17 @@ class Ackermann(Drive):
         speed, steering = commands.T
         rates = []
         for wheel in self.chassis.driven:
-            way = self._way(wheel, steering)
-            rim = speed * (abs(way) if wheel.hinge else way.real)
-            rates.append(rim / (wheel.sign * wheel.radius))
-        angles = [w.hinge_sign * self.angle_of(w, steering) for w in self.chassis.steered]
+            velocity = self._wheel_velocity(wheel, steering)
+            rim_speed = speed * (abs(velocity) if wheel.hinge else velocity.real)
+            rates.append(rim_speed / (wheel.sign * wheel.radius))
+        angles = [
+            wheel.hinge_sign * self.angle_of(wheel, steering) for wheel in self.chassis.steered
+        ]
         return np.column_stack([*rates, *angles])
 
     def angle_of(self, wheel: Wheel, steering: Array) -> Array:
         """Return a wheel's angle. The inner wheel turns further than the outer."""
-        return np.angle(self._way(wheel, steering))
+        return np.angle(self._wheel_velocity(wheel, steering))
 
     def toward(self, aim: Array, speed: Array) -> Array:
         curvature = np.clip(np.angle(aim) * 3 * np.sign(speed), -1, 1) / self.turning_radius
@@ -82,7 +84,7 @@ class Ackermann(Drive):
         curvature: Array = np.tan(steering) / self.chassis.wheelbase
         return curvature
 
-    def _way(self, wheel: Wheel, steering: Array) -> Array:
+    def _wheel_velocity(self, wheel: Wheel, steering: Array) -> Array:
         """Return a wheel's velocity, as a complex number, when the axle's is 1."""
         lever = complex(self.chassis.wheelbase if wheel.hinge else 0, wheel.y)
         return 1 + 1j * lever * self._curvature(steering)

@@ -8,6 +8,8 @@ from ..geometry.shapes import Outline
 
 @dataclass(frozen=True)
 class Wheel:
+    """A wheel: its place, its size, and the joints that turn and steer it."""
+
     joint: str
     x: float
     y: float
@@ -20,6 +22,8 @@ class Wheel:
 
 @dataclass(frozen=True)
 class Chassis:
+    """A robot's outline and its wheels."""
+
     outline: Outline
     wheels: tuple[Wheel, ...] = ()
     axle: float = 0.0  # x of the point that never moves sideways
@@ -28,14 +32,17 @@ class Chassis:
 
     @property
     def reach(self) -> float:
-        """Return the distance from the centre to the furthest point."""
-        return math.hypot(*self.outline[:2]) + self.outline[2]
+        """The distance from the centre to the furthest point."""
+        half_length, half_width, radius = self.outline
+        return math.hypot(half_length, half_width) + radius
 
     @property
     def skids(self) -> bool:
         """Whether its wheels must slide sideways for it to turn."""
-        places = [wheel.x for wheel in self.wheels]
-        return bool(places) and not self.steered and max(places) - min(places) > 0.01
+        if not self.wheels or self.steered:
+            return False
+        along = [wheel.x for wheel in self.wheels]
+        return max(along) - min(along) > 0.01
 
     @property
     def driven(self) -> tuple[Wheel, ...]:

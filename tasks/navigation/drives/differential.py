@@ -18,9 +18,11 @@ class Differential(Drive):
 
     @staticmethod
     def usual_chassis(outline: Outline, given: Dimensions) -> Chassis:
-        y = given.track / 2 if given.track else 0.65 * (outline[1] + outline[2])
-        radius = given.wheel_radius or usual_wheel_radius(outline)
-        return Chassis(outline, (Wheel("left", 0, y, radius), Wheel("right", 0, -y, radius)))
+        _, half_width, radius = outline
+        y = given.track / 2 if given.track else 0.65 * (half_width + radius)
+        wheel_radius = given.wheel_radius or usual_wheel_radius(outline)
+        wheels = (Wheel("left", 0, y, wheel_radius), Wheel("right", 0, -y, wheel_radius))
+        return Chassis(outline, wheels)
 
     @property
     def actions(self) -> Actions:
@@ -43,15 +45,15 @@ class Differential(Drive):
 
     def targets(self, commands: Array) -> Array:
         wheels = self.chassis.driven
-        skid = self.chassis.skid
-        rims: Array = commands[:, :1] + commands[:, 1:] * [-skid * wheel.y for wheel in wheels]
-        return rims / [wheel.sign * wheel.radius for wheel in wheels]
+        levers = [-self.chassis.skid * wheel.y for wheel in wheels]
+        rim_speeds: Array = commands[:, :1] + commands[:, 1:] * levers
+        return rim_speeds / [wheel.sign * wheel.radius for wheel in wheels]
 
     def toward(self, aim: Array, speed: Array) -> Array:
         return np.column_stack(turn_and_go(aim, speed))
 
 
 def turn_and_go(aim: Array, speed: Array) -> tuple[Array, Array]:
-    """Return a speed that is the lower the further `aim` lies off the nose, and a turn rate."""
+    """Return a speed and a turn rate toward `aim`. The larger the heading error, the slower."""
     error = np.angle(aim)
     return speed * np.clip(1.3 - 1.5 * abs(error), 0, 1), 2.5 * error

@@ -18,17 +18,18 @@ Speed = Annotated[float, Field(gt=0, le=5)]
 
 def usual_wheel_radius(outline: Outline) -> float:
     """Return the wheel radius of a stand-in. Wheels wider than the robot would tip it over."""
-    half_width = outline[1] + outline[2]
-    return WHEEL_RADIUS if half_width >= WHEEL_RADIUS else half_width / 2
+    _, half_width, radius = outline
+    to_side = half_width + radius
+    return WHEEL_RADIUS if to_side >= WHEEL_RADIUS else to_side / 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits(Settings):
-    """Each drive reads those that it has a use for."""
+    """The robot's greatest speeds and accelerations. Each drive reads those that apply to it."""
 
     speed: Speed  # m/s
     reverse_speed: Annotated[float, Field(ge=0, le=5)] | None = None  # null is `speed`
-    lateral_speed: Speed | None = None  # likewise
+    lateral_speed: Speed | None = None  # null is `speed`
     acceleration: Positive  # m/s^2
     turn_rate: Annotated[float, Field(gt=0, le=10)] = 1.0  # rad/s
     turn_acceleration: Positive = 3.0  # rad/s^2
@@ -37,12 +38,16 @@ class Limits(Settings):
 
     @property
     def reverse(self) -> float:
+        """The greatest speed in reverse."""
         return self.speed if self.reverse_speed is None else self.reverse_speed
 
 
 @dataclass(frozen=True)
 class Drive(ABC):
-    """Commands are in SI units, with a row for each robot. The first column is the speed."""
+    """A robot's kinematics: which commands it takes, and the motion that they give.
+
+    Commands are in SI units, with a row for each robot. The first column is the speed.
+    """
 
     limits: Limits
     chassis: Chassis
@@ -83,14 +88,14 @@ class Drive(ABC):
 
     @abstractmethod
     def toward(self, aim: Array, speed: Array) -> Array:
-        """Commands that make for `aim`, a complex point in the robot's frame.
+        """Return the commands that make for `aim`, a complex point in the robot's frame.
 
         At a negative speed, they make for the opposite point.
         """
 
     @property
     def turning_radius(self) -> float:
-        """The least, at the axle. It is 0 for a drive that turns on the spot."""
+        """The least turning radius, at the axle. It is 0 for a drive that turns on the spot."""
         return 0.0
 
     @property
@@ -105,5 +110,6 @@ class Drive(ABC):
     def _actions(self, *others: tuple[str, str, float]) -> Actions:
         """Return the actions: the speed, then `others`, each a name, a unit and a limit."""
         names, units, limits = zip(("speed", "m/s", self.limits.speed), *others, strict=True)
-        lows = (-self.limits.reverse + 0.0, *(-limit for limit in limits[1:]))
-        return Actions(names, units, limits, lows=lows)
+        lowest_speed = -self.limits.reverse + 0.0  # adding 0.0 turns -0.0 into 0.0
+        other_lows = [-limit for limit in limits[1:]]
+        return Actions(names, units, limits, lows=(lowest_speed, *other_lows))

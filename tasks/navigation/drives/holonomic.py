@@ -43,4 +43,5 @@ class Holonomic(Drive):
 
     def toward(self, aim: Array, speed: Array) -> Array:
         velocity = speed * np.exp(1j * np.angle(aim))
-        return np.column_stack([velocity.real, velocity.imag, turn_and_go(aim, speed)[1]])
+        _, turn_rate = turn_and_go(aim, speed)
+        return np.column_stack([velocity.real, velocity.imag, turn_rate])
