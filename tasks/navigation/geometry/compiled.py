@@ -35,19 +35,22 @@ def inlined(function: F) -> F:
 
 @cache
 def _source_digest() -> str:
+    """Return a hash of all of the navigation task's source files."""
     files = sorted(Path(__file__).parents[1].rglob("[!.]*.py"))  # not an editor's lock files
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
 
 @cache
-def _say_so() -> None:
+def _announce_once() -> None:
     logging.getLogger("navsim").info("Compiling part of the simulator. Later runs reuse it.")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
+    """Tells the user why a first run pauses, when Numba starts to compile a kernel."""
+
     def on_start(self, compilation: Any) -> None:
         if compilation.data["dispatcher"] in _kernels:  # it hears of everyone's compilations
-            _say_so()
+            _announce_once()
 
     def on_end(self, compilation: Any) -> None:
         pass

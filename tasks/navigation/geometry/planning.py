@@ -25,12 +25,16 @@ class Grid:
 
     @classmethod
     def of(cls, shapes: Array, bounds: Bounds, radius: float, cell: float) -> Self:
+        """Return the grid of where a disc fits among the shapes. Each cell is `cell` m wide."""
         left, bottom, right, top = map(float, bounds)
-        free = np.ones((int((right - left) / cell) + 1, int((top - bottom) / cell) + 1), bool)
+        columns = int((right - left) / cell) + 1
+        rows = int((top - bottom) / cell) + 1
+        free = np.ones((columns, rows), bool)
         _block(free, shapes, left, bottom, cell, radius)
         return cls(free, np.array([left, bottom]), cell)
 
     def cells(self, points: Array) -> Array:
+        """Return the index of the cell that is nearest to each point."""
         cells = np.rint((points - self.origin) / self.cell).clip(0, np.array(self.free.shape) - 1)
         return np.asarray(cells, np.int64)
 
@@ -56,7 +60,7 @@ def length_of(route: Array) -> float:
 
 
 def points_along(route: Array, spacing: float) -> Array:
-    """Points at most `spacing` apart, from the route's start to its end."""
+    """Return points at most `spacing` apart, from the route's start to its end."""
     milestones = np.append(0, legs_of(route).cumsum())
     wanted = np.linspace(0, milestones[-1], int(milestones[-1] / spacing) + 2)
     return np.column_stack([np.interp(wanted, milestones, axis) for axis in route.T])
@@ -80,6 +84,7 @@ def free_length(
 def _block(
     free: Array, shapes: Array, left: float, bottom: float, cell: float, radius: float
 ) -> None:
+    """Clear `free` in each cell whose centre lies within `radius` of a shape."""
     for k in range(len(shapes)):
         wide, tall = upright_halves(shapes, k)
         wide = (wide + radius) / cell
@@ -92,6 +97,10 @@ def _block(
 
 @compiled
 def _route(free: Array, origin: Array, cell: float, ends: Array, margin: int) -> Array:
+    """Return the corners of the shortest path between two ends, or no rows if there is none.
+
+    The search is kept to a window that reaches `margin` cells beyond the ends.
+    """
     cells = np.empty((2, 2), np.int64)
     low = np.empty(2, np.int64)
     high = np.empty(2, np.int64)
@@ -100,7 +109,8 @@ def _route(free: Array, origin: Array, cell: float, ends: Array, margin: int) ->
             nearest = round((ends[end, axis] - origin[axis]) / cell)
             cells[end, axis] = min(max(nearest, 0), free.shape[axis] - 1)
         first, last = cells[0, axis], cells[1, axis]
-        low[axis], high[axis] = max(min(first, last) - margin, 0), max(first, last) + margin + 1
+        low[axis] = max(min(first, last) - margin, 0)
+        high[axis] = max(first, last) + margin + 1
         cells[0, axis], cells[1, axis] = first - low[axis], last - low[axis]
     window = free[low[0] : high[0], low[1] : high[1]].copy()
     for end in range(2):
@@ -110,19 +120,27 @@ def _route(free: Array, origin: Array, cell: float, ends: Array, margin: int) ->
     corners = np.empty(turns.shape)
     for k in range(len(turns)):
         for axis in range(2):
-            on_grid = origin[axis] + (turns[k, axis] + low[axis]) * cell
-            corners[k, axis] = on_grid if 0 < k < len(turns) - 1 else ends[min(k, 1), axis]
+            if k == 0:
+                corners[k, axis] = ends[0, axis]
+            elif k == len(turns) - 1:
+                corners[k, axis] = ends[1, axis]
+            else:
+                corners[k, axis] = origin[axis] + (turns[k, axis] + low[axis]) * cell
     return corners
 
 
 @compiled
 def grid_path(free: Array, start: Array, goal: Array) -> Array:
-    """A* in eight directions, cutting no corners: the cells of a shortest path, or none."""
+    """Return the cells of a shortest path, or no rows, by A* in eight directions.
+
+    A diagonal step may not cut the corner of a blocked cell.
+    """
     columns, rows = free.shape
     cost = np.full(free.size, 1e18)
     came_from = np.full(free.size, -1, np.int32)
     settled = np.zeros(free.size, np.bool_)
-    first, last = start[0] * rows + start[1], goal[0] * rows + goal[1]
+    first = start[0] * rows + start[1]
+    last = goal[0] * rows + goal[1]
     cost[first] = 0.0
     frontier = [(0.0, first)]
     while frontier and not settled[last]:
@@ -175,11 +193,13 @@ def _pull_taut(free: Array, path: Array) -> Array:
 
 @compiled
 def _span(path: Array, a: int, b: int) -> float:
+    """Return the straight distance between two of a path's cells, in cells."""
     return math.hypot(path[b, 0] - path[a, 0], path[b, 1] - path[a, 1])
 
 
 @compiled
 def _in_sight(free: Array, path: Array, a: int, b: int) -> bool:
+    """Return whether the straight line between two of a path's cells crosses only free cells."""
     du, dv = path[b, 0] - path[a, 0], path[b, 1] - path[a, 1]
     steps = max(abs(du), abs(dv))
     for step in range(1, steps):

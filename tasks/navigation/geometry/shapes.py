@@ -42,10 +42,16 @@ def shapes_of(
 
 def walls_around(half_length: float, half_width: float) -> Array:
     """Return four walls whose inner faces enclose a rectangle centred on the origin."""
-    thin = 0.25
-    x, y = half_length + thin, half_width + thin
-    halves = [thin, thin, x + thin, x + thin], [y + thin, y + thin, thin, thin]
-    return shapes_of([x, -x, 0, 0], [0, 0, y, -y], *halves, kind=WALL)
+    half_thickness = 0.25
+    x, y = half_length + half_thickness, half_width + half_thickness
+    outer_x, outer_y = x + half_thickness, y + half_thickness
+    return shapes_of(
+        x=[x, -x, 0, 0],
+        y=[0, 0, y, -y],
+        half_length=[half_thickness, half_thickness, outer_x, outer_x],
+        half_width=[outer_y, outer_y, half_thickness, half_thickness],
+        kind=WALL,
+    )
 
 
 @inlined
@@ -56,6 +62,7 @@ def to_frame(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
 
 @inlined
 def _box_distance(x: float, y: float, half_length: float, half_width: float) -> float:
+    """Return the distance from a point to an upright box at the origin. It is 0 inside."""
     u, v = max(abs(x) - half_length, 0.0), max(abs(y) - half_width, 0.0)
     return math.sqrt(u * u + v * v)
 
@@ -79,6 +86,7 @@ def distances(shapes: Array, x: float, y: float) -> Array:
 
 @compiled
 def least_distance(shapes: Array, x: float, y: float) -> float:
+    """Return the distance from a point to the nearest shape."""
     least = 1e9
     for i in range(len(shapes)):
         least = min(least, distance(shapes, i, x, y))
@@ -87,7 +95,7 @@ def least_distance(shapes: Array, x: float, y: float) -> float:
 
 @inlined
 def upright_halves(shapes: Array, i: int) -> tuple[float, float]:
-    """Half the extent of shape `i` along x, and along y."""
+    """Return half the extent of shape `i` along x, and along y."""
     cos = abs(shapes[i, COS])
     sin = abs(shapes[i, SIN])
     radius = shapes[i, RADIUS]
@@ -117,25 +125,29 @@ def gap(
     length = shapes[i, HALF_LENGTH]
     width = shapes[i, HALF_WIDTH]
     back_u, back_v = to_frame(-u, -v, c, s)
-    one, one_parts = _corners_to_box(u, v, c, s, length, width, half_length, half_width)
-    two, two_parts = _corners_to_box(back_u, back_v, c, -s, half_length, half_width, length, width)
-    return min(one, two) if one_parts or two_parts else 0.0
+    to_robot, robot_separates = _corners_to_box(u, v, c, s, length, width, half_length, half_width)
+    to_shape, shape_separates = _corners_to_box(
+        back_u, back_v, c, -s, half_length, half_width, length, width
+    )
+    # Two boxes overlap unless an axis of one of them separates them.
+    return min(to_robot, to_shape) if robot_separates or shape_separates else 0.0
 
 
 @inlined
 def _corners_to_box(
     x: float, y: float, c: float, s: float, a: float, b: float, length: float, width: float
 ) -> tuple[float, bool]:
-    """Measure from the corners of a box with halves a, b to an upright box at the origin.
+    """Return the least distance from the corners of one box to an upright box at the origin.
 
-    Also return whether one of the upright box's axes separates the two.
+    The first box is centred at x, y, has halves a, b, and a yaw with cosine c and sine s. Also
+    return whether one of the upright box's axes separates the two.
     """
     least = 1e9
     for along, across in ((a, b), (a, -b), (-a, b), (-a, -b)):
         u, v = x + c * along - s * across, y + s * along + c * across
         least = min(least, _box_distance(u, v, length, width))
-    beside = abs(x) > length + abs(c) * a + abs(s) * b
-    return least, beside or abs(y) > width + abs(s) * a + abs(c) * b
+    is_apart_in_x = abs(x) > length + abs(c) * a + abs(s) * b
+    return least, is_apart_in_x or abs(y) > width + abs(s) * a + abs(c) * b
 
 
 @inlined
