@@ -32,8 +32,10 @@ class Terminated(KeyboardInterrupt):
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return the fix for an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
+    if not names:
+        return "There are none to choose from."
     completions = [name for name in names if name.startswith(f"{word}_")]
     nearest = completions if len(completions) > 1 else get_close_matches(word, names, n=1)
     if nearest:
         return f"Did you mean {' or '.join(map(repr, nearest))}?"
-    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+    return f"Choose from: {', '.join(names)}."

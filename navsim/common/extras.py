@@ -14,8 +14,12 @@ MODULES = {"learners": ("stable_baselines3", "sb3_contrib")}
 
 
 def require_extra(extra: str, user: str) -> None:
-    """Install a missing extra under scripts/run.py, or else refuse `user`, which needs it."""
-    if not _is_installed(extra) and (installer := os.environ.get(INSTALLER)):
+    """Raise a ConfigError unless an extra is installed. Under scripts/run.py, install it first.
+
+    `user` is what needs the extra, and begins the message.
+    """
+    installer = os.environ.get(INSTALLER)
+    if not _is_installed(extra) and installer:
         subprocess.call([sys.executable, installer, "install", extra])
         invalidate_caches()
     if not _is_installed(extra):

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import deepcopy
 from functools import lru_cache
 from os import PathLike
@@ -34,16 +34,20 @@ ENCODINGS = [
 ]
 MAX_YAML_BYTES = 1_000_000
 MAX_YAML_NODES = 100_000
+FORMAT = 1  # the version of navsim's JSON files
+LOCK = ".lock"
 
 
 def read_text(path: Path) -> str:
     """Return the text of a file, whichever usual encoding it was saved in."""
     readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
-    # They come best first, but a few accents in UTF-8 can rank lower than as Japanese.
-    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if text is None:
+    if not readings:
         raise ConfigError(f"{path} is not text. Check the path, or save it as UTF-8.")
-    return str(text)
+    # They come best first, but a few accents in UTF-8 can rank lower than as Japanese.
+    for reading in readings:
+        if "utf_8" in reading.could_be_from_charset:
+            return str(reading)
+    return str(readings[0])
 
 
 def plain_signs(text: str) -> str:
@@ -102,6 +106,7 @@ def _parsed(text: str, path: Path, dialect: Callable[[str], yaml.SafeLoader]) ->
 
 
 def _check_table(root: yaml.Node, path: Path) -> None:
+    """Refuse a document that is no table, has a key twice, or is too large once expanded."""
     if not isinstance(root, yaml.MappingNode):
         raise ConfigError(f"{path} should hold 'key: value' lines. Check the path.")
     nodes: list[yaml.Node] = [root]
@@ -120,13 +125,9 @@ def _check_table(root: yaml.Node, path: Path) -> None:
                 nodes.append(value)
 
 
-FORMAT = 1
-LOCK = ".lock"
-
-
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete and on the disk."""
+    """Open a file that replaces `path` only once it is complete and on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # A name of its own, since `report` may write the same page as a training does.
     draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.draft")
@@ -152,10 +153,12 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, data: Mapping[str, Any]) -> None:
+    """Write a JSON file, marked with the version of navsim's format."""
     write_text(path, json.dumps({"format": FORMAT, **data}, indent=1, allow_nan=False) + "\n")
 
 
 def read_json(path: Path, *keys: str) -> dict[str, Any]:
+    """Read a JSON file that navsim wrote, and check that it has these keys."""
     try:
         data = json.loads(read_text(path))
     except (OSError, ValueError):
@@ -164,6 +167,7 @@ def read_json(path: Path, *keys: str) -> dict[str, Any]:
 
 
 def require(data: dict[str, Any], keys: Sequence[str], path: Path) -> dict[str, Any]:
+    """Return a file's data, after checking that it has these keys."""
     for key in keys:
         if key not in data:
             raise ConfigError(f"{path} is cut off or damaged: it lacks '{key}'. Restore it.")
@@ -171,6 +175,7 @@ def require(data: dict[str, Any], keys: Sequence[str], path: Path) -> dict[str, 
 
 
 def check_format(data: Any, path: Path) -> dict[str, Any]:
+    """Return a file's data, after checking that this version of navsim can read it."""
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise ConfigError(f"{path} was not written by navsim. Check the path.")
     if data["format"] > FORMAT:
@@ -182,16 +187,21 @@ def check_format(data: Any, path: Path) -> dict[str, Any]:
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    text = io.StringIO()
+    """Write the rows as a table, with a column for every key that any of them has."""
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    table: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in table)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_inert(column) for column in columns)
+    for row in rows:
+        writer.writerow(_inert(row.get(column)) for column in columns)
     write_text(path, text.getvalue())
 
 
 def _inert(cell: Any) -> Any:
     """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{cell}"
+    return cell
 
 
 def file_hash(path: Path) -> str:
@@ -221,9 +231,13 @@ def claim(folder: Path) -> Iterator[None]:
 
 
 def is_claimed(folder: Path) -> bool:
-    """Return whether a navsim process is at work there."""
+    """Return whether a navsim process is at work in the folder."""
     try:
-        with FileLock(folder / LOCK, timeout=0) if (folder / LOCK).exists() else nullcontext():
+        if not (folder / LOCK).exists():
             return False
-    except OSError as error:  # someone else's folder may not be written to
-        return isinstance(error, Timeout)
+        with FileLock(folder / LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # someone else's folder may not be written to
+        return False

@@ -81,7 +81,9 @@ def progress_bar(label: str, show: bool | None = None) -> Iterator[Advance]:
 
     By default that is a bar in a terminal or a notebook, and elsewhere a line for each tenth.
     """
-    if not (sys.stdout.isatty() or "ipykernel" in sys.modules if show is None else show):
+    if show is None:
+        show = sys.stdout.isatty() or "ipykernel" in sys.modules
+    if not show:
         yield _status_lines(label)
         return
     with tqdm(desc=label, total=1, bar_format=BAR, file=sys.stdout, miniters=0) as bar:
@@ -94,19 +96,25 @@ def progress_bar(label: str, show: bool | None = None) -> Iterator[Advance]:
 
 
 def _status_lines(label: str) -> Advance:
+    """Return a function that logs a status line for each tenth of the work."""
     began = time.monotonic()
-    first = None
-    printed = 0
+    done_at_start = None  # above 0 for resumed work
+    tenths_printed = 0
 
     def advance(done: float, note: str) -> None:
-        nonlocal began, first, printed
-        if first is None:
+        nonlocal began, done_at_start, tenths_printed
+        if done_at_start is None:
             began = time.monotonic()
-            first = done
-        if int(done * 10) > printed:
-            printed = int(done * 10)
-            spent = time.monotonic() - began
-            left = f", {spent * (1 - done) / (done - first):.0f} s left" if first < done < 1 else ""
-            status.info(f"{label} {done:4.0%}  {note}{left}")
+            done_at_start = done
+        tenths = int(done * 10)
+        if tenths <= tenths_printed:
+            return
+        tenths_printed = tenths
+        line = f"{label} {done:4.0%}  {note}"
+        if done_at_start < done < 1:
+            seconds_spent = time.monotonic() - began
+            seconds_left = seconds_spent * (1 - done) / (done - done_at_start)
+            line += f", {seconds_left:.0f} s left"
+        status.info(line)
 
     return advance

@@ -21,6 +21,7 @@ class Record:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], path: Path) -> Self:
+        """Build the record from a file's data. `path` names that file in errors."""
         try:
             record: Self = _adapter(cls).validate_python(data)
         except ValidationError as error:

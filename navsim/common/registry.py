@@ -23,7 +23,7 @@ REGISTERED: dict[Key, Any] = {}
 
 
 def check_name(name: str, what: str) -> None:
-    """Names become config keys, CSV columns and W&B keys, so they stay plain."""
+    """Refuse a name that could not serve as a config key, a CSV column and a W&B key."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,47}", name):
         raise ConfigError(
             f"{name!r} cannot name a {what}. Use up to 48 letters, digits and underscores."
@@ -49,6 +49,7 @@ def own_modules() -> list[str]:
 
 @cache
 def own_packages() -> set[str]:
+    """Return the top-level packages that come with navsim."""
     return {"navsim", *(module.partition(".")[0] for module in own_modules())}
 
 
@@ -58,9 +59,9 @@ def is_built_in(cls: type) -> bool:
 
 @cache
 def _entry_points() -> list[EntryPoint]:
-    """navsim's own come first, and of those the terms."""
-    found = entry_points(group=ENTRY_POINT_GROUP)
-    return sorted(found, key=lambda entry: (not _is_own(entry), entry.name))
+    """Return the installed plugins' entry points: navsim's own first, and of those the terms."""
+    entries = entry_points(group=ENTRY_POINT_GROUP)
+    return sorted(entries, key=lambda entry: (not _is_own(entry), entry.name))
 
 
 @cache
@@ -87,12 +88,19 @@ class Registry(Mapping[str, type[T]], Generic[T]):
     """Subclasses of one base by name, those of installed plugins included."""
 
     def __init__(self, what: str, base: type, built_in: Sequence[str] = ()) -> None:
-        """`built_in` names modules that register some, and are imported only when needed."""
+        """Create a registry of the subclasses of `base`.
+
+        Args:
+            what: What messages call such a class, such as "task".
+            base: The class that all must derive from.
+            built_in: Modules that register some, and are imported only when needed.
+        """
         self.what = what
         self._base = base
         self._built_in = built_in
 
     def register(self, name: str) -> Callable[[C], C]:
+        """Return a class decorator that registers its class under `name`."""
         check_name(name, self.what)
 
         def add(cls: C) -> C:
@@ -113,6 +121,7 @@ class Registry(Mapping[str, type[T]], Generic[T]):
         return add
 
     def find(self, name: str) -> type[T]:
+        """Return the class of that name, or raise a ConfigError that suggests another."""
         if name not in self:
             fix = f"{suggest(name, self)} For your own, use plugins=[FILE.py]."
             raise ConfigError(f"Unknown {self.what} '{name}'. {fix}")
@@ -143,7 +152,7 @@ class Registry(Mapping[str, type[T]], Generic[T]):
             import_module(module)
 
     def _flaw_of(self, cls: Any) -> str | None:
-        """Return why it could not be built from config, to follow "must"."""
+        """Return why config could not build the class, in words that follow "must", or None."""
         if not (isinstance(cls, type) and issubclass(cls, self._base)):
             return f"subclass {self._base.__name__}"
         lacking = getattr(cls, "__abstractmethods__", None)

@@ -39,34 +39,50 @@ PLAIN_NAME = re.compile(rf"(?=\D)({WORD})([_./ ]({WORD})|-\d{{1,3}})*")
 VARIABLE = re.compile(r"\$\{\s*oc\.env\s*:\s*['\"]?(\w+)")
 LEAST_NUMBER = 1000  # a smaller one is a count or an index
 
-Secrets = dict[tuple[str, Any], str]  # what stands in for a setting's value, by its name and value
+Secrets = dict[tuple[str, Any], str]  # placeholders, by a setting's name and value
 
 KNOWN: Secrets = {}
 
 
 def find_secrets(written: Mapping[str, Any], resolved: Mapping[str, Any]) -> None:
-    """Remember those of a config, given before and after its interpolations."""
-    variables = {n: value for n in VARIABLE.findall(repr(written)) if (value := os.environ.get(n))}
-    computed = {path for path, value in _leaves(written) if "${" in str(value)}
+    """Remember a config's secrets, given the config before and after its interpolations."""
+    variables = _variables_read_by(written)
+    interpolated = {path for path, value in _leaves(written) if "${" in str(value)}
     for path, value in _leaves(resolved):
-        if not (isinstance(value, str) or (type(value) is int and value >= LEAST_NUMBER)):
-            continue
-        text = str(value)
-        is_computed = any(path[:depth] in computed for depth in range(len(path) + 1))
-        is_secret = _names_secret(path[-1]) and not ".".join(path).startswith(NAMED_BY_USER)
-        if is_secret and not (is_computed and variables) and _is_plain_key(path, text):
-            is_secret = False
-        if is_computed:
-            for name, content in variables.items():
-                if content in text and (is_secret or _is_secret_variable(name)):
-                    KNOWN[name, content] = f"<secret:${name}>"
-                    text = text.replace(content, KNOWN[name, content])
-        if is_secret and text not in ("", "???") and not PLACEHOLDER.search(text):
-            # With no key to hash it by, no two may count as the same.
-            digest = signature(text.encode()) or uuid4().hex
-            text = KNOWN.get((path[-1], value), f"<secret:{digest[:8]}>")
-        if text != str(value):
-            KNOWN[path[-1], value] = text
+        is_large_number = type(value) is int and value >= LEAST_NUMBER
+        if isinstance(value, str) or is_large_number:
+            is_interpolated = any(path[:depth] in interpolated for depth in range(len(path) + 1))
+            _remember_if_secret(path, value, variables if is_interpolated else {})
+
+
+def _variables_read_by(config: Mapping[str, Any]) -> dict[str, str]:
+    """Return the environment variables that a config interpolates, without the empty ones."""
+    names = VARIABLE.findall(repr(config))
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
+
+
+def _remember_if_secret(
+    path: tuple[str, ...], value: str | int, variables: Mapping[str, str]
+) -> None:
+    """Remember a placeholder for one setting, if it is a secret or contains one.
+
+    `variables` are the environment variables that its value may have come from.
+    """
+    key = path[-1]
+    text = str(value)
+    is_secret = _names_secret(key) and not ".".join(path).startswith(NAMED_BY_USER)
+    if is_secret and not variables and _is_plain_key(path, text):
+        is_secret = False
+    for name, content in variables.items():
+        if content in text and (is_secret or _is_secret_variable(name)):
+            KNOWN[name, content] = f"<secret:${name}>"
+            text = text.replace(content, KNOWN[name, content])
+    if is_secret and text not in ("", "???") and not PLACEHOLDER.search(text):
+        # With no key to hash it by, no two may count as the same.
+        digest = signature(text.encode()) or uuid4().hex
+        text = KNOWN.get((key, value), f"<secret:{digest[:8]}>")
+    if text != str(value):
+        KNOWN[key, value] = text
 
 
 def concealed(value: Any, name: str = "") -> Any:
@@ -75,7 +91,9 @@ def concealed(value: Any, name: str = "") -> Any:
         return {key: concealed(inner, key) for key, inner in value.items()}
     if isinstance(value, list):
         return [concealed(inner, name) for inner in value]
-    return KNOWN.get((name, value), value) if isinstance(value, str | int) else value
+    if isinstance(value, str | int):
+        return KNOWN.get((name, value), value)
+    return value
 
 
 def hidden(text: str) -> str:
@@ -83,24 +101,28 @@ def hidden(text: str) -> str:
     stand_ins = {str(value): placeholder for (_, value), placeholder in KNOWN.items()}
     if not stand_ins:
         return text
-    values = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True)))
-    whole = rf"{PLACEHOLDER.pattern}|(?<![^\W_])(?:{values})(?![^\W_])"
-    return re.sub(whole, lambda found: stand_ins.get(found[0], found[0]), text)
+    longest_first = sorted(stand_ins, key=len, reverse=True)
+    any_secret = "|".join(map(re.escape, longest_first))
+    whole_secret = rf"(?<![^\W_])(?:{any_secret})(?![^\W_])"  # with no letter or digit beside it
+    # Placeholders are matched too, so that nothing is replaced inside one.
+    pattern = f"{PLACEHOLDER.pattern}|{whole_secret}"
+    return re.sub(pattern, lambda match: stand_ins.get(match[0], match[0]), text)
 
 
 def _names_secret(name: str) -> bool:
-    words = _words(name)
+    """Return whether a setting of this name holds a secret."""
+    words = _snake_case(name)
     return bool(SECRET_NAME.fullmatch(words)) and not ENTRY_NAME.fullmatch(words)
 
 
 def _is_plain_key(path: tuple[str, ...], value: str) -> bool:
     """Return whether it is a term's or a policy's `key`, whose value only names something."""
-    if path[0] not in ("rewards", "policies") or not SOME_KEY.fullmatch(_words(path[-1])):
+    if path[0] not in ("rewards", "policies") or not SOME_KEY.fullmatch(_snake_case(path[-1])):
         return False
     return bool(PLAIN_NAME.fullmatch(value)) or path[:2] == ("policies", value)
 
 
-def _words(name: str) -> str:
+def _snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
 
 
@@ -125,13 +147,13 @@ def signature(data: bytes) -> str | None:
     path = user_config_path("navsim") / "signing_key"
     with suppress(OSError):
         if not path.is_file():
-            _create(path)
+            _create_signing_key(path)
         return hmac.new(path.read_bytes(), data, "sha256").hexdigest()
     return None
 
 
-def _create(path: Path) -> None:
-    """Whole, readable by its owner alone, and only once, though several jobs start together."""
+def _create_signing_key(path: Path) -> None:
+    """Write a key that only its owner can read, once and whole, even if several jobs try."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
         draft.write(secrets.token_bytes(32))

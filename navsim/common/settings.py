@@ -30,20 +30,22 @@ Count = Annotated[int, Field(ge=1)]
 
 
 def per_episode(least: float, most: float) -> PlainValidator:
-    """Annotates a key that takes one value, or [low, high] to draw one for each episode.
+    """Return a validator for a key that takes one value, or [low, high] to draw one per episode.
 
-    They are whole numbers if `least` is an int.
+    The values must be whole numbers if `least` is an int.
     """
     kinds = (int,) if isinstance(least, int) else (int, float)
 
     def check(value: Any) -> Any:
-        ends = value if isinstance(value, list) and len(value) == 2 else [value, value]
-        if not (all(type(end) in kinds for end in ends) and least <= ends[0] <= ends[1] <= most):
+        is_range = isinstance(value, list) and len(value) == 2
+        low, high = value if is_range else (value, value)
+        are_numbers = type(low) in kinds and type(high) in kinds
+        if not (are_numbers and least <= low <= high <= most):
             what = "a number" if float in kinds else "a whole number"
             raise ValueError(
                 f"give {what} from {least:g} to {most:g}, or [low, high]; not {value!r}."
             )
-        return tuple(value) if isinstance(value, list) else value
+        return (low, high) if is_range else value
 
     return PlainValidator(check)
 
@@ -110,11 +112,9 @@ def field_values(settings: Any) -> dict[str, Any]:
         return {}
 
     def plain(value: Any) -> Any:
-        return (
-            {f.name: getattr(value, f.name) for f in fields(value)}
-            if is_dataclass(value)
-            else str(value)
-        )
+        if is_dataclass(value):
+            return {field.name: getattr(value, field.name) for field in fields(value)}
+        return str(value)
 
     values: dict[str, Any] = json.loads(json.dumps(settings, default=plain, skipkeys=True))
     return values
@@ -122,10 +122,13 @@ def field_values(settings: Any) -> dict[str, Any]:
 
 def field_defaults(cls: type) -> dict[str, Any]:
     """Return the defaults of a class's fields, for those that have one."""
-    made = {f.name: f.default_factory() for f in fields(cls) if f.default_factory is not MISSING}
-    return dict(
-        plain_data(made | {f.name: f.default for f in fields(cls) if f.default is not MISSING})
-    )
+    from_factories = {
+        field.name: field.default_factory()
+        for field in fields(cls)
+        if field.default_factory is not MISSING
+    }
+    constants = {field.name: field.default for field in fields(cls) if field.default is not MISSING}
+    return dict(plain_data(from_factories | constants))
 
 
 @cache
@@ -140,14 +143,16 @@ def _adapter(cls: type) -> TypeAdapter[Any]:
 
 
 def plain_data(data: Any) -> Any:
-    """Dicts and lists, with whole floats as ints so that 1e6 can be a count."""
+    """Return the data as dicts and lists, with whole floats as ints so that 1e6 can be a count."""
     if isinstance(data, Mapping):
         return {str(key): plain_data(value) for key, value in data.items()}
     if isinstance(data, Sequence) and not isinstance(data, str | bytes):
         return [plain_data(value) for value in data]
     if hasattr(data, "tolist"):
         return plain_data(data.tolist())
-    return int(data) if isinstance(data, float) and data.is_integer() else data
+    if isinstance(data, float) and data.is_integer():
+        return int(data)
+    return data
 
 
 def _explain(
@@ -157,8 +162,9 @@ def _explain(
     beside: Sequence[str],
     spellings: Mapping[str, str],
 ) -> str:
+    """Turn one of pydantic's errors into a line that names the key and the fix."""
     owner, path = _follow(cls, error["loc"])
-    key = ".".join(filter(None, [where, *path]))
+    key = ".".join(part for part in [where, *path] if part)
     for inner, spelt in spellings.items():
         if f"{key}.".startswith(f"{inner}."):
             key = spelt + key.removeprefix(inner)
@@ -184,7 +190,7 @@ def _follow(cls: Any, location: Sequence[str | int]) -> tuple[Any, list[str]]:
     members = [cls]
     path = []
     for step in location:
-        if len(members) > 1:
+        if len(members) > 1:  # in a union of dataclasses, this step is the tag of one
             members = [member for member in members if step in vars(member).values()]
             continue
         if str(step) in SCALARS or "[" in str(step):  # the tag of a union of plain values
@@ -197,6 +203,7 @@ def _follow(cls: Any, location: Sequence[str | int]) -> tuple[Any, list[str]]:
 
 
 def _dataclasses_in(hint: Any) -> list[Any]:
+    """Return the dataclasses that a type hint mentions, at any depth."""
     if get_origin(hint) is None:
         return [hint] if is_dataclass(hint) else []
     return [member for part in get_args(hint) for member in _dataclasses_in(part)]
