@@ -24,6 +24,7 @@ on_leaving: list[Callable[[], None]] = []  # called once the parent has closed t
 
 
 def serve() -> None:
+    """Run the parent's requests in order and reply to each, until it closes the pipe."""
     global _replies
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
@@ -36,7 +37,8 @@ def serve() -> None:
     with libraries_warning_through_log(), suppress(EOFError, BrokenPipeError):
         sys.path[:], sys.argv[:] = pickle.load(requests)
         while True:
-            _reply(*_run(pickle.load(requests)))
+            kind, value = _run(pickle.load(requests))
+            _reply(kind, value)
     with suppress(Exception):
         for function in on_leaving:
             function()
@@ -48,7 +50,7 @@ def report_progress(fraction: float) -> None:
 
 
 def log_to(path: Path) -> None:
-    """Send all further output there, that of C libraries too."""
+    """Send all further output to a file, that of C libraries too."""
     global _has_log
     _has_log = True
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -58,6 +60,7 @@ def log_to(path: Path) -> None:
 
 
 def _run(request: bytes) -> tuple[str, Any]:
+    """Call a pickled function. Return "result" and its value, or "error" and an exception."""
     try:
         function, arguments = pickle.loads(request)
         return "result", function(*arguments)
@@ -66,9 +69,9 @@ def _run(request: bytes) -> tuple[str, Any]:
         if _has_log or not is_expected:
             with suppress(OSError):
                 sys.stderr.write(hidden(traceback.format_exc()))
-        return "error", error if is_expected else ChildProcessError(
-            locate_error(error, plugin_roots())
-        )
+        if is_expected:
+            return "error", error
+        return "error", ChildProcessError(locate_error(error, plugin_roots()))
     finally:
         with suppress(OSError):
             sys.stdout.flush()
@@ -80,12 +83,14 @@ def _reply(kind: str, value: Any) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """Even in the middle of a job, notice that the parent has gone."""
+    """Exit once the parent process has gone, even in the middle of a job."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)
 
 
 class _Forwarder(logging.Handler):
+    """Sends the worker's warnings to the parent."""
+
     def emit(self, record: logging.LogRecord) -> None:
         _reply("warning", record.getMessage())

@@ -27,6 +27,7 @@ CAN_FORK = sys.platform == "linux"
 # The server outlives these, so that its workers can save their work.
 GROUP_SIGNALS = ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2")
 NUMBER = struct.Struct("i")
+STDERR = 2
 
 
 class _Request(NamedTuple):
@@ -36,27 +37,32 @@ class _Request(NamedTuple):
     variables: Mapping[str, str]
     folder: Path
     cores: set[int]
-    ignored: list[str]  # of the signals to a whole group
+    ignored_signals: list[str]  # among GROUP_SIGNALS
 
 
 class ForkedProcess:
     """The part of `subprocess.Popen` that a worker needs."""
 
     def __init__(self, modules: Sequence[str], variables: Mapping[str, str]) -> None:
-        (requests, stdin), (stdout, replies), (self._status, status) = (os.pipe() for _ in range(3))
+        child_stdin, stdin = os.pipe()
+        stdout, child_stdout = os.pipe()
+        self._status, server_status = os.pipe()
         self.stdin = os.fdopen(stdin, "wb")
         self.stdout = os.fdopen(stdout, "rb")
         self._pid: int | None = None
         self._returncode: int | None = None
         self._lock = threading.Lock()
-        ignored = [
-            n for n in GROUP_SIGNALS if signal.getsignal(signal.Signals[n]) is signal.SIG_IGN
-        ]
-        request = _Request(modules, dict(variables), Path.cwd(), os.sched_getaffinity(0), ignored)
+        request = _Request(
+            modules=modules,
+            variables=dict(variables),
+            folder=Path.cwd(),
+            cores=os.sched_getaffinity(0),
+            ignored_signals=[name for name in GROUP_SIGNALS if _is_ignored(name)],
+        )
         try:
-            _server.send(request, [requests, replies, 2, status])
+            _server.send(request, [child_stdin, child_stdout, STDERR, server_status])
         finally:
-            for descriptor in (requests, replies, status):
+            for descriptor in (child_stdin, child_stdout, server_status):
                 os.close(descriptor)
 
     def poll(self) -> int | None:
@@ -73,8 +79,10 @@ class ForkedProcess:
             return self._returncode
 
     def wait(self) -> int:
-        while (status := self.poll()) is None:
+        status = self.poll()
+        while status is None:
             _is_readable(self._status, 0.05)
+            status = self.poll()
         return status
 
     def terminate(self) -> None:
@@ -95,13 +103,14 @@ class ForkedProcess:
 
 
 class _Server:
-    """This process's end of it."""
+    """The fork server, as seen from the process that asks it for workers."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def send(self, request: _Request, descriptors: list[int]) -> None:
+        """Ask for a worker, and start the server first if it is not running."""
         with self._lock:
             if not self._process or self._process.poll() is not None:
                 self._start(request.variables)
@@ -118,11 +127,11 @@ class _Server:
         self._process = None
 
     def _start(self, variables: Mapping[str, str]) -> None:
-        self._socket, theirs = socket.socketpair()
-        with theirs:
+        self._socket, server_end = socket.socketpair()
+        with server_end:
             command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
             self._process = subprocess.Popen(
-                command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, env=variables
+                command, stdin=server_end.fileno(), stdout=subprocess.DEVNULL, env=variables
             )
 
 
@@ -137,59 +146,80 @@ def serve() -> NoReturn:
     """Fork a worker for each request, until the socket on standard input closes."""
     requests = socket.socket(fileno=0)
     parent = os.getppid()
-    statuses: dict[int, int] = {}  # by a worker's id, where its exit status goes
+    status_pipes: dict[int, int] = {}  # by a worker's process id, where its exit status goes
     gc.disable()  # imports make no garbage, and looking for it is a sixth of their time
     for name in GROUP_SIGNALS:
         signal.signal(signal.Signals[name], signal.SIG_IGN)
     while os.getppid() == parent:
-        if _is_readable(0, 0.01 if statuses else 0.2):
-            size, descriptors, *_ = socket.recv_fds(requests, NUMBER.size, 4)
-            if not size:
+        if _is_readable(0, 0.01 if status_pipes else 0.2):
+            header, descriptors, *_ = socket.recv_fds(requests, NUMBER.size, 4)
+            if not header:
                 break
-            request = pickle.loads(requests.recv(NUMBER.unpack(size)[0], socket.MSG_WAITALL))
+            (size,) = NUMBER.unpack(header)
+            request = pickle.loads(requests.recv(size, socket.MSG_WAITALL))
             for name in request.modules:
                 with suppress(Exception):  # the worker will fail to import it too, and say why
                     import_module(name)
-            *streams, status = descriptors
+            *streams, status_pipe = descriptors
             pid = os.fork()
-            if not pid:
+            if pid == 0:
                 requests.detach()
-                _become_worker(request, streams, [status, *statuses.values()])
+                _become_worker(request, streams, [status_pipe, *status_pipes.values()])
             for descriptor in streams:
                 os.close(descriptor)
-            statuses[pid] = status
-            _send(status, pid)
-        while statuses and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            status = statuses.pop(ended[0])
-            _send(status, os.waitstatus_to_exitcode(ended[1]))
-            os.close(status)
+            status_pipes[pid] = status_pipe
+            _send(status_pipe, pid)
+        _report_exits(status_pipes)
     os._exit(0)
 
 
+def _report_exits(status_pipes: dict[int, int]) -> None:
+    """Send the exit status of each worker that has ended, and forget that worker."""
+    while status_pipes:
+        pid, wait_status = os.waitpid(-1, os.WNOHANG)
+        if pid == 0:
+            return
+        status_pipe = status_pipes.pop(pid)
+        _send(status_pipe, os.waitstatus_to_exitcode(wait_status))
+        os.close(status_pipe)
+
+
 def _become_worker(request: _Request, streams: list[int], others: list[int]) -> NoReturn:
+    """Make a fresh fork into the process that was asked for, and serve its parent.
+
+    `streams` become its standard input, output and error. The `others` are closed.
+    """
     try:
         for number, descriptor in enumerate(streams):
             os.dup2(descriptor, number)
         for descriptor in (*streams, *others):
             os.close(descriptor)
-        for name in set(GROUP_SIGNALS[1:]) - set(request.ignored):
+        for name in set(GROUP_SIGNALS[1:]) - set(request.ignored_signals):
             signal.signal(signal.Signals[name], signal.SIG_DFL)
         os.environ.clear()
         os.environ.update(request.variables)
         os.chdir(request.folder)
         os.sched_setaffinity(0, request.cores)
-        numpy_random = sys.modules.get("numpy.random")
-        # Or all workers would draw the same numbers from the global generators.
-        if numpy_random:
-            numpy_random.seed()
-        torch = sys.modules.get("torch")
-        if torch:
-            torch.default_generator.seed()
+        _reseed_global_generators()
         gc.freeze()
         gc.enable()
         child.serve()
     finally:
         os._exit(1)
+
+
+def _reseed_global_generators() -> None:
+    """Seed NumPy and torch afresh, or all workers would draw the same numbers."""
+    numpy_random = sys.modules.get("numpy.random")
+    if numpy_random:
+        numpy_random.seed()
+    torch = sys.modules.get("torch")
+    if torch:
+        torch.default_generator.seed()
+
+
+def _is_ignored(signal_name: str) -> bool:
+    return signal.getsignal(signal.Signals[signal_name]) is signal.SIG_IGN
 
 
 def _send(descriptor: int, number: int) -> None:

@@ -17,6 +17,8 @@ SAVING_SECONDS = 5  # that interrupted jobs are given
 
 
 class Job(ABC):
+    """A piece of work that a pool sends to one of its workers."""
+
     @abstractmethod
     def run(self, on_progress: Callable[[float], None]) -> Any:
         """Do the job, in a worker. `on_progress` takes the fraction done."""
@@ -49,7 +51,7 @@ class Pool:
         self._started: list[Worker] = []
         self._idle: LifoQueue[Worker | None] = LifoQueue()
         for _ in range(count):
-            self._idle.put(None)
+            self._idle.put(None)  # a place for a worker that starts when it is needed
 
     def start(self, jobs: Sequence[Job], on_progress: Advance) -> Iterator[Any]:
         """Start the jobs without waiting.
@@ -62,9 +64,11 @@ class Pool:
             fractions[index] = fraction
             on_progress(sum(fractions) / len(jobs), f"{fractions.count(1)} of {len(jobs)} jobs")
 
-        return self._threads.map(self._run, jobs, (partial(advance, k) for k in range(len(jobs))))
+        advances = [partial(advance, index) for index in range(len(jobs))]
+        return self._threads.map(self._run, jobs, advances)
 
     def _run(self, job: Job, advance: Callable[[float], None]) -> Any:
+        """Run a job in an idle worker, or in a new one, and wait for its result."""
         worker = self._idle.get()
         if not worker or not worker.is_alive:
             worker = Worker(job.modules())
@@ -94,9 +98,12 @@ class Pool:
                 worker.stop()
 
     def _interrupt_jobs(self) -> None:
+        """Interrupt the running jobs, and give them a few seconds to save their work."""
         busy = [worker for worker in self._started if not worker.is_idle]
         for worker in busy:
             worker.interrupt()
         deadline = time.monotonic() + SAVING_SECONDS
-        while any(w.is_alive and not w.is_idle for w in busy) and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            if not any(worker.is_alive and not worker.is_idle for worker in busy):
+                return
             time.sleep(0.02)

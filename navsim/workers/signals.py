@@ -17,11 +17,11 @@ def raising_on_sigterm() -> Iterator[None]:
         raise Terminated
 
     is_main = threading.current_thread() is threading.main_thread()
-    handles = is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
-    if handles:
+    takes_over = is_main and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if takes_over:
         signal.signal(signal.SIGTERM, terminate)
     try:
         yield
     finally:
-        if handles:
+        if takes_over:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -28,24 +28,11 @@ class Worker:
     """A child process that runs the functions sent to it, in order."""
 
     def __init__(self, modules: Sequence[str] = ()) -> None:
-        """`modules` are those of navsim or its libraries that it will need."""
-        variables = {**os.environ, **ONE_THREAD}
-        process: ForkedProcess | subprocess.Popen[bytes]
-        if CAN_FORK:
-            process = ForkedProcess(modules, variables)
-        else:
-            command = [
-                sys.executable,
-                "-P",
-                "-c",
-                "from navsim.workers.child import serve; serve()",
-            ]
-            pipe = subprocess.PIPE
-            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables)
-        self._process = process
-        assert process.stdin and process.stdout
-        self._requests = process.stdin
-        self._replies = process.stdout
+        """Start the process. `modules` are those of navsim or its libraries that it will need."""
+        self._process = _start_process(modules)
+        assert self._process.stdin and self._process.stdout
+        self._requests = self._process.stdin
+        self._replies = self._process.stdout
         self._pending = 0
         self._send((sys.path, sys.argv))
 
@@ -98,12 +85,18 @@ class Worker:
             return pickle.load(self._replies)
         except (EOFError, pickle.UnpicklingError, ValueError):  # also half a message, or stopped
             status = self._process.wait()
-        how = (
-            f"was ended by {signal.Signals(-status).name}"
-            if status < 0
-            else f"exited with {status}"
-        )
-        raise ChildProcessError(f"Its worker process {how}.")
+        if status < 0:
+            signal_name = signal.Signals(-status).name
+            raise ChildProcessError(f"Its worker process was ended by {signal_name}.")
+        raise ChildProcessError(f"Its worker process exited with {status}.")
+
+
+def _start_process(modules: Sequence[str]) -> "ForkedProcess | subprocess.Popen[bytes]":
+    variables = {**os.environ, **ONE_THREAD}
+    if CAN_FORK:
+        return ForkedProcess(modules, variables)
+    command = [sys.executable, "-P", "-c", "from navsim.workers.child import serve; serve()"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables)
 
 
 def with_plugins(worker: Worker) -> Worker:
