@@ -14,7 +14,8 @@ def terms_chart(rows: Sequence[Row]) -> Any:
     scored = [row for row in rows if "episode/return" in row]
     if not scored:
         return None
-    shown = scored[:: -math.ceil(len(scored) / POINTS)][::-1]
+    stride = math.ceil(len(scored) / POINTS)
+    shown = scored[::-stride][::-1]  # counted from the end, so that the last row is among them
     steps = [row["env_steps"] for row in shown]
     lines = [
         {"x": steps, "y": [row[key] for row in shown], "name": key.removeprefix("reward/")}
@@ -25,6 +26,7 @@ def terms_chart(rows: Sequence[Row]) -> Any:
 
 
 def figure(traces: list[dict[str, Any]], across: str, up: str = "") -> Any:
+    """Return a Plotly figure of the traces, with `across` and `up` as the titles of its axes."""
     from plotly.graph_objects import Figure  # slow to import
 
     axes = {"xaxis": {"title": across}, "yaxis": {"title": up, "automargin": True}}

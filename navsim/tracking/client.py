@@ -7,10 +7,11 @@ from navsim.common.log import warn
 from navsim.config.schema import WandbSettings
 
 PROJECT = "navsim"
-OF_ONE_RUN = ("WANDB_RUN_ID", "WANDB_RESUME", "WANDB_SWEEP_ID", "WANDB_SWEEP_PARAM_PATH")
+RUN_VARIABLES = ("WANDB_RUN_ID", "WANDB_RESUME", "WANDB_SWEEP_ID", "WANDB_SWEEP_PARAM_PATH")
 
 
 def client() -> Any:
+    """Import the wandb module, and return it."""
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # its telemetry
     import wandb  # a second to import, which wandb.mode=disabled need not spend
 
@@ -19,25 +20,27 @@ def client() -> Any:
 
 def is_disabled(settings: WandbSettings) -> bool:
     """Return whether W&B is disabled, as far as that shows without the client."""
-    return (
-        os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
-    ) == "disabled"
+    if settings.mode == "auto":
+        return os.environ.get("WANDB_MODE") == "disabled"
+    return settings.mode == "disabled"
 
 
 def client_settings() -> Any:
-    """Return what its files and its environment variables come to."""
+    """Return the client's settings, from its files and its environment variables."""
     _drop_invalid_variables()
     return client().setup(client().Settings(silent=True)).settings
 
 
 def resolve_mode(settings: WandbSettings) -> str:
-    """online, offline or disabled. It asks no server and never prompts."""
+    """Return "online", "offline" or "disabled", without asking a server or prompting the user."""
     if is_disabled(settings):
         return "disabled"
     configured = client_settings()
     mode = configured.mode if settings.mode == "auto" else settings.mode
-    if mode in ("disabled", "offline", "dryrun"):
-        return "disabled" if mode == "disabled" else "offline"
+    if mode == "disabled":
+        return "disabled"
+    if mode in ("offline", "dryrun"):
+        return "offline"
     if _is_logged_in(configured):
         return "online"
     if settings.mode == "online" or os.environ.get("WANDB_MODE"):
@@ -47,12 +50,15 @@ def resolve_mode(settings: WandbSettings) -> str:
 
 def leave_shared_run() -> None:
     """Keep a sweep's job out of the summary's run, which an agent or WANDB_RUN_ID names."""
-    for name in OF_ONE_RUN:
+    for name in RUN_VARIABLES:
         os.environ.pop(name, None)
 
 
 def first_line(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:160]
+    """Return the start of an error's message, or its type if it has no message."""
+    lines = str(error).strip().splitlines()
+    line = lines[0] if lines else type(error).__name__
+    return line[:160]
 
 
 def _is_logged_in(configured: Any) -> bool:
@@ -75,8 +81,10 @@ def _drop_invalid_variables() -> None:
 
     One would keep it from starting at all, even offline.
     """
-    for name, given in [pair for pair in os.environ.items() if pair[0].startswith("WANDB_")]:
-        os.environ[name] = value = given.strip()
+    names = [name for name in os.environ if name.startswith("WANDB_")]
+    for name in names:
+        value = os.environ[name].strip()
+        os.environ[name] = value
         try:
             client().Settings().update_from_env_vars({name: value})
         except Exception as error:

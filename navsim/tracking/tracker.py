@@ -32,7 +32,9 @@ class RunLabels:
 
 
 class Tracker:
-    """`record` says where the run went: online, offline, interrupted, failed or disabled.
+    """Logs to one W&B run, and turns the client's errors into warnings.
+
+    `record` says where the run went: online, offline, interrupted, failed or disabled.
 
     A training keeps one id for good. It logs its rows from the first, by their numbers, so that
     the client skips those that the server has already.
@@ -78,11 +80,13 @@ class Tracker:
 
         Each is a GIF or a page by its path, a table's rows, or a Plotly figure.
         """
-        if self._run and (media := {key: v for key, v in media.items() if v is not None}):
+        media = {key: value for key, value in media.items() if value is not None}
+        if self._run and media:
             with self._tolerating_errors():
                 self.log({key: _as_media(value) for key, value in media.items()})
 
     def log_model(self, files: Sequence[Path], metadata: Mapping[str, Any]) -> None:
+        """Upload a policy's files as an artifact."""
         if self._run:
             with self._tolerating_errors():
                 artifact = client().Artifact(f"policy-{self._run.id}", "model", metadata=metadata)
@@ -101,8 +105,10 @@ class Tracker:
             with self._tolerating_errors():
                 debug_log = Path(self._run.settings.log_internal)
                 self._run.finish(exit_code=0 if error is None else 1)
-                if self.record["mode"] == "online" and (refusal := _refusal_in(debug_log)):
-                    raise ConnectionError(refusal)
+                if self.record["mode"] == "online":
+                    refusal = _refusal_in(debug_log)
+                    if refusal:
+                        raise ConnectionError(refusal)
 
     def _options(self, settings: WandbSettings, labels: RunLabels) -> dict[str, Any]:
         """Return the options for the client. What is None is left to it."""
@@ -110,10 +116,12 @@ class Tracker:
         name = settings.name or configured.run_name
         if name and labels.group:
             name = f"{name}/{labels.name}"
+        elif not name:
+            name = None if configured.sweep_id else labels.name  # a W&B sweep names its own runs
         options = {
             "project": settings.project or configured.project or PROJECT,
             "entity": settings.entity,
-            "name": name or (None if configured.sweep_id else labels.name),
+            "name": name,
             "group": settings.group or configured.run_group or labels.group,
             "job_type": configured.run_job_type or labels.job_type,
             "tags": settings.tags or None,
@@ -125,11 +133,12 @@ class Tracker:
         file = self._folder / ID_FILE
         if file.is_file():
             return options | {"id": read_json(file, "id")["id"], "resume": "allow"}
-        fresh = configured.run_id or secrets.token_hex(5)
-        write_json(file, {"id": fresh})
-        return options | {"id": fresh}
+        run_id = configured.run_id or secrets.token_hex(5)
+        write_json(file, {"id": run_id})
+        return options | {"id": run_id}
 
     def _start_online(self, options: dict[str, Any]) -> None:
+        """Start an online run. If the server cannot be reached, warn and start none."""
         try:
             self._start("online", options)
             self.record["url"] = self._run.url
@@ -171,11 +180,13 @@ class Tracker:
 def _as_media(value: Any) -> Any:
     wandb = client()
     if isinstance(value, Path):
-        is_page = value.suffix == ".html"
-        return wandb.Html(value, inject=False) if is_page else wandb.Video(str(value), format="gif")
+        if value.suffix == ".html":
+            return wandb.Html(value, inject=False)
+        return wandb.Video(str(value), format="gif")
     if isinstance(value, list):
         columns = list(dict.fromkeys(column for row in value for column in row))
-        return wandb.Table(columns=columns, data=[list(map(row.get, columns)) for row in value])
+        cells = [[row.get(column) for column in columns] for row in value]
+        return wandb.Table(columns=columns, data=cells)
     return wandb.Plotly(value)
 
 
@@ -184,9 +195,13 @@ def _refusal_in(debug_log: Path) -> str:
 
     The client then finishes as usual, and only its log tells.
     """
-    for line in debug_log.read_text("utf-8", "replace").splitlines() if debug_log.is_file() else ():
-        if '"level":"ERROR' in line and (said := json.loads(line)["msg"]).startswith(UPLOADERS):
-            return str(said)
+    if not debug_log.is_file():
+        return ""
+    for line in debug_log.read_text("utf-8", "replace").splitlines():
+        if '"level":"ERROR' in line:
+            message: str = json.loads(line)["msg"]
+            if message.startswith(UPLOADERS):
+                return message
     return ""
 
 
@@ -201,10 +216,12 @@ def publish_summary(
     """Log a summary, unless this content has been logged in full already. Return where it went."""
     receipt = out / ID_FILE
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
-    if receipt.is_file() and (earlier := read_json(receipt)).get("content") == digest:
-        return dict(earlier["record"])
+    if receipt.is_file():
+        earlier = read_json(receipt)
+        if earlier.get("content") == digest:
+            return dict(earlier["record"])
     receipt.unlink(missing_ok=True)
-    labels = RunLabels("summary", "summary", group)
+    labels = RunLabels(name="summary", job_type="summary", group=group)
     with Tracker(settings, out, labels, {**config, "variant": "summary"}) as tracker:
         if tracker.is_on:
             log(tracker)

@@ -14,10 +14,10 @@ JOBS = "*/seed_*/wandb/offline-run-*"
 
 
 def whereabouts(folder: Path, records: Records) -> Iterator[str]:
+    """Yield lines that say where the runs are in W&B, and how to upload those that are not."""
     urls = [record["url"] for record in records.values() if record["mode"] == "online"]
     if urls:
-        group = quote(next(filter(None, (r.get("group") for r in records.values())), ""), safe="")
-        yield f"{urls[0].partition('/runs/')[0]}/groups/{group}" if len(records) > 1 else urls[0]
+        yield _group_url(urls[0], records) if len(records) > 1 else urls[0]
     command = sync_command(folder, records)
     if command:
         yield f"not uploaded. To upload: {command}"
@@ -26,7 +26,7 @@ def whereabouts(folder: Path, records: Records) -> Iterator[str]:
 
 
 def sync_command(folder: Path, records: Records) -> str:
-    """Nothing, if all have been synced since."""
+    """Return the shell command that uploads the waiting runs, or "" if all have been synced."""
     waiting = [
         file.parent
         for place, record in records.items()
@@ -44,4 +44,13 @@ def sync_command(folder: Path, records: Records) -> str:
     jobs = set(folder.glob(JOBS)) & set(waiting)
     if jobs:
         words.append(f"{shlex.quote(str(folder))}/{JOBS}")
-    return " ".join([*words, *(shlex.quote(str(path)) for path in waiting if path not in jobs)])
+    words += [shlex.quote(str(path)) for path in waiting if path not in jobs]
+    return " ".join(words)
+
+
+def _group_url(run_url: str, records: Records) -> str:
+    """Return the address of the runs' group, in the project of one of them."""
+    project_url = run_url.partition("/runs/")[0]
+    groups = [record["group"] for record in records.values() if record.get("group")]
+    group = groups[0] if groups else ""
+    return f"{project_url}/groups/{quote(group, safe='')}"

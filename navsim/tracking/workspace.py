@@ -15,7 +15,7 @@ def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[st
     """
     terms = list(cfg.reward.terms)
     rates = [f"{name}_rate" for name in outcomes]
-    found = {
+    panels_by_title = {
         "All weighted terms": ["^reward/", "episode/return"],
         "Outcomes": [*(f"outcome/{name}" for name in outcomes), "episode/length"],
         "Validation": [f"validation/{key}" for key in (*rates, "return", "episode_length")],
@@ -26,7 +26,7 @@ def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[st
         "Requirements": ["^margin/"] if cfg.settings.require else [],
         "Curricula": [f"curriculum/{name}" for name in cfg.settings.curriculum],
     }
-    return {title: panels for title, panels in found.items() if panels}
+    return {title: panels for title, panels in panels_by_title.items() if panels}
 
 
 def save_view(entity: str, project: str, app_url: str, panels: dict[str, list[str]]) -> str:
@@ -50,6 +50,7 @@ def save_view(entity: str, project: str, app_url: str, panels: dict[str, list[st
 
 
 def _panel(key: str) -> Any:
+    """Return a line plot of a logged key, or of all that match a regular expression."""
     from wandb_workspaces.reports.v2 import interface as wr
 
     lines: dict[str, Any] = {"metric_regex": key} if key.startswith("^") else {"y": [key]}
