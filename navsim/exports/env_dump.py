@@ -13,6 +13,8 @@ GAMMAS = ("algorithm.gamma", "params.config.gamma", "agent.discount_factor", "ga
 
 
 class _Inert(HydraDialect):
+    """Reads Python tags as plain data, and never constructs their objects."""
+
     def python_value(self, tag: str, node: yaml.Node) -> Any:
         if isinstance(node, yaml.MappingNode):
             return self.construct_mapping(node)
@@ -30,12 +32,14 @@ def read_dump(path: Path) -> Tree:
     Hydra's config.yaml has the two under `env` and `agent`. Otherwise each has its own file.
     """
     if path.is_dir():
-        path = path / "params" / "env.yaml" if (path / "params").is_dir() else path / "env.yaml"
+        folder = path / "params" if (path / "params").is_dir() else path
+        path = folder / "env.yaml"
     dump, _ = read_yaml(path, _Inert)
     agent_file = path.with_name("agent.yaml")
     agent = None
     if isinstance(dump.get("env"), dict) and "decimation" not in dump:
-        dump, agent = dump["env"], dump.get("agent")
+        agent = dump.get("agent")
+        dump = dump["env"]
     if not {"decimation", "sim"} <= dump.keys():
         raise ConfigError(f"{path} has no decimation or no sim. Give a run's params/env.yaml.")
     if not (isinstance(dump.get("rewards"), dict) and any(dump["rewards"].values())):
@@ -45,5 +49,13 @@ def read_dump(path: Path) -> Tree:
         )
     if agent is None and agent_file.is_file():
         agent, _ = read_yaml(agent_file, _Inert)
-    learner = flatten(agent) if isinstance(agent, dict) else {}
-    return dump | {"gamma": next((learner[key] for key in GAMMAS if key in learner), None)}
+    return dump | {"gamma": _gamma_of(agent)}
+
+
+def _gamma_of(agent: Any) -> Any:
+    """Return the discount factor in an agent's config, or None if it has none."""
+    settings = flatten(agent) if isinstance(agent, dict) else {}
+    for key in GAMMAS:
+        if key in settings:
+            return settings[key]
+    return None

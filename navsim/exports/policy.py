@@ -28,7 +28,9 @@ from navsim.storage.warnings import warn_of
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-OPSET, IR_VERSION = 18, 8  # as in onnxruntime 1.14, since a robot's software is often old
+# As in onnxruntime 1.14, since a robot's software is often old.
+OPSET = 18
+IR_VERSION = 8
 
 
 class ExportedPolicy(nn.Module):
@@ -43,7 +45,7 @@ class ExportedPolicy(nn.Module):
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.policy = checkpoint.policy().to_module()
-        self._is_whole = bool(checkpoint.actions.levels)
+        self._is_discrete = bool(checkpoint.actions.levels)
         self.register_buffer("scales", torch.tensor(np.array(checkpoint.actions.scales)).float())
         ends = np.array(checkpoint.actions.single_precision_range)
         self.register_buffer("ends", torch.from_numpy(ends))
@@ -57,9 +59,12 @@ class ExportedPolicy(nn.Module):
         return self._command(action), memory
 
     def _command(self, action: Tensor) -> Tensor:
+        """Scale an action in [-1, 1] to a command in SI units."""
         action = action.clamp(-1, 1)
         command = self.scales[0] + action * torch.where(action < 0, self.scales[1], self.scales[2])
-        return command.round().long() if self._is_whole else command.clamp(*self.ends)
+        if self._is_discrete:
+            return command.round().long()
+        return command.clamp(*self.ends)
 
 
 def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
@@ -70,7 +75,7 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
     source = run.policy_file(choice)
     checkpoint = Checkpoint.load(source)
     description = describe_policy(checkpoint)
-    warnings = list[str]()
+    warnings: list[str] = []
     program = _traced(checkpoint, description)
     model = None
     files = {}
@@ -82,7 +87,9 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
         if task.deployment_files:
             description |= _deployment(run)
             files = {file.name: file.read_bytes() for file in task.deployment_files}
-            warnings += filter(None, [task.deployment_problem(description)])
+            problem = task.deployment_problem(description)
+            if problem:
+                warnings.append(problem)
     except ConfigError as error:
         warnings.append(str(error))
     for text in warnings:
@@ -101,7 +108,9 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
 
 
 def _traced(checkpoint: Checkpoint, description: dict[str, Any]) -> torch.export.ExportedProgram:
-    example = tuple(torch.ones(2, description[k]) for k in ("size", "memory") if k in description)
+    """Trace the policy into a torch program that takes a batch of any size."""
+    input_sizes = [description[key] for key in ("size", "memory") if key in description]
+    example = tuple(torch.ones(2, size) for size in input_sizes)
     batch = ({0: torch.export.Dim("batch")},) * len(example)
     program = torch.export.export(ExportedPolicy(checkpoint), example, dynamic_shapes=batch)
     for node in program.graph.nodes:
@@ -123,6 +132,7 @@ def _networks(
 
 
 def _as_onnx(program: torch.export.ExportedProgram, has_memory: bool) -> "ModelProto":
+    """Convert the program to an ONNX model, without torch's debugging metadata."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
     try:
         with muted():

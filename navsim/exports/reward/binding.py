@@ -42,7 +42,16 @@ def binding_for(
     terminations: Mapping[str, Sequence[str]],
     action_names: Sequence[str],
 ) -> Binding:
-    """`template` is the task's class. A member called NAME__SIMULATOR stands for NAME there."""
+    """Write the class that reads the wanted quantities from a simulator.
+
+    Args:
+        simulator: "isaaclab" or "mjlab".
+        template: The source of the task's binding. A member called NAME__SIMULATOR stands for
+            NAME in that simulator.
+        wanted: The quantities that the reward reads. One that the template lacks gets a stub.
+        terminations: The simulator's terminations, by the outcome that they stand for.
+        action_names: The parts of an action, in order.
+    """
     members = _members(COMMON, simulator) | _members(template, simulator)
     quantities = list(wanted)
     used = list(wanted)
@@ -50,16 +59,18 @@ def binding_for(
         source = members.get(name, "")
         earlier = re.findall(r'self\.before\["(\w+)"\]', source)
         quantities += [quantity for quantity in earlier if quantity not in quantities]
-        used += sorted({*re.findall(r"self\.(\w+)", source), *earlier} & members.keys() - {*used})
+        mentioned = {*re.findall(r"self\.(\w+)", source), *earlier}
+        used += sorted(mentioned & (members.keys() - used))
     kept = [source for name, source in members.items() if name in used]
-    settings = [source for source in kept if not source.lstrip().startswith("def ")]
+    attributes = [source for source in kept if not source.lstrip().startswith("def ")]
+    methods = [source for source in kept if source not in attributes]
     to_write = [name for name in wanted if name not in members]
     head = HEAD.format(terminations=tidy(repr(dict(terminations))))
     parts = [
-        "\n".join([head, *settings]),
+        "\n".join([head, *attributes]),
         INIT.format(names=", ".join(action_names)),
         *(_stub(name, wanted[name]) for name in to_write),
-        *(source for source in kept if source not in settings),
+        *methods,
     ]
     remembered = [name for name in quantities if "self.before" in members.get(name, "")]
     return Binding("\n\n".join(parts), quantities, remembered, to_write)
@@ -70,17 +81,24 @@ def _members(template: str, simulator: str) -> dict[str, str]:
     lines = template.splitlines()
     members = {}
     for cls in ast.parse(template).body:
-        for node in cls.body if isinstance(cls, ast.ClassDef) else ():
+        if not isinstance(cls, ast.ClassDef):
+            continue
+        for node in cls.body:
             source = "\n".join(lines[node.lineno - 1 : node.end_lineno])
-            named = re.match(r"\s+(?:def )?(\w+?)(?:__([a-z]+))?\b", source)
-            if named and named[2] in (None, simulator):
-                members[named[1]] = source.replace(f"__{simulator}", "", 1)
+            match = re.match(r"\s+(?:def )?(?P<name>\w+?)(?:__(?P<simulator>[a-z]+))?\b", source)
+            if match and match["simulator"] in (None, simulator):
+                members[match["name"]] = source.replace(f"__{simulator}", "", 1)
     return members
 
 
 def _stub(name: str, quantity: Quantity) -> str:
-    parts = quantity.doc, quantity.unit, quantity.frame and f"in the {quantity.frame}'s frame"
-    doc = " ".join(f"{'; '.join(filter(None, parts))}. Shape: {('n', *quantity.shape)}".split())
+    """Return the source of a method that the user must fill in, with what it should return."""
+    facts = [fact for fact in (quantity.doc, quantity.unit) if fact]
+    if quantity.frame:
+        facts.append(f"in the {quantity.frame}'s frame")
+    shape = ("n", *quantity.shape)
+    doc = f"{'; '.join(facts)}. Shape: {shape}"
+    doc = " ".join(doc.split())
     doc = re.sub(r"[\\\"']", "", doc)
     return (
         f'    def {name}(self):\n        """{doc}."""\n'

@@ -16,6 +16,7 @@ class Code(NamedTuple):
     before: tuple[str, ...] = ()  # statements that must come first
 
     def function(self, name: str, doc: str) -> str:
+        """Return the source of a function of `t` that returns the value."""
         doc = " ".join(doc.split()).replace("\\", "/").replace('"', "'")
         lines = [*map(tidy, self.before), f"return {tidy(self.value)}"]
         if doc:
@@ -29,4 +30,5 @@ def tidy(source: str) -> str:
 
 
 def number(value: float) -> str:
+    """Return source for a float, which is safe beside any operator."""
     return f"({value!r})" if math.isfinite(value) else f"float('{value}')"

@@ -1,12 +1,12 @@
 """Puts reward.py together, and refuses any term for which it would not give navsim's values."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from keyword import iskeyword
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -27,7 +27,7 @@ IMPORTS = {
     "mjlab": "from mjlab.managers.manager_base import ManagerTermBase  # noqa: E402\n"
     "from mjlab.managers.reward_manager import RewardTermCfg",
 }
-STALE = """
+MJLAB_REFRESH = """
             # Here mjlab's poses are one physics step old, and its rays one control step.
             self.env.sim.forward()"""
 ENDINGS = {  # by whether success ends an episode
@@ -46,7 +46,26 @@ class RewardFile:
     to_write: list[str]  # the methods of its binding that the user must fill in
 
 
+class _TorchPart(NamedTuple):
+    """The part of reward.py that needs only torch."""
+
+    source: str
+    inputs: list[str]  # the quantities that its caller must give
+    remembered: list[str]  # the derived quantities that have a memory
+
+    @property
+    def functions(self) -> str:
+        """Return the source of the terms and the derived quantities, to search for what they read.
+
+        A tensor that is only made in the shape of `t.success` does not count as reading it.
+        """
+        functions = self.source.partition("\nTERMS =")[0]
+        return functions.replace("_like(t.success", "")
+
+
 class RewardExporter:
+    """Writes a config's reward for one target: "torch", "isaaclab" or "mjlab"."""
+
     def __init__(self, cfg: RunConfig, target: str) -> None:
         self._cfg = cfg
         self._target = target
@@ -61,10 +80,24 @@ class RewardExporter:
         self._functions = Functions(cfg, replace(still, events=events, may_be_absent=frozenset()))
 
     def file(self) -> RewardFile:
+        """Return reward.py, and the transitions on which it checks itself."""
+        sources = self._term_sources()
+        self._warn_of_limits(sources)
+        part = self._torch_part(sources)
+        recorded = self._played.to_json([*part.inputs, *part.remembered], sources)
+        recorded |= self._settings(sources)
+        recorded["after"] = {name: recorded["after"][name] for name in part.inputs}
+        if self._target == "torch":
+            return RewardFile(part.source, recorded, to_write=[])
+        simulator_source, to_write = self._simulator_part(sources, part)
+        return RewardFile(part.source + simulator_source, recorded, to_write)
+
+    def _term_sources(self) -> dict[str, str]:
+        """Return each term's checked source. Only a term whose weight is 0 may be left out."""
         sources = {}
         for name, entry in self._cfg.reward.entries.items():
             try:
-                source = self._functions.of_term(name)
+                source = self._functions.term_source(name)
                 self._check({name: source})
                 sources[name] = source
             except NotExportableError as error:
@@ -76,135 +109,136 @@ class RewardExporter:
                 warn(f"The term '{name}', whose weight is 0, is left out: {error}.")
         if not sources:
             raise ConfigError("No term is left to export. Give the reward one with a weight.")
+        return sources
+
+    def _warn_of_limits(self, names: Iterable[str]) -> None:
+        """Warn of what the file leaves out, and of the terms that its self-check barely tests."""
         if self._cfg.settings.curriculum:
             warn("Curricula are not exported. The file has the reward of their last stage.")
         if self._cfg.settings.require:
             warn(
                 "The costs that `require` adds are not exported. `navsim tune` finds fixed weights."
             )
-        idle = [name for name in sources if not self._played.terms[name].any()]
+        idle = [name for name in names if not self._played.terms[name].any()]
         if idle:
             warn(
                 f"The self-check says little of {', '.join(idle)}: 0 in every recorded transition."
             )
-        source, given, remembered = self._pure(sources)
-        recorded = self._played.to_json([*given, *remembered], sources) | self._settings(sources)
-        recorded["after"] = {name: recorded["after"][name] for name in given}
-        if self._target == "torch":
-            return RewardFile(source, recorded, [])
-        more, to_write = self._simulator(
-            sources, given, remembered, source.partition("\nTERMS =")[0]
-        )
-        return RewardFile(source + more, recorded, to_write)
 
     def _check(self, sources: Mapping[str, str]) -> None:
-        """Runs the file for one term on every transition that was played."""
-        source, given, remembered = self._pure(sources)
+        """Refuse terms whose code does not give navsim's values on every played transition."""
+        part = self._torch_part(sources)
         played = self._played
-        scope: dict[str, Any] = {"__name__": "reward", "__file__": "reward.py"}
-        absent = sorted(self._absent & {*given})
+        absent = sorted(self._absent & set(part.inputs))
         if absent:
             raise NotExportableError(f"it reads {absent[0]}, which some steps lack")
-        term_code = re.sub(r"_like\(t\.success", "", source.partition("\nTERMS =")[0])
-        if "success" in played.events and re.search(
-            r't\.success|t\.outcome\["(success|timeout)', term_code
-        ):
+        reads_ending = re.search(r't\.success|t\.outcome\["(success|timeout)', part.functions)
+        if "success" in played.events and reads_ending:
             raise NotExportableError("under task.on_success=next_goal, only arrivals carry over")
-        before = {name: played.before[name] for name in [*given, *remembered]}
-        after = {name: played.after[name] for name in given}
+        before = {name: played.before[name] for name in [*part.inputs, *part.remembered]}
+        after = {name: played.after[name] for name in part.inputs}
+        scope: dict[str, Any] = {"__name__": "reward", "__file__": "reward.py"}
         try:
-            exec(source, scope)
-            found = scope["terms"](
+            exec(part.source, scope)
+            exported = scope["terms"](
                 before, after, played.action, played.previous_action, played.outcome
             )
         except Exception as error:  # a traced call may suit one size of batch alone
             raise NotExportableError(f"its code fails outside navsim ({error!r})") from error
-        for name, values in found.items():
+        for name, values in exported.items():
             expected = played.terms[name]
-            if values.shape != expected.shape or not torch.allclose(values, expected, 1e-4, 1e-5):
+            has_same_shape = values.shape == expected.shape
+            if not (has_same_shape and torch.allclose(values, expected, rtol=1e-4, atol=1e-5)):
                 raise NotExportableError("its code gives other values outside navsim")
 
-    def _pure(self, sources: Mapping[str, str]) -> tuple[str, list[str], list[str]]:
-        """Return the part that needs only torch, the quantities that it needs, and its memories."""
+    def _torch_part(self, sources: Mapping[str, str]) -> _TorchPart:
+        """Fill in reward.py.in with these terms, and the derived quantities that they read."""
         read = quantities_in("".join(sources.values()))
-        derived = {}
+        derived: dict[str, str] = {}
+        remembered: list[str] = []
         for name in reversed(self._derived):  # each reads only those before it
             if name in read:
-                derived[name] = self._functions.of_quantity(name)
-                read |= quantities_in(derived[name][0])
+                derived[name], has_memory = self._functions.quantity_source(name)
+                read |= quantities_in(derived[name])
+                if has_memory:
+                    remembered.insert(0, name)
         derived = dict(reversed(derived.items()))
-        settings = self._settings(sources)
-        given = [name for name in self._quantities if name in read and name not in derived]
-        failures = list(self._outcomes[1:-1])
+        inputs = [name for name in self._quantities if name in read and name not in derived]
+
+        derived_table = {}
+        for name in derived:
+            first = f"first_{name}" if name in remembered else "None"
+            derived_table[name] = f"(quantity_{name}, {first})"
+        failures = list(self._outcomes[1:-1])  # between success and timeout
         if self._target != "torch":
             failures.append(OTHER)
+        settings = self._settings(sources)
         source = _filled(
             "reward.py.in",
             target=TARGETS[self._target],
             dt=settings["dt"],
             gamma=settings["gamma"],
-            weights=_table((name, f"{w!r}") for name, w in settings["weights"].items()),
-            schedules=_table((name, f"{tuple(s)}") for name, s in settings["schedules"].items()),
-            functions="\n\n\n".join([*(code for code, _ in derived.values()), *sources.values()]),
-            terms=_table((name, f"reward_{name}") for name in sources),
-            derived=_table(
-                (name, f"(quantity_{name}, {f'first_{name}' if has_memory else None})")
-                for name, (_, has_memory) in derived.items()
-            ),
+            weights=_table({name: repr(weight) for name, weight in settings["weights"].items()}),
+            schedules=_table({name: tuple(ramp) for name, ramp in settings["schedules"].items()}),
+            functions="\n\n\n".join([*derived.values(), *sources.values()]),
+            terms=_table({name: f"reward_{name}" for name in sources}),
+            derived=_table(derived_table),
             failures=tidy(repr(failures)),
             events=tidy(repr(list(self._played.events))),
-            needed=", ".join(given) or "nothing",
+            needed=", ".join(inputs) or "nothing",
             outcomes=", ".join(self._outcomes),
             ending=ENDINGS[self._cfg.task.success_mode() == "end"],
         )
-        return source, given, [name for name, (_, has_memory) in derived.items() if has_memory]
+        return _TorchPart(source, inputs, remembered)
 
     def _settings(self, names: Iterable[str]) -> dict[str, Any]:
+        """Return the numbers that reward.py states, and that its self-check compares."""
         cfg = self._cfg
-        entries = {name: cfg.reward.entries[name] for name in names}
-        ramps = {name: entry.schedule for name, entry in entries.items() if entry.schedule}
+        weights = {}
+        schedules = {}
+        for name in names:
+            entry = cfg.reward.entries[name]
+            weights[name] = entry.weight
+            schedule = entry.schedule
+            if schedule:
+                end = schedule.start if schedule.end is None else schedule.end
+                schedules[name] = [schedule.to, schedule.start, end]
         return {
             "dt": cfg.task.dt,
             "gamma": cfg.settings.gamma,
-            "weights": {name: entry.weight for name, entry in entries.items()},
-            "schedules": {
-                n: [s.to, s.start, s.start if s.end is None else s.end] for n, s in ramps.items()
-            },
+            "weights": weights,
+            "schedules": schedules,
         }
 
-    def _simulator(
-        self, names: Iterable[str], given: Sequence[str], remembered: Sequence[str], functions: str
-    ) -> tuple[str, list[str]]:
+    def _simulator_part(self, names: Iterable[str], part: _TorchPart) -> tuple[str, list[str]]:
+        """Fill in simulator.py.in. Also return the methods that the user must write."""
         task = self._cfg.task
         target = self._target
-        lasting = set(self._played.events)
+        lasting = set(self._played.events)  # the outcomes that no termination stands for
         if task.success_mode() != "end":
             lasting.add("success")
         ending = [name for name in self._outcomes[:-1] if name not in lasting]
-        functions = re.sub(r"_like\(t\.success", "", functions)
-        # A time-out is the time limit without success, so it needs that flag too.
-        needed_flags = {
-            name for name in lasting if re.search(rf't\.{name}|\["{name}"\]', functions)
-        }
-        if '["timeout"]' in functions and "success" in lasting:
-            needed_flags.add("success")
-        flagged = sorted(needed_flags)
-        wanted = {name: self._quantities[name] for name in given}
+        flagged = _flags_read_by(part.functions, lasting)
+        wanted = {name: self._quantities[name] for name in part.inputs}
         for name in flagged:
-            when = (
-                "on the step that it begins" if name in self._played.events else "at the time limit"
-            )
+            is_event = name in self._played.events
+            when = "on the step that it begins" if is_event else "at the time limit"
             wanted[f"flag_{name}"] = Quantity(f"A flag for {name}, {when}")
-        terminations = {**{name: [name] for name in ending}, OTHER: []}
+        terminations = {name: [name] for name in ending}
+        terminations[OTHER] = []
         binding = binding_for(
-            target, task.simulator_binding(), wanted, terminations, task.actions().names
+            simulator=target,
+            template=task.simulator_binding(),
+            wanted=wanted,
+            terminations=terminations,
+            action_names=task.actions().names,
         )
         read = [name for name in binding.quantities if name in self._quantities]
         for warning in task.binding_warnings(read):
             warn(warning)
         refresh = ""
         if target == "mjlab":
-            refresh = STALE
+            refresh = MJLAB_REFRESH
             if "def hits" in binding.source:
                 refresh += "\n            self.env.sim.sense()"
         source = _filled(
@@ -213,7 +247,7 @@ class RewardExporter:
             imports=IMPORTS[target],
             binding=binding.source,
             shapes=tidy(repr({name: self._quantities[name].shape for name in read})),
-            remembered=tidy(repr([*binding.remembered, *remembered])),
+            remembered=tidy(repr([*binding.remembered, *part.remembered])),
             flagged=tidy(repr(flagged)),
             refresh=refresh,
             term_arguments="env" if target == "mjlab" else "cfg, env",
@@ -222,6 +256,7 @@ class RewardExporter:
         return source, binding.to_write
 
     def _reward_table(self, names: Iterable[str]) -> str:
+        """Return the source of the rewards' config, in the form that the simulator takes."""
         dt = self._cfg.task.dt
         lines = []
         for name in names:
@@ -239,10 +274,24 @@ class RewardExporter:
         return "\n".join(["@configclass", "class RewardsCfg:", doc, *lines])
 
 
+def _flags_read_by(functions: str, outcomes: set[str]) -> list[str]:
+    """Return those of the outcomes whose flags the generated functions need."""
+    needed = {name for name in outcomes if re.search(rf't\.{name}|\["{name}"\]', functions)}
+    # A time-out is the time limit without success, so it needs that flag too.
+    if '["timeout"]' in functions and "success" in outcomes:
+        needed.add("success")
+    return sorted(needed)
+
+
 def _filled(name: str, **values: object) -> str:
-    return Template((files(__package__) / name).read_text("utf-8")).substitute(values)
+    """Return a template of this package, with the values filled in."""
+    template = (files(__package__) / name).read_text("utf-8")
+    return Template(template).substitute(values)
 
 
-def _table(pairs: Iterable[tuple[str, str]]) -> str:
-    lines = [f'    "{name}": {value},\n' for name, value in pairs]
-    return "{\n" + "".join(lines) + "}" if lines else "{}"
+def _table(values: Mapping[str, object]) -> str:
+    """Return the source of a dict, with a line for each entry. Text is taken for source."""
+    if not values:
+        return "{}"
+    lines = [f'    "{name}": {value},' for name, value in values.items()]
+    return "\n".join(["{", *lines, "}"])

@@ -17,24 +17,30 @@ from navsim.reward.transition import Transition
 
 
 def quantities_in(source: str) -> set[str]:
+    """Return the names of the quantities that generated code reads."""
     return set(re.findall(r't\.(?:before|after)\["(\w+)"\]', source))
 
 
 @dataclass(frozen=True)
 class Functions:
+    """Writes the source of a config's terms and derived quantities."""
+
     cfg: RunConfig
     sample: Transition  # of one environment, with the task's events
 
-    def of_term(self, name: str) -> str:
+    def term_source(self, name: str) -> str:
+        """Return the source of `reward_NAME`, which gives a term's raw value, gate included."""
         reward = self.cfg.reward
-        term = self.cfg.reward.terms[name]
+        term = reward.terms[name]
         if isinstance(term, ExpressionTerm):
             code = as_number(term.compiled, self.sample)
             doc = str(term.expr)
         else:
-            given = ", ".join(f"{k}={v}" for k, v in field_values(term).items() if v is not None)
+            parameters = ", ".join(
+                f"{k}={v}" for k, v in field_values(term).items() if v is not None
+            )
             code = self._traced(term)
-            doc = f"{summary_line(type(term))} {given}"
+            doc = f"{summary_line(type(term))} {parameters}"
         value = code.value
         gate = reward.gates.get(name)
         if gate:
@@ -42,20 +48,18 @@ class Functions:
             doc = f"{doc.strip().rstrip('.')}, when {gate.source.text}"
         if reward.scale_by_dt and term.kind == "rate":
             value = f"({value}) * t.dt"
+        code = Code(value, code.before)
         if name not in reward.differenced:
-            return Code(value, code.before).function(f"reward_{name}", doc)
-        change = Code(f"level_{name}(t) - level_{name}(t.earlier())")
-        return "\n\n\n".join(
-            [
-                Code(value, code.before).function(f"level_{name}", doc),
-                change.function(f"reward_{name}", "The change in that level over the step."),
-            ]
-        )
+            return code.function(f"reward_{name}", doc)
+        level = code.function(f"level_{name}", doc)
+        difference = Code(f"level_{name}(t) - level_{name}(t.earlier())")
+        change = difference.function(f"reward_{name}", "The change in that level over the step.")
+        return f"{level}\n\n\n{change}"
 
-    def of_quantity(self, name: str) -> tuple[str, bool]:
+    def quantity_source(self, name: str) -> tuple[str, bool]:
         """Return a derived quantity's source, and whether it has a memory.
 
-        Then a second function gives its first value.
+        One with a memory has a second function, `first_NAME`, for its value when an episode begins.
         """
         rule = self.cfg.rules.quantity_rules.get(name)
         if rule:
@@ -65,14 +69,12 @@ class Functions:
                 source += f"\n\n\nfirst_{name} = quantity_{name}"
             return source, has_memory
         quantity = self.cfg.derived[name]()
-        parts = [
-            self._traced(quantity.update).function(f"quantity_{name}", summary_line(type(quantity)))
-        ]
+        update = self._traced(quantity.update)
+        source = update.function(f"quantity_{name}", summary_line(type(quantity)))
         if quantity.has_memory:
-            parts.append(
-                self._traced(lambda t: quantity.read(t.after)).function(f"first_{name}", "")
-            )
-        return "\n\n\n".join(parts), quantity.has_memory
+            first_value = self._traced(lambda t: quantity.read(t.after))
+            source += "\n\n\n" + first_value.function(f"first_{name}", "")
+        return source, quantity.has_memory
 
     def _traced(self, compute: Callable[[Transition], Any]) -> Code:
         try:
