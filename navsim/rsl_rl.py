@@ -15,14 +15,19 @@ from navsim.storage.composing import Folders, composer_for
 
 __all__ = ["RslRlEnv"]
 
-STEPS_A_ROW = 16
+STEPS_PER_ROW = 16  # of the logged curves
 
 
 class RslRlEnv(VecEnv):  # type: ignore[misc]
     """A task as rsl_rl's `VecEnv`. The observation is in the group `policy`.
 
-    rsl_rl's result depends on the reward's scale; `reward_scale` changes what it learns from, and
-    not what is logged.
+    Args:
+        overrides: Command-line strings, or a flat or nested dict.
+        num_envs: The number of environments, in place of the config's.
+        device: Where the tensors that rsl_rl gets are put.
+        reward_scale: A factor on the reward that rsl_rl learns from, since its result depends on
+            the reward's scale. What is logged is not scaled.
+        config_dir: One or more folders with your own config files.
     """
 
     def __init__(
@@ -35,10 +40,11 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         config_dir: Folders = None,
     ) -> None:
         cfg = checked_config(composer_for(config_dir), overrides, num_envs)
-        self._env = env = training_env(cfg)
+        env = training_env(cfg)
+        self._env = env
         self._reward_scale = reward_scale
         self._features = Features(env.observed)
-        self._row = dict[str, float]()
+        self._row: dict[str, float] = {}
         self.cfg = cfg.to_dict()
         self.device = device
         self.num_envs = env.num_envs
@@ -54,7 +60,7 @@ class RslRlEnv(VecEnv):  # type: ignore[misc]
         t = step.transition
         device = self.device
         extras: dict[str, Any] = {"time_outs": t.truncated.to(device)}
-        if self._env.env_steps % (STEPS_A_ROW * self.num_envs) == 0:
+        if self._env.env_steps % (STEPS_PER_ROW * self.num_envs) == 0:
             self._row = self._env.curves()
         extras["log"] = self._row
         if len(step.done):

@@ -6,6 +6,7 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from navsim.env.curves import Curves
+from navsim.env.types import Array
 
 __all__ = ["TermCurvesCallback"]
 
@@ -13,8 +14,10 @@ __all__ = ["TermCurvesCallback"]
 class TermCurvesCallback(BaseCallback):
     """Logs navsim's curves after each rollout, to SB3's logger and to a W&B run.
 
-    The environments come from `navsim.make_env` or `navsim.RewardWrapper`. Without `run`, it
-    uses the current `wandb.run`, if there is one.
+    The environments come from `navsim.make_env` or `navsim.RewardWrapper`.
+
+    Args:
+        run: The W&B run to log to. By default that is the current `wandb.run`, if there is one.
     """
 
     def __init__(self, run: Any = None) -> None:
@@ -34,10 +37,9 @@ class TermCurvesCallback(BaseCallback):
         done = np.flatnonzero(self.locals["dones"])
         if "reward_terms" not in infos[0]:
             raise ValueError("The environment reports no terms. Wrap it in navsim.RewardWrapper.")
-        weighted, raw, outcomes = (
-            np.array([list(info[key].values()) for info in infos]).T
-            for key in ("reward_terms", "reward_terms_raw", "outcomes")
-        )
+        weighted = _table(infos, "reward_terms")
+        raw = _table(infos, "reward_terms_raw")
+        outcomes = _table(infos, "outcomes")
         ended = dict(zip(infos[0]["outcomes"], outcomes[:, done], strict=True))
         self._curves.add(list(infos[0]["reward_terms"]), weighted, raw, done, ended)
         return True
@@ -48,3 +50,8 @@ class TermCurvesCallback(BaseCallback):
             self.logger.record(key, value)
         if row and self._run:
             self._run.log({"env_steps": self.num_timesteps, **row})
+
+
+def _table(infos: list[dict[str, Any]], key: str) -> Array:
+    """Gather one of `info`'s dicts into a table of shape (its keys, environments)."""
+    return np.array([list(info[key].values()) for info in infos]).T

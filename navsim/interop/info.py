@@ -27,6 +27,8 @@ def step_info(step: Step) -> Info:
 
 
 def first_row(info: Mapping[str, Any]) -> Info:
+    """Return the first environment's part of a batch's `info`, with scalars as Python's own."""
+
     def pick(value: Any) -> Any:
         if isinstance(value, Mapping):
             return first_row(value)
@@ -36,9 +38,13 @@ def first_row(info: Mapping[str, Any]) -> Info:
 
 
 def with_masks(info: Info, count: int) -> Info:
-    """Gymnasium pairs each key with a mask of the environments that have it."""
-    inner = {key: with_masks(v, count) for key, v in info.items() if isinstance(v, dict)}
-    return info | inner | dict.fromkeys((f"_{key}" for key in info), np.ones(count, bool))
+    """Return `info` with Gymnasium's `_key` masks, which say that every environment has the key."""
+    nested = {
+        key: with_masks(value, count) for key, value in info.items() if isinstance(value, dict)
+    }
+    everywhere = np.ones(count, bool)
+    masks = {f"_{key}": everywhere for key in info}
+    return info | nested | masks
 
 
 def blank_rows(info: Info, rows: Array) -> None:

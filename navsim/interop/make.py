@@ -30,8 +30,8 @@ def make_env(
     Returns:
         The environment. It never resets itself.
     """
-    composer = composer_for(config_dir, None, from_run, trust)
-    cfg = checked_config(composer, overrides, None).replace(num_envs=1)
+    composer = composer_for(config_dir, from_run=from_run, trust=trust)
+    cfg = checked_config(composer, overrides, num_envs=None).replace(num_envs=1)
     return SingleEnv(cfg, render_mode, composer.run)
 
 
@@ -59,17 +59,18 @@ def make_vec_env(
     Returns:
         The environments, which are stepped as one batch.
     """
-    composer = composer_for(config_dir, None, from_run, trust)
+    composer = composer_for(config_dir, from_run=from_run, trust=trust)
     cfg = checked_config(composer, overrides, num_envs)
     return VectorEnv(cfg, AutoresetMode(autoreset_mode), render_mode, composer.run)
 
 
 def checked_config(composer: RunComposer, overrides: Overrides, num_envs: int | None) -> RunConfig:
-    batch = [] if num_envs is None else [f"num_envs={num_envs}"]
+    """Compose the config of an environment for another library's learner, and check it."""
+    batch_size = [] if num_envs is None else [f"num_envs={num_envs}"]
     texts = as_texts(overrides)
     # As in `eval` and `compare`, a typed simulator is also that of the evaluation's episodes.
-    alike = [f"eval.{text.lstrip('+')}" for text in texts if key_of(text) == "sim"]
-    cfg = composer.compose(["init=null", *alike, *texts, *batch])
+    eval_sim = [f"eval.{text.lstrip('+')}" for text in texts if key_of(text) == "sim"]
+    cfg = composer.compose(["init=null", *eval_sim, *texts, *batch_size])
     for note in check_config(cfg, cfg.settings.sim):
         warn(note)
     return cfg

@@ -25,14 +25,21 @@ ActionRange = tuple[float | tuple[float, ...], float | tuple[float, ...]]  # low
 
 def reported_success(info: Mapping[str, Any]) -> bool | None:
     """Return whether `info` reports success, or None if it does not say."""
-    return next((bool(info[key]) for key in SUCCESS_KEYS if key in info), None)
+    for key in SUCCESS_KEYS:
+        if key in info:
+            return bool(info[key])
+    return None
 
 
 def is_bounded(space: spaces.Box) -> bool:
-    """Authors who may not write infinity write the largest number of the type, or a huge one."""
-    kind: Any = np.finfo if np.issubdtype(space.dtype, np.floating) else np.iinfo
-    largest = np.clip(float(kind(space.dtype).max), LARGEST_HALF, HUGE)
-    return bool((np.abs(np.array([space.low, space.high], float)) < largest).all())
+    """Return whether all of a Box's bounds are real ones.
+
+    Authors who may not write infinity write the largest number of the type, or a huge one.
+    """
+    type_info: Any = np.finfo if np.issubdtype(space.dtype, np.floating) else np.iinfo
+    largest = np.clip(float(type_info(space.dtype).max), LARGEST_HALF, HUGE)
+    bounds = np.array([space.low, space.high], float)
+    return bool((np.abs(bounds) < largest).all())
 
 
 def narrowed(space: Space, action_range: ActionRange | None) -> Space:
@@ -72,12 +79,14 @@ def actions_of(space: Space) -> Actions:
             f"Its actions are {type(space).__name__}, and navsim takes Box, Discrete, "
             "MultiDiscrete and MultiBinary. Give it an ActionWrapper to one of those."
         )
-    is_one = isinstance(space, spaces.Discrete)
+    choices: tuple[tuple[float, ...], ...] = ()
+    if isinstance(space, spaces.Discrete):
+        choices = tuple((action,) for action in np.linspace(-1, 1, counts[0]).tolist())
     return Actions(
         names=("action",) if len(low) == 1 else tuple(f"action_{k}" for k in range(len(low))),
         units=("",) * len(low),
         limits=tuple(high.tolist()),
-        choices=tuple((a,) for a in np.linspace(-1, 1, counts[0]).tolist()) if is_one else (),
+        choices=choices,
         lows=tuple(low.tolist()),
         centres=tuple(((low + high) / 2).tolist()),
         levels=counts,
@@ -89,8 +98,9 @@ def member_of(space: Space, command: Array) -> Any:
     """Return a row of `Actions.commands`, as the environment takes it."""
     if isinstance(space, spaces.Discrete):
         return round(command.item())
-    whole = np.issubdtype(space.dtype, np.integer)
-    value = (np.rint(command) if whole else command).astype(space.dtype).reshape(space.shape or ())
+    if np.issubdtype(space.dtype, np.integer):
+        command = np.rint(command)
+    value = command.astype(space.dtype).reshape(space.shape or ())
     if isinstance(space, spaces.Box):  # rounding may have taken it just outside
         return np.asarray(np.minimum(np.maximum(value, space.low), space.high))
     return value
@@ -98,6 +108,17 @@ def member_of(space: Space, command: Array) -> Any:
 
 def observed_parts(space: Space) -> dict[str, tuple[int, ...]]:
     """Return the shape of each key of a Dict space, in the order in which it is flattened."""
+    _check_observation_space(space)
+    if not isinstance(space, spaces.Dict):
+        return {}
+    return {
+        key: part.shape if isinstance(part, spaces.Box) else (spaces.flatdim(part),)
+        for key, part in space.spaces.items()
+    }
+
+
+def _check_observation_space(space: Space) -> None:
+    """Refuse observations that are images, vary in length, or are too large."""
     for place, part in _leaves(space, "Its observation"):
         shape = part.shape or ()
         is_bytes = part.dtype == np.uint8 and len(shape) == 3
@@ -114,11 +135,6 @@ def observed_parts(space: Space) -> dict[str, tuple[int, ...]]:
     size = spaces.flatdim(space)
     if size > MAX_READINGS:
         raise ConfigError(f"Its observation has {size:,} values. The limit is {MAX_READINGS:,}.")
-    parts = space.spaces if isinstance(space, spaces.Dict) else {}
-    return {
-        key: part.shape if isinstance(part, spaces.Box) else (spaces.flatdim(part),)
-        for key, part in parts.items()
-    }
 
 
 def quantity_name(key: object, prefix: str, taken: Collection[str]) -> str:
@@ -130,6 +146,7 @@ def quantity_name(key: object, prefix: str, taken: Collection[str]) -> str:
 
 
 def _leaves(space: Space, place: str) -> Iterator[tuple[str, Space]]:
+    """Yield each space inside nested Dicts and Tuples, after the words that locate it in errors."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         for key, part in parts:
@@ -139,6 +156,9 @@ def _leaves(space: Space, place: str) -> Iterator[tuple[str, Space]]:
 
 
 def _choice_counts(space: Space) -> Any:
+    """Return the number of choices in each part of a discrete space."""
     if isinstance(space, spaces.MultiDiscrete):
         return space.nvec
-    return space.n if isinstance(space, spaces.Discrete) else np.full(space.shape or (), 2)
+    if isinstance(space, spaces.Discrete):
+        return space.n
+    return np.full(space.shape or (), 2)

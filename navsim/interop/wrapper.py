@@ -25,6 +25,7 @@ from navsim.reward.transition import Transition
 
 
 def _by_info(info: Info) -> str:
+    """Return a terminated episode's outcome: success if `info` reports it, and else failure."""
     success = reported_success(info)
     if success is None:
         warn(
@@ -78,14 +79,15 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._rng = self._rng if seed is None else np.random.default_rng(seed)
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
         self._seeds[:] = self._rng.integers(2**32)  # for quantities that draw random numbers
         self._episode_steps = 0
-        self._state, self._given = self._read(observation, info)
-        self._fill_in((self._state, self._given))
+        self._state, self._present = self._read(observation, info)
+        self._fill_in((self._state, self._present))
         self._last_action = torch.zeros(1, spaces.flatdim(self.action_space))
         if not self._has_started:
-            still = self._transition(self._state, self._last_action, "", False)
+            still = self._transition(self._state, self._last_action, ending="", truncated=False)
             self._derived.add_registered(DERIVED, still, set(self._state))
             self._has_started = True
         self._derived.restart(self._state, self._state, np.zeros(1, bool))
@@ -93,58 +95,77 @@ class RewardWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         assert self._has_started, "Call reset before step."
-        observation, own_reward, terminated, truncated, info = self.env.step(action)
+        observation, original_reward, terminated, truncated, info = self.env.step(action)
         self._episode_steps += 1
-        ending = self._outcome(info) if terminated else ""
-        if terminated and ending not in self._endings:
-            raise ValueError(
-                f"The outcome {ending!r} is not among {self._endings}. Add it to failures."
-            )
-        if truncated and not terminated and reported_success(info):
-            ending = "success"
-        after, given = self._read(observation, info)
-        self._fill_in((self._state, self._given), (after, given))
-        t = self._transition(after, torch.from_numpy(self._scaled(action))[None], ending, truncated)
+        ending = self._ending(terminated, truncated, info)
+        after, present = self._read(observation, info)
+        self._fill_in((self._state, self._present), (after, present))
+        scaled_action = torch.from_numpy(self._scaled(action))[None]
+        t = self._transition(after, scaled_action, ending, truncated)
         if not terminated:  # a learner looks past the time limit, whether or not it succeeded
             t = replace(t, terminated=t.failure, truncated=torch.tensor([bool(truncated)]))
         self._derived.update(after, t)
         step = self._scorer(t)
         self._state = after
-        self._given = given
+        self._present = present
         self._last_action = t.action
-        ours = first_row(step_info(step)) | {"original_reward": own_reward}
+        added = first_row(step_info(step)) | {"original_reward": original_reward}
         if "is_success" in info and not (terminated or truncated):
-            del ours["is_success"]  # the environment's own says whether it holds on this step
-        info = {**info, **ours}
+            del added["is_success"]  # the environment's own says whether it holds on this step
+        info = {**info, **added}
         return observation, float(step.reward.total), terminated, truncated, info
 
+    def _ending(self, terminated: bool, truncated: bool, info: Info) -> str:
+        """Return "success", the name of a failure, or "" if the step had neither."""
+        if terminated:
+            ending = self._outcome(info)
+            if ending not in self._endings:
+                raise ValueError(
+                    f"The outcome {ending!r} is not among {self._endings}. Add it to failures."
+                )
+            return ending
+        if truncated and reported_success(info):
+            return "success"
+        return ""
+
     def _read(self, observation: Any, info: Info) -> tuple[BatchState, set[str]]:
-        """Return the state, and the names of the quantities that were given."""
+        """Return the state, and the names of the quantities that are present in it."""
         named = {"step": self._episode_steps, **self._quantities(observation, info)}
-        given = {name: np.asarray(v)[None] for name, v in named.items() if v is not None}
+        arrays = {
+            name: np.asarray(value)[None] for name, value in named.items() if value is not None
+        }
         self._shapes = dict.fromkeys(named, (1,)) | self._shapes
-        self._shapes |= {name: value.shape for name, value in given.items()}
-        return BatchState(given), set(given)
+        self._shapes |= {name: value.shape for name, value in arrays.items()}
+        return BatchState(arrays), set(arrays)
 
     def _fill_in(self, *states: tuple[BatchState, set[str]]) -> None:
         """Fill in NaN for what each state lacks.
 
         A later step may be the first to name it, or to size it.
         """
-        absent = set[str]()
-        for state, given in states:
-            lacking = self._shapes.keys() - given
+        absent: set[str] = set()
+        for state, present in states:
+            lacking = self._shapes.keys() - present
             absent |= lacking
-            state.arrays |= {n: np.full(self._shapes[n], np.nan, np.float32) for n in lacking}
+            state.arrays |= {
+                name: np.full(self._shapes[name], np.nan, np.float32) for name in lacking
+            }
         self._derived.allow_absent(absent)
 
     def _transition(
-        self, after: BatchState, action: torch.Tensor, ending: str, late: bool
+        self, after: BatchState, action: torch.Tensor, ending: str, truncated: bool
     ) -> Transition:
-        flags = {name: name == ending for name in self._endings} | {"timeout": bool(late)}
-        outcome = {name: torch.tensor([flag]) for name, flag in flags.items()}
-        step = self._state, after, action, self._last_action, outcome, self._dt, self._gamma
-        return replace(Transition.from_outcomes(*step), may_be_absent=self._derived.may_be_absent)
+        flags = {name: name == ending for name in self._endings} | {"timeout": bool(truncated)}
+        transition = Transition.from_outcomes(
+            before=self._state,
+            after=after,
+            action=action,
+            previous_action=self._last_action,
+            outcome={name: torch.tensor([flag]) for name, flag in flags.items()},
+            dt=self._dt,
+            gamma=self._gamma,
+        )
+        return replace(transition, may_be_absent=self._derived.may_be_absent)
 
     @cached_property
     def _actions(self) -> Actions:
