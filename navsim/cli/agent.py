@@ -14,10 +14,11 @@ def as_overrides(words: Sequence[str], options: Collection[str]) -> list[str]:
 
 
 def _as_override(word: str) -> str:
-    found = re.fullmatch(r"--(\+*[\w./@]+)=(.*)", word, re.DOTALL)
-    if not found:
+    """Turn --key=value into key=value, in Hydra's spelling. Any other word stays as it is."""
+    flag = re.fullmatch(r"--(\+*[\w./@]+)=(.*)", word, re.DOTALL)
+    if not flag:
         return word
-    key, text = found.groups()
+    key, text = flag.groups()
     with suppress(ValueError, SyntaxError):
         value = ast.literal_eval(text)
         if isinstance(value, list | dict | None):

@@ -32,8 +32,20 @@ if TYPE_CHECKING:
 OVERRIDES = click.argument("overrides", nargs=-1)
 FOLDER = click.argument("arguments", nargs=-1, metavar="FOLDER [OVERRIDES]...")
 TRAINING_KEYS = (
-    *("seed", "steps", "num_envs", "gamma", "device", "workers", "plugins", "zero", "out"),
-    *("init", "metrics", "curriculum", "require", "require_steps"),
+    "seed",
+    "steps",
+    "num_envs",
+    "gamma",
+    "device",
+    "workers",
+    "plugins",
+    "zero",
+    "out",
+    "init",
+    "metrics",
+    "curriculum",
+    "require",
+    "require_steps",
 )
 SWEEP_KEYS = ("seeds", "baseline", "compare")
 
@@ -70,8 +82,8 @@ def program(context: click.Context, shell_completion: str | None) -> int:
 @OVERRIDES
 def train(overrides: tuple[str, ...], multirun: bool, **sources: Any) -> int:
     """Train, evaluate and report; with -m, a sweep."""
-    composer, first = checked_composer(overrides, sources)
-    if first.is_sweep or multirun:
+    composer, draft = checked_composer(overrides, sources)
+    if draft.is_sweep or multirun:
         return _show(api.sweep.run_sweep(composer, overrides, ablate=False))
     return _show(api.train.run_training(composer, overrides))
 
@@ -97,7 +109,7 @@ def audit(overrides: tuple[str, ...], **sources: Any) -> int:
     """Look for loopholes in the reward, before training."""
     composer, _ = checked_composer(overrides, sources)
     listener = api.audit.Listener(
-        None, lambda so_far: reports.printout.show_findings(so_far.result)
+        progress=None, on_verdict=lambda so_far: reports.printout.show_findings(so_far.result)
     )
     output = api.audit.run_audit(composer, overrides, listener)
     return reports.printout.show_audit(output.result, output.out)
@@ -133,7 +145,9 @@ def tune(overrides: tuple[str, ...], **sources: Any) -> int:
 @FOLDER
 def evaluate(arguments: tuple[str, ...], **sources: Any) -> int:
     """Evaluate a run or a sweep again; with key=a,b,c under each value."""
-    return _show(api.evaluate.run_evaluation(composer_for(**sources), *_split(arguments)))
+    composer = composer_for(**sources)
+    folder, overrides = _folder_and_overrides(arguments)
+    return _show(api.evaluate.run_evaluation(composer, folder, overrides))
 
 
 @program.command(
@@ -160,7 +174,8 @@ def compare(arguments: tuple[str, ...], **sources: Any) -> int:
 @FOLDER
 def report(arguments: tuple[str, ...]) -> int:
     """Build the summary and the page from saved runs."""
-    return _show(api.report.run_report(*_split(arguments)))
+    folder, overrides = _folder_and_overrides(arguments)
+    return _show(api.report.run_report(folder, overrides))
 
 
 @program.command("runs", epilog=epilog([], "runs outputs", composes=False))
@@ -176,13 +191,14 @@ def list_runs(folder: str) -> int:
         "figures sweep figures.format=svg figures.width=8.5cm",
         "figures sweep 'figures.labels={full:Ours}' 'figures.metrics=[success_rate,spl]'",
         composes=False,
-        own=FIGURE_KEYS,
+        extra_keys=FIGURE_KEYS,
     )
 )
 @FOLDER
 def figures(arguments: tuple[str, ...]) -> int:
     """Write figures and a table for a paper."""
-    return reports.printout.show_figures(navsim.figures(*_split(arguments)))
+    folder, overrides = _folder_and_overrides(arguments)
+    return reports.printout.show_figures(navsim.figures(folder, overrides))
 
 
 @program.command(
@@ -191,7 +207,7 @@ def figures(arguments: tuple[str, ...]) -> int:
         "export run out=deploy",
         "export --reward mjlab rewards=safety out=for_mjlab",
         composes=False,
-        own=EXPORT_KEYS,
+        extra_keys=EXPORT_KEYS,
     )
 )
 @click.option(
@@ -209,18 +225,22 @@ def export(arguments: tuple[str, ...], reward: str | None, **sources: Any) -> in
     if not reward:
         if any(sources.values()):
             raise ConfigError("Those options are for --reward. For a policy: navsim export RUN")
-        return reports.printout.show_export(navsim.export(*_split(arguments)))
+        folder, overrides = _folder_and_overrides(arguments)
+        return reports.printout.show_export(navsim.export(folder, overrides))
     runs, overrides = _paths_and_overrides(arguments)
-    runs = [*runs, *filter(None, [sources.pop("from_run")])]
+    from_run = sources.pop("from_run")
+    if from_run:
+        runs.append(from_run)
     if len(runs) > 1:
         raise ConfigError(f"A reward comes from one run, and not from {', '.join(runs)}. Keep one.")
-    written = navsim.export_reward(reward, overrides, from_run=next(iter(runs), None), **sources)
+    run = runs[0] if runs else None
+    written = navsim.export_reward(reward, overrides, from_run=run, **sources)
     return reports.printout.show_reward_export(written)
 
 
 @program.command(
     "import",
-    epilog=epilog([], "import params/env.yaml out=conf", composes=False, own=["out=conf"]),
+    epilog=epilog([], "import params/env.yaml out=conf", composes=False, extra_keys=["out=conf"]),
 )
 @click.argument("file", metavar="ENV.YAML")
 @OVERRIDES
@@ -265,23 +285,27 @@ def terms(overrides: tuple[str, ...], **sources: Any) -> int:
 
 
 def _show(output: "Output[RunResult | Summary | TuneResult | Unfinished]") -> int:
+    """Print a command's result, and return the exit status."""
     return reports.printout.show_result(output.result, output.out)
 
 
-def _split(arguments: tuple[str, ...]) -> tuple[str, list[str]]:
-    """The folder may stand anywhere among the overrides, and may have an = in its name."""
-    folder = next((word for word in arguments if "=" not in word or Path(word).is_dir()), None)
-    if folder is None:
-        raise ConfigError("No folder was given, or it does not exist. Name a run or a sweep.")
-    return folder, [word for word in arguments if word is not folder]
+def _folder_and_overrides(arguments: tuple[str, ...]) -> tuple[str, list[str]]:
+    """Separate the folder from the overrides. It may stand anywhere, and have an = in its name."""
+    for word in arguments:
+        if "=" not in word or Path(word).is_dir():
+            return word, [other for other in arguments if other is not word]
+    raise ConfigError("No folder was given, or it does not exist. Name a run or a sweep.")
 
 
 def _paths_and_overrides(arguments: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """A path may have an = in it, and an override that deletes a key has none."""
-    overrides = [
-        word
-        for word in arguments
-        if re.match(r"[+~]*[\w./@]+=|~[\w.]+$", word)
-        and not os.path.lexists(re.sub(r":\w+$", "", word))
-    ]
-    return [word for word in arguments if word not in overrides], overrides
+    overrides = [word for word in arguments if _is_override(word)]
+    paths = [word for word in arguments if word not in overrides]
+    return paths, overrides
+
+
+def _is_override(word: str) -> bool:
+    """Return whether a word sets or deletes a key, and is not a path with an = in its name."""
+    if not re.match(r"[+~]*[\w./@]+=|~[\w.]+$", word):
+        return False
+    path = re.sub(r":\w+$", "", word)  # as in mine.py:act
+    return not os.path.lexists(path)

@@ -20,6 +20,7 @@ from navsim.sweeps.grid import Grid
 PARTS = ("job", "hydra", "all")
 TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 SOURCES = ("config_dir", "config_name", "from_run", "trust")
+# What each of these flags means when it has no value.
 BARE = {"--cfg": ["--cfg=job", "--resolve"], "--info": ["--info=all"], "-i": ["--info=all"]}
 
 config_dir_option = click.option(
@@ -73,15 +74,21 @@ class HydraCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # These flags may stand alone, and must not take the next override for their value.
-        words = [
-            part
-            for word, following in zip(args, [*args[1:], ""], strict=False)
-            for part in (BARE[word] if word in BARE and following not in PARTS + TOPICS else [word])
-        ]
+        """Parse the arguments, without letting a bare flag take the next override for its value."""
+        words = []
+        for word, following in zip(args, [*args[1:], ""], strict=False):
+            if word in BARE and following not in PARTS + TOPICS:
+                words += BARE[word]
+            else:
+                words.append(word)
         return super().parse_args(ctx, words)
 
     def invoke(self, ctx: click.Context) -> Any:
-        cfg, resolve, package, info = map(ctx.params.pop, ("cfg", "resolve", "package", "info"))
+        """Run the command or, with --cfg or --info, print what they ask for instead."""
+        cfg = ctx.params.pop("cfg")
+        resolve = ctx.params.pop("resolve")
+        package = ctx.params.pop("package")
+        info = ctx.params.pop("info")
         if (resolve or package) and not cfg:
             raise ConfigError("--resolve and --package go with --cfg. Add --cfg job.")
         if not (cfg or info):
@@ -110,7 +117,7 @@ def checked_composer(
 
 
 def complete(request: str, commands: Sequence[str]) -> None:
-    """Hydra's shell completion. It knows nothing of commands, so those are completed here."""
+    """Answer a request for shell completion: of commands here, and of overrides through Hydra."""
     if request.startswith("query"):
         program, _, rest = os.environ.get("COMP_LINE", "").partition(" ")
         command, space, rest = rest.lstrip().partition(" ")
@@ -120,7 +127,8 @@ def complete(request: str, commands: Sequence[str]) -> None:
         if sys.version_info >= (3, 14):  # whose argparse refuses Hydra 1.3's parser
             return
         *before, last = rest.split(" ")
-        os.environ["COMP_LINE"] = " ".join([program, *(w for w in before if "=" in w), last])
+        overrides = [word for word in before if "=" in word]
+        os.environ["COMP_LINE"] = " ".join([program, *overrides, last])
     with hydra_app(()) as app:
         assert app.hydra
         try:
@@ -133,19 +141,25 @@ def _print_job(draft: Draft, package: str | None, resolve: bool) -> None:
     """Print the checked config or, while it has missing values, what there is so far."""
     tree = concealed(draft.resolved)
     if "???" not in flatten(tree).values():
-        tree = {
-            key: tree[key] for key in tree if key in draft.user_variables
-        } | draft.check().to_dict()
+        variables = {key: value for key, value in tree.items() if key in draft.user_variables}
+        tree = variables | draft.check().to_dict()
     if not resolve:
-        tree = merge(
-            tree, *(nest(k, v) for k, v in flatten(draft.written).items() if "${" in str(v))
-        )
-    shown: Any = tree
-    for key in (package or "").replace("_global_", "").split("."):
-        if key and (not isinstance(shown, dict) or key not in shown):
+        written = flatten(draft.written)
+        interpolations = [nest(key, value) for key, value in written.items() if "${" in str(value)]
+        tree = merge(tree, *interpolations)
+    shown = _part_of(tree, package) if package else tree
+    text = yaml.safe_dump(shown, sort_keys=False, allow_unicode=True)
+    print(text.removesuffix("...\n"), end="")
+
+
+def _part_of(tree: Any, package: str) -> Any:
+    """Return the part of a config that --package names."""
+    for key in package.replace("_global_", "").split("."):
+        if not key:
+            continue
+        if not isinstance(tree, dict) or key not in tree:
             raise ConfigError(
                 f"The config has no '{package}'. Leave --package out to see all of it."
             )
-        shown = shown[key] if key else shown
-    text = yaml.safe_dump(shown, sort_keys=False, allow_unicode=True)
-    print(text.removesuffix("...\n"), end="")
+        tree = tree[key]
+    return tree

@@ -21,7 +21,7 @@ from navsim.reports.terminal import printing_messages
 
 
 def program_main() -> int:
-    """`main`, for a process that does nothing else."""
+    """Run `main` in a process that does nothing else, and so can collect less garbage."""
     # Importing torch makes many objects and no garbage. Looking for it, then and at exit, is slow.
     gc.set_threshold(100_000)
     status = main()
@@ -30,17 +30,18 @@ def program_main() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line, which is `sys.argv` by default, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
-    words = [*words[1:], "--help"] if words[:1] in ([], ["help"]) else words
+    if not words or words[0] == "help":
+        words = [*words[1:], "--help"]
     try:
         with printing_messages():
             return _run(words)
     except click.NoSuchOption as error:
         options = error.ctx.command.params if error.ctx else []
         known = [name for option in options for name in option.opts if name.startswith("--")]
-        return _fail(
-            f"There is no option '{error.option_name}'. {suggest(error.option_name, known)}", 2
-        )
+        fix = suggest(error.option_name, known)
+        return _fail(f"There is no option '{error.option_name}'. {fix}", 2)
     except click.UsageError as error:
         return _fail(" ".join(error.format_message().split()), 2)
     except ConfigError as error:
@@ -54,10 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        return _fail(
-            f"{where}{error.strerror or error}. Finished work is intact; fix that and run again.",
-            1,
-        )
+        cause = error.strerror or error
+        return _fail(f"{where}{cause}. Finished work is intact; fix that and run again.", 1)
     except KeyboardInterrupt as interruption:
         print(f"\nInterrupted. {interruption}".rstrip(), file=sys.stderr)
         return 143 if isinstance(interruption, Terminated) else 130

@@ -29,25 +29,34 @@ FIGURE_KEYS = (
 
 
 def epilog(
-    keys: Sequence[str], *examples: str, composes: bool = True, own: Sequence[str] = ()
+    keys: Sequence[str], *examples: str, composes: bool = True, extra_keys: Sequence[str] = ()
 ) -> str:
-    """`own` explains the keys that are the command's alone."""
+    """Return the text that ends a command's --help.
+
+    Args:
+        keys: The keys of conf/navsim.yaml that the command reads.
+        *examples: Command lines, without the program's name.
+        composes: Whether the command takes overrides of the task and the reward.
+        extra_keys: Lines that explain the keys which are the command's alone.
+    """
     defaults = files("navsim_conf").joinpath("navsim.yaml").read_text("utf-8")
+    key_lines = [line for key in keys for line in _lines_of(key, defaults)]
+    key_lines += extra_keys
     sections = {
         "Overrides": COMPOSING.splitlines() if composes else [],
-        "Keys, with their defaults where the task or the scene sets no other": [
-            *(line for key in keys for line in _lines_of(key, defaults)),
-            *own,
-        ],
+        "Keys, with their defaults where the task or the scene sets no other": key_lines,
         "Examples": [f"navsim {example}" for example in examples],
     }
     # click leaves a paragraph that begins with \b as it is.
-    return "\n\n".join(
+    paragraphs = [
         "\n  ".join([f"\b\n{title}:", *lines]) for title, lines in sections.items() if lines
-    )
+    ]
+    return "\n\n".join(paragraphs)
 
 
 def _lines_of(key: str, defaults: str) -> list[str]:
+    """Return a top-level key's lines in the defaults' YAML, written as overrides."""
     (block,) = re.findall(rf"^{key}:.*(?:\n  .*)*", defaults, re.MULTILINE)
-    head, *inner = block.splitlines()
-    return [line.replace(": ", "=", 1) for line in [f"{key}.{i.strip()}" for i in inner] or [head]]
+    head, *nested = block.splitlines()
+    lines = [f"{key}.{line.strip()}" for line in nested] if nested else [head]
+    return [line.replace(": ", "=", 1) for line in lines]
