@@ -16,13 +16,14 @@ class CheckedPolicy(Policy):
     def __init__(self, policy: Policy, actions: Actions) -> None:
         self._policy = policy
         self._actions = actions
+        # Policy declares these for the class, and here they differ by instance.
         vars(self).update(privileged=policy.privileged, is_stochastic=policy.is_stochastic)
 
     def reset(self, envs: Array, seeds: Array) -> None:
         self._policy.reset(envs, seeds)
 
     def act(self, observation: Any) -> Array:
-        """Return its action. Where the task has a few choices, an integer is the index of one."""
+        """Return the policy's action. Where the task has a few choices, an integer picks one."""
         count = len(observation["step"] if self.privileged else observation)
         action: Array = np.asarray(self._policy.act(observation))
         actions = self._actions

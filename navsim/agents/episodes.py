@@ -18,7 +18,7 @@ from navsim.env.types import Array, Episode, State
 def run_episodes(
     env: Environment, policy: Policy, seeds: Sequence[int]
 ) -> Iterator[tuple[Step, Array]]:
-    """Play every seed once. Yields each step, with the index of the seed in each environment.
+    """Play every seed once. Yield each step, with the index of the seed in each environment.
 
     The first seeds go to the environments in order, and the rest to whichever is free. One with
     nothing left to play has the index -1.
@@ -72,32 +72,33 @@ class Recorder:
             self._states.write(fresh, length, cast(BatchState, t.before).arrays)
         raw = reward.raw_table.numpy().T
         weighted = reward.weighted_table.numpy().T
-        values = {"action": t.action.numpy(), "raw": raw, "weighted": weighted}
-        self._steps.write(live, length, values)
+        step_values = {"action": t.action.numpy(), "raw": raw, "weighted": weighted}
+        self._steps.write(live, length, step_values)
         length[live] += 1
         self._states.write(live, length, step.final.arrays)
-        for k, slot in enumerate(step.done.tolist()):
+        for index, slot in enumerate(step.done.tolist()):
             if slot in live:
-                measures = {name: float(values[k]) for name, values in step.metrics.items()}
+                measures = {name: float(values[index]) for name, values in step.metrics.items()}
                 yield slot, self._episode_in(slot, step, measures)
         length[step.done] = 0
 
     def _episode_in(self, slot: int, step: Step, measures: dict[str, float]) -> Episode:
+        """Return the episode that this step ended in one environment."""
         env = self._env
         t = step.transition
         length = self._length[slot]
         actions, raw, weighted = self._steps.read(slot, length).values()
         return Episode(
-            env.setup,
-            int(env.seeds[slot]),
-            next(name for name, flag in t.outcome.items() if flag[slot]),
-            self._states.read(slot, length + 1),
-            actions,
-            env.manager.names,
-            raw,
-            weighted,
-            measures,
-            bool(t.truncated[slot]),
+            setup=env.setup,
+            seed=int(env.seeds[slot]),
+            outcome=next(name for name, flag in t.outcome.items() if flag[slot]),
+            states=self._states.read(slot, length + 1),
+            actions=actions,
+            terms=env.manager.names,
+            raw=raw,
+            weighted=weighted,
+            measures=measures,
+            truncated=bool(t.truncated[slot]),
         )
 
 
@@ -109,6 +110,7 @@ class _Buffer:
         self._shapes: dict[str, tuple[int, ...]] = {}
 
     def write(self, slots: Array, times: Array, values: State) -> None:
+        """Store the values of the environments in `slots`, each at its own place in `times`."""
         rows = np.concatenate([value.reshape(len(times), -1) for value in values.values()], axis=1)
         if not self._shapes:
             self._shapes = {name: value.shape[1:] for name, value in values.items()}
@@ -116,6 +118,7 @@ class _Buffer:
         self._rows[slots, times[slots]] = rows[slots]
 
     def read(self, slot: int, length: int) -> dict[str, Array]:
+        """Return an environment's first `length` rows, split into the named values again."""
         rows = self._rows[slot, :length].astype(float)
         values = {}
         column = 0

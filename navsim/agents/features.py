@@ -29,6 +29,7 @@ class RunningMoments(nn.Module):
         self.register_buffer("count", torch.zeros(()))
 
     def update(self, batch: Tensor) -> None:
+        """Add a batch of samples, which lie along its first axis."""
         self.count += len(batch)
         fraction = len(batch) / self.count
         mean = batch.mean(0)
@@ -53,12 +54,18 @@ class Features(nn.Module):
         # variance would let their many columns drown the rest.
         floors: list[float] = []
         for size, encoding in zip(sizes, encodings, strict=True):
-            floors += [1.0 if encoding == "inverse" else 1e-6] * (size + (encoding == "direction"))
+            floor = 1.0 if encoding == "inverse" else 1e-6
+            width = size + 1 if encoding == "direction" else size  # a direction gains its length
+            floors += [floor] * width
         self.size = len(floors)
         self.register_buffer("floors", torch.tensor(floors))
         self.moments = RunningMoments(self.size)
 
     def encode(self, observation: Rows) -> Rows:
+        """Encode observations, in torch or in NumPy, without standardising them.
+
+        Ranges become their inverses, and a vector becomes its direction and the log of its length.
+        """
         xp: Any = torch if isinstance(observation, Tensor) else np
         parts = []
         for columns, encoding in self._encodings:
@@ -80,6 +87,7 @@ class Features(nn.Module):
         return lambda encoded: (encoded - mean).mul_(scale).clamp_(-LARGEST, LARGEST)
 
     def scale(self) -> Tensor:
+        """Return the factor that standardises each encoded input."""
         return (self.moments.variance + self.floors).rsqrt()
 
     def forward(self, observation: Tensor) -> Tensor:

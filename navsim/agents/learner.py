@@ -46,10 +46,16 @@ class Trainer(ABC):
         """Return all that is needed to resume."""
 
     @abstractmethod
-    def load_state_dict(self, state: Mapping[str, Any]) -> None: ...
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Resume from what `state_dict` returned."""
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
-        """Take the policy from the `state_dict` of the run in `init`, but none of its settings."""
+        """Take the policy from the `state_dict` of the run in `init`, but none of its settings.
+
+        Args:
+            state: That run's `state_dict`.
+            same_reward: Whether it was trained on this reward, so that its critic is of use too.
+        """
         raise ConfigError(f"init needs {type(self).__name__} to define warm_start.")
 
     def progress(self, env_steps: int, budget: int | None) -> float:
@@ -67,7 +73,8 @@ class Learner(Settings, ABC):
     searches_with: ClassVar[str | None] = None  # the learner of the audit's searches, if another
 
     @abstractmethod
-    def trainer(self, env: Environment, setup: TrainingSetup) -> Trainer: ...
+    def trainer(self, env: Environment, setup: TrainingSetup) -> Trainer:
+        """Return a new trainer that learns in this environment."""
 
     @classmethod
     @abstractmethod
@@ -100,5 +107,12 @@ LEARNERS: Registry[Learner] = Registry("learner", Learner, BUILT_IN)
 
 
 def register_learner(name: str) -> Callable[[C], C]:
-    """Return a class decorator after which the learner can be chosen with `learner=name`."""
+    """Return a class decorator after which the learner can be chosen with `learner=name`.
+
+    Args:
+        name: Up to 48 letters, digits and underscores.
+
+    Returns:
+        A decorator for a subclass of `Learner`.
+    """
     return LEARNERS.register(name)

@@ -32,7 +32,10 @@ class Policy(Settings, ABC):
         return ()
 
     def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
-        """`compare` calls it before any episode. Raise a ConfigError if these do not suit it."""
+        """Get ready for the task, before `compare` plays any episode.
+
+        Raise a ConfigError if the task or the observed quantities do not suit this policy.
+        """
 
     def reset(self, envs: Array, seeds: Array) -> None:
         """Begin episodes in these environments, from these seeds. The first call names them all."""
@@ -47,7 +50,11 @@ class Policy(Settings, ABC):
 
 
 class TorchPolicy(Policy):
-    """A policy with no memory, from a module that maps observations to actions."""
+    """A policy with no memory, from a module that maps observations to actions.
+
+    Args:
+        module: Takes observations of shape (environments, size), and returns actions in [-1, 1].
+    """
 
     def __init__(self, module: nn.Module) -> None:
         self.module = module.eval().requires_grad_(False)
@@ -63,7 +70,9 @@ class TorchPolicy(Policy):
 class RecurrentPolicy(Policy):
     """A policy with a memory, which is zeros when an episode begins.
 
-    Its module maps an observation and a memory to an action and the next memory.
+    Args:
+        module: Maps an observation and a memory to an action and the next memory.
+        memory_size: The number of values in one environment's memory.
     """
 
     def __init__(self, module: nn.Module, memory_size: int) -> None:
@@ -144,6 +153,11 @@ POLICIES: Registry[Policy] = Registry("policy", Policy)
 def register_policy(name: str) -> Callable[[C], C]:
     """Return a class decorator after which `navsim compare` knows the policy by `name`.
 
-    Its dataclass fields are the keys under `policies.NAME`.
+    Args:
+        name: Up to 48 letters, digits and underscores.
+
+    Returns:
+        A decorator for a subclass of `Policy`, whose dataclass fields are the keys under
+        `policies.NAME`.
     """
     return POLICIES.register(name)

@@ -16,7 +16,7 @@ from navsim.common.settings import Count, Share
 from navsim.env.environment import Environment
 from navsim.env.types import Actions, Quantity
 
-EPISODES_A_ROW = 5
+EPISODES_PER_UPDATE = 5
 
 Key = tuple[float, ...]
 
@@ -53,7 +53,7 @@ class QLearning(Learner):
 
 
 class LookupTable(nn.Module):
-    """The action listed for the nearest known observation."""
+    """Maps an observation to the action that is listed for the nearest known one."""
 
     observations: Tensor
     actions: Tensor
@@ -64,11 +64,13 @@ class LookupTable(nn.Module):
         self.register_buffer("actions", actions)
 
     def forward(self, observation: Tensor) -> Tensor:
-        apart = (observation[:, None] - self.observations).square().sum(-1)
-        return self.actions[apart.argmin(1)]
+        squared_distances = (observation[:, None] - self.observations).square().sum(-1)
+        return self.actions[squared_distances.argmin(1)]
 
 
 class QTrainer(Trainer):
+    """Learns a table of action values, with epsilon-greedy exploration."""
+
     def __init__(self, env: Environment, settings: QLearning, seed: int) -> None:
         self._env = env
         self._settings = settings
@@ -90,20 +92,19 @@ class QTrainer(Trainer):
         env = self._env
         settings = self._settings
         gamma = self._env.gamma
-        until = min(self._episodes + EPISODES_A_ROW, settings.episodes)
+        until = min(self._episodes + EPISODES_PER_UPDATE, settings.episodes)
         while self._episodes < until:
             epsilon = max(settings.final_epsilon, 1 - self._episodes / settings.epsilon_episodes)
             keys = _keys(env.observe())
             picks = [self._pick(key, epsilon) for key in keys]
             step = env.step(self._choices[picks])
-            t = step.transition
-            results = (
-                step.reward.total.tolist(),
-                _keys(env.observe_final()),
-                t.terminated.tolist(),
-            )
-            for key, pick, reward, reached, ended in zip(keys, picks, *results, strict=True):
-                target = reward + (0 if ended else gamma * max(self._values[reached]))
+            rewards = step.reward.total.tolist()
+            next_keys = _keys(env.observe_final())
+            terminated = step.transition.terminated.tolist()
+            transitions = zip(keys, picks, rewards, next_keys, terminated, strict=True)
+            for key, pick, reward, next_key, is_terminal in transitions:
+                future = 0 if is_terminal else gamma * max(self._values[next_key])
+                target = reward + future
                 self._values[key][pick] += settings.step_size * (target - self._values[key][pick])
             self._episodes += len(step.done)
         return {"epsilon": epsilon, "episodes": self._episodes}
@@ -123,11 +124,13 @@ class QTrainer(Trainer):
         self._values.update(state["values"])
 
     def _pick(self, key: Key, epsilon: float) -> int:
-        explores = self._rng.random() < epsilon
-        return int(self._rng.integers(len(self._choices))) if explores else self._best(key)
+        """Return a random choice with probability `epsilon`, and otherwise the best one."""
+        if self._rng.random() < epsilon:
+            return int(self._rng.integers(len(self._choices)))
+        return self._best(key)
 
     def _best(self, key: Key) -> int:
-        """Ties go to the last choice."""
+        """Return the choice of the highest value. Ties go to the last one."""
         values = self._values[key]
         return max(reversed(range(len(values))), key=values.__getitem__)
 

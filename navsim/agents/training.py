@@ -28,7 +28,7 @@ def train(env: Environment, trainer: Trainer, budget: int | None) -> Iterator[tu
             "env_steps": env.env_steps,
             **env.curves(),
             **{f"weight/{name}": weight for name, weight in env.manager.weights.items()},
-            **{f"learner/{k}": v for k, v in numbers.items() if math.isfinite(v)},
+            **{f"learner/{name}": value for name, value in numbers.items() if math.isfinite(value)},
         }
         yield row, progress
 
@@ -41,7 +41,10 @@ def _plain(number: float) -> float:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Small networks gain nothing from threads, and sums would depend on their number."""
+    """Keep torch and NumPy to one thread.
+
+    Small networks gain nothing from more, and sums would depend on their number.
+    """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -14,7 +14,7 @@ from navsim.env.types import Array
 
 @dataclass(frozen=True)
 class Validation:
-    """Each array has a value for each episode, in the order of their seeds."""
+    """The results of a policy's episodes. Each array has a value for each, in the seeds' order."""
 
     outcomes: dict[str, Array]  # flags
     returns: Array
@@ -22,10 +22,12 @@ class Validation:
 
     @classmethod
     def of(cls, env: Environment, policy: Policy, episodes: int) -> Self:
-        """Plays the same episodes as `evaluate`, and records none of their steps."""
+        """Play the same episodes as `evaluate` does, without recording their steps."""
         seeds = episode_seeds(env, episodes, policy.is_stochastic)
         outcomes = {name: np.zeros(len(seeds), bool) for name in env.outcomes}
-        returns, lengths = np.zeros(len(seeds) + 1), np.zeros(len(seeds), int)  # one for the idle
+        # Idle environments have the index -1, so their rewards go to a spare last entry.
+        returns = np.zeros(len(seeds) + 1)
+        lengths = np.zeros(len(seeds), int)
         for step, playing in run_episodes(env, policy, seeds):
             returns[playing] += step.reward.total.numpy()
             ended = step.done[playing[step.done] >= 0]
@@ -36,11 +38,15 @@ class Validation:
         return cls(outcomes, returns[:-1], lengths)
 
     @classmethod
-    def of_evaluation(cls, found: Evaluation) -> Self:
-        ends, returns, lengths = (
-            np.array([row[key] for row in found.rows]) for key in ("outcome", "return", "steps")
+    def of_evaluation(cls, evaluation: Evaluation) -> Self:
+        """Take the results from an evaluation that has been played already."""
+        rows = evaluation.rows
+        endings = np.array([row["outcome"] for row in rows])
+        return cls(
+            outcomes={name: endings == name for name in evaluation.summary.outcomes},
+            returns=np.array([row["return"] for row in rows]),
+            lengths=np.array([row["steps"] for row in rows]),
         )
-        return cls({name: ends == name for name in found.summary.outcomes}, returns, lengths)
 
     @property
     def rates(self) -> dict[str, float]:
@@ -48,10 +54,12 @@ class Validation:
         return {name: float(flags.mean()) for name, flags in self.outcomes.items()}
 
     def first(self, count: int) -> Self:
+        """Return the results of the first `count` episodes."""
         outcomes = {name: flags[:count] for name, flags in self.outcomes.items()}
         return type(self)(outcomes, self.returns[:count], self.lengths[:count])
 
     def row(self) -> dict[str, float]:
+        """Return the means, under the keys that they are logged by."""
         return {
             **{f"validation/{name}_rate": rate for name, rate in self.rates.items()},
             "validation/return": float(self.returns.mean()),

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+BETAS = (0.9, 0.999)
+EPSILON = 1e-5
+TINY = 1e-30
+
 
 class Backprop:
-    """Runs what `mlp` made, on rows of inputs. It shares that network's parameters."""
+    """The forward and backward passes of a network from `mlp`, whose parameters it shares."""
 
     def __init__(self, network: nn.Sequential) -> None:
         self._layers = [(part.weight, part.bias) for part in network if isinstance(part, nn.Linear)]
@@ -27,17 +31,15 @@ class Backprop:
             inputs = self._inputs.pop()
             torch.mm(gradient.t(), inputs, out=weight.grad)
             torch.sum(gradient, 0, out=bias.grad)
-            if self._inputs:
+            if self._inputs:  # these came out of a ReLU, whose slope is their sign
                 gradient = gradient.mm(weight).mul_(inputs.sign_())
 
 
-BETAS = (0.9, 0.999)
-EPSILON = 1e-5
-TINY = 1e-30
-
-
 class Adam:
-    """torch.optim imports torch's compiler, which takes a fifth as long as a whole fast run."""
+    """The Adam optimiser, with the gradient's norm clipped.
+
+    torch.optim imports torch's compiler, which takes a fifth as long as a whole fast run.
+    """
 
     def __init__(self, parameters: Sequence[nn.Parameter], max_grad_norm: float) -> None:
         self._max_grad_norm = max_grad_norm
@@ -51,9 +53,9 @@ class Adam:
         self.steps = 0
 
     def step(self, rate: float) -> None:
-        """Go down the parameters' `grad`, which must be written in place."""
+        """Take one step at this learning rate. Each parameter's `grad` must be written in place."""
         gradient = self._gradient
-        (mean, square) = self.moments.unbind()
+        mean, square = self.moments.unbind()
         norm = gradient.dot(gradient).item() ** 0.5
         if norm > self._max_grad_norm:
             gradient *= self._max_grad_norm / norm
@@ -62,7 +64,8 @@ class Adam:
         square.lerp_(gradient * gradient, 1 - BETAS[1])
         # A dead unit's moments decay into subnormal numbers, which are very slow to work with.
         torch.hardshrink(self.moments, TINY, out=self.moments)
-        first = 1 - BETAS[0] ** self.steps
-        second = (1 - BETAS[1] ** self.steps) ** 0.5
-        spread = square.clamp(min=TINY).sqrt_().add_(EPSILON * second)  # the root of 0 is slow too
-        self._flat.addcdiv_(mean, spread, value=-rate * second / first)
+        mean_correction = 1 - BETAS[0] ** self.steps
+        spread_correction = (1 - BETAS[1] ** self.steps) ** 0.5
+        spread = square.clamp(min=TINY).sqrt_()  # the root of 0 is slow too
+        spread.add_(EPSILON * spread_correction)
+        self._flat.addcdiv_(mean, spread, value=-rate * spread_correction / mean_correction)

@@ -31,8 +31,8 @@ class PPO(PPOSettings, Learner):
     def load_policy(
         cls, state: Mapping[str, Any], observed: Mapping[str, Quantity], actions: Actions
     ) -> Policy:
-        kind = DiscreteActor if DISCRETE in state else Actor
-        actor = kind(observed, actions, hidden_sizes(state), torch.Generator())
+        actor_class = DiscreteActor if DISCRETE in state else Actor
+        actor = actor_class(observed, actions, hidden_sizes(state), torch.Generator())
         actor.load_state_dict(state)
         return ActorPolicy(actor)
 
@@ -55,8 +55,9 @@ class PPO(PPOSettings, Learner):
         # Step by step, as one table, and twice more while their variance is taken.
         observations = 4 * rows * observation_size
         # The actor's and the critic's, with gradients, Adam's moments, and a checkpoint of those.
-        weights = 16 * sum(a * b for a, b in pairwise(layers))
-        networks = weights + min(rows, self.minibatch) * (sum(layers) + 2 * max(layers))
+        weights = 16 * sum(inputs * outputs for inputs, outputs in pairwise(layers))
+        activations = min(rows, self.minibatch) * (sum(layers) + 2 * max(layers))
+        networks = weights + activations
         return {
             "one rollout. Lower num_envs or learner.rollout, or observe less": FLOAT * observations,
             "the networks. Lower learner.hidden or learner.minibatch": FLOAT * networks,

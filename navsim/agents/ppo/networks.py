@@ -16,6 +16,7 @@ DISCRETE = "table_sizes"  # the key that marks a DiscreteActor's state
 
 
 def mlp(sizes: Sequence[int], last_gain: float, generator: torch.Generator) -> nn.Sequential:
+    """Build a ReLU network with orthogonal weights. `sizes` includes its inputs and outputs."""
     layers: list[nn.Module] = []
     gains = [math.sqrt(2)] * (len(sizes) - 2) + [last_gain]
     for (inputs, outputs), gain in zip(pairwise(sizes), gains, strict=True):
@@ -28,7 +29,7 @@ def mlp(sizes: Sequence[int], last_gain: float, generator: torch.Generator) -> n
 
 
 class Actor(nn.Module):
-    """The mean of PPO's Gaussian."""
+    """The policy network for continuous actions. Its output is the mean of PPO's Gaussian."""
 
     def __init__(
         self,
@@ -39,21 +40,23 @@ class Actor(nn.Module):
     ) -> None:
         super().__init__()
         self.features = Features(observed)
-        self.actor = mlp([self.features.size, *hidden, self._outputs_for(actions)], 0.01, generator)
+        sizes = [self.features.size, *hidden, self._outputs_for(actions)]
+        self.actor = mlp(sizes, last_gain=0.01, generator=generator)
 
     def _outputs_for(self, actions: Actions) -> int:
-        """Prepare for them, and say how many outputs the actor needs."""
+        """Prepare for these actions, and return how many outputs the network needs."""
         return len(actions.names)
 
     def forward(self, observation: Tensor) -> Tensor:
         return self.action_for(self.actor(self.features(observation)))
 
     def action_for(self, output: Tensor) -> Tensor:
+        """Return the action that the network's output stands for, without exploration noise."""
         return output.clamp(-1, 1)
 
 
 class DiscreteActor(Actor):
-    """The likeliest of PPO's choices."""
+    """The policy network for discrete actions. It outputs logits, and acts on the likeliest."""
 
     rows: Tensor
 
@@ -82,9 +85,15 @@ class ActorPolicy(TorchPolicy):
         super().__init__(actor)
         self._actor = actor
         features = actor.features
-        tensors = features.moments.mean, features.scale(), *actor.actor.parameters()
-        self._mean, self._scale, *parameters = (t.numpy(force=True).T.copy() for t in tensors)
-        *self._hidden, self._last = zip(parameters[::2], parameters[1::2], strict=True)
+        self._mean = _transposed_copy(features.moments.mean)
+        self._scale = _transposed_copy(features.scale())
+        layers = [
+            (_transposed_copy(layer.weight), _transposed_copy(layer.bias))
+            for layer in actor.actor
+            if isinstance(layer, nn.Linear)
+        ]
+        self._hidden = layers[:-1]
+        self._last = layers[-1]
 
     def act(self, observation: Array) -> Array:
         values = (self._actor.features.encode(observation) - self._mean) * self._scale
@@ -95,5 +104,10 @@ class ActorPolicy(TorchPolicy):
         return self._actor.action_for(torch.from_numpy(values @ weight + bias)).numpy()
 
 
+def _transposed_copy(tensor: Tensor) -> Array:
+    return tensor.numpy(force=True).T.copy()
+
+
 def hidden_sizes(state: Mapping[str, Tensor]) -> list[int]:
+    """Return the widths of the hidden layers in an actor's saved state."""
     return [len(value) for key, value in state.items() if key.endswith(".bias")][:-1]

@@ -22,6 +22,7 @@ from navsim.common.settings import Count, NonNegative, Positive, Share
 from navsim.env.environment import Environment
 
 TINY = 1e-30  # guards against 0 / 0 alone
+CRITIC_KEYS = ("1.", "2.")  # in the model's state: the critic, and the moments of its returns
 
 
 def estimate_advantages(
@@ -83,8 +84,13 @@ class Batch(NamedTuple):
     advantages: Tensor  # standardised
     targets: Tensor  # standardised returns
 
+    def select(self, rows: Tensor) -> "Batch":
+        return Batch(*(column.index_select(0, rows) for column in self))
+
 
 class PPOTrainer(Trainer):
+    """Alternates between collecting a rollout and learning from it for a few epochs."""
+
     def __init__(self, env: Environment, settings: PPOSettings, setup: TrainingSetup) -> None:
         assert setup.steps
         self._env = env
@@ -95,17 +101,19 @@ class PPOTrainer(Trainer):
         self._build(is_discrete=bool(env.actions.tables))
 
     def _build(self, is_discrete: bool) -> None:
+        """Create the actor, the critic, the action distribution and the optimiser."""
         env = self._env
         settings = self._settings
         device = self._device
         self._random = torch.Generator().manual_seed(self._seed)
-        kind = DiscreteActor if is_discrete else Actor
-        self._policy = kind(env.observed, env.actions, settings.hidden, self._random)
+        actor_class = DiscreteActor if is_discrete else Actor
+        self._policy = actor_class(env.observed, env.actions, settings.hidden, self._random)
         if settings.initial_action and not is_discrete:
             *_, last_bias = self._policy.actor.parameters()
             last_bias.data[: len(settings.initial_action)] = torch.tensor(settings.initial_action)
         self._features = self._policy.features
-        critic = mlp([self._features.size, *settings.hidden, 1], 0.1, self._random)
+        critic_sizes = [self._features.size, *settings.hidden, 1]
+        critic = mlp(critic_sizes, last_gain=0.1, generator=self._random)
         self._returns = RunningMoments()
         self._model = nn.ModuleList([self._policy, critic, self._returns])
         self._distribution: Categorical | Gaussian
@@ -114,13 +122,15 @@ class PPOTrainer(Trainer):
         else:
             self._distribution = Gaussian(len(env.actions.names), settings.initial_std)
             self._model.log_std = self._distribution.log_std
-        self._adam = Adam(list(self._model.to(device).parameters()), settings.max_grad_norm)
+        self._model.to(device)
+        self._adam = Adam(list(self._model.parameters()), settings.max_grad_norm)
         self._actor = Backprop(self._policy.actor)
         self._critic = Backprop(critic)
 
     def update(self) -> dict[str, float]:
         """Collect one rollout, and learn from it."""
-        rate = self._settings.learning_rate * (1 - min(self._env.env_steps / self._budget, 1.0))
+        progress = min(self._env.env_steps / self._budget, 1.0)
+        rate = self._settings.learning_rate * (1 - progress)
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some inputs are all alike
@@ -151,65 +161,89 @@ class PPOTrainer(Trainer):
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
         """Begin with another run's policy. Its critic is of use only under the reward it learnt."""
         self._build(is_discrete=f"0.{DISCRETE}" in state["model"])
-        critic = () if same_reward else ("1.", "2.")
-        kept = {key: value for key, value in state["model"].items() if not key.startswith(critic)}
+        dropped = () if same_reward else CRITIC_KEYS
+        kept = {key: value for key, value in state["model"].items() if not key.startswith(dropped)}
         self._model.load_state_dict(kept, strict=False)
 
     @torch.inference_mode()
     def _collect(self) -> Experience:
+        """Play one rollout with exploration noise. The last one is cut short to fit the budget."""
         env = self._env
         device = self._device
-        length = min(
-            self._settings.rollout, math.ceil((self._budget - env.env_steps) / env.num_envs)
-        )
+        steps_left = math.ceil((self._budget - env.env_steps) / env.num_envs)
+        length = min(self._settings.rollout, steps_left)
         noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
-        encoded = []
-        results = []
-        final = []
         standardise = self._features.standardiser()
+        encoded = []
+        outputs = []
+        samples = []
+        rewards = []
+        terminated = []
+        truncated = []
+        final_observations = []
         for step_noise in noise:
             encoded.append(self._encoded())
             output = self._actor.forward(standardise(encoded[-1]))
             sample, action = self._distribution.sample(output, step_noise)
             step = env.step(action.cpu().numpy())
             t = step.transition
-            results.append((output, sample, step.reward.total, t.terminated, t.truncated))
+            outputs.append(output)
+            samples.append(sample)
+            rewards.append(step.reward.total)
+            terminated.append(t.terminated)
+            truncated.append(t.truncated)
             if len(step.done) and t.truncated.numpy().any():
-                final.append(env.observe_final()[t.truncated])
-        outputs, samples, rewards, terminated, truncated = (
-            torch.stack(p).to(device) for p in zip(*results, strict=True)
+                final_observations.append(env.observe_final()[t.truncated])
+        encoded.append(self._encoded())
+        return Experience(
+            encoded=torch.stack(encoded),
+            outputs=torch.stack(outputs).to(device),
+            samples=torch.stack(samples).to(device),
+            rewards=torch.stack(rewards).to(device),
+            terminated=torch.stack(terminated).to(device),
+            truncated=torch.stack(truncated).to(device),
+            final_observations=final_observations,
         )
-        inputs = torch.stack([*encoded, self._encoded()])
-        return Experience(inputs, outputs, samples, rewards, terminated, truncated, final)
 
     @torch.inference_mode()
     def _make_batch(self, experience: Experience) -> Batch:
-        inputs = self._features.standardiser()(experience.encoded)
-        values = self._value(inputs)
-        values, next_values = values[:-1], values[1:].clone()
+        """Compute a rollout's advantages and the critic's targets, and flatten it into rows."""
+        standardise = self._features.standardiser()
+        inputs = standardise(experience.encoded)
+        all_values = self._value(inputs)
+        values = all_values[:-1]
+        next_values = all_values[1:].clone()
         if experience.final_observations:
             last = torch.cat(experience.final_observations).to(self._device)
             next_values[experience.truncated] = self._value(self._features(last))
-        ends = experience.terminated, experience.truncated
-        discounts = self._env.gamma, self._settings.gae_lambda
         advantages = estimate_advantages(
-            experience.rewards, values, next_values, *ends, *discounts
+            rewards=experience.rewards,
+            values=values,
+            next_values=next_values,
+            terminated=experience.terminated,
+            truncated=experience.truncated,
+            gamma=self._env.gamma,
+            gae_lambda=self._settings.gae_lambda,
         ).flatten()
         returns = advantages + values.flatten()
         memory = self._settings.return_memory
         if memory:
             self._returns.count.clamp_(max=memory * len(returns))
         self._returns.update(returns)
+        log_probs = self._distribution.log_prob(experience.outputs, experience.samples)
+        advantage_std = advantages.std(correction=0).clamp(min=TINY)
+        return_std = self._returns.variance.sqrt().clamp(min=TINY)
         return Batch(
-            inputs[:-1].flatten(0, 1),
-            experience.samples.flatten(0, 1),
-            self._distribution.log_prob(experience.outputs, experience.samples).flatten(),
-            (advantages - advantages.mean()) / advantages.std(correction=0).clamp(min=TINY),
-            (returns - self._returns.mean) / self._returns.variance.sqrt().clamp(min=TINY),
+            inputs=inputs[:-1].flatten(0, 1),
+            samples=experience.samples.flatten(0, 1),
+            log_probs=log_probs.flatten(),
+            advantages=(advantages - advantages.mean()) / advantage_std,
+            targets=(returns - self._returns.mean) / return_std,
         )
 
     @torch.inference_mode()
     def _learn(self, batch: Batch, rate: float) -> dict[str, float]:
+        """Train on the batch for all epochs, and return the mean losses."""
         epochs = [self._epoch(batch, rate) for _ in range(self._settings.epochs)]
         means = torch.stack(epochs).mean(0)
         if not means.isfinite().all():
@@ -225,10 +259,11 @@ class PPOTrainer(Trainer):
         records = []
         minibatches = math.ceil(len(order) / self._settings.minibatch)
         for rows in order.to(self._device).tensor_split(minibatches):
-            records.append(self._backward(Batch(*(x.index_select(0, rows) for x in batch))))
+            records.append(self._backward(batch.select(rows)))
             self._adam.step(rate)
         surrogates, errors, log_ratios = map(torch.cat, zip(*records, strict=True))
-        return torch.stack([-surrogates, errors.square(), log_ratios.expm1() - log_ratios]).mean(1)
+        kl = log_ratios.expm1() - log_ratios
+        return torch.stack([-surrogates, errors.square(), kl]).mean(1)
 
     def _backward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Set the gradient of `-surrogates + errors ** 2 / 2 - entropy`, each a mean over the rows.
@@ -245,19 +280,20 @@ class PPOTrainer(Trainer):
         clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip) * batch.advantages
         surrogates = torch.minimum(unclipped, clipped)
         weights = unclipped * (surrogates == unclipped) / size  # a clipped one has no slope
-        self._actor.backward(
-            distribution.backward(outputs, batch.samples, weights, settings.entropy)
-        )
+        gradient = distribution.backward(outputs, batch.samples, weights, settings.entropy)
+        self._actor.backward(gradient)
 
         errors = self._critic.forward(batch.inputs).squeeze(1) - batch.targets
         self._critic.backward(errors.unsqueeze(1) / size)
         return surrogates, errors, log_ratios
 
     def _encoded(self) -> Tensor:
+        """Return the present observations, encoded but not standardised."""
         encoded = self._features.encode(self._env.observe().numpy())
         return torch.from_numpy(encoded).to(self._device)
 
     def _value(self, inputs: Tensor) -> Tensor:
+        """Return the critic's values for standardised inputs, in the reward's units."""
         # In parts, whose hidden layers stay in the processor's cache.
         parts = inputs.flatten(0, -2).split(self._settings.minibatch)
         standard = torch.cat([self._critic.forward(part) for part in parts]).view(inputs.shape[:-1])

@@ -29,6 +29,8 @@ FLOAT = 4  # bytes
 
 
 class ModelLearner(NetworkSettings, Learner):
+    """A learner that Stable-Baselines3 trains. `trainer_class` names its class in trainers.py."""
+
     trainer_class: ClassVar[str]
 
     # A replay buffer would not follow the searches' drifting rewards, and an LSTM is slow.
@@ -50,14 +52,19 @@ class ModelLearner(NetworkSettings, Learner):
             layers = ",".join(map(str, hidden))
             raise ConfigError(f"that run has another network. Add 'learner.hidden=[{layers}]'.")
 
-    def _networks(self, inputs: int) -> dict[str, float]:
-        """Up to three, with their targets, gradients, Adam's moments, and a checkpoint of those."""
+    def _network_memory(self, inputs: int) -> dict[str, float]:
+        """Return the bytes that the networks take in training, as an entry of `memory`."""
         layers = [inputs, *self.hidden]
-        size = 30 * sum(a * b for a, b in pairwise(layers)) + 6 * self.minibatch * sum(layers)
+        # Up to three, with their targets, gradients, Adam's moments, and a checkpoint of those.
+        weights = 30 * sum(fan_in * fan_out for fan_in, fan_out in pairwise(layers))
+        activations = 6 * self.minibatch * sum(layers)
+        size = weights + activations
         return {"the networks. Lower learner.hidden or learner.minibatch": FLOAT * size}
 
 
 class OffPolicyLearner(OffPolicySettings, ModelLearner):
+    """What SAC and TD3 share: a replay buffer, and continuous actions."""
+
     @classmethod
     def load_policy(
         cls, state: Mapping[str, Any], observed: Mapping[str, Quantity], actions: Actions
@@ -79,10 +86,11 @@ class OffPolicyLearner(OffPolicySettings, ModelLearner):
         return replace(self, buffer=min(self.buffer, RECENT_STEPS))
 
     def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:
-        stored = 2 * FLOAT * observation_size * min(self.buffer, setup.steps or self.buffer)
+        rows = min(self.buffer, setup.steps) if setup.steps else self.buffer
+        stored = 2 * FLOAT * observation_size * rows
         return {
             "the replay buffer. Lower learner.buffer": stored,
-            **self._networks(observation_size),
+            **self._network_memory(observation_size),
         }
 
 
@@ -130,11 +138,9 @@ class RecurrentPpo(RecurrentSettings, ModelLearner):
 
     def memory(self, observation_size: int, setup: TrainingSetup) -> Mapping[str, float]:
         rollout = 3 * FLOAT * setup.num_envs * self.rollout * (observation_size + 4 * self.lstm)
+        lstms = 80 * FLOAT * self.lstm * (observation_size + self.lstm)
         return {
             "one rollout. Lower num_envs or learner.rollout": rollout,
-            "the LSTMs. Lower learner.lstm": 80
-            * FLOAT
-            * self.lstm
-            * (observation_size + self.lstm),
-            **self._networks(self.lstm),
+            "the LSTMs. Lower learner.lstm": lstms,
+            **self._network_memory(self.lstm),
         }

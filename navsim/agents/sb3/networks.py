@@ -12,7 +12,7 @@ from navsim.env.types import Actions, Quantity
 
 
 class SquashedActor(nn.Module):
-    """SAC's mean, and TD3's action."""
+    """An actor whose output goes through tanh: SAC's mean action, or TD3's action."""
 
     def __init__(self, state: Mapping[str, Any], observed: Mapping[str, Quantity]) -> None:
         super().__init__()
@@ -34,9 +34,8 @@ class LstmActor(nn.Module):
         super().__init__()
         self.features = _features(state, observed)
         self.layers = _layers(state["layers"])
-        self.lstm = nn.LSTMCell(
-            self.features.size, state["lstm"]["weight_hh"].shape[1], device="meta"
-        )
+        hidden_size = state["lstm"]["weight_hh"].shape[1]
+        self.lstm = nn.LSTMCell(self.features.size, hidden_size, device="meta")
         self.lstm.load_state_dict(state["lstm"], assign=True)
         self.memory_size = 2 * self.lstm.hidden_size
         self._sizes = [len(table) for table in actions.tables]
@@ -56,6 +55,7 @@ def _features(state: Mapping[str, Any], observed: Mapping[str, Quantity]) -> Fea
 
 
 def _layers(states: Sequence[Mapping[str, Tensor]]) -> nn.Sequential:
+    """Build a ReLU network from the saved states of its linear layers."""
     layers: list[nn.Module] = []
     for state in states:
         outputs, inputs = state["weight"].shape

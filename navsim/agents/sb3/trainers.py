@@ -25,10 +25,12 @@ from navsim.agents.sb3.settings import (
 from navsim.agents.sb3.vec_env import EncodedEnv, Scales, Standardised
 from navsim.env.environment import Environment
 
-STEPS_A_ROW = 2048  # off policy
+STEPS_PER_ROW = 2048  # of the logged curves, for SAC and TD3
 
 
 class ModelTrainer(Trainer):
+    """Trains a Stable-Baselines3 model on standardised observations and rewards."""
+
     actor_keys: tuple[str, ...]  # what the names of the actor's parameters begin with
 
     def __init__(self, env: Environment, settings: Any, setup: TrainingSetup) -> None:
@@ -54,13 +56,16 @@ class ModelTrainer(Trainer):
         self._model.set_logger(Logger(None, []))
 
     @abstractmethod
-    def _build(self, settings: Any, **common: Any) -> Any: ...
+    def _build(self, settings: Any, **common: Any) -> Any:
+        """Create the model. `common` are the arguments that every algorithm takes."""
 
     @abstractmethod
-    def _learn(self) -> None: ...
+    def _learn(self) -> None:
+        """Step the environment and train, for one row of the curves."""
 
     @abstractmethod
-    def _actor_layers(self) -> list[nn.Module]: ...
+    def _actor_layers(self) -> list[nn.Module]:
+        """Return the modules that hold the actor's linear layers, in order."""
 
     def update(self) -> dict[str, float]:
         with self._seeded():
@@ -69,12 +74,16 @@ class ModelTrainer(Trainer):
         self._scales.features.moments.update(torch.from_numpy(self._encoded.take_seen()))
         self._standardised.refresh()
         logged = self._model.logger.name_to_value
-        row = {k.removeprefix("train/"): v for k, v in logged.items() if k.startswith("train/")}
-        if not all(p.isfinite().all() for p in self._model.policy.parameters()):
+        row = {
+            key.removeprefix("train/"): value
+            for key, value in logged.items()
+            if key.startswith("train/")
+        }
+        if not all(parameter.isfinite().all() for parameter in self._model.policy.parameters()):
             raise FloatingPointError(
                 "The network is no longer finite. Lower learner.learning_rate."
             )
-        return row | {"reward_scale": self._scales.of_reward()}
+        return row | {"reward_scale": self._scales.reward_scale()}
 
     def policy_state(self) -> dict[str, Any]:
         modules = [module for part in self._actor_layers() for module in part.modules()]
@@ -91,14 +100,13 @@ class ModelTrainer(Trainer):
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
         """Take over the actor, and also the critic if it learnt the same reward."""
-        for module, saved, actor_prefixes in (
-            (self._model.policy, state["model"]["policy"], self.actor_keys),
-            (self._scales, state["scales"], ("features.",)),
-        ):
-            kept = {
-                key: v for key, v in saved.items() if same_reward or key.startswith(actor_prefixes)
-            }
-            module.load_state_dict(kept, strict=False)
+        networks = state["model"]["policy"]
+        scales = state["scales"]
+        if not same_reward:
+            networks = _starting_with(self.actor_keys, networks)
+            scales = _starting_with(("features.",), scales)
+        self._model.policy.load_state_dict(dict(networks), strict=False)
+        self._scales.load_state_dict(dict(scales), strict=False)
         self._standardised.refresh()
 
     def _fraction_left(self) -> float:
@@ -106,8 +114,9 @@ class ModelTrainer(Trainer):
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
-        """The library draws from the global generators. The caller gets them back as they were."""
-        states = random.getstate(), np.random.get_state()
+        """Seed the global generators, which the library draws from, and restore them afterwards."""
+        python_state = random.getstate()
+        numpy_state = np.random.get_state()
         seed = int(np.random.SeedSequence([self._seed, self._env.env_steps]).generate_state(1)[0])
         try:
             with torch.random.fork_rng([]):
@@ -116,42 +125,47 @@ class ModelTrainer(Trainer):
                 torch.manual_seed(seed)
                 yield
         finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
 
 
 class OffPolicyTrainer(ModelTrainer):
-    """A checkpoint has no replay buffer, so a resumed run fills a new one before it learns."""
+    """Trains SAC or TD3.
+
+    A checkpoint has no replay buffer, so a resumed run fills a new one before it learns.
+    """
 
     actor_keys = ("actor.", "actor_target.")
 
     def _options(self, settings: OffPolicySettings) -> dict[str, Any]:
-        count = self._env.num_envs
+        """Return the arguments that SAC and TD3 share, and work out when and how often to train."""
+        num_envs = self._env.num_envs
         self._learns_from = self._env.env_steps + settings.warmup
-        self._gradient_steps = max(round(count / settings.steps_per_update), 1)
+        self._gradient_steps = max(round(num_envs / settings.steps_per_update), 1)
+        buffer_size = min(settings.buffer, self._budget + num_envs)
         return {
             "policy": "MlpPolicy",
             "policy_kwargs": {
                 "net_arch": list(settings.hidden),
                 "optimizer_kwargs": {"fused": True},
             },
-            "buffer_size": max(
-                min(settings.buffer, self._budget + count), count * settings.n_steps
-            ),
+            "buffer_size": max(buffer_size, num_envs * settings.n_steps),
             "batch_size": settings.minibatch,
             "learning_starts": settings.warmup,
-            "train_freq": max(round(settings.steps_per_update / count), 1),
+            "train_freq": max(round(settings.steps_per_update / num_envs), 1),
             "tau": settings.tau,
             "n_steps": settings.n_steps,
         }
 
     def _learn(self) -> None:
         steps = self._env.env_steps
-        model = self._model
-        model.gradient_steps = self._gradient_steps * (steps >= self._learns_from)
-        until = self._learns_from if steps < self._learns_from else math.inf
-        count = min(STEPS_A_ROW, self._budget - steps, until - steps)
-        model.learn(count, log_interval=None, reset_num_timesteps=False)
+        count = min(STEPS_PER_ROW, self._budget - steps)
+        if steps < self._learns_from:
+            self._model.gradient_steps = 0
+            count = min(count, self._learns_from - steps)
+        else:
+            self._model.gradient_steps = self._gradient_steps
+        self._model.learn(count, log_interval=None, reset_num_timesteps=False)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         super().load_state_dict(state)
@@ -221,9 +235,13 @@ class RecurrentTrainer(ModelTrainer):
 
     def policy_state(self) -> dict[str, Any]:
         lstm = _on_cpu(self._model.policy.lstm_actor)
-        return super().policy_state() | {
-            "lstm": {k.removesuffix("_l0"): v for k, v in lstm.items()}
-        }
+        # The policy runs it as an LSTMCell, whose parameters have no layer number.
+        cell = {key.removesuffix("_l0"): value for key, value in lstm.items()}
+        return super().policy_state() | {"lstm": cell}
+
+
+def _starting_with(prefixes: tuple[str, ...], state: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in state.items() if key.startswith(prefixes)}
 
 
 def _on_cpu(module: nn.Module) -> dict[str, torch.Tensor]:

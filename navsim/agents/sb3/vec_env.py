@@ -29,7 +29,8 @@ class Scales(nn.Module):
         self.returns = RunningMoments().double()
         self.register_buffer("largest", torch.zeros(()).double())
 
-    def of_reward(self) -> float:
+    def reward_scale(self) -> float:
+        """Return what rewards are divided by: the returns' spread, or more if a reward is large."""
         spread = math.sqrt(self.returns.variance.item())
         return max(spread, self.largest.item() / LARGEST_REWARD, TINY)
 
@@ -44,21 +45,23 @@ class EncodedEnv(VecEnv):
         self._returns = torch.zeros(env.num_envs).double()
         self._seen: list[Array] = []
         choices = [len(table) for table in self._tables]
-        super().__init__(
-            env.num_envs,
-            spaces.Box(-np.inf, np.inf, (scales.features.size,)),
-            spaces.MultiDiscrete(choices)
-            if choices
-            else spaces.Box(-1, 1, (len(env.actions.names),)),
-        )
+        action_space: spaces.Space[Any]
+        if choices:
+            action_space = spaces.MultiDiscrete(choices)
+        else:
+            action_space = spaces.Box(-1, 1, (len(env.actions.names),))
+        observation_space = spaces.Box(-np.inf, np.inf, (scales.features.size,))
+        super().__init__(env.num_envs, observation_space, action_space)
 
     def reset(self) -> Array:
         """Return the first observations. The environment starts out reset."""
         return self._scales.features.encode(self._env.observe().numpy())
 
     def step_async(self, actions: Array) -> None:
-        rows = [table[chosen] for table, chosen in zip(self._tables, actions.T, strict=False)]
-        self._action = np.hstack(rows) if rows else actions
+        if self._tables:
+            rows = [table[chosen] for table, chosen in zip(self._tables, actions.T, strict=False)]
+            actions = np.hstack(rows)
+        self._action = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         env = self._env
@@ -70,15 +73,19 @@ class EncodedEnv(VecEnv):
         if len(step.done):
             final = encode(env.observe_final().numpy())
             is_cut_short = t.truncated & ~t.terminated
-            for k in step.done:
-                infos[k] = {"terminal_observation": final[k]}
-                infos[k]["TimeLimit.truncated"] = bool(is_cut_short[k])
+            for index in step.done:
+                infos[index] = {
+                    "terminal_observation": final[index],
+                    "TimeLimit.truncated": bool(is_cut_short[index]),
+                }
         self._returns = env.gamma * self._returns + reward
         self._scales.returns.update(self._returns)
         self._scales.largest.clamp_(min=reward.abs().max())
         self._returns[step.done] = 0
-        self._seen.append(encode(env.observe().numpy()))
-        return self._seen[-1], reward.numpy(), (t.terminated | t.truncated).numpy(), infos
+        observation = encode(env.observe().numpy())
+        self._seen.append(observation)
+        dones = t.terminated | t.truncated
+        return observation, reward.numpy(), dones.numpy(), infos
 
     def take_seen(self) -> Array:
         """Return the observations since the last call."""
@@ -103,7 +110,10 @@ class EncodedEnv(VecEnv):
 
 
 class Standardised(VecNormalize):
-    """A replay buffer keeps the raw values, and standardises them here as it is sampled."""
+    """Standardises observations and rewards.
+
+    A replay buffer keeps the raw values, and standardises them here as it is sampled.
+    """
 
     def __init__(self, encoded: EncodedEnv, scales: Scales) -> None:
         super().__init__(encoded, training=False)
@@ -123,4 +133,4 @@ class Standardised(VecNormalize):
         return obs / self._factor + self._mean
 
     def normalize_reward(self, reward: Array) -> Array:
-        return reward / np.float32(self._scales.of_reward())
+        return reward / np.float32(self._scales.reward_scale())
