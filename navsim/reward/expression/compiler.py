@@ -37,16 +37,23 @@ INSTEAD: dict[type, str] = {
 
 
 class Node(NamedTuple):
+    """A compiled part of an expression."""
+
     compute: Compute
     is_flag: bool = False  # it gives 0 or 1, perhaps as booleans
 
     @property
     def number(self) -> Compute:
+        """Return the function that computes the value as floats."""
         compute = self.compute
-        return (lambda t: compute(t).float()) if self.is_flag else compute
+        if self.is_flag:
+            return lambda t: compute(t).float()
+        return compute
 
 
 class Compiler:
+    """Compiles the nodes of one expression, and notes the names that they read."""
+
     def __init__(self, source: ExpressionText, params: Mapping[str, Any]) -> None:
         self._source = source
         self._params = params
@@ -54,7 +61,7 @@ class Compiler:
         self.negations: list[tuple[ast.expr, Compute]] = []  # each `not`, with its operand
 
     def compile(self, node: ast.expr, as_condition: bool = False) -> Node:
-        """`as_condition` says that only its truth is used, and not its value."""
+        """Compile a node. `as_condition` says that only its truth is used, and not its value."""
         match node:
             case ast.Constant(value=bool() | int() | float() as value) if abs(value) < 1e38:
                 return _constant(value)
@@ -66,23 +73,17 @@ class Compiler:
             case ast.List(elts=[_, *_] as items):
                 return self._apply(node, operations.vector, *self._numbers(items))
             case ast.Subscript(value=value, slice=chosen):
-                indices = tuple(
-                    map(self.index, chosen.elts if isinstance(chosen, ast.Tuple) else [chosen])
-                )
-                return self._apply(
-                    node, partial(operations.index, indices=indices), *self._numbers([value])
-                )
+                return self._subscript(node, value, chosen)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as op, operand=value):
                 sign = torch.neg if isinstance(op, ast.USub) else torch.positive
-                return self._apply(node, sign, *self._numbers([value]))
+                return self._apply(node, sign, self.compile(value).number)
             case ast.UnaryOp(op=ast.Not(), operand=value):
                 operand = self._condition(value)
                 self.negations.append((node, operand))
                 return self._evaluate(node, NOT, operand)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
-                return self._apply(
-                    node, elementwise(ARITHMETIC[type(op)]), *self._numbers([left, right])
-                )
+                arithmetic = elementwise(ARITHMETIC[type(op)])
+                return self._apply(node, arithmetic, *self._numbers([left, right]))
             case ast.BoolOp(op=op, values=values):
                 operands = [self._operand(value, as_condition) for value in values]
                 return self._evaluate(node, LOGIC[type(op)], *operands)
@@ -102,6 +103,12 @@ class Compiler:
         usual = "It takes quantities, numbers, arithmetic, comparisons and functions."
         fix = INSTEAD.get(type(getattr(node, "op", None)), usual)
         raise self._source.error(node, "an expression cannot have this", fix)
+
+    def _subscript(self, node: ast.expr, value: ast.expr, chosen: ast.expr) -> Node:
+        index_nodes = chosen.elts if isinstance(chosen, ast.Tuple) else [chosen]
+        indices = tuple(self.index(index_node) for index_node in index_nodes)
+        pick = partial(operations.index, indices=indices)
+        return self._apply(node, pick, self.compile(value).number)
 
     def _numbers(self, nodes: list[ast.expr]) -> list[Compute]:
         return [self.compile(node).number for node in nodes]
@@ -140,16 +147,22 @@ class Compiler:
         return Node(partial(self._read, node, name, False))
 
     def _read(self, node: ast.expr, name: str, is_before: bool, t: Transition) -> Tensor:
+        """Return what a name stands for: a quantity, or else a field, an outcome or a constant."""
         state = t.before if is_before else t.after
         value: Any = state.get(name)
-        if value is None and not is_before and name in FIELDS:
-            value = getattr(t, name)
-        elif value is None and not is_before:
-            value = t.happened(name) if name in t.outcome else CONSTANTS.get(name)
+        if value is None and not is_before:
+            if name in FIELDS:
+                value = getattr(t, name)
+            elif name in t.outcome:
+                value = t.happened(name)
+            else:
+                value = CONSTANTS.get(name)
         if value is None:
             known = [*state] if is_before else [*state, *t.outcome, *FIELDS, *self._params]
             raise self._source.error(node, f"there is no quantity '{name}'", suggest(name, known))
-        return value.float() if isinstance(value, Tensor) else _constant(float(value)).compute(t)
+        if isinstance(value, Tensor):
+            return value.float()
+        return _constant(float(value)).compute(t)
 
     def _call(self, node: ast.expr, name: str, arguments: list[ast.expr]) -> Node:
         if name not in FUNCTIONS:
@@ -165,10 +178,12 @@ class Compiler:
         return self._evaluate(node, FUNCTIONS[name], *self._numbers(arguments))
 
     def index(self, node: ast.expr) -> int | slice:
+        """Return the whole number or the slice that a node between brackets stands for."""
         if not isinstance(node, ast.Slice):
             return self._whole_number(node)
-        parts = [part and self._whole_number(part) for part in (node.lower, node.upper, node.step)]
-        return slice(*parts)
+        parts = (node.lower, node.upper, node.step)
+        start, stop, step = (None if part is None else self._whole_number(part) for part in parts)
+        return slice(start, stop, step)
 
     def _whole_number(self, node: ast.expr) -> int:
         match node:
@@ -182,8 +197,9 @@ class Compiler:
         raise self._source.error(node, "this cannot be an index", "Give a whole number.")
 
     def _evaluate(self, node: ast.expr, function: Function, *parts: Compute) -> Node:
-        _, compute, is_flag, unknown = function
-        return self._apply(node, compute, *parts, is_flag=is_flag, unknown=unknown)
+        return self._apply(
+            node, function.compute, *parts, is_flag=function.gives_flag, unknown=function.unknown
+        )
 
     def _apply(
         self,
@@ -193,6 +209,11 @@ class Compiler:
         is_flag: bool = False,
         unknown: Operation | None = None,
     ) -> Node:
+        """Return a node that applies an operation to the values of its parts.
+
+        Where quantities may be absent, the result is NaN wherever `unknown` flags it.
+        """
+
         def compute(t: Transition) -> Tensor:
             values = [part(t) for part in parts]
             try:
@@ -209,12 +230,17 @@ class Compiler:
 
 
 def _chained(tests: list[Operation], *values: Tensor) -> Tensor:
-    return reduce(
-        torch.logical_and, (test(*pair) for test, pair in zip(tests, pairwise(values), strict=True))
-    )
+    """Flag where every comparison in a chain such as `a < b <= c` holds."""
+    pairs = zip(tests, pairwise(values), strict=True)
+    results = [test(left, right) for test, (left, right) in pairs]
+    return reduce(torch.logical_and, results)
 
 
 def _constant(value: Any) -> Node:
     """Compile a constant as a batch of one, on whichever device the transition is."""
-    on = cache(lambda device: torch.tensor([value], dtype=torch.float32, device=device))
-    return Node(lambda t: on(t.action.device))
+
+    @cache
+    def tensor_on(device: torch.device) -> Tensor:
+        return torch.tensor([value], dtype=torch.float32, device=device)
+
+    return Node(lambda t: tensor_on(t.action.device))

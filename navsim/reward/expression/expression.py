@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from navsim.common.errors import ConfigError
@@ -18,6 +18,15 @@ Params = dict[str, float | tuple[float, ...]]
 
 
 class Expression:
+    """An expression that is compiled once, and then evaluated on transitions.
+
+    Args:
+        text: The expression.
+        key: Where it stands in the config, for errors.
+        params: Named constants that it may read.
+        is_condition: Whether only its truth is used, and not its value.
+    """
+
     def __init__(
         self,
         text: Text,
@@ -38,12 +47,13 @@ class Expression:
         self._negations = compiler.negations
 
     def values(self, t: Transition) -> Tensor:
-        """Floats of any shape, with a row for each environment."""
+        """Evaluate it to floats of any shape, with a row for each environment."""
         value = self._number(t)
         count = len(t.action)
         return value if len(value) == count else value.expand(count, *value.shape[1:])
 
     def number(self, t: Transition) -> Tensor:
+        """Evaluate it to one float for each environment, and refuse any other shape."""
         value = self.values(t)
         if value.ndim > 1:
             problem = f"it gives shape {tuple(value.shape[1:])}, and must give one number"
@@ -53,16 +63,28 @@ class Expression:
     def flag(self, t: Transition) -> Tensor:
         """Flag where it holds. It does not where that depends on an absent value."""
         value = self.number(t)
-        for node, operand in self._negations if t.may_be_absent else ():
-            negated = operand(t)
-            if (negated.isnan().reshape(len(negated), -1).any(1) & value.isnan()).any():
-                raise self._negated_absence(node, t)
+        if t.may_be_absent:
+            for node, operand in self._negations:
+                negated = operand(t)
+                is_absent = negated.isnan().reshape(len(negated), -1).any(1)
+                if (is_absent & value.isnan()).any():
+                    raise self._negated_absence(node, t)
         return value.abs() > 0
 
     def _negated_absence(self, node: ast.expr, t: Transition) -> ConfigError:
+        """Return the error for a `not` whose operand depends on an absent quantity."""
         from navsim.reward.absence import fix_for_absent
 
-        read = (getattr(part, "attr", getattr(part, "id", "")) for part in ast.walk(node))
-        name = next((name for name in read if name in t.may_be_absent), "NAME")
+        absent = [name for name in _names_in(node) if name in t.may_be_absent]
+        name = absent[0] if absent else "NAME"
         problem = f"the environment did not give '{name}', so `not` has no clear meaning"
         return self.source.error(node, problem, fix_for_absent(name))
+
+
+def _names_in(node: ast.expr) -> Iterator[str]:
+    """Yield the names in a part of an expression, with `before.x` as `x`."""
+    for part in ast.walk(node):
+        if isinstance(part, ast.Attribute):
+            yield part.attr
+        elif isinstance(part, ast.Name):
+            yield part.id

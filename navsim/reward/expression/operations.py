@@ -1,5 +1,7 @@
-"""What expressions can compute. A tensor's first axis is the environment, and the rest is what
-NumPy would see for one of them."""
+"""What expressions can compute.
+
+A tensor's first axis is the environment, and the rest is what NumPy would see for one of them.
+"""
 
 import ast
 import math
@@ -14,6 +16,8 @@ Operation = Callable[..., Tensor]
 
 
 class Function(NamedTuple):
+    """A function that an expression may call."""
+
     arguments: range  # how many it takes
     compute: Operation
     gives_flag: bool = False
@@ -22,37 +26,51 @@ class Function(NamedTuple):
 
 def aligned(*values: Tensor) -> tuple[Tensor, ...]:
     """Add axes, so that the tensors broadcast within an environment and never across."""
-    most = max(value.ndim for value in values)
-    return tuple(v if v.ndim == most else v[:, *[None] * (most - v.ndim)] for v in values)
+    ndim = max(value.ndim for value in values)
+    return tuple(value if value.ndim == ndim else _with_axes(value, ndim) for value in values)
+
+
+def _with_axes(value: Tensor, ndim: int) -> Tensor:
+    """Insert axes after the environment's, until the tensor has `ndim` of them."""
+    new_axes = [None] * (ndim - value.ndim)
+    return value[:, *new_axes]
 
 
 def elementwise(compute: Operation) -> Operation:
+    """Return the operation, with its arguments aligned first."""
     return lambda *values: compute(*aligned(*values))
 
 
 def vector(*items: Tensor) -> Tensor:
+    """Stack numbers into a vector for each environment."""
     if any(item.ndim > 1 for item in items):
         raise ValueError("a list holds only numbers")
     return torch.stack(torch.broadcast_tensors(*items), dim=1)
 
 
 def index(value: Tensor, indices: tuple[int | slice, ...]) -> Tensor:
+    """Index each environment's value as NumPy would, and refuse an index that picks nothing."""
     if len(indices) >= value.ndim:
         raise ValueError("it has more indices than axes")
+    # The last axis goes first, since an integer removes its axis.
     for axis, chosen in reversed(list(enumerate(indices, start=1))):
         places = range(value.shape[axis])
-        if isinstance(chosen, int) and not -len(places) <= chosen < len(places):
-            raise ValueError(f"there is no item {chosen}")
-        if isinstance(chosen, slice) and not places[chosen]:
+        picked: int | slice | list[int] = chosen
+        if isinstance(chosen, int):
+            if not -len(places) <= chosen < len(places):
+                raise ValueError(f"there is no item {chosen}")
+        elif not places[chosen]:
             raise ValueError("the slice is empty")
-        # torch has no negative steps.
-        is_backward = isinstance(chosen, slice) and (chosen.step or 1) < 0
-        picked = list(places[chosen]) if isinstance(chosen, slice) and is_backward else chosen
-        value = value[*[slice(None)] * axis, picked]
+        elif (chosen.step or 1) < 0:  # torch has no negative steps
+            picked = list(places[chosen])
+        earlier_axes = [slice(None)] * axis
+        value = value[*earlier_axes, picked]
     return value
 
 
 def _along_vector(compute: Operation) -> Operation:
+    """Return an operation that reduces the last axis, and refuses a single number."""
+
     def reduced(value: Tensor) -> Tensor:
         if value.ndim == 1:
             raise ValueError("with one argument it needs a vector")
@@ -61,13 +79,22 @@ def _along_vector(compute: Operation) -> Operation:
     return reduced
 
 
-def _extreme(of_vector: Operation, of_two: Operation) -> Function:
-    along = _along_vector(of_vector)
-    return Function(range(1, 100), lambda *v: reduce(of_two, aligned(*v)) if v[1:] else along(*v))
+def _extreme(reduction: Operation, pairwise: Operation) -> Function:
+    """Return `min` or `max`, which takes either one vector or several values."""
+    along_vector = _along_vector(reduction)
+
+    def extreme(*values: Tensor) -> Tensor:
+        if len(values) == 1:
+            return along_vector(values[0])
+        return reduce(pairwise, aligned(*values))
+
+    return Function(range(1, 100), extreme)
 
 
 def _norm(*values: Tensor) -> Tensor:
-    value = vector(*values) if values[1:] or values[0].ndim == 1 else values[0]
+    """Return the length of one vector, or of the vector that several numbers make."""
+    is_one_vector = len(values) == 1 and values[0].ndim != 1
+    value = values[0] if is_one_vector else vector(*values)
     length: Tensor = value.norm(dim=-1)
     return length
 
@@ -78,7 +105,19 @@ def truth(value: Tensor) -> Tensor:
 
 
 def _round(value: Tensor, digits: Tensor | None = None) -> Tensor:
-    return value.round() if digits is None else (value * 10**digits).round() / 10**digits
+    if digits is None:
+        return value.round()
+    return (value * 10**digits).round() / 10**digits
+
+
+def _present(value: Tensor) -> Tensor:
+    """Flag the environments in which no part of the value is NaN."""
+    return ~value.isnan().reshape(len(value), -1).any(1)
+
+
+def _dot(left: Tensor, right: Tensor) -> Tensor:
+    products = torch.mul(*aligned(left, right))
+    return _along_vector(torch.sum)(products)
 
 
 def _stacked(*values: Tensor) -> Tensor:
@@ -90,10 +129,10 @@ def _over_arguments(function: Function) -> Function:
     _, compute, gives_flag, unknown = function
     assert unknown
     return Function(
-        range(2, 100),
-        lambda *values: compute(_stacked(*values)),
-        gives_flag,
-        lambda *values: unknown(_stacked(*values)),
+        arguments=range(2, 100),
+        compute=lambda *values: compute(_stacked(*values)),
+        gives_flag=gives_flag,
+        unknown=lambda *values: unknown(_stacked(*values)),
     )
 
 
@@ -101,7 +140,10 @@ def any_nan(*values: Tensor) -> Tensor:
     return _stacked(*values).isnan().any(-1)
 
 
-ONE, TWO, THREE = (range(count, count + 1) for count in (1, 2, 3))
+# Numbers of arguments.
+ONE = range(1, 2)
+TWO = range(2, 3)
+THREE = range(3, 4)
 _PLAIN = (
     "abs relu square sqrt exp expm1 log log1p log2 log10 floor ceil "
     "sigmoid sin cos tan asin acos atan sinh cosh tanh"
@@ -115,7 +157,7 @@ FUNCTIONS = {
     "degrees": Function(ONE, torch.rad2deg),
     "hypot": Function(TWO, elementwise(torch.hypot)),
     "pow": Function(TWO, elementwise(torch.pow)),
-    "present": Function(ONE, lambda value: ~value.isnan().reshape(len(value), -1).any(1), True),
+    "present": Function(ONE, _present, gives_flag=True),
     "wrap": Function(ONE, lambda angle: (angle + math.pi) % math.tau - math.pi),
     "atan2": Function(TWO, elementwise(torch.atan2)),
     "clip": Function(THREE, elementwise(torch.clamp)),
@@ -124,7 +166,7 @@ FUNCTIONS = {
     "norm": Function(range(1, 100), _norm),
     "sum": Function(ONE, _along_vector(torch.sum)),
     "mean": Function(ONE, _along_vector(torch.mean)),
-    "dot": Function(TWO, lambda a, b: _along_vector(torch.sum)(torch.mul(*aligned(a, b)))),
+    "dot": Function(TWO, _dot),
     "where": Function(
         THREE,
         elementwise(lambda test, yes, no: torch.where(truth(test), yes, no)),
@@ -132,19 +174,22 @@ FUNCTIONS = {
     ),
     "any": Function(
         ONE,
-        lambda v: _along_vector(torch.any)(truth(v)),
+        lambda value: _along_vector(torch.any)(truth(value)),
         gives_flag=True,
-        unknown=lambda v: v.isnan().any(-1) & ~truth(v).any(-1),
+        unknown=lambda value: value.isnan().any(-1) & ~truth(value).any(-1),
     ),
     "all": Function(
         ONE,
-        lambda v: _along_vector(torch.all)(truth(v)),
+        lambda value: _along_vector(torch.all)(truth(value)),
         gives_flag=True,
-        unknown=lambda v: v.isnan().any(-1) & (v != 0).all(-1),
+        unknown=lambda value: value.isnan().any(-1) & (value != 0).all(-1),
     ),
 }
 NUMPY_NAMES = {
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")},
+    "arcsin": "asin",
+    "arccos": "acos",
+    "arctan": "atan",
+    "arctan2": "atan2",
     "minimum": "min",
     "maximum": "max",
     "power": "pow",
