@@ -30,9 +30,14 @@ Count = Annotated[int, Field(ge=1)]
 
 
 def per_episode(least: float, most: float) -> PlainValidator:
-    """Return a validator for a key that takes one value, or [low, high] to draw one per episode.
+    """Annotates a key that takes one value, or [low, high] to draw one for each episode.
 
-    The values must be whole numbers if `least` is an int.
+    Args:
+        least: The lowest value allowed. If it is an int, the values must be whole numbers.
+        most: The highest value allowed.
+
+    Returns:
+        A validator, for the field's `Annotated` type.
     """
     kinds = (int,) if isinstance(least, int) else (int, float)
 
