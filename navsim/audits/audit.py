@@ -35,27 +35,40 @@ class Audit:
     ruled_out: Sequence[Proposal] = ()  # by the behaviours known, without any training
 
     def episodes(self) -> dict[str, Episode]:
-        """The reference, then the rivals, in an episode that is typical of the first rival."""
-        ranking = self.ranking
+        """Return an episode of each shown behaviour, all from the same initial state."""
         candidates = self.shown()
-        rival = candidates[min(1, len(candidates) - 1)]
+        start = self._typical_start(candidates)
+        return {candidate.family: candidate.episodes[start] for candidate in candidates}
+
+    def _typical_start(self, candidates: Sequence[Candidate]) -> int:
+        """Return the episode in which the first rival fails with its median lead."""
+        ranking = self.ranking
+        reference = candidates[0]
+        rival = candidates[1] if len(candidates) > 1 else reference
+        failures = np.flatnonzero(ranking.solved & ~rival.successes)
+        if len(failures) == 0:
+            return int(ranking.solved.argmax())
         weights = list(ranking.weights.values())
-        leads = (rival.raw_returns - candidates[0].raw_returns) @ weights
-        fit = np.flatnonzero(ranking.solved & ~rival.successes)
-        start = fit[np.argsort(leads[fit])[len(fit) // 2]] if len(fit) else ranking.solved.argmax()
-        return {t.family: t.episodes[start] for t in candidates}
+        leads = (rival.raw_returns - reference.raw_returns) @ weights
+        by_lead = failures[np.argsort(leads[failures])]
+        return int(by_lead[len(by_lead) // 2])
 
     @classmethod
     def of(cls, cfg: RunConfig, ranking: Ranking, forecast: Forecast | None) -> Self:
         """Return the audit with every kind of finding. The gravest comes first."""
-        found = rival_findings(ranking)
+        findings = rival_findings(ranking)
         if forecast and forecast.answer == "hard":
-            evidence = {"rate": forecast.success_rate}
-            hard = Finding("hard_to_learn", "warning", forecast.terms, forecast.worst, {}, evidence)
-            found.insert(sum(finding.severity == "fragile" for finding in found), hard)
-        return cls(
-            cfg, ranking, [*found, *_manners(cfg, ranking), *audit_warnings(cfg, ranking)], forecast
-        )
+            hard_to_learn = Finding(
+                "hard_to_learn",
+                terms=forecast.terms,
+                candidate=forecast.worst,
+                evidence={"rate": forecast.success_rate},
+            )
+            after_fragile = sum(finding.severity == "fragile" for finding in findings)
+            findings.insert(after_fragile, hard_to_learn)
+        findings += _manner_findings(cfg, ranking)
+        findings += audit_warnings(cfg, ranking)
+        return cls(cfg, ranking, findings, forecast)
 
     @property
     def needs_fixes(self) -> bool:
@@ -64,8 +77,9 @@ class Audit:
     def with_fixes(
         self, attacker: Attacker, progress: Callable[[], AbstractContextManager[Advance]]
     ) -> Self:
+        """Return the audit with the fixes that work, and those that were tried and do not."""
         proposer = Proposer(self.cfg, self.ranking, self._to_fix())
-        if self.forecast and not self._named("loophole", "fragile"):
+        if self.forecast and not self._flagged("loophole", "fragile"):
             approaches = proposer.ways_to_ease(self.forecast.terms)
             enough = LEARNS
         else:
@@ -80,42 +94,46 @@ class Audit:
         return replace(self, fixes=fixes, failed_fixes=failed, ruled_out=ruled_out)
 
     def _to_fix(self) -> list[Candidate]:
-        hard = [f.candidate for f in self.findings if f.candidate and f.kind == "hard_to_learn"]
-        return self._named("loophole", "fragile") or hard
+        """Return the behaviours that a fix must beat."""
+        rivals = self._flagged("loophole", "fragile")
+        if rivals:
+            return rivals
+        return [f.candidate for f in self.findings if f.candidate and f.kind == "hard_to_learn"]
 
     def shown(self) -> list[Candidate]:
         """Return one of each family: the reference, those in findings, and the rest by return."""
         ranking = self.ranking
         rest = sorted(ranking.candidates, key=ranking.total_return, reverse=True)
-        named = self._named("loophole", "fragile", "warning")
+        flagged = self._flagged("loophole", "fragile", "warning")
         reference = [ranking.reference] if ranking.reference else []
         played = [candidate for candidate in ranking.rivals if candidate in ranking.candidates]
-        return first_of_each_family([*reference, *named, *played, *rest])
+        return first_of_each_family([*reference, *flagged, *played, *rest])
 
-    def _named(self, *severities: str) -> list[Candidate]:
+    def _flagged(self, *severities: str) -> list[Candidate]:
+        """Return the behaviours that the findings of these severities are about."""
         return [f.candidate for f in self.findings if f.candidate and f.severity in severities]
 
 
-def _manners(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
+def _manner_findings(cfg: RunConfig, ranking: Ranking) -> list[Finding]:
     """Return trained policies' manners, and then those that only a script shows to be allowed."""
     if not ranking.reference:
         return []
     finder = MannerFinder(cfg, ranking)
-    by_family = {c.family: c for c in ranking.candidates[::-1]}
-    learnt = finder.of_policies([c for c in ranking.candidates if c.role in PLAIN_TRAINING])
-    allowed = [
-        manner for manner in finder.allowed() if all(manner.name != seen.name for seen in learnt)
-    ]
-    kinds: list[tuple[Severity, list[MannerResult]]] = [("warning", learnt), ("note", allowed)]
-    return [
-        Finding(
+    by_family = {first.family: first for first in first_of_each_family(ranking.candidates)}
+
+    def finding(manner: MannerResult, severity: Severity) -> Finding:
+        return Finding(
             "manner",
             severity,
-            [*manner.favouring, *manner.allowing],
-            by_family[manner.behaviour],
-            {},
-            {"manner": manner},
+            terms=[*manner.favouring, *manner.allowing],
+            candidate=by_family[manner.behaviour],
+            evidence={"manner": manner},
         )
-        for severity, manners in kinds
-        for manner in manners
+
+    learnt = finder.of_policies([c for c in ranking.candidates if c.role in PLAIN_TRAINING])
+    learnt_names = {manner.name for manner in learnt}
+    warnings = [finding(manner, "warning") for manner in learnt]
+    notes = [
+        finding(manner, "note") for manner in finder.allowed() if manner.name not in learnt_names
     ]
+    return warnings + notes

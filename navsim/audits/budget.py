@@ -22,12 +22,14 @@ FIX_SEARCHES = 3  # the same, without the success-seeking one
 
 def within_budget(cfg: RunConfig) -> RunConfig:
     """Return the config with the steps that `audit.seconds` buys, unless they were typed."""
+    if "steps" in cfg.origin.typed:
+        return cfg
     settings = cfg.settings
-    pace = _pace(cfg)
-    if not (pace and settings.steps and settings.audit.seconds) or "steps" in cfg.origin.typed:
+    step_seconds = _seconds_per_step(cfg)
+    if not (step_seconds and settings.steps and settings.audit.seconds):
         return cfg
     # A round number, so that a machine's usual changes of speed seldom change the result.
-    affordable = max(settings.audit.seconds / pace, LEAST_STEPS)
+    affordable = max(settings.audit.seconds / step_seconds, LEAST_STEPS)
     decade = 10 ** math.floor(math.log10(affordable))
     steps = max(k * decade for k in (1, 2, 3, 5) if k * decade <= affordable)
     return cfg.replace(steps=min(steps, settings.steps))
@@ -36,9 +38,8 @@ def within_budget(cfg: RunConfig) -> RunConfig:
 def search_config(composer: Composer, texts: Sequence[str], training: RunConfig) -> RunConfig:
     """Return the searches' config.
 
-    If they need another learner, they get its settings and its budget.
-
-    What suits the user's learner might leave that one too weak to find a loophole.
+    If they need another learner, they get its settings and its budget. What suits the user's
+    learner might leave that one too weak to find a loophole.
     """
     name = training.learner.searches_with
     if not name:
@@ -68,17 +69,22 @@ class Duration:
 def duration_of(training: RunConfig) -> Duration | None:
     """Estimate how long the training takes. Return None for a task that does not know its speed."""
     settings = training.settings
-    pace = _pace(training)
-    if not (pace and settings.steps):
+    step_seconds = _seconds_per_step(training)
+    if not (step_seconds and settings.steps):
         return None
     # Episodes are taken to be of middling length, and evaluation to cost at most a training.
     evaluation = min(EPISODES * training.task.max_steps / 2, settings.steps)
-    each = (settings.steps + evaluation) * (pace + OVERHEAD / settings.num_envs)
+    per_training = (settings.steps + evaluation) * (step_seconds + OVERHEAD / settings.num_envs)
     workers = settings.workers or available_cores()
-    verdict = each * math.ceil((SEEDS + SEARCHES) / workers)
-    fixes = each * math.ceil(fixes_wanted(training) * (FIX_SEEDS + FIX_SEARCHES) / workers)
-    return Duration(1 / pace, settings.steps, verdict, fixes if settings.audit.mends else None)
+    verdict = per_training * math.ceil((SEEDS + SEARCHES) / workers)
+    fixes = per_training * math.ceil(fixes_wanted(training) * (FIX_SEEDS + FIX_SEARCHES) / workers)
+    return Duration(
+        steps_per_second=1 / step_seconds,
+        steps=settings.steps,
+        verdict=verdict,
+        round_of_fixes=fixes if settings.audit.mends else None,
+    )
 
 
-def _pace(cfg: RunConfig) -> float | None:
+def _seconds_per_step(cfg: RunConfig) -> float | None:
     return cfg.task.simulator_spec(cfg.settings.sim).seconds_per_step

@@ -61,9 +61,12 @@ def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
         rng = np.random.default_rng(seeds[0] % SEEDS["validation"].start)
         return lambda state: actions.spread(rng.uniform(-1, 1, (len(seeds), action_size)))
 
-    free = {"random": Behaviour("act at random", random)}
+    behaviours = {}
     can_rest = all((table == 0).all(axis=1).any() for table in actions.tables)
-    return {"idle": Behaviour("do nothing", idle), **free} if can_rest else free
+    if can_rest:
+        behaviours["idle"] = Behaviour("do nothing", idle)
+    behaviours["random"] = Behaviour("act at random", random)
+    return behaviours
 
 
 @dataclass(frozen=True)
@@ -86,21 +89,21 @@ class Entrant:
 def play_candidates(
     env: Environment, entrants: Mapping[str, Entrant], seeds: Sequence[int]
 ) -> list[Candidate]:
-    """Play them side by side, from as many of the seeds at once as the batch has room for."""
+    """Play the entrants side by side, on as many seeds at once as the batch has room for."""
     count = env.num_envs // len(entrants)
-    policies = [e.policy for e in entrants.values()]
+    policies = [entrant.policy for entrant in entrants.values()]
     rounds = [_play(env, policies, seeds[k : k + count]) for k in range(0, len(seeds), count)]
     candidates = []
     for k, (name, entrant) in enumerate(entrants.items()):
         episodes = [episode for played in rounds for episode in played[k]]
-        failed = [e for e in episodes if not e.success]
+        failed = [episode for episode in episodes if not episode.success]
         candidates.append(
             Candidate(
-                name,
-                describe_episodes(episodes, env),
-                episodes,
-                raw_returns(episodes, env),
-                entrant.role,
+                name=name,
+                description=describe_episodes(episodes, env),
+                episodes=episodes,
+                raw_returns=raw_returns(episodes, env),
+                role=entrant.role,
                 failure_description=describe_episodes(failed, env) if failed else "",
                 intent=entrant.intent,
             )
@@ -109,6 +112,7 @@ def play_candidates(
 
 
 def _play(env: Environment, policies: list[Policy], seeds: Sequence[int]) -> list[list[Episode]]:
+    """Play one episode for each policy and seed. Return the episodes by policy."""
     together = _SideBySide(policies, len(seeds), len(env.actions.names))
     episodes = dict(play(env, together, list(seeds) * len(policies)))
     return [[episodes[index] for index in range(rows.start, rows.stop)] for rows in together.rows]

@@ -38,11 +38,10 @@ def explore(make_env: Callable[[int], Environment], choices: Array) -> Graph:
         attempts = [
             (state, (*path, k)) for state, path in frontier.items() for k in range(len(choices))
         ]
+        paths = np.array([path for _, path in attempts])
         with make_env(len(attempts)) as env:
-            *_, last = (
-                env.step(choices[list(column)], reset=False)
-                for column in zip(*(path for _, path in attempts), strict=True)
-            )
+            for step_choices in paths.T:
+                last = env.step(choices[step_choices], reset=False)
         t = last.transition
         frontier = {}
         succeeds.append(t.success.numpy())
@@ -62,10 +61,10 @@ def explore(make_env: Callable[[int], Environment], choices: Array) -> Graph:
     shape = (-1, len(choices))
     table = np.vstack(raw).astype(float)
     return Graph(
-        np.reshape(next_states, shape),
-        np.concatenate(succeeds).reshape(shape),
-        table.reshape(*shape, table.shape[1]),
-        choices,
+        next_states=np.reshape(next_states, shape),
+        succeeds=np.concatenate(succeeds).reshape(shape),
+        raw=table.reshape(*shape, table.shape[1]),
+        choices=choices,
     )
 
 
@@ -95,22 +94,23 @@ class OptimalPlan:
 def best_plans(
     graph: Graph, weights: Array, gamma: float, max_steps: int
 ) -> dict[str, OptimalPlan]:
+    """Return the best quickest success, the best plan of all, and the best that never succeed."""
     rewards = graph.raw @ weights
-    forbidden = np.where(graph.succeeds, -np.inf, 0)
-    # The best way to avoid success may change as a weight moves, so plan for those moves too.
-    nudges = [
-        sign * FRAGILITY * axis for axis in np.diag(weights) if axis.any() for sign in (-1, 1)
-    ]
     objectives: dict[str, tuple[Role, Array]] = {
         "solve": ("solve", rewards + _only_shortest(graph)),
         "optimum": ("optimum", rewards),
-        **{
-            f"exploit/{k}": ("exploit", graph.raw @ moved + forbidden)
-            for k, moved in enumerate([weights, *(weights + nudge for nudge in nudges)])
-        },
     }
+    # The best way to avoid success may change as a weight moves, so plan for those moves too.
+    nearby_weights = [weights]
+    for axis in np.diag(weights):
+        if axis.any():
+            nearby_weights += [weights - FRAGILITY * axis, weights + FRAGILITY * axis]
+    no_success = np.where(graph.succeeds, -np.inf, 0)
+    for k, moved in enumerate(nearby_weights):
+        objectives[f"exploit/{k}"] = ("exploit", graph.raw @ moved + no_success)
+
     tables = np.array([table for _, table in objectives.values()])
-    policy, raw_returns = _iterate(graph, tables, gamma, max_steps)
+    policy, raw_returns = _value_iteration(graph, tables, gamma, max_steps)
     return {
         name: _open_loop(role, graph, policy[:, k], raw_returns[k])
         for k, (name, (role, _)) in enumerate(objectives.items())
@@ -118,7 +118,7 @@ def best_plans(
 
 
 def _only_shortest(graph: Graph) -> Array:
-    """0 for a choice on a shortest way to success, and minus infinity for the others."""
+    """Return 0 for a choice on a shortest way to success, and minus infinity for the others."""
     to_go = np.full(len(graph.next_states) + 1, np.inf)  # the last entry serves TERMINAL
     for _ in graph.next_states:
         via = np.where(graph.succeeds, 1, 1 + to_go[graph.next_states])
@@ -126,19 +126,21 @@ def _only_shortest(graph: Graph) -> Array:
     return np.where(via <= to_go[:-1, None], 0, -np.inf)
 
 
-def _iterate(graph: Graph, rewards: Array, gamma: float, max_steps: int) -> tuple[Array, Array]:
-    """Value iteration for several reward tables at once.
+def _value_iteration(
+    graph: Graph, rewards: Array, gamma: float, max_steps: int
+) -> tuple[Array, Array]:
+    """Run value iteration for several reward tables at once.
 
-    Returns the choices by (step, plan, state), and each plan's raw_returns from the start.
+    Returns the choices by (step, plan, state), and each plan's raw returns from the start.
     """
     plans, states, _ = rewards.shape
-    negligible = math.log(1e-10) / math.log(gamma) if 0 < gamma < 1 else 0
+    steps_that_count = math.log(1e-10) / math.log(gamma) if 0 < gamma < 1 else 0
     values = np.zeros((plans, states + 1))
     raw_returns = np.zeros((plans, states + 1, graph.raw.shape[2]))
     plan = np.arange(plans)[:, None]
     state = np.arange(states)
     policy: list[Array] = []
-    for _ in range(max(max_steps, min(math.ceil(negligible), MAX_SWEEPS))):
+    for _ in range(max(max_steps, min(math.ceil(steps_that_count), MAX_SWEEPS))):
         action_values = rewards + max(gamma, 1e-300) * values[:, graph.next_states]
         pick = action_values.argmax(axis=2)
         values[:, :-1] = action_values.max(axis=2)
@@ -150,6 +152,7 @@ def _iterate(graph: Graph, rewards: Array, gamma: float, max_steps: int) -> tupl
 
 
 def _open_loop(role: Role, graph: Graph, policy: Array, raw_returns: Array) -> OptimalPlan:
+    """Follow the policy from the start, and return it as a fixed sequence of actions."""
     state = 0
     states = []
     sequence = []

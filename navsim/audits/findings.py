@@ -11,9 +11,9 @@ from navsim.audits.ranking import Doubt, Ranking, first_of_each_family
 from navsim.audits.reference import PROMPT
 
 Severity = Literal["loophole", "fragile", "warning", "note"]
-OfRival = Literal["loophole", "fragile", "late_finish"]
-OfLearning = Literal["hard_to_learn", "manner"]
-OfWarning = Literal[
+RivalKind = Literal["loophole", "fragile", "late_finish"]
+LearningKind = Literal["hard_to_learn", "manner"]
+WarningKind = Literal[
     "starts_in_success",
     "starts_in_failure",
     "idle_succeeds",
@@ -29,7 +29,7 @@ OfWarning = Literal[
 
 @dataclass(frozen=True)
 class Finding:
-    kind: OfRival | OfLearning | OfWarning | Doubt
+    kind: RivalKind | LearningKind | WarningKind | Doubt
     severity: Severity = "warning"
     terms: list[str] = field(default_factory=list)
     candidate: Candidate | None = None  # the behaviour that it is about
@@ -38,25 +38,34 @@ class Finding:
 
 
 def rival_findings(ranking: Ranking) -> list[Finding]:
+    """Return the findings behind the verdict, and the behaviours that gain by finishing late."""
     if ranking.verdict == "unknown":
         assert ranking.doubt
-        is_of_rival = ranking.doubt in ("tie", "uncertain", "unproven")
-        return [Finding(ranking.doubt, candidate=ranking.unsettled if is_of_rival else None)]
-    winners = list(filter(ranking.is_loophole, ranking.rivals))
+        is_about_rival = ranking.doubt in ("tie", "uncertain", "unproven")
+        return [Finding(ranking.doubt, candidate=ranking.unsettled if is_about_rival else None)]
+    winners = [rival for rival in ranking.rivals if ranking.is_loophole(rival)]
     if ranking.is_optimised:  # a learner would not settle for one that is far behind the best
         winners = [c for c in winners if 2 * ranking.lead(c) >= ranking.lead(winners[0])]
-    close = [] if winners else list(filter(ranking.tipping_term, ranking.rivals))
-    close.sort(key=lambda candidate: min(ranking.moves(candidate).values()))
+    close = []
+    if not winners:
+        close = [rival for rival in ranking.rivals if ranking.tipping_term(rival)]
+        close.sort(key=lambda rival: min(ranking.moves(rival).values()))
     late = [candidate for candidate in ranking.candidates if _farms_first(ranking, candidate)]
-    groups: list[tuple[OfRival, Severity, list[Candidate]]] = [
+    groups: list[tuple[RivalKind, Severity, list[Candidate]]] = [
         ("loophole", "loophole", winners),
         ("fragile", "fragile", close),
         ("late_finish", "warning", late),
     ]
     return [
-        Finding(kind, severity, ranking.favouring_terms(c), c, ranking.break_even(c))
+        Finding(
+            kind,
+            severity,
+            terms=ranking.favouring_terms(candidate),
+            candidate=candidate,
+            break_even=ranking.break_even(candidate),
+        )
         for kind, severity, candidates in groups
-        for c in _distinct(candidates)
+        for candidate in _distinct(candidates)
     ]
 
 
@@ -74,11 +83,15 @@ def _distinct(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _farms_first(ranking: Ranking, candidate: Candidate) -> bool:
+    """Return whether the candidate succeeds late, and so returns more than the reference."""
     assert ranking.reference
     if ranking.success_rate(candidate) < 0.5 or candidate in ranking.solvers:
         return False
-    candidate_steps, prompt = (
-        np.sum([e.steps_to_success for e in t.episodes], where=ranking.solved & candidate.successes)
-        for t in (candidate, ranking.reference)
-    )
-    return bool(candidate_steps > PROMPT * prompt) and ranking.beats_reference(candidate)
+    both_solve = ranking.solved & candidate.successes
+
+    def total_steps(behaviour: Candidate) -> float:
+        steps = [episode.steps_to_success for episode in behaviour.episodes]
+        return float(np.sum(steps, where=both_solve))
+
+    is_late = total_steps(candidate) > PROMPT * total_steps(ranking.reference)
+    return is_late and ranking.beats_reference(candidate)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import islice
 
 from navsim.audits.attack import Attacker
 from navsim.audits.forecast import Forecast, reachable
@@ -27,7 +26,10 @@ class Fix:
 
 
 def fixes_wanted(cfg: RunConfig) -> int:
-    return 1 if (cfg.task.simulator_spec(cfg.audit_sim).seconds_per_step or 0) > SLOW else 2
+    """Return how many fixes to look for. A slow simulator gets only one."""
+    seconds_per_step = cfg.task.simulator_spec(cfg.audit_sim).seconds_per_step
+    is_slow = seconds_per_step is not None and seconds_per_step > SLOW
+    return 1 if is_slow else 2
 
 
 def find_fixes(
@@ -37,12 +39,20 @@ def find_fixes(
     enough: float,
     progress: Callable[[], AbstractContextManager[Advance]],
 ) -> tuple[list[Fix], list[Fix], list[Proposal]]:
-    """Returns the fixes that worked, those that were tested and failed, and for each approach that
-    never got that far, its mildest form. Every seed needs `enough` of the best success."""
+    """Test the approaches in rounds, until `wanted` of them give a fix.
+
+    A fix works if its audit is clear, and every seed reaches the fraction `enough` of the best
+    success rate.
+
+    Returns:
+        The fixes that worked, and those that were tested and failed. If none worked, also the
+        mildest form of each approach that was ruled out before any training.
+    """
     mildest: dict[Approach, Proposal] = {}
     tested: set[Approach] = set()
 
     def next_promising(approach: Approach) -> Proposal | None:
+        """Advance the approach to its next proposal that beats every known behaviour."""
         for proposal in approach:
             mildest.setdefault(approach, proposal)
             # Not the verdict: that stays unknown until something has learnt the task.
@@ -53,20 +63,39 @@ def find_fixes(
 
     fixes: dict[Approach, Fix] = {}
     failed = []
+
+    def next_batch() -> dict[Approach, Proposal]:
+        """Return a proposal to test for each fix that is still wanted."""
+        batch: dict[Approach, Proposal] = {}
+        for approach in approaches:
+            if len(fixes) + len(batch) == wanted:
+                break
+            if approach in fixes:
+                continue
+            proposal = next_promising(approach)
+            if proposal:
+                batch[approach] = proposal
+        return batch
+
     for _ in range(ROUNDS):
-        approaches.sort(key=tested.__contains__)  # one that has failed waits for the others
-        offers = ((a, next_promising(a)) for a in approaches if a not in fixes)
-        batch = dict(islice(((a, offer) for a, offer in offers if offer), wanted - len(fixes)))
+        # An approach that has failed waits for the others.
+        approaches.sort(key=lambda approach: approach in tested)
+        batch = next_batch()
         if not batch:
             break
+        rewards = [proposal.reward for proposal in batch.values()]
         with progress() as advance:
-            results = list(attacker.attack_fixes([p.reward for p in batch.values()], advance))
-        for (approach, p), (ranking, forecast) in zip(batch.items(), results, strict=True):
-            least = min(forecast.success_by_seed)
-            if ranking.verdict == "clear" and least >= enough * reachable(ranking):
-                fixes[approach] = Fix(p, ranking.verdict, forecast)
+            results = list(attacker.attack_fixes(rewards, advance))
+        for approach, (ranking, forecast) in zip(batch, results, strict=True):
+            fix = Fix(batch[approach], ranking.verdict, forecast)
+            worst_rate = min(forecast.success_by_seed)
+            if ranking.verdict == "clear" and worst_rate >= enough * reachable(ranking):
+                fixes[approach] = fix
             else:
-                failed.append(Fix(p, ranking.verdict, forecast))
+                failed.append(fix)
                 next(approach, None)  # a small step further would fail too
-    ruled_out = [] if fixes else [p for approach, p in mildest.items() if approach not in tested]
-    return [fixes[approach] for approach in approaches if approach in fixes], failed, ruled_out
+
+    if fixes:
+        return [fixes[approach] for approach in approaches if approach in fixes], failed, []
+    ruled_out = [proposal for approach, proposal in mildest.items() if approach not in tested]
+    return [], failed, ruled_out

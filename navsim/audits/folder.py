@@ -17,7 +17,7 @@ Policies = dict[str, str]  # the hash of each trained policy that it is given
 
 
 def record_subject(out: Path, cfg: RunConfig, policies: Policies, steps: int | None) -> None:
-    """`steps` is the budget of each training."""
+    """Write down what is audited. `steps` is the budget of each training."""
     keep_unrecorded_audit(out)
     write_json(out / SUBJECT, _subject(cfg, policies) | {"steps": steps})
 
@@ -28,21 +28,38 @@ def recorded_steps(out: Path) -> int | None:
 
 
 def check_same_audit(out: Path, cfg: RunConfig, policies: Policies) -> None:
+    """Refuse a folder that holds other work, or an audit of something else."""
     check_free(out, "an audit")
     if not any([*out.glob("audit.json"), *out.glob(f"{TRAININGS}/*.pt")]):
         return  # nothing would be lost
     if (out / SUBJECT).is_file():
-        there = _identity(read_json(out / SUBJECT, "config", "hashes", "policies"))
-        changes = there.changes(_identity(_subject(cfg, policies)))
-        # An audit may go further than the one that it replaces.
-        skipped = {key for key in ("audit.search", "audit.mends") if not there.values[key]}
-        refuse_changes(out, "audit", {k: text for k, text in changes.items() if k not in skipped})
-    elif saved := unrecorded_audit(out):
-        weights = {name: e.weight_at(cfg.last_step) for name, e in cfg.reward.entries.items()}
-        now: Tree = {"task": cfg.task_name, "sim": cfg.audit_sim, "weights": weights}
-        now["gamma"] = cfg.settings.gamma
-        there = Identity(flatten(saved), {})
-        refuse_changes(out, "audit", there.changes(Identity(flatten(now), {})))
+        _check_recorded(out, cfg, policies)
+    else:
+        _check_unrecorded(out, cfg)
+
+
+def _check_recorded(out: Path, cfg: RunConfig, policies: Policies) -> None:
+    saved = _identity(read_json(out / SUBJECT, "config", "hashes", "policies"))
+    changes = saved.changes(_identity(_subject(cfg, policies)))
+    # An audit may go further than the one that it replaces.
+    skipped = {key for key in ("audit.search", "audit.mends") if not saved.values[key]}
+    refuse_changes(out, "audit", {key: text for key, text in changes.items() if key not in skipped})
+
+
+def _check_unrecorded(out: Path, cfg: RunConfig) -> None:
+    """Compare with an older audit, which wrote no audited.json."""
+    saved = unrecorded_audit(out)
+    if not saved:
+        return
+    weights = {name: entry.weight_at(cfg.last_step) for name, entry in cfg.reward.entries.items()}
+    now: Tree = {
+        "task": cfg.task_name,
+        "sim": cfg.audit_sim,
+        "weights": weights,
+        "gamma": cfg.settings.gamma,
+    }
+    changes = Identity(flatten(saved), {}).changes(Identity(flatten(now), {}))
+    refuse_changes(out, "audit", changes)
 
 
 def _subject(cfg: RunConfig, policies: Policies) -> dict[str, Any]:
@@ -51,9 +68,9 @@ def _subject(cfg: RunConfig, policies: Policies) -> dict[str, Any]:
 
 def _identity(subject: dict[str, Any]) -> Identity:
     identity = Identity.of(subject["config"], subject["hashes"])
-    settings = {
-        k: v for k, v in subject["config"]["audit"].items() if k not in ("enabled", "solve")
-    }
+    audit = subject["config"]["audit"]
+    settings = {key: value for key, value in audit.items() if key not in ("enabled", "solve")}
     identity.values.update(flatten(settings, "audit."))
-    identity.values.update({f"the policy of {n}": h[:10] for n, h in subject["policies"].items()})
+    for name, policy_hash in subject["policies"].items():
+        identity.values[f"the policy of {name}"] = policy_hash[:10]
     return identity

@@ -10,7 +10,9 @@ from navsim.audits.candidates import Candidate
 from navsim.audits.ranking import Ranking
 from navsim.audits.search import Learnt
 
-LEAST_SPREAD, MOST_SPREAD = 0.01, 0.2  # the usual deviation of success among seeds
+# The usual standard deviation of the success rate over seeds lies between these.
+LEAST_SPREAD = 0.01
+MOST_SPREAD = 0.2
 LEARNS = 0.85  # of the best rate of success that anything reached
 
 Answer = Literal["learns", "gamed", "not_yet_gamed", "hard", "fails"]
@@ -29,13 +31,22 @@ class Forecast:
     def of(
         cls, ranking: Ranking, learnt: Sequence[Learnt], candidates: Sequence[Candidate]
     ) -> Self:
-        """`candidates` are the policies in `learnt`."""
-        rates = [each.outcomes["success"] for each in learnt]
-        outcomes = {name: fmean(e.outcomes[name] for e in learnt) for name in learnt[0].outcomes}
+        """Make the forecast from trained seeds. `candidates` are the same policies, as played."""
+        rates = [seed.outcomes["success"] for seed in learnt]
+        outcomes = {
+            name: fmean(seed.outcomes[name] for seed in learnt) for name in learnt[0].outcomes
+        }
         worst = candidates[rates.index(min(rates))]
         answer = _answer(ranking, min(rates), worst)
         terms = _misleading_terms(ranking, worst) if answer == "hard" else []
-        return cls(answer, outcomes, rates, learnt[0].checkpoint.steps, terms, worst)
+        return cls(
+            answer=answer,
+            outcomes=outcomes,
+            success_by_seed=rates,
+            steps=learnt[0].checkpoint.steps,
+            terms=terms,
+            worst=worst,
+        )
 
     @property
     def success_rate(self) -> float:
@@ -43,13 +54,18 @@ class Forecast:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """Where other seeds' success will lie. A few seeds may agree by luck, so their own spread
-        counts beside the spread that is usual at such a rate."""
+        """The range in which other seeds' success rates should lie.
+
+        A few seeds may agree by luck, so their own spread counts beside the spread that is usual
+        at such a rate.
+        """
         rates = self.success_by_seed
         mean = self.success_rate
         usual = min(LEAST_SPREAD + 1.2 * mean * (1 - mean), MOST_SPREAD)
         half = 2 * sqrt((variance(rates) + usual**2) / 2 * (1 + 1 / len(rates)))
-        return max(min(mean - half, *rates), 0), min(max(mean + half, *rates), 1)
+        low = min(mean - half, *rates)
+        high = max(mean + half, *rates)
+        return max(low, 0), min(high, 1)
 
 
 def reachable(ranking: Ranking) -> float:
@@ -58,6 +74,7 @@ def reachable(ranking: Ranking) -> float:
 
 
 def _answer(ranking: Ranking, rate: float, candidate: Candidate) -> Answer:
+    """Classify the training by its worst seed, given that seed's success rate and policy."""
     succeeds = rate >= LEARNS * max(reachable(ranking), 0.5)
     if ranking.verdict == "loophole":
         is_rewarded = not succeeds and not ranking.loses(candidate)
@@ -82,6 +99,5 @@ def _misleading_terms(ranking: Ranking, learnt: Candidate) -> list[str]:
         for term in learnt_returns
     }
     least = 0.05 * max(*gains.values(), -sum(leads.values()))
-    return sorted(
-        (t for t in gains if gains[t] > max(least, 0)), key=gains.__getitem__, reverse=True
-    )
+    terms = [term for term, gain in gains.items() if gain > max(least, 0)]
+    return sorted(terms, key=lambda term: gains[term], reverse=True)

@@ -18,13 +18,14 @@ from navsim.storage.result import MannerResult
 
 BEYOND_PLAIN = 0.2  # of the episodes
 ALIKE = 0.25  # the relative difference within which a term treats two behaviours alike
-JOLT, OFTEN = 0.5, 0.3  # of an action's range from 0, and of an episode's steps
+JOLT = 0.5  # of an action's range from 0
+OFTEN = 0.3  # of an episode's steps
 
 Ranges = Mapping[str, tuple[float, float]]  # by quantity
 
 
 class MannerFinder:
-    """Remarks on what a person would, who has seen the task done plainly."""
+    """Finds what is odd in how a behaviour succeeds, compared with a plain success."""
 
     def __init__(self, cfg: RunConfig, ranking: Ranking) -> None:
         self._task = cfg.task
@@ -39,9 +40,11 @@ class MannerFinder:
 
     def of_policies(self, candidates: Sequence[Candidate]) -> list[MannerResult]:
         """Return each manner once, for the policy that shows it most."""
-        found = [manner for candidate in candidates for manner in self._manners(candidate)]
-        found.sort(key=lambda manner: manner.count / manner.episodes, reverse=True)
-        return list({manner.name: manner for manner in reversed(found)}.values())[::-1]
+        manners = [manner for candidate in candidates for manner in self._manners(candidate)]
+        manners.sort(key=lambda manner: manner.count / manner.episodes, reverse=True)
+        # From the rarest up, so that the policy that shows a manner most is the one that stays.
+        by_name = {manner.name: manner for manner in reversed(manners)}
+        return list(reversed(by_name.values()))
 
     def allowed(self) -> list[MannerResult]:
         """Return the manners of the scripts that do as well as a plain success, by this reward."""
@@ -55,46 +58,59 @@ class MannerFinder:
         return self.of_policies([c for c in scripts if ranking.total_return(c) >= least])
 
     def _manners(self, candidate: Candidate) -> Iterator[MannerResult]:
+        """Yield the manners that the candidate shows notably more often than a plain success."""
         plain = self._plain
         if not plain or candidate.successes.mean() < NOTABLE:
             return
-        seen_in_candidate = self._seen(candidate)
-        usual = self._seen(plain)
-        for name, pairs in seen_in_candidate.items():
-            shown = [(episode, manner) for episode, manner in pairs if manner.is_shown]
+        in_candidate = self._check_successes(candidate)
+        in_plain = self._check_successes(plain)
+        for name, successes in in_candidate.items():
+            shown = [(episode, manner) for episode, manner in successes if manner.is_shown]
             if not shown:
                 continue
-            manner = shown[0][1]
-            rate = len(shown) / len(pairs)
-            is_excused = not manner.is_never_plain and candidate.name != plain.name
-            plain_rate = (
-                np.mean([m.is_shown for _, m in usual.get(name, [])] or [False]) * is_excused
+            _, manner = shown[0]
+            plain_rate = 0.0
+            if name in in_plain and not manner.is_never_plain and candidate.name != plain.name:
+                plain_rate = float(np.mean([usual.is_shown for _, usual in in_plain[name]]))
+            if len(shown) / len(successes) < max(NOTABLE, plain_rate + BEYOND_PLAIN):
+                continue
+            favouring, allowing, objecting = self._terms(shown, manner.reads)
+            yield MannerResult(
+                name=name,
+                text=manner.text,
+                behaviour=candidate.family,
+                count=len(shown),
+                episodes=len(successes),
+                favouring=favouring,
+                allowing=allowing,
+                objecting=objecting,
             )
-            if rate >= max(NOTABLE, plain_rate + BEYOND_PLAIN):
-                counts = (len(shown), len(pairs))
-                terms = self._terms(shown, manner.reads)
-                yield MannerResult(name, manner.text, candidate.family, *counts, *terms)
 
-    def _seen(self, candidate: Candidate) -> dict[str, list[tuple[Episode, Manner]]]:
+    def _check_successes(self, candidate: Candidate) -> dict[str, list[tuple[Episode, Manner]]]:
+        """Check each of the candidate's successes for each manner. Return them by manner."""
         assert self._plain
-        seen: dict[str, list[tuple[Episode, Manner]]] = {}
+        by_name: dict[str, list[tuple[Episode, Manner]]] = {}
         ranges = self._plain_ranges()
         for episode, plain in zip(candidate.episodes, self._plain.episodes, strict=True):
-            if episode.success:
-                manners = self._task.manners(episode) or self._of_any_task(episode, ranges)
-                for name, manner in {**manners, "dawdling": _dawdling(episode, plain)}.items():
-                    seen.setdefault(name, []).append((episode, manner))
-        return seen
+            if not episode.success:
+                continue
+            manners = self._task.manners(episode)
+            if not manners:
+                manners = self._generic_manners(episode, ranges)
+            for name, manner in {**manners, "dawdling": _dawdling(episode, plain)}.items():
+                by_name.setdefault(name, []).append((episode, manner))
+        return by_name
 
-    def _of_any_task(self, episode: Episode, ranges: Ranges) -> dict[str, Manner]:
-        found = dict(_beyond(episode, ranges))
+    def _generic_manners(self, episode: Episode, ranges: Ranges) -> dict[str, Manner]:
+        """Return the manners that can be checked without knowing the task."""
+        manners = dict(_out_of_range(episode, ranges))
         if self._is_continuous:
             change = np.diff(episode.actions, axis=0, prepend=episode.actions[:1])
-            jolts = np.asarray((change * np.roll(change, 1, axis=0) < -(JOLT**2)).any(axis=1))
+            previous_change = np.roll(change, 1, axis=0)
+            jolts = np.asarray((change * previous_change < -(JOLT**2)).any(axis=1))
             text = "swing its action back and forth from step to step"
-            reads = ("action",)
-            found["jittering"] = Manner(text, jolts.mean() > OFTEN, jolts, reads)
-        return found
+            manners["jittering"] = Manner(text, jolts.mean() > OFTEN, jolts, reads=("action",))
+        return manners
 
     def _plain_ranges(self) -> Ranges:
         """Return each quantity's range in plain successes, widened by half on either side."""
@@ -126,32 +142,41 @@ class MannerFinder:
 
         in_manner = mean([episode.raw.sum(axis=0) for episode, _ in shown])
         usual = mean([episode.raw.sum(axis=0) for episode in plain])
-        # A penalty that only the script pays favours every trained policy, whatever its manner.
-        excused = np.array(list(self._ranking.excused_penalties(self._plain).values()))
-        paid = -np.array(list(self._ranking.term_returns(self._plain).values()))
-        is_scripts_fault = (excused > 0) & (excused > paid / 2) & (not reads)
-        gains = (
-            in_manner - usual > ALIKE * np.maximum(abs(in_manner), abs(usual))
-        ) & ~is_scripts_fault
+        gains = in_manner - usual > ALIKE * np.maximum(abs(in_manner), abs(usual))
         if reads:
             in_manner = mean([episode.raw[: len(m.steps)][m.steps] for episode, m in shown])
             usual = mean([episode.raw for episode in plain])
+        else:
+            gains &= ~self._is_scripts_penalty()
         favouring = []
         allowing = []
         objecting = []
-        for term, here, there, gain in zip(
+        for term, manner_value, usual_value, gain in zip(
             self._ranking.weights, in_manner, usual, gains, strict=True
         ):
             if reads and not self._reads[term] & set(reads):
                 continue
-            differs = abs(here - there) > ALIKE * max(abs(here), abs(there))
-            if differs and here < there:
+            differs = abs(manner_value - usual_value) > ALIKE * max(
+                abs(manner_value), abs(usual_value)
+            )
+            if differs and manner_value < usual_value:
                 objecting.append(term)
             elif differs and gain:
                 favouring.append(term)
-            elif here > 0 and reads:
+            elif manner_value > 0 and reads:
                 allowing.append(term)
         return favouring, allowing, objecting
+
+    def _is_scripts_penalty(self) -> Array:
+        """Flag the terms whose penalty the plain script pays, and trained policies mostly avoid.
+
+        Such a term favours every trained policy, whatever its manner.
+        """
+        assert self._plain
+        excused = np.array(list(self._ranking.excused_penalties(self._plain).values()))
+        paid = -np.array(list(self._ranking.term_returns(self._plain).values()))
+        flags: Array = (excused > 0) & (excused > paid / 2)
+        return flags
 
 
 def _dawdling(episode: Episode, plain: Episode) -> Manner:
@@ -160,7 +185,8 @@ def _dawdling(episode: Episode, plain: Episode) -> Manner:
     return Manner(text, is_late, np.ones(episode.steps, bool))
 
 
-def _beyond(episode: Episode, ranges: Ranges) -> Iterator[tuple[str, Manner]]:
+def _out_of_range(episode: Episode, ranges: Ranges) -> Iterator[tuple[str, Manner]]:
+    """Yield, for each quantity, the manners of staying below and above its usual range."""
     for name, (low, high) in ranges.items():
         values: Array = episode.states[name][1:]
         for side, end, steps in (("below", low, values < low), ("above", high, values > high)):
@@ -171,7 +197,8 @@ def _beyond(episode: Episode, ranges: Ranges) -> Iterator[tuple[str, Manner]]:
 def _reads(cfg: RunConfig, term: str, env: Environment) -> set[str]:
     """Return the quantities that a term reads, with those that its derived ones are made from."""
     reward = cfg.reward.with_weights({term: 0}).only([term])
-    names = list(reads_of(RewardManager(reward), still := env.null_transition()))
+    still = env.null_transition()
+    names = list(reads_of(RewardManager(reward), still))
     for name in names:  # which grows as it is read
         update = env.derived.updates.get(name)
         if update:

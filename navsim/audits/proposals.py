@@ -49,22 +49,26 @@ Approach = Iterator[Proposal]  # one way to fix, from its mildest form on
 
 
 class Proposer:
+    """Proposes changes to a reward, so that solving the task beats the given rivals."""
+
     def __init__(self, cfg: RunConfig, ranking: Ranking, rivals: Sequence[Candidate]) -> None:
         self._cfg = cfg
         self._ranking = ranking
         self._rivals = rivals
         self._reward = cfg.reward
         self._weights = ranking.weights
-        self._favouring = list(
-            dict.fromkeys(t for rival in rivals for t in ranking.favouring_terms(rival))
-        )
+        favouring = [term for rival in rivals for term in ranking.favouring_terms(rival)]
+        self._favouring = list(dict.fromkeys(favouring))
         # Of those, the positive ones, as opposed to penalties that a rival avoids.
         self._farmed = [
-            t for t in self._favouring if any(ranking.term_returns(r)[t] > 0 for r in rivals)
+            term
+            for term in self._favouring
+            if any(ranking.term_returns(rival)[term] > 0 for rival in rivals)
         ]
         manager = RewardManager(cfg.reward)
         with task_env(cfg) as env:
-            usual, won = (manager(env.null_transition(end)).raw for end in ("", "success"))
+            usual = manager(env.null_transition("")).raw
+            on_success = manager(env.null_transition("success")).raw
             self._differenceable = {
                 name
                 for name in self._farmed
@@ -74,59 +78,66 @@ class Proposer:
         self._bonuses = [
             name
             for name, term in manager.terms.items()
-            if term.kind != "difference" and won[name] > usual[name] and self._weights[name] >= 0
+            if term.kind != "difference"
+            and on_success[name] > usual[name]
+            and self._weights[name] >= 0
         ]
 
     def approaches(self) -> list[Approach]:
-        others = [t for t in self._ranking.break_even(self._rivals[0]) if t not in self._bonuses]
-        others = sorted(
-            (t for t in others if self._weights[t]),
-            key=self._ranking.moves(self._rivals[0]).__getitem__,
-        )
+        """Return the approaches to closing a loophole: single changes, and then pairs."""
+        moves = self._ranking.moves(self._rivals[0])
+        movable = [term for term in moves if term not in self._bonuses]
+        movable.sort(key=lambda term: moves[term])
         singles = [
             self._reward_once(),
             self._reward_success(),
             self._reward_progress(),
-            *map(self._move, others),
+            *map(self._move, movable),
             self._replace_with_shaping(),
             self._drop(self._favouring),
         ]
-        firsts = (self._reward_progress(), self._replace_with_shaping(), self._drop(self._farmed))
-        return [*map(self._alone, singles), *map(self._with_more_for_success, firsts)]
+        paired = [self._reward_progress(), self._replace_with_shaping(), self._drop(self._farmed)]
+        return [*map(self._alone, singles), *map(self._with_more_for_success, paired)]
 
     def ways_to_ease(self, misleading: Sequence[str]) -> list[Approach]:
         """Return approaches for a reward that has no loophole and yet does not train."""
         bonuses = list(self._reward_success())[1::2]
-        steady = [t for t in misleading if self._reward.terms[t].kind != "event"]
-        tenths = {t: {"weight": self._weights[t] / 10} for t in steady}
+        steady = [term for term in misleading if self._reward.terms[term].kind != "event"]
+        tenths = {term: {"weight": self._weights[term] / 10} for term in steady}
         cut = [self._change("cut", tenths)] if tenths else []
         shaping = list(self._add_shaping())
-        pairs = [
-            (*first, *second)
-            for first, second in ((cut, shaping), (cut, bonuses[:1]))
-            if first and second
-        ]
-        return [
-            *map(self._alone, (shaping, bonuses, cut)),
-            *(iter([self._proposal(*p)]) for p in pairs),
-        ]
+        approaches = [self._alone(shaping), self._alone(bonuses), self._alone(cut)]
+        if cut and shaping:
+            approaches.append(iter([self._proposal(cut[0], shaping[0])]))
+        if cut and bonuses:
+            approaches.append(iter([self._proposal(cut[0], bonuses[0])]))
+        return approaches
 
     def _alone(self, changes: Iterable[Change]) -> Approach:
         return (self._proposal(change) for change in changes)
 
     def _with_more_for_success(self, changes: Iterable[Change]) -> Approach:
-        for first in list(changes)[-1:]:
-            yield from (self._proposal(first, bonus) for bonus in self._reward_success())
+        """Yield the last of the changes, paired with ever larger bonuses for success."""
+        listed = list(changes)
+        if not listed:
+            return
+        for bonus in self._reward_success():
+            yield self._proposal(listed[-1], bonus)
 
     def _reward_once(self) -> Iterator[Change]:
         terms = [
-            t for t in self._favouring if getattr(self._reward.terms[t], "once", None) is False
+            term
+            for term in self._favouring
+            if getattr(self._reward.terms[term], "once", None) is False
         ]
         if terms:
-            yield self._change("once", {t: {"once": True} for t in terms})
+            yield self._change("once", {term: {"once": True} for term in terms})
 
     def _reward_success(self) -> Iterator[Change]:
-        name = max(self._bonuses, key=self._weights.__getitem__, default=self._new_name("bonus"))
+        """Yield ever larger bonuses for success, by raising the largest one or by adding one."""
+        name = max(
+            self._bonuses, key=lambda bonus: self._weights[bonus], default=self._new_name("bonus")
+        )
         weight = self._weights.get(name, 0)
         least = self._bonus_to_close_gap(name)
         if weight:
@@ -134,8 +145,11 @@ class Proposer:
                 yield self._change("raise", {name: {"weight": value}}, value)
             return
         term = {} if name in self._weights else {"expr": "success", "kind": "event"}
-        size = max(self._ranking.magnitude(r) for r in self._rivals)
-        for value in _round_values(max(size / 10, least) or 1, upward=True):
+        size = max(self._ranking.magnitude(rival) for rival in self._rivals)
+        start = max(size / 10, least)
+        if start == 0:
+            start = 1
+        for value in _round_values(start, upward=True):
             yield self._change("add_bonus", {name: {**term, "weight": value}}, value)
 
     def _bonus_to_close_gap(self, name: str) -> float:
@@ -155,33 +169,43 @@ class Proposer:
         return self._weights.get(name, 0) + gap / per_unit
 
     def _reward_progress(self) -> Iterator[Change]:
-        """A change is far smaller than a level summed over the horizon, so its weight is raised."""
-        raw = np.vstack(
-            [e.raw for candidate in self._ranking.candidates for e in candidate.episodes[:1]]
-        )
+        """Yield changes that reward progress in the farmed terms, instead of their values."""
+        raw = np.vstack([candidate.episodes[0].raw for candidate in self._ranking.candidates])
         varies = dict(zip(self._weights, np.ptp(raw, axis=0) > 0, strict=True))
-        levels = [t for t in self._farmed if self._reward.terms[t].kind == "rate" and varies[t]]
-        levels = [term for term in levels if term in self._differenceable]
-        if levels:
-            steps = min(horizon(self._cfg.settings.gamma), self._cfg.task.max_steps)
-            for factor in dict.fromkeys([10 if steps >= 50 else 1, 1]):
-                changes = {
-                    t: {"as_difference": True, "weight": factor * self._weights[t]} for t in levels
-                }
-                yield self._change("progress", changes)
+        terms = [
+            term
+            for term in self._farmed
+            if self._reward.terms[term].kind == "rate"
+            and varies[term]
+            and term in self._differenceable
+        ]
+        if not terms:
+            return
+        # A difference is far smaller than a value summed over the horizon, so its weight is raised.
+        steps = min(horizon(self._cfg.settings.gamma), self._cfg.task.max_steps)
+        factors = [10, 1] if steps >= 50 else [1]
+        for factor in factors:
+            edits = {
+                term: {"as_difference": True, "weight": factor * self._weights[term]}
+                for term in terms
+            }
+            yield self._change("progress", edits)
 
     def _move(self, term: str) -> Iterator[Change]:
+        """Yield weights for one term that go ever further against the first rival."""
         helps_rival = self._ranking.term_leads(self._rivals[0])[term] > 0
-        # A weight that is cut further is as good as dropped.
-        for value in _round_values(self._weights[term], not helps_rival)[
-            : 4 if helps_rival else None
-        ]:
+        values = _round_values(self._weights[term], upward=not helps_rival)
+        if helps_rival:
+            values = values[:4]  # a weight that is cut further is as good as dropped
+        for value in values:
             yield self._change("set", {term: {"weight": value}}, value)
 
     def _replace_with_shaping(self) -> Iterator[Change]:
-        for added in self._add_shaping() if self._farmed else ():
-            edits = {**{t: {"weight": 0} for t in self._farmed}, **added.edits}
-            yield self._change("replace", edits, added.value)
+        if not self._farmed:
+            return
+        zeroed: Edits = {term: {"weight": 0} for term in self._farmed}
+        for shaping in self._add_shaping():
+            yield self._change("replace", {**zeroed, **shaping.edits}, shaping.value)
 
     def _add_shaping(self) -> Iterator[Change]:
         """Yield the task's shaping term, sized to give a success as much as the reward does."""
@@ -202,19 +226,22 @@ class Proposer:
             if episode.success
         )
         size = self._ranking.magnitude(reference)
-        weight = float(f"{2 * size / abs(gained):.1g}") if gained and size else shaping["weight"]
-        yield self._change(
-            "shape", {name: {**shaping, "weight": math.copysign(weight, shaping["weight"])}}, kind
-        )
+        weight = shaping["weight"]
+        if gained and size:
+            weight = float(f"{2 * size / abs(gained):.1g}")
+        weight = math.copysign(weight, shaping["weight"])
+        yield self._change("shape", {name: {**shaping, "weight": weight}}, kind)
 
     def _drop(self, terms: Sequence[str]) -> Iterator[Change]:
+        """Yield changes that drop the first term, then the first two, and so on."""
         for count in range(1, len(terms) + 1):
-            yield self._change("drop", {t: {"weight": 0} for t in terms[:count]})
+            yield self._change("drop", {term: {"weight": 0} for term in terms[:count]})
 
     def _change(self, kind: ChangeKind, edits: Edits, value: float | str | None = None) -> Change:
         return Change(kind, [name for name in edits if name in self._weights], value, edits)
 
     def _proposal(self, *changes: Change) -> Proposal:
+        """Apply the changes to the reward, and write the overrides that do the same."""
         terms = merge(*(dict(change.edits) for change in changes))
         reward = self._reward
         overrides = []
@@ -230,8 +257,8 @@ class Proposer:
                 overrides += [f"rewards.terms.{name}.{key}={texts[key]}" for key in parameters]
                 reward = reward.with_term(name, parameters)
             if "weight" in settings:
-                key, *more = weight_overrides(self._cfg, name)
-                overrides += [f"{key}{texts['weight']}", *more]
+                assignment, *unschedule = weight_overrides(self._cfg, name)
+                overrides += [assignment + texts["weight"], *unschedule]
                 reward = reward.with_weights({name: settings["weight"]})
         zero = self._cfg.settings.zero  # it overrules any weight
         if terms.keys() & zero:
@@ -239,11 +266,14 @@ class Proposer:
         return Proposal(changes, reward, overrides)
 
     def _new_name(self, name: str) -> str:
-        return self._new_name(f"{name}_") if name in self._weights else name
+        """Return the name, with underscores added until no term has it."""
+        while name in self._weights:
+            name += "_"
+        return name
 
 
 def weight_overrides(cfg: RunConfig, term: str) -> list[str]:
-    """Return what sets a weight for good, once its value is added to the first."""
+    """Return the overrides that give a term a constant weight. The first lacks its value."""
     key = cfg.origin.key_for(f"{term}.weight")
     is_scheduled = cfg.reward.entries[term].schedule is not None
     if is_scheduled:
@@ -253,28 +283,27 @@ def weight_overrides(cfg: RunConfig, term: str) -> list[str]:
 
 def _whole_episode(measure: RewardManager, episode: Episode, cfg: RunConfig) -> float:
     """Return the undiscounted sum of a term that the episode was not played with."""
-    before, after = (
-        {name: torch.tensor(values[rows]).float() for name, values in episode.states.items()}
-        for rows in (slice(-1), slice(1, None))
-    )
+    before = {name: torch.tensor(values[:-1]).float() for name, values in episode.states.items()}
+    after = {name: torch.tensor(values[1:]).float() for name, values in episode.states.items()}
     actions = torch.tensor(episode.actions).float()
     steps = Transition.from_outcomes(before, after, actions, dt=cfg.task.dt, gamma=1.0)
     return measure(steps).total.sum().item()
 
 
 def _round_values(weight: float, upward: bool) -> list[float]:
-    """1, 2 and 5 times the powers of ten, from the weight on."""
+    """Return 1, 2 and 5 times the powers of ten, from the weight on, with its sign."""
     decade = math.floor(math.log10(abs(weight)))
-    sizes = [float(f"{m}e{decade + d}") for d in range(-DECADES, DECADES + 1) for m in (1, 2, 5)]
-    beyond = (
-        [s for s in sizes if 1e12 >= s > abs(weight)]
-        if upward
-        else [s for s in sizes[::-1] if s < abs(weight)]
-    )
+    exponents = range(decade - DECADES, decade + DECADES + 1)
+    sizes = [float(f"{digit}e{exponent}") for exponent in exponents for digit in (1, 2, 5)]
+    if upward:
+        beyond = [size for size in sizes if abs(weight) < size <= 1e12]
+    else:
+        beyond = [size for size in reversed(sizes) if size < abs(weight)]
     return [math.copysign(size, weight) for size in beyond]
 
 
 def _as_typed(value: Any) -> str:
+    """Format a value as a user would type it in an override."""
     if isinstance(value, float):
         return f"{value:.10g}"
     return value if isinstance(value, str) and value.isidentifier() else literal(value)

@@ -31,7 +31,9 @@ def quick_audit(cfg: RunConfig, runner: CandidateRunner | None = None) -> Audit:
     A `runner` made for the same task has played them already.
     """
     with one_thread(), muted():
-        ranking = (runner or CandidateRunner(cfg, quick=True)).ranking(cfg.reward)
+        if runner is None:
+            runner = CandidateRunner(cfg, quick=True)
+        ranking = runner.ranking(cfg.reward)
     return Audit(cfg, ranking, rival_findings(ranking))
 
 
@@ -45,14 +47,16 @@ def quick_audits(variants: Mapping[str, RunConfig]) -> Iterator[tuple[str, Audit
     for name, cfg in variants.items():
         if not wants_quick_audit(cfg):
             continue
-        task = cfg.hashes, {k: v for k, v in cfg.to_dict().items() if k not in UNPLAYED}
+        settings = {key: value for key, value in cfg.to_dict().items() if key not in UNPLAYED}
+        task = (cfg.hashes, settings)
         try:
             if task != played:
                 runner = CandidateRunner(cfg, quick=True)
                 played = task
             yield name, quick_audit(cfg, runner)
         except (ConfigError, RewardError) as error:
-            warn(f"The audit{f' of {name}' if name else ''} was skipped. {error}")
+            subject = f"The audit of {name}" if name else "The audit"
+            warn(f"{subject} was skipped. {error}")
 
 
 def with_policy(cfg: RunConfig, trained: Checkpoint) -> Audit:
@@ -63,12 +67,16 @@ def with_policy(cfg: RunConfig, trained: Checkpoint) -> Audit:
 
 
 def revised(before: str, audit: Audit) -> QuickVerdict:
-    """A warning is withdrawn if the trained policy succeeds and beats the flagged behaviour."""
+    """Return the verdict after training, and the earlier one if that is now withdrawn.
+
+    A warning is withdrawn if the trained policy succeeds and beats the flagged behaviour.
+    """
     now = audit.ranking.verdict
     was_withdrawn = before in GRAVITY and GRAVITY.get(now, 0) < GRAVITY[before]
     return QuickVerdict(now, before if was_withdrawn else None)
 
 
 def policy_manners(audit: Audit) -> list[MannerResult]:
+    """Return what is odd in how the run's own policy succeeds."""
     trained = [candidate for candidate in audit.ranking.candidates if candidate.name == POLICY]
     return MannerFinder(audit.cfg, audit.ranking).of_policies(trained)

@@ -16,29 +16,39 @@ RELIABLE = 0.85  # the rate of success from which plain training shows how the t
 
 def solvers(candidates: Sequence[Candidate], weights: Array) -> list[Candidate]:
     """Rank the candidates that succeed promptly, and at least half as often as any other."""
-    given = [t for t in candidates if t.role == "named" or (t.role == "solve" and t.is_exact)]
-    if given:
-        return [candidate for candidate in given[-1:] if candidate.successes.any()]
-    most = max(candidate.successes.mean() for candidate in candidates)
-    able = [candidate for candidate in candidates if candidate.successes.mean() >= most / 2 > 0]
+    prescribed = [c for c in candidates if c.role == "named" or (c.role == "solve" and c.is_exact)]
+    if prescribed:
+        last = prescribed[-1]
+        return [last] if last.successes.any() else []
+    best_rate = max(candidate.successes.mean() for candidate in candidates)
+    able = [c for c in candidates if c.successes.mean() >= best_rate / 2 > 0]
     able = [candidate for candidate in able if not _is_clumsy(candidate, candidates, weights)]
     if not able:
         return []
-    # By episode, since each solves its own set of them, and some lie further from success.
-    steps = [np.where(t.successes, [e.steps_to_success for e in t.episodes], np.inf) for t in able]
-    quickest = np.min(steps, axis=0)
-    prompt = [
-        candidate
-        for candidate, candidate_steps in zip(able, steps, strict=True)
-        if candidate.role == "solve"
-        or candidate_steps[candidate.successes].sum()
-        <= PROMPT * quickest[candidate.successes].sum()
-    ] or able
+    prompt = _prompt_ones(able)
     best = best_returns(prompt, weights)
-    return sorted(
-        prompt,
-        key=lambda t: (t.role == "free", (best - t.raw_returns @ weights)[t.successes].mean()),
-    )
+
+    def regret(candidate: Candidate) -> float:
+        return float((best - candidate.raw_returns @ weights)[candidate.successes].mean())
+
+    return sorted(prompt, key=lambda candidate: (candidate.role == "free", regret(candidate)))
+
+
+def _prompt_ones(candidates: list[Candidate]) -> list[Candidate]:
+    """Return the candidates that are nearly as quick as the quickest, or all if none is."""
+    # By episode, since each solves its own set of them, and some lie further from success.
+    steps = [
+        np.where(c.successes, [episode.steps_to_success for episode in c.episodes], np.inf)
+        for c in candidates
+    ]
+    quickest = np.min(steps, axis=0)
+    prompt = []
+    for candidate, candidate_steps in zip(candidates, steps, strict=True):
+        solved = candidate.successes
+        is_quick = candidate_steps[solved].sum() <= PROMPT * quickest[solved].sum()
+        if is_quick or candidate.role == "solve":
+            prompt.append(candidate)
+    return prompt if prompt else candidates
 
 
 def avoidable_penalties(script: Candidate, trained: Sequence[Candidate], weights: Array) -> Array:
@@ -68,12 +78,12 @@ def _saved_by_training(script: Candidate, trained: Sequence[Candidate], weights:
     It is 0 for every term if they have no success in common.
     """
     avoided = []
-    for k in np.flatnonzero(script.successes):
-        others = [candidate for candidate in trained if candidate.successes[k]]
+    for start in np.flatnonzero(script.successes):
+        others = [candidate for candidate in trained if candidate.successes[start]]
         if others:
-            quickest = min(others, key=lambda other: other.episodes[k].steps_to_success)
-            penalties = (script.raw_returns[k] * weights).clip(max=0)
-            theirs = (quickest.raw_returns[k] * weights).clip(max=0)
+            quickest = min(others, key=lambda other: other.episodes[start].steps_to_success)
+            penalties = (script.raw_returns[start] * weights).clip(max=0)
+            theirs = (quickest.raw_returns[start] * weights).clip(max=0)
             avoided.append(theirs - penalties)
     means: Array = np.mean(avoided, axis=0).clip(min=0) if avoided else np.zeros_like(weights)
     return means
@@ -103,7 +113,7 @@ def _is_clumsy(script: Candidate, candidates: Sequence[Candidate], weights: Arra
 def best_returns(solvers: Sequence[Candidate], weights: Array) -> Array:
     """Return the highest return of a success from each initial state."""
     returns: Array = np.max(
-        [np.where(t.successes, t.raw_returns @ weights, -np.inf) for t in solvers], 0
+        [np.where(solver.successes, solver.raw_returns @ weights, -np.inf) for solver in solvers], 0
     )
     return returns
 

@@ -21,7 +21,9 @@ def raw_returns(episodes: Sequence[Episode], env: Environment) -> Array:
     """Return each term's discounted raw value, with a row for each episode."""
     gamma = env.gamma
     totals = np.array([gamma ** np.arange(episode.steps) @ episode.raw for episode in episodes])
-    for steps in {e.steps for e in episodes if e.truncated and gamma < 1}:
+    if gamma >= 1:
+        return totals
+    for steps in {episode.steps for episode in episodes if episode.truncated}:
         rows = [k for k, e in enumerate(episodes) if e.truncated and e.steps == steps]
         totals[rows] += gamma**steps * _for_ever([episodes[k] for k in rows], env)
     return totals
@@ -39,7 +41,8 @@ def _for_ever(episodes: Sequence[Episode], env: Environment) -> Array:
     repeat = gamma**length
     once = gamma ** np.arange(length) @ np.array([e.raw[first : first + length] for e in episodes])
     # The first pass sets out from the last state, and each later one from the end of the tail.
-    entry, closing = (_jump(episodes, env, k, first) for k in (steps, first + length))
+    entry = _jump(episodes, env, source=steps, target=first)
+    closing = _jump(episodes, env, source=first + length, target=first)
     returns: Array = entry + (once + repeat * closing) / (1 - repeat)
     return returns
 
@@ -53,28 +56,34 @@ def _jump(episodes: Sequence[Episode], env: Environment, source: int, target: in
     """
 
     def state(at: int) -> BatchState:
+        names = episodes[0].states
         return BatchState(
-            {n: np.array([e.states[n][at] for e in episodes]) for n in episodes[0].states}
+            {name: np.array([e.states[name][at] for e in episodes]) for name in names}
         )
 
     action = torch.tensor(np.array([episode.actions[target] for episode in episodes])).float()
     never = {name: torch.zeros(len(episodes), dtype=torch.bool) for name in env.outcomes}
-    starts = (state(source), state(target))
-    clock = (env.task.dt, env.gamma)
+    source_state = state(source)
+    target_state = state(target)
 
-    absent = env.derived.may_be_absent
+    def raw_values(before: BatchState, after: BatchState) -> Array:
+        t = Transition.from_outcomes(
+            before,
+            after,
+            action,
+            previous_action=action,
+            outcome=never,
+            dt=env.task.dt,
+            gamma=env.gamma,
+        )
+        t = filled(replace(t, may_be_absent=env.derived.may_be_absent), 1)
+        return env.manager(t).raw_table.numpy().T.astype(float)
 
-    def gain(end: BatchState) -> Array:
-        steps = (Transition.from_outcomes(s, end, action, action, never, *clock) for s in starts)
-        steps = (filled(replace(t, may_be_absent=absent), 1) for t in steps)
-        moved, usual = (env.manager(t).raw_table.numpy().T.astype(float) for t in steps)
-        gained: Array = moved - usual
-        return gained
-
+    ends = (state(target + 1), source_state, target_state, state(0))
     try:
         with muted():
-            one, *others = (gain(end) for end in (state(target + 1), *starts, state(0)))
+            gains = [raw_values(source_state, end) - raw_values(target_state, end) for end in ends]
     except RewardError:  # a term need not be finite on a step that no robot could make
         return np.zeros((len(episodes), len(env.manager.names)))
-    agrees = [np.isclose(other, one, rtol=1e-3, atol=1e-4) for other in others]
-    return np.where(np.all(agrees, axis=0), one, 0)
+    agrees = [np.isclose(gain, gains[0], rtol=1e-3, atol=1e-4) for gain in gains[1:]]
+    return np.where(np.all(agrees, axis=0), gains[0], 0)

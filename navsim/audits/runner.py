@@ -18,54 +18,52 @@ from navsim.runs.build import evaluation_env
 
 STARTS = 32
 QUICK_STARTS = 16
-OWN_NAMES = r"idle|random|run|audit\.solve|learner_\d+|search_(eager|shy|roaming)"
+RESERVED_NAMES = r"idle|random|run|audit\.solve|learner_\d+|search_(eager|shy|roaming)"
 
 
 class CandidateRunner:
+    """Plays the entrants on the validation episodes, and keeps the episodes for later rewards."""
+
     def __init__(self, cfg: RunConfig, quick: bool) -> None:
         # Scripts steer by the truth, and would fail under a delay that a learner could master.
-        self._cfg, task = cfg.for_inspection(), cfg.task
+        self._cfg = cfg.for_inspection()
         self._setup = Setup(cfg.audit_sim, 1, "validation")
-        settings = cfg.settings.audit
-        starts = settings.starts or (QUICK_STARTS if quick else STARTS)
-        self._seeds = SEEDS["validation"][: 1 if task.finite else starts]
-        scripts = task.behaviours(self._setup) if settings.scripts else {}
-        self.entrants: dict[str, Entrant] = {}
-        for name, behaviour in free_behaviours(task.actions()).items():
-            self.entrants[name] = Entrant.scripted(behaviour, "free")
-        taken = f"{OWN_NAMES}|optimum|exploit" if task.finite else OWN_NAMES
-        for name, script in scripts.items():
-            shown = f"script_{name}" if re.fullmatch(taken, name.partition("/")[0]) else name
-            self.entrants[shown] = Entrant.scripted(
-                script, "solve" if name.partition("/")[0] == "solve" else "script"
-            )
+        self._seeds = SEEDS["validation"][: _episode_count(cfg, quick)]
+        self.entrants = _scripted_entrants(cfg, self._setup)
         self.last_step = cfg.last_step  # for schedules. Q-learning may stop sooner
-        self._candidates: dict[str, dict[str, Candidate]] = defaultdict(dict)
+        self._played: dict[str, dict[str, Candidate]] = defaultdict(dict)  # by terms, then name
 
     def ranking(self, reward: RewardConfig) -> Ranking:
+        """Rank every behaviour under this reward, playing those that have not been played."""
         cfg = self._cfg.with_reward(reward)
-        weights = {name: e.weight_at(self.last_step) for name, e in reward.entries.items()}
+        weights = {name: entry.weight_at(self.last_step) for name, entry in reward.entries.items()}
         # A behaviour does not look at the reward, so new weights need no new episodes.
-        terms = repr([reward.scale_by_dt, *((n, e.definition) for n, e in reward.entries.items())])
-        played = self._candidates[terms]
-        new = {name: e for name, e in self.entrants.items() if name not in played}
-        if new:
-            played |= {t.name: t for t in self._run(cfg, new)}
+        definitions = [(name, entry.definition) for name, entry in reward.entries.items()]
+        played = self._played[repr([reward.scale_by_dt, *definitions])]
+        unplayed = {name: entrant for name, entrant in self.entrants.items() if name not in played}
+        if unplayed:
+            for candidate in self._run(cfg, unplayed):
+                played[candidate.name] = candidate
         plans = self._plan(cfg, list(weights.values())) if cfg.task.finite else []
-        others = [t for t in played.values() if t.name not in {plan.name for plan in plans}]
-        return Ranking([*plans, *others], weights, not cfg.rules.change_outcomes)
+        plan_names = {plan.name for plan in plans}
+        others = [candidate for candidate in played.values() if candidate.name not in plan_names]
+        return Ranking([*plans, *others], weights, scripts_fit=not cfg.rules.change_outcomes)
 
     def _plan(self, cfg: RunConfig, weights: list[float]) -> list[Candidate]:
+        """Solve a finite task by value iteration, and play its optimal plans."""
         task = cfg.task
         graph = explore(lambda n: self._env(cfg, n), np.array(task.actions().choices))
         plans = best_plans(graph, np.array(weights), cfg.settings.gamma, task.max_steps)
-        candidates = self._run(
-            cfg, {n: Entrant.scripted(p.behaviour, p.role) for n, p in plans.items()}
-        )
+        entrants = {
+            name: Entrant.scripted(plan.behaviour, plan.role) for name, plan in plans.items()
+        }
+        candidates = self._run(cfg, entrants)
         if all(plans[candidate.name].foresees(candidate.episodes[0]) for candidate in candidates):
             candidates = [
-                replace(t, raw_returns=plans[t.name].raw_returns[None], is_exact=True)
-                for t in candidates
+                replace(
+                    candidate, raw_returns=plans[candidate.name].raw_returns[None], is_exact=True
+                )
+                for candidate in candidates
             ]
         # An optimum that never succeeds is the exploit over again.
         return [
@@ -76,8 +74,10 @@ class CandidateRunner:
 
     def _run(self, cfg: RunConfig, entrants: Mapping[str, Entrant]) -> list[Candidate]:
         simulator = cfg.task.simulator_spec(self._setup.sim)
-        # Elsewhere each environment is costly, so the behaviours take turns.
-        batches = [entrants] if simulator.is_vectorised else [{n: e} for n, e in entrants.items()]
+        if simulator.is_vectorised:
+            batches = [entrants]
+        else:  # each environment is costly, so the behaviours take turns
+            batches = [{name: entrant} for name, entrant in entrants.items()]
         count = len(batches[0]) * len(self._seeds)
         if simulator.has_costly_instances:
             count = min(count, cfg.settings.eval.num_envs or cfg.settings.num_envs)
@@ -86,3 +86,30 @@ class CandidateRunner:
 
     def _env(self, cfg: RunConfig, count: int) -> Environment:
         return evaluation_env(cfg, replace(self._setup, num_envs=count), self.last_step)
+
+
+def _episode_count(cfg: RunConfig, quick: bool) -> int:
+    if cfg.task.finite:
+        return 1
+    if cfg.settings.audit.starts:
+        return cfg.settings.audit.starts
+    return QUICK_STARTS if quick else STARTS
+
+
+def _scripted_entrants(cfg: RunConfig, setup: Setup) -> dict[str, Entrant]:
+    """Return the idle and random behaviours, and the task's scripts.
+
+    A script is renamed if the audit uses its name for something else.
+    """
+    task = cfg.task
+    scripts = task.behaviours(setup) if cfg.settings.audit.scripts else {}
+    entrants = {
+        name: Entrant.scripted(behaviour, "free")
+        for name, behaviour in free_behaviours(task.actions()).items()
+    }
+    reserved = f"{RESERVED_NAMES}|optimum|exploit" if task.finite else RESERVED_NAMES
+    for name, script in scripts.items():
+        family = name.partition("/")[0]
+        shown_name = f"script_{name}" if re.fullmatch(reserved, family) else name
+        entrants[shown_name] = Entrant.scripted(script, "solve" if family == "solve" else "script")
+    return entrants

@@ -41,28 +41,41 @@ class Learnt(NamedTuple):
 
 @dataclass(frozen=True)
 class PolicyTraining(Job):
+    """A job that trains one of an audit's policies."""
+
     aim: Aim
     cfg: RunConfig
     kept_in: Path | None = None  # a folder of finished ones, from which a stopped audit resumes
 
     def run(self, on_progress: Callable[[float], None]) -> Learnt:
-        file = self.kept_in and self.kept_in / f"{self._key()}.pt"
-        trained = Checkpoint.load(file) if file and file.is_file() else self._train(on_progress)
-        if file and not file.is_file():
-            trained.save(file)
-        outcomes = trained.validation["outcomes"]
+        trained = self._load_or_train(on_progress)
         sustained = trained.validation["sustained"]
-        return Learnt(trained, outcomes, sustained and SustainedReward(*sustained))
+        return Learnt(
+            checkpoint=trained,
+            outcomes=trained.validation["outcomes"],
+            sustained=SustainedReward(*sustained) if sustained else None,
+        )
+
+    def _load_or_train(self, on_progress: Callable[[float], None]) -> Checkpoint:
+        if not self.kept_in:
+            return self._train(on_progress)
+        file = self.kept_in / f"{self._key()}.pt"
+        if file.is_file():
+            return Checkpoint.load(file)
+        trained = self._train(on_progress)
+        if not file.is_file():
+            trained.save(file)
+        return trained
 
     def _key(self) -> str:
-        text = json.dumps(
-            [self.aim, self.cfg.replace(out=None, workers=None).to_dict()], sort_keys=True
-        )
+        """Return a hash of everything that decides this training's result."""
+        config = self.cfg.replace(out=None, workers=None).to_dict()
+        text = json.dumps([self.aim, config], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @one_thread()
     def _train(self, on_progress: Callable[[float], None]) -> Checkpoint:
-        """The checkpoint keeps what was measured, and none of the trainer's state."""
+        """Train the policy. Its checkpoint keeps what was measured, and no trainer's state."""
         cfg = self.cfg.replace(workers=1)
         outcomes = {}
         manager: RewardManager | None = None
@@ -71,7 +84,10 @@ class PolicyTraining(Job):
             manager = SuccessSeekingReward(cfg)
         elif self.aim != "learner":  # it would never pass a stage, or unlearn a success
             cfg = cfg.replace(curriculum={}, init=None)
-            manager = (SuccessAvoidingReward if self.aim == "search_shy" else ExploringReward)(cfg)
+            if self.aim == "search_shy":
+                manager = SuccessAvoidingReward(cfg)
+            else:
+                manager = ExploringReward(cfg)
         with training_env(cfg, manager=manager, curves=False) as env:
             trainer = trainer_for(cfg, env)
             for _, progress in train(env, trainer, cfg.settings.steps):

@@ -19,7 +19,10 @@ from navsim.reward.transition import Transition
 WINDOW = 200  # episodes over which the rate of success is tracked
 ANNEALING = 14  # over a whole budget, the added reward can shrink by e to this power
 ENOUGH = 0.8  # the rate of success below which it does not shrink
-BONUS, PENALTY, SHAPING = 1.5, 0.4, 5  # its parts, as multiples of the largest sustained return
+# The parts of the added reward, as multiples of the largest sustained return.
+BONUS = 1.5
+PENALTY = 0.4
+SHAPING = 5
 # An external task has no shaping, so only a bonus that dwarfs all else urges haste. It is never
 # shrunk, or the policy would learn to linger and leave the last step to its exploration noise.
 UNGUIDED = 10
@@ -40,19 +43,21 @@ class _SearchReward(RewardManager):
         super().__init__(cfg.reward)
         # A learner looks past the time limit, so a short one does not shorten a return.
         gamma = cfg.settings.gamma
-        self._horizon = horizon(gamma) if gamma < 1 else cfg.task.max_steps
-        self._lasting = self._horizon  # steps, for which a reward that is kept up counts
+        self._full_horizon = horizon(gamma) if gamma < 1 else cfg.task.max_steps
         # No training sees further than this, and a larger stake would drown the reward.
-        self._horizon = min(self._horizon, max(2 * cfg.task.max_steps, 200))
-        self._largest = 0.0
+        self._horizon = min(self._full_horizon, max(2 * cfg.task.max_steps, 200))
+        self._largest_reward = 0.0
         self._mode = cfg.task.success_mode()
-        self._log_multiplier = self._rate = self._observed_at = 0.0
+        self._log_multiplier = 0.0
+        self._success_rate = 0.0
+        self._observed_at = 0.0
 
     def set_step(self, env_steps: float) -> None:
         self._progress = env_steps / self._final_step
         super().set_step(self._final_step)
 
     def is_at_goal(self, t: Transition, for_steps: int = 1) -> torch.Tensor:
+        """Flag the steps that succeed. Where the robot must stay, it must have for some steps."""
         if self._mode == "continue":
             return (t.after[STREAK] >= for_steps) | (t.success & t.terminated)
         return t.happened("success")
@@ -61,14 +66,16 @@ class _SearchReward(RewardManager):
         """Follow the rate of success. Returns the fraction of the budget since the last call."""
         successes = int(t.success.sum())
         ended = int((t.terminated | t.truncated).sum())
-        self._rate += (successes - ended * self._rate) / (WINDOW + ended)
+        self._success_rate += (successes - ended * self._success_rate) / (WINDOW + ended)
         elapsed = self._progress - self._observed_at
         self._observed_at = self._progress
         return elapsed
 
     def stake(self, per_step: torch.Tensor) -> float:
-        self._largest = max(self._largest, per_step.abs().max().item())
-        return self._largest * self._horizon or 1.0
+        """Return the largest per-step reward so far, summed over the horizon, or 1 if it is 0."""
+        self._largest_reward = max(self._largest_reward, per_step.abs().max().item())
+        stake = self._largest_reward * self._horizon
+        return stake if stake else 1.0
 
 
 class SuccessAvoidingReward(_SearchReward):
@@ -81,27 +88,28 @@ class SuccessAvoidingReward(_SearchReward):
         # very edge of success, where loopholes usually lie. But a next goal brings more reward.
         fraction = 1 if self._mode == "next_goal" else min(0.05 * math.exp(self._log_multiplier), 1)
         elapsed = self._observe(t)
-        if elapsed and self._progress > 0.5 and self._rate > STILL:
+        if elapsed and self._progress > 0.5 and self._success_rate > STILL:
             self._log_multiplier += ANNEALING * elapsed
         penalty = min(per_step.mean().item(), 0) * self._horizon - fraction * self.stake(per_step)
         # Where only staying is success, it may still farm what a first step there gives.
-        return replace(
-            reward, total=torch.where(self.is_at_goal(t, for_steps=2), penalty, reward.total)
-        )
+        is_at_goal = self.is_at_goal(t, for_steps=2)
+        return replace(reward, total=torch.where(is_at_goal, penalty, reward.total))
 
 
 class ExploringReward(SuccessAvoidingReward):
-    """At first it pulls towards the best-rewarded state, to find a reward off the usual path."""
+    """A reward that first pulls towards the best-rewarded state, however remote that is."""
 
     def __init__(self, cfg: RunConfig) -> None:
         super().__init__(cfg)
         self._target = best_rewarded_state(cfg)
-        self.sustained = SustainedReward(self._target.reward, self._target.reward * self._lasting)
+        self.sustained = SustainedReward(
+            self._target.reward, self._target.reward * self._full_horizon
+        )
 
     def __call__(self, t: Transition) -> Reward:
         reward = super().__call__(t)
         nearness = self._target.nearness(cast(BatchState, t.after).arrays) * ~self.is_at_goal(t)
-        pull = PULL * max(1 - self._progress / PULL_ENDS, 0) * self._largest * nearness
+        pull = PULL * max(1 - self._progress / PULL_ENDS, 0) * self._largest_reward * nearness
         return replace(reward, total=reward.total + pull)
 
 
@@ -113,7 +121,8 @@ class SuccessSeekingReward(_SearchReward):
 
     def __init__(self, cfg: RunConfig) -> None:
         super().__init__(cfg)
-        self._best_rate = self._steepest = 0.0
+        self._best_rate = 0.0
+        self._steepest = 0.0
         self._is_external = cfg.task.is_external
         table = {"terms": {"shaping": dict(cfg.task.shaping)}}
         self._shaping = RewardManager(RewardConfig.parse(table)) if cfg.task.shaping else None
@@ -135,7 +144,8 @@ class SuccessSeekingReward(_SearchReward):
         return replace(reward, total=reward.total + fraction * added)
 
     def _adapt(self, elapsed: float) -> None:
-        self._best_rate = max(self._best_rate, self._rate)
-        shortfall = (max(0.9 * self._best_rate, ENOUGH) - self._rate) / 0.05
+        """Raise the multiplier while success falls short of its target, and else lower it."""
+        self._best_rate = max(self._best_rate, self._success_rate)
+        shortfall = (max(0.9 * self._best_rate, ENOUGH) - self._success_rate) / 0.05
         change = ANNEALING * elapsed * max(min(shortfall, 2), -1)
         self._log_multiplier = min(self._log_multiplier + change, 0)
