@@ -23,7 +23,7 @@ class Goal:
                 "Say what the robot must do, as in 'tune.require=\"success_rate >= 0.95\"'."
             )
         requirements = requirements_in(settings.require, "tune.require")
-        return cls(requirements, objective, settings.maximize is None)
+        return cls(requirements, objective, minimises=settings.maximize is None)
 
     def __str__(self) -> str:
         parts = [requirement.text for requirement in self.requirements]
@@ -33,13 +33,19 @@ class Goal:
 
     @property
     def metrics(self) -> list[str]:
-        named = [name for each in self.requirements for name in each.metrics]
-        return list(dict.fromkeys([*named, *filter(None, [self.objective])]))
+        """The metrics in the requirements, and then the objective."""
+        names = [name for requirement in self.requirements for name in requirement.metrics]
+        if self.objective:
+            names.append(self.objective)
+        return list(dict.fromkeys(names))
 
     def is_met(self, metrics: Metrics) -> bool:
         is_measured = all(name in metrics for name in self.metrics)  # the objective too
-        return is_measured and all(each.holds(metrics) for each in self.requirements)
+        return is_measured and all(requirement.holds(metrics) for requirement in self.requirements)
 
     def cost(self, metrics: Metrics) -> float:
         """Return the objective, of which less is better. NaN if it was not measured."""
-        return metrics.get(self.objective or "", math.nan) * (1 if self.minimises else -1)
+        if not self.objective or self.objective not in metrics:
+            return math.nan
+        value = metrics[self.objective]
+        return value if self.minimises else -value

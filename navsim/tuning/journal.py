@@ -24,8 +24,8 @@ class Trial:
 
     @property
     def is_trained(self) -> bool:
-        """The user's own reward always is, since the result is set against it."""
-        return not (self.loophole and self.number)
+        """Whether it gets a training. The user's own reward always does, as the baseline."""
+        return self.number == 0 or not self.loophole
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Journal:
 
     @classmethod
     def open(cls, folder: Path, space: Space) -> Self:
+        """Read the folder's journal, or start one. Refuse a journal of another space."""
         outline = space.fixed | {d.key: [d.low, d.high] for d in space.dimensions}
         if not (folder / FILE).is_file():
             return cls(folder, outline)
@@ -48,4 +49,6 @@ class Journal:
         return cls(folder, outline, trials, data["retrained"], data["confirmed"])
 
     def write(self) -> None:
-        write_json(self.folder / FILE, {k: v for k, v in asdict(self).items() if k != "folder"})
+        data = asdict(self)
+        del data["folder"]
+        write_json(self.folder / FILE, data)

@@ -12,13 +12,13 @@ from navsim.config.run_config import RunConfig
 PRESET = "conf/rewards/tuned.yaml"
 
 
-def write_preset(out: Path, found: RunConfig) -> None:
+def write_preset(out: Path, tuned: RunConfig) -> None:
     """Write the tuned reward as a preset.
 
-    One that differs is kept beside it, since the user may have edited it.
+    An earlier preset that differs is kept beside it, since the user may have edited it.
     """
     path = out / PRESET
-    preset = found.to_dict()["rewards"] | {"aliases": {**found.origin.aliases}}
+    preset = tuned.to_dict()["rewards"] | {"aliases": {**tuned.origin.aliases}}
     text = yaml.safe_dump(preset, sort_keys=False, allow_unicode=True)
     if path.is_file() and path.read_bytes().splitlines() != text.encode().splitlines():
         names = (path.with_stem(f"{path.stem}_earlier_{number}") for number in count(1))

@@ -18,8 +18,11 @@ from navsim.sweeps.statistics import MetricEstimate
 from navsim.tuning.analysis import Conflict, Effect, conflicts, effects
 from navsim.tuning.journal import FILE, Trial
 from navsim.tuning.search import Outcome, Search, TrialAudit
+from navsim.tuning.space import Space
 
 EDGE = 0.02  # of a range
+
+TrialStatus = Literal["trained", "failed", "loophole"]
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class SearchedRange:
 @dataclass(frozen=True)
 class TrialResult:
     number: int
-    status: Literal["trained", "failed", "loophole"]
+    status: TrialStatus
     values: dict[str, int | float]
     overrides: list[str]
     loophole: str | None
@@ -103,13 +106,17 @@ class TuneResult(Record):
 
     @property
     def goal_metrics(self) -> list[str]:
-        named = [name for each in self.requirements for name in each.metrics]
-        return list(dict.fromkeys([*named, *([self.objective.metric] if self.objective else [])]))
+        """The metrics in the requirements, and then the objective."""
+        names = [name for requirement in self.requirements for name in requirement.metrics]
+        if self.objective:
+            names.append(self.objective.metric)
+        return list(dict.fromkeys(names))
 
 
 def result_of(
     search: Search, outcome: Outcome, warnings: list[str], preset_is_overruled: bool
 ) -> TuneResult:
+    """Gather a finished search into the record that tune.json holds."""
     goal = search.goal
     runs = search.runs
     space = search.space
@@ -118,8 +125,8 @@ def result_of(
     trials = search.journal.trials
     audit = outcome.audits[winner.number]
     scores = runs.scores(winner, "confirm")
-    is_whole = not runs.error(winner, "confirm")
-    is_met = is_whole and goal.is_met(runs.means(winner, "confirm"))
+    all_seeds_finished = not runs.error(winner, "confirm")
+    is_met = all_seeds_finished and goal.is_met(runs.means(winner, "confirm"))
     trained = [(t, runs.means(t, "search")) for t in trials if runs.finished(t, "search")]
     return TuneResult(
         status="met" if is_met and audit.verdict != "loophole" else "unmet",
@@ -130,7 +137,9 @@ def result_of(
         eval_sim=cfg.eval_sim,
         sampler=cfg.settings.tune.sampler,
         objective=Objective(goal.objective, goal.minimises) if goal.objective else None,
-        requirements=[_requirement(search, winner, each) for each in goal.requirements],
+        requirements=[
+            _requirement(search, winner, requirement) for requirement in goal.requirements
+        ],
         confirmed=scores.estimates(),
         seeds=scores.seeds,
         runs=_paths(runs.finished(winner, "confirm"), search.journal.folder),
@@ -148,6 +157,7 @@ def result_of(
 
 
 def _requirement(search: Search, winner: Trial, requirement: Requirement) -> TunedRequirement:
+    """Return how the winner did on one requirement, in the confirmation."""
     by_seed = search.runs.scores(winner, "confirm").by_seed()
     margins = [requirement.margin(metrics) for metrics in by_seed]
     margin = estimate([] if any(map(math.isnan, margins)) else margins)
@@ -167,9 +177,16 @@ def _trial(search: Search, trial: Trial, outcome: Outcome) -> TrialResult:
     means = runs.means(trial, "search")
     error = runs.error(trial, "search")
     loophole = audit.findings[0] if audit and audit.verdict == "loophole" else trial.loophole
+    status: TrialStatus
+    if error:
+        status = "failed"
+    elif trial.is_trained:
+        status = "trained"
+    else:
+        status = "loophole"
     return TrialResult(
         number=trial.number,
-        status="failed" if error else "trained" if trial.is_trained else "loophole",
+        status=status,
         values=trial.point,
         overrides=runs.overrides(trial),
         loophole=loophole or None,
@@ -202,17 +219,32 @@ def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
     for name, values in runs.scores(winner, "confirm").values.items():
         if name in search.goal.metrics and None in values:
             yield f"Some seeds have no {name}, so the result cannot count as met."
-    ends = [
-        d.key
-        for d in search.space.dimensions
-        if winner.number and search.space.cfg.settings.tune.space
-        if not EDGE < d.fraction_of(winner.point[d.key]) < 1 - EDGE
-    ]
+    ends = _keys_at_an_end(search.space, winner)
     if ends:
         yield f"At an end of its range: {', '.join(ends)}. A wider one may do better."
-    results = [run.result() for run in runs.finished(winner, "confirm")]
-    yield from [r.unreported_success for r in results if r.unreported_success][:1]
-    yield from next(filter(None, (result.warnings for result in results)), [])
+    yield from _seed_warnings(runs.finished(winner, "confirm"))
+
+
+def _keys_at_an_end(space: Space, winner: Trial) -> list[str]:
+    """Return the keys at which the winner lies at an end of a range that the user gave."""
+    if winner.number == 0 or not space.cfg.settings.tune.space:
+        return []
+    return [
+        dimension.key
+        for dimension in space.dimensions
+        if not EDGE < dimension.fraction_of(winner.point[dimension.key]) < 1 - EDGE
+    ]
+
+
+def _seed_warnings(runs: list[RunFolder]) -> Iterator[str]:
+    """Yield the warnings of the first seed that has any, since the others would repeat them."""
+    results = [run.result() for run in runs]
+    unreported = [result.unreported_success for result in results if result.unreported_success]
+    if unreported:
+        yield unreported[0]
+    warned = [result for result in results if result.warnings]
+    if warned:
+        yield from warned[0].warnings
 
 
 def _paths(runs: list[RunFolder], folder: Path) -> list[str]:

@@ -18,35 +18,41 @@ from navsim.tuning.space import Space
 
 FRESH_SEEDS = 3
 FAST_EPISODES = 4  # times eval.episodes. In that simulator they cost little beside a training
-# After `seed`. Confirmation takes the first, so that `train` with the overrides repeats it.
-FIRST_FRESH, FIRST_SEARCH = 1000, 10_000
+# Offsets from `seed`. Confirmation starts at 0, so that `train` with the overrides repeats it.
+FIRST_FRESH = 1000
+FIRST_SEARCH = 10_000
 
 Stage = Literal["search", "fresh", "confirm"]
 Composing = Callable[[Sequence[str]], RunConfig]
 
 
 class Runs:
+    """Plans the trainings of each trial, and reads their results from the tune's folder."""
+
     def __init__(self, space: Space, out: Path, compose: Composing | None = None) -> None:
         """`compose` adds overrides to the user's. Only a config with interpolations needs it."""
         self._space = space
         self._out = out
         self._compose = compose
-        self._own = space.cfg
-        self._scoring = scoring_of(self._own.to_dict(), self._own.hashes)
+        self._users_cfg = space.cfg
+        self._scoring = scoring_of(self._users_cfg.to_dict(), self._users_cfg.hashes)
         self._scores: dict[tuple[RunFolder, ...], Scores] = {}
-        self._errors = cache(partial(episode_errors, others=self._own.settings.eval.episodes))
+        self._errors = cache(partial(episode_errors, others=self._users_cfg.settings.eval.episodes))
 
     def overrides(self, trial: Trial) -> list[str]:
         return self._space.overrides_at(trial.point) if trial.number else []
 
     def ids(self, trial: Trial, stage: Stage) -> list[JobId]:
-        settings = self._own.settings
-        offsets = {
-            "search": [FIRST_SEARCH + trial.number] if trial.is_trained else [],
-            "fresh": [FIRST_FRESH + k for k in range(min(FRESH_SEEDS, settings.tune.seeds))],
-            "confirm": list(range(settings.tune.seeds)),
-        }[stage]
-        name = f"confirm_{trial.number}" if stage == "confirm" else trial.name
+        """Return the jobs of a trial at this stage, one for each seed."""
+        settings = self._users_cfg.settings
+        name = trial.name
+        if stage == "search":
+            offsets = [FIRST_SEARCH + trial.number] if trial.is_trained else []
+        elif stage == "fresh":
+            offsets = [FIRST_FRESH + k for k in range(min(FRESH_SEEDS, settings.tune.seeds))]
+        else:
+            name = f"confirm_{trial.number}"
+            offsets = list(range(settings.tune.seeds))
         return [JobId(name, (settings.seed + k) % 2**32, self.overrides(trial)) for k in offsets]
 
     def config_of(self, trial: Trial, job: JobId, stage: Stage) -> RunConfig:
@@ -54,7 +60,7 @@ class Runs:
 
         Only a confirmation sees the test episodes, and the evaluation's simulator.
         """
-        cfg = self._own
+        cfg = self._users_cfg
         if trial.number and self._compose:
             cfg = self._compose(job.overrides)
         elif trial.number:
@@ -68,8 +74,9 @@ class Runs:
         return cfg.replace(seed=job.seed, eval=evaluation)
 
     def missing(self, trials: Sequence[Trial], stage: Stage) -> list[SweepJob]:
+        """Return the jobs of these trials that have not finished."""
         return [
-            SweepJob.of(job, self._out, self.config_of(trial, job, stage), self._own)
+            SweepJob.of(job, self._out, self.config_of(trial, job, stage), self._users_cfg)
             for trial in trials
             for job in self.ids(trial, stage)
             if not job.folder(self._out).is_finished
@@ -92,10 +99,14 @@ class Runs:
     def means(self, trial: Trial, *stages: Stage) -> dict[str, float]:
         """Return the means of the metrics that every seed measured.
 
-        One that never arrives has no time to goal.
+        A policy that never arrives has no time to goal.
         """
         scores = self.scores(trial, *stages)
-        return {m: fmean(scores.known(m)) for m, each in scores.values.items() if None not in each}
+        return {
+            metric: fmean(scores.known(metric))
+            for metric, values in scores.values.items()
+            if None not in values
+        }
 
     def error(self, trial: Trial, stage: Stage) -> str:
         """Return why a run is missing, if one is."""
@@ -105,7 +116,7 @@ class Runs:
 
 def episode_errors(run: RunFolder, others: int) -> dict[str, float]:
     """Return the standard error of each mean's difference from that over `others` new episodes."""
-    import pandas as pd  # slow to import, and only a tune needs it
+    import pandas as pd  # slow to import
 
     if not run.episodes_file.is_file():
         return {}

@@ -6,7 +6,9 @@ from navsim.env.types import Array
 from navsim.tuning.surrogate import EVEN, Surrogate
 
 OPENING = 0.7  # the fraction of each range that the first trials spread over
-PARENTS, NEAR, FAR = 5, 2000, 100  # the best points; candidates about them, and anywhere
+PARENTS = 5  # the best points so far
+NEAR = 2000  # candidates drawn around those
+FAR = 100  # candidates drawn anywhere
 STEPS = (0.04, 0.08, 0.16)  # from a parent, in fractions of a range
 
 
@@ -28,13 +30,12 @@ def propose(surrogate: Surrogate, tried: Array, count: int, rng: np.random.Gener
         parents = tried[rng.choice(posterior.order()[:PARENTS], NEAR)]
         near = parents + rng.choice(STEPS, (NEAR, 1)) * rng.normal(size=parents.shape)
         candidates = np.vstack([near.clip(0, 1), rng.random((FAR, tried.shape[1]))])
-        new = surrogate.at(candidates)
-        score = new.inside
+        predicted = surrogate.at(candidates)
+        score = predicted.inside
         is_inside = posterior.inside >= EVEN
         if is_inside.any():
-            score = score + _log_improvement(
-                posterior.cost[is_inside].min() - new.cost, new.cost_error
-            )
+            best_cost = posterior.cost[is_inside].min()
+            score = score + _log_improvement(best_cost - predicted.cost, predicted.cost_error)
         best = candidates[score.argmax()]
         tried = np.vstack([tried, best])
         surrogate = surrogate.expecting(best)
@@ -42,6 +43,7 @@ def propose(surrogate: Surrogate, tried: Array, count: int, rng: np.random.Gener
 
 
 def _log_improvement(gain: Array, error: Array) -> Array:
+    """Return the log of the expected improvement, for a normal gain with this mean and error."""
     from scipy.special import ndtr  # slow to import
 
     z = gain / error

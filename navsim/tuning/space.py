@@ -1,7 +1,7 @@
 """The weights and parameters that a search may set, and the reward that a point stands for."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -23,6 +23,8 @@ Point = dict[str, float]  # by the key under rewards.terms
 
 @dataclass(frozen=True)
 class Dimension:
+    """One number that is searched, and its range."""
+
     key: str
     low: float
     high: float
@@ -46,15 +48,16 @@ class Dimension:
         if self.is_log:
             value = float(f"{self.low * (self.high / self.low) ** fraction:.3g}")
         else:
-            least = (self.high - self.low) / LEVELS
-            decade = 10.0 ** math.floor(math.log10(least))
-            step = min(k * decade for k in (1, 2, 5, 10) if k * decade >= least)
-            value = float(f"{round((self.low + fraction * LEVELS * least) / step) * step:.10g}")
+            least_step = (self.high - self.low) / LEVELS
+            decade = 10.0 ** math.floor(math.log10(least_step))
+            step = min(k * decade for k in (1, 2, 5, 10) if k * decade >= least_step)
+            exact = self.low + fraction * LEVELS * least_step
+            value = float(f"{round(exact / step) * step:.10g}")
         value = min(max(value, self.low), self.high)
         return round(value) if self.is_whole else float(value)
 
     def fraction_of(self, value: float) -> float:
-        """Outside 0 to 1 for a value outside the range."""
+        """Return how far the value lies from low to high: 0 to 1, if it is within the range."""
         if not self.is_log:
             return (value - self.low) / (self.high - self.low)
         ratio = value / self.low
@@ -69,10 +72,10 @@ class Space:
 
     @classmethod
     def of(cls, cfg: RunConfig, terms: Mapping[str, Mapping[str, Any]]) -> Self:
-        """`terms` mirrors rewards.terms, with [low, high] for each number that is searched."""
-        given = {_placed(key, cfg, terms): value for key, value in flatten(terms).items()}
-        fixed = {key: value for key, value in given.items() if not _is_range(value)}
-        ranges = {key: sorted(value) for key, value in given.items() if key not in fixed}
+        """Build a space from a table like rewards.terms, with [low, high] for searched numbers."""
+        settings = {_full_key(key, cfg, terms): value for key, value in flatten(terms).items()}
+        fixed = {key: value for key, value in settings.items() if not _is_range(value)}
+        ranges = {key: sorted(value) for key, value in settings.items() if key not in fixed}
         fixed |= {key: low for key, (low, high) in ranges.items() if low == high}
         ablated = [name for name in terms if name in cfg.settings.zero]
         if ablated:
@@ -84,12 +87,16 @@ class Space:
                 f"The search space has {len(keys)} ranges, and takes 1 to {MOST_DIMENSIONS}. "
                 "Give them as in 'tune.space={TERM:{weight:[-300,-1]}}'."
             )
+        lows = {key: ranges[key][0] for key in keys}
+        highs = {key: ranges[key][1] for key in keys}
         draft = cls(cfg, [], fixed)
         try:
-            lowest, _ = (draft.reward_at({key: ranges[key][end] for key in keys}) for end in (0, 1))
+            # Building the reward at both ends checks the ranges.
+            lowest = draft.reward_at(lows)
+            draft.reward_at(highs)
         except ConfigError as error:
             raise ConfigError(f"tune.space: {error}") from None
-        dimensions = [Dimension(k, ranges[k][0], ranges[k][1], _is_whole(k, lowest)) for k in keys]
+        dimensions = [Dimension(key, lows[key], highs[key], _is_whole(key, lowest)) for key in keys]
         return cls(cfg, dimensions, fixed)
 
     @property
@@ -99,20 +106,24 @@ class Space:
         return [term for term in terms if term not in self.cfg.reward.entries]
 
     def point_at(self, fractions: Sequence[float]) -> Point:
-        return {d.key: d.value_at(s) for d, s in zip(self.dimensions, fractions, strict=True)}
+        """Return the point at a place in the unit cube."""
+        return {
+            dimension.key: dimension.value_at(fraction)
+            for dimension, fraction in zip(self.dimensions, fractions, strict=True)
+        }
 
-    def place_of(self, point: Point, is_own: bool = False) -> list[float]:
+    def place_of(self, point: Point, is_users: bool = False) -> list[float]:
         """Return a point's place in the unit cube.
 
-        NaN where the user's own reward is no point of the space.
+        The place is NaN for the user's own reward, if that is no point of the space.
         """
         fractions = [d.fraction_of(point.get(d.key, math.nan)) for d in self.dimensions]
-        is_outside = is_own and (
-            self.fixed or not all(0 <= fraction <= 1 for fraction in fractions)
-        )
-        return [math.nan] * len(fractions) if is_outside else fractions
+        is_within_ranges = all(0 <= fraction <= 1 for fraction in fractions)
+        if is_users and (self.fixed or not is_within_ranges):
+            return [math.nan] * len(fractions)
+        return fractions
 
-    def own_point(self) -> Point:
+    def users_point(self) -> Point:
         """Return what the user's reward sets, of the keys that are searched."""
         term_settings = flatten(self.cfg.reward.to_dict()["terms"])
         return {d.key: term_settings[d.key] for d in self.dimensions if d.key in term_settings}
@@ -121,17 +132,18 @@ class Space:
         return RewardConfig.parse(merge(self.cfg.reward.to_dict(), {"terms": self._tree(point)}))
 
     def overrides_at(self, point: Point) -> list[str]:
-        return list(self._overrides(point))
-
-    def _overrides(self, point: Point) -> Iterator[str]:
+        """Return the overrides that turn the user's reward into the one at this point."""
+        overrides = []
         for name, settings in self._tree(point).items():
             if name in self.added:
-                yield f"+rewards.terms.{name}={_plain(settings)}"
+                overrides.append(f"+rewards.terms.{name}={_plain(settings)}")
             else:
                 for key, value in flatten(settings, f"{name}.").items():
-                    yield f"{self.cfg.origin.key_for(key)}={_plain(value)}"
+                    overrides.append(f"{self.cfg.origin.key_for(key)}={_plain(value)}")
+        return overrides
 
     def _tree(self, point: Point) -> Tree:
+        """Return the point and the fixed settings, nested like rewards.terms."""
         return merge(*(nest(key, value) for key, value in (self.fixed | point).items()))
 
 
@@ -147,19 +159,23 @@ def _plain(value: Any) -> str:
 
 
 def _is_range(value: object) -> bool:
-    is_pair = isinstance(value, list | tuple) and len(value) == 2
-    return is_pair and all(type(end) in (int, float) for end in value)  # type: ignore[attr-defined]
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        return False
+    return all(type(end) in (int, float) for end in value)
 
 
-def _placed(key: str, cfg: RunConfig, terms: Mapping[str, Mapping[str, Any]]) -> str:
-    """An expression's parameters stand under `params`, whether or not the user says so."""
-    name, _, rest = key.partition(".")
+def _full_key(key: str, cfg: RunConfig, terms: Mapping[str, Mapping[str, Any]]) -> str:
+    """Return the full key. An expression's parameter goes under `params`, even if typed without."""
+    name, _, setting = key.partition(".")
     entry = cfg.reward.entries.get(name)
-    is_named = entry and rest in entry.parameters.get("params", {})
-    is_own = _is_range(terms[name].get(rest)) and rest != "weight" and "expr" in terms[name]
-    return f"{name}.params.{rest}" if is_named or is_own else key
+    is_known_parameter = entry and setting in entry.parameters.get("params", {})
+    is_new_parameter = (
+        "expr" in terms[name] and setting != "weight" and _is_range(terms[name].get(setting))
+    )
+    return f"{name}.params.{setting}" if is_known_parameter or is_new_parameter else key
 
 
 def _is_whole(key: str, reward: RewardConfig) -> bool:
+    """Return whether the term holds this setting as an integer."""
     parts = key.split(".")
     return type(getattr(reward.terms[parts[0]], parts[-1], None)) is int

@@ -12,8 +12,8 @@ from navsim.env.types import Array
 from navsim.tuning.gaussian_process import GaussianProcess
 
 AIM = 1.5  # how far inside each requirement to aim, in standard deviations over seeds
-EVEN = np.log(0.5)
-SAFE = np.log(0.8)
+EVEN = np.log(0.5)  # a log-probability
+SAFE = np.log(0.8)  # the log-probability of passing the confirmation that counts as safe
 
 
 class Posterior(NamedTuple):
@@ -36,6 +36,8 @@ class Posterior(NamedTuple):
 
 @dataclass(frozen=True)
 class Surrogate:
+    """Gaussian processes that model the objective and each requirement's margin."""
+
     models: list[GaussianProcess]  # of the cost, and then of each margin
     results: Array  # as they were fitted
     episode_errors: Array  # how far other episodes would move each margin, on the same scale
@@ -48,13 +50,13 @@ class Surrogate:
         columns = [-_squashed(least - costs), *map(_squashed_margin, margins.T)]
         known = ~np.isnan(points).any(axis=1)
         models = [GaussianProcess.fit(points[known], column[known]) for column in columns]
-        usual = [
-            np.median(column[column >= 0]) if (column >= 0).any() else 0 for column in errors.T
-        ]
-        scaled = np.arcsinh(np.divide(usual, list(map(_spread, margins.T))))
-        return cls(models, np.array(columns).T, scaled, seeds)
+        typical_errors = [_typical_error(column) for column in errors.T]
+        spreads = [_spread(column) for column in margins.T]
+        episode_errors = np.arcsinh(np.divide(typical_errors, spreads))
+        return cls(models, np.array(columns).T, episode_errors, seeds)
 
     def at(self, points: Array) -> Posterior:
+        """Return the posterior at points of the unit cube."""
         means, errors = np.stack([model.predict(points) for model in self.models], axis=1)
         return self._posterior(means, errors)
 
@@ -64,6 +66,7 @@ class Surrogate:
         return self._posterior(self.results[rows].mean(axis=0)[:, None], errors)
 
     def expecting(self, point: Array) -> Self:
+        """Return the surrogate as if a trial at this point had given just what is expected."""
         return replace(self, models=[model.expecting(point) for model in self.models])
 
     def _posterior(self, means: Array, errors: Array) -> Posterior:
@@ -78,8 +81,17 @@ class Surrogate:
         return Posterior(inside, passes, means[0], errors[0])
 
 
+def _typical_error(errors: Array) -> float:
+    """Return the median of the known errors, or 0 if none is known."""
+    known = errors[errors >= 0]
+    return float(np.median(known)) if len(known) else 0.0
+
+
 def _squashed_margin(margins: Array) -> Array:
-    """Nothing lies inside success_rate >= 1, so there, to be on the line is to be inside."""
+    """Squash a requirement's margins.
+
+    Nothing lies inside success_rate >= 1, so there, to be on the line is to be inside.
+    """
     is_ceiling = np.fmax.reduce(margins, initial=-np.inf) == 0
     squashed: Array = _squashed(margins) + is_ceiling * (margins == 0)
     return squashed
@@ -98,6 +110,9 @@ def _squashed(values: Array) -> Array:
 
 
 def _spread(values: Array) -> float:
+    """Return the median of the nonzero deviations from the median, or 1 if there are none."""
     known = values[np.isfinite(values)]
-    apart = abs(known - np.median(known)) if len(known) else known
-    return float(np.median(apart[apart > 0])) if apart.any() else 1.0
+    if len(known) == 0:
+        return 1.0
+    deviations = abs(known - np.median(known))
+    return float(np.median(deviations[deviations > 0])) if deviations.any() else 1.0
