@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from navsim.env.drawing import Drawing
 from navsim.env.types import Array
 from navsim.reports.formatting import rounded, spread
 from navsim.reward.returns import return_to_go
@@ -16,11 +17,15 @@ from navsim.runs.reward_map import HEADINGS, RewardMap
 from navsim.storage.folder import RunFolder
 from navsim.storage.replays import Replay, load_replays
 
-FRAMES, FEWEST_FRAMES = 300, 12  # in a replay
+FRAMES = 300  # in a replay, at most
+FEWEST_FRAMES = 12
 BUDGET = 4_400_000  # bytes of replays and of the map, in a page
+
+ShapeIndices = dict[tuple[float, ...], int]  # each distinct shape's place in the page's list
 
 
 def commonest_first(run: RunFolder) -> list[Replay]:
+    """Return the run's saved replays, with those of the commonest outcome first."""
     rates = run.result().eval.outcomes
     file = run.path / "trajectories.npz"
     replays = load_replays(file) if file.is_file() else []
@@ -37,25 +42,33 @@ class Shown:
     more: Mapping[str, Any] = field(default_factory=dict)
 
 
-def replays_data(shown: Sequence[Shown], picture: RewardMap | None = None) -> dict[str, Any]:
+def replays_data(shown: Sequence[Shown], reward_map: RewardMap | None = None) -> dict[str, Any]:
     """Return the replays for a page, with as many frames as fit.
 
     If even the fewest do not, the last replays are left out.
     """
-    data: dict[str, Any] = {"map": _map_data(picture) if picture else None}
+    data: dict[str, Any] = {"map": _map_data(reward_map) if reward_map else None}
     budget = max(BUDGET - _size(data), BUDGET / 2)
-    sample = [_size(_replay_data(episode, FRAMES, {})) for episode in shown[:: len(shown) // 4 + 1]]
-    fitting = 0.7 * FRAMES * budget / (len(shown) * np.mean(sample or [0]) + 1)
-    frames = int(np.clip(fitting, FEWEST_FRAMES, FRAMES))
-    while len((found := _within(budget, shown, frames))["replays"]) < len(shown):
-        if frames <= FEWEST_FRAMES:
-            break
+    frames = _estimate_frames(budget, shown)
+    fitted = _within(budget, shown, frames)
+    while len(fitted["replays"]) < len(shown) and frames > FEWEST_FRAMES:
         frames = max(frames // 2, FEWEST_FRAMES)
-    return data | found
+        fitted = _within(budget, shown, frames)
+    return data | fitted
+
+
+def _estimate_frames(budget: float, shown: Sequence[Shown]) -> int:
+    """Estimate how many frames each replay can have, from the full size of a few."""
+    sample = shown[:: len(shown) // 4 + 1]
+    sizes = [_size(_replay_data(episode, FRAMES, {})) for episode in sample]
+    mean_size = np.mean(sizes) if sizes else 0
+    frames = 0.7 * FRAMES * budget / (len(shown) * mean_size + 1)
+    return int(np.clip(frames, FEWEST_FRAMES, FRAMES))
 
 
 def _within(budget: float, shown: Sequence[Shown], frames: int) -> dict[str, Any]:
-    shapes: dict[tuple[float, ...], int] = {}  # episodes on one map share most of theirs
+    """Return replays until the budget is spent. The first two keep all of their frames."""
+    shapes: ShapeIndices = {}  # episodes on one map share most of theirs
     kept = []
     spent = 0
     for place, episode in enumerate(shown):
@@ -67,9 +80,8 @@ def _within(budget: float, shown: Sequence[Shown], frames: int) -> dict[str, Any
     return {"replays": kept, "shapes": list(shapes)}
 
 
-def _replay_data(
-    episode: Shown, frames: int, shapes: dict[tuple[float, ...], int]
-) -> dict[str, Any]:
+def _replay_data(episode: Shown, frames: int, shapes: ShapeIndices) -> dict[str, Any]:
+    """Return one replay for the page. Its new backdrop shapes are added to `shapes`."""
     replay = episode.replay
     steps = len(episode.replay.actions)
     shown = spread(steps + 1, frames + 1)
@@ -97,24 +109,37 @@ def _replay_data(
     film = replay.film
     if film:
         data["film"] = {"steps": film.steps, "frames": [b64encode(f).decode() for f in film.frames]}
-    drawing = replay.drawing
-    if drawing:
-        rows = drawing.backdrop.round(3).tolist()
-        still = (tuple(int(v) if v.is_integer() else v for v in row) for row in rows)  # shorter
-        poses = drawing.actors[shown][..., [0, 1, 4]].round(2).transpose(1, 2, 0)
-        data["drawing"] = {
-            "bounds": drawing.bounds.tolist(),
-            "scale": drawing.scale_bar,
-            "backdrop": [shapes.setdefault(shape, len(shapes)) for shape in still],
-            "actors": drawing.actors[0].round(3).tolist(),
-            # Each actor's x, y and yaw in time. One that never changes has a single value.
-            "poses": [[(v if np.ptp(v) else v[:1]).tolist() for v in actor] for actor in poses],
-        }
+    if replay.drawing:
+        data["drawing"] = _drawing_data(replay.drawing, shown, shapes)
     return data
 
 
-def _map_data(picture: RewardMap) -> dict[str, Any]:
-    """Most terms are the same at any heading and speed, so each layer is sent once."""
+def _drawing_data(drawing: Drawing, steps: Array, shapes: ShapeIndices) -> dict[str, Any]:
+    """Return the scene, and each actor's x, y and yaw at these steps."""
+    backdrop = []
+    for row in drawing.backdrop.round(3).tolist():
+        shape = tuple(int(value) if value.is_integer() else value for value in row)  # shorter JSON
+        backdrop.append(shapes.setdefault(shape, len(shapes)))
+    poses = drawing.actors[steps][..., [0, 1, 4]].round(2).transpose(1, 2, 0)
+    return {
+        "bounds": drawing.bounds.tolist(),
+        "scale": drawing.scale_bar,
+        "backdrop": backdrop,
+        "actors": drawing.actors[0].round(3).tolist(),
+        "poses": [[_shortened(series) for series in actor] for actor in poses],
+    }
+
+
+def _shortened(series: Array) -> Any:
+    """Return the series as a list, with a single value if it never changes."""
+    return series.tolist() if np.ptp(series) else series[:1].tolist()
+
+
+def _map_data(reward_map: RewardMap) -> dict[str, Any]:
+    """Return the reward map for the page.
+
+    Most terms are the same at any heading and speed, so each distinct layer is sent once.
+    """
     layers: dict[bytes, int] = {}
 
     def indices(values: Array) -> Any:
@@ -123,14 +148,17 @@ def _map_data(picture: RewardMap) -> dict[str, Any]:
         return layers.setdefault(values.tobytes(), len(layers))
 
     return {
-        **{name: getattr(picture, name) for name in ("seed", "speeds", "terms", "outcomes")},
-        "bounds": picture.bounds.tolist(),
-        "cells": picture.values.shape[-1],
+        "seed": reward_map.seed,
+        "speeds": reward_map.speeds,
+        "terms": reward_map.terms,
+        "outcomes": reward_map.outcomes,
+        "bounds": reward_map.bounds.tolist(),
+        "cells": reward_map.values.shape[-1],
         "headings": [
             None if heading is None else round(math.degrees(heading)) for heading in HEADINGS
         ],
-        "values": indices(picture.values.astype("<f4") + 0),
-        "endings": indices(picture.endings),
+        "values": indices(reward_map.values.astype("<f4") + 0),
+        "endings": indices(reward_map.endings),
         "layers": [b64encode(layer).decode() for layer in layers],
     }
 

@@ -2,13 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from navsim.audits.audit import Audit
 from navsim.audits.budget import Duration
 from navsim.audits.proposals import weight_overrides
 from navsim.audits.ranking import FRAGILITY
+from navsim.config.run_config import RunConfig
 from navsim.reports.animation import Shown, replays_data
-from navsim.reports.audit_record import AuditRecord, FixRecord
+from navsim.reports.audit_record import AuditRecord, FindingRecord, FixRecord, ForecastRecord
 from navsim.reports.formatting import Table, number
 from navsim.reports.page import write_page
 from navsim.runs.reward_map import RewardMap
@@ -33,23 +35,26 @@ PARTIAL = (
 
 
 def audit_answer(audit: AuditRecord) -> list[str]:
-    lines = [f"Verdict: {audit.verdict}. That is, {VERDICTS[audit.verdict]}."]
-    manners = [finding.message for finding in audit.findings if finding.kind == "manner"]
-    manners = [] if audit.verdict == "loophole" else manners  # that matters more
+    verdict = f"Verdict: {audit.verdict}. That is, {VERDICTS[audit.verdict]}."
+    manners = []
+    if audit.verdict != "loophole":  # a loophole matters more
+        manners = [finding.message for finding in audit.findings if finding.kind == "manner"]
     forecast = audit.forecast
     if not forecast:
-        lines += manners[:1]
+        lines = [verdict, *manners[:1]]
         if not audit.exact:
             lines.append(QUICK)
         return lines
-    span = (
-        ""
-        if forecast.low is None
-        else f" ({forecast.low:.0%} to {forecast.high:.0%} on other seeds)"
-    )
-    expected = f"Forecast: {forecast.success_rate:.0%} success{span}. {forecast.message}"
-    leads = audit.verdict == "clear" and forecast.answer != "learns"  # `clear` alone would mislead
-    return [*([expected, *lines] if leads else [*lines, expected]), *manners[:2]]
+    if audit.verdict == "clear" and forecast.answer != "learns":  # `clear` alone would mislead
+        return [_forecast_line(forecast), verdict, *manners[:2]]
+    return [verdict, _forecast_line(forecast), *manners[:2]]
+
+
+def _forecast_line(forecast: ForecastRecord) -> str:
+    success = f"{forecast.success_rate:.0%} success"
+    if forecast.low is not None:
+        success += f" ({forecast.low:.0%} to {forecast.high:.0%} on other seeds)"
+    return f"Forecast: {success}. {forecast.message}"
 
 
 def fix_line(fix: FixRecord) -> str:
@@ -57,16 +62,17 @@ def fix_line(fix: FixRecord) -> str:
 
 
 def duration_line(duration: Duration, full_steps: int | None) -> str:
-    """`full_steps` is the budget that a quicker environment would get."""
-    cut = (
-        f", in place of {full_steps:,} (set steps for more)" if duration.steps != full_steps else ""
-    )
-    fixes = duration.round_of_fixes
+    """Say how long the audit will take. `full_steps` is what a quicker environment would get."""
+    speed = float(f"{duration.steps_per_second:.2g}")
+    budget = f"{duration.steps:,} steps"
+    if duration.steps != full_steps:
+        budget += f", in place of {full_steps:,} (set steps for more)"
+    time = _roughly(duration.verdict)
+    if duration.round_of_fixes:
+        time += f", and each round of fixes {_roughly(duration.round_of_fixes)}"
     return (
-        f"The environment takes about {float(f'{duration.steps_per_second:.2g}'):,g} steps a "
-        f"second. Each policy gets {duration.steps:,} steps{cut}. "
-        f"The verdict will take about {_roughly(duration.verdict)}"
-        + (f", and each round of fixes {_roughly(fixes)}." if fixes else ".")
+        f"The environment takes about {speed:,g} steps a second. Each policy gets {budget}. "
+        f"The verdict will take about {time}."
     )
 
 
@@ -75,46 +81,45 @@ def audit_table(audit: AuditRecord) -> Table:
         [name, number(b.discounted_return), f"{b.success_rate:.0%}", b.description]
         for name, b in audit.behaviours.items()
     ]
-    solved = f"the {audit.solved_starts} of {audit.starts} episodes that were solved"
-    counted = f"{solved}. The reference policy is {audit.yardstick}"
-    counted = counted if audit.yardstick else "all episodes"
-    notes = [
-        "Returns are exact, by value iteration."
-        if audit.exact
-        else f"Played in sim={audit.sim}; means over {counted}.",
-        "At gamma=1, returns are counted up to the time limit."
-        if audit.gamma == 1
-        else f"Discounted with gamma={audit.gamma:g}, and continued past a time-out.",
-        "The search gives a lower bound: a longer one may find more." if audit.searched else "",
-    ]
     columns = ["behaviour", "return", "success", "the robot would"]
-    return Table("What was tried", columns, rows, words=(0, 3), note=" ".join(notes).strip())
+    return Table("What was tried", columns, rows, words=(0, 3), note=_returns_note(audit))
+
+
+def _returns_note(audit: AuditRecord) -> str:
+    """Say how the returns in the audit's table were measured."""
+    if audit.exact:
+        notes = ["Returns are exact, by value iteration."]
+    elif audit.yardstick:
+        notes = [
+            f"Played in sim={audit.sim}; means over the {audit.solved_starts} of {audit.starts} "
+            f"episodes that were solved. The reference policy is {audit.yardstick}."
+        ]
+    else:
+        notes = [f"Played in sim={audit.sim}; means over all episodes."]
+    if audit.gamma == 1:
+        notes.append("At gamma=1, returns are counted up to the time limit.")
+    else:
+        notes.append(f"Discounted with gamma={audit.gamma:g}, and continued past a time-out.")
+    if audit.searched:
+        notes.append("The search gives a lower bound: a longer one may find more.")
+    return " ".join(notes)
 
 
 def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
+    """Write the audit's page and its reward map. Return the page's path."""
     cfg = audit.cfg
     episodes = audit.episodes()
     command = Command.load(folder)
     assert command
-    findings = [
-        {
-            "severity": finding.severity,
-            "message": finding.message,
-            "fixes": [
-                {"text": fix_line(f), "command": command.to_train(f.overrides, ["audit"])}
-                for f in finding.mends
-            ],
-        }
-        for finding in record.findings
-    ]
-    picture = RewardMap.of(cfg, next(iter(episodes.values())), cfg.last_step)
-    if picture:
-        picture.save(folder)
+    reward_map = RewardMap.of(cfg, next(iter(episodes.values())), cfg.last_step)
+    if reward_map:
+        reward_map.save(folder)
     shown = [
         Shown(name, Replay.of(cfg.task, episode), record.gamma)
         for name, episode in episodes.items()
     ]
     answer = audit_answer(record)
+    side_by_side = "The reference policy and a rival, from one initial state"
     return write_page(
         folder,
         title=f"Audit: {folder.absolute().name}",
@@ -123,22 +128,37 @@ def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
         answer=answer,
         warnings=[PARTIAL, *record.warnings] if record.partial else record.warnings,
         findings=[
-            finding for finding in findings if finding["fixes"] or finding["message"] not in answer
+            _finding_data(finding, command)
+            for finding in record.findings
+            if finding.mends or finding.message not in answer
         ],
-        ranking={
-            "table": asdict(audit_table(record)),
-            "command": command.to_train(without=["audit"]),
-            "overrides": {term: weight_overrides(cfg, term) for term in record.weights},
-            "zero": cfg.settings.zero,
-            "weights": record.weights,
-            "behaviours": {name: asdict(each) for name, each in record.behaviours.items()},
-            "reference": record.yardstick,
-            "verdict": record.verdict,
-            "fragility": FRAGILITY,
-        },
-        sideBySide=len(shown) > 1 and "The reference policy and a rival, from one initial state",
-        **replays_data(shown, picture),
+        ranking=_ranking_data(record, cfg, command),
+        sideBySide=side_by_side if len(shown) > 1 else False,
+        **replays_data(shown, reward_map),
     )
+
+
+def _finding_data(finding: FindingRecord, command: Command) -> dict[str, Any]:
+    fixes = [
+        {"text": fix_line(fix), "command": command.to_train(fix.overrides, without=["audit"])}
+        for fix in finding.mends
+    ]
+    return {"severity": finding.severity, "message": finding.message, "fixes": fixes}
+
+
+def _ranking_data(record: AuditRecord, cfg: RunConfig, command: Command) -> dict[str, Any]:
+    """Return what the page's sliders need to rank the behaviours under other weights."""
+    return {
+        "table": asdict(audit_table(record)),
+        "command": command.to_train(without=["audit"]),
+        "overrides": {term: weight_overrides(cfg, term) for term in record.weights},
+        "zero": cfg.settings.zero,
+        "weights": record.weights,
+        "behaviours": {name: asdict(behaviour) for name, behaviour in record.behaviours.items()},
+        "reference": record.yardstick,
+        "verdict": record.verdict,
+        "fragility": FRAGILITY,
+    }
 
 
 def _roughly(seconds: float) -> str:

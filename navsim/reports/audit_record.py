@@ -34,9 +34,19 @@ class ForecastRecord:
     high: float | None = None
 
     @classmethod
-    def of(cls, f: Forecast) -> Self:
-        figures = f.success_rate, f.outcomes, f.success_by_seed, f.steps
-        return cls(f.answer, forecast_message(f), *figures, f.terms, *f.bounds)
+    def of(cls, forecast: Forecast) -> Self:
+        low, high = forecast.bounds
+        return cls(
+            answer=forecast.answer,
+            message=forecast_message(forecast),
+            success_rate=forecast.success_rate,
+            outcomes=forecast.outcomes,
+            success_by_seed=forecast.success_by_seed,
+            steps=forecast.steps,
+            terms=forecast.terms,
+            low=low,
+            high=high,
+        )
 
 
 @dataclass(frozen=True)
@@ -50,15 +60,15 @@ class FixRecord:
     @classmethod
     def of(cls, fix: Fix) -> Self:
         proposal = fix.proposal
-        forecast = ForecastRecord.of(fix.forecast)
+        moves_only_weights = all(
+            change.kind in ("raise", "set", "cut") for change in proposal.changes
+        )
         return cls(
-            "weight"
-            if {change.kind for change in proposal.changes} <= {"raise", "set", "cut"}
-            else "cause",
-            proposal_summary(proposal),
-            proposal.overrides,
-            fix.verdict,
-            forecast,
+            kind="weight" if moves_only_weights else "cause",
+            summary=proposal_summary(proposal),
+            overrides=proposal.overrides,
+            verdict=fix.verdict,
+            forecast=ForecastRecord.of(fix.forecast),
         )
 
 
@@ -131,22 +141,32 @@ class AuditRecord(Record):
 
 
 def _findings(audit: Audit) -> list[FindingRecord]:
-    found = [
+    """Return the findings, with the fixes under the first, and a note on fixes that failed."""
+    fixes = [FixRecord.of(fix) for fix in audit.fixes or ()]
+    records = [
         FindingRecord(
-            f.kind,
-            f.severity,
-            finding_message(f, audit.ranking),
-            f.terms,
-            f.candidate.family if f.candidate else None,
-            f.break_even,
-            [] if place else list(map(FixRecord.of, audit.fixes or ())),
+            kind=finding.kind,
+            severity=finding.severity,
+            message=finding_message(finding, audit.ranking),
+            terms=finding.terms,
+            behaviour=finding.candidate.family if finding.candidate else None,
+            break_even=finding.break_even,
+            mends=fixes if index == 0 else [],
         )
-        for place, f in enumerate(audit.findings)
+        for index, finding in enumerate(audit.findings)
     ]
     if audit.failed_fixes or audit.fixes == []:
-        message = failed_fixes_message(audit.failed_fixes, audit.ruled_out)
-        found.append(FindingRecord(FAILED_FIXES, "note", message, [], None, {}, []))
-    return found
+        note = FindingRecord(
+            kind=FAILED_FIXES,
+            severity="note",
+            message=failed_fixes_message(audit.failed_fixes, audit.ruled_out),
+            terms=[],
+            behaviour=None,
+            break_even={},
+            mends=[],
+        )
+        records.append(note)
+    return records
 
 
 def _behaviours(audit: Audit) -> dict[str, BehaviourRecord]:
@@ -154,13 +174,13 @@ def _behaviours(audit: Audit) -> dict[str, BehaviourRecord]:
     played = {candidate.name: candidate for candidate in ranking.candidates}
     return {
         candidate.family: BehaviourRecord(
-            candidate.description,
-            ranking.total_return(candidate),
-            float(played.get(candidate.name, candidate).successes.mean()),
-            ranking.term_returns(candidate),
-            ranking.raw(candidate),
-            ranking.success_rate(candidate) < 0.5 or candidate in ranking.rivals,
-            candidate.intent,
+            description=candidate.description,
+            discounted_return=ranking.total_return(candidate),
+            success_rate=float(played.get(candidate.name, candidate).successes.mean()),
+            terms=ranking.term_returns(candidate),
+            raw=ranking.raw(candidate),
+            is_rival=ranking.success_rate(candidate) < 0.5 or candidate in ranking.rivals,
+            intent=candidate.intent,
         )
         for candidate in sorted(audit.shown(), key=ranking.total_return, reverse=True)
     }

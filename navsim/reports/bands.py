@@ -37,51 +37,77 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
 
     A band keeps the sign of its curves, and stays under its ceiling.
     """
-    result = {}
-    for key in dict.fromkeys(key for rows in runs for row in rows for key in row if "/" in key):
-        curves = [np.array([(r["env_steps"], r[key]) for r in rows if key in r]).T for rows in runs]
-        curves = [curve for curve in curves if curve.size]
-        first, last = max(c[0, 0] for c in curves), min(c[0, -1] for c in curves)
-        steps = curves[0][0][(first <= curves[0][0]) & (curves[0][0] <= last)]
-        if len(steps) == 0:
-            continue
-        steps = steps[spread(len(steps), POINTS)]
-        values = np.array([np.interp(steps, *curve) for curve in curves])
-        mean = values.mean(axis=0)
-        half = half_width(values) if len(values) > 1 else 0.0
-        most = 1 if is_rate_curve(key) else ceilings.get(key, np.inf)
-        limits = 0 if values.min() >= 0 else -np.inf, 0 if values.max() <= 0 else most
-        low, high = np.clip([mean - half, mean + half], *limits)
-        result[key] = {"env_steps": steps, "mean": mean, "low": low, "high": high}
-    return result
+    keys = dict.fromkeys(key for rows in runs for row in rows for key in row if "/" in key)
+    by_key = {}
+    for key in keys:
+        curves = [_curve(rows, key) for rows in runs]
+        ceiling = 1 if is_rate_curve(key) else ceilings.get(key, np.inf)
+        band = _band([curve for curve in curves if curve.size], ceiling)
+        if band:
+            by_key[key] = band
+    return by_key
+
+
+def _curve(rows: Sequence[Row], key: str) -> Array:
+    """Return the steps at which a key was logged, and its values, as two rows."""
+    return np.array([(row["env_steps"], row[key]) for row in rows if key in row]).T
+
+
+def _band(curves: Sequence[Array], ceiling: float) -> Band | None:
+    """Return the band over the steps that all curves cover, or None if there are none."""
+    first = max(steps[0] for steps, _ in curves)
+    last = min(steps[-1] for steps, _ in curves)
+    steps, _ = curves[0]
+    steps = steps[(first <= steps) & (steps <= last)]
+    if len(steps) == 0:
+        return None
+    steps = steps[spread(len(steps), POINTS)]
+    values = np.array([np.interp(steps, *curve) for curve in curves])
+    mean = values.mean(axis=0)
+    half = half_width(values) if len(values) > 1 else 0.0
+    lowest = 0 if values.min() >= 0 else -np.inf
+    highest = 0 if values.max() <= 0 else ceiling
+    low, high = np.clip([mean - half, mean + half], lowest, highest)
+    return {"env_steps": steps, "mean": mean, "low": low, "high": high}
 
 
 def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
-    ceilings = {
-        f"metric/{name}": 1 for run in runs if run.is_finished for name in run.result().eval.shares
-    }
-    limits = [steps for run in runs if (steps := run.config()["task"].get("max_steps"))]
-    if limits:
-        ceilings["episode/length"] = ceilings["validation/episode_length"] = max(limits)
+    """Return the runs' bands, with fractions kept under 1 and lengths under the time limit."""
+    ceilings = {}
+    time_limits = []
+    for run in runs:
+        if run.is_finished:
+            for name in run.result().eval.shares:
+                ceilings[f"metric/{name}"] = 1
+        max_steps = run.config()["task"].get("max_steps")
+        if max_steps:
+            time_limits.append(max_steps)
+    if time_limits:
+        ceilings["episode/length"] = max(time_limits)
+        ceilings["validation/episode_length"] = max(time_limits)
     return bands([run.rows() for run in runs], ceilings)
 
 
 def curve_sections(
     variants: Mapping[str, Mapping[str, Band]], units: Mapping[str, str]
 ) -> list[dict[str, Any]]:
+    """Return the page's sections, each with a chart for every key that has its prefix."""
+    keys = dict.fromkeys(key for curves in variants.values() for key in curves)
     sections = []
     for prefix, title in SECTIONS.items():
         charts = []
-        for key in dict.fromkeys(
-            k for curves in variants.values() for k in curves if k.startswith(prefix)
-        ):
+        for key in keys:
+            if not key.startswith(prefix):
+                continue
             lines = {name: curves[key] for name, curves in variants.items() if key in curves}
-            if prefix != "weight/" or any(np.ptp(band["mean"]) for band in lines.values()):
-                series = [
-                    {"name": name, **{part: rounded(values) for part, values in band.items()}}
-                    for name, band in lines.items()
-                ]
-                charts.append({"title": key, "unit": unit_of(key, units), "series": series})
+            if prefix == "weight/" and not any(np.ptp(band["mean"]) for band in lines.values()):
+                continue
+            series = [_series(name, band) for name, band in lines.items()]
+            charts.append({"title": key, "unit": unit_of(key, units), "series": series})
         if charts:
             sections.append({"title": title, "charts": charts, "isFolded": prefix in FOLDED})
     return sections
+
+
+def _series(name: str, band: Band) -> dict[str, Any]:
+    return {"name": name, **{part: rounded(values) for part, values in band.items()}}

@@ -62,8 +62,10 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
                 "for about the same return. Reward success more."
             )
         case "uncertain", Candidate() as rival:
-            more = f"Play more of them, with audit.starts={MAX_AUDIT_EPISODES}."
-            advice = more if len(ranking.solved) < MAX_AUDIT_EPISODES else "Reward success more."
+            if len(ranking.solved) < MAX_AUDIT_EPISODES:
+                advice = f"Play more of them, with audit.starts={MAX_AUDIT_EPISODES}."
+            else:
+                advice = "Reward success more."
             return (
                 f"It is uncertain whether the robot would {rival.description}. "
                 f"{_comparison(ranking, rival)} But the episodes vary too much to tell. {advice}"
@@ -75,7 +77,7 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
                 f"fewer penalties than a script. {SEARCH}"
             )
         case "manner", _:
-            return manner_message(evidence["manner"], finding.severity == "note")
+            return manner_message(evidence["manner"], is_script=finding.severity == "note")
         case "hard_to_learn", Candidate() as learnt:
             return (
                 f"The reward has no known loophole, but training reaches {evidence['rate']:.0%} "
@@ -83,14 +85,17 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
             )
         case "tiny_penalty", _:
             failure = evidence["failure"]
+            subject = "Failing" if failure == "failure" else f"The failure {failure}"
             return (
-                f"{'Failing' if failure == 'failure' else f'The failure {failure}'} costs only "
+                f"{subject} costs only "
                 f"{evidence['cost']:g}, where solving the task returns {evidence['stake']:.4g}. "
                 "Little but the loss of later rewards discourages it."
             )
         case "crash_rate", _:
-            limit = f"unless over {evidence['rate']:.0%} of attempts fail"
-            limit = limit if evidence["rate"] < 1 else "however often it fails"
+            if evidence["rate"] < 1:
+                limit = f"unless over {evidence['rate']:.0%} of attempts fail"
+            else:
+                limit = "however often it fails"
             return f"Attempting the task returns more than standing still {limit}."
     if finding.kind in WARNINGS:
         return WARNINGS[finding.kind].format(**evidence, terms=", ".join(finding.terms))
@@ -102,13 +107,17 @@ def manner_message(manner: MannerResult, is_script: bool = False) -> str:
         seen = f"The robot could also {manner.text}: a success like that returns about as much."
     else:
         seen = f"In {manner.count} of {manner.episodes} successes, the robot would {manner.text}."
-    views = [
-        _terms_that(manner.favouring, "reward", "that."),
-        _terms_that(manner.allowing, "allow", "it, by rewarding it like a usual success."),
-        _terms_that(manner.objecting, "discourage", "it, but too weakly.")
-        or "No term discourages it.",
-    ]
-    return " ".join([seen, *filter(None, views)])
+    parts = [seen]
+    if manner.favouring:
+        parts.append(f"{_terms_that(manner.favouring, 'reward')} that.")
+    if manner.allowing:
+        allow = _terms_that(manner.allowing, "allow")
+        parts.append(f"{allow} it, by rewarding it like a usual success.")
+    if manner.objecting:
+        parts.append(f"{_terms_that(manner.objecting, 'discourage')} it, but too weakly.")
+    else:
+        parts.append("No term discourages it.")
+    return " ".join(parts)
 
 
 def forecast_message(forecast: Forecast) -> str:
@@ -122,7 +131,7 @@ def forecast_message(forecast: Forecast) -> str:
         parts.append(f"Where it fails, it would {failing}.")
     terms = forecast.terms
     if terms:
-        cause = f"terms {_listed(terms)} make" if terms[1:] else f"term {terms[0]} makes"
+        cause = f"terms {_listed(terms)} make" if len(terms) > 1 else f"term {terms[0]} makes"
         escape = "that" if failing else "not solving the task"
         parts.append(f"Early in training, the {cause} {escape} the best option.")
     elif forecast.answer == "hard":
@@ -149,21 +158,27 @@ def failed_fixes_message(failed: Sequence[Fix], ruled_out: Sequence[Proposal]) -
         parts.append(f"Fixes that were tested and failed: {'; '.join(tried)}.")
     if untried:
         parts.append(f"These would leave the loophole open: {untried}.")
-    return " ".join(parts) or "navsim knows no fix to try here."
+    if not parts:
+        return "navsim knows no fix to try here."
+    return " ".join(parts)
 
 
-def _terms_that(names: Sequence[str], verb: str, rest: str) -> str:
-    subject = (
-        f"The terms {_listed(names)} {verb}" if names[1:] else f"The term {_listed(names)} {verb}s"
-    )
-    return f"{subject} {rest}" if names else ""
+def _terms_that(names: Sequence[str], verb: str) -> str:
+    """Begin a sentence with the terms and a verb that agrees with them."""
+    if len(names) == 1:
+        return f"The term {names[0]} {verb}s"
+    return f"The terms {_listed(names)} {verb}"
 
 
 def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    """Join names as in "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def _comparison(ranking: Ranking, rival: Candidate) -> str:
+    """Compare a rival's return with the reference policy's, and name the terms to blame."""
     assert ranking.reference
     blame = ranking.blame(rival)
     favouring = ranking.favouring_terms(rival)
@@ -186,6 +201,7 @@ def _comparison(ranking: Ranking, rival: Candidate) -> str:
 
 
 def _fragility(ranking: Ranking, rival: Candidate) -> str:
+    """Say how small a change of weight would let the rival win."""
     if ranking.ties(rival):
         return f"It is about as good to {rival.description}."
     term = ranking.tipping_term(rival)
@@ -198,6 +214,7 @@ def _fragility(ranking: Ranking, rival: Candidate) -> str:
 
 
 def _doubt(ranking: Ranking) -> str:
+    """Say why the verdict is unknown, and what the user can do about it."""
     if any(candidate.role == "named" for candidate in ranking.candidates):
         advice = "Name a better policy in audit.solve, or leave it out."
     elif ranking.is_optimised:

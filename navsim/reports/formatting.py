@@ -23,6 +23,7 @@ class Table:
 
 
 def number(value: float | None, as_percent: bool = False, signed: bool = False) -> str:
+    """Format a number to four digits, or as a percentage. None becomes a dash."""
     if value is None:
         return "-"
     sign = "+" if signed else ""
@@ -39,18 +40,21 @@ def is_rate(metric: str, fractions: Collection[str]) -> bool:
 def interval(
     estimate: Estimate | None, as_percent: bool, signed: bool = False, unit: str = "%"
 ) -> str:
+    """Format an estimate as "mean [low, high]", as far as those are known."""
     if not estimate or estimate.mean is None:
         return "-"
     mean = number(estimate.mean, as_percent, signed).replace("%", unit)
     if estimate.low is None or estimate.high is None:
         return mean
-    low, high = (
-        number(end, as_percent, signed).rstrip("%") for end in (estimate.low, estimate.high)
-    )
-    return f"{mean} (tied)" if estimate.high - estimate.low < TIE else f"{mean} [{low}, {high}]"
+    if estimate.high - estimate.low < TIE:
+        return f"{mean} (tied)"
+    low = number(estimate.low, as_percent, signed).rstrip("%")
+    high = number(estimate.high, as_percent, signed).rstrip("%")
+    return f"{mean} [{low}, {high}]"
 
 
 def signed_interval(estimate: Estimate | None, as_percent: bool) -> str:
+    """Format a difference, with its sign. A difference of rates is in percentage points."""
     return interval(estimate, as_percent, signed=True, unit=" pts")
 
 
@@ -66,19 +70,21 @@ def unit_of(name: str, units: Mapping[str, str]) -> str:
 
 
 def labelled(name: str, units: Mapping[str, str]) -> str:
+    """Return a metric's name, with its unit in brackets if it has one."""
     unit = unit_of(name, units)
     return f"{name} ({unit})" if unit else name
 
 
 def spread(count: int, most: int) -> Array:
-    """Up to `most` indices, the first and the last among them."""
+    """Return up to `most` evenly spaced indices, the first and the last among them."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def rounded(values: Array) -> list[Any]:
     """Round to five digits, as nested lists. JSON has no NaN, so that becomes None."""
     known = np.nan_to_num(np.asarray(values, float), nan=0, posinf=0, neginf=0)
-    scale = 10.0 ** (4 - np.floor(np.log10(abs(known) + (known == 0)))).clip(0, 22)
+    exponent = np.floor(np.log10(np.where(known == 0, 1, abs(known))))
+    scale = 10.0 ** (4 - exponent).clip(0, 22)
     listed = np.array(np.round(known * scale) / scale, object)
     listed[~np.isfinite(values)] = None
     return list(listed.tolist())

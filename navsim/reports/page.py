@@ -39,17 +39,18 @@ def write_page(folder: Path, **data: Any) -> Path:
     With `live`, an open page keeps reading its own file, until one comes without it.
     """
     parts = {"title": escape(data["title"]), "data": _as_script(data), **_fixed_parts()}
-    write_text(
-        folder / "report.html", re.sub(r"\{\{(\S+?)\}\}", lambda m: parts[m[1]], parts["page"])
-    )
-    return folder / "report.html"
+    html = re.sub(r"\{\{(\S+?)\}\}", lambda placeholder: parts[placeholder[1]], parts["page"])
+    path = folder / "report.html"
+    write_text(path, html)
+    return path
 
 
 class LivePage:
     """Writes a page again as work goes on, as often as that stays cheap."""
 
     def __init__(self, write: Callable[[], Path]) -> None:
-        self._write, self._lock = write, Lock()  # a pool reports from several threads
+        self._write = write
+        self._lock = Lock()  # a pool reports from several threads
         self._began = monotonic()
         self._due = inf
         self.has_started = False
@@ -60,14 +61,17 @@ class LivePage:
         self.has_started = True
 
     def refresh(self) -> None:
-        if monotonic() >= self._due and self._lock.acquire(blocking=False):
-            before = thread_time()
-            with suppress(OSError, ConfigError):  # no page is worth stopping the work for
-                self._write()
-            now = monotonic()
-            patience = min((now - self._began) / 50, 60)  # a long run changes slowly
-            self._due = now + max(FEWEST_SECONDS, patience, (thread_time() - before) / COST)
-            self._lock.release()
+        """Write the page again, if that is due and no other thread is writing it."""
+        if monotonic() < self._due or not self._lock.acquire(blocking=False):
+            return
+        before = thread_time()
+        with suppress(OSError, ConfigError):  # no page is worth stopping the work for
+            self._write()
+        now = monotonic()
+        patience = min((now - self._began) / 50, 60)  # a long run changes slowly
+        writing_time = thread_time() - before
+        self._due = now + max(FEWEST_SECONDS, patience, writing_time / COST)
+        self._lock.release()
 
 
 @cache
@@ -82,5 +86,5 @@ def _fixed_parts() -> dict[str, str]:
 
 
 def _as_script(data: Any) -> str:
-    """JSON that no text inside can break out of."""
+    """Return JSON for a script element, which no text inside can break out of."""
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

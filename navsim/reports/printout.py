@@ -44,13 +44,16 @@ def show_result(result: RunResult | Summary | TuneResult | Unfinished, out: Path
 def _show_run(result: RunResult, out: Path) -> int:
     show(run_tables(result))
     _show_files(out, result.warnings)
-    say(*(f"Video:  {video}" for video in out.glob("video.gif")))
+    video = out / "video.gif"
+    if video.exists():
+        say(f"Video:  {video}")
     say("", *run_answer(result), style="bold")
     return 0 if all(requirement.met for requirement in result.requirements) else 1
 
 
 def _show_sweep(summary: Summary, out: Path) -> int:
-    show([failures_table(summary)] if summary.failed else [])
+    if summary.failed:
+        show([failures_table(summary)])
     _show_files(out, summary.warnings)
     show([comparison_table(summary)])
     say("", *sweep_answer(summary), style="bold")
@@ -75,11 +78,14 @@ def show_findings(audit: AuditRecord) -> None:
 
 
 def show_audit(audit: AuditRecord, out: Path) -> int:
-    say(*(f.message for f in audit.findings if f.kind == FAILED_FIXES), style="dim")
+    for finding in audit.findings:
+        if finding.kind == FAILED_FIXES:
+            say(finding.message, style="dim")
     _show_files(out, audit.warnings)
     say("", *audit_answer(audit), style="bold")
-    for fix in (fix for finding in audit.findings for fix in finding.mends):
-        say(f"fix: {fix_line(fix)}", f"     {shlex.join(fix.overrides)}")
+    for finding in audit.findings:
+        for fix in finding.mends:
+            say(f"fix: {fix_line(fix)}", f"     {shlex.join(fix.overrides)}")
     return 1 if audit.verdict in ("loophole", "unknown") else 0
 
 
@@ -88,7 +94,8 @@ def _show_files(out: Path, warnings: Iterable[str]) -> None:
     count = show_warnings(warnings)
     say(f"Files:  {out}", f"Report: {out / 'report.html'}")
     if count:
-        say(f"The report also has the {f'{count} warnings' if count > 1 else 'warning'} above.")
+        noun = f"{count} warnings" if count > 1 else "warning"
+        say(f"The report also has the {noun} above.")
 
 
 def show_score(score: Score, out: Path) -> int:
@@ -98,11 +105,12 @@ def show_score(score: Score, out: Path) -> int:
     return 0
 
 
-def show_work(found: Sequence[Mapping[str, str]]) -> int:
+def show_work(entries: Sequence[Mapping[str, str]]) -> int:
     columns = ["when", "kind", "folder", "settings", "state", "result"]
-    rows = [[entry[column] for column in columns] for entry in found]
+    rows = [[entry[column] for column in columns] for entry in entries]
     if rows:
-        show([Table("Saved work, the newest last", columns, rows, tuple(range(len(columns))))])
+        every_column = tuple(range(len(columns)))
+        show([Table("Saved work, the newest last", columns, rows, words=every_column)])
     else:
         say("There is no run, sweep, audit or tune here.")
     return 0
@@ -114,7 +122,8 @@ def show_figures(figures: Mapping[str, Any]) -> int:
 
 
 def show_workspace(view: Mapping[str, Any]) -> int:
-    say(f"Saved {sum(map(len, view['sections'].values()))} panels: {view['url']}")
+    count = sum(len(panels) for panels in view["sections"].values())
+    say(f"Saved {count} panels: {view['url']}")
     return 0
 
 
@@ -141,41 +150,45 @@ def show_reward_export(written: Mapping[str, Any]) -> int:
     return 0
 
 
-def show_import(found: Mapping[str, Any]) -> int:
+def show_import(imported: Mapping[str, Any]) -> int:
     titles = {
         "mapped": "Mapped",
         "not_planar": "No planar meaning, so left out",
         "assumed": "Assumed",
     }
     for key, title in titles.items():
-        if found[key]:
-            say(f"{title}:", *(f"  {line}" for line in found[key]), "")
-    say(f"Wrote {found['file']}")
-    keys = ", ".join(found["to_fill"])
+        if imported[key]:
+            say(f"{title}:", *(f"  {line}" for line in imported[key]), "")
+    say(f"Wrote {imported['file']}")
+    keys = ", ".join(imported["to_fill"])
     if keys:
         say(f"It will not train until you fill in or remove: {keys}", style="bold")
-    command = ["navsim", "audit", "--config-dir", found["out"], "experiment=imported"]
+    command = ["navsim", "audit", "--config-dir", imported["out"], "experiment=imported"]
     say(f"Next: {shlex.join(command)}")
     return 0
 
 
-def show_terms(found: Mapping[str, Any]) -> int:
+def show_terms(catalogue: Mapping[str, Any]) -> int:
     types = [
-        [n, t["kind"], f"{t['doc']}\n  {', '.join(t['parameters'])}".strip()]
-        for n, t in found["types"].items()
+        [name, term["kind"], f"{term['doc']}\n  {', '.join(term['parameters'])}".strip()]
+        for name, term in catalogue["types"].items()
     ]
     quantities = [
-        [n, str(q["shape"]), q["unit"], q["frame"], q["doc"]]
-        for n, q in found["quantities"].items()
+        [name, str(quantity["shape"]), quantity["unit"], quantity["frame"], quantity["doc"]]
+        for name, quantity in catalogue["quantities"].items()
     ]
-    aliases = [[name, a["key"], str(a["value"])] for name, a in found["aliases"].items()]
-    title = f"Quantities of {found['task']}, for each environment"
+    aliases = [
+        [name, alias["key"], str(alias["value"])] for name, alias in catalogue["aliases"].items()
+    ]
     tables = [
-        Table("Term types", ["type", "kind", "raw value, and parameters"], types, (0, 1, 2)),
+        Table("Term types", ["type", "kind", "raw value, and parameters"], types, words=(0, 1, 2)),
         Table(
-            title, ["quantity", "shape", "unit", "frame", "meaning"], quantities, (0, 1, 2, 3, 4)
+            f"Quantities of {catalogue['task']}, for each environment",
+            ["quantity", "shape", "unit", "frame", "meaning"],
+            quantities,
+            words=(0, 1, 2, 3, 4),
         ),
-        Table("Aliases", ["alias", "in full", "value"], aliases, (0, 1)),
+        Table("Aliases", ["alias", "in full", "value"], aliases, words=(0, 1)),
     ]
     show(table for table in tables if table.rows)
     return 0

@@ -25,6 +25,7 @@ def costs_table(result: RunResult) -> Table:
 
 
 def requirement_lines(result: RunResult) -> Iterator[str]:
+    """Yield a verdict on each requirement, after notes on how the policy was trained."""
     if result.chosen_at:
         yield f"This is the policy of step {result.chosen_at:,}, which did best in validation."
     if costs_table(result).rows:
@@ -38,16 +39,18 @@ def requirement_lines(result: RunResult) -> Iterator[str]:
 def _measured(result: RequirementResult) -> str:
     if result.value is not None:
         return f"at {interval(Estimate(result.value, result.low, result.high), False)}"
-    values = [f"{name} at {interval(found, False)}" for name, found in result.metrics.items()]
+    values = [f"{name} at {interval(estimate, False)}" for name, estimate in result.metrics.items()]
     return f"with {' and '.join(values)}" if values else "no episode measured it"
 
 
 def _remarks(requirement: RequirementResult) -> Iterator[str]:
+    """Yield what casts doubt on a verdict, and why an unmet requirement was missed."""
     if requirement.gave_up:
         yield "It holds only for a robot that mostly fails. To allow that, require a success_rate."
     elif requirement.is_close:
         yield "The 95% interval includes the threshold."
-    if requirement.met or requirement.gave_up or not (cost := requirement.cost):
+    cost = requirement.cost
+    if requirement.met or requirement.gave_up or not cost:
         return
     if not cost.formula:
         yield "Its cost never began, since the robot did not learn the task."

@@ -1,11 +1,10 @@
 """One run's answer, tables and page."""
 
-import csv
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from navsim.common.files import read_text
 from navsim.reports.animation import Shown, commonest_first, replays_data
 from navsim.reports.bands import bands, curve_sections
 from navsim.reports.findings import manner_message
@@ -27,18 +26,18 @@ UNLISTED = ("episode", "reward_raw", "discounted_return")
 def with_warnings(run: RunFolder) -> RunResult:
     """Return the run's result, with any further warnings that its files give now."""
     result = run.result()
-    found = report_warnings(run)
+    warnings = report_warnings(run)
     if is_success_rising(run.rows()):
-        found.append("Still rising at the end: the success rate. More steps may do better.")
-    return replace(result, warnings=list(dict.fromkeys([*result.warnings, *found])))
+        warnings.append("Still rising at the end: the success rate. More steps may do better.")
+    return replace(result, warnings=list(dict.fromkeys([*result.warnings, *warnings])))
 
 
 def run_answer(result: RunResult) -> list[str]:
-    found = result.eval
-    episodes = "episodes" if found.episodes > 1 else "episode"
+    evaluation = result.eval
+    episodes = "episodes" if evaluation.episodes > 1 else "episode"
     lines = [
-        f"Success: {found.success_rate:.1%} of {found.episodes} {found.split} "
-        f"{episodes} in {found.sim}."
+        f"Success: {evaluation.success_rate:.1%} of {evaluation.episodes} {evaluation.split} "
+        f"{episodes} in {evaluation.sim}."
     ]
     in_training_sim = result.eval_in_training_sim
     if in_training_sim:
@@ -47,81 +46,109 @@ def run_answer(result: RunResult) -> list[str]:
         )
     if result.checkpoint == "best":
         lines.append(f"This is best.pt, from step {result.steps:,}, where validation was best.")
-    names = found.beside_success
+    names = evaluation.beside_success
     if names:
-        means = ", ".join(f"{name} {number(found.metrics[name])}" for name in names)
+        means = ", ".join(f"{name} {number(evaluation.metrics[name])}" for name in names)
         lines.append(f"Over an episode, on average: {means}.")
     if result.audit and result.audit.withdrawn:
         lines.append(
             "The quick audit's warning is withdrawn: this policy returns more than its scripts."
         )
     lines += map(manner_message, result.manners[:2])
-    return [*lines, *filter(None, [found.example]), *requirement_lines(result)]
+    if evaluation.example:
+        lines.append(evaluation.example)
+    lines += requirement_lines(result)
+    return lines
 
 
 def run_tables(result: RunResult) -> list[Table]:
-    found = result.eval
-    each = [found, *filter(None, [result.eval_in_training_sim])]
-    outcomes = [[name, *(number(e.outcomes[name], True) for e in each)] for name in found.outcomes]
-    size = sum(abs(term.weighted) for term in found.terms.values()) or 1
-    terms = [
-        [name, *map(number, (t.weight, t.raw, t.weighted)), number(t.weighted / size, True)]
-        for name, t in found.terms.items()
-    ]
-    metrics = [[labelled(name, found.units), number(v)] for name, v in found.metrics.items()]
+    """Return the run's tables, without those that would be empty."""
     tables = [
-        Table("Outcomes", ["outcome", *(e.sim for e in each)], outcomes),
-        Table(
-            "Reward, summed over an episode",
-            ["term", "weight", "raw", "weighted", "fraction"],
-            [*terms, ["return", "", "", number(found.mean_return), ""]],
-        ),
-        Table("Metrics", ["metric", "mean"], metrics),
+        _outcomes_table(result),
+        _reward_table(result),
+        _metrics_table(result),
         costs_table(result),
     ]
     return [table for table in tables if table.rows]
 
 
+def _outcomes_table(result: RunResult) -> Table:
+    evaluations = [result.eval]
+    if result.eval_in_training_sim:
+        evaluations.append(result.eval_in_training_sim)
+    rows = []
+    for outcome in result.eval.outcomes:
+        rates = [
+            number(evaluation.outcomes[outcome], as_percent=True) for evaluation in evaluations
+        ]
+        rows.append([outcome, *rates])
+    return Table("Outcomes", ["outcome", *(evaluation.sim for evaluation in evaluations)], rows)
+
+
+def _reward_table(result: RunResult) -> Table:
+    terms = result.eval.terms
+    total_size = sum(abs(term.weighted) for term in terms.values()) or 1
+    rows = []
+    for name, term in terms.items():
+        fraction = number(term.weighted / total_size, as_percent=True)
+        rows.append([name, number(term.weight), number(term.raw), number(term.weighted), fraction])
+    rows.append(["return", "", "", number(result.eval.mean_return), ""])
+    columns = ["term", "weight", "raw", "weighted", "fraction"]
+    return Table("Reward, summed over an episode", columns, rows)
+
+
+def _metrics_table(result: RunResult) -> Table:
+    units = result.eval.units
+    rows = [[labelled(name, units), number(mean)] for name, mean in result.eval.metrics.items()]
+    return Table("Metrics", ["metric", "mean"], rows)
+
+
 def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
+    """Write the run's page, into its own folder unless another is given. Return its path."""
     result = with_warnings(run)
     gamma = run.config()["gamma"]
-    found = run.result().eval
+    evaluation = run.result().eval
     replays = commonest_first(run)
     file = run.path / "failures.npz"
     if file.is_file():
         replays += load_replays(file)
-    shown = [Shown(f"episode {r.seed}", r, gamma) for r in replays]
+    shown = [Shown(f"episode {replay.seed}", replay, gamma) for replay in replays]
     return write_page(
         folder or run.path,
         title=f"Run: {run.path.absolute().name}",
         subtitle=f"{result.task}, seed {result.seed}. Trained for {result.steps:,} steps in "
-        f"{result.sim}, and evaluated on {found.episodes} {found.split} episodes in {found.sim}.",
+        f"{result.sim}, and evaluated on {evaluation.episodes} {evaluation.split} episodes "
+        f"in {evaluation.sim}.",
         command=str(Command.load(run.path) or ""),
         answer=run_answer(result),
         warnings=[*result.warnings, *run.provenance()["model_notes"]],
         tables=[asdict(table) for table in run_tables(result)],
         episodes=_episodes(run),
-        sections=curve_sections({"this run": bands([run.rows()])}, found.units),
+        sections=curve_sections({"this run": bands([run.rows()])}, evaluation.units),
         **replays_data(shown, RewardMap.load(run.path)),
     )
 
 
 def _episodes(run: RunFolder) -> dict[str, Any] | None:
     """Return a row for each episode, with its outcome, return, terms and metrics."""
-    path = run.episodes_file
-    if not path.is_file():
+    if not run.episodes_file.is_file():
         return None
-    header, *rows = csv.reader(read_text(path).splitlines())
-    kept = [k for k, name in enumerate(header) if name.partition("/")[0] not in UNLISTED]
-
-    def cell(row: list[str], k: int) -> str | float | None:
-        is_exact = header[k] in ("seed", "steps")
-        if header[k] == "outcome" or not row[k]:
-            return row[k] or None
-        return int(row[k]) if is_exact else float(f"{float(row[k]):.5g}")
-
+    episodes = run.episodes()
+    columns = [name for name in episodes.columns if name.partition("/")[0] not in UNLISTED]
+    listed = episodes.head(MOST_EPISODES).to_dict("records")
     return {
-        "columns": [header[k].removeprefix("reward/") for k in kept],
-        "rows": [[cell(row, k) for k in kept] for row in rows[:MOST_EPISODES]],
-        "count": len(rows),
+        "columns": [name.removeprefix("reward/") for name in columns],
+        "rows": [[_cell(name, episode[name]) for name in columns] for episode in listed],
+        "count": len(episodes),
     }
+
+
+def _cell(column: str, value: Any) -> str | float | None:
+    """Return a value as the page's table holds it. A measurement keeps five digits."""
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if column == "outcome":
+        return str(value)
+    if column in ("seed", "steps"):
+        return int(value)
+    return float(f"{float(value):.5g}")

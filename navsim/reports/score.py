@@ -17,27 +17,37 @@ MOST_COLUMNS = 6  # of episodes, in a terminal
 
 
 def score_answer(score: Score) -> list[str]:
-    episodes = score.episodes
-    if len(episodes) == 1:
-        lines = [f"Outcome: {episodes[0].outcome}, after {episodes[0].steps * score.dt:.1f} s."]
-    else:
-        counts = Counter(episode.outcome for episode in episodes)
-        lines = [f"{len(episodes)} episodes: {', '.join(f'{n} {o}' for o, n in counts.items())}."]
-    totals = [episode.total for episode in episodes if episode.total is not None]
-    if totals:
-        name = "Return" if len(totals) == 1 else "Mean return"
-        lacks_a_term = any(map(score.weights.get, score.unavailable))
-        partly = ", of the available terms alone" if lacks_a_term else ""
-        lines[0] += f" {name}{partly}: {number(sum(totals) / len(totals))}."
+    lines = [_headline(score)]
     if score.unscored_seconds:
         lines.append(f"Not scored: {score.unscored_seconds:.1f} s of the recording.")
-    by_need: dict[str, list[str]] = {}
+    terms_by_need: dict[str, list[str]] = {}
     for term, needs in score.needs.items():
-        by_need.setdefault(", ".join(needs), []).append(term)
-    return lines + [f"Unavailable without {n}: {', '.join(t)}." for n, t in by_need.items()]
+        terms_by_need.setdefault(", ".join(needs), []).append(term)
+    for need, terms in terms_by_need.items():
+        lines.append(f"Unavailable without {need}: {', '.join(terms)}.")
+    return lines
+
+
+def _headline(score: Score) -> str:
+    """Say how the episodes ended, and what they returned."""
+    episodes = score.episodes
+    if len(episodes) == 1:
+        outcomes = f"Outcome: {episodes[0].outcome}, after {episodes[0].steps * score.dt:.1f} s."
+    else:
+        counts = Counter(episode.outcome for episode in episodes)
+        listed = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
+        outcomes = f"{len(episodes)} episodes: {listed}."
+    totals = [episode.total for episode in episodes if episode.total is not None]
+    if not totals:
+        return outcomes
+    name = "Return" if len(totals) == 1 else "Mean return"
+    if any(score.weights.get(term) for term in score.unavailable):
+        name += ", of the available terms alone"
+    return f"{outcomes} {name}: {number(sum(totals) / len(totals))}."
 
 
 def score_tables(score: Score, most: int | None = None) -> list[Table]:
+    """Return tables of the terms and the metrics, with a column for up to `most` episodes."""
     episodes = score.episodes[:most]
     simulated = score.simulated
     columns = [f"episode {k}" for k in range(1, len(episodes) + 1)]
@@ -49,21 +59,17 @@ def score_tables(score: Score, most: int | None = None) -> list[Table]:
             return [label, *cells, number(simulated.get(name))]
         return [label, *cells]
 
-    terms = [
-        row(
-            f"reward/{name}",
-            name,
-            [
-                number(e.terms[name].weighted) if name in e.terms else "unavailable"
-                for e in episodes
-            ],
-        )
-        for name in score.weights
-    ]
-    metrics = [
-        row(name, labelled(name, score.units), [number(e.metrics.get(name)) for e in episodes])
-        for name in dict.fromkeys(name for episode in episodes for name in episode.metrics)
-    ]
+    terms = []
+    for name in score.weights:
+        cells = [
+            number(episode.terms[name].weighted) if name in episode.terms else "unavailable"
+            for episode in episodes
+        ]
+        terms.append(row(f"reward/{name}", name, cells))
+    metrics = []
+    for name in dict.fromkeys(name for episode in episodes for name in episode.metrics):
+        cells = [number(episode.metrics.get(name)) for episode in episodes]
+        metrics.append(row(name, labelled(name, score.units), cells))
     note = "Simulated: the mean of the run's own test episodes." if simulated else ""
     return [
         Table("Weighted terms, summed over an episode", ["term", *columns], terms),
@@ -74,24 +80,10 @@ def score_tables(score: Score, most: int | None = None) -> list[Table]:
 def write_score(
     folder: Path, name: str, score: Score, replays: Sequence[Replay], gamma: float
 ) -> None:
+    """Write each of SCORE_FILES."""
     score.write(folder / "score.json")
-    steps = [
-        {
-            "episode": number,
-            "time": round((step + 1) * score.dt, 6),
-            **{
-                f"reward/{t}": v
-                for t, v in zip(replay.terms, replay.weighted[step].tolist(), strict=True)
-            },
-            **{
-                f"reward_raw/{t}": v
-                for t, v in zip(replay.terms, replay.raw[step].tolist(), strict=True)
-            },
-        }
-        for number, replay in enumerate(replays, 1)
-        for step in range(len(replay.raw))
-    ]
-    write_csv(folder / "steps.csv", steps)
+    write_csv(folder / "steps.csv", _step_rows(replays, score.dt))
+    shown = [Shown(f"episode {k}", replay, gamma) for k, replay in enumerate(replays, 1)]
     write_page(
         folder,
         title=f"Recording: {name}",
@@ -99,5 +91,18 @@ def write_score(
         answer=score_answer(score),
         warnings=score.warnings,
         tables=[asdict(table) for table in score_tables(score)],
-        **replays_data([Shown(f"episode {k}", r, gamma) for k, r in enumerate(replays, 1)]),
+        **replays_data(shown),
     )
+
+
+def _step_rows(replays: Sequence[Replay], dt: float) -> list[dict[str, float]]:
+    """Return a row for each step, with every term's weighted and raw value."""
+    rows = []
+    for episode, replay in enumerate(replays, 1):
+        for step in range(len(replay.raw)):
+            row = {"episode": episode, "time": round((step + 1) * dt, 6)}
+            for prefix, table in (("reward", replay.weighted), ("reward_raw", replay.raw)):
+                for term, value in zip(replay.terms, table[step].tolist(), strict=True):
+                    row[f"{prefix}/{term}"] = value
+            rows.append(row)
+    return rows

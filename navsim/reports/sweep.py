@@ -32,15 +32,15 @@ def qualifications(summary: Summary) -> Iterator[str]:
             f"Comparisons with a single policy ({', '.join(single)}) are made episode by episode. "
             "They apply to these policies, and not to the methods behind them."
         )
-    for v in summary.variants:
-        for text, met in v.requirements.items():
-            yield f"{v.name}: {text} is met on {sum(met)} of {len(met)} seeds."
-        if v.split:
+    for variant in summary.variants:
+        for text, met in variant.requirements.items():
+            yield f"{variant.name}: {text} is met on {sum(met)} of {len(met)} seeds."
+        if variant.split:
             yield (
-                f"{v.name}: the seeds split. {v.split.succeeded} succeeded and "
-                f"{v.split.failed} failed, so the mean describes none of them."
+                f"{variant.name}: the seeds split. {variant.split.succeeded} succeeded and "
+                f"{variant.split.failed} failed, so the mean describes none of them."
             )
-    rising = [v.name for v in summary.variants if v.rising]
+    rising = [variant.name for variant in summary.variants if variant.rising]
     if rising:
         yield f"Success was still rising at the end: {', '.join(rising)}. Try more steps."
     if summary.failed:
@@ -49,59 +49,73 @@ def qualifications(summary: Summary) -> Iterator[str]:
 
 
 def _conclusions(summary: Summary) -> Iterator[str]:
-    """The largest effect comes first, and what the seeds leave open comes last."""
+    """Yield each comparison, from the largest effect down, and then what the seeds leave open."""
     measured = [v for v in summary.rivals if v.difference and v.difference.mean is not None]
-    for variant in sorted(measured, key=_size, reverse=True):
-        yield (
-            _settled(summary, variant) if variant.conclusion.is_settled else _open(summary, variant)
-        )
+    for variant in sorted(measured, key=_effect_size, reverse=True):
+        if variant.conclusion.is_settled:
+            yield _settled_line(summary, variant)
+        else:
+            yield _open_line(summary, variant)
     for conclusion in Conclusion:
         alike = [variant for variant in summary.rivals if variant.conclusion is conclusion]
         if alike and not conclusion.is_settled:
-            needed = max(variant.seeds_needed or 0 for variant in alike)
-            how = f"add seeds={needed}"
-            if not summary.takes_seeds:
-                how = f"train each with seeds={needed}, and run this command on those runs"
-            fix = f" It takes {needed} seeds to tell: {how}." if needed else ""
-            yield f"{', '.join(v.name for v in alike)}: {conclusion}.{fix}"
+            names = ", ".join(variant.name for variant in alike)
+            yield f"{names}: {conclusion}.{_seeds_advice(summary, alike)}"
 
 
-def _size(variant: Variant) -> float:
+def _seeds_advice(summary: Summary, variants: list[Variant]) -> str:
+    """Say how many seeds would settle these variants, if that is known."""
+    needed = max(variant.seeds_needed or 0 for variant in variants)
+    if not needed:
+        return ""
+    if summary.takes_seeds:
+        how = f"add seeds={needed}"
+    else:
+        how = f"train each with seeds={needed}, and run this command on those runs"
+    return f" It takes {needed} seeds to tell: {how}."
+
+
+def _effect_size(variant: Variant) -> float:
     return abs(variant.difference.mean or 0) if variant.difference else 0
 
 
-def _open(summary: Summary, variant: Variant) -> str:
-    change = variant.difference
-    unit = unit_of(summary.compare, summary.units)
-    size = f"{signed_interval(change, is_rate(summary.compare, summary.shares))} {unit}".strip()
+def _open_line(summary: Summary, variant: Variant) -> str:
+    """Describe a difference that the seeds do not settle."""
+    size = _difference_text(summary, variant)
     line = f"{variant.name}: {summary.compare} differs from {summary.baseline}'s by {size}."
-    if (
-        change
-        and change.low is not None
-        and change.high is not None
-        and change.low * change.high > 0
-    ):
-        return f"{line} With so few seeds, this may be chance."
-    return line
+    change = variant.difference
+    if not change or change.low is None or change.high is None:
+        return line
+    excludes_zero = change.low * change.high > 0
+    return f"{line} With so few seeds, this may be chance." if excludes_zero else line
 
 
-def _settled(summary: Summary, variant: Variant) -> str:
+def _settled_line(summary: Summary, variant: Variant) -> str:
+    """Describe a difference that was found, or how large one could still be."""
     name = variant.name
     conclusion = variant.conclusion
-    change = variant.difference
-    in_points = is_rate(summary.compare, summary.shares)
-    unit = unit_of(summary.compare, summary.units)
     if conclusion.is_difference:
-        size = f"{signed_interval(change, in_points)} {unit}".strip()
+        size = _difference_text(summary, variant)
         return f"{name}: {summary.compare} is {conclusion} than {summary.baseline}'s: {size}."
+    change = variant.difference
     if not change or change.low is None:
         return f"{name}: {conclusion}. All seeds tie, so there is no interval."
-    low, high = (number(end, in_points, signed=True) for end in (change.low, change.high))
-    span = f"{low} to {high} {'pts' if in_points else unit}".replace("%", "").strip()
+    in_points = is_rate(summary.compare, summary.shares)
+    unit = "pts" if in_points else unit_of(summary.compare, summary.units)
+    low = number(change.low, in_points, signed=True)
+    high = number(change.high, in_points, signed=True)
+    span = f"{low} to {high} {unit}".replace("%", "").strip()
     return f"{name}: {conclusion}. It could still be {span}."
 
 
+def _difference_text(summary: Summary, variant: Variant) -> str:
+    """Format a variant's difference from the baseline, with its interval and unit."""
+    difference = signed_interval(variant.difference, is_rate(summary.compare, summary.shares))
+    return f"{difference} {unit_of(summary.compare, summary.units)}".strip()
+
+
 def unit_of_intervals(summary: Summary) -> str:
+    """Say what the intervals are taken over: seeds, episodes or both."""
     if 0 < len(summary.single_policies) < len(summary.variants):
         return "seeds, and for a single policy over episodes"
     return "episodes" if summary.single_policies else "seeds"
@@ -112,13 +126,13 @@ def comparison_table(summary: Summary) -> Table:
     in_points = is_rate(summary.compare, summary.shares)
     rows = [
         [
-            v.name,
-            "-" if v.episodes else str(len(v.seeds)),
-            interval(v.metrics.get(compare), in_points),
-            signed_interval(v.difference, in_points),
-            v.conclusion.value,
+            variant.name,
+            "-" if variant.episodes else str(len(variant.seeds)),
+            interval(variant.metrics.get(compare), in_points),
+            signed_interval(variant.difference, in_points),
+            variant.conclusion.value,
         ]
-        for v in summary.variants
+        for variant in summary.variants
     ]
     note = (
         f"Intervals are over {unit_of_intervals(summary)}; a difference's is widened for the "
@@ -136,19 +150,14 @@ def comparison_table(summary: Summary) -> Table:
 
 
 def metrics_table(summary: Summary) -> Table:
-    rows = [
-        [
-            labelled(name, summary.units),
-            *(
-                interval(v.metrics.get(name), is_rate(name, summary.shares))
-                for v in summary.variants
-            ),
-        ]
-        for name in summary.metrics
-    ]
+    rows = []
+    for name in summary.metrics:
+        as_percent = is_rate(name, summary.shares)
+        cells = [interval(variant.metrics.get(name), as_percent) for variant in summary.variants]
+        rows.append([labelled(name, summary.units), *cells])
     return Table(
         f"Every metric: mean [95% interval over {unit_of_intervals(summary)}]",
-        ["metric", *(v.name for v in summary.variants)],
+        ["metric", *(variant.name for variant in summary.variants)],
         rows,
         note="These describe; only the metric above is tested. baseline_return is each policy's "
         "return under the baseline's reward.",

@@ -29,17 +29,23 @@ SUMMARY_FILES = ("summary.json", "summary.csv", "curves.csv", "report.html")
 
 
 def write_summary(folder: Path, summary: Summary, runs: Variants) -> None:
-    curves = {name: bands_of(its) for name, its in runs.items()}
-    points = [
-        {"variant": name, "key": key, **dict(zip(band, point, strict=True))}
-        for name, variant_curves in curves.items()
-        for key, band in variant_curves.items()
-        for point in zip(*(part.tolist() for part in band.values()), strict=True)
-    ]
+    """Write each of SUMMARY_FILES."""
+    curves = {name: bands_of(variant_runs) for name, variant_runs in runs.items()}
     summary.write(folder / "summary.json")
     write_csv(folder / "summary.csv", summary_rows(summary))
-    write_csv(folder / "curves.csv", points)
+    write_csv(folder / "curves.csv", _curve_rows(curves))
     _write_page(folder, summary, runs, curves)
+
+
+def _curve_rows(curves: Mapping[str, Mapping[str, Band]]) -> list[dict[str, Any]]:
+    """Return a row for each point on each variant's curves."""
+    rows = []
+    for name, variant_curves in curves.items():
+        for key, band in variant_curves.items():
+            for index in range(len(band["env_steps"])):
+                point = {part: values[index].item() for part, values in band.items()}
+                rows.append({"variant": name, "key": key, **point})
+    return rows
 
 
 def summary_rows(summary: Summary) -> list[dict[str, Any]]:
@@ -48,7 +54,7 @@ def summary_rows(summary: Summary) -> list[dict[str, Any]]:
     for variant in summary.variants:
         for metric, estimate in variant.metrics.items():
             tested = metric == summary.compare
-            change = (variant.difference if tested else None) or Estimate.point()
+            change = variant.difference if tested and variant.difference else Estimate.point()
             by_seed = zip(variant.seeds, estimate.values, strict=True)
             rows.append(
                 {
@@ -74,64 +80,79 @@ def difference_chart(summary: Summary) -> Any:
     means = []
     up = []
     down = []
-    for v in summary.variants:
-        change = v.difference
+    for variant in summary.variants:
+        change = variant.difference
         if change and change.mean is not None:
-            names.append(escape(f"{v.name}: {v.conclusion}"))
+            names.append(escape(f"{variant.name}: {variant.conclusion}"))
             means.append(scale * change.mean)
             up.append(0 if change.high is None else scale * (change.high - change.mean))
             down.append(0 if change.low is None else scale * (change.mean - change.low))
+    if not names:
+        return None
     dots = {"x": means, "y": names, "error_x": {"array": up, "arrayminus": down}, "mode": "markers"}
     metric = labelled(summary.compare, summary.units)
     if scale > 1:
         metric += " (points)"
-    return figure([dots], escape(f"{metric}, against {summary.baseline}")) if names else None
+    return figure([dots], escape(f"{metric}, against {summary.baseline}"))
 
 
 def _write_page(
     folder: Path, summary: Summary, runs: Variants, curves: Mapping[str, Mapping[str, Band]]
 ) -> None:
-    compare = summary.compare
-    results = [run.result() for its in runs.values() for run in its]
-    examples = [_examples(name, its) for name, its in runs.items()]
+    examples = [_examples(name, variant_runs) for name, variant_runs in runs.items()]
     # Every variant's first episode comes first, in case the budget runs out.
     shown = [example for rank in zip_longest(*examples) for example in rank if example]
-
-    def named(values: Iterable[object]) -> str:
-        return " and ".join(dict.fromkeys(map(str, values)))
-
-    trained = named(result.sim for result in results if result.steps)
-    tested = named(f"{r.eval.episodes} {r.eval.split} episodes in {r.eval.sim}" for r in results)
-    training = f", trained in {trained}" if trained else ""
+    can_compare = sum(1 for variant_runs in runs.values() if variant_runs) > 1
+    tables = [comparison_table(summary), failures_table(summary)]
+    every_metric = metrics_table(summary)
     write_page(
         folder,
         title=f"Sweep: {folder.absolute().name}",
-        subtitle=f"{named(r.task for r in results)}: {len(runs)} variants, {len(results)} runs"
-        f"{training}, evaluated on {tested}. "
-        f"Bands and bars are 95% intervals over {unit_of_intervals(summary)}.",
+        subtitle=_subtitle(summary, runs),
         command=str(Command.load(folder) or ""),
         answer=sweep_answer(summary),
         warnings=summary.warnings,
         commands={
-            v.name: train_like(runs[v.name][0].path, v.overrides)
-            for v in summary.variants
-            if summary.takes_seeds and runs[v.name]
+            variant.name: train_like(runs[variant.name][0].path, variant.overrides)
+            for variant in summary.variants
+            if summary.takes_seeds and runs[variant.name]
         },
-        tables=[asdict(t) for t in (comparison_table(summary), failures_table(summary)) if t.rows],
-        comparison={
-            "metric": labelled(compare, summary.units),
-            "isRate": is_rate(compare, summary.shares),
-            "variants": [
-                {"name": v.name, **asdict(v.metrics[compare])}
-                for v in summary.variants
-                if compare in v.metrics
-            ],
-        },
+        tables=[asdict(table) for table in tables if table.rows],
+        comparison=_comparison_data(summary),
         sections=curve_sections(curves, summary.units),
-        appendix=[asdict(t) for t in [metrics_table(summary)] if t.rows],
-        sideBySide=sum(map(bool, runs.values())) > 1 and "Two variants, on one episode",
+        appendix=[asdict(every_metric)] if every_metric.rows else [],
+        sideBySide="Two variants, on one episode" if can_compare else False,
         **replays_data(shown),
     )
+
+
+def _subtitle(summary: Summary, runs: Variants) -> str:
+    def distinct(texts: Iterable[str]) -> str:
+        return " and ".join(dict.fromkeys(texts))
+
+    results = [run.result() for variant_runs in runs.values() for run in variant_runs]
+    tasks = distinct(result.task for result in results)
+    sims = distinct(result.sim for result in results if result.steps)
+    training = f", trained in {sims}" if sims else ""
+    tests = distinct(f"{r.eval.episodes} {r.eval.split} episodes in {r.eval.sim}" for r in results)
+    return (
+        f"{tasks}: {len(runs)} variants, {len(results)} runs{training}, evaluated on {tests}. "
+        f"Bands and bars are 95% intervals over {unit_of_intervals(summary)}."
+    )
+
+
+def _comparison_data(summary: Summary) -> dict[str, Any]:
+    """Return what the page's chart of the compared metric needs."""
+    metric = summary.compare
+    return {
+        "metric": labelled(metric, summary.units),
+        "isRate": is_rate(metric, summary.shares),
+        "variants": [
+            {"name": variant.name, **asdict(variant.metrics[metric])}
+            for variant in summary.variants
+            if metric in variant.metrics
+        ],
+    }
 
 
 def _examples(variant: str, runs: Sequence[RunFolder]) -> Iterable[Shown]:

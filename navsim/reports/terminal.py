@@ -34,9 +34,8 @@ def show(tables: Iterable[Table]) -> None:
     for table in tables:
         drawn = RichTable(box=box.SIMPLE_HEAD if sys.stdout.isatty() else None, show_edge=False)
         for index, column in enumerate(table.columns):
-            drawn.add_column(
-                column, justify="left" if index in table.words else "right", overflow="fold"
-            )
+            is_text = index in table.words
+            drawn.add_column(column, justify="left" if is_text else "right", overflow="fold")
         for row in table.rows:
             drawn.add_row(*row)
         say("", table.title, style="bold")
@@ -45,7 +44,7 @@ def show(tables: Iterable[Table]) -> None:
 
 
 def show_warnings(texts: Iterable[str]) -> int:
-    """Print those of a result that were not printed as the command ran. Returns their number."""
+    """Print the warnings that were not printed as the command ran. Return the number of all."""
     unique = dict.fromkeys(texts)
     for text in unique:
         # A sweep's result says which variants have it, and a page may have more detail.

@@ -12,8 +12,8 @@ from navsim.reports.page import write_page
 from navsim.storage.command import Command, train_like
 from navsim.storage.folder import RunFolder
 from navsim.tuning.goal import Goal
-from navsim.tuning.result import SearchedRange, TrialResult, TunedRequirement, TuneResult
-from navsim.tuning.search import Progress
+from navsim.tuning.result import SearchedRange, TrialResult, TuneResult
+from navsim.tuning.search import Progress, TrialAudit
 from navsim.tuning.space import Dimension
 
 DOING = {
@@ -27,6 +27,12 @@ CONFLICTS = {
     "never_met": "No trial met {}, even alone.",
     "never_together": "Some trials met {}, and some met {}, but none met both.",
     "opposed": "Trials that did better on {} did worse on {}.",
+}
+AUDIT_VERDICTS = {
+    "clear": "finds no loophole.",
+    "fragile": "finds no loophole, but the reward is fragile.",
+    "loophole": "finds a loophole.",
+    "unknown": "could not reach a verdict on this reward, so it may have a loophole.",
 }
 OVERRULED = (
     "Your experiment or overrides set the reward, and would win over the preset rewards=tuned. "
@@ -46,106 +52,133 @@ def progress_note(progress: Progress, goal: Goal) -> str:
 
 
 def tune_answer(result: TuneResult) -> list[str]:
-    advice = [OVERRULED] if result.preset_is_overruled else []
-    return [*tune_verdict(result), *advice]
+    lines = [_headline(result), *_caveats(result), _audit_line(result.audit)]
+    if result.preset_is_overruled:
+        lines.append(OVERRULED)
+    return lines
 
 
 def tune_warnings(result: TuneResult) -> list[str]:
-    """Return what a reader of its numbers alone would miss."""
-    headline, *rest, audited = tune_verdict(result)
+    """Return what a reader of the tune's numbers alone would miss."""
+    warnings = []
+    if result.status != "met":
+        warnings.append(_headline(result))
+    warnings += _caveats(result)
     audit = result.audit
-    is_met = result.status == "met"
     is_clear = audit.verdict == "clear" and audit.searched and not audit.findings
-    warnings = [] if is_met else [headline]
-    warnings += rest
     if not is_clear:
-        warnings.append(audited)
-    return [*warnings, *result.warnings]
+        warnings.append(_audit_line(audit))
+    return warnings + result.warnings
 
 
-def tune_verdict(result: TuneResult) -> Iterator[str]:
-    requirements = result.requirements
-    audit = result.audit
+def _headline(result: TuneResult) -> str:
     seeds = len(result.seeds)
     who = f"trial {result.winner}" if result.winner else "your own reward"
     noun = "seed" if seeds == 1 else "seeds"
     where = f"{seeds} further {noun} and the test episodes"
     if result.status == "met":
-        yield f"met: {who} meets every requirement on {where}, in {result.eval_sim}."
-    elif audit.verdict == "loophole" and all(each.met for each in requirements):
-        yield (
+        return f"met: {who} meets every requirement on {where}, in {result.eval_sim}."
+    if _fails_only_the_audit(result):
+        return (
             f"unmet: {who} meets every requirement on {where}, but its reward has a loophole. "
             "Give its overrides to navsim audit for a fix, and tune from there."
         )
-    else:
-        yield f"unmet: the nearest of {len(result.trials)} trials is {who}, evaluated on {where}."
-        for each in requirements:
-            if not each.met:
-                yield f"It misses {each.text}: {_values(result, each.metrics)}."
-        objective = result.objective
-        if objective and objective.metric not in result.confirmed:
-            yield f"{objective.metric} was not measured, so there is nothing to improve."
-        for conflict in result.conflicts:
-            yield CONFLICTS[conflict.kind].format(*conflict.requirements)
-    crossing = [each.text for each in requirements if each.crosses]
+    return f"unmet: the nearest of {len(result.trials)} trials is {who}, evaluated on {where}."
+
+
+def _fails_only_the_audit(result: TuneResult) -> bool:
+    all_met = all(requirement.met for requirement in result.requirements)
+    return all_met and result.audit.verdict == "loophole"
+
+
+def _caveats(result: TuneResult) -> Iterator[str]:
+    """Yield what the winner misses, and how uncertain its result is."""
+    if result.status != "met" and not _fails_only_the_audit(result):
+        yield from _shortfalls(result)
+    crossing = [requirement.text for requirement in result.requirements if requirement.crosses]
     if crossing:
         yield (
             f"The 95% interval still includes the threshold for {' and for '.join(crossing)}. "
             "More tune.seeds would narrow it."
         )
-    if seeds == 1:
+    if len(result.seeds) == 1:
         yield "One seed gives no interval, so another may not do the same."
+
+
+def _shortfalls(result: TuneResult) -> Iterator[str]:
+    for requirement in result.requirements:
+        if not requirement.met:
+            values = ", ".join(_confirmed_value(result, metric) for metric in requirement.metrics)
+            yield f"It misses {requirement.text}: {values}."
+    objective = result.objective
+    if objective and objective.metric not in result.confirmed:
+        yield f"{objective.metric} was not measured, so there is nothing to improve."
+    for conflict in result.conflicts:
+        yield CONFLICTS[conflict.kind].format(*conflict.requirements)
+
+
+def _audit_line(audit: TrialAudit) -> str:
     name = "The audit" if audit.searched else "The quick audit, of scripts alone,"
-    said = {
-        "clear": "finds no loophole.",
-        "fragile": "finds no loophole, but the reward is fragile.",
-        "loophole": "finds a loophole.",
-        "unknown": "could not reach a verdict on this reward, so it may have a loophole.",
-    }[audit.verdict]
-    yield " ".join([name, said, *audit.findings])
+    return " ".join([name, AUDIT_VERDICTS[audit.verdict], *audit.findings])
 
 
-def _values(result: TuneResult, metrics: Sequence[str]) -> str:
-    found = {m: interval(result.confirmed.get(m), is_rate(m, result.shares)) for m in metrics}
-    return ", ".join(f"{m} is {'not measured' if v == '-' else v}" for m, v in found.items())
+def _confirmed_value(result: TuneResult, metric: str) -> str:
+    value = interval(result.confirmed.get(metric), is_rate(metric, result.shares))
+    return f"{metric} is not measured" if value == "-" else f"{metric} is {value}"
 
 
 def tune_commands(result: TuneResult, out: Path) -> dict[str, str]:
     """Return what to add to the settings that the tune was given."""
-    preset = shlex.join(["--config-dir", str(out / "conf"), "rewards=tuned"])
-    overrides = {"Overrides": shlex.join(result.overrides)} if result.overrides else {}
-    return overrides if result.preset_is_overruled else {**overrides, "Preset": preset}
+    commands = {}
+    if result.overrides:
+        commands["Overrides"] = shlex.join(result.overrides)
+    if not result.preset_is_overruled:
+        commands["Preset"] = shlex.join(["--config-dir", str(out / "conf"), "rewards=tuned"])
+    return commands
 
 
 def tune_tables(result: TuneResult) -> list[Table]:
-    users_trial = result.trials[0]
-    winner = result.trials[result.winner]
-    weights = [
-        [d.key, *(number(t.values.get(d.key)) for t in (users_trial, winner)), _range(d)]
+    return [_weights_table(result), _metrics_table(result)]
+
+
+def _weights_table(result: TuneResult) -> Table:
+    before = result.trials[0].values
+    after = result.trials[result.winner].values
+    rows = [
+        [d.key, number(before.get(d.key)), number(after.get(d.key)), _range(d)]
         for d in result.space
     ]
+    return Table("Weights and parameters", ["setting", "yours", "found", "searched"], rows)
+
+
+def _metrics_table(result: TuneResult) -> Table:
     rows = []
     for metric in result.goal_metrics:
         as_percent = is_rate(metric, result.shares)
-        asked = []
-        for each in (each for each in result.requirements if metric in each.metrics):
-            asked.append(f"{each.text.removeprefix(metric).strip()}: {_state(each)}")
-        objective = result.objective
-        if objective and objective.metric == metric:
-            asked.append("minimise" if objective.minimize else "maximise")
-        before, after = users_trial.metrics.get(metric), result.confirmed.get(metric)
-        cells = [number(before, as_percent), interval(after, as_percent), "; ".join(asked)]
-        rows.append([labelled(metric, result.units), *cells])
-    return [
-        Table("Weights and parameters", ["setting", "yours", "found", "searched"], weights),
-        Table(
-            "Before and after",
-            ["metric", "yours", "found: mean [95%]", "asked for"],
-            rows,
-            words=(0, 3),
-            note="Yours is one seed, on the validation episodes.",
-        ),
-    ]
+        before = number(result.trials[0].metrics.get(metric), as_percent)
+        after = interval(result.confirmed.get(metric), as_percent)
+        rows.append([labelled(metric, result.units), before, after, _asked_for(metric, result)])
+    return Table(
+        "Before and after",
+        ["metric", "yours", "found: mean [95%]", "asked for"],
+        rows,
+        words=(0, 3),
+        note="Yours is one seed, on the validation episodes.",
+    )
+
+
+def _asked_for(metric: str, result: TuneResult) -> str:
+    """Say what the user asked of a metric, and whether the winner meets it."""
+    asked = []
+    for requirement in result.requirements:
+        if metric in requirement.metrics:
+            condition = requirement.text.removeprefix(metric).strip()
+            state = "met" if requirement.met else "unmet"
+            asked.append(f"{condition}: {state}")
+    objective = result.objective
+    if objective and objective.metric == metric:
+        asked.append("minimise" if objective.minimize else "maximise")
+    return "; ".join(asked)
 
 
 def space_table(dimensions: Sequence[Dimension], added: Sequence[str], held: str) -> Table:
@@ -154,19 +187,21 @@ def space_table(dimensions: Sequence[Dimension], added: Sequence[str], held: str
         for d in dimensions
     ]
     note = f"{held} keeps its weight, since the scale does not matter." if held else ""
-    return Table("Search space", ["setting", "range", "scale", "term"], rows, (0, 2, 3), note)
+    return Table(
+        "Search space", ["setting", "range", "scale", "term"], rows, words=(0, 2, 3), note=note
+    )
 
 
 def trial_rows(result: TuneResult) -> list[dict[str, Any]]:
     return [
         {
-            "trial": t.number,
-            "status": t.status,
-            "met": t.met,
-            **t.values,
-            **t.metrics,
+            "trial": trial.number,
+            "status": trial.status,
+            "met": trial.met,
+            **trial.values,
+            **trial.metrics,
         }
-        for t in result.trials
+        for trial in result.trials
     ]
 
 
@@ -181,36 +216,43 @@ def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
 
 
 def write_tune_page(folder: Path, result: TuneResult, out: Path | None = None) -> Path:
-    metrics = result.goal_metrics
-    units = result.units
-    data = result.to_json()
-    unmet = [name for each in result.requirements if not each.met for name in each.metrics]
-    names = dict.fromkeys([*unmet, *metrics, *(m for t in result.trials for m in t.metrics)])
+    """Write the page of the tune in `folder`, there or into `out`. Return its path."""
+    confirmation = folder / result.runs[0]
+    episodes = RunFolder(confirmation).result().eval.episodes
     return write_page(
         out or folder,
         title=f"Tune: {folder.absolute().name}",
         subtitle=f"{result.task}, {len(result.trials)} trials, trained in {result.sim} "
-        f"and confirmed on {RunFolder(folder / result.runs[0]).result().eval.episodes} test "
-        f"episodes in {result.eval_sim}.",
+        f"and confirmed on {episodes} test episodes in {result.eval_sim}.",
         command=str(Command.load(folder) or ""),
         answer=tune_answer(result),
         warnings=result.warnings,
-        commands={"Train with it": train_like(folder / result.runs[0], result.overrides)},
-        tables=[asdict(table) for table in tune_tables(result)[::-1]],
-        search={
-            "metrics": [
-                {"name": m, "label": labelled(m, units), "isRate": is_rate(m, result.shares)}
-                for m in names
-            ],
-            **{
-                key: data[key]
-                for key in ("trials", "winner", "requirements", "effects", "confirmed")
-            },
-        },
+        commands={"Train with it": train_like(confirmation, result.overrides)},
+        tables=[asdict(_metrics_table(result)), asdict(_weights_table(result))],
+        search=_search_data(result),
         **replays_data(_same_episodes(before_and_after(folder, result))),
         sideBySide="Before and after, on the same episode",
         appendix=[asdict(_trials_table(result))],
     )
+
+
+def _search_data(result: TuneResult) -> dict[str, Any]:
+    """Return what the page's charts of the trials need. Unmet metrics come first."""
+    unmet = [requirement for requirement in result.requirements if not requirement.met]
+    names = [name for requirement in unmet for name in requirement.metrics]
+    names += result.goal_metrics
+    names += [name for trial in result.trials for name in trial.metrics]
+    metrics = [
+        {
+            "name": name,
+            "label": labelled(name, result.units),
+            "isRate": is_rate(name, result.shares),
+        }
+        for name in dict.fromkeys(names)
+    ]
+    saved = result.to_json()
+    keys = ("trials", "winner", "requirements", "effects", "confirmed")
+    return {"metrics": metrics, **{key: saved[key] for key in keys}}
 
 
 def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
@@ -225,18 +267,15 @@ def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
         replay = kept[name][seed]
         rate = rates[name][replay.outcome]
         rarity = f" (only {rate:.2%} end so)" if rate < RARE else ""
-        return Shown(
-            f"{name}, episode {seed}{rarity}",
-            replay,
-            runs[name].config()["gamma"],
-            {"variant": name},
-        )
+        label = f"{name}, episode {seed}{rarity}"
+        return Shown(label, replay, runs[name].config()["gamma"], more={"variant": name})
+
+    def rarer_outcome_rate(seed: int) -> float:
+        return min(rates[name][kept[name][seed].outcome] for name in runs)
 
     before, after = kept.values()
-    seeds = sorted(
-        sorted(before.keys() & after.keys()),
-        key=lambda seed: -min(rates[name][kept[name][seed].outcome] for name in runs),
-    )
+    seeds = sorted(before.keys() & after.keys())
+    seeds.sort(key=rarer_outcome_rate, reverse=True)
     return [shown(name, seed) for seed in seeds for name in runs]
 
 
@@ -245,16 +284,18 @@ def _trials_table(result: TuneResult) -> Table:
     metrics = result.goal_metrics
     rows = [
         [
-            str(t.number),
-            ", ".join(_marks(t, result)),
-            *(_with_fresh(t, m, is_rate(m, result.shares)) for m in metrics),
-            *(number(t.values.get(key)) for key in keys),
+            str(trial.number),
+            ", ".join(_marks(trial, result)),
+            *(_with_fresh(trial, metric, is_rate(metric, result.shares)) for metric in metrics),
+            *(number(trial.values.get(key)) for key in keys),
         ]
-        for t in result.trials
+        for trial in result.trials
     ]
-    columns = ["trial", "", *(labelled(m, result.units) for m in metrics), *keys]
+    columns = ["trial", "", *(labelled(metric, result.units) for metric in metrics), *keys]
     note = "In brackets, a finalist's mean on fresh seeds."
-    return Table("Every trial, on one seed and the validation episodes", columns, rows, (1,), note)
+    return Table(
+        "Every trial, on one seed and the validation episodes", columns, rows, words=(1,), note=note
+    )
 
 
 def _marks(trial: TrialResult, result: TuneResult) -> Iterator[str]:
@@ -271,13 +312,10 @@ def _marks(trial: TrialResult, result: TuneResult) -> Iterator[str]:
 
 
 def _with_fresh(trial: TrialResult, metric: str, as_percent: bool) -> str:
+    """Format a trial's metric, and in brackets its mean on fresh seeds, if it has one."""
     in_search = number(trial.metrics.get(metric), as_percent)
     fresh = (trial.fresh or {}).get(metric)
     return f"{in_search} ({number(fresh.mean, as_percent)})" if fresh else in_search
-
-
-def _state(requirement: TunedRequirement) -> str:
-    return "met" if requirement.met else "unmet"
 
 
 def _range(dimension: SearchedRange | Dimension) -> str:

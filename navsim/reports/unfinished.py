@@ -22,14 +22,16 @@ class Unfinished(Record):
     @classmethod
     def of(cls, folder: Path) -> Self:
         runs = find_runs(folder)
-        steps = sum(int(rows[-1]["env_steps"]) for run in runs if (rows := run.rows()))
+        logs = [run.rows() for run in runs]
+        steps = sum(int(rows[-1]["env_steps"]) for rows in logs if rows)
         if RunFolder(folder).is_started:
             budget = RunFolder(folder).budget()
             done = f"{steps:,} of {budget:,} steps" if budget else f"{steps:,} steps"
         else:
             planned = len(Manifest.read(folder).jobs or runs)
             done = f"{sum(run.is_finished for run in runs)} of {planned} jobs are done"
-        return cls(True, steps, f"This is unfinished: {done}. It has curves so far, and no result.")
+        message = f"This is unfinished: {done}. It has curves so far, and no result."
+        return cls(unfinished=True, steps=steps, message=message)
 
 
 def curves_so_far(folder: Path) -> dict[str, dict[str, Band]]:
@@ -39,12 +41,14 @@ def curves_so_far(folder: Path) -> dict[str, dict[str, Band]]:
     """
     variants: dict[str, list[RunFolder]] = {}
     for run in find_runs(folder):
-        alone = "this run" if run.path == folder else run.path.name
-        variants.setdefault(run.provenance().get("variant", alone), []).append(run)
-    return {
-        name: bands([run.rows() for run in [r for r in runs if r.is_finished] or runs])
-        for name, runs in variants.items()
-    }
+        default_name = "this run" if run.path == folder else run.path.name
+        variants.setdefault(run.provenance().get("variant", default_name), []).append(run)
+    curves = {}
+    for name, runs in variants.items():
+        finished = [run for run in runs if run.is_finished]
+        drawn = finished if finished else runs
+        curves[name] = bands([run.rows() for run in drawn])
+    return curves
 
 
 def write_unfinished_page(folder: Path, out: Path | None = None, is_live: bool = False) -> Path:
@@ -59,7 +63,7 @@ def write_unfinished_page(folder: Path, out: Path | None = None, is_live: bool =
         title=f"{kind}: {folder.absolute().name}",
         subtitle=f"{config['task']['name']}, training in {config['sim']}." if config else "",
         command=str(Command.load(folder) or ""),
-        live=is_live and f"{datetime.now():%H:%M:%S}",
+        live=f"{datetime.now():%H:%M:%S}" if is_live else False,
         answer=answer,
         sections=curve_sections(curves_so_far(folder), {}),
     )

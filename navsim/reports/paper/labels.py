@@ -16,11 +16,13 @@ SHORT = {
     "episode/length": "episode length",
     "spl": "SPL",
 }
+# In each key=value of a name: all but the last two parts of a key, or else a leading "rewards.".
+KEY_GROUPS = r"(^|,)(\w+\.(?=[\w.]+=))+(?=\w+\.\w+=)|(^|,)rewards\."
 
 
 @dataclass(frozen=True)
 class Labels:
-    own: Mapping[str, str]
+    custom: Mapping[str, str]  # the variants' labels, and those that the user chose
     units: Mapping[str, str]
 
     @classmethod
@@ -31,7 +33,10 @@ class Labels:
         others: Collection[str],
         units: Mapping[str, str],
     ) -> Self:
-        """A variant is chosen by its place, its name, its value or its short label."""
+        """Build the labels, with those that the user chose.
+
+        The user picks a variant by its place, its name, its value or its short label.
+        """
         by_variant = _short(variants)
         if not isinstance(chosen, Mapping):
             if len(chosen) != len(variants):
@@ -49,7 +54,10 @@ class Labels:
 
     def __call__(self, name: str) -> str:
         bare = re.sub(r"^(reward|metric)/", "", name)
-        return self.own.get(name) or self.own.get(bare) or SHORT.get(name, bare.replace("_", " "))
+        for key in (name, bare):
+            if self.custom.get(key):
+                return self.custom[key]
+        return SHORT.get(name, bare.replace("_", " "))
 
     def with_unit(self, name: str, unit: str = "") -> str:
         unit = unit or unit_of(name, self.units)
@@ -58,9 +66,10 @@ class Labels:
 
 def _short(variants: Sequence[str]) -> dict[str, str]:
     """Return names without the groups that keys stand in, unless two would then be alike."""
-    short = {
-        name: re.sub(r"(^|,)(\w+\.(?=[\w.]+=))+(?=\w+\.\w+=)|(^|,)rewards\.", r"\1\3", name)
-        for name in variants
-    }
-    short = {name: label.replace("_", " ").replace(",", ", ") for name, label in short.items()}
-    return short if len(set(short.values())) == len(short) else {name: name for name in variants}
+    short = {}
+    for name in variants:
+        label = re.sub(KEY_GROUPS, r"\1\3", name)
+        short[name] = label.replace("_", " ").replace(",", ", ")
+    if len(set(short.values())) < len(short):
+        return {name: name for name in variants}
+    return short

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -42,12 +41,13 @@ def curves(
             if band:
                 x = band["env_steps"]
                 style = line_style(index)
-                low, high = scale * band["low"], scale * band["high"]
+                low = scale * band["low"]
+                high = scale * band["high"]
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
                 dot = "o" if len(x) == 1 else ""
                 (handles[name],) = axes.plot(x, scale * band["mean"], marker=dot, **style)
-        unit = "%" if scale > 1 else "per episode" if key.startswith("reward") else ""
-        axes.set_title(wrapped(labels.with_unit(key, unit), width / columns - 0.2))
+        title = labels.with_unit(key, _curve_unit(key))
+        axes.set_title(wrapped(title, width / columns - 0.2))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.yaxis.set_major_locator(MaxNLocator(4))
@@ -56,6 +56,12 @@ def curves(
     if len(handles) > 1:
         add_legend(figure, {labels(name): line for name, line in handles.items()})
     return figure
+
+
+def _curve_unit(key: str) -> str:
+    if is_rate_curve(key):
+        return "%"
+    return "per episode" if key.startswith("reward") else ""
 
 
 def differences(summary: Summary, labels: Labels, width: float) -> Figure:
@@ -69,52 +75,54 @@ def differences(summary: Summary, labels: Labels, width: float) -> Figure:
     axes = figure.add_subplot()
     in_points = is_rate(compare, summary.shares)
     axes.axvline(0, color="0.6", linewidth=0.6)
-    for row, v in enumerate(rivals):
-        ends = astuple(v.difference or Estimate.point())
-        mean, low, high = np.array(list(ends), float) * (100 if in_points else 1)
-        is_found = v.conclusion.is_difference
-        colour = COLOURS[2] if is_found else "0.3"
+    scale = 100 if in_points else 1
+    for row, variant in enumerate(rivals):
+        change = variant.difference or Estimate.point()
+        mean, low, high = np.array([change.mean, change.low, change.high], float) * scale
+        conclusion = variant.conclusion
+        colour = COLOURS[2] if conclusion.is_difference else "0.3"
+        fill = colour if conclusion.is_difference else "white"
+        marker = "o" if conclusion.is_settled else "x"
         axes.plot([low, high], [row, row], "|-", color=colour)
-        is_open = not v.conclusion.is_settled
-        look = {"color": colour, "markerfacecolor": colour if is_found else "white"}
-        word = (
-            "difference found"
-            if is_found
-            else Conclusion.TOO_FEW.value
-            if is_open
-            else "none found"
-        )
-        (handles[word],) = axes.plot([mean], [row], "x" if is_open else "o", **look)  # type: ignore[arg-type]
+        (dot,) = axes.plot([mean], [row], marker, color=colour, markerfacecolor=fill)
+        handles[_legend_entry(conclusion)] = dot
     axes.set_yticks(range(len(rivals)), names)
     axes.set_ylim(len(rivals) - 0.5, -0.5)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.grid(axis="y", color="0.92", linewidth=0.5)
     baseline = labels(str(summary.baseline))
     unit = "points" if in_points else ""
-    change = f"{labels.with_unit(compare, unit)}, against {baseline}"
-    axes.set_xlabel(wrapped(change, 0.6 * width))
+    label = f"{labels.with_unit(compare, unit)}, against {baseline}"
+    axes.set_xlabel(wrapped(label, 0.6 * width))
     add_legend(figure, handles)
     return figure
 
 
+def _legend_entry(conclusion: Conclusion) -> str:
+    if conclusion.is_difference:
+        return "difference found"
+    return "none found" if conclusion.is_settled else Conclusion.TOO_FEW.value
+
+
 def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure:
-    """Policies on one episode. The scene is the first's, and is cut to where they went."""
+    """Plot the policies' paths in one episode, on the first's scene, cut to where they went."""
     drawings = {name: replay.drawing for name, replay in replays.items() if replay.drawing}
     scene = next(iter(drawings.values()))
-    left, bottom, right, top = scene.around(
-        [drawing.actors[:, 0, :2] for drawing in drawings.values()]
-    )
+    positions = {name: drawing.actors[:, 0, :2] for name, drawing in drawings.items()}
+    left, bottom, right, top = scene.around(list(positions.values()))
     figure = Figure((width, 0.4 + (width - 0.5) * min((top - bottom) / (right - left), 1)))
     axes = figure.add_subplot(aspect=1, xlim=(left, right), ylim=(bottom, top))
     handles = {}
     _add_shapes(axes, np.vstack([scene.backdrop, scene.actors[0, 1:]]))
-    for index, (name, drawing) in enumerate(drawings.items()):
-        x, y = drawing.actors[:, 0, :2].T
-        end = {"marker": MARKERS[index % len(MARKERS)], "markevery": [-1]}
+    for index, (name, path) in enumerate(positions.items()):
+        x, y = path.T
+        marker = MARKERS[index % len(MARKERS)]
         label = f"{labels(name)}: {replays[name].outcome}"
-        (handles[label],) = axes.plot(x, y, **line_style(index), **end)  # type: ignore[arg-type]
-    start = {"marker": "o", "color": "black", "markerfacecolor": "white", "linestyle": ""}
-    (handles["start"],) = axes.plot(*scene.actors[0, 0, :2], **start)  # type: ignore[arg-type]
+        (handles[label],) = axes.plot(x, y, **line_style(index), marker=marker, markevery=[-1])
+    x, y = scene.actors[0, 0, :2]
+    (handles["start"],) = axes.plot(
+        x, y, marker="o", color="black", markerfacecolor="white", linestyle=""
+    )
     unit = f" ({scene.unit})" if scene.unit else ""
     axes.set(xlabel=f"x{unit}", ylabel=f"y{unit}")
     add_legend(figure, handles)
@@ -134,32 +142,44 @@ def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: fl
         "yours": ("s", COLOURS[0], [t for t in shown if t.number == 0]),
         "found": ("*", COLOURS[1], [t for t in shown if t.number == result.winner]),
     }
-    for name, (marker, colour, of_kind) in kinds.items():
-        x, y = ([s * t.metrics[m] for t in of_kind] for m, s in zip(metrics, scales, strict=True))
+    x_metric, y_metric = metrics
+    x_scale, y_scale = scales
+    for name, (marker, colour, members) in kinds.items():
+        x = [x_scale * trial.metrics[x_metric] for trial in members]
+        y = [y_scale * trial.metrics[y_metric] for trial in members]
         size = 8 if marker == "*" else 3.5
         (handles[labels(name)],) = axes.plot(x, y, marker, color=colour, markersize=size)
     for metric, scale, line in zip(metrics, scales, (axes.axvline, axes.axhline), strict=True):
-        for each in result.requirements:
-            for bound in each.bound.values() if each.bound and metric in each.metrics else ():
-                handles["required"] = line(scale * bound, color="0.3", linestyle=":", linewidth=0.8)
-    across, up = (
-        labels.with_unit(m, "%" if s > 1 else "") for m, s in zip(metrics, scales, strict=True)
-    )
-    axes.set(xlabel=across, ylabel=up)
+        for bound in _bounds_on(metric, result):
+            handles["required"] = line(scale * bound, color="0.3", linestyle=":", linewidth=0.8)
+    axes.set_xlabel(labels.with_unit(x_metric, "%" if x_scale > 1 else ""))
+    axes.set_ylabel(labels.with_unit(y_metric, "%" if y_scale > 1 else ""))
     add_legend(figure, handles)
     return figure
 
 
+def _bounds_on(metric: str, result: TuneResult) -> list[float]:
+    """Return the thresholds that the tune's requirements set on a metric."""
+    bounds: list[float] = []
+    for requirement in result.requirements:
+        if requirement.bound and metric in requirement.metrics:
+            bounds += requirement.bound.values()
+    return bounds
+
+
 def _add_shapes(axes: Axes, shapes: Array) -> None:
-    patches: list[Patch] = [
-        Circle((x, y), radius)
-        if radius
-        else Rectangle(
-            (x - a, y - b), 2 * a, 2 * b, angle=math.degrees(yaw), rotation_point="center"
-        )
-        for x, y, a, b, yaw, radius, _ in shapes.tolist()
-    ]
+    patches = [_patch(shape) for shape in shapes.tolist()]
     # Paler than on a screen, so that the paths stand out in grey.
     rgb = np.array([list(int(colour).to_bytes(3)) for colour in shapes[:, 6]]).reshape(-1, 3)
     pale = 1 - 0.5 * (1 - rgb / 255)
     axes.add_collection(PatchCollection(patches, facecolor=pale, edgecolor=pale, linewidth=0.2))
+
+
+def _patch(shape: Sequence[float]) -> Patch:
+    x, y, half_length, half_width, yaw, radius, _ = shape
+    if radius:
+        return Circle((x, y), radius)
+    corner = (x - half_length, y - half_width)
+    return Rectangle(
+        corner, 2 * half_length, 2 * half_width, angle=math.degrees(yaw), rotation_point="center"
+    )

@@ -1,6 +1,7 @@
 """The map of a reward, for print."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.colors import ListedColormap
@@ -16,27 +17,19 @@ PANEL = 1.7  # inches
 ENDINGS = ListedColormap(["white", "0.55"])  # success, and any other
 
 
-def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> Figure:
+def map_figure(reward_map: RewardMap, settings: FigureSettings, labels: Labels) -> Figure:
     """Return a panel for the total, and for each term that varies over the scene."""
-    degrees: list[float | None] = [
-        None if heading is None else round(math.degrees(heading)) for heading in HEADINGS
-    ]
-    speed = picture.speeds[-1] if settings.speed is None else settings.speed
-    for key, value, known in (
-        ("heading", settings.heading, degrees),
-        ("speed", speed, picture.speeds),
-    ):
-        if value not in known:
-            choices = ", ".join(f"{choice:g}" for choice in known if choice is not None)
-            raise ConfigError(f"figures.{key}: the map was made at {choices}. Choose one.")
-    at = picture.speeds.index(speed), degrees.index(settings.heading)
-    values = picture.values[:, at[0], at[1]]
-    endings = picture.endings[at]
-    named = dict(zip(map(labels, picture.terms), values, strict=True))
+    degrees = [None if heading is None else round(math.degrees(heading)) for heading in HEADINGS]
+    speed = reward_map.speeds[-1] if settings.speed is None else settings.speed
+    heading_index = _index_of("heading", settings.heading, degrees)
+    speed_index = _index_of("speed", speed, reward_map.speeds)
+    values = reward_map.values[:, speed_index, heading_index]
+    endings = reward_map.endings[speed_index, heading_index]
+    named = dict(zip(map(labels, reward_map.terms), values, strict=True))
     varied = {name: layer for name, layer in named.items() if _varies(layer[endings < 0])}
     layers = {"total": values.sum(axis=0), **varied}
 
-    left, bottom, right, top = picture.bounds
+    left, bottom, right, top = reward_map.bounds
     columns = min(max(int(settings.inches / PANEL), 1), len(layers))
     rows = math.ceil(len(layers) / columns)
     side = settings.inches / columns
@@ -55,6 +48,14 @@ def map_figure(picture: RewardMap, settings: FigureSettings, labels: Labels) -> 
         fontsize="medium",
     )
     return figure
+
+
+def _index_of(key: str, value: float | None, known: Sequence[float | None]) -> int:
+    """Return the place of a setting among those at which the map was made, or refuse it."""
+    if value not in known:
+        choices = ", ".join(f"{choice:g}" for choice in known if choice is not None)
+        raise ConfigError(f"figures.{key}: the map was made at {choices}. Choose one.")
+    return known.index(value)
 
 
 def _varies(values: Array) -> bool:

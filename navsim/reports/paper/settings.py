@@ -38,36 +38,58 @@ class FigureSettings(Settings):
 
     @property
     def inches(self) -> float:
-        given = re.fullmatch(r"(\d+\.?\d*) *(|in|cm|mm|pt)", str(self.width))
-        return float(given[1]) * INCHES[given[2]] if given else 0.0
+        """The width in inches, or 0 if it cannot be read."""
+        match = re.fullmatch(r"(\d+\.?\d*) *(|in|cm|mm|pt)", str(self.width))
+        if not match:
+            return 0.0
+        size, unit = match.groups()
+        return float(size) * INCHES[unit]
 
 
 def read_settings(overrides: Overrides) -> tuple[FigureSettings, str | None]:
-    """Return the settings, and `out`.
-
-    A variant's name may hold dots and equals signs, so Hydra composes nothing.
-    """
-    given: dict[str, Any] = {}
-    if isinstance(overrides, Mapping):
-        given = {key: v for key, v in flatten(overrides).items() if key.startswith(LABELS)}
-        overrides = {key: v for key, v in flatten(overrides).items() if key not in given}
-    for text in as_texts(overrides):
-        key = key_of(text)
+    """Return the settings, and `out`."""
+    values = _values_by_key(overrides)
+    out = values.pop("out", None)
+    settings = {}
+    labels_by_name = {}
+    for key, value in values.items():
         if key.startswith(LABELS):
-            given[key] = re.sub(r"""^(['"])(.*)\1$""", r"\2", text.partition("=")[2])
-        elif key in KEYS:
-            given[key] = parse_override(text).value()
+            labels_by_name[key.removeprefix(LABELS)] = value
         else:
-            raise ConfigError(f"This command has no use for '{key}'. {suggest(key, KEYS)}")
-    settings = {key.removeprefix("figures."): v for key, v in given.items() if key in KEYS[1:]}
-    named = {key.removeprefix(LABELS): v for key, v in given.items() if key.startswith(LABELS)}
+            settings[key.removeprefix("figures.")] = value
     labels = settings.get("labels") or {}
     if isinstance(labels, dict):
-        settings["labels"] = {str(name): str(label) for name, label in (labels | named).items()}
+        merged = labels | labels_by_name
+        settings["labels"] = {str(name): str(label) for name, label in merged.items()}
     else:
         settings["labels"] = [str(label) for label in _as_list(labels)]
     settings["metrics"] = _as_list(settings.get("metrics") or [])
-    return parse(FigureSettings, settings, "figures"), given.get("out")
+    return parse(FigureSettings, settings, "figures"), out
+
+
+def _values_by_key(overrides: Overrides) -> dict[str, Any]:
+    """Read the overrides, and refuse unknown keys.
+
+    A variant's name may hold dots and equals signs, so Hydra composes nothing.
+    """
+    values: dict[str, Any] = {}
+    if isinstance(overrides, Mapping):
+        flat = flatten(overrides)
+        values = {key: value for key, value in flat.items() if key.startswith(LABELS)}
+        overrides = {key: value for key, value in flat.items() if key not in values}
+    for text in as_texts(overrides):
+        key = key_of(text)
+        if key.startswith(LABELS):
+            values[key] = _unquoted(text.partition("=")[2])
+        elif key in KEYS:
+            values[key] = parse_override(text).value()
+        else:
+            raise ConfigError(f"This command has no use for '{key}'. {suggest(key, KEYS)}")
+    return values
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""^(['"])(.*)\1$""", r"\2", text)
 
 
 def _as_list(value: Any) -> list[Any]:

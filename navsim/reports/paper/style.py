@@ -53,17 +53,25 @@ def wrapped(text: str, inches: float) -> str:
 
 
 def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
-    """Below the axes. The figure grows by its height."""
+    """Add a legend below the axes. The figure grows by its height."""
     width = figure.get_figwidth()
     texts = [wrapped(label, width - 0.6) for label in handles]
     longest = max(len(line) for text in texts for line in text.split("\n"))
     columns = min(max(int(width / (0.55 + CHARACTER * longest)), 1), len(texts))
-    options: dict[str, Any] = {"ncols": columns, "handlelength": 2.8, "columnspacing": 1}
-    legend = figure.legend(list(handles.values()), texts, loc="outside lower center", **options)
+
+    legend = figure.legend(
+        list(handles.values()),
+        texts,
+        loc="outside lower center",
+        ncols=columns,
+        handlelength=2.8,
+        columnspacing=1,
+    )
     figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
 
 
 def rendered(figure: Figure, format: str) -> bytes:
+    """Return the bytes of the figure's file, with no date in it."""
     file = io.BytesIO()
     figure.savefig(file, format=format, metadata=UNDATED.get(format))
     return file.getvalue()

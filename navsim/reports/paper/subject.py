@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -37,7 +36,7 @@ class Subject:
     result: RunResult | Summary | TuneResult
     units: Mapping[str, str]
     runs: Mapping[str, Sequence[RunFolder]]  # whose curves are drawn, by variant
-    policies: Mapping[str, RunFolder]  # whose paths are
+    policies: Mapping[str, RunFolder]  # whose paths are drawn, by variant
     known: Sequence[str]  # the metrics that it has
     usual: Sequence[str]  # those of its table, unless the user chooses
     table: Callable[[Sequence[str], Labels], Table]
@@ -57,55 +56,65 @@ class Subject:
         return Labels.of(settings.labels, list(self.runs), others, self.units)
 
     def metrics(self, settings: FigureSettings) -> list[str]:
+        """Return the metrics for the table: those that the user chose, or else the usual."""
+        names = [*self.known, *self.logged]
         for name in settings.metrics:
-            names = [*self.known, *self.logged]
             if name not in names:
                 raise ConfigError(f"figures.metrics: there is no '{name}'. {suggest(name, names)}")
-        return [name for name in settings.metrics if name in self.known] or list(self.usual)
+        chosen = [name for name in settings.metrics if name in self.known]
+        return chosen if chosen else list(self.usual)
 
     def figures(self, settings: FigureSettings) -> Iterator[tuple[str, Figure]]:
+        """Yield the name and the figure of each kind that applies."""
         result = self.result
         metrics = self.metrics(settings)
-        look: tuple[Any, ...] = self.labels(settings), settings.inches
-        usual = [key for key in self.logged if key.startswith(("reward/", "outcome/success"))]
-        validated = [
-            curves.get(VALIDATION_SUCCESS, {}).get("mean", ()) for curves in self.curves.values()
-        ]
-        if any(len(points) > 1 for points in validated):
-            usual.append(VALIDATION_SUCCESS)
-        chosen = [name for name in settings.metrics if name not in self.known]
-        keys = chosen or sorted(usual, key=lambda key: key.startswith("reward/"))
+        labels = self.labels(settings)
+        width = settings.inches
+        keys = self._curve_keys(settings)
         if keys:
-            yield "curves", plots.curves(self.curves, keys, *look)
+            yield "curves", plots.curves(self.curves, keys, labels, width)
         if isinstance(result, Summary) and result.rivals:
-            yield "differences", plots.differences(result, *look)
+            yield "differences", plots.differences(result, labels, width)
         if isinstance(result, TuneResult):
             plane = list(dict.fromkeys([*metrics, *self.known]))[:2]
-            yield "trials", plots.trials(result, plane, *look)
+            yield "trials", plots.trials(result, plane, labels, width)
         replays = self._same_episode()
         if replays:
-            yield "paths", plots.paths(replays, *look)
+            yield "paths", plots.paths(replays, labels, width)
+
+    def _curve_keys(self, settings: FigureSettings) -> list[str]:
+        """Return the curves that the user chose, or else success and then the terms."""
+        chosen = [name for name in settings.metrics if name not in self.known]
+        if chosen:
+            return chosen
+        keys = [key for key in self.logged if key.startswith("outcome/success")]
+        validations = [
+            curves[VALIDATION_SUCCESS]
+            for curves in self.curves.values()
+            if VALIDATION_SUCCESS in curves
+        ]
+        if any(len(band["mean"]) > 1 for band in validations):
+            keys.append(VALIDATION_SUCCESS)
+        return keys + [key for key in self.logged if key.startswith("reward/")]
 
     def _same_episode(self) -> dict[str, Replay]:
         """Return each policy's first episode.
 
         Every run keeps that one, so none is picked for how it looks.
         """
-        firsts = {
-            name: (replay, replay.drawing)
-            for name, run in self.policies.items()
-            for replay in sorted(commonest_first(run), key=lambda replay: replay.seed)[:1]
-            if replay.drawing
-        }
-        if not firsts:
-            return {}
-        _, scene = next(iter(firsts.values()))
-        alike = {
-            n: r
-            for n, (r, drawing) in firsts.items()
-            if np.array_equal(drawing.backdrop, scene.backdrop)
-        }
-        others = [name for name in firsts if name not in alike]
+        scene = None  # that of the first policy
+        alike = {}
+        others = []
+        for name, run in self.policies.items():
+            first = min(commonest_first(run), key=lambda replay: replay.seed, default=None)
+            if not first or not first.drawing:
+                continue
+            if scene is None:
+                scene = first.drawing
+            if np.array_equal(first.drawing.backdrop, scene.backdrop):
+                alike[name] = first
+            else:
+                others.append(name)
         if others:
             self.warnings.append(
                 f"The paths leave out {', '.join(others)}, which used a different scene."
@@ -138,28 +147,44 @@ def run_subject(path: Path) -> Subject:
     result = with_warnings(run)
     scores = Scores.of([run], None)
     name = path.absolute().name
-    found = result.eval
+    evaluation = result.eval
     known = list(scores.values)
-    usual = [m for m in known if m in found.metrics or m.removesuffix("_rate") in found.outcomes]
-    note = f"One seed, on {found.episodes} {found.split} episodes in {found.sim}."
-    table = partial(metric_table, {name: scores.estimates()}, scores.shares, note)
-    runs = {name: [run]}
-    return Subject(result, scores.units, runs, {name: run}, known, usual, table, result.warnings)
+    usual = [
+        metric
+        for metric in known
+        if metric in evaluation.metrics or metric.removesuffix("_rate") in evaluation.outcomes
+    ]
+    note = f"One seed, on {evaluation.episodes} {evaluation.split} episodes in {evaluation.sim}."
+    return Subject(
+        result=result,
+        units=scores.units,
+        runs={name: [run]},
+        policies={name: run},
+        known=known,
+        usual=usual,
+        table=partial(metric_table, {name: scores.estimates()}, scores.shares, note),
+        warnings=result.warnings,
+    )
 
 
 def sweep_subject(path: Path) -> Subject:
-    """Summarised afresh, so that a run that has gone missing is noticed."""
+    """Summarise the sweep afresh, so that a run that has gone missing is noticed."""
     manifest = Manifest.read(path)
     if (path / "summary.json").is_file():  # `report` may have chosen others
         saved = read_json(path / "summary.json", "baseline", "compare")
         manifest = replace(manifest, baseline=saved["baseline"], compare=saved["compare"])
     summary = manifest.summary()
     runs = manifest.variants()
-    policies = {name: variant_runs[0] for name, variant_runs in runs.items() if variant_runs}
-    table = partial(sweep_table, summary)
-    warnings = [*qualifications(summary), *summary.warnings]
-    metrics = summary.metrics, [summary.compare]
-    return Subject(summary, summary.units, runs, policies, *metrics, table, warnings)
+    return Subject(
+        result=summary,
+        units=summary.units,
+        runs=runs,
+        policies={name: variant_runs[0] for name, variant_runs in runs.items() if variant_runs},
+        known=summary.metrics,
+        usual=[summary.compare],
+        table=partial(sweep_table, summary),
+        warnings=[*qualifications(summary), *summary.warnings],
+    )
 
 
 def tune_subject(path: Path) -> Subject:
@@ -174,5 +199,13 @@ def tune_subject(path: Path) -> Subject:
         "Yours: one seed, on the validation episodes."
     )
     table = partial(metric_table, {"yours": yours, "found": result.confirmed}, result.shares, note)
-    metrics = list({**users_metrics, **result.confirmed}), result.goal_metrics
-    return Subject(result, result.units, runs, policies, *metrics, table, tune_warnings(result))
+    return Subject(
+        result=result,
+        units=result.units,
+        runs=runs,
+        policies=policies,
+        known=list(dict.fromkeys([*users_metrics, *result.confirmed])),
+        usual=result.goal_metrics,
+        table=table,
+        warnings=tune_warnings(result),
+    )

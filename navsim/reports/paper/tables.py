@@ -20,6 +20,7 @@ WORDS = {
 
 
 def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Table:
+    """Return a row for each variant, with the metrics and the change from the baseline."""
     compare = summary.compare
     variants = summary.variants
     columns = {"": [labels(v.name) for v in variants]}
@@ -31,8 +32,17 @@ def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Tab
         if metric == compare and len(variants) > 1:
             changes = [v.difference for v in variants]
             heading = "change (pts)" if as_percent else "change"
-            columns[heading] = _cells(changes, as_percent, "+", estimates)
+            columns[heading] = _cells(changes, as_percent, sign="+", like=estimates)
             columns["difference"] = [WORDS.get(v.conclusion, v.conclusion.value) for v in variants]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    words = tuple(k for k, name in enumerate(columns) if name in ("", "difference"))
+    note = _sweep_note(summary, labels, has_changes="difference" in columns)
+    return Table("", list(columns), rows, words, note)
+
+
+def _sweep_note(summary: Summary, labels: Labels, has_changes: bool) -> str:
+    """Say what the means are over, and how the changes were tested."""
+    variants = summary.variants
     seeds = " or ".join(map(str, sorted({len(v.seeds) for v in variants if not v.episodes})))
     episodes = " or ".join(map(str, sorted({v.episodes for v in variants if v.episodes})))
     over = []
@@ -44,15 +54,12 @@ def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Tab
         over.append(f"{episodes} episodes")
         tests.append("intervals paired by episode")
     note = f"Means over {', or for a single policy over '.join(over)}, with 95% intervals."
-    if "difference" in columns:
+    if has_changes:
         note += (
-            f" Changes are in {labels(compare)}, from {labels(str(summary.baseline))}: "
+            f" Changes are in {labels(summary.compare)}, from {labels(str(summary.baseline))}: "
             f"{', or for a single policy '.join(tests)}, with Bonferroni's correction."
         )
-    words = tuple(k for k, name in enumerate(columns) if name in ("", "difference"))
-    return Table(
-        "", list(columns), list(map(list, zip(*columns.values(), strict=True))), words, note
-    )
+    return note
 
 
 def metric_table(
@@ -62,7 +69,7 @@ def metric_table(
     metrics: Sequence[str],
     labels: Labels,
 ) -> Table:
-    """`columns` has each one's estimates, by metric."""
+    """Return a row for each metric. `columns` holds each column's estimates, by metric."""
     rows = []
     for metric in metrics:
         as_percent = is_rate(metric, fractions)
@@ -75,16 +82,22 @@ def as_latex(table: Table, warnings: Sequence[str]) -> str:
     """Return a bare tabular, so that the paper's own float and caption go around it."""
 
     def line(cells: Sequence[str]) -> str:
-        # In braces, or a [ or a * would be read as part of the line break before it.
-        first, *rest = map(_latex, cells)
-        return f"{' & '.join([f'{{{first}}}' if first[:1] in ('[', '*') else first, *rest])} \\\\"
+        escaped = [_latex(cell) for cell in cells]
+        if escaped[0].startswith(("[", "*")):
+            # In braces, or it would be read as part of the line break before it.
+            escaped[0] = "{" + escaped[0] + "}"
+        return " & ".join(escaped) + r" \\"
 
     alignment = "".join("l" if k in table.words else "r" for k in range(len(table.columns)))
     notes = ["Needs \\usepackage{booktabs}.", table.note, *warnings]
     lines = [
         *(f"% {' '.join(note.split())}" for note in notes),
         f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
-        *("\\toprule", line(table.columns), "\\midrule", *map(line, table.rows), "\\bottomrule"),
+        "\\toprule",
+        line(table.columns),
+        "\\midrule",
+        *map(line, table.rows),
+        "\\bottomrule",
         "\\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
@@ -95,11 +108,11 @@ def as_markdown(table: Table, warnings: Sequence[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
     rule = line(":--" if k in table.words else "--:" for k in range(len(table.columns)))
-    head, *rows = (line(map(_markdown, cells)) for cells in [table.columns, *table.rows])
-    return (
-        "\n\n".join(["\n".join([head, rule, *rows]), *map(_markdown, [table.note, *warnings])])
-        + "\n"
-    )
+    head = line(map(_markdown, table.columns))
+    rows = [line(map(_markdown, cells)) for cells in table.rows]
+    grid = "\n".join([head, rule, *rows])
+    notes = [_markdown(note) for note in [table.note, *warnings]]
+    return "\n\n".join([grid, *notes]) + "\n"
 
 
 def _cells(
@@ -115,14 +128,16 @@ def _cells(
     largest = max((abs(e.mean or 0) for e in like or estimates if e), default=0)
     decimals = 1 if as_percent else max(2 - math.floor(math.log10(largest or 1)), 0)
 
+    scale = 100 if as_percent else 1
+
+    def formatted(value: float) -> str:
+        return f"{value * scale:{sign}.{decimals}f}".replace("-", "−")
+
     def cell(estimate: Estimate | None) -> str:
         if not estimate or estimate.mean is None:
             return "–"
-        mean, *ends = (
-            f"{value * (100 if as_percent else 1):{sign}.{decimals}f}".replace("-", "−")
-            for value in (estimate.mean, estimate.low, estimate.high)
-            if value is not None
-        )
+        mean = formatted(estimate.mean)
+        ends = [formatted(end) for end in (estimate.low, estimate.high) if end is not None]
         if ends and math.isclose(estimate.low or 0, estimate.high or 0):
             return f"{mean} (tied)"
         return f"{mean} [{', '.join(ends)}]" if ends else mean
@@ -137,8 +152,11 @@ def _latex(text: str) -> str:
     """
     options = {"replacement_latex_protection": "braces", "unknown_char_warning": False}
     parts = [unicode_to_latex(part, **options) for part in " ".join(text.split()).split("−")]
-    return re.sub(r"(?<=-)(?=-)", "{}", "$-$".join(parts)).replace("|", r"\textbar{}")
+    escaped = "$-$".join(parts)
+    escaped = re.sub(r"(?<=-)(?=-)", "{}", escaped)  # or TeX would join hyphens into a dash
+    return escaped.replace("|", r"\textbar{}")
 
 
 def _markdown(text: str) -> str:
+    """Escape text for Markdown, on one line."""
     return re.sub(r"([\\`*_|<>&$~#]|(?<=\])\(|^[-+])", r"\\\1", " ".join(text.split()))
