@@ -32,9 +32,8 @@ def paired_difference(
 ) -> tuple[Estimate, Conclusion]:
     """Estimate the difference on the episodes that both have, with Bonferroni's correction.
 
-    One side is a single policy.
-
-    If the other has several seeds, their spread widens the interval, and they must agree.
+    At least one side is a single policy. If the other has several seeds, their spread widens the
+    interval, and they must agree.
     """
     count = min(values.shape[1], baseline.shape[1])
     alpha = ALPHA / comparisons
@@ -48,17 +47,19 @@ def paired_difference(
     samples = [np.append(by_episode, [-1, 1]) if is_rate else by_episode]
     if len(by_seed) > 1:
         samples.append(by_seed)
-    parts = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    if not parts.any():  # every episode differed by the same amount
-        parts += np.finfo(float).tiny
-    degrees = 1 / (np.square(parts / parts.sum()) / [len(sample) - 1 for sample in samples]).sum()
+    variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
+    if not variances.any():  # every episode differed by the same amount
+        variances += np.finfo(float).tiny
+    sample_degrees = [len(sample) - 1 for sample in samples]
+    degrees = 1 / (np.square(variances / variances.sum()) / sample_degrees).sum()
     mean = float(by_seed.mean())
-    half = t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
+    half_width = t_quantile(degrees, alpha) * float(np.sqrt(variances.sum()))
     limit = 1.0 if is_fraction else np.inf
-    low, high = max(mean - half, -limit), min(mean + half, limit)
+    low, high = max(mean - half_width, -limit), min(mean + half_width, limit)
     if low <= 0 <= high:
         return Estimate(mean, low, high), Conclusion.NONE_FOUND
-    if not (np.ptp(np.sign(by_seed)) == 0 or _withstands_flipping(by_seed, alpha)):
+    seeds_agree = np.ptp(np.sign(by_seed)) == 0
+    if not (seeds_agree or _withstands_flipping(by_seed, alpha)):
         return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.TOO_FEW
     if not _withstands_flipping(by_episode, alpha):
         return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.NONE_FOUND
@@ -73,8 +74,10 @@ def _withstands_flipping(gaps: Array, alpha: float) -> bool:
     from scipy.stats import permutation_test
 
     gaps = gaps[gaps != 0]
-    if not 1 < len(gaps) <= MOST_FLIPPED:
-        return len(gaps) > 1
+    if len(gaps) < 2:
+        return False
+    if len(gaps) > MOST_FLIPPED:
+        return True
     test = permutation_test(
         (gaps,),
         lambda flipped, axis: abs(flipped.sum(axis)),

@@ -59,8 +59,10 @@ def conditions_of(composer: RunComposer, runs: Sequence[RunFolder], texts: list[
     cfg = Reevaluation.of(composer, runs[0], texts).cfg
     for run in runs[1:]:
         if any(cls is None or not is_built_in(cls) for cls in _classes_for(run, cfg).values()):
-            plugins = {p.name: p for p in [*saved_plugins(run, composer.trust), *cfg.code.plugins]}
-            cfg = _changed(replace(cfg, code=replace(cfg.code, plugins=(*plugins.values(),))), {})
+            needed = [*saved_plugins(run, composer.trust), *cfg.code.plugins]
+            by_name = {plugin.name: plugin for plugin in needed}
+            code = replace(cfg.code, plugins=tuple(by_name.values()))
+            cfg = _changed(replace(cfg, code=code), {})
     return cfg
 
 
@@ -75,13 +77,13 @@ def _classes_for(run: RunFolder, cfg: RunConfig) -> dict[str, type | None]:
 def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) -> None:
     """Refuse a name that two runs define differently, since a policy must not be fed another's."""
     definitions = _own_quantities(run)
-    theirs = _own_quantities(first)
-    reads_own = definitions.keys() & Checkpoint.load(run.checkpoint).observed.keys()
-    names = [
-        name
-        for name in definitions
-        if reads_own and theirs.get(name, definitions[name]) != definitions[name]
-    ]
+    first_definitions = _own_quantities(first)
+    observed = Checkpoint.load(run.checkpoint).observed
+    names = []
+    if definitions.keys() & observed.keys():
+        for name, definition in definitions.items():
+            if first_definitions.get(name, definition) != definition:
+                names.append(name)
     for name, cls in _classes_for(run, cfg).items():
         plugin = plugin_of(cls) if cls and run.code_files() else None
         if plugin and not plugin.is_current_in(run.plugins):
@@ -96,31 +98,45 @@ def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) ->
 def evaluations_under(
     conditions: RunConfig, contenders: Sequence[tuple[str, Contender]], typed: Collection[str]
 ) -> list[PolicyEvaluation]:
-    """Return one for each named policy. A policy that does not fit is refused by its name.
+    """Return an evaluation for each named policy, or refuse by name one that does not fit.
 
     `typed` are the keys that the user's overrides set.
     """
-    found = []
+    evaluations = []
+    trained = []
     runs = [contender for _, contender in contenders if isinstance(contender, RunFolder)]
     for name, contender in contenders:
         try:
             if isinstance(contender, RunFolder):
-                found.append(_of_run(_sensing_as(contender, conditions, typed), contender, runs[0]))
+                sensing = _sensing_as(contender, conditions, typed)
+                evaluation = _run_evaluation(sensing, contender, first=runs[0])
+                trained.append(evaluation)
             else:
                 sensing = _sensing_as(None, conditions, typed) if runs else conditions
-                found.append(_of_outsider(sensing, contender, _disputed_inputs(runs, typed)))
+                evaluation = _outsider_evaluation(sensing, contender, _disputed_inputs(runs, typed))
         except ConfigError as error:
             raise ConfigError(f"{name}: {error}") from error.__cause__
-    noisy = {quantity for each in found for quantity in each.cfg.noise.noise}
+        evaluations.append(evaluation)
+    _check_noise_is_observed(conditions, [evaluation.cfg for evaluation in evaluations])
+
+    env_steps = trained[0].env_steps if trained else conditions.last_step
+    unseen = bool(trained) and all(evaluation.unseen for evaluation in trained)
+    repeats = any(
+        evaluation.repeats or evaluation.cfg.noise.is_random for evaluation in evaluations
+    )
+    return [
+        replace(evaluation, env_steps=env_steps, unseen=unseen, repeats=repeats)
+        for evaluation in evaluations
+    ]
+
+
+def _check_noise_is_observed(conditions: RunConfig, configs: Sequence[RunConfig]) -> None:
+    """Refuse noise that the user put on a quantity which no policy observes."""
+    noisy = {quantity for cfg in configs for quantity in cfg.noise.noise}
     for quantity in conditions.noise.noise.keys() - noisy:
         if f"task.noise.{quantity}" in conditions.origin.typed:
-            fix = suggest(quantity, {q for each in found for q in each.cfg.task.observations})
+            fix = suggest(quantity, {name for cfg in configs for name in cfg.task.observations})
             raise ConfigError(f"task.noise.{quantity}: no policy observes that. {fix}")
-    trained = [e for e, (_, contender) in zip(found, contenders, strict=True) if contender in runs]
-    env_steps = trained[0].env_steps if trained else conditions.last_step
-    unseen = bool(trained) and all(each.unseen for each in trained)
-    repeats = any(each.repeats or each.cfg.noise.is_random for each in found)
-    return [replace(each, env_steps=env_steps, unseen=unseen, repeats=repeats) for each in found]
 
 
 def _sensing_as(run: RunFolder | None, conditions: RunConfig, typed: Collection[str]) -> RunConfig:
@@ -134,40 +150,46 @@ def _sensing_as(run: RunFolder | None, conditions: RunConfig, typed: Collection[
 
 def _disputed_inputs(runs: Sequence[RunFolder], typed: Collection[str]) -> dict[str, object]:
     """Return the keys of the observation on which the runs differ, with the first run's values."""
-    observed = [Checkpoint.load(run.checkpoint).observed for run in runs]
-    values: dict[str, list[object]] = {
-        "task.observations": [f"[{','.join(newest(each))}]" for each in observed],
-        "task.history": [history_length(each) for each in observed],
+    inputs = [Checkpoint.load(run.checkpoint).observed for run in runs]
+    by_key: dict[str, list[object]] = {
+        "task.observations": [f"[{','.join(newest(observed))}]" for observed in inputs],
+        "task.history": [history_length(observed) for observed in inputs],
     }
-    return {key: each[0] for key, each in values.items() if len({*each}) > 1 and key not in typed}
+    return {
+        key: values[0]
+        for key, values in by_key.items()
+        if len(set(values)) > 1 and key not in typed
+    }
 
 
-def _of_run(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEvaluation:
+def _run_evaluation(conditions: RunConfig, run: RunFolder, first: RunFolder) -> PolicyEvaluation:
+    """Return the checked evaluation of a run's policy, with the inputs that it was trained on."""
     _check_same_definitions(run, first, conditions)
     observed = Checkpoint.load(run.checkpoint).observed
     saved = run.config()
-    cfg = _reading(
+    cfg = _with_inputs(
         conditions, list(newest(observed)), history_length(observed), _own_quantities(run)
     )
     with suppress(ConfigError):  # for the record. Its task may be another, with other simulators
         cfg = _changed(cfg, {k: saved[k] for k in ("learner", "steps", "num_envs", "sim")})
-    again = Reevaluation(run, cfg.replace(seed=saved["seed"]))
-    again.check()
+    reevaluation = Reevaluation(run, cfg.replace(seed=saved["seed"]))
+    reevaluation.check()
     warnings = [*_missed_noise(conditions, cfg), *_other_training(run, first, cfg)]
-    evaluation = again.evaluation()
+    evaluation = reevaluation.evaluation()
     origin = replace(evaluation.origin, warnings=[*evaluation.origin.warnings, *warnings])
     return replace(evaluation, origin=origin)
 
 
-def _of_outsider(
+def _outsider_evaluation(
     conditions: RunConfig, outsider: Outsider, disputed: Mapping[str, object]
 ) -> PolicyEvaluation:
-    given = conditions.settings.policies.get(outsider.key, {})
+    """Return the checked evaluation of a policy that navsim did not train."""
+    parameters = conditions.settings.policies.get(outsider.key, {})
     cfg = conditions
-    policy = outsider.build(given)
+    policy = outsider.build(parameters)
     inputs = policy.inputs(cfg.task)
     if inputs:
-        cfg = _reading(cfg, inputs, policy.history_length, {})
+        cfg = _with_inputs(cfg, inputs, policy.history_length, {})
     elif disputed and not policy.privileged:
         example = " ".join(f"'{key}={value}'" for key, value in disputed.items())
         raise ConfigError(
@@ -176,13 +198,13 @@ def _of_outsider(
         )
     else:
         with task_env(cfg) as env:
-            cfg = _reading(cfg, list(env.sensed), cfg.rules.history, {})
+            cfg = _with_inputs(cfg, list(env.sensed), cfg.rules.history, {})
     cfg = cfg.replace(seed=0, policies={outsider.key: field_values(policy)})
     check_memory(cfg, trains=False)
     check_config(cfg, cfg.eval_sim)
-    load = partial(_prepared, outsider, given, cfg)
+    load = partial(_prepared, outsider, parameters, cfg)
     _try_out(cfg, load)
-    digest = hashlib.sha256(json.dumps([outsider.digest, given], sort_keys=True).encode())
+    digest = hashlib.sha256(json.dumps([outsider.digest, parameters], sort_keys=True).encode())
     warnings = _missed_noise(conditions, cfg)
     if policy.privileged:
         warnings = ["It is privileged: it reads the true state, with no noise and no delay."]
@@ -193,6 +215,7 @@ def _of_outsider(
 
 
 def _prepared(outsider: Outsider, parameters: Mapping[str, Any], cfg: RunConfig) -> Policy:
+    """Build the policy for this config, wrapped so that its actions are checked."""
     policy = outsider.build(parameters)
     with task_env(cfg) as env:
         policy.prepare(cfg.task, env.observed)
@@ -215,7 +238,7 @@ def _try_out(cfg: RunConfig, load: Callable[[], Policy]) -> None:
             ) from error
 
 
-def _reading(cfg: RunConfig, names: Sequence[str], history: int, quantities: Tree) -> RunConfig:
+def _with_inputs(cfg: RunConfig, names: Sequence[str], history: int, quantities: Tree) -> RunConfig:
     """Return the same conditions, for a policy with these inputs."""
     now = field_values(cfg.rules) | field_values(cfg.noise)
     wanted = {
@@ -228,16 +251,19 @@ def _reading(cfg: RunConfig, names: Sequence[str], history: int, quantities: Tre
 
 
 def _changed(cfg: RunConfig, parts: Tree) -> RunConfig:
+    """Return the config with these parts replaced, and its plugins loaded again."""
     for plugin in cfg.code.plugins:  # a policy's file may have taken the name of one since
         load_plugins([plugin.name], plugin.root)
     return cfg.with_parts(parts, cfg.code.plugins)
 
 
 def _own_quantities(run: RunFolder) -> Tree:
+    """Return the quantities that the run's config defines under `task.quantities`."""
     return dict(run.config()["task"].get("quantities") or {})
 
 
 def _missed_noise(conditions: RunConfig, cfg: RunConfig) -> list[str]:
+    """Return a warning if the conditions put noise on quantities that a policy does not read."""
     missed = ", ".join(name for name in conditions.noise.noise if name not in cfg.noise.noise)
     if not missed:
         return []
@@ -245,9 +271,15 @@ def _missed_noise(conditions: RunConfig, cfg: RunConfig) -> list[str]:
 
 
 def _other_training(run: RunFolder, first: RunFolder, cfg: RunConfig) -> list[str]:
-    then, theirs = (Identity.of(folder.config(), folder.provenance()) for folder in (run, first))
-    changed = [key for key in theirs.changes(then) if key.partition(".")[0] in TASK_PARTS]
+    """Return a warning if a run was trained on another task than the first run."""
+    identity = Identity.of(run.config(), run.provenance())
+    first_identity = Identity.of(first.config(), first.provenance())
+    task_keys = [
+        key for key in first_identity.changes(identity) if key.partition(".")[0] in TASK_PARTS
+    ]
     kept = (*OWN_INPUTS, *(f"task.{key}" for key in cfg.task.sensing_keys))
-    keys = ", ".join([key for key in changed if not key.startswith(kept)][:5])
-    note = f"It was trained with other {keys} than the first run, which sets the conditions."
-    return [note] if keys else []
+    differing = [key for key in task_keys if not key.startswith(kept)]
+    if not differing:
+        return []
+    keys = ", ".join(differing[:5])
+    return [f"It was trained with other {keys} than the first run, which sets the conditions."]

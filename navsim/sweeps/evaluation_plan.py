@@ -50,10 +50,10 @@ def plan_reevaluation(
     for name, runs in variants.items():
         for point, run in product(points, runs):
             # First, so that a secret among the swept values is known before it is part of a name.
-            again = Reevaluation.of(composer, run, [*grid.common, *point])
-            planned.append((_reevaluation_id(name, run, point), again))
+            reevaluation = Reevaluation.of(composer, run, [*grid.common, *point])
+            planned.append((_reevaluation_id(name, run, point), reevaluation))
     ids = [job for job, _ in planned]
-    samples = {job.variant: again for job, again in planned}
+    samples = {job.variant: reevaluation for job, reevaluation in planned}
     for sample in samples.values():
         check_reevaluation(sample)
 
@@ -68,12 +68,15 @@ def plan_reevaluation(
     identity = repr([ids, [sample.default_name for sample in samples.values()]])
     default_out = source.folder / "evals" / hashlib.sha256(identity.encode()).hexdigest()[:8]
     out = user_path(cfg.settings.out or default_out)
-    _check_out(out, is_resumed=lambda there: there.jobs == ids)
-    for job, again in planned:
-        again.evaluation().check_out(job.folder(out))
+    _check_out(out, is_resumed=lambda saved: saved.jobs == ids)
+    for job, reevaluation in planned:
+        reevaluation.evaluation().check_out(job.folder(out))
+    baseline_cfg = samples[baseline].cfg
     return EvaluationPlan(
         manifest=Manifest(out, ids, baseline, compare, lacking=source.failures()),
-        jobs=[SweepJob.of(job, out, again.cfg, samples[baseline].cfg) for job, again in planned],
+        jobs=[
+            SweepJob.of(job, out, reevaluation.cfg, baseline_cfg) for job, reevaluation in planned
+        ],
         configs=[sample.cfg for sample in samples.values()],
     )
 
@@ -104,7 +107,9 @@ def plan_comparison(
     check_metric(samples[baseline])
 
     out = choose_out(str(outs[-1]) if any(outs) else None, "compare")
-    _check_out(out, lambda there: there.is_comparison and all(job in ids for job in there.jobs))
+    _check_out(
+        out, is_resumed=lambda saved: saved.is_comparison and all(job in ids for job in saved.jobs)
+    )
     jobs = []
     for job, evaluation in planned:
         evaluation.check_out(job.folder(out))
@@ -169,6 +174,7 @@ def _comparison_id(
 
 
 def _reevaluation_id(variant: str, run: RunFolder, point: list[str]) -> JobId:
+    """Name the job that evaluates a run again at a point of the grid."""
     overrides = [*run.provenance().get("overrides", []), *point] if point else []
     name = _name_at(variant, point)
     return JobId(name, run.config()["seed"], overrides, str(run.path.absolute()))

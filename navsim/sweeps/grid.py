@@ -21,12 +21,15 @@ WHOLE_SWEEP = ("out", "seeds", "baseline", "compare", "workers")
 
 @dataclass(frozen=True)
 class Grid:
+    """A sweep's overrides: those that all of its jobs share, and those with several values."""
+
     common: list[str]
     swept: list[str]
     axes: list[list[str]]  # an override for each value; none for a swept interval
 
     @classmethod
     def of(cls, composer: Composer, texts: Sequence[str]) -> Self:
+        """Sort the overrides into common and swept ones, and list each swept one's values."""
         overrides = [parse_override(text, sweeping=True) for text in texts]
         swept = [override for override in overrides if override.is_sweep_override()]
         with hydra_app(composer.config_dirs) as app:
@@ -34,11 +37,14 @@ class Grid:
                 override.config_loader = app.config_loader()  # for glob(*)
             axes = [_axis(override) for override in swept if not override.is_interval_sweep()]
         _check_apart(axes)
-        common = [str(o.input_line) for o in overrides if not o.is_sweep_override()]
+        common = [
+            str(override.input_line) for override in overrides if not override.is_sweep_override()
+        ]
         return cls(common, [str(override.input_line) for override in swept], axes)
 
     @property
     def first(self) -> list[str]:
+        """All the overrides of the grid's first point."""
         return [*self.common, *(axis[0] for axis in self.axes)]
 
     def points(self) -> list[list[str]]:
@@ -57,7 +63,11 @@ def sweep_texts(composer: Composer, overrides: Overrides) -> list[str]:
     if not isinstance(overrides, Mapping):
         return as_texts(overrides)
     values = flatten(overrides)
-    lists = {k: list(v) for k, v in values.items() if _is_list(v) and not k.startswith("~")}
+    lists = {
+        key: list(value)
+        for key, value in values.items()
+        if _is_list(value) and not key.startswith("~")
+    }
     single = {key: value for key, value in values.items() if key not in lists}
     if "plugins" in lists:  # they may bring the task
         single["plugins"] = next(filter(_is_list, lists["plugins"]), lists["plugins"])
@@ -69,9 +79,10 @@ def sweep_texts(composer: Composer, overrides: Overrides) -> list[str]:
         return False
 
     def takes_list(key: str, items: list[Any]) -> bool:
-        now = flatten(composer.draft(first).resolved).get(key.lstrip("+"))
-        is_unset_list = now is None and not is_valid(key, items[0]) and is_valid(key, items)
-        return isinstance(now, list) or is_unset_list
+        current = flatten(composer.draft(first).resolved).get(key.lstrip("+"))
+        if current is None:
+            return not is_valid(key, items[0]) and is_valid(key, items)
+        return isinstance(current, list)
 
     for key, items in lists.items():
         if items and (_is_list(items[0]) or not takes_list(key, items)):
@@ -85,6 +96,7 @@ def check_job_count(count: int) -> None:
 
 
 def _axis(override: Override) -> list[str]:
+    """Return an override for each distinct value of a swept one."""
     if override.key_or_group in WHOLE_SWEEP or override.is_hydra_override():
         raise ConfigError(f"{override.key_or_group} holds for the whole sweep. Give one value.")
     values = dict.fromkeys(islice(override.sweep_string_iterator(), MAX_JOBS + 1))
@@ -97,8 +109,11 @@ def _check_apart(axes: Sequence[Sequence[str]]) -> None:
     """Refuse two axes that share a key, since the later would undo the earlier."""
     taken: set[str] = set()
     for axis in axes:
-        overrides = map(parse_override, axis if "{" in "".join(axis) else axis[:1])
-        keys = {key for o in overrides for key in flatten(nest(o.key_or_group, o.value()))}
+        # Only where the values are dicts may they set different keys.
+        texts = axis if "{" in "".join(axis) else axis[:1]
+        keys: set[str] = set()
+        for override in map(parse_override, texts):
+            keys.update(flatten(nest(override.key_or_group, override.value())))
         twice = sorted(keys & taken)
         if twice:
             raise ConfigError(f"{twice[0]} is swept twice. Give all of its values at once.")

@@ -17,30 +17,41 @@ ALIKE = ("task.name", "eval.sim", "eval.split")  # in runs that are compared
 
 
 def group_runs(runs: Sequence[RunFolder]) -> dict[str, list[RunFolder]]:
-    """Runs that differ only in their seed form a variant. Each seed counts once."""
+    """Group the runs into named variants, each of runs that differ only in their seed."""
+    groups = _group_by_identity(runs)
+    varied = dict.fromkeys(key for other, _ in groups for key in groups[0][0].changes(other))
+    naming_keys = list(varied) if len(varied) <= MOST_KEYS_IN_A_NAME else []
+    named = []
+    for identity, by_seed in groups:
+        members = [by_seed[seed] for seed in sorted(by_seed)]
+        saved_name = members[0].provenance().get("variant")
+        settings = ",".join(f"{key}={identity.values.get(key)}" for key in naming_keys)
+        named.append((saved_name or settings or members[0].path.name, members))
+
+    counts = Counter(name for name, _ in named)
+    variants = {}
+    for name, members in named:
+        if counts[name] > 1:
+            name = _by_folder(name, members[0])
+        if name in variants:
+            name = f"{name} ({members[0].path})"
+        variants[name] = members
+    return variants
+
+
+def _group_by_identity(runs: Sequence[RunFolder]) -> list[tuple[Identity, dict[int, RunFolder]]]:
+    """Return each distinct identity, seed aside, with its first run of each seed."""
     groups: list[tuple[Identity, dict[int, RunFolder]]] = []
     for run in runs:
         identity = Identity.of(run.config(), run.provenance())
         seed = identity.values.pop("seed")
-        alike = next((by_seed for other, by_seed in groups if not other.changes(identity)), None)
-        if alike is None:
-            alike = {}
-            groups.append((identity, alike))
-        alike.setdefault(seed, run)
-
-    varied = dict.fromkeys(key for other, _ in groups for key in groups[0][0].changes(other))
-    nameable = len(varied) <= MOST_KEYS_IN_A_NAME
-    named = []
-    for identity, by_seed in groups:
-        its = [by_seed[seed] for seed in sorted(by_seed)]
-        spelt = ",".join(f"{key}={identity.values.get(key)}" for key in varied if nameable)
-        named.append((its[0].provenance().get("variant") or spelt or its[0].path.name, its))
-    counts = Counter(name for name, _ in named)
-    variants = {}
-    for name, its in named:
-        name = _by_folder(name, its[0]) if counts[name] > 1 else name
-        variants[name if name not in variants else f"{name} ({its[0].path})"] = its
-    return variants
+        for other, by_seed in groups:
+            if not other.changes(identity):
+                by_seed.setdefault(seed, run)
+                break
+        else:
+            groups.append((identity, {seed: run}))
+    return groups
 
 
 def check_comparable(
@@ -53,16 +64,16 @@ def check_comparable(
     """
     tests = {name: _test_of(runs[0]) for name, runs in variants.items() if runs}
     keys = dict.fromkeys(key for test in tests.values() for key in test)
-    differing = [key for key in keys if len({str(t.get(key)) for t in tests.values()}) > 1]
+    differing = [key for key in keys if len({str(test.get(key)) for test in tests.values()}) > 1]
     unlike = [key for key in ALIKE if key in differing]
     if unlike and not is_sweep:
         key = unlike[0]
-        found = ", ".join(f"{name} has {key}={test[key]}" for name, test in tests.items())
+        values = ", ".join(f"{name} has {key}={test[key]}" for name, test in tests.items())
         if key == "task.name":
-            raise ConfigError(f"These runs cannot be compared: {found}. Report each task apart.")
+            raise ConfigError(f"These runs cannot be compared: {values}. Report each task apart.")
         command = shlex.join(["navsim", "eval", str(folder), "eval.sim=null", "eval.split=test"])
         raise ConfigError(
-            f"These runs were not evaluated alike: {found}. To evaluate them alike: {command}"
+            f"These runs were not evaluated alike: {values}. To evaluate them alike: {command}"
         )
     named = set(re.findall(r"([\w.]+)=", " ".join(tests)))
     unnamed = [key for key in differing if not {key, key.partition(".")[0]} & named]
@@ -76,8 +87,8 @@ def _test_of(run: RunFolder) -> Tree:
     config = run.config()
     evaluated = run.result().eval
     values = Identity.of(config, run.provenance()).values
-    of_task = {key: v for key, v in values.items() if key.partition(".")[0] in TASK_PARTS}
-    return {"eval.sim": evaluated.sim, "eval.split": evaluated.split} | of_task
+    task = {key: value for key, value in values.items() if key.partition(".")[0] in TASK_PARTS}
+    return {"eval.sim": evaluated.sim, "eval.split": evaluated.split} | task
 
 
 def _by_folder(name: str, run: RunFolder) -> str:

@@ -25,7 +25,7 @@ from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import RunFolder
 from navsim.storage.held_out import is_unseen
 from navsim.storage.provenance import SweepLabels
-from navsim.storage.result import QuickVerdict
+from navsim.storage.result import QuickVerdict, RunResult
 from navsim.sweeps.naming import JobId, wandb_group
 from navsim.sweeps.scores import RESCORED, return_under, scoring_of
 from navsim.tracking.client import is_disabled, leave_shared_run
@@ -40,6 +40,8 @@ SCHEDULER_SIGNALS = ("SIGTERM", "SIGUSR1", "SIGUSR2")
 
 @dataclass(frozen=True)
 class SweepJob(Job):
+    """A job that trains one seed of a variant, or evaluates a saved run again."""
+
     id: JobId
     out: Path  # the sweep's
     configs: bytes  # the baseline's and its own. Only its worker unpacks them, and so their code
@@ -52,7 +54,8 @@ class SweepJob(Job):
         cls, job: JobId, out: Path, cfg: RunConfig, baseline: RunConfig, verdict: str | None = None
     ) -> Self:
         configs = pickle.dumps((baseline, cfg.replace(workers=1, seeds=None)))
-        return cls(job, out, configs, verdict, not (job.run or is_disabled(cfg.settings.wandb)))
+        uses_wandb = not job.run and not is_disabled(cfg.settings.wandb)
+        return cls(job, out, configs, verdict, uses_wandb)
 
     def modules(self) -> list[str]:
         modules = list(super().modules())
@@ -63,38 +66,43 @@ class SweepJob(Job):
     def prepare(self, worker: Worker) -> None:
         self.id.error(self.out).unlink(missing_ok=True)
         # A scheduler signals every process of a job. What follows is for the launcher to decide.
-        for name in SCHEDULER_SIGNALS if self.is_launched else ():
-            if hasattr(signal, name):
-                worker.submit(_ignore, name)
+        if self.is_launched:
+            for name in SCHEDULER_SIGNALS:
+                if hasattr(signal, name):
+                    worker.submit(_ignore, name)
         worker.submit(log_to, self.id.log(self.out))
         worker.result()
 
     def run(self, on_progress: Callable[[float], None]) -> float | None:
-        """Train or evaluate. Returns the validation success rate of a training."""
+        """Train or evaluate, and return the validation success rate of a training."""
         baseline, cfg = pickle.loads(self.configs)
-        source = folder = self.id.folder(self.out)
+        folder = self.id.folder(self.out)
         if self.id.run:
             source = RunFolder(Path(self.id.run))
-            labels = SweepLabels(variant=self.id.variant, overrides=self.id.overrides)
-            result = (
-                Reevaluation(source, cfg)
-                .evaluation()
-                .write(folder, labels if self.id.overrides else {})
-            )
+            result = self._evaluate(cfg, source, folder)
         else:
-            place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
-            resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
-            context = Context(place, review=partial(self._review, cfg), resumes=resumes)
-            if self.is_launched:  # the others were checked on this machine already
-                check_memory(cfg)
-            leave_shared_run()
-            with raising_on_sigterm():
-                result = train_run(
-                    cfg, folder, context, lambda _, done: on_progress(TRAINING * done)
-                )
+            source = folder
+            result = self._train(cfg, folder, on_progress)
         if return_under(scoring_of(baseline.to_dict(), baseline.hashes), folder) is None:
             _rescore(cfg, baseline, source, folder)
         return result.validation_success_rate
+
+    def _evaluate(self, cfg: RunConfig, source: RunFolder, folder: RunFolder) -> RunResult:
+        labels = SweepLabels(variant=self.id.variant, overrides=self.id.overrides)
+        evaluation = Reevaluation(source, cfg).evaluation()
+        return evaluation.write(folder, labels if self.id.overrides else {})
+
+    def _train(
+        self, cfg: RunConfig, folder: RunFolder, on_progress: Callable[[float], None]
+    ) -> RunResult:
+        place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
+        resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
+        context = Context(place, review=partial(self._review, cfg), resumes=resumes)
+        if self.is_launched:  # the others were checked on this machine already
+            check_memory(cfg)
+        leave_shared_run()
+        with raising_on_sigterm():
+            return train_run(cfg, folder, context, lambda _, done: on_progress(TRAINING * done))
 
     def _review(self, cfg: RunConfig, trained: Checkpoint) -> Review:
         """Review a job's policy. Only a loophole is worth the time that it takes to check it."""
@@ -104,10 +112,10 @@ class SweepJob(Job):
 
     def fail(self, error: Exception) -> None:
         job = self.id
-        said = hidden(str(error))
+        message = hidden(str(error))
         with suppress(OSError):  # a full disk may be why it failed
-            write_text(job.error(self.out), said)
-        warn(f"{job.variant}, seed {job.seed} failed: {said} See {job.log(self.out)}")
+            write_text(job.error(self.out), message)
+        warn(f"{job.variant}, seed {job.seed} failed: {message} See {job.log(self.out)}")
 
 
 class ComparisonJob(SweepJob):
@@ -126,12 +134,13 @@ def _rescore(cfg: RunConfig, baseline: RunConfig, source: RunFolder, folder: Run
     """Play the evaluation again under a reward with terms that the run did not measure."""
     trained = Checkpoint.load(source.policy_file(cfg.settings.eval.checkpoint))
     observed = {name: kind for name, kind in cfg.derived.items() if name in trained.observed}
-    other = replace(
-        cfg, reward=baseline.reward, derived={**cfg.derived, **baseline.derived, **observed}
-    )
-    other = other.replace(gamma=baseline.settings.gamma)
+    derived = {**cfg.derived, **baseline.derived, **observed}
+    rescored = replace(cfg, reward=baseline.reward, derived=derived)
+    rescored = rescored.replace(gamma=baseline.settings.gamma)
     with suppress(ConfigError, RewardError), one_thread():  # its reward may be for another task
-        evaluation = evaluate_checkpoint(other, trained, other.eval_sim, is_unseen(cfg, source))
+        evaluation = evaluate_checkpoint(
+            rescored, trained, rescored.eval_sim, is_unseen(cfg, source)
+        )
         scoring = scoring_of(baseline.to_dict(), baseline.hashes)
         write_json(
             folder.path / RESCORED, {"scoring": scoring, "return": evaluation.summary.mean_return}

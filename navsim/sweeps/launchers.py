@@ -30,6 +30,7 @@ MAXIMISE = {"direction": "maximize", "optim.maximize": True}  # Optuna's key, an
 
 
 def needs_hydra(draft: Draft) -> bool:
+    """Return whether the config asks for a launcher, sweeper, callback or job environment."""
     choices = draft.files.choices
     settings = draft.hydra
     is_basic = all(choices[group] == "basic" for group in RUNNERS)
@@ -39,25 +40,19 @@ def needs_hydra(draft: Draft) -> bool:
 def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob] | Grid) -> None:
     """Run these jobs as a Hydra multirun, or those that the sweeper chooses from a grid."""
     out = out.absolute()
-    given = draft.hydra
-    settings = {key: given[key] for key in ("launcher", "callbacks", "searchpath")} | {
-        "sweeper": {k: v for k, v in _maximising(draft).items() if k != "params"},
-        "job": {"chdir": False, "env_set": given["job"]["env_set"]},
-        "sweep": {"dir": str(out / ".hydra")},
-        "output_subdir": None,
-    }
     # Hydra only deals out the jobs, so its config holds nothing but its own settings.
-    ConfigStore.instance().store("navsim_launch", {"hydra": settings})
+    ConfigStore.instance().store("navsim_launch", {"hydra": _hydra_settings(draft, out)})
     overrides = [f"{group}={draft.files.choices[group]}" for group in RUNNERS]
     task: _Planned | _Chosen
     if isinstance(jobs, Grid):
         task = _Chosen(composer, out, jobs.common, jobs.first)
-        swept = [CHOICE * ("." not in key_of(text)) + text.lstrip("+") for text in jobs.swept]
+        swept = [_as_plain_value(text) for text in jobs.swept]
     else:
         task = _Planned([replace(job, out=out) for job in jobs])
         swept = [f"job=range({len(jobs)})"]
     overrides += ["hydra/job_logging=none", *(f"++{text}" for text in swept)]
-    with hydra_app(composer.config_dirs) as app, waiting_for_all(given["launcher"]["_target_"]):
+    launcher = draft.hydra["launcher"]["_target_"]
+    with hydra_app(composer.config_dirs) as app, waiting_for_all(launcher):
         assert app.hydra
         try:
             app.hydra.multirun("navsim_launch", task, overrides)
@@ -67,8 +62,29 @@ def launch(composer: Composer, draft: Draft, out: Path, jobs: Sequence[SweepJob]
                 raise ConfigError(f"{problem} Fix that, or run without it.") from error
             warn(problem)
         finally:
-            for job_file in (out / ".hydra").rglob("*_submitted.pkl") if KNOWN else ():
-                job_file.unlink()  # submitit's copy of a job holds its secrets
+            if KNOWN:  # submitit's copy of a job holds its secrets
+                for job_file in (out / ".hydra").rglob("*_submitted.pkl"):
+                    job_file.unlink()
+
+
+def _hydra_settings(draft: Draft, out: Path) -> Tree:
+    """Return the `hydra` node of the multirun that deals out the jobs."""
+    hydra = draft.hydra
+    return {
+        "launcher": hydra["launcher"],
+        "callbacks": hydra["callbacks"],
+        "searchpath": hydra["searchpath"],
+        "sweeper": {key: value for key, value in _maximising(draft).items() if key != "params"},
+        "job": {"chdir": False, "env_set": hydra["job"]["env_set"]},
+        "sweep": {"dir": str(out / ".hydra")},
+        "output_subdir": None,
+    }
+
+
+def _as_plain_value(override: str) -> str:
+    """Return a swept override in a form that Hydra cannot take for a choice of config group."""
+    prefix = "" if "." in key_of(override) else CHOICE
+    return prefix + override.lstrip("+")
 
 
 def _maximising(draft: Draft) -> Tree:
@@ -94,7 +110,7 @@ class _Planned:
 
 @dataclass(frozen=True)
 class _Chosen:
-    """The same for an optimiser. It needs a number, so a failed job counts as never succeeding."""
+    """Hydra's task function for an optimiser. A failed job scores 0, since it needs a number."""
 
     composer: Composer
     out: Path
@@ -115,10 +131,10 @@ class _Chosen:
 
 
 def _score(job: SweepJob) -> float:
+    """Run a job in a worker, and return its validation success rate, or 0 if it has none."""
     with Pool(1) as pool:
-        return (
-            next(pool.start([replace(job, is_launched=True)], lambda fraction, note: None)) or 0.0
-        )
+        results = pool.start([replace(job, is_launched=True)], lambda fraction, note: None)
+        return next(results) or 0.0
 
 
 @contextmanager

@@ -15,6 +15,8 @@ from navsim.sweeps.summary import FailedJob, Summary, summary_of
 
 @dataclass(frozen=True)
 class Manifest:
+    """The jobs that a sweep's folder should hold, and how their results are compared."""
+
     folder: Path
     jobs: Sequence[JobId] = ()  # none, for any folder of runs
     baseline: str | None = None
@@ -25,12 +27,19 @@ class Manifest:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Read the folder's sweep.json. A folder without one gives a manifest with no jobs."""
         if not (folder / "sweep.json").is_file():
             return cls(folder)
         data = read_json(folder / "sweep.json", "jobs", "baseline", "compare")
-        jobs = [JobId(**job) for job in data["jobs"]]
-        warnings = data.get("warnings", ()), [FailedJob(**job) for job in data.get("lacking", ())]
-        return cls(folder, jobs, data["baseline"], data["compare"], *warnings, "comparison" in data)
+        return cls(
+            folder=folder,
+            jobs=[JobId(**job) for job in data["jobs"]],
+            baseline=data["baseline"],
+            compare=data["compare"],
+            warnings=data.get("warnings", ()),
+            lacking=[FailedJob(**job) for job in data.get("lacking", ())],
+            is_comparison="comparison" in data,
+        )
 
     def write(self) -> None:
         data: dict[str, object] = {
@@ -38,10 +47,11 @@ class Manifest:
             "compare": self.compare,
             "warnings": self.warnings,
         }
-        data |= {"comparison": True} if self.is_comparison else {}
-        jobs = list(map(asdict, self.jobs))
-        lacking = list(map(asdict, self.lacking))
-        write_json(self.folder / "sweep.json", {**data, "jobs": jobs, "lacking": lacking})
+        if self.is_comparison:
+            data["comparison"] = True
+        data["jobs"] = [asdict(job) for job in self.jobs]
+        data["lacking"] = [asdict(job) for job in self.lacking]
+        write_json(self.folder / "sweep.json", data)
 
     def variants(self) -> dict[str, list[RunFolder]]:
         """Return the finished runs of each variant."""
@@ -54,8 +64,10 @@ class Manifest:
         return variants
 
     def failures(self) -> list[FailedJob]:
+        """Return the jobs that have no usable result, each with the reason."""
         if self.jobs:
-            faults = [(job, fault) for job in self.jobs if (fault := self._fault(job))]
+            checked = [(job, self._fault(job)) for job in self.jobs]
+            faults = [(job, fault) for job, fault in checked if fault]
         else:
             unfinished = [run for run in find_runs(self.folder) if not run.is_finished]
             faults = [(job, job.failure(self.folder)) for job in map(_job_in, unfinished)]
@@ -63,36 +75,43 @@ class Manifest:
         return [*self.lacking, *failed_here]
 
     def summary(self, out: Path | None = None) -> Summary:
-        """`out` is where it would be written, from which the runs' paths lead."""
-        folder = out or self.folder
+        """Summarise the finished runs. Their paths lead from `out`, or from the sweep's folder."""
         variants = self.variants()
         failed = self.failures()
         is_sweep = (self.folder / "sweep.json").is_file()
         warnings = [*self.warnings, *check_comparable(self.folder, variants, is_sweep)]
         trains = is_sweep and not any(job.run for job in self.jobs)
-        asked = self.baseline, self.compare
-        return summary_of(folder, variants, *asked, failed, warnings, trains, self.is_comparison)
+        return summary_of(
+            folder=out or self.folder,
+            variants=variants,
+            baseline=self.baseline,
+            compare=self.compare,
+            failed=failed,
+            warnings=warnings,
+            takes_seeds=trains,
+            by_episode=self.is_comparison,
+        )
 
     def check_success_was_reported(self) -> None:
         """Refuse a sweep in which no job's environment ever said whether it succeeded."""
         problems = [
-            r.result().unreported_success for runs in self.variants().values() for r in runs
+            run.result().unreported_success for runs in self.variants().values() for run in runs
         ]
         if problems and all(problems):
             raise ConfigError(problems[0])
 
     def _fault(self, job: JobId) -> str:
-        """Return why its folder does not count, if it does not."""
+        """Return why a job's folder does not count, or "" if it does."""
         run = job.folder(self.folder)
         if not run.is_finished:
             return job.failure(self.folder)
-        there = _job_in(run)
+        saved = _job_in(run)
         source = run.provenance().get("run")
-        is_own = source == job.run if job.run else there.variant == job.variant
-        if is_own and there.seed == job.seed:
+        is_same_variant = source == job.run if job.run else saved.variant == job.variant
+        if is_same_variant and saved.seed == job.seed:
             return ""
         return (
-            f"{run.path} holds {there.variant}, seed {there.seed}, and is left out. "
+            f"{run.path} holds {saved.variant}, seed {saved.seed}, and is left out. "
             "Delete it, and run the sweep again."
         )
 

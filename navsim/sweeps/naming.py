@@ -37,6 +37,7 @@ class JobId:
 
 
 def folder_name(variant: str) -> str:
+    """Return a variant's name if it is safe for a folder, or else a safe form with a hash."""
     name = re.sub(r"[^\w.=,-]", "_", variant)
     if name == variant and len(name) <= 80 and name not in ("logs", "evals", "wandb"):
         return name
@@ -44,6 +45,7 @@ def folder_name(variant: str) -> str:
 
 
 def variant_name(overrides: Sequence[str]) -> str:
+    """Name a variant after the overrides that set it apart."""
     return hidden(",".join(text.lstrip("+").replace("'", "") for text in overrides)) or "base"
 
 
@@ -58,7 +60,11 @@ def wandb_group(sweep: Path) -> str:
 
 def find_variant(wanted: str | None, names: Sequence[str]) -> str:
     """Find a variant by its name, or by its value alone. None means the first."""
-    matches = [name for name in names if name == wanted or name.endswith(f"={wanted}")]
-    if wanted is not None and wanted not in names and len(matches) != 1:
+    if wanted is None:
+        return names[0]
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if name.endswith(f"={wanted}")]
+    if len(matches) != 1:
         raise ConfigError(f"baseline={wanted} is not one variant. {suggest(wanted, names)}")
-    return names[0] if wanted is None else wanted if wanted in names else matches[0]
+    return matches[0]

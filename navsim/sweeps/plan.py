@@ -1,6 +1,6 @@
 """From overrides to the variants and the jobs of a sweep."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -21,6 +21,8 @@ ABLATION_SEEDS = 5
 
 @dataclass(frozen=True)
 class SweepPlan:
+    """A sweep that trains: its folder, its jobs with their configs, and its baseline."""
+
     out: Path
     grid: Grid
     first: Draft  # of the grid's first point
@@ -30,75 +32,111 @@ class SweepPlan:
 
     @classmethod
     def of(cls, composer: Composer, texts: Sequence[str], ablate: bool = False) -> Self:
+        """Plan the sweep of these overrides. With `ablate`, each point's terms are ablated too."""
         first = composer.draft(Grid.of(composer, texts).first)
         cfg = first.check()
-        params = first.hydra["sweeper"].get("params") or {}
-        given = set(map(key_of, texts))
-        texts = [*texts, *(f"{key}={v}" for key, v in params.items() if key_of(key) not in given)]
+        texts = [*texts, *_sweeper_overrides(first, texts)]
         swept = set(map(key_of, Grid.of(composer, texts).swept))
         if ablate and "zero" in swept:
             raise ConfigError("ablate sweeps zero itself. Choose terms with ablate.terms=[a,b].")
         if "seed" in swept and "seeds" in first.typed:
             raise ConfigError("seeds and a sweep over seed say the same thing. Keep one.")
-        if "seed" not in swept and (count := cfg.settings.seeds or ABLATION_SEEDS * ablate):
-            start = cfg.settings.seed if "seed" in first.typed else 0
-            texts.append(f"seed=range({start},{start + count})")
+        if "seed" not in swept:
+            texts += _seed_overrides(first, cfg, ablate)
 
         out = choose_out(cfg.settings.out, "ablate" if ablate else "sweep")
         if first.files.choices["hydra/sweeper"] != "basic":
-            zeros = [_zero(variant) for _, variant in _ablations(cfg)] if ablate else []
-            more = [f"zero={','.join(zeros)}"] if zeros else []
-            return cls(out, Grid.of(composer, [*texts, *more]), first, [], None, cfg)
+            if ablate:
+                zeros = [_zero(variant) for _, variant in _ablations(cfg)]
+                texts.append(f"zero={','.join(zeros)}")
+            return cls(out, Grid.of(composer, texts), first, jobs=[], baseline=None, cfg=cfg)
         grid = Grid.of(composer, texts)
         jobs = _jobs(composer, grid, first, ablate)
-        baseline = find_variant(
-            cfg.settings.baseline, list(dict.fromkeys(j.variant for j, _ in jobs))
-        )
-        return cls(
-            out, grid, first, jobs, baseline, next(r for j, r in jobs if j.variant == baseline)
-        )
+        names = list(dict.fromkeys(job.variant for job, _ in jobs))
+        baseline = find_variant(cfg.settings.baseline, names)
+        baseline_cfg = next(job_cfg for job, job_cfg in jobs if job.variant == baseline)
+        return cls(out, grid, first, jobs, baseline, baseline_cfg)
 
     @property
     def variants(self) -> dict[str, RunConfig]:
         return {job.variant: cfg for job, cfg in self.jobs}
 
 
+def _sweeper_overrides(first: Draft, texts: Sequence[str]) -> list[str]:
+    """Return `hydra.sweeper.params` as overrides, apart from the keys that `texts` set."""
+    params = first.hydra["sweeper"].get("params") or {}
+    typed = set(map(key_of, texts))
+    return [f"{key}={value}" for key, value in params.items() if key_of(key) not in typed]
+
+
+def _seed_overrides(first: Draft, cfg: RunConfig, ablate: bool) -> list[str]:
+    """Return the override that sweeps the seed, if `seeds` or an ablation calls for one."""
+    count = cfg.settings.seeds
+    if ablate and not count:
+        count = ABLATION_SEEDS
+    if not count:
+        return []
+    start = cfg.settings.seed if "seed" in first.typed else 0
+    return [f"seed=range({start},{start + count})"]
+
+
 def _jobs(
     composer: Composer, grid: Grid, first: Draft, ablate: bool
 ) -> list[tuple[JobId, RunConfig]]:
-    """Hydra composes each point of the grid once. Its seeds and ablations are changed copies."""
+    """Return each job with its config, variant by variant.
+
+    Hydra composes each point of the grid once. Its seeds and ablations are changed copies.
+    """
     cfgs: dict[tuple[str, ...], RunConfig] = {}
     jobs: dict[str, list[tuple[JobId, RunConfig]]] = {}
     reads_seed = "seed" in first.referenced
     for point in grid.points():
         variant_overrides = tuple(text for text in point if key_of(text) != "seed")
         if variant_overrides not in cfgs or reads_seed:
-            cfgs[variant_overrides] = composer.draft(
-                [*grid.common, *(point if reads_seed else variant_overrides)]
-            ).check()
+            texts = point if reads_seed else variant_overrides
+            cfgs[variant_overrides] = composer.draft([*grid.common, *texts]).check()
         cfg = cfgs[variant_overrides]
-        for text in set(point) - set(variant_overrides):
-            cfg = cfg.replace(seed=parse(_Seeded, {"seed": parse_override(text).value()}).seed)
-        for label, variant in _ablations(cfg) if ablate else [("", cfg)]:
-            name = variant_name([*variant_overrides, label] if label else variant_overrides)
-            overrides = (
-                [*variant_overrides, f"zero={_zero(variant)}"] if label else list(variant_overrides)
-            )
-            job = JobId(name, cfg.settings.seed, overrides)
-            if any(other.overrides != job.overrides for other, _ in jobs.get(name, [])[:1]):
-                raise ConfigError(f"Two variants would both be called {name}. Sweep them apart.")
-            jobs.setdefault(name, []).append((job, variant))
+        for text in point:
+            if key_of(text) == "seed":
+                cfg = cfg.replace(seed=parse(_Seeded, {"seed": parse_override(text).value()}).seed)
+        for job, job_cfg in _jobs_at_point(cfg, variant_overrides, ablate):
+            namesakes = jobs.setdefault(job.variant, [])
+            if namesakes and namesakes[0][0].overrides != job.overrides:
+                raise ConfigError(
+                    f"Two variants would both be called {job.variant}. Sweep them apart."
+                )
+            namesakes.append((job, job_cfg))
     check_job_count(sum(map(len, jobs.values())))
-    active = {term for each in cfgs.values() for term in each.reward.active}
-    for term in cfg.settings.ablate.terms if ablate else ():
+    if ablate:
+        _check_ablated_terms(cfg.settings.ablate.terms, cfgs.values())
+    return [job for variant_jobs in jobs.values() for job in variant_jobs]
+
+
+def _jobs_at_point(
+    cfg: RunConfig, overrides: Sequence[str], ablate: bool
+) -> Iterator[tuple[JobId, RunConfig]]:
+    """Yield the job of one point of the grid, or with `ablate` one for each of its ablations."""
+    seed = cfg.settings.seed
+    if not ablate:
+        yield JobId(variant_name(overrides), seed, list(overrides)), cfg
+        return
+    for label, ablated in _ablations(cfg):
+        name = variant_name([*overrides, label])
+        yield JobId(name, seed, [*overrides, f"zero={_zero(ablated)}"]), ablated
+
+
+def _check_ablated_terms(terms: Iterable[str], cfgs: Iterable[RunConfig]) -> None:
+    """Refuse to ablate a term that has no weight in any of the configs."""
+    active = {term for cfg in cfgs for term in cfg.reward.active}
+    for term in terms:
         if term not in active:
             raise ConfigError(
                 f"ablate.terms: no term '{term}' has a weight. {suggest(term, active)}"
             )
-    return [job for its in jobs.values() for job in its]
 
 
 def _ablations(cfg: RunConfig) -> Iterator[tuple[str, RunConfig]]:
+    """Yield the full reward and then each ablation, as a label and a config."""
     settings = cfg.settings.ablate
     active = cfg.reward.active
     if settings.keep_one and len(active) == 1:
@@ -113,6 +151,7 @@ def _ablations(cfg: RunConfig) -> Iterator[tuple[str, RunConfig]]:
 
 
 def _zero(cfg: RunConfig) -> str:
+    """Return the config's zeroed terms, as the value of a `zero=` override."""
     return f"[{','.join(cfg.settings.zero)}]"
 
 

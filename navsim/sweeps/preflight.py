@@ -19,13 +19,14 @@ from navsim.sweeps.launchers import needs_hydra
 from navsim.sweeps.plan import SweepPlan
 from navsim.sweeps.scores import COMMON_METRICS, check_compare
 
-OF_A_RUN = ("training_sim_success_rate", "success_auc", "baseline_return")
+PER_RUN_METRICS = ("training_sim_success_rate", "success_auc", "baseline_return")
 
 
 def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
     """Refuse a plan that could not be carried out, and return any warnings about it."""
     warnings: list[str] = []
-    adapting = [cfg for cfg in (plan.variants or {"": plan.cfg}).values() if cfg.settings.require]
+    variants = plan.variants or {"full": plan.cfg}
+    adapting = [cfg for cfg in variants.values() if cfg.settings.require]
     if ablate and adapting:
         raise ConfigError(
             "Under require, the costs would make up for a missing term, and hide what it does. "
@@ -35,23 +36,29 @@ def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
         warnings.append("Under require, each job's costs may hide how these rewards differ.")
     is_finished = all(job.folder(plan.out).is_finished for job, _ in plan.jobs)
     trains_here = not (is_finished or needs_hydra(plan.first))
-    for name, cfg in (plan.variants or {"full": plan.cfg}).items():
+    for name, cfg in variants.items():
         with suppress(SimulationError):  # its own jobs will fail, and say so
             is_ablated = ablate and name.split(",")[-1] != "full"
             warnings += check_training(cfg, is_ablated, trains_here)
             check_require(cfg)
-    # A sweep may grow by seeds or by variants, but never shares its folder with another.
+    _check_folder(plan)
+    check_metric(plan.cfg)
+    return list(dict.fromkeys(warnings))
+
+
+def _check_folder(plan: SweepPlan) -> None:
+    """Refuse a folder that holds other work. A sweep may still grow by seeds or by variants."""
     check_free(plan.out, "a sweep")
     planned = {job.folder(plan.out): cfg for job, cfg in plan.jobs}
-    for run in find_runs(plan.out) if planned else []:
+    if not planned:
+        return
+    for run in find_runs(plan.out):
         if run not in planned:
             raise ConfigError(
                 f"{plan.out} holds {run.path.relative_to(plan.out)}, which this sweep lacks. "
                 "Include it, or choose another out."
             )
         check_same_run(run, planned[run])
-    check_metric(plan.cfg)
-    return list(dict.fromkeys(warnings))
 
 
 def check_metric(cfg: RunConfig) -> None:
@@ -75,7 +82,7 @@ def check_require(cfg: RunConfig) -> None:
     check_requirements(cfg, requirements, "require")
     for requirement in requirements:
         for name in requirement.metrics:
-            if name in OF_A_RUN:
+            if name in PER_RUN_METRICS:
                 raise ConfigError(
                     f"require: {name} is not measured per episode. Use another metric."
                 )

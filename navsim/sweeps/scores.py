@@ -18,12 +18,18 @@ from navsim.sweeps.by_episode import episode_values
 from navsim.sweeps.statistics import MetricEstimate
 
 COMMON_METRICS = (
-    *("success_rate", "timeout_rate", "training_sim_success_rate", "success_auc"),
-    *("baseline_return", "episode_length"),
+    "success_rate",
+    "timeout_rate",
+    "training_sim_success_rate",
+    "success_auc",
+    "baseline_return",
+    "episode_length",
 )
+RESCORED = "baseline_return.json"
 
 
 def check_compare(compare: str, prefix: str = "compare=") -> None:
+    """Refuse to compare variants by a return that each measures under its own reward."""
     if compare in ("return", "discounted_return"):
         raise ConfigError(
             f"Returns under different rewards cannot be compared. Use {prefix}baseline_return."
@@ -45,30 +51,29 @@ class Scores:
     def of(
         cls, runs: Sequence[RunFolder], scoring: Mapping[str, Any] | None, by_episode: bool = False
     ) -> Self:
-        """`scoring` is the baseline's, if that has a finished run."""
+        """Gather the runs' metrics. `scoring` is the baseline's, if that has a finished run."""
         rows = []
         seeds = []
         shares = {"success_auc", "training_sim_success_rate"}
         units: dict[str, str] = {}
         for run in runs:
             result = run.result()
-            found = result.eval
+            evaluation = result.eval
             in_training_sim = result.eval_in_training_sim
-            rates = {f"{name}_rate": rate for name, rate in found.outcomes.items()}
-            units |= found.units
-            shares |= {*rates, *found.shares}
+            training_sim_rate = in_training_sim.success_rate if in_training_sim else None
+            rates = {f"{name}_rate": rate for name, rate in evaluation.outcomes.items()}
+            units |= evaluation.units
+            shares |= {*rates, *evaluation.shares}
             seeds.append(result.seed)
             rows.append(
                 {
                     **rates,
-                    "training_sim_success_rate": in_training_sim.success_rate
-                    if in_training_sim
-                    else None,
+                    "training_sim_success_rate": training_sim_rate,
                     "success_auc": result.success_auc,
                     "baseline_return": return_under(scoring, run) if scoring else None,
-                    "episode_length": found.episode_length,
-                    **found.metrics,
-                    **{f"reward_raw/{name}": term.raw for name, term in found.terms.items()},
+                    "episode_length": evaluation.episode_length,
+                    **evaluation.metrics,
+                    **{f"reward_raw/{name}": term.raw for name, term in evaluation.terms.items()},
                 }
             )
         names = dict.fromkeys(name for row in rows for name in row if row[name] is not None)
@@ -84,28 +89,32 @@ class Scores:
         return bool(self.episodes) and len(self.seeds) == 1
 
     def known(self, metric: str) -> list[float]:
+        """Return a metric's values, for the seeds that have one."""
         return [value for value in self.values.get(metric, []) if value is not None]
 
     def by_seed(self) -> list[dict[str, float]]:
-        rows = zip(*self.values.values(), strict=True)
-        return [{m: v for m, v in zip(self.values, r, strict=True) if v is not None} for r in rows]
+        """Return each seed's metrics, without those for which it has no value."""
+        rows = []
+        for seed_values in zip(*self.values.values(), strict=True):
+            pairs = zip(self.values, seed_values, strict=True)
+            rows.append({metric: value for metric, value in pairs if value is not None})
+        return rows
 
     def estimates(self) -> dict[str, MetricEstimate]:
-        found = {}
+        """Return each metric's mean and interval: over seeds, or a single policy's episodes."""
+        estimates = {}
         for name, values in self.values.items():
-            interval = estimate(self.known(name), name in self.shares)
-            if (
-                interval.low is not None
-                and interval.low < 0 <= min(self.known(name))
-                and self._is_size(name)
-            ):
+            known = self.known(name)
+            is_fraction = name in self.shares
+            interval = estimate(known, is_fraction)
+            dips_below_zero = interval.low is not None and interval.low < 0 <= min(known)
+            if dips_below_zero and self._is_size(name):
                 interval = replace(interval, low=0.0)
             if self.is_single and name in self.episodes:
-                interval = replace(
-                    over_episodes(self.episodes[name], name in self.shares), mean=interval.mean
-                )
-            found[name] = MetricEstimate(**vars(interval), values=values)
-        return found
+                episode_interval = over_episodes(self.episodes[name], is_fraction)
+                interval = replace(episode_interval, mean=interval.mean)
+            estimates[name] = MetricEstimate(**vars(interval), values=values)
+        return estimates
 
     def _is_size(self, metric: str) -> bool:
         """Return whether no episode had a negative value, as none has of a time or a distance."""
@@ -115,9 +124,6 @@ class Scores:
     @cached_property
     def _by_episode(self) -> Mapping[str, Array]:
         return episode_values(self.runs)
-
-
-RESCORED = "baseline_return.json"
 
 
 def scoring_of(config: Mapping[str, Any], hashes: Hashes) -> dict[str, Any]:
@@ -132,9 +138,13 @@ def return_under(scoring: Mapping[str, Any], run: RunFolder) -> float | None:
     reweighted = _reweighted(scoring, run_scoring, run.result())
     if reweighted is not None:
         return reweighted
-    saved = read_json(run.path / RESCORED) if (run.path / RESCORED).is_file() else {"scoring": {}}
-    # One that names no code was made with the run's own.
-    return saved["return"] if {"code": run_scoring["code"]} | saved["scoring"] == scoring else None
+    file = run.path / RESCORED
+    if not file.is_file():
+        return None
+    saved = read_json(file)
+    # A rescoring that names no code was made with the run's own.
+    saved_scoring = {"code": run_scoring["code"]} | saved["scoring"]
+    return saved["return"] if saved_scoring == scoring else None
 
 
 def _reweighted(
@@ -144,17 +154,20 @@ def _reweighted(
 
     It is None unless the run measured every weighted term, in just the same way.
     """
-    settings = [(s["gamma"], s["rewards"].get("scale_by_dt")) for s in (wanted, run_scoring)]
-    if settings[0] != settings[1] or not wanted["code"].items() <= run_scoring["code"].items():
+    if wanted["gamma"] != run_scoring["gamma"]:
+        return None
+    if wanted["rewards"].get("scale_by_dt") != run_scoring["rewards"].get("scale_by_dt"):
+        return None
+    if not wanted["code"].items() <= run_scoring["code"].items():
         return None
     entries = read_entries(run_scoring["rewards"])
     measured = [entry.definition for entry in entries.values()]
     raw = [result.eval.terms[name].raw for name in entries]
+    is_same_reward = wanted["rewards"] == run_scoring["rewards"]
     total = 0.0
     for name, entry in read_entries(wanted["rewards"]).items():
         # In a comparison, schedules stand at one step for all, however long each was trained.
-        is_own = wanted["rewards"] == run_scoring["rewards"]
-        weight = result.eval.terms[name].weight if is_own else entry.weight_at(result.steps)
+        weight = result.eval.terms[name].weight if is_same_reward else entry.weight_at(result.steps)
         if weight:
             if entry.definition not in measured:
                 return None

@@ -50,7 +50,7 @@ class SplitSeeds:
 def difference(
     values: Sequence[float], baseline: Sequence[float], comparisons: int, is_fraction: bool = False
 ) -> tuple[Estimate, Conclusion]:
-    """Welch's interval, with Bonferroni's correction for `comparisons`, and its conclusion.
+    """Return Welch's interval, with Bonferroni's correction, and the conclusion that it supports.
 
     Seeds often either learn or do not, which Welch's test alone takes for a difference too often.
     """
@@ -68,10 +68,12 @@ def difference(
     low, high = max(mean - half, -limit), min(mean + half, limit)
     if are_few:
         return Estimate(mean, low, high), Conclusion.TOO_FEW
-    if (low > 0 or high < 0) and not _withstands_shuffling(values, baseline, alpha):
+    excludes_zero = low > 0 or high < 0
+    if not excludes_zero:
+        return Estimate(mean, low, high), Conclusion.NONE_FOUND
+    if not _withstands_shuffling(values, baseline, alpha):
         return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.TOO_FEW
-    found = Conclusion.HIGHER if low > 0 else Conclusion.LOWER
-    return Estimate(mean, low, high), found if low > 0 or high < 0 else Conclusion.NONE_FOUND
+    return Estimate(mean, low, high), Conclusion.HIGHER if low > 0 else Conclusion.LOWER
 
 
 def seeds_needed(comparisons: int, tried: int = 0) -> int:
@@ -101,11 +103,12 @@ def _separation_p_value(n: int, m: int) -> float:
 def _half_width(
     a: Sequence[float], b: Sequence[float], alpha: float, is_fraction: bool
 ) -> float | None:
+    """Return half the width of the interval of a difference, or None if nothing bounds it."""
     sizes = np.array([len(a), len(b)])
     if np.ptp(a) or np.ptp(b):
-        parts = np.array([np.var(a, ddof=1), np.var(b, ddof=1)]) / sizes
-        degrees = 1 / (np.square(parts / parts.sum()) / (sizes - 1)).sum()
-        return t_quantile(degrees, alpha) * float(np.sqrt(parts.sum()))
+        variances = np.array([np.var(a, ddof=1), np.var(b, ddof=1)]) / sizes
+        degrees = 1 / (np.square(variances / variances.sum()) / (sizes - 1)).sum()
+        return t_quantile(degrees, alpha) * float(np.sqrt(variances.sum()))
     gap = abs(a[0] - b[0])
     # Seeds that tie bound only the fraction of further seeds that would go the other way.
     if gap:

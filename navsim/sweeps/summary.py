@@ -128,59 +128,71 @@ def summary_of(
                 requirements=_requirements(runs),
             )
         )
-    of_runs = _warnings(variants, scores[baseline] if baseline else None)
+    shares: set[str] = set()
+    units: dict[str, str] = {}
+    for variant_scores in scores.values():
+        shares |= variant_scores.shares
+        units |= variant_scores.units
+    run_warnings = _warnings(variants, scores[baseline] if baseline else None)
+    other_warnings = [text for text in warnings if not any(text in line for line in run_warnings)]
     return Summary(
         baseline=baseline,
         compare=compare,
-        shares=sorted(
-            metrics & {name for variant_scores in scores.values() for name in variant_scores.shares}
-        ),
-        units={
-            name: unit
-            for variant_scores in scores.values()
-            for name, unit in variant_scores.units.items()
-        },
+        shares=sorted(metrics & shares),
+        units=units,
         failed=list(failed),
-        warnings=[*(text for text in warnings if not any(text in n for n in of_runs)), *of_runs],
+        warnings=[*other_warnings, *run_warnings],
         variants=entries,
         takes_seeds=takes_seeds,
     )
 
 
 def _requirements(runs: Sequence[RunFolder]) -> dict[str, list[bool]]:
-    found: dict[str, list[bool]] = {}
+    """Return, for each requirement, whether each run met it."""
+    met: dict[str, list[bool]] = {}
     for run in runs:
         for requirement in run.result().requirements:
-            found.setdefault(requirement.text, []).append(requirement.met)
-    return found
+            met.setdefault(requirement.text, []).append(requirement.met)
+    return met
 
 
 def _against(
     variant: Scores, baseline: Scores, metric: str, rivals: int
 ) -> tuple[Estimate, Conclusion, int]:
     """Return the difference, its conclusion, and the seeds that would settle any doubt."""
-    pair = (variant.known(metric), baseline.known(metric))
+    values = variant.known(metric)
+    baseline_values = baseline.known(metric)
+    seed_counts = len(values), len(baseline_values)
     is_fraction = metric in variant.shares
-    if (
-        variant.is_single or baseline.is_single
-    ) and metric in variant.episodes.keys() & baseline.episodes:
-        found = paired_difference(
+    has_single_policy = variant.is_single or baseline.is_single
+    if has_single_policy and metric in variant.episodes and metric in baseline.episodes:
+        change, conclusion = paired_difference(
             variant.episodes[metric], baseline.episodes[metric], rivals, is_fraction
         )
-        return *found, 2 * max(map(len, pair))
-    return *difference(*pair, rivals, is_fraction), seeds_needed(rivals, min(map(len, pair)))
+        return change, conclusion, 2 * max(seed_counts)
+    change, conclusion = difference(values, baseline_values, rivals, is_fraction)
+    return change, conclusion, seeds_needed(rivals, min(seed_counts))
+
+
+def _first_saved_warnings(runs: Sequence[RunFolder]) -> Sequence[str]:
+    """Return the warnings in the result of the first run that has any."""
+    for run in runs:
+        warnings = run.result().warnings
+        if warnings:
+            return warnings
+    return []
 
 
 def _warnings(variants: Variants, baseline: Scores | None) -> list[str]:
-    """What a reader must know beside the conclusions: each variant's first run to warn, too."""
+    """Return the runs' warnings, each once, with the variants or the seeds that it concerns."""
     warned: dict[str, list[str]] = {}
     for name, runs in variants.items():
-        for text in next(filter(None, (run.result().warnings for run in runs)), []):
+        for text in _first_saved_warnings(runs):
             warned.setdefault(text, []).append(name)
         warnings = {run: report_warnings(run) for run in runs}
         for run in runs:
             for text in warnings[run]:
-                is_shared = all(text in variant_warnings for variant_warnings in warnings.values())
+                is_shared = all(text in run_warnings for run_warnings in warnings.values())
                 place = name if is_shared else f"{name} seed {run.result().seed}"
                 warned.setdefault(text, []).append(place)
     lines = [f"In {', '.join(dict.fromkeys(names))}: {text}" for text, names in warned.items()]
