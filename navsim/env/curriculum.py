@@ -26,6 +26,8 @@ class Curriculum:
 
 
 class Curricula:
+    """The stage that each curriculum has reached in one training."""
+
     def __init__(
         self,
         ramps: Mapping[str, Curriculum],
@@ -42,12 +44,11 @@ class Curricula:
 
     def parts(self) -> StagedParts:
         """Return the task and the reward as they are at the present stages."""
-        return self._parts_at(
-            {r.key: r.values[self.stages[name]] for name, r in self._ramps.items()}
-        )
+        settings = {ramp.key: ramp.values[self.stages[name]] for name, ramp in self._ramps.items()}
+        return self._parts_at(settings)
 
     def advance(self, env_steps: float, done: Array, successes: Array) -> bool:
-        """Called after each step. Returns whether any stage changed."""
+        """Update the stages after a step, and return whether any changed."""
         earlier = dict(self.stages)
         for name, ramp in self._ramps.items():
             last = len(ramp.values) - 1
@@ -71,6 +72,7 @@ class Curricula:
         ]
 
     def row(self) -> dict[str, float]:
+        """Return each curriculum's value and stage, for the training curves."""
         values = {name: ramp.values[self.stages[name]] for name, ramp in self._ramps.items()}
         return {
             **{f"curriculum/{name}": float(np.max(value)) for name, value in values.items()},
@@ -86,8 +88,13 @@ class _SuccessRecord:
 
     def __init__(self, num_envs: int, counts_running: bool) -> None:
         self._window = min(WINDOW, 10 * num_envs)
-        self._successes = np.zeros(num_envs * counts_running, int)
-        self._places = np.arange(num_envs) if counts_running else np.full(num_envs, -1)
+        # `_places` holds each running episode's index in `_successes`, or is negative.
+        if counts_running:
+            self._successes = np.zeros(num_envs, int)
+            self._places = np.arange(num_envs)
+        else:
+            self._successes = np.zeros(0, int)
+            self._places = np.full(num_envs, -1)
 
     def add(self, done: Array, successes: Array) -> float:
         """Count these episodes, and return the best rate over any run of consecutive ones."""
@@ -99,5 +106,6 @@ class _SuccessRecord:
         best = (sums[self._window :] - sums[: -self._window]).max(initial=-1) / self._window
         # No run that lies wholly before the oldest running episode can still change.
         settled = max(self._places.min() - self._window, 0)
-        self._successes, self._places = self._successes[settled:], self._places - settled
+        self._successes = self._successes[settled:]
+        self._places = self._places - settled
         return float(best)

@@ -20,18 +20,20 @@ from navsim.reward.transition import Transition
 
 
 class Derivations:
+    """Computes the derived quantities of a batch, in the order in which they were added."""
+
     def __init__(self, seeds: Array) -> None:
-        """`seeds` are those of the running episodes. Their owner keeps them current."""
+        """Start with no quantities. The caller keeps the running episodes' `seeds` up to date."""
         self.quantities: dict[str, Quantity] = {}
         self.unavailable: dict[str, str] = {}  # why a registered quantity does not fit here
         self.may_be_absent = frozenset[str]()  # of all quantities, the task's own included
         self._seeds = seeds
-        self._inputs = dict[str, set[str]]()
+        self._inputs: dict[str, set[str]] = {}
         self._active: dict[str, tuple[DerivedQuantity, EpisodeRandom]] = {}
 
     @property
     def updates(self) -> dict[str, Callable[[Transition], Tensor]]:
-        """How each is computed, in their order."""
+        """The function that computes each quantity after a step, in their order."""
         return {name: quantity.update for name, (quantity, _) in self._active.items()}
 
     @property
@@ -40,7 +42,7 @@ class Derivations:
         return any(random.has_drawn for _, random in self._active.values())
 
     def allow_absent(self, names: Iterable[str]) -> None:
-        """Just these may be absent from now on, with the quantities derived from them."""
+        """Let only these quantities be absent from now on, with those derived from them."""
         self.may_be_absent = frozenset(names)
         for name, inputs in self._inputs.items():
             if inputs & self.may_be_absent:
@@ -49,19 +51,24 @@ class Derivations:
     def add_registered(
         self, kinds: Mapping[str, type[DerivedQuantity]], still: Transition, taken: Collection[str]
     ) -> None:
+        """Add each registered quantity, and refuse one whose name is `taken`."""
         for name, kind in kinds.items():
             if name in taken:
                 raise ConfigError(f"The task already has a quantity '{name}'. Rename yours.")
             self.add(name, kind(), still)
 
     def add(self, name: str, quantity: DerivedQuantity, still: Transition, doc: str = "") -> None:
-        """Take it on if the state at both ends of `still` has its inputs, and add it there."""
+        """Add a quantity, or note it as unavailable if the task lacks one of its inputs.
+
+        `still` is a step in which nothing moves. The quantity's value is added to its state.
+        """
         state = cast(BatchState, still.after)
         random = EpisodeRandom(name)
         if not hasattr(quantity, "random"):
             object.__setattr__(quantity, "random", random)
-        self._active[name], replaced = (quantity, random), state.arrays.pop(name, None)
-        known = self.may_be_absent
+        self._active[name] = (quantity, random)
+        replaced = state.arrays.pop(name, None)
+        absent_before = self.may_be_absent
         self.may_be_absent = self.may_be_absent | {name}
         try:  # it may be NaN for now, until its inputs are known
             self._derive(state, name, quantity.read, state)
@@ -71,13 +78,14 @@ class Derivations:
                 raise
             del self._active[name]
             state.arrays.pop(name, None)
-            state.arrays |= {} if replaced is None else {name: replaced}
+            if replaced is not None:
+                state.arrays[name] = replaced
             self.unavailable[name] = str(error)
             return
         finally:
-            self.may_be_absent = known
+            self.may_be_absent = absent_before
         self._inputs[name] = Reads.of(quantity.update, still).quantities
-        self.allow_absent(known)
+        self.allow_absent(absent_before)
         self._derive(state, name, quantity.read, state)
         check_pure(f"The quantity '{name}'", quantity.update, still)
         doc = doc or summary_line(type(quantity))
@@ -85,14 +93,14 @@ class Derivations:
         self.quantities[name] = Quantity(doc, quantity.unit, shape, quantity.frame)
 
     def restart(self, state: BatchState, earlier: BatchState, running: Array) -> None:
-        """Add them to a fresh `state`. Episodes that are `running` keep their memories."""
+        """Add the quantities to a fresh `state`. `running` episodes keep their memories."""
         for name, (quantity, _) in self._active.items():
             self._derive(state, name, quantity.read, state)
             if quantity.has_memory:
                 state.arrays[name][running] = earlier.arrays[name][running]
 
     def update(self, after: BatchState, t: Transition) -> None:
-        """Add them to the state after a step."""
+        """Add the quantities to the state after a step."""
         for name, (quantity, _) in self._active.items():
             self._derive(after, name, quantity.update, t)
             if name in self.may_be_absent and quantity.has_memory:
@@ -109,13 +117,16 @@ class Derivations:
             )
         starts = np.isnan(updated)
         if starts.any():
-            self._derive(after, name, self._active[name][0].read, after)
+            quantity, _ = self._active[name]
+            self._derive(after, name, quantity.read, after)
             after.arrays[name] = np.where(starts, after.arrays[name], updated)
 
     def _derive(
         self, state: BatchState, name: str, compute: Callable[[Any], Tensor], source: Any
     ) -> None:
-        self._active[name][1].seek(self._seeds, state.arrays["step"])
+        """Compute a quantity from `source`, check it, and store it in `state`."""
+        _, random = self._active[name]
+        random.seek(self._seeds, state.arrays["step"])
         try:
             value = torch.as_tensor(compute(source)).detach().numpy().astype(np.float32)
         except Exception as error:

@@ -45,10 +45,12 @@ class Drawing:
         yaw: ArrayLike = 0,
         radius: ArrayLike = 0,
     ) -> Array:
+        """Return a row for each box. The arguments are broadcast against each other."""
         return np.stack(np.broadcast_arrays(x, y, half_length, half_width, yaw, radius, colour), -1)
 
     @staticmethod
     def disc(x: ArrayLike, y: ArrayLike, radius: ArrayLike, colour: ArrayLike) -> Array:
+        """Return a row for each disc. The arguments are broadcast against each other."""
         return Drawing.box(x, y, 0, 0, colour, radius=radius)
 
     @property
@@ -62,7 +64,7 @@ class Drawing:
         return length, f"{length:g} {self.unit}"
 
     def around(self, ways: Sequence[Array], margin: float = 0.15) -> Array:
-        """Bounds that hold these points, with that fraction of their extent on each side."""
+        """Return bounds that hold these points, with that fraction of their extent on each side."""
         points = np.vstack(ways)
         low, high = points.min(axis=0), points.max(axis=0)
         half = (high - low) * (0.5 + margin)
@@ -73,12 +75,13 @@ class Drawing:
         return clipped
 
     def frames(self, times: Sequence[int], width: int = 480) -> list[Image.Image]:
+        """Return a picture of each of these times, whose longer side has `width` pixels."""
         left, bottom, right, top = self.bounds
         scale = width / max(right - left, top - bottom)
         size = (round((right - left) * scale), round((top - bottom) * scale))
         background = self._paint(Image.new("RGB", size, "white"), self.backdrop, scale)
         if self.scale_bar:
-            (length, label) = self.scale_bar
+            length, label = self.scale_bar
             pen = ImageDraw.Draw(background)
             y = size[1] - 22
             pen.rectangle((17, y - 17, 27 + length * scale, y + 5), "white")

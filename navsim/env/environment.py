@@ -76,9 +76,12 @@ class Environment(TaskEnv):
         """Act in every environment. With `reset`, those that finish begin a new episode."""
         noise = self._noise
         curricula = self.curricula
-        step = self._scorer(self.simulate(noise.act(self.checked(action)) if noise else action))
+        if noise:
+            action = noise.act(self.checked(action))
+        step = self._scorer(self.simulate(action))
         step.metrics.update(self.metrics.record(step.transition, step.done))
-        step = replace(step, reward=self.with_costs(step)) if self.with_costs else step
+        if self.with_costs:
+            step = replace(step, reward=self.with_costs(step))
         has_memory = noise or self._history  # and so must be shown every state
         self._final: Tensor | BatchState = self._seen(step.final) if has_memory else step.final
         if self._curves:
@@ -107,15 +110,19 @@ class Environment(TaskEnv):
     def curves(self) -> dict[str, float]:
         """Return the latest point of each curve."""
         row = self._curves.row() if self._curves else {}
-        return row | (self.curricula.row() if self.curricula else {})
+        if self.curricula:
+            return row | self.curricula.row()
+        return row
 
     def _seen(self, state: BatchState) -> Tensor:
+        """Return the policy's observation of a state, with its noise, delay and history."""
         seen = self._noise.observe(state) if self._noise else self.observation(state)
         if self._history:
             return torch.from_numpy(self._history.stacked(seen.numpy(), state.arrays["step"]))
         return seen
 
     def _enter_stage(self, curricula: Curricula) -> None:
+        """Take on the task, the reward and the noise of the curricula's present stages."""
         task, reward, noise = curricula.parts()
         if task != self.task:
             self.adopt(task)

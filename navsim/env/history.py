@@ -9,14 +9,14 @@ from navsim.env.types import Array, Quantity
 
 
 class History:
-    """Before an episode has so many observations, its first one fills the rest."""
+    """Stacks the latest observations. Early in an episode, its first one fills the rest."""
 
     def __init__(self, length: int) -> None:
         self._ago = np.arange(length)
         self._ring = np.zeros((0, length, 0), np.float32)
 
     def stacked(self, observation: Array, steps: Array) -> Array:
-        """Give it each step's observation, with the steps that each episode has taken."""
+        """Record this step's observation, and return the stack. `steps` counts each episode's."""
         count = len(observation)
         length = len(self._ago)
         if len(self._ring) != count:
@@ -39,8 +39,10 @@ def with_history(observed: Mapping[str, Quantity], length: int) -> dict[str, Qua
 
 
 def newest(observed: Mapping[str, Quantity]) -> dict[str, Quantity]:
+    """Return the observed quantities without their copies from earlier steps."""
     return {name: quantity for name, quantity in observed.items() if not quantity.steps_ago}
 
 
 def history_length(observed: Mapping[str, Quantity]) -> int:
+    """Return how many steps an observation spans."""
     return 1 + max(quantity.steps_ago for quantity in observed.values())

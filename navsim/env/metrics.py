@@ -17,8 +17,18 @@ from navsim.reward.transition import Transition
 
 # The columns of episodes.csv, and the metrics of every sweep.
 RESERVED = (
-    *("episode", "seed", "episode_seed", "variant", "outcome", "steps", "episode_length"),
-    *("return", "discounted_return", "baseline_return", "success_auc", "training_sim_success_rate"),
+    "episode",
+    "seed",
+    "episode_seed",
+    "variant",
+    "outcome",
+    "steps",
+    "episode_length",
+    "return",
+    "discounted_return",
+    "baseline_return",
+    "success_auc",
+    "training_sim_success_rate",
 )
 UNDECLARED = Metric("A metric that its task does not describe")
 
@@ -113,6 +123,7 @@ class EpisodeMetrics:
         return {name: reduction.finish(done) for name, reduction in self._reductions.items()}
 
     def _measure(self, t: Transition) -> dict[str, tuple[Reduce, Array]]:
+        """Return each metric's reduction, and its values on this step."""
         measures: dict[str, tuple[Reduce, Array]] = {}
         if self._with_curves:
             before = cast(BatchState, t.before).arrays
@@ -151,6 +162,7 @@ class _Reduction:
             np.add(totals, addends, out=totals, where=counts)
 
     def finish(self, envs: Array) -> Array:
+        """Return the results of these environments' episodes, and start them afresh."""
         results = self._totals[envs]
         counts = self._counts[envs]
         self._totals[envs] = self._empty

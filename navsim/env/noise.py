@@ -16,6 +16,8 @@ from navsim.env.types import Array
 
 
 class NoiseAndDelay:
+    """Adds noise to a policy's observations, and delays both them and its actions."""
+
     def __init__(self, env: TaskEnv, settings: NoiseSettings) -> None:
         unobserved = [name for name in settings.noise if name not in env.sensed]
         if unobserved:
@@ -39,9 +41,9 @@ class NoiseAndDelay:
         """Draw the delays and the noise levels of these environments' new episodes."""
         seeds = self._env.seeds[envs]
         self._delay_random.seek(seeds, 0)
-        late, slow = self._delay_random.uniform(2).numpy().T
-        self._observations.draw(envs, self.settings.observation_delay, late)
-        self._actions.draw(envs, self.settings.action_delay, slow)
+        observation_fractions, action_fractions = self._delay_random.uniform(2).numpy().T
+        self._observations.draw(envs, self.settings.observation_delay, observation_fractions)
+        self._actions.draw(envs, self.settings.action_delay, action_fractions)
         for name, deviation in self.settings.noise.items():
             self._sensors[name].draw_level(envs, seeds, deviation)
 
@@ -96,6 +98,7 @@ class _DelayLine:
         self._steps = np.zeros(env.num_envs, int)  # of each one's latest entry
 
     def draw(self, envs: Array, delay: int | tuple[int, int], fractions: Array) -> None:
+        """Set these environments' delays, each at its fraction of the range of `delay`."""
         low, high = ends_of(delay)
         self.delays[envs] = np.minimum(low + (fractions * (high + 1 - low)).astype(int), high)
         if high >= len(self._ring):  # a curriculum may lengthen it under running episodes
@@ -103,6 +106,7 @@ class _DelayLine:
             self._ring = self._ring[held % len(self._ring), self._envs]
 
     def pass_on(self, values: Array, steps: Array) -> Array:
+        """Store this step's values, and return those that each environment's delay lets out."""
         ring = self._ring
         self._steps = steps
         ring[steps % len(ring), self._envs] = values

@@ -16,7 +16,7 @@ from navsim.env.types import GOALS, STREAK, Array, Quantity, State
 from navsim.reward.expression.expression import Expression
 from navsim.reward.transition import Transition
 
-OF_THE_STEP = ("before.", "action", "previous_action")
+OF_THE_STEP = ("before.", "action", "previous_action")  # what needs a step, and not only a state
 COUNTERS = {
     STREAK: Quantity("Steps in a row that the rule of success has held"),
     GOALS: Quantity("Goals reached in this episode"),
@@ -32,8 +32,11 @@ class Outcomes:
         self._mode = mode
         self._ends_episodes = task.ends_episodes()
         self.are_ruled = rules.change_outcomes or mode != "end" or self._ends_episodes
-        wanted = {STREAK: rules.success_hold > 1 or mode != "end", GOALS: mode == "next_goal"}
-        self.counters = {name: np.zeros(num_envs, np.float32) for name in wanted if wanted[name]}
+        self.counters: dict[str, Array] = {}
+        if rules.success_hold > 1 or mode != "end":
+            self.counters[STREAK] = np.zeros(num_envs, np.float32)
+        if mode == "next_goal":
+            self.counters[GOALS] = np.zeros(num_envs, np.float32)
         self.quantities = {name: COUNTERS[name] for name in self.counters}
         self.arrivals = np.zeros(0, np.int64)  # the environments that are due a new goal
 
@@ -45,10 +48,9 @@ class Outcomes:
         """Apply the config's rules to `t`, which is the step as the task would have ended it."""
         rules = self._rules
         after = cast(BatchState, t.after).arrays
-        flags = {
-            **task_flags,
-            **{name: r.flag(t).numpy() for name, r in rules.failure_rules.items()},
-        }
+        flags = dict(task_flags)
+        for name, rule in rules.failure_rules.items():
+            flags[name] = rule.flag(t).numpy()
         if rules.success_rule:
             flags["success"] = rules.success_rule.flag(t).numpy()
         if STREAK in self.counters:
@@ -85,8 +87,17 @@ def as_tensors(flags: State) -> dict[str, Tensor]:
 
 
 def _with_flags(t: Transition, flags: State) -> Transition:
-    step = t.before, t.after, t.action, t.previous_action, as_tensors(flags), t.dt, t.gamma
-    return replace(Transition.from_outcomes(*step), events=t.events, may_be_absent=t.may_be_absent)
+    """Return the same step, with its outcomes decided from these flags."""
+    decided = Transition.from_outcomes(
+        before=t.before,
+        after=t.after,
+        action=t.action,
+        previous_action=t.previous_action,
+        outcome=as_tensors(flags),
+        dt=t.dt,
+        gamma=t.gamma,
+    )
+    return replace(decided, events=t.events, may_be_absent=t.may_be_absent)
 
 
 class ExpressionQuantity(DerivedQuantity):

@@ -28,11 +28,12 @@ class Playback(Task):
         Its time is up at its end, unless that comes before the task's own limit.
         """
         is_cut_short = recording.steps < task.max_steps and task.success_mode() != "continue"
-        limit = recording.steps + is_cut_short
+        limit = recording.steps + 1 if is_cut_short else recording.steps
         return Playback(dt=task.dt, max_steps=limit, original=task, recording=recording)
 
     def quantities(self) -> Mapping[str, Quantity]:
-        return {n: q for n, q in self.original.quantities().items() if n in self.recording.states}
+        quantities = self.original.quantities()
+        return {name: quantities[name] for name in quantities if name in self.recording.states}
 
     def actions(self) -> Actions:
         return self.original.actions()
@@ -42,8 +43,9 @@ class Playback(Task):
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
         step = np.asarray(state["step"], int)
-        known = self.recording.outcomes
-        return {name: step < 0 if flags is None else flags[step] for name, flags in known.items()}
+        never = np.zeros(step.shape, bool)
+        recorded = self.recording.outcomes
+        return {name: never if flags is None else flags[step] for name, flags in recorded.items()}
 
     def lasting_events(self, before: State, after: State) -> Mapping[str, Array]:
         return {

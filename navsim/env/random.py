@@ -23,7 +23,7 @@ class EpisodeRandom:
         self.seek(np.zeros(0), 0)
 
     def seek(self, seeds: Array, steps: Array | int) -> None:
-        """navsim calls this before it lets anyone draw."""
+        """Move to these steps of these episodes. navsim calls this before anyone draws."""
         self._moments = _mixed(seeds.astype(np.uint64) << 24 | np.asarray(steps).astype(np.uint64))
         self._draws = 0
 
@@ -44,6 +44,7 @@ class EpisodeRandom:
 
 @cache
 def _stretches(length: int) -> Array:
+    """Return every run of `length` consecutive numbers in the fixed table, as rows."""
     # RandomState, whose stream NumPy keeps the same in every version.
     table = np.random.RandomState(0).standard_normal(TABLE + length).astype(np.float32)
     return sliding_window_view(table, length)

@@ -42,7 +42,9 @@ class Scorer:
         manager.set_step(env_steps)
 
     def __call__(self, t: Transition) -> Step:
-        step = Step(t, self.manager(t), np.flatnonzero(t.terminated.numpy() | t.truncated.numpy()))
+        reward = self.manager(t)
+        done = np.flatnonzero(t.terminated.numpy() | t.truncated.numpy())
+        step = Step(t, reward, done)
         if self._training:
             self.env_steps += len(t.action)
             self.manager.set_step(self.env_steps)
@@ -53,7 +55,8 @@ def failure_rewards(env: TaskEnv, manager: RewardManager) -> dict[str, dict[str,
     """Return each term's reward for each kind of failure, on a step where nothing else happens."""
     usual = manager(env.null_transition()).weighted
     terms = [name for name, term in manager.terms.items() if term.kind != "difference"]
-    failed = {name: manager(env.null_transition(name)).weighted for name in env.outcomes[1:-1]}
+    failures = env.outcomes[1:-1]  # success is first, and timeout last
+    failed = {name: manager(env.null_transition(name)).weighted for name in failures}
     return {
         failure: {name: (rewards[name] - usual[name]).mean().item() for name in terms}
         for failure, rewards in failed.items()

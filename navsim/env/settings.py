@@ -15,7 +15,7 @@ from navsim.reward.expression.syntax import Text
 
 @dataclass(frozen=True)
 class Rules(Settings):
-    """They stand under `task`. A null takes one away again."""
+    """The rules that a config adds under `task`. A null takes one away again."""
 
     success: Text | None = None  # in place of the task's own rule
     success_hold: Annotated[int, Field(ge=1, le=10_000)] = 1  # steps in a row
@@ -57,6 +57,7 @@ class Rules(Settings):
 
 
 def _compiled(texts: dict[str, Text | None], key: str, what: str) -> dict[str, Expression]:
+    """Compile the expressions under `task.<key>`. Errors call each a `what`."""
     for name in texts:
         check_name(name, what)
     return {
@@ -72,16 +73,16 @@ Deviation = Annotated[float | tuple[float, float], per_episode(0.0, 1e6)]
 
 @dataclass(frozen=True)
 class NoiseSettings(Settings):
-    """Between the policy and the world. They stand under `task`."""
+    """The noise and delay between the policy and the world, which are set under `task`."""
 
     noise: dict[str, Deviation] = field(default_factory=dict)  # by observed quantity
     observation_delay: Delay = 0
     action_delay: Delay = 0
 
     def __bool__(self) -> bool:
-        return bool(
-            self.noise or ends_of(self.observation_delay)[1] or ends_of(self.action_delay)[1]
-        )
+        _, observation_delay = ends_of(self.observation_delay)
+        _, action_delay = ends_of(self.action_delay)
+        return bool(self.noise or observation_delay or action_delay)
 
     @property
     def is_random(self) -> bool:

@@ -10,10 +10,12 @@ from navsim.env.types import Array, State
 
 
 class BatchState(Mapping[str, Tensor]):
-    """A copy in single precision. Terms use few quantities, so tensors are made on demand."""
+    """A float32 copy of a state. Terms use few quantities, so tensors are made on demand."""
 
     def __init__(self, state: State) -> None:
-        self.arrays: dict[str, Array] = {n: np.array(v, np.float32) for n, v in state.items()}
+        self.arrays: dict[str, Array] = {
+            name: np.array(values, np.float32) for name, values in state.items()
+        }
 
     def __getitem__(self, name: str) -> Tensor:
         return torch.from_numpy(self.arrays[name])

@@ -57,7 +57,9 @@ class TaskEnv:
         self._steps = np.zeros(self.num_envs, dtype=np.int64)
         self.previous_action = np.zeros((self.num_envs, len(self.actions.names)), np.float32)
         self.derived = Derivations(self.seeds)
-        self._sparse = {name for name, q in self.quantities.items() if q.may_be_absent}
+        self._sparse = {
+            name for name, quantity in self.quantities.items() if quantity.may_be_absent
+        }
         self.derived.allow_absent(self._sparse)
         self.simulation = start_simulation(task, setup, spec.workers)
         try:
@@ -75,11 +77,13 @@ class TaskEnv:
         """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""
         envs = np.arange(self.num_envs) if envs is None else envs
         if len(envs):
-            span = SEEDS[self.setup.split]
-            drawn = self.rng.integers(span.start, span.stop, len(envs)) if seeds is None else seeds
-            self.seeds[envs] = drawn
+            if seeds is None:
+                span = SEEDS[self.setup.split]
+                seeds = self.rng.integers(span.start, span.stop, len(envs))
+            self.seeds[envs] = seeds
             self.simulation.reset(envs, self.seeds[envs])
-            self._steps[envs] = self.previous_action[envs] = 0
+            self._steps[envs] = 0
+            self.previous_action[envs] = 0
             self._outcomes.restart(envs)
         earlier = self.state
         self.state = self._read()
@@ -94,7 +98,7 @@ class TaskEnv:
         return values.nan_to_num() if self.derived.may_be_absent & self.sensed.keys() else values
 
     def checked(self, action: Tensor | Array) -> Array:
-        """Clipped to [-1, 1]."""
+        """Return the action clipped to [-1, 1]. A wrong shape or a NaN is an error."""
         clipped: Array = np.minimum(np.maximum(np.asarray(action, np.float32, "C"), -1), 1)
         if clipped.shape != self.previous_action.shape or math.isnan(clipped.sum()):
             shape = self.previous_action.shape
@@ -133,7 +137,8 @@ class TaskEnv:
 
     def place(self, points: Array, heading: float | None, speed: float) -> Array:
         """Call `Simulation.place`, half way through an episode that has no other past."""
-        self.previous_action[:] = action = self.simulation.place(points, heading, speed)
+        action = self.simulation.place(points, heading, speed)
+        self.previous_action[:] = action
         self._steps[:] = self.task.max_steps // 2
         self._outcomes.restart(np.arange(self.num_envs))
         earlier = self.state
@@ -168,6 +173,7 @@ class TaskEnv:
         self.close()
 
     def _read(self) -> BatchState:
+        """Return the simulation's quantities, with the step and the counters of success."""
         state = BatchState(
             {"step": self._steps, **self.simulation.read(), **self._outcomes.counters}
         )
@@ -183,25 +189,35 @@ class TaskEnv:
             if name in taken or name in self.derived.quantities:
                 raise ConfigError(f"task.quantities.{name}: there is such a quantity. Rename it.")
             quantity = ExpressionQuantity(rule, lambda state: self.null_transition(state=state))
-            self.derived.add(
-                name, quantity, self.null_transition(state=self.state), rule.source.text
-            )
+            still = self.null_transition(state=self.state)
+            self.derived.add(name, quantity, still, doc=rule.source.text)
         self.quantities |= self.derived.quantities
 
     def _transition(
-        self, after: BatchState, action: Array, last: Array, flags: State
+        self, after: BatchState, action: Array, previous_action: Array, flags: State
     ) -> Transition:
+        """Return the step from the present state to `after`, with one outcome at most."""
         # As Transition.from_outcomes, but in NumPy, whose calls take a fifth of the time.
         claimed = {name: np.asarray(flag, bool) for name, flag in flags.items()}
-        resolved, *ends = resolve(claimed, np.zeros(self.num_envs, bool))
+        resolved, failure, terminated = resolve(claimed, np.zeros(self.num_envs, bool))
         outcome = {name: torch.from_numpy(flag) for name, flag in resolved.items()}
-        now, then, failure, terminated = map(torch.from_numpy, (action, last, *ends))
-        ended = outcome["success"], failure, terminated, outcome["timeout"]
-        clock = (self.task.dt, self.gamma)
-        absent = self.derived.may_be_absent
-        return Transition(self.state, after, now, then, outcome, *ended, *clock, {}, absent)
+        return Transition(
+            before=self.state,
+            after=after,
+            action=torch.from_numpy(action),
+            previous_action=torch.from_numpy(previous_action),
+            outcome=outcome,
+            success=outcome["success"],
+            failure=torch.from_numpy(failure),
+            terminated=torch.from_numpy(terminated),
+            truncated=outcome["timeout"],
+            dt=self.task.dt,
+            gamma=self.gamma,
+            may_be_absent=self.derived.may_be_absent,
+        )
 
     def _check_state(self) -> None:
+        """Refuse a failure whose name is taken, and a state that is not as the task declares."""
         task_outcomes = {*self.task.outcomes(self.state.arrays), "success", "timeout"}
         taken = [name for name in self.rules.failure_rules if name in task_outcomes]
         if taken:
@@ -220,6 +236,7 @@ class TaskEnv:
                 )
 
     def _sensed(self) -> dict[str, Quantity]:
+        """Return the quantities that the policy observes on each step."""
         usual = (name for name, quantity in self.task.quantities().items() if not quantity.optional)
         names = self.task.observations or tuple(usual)
         for name in names:

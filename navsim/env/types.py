@@ -50,6 +50,7 @@ class Actions:
 
     @property
     def least(self) -> tuple[float, ...]:
+        """What an action of -1 commands, for each part."""
         return self.lows or tuple(-limit for limit in self.limits)
 
     @property
@@ -77,12 +78,13 @@ class Actions:
     def spread(self, values: Array) -> Array:
         """Return actions for values in [-1, 1]. Discrete choices are spread over that range."""
         tables = self.tables
-        rows = [
-            np.minimum((v + 1) / 2 * len(t), len(t) - 1)
-            for v, t in zip(values.T, tables, strict=False)
-        ]
-        parts = [table[row.astype(int)] for table, row in zip(tables, rows, strict=True)]
-        return np.hstack(parts) if parts else values
+        if not tables:
+            return values
+        parts = []
+        for column, table in zip(values.T[: len(tables)], tables, strict=True):
+            rows = np.minimum((column + 1) / 2 * len(table), len(table) - 1)
+            parts.append(table[rows.astype(int)])
+        return np.hstack(parts)
 
     def commands(self, action: Array) -> Array:
         """Return what an action commands, in SI units or in those of an outside environment."""
@@ -144,7 +146,9 @@ SEEDS: dict[Split, range] = {
 }
 
 
-STREAK, GOALS = "success_streak", "goals_reached"  # quantities that the environment counts
+# Quantities that the environment counts.
+STREAK = "success_streak"
+GOALS = "goals_reached"
 
 
 @dataclass(frozen=True)
