@@ -48,6 +48,7 @@ def compare(
 def run_comparison(
     composer: RunComposer, policies: Policies, overrides: Overrides, progress: bool | None = None
 ) -> Output[Summary]:
+    """Run `compare`, and return its typed summary."""
     named = name_policies(policies)
     entrants, lacking = entrants_of(named, composer.trust)
     runs = [policy for _, policy in entrants if isinstance(policy, RunFolder)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from navsim.common.registry import summary_line
 from navsim.config.overrides import Overrides, as_texts
+from navsim.config.run_config import RunConfig
 from navsim.reward.term import TERMS
 from navsim.runs.build import task_env
 from navsim.runs.checks import check_reward
@@ -63,15 +64,26 @@ def terms(
         name: {"kind": cls.kind, "parameters": _parameters(cls), "doc": summary_line(cls)}
         for name, cls in sorted(TERMS.items())
     }
-    values = cfg.reward.to_dict()["terms"]
-    aliases = {
-        f"rewards.{short}": {"key": f"rewards.terms.{long}", "value": values.get(term, {}).get(key)}
-        for short, long in cfg.origin.aliases.items()
-        for term, _, key in [long.partition(".")]
-    }
+    aliases = _aliases(cfg)
     return {"task": cfg.task_name, "types": types, "quantities": quantities, "aliases": aliases}
 
 
+def _aliases(cfg: RunConfig) -> dict[str, dict[str, Any]]:
+    """Return each of the reward's aliases, with the key that it stands for and its value."""
+    term_settings = cfg.reward.to_dict()["terms"]
+    aliases = {}
+    for alias, target in cfg.origin.aliases.items():
+        term, _, key = target.partition(".")
+        value = term_settings.get(term, {}).get(key)
+        aliases[f"rewards.{alias}"] = {"key": f"rewards.terms.{target}", "value": value}
+    return aliases
+
+
 def _parameters(cls: type) -> list[str]:
-    parameters = fields(cls) if is_dataclass(cls) else ()
-    return [f.name if f.default is MISSING else f"{f.name}={f.default}" for f in parameters]
+    """Return a term type's parameters, each as `name` or `name=default`."""
+    if not is_dataclass(cls):
+        return []
+    return [
+        field.name if field.default is MISSING else f"{field.name}={field.default}"
+        for field in fields(cls)
+    ]

@@ -53,12 +53,13 @@ def evaluate(
 def run_evaluation(
     composer: RunComposer, folder: Folder, overrides: Overrides, progress: bool | None = None
 ) -> Output[RunResult | Summary]:
+    """Run `evaluate`, and return its typed result, or its summary for several evaluations."""
     source = existing_folder(folder)
     if content_of(source.path) == "a tune":
         raise ConfigError(f"{source.path} is a tune. Name a folder in it, such as a confirm_N.")
     manifest = Manifest.read(source.path)
     variants = {"base": [source]} if source.is_started else manifest.variants()
-    runs = [run for its in variants.values() for run in its]
+    runs = [run for variant_runs in variants.values() for run in variant_runs]
     if not runs:
         raise ConfigError(f"{source.path} holds no finished run. Check the path.")
     grid = Grid.of(composer, sweep_texts(replace(composer, run=runs[0]), overrides))
@@ -66,12 +67,13 @@ def run_evaluation(
         plan = plan_reevaluation(composer, manifest, variants, grid)
         command = Command.of(["eval", str(source.path)], composer, [*grid.common, *grid.swept])
         return run_evaluations(plan, command, progress)
-    again = Reevaluation.of(composer, source, grid.common)
-    check_reevaluation(again)
-    for note in again.cfg.task.model_notes():
+    reevaluation = Reevaluation.of(composer, source, grid.common)
+    check_reevaluation(reevaluation)
+    for note in reevaluation.cfg.task.model_notes():
         status.info(note)
-    run = RunFolder(user_path(again.cfg.settings.out or source.path / "evals" / again.default_name))
-    result = again.evaluation().write(run)
+    out = reevaluation.cfg.settings.out or source.path / "evals" / reevaluation.default_name
+    run = RunFolder(user_path(out))
+    result = reevaluation.evaluation().write(run)
     Command.of(["eval", str(source.path)], composer, grid.common).save(run.path)
     write_run_page(run)
     return Output(result, run.path)

@@ -24,9 +24,9 @@ def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     """
     source = existing_folder(run)
     settings = only(overrides, "out", "eval.checkpoint", "plugins")
-    named = settings.get("plugins")
-    if named:  # for a learner of the user's own
-        load_plugins(as_list(named))
+    plugins = settings.get("plugins")
+    if plugins:  # for a learner of the user's own
+        load_plugins(as_list(plugins))
     out = beside_or_in(source.path, settings.get("out"))
     export_policy(source, settings.get("eval.checkpoint", "last"), out)
     return {**read_json(out / "policy.json"), "out": str(out)}

@@ -12,7 +12,8 @@ from navsim.runs.checks import check_config
 from navsim.storage.composing import Folder, Folders, composer_for
 from navsim.storage.out import check_free, choose_out, replacing_own
 
-FILES = ("reward.py", "transitions.json")
+SOURCE_FILE = "reward.py"
+TRANSITIONS_FILE = "transitions.json"
 
 
 def export_reward(
@@ -44,9 +45,16 @@ def export_reward(
     check_config(cfg)
     out = choose_out(cfg.settings.out, "reward")
     check_free(out, "loose files")
-    with collected_warnings() as said:
+    with collected_warnings() as warnings:
         file = RewardExporter(cfg, target).file()
-    with replacing_own(out, FILES):
-        write_text(out / FILES[0], file.source)
-        write_text(out / FILES[1], json.dumps({"format": FORMAT, **file.transitions}) + "\n")
-    return {"target": target, "to_write": file.to_write, "warnings": list(said), "out": str(out)}
+    with replacing_own(out, (SOURCE_FILE, TRANSITIONS_FILE)):
+        write_text(out / SOURCE_FILE, file.source)
+        write_text(
+            out / TRANSITIONS_FILE, json.dumps({"format": FORMAT, **file.transitions}) + "\n"
+        )
+    return {
+        "target": target,
+        "to_write": file.to_write,
+        "warnings": list(warnings),
+        "out": str(out),
+    }

@@ -1,5 +1,7 @@
 """navsim.figures"""
 
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -11,14 +13,20 @@ from navsim.common.log import warn
 from navsim.config.overrides import Overrides
 from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.reward_map import map_figure
-from navsim.reports.paper.settings import read_settings
+from navsim.reports.paper.settings import FigureSettings, read_settings
 from navsim.reports.paper.style import print_style, rendered
-from navsim.reports.paper.subject import curves_figure, run_subject, sweep_subject, tune_subject
+from navsim.reports.paper.subject import (
+    Subject,
+    curves_figure,
+    run_subject,
+    sweep_subject,
+    tune_subject,
+)
 from navsim.reports.paper.tables import as_latex, as_markdown
 from navsim.reports.unfinished import Unfinished, curves_so_far
 from navsim.runs.reward_map import RewardMap
 from navsim.storage.composing import Folder
-from navsim.storage.out import check_free, content_of, replacing_own
+from navsim.storage.out import FolderKind, check_free, content_of, replacing_own
 
 
 def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
@@ -32,48 +40,81 @@ def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
         The content of figures.json, with its folder under `out`.
     """
     source = existing_folder(folder)
-    (settings, given) = read_settings(overrides)
+    settings, chosen_out = read_settings(overrides)
     kind = content_of(source.path)
-    picture = RewardMap.load(source.path)
-    if kind == "an audit" and not picture:
+    reward_map = RewardMap.load(source.path)
+    if kind == "an audit" and not reward_map:
         raise ConfigError(f"{source.path} is an audit with no map. Name a run, a sweep or a tune.")
     is_finished = kind != "an audit" and has_results(source)
-    picture = picture if is_finished or kind == "an audit" else None
-    out = user_path(given) if given else source.path / "figures"
+    out = user_path(chosen_out) if chosen_out else source.path / "figures"
     check_free(out, "loose files")
-    drawn: dict[str, Figure] = {}
-    files = dict[str, bytes]()
-    caption = ""
-    warnings = list[str]()
+
     with print_style():
         if is_finished:
-            of_kind = {"a run": run_subject, "a tune": tune_subject}.get(kind or "", sweep_subject)
-            subject = of_kind(source.path)
-            labels = subject.labels(settings)
-            warnings = subject.warnings
-            table = subject.table(subject.metrics(settings), labels)
-            drawn = dict(subject.figures(settings))
-            files["table.tex"] = as_latex(table, warnings).encode()
-            files["table.md"] = as_markdown(table, warnings).encode()
-            caption = table.note
-        elif picture:
-            labels = Labels.of(settings.labels, [], picture.terms, {})
+            material = _finished_material(_subject(source.path, kind), reward_map, settings)
+        elif kind == "an audit" and reward_map:
+            material = _audit_material(reward_map, settings)
         else:
-            caption = Unfinished.of(source.path).message
-            warnings = [caption]
-            drawn["curves"] = curves_figure(curves_so_far(source.path), settings)
-        if picture:
-            drawn["map"] = map_figure(picture, settings, labels)
+            material = _unfinished_material(source.path, settings)
         files = {
-            f"{n}.{settings.format}": rendered(figure, settings.format)
-            for n, figure in drawn.items()
-        } | files
-    for warning in warnings:
+            f"{name}.{settings.format}": rendered(figure, settings.format)
+            for name, figure in material.figures.items()
+        }
+    files |= material.tables
+
+    for warning in material.warnings:
         warn(warning)
+    record = {"files": list(files), "caption": material.caption, "warnings": material.warnings}
     with replacing_own(out, [*files, "figures.json"]):
         for name, data in files.items():
             write_bytes(out / name, data)
-        write_json(
-            out / "figures.json", {"files": list(files), "caption": caption, "warnings": warnings}
-        )
+        write_json(out / "figures.json", record)
     return {**read_json(out / "figures.json"), "out": str(out)}
+
+
+@dataclass(frozen=True)
+class _Material:
+    """What a folder gives for a paper."""
+
+    figures: dict[str, Figure]
+    tables: dict[str, bytes] = field(default_factory=dict)  # by file name
+    caption: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+
+def _subject(folder: Path, kind: FolderKind | None) -> Subject:
+    if kind == "a run":
+        return run_subject(folder)
+    if kind == "a tune":
+        return tune_subject(folder)
+    return sweep_subject(folder)
+
+
+def _finished_material(
+    subject: Subject, reward_map: RewardMap | None, settings: FigureSettings
+) -> _Material:
+    """Return the figures and the table of finished work, with its reward map if it has one."""
+    labels = subject.labels(settings)
+    warnings = subject.warnings
+    table = subject.table(subject.metrics(settings), labels)
+    drawn = dict(subject.figures(settings))
+    tables = {
+        "table.tex": as_latex(table, warnings).encode(),
+        "table.md": as_markdown(table, warnings).encode(),
+    }
+    if reward_map:
+        drawn["map"] = map_figure(reward_map, settings, labels)
+    return _Material(drawn, tables, caption=table.note, warnings=warnings)
+
+
+def _audit_material(reward_map: RewardMap, settings: FigureSettings) -> _Material:
+    """Return an audit's only figure, the map of its reward."""
+    labels = Labels.of(settings.labels, [], reward_map.terms, {})
+    return _Material({"map": map_figure(reward_map, settings, labels)})
+
+
+def _unfinished_material(folder: Path, settings: FigureSettings) -> _Material:
+    """Return the curves so far of unfinished work, with a warning that says so."""
+    message = Unfinished.of(folder).message
+    curves = curves_figure(curves_so_far(folder), settings)
+    return _Material({"curves": curves}, caption=message, warnings=[message])

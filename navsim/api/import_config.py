@@ -27,7 +27,8 @@ def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     dump = read_dump(user_path(file))
     check_free(out, "loose files")
     try:
-        imported = next(filter(None, (task.imported_from(dump) for task in TASKS.values())))
+        attempts = (task.imported_from(dump) for task in TASKS.values())
+        imported = next(attempt for attempt in attempts if attempt)
     except ConfigError as error:
         raise ConfigError(f"{file}: {error}") from None
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:

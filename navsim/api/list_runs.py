@@ -30,11 +30,12 @@ def list_runs(folder: Folder = ".") -> list[dict[str, str]]:
         A dict for each, the newest last, with `when`, `kind`, `folder`, `settings` (its command's
         overrides), `state` and `result`.
     """
-    found = [_entry(path, kind) for path, kind in _work_in(existing_folder(folder).path, DEPTH)]
-    return sorted(found, key=lambda entry: entry["when"])
+    entries = [_entry(path, kind) for path, kind in _work_in(existing_folder(folder).path, DEPTH)]
+    return sorted(entries, key=lambda entry: entry["when"])
 
 
 def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, FolderKind]]:
+    """Yield each folder of saved work down to that depth, outside virtual environments."""
     kind = content_of(folder)
     if kind and kind != "loose files":
         yield folder, kind
@@ -45,30 +46,39 @@ def _work_in(folder: Path, depth: int) -> Iterator[tuple[Path, FolderKind]]:
 
 
 def _entry(folder: Path, kind: FolderKind) -> dict[str, str]:
+    """Return one folder's row of the list."""
     when = datetime.fromtimestamp(folder.stat().st_mtime).isoformat(timespec="seconds")
-    words = ["?"]
+    settings = "not recorded"
     try:
         command = Command.load(folder)
         if command:
             when = command.started
-            words = [*command.verb[1:], *command.flags, *command.overrides]
+            settings = _settings_text(command)
         state, result = _outcome(folder, kind)
     except ConfigError as error:  # one damaged folder must not hide the others
         state = "damaged"
         result = str(error)
-    typed = [word for word in words if word != "-m" and not word.startswith("out=")]
     return {
         "when": when.replace("T", " "),
         "kind": kind.split()[-1],
         "folder": str(folder),
-        "settings": "not recorded" if words == ["?"] else shlex.join(typed) or "the defaults",
+        "settings": settings,
         "state": "running" if is_claimed(folder) else state,
         "result": result,
     }
 
 
+def _settings_text(command: Command) -> str:
+    """Return a command's arguments as they were typed, without `-m` and `out`."""
+    words = [*command.verb[1:], *command.flags, *command.overrides]
+    shown = [word for word in words if word != "-m" and not word.startswith("out=")]
+    return shlex.join(shown) or "the defaults"
+
+
 def _outcome(folder: Path, kind: FolderKind) -> tuple[str, str]:
-    if kind == "a run" and (run := RunFolder(folder)).is_finished:
+    """Return the state of the work in a folder, and its result in a few words."""
+    run = RunFolder(folder)
+    if kind == "a run" and run.is_finished:
         result = run.result()
         unmet = sum(not requirement.met for requirement in result.requirements)
         outcome = f"{result.eval.success_rate:.1%} success"
@@ -77,13 +87,17 @@ def _outcome(folder: Path, kind: FolderKind) -> tuple[str, str]:
         return "finished", outcome
     if kind == "an audit" and (folder / "audit.json").is_file():
         audit = AuditRecord.read(folder)
-        return "unfinished" if audit.partial else "finished", audit.verdict
+        state = "unfinished" if audit.partial else "finished"
+        return state, audit.verdict
     if kind == "a tune" and (folder / "tune.json").is_file():
         return "finished", TuneResult.read(folder).status
-    return _of_sweep(folder) if kind == "a sweep" else ("unfinished", "")
+    if kind == "a sweep":
+        return _sweep_outcome(folder)
+    return "unfinished", ""
 
 
-def _of_sweep(folder: Path) -> tuple[str, str]:
+def _sweep_outcome(folder: Path) -> tuple[str, str]:
+    """Return a sweep's state, with its count of finished jobs or the range of its metric."""
     jobs = Manifest.read(folder).jobs  # none, where a sweeper plugin chooses them as it goes
     runs = [job.folder(folder) for job in jobs] or find_runs(folder)
     done = sum(run.is_finished for run in runs)
@@ -98,8 +112,8 @@ def _of_sweep(folder: Path) -> tuple[str, str]:
         for variant in summary["variants"]
         if metric in variant["metrics"]
     ]
-    ends = (
-        number(end(means, default=None), is_rate(metric, summary.get("shares", [metric])))
-        for end in (min, max)
-    )
-    return "finished", f"{metric} {' to '.join(dict.fromkeys(ends))}"
+    as_percent = is_rate(metric, summary.get("shares", [metric]))
+    lowest = number(min(means, default=None), as_percent)
+    highest = number(max(means, default=None), as_percent)
+    span = lowest if lowest == highest else f"{lowest} to {highest}"
+    return "finished", f"{metric} {span}"

@@ -21,6 +21,8 @@ from navsim.sweeps.naming import find_variant
 
 @dataclass(frozen=True)
 class Run:
+    """A saved run. Each of its files is read on first use."""
+
     path: Path
 
     @cached_property
@@ -57,9 +59,10 @@ class Sweep:
     def config(self) -> dict[str, Any]:
         """Return the config of the baseline's first run."""
         baseline = Manifest.read(self.path).baseline
-        return self.runs[
-            find_variant(baseline if baseline in self.runs else None, list(self.runs))
-        ][0].config
+        if baseline not in self.runs:
+            baseline = None
+        variant = find_variant(baseline, list(self.runs))
+        return self.runs[variant][0].config
 
     @cached_property
     def result(self) -> dict[str, Any]:
@@ -78,9 +81,11 @@ class Sweep:
         return self._stacked(lambda run: run.episodes.rename(columns={"seed": "episode_seed"}))
 
     def _stacked(self, frame_of: Callable[[Run], pd.DataFrame]) -> pd.DataFrame:
-        frames = {
-            (name, r.config["seed"]): frame_of(r) for name, runs in self.runs.items() for r in runs
-        }
+        """Stack a frame of each run, with columns for its variant and its seed."""
+        frames = {}
+        for name, runs in self.runs.items():
+            for run in runs:
+                frames[name, run.config["seed"]] = frame_of(run)
         stacked = pd.concat(frames, names=["variant", "seed", None])
         return stacked.reset_index(["variant", "seed"]).reset_index(drop=True)
 
@@ -103,6 +108,7 @@ def load(folder: Folder) -> Run | Sweep:
         raise ConfigError(f"{source.path} holds no finished run. Check the path.")
     for job in Manifest.read(source.path).failures():
         warn(f"{job.name}, seed {job.seed} is missing: {job.error}")
-    for run in (run for runs in sweep.runs.values() for run in runs):
-        warn_of(RunFolder(run.path))
+    for runs in sweep.runs.values():
+        for run in runs:
+            warn_of(RunFolder(run.path))
     return sweep

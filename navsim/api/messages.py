@@ -23,10 +23,13 @@ STATES = {"loophole": "has a loophole", "fragile": "is fragile"}
 
 
 def show_reward(cfg: RunConfig) -> None:
+    """Show the table of the reward's terms, and any notes on the task and its defaults."""
     rows = []
     for name, entry in cfg.reward.entries.items():
         weights = [entry.weight, entry.schedule.to] if entry.schedule else [entry.weight]
-        parameters = ", ".join(f"{k}={v}" for k, v in concealed(entry.parameters).items())
+        parameters = ", ".join(
+            f"{key}={value}" for key, value in concealed(entry.parameters).items()
+        )
         kind = "difference" if name in cfg.reward.differenced else cfg.reward.terms[name].kind
         rows.append([name, entry.type, kind, " to ".join(map(number, weights)), parameters])
     columns = ["term", "type", "kind", "weight", "parameters"]
@@ -44,6 +47,7 @@ def show_table(table: Table) -> None:
 
 
 def before_training(cfg: RunConfig, warnings: Sequence[str]) -> None:
+    """Show the reward, what `require` adds to it, and the warnings."""
     show_reward(cfg)
     costs = ", ".join(cost_names(cfg))
     if costs:
@@ -67,10 +71,12 @@ def loophole_warnings(by_variant: Mapping[str, Audit]) -> Iterator[tuple[str, st
     """Yield each warning of a loophole, in brief and in full."""
     alike: dict[tuple[str, str | None], dict[str, Audit]] = {}
     for name, audit in by_variant.items():
-        for f in audit.findings[:1]:
-            if f.severity in STATES or f.kind == "rules_changed":
-                kind = f.kind, f.candidate.name if f.candidate else None
-                alike.setdefault(kind, {})[name] = audit
+        if not audit.findings:
+            continue
+        finding = audit.findings[0]
+        if finding.severity in STATES or finding.kind == "rules_changed":
+            behaviour = finding.candidate.name if finding.candidate else None
+            alike.setdefault((finding.kind, behaviour), {})[name] = audit
     for audits in alike.values():
         audit = next(iter(audits.values()))
         brief = detail = first_message(audit)
@@ -87,6 +93,7 @@ def loophole_warnings(by_variant: Mapping[str, Audit]) -> Iterator[tuple[str, st
 
 
 def first_message(audit: Audit) -> str:
+    """Return the message of the audit's first finding."""
     return finding_message(audit.findings[0], audit.ranking)
 
 
@@ -94,9 +101,11 @@ def say_where_wandb_is(
     folder: Path, record_of_folder: Mapping[str, Any], jobs: Iterable[RunFolder] = ()
 ) -> None:
     """Say where the W&B runs of the folder and its jobs went."""
-    records = {folder: record_of_folder} | {
-        run.path: r for run in jobs if run.is_finished and (r := run.result().wandb)
-    }
+    records = {folder: record_of_folder}
+    for run in jobs:
+        record = run.result().wandb if run.is_finished else None
+        if record:
+            records[run.path] = record
     for line in whereabouts(folder, records):
         status.info(f"W&B:    {line}")
 

@@ -26,6 +26,7 @@ class Output(Generic[R_co]):
 
 
 def existing_folder(folder: Folder) -> RunFolder:
+    """Return the folder that the user named, and refuse a path that is no folder."""
     path = user_path(folder)
     if not path.is_dir():
         raise ConfigError(f"{path} is not a folder. Give that of a run or a sweep.")
@@ -33,7 +34,7 @@ def existing_folder(folder: Folder) -> RunFolder:
 
 
 def has_results(folder: RunFolder) -> bool:
-    """Or else it is unfinished. A folder with no run at all is refused."""
+    """Return whether any run in the folder has finished. Refuse a folder with no run at all."""
     runs = find_runs(folder.path)
     if not runs:
         raise ConfigError(f"{folder.path} holds no run. Check the path.")

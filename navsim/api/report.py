@@ -34,6 +34,7 @@ def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
 def run_report(
     folder: Folder, overrides: Overrides
 ) -> Output[RunResult | Summary | TuneResult | Unfinished]:
+    """Run `report`, and return the typed result of the work in the folder."""
     source = existing_folder(folder)
     settings = only(overrides, "baseline", "compare", "out")
     out = beside_or_in(source.path, settings.pop("out", None))

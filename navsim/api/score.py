@@ -43,15 +43,16 @@ def score(
     return run_score(composer, recording, as_texts(overrides)).to_json()
 
 
-def run_score(composer: RunComposer, given: Folder, texts: Sequence[str]) -> Output[Score]:
+def run_score(composer: RunComposer, recording: Folder, texts: Sequence[str]) -> Output[Score]:
+    """Run `score`, and return its typed result."""
     cfg = composer.compose(["init=null", *texts])
-    path = user_path(given)
+    path = user_path(recording)
     check_config(cfg)  # or a misspelt quantity would pass for one that was not recorded
     out = choose_out(cfg.settings.out, "score")
     check_free(out, "loose files")
-    with log.collected_warnings() as said:
+    with log.collected_warnings() as warnings:
         result, replays = score_recordings(cfg, cfg.task.read_recording(path, cfg.settings.score))
-    result = replace(result, warnings=list(said), simulated=_simulated(cfg, composer.run))
+    result = replace(result, warnings=list(warnings), simulated=_simulated(cfg, composer.run))
     with replacing_own(out, SCORE_FILES):
         write_score(out, path.absolute().name, result, replays, cfg.settings.gamma)
     return Output(result, out)
@@ -61,12 +62,16 @@ def _simulated(cfg: RunConfig, run: RunFolder | None) -> dict[str, float]:
     """Return the run's own means, if its task and its reward are still the config's."""
     if not (run and run.is_finished):
         return {}
-    then = run.config()
-    now = cfg.to_dict()
-    found = run.result().eval
-    if any(then.get(part) != now.get(part) for part in ("task", "robot", "rewards", "gamma")):
+    saved = run.config()
+    current = cfg.to_dict()
+    evaluation = run.result().eval
+    if any(saved.get(part) != current.get(part) for part in ("task", "robot", "rewards", "gamma")):
         return {}
-    defined = then.get("metrics", {})
-    redefined = now.get("metrics", {})
-    alike = {n: mean for n, mean in found.metrics.items() if defined.get(n) == redefined.get(n)}
-    return alike | {f"reward/{name}": term.weighted for name, term in found.terms.items()}
+    saved_metrics = saved.get("metrics", {})
+    current_metrics = current.get("metrics", {})
+    means = {
+        name: mean
+        for name, mean in evaluation.metrics.items()
+        if saved_metrics.get(name) == current_metrics.get(name)
+    }
+    return means | {f"reward/{name}": term.weighted for name, term in evaluation.terms.items()}

@@ -65,7 +65,7 @@ def sweep(
         SweepError: If any job failed. The others are finished first.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
-    return json_or_error(run_sweep(composer, overrides, False, progress))
+    return json_or_error(run_sweep(composer, overrides, ablate=False, progress=progress))
 
 
 def ablate(
@@ -94,7 +94,7 @@ def ablate(
         SweepError: If any job failed. The others are finished first.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
-    return json_or_error(run_sweep(composer, overrides, True, progress))
+    return json_or_error(run_sweep(composer, overrides, ablate=True, progress=progress))
 
 
 def run_locally(
@@ -104,16 +104,18 @@ def run_locally(
     progress: bool | None,
     page: LivePage | None = None,
 ) -> None:
-    if jobs:
-        status.info(f"Running {len(jobs)} jobs in {jobs[0].out}")
-        with progress_bar(label, progress) as advance, Pool(workers) as pool:
+    """Run the jobs in worker processes on this machine, with a progress bar."""
+    if not jobs:
+        return
+    status.info(f"Running {len(jobs)} jobs in {jobs[0].out}")
+    with progress_bar(label, progress) as advance, Pool(workers) as pool:
 
-            def watch(done: float, note: str) -> None:
-                advance(done, note)
-                if page:
-                    page.refresh()
+        def watch(done: float, note: str) -> None:
+            advance(done, note)
+            if page:
+                page.refresh()
 
-            list(pool.start(jobs, watch))
+        list(pool.start(jobs, watch))
 
 
 def run_evaluations(
@@ -137,7 +139,9 @@ def summarise(manifest: Manifest) -> Summary:
 
 
 def json_or_error(output: Output[Record]) -> dict[str, Any]:
-    if isinstance(output.result, Summary) and (failed := output.result.failed):
+    """Return a command's result as JSON, or raise a SweepError if any of its jobs failed."""
+    if isinstance(output.result, Summary) and output.result.failed:
+        failed = output.result.failed
         first = f"{failed[0].name}, seed {failed[0].seed}: {failed[0].error}"
         message = f"{len(failed)} of the jobs in {output.out} failed. The first is {first}"
         raise SweepError(message, output.to_json())
@@ -147,6 +151,7 @@ def json_or_error(output: Output[Record]) -> dict[str, Any]:
 def run_sweep(
     composer: RunComposer, overrides: Overrides, ablate: bool, progress: bool | None = None
 ) -> Output[Summary]:
+    """Run `sweep` or `ablate`, and return its typed summary. Finished jobs do not run again."""
     texts = sweep_texts(composer, overrides)
     plan = SweepPlan.of(composer, texts, ablate)
     warnings = check_plan(plan, ablate)
@@ -185,9 +190,12 @@ def run_sweep(
 
 def _with_loopholes(manifest: Manifest, audits: Mapping[str, Audit]) -> Manifest:
     """Add the quick audit's warnings, except those that a variant's trained policy refutes."""
-    finished = (job for job in manifest.jobs if job.folder(manifest.folder).is_finished)
-    found = [(job.variant, job.folder(manifest.folder).result().audit) for job in finished]
-    refuted = {variant for variant, verdict in found if verdict and verdict.withdrawn}
+    refuted = set()
+    for job in manifest.jobs:
+        run = job.folder(manifest.folder)
+        verdict = run.result().audit if run.is_finished else None
+        if verdict and verdict.withdrawn:
+            refuted.add(job.variant)
     standing = {name: audit for name, audit in audits.items() if name not in refuted}
     details = (detail for _, detail in loophole_warnings(standing))
     return replace(manifest, warnings=[*manifest.warnings, *details])

@@ -60,6 +60,7 @@ def train(
 def run_training(
     composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[RunResult]:
+    """Run `train`, and return its typed result. A finished run is not trained again."""
     cfg = composer.compose(texts)
     if cfg.settings.seeds:
         raise ConfigError("navsim.train makes one run. For several seeds, use navsim.sweep.")
@@ -71,7 +72,7 @@ def run_training(
         status.info(f"{run.path} is finished, so nothing is trained.")
     else:
         before_training(cfg, warnings)
-        quick = warn_of_loopholes({"": cfg}).get("")
+        quick_audit = warn_of_loopholes({"": cfg}).get("")
         if run.checkpoint.is_file():
             status.info(f"Resuming from {run.checkpoint}.")
         with (
@@ -88,7 +89,10 @@ def run_training(
                 advance(done, _note(row, done))
                 page.refresh()
 
-            train_run(cfg, run, Context(None, warnings, partial(_review, quick), start), watch)
+            context = Context(
+                warnings=warnings, review=partial(_review, quick_audit), on_start=start
+            )
+            train_run(cfg, run, context, watch)
     write_run_page(run)
     result = run.result()
     say_where_wandb_is(run.path, result.wandb or {"mode": "disabled"})
@@ -96,15 +100,21 @@ def run_training(
 
 
 def _review(before: Audit | None, trained: Checkpoint) -> Review:
+    """Revise the quick audit from `before` training, now that there is a trained policy."""
     if not before:
         return Review()
-    now = with_policy(before.cfg, trained)
-    verdict = revised(before.ranking.verdict, now)
-    standing = now if verdict.withdrawn else before
+    after = with_policy(before.cfg, trained)
+    verdict = revised(before.ranking.verdict, after)
+    standing = after if verdict.withdrawn else before
     warnings = [detail for _, detail in loophole_warnings({"": standing})]
-    return Review(verdict, policy_manners(now), warnings)
+    return Review(verdict, policy_manners(after), warnings)
 
 
 def _note(row: Row, done: float) -> str:
-    success = f", success {row['outcome/success']:.0%}" if "outcome/success" in row else ""
-    return f"{row['env_steps']:,} steps{success}" + ("; evaluating" if done == 1 else "")
+    """Return the text beside the progress bar."""
+    note = f"{row['env_steps']:,} steps"
+    if "outcome/success" in row:
+        note += f", success {row['outcome/success']:.0%}"
+    if done == 1:
+        note += "; evaluating"
+    return note

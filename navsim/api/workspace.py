@@ -45,7 +45,8 @@ def workspace(
             "(wandb login), online mode (wandb online), and a project that has a run."
         )
     check_config(cfg)
-    panels = sections(cfg, *_outcomes_and_metrics(cfg))
+    outcomes, metrics = _outcomes_and_metrics(cfg)
+    panels = sections(cfg, outcomes, metrics)
     configured = client_settings()
     project = settings.project or configured.project or PROJECT
     try:
@@ -67,5 +68,5 @@ def _outcomes_and_metrics(cfg: RunConfig) -> tuple[list[str], list[str]]:
     """Return the outcomes and the metrics that get a curve."""
     with evaluation_env(cfg.replace(workers=1), Setup(cfg.quickest_sim, 1), 0) as env:
         env.step(env.actions.spread(np.zeros((1, len(env.actions.names)))))
-        of_task = env.task.step_metrics(env.state.arrays, env.state.arrays)
-        return list(env.outcomes), list({**of_task, **cfg.settings.metrics})
+        task_metrics = env.task.step_metrics(env.state.arrays, env.state.arrays)
+        return list(env.outcomes), list({**task_metrics, **cfg.settings.metrics})
