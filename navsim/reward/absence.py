@@ -16,14 +16,14 @@ def filled(t: Transition, value: float) -> Transition:
     """Return a copy with `value` in place of all that is absent."""
     if not t.may_be_absent:
         return t
-    before, after = (
-        {
-            n: v.masked_fill(v.isnan(), value) if n in t.may_be_absent else v
-            for n, v in state.items()
+
+    def fill(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        return {
+            name: values.masked_fill(values.isnan(), value) if name in t.may_be_absent else values
+            for name, values in state.items()
         }
-        for state in (t.before, t.after)
-    )
-    return replace(t, before=before, after=after, may_be_absent=frozenset())
+
+    return replace(t, before=fill(t.before), after=fill(t.after), may_be_absent=frozenset())
 
 
 def absent_inputs(compute: Compute, t: Transition) -> tuple[dict[str, Tensor], dict[str, Tensor]]:

@@ -6,11 +6,11 @@ from navsim.common.errors import ConfigError, suggest
 from navsim.common.tree import Tree, flatten, merge, nest
 
 LONG_KEYS = ("terms", "scale_by_dt", "aliases")
-OF_ANY_TERM = ("type", "weight", "when", "as_difference")
+COMMON_TERM_KEYS = ("type", "weight", "when", "as_difference")
 
 
 def declared_aliases(layers: Iterable[Tree]) -> dict[str, str]:
-    """Alias -> `term.key`."""
+    """Return the aliases that the layers declare, each with the `term.key` that it stands for."""
     rewards = merge(*layers).get("rewards")
     aliases = rewards.get("aliases", {}) if isinstance(rewards, dict) else {}
     if not isinstance(aliases, dict) or not all(isinstance(v, str) for v in aliases.values()):
@@ -47,6 +47,7 @@ def fold(layer: Tree, aliases: Mapping[str, str]) -> Tree:
 
 
 def refuse_isaacs_form(key: str, term: object) -> None:
+    """Refuse a term that is written with a `func`, as in Isaac Lab or mjlab."""
     if isinstance(term, dict) and "func" in term and not term.keys() & {"type", "expr"}:
         raise ConfigError(
             f"{key} has a `func`, as a term of Isaac Lab or mjlab does. Give it a `type` or an "
@@ -55,13 +56,13 @@ def refuse_isaacs_form(key: str, term: object) -> None:
 
 
 def with_later_parameters(tree: Tree, layers: Iterable[Tree]) -> Tree:
-    """A term's parameter may stand beside `params` or under it. The one that was set later wins."""
+    """Let the later setting win, for a parameter that is set both in `params` and beside it."""
     order = {key: place for place, layer in enumerate(layers) for key in flatten(layer)}
     values = flatten(tree)
     for key in values:
         term, is_under, name = key.partition(".params.")
         beside = f"{term}.{name}"
-        is_twice = is_under and beside in values and name not in OF_ANY_TERM
+        is_twice = is_under and beside in values and name not in COMMON_TERM_KEYS
         if is_twice and order.get(beside, -1) > order.get(key, -1):
             tree = merge(tree, nest(key, values[beside]))
     return tree

@@ -30,7 +30,9 @@ class ExpressionTerm(RewardTerm):
     kind: TermKind = "rate"  # type: ignore[misc]
 
     def compile(self, key: str) -> Expression:
-        expression = vars(self)["_compiled"] = Expression(self.expr, key, self.params)
+        """Compile the expression, and keep it. Errors name the config's `key`."""
+        expression = Expression(self.expr, key, self.params)
+        vars(self)["_compiled"] = expression  # the dataclass is frozen
         return expression
 
     @property
@@ -43,6 +45,8 @@ class ExpressionTerm(RewardTerm):
 
 
 class Built(NamedTuple):
+    """A term as it was built from its config, with the gate of its `when`."""
+
     term: RewardTerm
     gate: Expression | None
     as_difference: bool
@@ -57,60 +61,98 @@ class _Common(Settings):
 
 
 def field_names(cls: type | None) -> set[str]:
-    return {f.name for f in fields(cls)} if cls and is_dataclass(cls) else set()
+    """Return the names of a dataclass's fields. Any other class has none."""
+    return {entry.name for entry in fields(cls)} if cls and is_dataclass(cls) else set()
 
 
-def build(where: str, type_name: str, given: Mapping[str, Any], spellings: Spellings) -> Built:
+def build(where: str, type_name: str, settings: Mapping[str, Any], spellings: Spellings) -> Built:
+    """Build a term from its settings, which errors place under the key `where`."""
     cls = TERMS.find(type_name)
+    _check_class(where, cls, settings)
+    common = parse(_Common, {key: value for key, value in settings.items() if key in COMMON}, where)
+    parameters = _parameters(cls, settings, nested=common.params or {})
+    term = _instance(where, cls, parameters, spellings)
+    if common.as_difference and term.kind != "rate":
+        raise ConfigError(
+            f"{where}.as_difference is for a rate, not a {term.kind!r} term. Drop it."
+        )
+    gate = None
+    if common.when is not None:
+        gate = Expression(common.when, f"{where}.when", _gate_parameters(term), is_condition=True)
+    if isinstance(term, ExpressionTerm):
+        _compile(where, term, gate)
+    return Built(term, gate, common.as_difference, _saved_form(cls, parameters, common))
+
+
+def _check_class(where: str, cls: type[RewardTerm], settings: Mapping[str, Any]) -> None:
+    """Refuse an unknown kind, and a setting that may be navsim's key or the term's parameter."""
     if cls.kind not in ("rate", "event", "difference"):
         raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
-    ambiguous = sorted(field_names(cls) & given.keys() & {"when", "as_difference"})
+    ambiguous = sorted(field_names(cls) & settings.keys() & {"when", "as_difference"})
     if ambiguous:
         key = ambiguous[0]
         raise ConfigError(
             f"{where}.{key} is navsim's own key, and {cls.__name__} has a parameter of that name. "
             f"Write {where}.params.{key} for the parameter."
         )
-    common = parse(_Common, {key: v for key, v in given.items() if key in COMMON}, where)
-    named = common.params or {}
-    parameters = {k: v for k, v in given.items() if k not in COMMON}
-    if cls is ExpressionTerm:
-        parameters = {
-            k: v for k, v in parameters.items() if k in field_names(cls) or k not in named
-        }
-        parameters |= {"params": named} if named else {}
-    else:
-        parameters |= named
-    term = _instance(where, cls, parameters, spellings)
 
-    if common.as_difference and term.kind != "rate":
+
+def _parameters(
+    cls: type[RewardTerm], settings: Mapping[str, Any], nested: dict[str, Any]
+) -> dict[str, Any]:
+    """Return a term's arguments, from the keys beside `params` and those `nested` under it."""
+    beside = {key: value for key, value in settings.items() if key not in COMMON}
+    if cls is not ExpressionTerm:
+        return beside | nested
+    parameters = {
+        key: value for key, value in beside.items() if key in field_names(cls) or key not in nested
+    }
+    if nested:
+        parameters["params"] = nested
+    return parameters
+
+
+def _gate_parameters(term: RewardTerm) -> Params:
+    """Return the term's numeric parameters, which its `when` may read by name."""
+    if isinstance(term, ExpressionTerm):
+        return term.params
+    return {
+        key: value for key, value in field_values(term).items() if isinstance(value, int | float)
+    }
+
+
+def _compile(where: str, term: ExpressionTerm, gate: Expression | None) -> None:
+    """Compile a term's expression, and refuse a parameter that neither it nor its gate reads."""
+    used = set(term.compile(f"{where}.expr").names)
+    if gate:
+        used |= gate.names
+    unused = sorted(term.params.keys() - used)
+    if unused:
         raise ConfigError(
-            f"{where}.as_difference is for a rate, not a {term.kind!r} term. Drop it."
+            f"{where}.params.{unused[0]} is not in its expression. Use it or drop it."
         )
 
-    numbers: Params = {k: v for k, v in field_values(term).items() if isinstance(v, int | float)}
-    if isinstance(term, ExpressionTerm):
-        numbers = term.params
-    gate = None
+
+def _saved_form(
+    cls: type[RewardTerm], parameters: Mapping[str, Any], common: _Common
+) -> dict[str, Any]:
+    """Return a term's settings as they are saved. A parameter named like a common key is nested."""
+    saved = dict(parameters)
+    clashing = sorted(saved.keys() & COMMON)
+    if clashing and cls is not ExpressionTerm:
+        nested = {key: saved.pop(key) for key in clashing}
+        saved["params"] = nested
     if common.when is not None:
-        gate = Expression(common.when, f"{where}.when", numbers, is_condition=True)
-    if isinstance(term, ExpressionTerm):
-        used = term.compile(f"{where}.expr").names | (gate.names if gate else set())
-        unused = sorted(term.params.keys() - used)
-        if unused:
-            name = unused[0]
-            raise ConfigError(f"{where}.params.{name} is not in its expression. Use it or drop it.")
-    if cls is not ExpressionTerm and (clashing := parameters.keys() & COMMON):
-        nested = {key: parameters.pop(key) for key in sorted(clashing)}
-        parameters["params"] = nested
-    parameters |= {"when": common.when} if gate else {}
-    parameters |= {"as_difference": True} if common.as_difference else {}
-    return Built(term, gate, common.as_difference, parameters)
+        saved["when"] = common.when
+    if common.as_difference:
+        saved["as_difference"] = True
+    return saved
 
 
 def _instance(
     where: str, cls: type[RewardTerm], parameters: Mapping[str, Any], spellings: Spellings
 ) -> RewardTerm:
+    """Return a term of that class, with its parameters checked."""
     if is_dataclass(cls):
         unannotated = sorted(parameters.keys() & vars(cls).keys() - field_names(cls))
         if unannotated:

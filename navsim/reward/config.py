@@ -42,6 +42,8 @@ class Schedule(Settings):
 
 @dataclass(frozen=True)
 class TermEntry(Settings):
+    """One term of a reward config, as data."""
+
     type: str
     weight: Weight
     parameters: dict[str, Any]
@@ -84,17 +86,24 @@ class RewardConfig:
     @classmethod
     def parse(cls, config: Mapping[str, Any], spellings: Spellings = None) -> Self:
         """Read a reward from `{terms: {name: {type, weight, ...}}, scale_by_dt}`."""
-        given = read_entries(config, spellings)
-        built = {
-            name: build(f"rewards.terms.{name}", entry.type, entry.parameters, spellings)
-            for name, entry in given.items()
-        }
+        entries = read_entries(config, spellings)
+        terms = {}
+        gates = {}
+        differenced = set()
+        for name, entry in entries.items():
+            built = build(f"rewards.terms.{name}", entry.type, entry.parameters, spellings)
+            entries[name] = replace(entry, parameters=built.parameters)
+            terms[name] = built.term
+            if built.gate:
+                gates[name] = built.gate
+            if built.as_difference:
+                differenced.add(name)
         return cls(
-            {name: replace(given[name], parameters=b.parameters) for name, b in built.items()},
-            {name: b.term for name, b in built.items()},
-            {name: b.gate for name, b in built.items() if b.gate},
-            frozenset(name for name, b in built.items() if b.as_difference),
-            config.get("scale_by_dt", False),
+            entries=entries,
+            terms=terms,
+            gates=gates,
+            differenced=frozenset(differenced),
+            scale_by_dt=config.get("scale_by_dt", False),
         )
 
     @property

@@ -47,12 +47,15 @@ class RewardManager:
 
     def __init__(self, config: Mapping[str, Any] | str | PathLike[str] | RewardConfig) -> None:
         """Build it from a table of terms, a preset's name, or the path of a preset or of a run."""
-        config = read_preset(config) if isinstance(config, str | PathLike) else config
+        if isinstance(config, str | PathLike):
+            config = read_preset(config)
+        if not isinstance(config, RewardConfig):
+            config = RewardConfig.parse(config)
         self._calls = 0
         self._warned: set[str] = set()
         self._known_levels: set[str] = set()  # the differenced terms that have been checked
         self._weights: dict[str, float] = {}
-        self.set_config(config if isinstance(config, RewardConfig) else RewardConfig.parse(config))
+        self.set_config(config)
 
     def set_config(self, config: RewardConfig, env_steps: float = 0) -> None:
         """Continue under other parameters, as a curriculum does."""
@@ -100,20 +103,24 @@ class RewardManager:
             is_later = t.before.get("step", torch.ones_like(value)) > 0
             gaps = [(quantity, rows & is_later) for quantity, rows in before.items()]
             for quantity, is_absent in [*after.items(), *gaps]:
-                for env in (unclear & is_absent).nonzero().flatten()[:1].tolist():
+                env = _first_flagged(unclear & is_absent)
+                if env is not None:
                     where = f"which is absent at step {self._step_of(t, env)}"
                     self._fault(name, f"reads '{quantity}', {where}. {fix_for_absent(quantity)}")
         absent = [*before.values(), *after.values()]
-        return value.masked_fill(unknown & reduce(torch.logical_or, absent, ~unknown), 0)
+        lacks_input = reduce(torch.logical_or, absent, torch.zeros_like(unknown))
+        return value.masked_fill(unknown & lacks_input, 0)
 
     def _measure(self, name: str, t: Transition) -> Tensor:
+        """Return a term's raw values, or under `as_difference` their change over the step."""
         if name not in self._config.differenced:
             return self._level(name, t)
         if name not in self._known_levels:
             self._check_level(name, t)
         earlier = replace(t, after=t.before, action=t.previous_action)
         change = self._level(name, t) - self._level(name, earlier)
-        if t.may_be_absent and (gate := self._config.gates.get(name)):
+        gate = self._config.gates.get(name)
+        if gate and t.may_be_absent:
             # A gate that is closed by an absent value would make the level jump as it opens.
             return change.masked_fill((gate.number(t) + gate.number(earlier)).isnan(), 0)
         return change
@@ -134,6 +141,7 @@ class RewardManager:
         self._known_levels.add(name)
 
     def _level(self, name: str, t: Transition) -> Tensor:
+        """Return a term's values, gated by its `when` and scaled by dt where that applies."""
         term = self.terms[name]
         gate = self._config.gates.get(name)
         try:
@@ -153,8 +161,10 @@ class RewardManager:
         return value.float() * t.dt if scaled else value.float()
 
     def _without_idle_faults(self, raw: Tensor, t: Transition) -> Tensor:
+        """Return the table with 0 for each value that is not finite, if its term has no weight."""
         for name, values in zip(self.names, raw, strict=True):
-            for env in (~values.isfinite()).nonzero().flatten()[:1].tolist():
+            env = _first_flagged(~values.isfinite())
+            if env is not None:
                 where = f"in environment {env} on step {self._step_of(t, env)}"
                 self._fault(name, f"returned {values[env].item()} {where}. Keep it finite.")
         return raw.nan_to_num(0.0, 0.0, 0.0)
@@ -170,6 +180,12 @@ class RewardManager:
 
     def _step_of(self, t: Transition, env: int) -> int:
         return int(t.after["step"][env]) if "step" in t.after else self._calls
+
+
+def _first_flagged(flags: Tensor) -> int | None:
+    """Return the first environment whose flag is set, if any is."""
+    envs = flags.nonzero().flatten()
+    return int(envs[0]) if len(envs) else None
 
 
 def explain_failure(error: Exception, quantities: Mapping[str, Tensor]) -> str:

@@ -36,7 +36,9 @@ def _layers(path: Path, including: tuple[Path, ...]) -> Iterator[Tree]:
     content, _ = read_yaml(path, HydraDialect)
     entries = content.pop("defaults", None) or []
     is_whole = "rewards" in content and not content.keys() & set(LONG_KEYS)  # as a run's config is
-    for entry in entries if "_self_" in entries else [*entries, "_self_"]:
+    if "_self_" not in entries:
+        entries = [*entries, "_self_"]
+    for entry in entries:
         if entry == "_self_":
             yield {"rewards": content["rewards"] if is_whole else content}
         elif isinstance(entry, str) and re.fullmatch(r"[\w.-]+", entry) and not is_whole:

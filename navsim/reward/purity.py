@@ -13,6 +13,7 @@ from navsim.reward.transition import Transition
 
 @torch.inference_mode(False)  # in inference mode, torch counts no writes
 def check_pure(what: str, compute: Callable[[Transition], Any], t: Transition) -> None:
+    """Refuse code that changes a tensor of `t` in place. The error calls that code `what`."""
     watched: dict[str, Tensor] = {}
 
     def watch(label: str, value: Any) -> Any:
@@ -23,7 +24,8 @@ def check_pure(what: str, compute: Callable[[Transition], Any], t: Transition) -
             return {key: watch(f"{label}['{key}']", inner) for key, inner in value.items()}
         return value
 
-    compute(replace(t, **{f.name: watch(f"t.{f.name}", getattr(t, f.name)) for f in fields(t)}))
+    copies = {field.name: watch(f"t.{field.name}", getattr(t, field.name)) for field in fields(t)}
+    compute(replace(t, **copies))
     for label, copy in watched.items():
         if copy._version:  # torch counts the writes, even those that leave the values as they are
             raise ConfigError(

@@ -71,15 +71,16 @@ class _FunctionTerm(RewardTerm):
 
 
 def _as_class(function: FunctionType) -> type:
-    parameters = list(signature(function).parameters.values())
-    if not parameters or any(
-        p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters[1:]
-    ):
+    """Return a term's dataclass, whose fields are the function's parameters after the first."""
+    arguments = list(signature(function).parameters.values())
+    parameters = arguments[1:]
+    named_kinds = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+    if not arguments or any(parameter.kind not in named_kinds for parameter in parameters):
         raise ConfigError(f"{function.__name__} must take a transition, and then named parameters.")
-    specs: list[Any] = [
-        (p.name, Any if p.annotation is p.empty else p.annotation, _field_for(p))
-        for p in parameters[1:]
-    ]
+    specs: list[Any] = []
+    for parameter in parameters:
+        annotation = Any if parameter.annotation is Parameter.empty else parameter.annotation
+        specs.append((parameter.name, annotation, _field_for(parameter)))
     members = {"_function": staticmethod(function), "__doc__": function.__doc__}
     cls = make_dataclass(
         function.__name__,
@@ -95,6 +96,9 @@ def _as_class(function: FunctionType) -> type:
 
 
 def _field_for(parameter: Parameter) -> Any:
+    """Return a dataclass field with the parameter's default, if it has one."""
+    if parameter.default is Parameter.empty:
+        return field()
     if isinstance(parameter.default, Hashable):
-        return field() if parameter.default is parameter.empty else field(default=parameter.default)
+        return field(default=parameter.default)
     return field(default_factory=lambda: parameter.default)
