@@ -23,6 +23,8 @@ SLOW = 1e-4  # seconds a step, under which a second process costs more than it s
 
 
 class Place(NamedTuple):
+    """Where an instance lives: the index of its process, and its index there."""
+
     worker: int
     slot: int
 
@@ -31,6 +33,8 @@ CAMERA = Place(0, 0)  # the one instance that renders
 
 
 class EnvPool:
+    """Lends out the instances of one environment, and starts processes for them as needed."""
+
     def __init__(self, factory: EnvFactory) -> None:
         self.factory = factory
         self._plugins = loaded_plugins()
@@ -39,16 +43,19 @@ class EnvPool:
         self._lent: set[Place] = set()
         with self.lent(1, 1, {}):
             self.profile: Profile = self.call(CAMERA, host.profile, factory)
-        self.given = set(self.profile.seen)  # the keys of `info` that have come so far
+        self.reported_keys = set(self.profile.seen)  # the keys of `info` that have come so far
         self.code_hashes = self._code_hashes(factory)
 
     def borrow(self, count: int, workers: int, keys: Mapping[str, Shape]) -> list[Place]:
-        """Idle instances first, and new ones for the rest. They will read these keys of `info`."""
+        """Lend `count` instances that read these keys of `info`: idle ones first, then new ones."""
         for other in _pools:
             if other is not self and not other._lent:
                 other.stop()
-        idle = [Place(w, s) for w, size in enumerate(self._sizes) for s in range(size)]
-        places = [place for place in sorted(idle, key=lambda p: p.slot) if place not in self._lent]
+        built = [
+            Place(worker, slot) for worker, size in enumerate(self._sizes) for slot in range(size)
+        ]
+        built.sort(key=lambda place: place.slot)
+        places = [place for place in built if place not in self._lent]
         wanted = workers if self._sizes and self.profile.step_seconds > SLOW else 1
         with self._naming_faults():
             while len(places) < count:
@@ -65,6 +72,7 @@ class EnvPool:
 
     @contextmanager
     def lent(self, count: int, workers: int, keys: Mapping[str, Shape]) -> Iterator[list[Place]]:
+        """Borrow instances for the length of a `with` block."""
         places = self.borrow(count, workers, keys)
         try:
             yield places
@@ -72,17 +80,18 @@ class EnvPool:
             self.give_back(places)
 
     def call(self, place: Place, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function in the process that holds this instance, and return its result."""
         with self._naming_faults():
             self._workers[place.worker].submit(function, *arguments)
             return self._workers[place.worker].result()
 
     def map(self, function: Callable[..., Array], places: Array, values: Array) -> Array:
-        """Gives each process its slots and their values, all at once. Returns a row for each."""
-        shares = [
-            (w, is_held)
-            for k, w in enumerate(self._workers)
-            if (is_held := places[:, 0] == k).any()
-        ]
+        """Call `function(slots, values)` in all processes at once, and return a row a place."""
+        shares = []
+        for index, worker in enumerate(self._workers):
+            is_held = places[:, 0] == index
+            if is_held.any():
+                shares.append((worker, is_held))
         with self._naming_faults():
             for worker, is_held in shares:
                 worker.submit(function, places[is_held, 1].tolist(), values[is_held])
@@ -107,32 +116,45 @@ class EnvPool:
         self._lent = set()
 
     def is_current(self, factory: EnvFactory) -> bool:
+        """Return whether the pool holds what `factory` would make, from unchanged code."""
         same_code = (
             self.code_hashes == self._code_hashes(factory) and self._plugins == loaded_plugins()
         )
+        equivalent = [factory]
         # Naming the environment's own time limit changes nothing.
-        is_own = factory.max_steps == (self.profile.step_limit or LONGEST)
-        asked = [factory, replace(factory, max_steps=None)] if is_own else [factory]
-        return self.factory in asked and same_code
+        if factory.max_steps == (self.profile.step_limit or LONGEST):
+            equivalent.append(replace(factory, max_steps=None))
+        return self.factory in equivalent and same_code
 
-    def _add(self, wanted: int) -> Place:
-        if len(self._workers) < wanted:
+    def _add(self, wanted_workers: int) -> Place:
+        """Build an instance in the process that has the fewest, which may be a new one."""
+        if len(self._workers) < wanted_workers:
             worker = Worker([host.__name__])
             self._workers.append(worker if ":" in self.factory.id else with_plugins(worker))
             self._sizes.append(0)
-        place = min((Place(w, size) for w, size in enumerate(self._sizes)), key=lambda p: p.slot)
+        fewest = min(self._sizes)
+        place = Place(worker=self._sizes.index(fewest), slot=fewest)
         self._workers[place.worker].submit(host.add, self.factory, place == CAMERA)
         self._sizes[place.worker] += 1
         return place
 
     def _code_hashes(self, factory: EnvFactory) -> dict[str, str]:
+        """Return hashes of the user's code behind the environment, apart from the plugins."""
         plugins = {file.resolve() for plugin in self._plugins for file in plugin.files}
-        files = {n: f for n, f in self.profile.modules.items() if f.is_file() and f not in plugins}
-        registered = {f"environment {factory.id}": factory.definition()[0]} if factory.spec else {}
-        return module_hashes(files) | registered
+        files = {
+            name: file
+            for name, file in self.profile.modules.items()
+            if file.is_file() and file not in plugins
+        }
+        hashes = dict(module_hashes(files))
+        if factory.spec:
+            registration_hash, _ = factory.definition()
+            hashes[f"environment {factory.id}"] = registration_hash
+        return hashes
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
+        """On a fault inside, stop the processes, and raise it with the environment's name."""
         name = self.factory.id
         try:
             yield
@@ -148,10 +170,13 @@ _pools: list[EnvPool] = []
 
 
 def env_pool_for(factory: EnvFactory) -> EnvPool:
-    found = [pool for pool in _pools if pool.is_current(factory)]
-    if not found:
-        _pools.append(EnvPool(factory))
-    return (found or _pools)[-1]
+    """Return the pool of that environment, which is started if there is none yet."""
+    current = [pool for pool in _pools if pool.is_current(factory)]
+    if current:
+        return current[-1]
+    pool = EnvPool(factory)
+    _pools.append(pool)
+    return pool
 
 
 @atexit.register

@@ -32,7 +32,10 @@ from .info import numbers_in
 from .profile import Env, Profile, Shape
 
 GIVEN_NAN = float(np.finfo(np.float32).min)  # in a row, since NaN there is for a missing key
-FRAMES, FILM_SECONDS, FILM_WIDTH = (3, 40), 1.5, 360  # a slow renderer gets the fewer frames
+MIN_FRAMES = 3
+MAX_FRAMES = 40
+FILM_SECONDS = 1.5  # spent on rendering, so a slow renderer gets fewer frames
+FILM_WIDTH = 360  # pixels
 
 
 Row = list[float]
@@ -50,13 +53,15 @@ class EnvFactory:
     spec: EnvSpec | None = None  # if the caller's own process registered it
 
     def make(self, for_pictures: bool) -> Env:
+        """Make an instance. With `for_pictures`, it renders to arrays if it can."""
         spec = self.spec or self._find()
-        options = {"max_episode_steps": self.max_steps}
-        make = partial(gymnasium.make, spec, disable_env_checker=True, **options | {**self.kwargs})
+        options = {"max_episode_steps": self.max_steps, **self.kwargs}
+        make = partial(gymnasium.make, spec, disable_env_checker=True, **options)
         if not for_pictures or "render_mode" in self.kwargs:
             return make()
         creator: Any = spec.entry_point
-        creator = load_env_creator(creator) if isinstance(creator, str) else creator
+        if isinstance(creator, str):
+            creator = load_env_creator(creator)
         metadata = getattr(creator, "metadata", None)
         if isinstance(metadata, dict):
             return make(render_mode="rgb_array") if _can_render(metadata) else make()
@@ -71,14 +76,15 @@ class EnvFactory:
         return env
 
     def definition(self) -> tuple[str, set[str]]:
-        """A fingerprint of how the caller's own process registered it, and the modules it names."""
+        """Return a fingerprint of how the caller registered it, and the modules that it names."""
         spec = self.spec
         if not spec:
             return "", set()
-        wrappers = [(w.entry_point, w.kwargs) for w in spec.additional_wrappers]
+        wrappers = [(wrapper.entry_point, wrapper.kwargs) for wrapper in spec.additional_wrappers]
         return fingerprint([spec.entry_point, spec.kwargs, wrappers], "__main__")
 
     def _find(self) -> EnvSpec:
+        """Import the module that the id names, if it names one, and look the environment up."""
         module, _, name = self.id.rpartition(":")
         if module.endswith(".py") or "/" in module:
             raise ConfigError(
@@ -126,6 +132,7 @@ _columns: dict[str, tuple[slice, Shape]] = {}  # of each key of `info`
 
 
 def add(factory: EnvFactory, for_pictures: bool) -> None:
+    """Build one more instance in this process."""
     if not _instances:
         sys.path.append(str(factory.folder))
         sys.dont_write_bytecode = True  # it can outlive an edit made in the same second
@@ -140,39 +147,49 @@ def add(factory: EnvFactory, for_pictures: bool) -> None:
     except ConfigError:
         raise
     except Exception as error:
-        raise ConfigError(f"It cannot be made: {_told(error)}") from None
+        raise ConfigError(f"It cannot be made: {_describe_error(error)}") from None
 
 
 def profile(factory: EnvFactory) -> Profile:
+    """Play the first instance at random, and return what it offers and what it costs."""
     first = _instances[0]
     env = first.env
     with _error_context("under random actions"):
-        found = Profile.of(env, narrowed(env.action_space, factory.action_range))
-    loaded = [*(sys.modules.keys() - _earlier_modules), *factory.definition()[1]]
-    seconds = first.build_seconds
-    size = _memory() - first.memory_before
-    return replace(found, modules=user_modules(loaded), build_seconds=seconds, build_bytes=size)
+        played = Profile.of(env, narrowed(env.action_space, factory.action_range))
+    imported = sys.modules.keys() - _earlier_modules
+    _, registered = factory.definition()
+    build_bytes = _memory() - first.memory_before
+    return replace(
+        played,
+        modules=user_modules([*imported, *registered]),
+        build_seconds=first.build_seconds,
+        build_bytes=build_bytes,
+    )
 
 
 def lay_out(keys: Mapping[str, Shape]) -> None:
+    """Give each of these keys of `info` its columns in the rows to come."""
     _columns.clear()
     first = 0
     for key, shape in keys.items():
-        _columns[key], first = (
-            (slice(first, first + math.prod(shape)), shape),
-            first + math.prod(shape),
-        )
+        end = first + math.prod(shape)
+        _columns[key] = (slice(first, end), shape)
+        first = end
 
 
 def reset(slots: list[int], seeds: Array) -> Array:
+    """Reset these instances with these seeds, and return a row for each."""
     rows = []
-    for instance, seed in zip((_instances[slot] for slot in slots), seeds.tolist(), strict=True):
+    for slot, seed in zip(slots, seeds.tolist(), strict=True):
+        instance = _instances[slot]
         instance.seed = seed
         instance.steps = 0
         instance.last = []
         with _error_context(f"in reset(seed={seed})"):
             observation, info = instance.env.reset(seed=seed)
-            rows.append(_row(instance, observation, 0, False, False, info))
+            rows.append(
+                _row(instance, observation, reward=0, terminated=False, truncated=False, info=info)
+            )
     table = np.array(rows, float)
     table[np.isinf(table) | (table == GIVEN_NAN)] = np.nan  # as in "no distance yet"
     return table.astype(np.float32)
@@ -181,7 +198,8 @@ def reset(slots: list[int], seeds: Array) -> Array:
 def step(slots: list[int], commands: Array) -> Array:
     """Step these instances. One whose episode has ended stays as it is, as Gymnasium asks."""
     rows = []
-    for instance, command in zip((_instances[slot] for slot in slots), commands, strict=True):
+    for slot, command in zip(slots, commands, strict=True):
+        instance = _instances[slot]
         row = instance.last
         if not len(row):
             instance.steps += 1
@@ -193,12 +211,15 @@ def step(slots: list[int], commands: Array) -> Array:
                     f"on step {instance.steps} of the episode with seed {instance.seed}"
                 ):
                     raise
-            instance.last = row if result[2] or result[3] else instance.last
+            _, _, terminated, truncated, _ = result
+            if terminated or truncated:
+                instance.last = row
         rows.append(row)
     return np.array(rows, np.float32)
 
 
 def picture(slot: int) -> Array | None:
+    """Return an instance's RGB frame, or None if it does not render to arrays."""
     env = _instances[slot].env
     if env.render_mode != "rgb_array":
         return None
@@ -208,18 +229,21 @@ def picture(slot: int) -> Array | None:
 
 
 def film(slot: int, seed: int, commands: Array, seen: Array) -> Film | None:
-    """Play an episode again, and take pictures. None, unless each observation is as `seen`."""
+    """Replay an episode and photograph it. Return None unless its observations are as `seen`."""
     if _instances[slot].env.render_mode != "rgb_array":
         return None
-    rows, frames = [*reset([slot], np.array([seed]))], [_jpeg(slot)]  # it may load a renderer
+    rows = list(reset([slot], np.array([seed])))
+    frames = [_jpeg(slot)]
+    # The first frame may load a renderer, so a second one is timed.
     began = time.perf_counter()
     _jpeg(slot)
-    count = int(np.clip(FILM_SECONDS / (time.perf_counter() - began), *FRAMES))
+    count = int(np.clip(FILM_SECONDS / (time.perf_counter() - began), MIN_FRAMES, MAX_FRAMES))
     steps = np.unique(np.linspace(0, len(commands), count).round().astype(int))
-    for done, command in enumerate(commands, 1):
+    for steps_taken, command in enumerate(commands, 1):
         rows.extend(step([slot], command[None]))
-        frames += [_jpeg(slot)] if done in steps else []
-    is_same = np.allclose(np.array(rows)[:, : seen.shape[1]], seen, 1e-2, 1e-2)
+        if steps_taken in steps:
+            frames.append(_jpeg(slot))
+    is_same = np.allclose(np.array(rows)[:, : seen.shape[1]], seen, rtol=1e-2, atol=1e-2)
     return Film(tuple(steps.tolist()), tuple(frames)) if is_same else None
 
 
@@ -229,7 +253,7 @@ def close() -> None:
 
 
 def _row(
-    instance: _Instance, observation: Any, reward: Any, ended: Any, late: Any, info: Any
+    instance: _Instance, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
 ) -> Row:
     """Return a reading.
 
@@ -241,15 +265,19 @@ def _row(
     if not math.isfinite(sum(row) + reward):
         what = "observation" if math.isfinite(reward) else "reward"
         raise SimulationError(f"returned NaN or infinity in its {what}")
-    row += (reward, bool(ended), bool(late and not ended))
+    row += (reward, bool(terminated), bool(truncated and not terminated))
     if not _columns:
         return row
     extras = [math.nan] * max(columns.stop for columns, _ in _columns.values())
     for key, value in numbers_in(info).items():
-        columns, shape = _columns.get(key, (None, None))
-        if columns and shape is not None and value.size == math.prod(shape):
-            extras[columns] = [v if v == v else GIVEN_NAN for v in value.ravel().tolist()]
-        elif shape is not None:
+        if key not in _columns:
+            continue
+        columns, shape = _columns[key]
+        if value.size == math.prod(shape):
+            extras[columns] = [
+                GIVEN_NAN if math.isnan(number) else number for number in value.ravel().tolist()
+            ]
+        else:
             warn(f"info[{key!r}] changes its size. Where it differs, it is absent.")
     return row + extras
 
@@ -272,6 +300,7 @@ def _jpeg(slot: int) -> bytes:
 
 @contextmanager
 def _error_context(when: str) -> Iterator[None]:
+    """Turn an error inside into a SimulationError that says `when` it happened."""
     try:
         yield
     except ConfigError:
@@ -279,10 +308,11 @@ def _error_context(when: str) -> Iterator[None]:
     except SimulationError as error:
         raise SimulationError(f"{error}, {when}.") from None
     except Exception as error:
-        raise SimulationError(f"raised an error {when}: {_told(error)}") from None
+        raise SimulationError(f"raised an error {when}: {_describe_error(error)}") from None
 
 
-def _told(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
+    """Return an error in one line, with the file and the line that raised it."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    said = " ".join(str(error).split())
-    return f"{type(error).__name__}: {said} ({Path(frame.filename).name}, line {frame.lineno})"
+    message = " ".join(str(error).split())
+    return f"{type(error).__name__}: {message} ({Path(frame.filename).name}, line {frame.lineno})"

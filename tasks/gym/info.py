@@ -39,21 +39,26 @@ def keys_in_source(env: gymnasium.Env[Any, Any]) -> list[str]:
     """Return the keys that its code may set, even if random play never brings them about."""
     keys: list[str] = []
     classes = [cls for layer in _layers(env) for cls in type(layer).__mro__]
-    for cls in (cls for cls in classes if not cls.__module__.startswith(GENERAL)):
+    for cls in classes:
+        if cls.__module__.startswith(GENERAL):
+            continue
         with suppress(OSError, TypeError, SyntaxError):  # it has no source
             keys += _keys(ast.parse(textwrap.dedent(inspect.getsource(cls))))
     return list(dict.fromkeys(keys))
 
 
 def _layers(env: gymnasium.Env[Any, Any]) -> list[object]:
+    """Return the environment and then its wrappers, from the inside out."""
     return [*_layers(env.env), env] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
 def _keys(tree: ast.AST) -> Iterator[str]:
+    """Yield the keys that this code puts in `info`, or returns as the fifth value of a step."""
     for node in ast.walk(tree):
         match node:
             case ast.Subscript(value=info, slice=ast.Constant(value=str(key)), ctx=ast.Store()):
-                yield from [key] if _is_info(info) else []
+                if _is_info(info):
+                    yield key
             case ast.Assign(targets=[info], value=value) if _is_info(info):
                 yield from _listed(value)
             case ast.Return(value=ast.Tuple(elts=[_, _, _, _, value])):
@@ -65,10 +70,14 @@ def _is_info(node: ast.expr) -> bool:
 
 
 def _listed(node: ast.expr) -> Iterator[str]:
+    """Yield the keys of a dict literal, apart from those that hold a dict or a string."""
     if isinstance(node, ast.IfExp):
-        yield from (*_listed(node.body), *_listed(node.orelse))
+        yield from _listed(node.body)
+        yield from _listed(node.orelse)
     elif isinstance(node, ast.Dict):
         for key, value in zip(node.keys, node.values, strict=True):
-            is_other = isinstance(value, ast.Dict) or isinstance(getattr(value, "value", 0), str)
-            if isinstance(key, ast.Constant) and isinstance(key.value, str) and not is_other:
+            is_text = isinstance(value, ast.Constant) and isinstance(value.value, str)
+            if is_text or isinstance(value, ast.Dict):
+                continue
+            if isinstance(key, ast.Constant) and isinstance(key.value, str):
                 yield key.value

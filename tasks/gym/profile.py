@@ -18,7 +18,8 @@ from navsim.hosting import Space, actions_of, observed_parts
 
 from .info import keys_in_source, numbers_in
 
-STEPS, MOST_STEPS = 200, 2000  # it goes on past the first only until an episode has ended
+STEPS = 200  # of random play
+MOST_STEPS = 2000  # it goes on for up to so many, until an episode has ended
 REPEATED = 10  # steps that are played twice from one seed
 
 Env = gymnasium.Env[Any, Any]
@@ -45,29 +46,29 @@ class Profile:
 
     @classmethod
     def of(cls, env: Env, usable: Space) -> Self:
-        """`usable` holds the actions that a policy may take."""
+        """Profile an environment by playing random actions from `usable`, as a policy may."""
         actions = actions_of(usable)
         parts = observed_parts(env.observation_space)
         began = time.process_time()
-        (infos, ends) = _play(env, usable)
+        infos, ends = _play(env, usable)
         seconds = (time.process_time() - began) / len(infos)
         seen = {key: value.shape for info in infos for key, value in numbers_in(info).items()}
         mentioned = {key for info in infos for key in info}
-        first, again = (_opening(env, usable) for _ in range(2))
+        follows_seed = _follows_seed(env, usable)
         packages, source = _origin(type(env.unwrapped))
         return cls(
-            actions,
-            spaces.flatdim(env.observation_space),
-            parts,
-            seen,
-            [key for key in keys_in_source(env) if key not in mentioned],
-            env.spec.max_episode_steps if env.spec else None,
-            ends,
-            _step_length(env),
-            first.shape == again.shape and np.allclose(first, again, 1e-3, 1e-3, equal_nan=True),
-            seconds,
-            packages,
-            source,
+            actions=actions,
+            size=spaces.flatdim(env.observation_space),
+            parts=parts,
+            seen=seen,
+            unseen=[key for key in keys_in_source(env) if key not in mentioned],
+            step_limit=env.spec.max_episode_steps if env.spec else None,
+            ends=ends,
+            dt=_step_length(env),
+            follows_seed=follows_seed,
+            step_seconds=seconds,
+            packages=packages,
+            source=source,
         )
 
 
@@ -85,7 +86,17 @@ def _play(env: Env, actions: Space) -> tuple[list[dict[str, Any]], bool]:
     return infos, episodes > 0
 
 
+def _follows_seed(env: Env, actions: Space) -> bool:
+    """Return whether one seed twice gives the same start to an episode."""
+    first = _opening(env, actions)
+    second = _opening(env, actions)
+    if first.shape != second.shape:
+        return False
+    return np.allclose(first, second, rtol=1e-3, atol=1e-3, equal_nan=True)
+
+
 def _opening(env: Env, actions: Space) -> Array:
+    """Return the flat observations of the first few random steps from seed 0."""
     actions.seed(0)
     flat = [np.array(spaces.flatten(env.observation_space, env.reset(seed=0)[0]))]
     for _ in range(REPEATED):
@@ -97,16 +108,16 @@ def _opening(env: Env, actions: Space) -> Array:
 
 
 def _step_length(env: Env) -> float:
+    """Return the seconds of a step: the environment's `dt`, or else one frame, or else 1."""
     declared_dt = getattr(env.unwrapped, "dt", None)
-    rate = env.metadata.get("render_fps")
-    return (
-        float(declared_dt)
-        if isinstance(declared_dt, float) and 0 < declared_dt < math.inf
-        else 1 / (rate or 1)
-    )
+    if isinstance(declared_dt, float) and 0 < declared_dt < math.inf:
+        return float(declared_dt)
+    frame_rate: float = env.metadata.get("render_fps") or 1
+    return 1 / frame_rate
 
 
 def _origin(cls: type) -> tuple[dict[str, str], Path | None]:
+    """Return the versions of the packages behind a class, and its file if it is the user's."""
     names = metadata.packages_distributions().get(cls.__module__.partition(".")[0], [])
     packages = {name: metadata.version(name) for name in dict.fromkeys([*names, "gymnasium"])}
     with suppress(TypeError, OSError):  # a notebook's class has no file

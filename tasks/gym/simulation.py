@@ -27,16 +27,16 @@ class GymSimulation(Simulation):
         self._pool = pool
         self._columns = columns
         count = setup.num_envs
-        keys = {c.key: c.shape for c in columns.values() if c.key is not None}
+        keys = {column.key: column.shape for column in columns.values() if column.key is not None}
         self._lent = pool.borrow(count, setup.workers, keys)
         self._places = np.array(self._lent)
         self._is_active = np.ones(count, bool)
-        ends = {name: c.first + math.prod(c.shape) for name, c in columns.items()}
+        ends = {name: column.first + math.prod(column.shape) for name, column in columns.items()}
         self._rows = np.zeros((count, max(ends.values())), np.float32)
         self._given_as_nan: list[str] = []
         self._readings = {
-            name: self._rows[:, c.first : ends[name]].reshape(count, *c.shape)
-            for name, c in columns.items()
+            name: self._rows[:, column.first : ends[name]].reshape(count, *column.shape)
+            for name, column in columns.items()
         }
 
     def reset(self, envs: Array, seeds: Array) -> None:
@@ -58,8 +58,8 @@ class GymSimulation(Simulation):
             if key is None:
                 continue
             values = state[name]
-            if key not in self._pool.given and not np.isnan(values).all():
-                self._pool.given.add(key)
+            if key not in self._pool.reported_keys and not np.isnan(values).all():
+                self._pool.reported_keys.add(key)
             is_nan = values == host.GIVEN_NAN
             if is_nan.any():
                 state[name] = values = np.where(is_nan, np.nan, values)

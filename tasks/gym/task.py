@@ -40,12 +40,12 @@ from .profile import MOST_STEPS, Shape
 from .simulation import Column, GymSimulation
 
 MAX_INFO_SIZE = 1000  # values under one key
-OF_A_STEP = {
+STEP_QUANTITIES = {
     "env_reward": "The environment's own reward for the last step",
     "env_terminated": "1 if it has ended the episode",
     "env_truncated": "1 if it has cut the episode short, as at its time limit",
 }
-RESERVED = ("obs", "step", "action", "previous_action", "dt", "gamma", *OF_A_STEP)
+RESERVED = ("obs", "step", "action", "previous_action", "dt", "gamma", *STEP_QUANTITIES)
 TUNING = {
     "steps": 100_000,
     "num_envs": 8,
@@ -96,10 +96,10 @@ class Gym(Task):
             raise ConfigError(f"{self.id} allows {limit:,} steps. Set task.max_steps={LONGEST}.")
         object.__setattr__(self, "max_steps", limit)
         object.__setattr__(self, "dt", self.dt or profile.dt)
-        unknown = [name for name in self.info_defaults if name not in self._of_info]
+        unknown = [name for name in self.info_defaults if name not in self._info_key_by_name]
         if unknown:
             name = unknown[0]
-            fix = suggest(name, self._of_info)
+            fix = suggest(name, self._info_key_by_name)
             raise ConfigError(f"task.info_defaults: its info has no '{name}'. {fix}")
 
     def quantities(self) -> Mapping[str, Quantity]:
@@ -109,10 +109,10 @@ class Gym(Task):
         return self._pool.profile.actions
 
     def simulation(self, setup: Setup) -> Simulation:
-        columns = {
-            name: Column(first, q.shape, self._of_info.get(name), self.info_defaults.get(name))
-            for name, q, first in self._table
-        }
+        columns = {}
+        for name, quantity, first in self._table:
+            key = self._info_key_by_name.get(name)
+            columns[name] = Column(first, quantity.shape, key, default=self.info_defaults.get(name))
         return GymSimulation(self._pool, setup, columns)
 
     def outcomes(self, state: State) -> Mapping[str, Array]:
@@ -130,7 +130,9 @@ class Gym(Task):
 
         An environment that reports it also decides when its episodes end.
         """
-        return self.on_success or ("continue" if self._success_key else "end")
+        if self.on_success:
+            return self.on_success
+        return "continue" if self._success_key else "end"
 
     def missing_success(self) -> str:
         if self._success_key:
@@ -143,8 +145,9 @@ class Gym(Task):
 
     def unreported_success(self, inputs: Collection[str]) -> str:
         names = {*inputs, self._success_key} if "success" in inputs else {*inputs}
-        for name, key in self._of_info.items():
-            if name in names and key not in self._pool.given and name not in self.info_defaults:
+        for name, key in self._info_key_by_name.items():
+            never_came = key not in self._pool.reported_keys and name not in self.info_defaults
+            if name in names and never_came:
                 return (
                     f"Success depends on info[{key!r}], which never came from {self.id} in "
                     f"episodes of up to {self.max_steps} steps. Say what counts as success with "
@@ -175,8 +178,9 @@ class Gym(Task):
             return None
         try:
             with pool.lent(1, 1, self._info_keys) as (place,):
-                again = episode.seed, commands, episode.states["obs"]
-                film: Film | None = pool.call(place, host.film, place.slot, *again)
+                film: Film | None = pool.call(
+                    place, host.film, place.slot, episode.seed, commands, episode.states["obs"]
+                )
         except SimulationError as error:
             _say_once(f"Replays have no pictures. {error}")
             return None
@@ -203,21 +207,29 @@ class Gym(Task):
 
     @cached_property
     def _pool(self) -> EnvPool:
-        spec = gymnasium.registry.get(self.id)
-        return env_pool_for(
-            EnvFactory(
-                self.id, self.kwargs, self.max_steps or None, Path.cwd(), self.action_range, spec
-            )
+        factory = EnvFactory(
+            id=self.id,
+            kwargs=self.kwargs,
+            max_steps=self.max_steps or None,
+            folder=Path.cwd(),
+            action_range=self.action_range,
+            spec=gymnasium.registry.get(self.id),
         )
+        return env_pool_for(factory)
 
     @cached_property
     def _info_keys(self) -> dict[str, Shape]:
+        """The keys of `info` that become quantities, with their shapes."""
         profile = self._pool.profile
-        seen = {key: s for key, s in profile.seen.items() if math.prod(s) <= MAX_INFO_SIZE}
-        return seen | {key: () for key in (*self.info_keys, *profile.unseen) if key not in seen}
+        shapes = {
+            key: shape for key, shape in profile.seen.items() if math.prod(shape) <= MAX_INFO_SIZE
+        }
+        for key in (*self.info_keys, *profile.unseen):
+            shapes.setdefault(key, ())
+        return shapes
 
     @cached_property
-    def _of_info(self) -> dict[str, str]:
+    def _info_key_by_name(self) -> dict[str, str]:
         """The keys of `info`, by their names as quantities."""
         rows = self._table[len(self._table) - len(self._info_keys) :]
         return dict(zip((name for name, _, _ in rows), self._info_keys, strict=True))
@@ -225,7 +237,7 @@ class Gym(Task):
     @cached_property
     def _success_key(self) -> str | None:
         """Return the name of the quantity that reports success, if there is one."""
-        names = {key: name for name, key in self._of_info.items()}
+        names = {key: name for name, key in self._info_key_by_name.items()}
         return next((names[key] for key in SUCCESS_KEYS if key in names), None)
 
     @cached_property
@@ -244,9 +256,10 @@ class Gym(Task):
             taken.add(name)
             yield name, Quantity(f"observation[{key!r}]", "", shape), first
             first += math.prod(shape)
-        for first, (name, doc) in enumerate(OF_A_STEP.items(), profile.size):
+        first = profile.size
+        for name, doc in STEP_QUANTITIES.items():
             yield name, Quantity(doc, optional=True), first
-        first = profile.size + len(OF_A_STEP)
+            first += 1
         for key, shape in self._info_keys.items():
             name = quantity_name(key, "info", taken)
             taken.add(name)

@@ -87,6 +87,8 @@ class Kart(Task):
 
 
 class Track(Simulation):
+    """The simulation of a batch of karts."""
+
     def __init__(self, task: Kart, count: int) -> None:
         self._task = task
         self._square = np.zeros(count, int)

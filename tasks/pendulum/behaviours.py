@@ -10,6 +10,7 @@ from .simulation import VARIABLES
 
 
 def scripts(task: PendulumRules) -> dict[str, Behaviour]:
+    """Return the scripted behaviours by name. Most balance the pole with an LQR controller."""
     gains = _regulator(task)
     safe_x = task.tolerance.position
 
@@ -27,7 +28,8 @@ def scripts(task: PendulumRules) -> dict[str, Behaviour]:
 
     def dodge(state: State) -> Array:
         # Step out of the safe zone before the count is up, then come back.
-        return balance(state, 2 * safe_x * (state["steps_held"] > 0.6 * task.hold_steps))
+        is_near_success = state["steps_held"] > 0.6 * task.hold_steps
+        return balance(state, np.where(is_near_success, 2 * safe_x, 0.0))
 
     def script(description: str, controller: Controller) -> Behaviour:
         return Behaviour(description, lambda seeds: controller)
@@ -47,11 +49,13 @@ def scripts(task: PendulumRules) -> dict[str, Behaviour]:
 
 
 def _regulator(task: PendulumRules) -> Array:
-    """LQR gains for the cart-pole, linearised upright."""
+    """Return the LQR gains for the cart-pole, linearised upright."""
     from scipy.linalg import solve_discrete_are  # slow to import, and only the audit needs it
 
     tiny = 1e-4
-    by_angle, by_force = np.array(accelerations(*np.diag([tiny] * 3))).T[[0, 2]] / tiny
+    # Finite differences: each column nudges one of the angle, the spin and the force.
+    angle, spin, force = np.diag([tiny] * 3)
+    by_angle, _, by_force = np.array(accelerations(angle, spin, force)).T / tiny
     rates = np.array([[0, 1, 0, 0], [0, 0, by_angle[0], 0], [0, 0, 0, 1], [0, 0, by_angle[1], 0]])
     a = np.eye(4) + rates * task.dt
     b = np.array([[0], [by_force[0]], [0], [by_force[1]]]) * task.dt

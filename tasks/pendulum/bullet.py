@@ -17,17 +17,13 @@ class BulletCartPoles(CartPoles):
         pb.setGravity(0, 0, -GRAVITY, client)
         pb.setPhysicsEngineParameter(self._tick, numSolverIterations=1, physicsClientId=client)
         pb.resetDebugVisualizerCamera(2, 0, -10, (0, 0, 0.4), client)
-        urdf = (
-            files(__package__)
-            .joinpath("cartpole.urdf")
-            .read_text(encoding="utf-8")
-            .format(
-                cart_mass=CART_MASS,
-                pole_mass=POLE_MASS,
-                length=POLE_LENGTH,
-                arm=POLE_LENGTH / 2,
-                inertia=POLE_MASS * POLE_LENGTH**2 / 12,
-            )
+        template = files(__package__).joinpath("cartpole.urdf").read_text(encoding="utf-8")
+        urdf = template.format(
+            cart_mass=CART_MASS,
+            pole_mass=POLE_MASS,
+            length=POLE_LENGTH,
+            arm=POLE_LENGTH / 2,
+            inertia=POLE_MASS * POLE_LENGTH**2 / 12,
         )
         self._bodies = [load_urdf(urdf, client, useFixedBase=True) for _ in self.state]
         for body in self._bodies:

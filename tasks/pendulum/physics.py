@@ -6,7 +6,8 @@ import numpy as np
 
 from navsim import Array
 
-CART_MASS, POLE_MASS = 1.0, 0.1  # kg
+CART_MASS = 1.0  # kg
+POLE_MASS = 0.1  # kg
 POLE_LENGTH = 1.0  # metres; a uniform rod, whose angle is positive toward +x
 GRAVITY = 9.81
 

@@ -33,7 +33,8 @@ class PendulumSimulation(Simulation):
 
     def step(self, action: Array) -> None:
         self._poles.push(action[:, 0].astype(float) * self._task.max_force)
-        self._held = (self._held + 1) * (abs(self._poles.state) <= self._safe).all(axis=1)
+        is_safe = (abs(self._poles.state) <= self._safe).all(axis=1)
+        self._held = np.where(is_safe, self._held + 1, 0.0)
 
     def read(self) -> State:
         state = self._poles.state
