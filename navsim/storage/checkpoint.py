@@ -22,7 +22,7 @@ class Validated(TypedDict, total=False):
     success_rate: float
     episodes: int
     sim: str
-    # Of an audit's search:
+    # Only an audit's search records these:
     outcomes: dict[str, float]
     sustained: Any  # the fields of a SustainedReward, or None
 
@@ -58,13 +58,14 @@ class Checkpoint:
     validation: Validated = field(default_factory=Validated)
 
     def policy(self) -> Policy:
+        """Build the policy from its weights. Its learner must be registered."""
         if self.learner_name not in LEARNERS:
             raise ConfigError(
                 f"This policy needs its learner, '{self.learner_name}', which is not loaded. "
                 "Name that file, as in plugins=[FILE.py]; in Python, import it first."
             )
-        kind = LEARNERS[self.learner_name]
-        return kind.load_policy(self.policy_state, self.observed, self.actions)
+        learner_class = LEARNERS[self.learner_name]
+        return learner_class.load_policy(self.policy_state, self.observed, self.actions)
 
     def save(self, path: Path) -> None:
         write_bytes(path, self._serialised())
@@ -75,7 +76,7 @@ class Checkpoint:
         Refuse a state that would not.
         """
         try:
-            return self._of(_unpickled(io.BytesIO(self._serialised())))
+            return self._from_dict(_unpickled(io.BytesIO(self._serialised())))
         except Exception:  # pickle and torch raise many kinds
             raise ConfigError(
                 f"The state of the learner '{self.learner_name}' cannot be saved safely. Its "
@@ -93,10 +94,10 @@ class Checkpoint:
             raise ConfigError(
                 f"{path} is cut off or damaged. Restore it, or delete it and train again."
             ) from None
-        return cls._of(migrated_checkpoint(check_format(data, path)))
+        return cls._from_dict(migrated_checkpoint(check_format(data, path)))
 
     @classmethod
-    def _of(cls, data: dict[str, Any]) -> Self:
+    def _from_dict(cls, data: dict[str, Any]) -> Self:
         data = {name: value for name, value in data.items() if name in cls.__dataclass_fields__}
         data["observed"] = {name: Quantity(**fields) for name, fields in data["observed"].items()}
         data["actions"] = Actions(**data["actions"])

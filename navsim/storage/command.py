@@ -25,10 +25,14 @@ class Command:
 
     @classmethod
     def of(cls, verb: Sequence[str], composer: RunComposer, overrides: Sequence[str]) -> Self:
-        flags = [word for path in composer.config_dirs for word in ("--config-dir", str(path))]
+        """Describe a command that starts now, with any secrets in its overrides hidden."""
+        flags = []
+        for path in composer.config_dirs:
+            flags += ["--config-dir", str(path)]
         if composer.primary != RunComposer.primary:
             flags += ["--config-name", composer.primary]
-        flags += ["--from", str(composer.run.path)] if composer.run else []
+        if composer.run:
+            flags += ["--from", str(composer.run.path)]
         now = datetime.now().isoformat(timespec="seconds")
         return cls(list(verb), flags, list(map(hidden, overrides)), now)
 
@@ -46,18 +50,28 @@ class Command:
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
-        """A sweep's job, and work of an earlier version, have at most the words of a process."""
-        if (folder / FILE).is_file():
-            keys = list(cls.__dataclass_fields__)
-            saved = read_json(folder / FILE, *keys)
-            return cls(*(saved[key] for key in keys))
-        run = RunFolder(folder)
-        if run.is_started:
-            program, *words = run.provenance().get("command") or [""]
-            if program == "navsim" and words:
-                started = datetime.fromtimestamp((folder / "config.yaml").stat().st_mtime)
-                return cls(words[:1], [], words[1:], started.isoformat(timespec="seconds"))
-        return None
+        """Return the command that made a folder, or None if that is not known."""
+        if not (folder / FILE).is_file():
+            return cls._from_provenance(RunFolder(folder))
+        keys = list(cls.__dataclass_fields__)
+        saved = read_json(folder / FILE, *keys)
+        return cls(**{key: saved[key] for key in keys})
+
+    @classmethod
+    def _from_provenance(cls, run: RunFolder) -> Self | None:
+        """Rebuild the command of a run that saved none, such as a sweep's job, from its argv."""
+        if not run.is_started:
+            return None
+        program, *words = run.provenance().get("command") or [""]
+        if program != "navsim" or not words:
+            return None
+        started = datetime.fromtimestamp((run.path / "config.yaml").stat().st_mtime)
+        return cls(
+            verb=words[:1],
+            flags=[],
+            overrides=words[1:],
+            started=started.isoformat(timespec="seconds"),
+        )
 
 
 def train_like(run: Path, overrides: Sequence[str]) -> str:

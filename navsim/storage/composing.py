@@ -36,15 +36,20 @@ def composer_for(
     """Return a composer for the values of --config-dir, --config-name, --from and --trust."""
     if config_name and from_run:
         raise ConfigError("--from and --config-name each give the whole config. Keep one.")
-    folders = [config_dir] if isinstance(config_dir, str | PathLike) else config_dir or []
-    run = RunFolder(user_path(from_run)) if from_run else None
-    if run:
+    if isinstance(config_dir, str | PathLike):
+        config_dir = [config_dir]
+    run = None
+    if from_run:
+        run = RunFolder(user_path(from_run))
         warn_of(run)
-    return RunComposer(tuple(map(user_path, folders)), config_name or PRIMARY, run=run, trust=trust)
+    folders = tuple(map(user_path, config_dir or []))
+    return RunComposer(folders, config_name or PRIMARY, run=run, trust=trust)
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunComposer(Composer):
+    """A composer that can start from a saved run, and keeps the defaults of the work in `out`."""
+
     run: RunFolder | None = None  # whose config stands in for the defaults
     trust: bool = False  # that run, even if it is not the user's own
 
@@ -64,42 +69,55 @@ class RunComposer(Composer):
     def _from_run(
         self, run: RunFolder, files: SelectedFiles, texts: Sequence[str]
     ) -> SelectedFiles:
-        """The saved config replaces the files of the parts, and follows those newly chosen."""
+        """Return the selected files, with the run's saved config in place of the parts' files.
+
+        Where a group is chosen anew, the saved config takes that group's defaults.
+        """
         saved = saved_config(run, self.trust)
         kept = self._kept_choices
-        typed = {key for key in map(key_of, texts) if key in PART_GROUPS and key in files.choices}
-        groups = files.chosen_by_extras()
-        groups |= {key: files.choices[key] for key in typed if key != "task"}
-        if {files.choices["task"], groups.pop("task", kept["task"])} != {kept["task"]}:
-            raise ConfigError(f"The run's task is {kept['task']}, and cannot be changed.")
-        if groups:
-            saved = follow(saved, self._defaults(kept), self._defaults(kept | groups), groups)
+        chosen = _newly_chosen(files, texts, kept["task"])
+        if chosen:
+            saved = follow(saved, self._defaults(kept), self._defaults(kept | chosen), chosen)
             saved = with_implied(saved, run.config(), run.path)
+
         contents = {
-            n: content if n in files.extras else {} for n, content in files.contents.items()
+            name: content if name in files.extras else {}
+            for name, content in files.contents.items()
+        }
+        run_choices = {
+            group: option
+            for group, option in run.provenance()["choices"].items()
+            if "hydra" not in group
         }
         other_choices = {
             group: option for group, option in files.choices.items() if group not in PART_GROUPS
         }
-        was = {g: option for g, option in run.provenance()["choices"].items() if "hydra" not in g}
         return replace(
             files,
             contents=contents | {self.primary: saved},
             own=files.own | {self.primary},
-            choices=was | groups | other_choices,
+            choices=run_choices | chosen | other_choices,
         )
 
     @cached_property
     def _kept_choices(self) -> dict[str, str]:
-        """The user's own presets may be gone by now; the saved config holds their values."""
+        """The run's option for each group, where that option still exists.
+
+        The user's own presets may be gone by now; the saved config holds their values.
+        """
         assert self.run
-        was = self.run.provenance()["choices"]
+        run_choices = self.run.provenance()["choices"]
         with hydra_app(self.config_dirs) as app:
-            options = app.config_loader().get_group_options
-            kept = {g: was[g] for g in PART_GROUPS if g in was and was[g] in options(g)}
+            options_of = app.config_loader().get_group_options
+            kept = {
+                group: run_choices[group]
+                for group in PART_GROUPS
+                if group in run_choices and run_choices[group] in options_of(group)
+            }
         return kept | {"task": _task_of(self.run)}
 
     def _defaults(self, choices: dict[str, str]) -> Tree:
+        """Return the config that these choices of groups give, with no other override."""
         texts = [f"{group}={option}" for group, option in choices.items()]
         return Composer(self.config_dirs, self.primary).draft(texts).written
 
@@ -110,23 +128,43 @@ def _task_of(run: RunFolder) -> str:
     return str(name)
 
 
+def _newly_chosen(files: SelectedFiles, texts: Sequence[str], run_task: str) -> dict[str, str]:
+    """Return the groups that the overrides or an experiment choose. Refuse another task."""
+    typed = {key for key in map(key_of, texts) if key in PART_GROUPS and key in files.choices}
+    chosen = files.chosen_by_extras()
+    chosen |= {group: files.choices[group] for group in typed if group != "task"}
+    experiment_task = chosen.pop("task", run_task)
+    if files.choices["task"] != run_task or experiment_task != run_task:
+        raise ConfigError(f"The run's task is {run_task}, and cannot be changed.")
+    return chosen
+
+
 def _inherited(draft: Draft) -> Tree:
-    """Work in `out` keeps the defaults that it began with, so its command still resumes it.
+    """Return the defaults that the work in `out` began with, so that its command still resumes it.
 
     A value that the user chose, then or now, is no default: a difference there is refused.
     """
-    now = flatten(draft.resolved)
-    found = Tree()
-    if not now.get("out") or content_of(out := user_path(str(now["out"]))) == "loose files":
+    values = flatten(draft.resolved)
+    if not values.get("out"):
         return {}
-    learning = {key for key in now if key.partition(".")[0] in set(LEARNING) - draft.referenced}
-    for run in {run.path.parent: run for run in reversed(find_runs(out))}.values():  # by variant
-        then = flatten(run.config())
+    out = user_path(str(values["out"]))
+    if content_of(out) == "loose files":
+        return {}
+
+    learning_sections = set(LEARNING) - draft.referenced
+    learning_keys = {key for key in values if key.partition(".")[0] in learning_sections}
+    first_run_by_variant = {run.path.parent: run for run in reversed(find_runs(out))}
+    inherited = Tree()
+    for run in first_run_by_variant.values():
+        saved = flatten(run.config())
         origin = run.provenance()
-        is_alike = all(
-            origin["choices"].get(g) == draft.files.choices.get(g) for g in DECIDE_LEARNING
+        learns_alike = all(
+            origin["choices"].get(group) == draft.files.choices.get(group)
+            for group in DECIDE_LEARNING
         )
-        keys = changed_defaults(draft.resolved, then) | (learning if is_alike else set())
-        chosen = draft.set_by_user, set_by_user(origin, then)
-        found |= {k: then[k] for k in keys.difference(*chosen) & then.keys()}
-    return dict(sorted(found.items()))
+        keys = changed_defaults(draft.resolved, saved)
+        if learns_alike:
+            keys = keys | learning_keys
+        defaults = keys - draft.set_by_user - set_by_user(origin, saved)
+        inherited |= {key: saved[key] for key in defaults & saved.keys()}
+    return dict(sorted(inherited.items()))

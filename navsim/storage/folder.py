@@ -31,6 +31,8 @@ CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  
 
 @dataclass(frozen=True)
 class RunFolder:
+    """Reads and writes the files of one run."""
+
     path: Path
 
     @property
@@ -54,7 +56,7 @@ class RunFolder:
         return self.path / "episodes.csv"
 
     def episodes(self) -> "pd.DataFrame":
-        """Return a row for each evaluation episode. Only a blank is NaN, and no outcome's name."""
+        """Return a row for each evaluation episode. Only a blank cell is read as NaN."""
         import pandas as pd  # slow to import, and training has no use for it
 
         file = self.episodes_file
@@ -75,6 +77,7 @@ class RunFolder:
         return self.path.absolute() / "plugins"
 
     def config(self) -> dict[str, Any]:
+        """Return the content of config.yaml, in today's form."""
         if not self.is_started:
             raise ConfigError(f"{self.path} is not a run. Check the path.")
         path = self.path / "config.yaml"
@@ -82,7 +85,7 @@ class RunFolder:
         return migrated_config(require(config, CONFIG_KEYS, path), self.path)
 
     def budget(self) -> int | None:
-        """Return the most steps that it trains for. Q-learning counts episodes, and has none."""
+        """Return the most steps that the run trains for, or None if its learner counts episodes."""
         config = self.config()
         steps: int | None = config.get("require_steps") or config.get("steps")
         return steps
@@ -108,7 +111,7 @@ class RunFolder:
     def save_migrated_config(self) -> None:
         """Save the config in today's form, for a run that is resumed.
 
-        Some of what it implies shows only while it is unfinished.
+        Some of an older run's defaults can be worked out only while it is unfinished.
         """
         config = self.config()
         if config == read_yaml(self.path / "config.yaml")[0]:
@@ -122,13 +125,18 @@ class RunFolder:
 
     def code_files(self) -> list[Path]:
         """Return the files in `plugins/` that Python could import."""
-        return sorted(p for p in self.plugins.rglob("*") if p.name.endswith(tuple(all_suffixes())))
+        suffixes = tuple(all_suffixes())
+        return sorted(path for path in self.plugins.rglob("*") if path.name.endswith(suffixes))
 
     def signature(self, config: bytes | None = None) -> str | None:
-        """This user's, of the config and the code."""
-        text = (self.path / "config.yaml").read_bytes() if config is None else config
-        code = [(p.relative_to(self.plugins).as_posix(), file_hash(p)) for p in self.code_files()]
-        return signature(json.dumps(code).encode() + text)
+        """Return this user's signature of the run's code and a config, by default the saved one."""
+        if config is None:
+            config = (self.path / "config.yaml").read_bytes()
+        code = [
+            (path.relative_to(self.plugins).as_posix(), file_hash(path))
+            for path in self.code_files()
+        ]
+        return signature(json.dumps(code).encode() + config)
 
     def finish(self, result: RunResult) -> None:
         result.write(self.path / "result.json")
@@ -162,6 +170,12 @@ def find_runs(folder: Path) -> list[RunFolder]:
     """Return the runs in a folder and below it, without the evaluations inside them."""
     if RunFolder(folder).is_started:
         return [RunFolder(folder)]
-    inner = sorted(folder.iterdir(), key=lambda p: (len(p.name), p.name)) if folder.is_dir() else []
-    visible = [p for p in inner if not p.name.startswith(".") and p.name not in ("evals", "wandb")]
-    return [run for path in visible if not path.is_symlink() for run in find_runs(path)]
+    if not folder.is_dir():
+        return []
+    runs = []
+    # Shorter names first, so that seed_2 comes before seed_10.
+    for path in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
+        if path.name.startswith(".") or path.name in ("evals", "wandb") or path.is_symlink():
+            continue
+        runs += find_runs(path)
+    return runs

@@ -36,7 +36,7 @@ def saved_plugins(run: RunFolder, trust: bool) -> list[Plugin]:
     config = run.config()
     names = config.get("plugins")
     module = str(config["task"].get("id", "")).rpartition(":")[0]
-    if not (trust or is_own(run)):
+    if not trust and not is_own(run):
         if names:
             raise _untrusted(run, f"the code in {run.plugins}")
         if module and may_supply_module(module):
@@ -66,9 +66,13 @@ def saved_config(run: RunFolder, trust: bool) -> Tree:
     trust = trust or is_own(run)
     if not trust:
         mode = config["wandb"].get("mode")
-        default = WandbSettings(mode if mode in ("offline", "disabled") else "auto", None, None)
-        config["wandb"] = field_values(default)
-    return {key: _literal(value, trust and key != "wandb") for key, value in config.items()}
+        if mode not in ("offline", "disabled"):
+            mode = "auto"
+        config["wandb"] = field_values(WandbSettings(mode, project=None, entity=None))
+    return {
+        key: _literal(value, reads_secrets=trust and key != "wandb")
+        for key, value in config.items()
+    }
 
 
 def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
@@ -102,5 +106,13 @@ def _literal(value: Any, reads_secrets: bool) -> Any:
         return value
     text = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
     if reads_secrets:
-        return PLACEHOLDER.sub(lambda m: f"${{oc.env:{m[1]}}}" if m[1] else m[0], text)
+        return PLACEHOLDER.sub(_read_from_environment, text)
     return text
+
+
+def _read_from_environment(placeholder: re.Match[str]) -> str:
+    """Return an interpolation of a secret's variable, if its placeholder names one."""
+    variable = placeholder[1]
+    if not variable:
+        return placeholder[0]
+    return f"${{oc.env:{variable}}}"

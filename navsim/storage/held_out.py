@@ -2,6 +2,7 @@
 
 from navsim.common.files import file_hash
 from navsim.common.log import warn
+from navsim.common.tree import Tree
 from navsim.config.run_config import MODEL, RunConfig
 from navsim.env.types import Setup, Split
 from navsim.storage.folder import RunFolder
@@ -23,7 +24,7 @@ def leaked_test_files(cfg: RunConfig, run: RunFolder) -> list[str]:
 def is_unseen(cfg: RunConfig, run: RunFolder) -> bool:
     """Return whether the config's maps or worlds are other than the run's, so that all are played.
 
-    It warns if the run trained on some that will be played.
+    Warn if the run trained on some that will be played.
     """
     differs = _scene_files(cfg.hashes["files"]) != _scene_files(run.provenance()["files"])
     tested = _worlds(cfg, "test", unseen=differs)
@@ -49,12 +50,18 @@ def _trained_by(run: RunFolder, cfg: RunConfig) -> set[str]:
     if "trained_files" in provenance:
         return set(provenance["trained_files"])
     files = _scene_files(provenance["files"])
-    holdouts = [config.get("scene", {}).get("holdout") for config in (run.config(), cfg.to_dict())]
-    is_split_alike = files == _scene_files(cfg.hashes["files"]) and holdouts[0] == holdouts[1]
-    return set(files) - _held_out(cfg) if is_split_alike else set(files)
+    has_same_holdout = _holdout(run.config()) == _holdout(cfg.to_dict())
+    if files == _scene_files(cfg.hashes["files"]) and has_same_holdout:
+        return set(files) - _held_out(cfg)
+    return set(files)
+
+
+def _holdout(config: Tree) -> object:
+    return config.get("scene", {}).get("holdout")
 
 
 def _held_out(cfg: RunConfig) -> set[str]:
+    """Return the hashes of the worlds that are tested on and never trained on."""
     return _worlds(cfg, "test") - _worlds(cfg, "train")
 
 
@@ -65,4 +72,5 @@ def _worlds(cfg: RunConfig, split: Split, unseen: bool = False) -> set[str]:
 
 
 def _scene_files(hashes: dict[str, str]) -> list[str]:
+    """Return the hashes of the scene's files, without those of the robot's model."""
     return [digest for name, digest in hashes.items() if not name.startswith(MODEL)]

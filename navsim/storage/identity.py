@@ -33,10 +33,11 @@ class Identity:
     def of(cls, config: Tree, hashes: Hashes) -> Self:
         find_secrets(config, config)  # an older run may hold some
         incidental = (*INCIDENTAL, *hashes.get("file_keys", ()))
+        prefixes = tuple(f"{name}." for name in incidental)
         values = {
             key: value
             for key, value in flatten(concealed(_with_defaults(config))).items()
-            if not f"{key}.".startswith(tuple(f"{name}." for name in incidental))
+            if not f"{key}.".startswith(prefixes)
         }
         values |= {f"the plugin {name}": digest[:10] for name, digest in hashes["plugins"].items()}
         values |= {f"the file {name}": digest[:10] for name, digest in hashes["files"].items()}
@@ -48,8 +49,8 @@ class Identity:
     def changes(self, new: Self) -> dict[str, str]:
         """Return what differs, and how."""
         changed = {
-            k: f"was {a} and is now {b}"
-            for k, (a, b) in differences(self.values, new.values).items()
+            key: f"was {before} and is now {after}"
+            for key, (before, after) in differences(self.values, new.values).items()
         }
         edited = [name for name, code in self.code.items() if new.code.get(name, code) != code]
         return changed | {f"the {name}": "was defined differently" for name in edited}
@@ -60,19 +61,23 @@ def check_same_run(folder: RunFolder, cfg: RunConfig) -> None:
     check_free(folder.path, "a run")
     if not folder.is_started:
         return
-    there = Identity.of(folder.config(), folder.provenance())
-    refuse_changes(folder.path, "run", there.changes(Identity.of(cfg.to_dict(), cfg.hashes)))
+    saved = Identity.of(folder.config(), folder.provenance())
+    refuse_changes(folder.path, "run", saved.changes(Identity.of(cfg.to_dict(), cfg.hashes)))
 
 
 def refuse_changes(out: Path, what: str, changes: Mapping[str, str]) -> None:
-    shown = [f"{key} {change}" for key, change in changes.items()]
-    if shown:
-        said = "; ".join(shown[:3]) + (f"; and {len(shown) - 3} more" if len(shown) > 3 else "")
-        raise ConfigError(f"{out} holds another {what}: {said}. Choose another out.")
+    """Raise a ConfigError that names the first three changes, if there are any."""
+    if not changes:
+        return
+    described = [f"{key} {change}" for key, change in changes.items()]
+    listed = "; ".join(described[:3])
+    if len(described) > 3:
+        listed += f"; and {len(described) - 3} more"
+    raise ConfigError(f"{out} holds another {what}: {listed}. Choose another out.")
 
 
 def _with_defaults(config: Tree) -> Tree:
-    """Add the keys that it leaves out, among them any that came with a later version.
+    """Return a config with the keys that it leaves out, at their defaults.
 
     A part whose code is not loaded, or that no longer parses, counts as it was written.
     """
@@ -82,11 +87,11 @@ def _with_defaults(config: Tree) -> Tree:
     with suppress(ConfigError):
         defaults["learner"] = field_values(read_learner(config)[1])
     with suppress(ConfigError):
-        built, *shared = read_saved_task(config)
+        built, rules, noise = read_saved_task(config)
         task_values = (
             field_values(built) if built else field_defaults(TASKS[config["task"]["name"]])
         )
-        task = merge(*map(field_values, shared)) | task_values
+        task = merge(field_values(rules), field_values(noise)) | task_values
         defaults |= {part: task.pop(part) for part in TASK_PARTS[1:] if part in config}
         defaults["task"] = task
     for name, entry in config["rewards"]["terms"].items():

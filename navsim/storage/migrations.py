@@ -48,12 +48,19 @@ EARLIER = "earlier"
 
 
 def migrated_config(config: Tree, run: Path) -> Tree:
-    return _with_nested_parameters(with_implied(config, config, run), run)
+    config = with_implied(config, saved=config, run=run)
+    return _with_nested_parameters(config, run)
 
 
 def migrated_provenance(origin: Tree) -> Tree:
-    lacking = {"set_by_user": None, "file_keys": ["scene.path", "robot.urdf"]}
-    return {"classes": {}, "modules": {}, "model_notes": [], **lacking, **origin}
+    defaults: Tree = {
+        "classes": {},
+        "modules": {},
+        "model_notes": [],
+        "set_by_user": None,
+        "file_keys": ["scene.path", "robot.urdf"],
+    }
+    return {**defaults, **origin}
 
 
 def set_by_user(origin: Provenance, values: Tree) -> set[str]:
@@ -65,12 +72,14 @@ def set_by_user(origin: Provenance, values: Tree) -> set[str]:
         return set(origin["set_by_user"])
     typed = {str(word).partition("=")[0].lstrip("+-") for word in origin.get("command", [])}
     defaults = {key for key, earlier in EARLIER_DEFAULTS.items() if values.get(key) in earlier}
-    return typed | values.keys() - defaults - CHANGED_IN.keys()
+    return typed | (values.keys() - defaults - CHANGED_IN.keys())
 
 
 def workers_of(origin: Provenance, config: Tree) -> int | None:
     """Return the `workers` that the user set. An older sweep's job saved only its own 1."""
-    workers = origin.get("workers", None if "variant" in origin else config.get("workers"))
+    is_sweep_job = "variant" in origin
+    configured = None if is_sweep_job else config.get("workers")
+    workers = origin.get("workers", configured)
     return workers if isinstance(workers, int) else None
 
 
@@ -100,6 +109,15 @@ def state_for_init(checkpoint: Tree) -> Tree:
     return state | {"model": state["model"] | actor}
 
 
+def chosen_learner_state(chosen: Tree, last_state: Tree) -> Tree:
+    """Return the learner's state at the policy that `require` chose.
+
+    An older run did not keep it, so there the last state stands in.
+    """
+    state: Tree = chosen.get("learner", last_state)
+    return state
+
+
 def migrated_result(result: Tree) -> Tree:
     for key in result.keys() & {"eval", "eval_in_training_sim"}:
         if isinstance(result[key], dict) and "units" not in result[key]:
@@ -111,7 +129,7 @@ def migrated_result(result: Tree) -> Tree:
 
 
 def migrated_tune(result: Tree) -> Tree:
-    conflicts = [{"correlation": None, **each} for each in result.get("conflicts", [])]
+    conflicts = [{"correlation": None, **conflict} for conflict in result.get("conflicts", [])]
     return {"preset_is_overruled": False, **result, "conflicts": conflicts}
 
 
@@ -122,19 +140,23 @@ def migrated_audit(audit: Tree) -> Tree:
 def changed_defaults(config: Tree, saved: Tree) -> set[str]:
     """Return the keys with a changed default that a config could take from `saved`."""
     values = flatten(config)
-    return _uses(config) - values.keys() if values.get("task.id") == saved.get("task.id") else set()
+    if values.get("task.id") != saved.get("task.id"):
+        return set()
+    return _uses(config) - values.keys()
 
 
 def with_implied(config: Tree, saved: Tree, run: Path) -> Tree:
     """Give a config the defaults under which an older run, with the config `saved`, was trained."""
-    keys = _uses(saved) & _uses(config) - flatten(config).keys()
+    keys = (_uses(saved) & _uses(config)) - flatten(config).keys()
     if not keys:
         return config
     revision = read_json(run / "provenance.json").get("revision", 1)
     keys = {key for key in keys if revision < CHANGED_IN[key]}
     implied: Tree = {key: flag for key, flag in EARLIER_FLAGS.items() if key in keys}
-    if RANGE in keys and (ends := flatten(saved).get(RANGE) or _action_range(run)):
-        implied[RANGE] = ends
+    if RANGE in keys:
+        action_range = flatten(saved).get(RANGE) or _action_range(run)
+        if action_range:
+            implied[RANGE] = action_range
     return merge(config, *(nest(key, value) for key, value in implied.items()))
 
 
@@ -169,15 +191,15 @@ def files_before_ledger(folder: Path) -> dict[str, str | None]:
         with suppress(ConfigError):
             listed = [index, *fixed_names, *read_json(folder / index).get("files", [])]
             until = (folder / index).stat().st_mtime + SAME_COMMAND
-            names += [
-                n
-                for n in listed
-                if (folder / n).is_file() and (folder / n).stat().st_mtime <= until
-            ]
+            names += [name for name in listed if _is_unchanged_since(folder / name, until)]
     page = folder / "report.html"
     if page.is_file() and PAGE_MARK in page.read_bytes():
         names.append(page.name)
     return {name: file_hash(folder / name) for name in names}
+
+
+def _is_unchanged_since(file: Path, time: float) -> bool:
+    return file.is_file() and file.stat().st_mtime <= time
 
 
 def _uses(config: Tree) -> set[str]:
@@ -208,12 +230,13 @@ def _requirement_values(entry: Tree, evaluation: Tree) -> Tree:
         for name in requirement.metrics
         if name in means
     }
-    unknown = {} if requirement.has_value else dict.fromkeys(("value", "low", "high"))
-    return {"metrics": metrics, **unknown}
+    if requirement.has_value:
+        return {"metrics": metrics}
+    return {"metrics": metrics, "value": None, "low": None, "high": None}
 
 
 def _action_range(run: Path) -> list[list[float]] | None:
-    """Return what it held unbounded actions to.
+    """Return the range to which an older run held unbounded actions, or None.
 
     Only a finished run says whether they were unbounded.
     """

@@ -24,6 +24,7 @@ def choose_out(out: str | None, label: str) -> Path:
 
 
 def content_of(folder: Path) -> FolderKind | None:
+    """Return the kind of work that a folder holds, or None if it is empty."""
     names = {path.name for path in folder.glob("[!.]*")}
     if RunFolder(folder).is_started:
         return "a run"
@@ -33,22 +34,21 @@ def content_of(folder: Path) -> FolderKind | None:
         return "an audit"
     if "search.json" in names:
         return "a tune"
-    stubs = RUN_STUBS if (folder / LOCK).exists() else set()  # or else they are the user's own
-    return "loose files" if names - stubs else None
+    if (folder / LOCK).exists():  # without a lock, files of these names are the user's own
+        names -= RUN_STUBS
+    return "loose files" if names else None
 
 
 def check_free(out: Path, kind: FolderKind) -> None:
     """Refuse to write one kind of work into a folder that holds another."""
     if out.is_file():
         raise ConfigError(f"{out} is a file, not a folder. Choose another out.")
-    found = content_of(out)
-    if found not in (None, kind):
-        held = (
-            "another run, sweep or audit"
-            if kind == "loose files"
-            else f"{found}, and is not {kind}"
-        )
-        raise ConfigError(f"{out} holds {held}. Choose another out.")
+    content = content_of(out)
+    if content in (None, kind):
+        return
+    if kind == "loose files":
+        raise ConfigError(f"{out} holds another run, sweep or audit. Choose another out.")
+    raise ConfigError(f"{out} holds {content}, and is not {kind}. Choose another out.")
 
 
 @contextmanager
@@ -76,21 +76,19 @@ POLICY_FILES = ("policy.json", "policy.pt2")
 def replacing_own(
     folder: Path, names: Collection[str], users_too: Collection[str] = ()
 ) -> Iterator[None]:
-    """Guard the writing of these files.
+    """Guard the writing of these files: refuse to replace one that the user wrote or edited.
 
-    Refuse if one is there that navsim did not write as it is.
-
-    In a folder of navsim's, which may be in use, that holds only for those in `users_too`.
+    In a folder of navsim's, which may be in use, only those in `users_too` are guarded.
     """
     is_ours = content_of(folder) not in (None, "loose files")
-    if is_ours and not (names := users_too):
-        yield
-        return
+    if is_ours:
+        names = users_too
+        if not names:
+            yield
+            return
     with nullcontext() if is_ours else claim(folder):
         ledger = folder / LEDGER
-        written = (
-            read_json(ledger, "files")["files"] if ledger.is_file() else files_before_ledger(folder)
-        )
+        written = _recorded_hashes(folder)
         for name in names:
             _check_replaceable(folder / name, written.get(name, ""))
         write_json(ledger, {"files": written | dict.fromkeys(names)})
@@ -102,8 +100,20 @@ def replacing_own(
             write_json(ledger, {"files": others | now})
 
 
+def _recorded_hashes(folder: Path) -> dict[str, str | None]:
+    """Return the hash of each file that navsim wrote in a folder."""
+    ledger = folder / LEDGER
+    if not ledger.is_file():
+        return files_before_ledger(folder)
+    hashes: dict[str, str | None] = read_json(ledger, "files")["files"]
+    return hashes
+
+
 def _check_replaceable(path: Path, recorded: str | None) -> None:
-    if path.exists() and not (path.is_file() and recorded in (None, file_hash(path))):
+    if not path.exists():
+        return
+    is_as_written = path.is_file() and recorded in (None, file_hash(path))
+    if not is_as_written:
         raise ConfigError(
             f"{path} was not written by navsim, or was edited since. "
             "Move it away, or choose another out."

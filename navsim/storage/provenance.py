@@ -39,9 +39,9 @@ class Provenance(Hashes, SweepLabels):
     deployment: dict[str, Any]
     revision: NotRequired[int]  # of navsim's defaults
     signature: NotRequired[str | None]
-    # Of a training:
+    # Only a training records this:
     trained_files: NotRequired[list[str]]
-    # Of an evaluation:
+    # Only an evaluation records these:
     run: NotRequired[str]  # where the policy came from
     policy: NotRequired[str]  # its hash
     unseen: NotRequired[bool]  # its training never saw the scene's files
@@ -75,12 +75,16 @@ def labels_in(recorded: Provenance) -> SweepLabels:
 def deployment_of(task: Task, rules: Rules) -> dict[str, Any]:
     """Return what an exported controller must know.
 
-    It cannot follow a rule of success of the config's.
+    That includes any success rule in the config, which the controller cannot follow.
     """
-    return {**task.deployment(), **({"success": rules.success} if rules.success else {})}
+    deployment = dict(task.deployment())
+    if rules.success:
+        deployment["success"] = rules.success
+    return deployment
 
 
 def _command() -> list[str]:
+    """Return this process's command line, with any secrets hidden."""
     program, *words = sys.argv
     is_ours = Path(program).stem == "navsim" or Path(program).match("navsim/__main__.py")
     return ["navsim" if is_ours else program, *map(hidden, words)]

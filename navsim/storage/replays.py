@@ -40,21 +40,22 @@ class Replay:
         Unless `in_full`, it has only the quantities that are plotted, and no film.
         """
         quantities = task.quantities()
-        traces = task.traces or [name for name, q in quantities.items() if not q.shape][:3]
+        scalars = [name for name, quantity in quantities.items() if not quantity.shape]
+        traces = task.traces or scalars[:3]
         return cls(
-            episode.outcome,
-            episode.seed,
-            task.dt,
-            task.actions().names,
-            episode.actions,
-            episode.terms,
-            episode.raw,
-            episode.weighted,
-            traces,
-            [quantities[name].unit for name in traces],
-            episode.states if in_full else {name: episode.states[name] for name in traces},
-            task.draw(episode.setup, episode.seed, episode.states),
-            task.film_episode(episode) if in_full else None,
+            outcome=episode.outcome,
+            seed=episode.seed,
+            dt=task.dt,
+            action_names=task.actions().names,
+            actions=episode.actions,
+            terms=episode.terms,
+            raw=episode.raw,
+            weighted=episode.weighted,
+            traces=traces,
+            trace_units=[quantities[name].unit for name in traces],
+            states=episode.states if in_full else {name: episode.states[name] for name in traces},
+            drawing=task.draw(episode.setup, episode.seed, episode.states),
+            film=task.film_episode(episode) if in_full else None,
         )
 
 
@@ -63,17 +64,18 @@ _PLAIN = [field.name for field in fields(Replay) if field.name not in ("states",
 
 def save_replays(path: Path, replays: Sequence[Replay]) -> None:
     arrays: dict[str, Any] = {"format": FORMAT, "episodes": len(replays)}
-    for k, replay in enumerate(replays):
-        arrays |= {f"{k}/{name}": getattr(replay, name) for name in _PLAIN}
-        arrays |= {f"{k}/state/{n}": v.astype(np.float32) for n, v in replay.states.items()}
+    for episode, replay in enumerate(replays):
+        for name in _PLAIN:
+            arrays[f"{episode}/{name}"] = getattr(replay, name)
+        for name, values in replay.states.items():
+            arrays[f"{episode}/state/{name}"] = values.astype(np.float32)
         if replay.drawing:
-            arrays |= {f"{k}/drawing/{name}": v for name, v in vars(replay.drawing).items()}
+            for name, value in vars(replay.drawing).items():
+                arrays[f"{episode}/drawing/{name}"] = value
         if replay.film:
-            arrays[f"{k}/film/steps"] = replay.film.steps
-            arrays |= {
-                f"{k}/film/{n}": np.frombuffer(jpeg, np.uint8)
-                for n, jpeg in enumerate(replay.film.frames)
-            }
+            arrays[f"{episode}/film/steps"] = replay.film.steps
+            for frame, jpeg in enumerate(replay.film.frames):
+                arrays[f"{episode}/film/{frame}"] = np.frombuffer(jpeg, np.uint8)
     with replacing(path) as file:
         np.savez_compressed(file, **arrays)
 
@@ -93,13 +95,28 @@ def load_replays(path: Path) -> list[Replay]:
             groups[grouped[1]][grouped[2]] = value
 
     replays = []
-    for k in range(arrays["episodes"]):
-        plain = {name: arrays[f"{k}/{name}"] for name in _PLAIN}
-        plain = {name: v if v.ndim == 2 else v.tolist() for name, v in plain.items()}
-        parts = {name: v if v.ndim else v.item() for name, v in groups[f"{k}/drawing/"].items()}
-        drawing = Drawing(**parts) if parts else None
-        steps = arrays.get(f"{k}/film/steps", np.zeros(0)).tolist()
-        frames = tuple(arrays[f"{k}/film/{n}"].tobytes() for n in range(len(steps)))
-        film = Film(tuple(steps), frames) if steps else None
-        replays.append(Replay(**plain, states=groups[f"{k}/state/"], drawing=drawing, film=film))
+    for episode in range(arrays["episodes"]):
+        plain = {}
+        for name in _PLAIN:
+            array = arrays[f"{episode}/{name}"]
+            plain[name] = array if array.ndim == 2 else array.tolist()
+        states = groups[f"{episode}/state/"]
+        drawing = _read_drawing(groups[f"{episode}/drawing/"])
+        film = _read_film(arrays, episode)
+        replays.append(Replay(**plain, states=states, drawing=drawing, film=film))
     return replays
+
+
+def _read_drawing(arrays: dict[str, Any]) -> Drawing | None:
+    if not arrays:
+        return None
+    parts = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    return Drawing(**parts)
+
+
+def _read_film(arrays: dict[str, Any], episode: int) -> Film | None:
+    steps = arrays.get(f"{episode}/film/steps", np.zeros(0)).tolist()
+    if not steps:
+        return None
+    frames = tuple(arrays[f"{episode}/film/{frame}"].tobytes() for frame in range(len(steps)))
+    return Film(tuple(steps), frames)

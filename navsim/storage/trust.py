@@ -20,7 +20,7 @@ def may_supply_module(module: str) -> bool:
 
 
 def code_named_by(run: RunFolder) -> str:
-    """Return a file that building its task would run, as a robot's xacro file is run."""
+    """Return a file that building the run's task would execute, such as a xacro file, or ""."""
     config = run.config()
     for task in TASKS.values():
         file = task.code_named_in(config)

@@ -15,20 +15,24 @@ RESUMED = "Training was stopped and resumed, so its digits differ from an unbrok
 
 
 def run_warnings(run: RunFolder) -> list[str]:
+    """Return a warning for each way in which a run is partial, resumed or edited."""
     return list(_warnings(run)) if run.is_started else []
 
 
 def report_warnings(run: RunFolder) -> list[str]:
-    """Return what its files show now, beside the warnings that its result recorded."""
+    """Return the warnings that a run's report adds to those that its result recorded."""
     warnings = run_warnings(run)
-    if run.is_finished and (unreported := run.result().unreported_success):
-        warnings.append(unreported)
+    if run.is_finished:
+        unreported = run.result().unreported_success
+        if unreported:
+            warnings.append(unreported)
     if not (run.path / "trajectories.npz").is_file():
         warnings.append("trajectories.npz is missing, so there are no replays.")
     return warnings
 
 
 def warn_of(run: RunFolder) -> list[str]:
+    """Give a run's warnings, and return them."""
     warnings = run_warnings(run)
     for note in warnings:
         warn(f"{run.path}: {note}")
@@ -37,9 +41,13 @@ def warn_of(run: RunFolder) -> list[str]:
 
 def edited_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     """Return a warning about the files whose hashes have changed."""
-    edited = [name.rpartition("/")[2] for name in now if then.get(name, now[name]) != now[name]]
-    names = ", ".join(edited[:3]) + f" and {len(edited) - 3} more" * (len(edited) > 3)
-    return [f"The content of {names} is not what the run was trained with."] if edited else []
+    edited = [name.rpartition("/")[2] for name in now if name in then and then[name] != now[name]]
+    if not edited:
+        return []
+    names = ", ".join(edited[:3])
+    if len(edited) > 3:
+        names += f" and {len(edited) - 3} more"
+    return [f"The content of {names} is not what the run was trained with."]
 
 
 def _warnings(run: RunFolder) -> Iterator[str]:
@@ -51,12 +59,12 @@ def _warnings(run: RunFolder) -> Iterator[str]:
 
         steps = Checkpoint.load(run.checkpoint).steps
         budget = run.budget()
-        if steps < (budget or steps + 1):
+        if not budget or steps < budget:
             done = f"{steps:,} of {budget:,}" if budget else f"{steps:,}"
             yield f"The training is unfinished: {done} steps. Run its command again to resume."
-    copies = {name: run.plugins / name for name in origin["plugins"]}
-    for name, path in copies.items():
-        if path.is_file() and file_hash(path) != origin["plugins"][name]:
+    for name, recorded in origin["plugins"].items():
+        copy = run.plugins / name
+        if copy.is_file() and file_hash(copy) != recorded:
             yield f"The run's copy of the plugin {name} was edited since training."
     yield from edited_files(origin["files"], _file_hashes(run))
 
@@ -68,13 +76,17 @@ def _file_hashes(run: RunFolder) -> dict[str, str]:
     """
     values = flatten(run.config())
     origin = run.provenance()
-    found = {}
+    current = {}
     for name, key in product(origin["files"], origin["file_keys"]):
-        if not values.get(key) or name.startswith(MODEL) != key.startswith("robot."):
+        is_robot_file = name.startswith(MODEL)
+        is_robot_key = key.startswith("robot.")
+        if not values.get(key) or is_robot_file != is_robot_key:
             continue
-        folders = [p if p.is_dir() else p.parent for p in map(Path, as_list(values[key]))]
-        paths = [folder / name.rpartition("/")[2] for folder in folders]
-        hashes = [file_hash(path) for path in paths if path.is_file()]
+        configured = map(Path, as_list(values[key]))
+        folders = [path if path.is_dir() else path.parent for path in configured]
+        candidates = [folder / name.rpartition("/")[2] for folder in folders]
+        hashes = [file_hash(path) for path in candidates if path.is_file()]
         if hashes:
-            found[name] = origin["files"][name] if origin["files"][name] in hashes else hashes[0]
-    return found
+            recorded = origin["files"][name]
+            current[name] = recorded if recorded in hashes else hashes[0]
+    return current
