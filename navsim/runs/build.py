@@ -23,10 +23,7 @@ ENVS_A_WORKER = 6  # with fewer, passing messages costs more than it saves
 
 
 def task_env(cfg: RunConfig, setup: Setup | None = None) -> TaskEnv:
-    """Return an environment with no reward.
-
-    By default a single one in the quickest simulator, to look into.
-    """
+    """Return an environment with no reward: by default, a single one in the quickest simulator."""
     return TaskEnv(_spec(cfg, setup or Setup(cfg.quickest_sim, 1)))
 
 
@@ -36,10 +33,7 @@ def training_env(
     manager: RewardManager | None = None,
     curves: bool = True,
 ) -> Environment:
-    """Return the environment for training.
-
-    It counts steps, from where a `saved` training stopped.
-    """
+    """Return the environment for training. Its count of steps goes on from a `saved` training's."""
     settings = cfg.settings
     resumed_at = saved.steps if saved else 0
     curricula = None
@@ -54,7 +48,7 @@ def training_env(
 
 
 def evaluation_env(cfg: RunConfig, setup: Setup, env_steps: float) -> Environment:
-    """Schedules stand at `env_steps`, and curricula at their configured values."""
+    """Return an environment with schedules fixed at `env_steps`, and no curriculum."""
     scorer = Scorer(RewardManager(cfg.reward), env_steps)
     return Environment(_spec(cfg, setup), scorer, cfg.noise, cfg.settings.metrics)
 
@@ -66,10 +60,10 @@ def trainer_for(cfg: RunConfig, env: Environment, saved: Checkpoint | None = Non
         trainer.load_state_dict(saved.learner)
     elif cfg.init:
         run = RunFolder(cfg.init)
-        then = run.config()
-        now = cfg.to_dict()
-        same_reward = all(then[key] == now[key] for key in ("rewards", "gamma"))
-        had_costs = bool(then.get("require"))
+        init_config = run.config()
+        config = cfg.to_dict()
+        same_reward = all(init_config[key] == config[key] for key in ("rewards", "gamma"))
+        had_costs = bool(init_config.get("require"))
         state = state_for_init(vars(Checkpoint.load(run.checkpoint)))
         trainer.warm_start(state, same_reward and not had_costs)
     return trainer
@@ -78,9 +72,17 @@ def trainer_for(cfg: RunConfig, env: Environment, saved: Checkpoint | None = Non
 def checkpoint_of(cfg: RunConfig, env: Environment, trainer: Trainer, seconds: float) -> Checkpoint:
     # A copy, since the next update changes the networks in place.
     policy, state = copy.deepcopy((trainer.policy_state(), trainer.state_dict()))
-    interface = env.observed, env.actions, env.task.dt
-    stages = dict(env.curricula.stages) if env.curricula else {}
-    return Checkpoint(cfg.learner_name, policy, *interface, env.env_steps, state, seconds, stages)
+    return Checkpoint(
+        learner_name=cfg.learner_name,
+        policy_state=policy,
+        observed=env.observed,
+        actions=env.actions,
+        dt=env.task.dt,
+        steps=env.env_steps,
+        learner=state,
+        seconds=seconds,
+        stages=dict(env.curricula.stages) if env.curricula else {},
+    )
 
 
 def evaluation_setup(cfg: RunConfig, sim: str, split: Split, unseen: bool = False) -> Setup:
@@ -98,13 +100,18 @@ def viewing_setup(cfg: RunConfig, unseen: bool = False) -> Setup | None:
 def _spec(cfg: RunConfig, setup: Setup, resumed_at: int = 0) -> EnvSpec:
     settings = cfg.settings
     simulator = cfg.task.simulator_spec(setup.sim)
-    useful = 1 if simulator.is_vectorised else max(1, setup.num_envs // ENVS_A_WORKER)
-    useful = setup.num_envs if simulator.has_own_processes else useful
-    workers = settings.workers or min(useful, available_cores())
+    if simulator.has_own_processes:
+        useful_workers = setup.num_envs
+    elif simulator.is_vectorised:
+        useful_workers = 1
+    else:
+        useful_workers = max(1, setup.num_envs // ENVS_A_WORKER)
+    workers = settings.workers or min(useful_workers, available_cores())
     seed = (settings.seed, resumed_at)
     return EnvSpec(cfg.task, setup, settings.gamma, seed, workers, cfg.derived, cfg.rules)
 
 
 def _parts_at(cfg: RunConfig, values: Mapping[str, Any]) -> StagedParts:
+    """Return the task, the reward and the noise at these values of the curricula's keys."""
     staged = cfg.with_values(values)
     return staged.task, staged.reward, staged.noise

@@ -42,7 +42,7 @@ def check_training(
 ) -> list[str]:
     """Check a config as `check_config` does, and that it can be learnt from. Return warnings."""
     settings = cfg.settings
-    if not (may_be_empty or cfg.reward.active):
+    if not may_be_empty and not cfg.reward.active:
         raise ConfigError("Every weight is 0, so there is nothing to learn. Give one a value.")
     cfg.learner.check(cfg.task.actions(), cfg.training_setup)
     if settings.eval.checkpoint != "last":
@@ -59,7 +59,8 @@ def check_training(
             f"torch cannot use device={settings.device} here. Use device=cpu."
         ) from None
     warnings = check_config(cfg, settings.sim, cfg.eval_sim)
-    warnings += check_init(cfg, RunFolder(cfg.init)) if cfg.init else []
+    if cfg.init:
+        warnings += check_init(cfg, RunFolder(cfg.init))
     return warnings + late_schedules(cfg, cfg.last_step)
 
 
@@ -75,8 +76,10 @@ def late_schedules(cfg: RunConfig, steps: float) -> list[str]:
 
 def check_config(cfg: RunConfig, *sims: str) -> list[str]:
     """Raise a ConfigError if the config cannot run in these simulators. Return warnings."""
-    if cfg.rules.success is None and (question := cfg.task.missing_success()):
-        raise ConfigError(question)
+    if cfg.rules.success is None:
+        question = cfg.task.missing_success()
+        if question:
+            raise ConfigError(question)
     for sim in set(sims) - {cfg.quickest_sim}:
         cfg.task.simulation(Setup(sim, 1)).close()
     warnings = check_reward(cfg)
@@ -108,23 +111,30 @@ def check_reward(cfg: RunConfig) -> list[str]:
 
 
 def _check_viewing(cfg: RunConfig) -> None:
+    """Refuse eval.video or eval.gui where there is no camera or no display."""
     setup = viewing_setup(cfg)
-    if setup:
-        # Without a display, opening PyBullet's window ends the whole process.
-        if setup.view == "window" and sys.platform == "linux" and not os.environ.get("DISPLAY"):
-            raise ConfigError("There is no display to open a window on. Use eval.video=true.")
-        with task_env(cfg, replace(setup, view="camera")) as env:
-            if env.simulation.photograph() is None:
-                raise ConfigError(
-                    f"eval.sim={setup.sim} has no camera and no window. Use eval.sim=pybullet "
-                    "if the task has it, or see the replays in report.html."
-                )
+    if not setup:
+        return
+    # Without a display, opening PyBullet's window ends the whole process.
+    if setup.view == "window" and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise ConfigError("There is no display to open a window on. Use eval.video=true.")
+    with task_env(cfg, replace(setup, view="camera")) as env:
+        if env.simulation.photograph() is None:
+            raise ConfigError(
+                f"eval.sim={setup.sim} has no camera and no window. Use eval.sim=pybullet "
+                "if the task has it, or see the replays in report.html."
+            )
 
 
 def _check_curricula(cfg: RunConfig, env: TaskEnv) -> None:
     """Check each curriculum at its first stage and its last, wherever the others are."""
-    ends = [[(r.key, r.values[0]), (r.key, r.values[-1])] for r in curricula_of(cfg).values()]
-    for values in map(dict, islice(product(*ends), MOST_STAGES) if ends else ()):
+    curricula = curricula_of(cfg).values()
+    if not curricula:
+        return
+    keys = [curriculum.key for curriculum in curricula]
+    ends = [(curriculum.values[0], curriculum.values[-1]) for curriculum in curricula]
+    for combination in islice(product(*ends), MOST_STAGES):
+        values = dict(zip(keys, combination, strict=True))
         try:
             env.adopt(cfg.with_values(values).task)
             env.start_episodes()
@@ -134,10 +144,10 @@ def _check_curricula(cfg: RunConfig, env: TaskEnv) -> None:
 
 
 def _exercise(env: Environment) -> list[str]:
+    """Compute the reward at both ends of its schedules, and check its terms. Return warnings."""
     manager = env.manager
-    action = env.actions.spread(
-        np.linspace(-1, 1, env.num_envs)[:, None] * np.ones(len(env.actions.names))
-    )
+    levels = np.linspace(-1, 1, env.num_envs)[:, None]
+    action = env.actions.spread(levels * np.ones(len(env.actions.names)))
     try:
         with muted():  # the run itself will give them, once
             for env_steps in (0, math.inf):
@@ -154,9 +164,14 @@ def _exercise(env: Environment) -> list[str]:
 
 
 def _rewarded_failures(env: TaskEnv, manager: RewardManager) -> list[str]:
-    return [
-        f"The failure '{failure}' now has a reward of {sum(rewards.values()):+g}, from the term "
-        f"'{max(rewards, key=rewards.__getitem__)}'. A penalty needs a minus sign."
-        for failure, rewards in failure_rewards(env, manager).items()
-        if sum(rewards.values()) > 0
-    ]
+    """Return a warning for each failure whose reward is positive."""
+    warnings = []
+    for failure, rewards in failure_rewards(env, manager).items():
+        total = sum(rewards.values())
+        if total > 0:
+            largest = max(rewards, key=rewards.__getitem__)
+            warnings.append(
+                f"The failure '{failure}' now has a reward of {total:+g}, from the term "
+                f"'{largest}'. A penalty needs a minus sign."
+            )
+    return warnings

@@ -26,6 +26,7 @@ def check_readable(cfg: RunConfig, checkpoint: Checkpoint) -> None:
 
 
 def check_fit(cfg: RunConfig, checkpoint: Checkpoint) -> None:
+    """Refuse a config whose observations or actions are not those that the policy trained with."""
     length = history_length(checkpoint.observed)
     if length != cfg.rules.history:
         raise ConfigError(f"The policy was trained with task.history={length}. Keep that.")
@@ -45,9 +46,9 @@ def check_fit(cfg: RunConfig, checkpoint: Checkpoint) -> None:
 def check_init(cfg: RunConfig, run: RunFolder) -> list[str]:
     """Refuse a run that training cannot start from. Return warnings."""
     checkpoint = Checkpoint.load(run.checkpoint)
-    then = checkpoint.learner_name
-    if then != cfg.learner_name:
-        raise ConfigError(f"init: that run learnt by {then}. Add learner={then}.")
+    learner = checkpoint.learner_name
+    if learner != cfg.learner_name:
+        raise ConfigError(f"init: that run learnt by {learner}. Add learner={learner}.")
     try:
         cfg.learner.check_warm_start(checkpoint.policy_state)
         check_fit(cfg, checkpoint)
@@ -70,23 +71,26 @@ def changed_meanings(cfg: RunConfig, run: RunFolder, checkpoint: Checkpoint) -> 
     then = _inputs(task, rules) | {"output": _output(checkpoint.actions, checkpoint.dt)}
     now = _inputs(cfg.task, cfg.rules)
     now["output"] = _output(cfg.task.actions(), cfg.task.dt)
+    parts = ["output", *(f"input {name}" for name in checkpoint.observed)]
     return [
         f'The policy\'s {part} changed meaning. In training: "{then[part]}". Now: "{now[part]}".'
-        for part in ["output", *(f"input {name}" for name in checkpoint.observed)]
-        if part in then and then[part] != now.get(part, then[part])
+        for part in parts
+        if part in then and part in now and then[part] != now[part]
     ]
 
 
 def _inputs(task: Task | None, rules: Rules) -> dict[str, str]:
+    """Describe each quantity that a policy could observe, under the key "input NAME"."""
     meanings = {name: quantity.doc for name, quantity in task.quantities().items()} if task else {}
     meanings |= {name: rule.source.text for name, rule in rules.quantity_rules.items()}
     return {f"input {name}": meaning for name, meaning in meanings.items()}
 
 
 def _output(actions: Actions, dt: float) -> str:
+    """Describe the range of each command, and the control step."""
     parts = zip(actions.names, actions.least, actions.limits, actions.units, strict=False)
-    limits = "".join(
-        f"{name} {'up' if low == -limit else f'from {low:g}'} to {limit:g} {unit}, "
-        for name, low, limit, unit in parts
-    )
-    return f"{limits}every {dt:g} s"
+    phrases = []
+    for name, low, limit, unit in parts:
+        start = "up" if low == -limit else f"from {low:g}"
+        phrases.append(f"{name} {start} to {limit:g} {unit}")
+    return ", ".join([*phrases, f"every {dt:g} s"])

@@ -50,6 +50,7 @@ class PolicyEvaluation:
     repeats: bool = False  # it plays fixed worlds as often as a random policy beside it does
 
     def check_out(self, folder: RunFolder) -> None:
+        """Refuse a folder that holds anything other than this very evaluation."""
         check_same_run(folder, self.cfg)
         if folder.is_started and folder.provenance().get("policy") != self.origin.digest:
             raise ConfigError(
@@ -63,19 +64,22 @@ class PolicyEvaluation:
         """
         cfg = self.cfg
         origin = self.origin
+        is_alone = labels is None
         self.check_out(folder)
-        with claim(folder.path), one_thread(), collected_warnings() as said:
+        with claim(folder.path), one_thread(), collected_warnings() as logged_warnings:
             policy = self.load()
             evaluation = evaluate_policy(
                 cfg, policy, cfg.eval_sim, self.env_steps, self.unseen, self.repeats
             )
-            result = result_of(cfg, origin, evaluation, origin.rows, labels is None)
+            result = result_of(cfg, origin, evaluation, origin.rows, is_alone)
             folder.start(cfg.to_dict(), self._provenance(labels or {}))
             folder.replace_rows(origin.rows)
-            save_episodes(cfg, evaluation, folder.path, self.env_steps, labels is None)
+            save_episodes(cfg, evaluation, folder.path, self.env_steps, for_page=is_alone)
             view(cfg, self.load(), folder.path, self.unseen)
-            of_task = cfg.task.preflight_warnings([cfg.eval_sim])
-            warnings = dict.fromkeys([*origin.warnings, *of_task, *evaluation.warnings, *said])
+            task_warnings = cfg.task.preflight_warnings([cfg.eval_sim])
+            warnings = dict.fromkeys(
+                [*origin.warnings, *task_warnings, *evaluation.warnings, *logged_warnings]
+            )
             folder.finish(replace(result, resumed=origin.resumed, warnings=list(warnings)))
         return folder.result()
 
@@ -99,6 +103,7 @@ def evaluate_checkpoint(
 def evaluate_policy(
     cfg: RunConfig, policy: Policy, sim: str, env_steps: float, unseen: bool, repeats: bool = False
 ) -> Evaluation:
+    """Play the evaluation episodes in a simulator, with scheduled weights fixed at `env_steps`."""
     setup = evaluation_setup(cfg, sim, cfg.settings.eval.split, unseen)
     with evaluation_env(cfg, setup, env_steps) as env:
         return evaluate(env, policy, cfg.settings.eval.episodes, repeats)
@@ -113,9 +118,8 @@ def result_of(
 ) -> RunResult:
     """Return a run's result.
 
-    If success was never reported, a run on its own is refused.
-
-    In a sweep, another job may show that the environment does report it.
+    If success was never reported, a run on its own is refused. A sweep's job is not, since another
+    job may show that the environment does report it.
     """
     if evaluation.unreported_success and is_alone:
         raise ConfigError(evaluation.unreported_success)
@@ -150,10 +154,11 @@ def save_episodes(
     write_csv(folder / "episodes.csv", evaluation.rows)
     save_replays(folder / "trajectories.npz", replays)
     if for_page:
-        failures = [Replay.of(cfg.task, episode, False) for episode in evaluation.failures]
+        failures = [Replay.of(cfg.task, episode, in_full=False) for episode in evaluation.failures]
         save_replays(folder / "failures.npz", failures)
-        typical = max(evaluation.examples, key=lambda e: evaluation.summary.outcomes[e.outcome])
-        picture = RewardMap.of(cfg, typical, env_steps)
-        if picture:
-            picture.save(folder)
+        rates = evaluation.summary.outcomes
+        typical = max(evaluation.examples, key=lambda episode: rates[episode.outcome])
+        reward_map = RewardMap.of(cfg, typical, env_steps)
+        if reward_map:
+            reward_map.save(folder)
     return replays

@@ -27,6 +27,7 @@ class Limit(NamedTuple):
 
 
 def memory_limits() -> Iterator[Limit]:
+    """Yield the limits that the machine, a container or job, and `ulimit` set on memory."""
     yield Limit(psutil.virtual_memory().total, LIBRARIES, "this machine has")
     for size in _group_limits():
         yield Limit(size, LIBRARIES, "this container or job may use")
@@ -44,13 +45,18 @@ def memory_limits() -> Iterator[Limit]:
 
 def _group_limits() -> Iterator[int]:
     """Yield the memory limits of this control group and its parents, in cgroups 1 or 2."""
-    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.is_file() else []:
+    if not OWN_GROUPS.is_file():
+        return
+    for line in OWN_GROUPS.read_text().splitlines():
         _, controllers, place = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
+        if not controllers:  # cgroups 2
+            root = GROUPS
+            name = "memory.max"
+        elif "memory" in controllers.split(","):
+            root = GROUPS / "memory"
+            name = "memory.limit_in_bytes"
+        else:
             continue
-        root, name = (
-            (GROUPS / "memory", "memory.limit_in_bytes") if controllers else (GROUPS, "memory.max")
-        )
         own_group = Path(place.lstrip("/"))
         for group in (own_group, *own_group.parents):
             with suppress(OSError, ValueError):  # it is not mounted here, or says "max"
@@ -65,14 +71,13 @@ MemoryUse = dict[str, float]  # bytes, by what they are for and what lessens the
 def check_memory(cfg: RunConfig, trains: bool = True) -> None:
     """Refuse a run, or an evaluation alone, that this process has no room for."""
     parts = _peak(cfg, trains)
-    limit = min(memory_limits(), key=lambda each: each.size - each.taken)
+    limit = min(memory_limits(), key=lambda limit: limit.size - limit.taken)
     needed = limit.taken + sum(parts.values())
     if needed > limit.size:
-        cause = (
-            max(parts, key=parts.__getitem__)
-            if limit.taken < limit.size
-            else "libraries. Raise the limit"
-        )
+        if limit.taken < limit.size:
+            cause = max(parts, key=parts.__getitem__)
+        else:
+            cause = "libraries. Raise the limit"
         raise ConfigError(
             f"This would need about {needed / 1e9:,.1f} GB of memory, and {limit.holder} "
             f"{limit.size / 1e9:,.1f} GB. Most of that is for {cause}."
@@ -81,29 +86,31 @@ def check_memory(cfg: RunConfig, trains: bool = True) -> None:
 
 def workers_for(cfgs: Collection[RunConfig], trains: bool = True) -> int:
     """Return how many jobs run at once: `workers`, or else one for each core that memory allows."""
-    given = next(iter(cfgs)).settings.workers
-    if given:
-        return given
-    each = LIBRARIES + max(sum(_peak(cfg, trains).values()) for cfg in cfgs)
+    requested = next(iter(cfgs)).settings.workers
+    if requested:
+        return requested
+    bytes_per_job = LIBRARIES + max(sum(_peak(cfg, trains).values()) for cfg in cfgs)
     room = min(limit.size for limit in memory_limits() if limit.is_shared) - LIBRARIES
-    return max(min(available_cores(), int(room // each)), 1)
+    return max(min(available_cores(), int(room // bytes_per_job)), 1)
 
 
 def _peak(cfg: RunConfig, trains: bool) -> MemoryUse:
+    """Return the memory use of the stage of a run that needs the most."""
     stages = [evaluation_memory(cfg, cfg.eval_sim)]
     if trains:
         stages += [evaluation_memory(cfg, cfg.settings.sim), training_memory(cfg)]
-    return max(stages, key=lambda each: sum(each.values()))
+    return max(stages, key=lambda stage: sum(stage.values()))
 
 
 def training_memory(cfg: RunConfig) -> MemoryUse:
     task = cfg.task
-    sizes = _sizes(cfg.task)
-    each = task.simulator_spec(cfg.settings.sim).bytes_per_env + 4 * NUMBER * sum(sizes.values())
+    sizes = _sizes(task)
+    simulator = task.simulator_spec(cfg.settings.sim)
+    bytes_per_env = simulator.bytes_per_env + 4 * NUMBER * sum(sizes.values())
     observation_size = sum(sizes.get(name, 1) for name in task.observations or sizes)
     observation_size *= cfg.rules.history
     return {
-        "the environments. Lower num_envs": cfg.settings.num_envs * each,
+        "the environments. Lower num_envs": cfg.settings.num_envs * bytes_per_env,
         **cfg.learner.memory(observation_size, cfg.training_setup),
     }
 
@@ -113,9 +120,10 @@ def evaluation_memory(cfg: RunConfig, sim: str) -> MemoryUse:
     simulator = cfg.task.simulator_spec(sim)
     # Only the steps that are played take memory, and another's environment may state no limit.
     steps = 1 if task.ends_episodes() else task.max_steps
-    each = simulator.bytes_per_env + NUMBER * steps * sum(_sizes(task).values())
-    return {"the evaluation. Lower eval.num_envs": cfg.evaluation_batch(sim) * each}
+    bytes_per_env = simulator.bytes_per_env + NUMBER * steps * sum(_sizes(task).values())
+    return {"the evaluation. Lower eval.num_envs": cfg.evaluation_batch(sim) * bytes_per_env}
 
 
 def _sizes(task: Task) -> dict[str, int]:
+    """Return how many numbers each of the task's quantities holds."""
     return {name: math.prod(quantity.shape) for name, quantity in task.quantities().items()}

@@ -39,6 +39,7 @@ class Reevaluation:
 
     @classmethod
     def of(cls, composer: RunComposer, run: RunFolder, overrides: Sequence[str]) -> Self:
+        """Compose the evaluation's config: the run's own, with these overrides."""
         texts = evaluation_overrides(overrides)
         run.config()  # a folder that is no run is refused as such, not for its checkpoint
         names = newest(Checkpoint.load(run.checkpoint).observed)
@@ -74,9 +75,9 @@ class Reevaluation:
     def evaluation(self) -> PolicyEvaluation:
         run = self.run
         cfg = self.cfg
-        made = self.run.provenance()
+        provenance = self.run.provenance()
         checkpoint = Checkpoint.load(self.policy_file)
-        with collected_warnings() as said:
+        with collected_warnings() as logged_warnings:
             unseen = is_unseen(cfg, run)
         origin = PolicyOrigin(
             source=str(run.path.absolute()),
@@ -85,13 +86,13 @@ class Reevaluation:
             seconds=checkpoint.seconds,
             rows=run.rows(),
             resumed=run.is_finished and run.result().resumed,
-            labels=labels_in(made),
+            labels=labels_in(provenance),
             warnings=[
                 *run_warnings(run),
                 *changed_meanings(cfg, run, checkpoint),
-                *edited_files(made["files"], cfg.hashes["files"]),
-                *edited_files(made["modules"], cfg.hashes["modules"]),
-                *said,
+                *edited_files(provenance["files"], cfg.hashes["files"]),
+                *edited_files(provenance["modules"], cfg.hashes["modules"]),
+                *logged_warnings,
             ],
         )
         load = partial(_policy_in, self.policy_file)

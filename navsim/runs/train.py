@@ -60,22 +60,17 @@ class Context:
 
 def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watcher) -> RunResult:
     """Train, evaluate and record; or resume from a checkpoint; or return a finished result."""
-    with claim_for(folder.path, "a run"), one_thread(), collected_warnings() as said:
+    with claim_for(folder.path, "a run"), one_thread(), collected_warnings() as logged:
         check_same_run(folder, cfg)  # now that no one else can write
         if folder.is_finished:
             return folder.result()
-        saved = Checkpoint.load(folder.checkpoint) if folder.checkpoint.is_file() else None
-        if saved and (context.resumes or saved.seconds >= WORTH_KEEPING):
-            folder.save_migrated_config()
-        else:
-            saved = None
-            _start(cfg, folder, context.place)
-        earlier = [row for row in folder.rows() if saved and row["env_steps"] <= saved.steps]
-        folder.replace_rows(earlier)
+        saved = _resume_or_start(cfg, folder, context)
+        earlier_rows = [row for row in folder.rows() if saved and row["env_steps"] <= saved.steps]
+        folder.replace_rows(earlier_rows)
         context.on_start()
 
         with _tracker(cfg, folder, context.place) as tracker:
-            for row in earlier:
+            for row in earlier_rows:
                 tracker.log(row)
             training = Training(cfg, folder, saved, tracker)
             trained = training.run(watch)
@@ -84,17 +79,33 @@ def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watche
             review = context.review(trained)
             result = replace(result, audit=review.audit, manners=review.manners)
             _publish(tracker, cfg, folder, result, replays)
-        found = [
+        warnings = [
+            *result.warnings,
             *training.warnings,
             *cfg.task.preflight_warnings({cfg.settings.sim, cfg.eval_sim}),
+            *late_schedules(cfg, trained.steps),
+            *context.warnings,
+            *review.warnings,
+            *logged,
         ]
-        found += [*late_schedules(cfg, trained.steps), *context.warnings, *review.warnings, *said]
-        warnings = list(dict.fromkeys([*result.warnings, *found]))
+        warnings = list(dict.fromkeys(warnings))
         folder.finish(replace(result, resumed=bool(saved), wandb=tracker.record, warnings=warnings))
     return folder.result()
 
 
+def _resume_or_start(cfg: RunConfig, folder: RunFolder, context: Context) -> Checkpoint | None:
+    """Return the checkpoint to resume from, or else start the folder afresh and return None."""
+    if folder.checkpoint.is_file():
+        saved = Checkpoint.load(folder.checkpoint)
+        if context.resumes or saved.seconds >= WORTH_KEEPING:
+            folder.save_migrated_config()
+            return saved
+    _start(cfg, folder, context.place)
+    return None
+
+
 def _start(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> None:
+    """Delete any earlier checkpoints, and save the run's plugins, provenance and config."""
     for earlier in (folder.checkpoint, folder.best):
         earlier.unlink(missing_ok=True)
     for path, code in cfg.code.sources.items():
@@ -120,38 +131,44 @@ def _tracker(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> Tra
 def _evaluate(
     cfg: RunConfig, folder: RunFolder, trained: Checkpoint, validator: Validator, is_alone: bool
 ) -> tuple[RunResult, list[Replay]]:
+    """Evaluate the trained policy and save its episodes. Return the result and the replays."""
     settings = cfg.settings
     rows = folder.rows()
     evaluation = evaluate_checkpoint(cfg, trained, cfg.eval_sim)
-    in_training_sim = None
     result = result_of(cfg, trained, evaluation, rows, is_alone)
-    replays = save_episodes(cfg, evaluation, folder.path, trained.steps, is_alone)
+    replays = save_episodes(cfg, evaluation, folder.path, trained.steps, for_page=is_alone)
+
+    in_training_sim = None
     if settings.sim != cfg.eval_sim:
         in_training_sim = evaluate_checkpoint(cfg, trained, settings.sim).summary
-    success = (in_training_sim or result.eval).success_rate
-    if settings.eval.split != "validation":
-        success = validator.in_full(trained).rates["success"]
+    if settings.eval.split == "validation":
+        validation_success = (in_training_sim or result.eval).success_rate
+    else:
+        validation_success = validator.in_full(trained).rates["success"]
     view(cfg, trained.policy(), folder.path)
+
     chosen_at = trained.adaptation.get("chosen", {}).get("steps")
-    of_curves = [] if result.unreported_success else curve_warnings(rows, folder.path, success)
-    return replace(
+    warnings = []
+    if not chosen_at:
+        warnings += validator.fall_from_best(rows[-1])
+    if not result.unreported_success:
+        warnings += curve_warnings(rows, folder.path, validation_success)
+    result = replace(
         result,
         eval_in_training_sim=in_training_sim,
-        validation_success_rate=success,
+        validation_success_rate=validation_success,
         best=validator.best,
         chosen_at=None if chosen_at == trained.steps else chosen_at,
         requirements=with_costs(result.requirements, cfg, trained, rows),
-        warnings=[
-            *([] if chosen_at else validator.fall_from_best(rows[-1])),
-            *of_curves,
-            *result.warnings,
-        ],
-    ), replays
+        warnings=[*warnings, *result.warnings],
+    )
+    return result, replays
 
 
 def _publish(
     tracker: Tracker, cfg: RunConfig, folder: RunFolder, result: RunResult, replays: list[Replay]
 ) -> None:
+    """Send the scores, a chart, a replay and, if asked, the model to W&B."""
     if not tracker.is_on:
         return
     scores = {
@@ -162,9 +179,8 @@ def _publish(
     }
     tracker.summarise(scores)
     if result.requirements:
-        tracker.summarise(
-            {"requirements/met": all(requirement.met for requirement in result.requirements)}
-        )
+        all_met = all(requirement.met for requirement in result.requirements)
+        tracker.summarise({"requirements/met": all_met})
     if result.audit:
         tracker.summarise({"audit/verdict": result.audit.verdict})
     media = {"terms": terms_chart(folder.rows())}
@@ -175,7 +191,8 @@ def _publish(
         media["replay"] = gif
     tracker.log_media(media)
     if cfg.settings.wandb.log_model:
-        files = [folder.checkpoint, *(folder.path / n for n in ("config.yaml", "provenance.json"))]
+        files = [folder.checkpoint, folder.path / "config.yaml", folder.path / "provenance.json"]
         if folder.best.is_file():
             files.append(folder.best)
-        tracker.log_model([*files, *(folder.plugins / n for n in cfg.code.sources)], scores)
+        files += [folder.plugins / name for name in cfg.code.sources]
+        tracker.log_model(files, scores)

@@ -21,6 +21,8 @@ Watcher = Callable[[Row, float], None]  # the latest row, and the fraction of th
 
 
 class Training:
+    """Trains one run, from the start or from a `saved` checkpoint, and records each update."""
+
     def __init__(
         self, cfg: RunConfig, folder: RunFolder, saved: Checkpoint | None, tracker: Tracker
     ) -> None:
@@ -49,48 +51,57 @@ class Training:
         return self._latest
 
     def _train(self, watch: Watcher) -> None:
-        began = time.monotonic() - (self._latest.seconds if self._latest else 0)
+        earlier_seconds = self._latest.seconds if self._latest else 0
+        began = time.monotonic() - earlier_seconds
         cfg = self._cfg
         last = None
         adaptation = None
         with training_env(cfg, self._latest) as env:
             if cfg.settings.require:
-                adaptation = Adaptation(cfg, env, self._latest.adaptation if self._latest else {})
+                saved_state = self._latest.adaptation if self._latest else {}
+                adaptation = Adaptation(cfg, env, saved_state)
                 env.with_costs = adaptation.costs
                 cfg = adaptation.learning_config
             trainer = trainer_for(cfg, env, self._latest)
             is_done = adaptation and adaptation.state.is_done
-            for row, progress in () if is_done else train(env, trainer, cfg.settings.steps):
-                now = checkpoint_of(cfg, env, trainer, time.monotonic() - began)
+            updates = () if is_done else train(env, trainer, cfg.settings.steps)
+            for row, progress in updates:
+                checkpoint = checkpoint_of(cfg, env, trainer, time.monotonic() - began)
                 if not self._latest:  # an unloadable state must show now, not after hours
-                    now.reloaded().policy()
+                    checkpoint.reloaded().policy()
                 if adaptation:
-                    row, now = self._adapted(adaptation, row, now, progress)
+                    row, checkpoint = self._adapted(adaptation, row, checkpoint, progress)
                 if progress == 1 or (adaptation and adaptation.state.is_done):
-                    last = row, now
+                    last = row, checkpoint
                     break
                 if not adaptation and self.validator.is_due(row, progress):
-                    row |= self.validator.validate(now, progress)
-                self._record(row, now)
+                    row |= self.validator.validate(checkpoint, progress)
+                self._record(row, checkpoint)
                 watch(row, progress)
-        self.warnings += env.curricula.unfinished() if env.curricula else []
+        if env.curricula:
+            self.warnings += env.curricula.unfinished()
         if last:  # only now, when the training's environments are free for it
-            row, now = last
-            row |= {} if adaptation else self.validator.validate(now, 1)
-            self._record(row, now)
+            row, checkpoint = last
+            if not adaptation:
+                row |= self.validator.validate(checkpoint, progress=1)
+            self._record(row, checkpoint)
             watch(row, 1)
 
     def _adapted(
-        self, adaptation: Adaptation, row: Row, now: Checkpoint, progress: float
+        self, adaptation: Adaptation, row: Row, checkpoint: Checkpoint, progress: float
     ) -> tuple[Row, Checkpoint]:
+        """Adapt the costs if that is due. Return the row and the checkpoint, with their state."""
         row = row | adaptation.row()
         if adaptation.is_due(progress):
-            curves, validated = self.validator.evaluate(now, progress)
-            row |= curves | adaptation.adapt(now, validated, progress)
-        now = replace(now, adaptation=adaptation.state_dict())
-        return row, adaptation.final(now) if progress == 1 else now
+            curves, validated = self.validator.evaluate(checkpoint, progress)
+            row |= curves | adaptation.adapt(checkpoint, validated, progress)
+        checkpoint = replace(checkpoint, adaptation=adaptation.state_dict())
+        if progress == 1:
+            checkpoint = adaptation.final(checkpoint)
+        return row, checkpoint
 
     def _record(self, row: Row, checkpoint: Checkpoint) -> None:
+        """Log a row, and save its checkpoint if the last save was long enough ago."""
         self._folder.append_row(row)
         self._latest = checkpoint
         self._unsaved.append(row)

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +16,19 @@ NOTABLE_RISE = 0.05  # in the success rate, from one stretch to the next
 
 
 def success_area(rows: Rows) -> float | None:
-    """Learning speed: the mean height of the success curve, counted as 0 until it has data."""
+    """Return the mean height of the success curve, which measures the speed of learning.
+
+    The curve counts as 0 until it has data.
+    """
     if not any("outcome/success" in row for row in rows):
         return None
     widths = np.diff([0, *(row["env_steps"] for row in rows)])
     # A resumed run has no data for a while, and its curve holds its height meanwhile.
-    _, *heights = accumulate(rows, lambda last, row: row.get("outcome/success", last), initial=0.0)
+    heights = []
+    height = 0.0
+    for row in rows:
+        height = row.get("outcome/success", height)
+        heights.append(height)
     return float(np.average(heights, weights=widths))
 
 
@@ -44,7 +50,7 @@ def is_success_rising(rows: Rows) -> bool:
 
 
 def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
-    """Say so if there are no curves, or if the return rose while success fell or ended low.
+    """Return a warning if there are no curves, or if the return rose while success did not.
 
     `success_rate` is the final policy's: in training, exploration may succeed by accident.
     """
@@ -53,28 +59,24 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
         return ["Training ended before its first episodes did, so it has no curves. Raise steps."]
     # Success may well fall when a curriculum moves on.
     stages = {key: stage for key, stage in rows[-1].items() if key.startswith("curriculum_stage/")}
-    scored = [
-        (r["outcome/success"], r["episode/return"]) for r in rows if stages.items() <= r.items()
-    ]
-    span = max(1, len(scored) // 20)
-    success, totals = (np.convolve(c, np.ones(span) / span, "valid") for c in np.transpose(scored))
+    last_stage = [row for row in rows if stages.items() <= row.items()]
+    span = max(1, len(last_stage) // 20)
+    window = np.ones(span) / span
+    success = np.convolve([row["outcome/success"] for row in last_stage], window, "valid")
+    returns = np.convolve([row["episode/return"] for row in last_stage], window, "valid")
     best = int(success.argmax())
     audit = f"`navsim audit --from {shlex.quote(str(run))}` includes this policy."
-    if (
-        success[best] - success[-1] >= NOTABLE_FALL
-        and totals[-1] > totals[best]
-        and not _has_costs(rows)
-    ):
+    success_fell = success[best] - success[-1] >= NOTABLE_FALL
+    if success_fell and returns[-1] > returns[best] and not _has_costs(rows):
         return [
-            f"The return rose from {totals[best]:.4g} to {totals[-1]:.4g} while "
+            f"The return rose from {returns[best]:.4g} to {returns[-1]:.4g} while "
             f"training success fell from {success[best]:.0%} to {success[-1]:.0%}. "
             f"This looks like reward hacking. {audit}"
         ]
-    if (
-        success_rate < LOW and len(scored) >= 10 and totals[-1] > totals[0]
-    ):  # a short curve is mostly noise
+    is_long_enough = len(last_stage) >= 10  # a short curve is mostly noise
+    if success_rate < LOW and is_long_enough and returns[-1] > returns[0]:
         return [
-            f"The return rose from {totals[0]:.4g} to {totals[-1]:.4g}, but the policy's "
+            f"The return rose from {returns[0]:.4g} to {returns[-1]:.4g}, but the policy's "
             f"validation success is {success_rate:.0%}. The cause may be the reward, what the "
             f"policy observes, or the budget. To check the reward: {audit}"
         ]

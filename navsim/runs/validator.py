@@ -21,9 +21,10 @@ LENGTH = "validation/episode_length"
 BUDGET = 0.09  # of the training's cost
 MOST_POINTS = 20
 EPISODES = 100
-# In steps of training: what a batch costs for each of its steps, however few episodes are left in
-# it; what each episode's step adds to that; and a factor on both if training is in a slower sim.
-BATCH_STEP, EPISODE_STEP, IN_QUICKER_SIM = 35, 0.5, 0.1
+# The costs of validation, in steps of training:
+BATCH_STEP = 35  # a step of a batch, however few episodes are left in it
+EPISODE_STEP = 0.5  # what each episode's step adds to that
+IN_QUICKER_SIM = 0.1  # a factor on both, if training is in a slower simulator
 SMALL_BATCH = 1.4  # an episode's step outside `fast`, in a smaller batch than training's
 NOTABLE = 0.05  # a fall in the success rate
 
@@ -34,7 +35,8 @@ class Validator:
         self._cfg = cfg
         self._folder = folder
         settings = cfg.settings
-        self._episodes = batch = 1 if cfg.task.finite else min(EPISODES, settings.eval.episodes)
+        self._episodes = 1 if cfg.task.finite else min(EPISODES, settings.eval.episodes)
+        batch = self._episodes
         self._simulator = cfg.task.simulator_spec(cfg.quickest_sim)
         if self._simulator.has_costly_instances:  # its instances take memory, and its steps time
             batch = min(batch, math.ceil(settings.num_envs / 2))
@@ -54,39 +56,41 @@ class Validator:
         self._whole: Validation | None = None
 
     def is_due(self, row: Row, progress: float) -> bool:
-        """`row` is the latest of training, and `progress` the fraction of its budget spent."""
+        """Return whether another validation is far enough from the others, and affordable.
+
+        `row` is the latest of training, and `progress` the fraction of its budget spent.
+        """
         is_apart = min(progress - self._progress, 1 - progress) >= 1 / MOST_POINTS
-        known = [*self._lengths[-1:], *filter(None, [row.get("episode/length")])]
-        expected = max(known, default=self._cfg.task.max_steps)
-        spent = sum(map(self._cost, [*self._lengths, expected]))
-        return is_apart and spent <= BUDGET * row["env_steps"]
+        recent_lengths = self._lengths[-1:]
+        if row.get("episode/length"):
+            recent_lengths.append(row["episode/length"])
+        expected_length = max(recent_lengths, default=self._cfg.task.max_steps)
+        total_cost = sum(map(self._cost, [*self._lengths, expected_length]))
+        return is_apart and total_cost <= BUDGET * row["env_steps"]
 
     def validate(self, checkpoint: Checkpoint, progress: float) -> Row:
         """Validate the policy, and return the keys to log."""
         settings = self._cfg.settings
-        if (
-            progress == 1
-            and self._setup.sim == settings.sim
-            and settings.eval.split != "validation"
-        ):
-            found = self.in_full(checkpoint).first(self._episodes)
+        ends_in_training_sim = progress == 1 and self._setup.sim == settings.sim
+        if ends_in_training_sim and settings.eval.split != "validation":
+            validation = self.in_full(checkpoint).first(self._episodes)
         else:
-            found = self._play(checkpoint, self._setup, self._episodes)
-        return self._record(checkpoint, found, progress)
+            validation = self._play(checkpoint, self._setup, self._episodes)
+        return self._record(checkpoint, validation, progress)
 
-    def _record(self, checkpoint: Checkpoint, found: Validation, progress: float) -> Row:
+    def _record(self, checkpoint: Checkpoint, validation: Validation, progress: float) -> Row:
         """Keep the policy if it is the best so far, and return the keys to log.
 
         Of policies that do equally well, the later is kept.
         """
-        row = found.row()
+        row = validation.row()
         self._progress = progress
         self._lengths.append(row[LENGTH])
         if row[VALIDATION_SUCCESS] >= self._best.get("success_rate", 0):
             self._best = Validated(
                 steps=checkpoint.steps,
                 success_rate=row[VALIDATION_SUCCESS],
-                episodes=len(found.returns),
+                episodes=len(validation.returns),
                 sim=self._setup.sim,
             )
             replace(checkpoint, validation=self._best).save(self._folder.best)
@@ -101,9 +105,9 @@ class Validator:
             setup = replace(setup, num_envs=2 * cfg.evaluation_batch(setup.sim))
             episodes = 2 * cfg.settings.eval.episodes
         with evaluation_env(cfg, setup, checkpoint.steps) as env:
-            found = evaluate(env, checkpoint.policy(), episodes)
-        usual = Validation.of_evaluation(found).first(self._episodes)
-        return self._record(checkpoint, usual, progress), found
+            evaluation = evaluate(env, checkpoint.policy(), episodes)
+        usual = Validation.of_evaluation(evaluation).first(self._episodes)
+        return self._record(checkpoint, usual, progress), evaluation
 
     def in_full(self, last: Checkpoint) -> Validation:
         """Validate the last policy where it was trained, on as many episodes as the test has."""
@@ -153,5 +157,6 @@ class Validator:
         if not self._simulator.is_vectorised:
             return SMALL_BATCH * steps
         cost = min(BATCH_STEP, settings.num_envs) * task.max_steps + EPISODE_STEP * steps
-        is_alike = settings.sim == self._setup.sim
-        return cost / self._cfg.learner.step_cost if is_alike else cost * IN_QUICKER_SIM
+        if settings.sim == self._setup.sim:
+            return cost / self._cfg.learner.step_cost
+        return cost * IN_QUICKER_SIM

@@ -23,19 +23,21 @@ SECONDS_A_FRAME = 0.2  # of the episode, in the simulator's video
 
 
 def animate(replay: Replay, path: Path) -> None:
-    """Write its drawing or its film as a GIF that ends on its last moment."""
+    """Write a replay's drawing or film as a GIF that ends on the episode's last moment."""
     drawing = replay.drawing
+    film = replay.film
     if drawing:
         moments = range(len(drawing.actors))
         every = math.ceil(len(moments) / MOST_FRAMES)
-        _save_gif(drawing.frames(moments[::-every][::-1], width=320), every * replay.dt, path)
-    elif film := replay.film:
+        shown = moments[::-every][::-1]
+        _save_gif(drawing.frames(shown, width=320), every * replay.dt, path)
+    elif film:
         frames = [Image.open(io.BytesIO(jpeg)) for jpeg in film.frames]
         _save_gif(frames, film.steps[-1] * replay.dt / len(frames), path)
 
 
 def view(cfg: RunConfig, policy: Policy, folder: Path, unseen: bool = False) -> None:
-    """Show the first episode through the simulator's own eyes, if that was asked for."""
+    """Film the first episode or show it in a window, if eval.video or eval.gui asks for that."""
     setup = viewing_setup(cfg, unseen)
     if not setup:
         return
@@ -45,8 +47,9 @@ def view(cfg: RunConfig, policy: Policy, folder: Path, unseen: bool = False) -> 
     every = max(1, round(SECONDS_A_FRAME / dt))
 
     with evaluation_env(cfg, setup, 0) as env:
-        steps = run_episodes(env, policy, SEEDS[setup.split][:1])
-        env.reset(seeds=np.array(SEEDS[setup.split][:1]))  # for the first frame
+        seeds = SEEDS[setup.split][:1]
+        steps = run_episodes(env, policy, seeds)
+        env.reset(seeds=np.array(seeds))  # for the first frame
         for step, _ in enumerate(chain([None], steps)):
             if settings.video and step % every == 0:
                 frames.append(Image.fromarray(np.asarray(env.simulation.photograph())))

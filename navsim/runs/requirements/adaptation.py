@@ -15,12 +15,16 @@ from navsim.runs.requirements.costs import Costs, Influence, definition_of
 from navsim.runs.requirements.measuring import Standing
 from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import Row
+from navsim.storage.migrations import chosen_learner_state
 
 ROUNDS = 24  # of adaptation, in the whole budget
-FIRST, MOST = 0.05, 2.0  # of a cost's strength
-RISE, FALL = 0.5, 0.125  # the most that the logarithm of a weight moves in a round
-FULL_RISE = 0.25  # the shortfall that gets all of that, in deviations among episodes
-AIM, ENOUGH = 3, 2  # margins, in the test's standard errors. The policy lags, so it aims higher
+FIRST = 0.05  # the strength at which a cost starts
+MOST = 2.0  # the greatest strength of a cost
+RISE = 0.5  # the most that the logarithm of a weight rises in a round
+FALL = 0.125  # the most that it falls
+FULL_RISE = 0.25  # the shortfall that gets the whole rise, in deviations among episodes
+ENOUGH = 2  # the margin at which a requirement holds, in the test's standard errors
+AIM = 3  # the margin that the weights aim at. It is higher, since the policy lags
 LEARNT = 0.5  # the success from which costs begin
 SLACK = 0.05  # the success that costs may take
 BACK_OFF = 0.7  # the factor on their weights, for each round in which they take more
@@ -48,6 +52,7 @@ class AdaptationState:
 
 
 def cost_names(cfg: RunConfig) -> dict[str, Requirement]:
+    """Return the requirements by the name of the term that each adds to the reward."""
     named: dict[str, Requirement] = {}
     for requirement in requirements_in(cfg.settings.require):
         name = f"cost_{requirement.metrics[0].rpartition('/')[2]}"
@@ -58,24 +63,25 @@ def cost_names(cfg: RunConfig) -> dict[str, Requirement]:
 
 
 def margin_key(cost: str) -> str:
+    """Return the key under which the margin of a cost's requirement is logged."""
     return f"margin/{cost.removeprefix('cost_')}"
 
 
 class Adaptation:
+    """Sets the weight of each requirement's cost, and chooses the policy that a run reports."""
+
     def __init__(self, cfg: RunConfig, env: Environment, saved: dict[str, Any]) -> None:
         self._cfg = cfg
         self._requirements = cost_names(cfg)
         metrics = dict.fromkeys(
-            n for requirement in self._requirements.values() for n in requirement.metrics
+            name for requirement in self._requirements.values() for name in requirement.metrics
         )
-        influences = {
-            name: Influence(
-                definition_of(name if name in cfg.settings.metrics else base_of(name), cfg, env),
-                env.num_envs,
-            )
-            for name in metrics
-        }
-        costs = {n: CostState(**saved.get("costs", {}).get(n, {})) for n in self._requirements}
+        influences = {}
+        for name in metrics:
+            base = name if name in cfg.settings.metrics else base_of(name)
+            influences[name] = Influence(definition_of(base, cfg, env), env.num_envs)
+        saved_costs = saved.get("costs", {})
+        costs = {name: CostState(**saved_costs.get(name, {})) for name in self._requirements}
         self.state = replace(AdaptationState(**saved), costs=costs)
         self.costs = Costs(influences)
         self._apply()
@@ -99,11 +105,12 @@ class Adaptation:
             name: Standing.of(requirement, validated)
             for name, requirement in self._requirements.items()
         }
-        state.rounds, state.best_success = int(progress * ROUNDS), max(state.best_success, success)
+        state.rounds = int(progress * ROUNDS)
+        state.best_success = max(state.best_success, success)
         has_fallen = success < self._least_success(validated.summary.episodes)
         # Costs would keep a robot that cannot do the task yet from ever learning it.
         is_learnt = state.best_success >= LEARNT or (progress >= 0.25 and success > 0)
-        size = sum(abs(term.weighted) for term in validated.summary.terms.values()) or 1.0
+        return_size = sum(abs(term.weighted) for term in validated.summary.terms.values()) or 1.0
         known = {
             name: standing
             for name, standing in standings.items()
@@ -112,9 +119,10 @@ class Adaptation:
         for name, standing in known.items():
             cost = state.costs[name]
             if "success_rate" in standing.metrics or (is_learnt and not has_fallen):
-                self._follow(cost, standing, size)
+                self._follow(cost, standing, return_size)
             elif has_fallen and cost.strength:
-                cost.strength, cost.held_back = cost.strength * BACK_OFF, cost.held_back + 1
+                cost.strength *= BACK_OFF
+                cost.held_back += 1
         self._apply()
         if is_learnt and not has_fallen:
             holds = all(map(self._holds, standings.values()))
@@ -123,18 +131,19 @@ class Adaptation:
         return {margin_key(name): standing.margin for name, standing in known.items()}
 
     def final(self, last: Checkpoint) -> Checkpoint:
-        """Return it with the chosen policy, and the learner's state that `init` takes it from."""
+        """Return the last checkpoint with the chosen policy, and the learner's state for `init`."""
         chosen = self.state.chosen
         if not chosen:
             return last
-        learner = chosen.get("learner", last.learner)
+        learner = chosen_learner_state(chosen, last.learner)
         return replace(last, policy_state=chosen["policy_state"], learner=learner)
 
     def row(self) -> Row:
         return {f"weight/{name}": weight for name, weight in self.costs.weights.items()}
 
     def state_dict(self) -> dict[str, Any]:
-        return {**vars(self.state), "costs": {n: asdict(c) for n, c in self.state.costs.items()}}
+        costs = {name: asdict(cost) for name, cost in self.state.costs.items()}
+        return {**vars(self.state), "costs": costs}
 
     def _consider(self, policy: Checkpoint, success: float, standings: dict[str, Standing]) -> None:
         """Choose the policy that meets most requirements, and then comes nearest on its worst."""
@@ -144,11 +153,11 @@ class Adaptation:
             name: np.nan_to_num(standing.margin, nan=-np.inf)
             for name, standing in standings.items()
         }
-        for name in costs:
+        for name, cost in costs.items():
             margin = standings[name].margin
             if math.isfinite(margin):
-                best = costs[name].best_margin
-                costs[name].best_margin = margin if best is None else max(best, margin)
+                best = cost.best_margin
+                cost.best_margin = margin if best is None else max(best, margin)
         scaled = [float(margins[name] * cost.unit) for name, cost in costs.items() if cost.unit]
         met = sum(standing.requirement.holds(standing.means) for standing in standings.values())
         rank = [met, min(scaled, default=0.0)]
@@ -165,7 +174,7 @@ class Adaptation:
                 "episodes": episodes,
             }
 
-    def _follow(self, cost: CostState, standing: Standing, size: float) -> None:
+    def _follow(self, cost: CostState, standing: Standing, return_size: float) -> None:
         """Raise the weight while the margin is short of the aim, and lower it slowly beyond."""
         cost.slopes = standing.slopes()
         cost.formula = self.costs.formula(cost.slopes)
@@ -176,7 +185,7 @@ class Adaptation:
             cost.strength = min(cost.strength * math.exp(change), MOST)
         elif shortfall > 0:
             cost.strength = FIRST
-            cost.unit = size / deviation
+            cost.unit = return_size / deviation
 
     def _may_end(self, progress: float) -> bool:
         """Return whether training may end.
@@ -195,14 +204,19 @@ class Adaptation:
         return standing.error * math.sqrt(standing.episodes / self._cfg.settings.eval.episodes)
 
     def _least_success(self, episodes: int) -> float:
-        """Near the best so far, unless the user asks for less."""
-        of_success = (r for r in self._requirements.values() if r.metrics == ["success_rate"])
-        wanted = min(
-            [self.state.best_success, *((r.bound or {}).get("low", 1) for r in of_success)]
-        )
+        """Return the success rate below which a policy has lost its success.
+
+        That is a little under the best so far, or under what the user requires if that is less.
+        """
+        wanted = self.state.best_success
+        for requirement in self._requirements.values():
+            if requirement.metrics == ["success_rate"]:
+                bound = requirement.bound or {}
+                wanted = min(wanted, bound.get("low", 1))
         return wanted - max(SLACK, 2 * math.sqrt(wanted * (1 - wanted) / episodes))
 
     def _apply(self) -> None:
+        """Give the current weights and slopes to the costs that the environment adds."""
         for name, cost in self.state.costs.items():
             self.costs.weights[name] = 0.0 - cost.strength * cost.unit
             self.costs.slopes[name] = cost.slopes

@@ -49,7 +49,9 @@ def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
     if settings:
         metric = ExpressionMetric(name, settings)
         when = f" when {settings.when}" if settings.when else ""
-        return Definition(f"{settings.expr}{when}", settings.reduce, lambda s: metric(s.transition))
+        return Definition(
+            f"{settings.expr}{when}", settings.reduce, lambda step: metric(step.transition)
+        )
     if name == "episode_length":
         return Definition("1", "sum", lambda step: np.ones(env.num_envs))
     if name.startswith(RAW):
@@ -68,13 +70,13 @@ def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
         return Definition(f"value of {name}", by_step[name][0], values)
     recorder = Recorder(env)
 
-    def of_episodes(step: Step) -> Array:
-        found = np.full(env.num_envs, np.nan)
+    def values_at_end(step: Step) -> Array:
+        at_end = np.full(env.num_envs, np.nan)
         for slot, episode in recorder.add(step, np.arange(env.num_envs)):
-            found[slot] = env.task.metrics(episode).get(name, np.nan)
-        return found
+            at_end[slot] = env.task.metrics(episode).get(name, np.nan)
+        return at_end
 
-    return Definition(f"{name} at the episode's end", "mean", of_episodes)
+    return Definition(f"{name} at the episode's end", "mean", values_at_end)
 
 
 class Influence:
@@ -87,7 +89,10 @@ class Influence:
         self._definition = definition
         self.text = FORMS[definition.reduce].format(definition.text)
         self._levels = np.full(num_envs, np.nan)  # of each running episode
-        self._total = self._counted = self._episodes = 0.0  # lately
+        # Sums that forget, so that they cover about the last MEMORY steps.
+        self._total = 0.0
+        self._counted = 0.0
+        self._episodes = 0.0
 
     def __call__(self, step: Step) -> Array:
         values = self._definition.values(step).astype(float)
@@ -95,14 +100,30 @@ class Influence:
         if reduce == "sum":
             return np.where(np.isfinite(values), values, 0)
         if reduce in ("mean", "rms"):
-            above = self._above_usual(values**2 if reduce == "rms" else values, step)
-            slope = 1 if reduce == "mean" else 0.5 / (np.sqrt(self._usual) or 1)
-            return above * (slope * min(max(self._episodes, 1) / max(self._counted, 1), 1))
+            return self._change_in_mean(values, step)
+        return self._change_in_level(values, step)
+
+    def _change_in_mean(self, values: Array, step: Step) -> Array:
+        """Return how far a step moves its episode's mean or root mean square."""
+        if self._definition.reduce == "mean":
+            above = self._above_usual(values, step)
+            slope = 1.0
+        else:
+            above = self._above_usual(values**2, step)
+            slope = 0.5 / (np.sqrt(self._usual) or 1)
+        share_of_episode = min(max(self._episodes, 1) / max(self._counted, 1), 1)
+        return above * (slope * share_of_episode)
+
+    def _change_in_level(self, values: Array, step: Step) -> Array:
+        """Return how far a step moves its episode's last, least or greatest value."""
+        reduce = self._definition.reduce
         before = self._levels
         if reduce == "last":
             after = np.where(np.isnan(values), before, values)
+        elif reduce == "min":
+            after = np.fmin(before, values)
         else:
-            after = (np.fmin if reduce == "min" else np.fmax)(before, values)
+            after = np.fmax(before, values)
         first = self._above_usual(np.where(np.isnan(before), values, np.nan), step)
         first *= step.final.arrays["step"] > 1  # where an episode starts is not the policy's doing
         self._levels = after.copy()
@@ -114,6 +135,7 @@ class Influence:
         return self._total / (self._counted or 1)
 
     def _above_usual(self, values: Array, step: Step) -> Array:
+        """Update the usual level, and return how far each value lies above it."""
         counts = np.isfinite(values)
         kept = max(1 - len(values) / MEMORY, 0.9)
         self._total = kept * self._total + values[counts].sum()
@@ -131,11 +153,17 @@ class Costs:
         self.slopes: dict[str, Mapping[str, float]] = {}  # of each term's margin, by metric
 
     def formula(self, slopes: Mapping[str, float]) -> str:
-        forms = {-1.0: "{1}", 1.0: "-[{1}]"}
-        return " + ".join(
-            forms.get(slope, "{:g} * [{}]").format(-slope, self._influences[name].text)
-            for name, slope in slopes.items()
-        )
+        """Describe the cost of a margin that has these slopes, by metric."""
+        parts = []
+        for name, slope in slopes.items():
+            text = self._influences[name].text
+            if slope == -1:
+                parts.append(text)
+            elif slope == 1:
+                parts.append(f"-[{text}]")
+            else:
+                parts.append(f"{-slope:g} * [{text}]")
+        return " + ".join(parts)
 
     def __call__(self, step: Step) -> Reward:
         changes = {name: influence(step) for name, influence in self._influences.items()}
@@ -143,7 +171,8 @@ class Costs:
         for row, term in zip(raw, self.weights, strict=True):
             for name, slope in self.slopes[term].items():
                 row -= slope * changes[name]
-        weighted = torch.from_numpy(raw * np.array([*self.weights.values()], np.float32)[:, None])
+        weights = np.array(list(self.weights.values()), np.float32)
+        weighted = torch.from_numpy(raw * weights[:, None])
         reward = step.reward
         return Reward(
             reward.total + weighted.sum(0),

@@ -14,7 +14,8 @@ from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import Row
 from navsim.storage.result import CostResult, RequirementResult
 
-PULL, LEAST_ROUNDS = -0.5, 6  # the correlation of two margins that counts, and over how many
+PULL = -0.5  # the correlation at which two margins pull against each other
+LEAST_ROUNDS = 6  # over which that correlation counts
 
 
 def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
@@ -48,6 +49,7 @@ def decide(cfg: RunConfig, evaluation: Evaluation) -> list[RequirementResult]:
 def with_costs(
     results: Sequence[RequirementResult], cfg: RunConfig, trained: Checkpoint, rows: Sequence[Row]
 ) -> list[RequirementResult]:
+    """Return the results, each with what became of its cost in training."""
     names = cost_names(cfg)
 
     def cost_of(name: str) -> CostResult:
@@ -63,7 +65,12 @@ def with_costs(
             against.append("success_rate")
         weight = rows[-1][f"weight/{name}"]
         return CostResult(
-            name, cost.formula, weight, cost.strength >= MOST, cost.best_margin, against
+            term=name,
+            formula=cost.formula,
+            weight=weight,
+            is_at_bound=cost.strength >= MOST,
+            best_margin=cost.best_margin,
+            pulled_against=against,
         )
 
     return [
@@ -72,6 +79,7 @@ def with_costs(
 
 
 def _pull(rows: Sequence[Row], key: str, other: str) -> bool:
+    """Return whether one logged margin tended to fall as the other rose."""
     pairs = np.array([(row[key], row[other]) for row in rows if other in row])
     is_varied = len(pairs) >= LEAST_ROUNDS and np.ptp(pairs, axis=0).all()
     return bool(is_varied and np.corrcoef(pairs.T)[0, 1] <= PULL)
