@@ -13,6 +13,7 @@ from navsim.config.run_config import RunConfig
 from navsim.env.metrics import EpisodeMetrics, ExpressionMetric
 from navsim.env.playback import Playback
 from navsim.env.recording import Recording
+from navsim.env.settings import MetricSettings
 from navsim.env.task_env import EnvSpec, TaskEnv
 from navsim.env.types import Episode, Setup
 from navsim.reward.manager import RewardManager
@@ -53,34 +54,32 @@ class Score(Record):
 
 
 def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[Score, list[Replay]]:
+    """Play each recording back under the config's reward, and return the score and the replays."""
     available = Availability(cfg, recordings)
-    metrics = dict(cfg.settings.metrics)
     needs = _needs(cfg, available, recordings)
-    for name, settings in cfg.settings.metrics.items():
-        lacking = available.needs(ExpressionMetric(name, settings))
-        if lacking:
-            warn(f"The metric {name} is left out, since it needs {', '.join(lacking)}.")
-            del metrics[name]
+    metrics = _available_metrics(cfg, available)
     manager = RewardManager(cfg.reward.only(cfg.reward.terms.keys() - needs.keys()))
     manager.set_step(cfg.last_step)
 
-    episodes = list[EpisodeScore]()
+    episodes = []
     replays = []
-    for recording in recordings:
+    for number, recording in enumerate(recordings, 1):
         with _playback(cfg, available, recording) as env:
-            episode = _played(
-                env, recording, manager, EpisodeMetrics(env, metrics, with_curves=False)
-            )
+            episode_metrics = EpisodeMetrics(env, metrics, with_curves=False)
+            episode = _played(env, recording, manager, episode_metrics)
         if "success" in available.unknown and episode.outcome in ("timeout", UNFINISHED):
             episode = replace(episode, outcome="unknown")
-        _warn_of_length(cfg, len(episodes) + 1, recording, episode)
+        _warn_of_length(cfg, number, recording, episode)
         episodes.append(_summary(episode, recording))
         replays.append(_replay(cfg, episode, recording))
     for name in sorted(available.unknown - {"success"}):
         warn(f"The recording cannot show a {name}, so one may have gone undetected.")
+
     weights = {name: entry.weight_at(cfg.last_step) for name, entry in cfg.reward.entries.items()}
-    steps_left = sum(r.steps for r in recordings) - sum(episode.steps for episode in episodes)
-    unscored = sum(r.seconds_skipped for r in recordings) + steps_left * cfg.task.dt
+    recorded_steps = sum(recording.steps for recording in recordings)
+    scored_steps = sum(episode.steps for episode in episodes)
+    skipped_seconds = sum(recording.seconds_skipped for recording in recordings)
+    unscored = skipped_seconds + (recorded_steps - scored_steps) * cfg.task.dt
     score = Score(
         episodes=episodes,
         unavailable=list(needs),
@@ -92,6 +91,18 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
         unscored_seconds=round(unscored, 6),
     )
     return score, replays
+
+
+def _available_metrics(cfg: RunConfig, available: Availability) -> dict[str, MetricSettings]:
+    """Return the user's metrics that the recordings allow, and warn of the others."""
+    metrics = {}
+    for name, settings in cfg.settings.metrics.items():
+        lacking = available.needs(ExpressionMetric(name, settings))
+        if lacking:
+            warn(f"The metric {name} is left out, since it needs {', '.join(lacking)}.")
+        else:
+            metrics[name] = settings
+    return metrics
 
 
 def _needs(
@@ -108,13 +119,14 @@ def _needs(
         for recording in recordings:
             with _playback(cfg, available, recording) as env:
                 for _, t in _steps(env, recording):
-                    needs = {
-                        n: lacking or available.needs(terms[n], t) for n, lacking in needs.items()
-                    }
+                    for name, term in terms.items():
+                        if not needs[name]:
+                            needs[name] = available.needs(term, t)
     return {name: lacking for name, lacking in needs.items() if lacking}
 
 
 def _playback(cfg: RunConfig, available: Availability, recording: Recording) -> TaskEnv:
+    """Return an environment that steps through the recording in place of a simulator."""
     task = Playback.of(cfg.task, recording)
     gamma = cfg.settings.gamma
     return TaskEnv(EnvSpec(task, SETUP, gamma, 0, 1, cfg.derived, available.rules))
@@ -128,9 +140,9 @@ def _steps(env: TaskEnv, recording: Recording) -> Iterator[tuple[str, Transition
     actions = recording.actions
     if recording.previous_action is not None:
         env.previous_action[:] = env.checked(recording.previous_action[None])
-    for action in (
-        np.zeros((recording.steps, len(env.actions.names))) if actions is None else actions
-    ):
+    if actions is None:
+        actions = np.zeros((recording.steps, len(env.actions.names)))
+    for action in actions:
         t = env.simulate(action[None])
         if goes_on:
             t = replace(t, terminated=t.failure, events={**t.events, "success": t.success})
@@ -144,6 +156,7 @@ def _steps(env: TaskEnv, recording: Recording) -> Iterator[tuple[str, Transition
 def _played(
     env: TaskEnv, recording: Recording, manager: RewardManager, metrics: EpisodeMetrics
 ) -> Episode:
+    """Play a recording back, and return it as an episode with its rewards and metrics."""
     states = [env.state.arrays]
     actions = []
     raw = []
@@ -153,24 +166,25 @@ def _played(
         raw.append(manager(t).raw_table[:, 0].tolist() if manager.names else [])
         is_over = outcome != UNFINISHED or step == recording.steps
         measures = metrics.record(t, np.flatnonzero([is_over]))
+    trajectory = {
+        name: np.concatenate([state[name] for state in states]).astype(float) for name in states[0]
+    }
     return Episode(
-        SETUP,
-        0,
-        outcome,
-        {
-            name: np.concatenate([state[name] for state in states]).astype(float)
-            for name in states[0]
-        },
-        np.array(actions),
-        manager.names,
-        np.array(raw),
-        np.array(raw) * list(manager.weights.values()),
-        {name: float(values[0]) for name, values in measures.items()},
-        bool(t.truncated),
+        setup=SETUP,
+        seed=0,
+        outcome=outcome,
+        states=trajectory,
+        actions=np.array(actions),
+        terms=manager.names,
+        raw=np.array(raw),
+        weighted=np.array(raw) * list(manager.weights.values()),
+        measures={name: float(values[0]) for name, values in measures.items()},
+        truncated=bool(t.truncated),
     )
 
 
 def _warn_of_length(cfg: RunConfig, number: int, recording: Recording, episode: Episode) -> None:
+    """Warn if an episode ends before its recording does, or outlasts the task's time limit."""
     dt = cfg.task.dt
     limit = cfg.task.max_steps
     left = (recording.steps - episode.steps) * dt
@@ -191,9 +205,11 @@ def _warn_of_length(cfg: RunConfig, number: int, recording: Recording, episode: 
 
 
 def _summary(episode: Episode, recording: Recording) -> EpisodeScore:
-    sums = zip(episode.raw.sum(0).tolist(), episode.weighted.sum(0).tolist(), strict=True)
+    raw_sums = episode.raw.sum(0).tolist()
+    weighted_sums = episode.weighted.sum(0).tolist()
     terms = {
-        name: TermScore(*term_sums) for name, term_sums in zip(episode.terms, sums, strict=True)
+        name: TermScore(raw, weighted)
+        for name, raw, weighted in zip(episode.terms, raw_sums, weighted_sums, strict=True)
     }
     measured = {**recording.metrics(episode), **episode.measures}
     metrics = {name: float(value) for name, value in measured.items() if np.isfinite(value)}
@@ -205,16 +221,16 @@ def _replay(cfg: RunConfig, episode: Episode, recording: Recording) -> Replay:
     traces = [name for name in cfg.task.traces if name in episode.states]
     names = () if recording.actions is None else cfg.task.actions().names
     return Replay(
-        episode.outcome,
-        episode.seed,
-        cfg.task.dt,
-        names,
-        episode.actions[:, : len(names)],
-        episode.terms,
-        episode.raw,
-        episode.weighted,
-        traces,
-        [cfg.task.quantities()[name].unit for name in traces],
-        episode.states,
-        recording.draw(episode.states),
+        outcome=episode.outcome,
+        seed=episode.seed,
+        dt=cfg.task.dt,
+        action_names=names,
+        actions=episode.actions[:, : len(names)],
+        terms=episode.terms,
+        raw=episode.raw,
+        weighted=episode.weighted,
+        traces=traces,
+        trace_units=[cfg.task.quantities()[name].unit for name in traces],
+        states=episode.states,
+        drawing=recording.draw(episode.states),
     )
