@@ -50,6 +50,7 @@ def name_policies(policies: Policies) -> dict[str, PolicyLike]:
 
 
 def _parts_of(policy: PolicyLike) -> tuple[str, ...]:
+    """Return the parts of a policy's absolute path, or the name alone of a Python object."""
     if isinstance(policy, str | PathLike):
         return Path(normpath(user_path(policy).absolute())).parts
     return (name_of(policy),)
@@ -70,7 +71,7 @@ def entrants_of(
     entrants: list[NamedPolicy] = []
     lacking: list[FailedJob] = []
     for name, policy in policies.items():
-        if not (isinstance(policy, str | PathLike) and user_path(policy).is_dir()):
+        if not isinstance(policy, str | PathLike) or not user_path(policy).is_dir():
             entrants.append((name, partial(outsider, policy, name, trust)))
             continue
         path = user_path(policy)
@@ -86,36 +87,28 @@ def entrants_of(
         names = {
             variant: f"{name}/{variant}" if len(variants) > 1 else name for variant in variants
         }
-        entrants += [(names[variant], run) for variant, runs in variants.items() for run in runs]
+        for variant, runs in variants.items():
+            entrants += [(names[variant], run) for run in runs]
         lacking += [replace(job, name=names.get(job.name, name)) for job in manifest.failures()]
     return entrants, lacking
 
 
-def outsider(given: PolicyLike, label: str, trust: bool) -> Outsider:
+def outsider(policy: PolicyLike, label: str, trust: bool) -> Outsider:
     """Find a policy that navsim did not train. `label` is its name in the comparison."""
-    if isinstance(getattr(given, "__self__", given), TrainedPolicy):
+    if isinstance(getattr(policy, "__self__", policy), TrainedPolicy):
         raise ConfigError(f"{label} is a run's policy. Give the run's folder in its place.")
-    if not isinstance(given, str | PathLike):
-        name = name_of(given)
-        data = _pickled(given)
-        return Outsider(name, name, hashlib.sha256(data).hexdigest(), partial(_copied, data, name))
-    text = fspath(given)
-    path = user_path(given).absolute()
+    if not isinstance(policy, str | PathLike):
+        return _python_object(policy)
+    text = fspath(policy)
+    path = user_path(policy).absolute()
     if text in POLICIES:
-        return Outsider(text, text, text, partial(_built, POLICIES[text], text, {}))
+        build = partial(_built, POLICIES[text], text, {})
+        return Outsider(source=text, key=text, digest=text, build=build)
     if path.is_file() and path.suffix.lower() in (".onnx", ".zip"):
-        key = re.sub(r"\W", "_", label.removesuffix(path.suffix))
-        is_onnx = path.suffix.lower() == ".onnx"
-        kind, fixed = (OnnxPolicy, {}) if is_onnx else (Sb3Model, {"trust": trust})
-        build = partial(_built, kind, key, fixed | {"path": str(path), "key": key})
-        return Outsider(str(path), key, file_hash(path), build)
-    found = re.fullmatch(r"(.+):(\w+)", text)
-    if found:
-        (plugin,) = load_plugins([found[1]])
-        name = found[2]
-        digest = hashlib.sha256(b"".join(plugin.sources.values())).hexdigest()
-        build = partial(_from_code, plugin.name, plugin.root, name)
-        return Outsider(f"{plugin.root / plugin.name}:{name}", name, digest, build)
+        return _model_file(path, label, trust)
+    reference = re.fullmatch(r"(.+):(\w+)", text)
+    if reference:
+        return _name_in_file(file=reference[1], name=reference[2])
     if path.suffix == ".py" and path.is_file():
         raise ConfigError(f"Name the function or the Policy class in {text}, as in {text}:act.")
     if path.is_file():
@@ -126,16 +119,43 @@ def outsider(given: PolicyLike, label: str, trust: bool) -> Outsider:
     raise ConfigError(f"{text} is not a folder, file or planner. {suggest(text, POLICIES)}")
 
 
-def name_of(given: object) -> str:
-    return re.sub(r"\W", "", getattr(given, "__name__", type(given).__name__))
+def _python_object(policy: object) -> Outsider:
+    name = name_of(policy)
+    data = _pickled(policy)
+    digest = hashlib.sha256(data).hexdigest()
+    return Outsider(source=name, key=name, digest=digest, build=partial(_copied, data, name))
 
 
-def _pickled(given: object) -> bytes:
+def _model_file(path: Path, label: str, trust: bool) -> Outsider:
+    key = re.sub(r"\W", "_", label.removesuffix(path.suffix))
+    if path.suffix.lower() == ".onnx":
+        build = partial(_built, OnnxPolicy, key, {"path": str(path), "key": key})
+    else:
+        build = partial(_built, Sb3Model, key, {"trust": trust, "path": str(path), "key": key})
+    return Outsider(source=str(path), key=key, digest=file_hash(path), build=build)
+
+
+def _name_in_file(file: str, name: str) -> Outsider:
+    (plugin,) = load_plugins([file])
+    return Outsider(
+        source=f"{plugin.root / plugin.name}:{name}",
+        key=name,
+        digest=hashlib.sha256(b"".join(plugin.sources.values())).hexdigest(),
+        build=partial(_from_code, plugin.name, plugin.root, name),
+    )
+
+
+def name_of(policy: object) -> str:
+    """Return the name of a function or a class, or else that of the object's class."""
+    return re.sub(r"\W", "", getattr(policy, "__name__", type(policy).__name__))
+
+
+def _pickled(policy: object) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(given))
+        return bytes(cloudpickle.dumps(policy))
     except Exception as error:  # whatever the object's own methods raise
         raise ConfigError(
-            f"{name_of(given)} cannot be sent to a worker ({error}). Move it to a file, and name "
+            f"{name_of(policy)} cannot be sent to a worker ({error}). Move it to a file, and name "
             "it as FILE.py:FUNCTION."
         ) from None
 
@@ -146,26 +166,35 @@ def _copied(data: bytes, name: str, parameters: Mapping[str, Any]) -> Policy:
 
 
 def _from_code(file: str, root: Path, name: str, parameters: Mapping[str, Any]) -> Policy:
-    known = vars(load_plugins([file], root)[0].module)
-    if name not in known:
-        usable = [key for key, value in known.items() if callable(value) and key[0] != "_"]
+    """Load a file, and build the policy that has this name in it."""
+    defined = vars(load_plugins([file], root)[0].module)
+    if name not in defined:
+        usable = [key for key, value in defined.items() if callable(value) and key[0] != "_"]
         raise ConfigError(f"{file} defines no '{name}'. {suggest(name, usable)}")
-    return _built(known[name], name, {}, parameters)
+    return _built(defined[name], name, {}, parameters)
 
 
-def _built(given: Any, key: str, fixed: Mapping[str, Any], parameters: Mapping[str, Any]) -> Policy:
-    is_class = isinstance(given, type) and issubclass(given, Policy)
-    if isinstance(given, type) and is_class and is_dataclass(given):
-        policy: Any = parse(given, {**parameters, **fixed}, f"policies.{key}")
+def _built(
+    source: Any, key: str, fixed: Mapping[str, Any], parameters: Mapping[str, Any]
+) -> Policy:
+    """Return a Policy for a Policy class, an instance of one, or a function.
+
+    A dataclass takes the user's `parameters` from policies.KEY, and navsim's `fixed` ones.
+    """
+    is_policy_class = isinstance(source, type) and issubclass(source, Policy)
+    if isinstance(source, type) and is_policy_class and is_dataclass(source):
+        policy: Any = parse(source, {**parameters, **fixed}, f"policies.{key}")
     elif parameters:
         raise ConfigError(f"policies.{key} has no use. Only a Policy dataclass has parameters.")
-    elif isinstance(given, type) and not is_class:
+    elif isinstance(source, type) and not is_policy_class:
         raise ConfigError("It is a class, but not a Policy. Subclass navsim.Policy.")
     else:
         try:
-            policy = given() if is_class else given
+            policy = source() if is_policy_class else source
         except TypeError as error:
             raise ConfigError(f"It cannot be built with no arguments: {error}") from None
-    if not (isinstance(policy, Policy) or callable(policy)):
-        raise ConfigError("It is neither a function nor a Policy. Name one of those.")
-    return policy if isinstance(policy, Policy) else FunctionPolicy(policy)
+    if isinstance(policy, Policy):
+        return policy
+    if callable(policy):
+        return FunctionPolicy(policy)
+    raise ConfigError("It is neither a function nor a Policy. Name one of those.")

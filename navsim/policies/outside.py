@@ -27,6 +27,7 @@ class OutsidePolicy(Policy):
         self.observed = observed
 
     def check_size(self, size: int) -> None:
+        """Refuse a model whose input is not the size of the observation."""
         sizes = {name: math.prod(quantity.shape) for name, quantity in self.observed.items()}
         if size != sum(sizes.values()):
             listed = ", ".join(f"{name} ({count})" for name, count in sizes.items())
@@ -37,6 +38,8 @@ class OutsidePolicy(Policy):
 
 
 class FunctionPolicy(Policy):
+    """A function from a batch of observations to a batch of actions."""
+
     def __init__(self, function: Callable[[Array], Any]) -> None:
         self._function = function
 
@@ -92,18 +95,22 @@ class OnnxPolicy(OutsidePolicy):
                 "and any memory as further inputs and as its last outputs."
             )
         actions = self.actions
-        is_alike = actions.choices or np.allclose([actions.least, actions.limits], [[-1], [1]])
+        is_unambiguous = actions.choices or np.allclose(
+            [actions.least, actions.limits], [[-1], [1]]
+        )
         if self._described:
             self._check_description(task, actions)
             self.outputs = self.outputs or "commands"
-        elif task.is_external and not (is_alike or self.outputs):
+        elif task.is_external and not (is_unambiguous or self.outputs):
             raise ConfigError(
                 f"Its outputs may be in the environment's units, or in [-1, 1]. Add "
                 f"policies.{self.key}.outputs=commands for the first, or =actions."
             )
 
     def reset(self, envs: Array, seeds: Array) -> None:
-        self._memories |= {env: list(self._zeros.values())[1:] for env in envs.tolist()}
+        _, *empty_memory = self._zeros.values()
+        for env in envs.tolist():
+            self._memories[env] = list(empty_memory)
 
     def act(self, observation: Array) -> Array:
         """Act one row at a time, since many files fix their batch at one."""
@@ -112,13 +119,14 @@ class OnnxPolicy(OutsidePolicy):
         for env, row in enumerate(observation.astype(first.dtype)):
             inputs = [row.reshape(*first.shape[:-1], -1), *self._memories[env]]
             outputs = self._session.run(None, dict(zip(self._zeros, inputs, strict=True)))
-            self._memories[env] = outputs[len(outputs) - len(inputs) + 1 :]
+            num_memories = len(inputs) - 1
+            self._memories[env] = outputs[len(outputs) - num_memories :]
             rows.append(outputs[0].ravel())
         output = np.array(rows)
         return self.actions.action_for(output) if self.outputs == "commands" else output
 
     def _description(self) -> dict[str, Any]:
-        """Return the one inside the file, or else the one beside it under the same name."""
+        """Return navsim's description of the model, from its metadata or a JSON file beside it."""
         inside = self._session.get_modelmeta().custom_metadata_map.get(DESCRIPTION_KEY)
         if inside:
             return dict(json.loads(inside))
@@ -133,6 +141,7 @@ class OnnxPolicy(OutsidePolicy):
         return {}
 
     def _check_description(self, task: Task, actions: Actions) -> None:
+        """Refuse a model that gives other commands. Warn if its inputs or its rate have changed."""
         described = self._described
         names = tuple(output["name"] for output in described["outputs"])
         if names != actions.names:
@@ -150,7 +159,8 @@ class OnnxPolicy(OutsidePolicy):
             warn(f"It was trained to act every {described['dt']:g} s, and not every {task.dt:g}.")
 
 
-def _zeros_for(described: Any) -> Array:
-    shape = [size if isinstance(size, int) else 1 for size in described.shape]
-    kinds = {"tensor(double)": np.float64, "tensor(float16)": np.float16}
-    return np.zeros(shape, kinds.get(described.type, np.float32))
+def _zeros_for(node: Any) -> Array:
+    """Return zeros for an input of the model, with a size of 1 on each free axis."""
+    shape = [size if isinstance(size, int) else 1 for size in node.shape]
+    dtypes = {"tensor(double)": np.float64, "tensor(float16)": np.float16}
+    return np.zeros(shape, dtypes.get(node.type, np.float32))

@@ -40,6 +40,8 @@ LARGEST_STATISTICS = 50e6  # bytes. A larger pickle is a replay buffer
 
 
 class _PlainUnpickler(pickle.Unpickler):
+    """Unpickles only the classes in PLAIN."""
+
     def find_class(self, module: str, name: str) -> Any:
         if not PLAIN.fullmatch(f"{module} {name}"):
             raise ConfigError(
@@ -61,19 +63,23 @@ class Sb3Model(OutsidePolicy):
         from sb3_contrib.ars.policies import ARSPolicy
 
         super().prepare(task, observed)
-        seen = self._field("observation_space")
-        commanded = self._field("action_space")
-        if not isinstance(seen, spaces.Box):
-            raise ConfigError(f"It observes a {type(seen).__name__}. Train it on navsim.make_env.")
-        self.check_size(math.prod(seen.shape))
-        self._gives_commands = self._check_actions(commanded)
+        observation_space = self._field("observation_space")
+        action_space = self._field("action_space")
+        if not isinstance(observation_space, spaces.Box):
+            raise ConfigError(
+                f"It observes a {type(observation_space).__name__}. Train it on navsim.make_env."
+            )
+        self.check_size(math.prod(observation_space.shape))
+        self._gives_commands = self._check_actions(action_space)
         options = self._field("policy_kwargs")
-        options |= {"use_sde": True} if self._field("use_sde") else {}
-        kind = self._field("policy_class")
-        if not issubclass(kind, ARSPolicy):  # which alone learns with no optimiser
+        if self._field("use_sde"):
+            options["use_sde"] = True
+        policy_class = self._field("policy_class")
+        if not issubclass(policy_class, ARSPolicy):  # which alone learns with no optimiser
             options["lr_schedule"] = lambda _: 0.0
-        self._policy = kind(seen, commanded, **options)
-        self._policy.load_state_dict(self._saved[1])
+        self._policy = policy_class(observation_space, action_space, **options)
+        _, weights = self._saved
+        self._policy.load_state_dict(weights)
         self._statistics = self._find_statistics()
         self._state = None
         self._starts = np.zeros(0, bool)
@@ -84,12 +90,15 @@ class Sb3Model(OutsidePolicy):
         self._starts[envs] = True
 
     def act(self, observation: Array) -> Array:
-        seen = observation.reshape(-1, *self._policy.observation_space.shape)
-        seen = self._statistics.normalize_obs(seen) if self._statistics else seen
-        output, self._state = self._policy.predict(seen, self._state, self._starts, True)
+        batch = observation.reshape(-1, *self._policy.observation_space.shape)
+        if self._statistics:
+            batch = self._statistics.normalize_obs(batch)
+        output, self._state = self._policy.predict(
+            batch, self._state, self._starts, deterministic=True
+        )
         self._starts[:] = False
         if self._gives_commands:
-            output = self.actions.action_for(output.reshape(len(seen), -1))
+            output = self.actions.action_for(output.reshape(len(batch), -1))
         return np.asarray(output)
 
     @cached_property
@@ -109,13 +118,16 @@ class Sb3Model(OutsidePolicy):
             ) from None
 
     def _field(self, name: str) -> Any:
-        value = self._saved[0].get(name)
+        """Return one of the model's saved attributes, unpickled if it was pickled."""
+        settings, _ = self._saved
+        value = settings.get(name)
         if isinstance(value, dict) and ":serialized:" in value:
             return self._unpickled(base64.b64decode(value[":serialized:"]))
         return value
 
     def _unpickled(self, data: bytes) -> Any:
-        return (pickle.Unpickler if self.trust else _PlainUnpickler)(io.BytesIO(data)).load()
+        unpickler = pickle.Unpickler if self.trust else _PlainUnpickler
+        return unpickler(io.BytesIO(data)).load()
 
     def _check_actions(self, space: Any) -> bool:
         """Refuse actions that do not fit, and return whether they are commands in SI units."""
@@ -124,8 +136,10 @@ class Sb3Model(OutsidePolicy):
             return False
         if isinstance(space, spaces.Box) and space.low.size == len(actions.names):
             ends = np.ravel(space.low), np.ravel(space.high)
-            if np.allclose(ends, [[-1], [1]]) or np.allclose(ends, [actions.least, actions.limits]):
-                return not np.allclose(ends, [[-1], [1]])
+            if np.allclose(ends, [[-1], [1]]):
+                return False
+            if np.allclose(ends, [actions.least, actions.limits]):
+                return True
         raise ConfigError(
             f"Its actions are {space}, and the task's are {', '.join(actions.names)}. "
             "Give the task and the robot that it was trained with."
@@ -143,20 +157,14 @@ class Sb3Model(OutsidePolicy):
             raise ConfigError(f"{self.normalize} holds no VecNormalize statistics that fit it.")
         if self.normalize is False or self._saw_raw_observations():
             return None
-        folder = self.path.parent
-        stem = self.path.stem
-        found = {}
-        for file in sorted([*folder.glob("*.pkl"), *(folder / stem).glob("*.pkl")]):
-            with suppress(ConfigError):
-                found[file] = self._statistics_in(file)
-        found = {file: statistics for file, statistics in found.items() if statistics}
+        candidates = self._statistics_beside()
         last = self._field("_last_obs")
-        for statistics in found.values():
+        for statistics in candidates.values():
             was_saved_with_it = np.array_equal(statistics.normalize_obs(statistics.old_obs), last)
             if was_saved_with_it:
                 return statistics
-        for file, statistics in found.items():
-            is_named_after_it = re.sub(r"_?vec_?normalize", "", file.stem) == stem
+        for file, statistics in candidates.items():
+            is_named_after_it = re.sub(r"_?vec_?normalize", "", file.stem) == self.path.stem
             if is_named_after_it:
                 return statistics
         key = f"policies.{self.key}.normalize"
@@ -165,26 +173,43 @@ class Sb3Model(OutsidePolicy):
             f"beside it were saved with it. Add {key}=FILE.pkl, or {key}=false if it was not."
         )
 
+    def _statistics_beside(self) -> dict[Path, Any]:
+        """Return the statistics that fit the model, in its folder or in one named after it."""
+        folder = self.path.parent
+        files = [*folder.glob("*.pkl"), *(folder / self.path.stem).glob("*.pkl")]
+        candidates = {}
+        for file in sorted(files):
+            with suppress(ConfigError):
+                statistics = self._statistics_in(file)
+                if statistics:
+                    candidates[file] = statistics
+        return candidates
+
     def _statistics_in(self, file: Path) -> Any:
+        """Return the VecNormalize statistics in a file if they fit the model, or else None."""
         if not file.is_file() or file.stat().st_size > LARGEST_STATISTICS:
             return None
         with suppress(pickle.UnpicklingError, EOFError, AttributeError, ImportError):
-            found = self._unpickled(file.read_bytes())
-            if found.observation_space.shape == self._policy.observation_space.shape:
-                return found if hasattr(found, "normalize_obs") else None
+            content = self._unpickled(file.read_bytes())
+            if content.observation_space.shape == self._policy.observation_space.shape:
+                return content if hasattr(content, "normalize_obs") else None
         return None
 
     def _saw_raw_observations(self) -> bool:
-        """A model keeps its last observation, and under VecNormalize the original of that too.
+        """Return whether the model seems to have trained on observations that were not normalised.
 
+        A model keeps its last observation, and under VecNormalize the original of that too.
         An off-policy one otherwise keeps the one before, with which it shares some values.
         """
         last = self._field("_last_obs")
         original = self._field("_last_original_obs")
         if last is None:  # it was loaded and saved again
             return original is None
-        kinds = [q.encoding for q in self.observed.values() for _ in range(math.prod(q.shape))]
-        ranges = last.reshape(len(last), -1)[:, np.array(kinds) == "inverse"]
-        if (ranges < 0).sum() > 0.1 * ranges.size:  # by a wrapper of the user's own, if not that
+        encodings = []
+        for quantity in self.observed.values():
+            encodings += [quantity.encoding] * math.prod(quantity.shape)
+        ranges = last.reshape(len(last), -1)[:, np.array(encodings) == "inverse"]
+        # Negative ranges were normalised, if only by a wrapper of the user's own.
+        if (ranges < 0).sum() > 0.1 * ranges.size:
             return False
         return original is None or bool(((last == original) & (last != 0)).any())

@@ -21,9 +21,10 @@ Observation = ArrayLike | Mapping[str, ArrayLike]
 
 
 class TrainedPolicy:
-    """Takes an environment's observation or a dict of the quantities in it; one, or a batch.
+    """A run's policy, to call from Python.
 
-    Of a dict it keeps the history itself, if it was trained with one.
+    It takes an environment's observation or a dict of the quantities in it, singly or as a batch.
+    Given dicts, it keeps the history itself, if it was trained with one.
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -53,9 +54,11 @@ class TrainedPolicy:
         choices = self._checkpoint.actions.choices
         if not choices:
             return action
-        return np.asarray(np.square(action[..., None, :] - np.array(choices)).sum(-1).argmin(-1))
+        distances = np.square(action[..., None, :] - np.array(choices)).sum(-1)
+        return np.asarray(distances.argmin(-1))
 
     def _action(self, values: Observation) -> Array:
+        """Return the action in [-1, 1], with the observation's batch axes."""
         policy = self._policy
         size = self.description["size"]
         if isinstance(values, Mapping):
@@ -74,13 +77,15 @@ class TrainedPolicy:
         return action.reshape(*batch.shape[:-1], -1)
 
     def _join(self, values: Mapping[str, ArrayLike]) -> Array:
+        """Flatten the quantities that the policy reads into one observation."""
         parts = []
         sensed = newest(self._checkpoint.observed)
         for name, quantity in sensed.items():
             if name not in values:
                 raise ValueError(f"The policy reads {list(sensed)}; add '{name}'.")
             value = np.asarray(values[name])
-            parts.append(value.reshape(*value.shape[: value.ndim - len(quantity.shape)], -1))
+            batch_shape = value.shape[: value.ndim - len(quantity.shape)]
+            parts.append(value.reshape(*batch_shape, -1))
         return np.concatenate(parts, axis=-1)
 
 
@@ -100,16 +105,24 @@ def load_policy(run: str | PathLike[str]) -> TrainedPolicy:
 
 
 def describe_policy(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Return the layout and the units of a policy's inputs and outputs, as in policy.json."""
     inputs = []
     column = 0
+    for name, quantity in checkpoint.observed.items():
+        entry = {"name": name, "first_column": column, "shape": list(quantity.shape)}
+        if quantity.steps_ago:
+            entry["steps_ago"] = quantity.steps_ago
+        entry |= {"unit": quantity.unit, "frame": quantity.frame, "doc": quantity.doc}
+        inputs.append(entry)
+        column += math.prod(quantity.shape)
+
     actions = checkpoint.actions
-    for name, q in checkpoint.observed.items():
-        place = {"name": name, "first_column": column, "shape": list(q.shape)}
-        place |= {"steps_ago": q.steps_ago} if q.steps_ago else {}
-        inputs.append({**place, "unit": q.unit, "frame": q.frame, "doc": q.doc})
-        column += math.prod(q.shape)
     parts = zip(actions.names, actions.units, actions.limits, actions.least, strict=True)
-    outputs = [dict(zip(("name", "unit", "limit", "low"), part, strict=True)) for part in parts]
+    outputs = [
+        {"name": name, "unit": unit, "limit": limit, "low": low} for name, unit, limit, low in parts
+    ]
+    description: dict[str, Any] = {"dt": checkpoint.dt, "size": column}
     policy = checkpoint.policy()
-    memory = {"memory": policy.memory_size} if isinstance(policy, RecurrentPolicy) else {}
-    return {"dt": checkpoint.dt, "size": column, **memory, "inputs": inputs, "outputs": outputs}
+    if isinstance(policy, RecurrentPolicy):
+        description["memory"] = policy.memory_size
+    return description | {"inputs": inputs, "outputs": outputs}
