@@ -24,6 +24,10 @@ def fingerprint(value: Any, module: str) -> tuple[str, set[str]]:
 
 
 def _describe(value: Any, module: str, outer: set[int], others: set[str]) -> Iterator[str]:
+    """Yield lines that describe a value, and add the modules that it uses to `others`.
+
+    `outer` holds the ids of the values that contain it, so that a cycle ends.
+    """
     if isinstance(value, str | bytes | int | float | complex | PurePath | None):
         yield repr(value)
     elif hasattr(value, "tolist") and not isinstance(value, type):  # arrays and tensors
@@ -40,17 +44,24 @@ def _describe(value: Any, module: str, outer: set[int], others: set[str]) -> Ite
 
 
 def _parts(value: Any) -> list[Any]:
+    """Return the values that decide what this one does."""
     match value:
         case tuple() | list():
             return list(value)
         case Mapping():
             return list(value.items())
         case type():
-            members = {name: v for name, v in vars(value).items() if not GENERATED.fullmatch(name)}
+            members = {
+                name: member
+                for name, member in vars(value).items()
+                if not GENERATED.fullmatch(name)
+            }
             return [*value.__bases__, members]
         case FunctionType():
-            used = getclosurevars(value).nonlocals, _globals(value, value.__code__)
-            return [value.__code__, value.__defaults__, value.__kwdefaults__, *used]
+            nonlocals = getclosurevars(value).nonlocals
+            used_globals = _globals(value, value.__code__)
+            defaults = [value.__defaults__, value.__kwdefaults__]
+            return [value.__code__, *defaults, nonlocals, used_globals]
         case CodeType():
             return [value.co_code, value.co_names, value.co_consts]
         case property():
@@ -63,7 +74,10 @@ def _parts(value: Any) -> list[Any]:
 
 
 def _globals(function: FunctionType, code: CodeType) -> dict[str, Any]:
-    known = function.__globals__
-    inner = (_globals(function, const) for const in code.co_consts if isinstance(const, CodeType))
-    used = {name: known[name] for name in code.co_names if name in known}
-    return used | {name: value for names in inner for name, value in names.items()}
+    """Return the globals that a function's code reads, including in any code nested in it."""
+    namespace = function.__globals__
+    used = {name: namespace[name] for name in code.co_names if name in namespace}
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            used |= _globals(function, constant)
+    return used

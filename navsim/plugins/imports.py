@@ -26,13 +26,13 @@ def source_files(module: ModuleType, root: Path, taken: Collection[Path]) -> lis
     if root.name in ("site-packages", "dist-packages"):
         return files
     for file in files:  # which grows as it is read
-        for top in {name.partition(".")[0] for name in imports_of(file)} - {"navsim"}:
-            elsewhere = top not in local and file_of(sys.modules.get(top)) in taken
-            if elsewhere and (root / f"{top}.py").is_file():
+        for package in {name.partition(".")[0] for name in imports_of(file)} - {"navsim"}:
+            is_another_plugins = package not in local and file_of(sys.modules.get(package)) in taken
+            if is_another_plugins and (root / f"{package}.py").is_file():
                 raise ConfigError(
-                    f"Two plugins import different files called {top}.py. Rename one."
+                    f"Two plugins import different files called {package}.py. Rename one."
                 )
-            files += [helper for helper in local.get(top, []) if helper not in files]
+            files += [helper for helper in local.get(package, []) if helper not in files]
     return files
 
 
@@ -57,14 +57,14 @@ def imports_of(file: Path, package: str = "") -> Iterator[str]:
 
 def _imported_from(root: Path) -> dict[str, list[Path]]:
     """Return the files of the loaded modules that were found in `root`, by their top-level name."""
-    found: dict[str, list[Path]] = {}
+    files: dict[str, list[Path]] = {}
     for name, module in list(sys.modules.items()):
         file = file_of(module)
         if file and file.suffix == ".py":
             expected = root.joinpath(*name.split("."))
             if file.with_suffix("") in (expected, expected / "__init__"):
-                found.setdefault(name.partition(".")[0], []).append(file)
-    return found
+                files.setdefault(name.partition(".")[0], []).append(file)
+    return files
 
 
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
@@ -76,14 +76,15 @@ def user_modules(names: Iterable[str]) -> dict[str, Path]:
     That includes imports inside functions. It imports none of them.
     """
     queue = list(dict.fromkeys(names))
-    found = {}
+    files = {}
     for name in queue:  # which grows as it is read
-        if name.partition(".")[0] not in (*own_packages(), "__main__") and (
-            file := _own_file(name)
-        ):
-            found[name] = file
+        if name.partition(".")[0] in (*own_packages(), "__main__"):
+            continue
+        file = _user_file(name)
+        if file:
+            files[name] = file
             queue += sorted(set(_imported_by(name, file)).difference(queue))
-    return dict(sorted(found.items()))
+    return dict(sorted(files.items()))
 
 
 def module_hashes(files: dict[str, Path]) -> dict[str, str]:
@@ -91,11 +92,16 @@ def module_hashes(files: dict[str, Path]) -> dict[str, str]:
     return {f"module {name}": file_hash(file) for name, file in files.items()}
 
 
-def _own_file(name: str) -> Path | None:
+def _user_file(name: str) -> Path | None:
+    """Return a module's file, unless it has none or belongs to an installed package."""
     file = file_of(sys.modules.get(name))
-    if name not in sys.modules and (spec := _spec(name)) and spec.has_location:
-        file = Path(str(spec.origin))
-    return file.resolve() if file and file.is_file() and not _is_installed(file) else None
+    if name not in sys.modules:
+        spec = _spec(name)
+        if spec and spec.has_location:
+            file = Path(str(spec.origin))
+    if file and file.is_file() and not _is_installed(file):
+        return file.resolve()
+    return None
 
 
 def _is_installed(file: Path) -> bool:
@@ -116,6 +122,7 @@ def _spec(name: str) -> ModuleSpec | None:
 
 
 def _imported_by(name: str, file: Path) -> Iterator[str]:
+    """Yield a module's parent package, and the names in its file that may be modules."""
     parent = name.rpartition(".")[0]
     if parent:
         yield parent

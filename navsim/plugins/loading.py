@@ -41,18 +41,19 @@ class Plugin:
 
     @property
     def module(self) -> ModuleType:
-        return sys.modules[
-            _module_name(Path(self.name)) if self.name.endswith(".py") else self.name
-        ]
+        if self.name.endswith(".py"):
+            return sys.modules[_module_name(Path(self.name))]
+        return sys.modules[self.name]
 
     def is_current_in(self, root: Path) -> bool:
+        """Return whether the plugin's files under `root` are still as they were when imported."""
         files = {root / path: code for path, code in self.sources.items()}
         return all(file.is_file() and file.read_bytes() == code for file, code in files.items())
 
 
 _loaded: dict[str, Plugin] = {}
 _built_in: dict[Key, type] = {}
-_classes: dict[str, dict[Key, type]] = {}  # what each of them registered
+_classes: dict[str, dict[Key, type]] = {}  # what each loaded plugin registered
 
 
 def loaded_plugins() -> list[Plugin]:
@@ -67,21 +68,21 @@ def load_plugins(entries: Iterable[str], root: Path | None = None) -> list[Plugi
     """
     places = [_locate(entry, root) for entry in entries]
     names = [name for name, _ in places]
-    twice = next((name for name in names if names.count(name) > 1), None)
-    if twice:
-        raise ConfigError(f"Two plugins are called {twice}. Rename or drop one.")
+    repeated = [name for name in names if names.count(name) > 1]
+    if repeated:
+        raise ConfigError(f"Two plugins are called {repeated[0]}. Rename or drop one.")
     if not places:
         return []
     load_entry_points()  # first, so that a clash of names points at the user's line
     # These may take names from plugins that earlier runs of this process had.
     free = {key for name, classes in _classes.items() if name not in names for key in classes}
     if root:
-        built_in = {k: c for k, c in REGISTERED.items() if is_built_in(c)}
+        built_in = {key: cls for key, cls in REGISTERED.items() if is_built_in(cls)}
         free |= built_in.keys()
         _built_in.update(built_in)
     set_aside = {key: REGISTERED.pop(key) for key in list(REGISTERED) if key in free}
     try:
-        return [_load(*place) for place in places]
+        return [_load(name, folder) for name, folder in places]
     finally:
         REGISTERED.update(set_aside | REGISTERED)
 
@@ -103,9 +104,10 @@ def forget(plugin: Plugin) -> None:
 
 def plugin_of(cls: type) -> Plugin | None:
     """Return the loaded plugin that registered a class."""
-    return next(
-        (_loaded[name] for name, classes in _classes.items() if cls in classes.values()), None
-    )
+    for name, classes in _classes.items():
+        if cls in classes.values():
+            return _loaded[name]
+    return None
 
 
 def plugin_roots() -> list[Path]:
@@ -113,22 +115,27 @@ def plugin_roots() -> list[Path]:
 
 
 def _locate(entry: str, root: Path | None) -> tuple[str, Path]:
+    """Return the name of the plugin that an entry stands for, and the folder to import it from."""
     if entry.endswith(".py"):
         path = root / Path(entry).name if root else user_path(entry).absolute()
         if not path.is_file():
             raise ConfigError(f"The plugin {path} does not exist. Check the path in plugins.")
         return path.name, path.parent
     package = entry.partition(".")[0]
-    for folder in [root] if root else [Path.cwd(), *map(Path, sys.path)]:
+    folders = [root] if root else [Path.cwd(), *map(Path, sys.path)]
+    for folder in folders:
         if (folder / f"{package}.py").is_file() or (folder / package).is_dir():
             return entry, folder.absolute()
     spec = importlib.util.find_spec(package) if package.isidentifier() else None
     if spec is None or spec.origin is None:
         raise ConfigError(f"The plugin '{entry}' is neither a .py file nor an importable module.")
-    return entry, Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
+    folder = Path(spec.origin).parent
+    is_package = bool(spec.submodule_search_locations)
+    return entry, folder.parent if is_package else folder
 
 
 def _load(name: str, root: Path) -> Plugin:
+    """Import a plugin and record what it registers, unless it is loaded and unchanged."""
     known = _loaded.get(name)
     if known:
         if known.is_current_in(root):
@@ -136,26 +143,36 @@ def _load(name: str, root: Path) -> Plugin:
             return known
         forget(known)
     before = dict(REGISTERED)
-    # Last on the path, a user's random.py cannot shadow a library; a module's folder must lead.
-    sys.path.insert(len(sys.path) if name.endswith(".py") else 0, str(root))
-    bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it can outlive an edit
-    try:
-        importlib.invalidate_caches()
-        module = (
-            _import_file(root / name) if name.endswith(".py") else importlib.import_module(name)
-        )
-    except (Exception, SystemExit) as error:
-        raise ConfigError(f"The plugin {name} failed: {locate_error(error, [root])}") from error
-    finally:
-        sys.dont_write_bytecode = bytecode
-        sys.path.remove(str(root))
+    module = _import_from(root, name)
     taken = {file for other in loaded_plugins() for file in other.files}
-    files = source_files(module, root, taken)
-    sources = {f.relative_to(root).as_posix(): f.read_bytes() for f in files if root in f.parents}
+    sources = {
+        file.relative_to(root).as_posix(): file.read_bytes()
+        for file in source_files(module, root, taken)
+        if root in file.parents
+    }
     _loaded[name] = Plugin(name, root, sources)
     new = {key: cls for key, cls in REGISTERED.items() if before.get(key) is not cls}
     _classes[name] = {key: cls for key, cls in new.items() if not is_built_in(cls)}
     return _loaded[name]
+
+
+def _import_from(root: Path, name: str) -> ModuleType:
+    """Import a file or a module, with `root` on the path meanwhile."""
+    is_file = name.endswith(".py")
+    # Last on the path, a user's random.py cannot shadow a library; a module's folder must lead.
+    sys.path.insert(len(sys.path) if is_file else 0, str(root))
+    dont_write_bytecode = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # bytecode can outlive an edit
+    try:
+        importlib.invalidate_caches()
+        if is_file:
+            return _import_file(root / name)
+        return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise ConfigError(f"The plugin {name} failed: {locate_error(error, [root])}") from error
+    finally:
+        sys.dont_write_bytecode = dont_write_bytecode
+        sys.path.remove(str(root))
 
 
 def _module_name(path: Path) -> str:

@@ -27,21 +27,23 @@ class UserCode:
 
     @classmethod
     def of(cls, plugins: Sequence[Plugin], used: Mapping[Key, type]) -> Self:
+        """Collect the user's code behind these plugins and the registered classes that are used."""
         installed = {"navsim", *installed_packages()}  # their versions are recorded instead
         classes = {
             key: kind
             for key, kind in used.items()
             if kind.__module__.partition(".")[0] not in installed and not plugin_of(kind)
         }
-        prints = {
-            " ".join(key): fingerprint(kind, kind.__module__) for key, kind in classes.items()
-        }
-        imported = {name for _, others in prints.values() for name in others}
+        digests = {}
+        imported: set[str] = set()
+        for key, kind in classes.items():
+            digest, modules = fingerprint(kind, kind.__module__)
+            digests[" ".join(key)] = digest
+            imported |= modules
         imported |= {kind.__module__ for kind in used.values() if kind not in classes.values()}
         imported |= {name for plugin in plugins for name in plugin.modules}
         covered = {file.resolve() for plugin in plugins for file in plugin.files}
-        files = {n: file for n, file in user_modules(imported).items() if file not in covered}
-        digests = {name: digest for name, (digest, _) in prints.items()}
+        files = {name: file for name, file in user_modules(imported).items() if file not in covered}
         return cls(tuple(plugins), classes, digests, module_hashes(files))
 
     @property
@@ -53,8 +55,10 @@ class UserCode:
         return {"plugins": plugins, "classes": dict(self.fingerprints), "modules": {**self.modules}}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Unpickling it makes it the registered code of that process."""
-        names = {name: v for kind in self.classes.values() for name, v in _annotated(kind).items()}
+        """Pickle the code so that unpickling registers it in that process."""
+        names: dict[str, Any] = {}
+        for kind in self.classes.values():
+            names |= _annotated(kind)
         try:
             classes = io.BytesIO()
             _Pickler(classes).dump((self.classes, names))
@@ -74,7 +78,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def _install(plugins: tuple[Plugin, ...], pickled: bytes, *hashes: Mapping[str, str]) -> UserCode:
+def _install(
+    plugins: tuple[Plugin, ...],
+    pickled: bytes,
+    fingerprints: Mapping[str, str],
+    modules: Mapping[str, str],
+) -> UserCode:
+    """Load the plugins and register the script's classes, in a worker."""
     for plugin in plugins:
         if not plugin.is_current_in(plugin.root):
             raise ConfigError(f"The plugin {plugin.name} was edited while the sweep ran.")
@@ -82,14 +92,18 @@ def _install(plugins: tuple[Plugin, ...], pickled: bytes, *hashes: Mapping[str, 
     classes, names = pickle.loads(pickled)  # only now, since they may build on a plugin's
     REGISTERED.update(classes)
     vars(sys.modules["__main__"]).update(names)
-    return UserCode(plugins, classes, *hashes)
+    return UserCode(plugins, classes, fingerprints, modules)
 
 
 def _annotated(cls: Any) -> dict[str, Any]:
     """Return the script's names that a class's annotations mention, if those were left as text."""
-    known = vars(sys.modules["__main__"])
-    texts = [f.type for f in fields(cls) if isinstance(f.type, str)] if is_dataclass(cls) else []
+    if not is_dataclass(cls):
+        return {}
+    script = vars(sys.modules["__main__"])
+    texts = [field.type for field in fields(cls) if isinstance(field.type, str)]
     mentioned = [name for text in texts for name in compile(text, "", "eval").co_names]
-    names = {name: known[name] for name in mentioned if name in known}
-    inner = [_annotated(value) for value in names.values() if value is not cls]
-    return names | {name: value for found in inner for name, value in found.items()}
+    names = {name: script[name] for name in mentioned if name in script}
+    for value in list(names.values()):
+        if value is not cls:
+            names |= _annotated(value)
+    return names
