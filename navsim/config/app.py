@@ -41,7 +41,7 @@ class _SearchPath(SearchPathPlugin):
 
 @contextmanager
 def hydra_app(config_dirs: Sequence[Path], edit: Edit | None = None) -> Iterator[GlobalHydra]:
-    """Inside, `hydra.compose` reads these folders and navsim's, and each file passes `edit`."""
+    """Set Hydra up to read these folders and navsim's, and to pass each file through `edit`."""
     for folder in config_dirs:
         if not folder.is_dir():
             raise ConfigError(f"--config-dir {folder} is not a folder. Check the path.")
@@ -61,6 +61,7 @@ def hydra_app(config_dirs: Sequence[Path], edit: Edit | None = None) -> Iterator
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
+    """Turn Hydra's and OmegaConf's errors into ConfigErrors of one line."""
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Defaults list is missing `_self_`")
@@ -71,12 +72,15 @@ def one_line_errors() -> Iterator[None]:
             "replaces it; to build on that one, give yours another name."
         ) from None
     except (HydraException, OmegaConfBaseException) as error:
-        said = f"{error} {error.__cause__ or ''}".partition("Config search path")[0]
-        raise ConfigError(" ".join(said.partition("    full_key")[0].split())) from None
+        message = f"{error} {error.__cause__ or ''}"
+        for details in ("Config search path", "    full_key"):
+            message = message.partition(details)[0]
+        raise ConfigError(" ".join(message.split())) from None
 
 
 @contextmanager
 def _borrowed(*singletons: Any) -> Iterator[None]:
+    """Reset Hydra's singletons, and afterwards restore them and the root logger."""
     states = [dict(vars(singleton)) for singleton in singletons]
     for singleton in singletons:
         singleton.__init__()

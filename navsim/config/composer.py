@@ -25,6 +25,8 @@ from navsim.reward.aliases import declared_aliases, fold
 
 @dataclass(frozen=True)
 class Composer:
+    """Composes configs from the user's folders and navsim's. One serves a whole command."""
+
     config_dirs: tuple[Path, ...] = ()
     primary: str = PRIMARY
     _drafts: dict[tuple[str, ...], Draft] = field(default_factory=dict, init=False)
@@ -39,6 +41,7 @@ class Composer:
         return self.draft(texts).check()
 
     def draft(self, texts: Sequence[str]) -> Draft:
+        """Return the composed config for these overrides, not yet checked."""
         tidy = _in_hydras_terms(texts)
         key = tuple(tidy)
         if key not in self._drafts:
@@ -47,19 +50,26 @@ class Composer:
 
     def _select(self, texts: list[str]) -> tuple[list[Plugin], SelectedFiles]:
         # The plugins come first, because one may bring the task that is about to be composed.
+        """Load the plugins that the overrides name, and return them with the selected files."""
         named = [parse_override(text).value() for text in texts if key_of(text) == "plugins"]
         plugins = load_plugins(as_list(named[-1])) if named else []
         return plugins, SelectedFiles.of(self.config_dirs, self.primary, texts, bool(named))
 
     def _compose(self, texts: list[str]) -> Draft:
+        """Resolve the aliases in each file and override, and then have Hydra merge them."""
         plugins, files = self._select(texts)
-        values = [o for o in files.values if not o.is_hydra_override() and not o.is_delete()]
+        values = [
+            override
+            for override in files.values
+            if not override.is_hydra_override() and not override.is_delete()
+        ]
         typed = merge(*(nest(override.key_or_group, override.value()) for override in values))
         aliases = declared_aliases([*map(files.layer, files.contents), typed])
         layers = [fold(layer, aliases) for layer in [*map(files.layer, files.contents), typed]]
-        _check_lists(merge(*layers[:-1]), layers[-1])
+        *file_layers, typed_layer = layers
+        _check_lists(merge(*file_layers), typed_layer)
         # A leading + is welcome but not needed: the config refuses the keys that it does not know.
-        overrides = [f"++{key}={literal(v)}" for key, v in flatten(layers[-1]).items()]
+        overrides = [f"++{key}={literal(value)}" for key, value in flatten(typed_layer).items()]
         plain = {override.input_line for override in values}
         overrides += [text for text in texts if text not in plain]
 
@@ -80,25 +90,27 @@ class Composer:
             self._resolved.update(OmegaConf.get_cache(job))
         find_secrets(written, resolved)
         return Draft(
-            written,
-            resolved,
-            hydra_config,
-            files,
-            layers,
-            frozenset(flatten(typed)),
-            plugins,
-            overrides,
-            edit,
-            _set_by_user(files, aliases, layers[-1], resolved),
-            self._task_defaults,
+            written=written,
+            resolved=resolved,
+            hydra=hydra_config,
+            files=files,
+            layers=layers,
+            typed=frozenset(flatten(typed)),
+            plugins=plugins,
+            overrides=overrides,
+            edit=edit,
+            set_by_user=_set_by_user(files, aliases, typed_layer, resolved),
+            task_defaults=self._task_defaults,
         )
 
 
 def _set_by_user(
     files: SelectedFiles, aliases: dict[str, str], typed: Tree, resolved: Tree
 ) -> frozenset[str]:
+    """Return the full keys that overrides or the user's own files set."""
     layers = {name: files.tuned_layer(name, aliases) for name in files.contents}
-    set_by_user = flatten(merge(*(layers.pop(name) for name in files.own), typed))
+    user_layers = [layers.pop(name) for name in files.own]
+    set_by_user = flatten(merge(*user_layers, typed))
     defaults = flatten(merge(*layers.values()))
     # Files on hydra.searchpath show only by their values.
     changed = (key for key, value in flatten(resolved).items() if defaults.get(key) != value)
@@ -106,7 +118,9 @@ def _set_by_user(
 
 
 def _check_lists(files: Tree, typed: Tree) -> None:
-    for key in (key for key, value in flatten(files).items() if isinstance(value, list)):
+    """Refuse an override that treats a list as a table."""
+    list_keys = [key for key, value in flatten(files).items() if isinstance(value, list)]
+    for key in list_keys:
         misplaced = [name for name in flatten(typed) if re.match(rf"{re.escape(key)}\.\D", name)]
         if misplaced:
             name = misplaced[0]
@@ -115,6 +129,7 @@ def _check_lists(files: Tree, typed: Tree) -> None:
 
 
 def _in_hydras_terms(texts: Sequence[str]) -> list[str]:
+    """Return the overrides with groups' options quoted, and Hydra's output folder as `out`."""
     tidy = []
     outs = []
     for override in map(parse_override, texts):
@@ -123,12 +138,18 @@ def _in_hydras_terms(texts: Sequence[str]) -> list[str]:
         text = str(override.input_line)
         if override.is_sweep_override():
             raise ConfigError(f"'{text}' has several values. Add -m to sweep them, or give one.")
+        chooses_option = (
+            key in GROUPS
+            and not override.is_delete()
+            and not override.package
+            and not isinstance(value, dict)
+        )
         if key in ("hydra.run.dir", "hydra.sweep.dir"):
             outs.append(f"out={literal(str(value))}")
-        elif (
-            key not in GROUPS or override.is_delete() or override.package or isinstance(value, dict)
-        ):
+        elif not chooses_option:
             tidy.append(text)
-        elif (key, value) != ("experiment", None):
-            tidy.append(f"{key}={literal('null' if value is None else str(value))}")
+        elif value is not None:
+            tidy.append(f"{key}={literal(str(value))}")
+        elif key != "experiment":
+            tidy.append(f"{key}={literal('null')}")
     return [*outs, *tidy]

@@ -13,7 +13,8 @@ from navsim.env.curriculum import Curriculum
 
 
 def curricula_of(cfg: RunConfig) -> dict[str, Curriculum]:
-    ramps: dict[str, Curriculum] = {}
+    """Return the config's curricula by name, each with the values of its stages."""
+    curricula: dict[str, Curriculum] = {}
     for name, settings in cfg.settings.curriculum.items():
         movable = _movable(cfg)
         where = f"curriculum.{name}"
@@ -23,7 +24,7 @@ def curricula_of(cfg: RunConfig) -> dict[str, Curriculum]:
                 f"{where}.key: a curriculum cannot move '{settings.key}'. "
                 f"Choose from: {', '.join(movable)}, and task.noise.NAME once that is set."
             )
-        if key in (ramp.key for ramp in ramps.values()):
+        if key in (other.key for other in curricula.values()):
             raise ConfigError(f"{where}: another curriculum moves {key} too. Keep one.")
         if settings.advance is None and cfg.settings.steps is None:
             raise ConfigError(
@@ -34,37 +35,39 @@ def curricula_of(cfg: RunConfig) -> dict[str, Curriculum]:
             values = np.linspace(settings.start, end, settings.stages)
         except ValueError:
             raise ConfigError(f"{where}.start should be a number, or shaped like {end}.") from None
-        stages = (values.round().astype(int) if is_whole else values).tolist()
-        ramps[name] = Curriculum(key, stages, settings.advance)
-    return ramps
+        if is_whole:
+            values = values.round().astype(int)
+        curricula[name] = Curriculum(key, values.tolist(), settings.advance)
+    return curricula
 
 
 def _in_full(cfg: RunConfig, key: str, movable: dict[str, Any]) -> str:
-    long = cfg.origin.aliases.get(key.removeprefix("rewards."))
-    if long:
-        key = f"rewards.terms.{long}"
+    """Return a key as `movable` spells it, whether it was given as an alias or in full."""
+    long_form = cfg.origin.aliases.get(key.removeprefix("rewards."))
+    if long_form:
+        key = f"rewards.terms.{long_form}"
     spellings = {known.replace(".params.", "."): known for known in movable}
     return spellings.get(key.replace(".params.", "."), key)
 
 
 def _movable(cfg: RunConfig) -> dict[str, tuple[Any, bool]]:
-    """Return each key's configured value, and whether it takes only whole numbers."""
-    parts = {
-        "task": cfg.task,
-        **{f.name: getattr(cfg.task, f.name) for f in fields(cfg.task)},
-    }
-    of_task = flatten({name: field_values(part) for name, part in parts.items()})
-    values = {key: of_task[key] for key in cfg.task.curriculum_keys if key in of_task}
-    values |= {
-        k: v for k, v in flatten(field_values(cfg.noise), "task.").items() if k not in of_task
-    }
+    """Return the value of each key that a curriculum can move, and whether it is a whole number."""
+    parts = {"task": cfg.task}
+    for field in fields(cfg.task):
+        parts[field.name] = getattr(cfg.task, field.name)
+    task_values = flatten({name: field_values(part) for name, part in parts.items()})
+    noise_values = flatten(field_values(cfg.noise), "task.")
+    values = {key: task_values[key] for key in cfg.task.curriculum_keys if key in task_values}
+    values |= {key: value for key, value in noise_values.items() if key not in task_values}
     for name, term in cfg.reward.terms.items():
         term_values = {"weight": cfg.reward.entries[name].weight, **field_values(term)}
         values |= flatten(term_values, f"rewards.terms.{name}.")
-    items = {key: value if isinstance(value, list) else [value] for key, value in values.items()}
-    kinds = {key: set(map(type, listed)) for key, listed in items.items()}
-    return {
-        key: (value, kinds[key] == {int} and not key.startswith("task.noise."))
-        for key, value in values.items()
-        if kinds[key] and kinds[key] <= {int, float}
-    }
+
+    movable = {}
+    for key, value in values.items():
+        items = value if isinstance(value, list) else [value]
+        types = {type(item) for item in items}
+        if types and types <= {int, float}:
+            is_whole = types == {int} and not key.startswith("task.noise.")
+            movable[key] = (value, is_whole)
+    return movable

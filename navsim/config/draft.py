@@ -20,12 +20,8 @@ from navsim.env.task import TASKS
 from navsim.plugins.loading import Plugin, load_plugins
 from navsim.reward.aliases import with_later_parameters
 
-LISTS = (
-    "plugins",
-    "zero",
-    "ablate.terms",
-    "wandb.tags",
-)  # where one value stands for a list of one
+# The keys at which one value stands for a list of one.
+LISTS = ("plugins", "zero", "ablate.terms", "wandb.tags")
 REQUIRE_BUDGETS = 6  # the limit of a training under `require`, in usual budgets
 
 
@@ -54,7 +50,7 @@ class Draft:
         """Top-level keys that navsim has no use for, but the user has: groups and variables."""
         groups = {package.partition(".")[0] for package in self.files.packages.values()}
         known = {*PARTS, *(field.name for field in fields(RunSettings))}
-        return (groups | self.referenced) & self.resolved.keys() - known
+        return (groups | self.referenced) & (self.resolved.keys() - known)
 
     @property
     def is_sweep(self) -> bool:
@@ -64,38 +60,51 @@ class Draft:
         )
 
     def check_settings(self) -> RunSettings:
-        """Checks the part of the config that needs no task and no term."""
+        """Check the part of the config that needs no task and no term."""
         return read_run_settings(self._tree)
 
     def check(self) -> RunConfig:
+        """Check the whole config, and build its task, its reward and its learner."""
         tree = self._tree
-        plugins = {p.name: p for p in [*self.plugins, *load_plugins(tree["plugins"])]}
-        choices = {g: option for g, option in self.files.choices.items() if "hydra/" not in g}
-        rewards = tree["rewards"] if isinstance(tree.get("rewards"), dict) else {}
-        aliases = rewards.get("aliases", {})
-        unresolved = [name for name in aliases if name in rewards]
-        if unresolved:
-            name = unresolved[0]
-            raise ConfigError(
-                f"The alias rewards.{name} is not known on hydra.searchpath. "
-                f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
-            )
-        tree = _without_superseded(with_later_parameters(tree, self.layers), self.layers)
+        loaded = [*self.plugins, *load_plugins(tree["plugins"])]
+        plugins = {plugin.name: plugin for plugin in loaded}
+        choices = {
+            group: option for group, option in self.files.choices.items() if "hydra/" not in group
+        }
+        aliases = _checked_aliases(tree)
+        tree = with_later_parameters(tree, self.layers)
+        tree = _without_superseded(tree, self.layers)
         tree = _with_full_paths(tree) | {"plugins": list(plugins)}
-        origin = Origin(aliases, choices, self.typed, self.set_by_user, {}, tree.get("workers"))
+        origin = Origin(
+            aliases=aliases,
+            choices=choices,
+            typed=self.typed,
+            set_by_user=self.set_by_user,
+            inherited={},
+            workers=tree.get("workers"),
+        )
         inherited = (nest(key, value) for key, value in self.inherited.items())
         cfg = RunConfig.read(merge(tree, *inherited), list(plugins.values()), origin)
-        # The first variant decides, so that all of a sweep's are learnt alike.
-        of_task = self.task_defaults.setdefault(
-            (cfg.task_name, cfg.learner_name), cfg.task.learner_defaults(cfg.learner_name)
-        )
-        is_read = any(key.partition(".")[0] in self.referenced for key in of_task)
-        of_task = {} if is_read or of_task.keys() & self.set_by_user else of_task
-        today = flatten(tree) | dict(of_task)
+
+        learner_defaults = self._learner_defaults(cfg)
+        today = flatten(tree) | dict(learner_defaults)
         kept = {key: value for key, value in self.inherited.items() if today.get(key) != value}
         cfg = replace(cfg, origin=replace(origin, inherited=kept))
-        cfg = cfg.with_values({**of_task, **self.inherited}) if of_task else cfg
+        if learner_defaults:
+            cfg = cfg.with_values({**learner_defaults, **self.inherited})
         return cfg.replace(require_steps=self._require_steps(cfg))
+
+    def _learner_defaults(self, cfg: RunConfig) -> Mapping[str, Any]:
+        """Return the task's defaults for the learner, unless the user sets or reads any of them."""
+        # The first variant decides, so that all of a sweep's are learnt alike.
+        defaults = self.task_defaults.setdefault(
+            (cfg.task_name, cfg.learner_name), cfg.task.learner_defaults(cfg.learner_name)
+        )
+        if any(key.partition(".")[0] in self.referenced for key in defaults):
+            return {}
+        if defaults.keys() & self.set_by_user:
+            return {}
+        return defaults
 
     def _require_steps(self, cfg: RunConfig) -> int | None:
         """Return the steps that `require` may train for, or None if training ends at `steps`."""
@@ -106,11 +115,15 @@ class Draft:
             return None
         if settings.require_steps and settings.require_steps < settings.steps:
             raise ConfigError(f"require_steps is below steps, {settings.steps:,}. Set steps alone.")
-        usual = None if "steps" in self.set_by_user else REQUIRE_BUDGETS * settings.steps
-        return settings.require_steps or usual
+        if settings.require_steps:
+            return settings.require_steps
+        if "steps" in self.set_by_user:
+            return None
+        return REQUIRE_BUDGETS * settings.steps
 
     @cached_property
     def _tree(self) -> Tree:
+        """The resolved config without the user's variables, and with no value missing."""
         tree = {
             key: value for key, value in self.resolved.items() if key not in self.user_variables
         }
@@ -130,18 +143,33 @@ class Draft:
         return tree | {"wandb": concealed(tree["wandb"])}  # these settings are logged themselves
 
 
+def _checked_aliases(tree: Tree) -> dict[str, str]:
+    """Return the reward's aliases. Refuse one that was set where it could not be resolved."""
+    rewards = tree["rewards"] if isinstance(tree.get("rewards"), dict) else {}
+    aliases: dict[str, str] = rewards.get("aliases", {})
+    for name in aliases:
+        if name in rewards:
+            raise ConfigError(
+                f"The alias rewards.{name} is not known on hydra.searchpath. "
+                f"Write rewards.terms.{aliases[name]} there, or use --config-dir."
+            )
+    return aliases
+
+
 def _with_full_paths(tree: Tree) -> Tree:
     """Return the config with absolute paths, so that a saved config works from anywhere."""
     values = flatten(tree)
     task = TASKS.get(str(values.get("task.name")))
-    known = {*RUNS, *(task.file_keys if task else ())}
+    path_keys = set(RUNS)
+    if task:
+        path_keys.update(task.file_keys)
 
     def in_full(key: str, value: Any) -> Any:
-        if isinstance(value, list) and key in known:
+        if isinstance(value, list) and key in path_keys:
             return [in_full(key, item) for item in value]
         if not isinstance(value, str) or key.startswith("rewards.") or "://" in value:
             return value
-        is_path = key in known or (key.endswith(".path") and user_path(value).exists())
+        is_path = key in path_keys or (key.endswith(".path") and user_path(value).exists())
         return str(user_path(value).resolve()) if is_path else value
 
     full = {key: in_full(key, value) for key, value in values.items()}
@@ -149,15 +177,20 @@ def _with_full_paths(tree: Tree) -> Tree:
 
 
 def _without_superseded(tree: Tree, layers: list[Tree]) -> Tree:
-    """Such as a preset's footprint, once a later layer names a URDF."""
+    """Drop the keys that a later layer supersedes, as a URDF does a preset's footprint."""
     if all(sum(group in layer for layer in layers) < 2 for group in TASK_PARTS[1:]):
         return tree  # without loading the tasks, which bad input need not wait for
     task = TASKS.get(str(flatten(tree).get("task.name")))
-    flat = [flatten(layer) for layer in layers]
-    for key, others in task.superseded_keys.items() if task else ():
-        last = max((k for k, layer in enumerate(flat) if layer.get(key)), default=0)
-        fresh = {name for layer in flat[last:] for name in layer}
-        for name in {name for layer in flat[:last] for name in layer} - fresh:
-            if f"{name}.".startswith(tuple(f"{other}." for other in others)):
+    if not task:
+        return tree
+    flat_layers = [flatten(layer) for layer in layers]
+    for key, superseded in task.superseded_keys.items():
+        setters = [index for index, layer in enumerate(flat_layers) if layer.get(key)]
+        last = max(setters, default=0)
+        set_before = {name for layer in flat_layers[:last] for name in layer}
+        set_since = {name for layer in flat_layers[last:] for name in layer}
+        prefixes = tuple(f"{name}." for name in superseded)
+        for name in set_before - set_since:
+            if f"{name}.".startswith(prefixes):
                 tree = without(tree, name)
     return tree

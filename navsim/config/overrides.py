@@ -17,6 +17,7 @@ from navsim.common.tree import flatten
 Overrides = Iterable[str] | Mapping[str, Any]
 
 QUOTES = "'\""
+# The keys whose value is taken as text, whatever it holds.
 TEXTS = (
     *("out", "baseline", "compare", "wandb.project", "wandb.entity"),
     *("wandb.name", "wandb.group", "wandb.notes"),
@@ -35,19 +36,25 @@ def as_texts(overrides: Overrides) -> list[str]:
         raise ConfigError("Give the overrides as a list or a dict, such as ['sim=fast', 'seed=1'].")
     if not isinstance(overrides, Mapping):
         return list(overrides)
-    return [
-        key
-        if key.startswith("~")
-        else f"{key}={value if isinstance(value, str | PathLike) else literal(value)}"
-        for key, value in flatten(overrides).items()
-    ]
+    return [_as_text(key, value) for key, value in flatten(overrides).items()]
+
+
+def _as_text(key: str, value: Any) -> str:
+    if key.startswith("~"):  # a deletion takes no value
+        return key
+    if isinstance(value, str | PathLike):
+        return f"{key}={value}"
+    return f"{key}={literal(value)}"
 
 
 def literal(value: Any) -> str:
     """Return a Python value in Hydra's grammar."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, bool | int | float | None):
-        return "null" if value is None else repr(value).lower()
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None:
+        return "null"
+    if isinstance(value, bool | int | float):
+        return repr(value).lower()
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{literal(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, Iterable) and not isinstance(value, str):
@@ -60,6 +67,7 @@ def key_of(text: str) -> str:
 
 
 def parse_override(text: str, sweeping: bool = False) -> Override:
+    """Parse an override in the first of its possible spellings that Hydra accepts."""
     for spelling in _spellings(text, sweeping):
         with suppress(HydraException):
             return OverridesParser.create().parse_overrides([spelling])[0]
@@ -82,15 +90,22 @@ def _spellings(text: str, sweeping: bool) -> Iterator[str]:
         entries = [entry.strip() for entry in value.removeprefix("[").removesuffix("]").split(",")]
         yield f"{key}={literal(entry.strip(QUOTES) for entry in entries if entry)}"
     else:
-        if not (re.fullmatch(r"(scene|robot)\.path", name) or name in RUNS):
+        is_path = name in ("scene.path", "robot.path", *RUNS)
+        if not is_path:
             yield plain_signs(text).replace("\N{EN DASH}", "-")
         elif re.fullmatch(r"\[.*\]", value) and not user_path(value).exists():
             yield text
             yield f"{key}={literal(entry.strip() for entry in value[1:-1].split(','))}"
         if EXPRESSIONS.fullmatch(name):
-            yield f"{key}={','.join(map(literal, _outside_brackets(value)))}"
+            yield _quoted(key, _outside_brackets(value))
         if name.endswith(".path") or name in RUNS:
-            yield f"{key}={','.join(map(literal, value.split(',') if sweeping else [value]))}"
+            paths = value.split(",") if sweeping else [value]
+            yield _quoted(key, paths)
+
+
+def _quoted(key: str, values: list[str]) -> str:
+    """Return an override with each value in quotes. Several values make a sweep."""
+    return f"{key}={','.join(map(literal, values))}"
 
 
 def _outside_brackets(text: str) -> list[str]:
@@ -98,7 +113,10 @@ def _outside_brackets(text: str) -> list[str]:
     parts = [""]
     depth = 0
     for character in text:
-        depth += (character in "([") - (character in ")]")
+        if character in "([":
+            depth += 1
+        elif character in ")]":
+            depth -= 1
         if character == "," and depth == 0:
             parts.append("")
         else:

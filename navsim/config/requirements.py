@@ -13,12 +13,15 @@ from navsim.reward.expression.expression import Expression
 from navsim.reward.expression.syntax import ExpressionText
 from navsim.reward.transition import Transition
 
-RAW, RAW_AS_NAME = "reward_raw/", "reward_raw__"  # a slash would divide
+RAW = "reward_raw/"
+RAW_AS_NAME = "reward_raw__"  # in an expression, where a slash would divide
 
 Metrics = Mapping[str, float]
 
 
 class Requirement:
+    """One condition on an evaluation's metrics, such as success_rate >= 0.95."""
+
     def __init__(self, node: ast.expr, key: str) -> None:
         text = ast.unparse(node)
         self.text = text.replace(RAW_AS_NAME, RAW)
@@ -34,7 +37,7 @@ class Requirement:
             raise ConfigError(f"{key}: `{self.text}` names no metric. Compare one with a number.")
 
     def holds(self, metrics: Metrics) -> bool:
-        """Never if it reads a metric that was not measured."""
+        """Return whether the metrics meet it. They do not if one that it reads was not measured."""
         return self._value(self._holds, metrics) == 1
 
     def value(self, metrics: Metrics) -> float:
@@ -42,7 +45,7 @@ class Requirement:
         return self._value(self._subject, metrics) if self._subject else math.nan
 
     def margin(self, metrics: Metrics) -> float:
-        """Return how far inside it they lie, in its own units. NaN if that is not known."""
+        """Return by how much the metrics meet it, in its own units, or NaN if that is not known."""
         margin = self._value(self._margin, metrics)
         return margin if math.isfinite(margin) else math.nan
 
@@ -54,15 +57,18 @@ class Requirement:
         margin = self.margin(metrics)
         if math.isnan(margin):
             return math.nan
-        uncertain = errors.keys() & {*self.metrics}
-        moved = [self.margin({**metrics, n: metrics[n] + errors[n]}) for n in sorted(uncertain)]
+        uncertain = sorted(errors.keys() & set(self.metrics))
+        moved = [self.margin({**metrics, name: metrics[name] + errors[name]}) for name in uncertain]
         return math.hypot(*(other - margin for other in moved))
 
     def _value(self, expression: Expression, metrics: Metrics) -> float:
         if any(name not in metrics for name in self.metrics):
             return math.nan
-        state = {n.replace(RAW, RAW_AS_NAME): torch.tensor([metrics[n]]) for n in self.metrics}
-        return expression.number(Transition.from_outcomes({}, state, torch.zeros(1, 1))).item()
+        state = {
+            name.replace(RAW, RAW_AS_NAME): torch.tensor([metrics[name]]) for name in self.metrics
+        }
+        transition = Transition.from_outcomes({}, state, torch.zeros(1, 1))
+        return expression.number(transition).item()
 
 
 def requirements_in(text: str | None, key: str = "require") -> list[Requirement]:
@@ -79,6 +85,7 @@ def requirements_in(text: str | None, key: str = "require") -> list[Requirement]
 
 
 def _conjuncts(node: ast.expr) -> Iterator[ast.expr]:
+    """Yield the conditions that must all hold. A chain such as a < b < c gives two."""
     match node:
         case ast.BoolOp(op=ast.And(), values=values):
             yield from (part for value in values for part in _conjuncts(value))
@@ -116,11 +123,14 @@ def _subject(node: ast.expr) -> str:
 
 def _bound(node: ast.expr) -> dict[str, float] | None:
     """Return the number that one metric is set against, as `low` or `high`, or else None."""
-    if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Eq | ast.NotEq):
-        sides = (node.left, *node.comparators)
-        is_greater = type(node.ops[0]) in (ast.Gt, ast.GtE)
-        for (name, number), is_low in ((sides, is_greater), (sides[::-1], not is_greater)):
-            with suppress(ValueError):
-                if isinstance(name, ast.Name):
-                    return {"low" if is_low else "high": float(ast.literal_eval(number))}
+    if not isinstance(node, ast.Compare) or isinstance(node.ops[0], ast.Eq | ast.NotEq):
+        return None
+    left = node.left
+    (right,) = node.comparators
+    is_greater = type(node.ops[0]) in (ast.Gt, ast.GtE)
+    with suppress(ValueError):  # the other side is not a number
+        if isinstance(left, ast.Name):
+            return {"low" if is_greater else "high": float(ast.literal_eval(right))}
+        if isinstance(right, ast.Name):
+            return {"high" if is_greater else "low": float(ast.literal_eval(left))}
     return None

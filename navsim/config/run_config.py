@@ -66,7 +66,10 @@ class Origin:
         key = f"rewards.terms.{setting}"
         if key in self.typed:
             return key
-        return next((f"rewards.{n}" for n, long in self.aliases.items() if long == setting), key)
+        for alias, long in self.aliases.items():
+            if long == setting:
+                return f"rewards.{alias}"
+        return key
 
 
 @dataclass(frozen=True)
@@ -93,34 +96,20 @@ class RunConfig:
         name, learner = read_learner(tree)
         if learner.counts_steps and settings.steps is None:
             raise ConfigError(f"learner={name} needs a budget. Set steps.")
-        used: dict[tuple[str, str], type] = {
-            (TASKS.what, task_config["task"]["name"]): type(task),
-            (LEARNERS.what, name): type(learner),
-            **{(TERMS.what, e.type): type(reward.terms[n]) for n, e in reward.entries.items()},
-            **{
-                (registry.what, part): kind
-                for registry in (DERIVED, *task.part_registries)
-                for part, kind in registry.items()
-            },
-            **{
-                (registry.what, task_config[group]["type"]): type(getattr(task, group))
-                for group, registry in task.config_groups.items()
-                if group in task_config
-            },
-        }
+        used = _classes_used(task, task_config, reward, name, learner)
         code = UserCode.of(plugins, used)
         cfg = cls(
-            settings,
-            task,
-            rules,
-            noise,
-            reward,
-            learner,
-            name,
-            dict(DERIVED),
-            code,
-            origin,
-            task_config,
+            settings=settings,
+            task=task,
+            rules=rules,
+            noise=noise,
+            reward=reward,
+            learner=learner,
+            learner_name=name,
+            derived=dict(DERIVED),
+            code=code,
+            origin=origin,
+            task_config=task_config,
         )
         sims = {"sim": settings.sim, "eval.sim": settings.eval.sim, "audit.sim": settings.audit.sim}
         for key, sim in sims.items():
@@ -143,6 +132,7 @@ class RunConfig:
         return _arrive, (self.code, self._with_secrets(), self.origin, self.hashes, KNOWN)
 
     def replace(self, **settings: Any) -> Self:
+        """Return a copy with other values for these top-level settings, which are not checked."""
         return replace(self, settings=replace(self.settings, **settings))
 
     def reread(self, values: Mapping[str, Any]) -> Self:
@@ -263,8 +253,12 @@ class RunConfig:
         It is fixed, since a network's last digits depend on it.
         """
         simulator = self.task.simulator_spec(sim)
-        usual = 200 if simulator.is_vectorised else 16
-        usual = self.settings.num_envs if simulator.has_costly_instances else usual
+        if simulator.has_costly_instances:
+            usual = self.settings.num_envs
+        elif simulator.is_vectorised:
+            usual = 200
+        else:
+            usual = 16
         return min(self.settings.eval.episodes, self.settings.eval.num_envs or usual)
 
     @property
@@ -273,24 +267,47 @@ class RunConfig:
         return self.settings.steps or math.inf
 
 
+def _classes_used(
+    task: Task, task_config: Tree, reward: RewardConfig, learner_name: str, learner: Learner
+) -> dict[tuple[str, str], type]:
+    """Return the registered classes that a run may depend on, by registry and name."""
+    used: dict[tuple[str, str], type] = {
+        (TASKS.what, task_config["task"]["name"]): type(task),
+        (LEARNERS.what, learner_name): type(learner),
+    }
+    for name, entry in reward.entries.items():
+        used[TERMS.what, entry.type] = type(reward.terms[name])
+    for registry in (DERIVED, *task.part_registries):
+        for name, cls in registry.items():
+            used[registry.what, name] = cls
+    for group, registry in task.config_groups.items():
+        if group in task_config:
+            used[registry.what, task_config[group]["type"]] = type(getattr(task, group))
+    return used
+
+
 def read_run_settings(tree: Tree) -> RunSettings:
-    return parse(RunSettings, {key: v for key, v in tree.items() if key not in PARTS}, beside=PARTS)
+    values = {key: value for key, value in tree.items() if key not in PARTS}
+    return parse(RunSettings, values, beside=PARTS)
 
 
 def read_learner(tree: Tree) -> tuple[str, Learner]:
+    """Return the learner's name, and the learner with its settings."""
     if not isinstance(tree.get("learner"), dict):
         raise ConfigError("learner should name a learner, or be a table of its keys.")
-    given = dict(tree["learner"])
-    name = str(given.pop("name", ""))
+    settings = dict(tree["learner"])
+    name = str(settings.pop("name", ""))
     cls = LEARNERS.find(name)
-    if given and not is_dataclass(cls):
+    if settings and not is_dataclass(cls):
         raise ConfigError(f"learner={name} has no settings. Only a dataclass can have them.")
-    return name, parse(cls, given, "learner") if is_dataclass(cls) else cls()
+    learner = parse(cls, settings, "learner") if is_dataclass(cls) else cls()
+    return name, learner
 
 
 def _arrive(
     code: UserCode, tree: Tree, origin: Origin, hashes: Hashes, known: Secrets
 ) -> RunConfig:
+    """Rebuild a pickled config in a worker. Refuse it if its files have changed since."""
     KNOWN.update(known)
     cfg = replace(RunConfig.read(tree, code.plugins, origin), code=code)
     if cfg.hashes != hashes:

@@ -6,7 +6,6 @@ which tuning applies. So Hydra lists the files first, and composes them afterwar
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -47,6 +46,7 @@ class SelectedFiles:
     def of(
         cls, config_dirs: Sequence[Path], primary: str, texts: list[str], has_plugins: bool
     ) -> Self:
+        """Have Hydra list the files for these overrides, and read each one."""
         contents: dict[str, Tree] = {}
 
         def read(name: str, content: Tree) -> Tree:
@@ -61,7 +61,7 @@ class SelectedFiles:
         with hydra_app(config_dirs, read) as app, one_line_errors():
             loader = app.config_loader()
             try:
-                found = loader.compute_defaults_list(primary, texts, RunMode.RUN)
+                listing = loader.compute_defaults_list(primary, texts, RunMode.RUN)
             except MissingConfigException as error:
                 group, _, option = str(error.missing_cfg_file).rpartition("/")
                 fix = suggest(option, loader.get_group_options(group))
@@ -70,26 +70,33 @@ class SelectedFiles:
                     f"Unknown {group or 'config'} '{option}'. {fix} {way_in}"
                 ) from None
             except ConfigCompositionException as error:
-                task = next((n for n in contents if n.startswith("task/")), "it").replace("/", "=")
+                task_files = [name for name in contents if name.startswith("task/")]
+                task = task_files[0].replace("/", "=") if task_files else "it"
                 for group in ("scene", "robot"):
                     if f"Could not override '{group}'" in str(error):
                         raise ConfigError(
                             f"{task} has no use for a {group}. Leave it out."
                         ) from None
                 raise
-        files = [d for d in found.defaults if d.config_path in contents]
+        files = [file for file in listing.defaults if file.config_path in contents]
+        names = [file.config_path for file in files]
+        choices = listing.overrides.known_choices
         return cls(
-            {d.config_path: contents[d.config_path] for d in files},
-            {d.config_path: d.package or "" for d in files},
-            {d.config_path for d in files if _lies_in(config_dirs, d.config_path)},
-            {d.config_path for d in files if not (_is_part(d.config_path) and _is_part(d.parent))},
-            {group: option for group, option in found.overrides.known_choices.items() if option},
-            found.config_overrides,
+            contents={name: contents[name] for name in names},
+            packages={file.config_path: file.package or "" for file in files},
+            own={name for name in names if _lies_in(config_dirs, name)},
+            extras={
+                file.config_path
+                for file in files
+                if not (_is_part(file.config_path) and _is_part(file.parent))
+            },
+            choices={group: option for group, option in choices.items() if option},
+            values=listing.config_overrides,
         )
 
     def layer(self, name: str) -> Tree:
         """Return a file's settings, at their full keys."""
-        content = {key: v for key, v in self.contents[name].items() if key != "defaults"}
+        content = {key: value for key, value in self.contents[name].items() if key != "defaults"}
         return dict(nest(self.packages[name], content))
 
     def tuned_layer(self, name: str, aliases: dict[str, str]) -> Tree:
@@ -102,31 +109,44 @@ class SelectedFiles:
 
     def in_long_form(self, name: str, aliases: dict[str, str]) -> Tree:
         """Return a tuned layer as its file's content, for Hydra."""
-        package = filter(None, self.packages[name].split("."))
-        return reduce(dict.__getitem__, package, self.tuned_layer(name, aliases))
+        content = self.tuned_layer(name, aliases)
+        for key in self.packages[name].split("."):
+            if key:
+                content = content[key]
+        return content
 
     def chosen_by_extras(self) -> dict[str, str]:
         """Return the groups that an experiment, or a group of the user's own, chooses."""
-        entries = [
-            e
-            for name in self.contents
-            if name in self.extras
-            for e in self.contents[name].get("defaults", [])
-        ]
-        chosen = {
-            key.split()[-1].lstrip("/"): e[key] for e in entries if isinstance(e, dict) for key in e
-        }
+        entries = []
+        for name, content in self.contents.items():
+            if name in self.extras:
+                entries += content.get("defaults", [])
+        chosen = {}
+        for entry in entries:
+            if isinstance(entry, dict):
+                for key, option in entry.items():
+                    group = key.split()[-1].lstrip("/")  # as in "override /scene"
+                    chosen[group] = option
         return {group: str(chosen[group]) for group in PART_GROUPS if group in chosen}
 
 
 def as_list(value: Any) -> list[str]:
-    return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
+    """Return a list, a single value or None as a list of strings."""
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return [str(value)]
 
 
 def _is_tuning(key: str, chosen: str | None) -> bool:
+    """Return whether a key holds a learner's tuning, as ppo_tuning does."""
     learner = str(key).removesuffix(TUNING)
-    has_file = (BUILT_IN / "learner" / f"{learner}.yaml").is_file  # the registry waits for torch
-    return learner != key and (learner == chosen or has_file() or learner in LEARNERS)
+    if learner == key:
+        return False
+    file = BUILT_IN / "learner" / f"{learner}.yaml"
+    # The registry is asked last, since it waits for torch.
+    return learner == chosen or file.is_file() or learner in LEARNERS
 
 
 def _lies_in(folders: Sequence[Path], name: str) -> bool:
@@ -134,4 +154,5 @@ def _lies_in(folders: Sequence[Path], name: str) -> bool:
 
 
 def _is_part(name: str | None) -> bool:
+    """Return whether a config file is the primary one, or belongs to a part's group."""
     return (name or PRIMARY).partition("/")[0] in (*PART_GROUPS, PRIMARY, "<root>")

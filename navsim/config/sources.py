@@ -21,7 +21,7 @@ from navsim.env.task import TASKS, Task
 
 ENDINGS = (".yaml", ".yml")
 # A folder called `plugins` or `out` in a --config-dir must not turn that key into a group.
-NO_GROUPS = {f.name for f in fields(RunSettings)} - {
+NO_GROUPS = {field.name for field in fields(RunSettings)} - {
     "sim",
     "metrics",
     "curriculum",
@@ -42,9 +42,9 @@ class NavsimSource(ConfigSource):
 
     def _result(self, name: str, content: Tree, package: str | None) -> ConfigResult:
         try:
-            config = OmegaConf.create(
-                NavsimSource.edit(name, content) if NavsimSource.edit else content
-            )
+            if NavsimSource.edit:
+                content = NavsimSource.edit(name, content)
+            config = OmegaConf.create(content)
         except OmegaConfBaseException as error:
             raise ConfigError(f"{name}: {str(error).splitlines()[0]}. Fix it.") from None
         return ConfigResult(self.provider, self.full_path(), config, {"package": package})
@@ -63,7 +63,8 @@ class FolderSource(NavsimSource):
             raise ConfigError(f"Both {path} and {twins[0]} exist. Keep one.")
         content, text = read_yaml(path, HydraDialect)
         implied = "_global_" if config_path.startswith("experiment/") else None
-        return self._result(config_path, content, self._get_header_dict(text)["package"] or implied)
+        package = self._get_header_dict(text)["package"] or implied
+        return self._result(config_path, content, package)
 
     def is_group(self, config_path: str) -> bool:
         return config_path not in NO_GROUPS and Path(self.path, config_path).is_dir()
@@ -73,7 +74,8 @@ class FolderSource(NavsimSource):
 
     def _files(self, config_path: str) -> list[Path]:
         stem = re.sub(r"\.ya?ml$", "", config_path)
-        return [path for end in ENDINGS if (path := Path(self.path, stem + end)).is_file()]
+        paths = [Path(self.path, stem + ending) for ending in ENDINGS]
+        return [path for path in paths if path.is_file()]
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
         entries = Path(self.path, config_path).glob("[!._]*")
@@ -101,8 +103,12 @@ class ClassSource(NavsimSource):
         return self.is_group(group) and name in self._options(group)
 
     def _options(self, group: str) -> dict[str, Any]:
+        """Return the config of each option that the registered classes give a group."""
         if group == "learner":
-            return {n: merge(cls.defaults, {"learner": {"name": n}}) for n, cls in LEARNERS.items()}
+            return {
+                name: merge(cls.defaults, {"learner": {"name": name}})
+                for name, cls in LEARNERS.items()
+            }
         options: dict[str, Any] = {}
         for name, task in TASKS.items():
             task_defaults = dict(task.defaults)
@@ -123,13 +129,16 @@ class ClassSource(NavsimSource):
 
 
 def _defaults_list(name: str, task: type[Task]) -> list[Any]:
-    """A subclass builds on the files of a task that has groups, unless it fills those itself."""
+    """Return Hydra's defaults list for a task's class.
+
+    A subclass builds on the files of a task that has groups, unless it fills those itself.
+    """
     sim = {"override /sim": task.simulators[0]}
-    above = task.__mro__[1:]
+    ancestors = task.__mro__[1:]
     bases = [
         task_name
         for task_name, cls in TASKS.items()
-        if cls in above and "config_groups" in vars(cls)
+        if cls in ancestors and "config_groups" in vars(cls)
     ]
     if not bases or task.config_groups.keys() & task.defaults.keys():
         return ["_self_", {"optional /rewards": name}, sim]

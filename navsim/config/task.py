@@ -12,6 +12,7 @@ TASK_PARTS = ("task", "scene", "robot")
 
 
 def read_task(parts: Tree) -> tuple[Task, Rules, NoiseSettings]:
+    """Build the task, its rules and its noise from the config's `task`, `scene` and `robot`."""
     cls, settings, rules, noise = _split(parts)
     groups = [group for group in TASK_PARTS[1:] if parts.get(group) is not None]
     unused = sorted(set(groups) - _keys_of(cls))
@@ -31,18 +32,21 @@ def read_saved_task(parts: Tree) -> tuple[Task | None, Rules, NoiseSettings]:
 
 
 def _split(parts: Tree) -> tuple[type[Task], Tree, Rules, NoiseSettings]:
+    """Return the task's class, its own settings, and the rules and the noise among its keys."""
     if not isinstance(parts.get("task"), dict):
         raise ConfigError("task should name a task, or be a table of its keys.")
     settings = dict(parts["task"])
     cls = TASKS.find(str(settings.pop("name", "")))
 
     def taken_for(shared: type) -> Tree:
-        """A task keeps any key that it has a field for."""
+        """Remove and return the settings of a shared class, except those the task has too."""
         keys = (_keys_of(shared) - _keys_of(cls)) & settings.keys()
-        return {key: value for key in keys if (value := settings.pop(key)) is not None}
+        taken = {key: settings.pop(key) for key in keys}
+        return {key: value for key, value in taken.items() if value is not None}
 
     rules = parse(Rules, taken_for(Rules), "task")
-    return cls, settings, rules, parse(NoiseSettings, taken_for(NoiseSettings), "task")
+    noise = parse(NoiseSettings, taken_for(NoiseSettings), "task")
+    return cls, settings, rules, noise
 
 
 def _keys_of(cls: type) -> set[str]:
