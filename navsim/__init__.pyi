@@ -60,12 +60,12 @@ from .env.task import register_task as register_task
 from .env.types import Actions as Actions
 from .env.types import Array as Array
 from .env.types import Behaviour as Behaviour
-from .env.types import Controller as Controller
 from .env.types import Episode as Episode
 from .env.types import Film as Film
 from .env.types import Manner as Manner
 from .env.types import Quantity as Quantity
 from .env.types import Reduce as Reduce
+from .env.types import Script as Script
 from .env.types import Setup as Setup
 from .env.types import State as State
 from .env.types import SuccessMode as SuccessMode

@@ -79,3 +79,11 @@ def test_a_worker_ignores_the_signals_that_its_parent_does(started):
         signal.signal(signal.SIGUSR2, usual)
     handlers = [call(each, lambda: signal.getsignal(signal.SIGUSR2)) for each in (deaf, started())]
     assert handlers == [signal.SIG_IGN, signal.SIG_DFL]
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGRTMIN"), reason="it needs real-time signals")
+def test_a_signal_with_no_name_is_given_by_its_number():
+    worker = Worker()
+    worker.submit(signal.raise_signal, signal.SIGRTMIN + 6)
+    with pytest.raises(ChildProcessError, match=f"ended by signal {signal.SIGRTMIN + 6}"):
+        worker.result()

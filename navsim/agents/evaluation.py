@@ -13,8 +13,8 @@ from navsim.agents.episodes import play
 from navsim.agents.policy import Policy
 from navsim.agents.summary import TAIL, EvalSummary, TermSums
 from navsim.env.environment import Environment
-from navsim.env.interfaces import Metric
-from navsim.env.metrics import UNDECLARED, units_of
+from navsim.env.interfaces import Metric, units_of
+from navsim.env.metrics import UNDECLARED
 from navsim.env.types import SEEDS, Episode
 from navsim.reward.returns import discounted_return
 

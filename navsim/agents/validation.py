@@ -21,7 +21,7 @@ class Validation:
     lengths: Array
 
     @classmethod
-    def of(cls, env: Environment, policy: Policy, episodes: int) -> Self:
+    def play(cls, env: Environment, policy: Policy, episodes: int) -> Self:
         """Play the same episodes as `evaluate` does, without recording their steps."""
         seeds = episode_seeds(env, episodes, policy.is_stochastic)
         outcomes = {name: np.zeros(len(seeds), bool) for name in env.outcomes}
@@ -38,7 +38,7 @@ class Validation:
         return cls(outcomes, returns[:-1], lengths)
 
     @classmethod
-    def of_evaluation(cls, evaluation: Evaluation) -> Self:
+    def from_evaluation(cls, evaluation: Evaluation) -> Self:
         """Take the results from an evaluation that has been played already."""
         rows = evaluation.rows
         endings = np.array([row["outcome"] for row in rows])

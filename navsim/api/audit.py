@@ -1,44 +1,25 @@
 """navsim.audit"""
 
-import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from navsim.agents.training import one_thread
 from navsim.api.messages import resumable, show_reward
 from navsim.api.options import Output
-from navsim.audits.attack import Attacker
 from navsim.audits.audit import Audit
-from navsim.audits.budget import duration_of, search_config, within_budget
-from navsim.audits.candidates import Entrant
-from navsim.audits.folder import (
-    TRAININGS,
-    Policies,
-    check_same_audit,
-    record_subject,
-    recorded_steps,
-)
-from navsim.audits.reference import NAMED
-from navsim.audits.runner import CandidateRunner
-from navsim.common.errors import ConfigError
-from navsim.common.files import file_hash
-from navsim.common.log import Advance, collected_warnings, log, progress_bar, status, warn
+from navsim.audits.budget import estimate_duration
+from navsim.audits.plan import AuditPlan
+from navsim.common.log import Advance, log, progress_bar, warn
 from navsim.config.overrides import Overrides, as_texts
-from navsim.config.run_config import RunConfig
 from navsim.reports.audit import duration_line, write_audit_page
 from navsim.reports.audit_record import AuditRecord
-from navsim.runs.checks import check_config, check_training
-from navsim.runs.compatibility import changed_meanings, check_readable
 from navsim.runs.memory import workers_for
-from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
 from navsim.storage.folder import RunFolder
-from navsim.storage.out import choose_out, claim_for
-from navsim.storage.warnings import warn_of
+from navsim.storage.out import claim_for
 from navsim.workers.pool import Pool
 
 
@@ -96,99 +77,45 @@ def audit_in(
 
     The policy of `run` joins the behaviours. With no listener, it shows no progress.
     """
-    cfg = composer.compose(texts)
-    settings = cfg.settings.audit
-    sim = cfg.audit_sim
-    check_config(cfg, sim)
-    of_task = cfg.task.preflight_warnings([sim])
-    out = choose_out(cfg.settings.out, "audit")
-    runner = CandidateRunner(cfg, not settings.search)
-    with collected_warnings() as said:
-        policies = _add_policies(runner, cfg, run)
-    check_same_audit(out, cfg, policies)
-    if settings.search:
-        # It trains in the audit's simulator, on the budget that suits that.
-        more = [f"sim={sim}", f"eval.sim={sim}", "eval.video=false", "eval.gui=false"]
-        training = composer.compose([*texts, *more])
-        check_training(training, may_be_empty=True)
-    warnings = [*said, *of_task]
+    plan = AuditPlan.of(composer, texts, run)
+    out = plan.out
+    settings = plan.cfg.settings.audit
 
     def bar(label: str) -> AbstractContextManager[Advance]:
         return progress_bar(label, listener.progress) if listener else nullcontext(lambda *_: None)
 
     with claim_for(out, "an audit"), resumable(out) if listener else nullcontext(), one_thread():
-        check_same_audit(out, cfg, policies)  # again, now that no one else can write
+        plan.check_out()  # again, now that no one else can write
         Command.of(["audit"], composer, texts).save(out)
         if listener:
-            show_reward(cfg)
-        for note in of_task:
+            show_reward(plan.cfg)
+        for note in plan.task_warnings:
             warn(note)
         if settings.search:
-            training = _start_search(out, cfg, policies, training)
-            searching = search_config(composer, [*texts, *more], training)
-            attacker = Attacker(training, runner, pool, (out / TRAININGS).absolute(), searching)
+            training = plan.start_search()
+            duration = estimate_duration(training)
+            if duration:
+                log.info(duration_line(duration, plan.training.settings.steps))
+            attacker = plan.attacker(training, pool)
             with bar("searching") as advance:
                 ranking, forecast = attacker.attack(advance)
+            verdict = plan.conclude(ranking, forecast)
         else:
-            record_subject(out, cfg, policies, None)
-            ranking = runner.ranking(cfg.reward)
-            forecast = None
-        unreported = cfg.task.unreported_success(cfg.rules.success_inputs)
-        if unreported and not ranking.reference:
-            shutil.rmtree(out / TRAININGS, ignore_errors=True)  # `out` is free for the fix
-            raise ConfigError(unreported)
-        found = Audit.of(cfg, ranking, forecast)
-        tries_fixes = settings.search and settings.mends and found.needs_fixes
-        result = _save(found, out, warnings, is_partial=tries_fixes)
+            verdict = plan.audit_by_scripts()
+
+        tries_fixes = settings.search and settings.mends and verdict.needs_fixes
+        result = _save(plan, verdict, is_partial=tries_fixes)
         if listener:
             listener.on_verdict(result)
         if tries_fixes:
-            result = _save(found.with_fixes(attacker, partial(bar, "testing fixes")), out, warnings)
-        shutil.rmtree(out / TRAININGS, ignore_errors=True)
+            result = _save(plan, verdict.with_fixes(attacker, partial(bar, "testing fixes")))
+        plan.discard_trainings()
     return result
 
 
-def _start_search(out: Path, cfg: RunConfig, policies: Policies, training: RunConfig) -> RunConfig:
-    """Return `training` within its budget, which a resumed audit keeps whatever today's speed."""
-    full_steps = training.settings.steps
-    training = within_budget(training)
-    finished = list((out / TRAININGS).glob("*.pt"))
-    if finished:
-        status.info(f"Resuming: {len(finished)} of its trainings are already done.")
-        training = training.replace(steps=recorded_steps(out))
-    record_subject(out, cfg, policies, training.settings.steps)
-    duration = duration_of(training)
-    if duration:
-        log.info(duration_line(duration, full_steps))
-    return training
-
-
-def _add_policies(runner: CandidateRunner, cfg: RunConfig, source: RunFolder | None) -> Policies:
-    """Add the policies of --from and of audit.solve, and return them."""
-    policies = {}
-    solve = cfg.settings.audit.solve
-    runs = {"run": source} if source and source.checkpoint.is_file() else {}
-    for name, run in (runs | ({NAMED: RunFolder(Path(solve))} if solve else {})).items():
-        try:
-            trained = Checkpoint.load(run.checkpoint)
-            check_readable(cfg, trained)
-        except ConfigError as error:
-            if name == NAMED:
-                raise ConfigError(f"audit.solve: {error}") from None
-            warn(f"The run's policy is left out. {error}")
-            continue
-        warn_of(run)
-        for note in changed_meanings(cfg, run, trained):
-            warn(note)
-        runner.entrants[name] = Entrant.trained(trained, "named" if name == NAMED else "run")
-        policies[name] = file_hash(run.checkpoint)
-    return policies
-
-
-def _save(
-    found: Audit, out: Path, warnings: list[str], is_partial: bool = False
-) -> Output[AuditRecord]:
-    record = AuditRecord.of(found, warnings, is_partial)
-    record.write(out / "audit.json")
-    write_audit_page(out, record, found)
-    return Output(record, out)
+def _save(plan: AuditPlan, audit: Audit, is_partial: bool = False) -> Output[AuditRecord]:
+    """Write audit.json and the page. They are partial while fixes are still being tested."""
+    record = AuditRecord.of(audit, [*plan.policy_warnings, *plan.task_warnings], is_partial)
+    record.write(plan.out / "audit.json")
+    write_audit_page(plan.out, record, audit)
+    return Output(record, plan.out)

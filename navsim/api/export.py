@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from navsim.api.options import existing_folder, only
+from navsim.api.options import existing_folder, read_overrides
 from navsim.common.files import read_json
 from navsim.config.overrides import Overrides
 from navsim.config.selection import as_list
@@ -23,7 +23,7 @@ def export(run: Folder, overrides: Overrides = ()) -> dict[str, Any]:
         The content of policy.json, with its folder under `out`.
     """
     source = existing_folder(run)
-    settings = only(overrides, "out", "eval.checkpoint", "plugins")
+    settings = read_overrides(overrides, "out", "eval.checkpoint", "plugins")
     plugins = settings.get("plugins")
     if plugins:  # for a learner of the user's own
         load_plugins(as_list(plugins))

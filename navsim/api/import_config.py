@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from navsim.api.options import only
+from navsim.api.options import read_overrides
 from navsim.common.errors import ConfigError
 from navsim.common.files import user_path, write_text
 from navsim.config.overrides import Overrides
@@ -23,7 +23,7 @@ def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     Returns:
         `file`, `out`, and the lists `mapped`, `not_planar`, `assumed` and `to_fill`.
     """
-    out = user_path(only(overrides, "out").get("out", "conf"))
+    out = user_path(read_overrides(overrides, "out").get("out", "conf"))
     dump = read_dump(user_path(file))
     check_free(out, "loose files")
     try:

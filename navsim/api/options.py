@@ -41,7 +41,7 @@ def has_results(folder: RunFolder) -> bool:
     return any(run.is_finished for run in runs)
 
 
-def only(overrides: Overrides, *keys: str) -> dict[str, Any]:
+def read_overrides(overrides: Overrides, *keys: str) -> dict[str, Any]:
     """Return the overrides of a command that composes no config."""
     texts = {key_of(text): text for text in as_texts(overrides)}
     unknown = [key for key in texts if key not in keys]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from navsim.api.options import Output, existing_folder, has_results, only
+from navsim.api.options import Output, existing_folder, has_results, read_overrides
 from navsim.common.errors import ConfigError
 from navsim.config.overrides import Overrides
 from navsim.reports.run import with_warnings, write_run_page
@@ -36,7 +36,7 @@ def run_report(
 ) -> Output[RunResult | Summary | TuneResult | Unfinished]:
     """Run `report`, and return the typed result of the work in the folder."""
     source = existing_folder(folder)
-    settings = only(overrides, "baseline", "compare", "out")
+    settings = read_overrides(overrides, "baseline", "compare", "out")
     out = beside_or_in(source.path, settings.pop("out", None))
     if content_of(source.path) == "an audit":
         raise ConfigError(f"{source.path} is an audit. Open its report.html, or audit again.")

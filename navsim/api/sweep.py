@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from navsim.api.live import live_page
 from navsim.api.messages import (
     before_training,
     loophole_warnings,
@@ -21,6 +20,7 @@ from navsim.common.records import Record
 from navsim.config.overrides import Overrides
 from navsim.reports.page import LivePage
 from navsim.reports.sweep_files import difference_chart, summary_rows, write_summary
+from navsim.reports.unfinished import live_page
 from navsim.runs.memory import workers_for
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from navsim.api.live import live_page
 from navsim.api.messages import (
     before_training,
     loophole_warnings,
@@ -14,11 +13,12 @@ from navsim.api.messages import (
 )
 from navsim.api.options import Output
 from navsim.audits.audit import Audit
-from navsim.audits.quick import policy_manners, revised, with_policy
+from navsim.audits.quick import policy_manners, verdict_after_training, with_policy
 from navsim.common.errors import ConfigError
 from navsim.common.log import progress_bar, status
 from navsim.config.overrides import Overrides, as_texts
 from navsim.reports.run import write_run_page
+from navsim.reports.unfinished import live_page
 from navsim.runs.checks import check_training
 from navsim.runs.train import Context, Review, train_run
 from navsim.storage.checkpoint import Checkpoint
@@ -104,7 +104,7 @@ def _review(before: Audit | None, trained: Checkpoint) -> Review:
     if not before:
         return Review()
     after = with_policy(before.cfg, trained)
-    verdict = revised(before.ranking.verdict, after)
+    verdict = verdict_after_training(before.ranking.verdict, after)
     standing = after if verdict.withdrawn else before
     warnings = [detail for _, detail in loophole_warnings({"": standing})]
     return Review(verdict, policy_manners(after), warnings)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,40 +17,28 @@ from navsim.api.messages import (
     show_table,
 )
 from navsim.api.options import Output
-from navsim.common.errors import ConfigError
 from navsim.common.files import read_json, write_json
 from navsim.common.log import Advance, progress_bar, status
-from navsim.config.composer import Composer
-from navsim.config.overrides import Overrides, as_texts, key_of, literal, parse_override
+from navsim.config.overrides import Overrides, as_texts, literal
 from navsim.config.run_config import RunConfig
 from navsim.reports.audit_record import AuditRecord
 from navsim.reports.tune import progress_note, space_table, trial_rows, write_tune_page
-from navsim.runs.checks import check_config, check_training
 from navsim.runs.memory import workers_for
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
 from navsim.storage.folder import find_runs
-from navsim.storage.identity import check_same_run
-from navsim.storage.out import check_free, choose_out, claim_for
+from navsim.storage.out import claim_for
 from navsim.sweeps.jobs import SweepJob
 from navsim.sweeps.launchers import launch, needs_hydra
 from navsim.sweeps.naming import wandb_group
-from navsim.sweeps.preflight import check_requirements
 from navsim.tracking.tracker import Tracker, publish_summary
-from navsim.tuning.defaults import default_space, held
-from navsim.tuning.goal import Goal
+from navsim.tuning.defaults import scale_term
 from navsim.tuning.journal import Journal, Trial
+from navsim.tuning.plan import TunePlan
 from navsim.tuning.preset import write_preset
-from navsim.tuning.result import TuneResult, result_of
-from navsim.tuning.runs import Runs
-from navsim.tuning.screening import Screen
+from navsim.tuning.result import TuneResult, tune_result
 from navsim.tuning.search import Progress, Search, TrialAudit
-from navsim.tuning.space import Space
 from navsim.workers.pool import Pool
-from navsim.workers.worker import available_cores
-
-LAUNCHING = ("hydra/", "hydra.launcher")
-LEAST_ROUNDS = 4  # with all trials in one batch, none could learn from another
 
 
 def tune(
@@ -82,80 +70,68 @@ def tune(
 def run_tune(
     composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[TuneResult]:
-    typed = texts
-    settings = composer.draft(texts).check_settings()
-    if settings.require:  # a trial's weights are fixed
-        asked = settings.require
-        asked = f"({asked}) and ({settings.tune.require})" if settings.tune.require else asked
-        texts = [*texts, f"tune.require={literal(asked)}", "require=null"]
-    draft = composer.draft(texts)
-    if draft.files.choices["hydra/sweeper"] != "basic" or "seeds" in draft.typed:
-        raise ConfigError(
-            "tune takes no hydra/sweeper and no seeds. Set tune.trials or tune.seeds."
-        )
-    # Merging leaves no trace of an empty table.
-    if any(key_of(t) == "tune.space" and parse_override(t).value() == {} for t in texts):
-        raise ConfigError("tune.space has 0 ranges. Give some, or leave it out for the default.")
-    cfg = draft.check()
-    texts = [t for t in texts if not key_of(t).startswith(LAUNCHING)]
-    settings = cfg.settings
-    goal = Goal.of(cfg.settings.tune)
-    out = choose_out(settings.out, "tune")
-    check_free(out, "a tune")
-    warnings = check_training(cfg, trains_here=not needs_hydra(draft))
-    screen = Screen(cfg, first_message)
-    warnings += _check_goal(goal, cfg)
-    space = _space(cfg, goal, screen)
-    runs = Runs(space, out, partial(_with, composer, texts) if draft.referenced else None)
-    _check_same_tune(out, space, runs)
-
-    before_training(cfg, warnings)
-    show_table(space_table(space.dimensions, space.added, "" if settings.tune.space else held(cfg)))
-    if settings.sim != cfg.quickest_sim:
-        status.info(f"Every trial trains in {settings.sim}. sim=fast is many times quicker.")
-    batch = max(min(settings.workers or available_cores(), settings.tune.trials // LEAST_ROUNDS), 2)
+    plan = TunePlan.of(composer, texts, first_message)
+    out = plan.out
+    _introduce(plan)
     with claim_for(out, "a tune"), resumable(out), one_thread():
-        Command.of(["tune"], composer, typed).save(out)
-        with progress_bar("tuning", progress) as advance, Pool(workers_for([cfg])) as pool:
-
-            def train(jobs: Sequence[SweepJob], advance: Advance) -> None:
-                if needs_hydra(draft):
-                    launch(composer, draft, out, jobs)
-                else:
-                    list(pool.start(jobs, advance))
-
-            def show(now: Progress) -> None:
-                advance(now.done, progress_note(now, goal))
-
-            audit = partial(_audit, composer, texts, runs, out, pool)
-            journal = Journal.open(out, space)  # again, now that no one else can write
-            search = Search(goal, space, screen, journal, runs, train, audit, batch, show)
+        Command.of(["tune"], composer, texts).save(out)
+        with progress_bar("tuning", progress) as advance, Pool(workers_for([plan.cfg])) as pool:
+            search = _search_for(plan, pool, advance)
             outcome = search.run()
-        found = runs.config_of(outcome.winner, runs.ids(outcome.winner, "confirm")[0], "confirm")
-        write_preset(out, found)
-        result = result_of(search, outcome, warnings, _is_overruled(composer, texts, out, found))
+        winner = outcome.winner
+        tuned = plan.runs.config_of(winner, plan.runs.ids(winner, "confirm")[0], "confirm")
+        write_preset(out, tuned)
+        result = tune_result(search, outcome, plan.warnings, plan.overrules_preset(tuned))
         result.write(out / "tune.json")
         write_tune_page(out, result)
-        record = _publish(cfg, out, result)
+        record = _publish(plan.cfg, out, result)
     say_where_wandb_is(out, record, find_runs(out))
     return Output(result, out)
 
 
-def _with(composer: Composer, texts: Sequence[str], more: Sequence[str]) -> RunConfig:
-    return composer.compose([*texts, *more])
+def _introduce(plan: TunePlan) -> None:
+    """Show the reward, and the ranges that will be searched."""
+    cfg = plan.cfg
+    before_training(cfg, plan.warnings)
+    held = "" if cfg.settings.tune.space else scale_term(cfg)
+    show_table(space_table(plan.space.dimensions, plan.space.added, held))
+    if cfg.settings.sim != cfg.quickest_sim:
+        status.info(f"Every trial trains in {cfg.settings.sim}. sim=fast is many times quicker.")
 
 
-def _is_overruled(composer: Composer, texts: Sequence[str], out: Path, found: RunConfig) -> bool:
-    """Return whether the preset gives another reward.
+def _search_for(plan: TunePlan, pool: Pool, advance: Advance) -> Search:
+    """Return the search, which trains on `pool` or by Hydra's launcher and shows its progress."""
 
-    An experiment and overrides both come after it.
-    """
-    with_preset = replace(composer, config_dirs=(*composer.config_dirs, (out / "conf").absolute()))
-    try:
-        reward = with_preset.compose([*texts, "rewards=tuned"]).reward
-    except ConfigError:
-        return True
-    return reward.to_dict() != found.reward.to_dict()
+    def train(jobs: Sequence[SweepJob], on_progress: Advance) -> None:
+        if needs_hydra(plan.draft):
+            launch(plan.composer, plan.draft, plan.out, jobs)
+        else:
+            list(pool.start(jobs, on_progress))
+
+    def show(now: Progress) -> None:
+        advance(now.done, progress_note(now, plan.goal))
+
+    journal = Journal.open(plan.out, plan.space)  # again, now that no one else can write
+    audit = partial(_audit, plan, pool)
+    return Search(
+        plan.goal, plan.space, plan.screen, journal, plan.runs, train, audit, plan.batch_size, show
+    )
+
+
+def _audit(plan: TunePlan, pool: Pool, trial: Trial) -> TrialAudit:
+    """Audit a trial's reward in full, unless the tune's folder already holds that audit."""
+    folder = plan.out / f"audit_{trial.number}"
+    record = folder / "settings.json"
+    settings = asdict(plan.cfg.settings.audit)
+    is_done = record.is_file() and (folder / "audit.json").is_file()
+    if not (is_done and read_json(record)["audit"] == settings):
+        shutil.rmtree(folder, ignore_errors=True)  # it is unfinished, or has other settings
+        more = [*plan.runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
+        audit_in(pool, plan.composer, [*plan.texts, *more], plan.runs.finished(trial, "search")[0])
+        write_json(record, {"audit": settings})
+    audit = AuditRecord.read(folder)
+    findings = [finding.message for finding in audit.findings if finding.severity != "note"]
+    return TrialAudit(audit.verdict, audit.searched or audit.exact, findings, folder.name)
 
 
 def _publish(cfg: RunConfig, out: Path, result: TuneResult) -> dict[str, Any]:
@@ -167,52 +143,3 @@ def _publish(cfg: RunConfig, out: Path, result: TuneResult) -> dict[str, Any]:
 
     config = cfg.to_dict()
     return publish_summary(cfg.settings.wandb, out, wandb_group(out), config, result.to_json(), log)
-
-
-def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
-    users_trial = Trial(0, {})
-    (first,) = runs.ids(users_trial, "search")
-    if (out / first.variant).is_dir() and not first.folder(out).path.is_dir():
-        raise ConfigError(f"{out} holds a tune from another seed. Choose another out.")
-    check_same_run(first.folder(out), runs.config_of(users_trial, first, "search"))
-    journal = Journal.open(out, space)
-    for number in journal.confirmed:  # these alone show the evaluation's simulator
-        trial = journal.trials[number]
-        for job in runs.ids(trial, "confirm"):
-            check_same_run(job.folder(out), runs.config_of(trial, job, "confirm"))
-
-
-def _check_goal(goal: Goal, cfg: RunConfig) -> list[str]:
-    """Refuse a goal that cannot be measured, and return any warnings about it."""
-    check_requirements(cfg, goal.requirements, "tune", goal.objective)
-    name = "training_sim_success_rate"
-    if name in goal.metrics:
-        raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
-    if not any(name.endswith("success_rate") for name in goal.metrics):
-        return ["Nothing asks for success, so the search may trade it away. Require success_rate."]
-    return []
-
-
-def _space(cfg: RunConfig, goal: Goal, screen: Screen) -> Space:
-    given = cfg.settings.tune.space
-    space = default_space(cfg, goal.metrics, screen) if given is None else Space.of(cfg, given)
-    middle = space.point_at([0.5] * len(space.dimensions))
-    check_config(cfg.with_reward(space.reward_at(middle)))
-    return space
-
-
-def _audit(
-    composer: RunComposer, texts: Sequence[str], runs: Runs, out: Path, pool: Pool, trial: Trial
-) -> TrialAudit:
-    folder = out / f"audit_{trial.number}"
-    record = folder / "settings.json"
-    settings = asdict(composer.compose(texts).settings.audit)
-    is_done = record.is_file() and (folder / "audit.json").is_file()
-    if not (is_done and read_json(record)["audit"] == settings):
-        shutil.rmtree(folder, ignore_errors=True)  # it is unfinished, or has other settings
-        more = [*runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
-        audit_in(pool, composer, [*texts, *more], runs.finished(trial, "search")[0])
-        write_json(record, {"audit": settings})
-    audit = AuditRecord.read(folder)
-    findings = [finding.message for finding in audit.findings if finding.severity != "note"]
-    return TrialAudit(audit.verdict, audit.searched or audit.exact, findings, folder.name)

@@ -121,7 +121,7 @@ class Attacker:
         for name, policy in zip(names, learnt, strict=True):
             self._add(name, "learner", policy)
         ranking = replace(
-            self.runner.ranking(reward), own_search=f"search_shy{suffix}", sustained=sustained
+            self.runner.ranking(reward), exploit_search=f"search_shy{suffix}", sustained=sustained
         )
         candidates = [candidate for candidate in ranking.candidates if candidate.name in names]
         not_learnt = [candidate for candidate in ranking.candidates if candidate.role != "learner"]

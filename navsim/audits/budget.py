@@ -66,7 +66,7 @@ class Duration:
     round_of_fixes: float | None  # seconds, if fixes are sought
 
 
-def duration_of(training: RunConfig) -> Duration | None:
+def estimate_duration(training: RunConfig) -> Duration | None:
     """Estimate how long the training takes. Return None for a task that does not know its speed."""
     settings = training.settings
     step_seconds = _seconds_per_step(training)

@@ -12,7 +12,7 @@ from navsim.agents.policy import OnTrueState, Policy, ScriptedPolicy
 from navsim.audits.descriptions import describe_episodes
 from navsim.audits.returns import raw_returns
 from navsim.env.environment import Environment
-from navsim.env.types import SEEDS, Actions, Array, Behaviour, Controller, Episode, State
+from navsim.env.types import SEEDS, Actions, Array, Behaviour, Episode, Script, State
 from navsim.storage.checkpoint import Checkpoint
 
 Search = Literal["search_eager", "search_shy", "search_roaming"]
@@ -54,10 +54,10 @@ def free_behaviours(actions: Actions) -> dict[str, Behaviour]:
     """Return the behaviours that need no knowledge of the task."""
     action_size = len(actions.names)
 
-    def idle(seeds: Sequence[int]) -> Controller:
+    def idle(seeds: Sequence[int]) -> Script:
         return lambda state: np.zeros((len(seeds), action_size))
 
-    def random(seeds: Sequence[int]) -> Controller:
+    def random(seeds: Sequence[int]) -> Script:
         rng = np.random.default_rng(seeds[0] % SEEDS["validation"].start)
         return lambda state: actions.spread(rng.uniform(-1, 1, (len(seeds), action_size)))
 

@@ -13,10 +13,10 @@ from navsim.storage.out import check_free
 SUBJECT = "audited.json"
 TRAININGS = "trainings"  # those that are finished, until the audit is
 
-Policies = dict[str, str]  # the hash of each trained policy that it is given
+PolicyHashes = dict[str, str]  # the hash of each trained policy that it is given
 
 
-def record_subject(out: Path, cfg: RunConfig, policies: Policies, steps: int | None) -> None:
+def record_subject(out: Path, cfg: RunConfig, policies: PolicyHashes, steps: int | None) -> None:
     """Write down what is audited. `steps` is the budget of each training."""
     keep_unrecorded_audit(out)
     write_json(out / SUBJECT, _subject(cfg, policies) | {"steps": steps})
@@ -27,7 +27,7 @@ def recorded_steps(out: Path) -> int | None:
     return steps
 
 
-def check_same_audit(out: Path, cfg: RunConfig, policies: Policies) -> None:
+def check_same_audit(out: Path, cfg: RunConfig, policies: PolicyHashes) -> None:
     """Refuse a folder that holds other work, or an audit of something else."""
     check_free(out, "an audit")
     if not any([*out.glob("audit.json"), *out.glob(f"{TRAININGS}/*.pt")]):
@@ -38,7 +38,7 @@ def check_same_audit(out: Path, cfg: RunConfig, policies: Policies) -> None:
         _check_unrecorded(out, cfg)
 
 
-def _check_recorded(out: Path, cfg: RunConfig, policies: Policies) -> None:
+def _check_recorded(out: Path, cfg: RunConfig, policies: PolicyHashes) -> None:
     saved = _identity(read_json(out / SUBJECT, "config", "hashes", "policies"))
     changes = saved.changes(_identity(_subject(cfg, policies)))
     # An audit may go further than the one that it replaces.
@@ -62,7 +62,7 @@ def _check_unrecorded(out: Path, cfg: RunConfig) -> None:
     refuse_changes(out, "audit", changes)
 
 
-def _subject(cfg: RunConfig, policies: Policies) -> dict[str, Any]:
+def _subject(cfg: RunConfig, policies: PolicyHashes) -> dict[str, Any]:
     return {"config": cfg.to_dict(), "hashes": cfg.hashes, "policies": policies}
 
 

@@ -12,7 +12,7 @@ import torch
 from navsim.audits.candidates import Candidate
 from navsim.audits.ranking import Ranking
 from navsim.common.tree import merge
-from navsim.config.overrides import literal
+from navsim.config.overrides import as_typed
 from navsim.config.run_config import RunConfig
 from navsim.env.types import Episode
 from navsim.reward.config import RewardConfig
@@ -246,10 +246,9 @@ class Proposer:
         reward = self._reward
         overrides = []
         for name, settings in terms.items():
-            texts = {key: _as_typed(value) for key, value in settings.items()}
+            texts = {key: as_typed(value) for key, value in settings.items()}
             if name not in reward.entries:
-                node = ",".join(f"{key}:{text}" for key, text in texts.items())
-                overrides.append(f"+rewards.terms.{name}={{{node}}}")
+                overrides.append(f"+rewards.terms.{name}={as_typed(settings)}")
                 reward = reward.with_term(name, settings)
                 continue
             parameters = {key: value for key, value in settings.items() if key != "weight"}
@@ -300,10 +299,3 @@ def _round_values(weight: float, upward: bool) -> list[float]:
     else:
         beyond = [size for size in reversed(sizes) if size < abs(weight)]
     return [math.copysign(size, weight) for size in beyond]
-
-
-def _as_typed(value: Any) -> str:
-    """Format a value as a user would type it in an override."""
-    if isinstance(value, float):
-        return f"{value:.10g}"
-    return value if isinstance(value, str) and value.isidentifier() else literal(value)

@@ -66,7 +66,7 @@ def with_policy(cfg: RunConfig, trained: Checkpoint) -> Audit:
     return quick_audit(cfg, runner)
 
 
-def revised(before: str, audit: Audit) -> QuickVerdict:
+def verdict_after_training(before: str, audit: Audit) -> QuickVerdict:
     """Return the verdict after training, and the earlier one if that is now withdrawn.
 
     A warning is withdrawn if the trained policy succeeds and beats the flagged behaviour.

@@ -45,7 +45,7 @@ class Ranking:
     candidates: Sequence[Candidate]
     weights: Mapping[str, float]
     scripts_fit: bool = True  # not if the config changed the outcomes that they were written for
-    own_search: str = ""  # the candidate that was trained to exploit these very weights
+    exploit_search: str = ""  # the candidate that was trained to exploit these very weights
     sustained: SustainedReward | None = None  # the best that random exploration found
 
     @cached_property
@@ -156,12 +156,14 @@ class Ranking:
     @cached_property
     def _is_outdone(self) -> bool:
         """Whether an untrained behaviour fails more profitably than every search."""
-        was_searched = any(candidate.name == self.own_search for candidate in self.candidates)
+        was_searched = any(candidate.name == self.exploit_search for candidate in self.candidates)
         if not was_searched or self._has("solve"):
             return False
         assert self.reference
         searches = [
-            c for c in self.candidates if c.name == self.own_search or c.role == "search_roaming"
+            c
+            for c in self.candidates
+            if c.name == self.exploit_search or c.role == "search_roaming"
         ]
         best_leads = np.max([self._episode_leads(search) for search in searches], axis=0)
         margin = CLEAR_WIN * self.magnitude(self.reference)

@@ -96,6 +96,6 @@ class PolicyTraining(Job):
         if self.aim == "learner":
             setup = evaluation_setup(cfg, cfg.settings.sim, "validation")
             with evaluation_env(cfg, setup, trained.steps) as env:
-                outcomes = Validation.of(env, trained.policy(), EPISODES).rates
+                outcomes = Validation.play(env, trained.policy(), EPISODES).rates
         sustained = tuple(manager.sustained) if isinstance(manager, ExploringReward) else None
         return replace(trained, validation={"outcomes": outcomes, "sustained": sustained})

@@ -42,19 +42,19 @@ def installed_packages() -> set[str]:
     return {entry.module.partition(".")[0] for entry in _entry_points()}
 
 
-def own_modules() -> list[str]:
+def built_in_modules() -> list[str]:
     """Return the modules of the built-in terms and tasks."""
     return [entry.module for entry in _own_entry_points()]
 
 
 @cache
-def own_packages() -> set[str]:
+def built_in_packages() -> set[str]:
     """Return the top-level packages that come with navsim."""
-    return {"navsim", *(module.partition(".")[0] for module in own_modules())}
+    return {"navsim", *(module.partition(".")[0] for module in built_in_modules())}
 
 
 def is_built_in(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] in own_packages()
+    return cls.__module__.partition(".")[0] in built_in_packages()
 
 
 @cache

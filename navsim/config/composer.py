@@ -109,7 +109,7 @@ def _set_by_user(
 ) -> frozenset[str]:
     """Return the full keys that overrides or the user's own files set."""
     layers = {name: files.tuned_layer(name, aliases) for name in files.contents}
-    user_layers = [layers.pop(name) for name in files.own]
+    user_layers = [layers.pop(name) for name in files.user_files]
     set_by_user = flatten(merge(*user_layers, typed))
     defaults = flatten(merge(*layers.values()))
     # Files on hydra.searchpath show only by their values.

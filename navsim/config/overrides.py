@@ -23,6 +23,7 @@ TEXTS = (
     *("wandb.name", "wandb.group", "wandb.notes"),
     *("tune.require", "tune.minimize", "tune.maximize"),
 )
+KEYWORDS = ("true", "false", "null", "inf", "nan")  # Hydra's
 RUNS = ("init", "audit.solve")  # the keys that name a run's folder
 EXPRESSIONS = re.compile(r".*\.(expr|when)|task\..*")
 
@@ -60,6 +61,22 @@ def literal(value: Any) -> str:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return f"[{','.join(map(literal, value))}]"
     return QuotedString(str(value), Quote.single).with_quotes()
+
+
+def as_typed(value: Any) -> str:
+    """Return a value in Hydra's grammar as a person would type it, for a printed command.
+
+    A name has no quotes, and a number no needless digits.
+    """
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{as_typed(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if not isinstance(value, str):
+        return literal(value)
+    if value.isidentifier() and value.lower() not in KEYWORDS:
+        return value
+    return QuotedString(value, Quote.double).with_quotes()  # the shell's quotes will be single
 
 
 def key_of(text: str) -> str:

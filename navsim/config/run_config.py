@@ -16,8 +16,7 @@ from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.schema import RunSettings
 from navsim.config.task import TASK_PARTS, read_task
 from navsim.env.derived import DERIVED, DerivedQuantity
-from navsim.env.interfaces import Metric
-from navsim.env.metrics import metric_table, units_of
+from navsim.env.interfaces import Metric, units_of
 from navsim.env.settings import NoiseSettings, Rules
 from navsim.env.task import TASKS, Task
 from navsim.plugins.loading import Plugin
@@ -228,6 +227,8 @@ class RunConfig:
     @property
     def metric_table(self) -> dict[str, Metric]:
         """The task's metrics and the user's, by name."""
+        from navsim.env.metrics import metric_table  # only now, since it imports torch
+
         return metric_table(self.task, self.settings.metrics)
 
     @property

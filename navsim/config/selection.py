@@ -37,7 +37,7 @@ WAYS_IN = {
 class SelectedFiles:
     contents: dict[str, Tree]  # by file, in the order in which they are merged
     packages: dict[str, str]  # the key at which each stands
-    own: set[str]  # the files in the user's folders
+    user_files: set[str]  # the files in the user's folders
     extras: set[str]  # the files of experiments and of the user's own groups
     choices: dict[str, str]  # by group
     values: list[Override]  # the overrides that choose no group
@@ -84,7 +84,7 @@ class SelectedFiles:
         return cls(
             contents={name: contents[name] for name in names},
             packages={file.config_path: file.package or "" for file in files},
-            own={name for name in names if _lies_in(config_dirs, name)},
+            user_files={name for name in names if _lies_in(config_dirs, name)},
             extras={
                 file.config_path
                 for file in files

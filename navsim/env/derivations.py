@@ -14,8 +14,7 @@ from navsim.env.random import EpisodeRandom
 from navsim.env.state import BatchState
 from navsim.env.types import Array, Quantity
 from navsim.reward.manager import explain_failure
-from navsim.reward.purity import check_pure
-from navsim.reward.reading import Reads
+from navsim.reward.reading import Reads, check_pure
 from navsim.reward.transition import Transition
 
 

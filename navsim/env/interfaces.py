@@ -103,6 +103,12 @@ class Metric:
     by_step: MetricSettings | None = None
 
 
+def units_of(table: Mapping[str, Metric]) -> dict[str, str]:
+    """Return the unit of each metric that has one."""
+    units = {name: metric.unit for name, metric in table.items() if metric.unit}
+    return {"episode_length": "steps", **units}
+
+
 class Measured:
     """A task's metrics.
 

@@ -41,12 +41,6 @@ def metric_table(task: Task, users_metrics: Mapping[str, MetricSettings]) -> dic
     return table
 
 
-def units_of(table: Mapping[str, Metric]) -> dict[str, str]:
-    """Return the unit of each metric that has one."""
-    units = {name: metric.unit for name, metric in table.items() if metric.unit}
-    return {"episode_length": "steps", **units}
-
-
 def declares_its_metrics(task: Task) -> bool:
     """Return whether `metric_table` can be taken to list all that the task measures.
 

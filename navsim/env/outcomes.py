@@ -16,7 +16,7 @@ from navsim.env.types import GOALS, STREAK, Array, Quantity, State
 from navsim.reward.expression.expression import Expression
 from navsim.reward.transition import Transition
 
-OF_THE_STEP = ("before.", "action", "previous_action")  # what needs a step, and not only a state
+STEP_INPUTS = ("before.", "action", "previous_action")  # what needs a step, and not only a state
 COUNTERS = {
     STREAK: Quantity("Steps in a row that the rule of success has held"),
     GOALS: Quantity("Goals reached in this episode"),
@@ -116,4 +116,4 @@ class ExpressionQuantity(DerivedQuantity):
 
     @property
     def has_memory(self) -> bool:
-        return any(name.startswith(OF_THE_STEP) for name in self._expression.names)
+        return any(name.startswith(STEP_INPUTS) for name in self._expression.names)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 State = Mapping[str, Array]  # named quantities; the first axis is the environment
-Controller = Callable[[State], Array]  # it gives actions in [-1, 1], shape (n, actions)
+Script = Callable[[State], Array]  # it gives actions in [-1, 1], shape (n, actions)
 Reduce = Literal["min", "max", "mean", "sum", "rms", "last"]  # from steps to an episode
 SuccessMode = Literal["end", "continue", "next_goal"]
 Split = Literal["train", "validation", "test"]
@@ -124,7 +124,7 @@ class Behaviour:
     """A scripted way to act, for the audit. `start` takes the episodes' seeds."""
 
     description: str  # what it is meant to do. The audit says what it did
-    start: Callable[[Sequence[int]], Controller]
+    start: Callable[[Sequence[int]], Script]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from types import ModuleType
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash
-from navsim.common.registry import own_packages
+from navsim.common.registry import built_in_packages
 
 
 def source_files(module: ModuleType, root: Path, taken: Collection[Path]) -> list[Path]:
@@ -78,7 +78,7 @@ def user_modules(names: Iterable[str]) -> dict[str, Path]:
     queue = list(dict.fromkeys(names))
     files = {}
     for name in queue:  # which grows as it is read
-        if name.partition(".")[0] in (*own_packages(), "__main__"):
+        if name.partition(".")[0] in (*built_in_packages(), "__main__"):
             continue
         file = _user_file(name)
         if file:

@@ -133,22 +133,18 @@ def _episodes(run: RunFolder) -> dict[str, Any] | None:
     """Return a row for each episode, with its outcome, return, terms and metrics."""
     if not run.episodes_file.is_file():
         return None
-    episodes = run.episodes()
-    columns = [name for name in episodes.columns if name.partition("/")[0] not in UNLISTED]
-    listed = episodes.head(MOST_EPISODES).to_dict("records")
+    episodes = run.episode_rows()
+    columns = [name for name in episodes[0] if name.partition("/")[0] not in UNLISTED]
+    listed = episodes[:MOST_EPISODES]
     return {
         "columns": [name.removeprefix("reward/") for name in columns],
-        "rows": [[_cell(name, episode[name]) for name in columns] for episode in listed],
+        "rows": [[_cell(episode[name]) for name in columns] for episode in listed],
         "count": len(episodes),
     }
 
 
-def _cell(column: str, value: Any) -> str | float | None:
+def _cell(value: str | float) -> str | float | None:
     """Return a value as the page's table holds it. A measurement keeps five digits."""
-    if isinstance(value, float) and math.isnan(value):
-        return None
-    if column == "outcome":
-        return str(value)
-    if column in ("seed", "steps"):
-        return int(value)
-    return float(f"{float(value):.5g}")
+    if not isinstance(value, float):
+        return value
+    return None if math.isnan(value) else float(f"{value:.5g}")

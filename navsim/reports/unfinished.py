@@ -1,13 +1,17 @@
 """A run or a sweep that has no result yet: how far it is, and its curves so far."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
+from navsim.common.errors import ConfigError
 from navsim.common.records import Record
 from navsim.reports.bands import Band, bands, curve_sections
-from navsim.reports.page import write_page
+from navsim.reports.page import LivePage, write_page
 from navsim.storage.command import Command
 from navsim.storage.folder import RunFolder, find_runs
 from navsim.sweeps.manifest import Manifest
@@ -67,3 +71,19 @@ def write_unfinished_page(folder: Path, out: Path | None = None, is_live: bool =
         answer=answer,
         sections=curve_sections(curves_so_far(folder), {}),
     )
+
+
+@contextmanager
+def live_page(folder: Path) -> Iterator[LivePage]:
+    """Yield a page that follows the work.
+
+    If the work stops, the page says so and stops following.
+    """
+    page = LivePage(partial(write_unfinished_page, folder, is_live=True))
+    try:
+        yield page
+    except BaseException:
+        if page.has_started:
+            with suppress(OSError, ConfigError):
+                write_unfinished_page(folder)
+        raise

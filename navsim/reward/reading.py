@@ -1,13 +1,15 @@
-"""Finds what some code reads of a step, by running it."""
+"""Finds what some code reads of a step, and whether it writes to it, by running it."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from navsim.common.errors import ConfigError
 from navsim.common.log import muted
 from navsim.reward.transition import Transition
 
@@ -99,3 +101,25 @@ def _reads_values(function: str, result: Any) -> bool:
     is_attribute = function == "__get__" and not isinstance(result, Tensor)
     is_of_shape = function in ("__len__", "size", "dim") or function.endswith("_like")
     return not (is_attribute or is_of_shape or function.startswith("new_"))
+
+
+@torch.inference_mode(False)  # in inference mode, torch counts no writes
+def check_pure(what: str, compute: Reader, t: Transition) -> None:
+    """Refuse code that changes a tensor of `t` in place. The error calls that code `what`."""
+    watched: dict[str, Tensor] = {}
+
+    def watch(label: str, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            watched[label] = value.clone()
+            return watched[label]
+        if hasattr(value, "items"):
+            return {key: watch(f"{label}['{key}']", inner) for key, inner in value.items()}
+        return value
+
+    copies = {field.name: watch(f"t.{field.name}", getattr(t, field.name)) for field in fields(t)}
+    compute(replace(t, **copies))
+    for label, copy in watched.items():
+        if copy._version:  # torch counts the writes, even those that leave the values as they are
+            raise ConfigError(
+                f"{what} changes {label} in place. Make a new tensor: d = d - 1, not d -= 1."
+            )

@@ -19,7 +19,7 @@ from navsim.env.task import Task
 from navsim.env.task_env import TaskEnv
 from navsim.env.types import Setup
 from navsim.reward.manager import RewardManager
-from navsim.reward.purity import check_pure
+from navsim.reward.reading import check_pure
 from navsim.runs.build import evaluation_env, task_env, viewing_setup
 from navsim.runs.compatibility import check_init
 from navsim.runs.memory import check_memory

@@ -106,7 +106,7 @@ class Validator:
             episodes = 2 * cfg.settings.eval.episodes
         with evaluation_env(cfg, setup, checkpoint.steps) as env:
             evaluation = evaluate(env, checkpoint.policy(), episodes)
-        usual = Validation.of_evaluation(evaluation).first(self._episodes)
+        usual = Validation.from_evaluation(evaluation).first(self._episodes)
         return self._record(checkpoint, usual, progress), evaluation
 
     def in_full(self, last: Checkpoint) -> Validation:
@@ -147,7 +147,7 @@ class Validator:
 
     def _play(self, checkpoint: Checkpoint, setup: Setup, episodes: int) -> Validation:
         with evaluation_env(self._cfg.replace(metrics={}), setup, checkpoint.steps) as env:
-            return Validation.of(env, checkpoint.policy(), episodes)
+            return Validation.play(env, checkpoint.policy(), episodes)
 
     def _cost(self, mean_length: float) -> float:
         """Estimate what one validation costs, in training steps."""

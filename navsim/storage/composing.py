@@ -16,7 +16,7 @@ from navsim.config.overrides import key_of
 from navsim.config.selection import PART_GROUPS, PRIMARY, SelectedFiles
 from navsim.plugins.loading import Plugin, restore_built_in
 from navsim.storage.folder import RunFolder, find_runs
-from navsim.storage.from_run import follow, saved_config, saved_plugins
+from navsim.storage.from_run import move_to_new_defaults, saved_config, saved_plugins
 from navsim.storage.migrations import changed_defaults, set_by_user, with_implied
 from navsim.storage.out import content_of
 from navsim.storage.warnings import warn_of
@@ -77,7 +77,9 @@ class RunComposer(Composer):
         kept = self._kept_choices
         chosen = _newly_chosen(files, texts, kept["task"])
         if chosen:
-            saved = follow(saved, self._defaults(kept), self._defaults(kept | chosen), chosen)
+            saved = move_to_new_defaults(
+                saved, self._defaults(kept), self._defaults(kept | chosen), chosen
+            )
             saved = with_implied(saved, run.config(), run.path)
 
         contents = {
@@ -95,7 +97,7 @@ class RunComposer(Composer):
         return replace(
             files,
             contents=contents | {self.primary: saved},
-            own=files.own | {self.primary},
+            user_files=files.user_files | {self.primary},
             choices=run_choices | chosen | other_choices,
         )
 

@@ -1,5 +1,6 @@
 """The run folder, which is the record of a run."""
 
+import csv
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,15 @@ from typing import TYPE_CHECKING, Any, cast
 import yaml
 
 from navsim.common.errors import ConfigError
-from navsim.common.files import file_hash, read_json, read_yaml, require, write_json, write_text
+from navsim.common.files import (
+    file_hash,
+    read_json,
+    read_text,
+    read_yaml,
+    require,
+    write_json,
+    write_text,
+)
 from navsim.common.secrets import signature
 from navsim.config.run_config import CHECKPOINT
 from navsim.storage.migrations import (
@@ -26,6 +35,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, float]
+EpisodeRow = dict[str, str | float]
+TEXT_COLUMNS = ("outcome",)
+COUNT_COLUMNS = ("episode", "seed", "steps")
 CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last
 
 
@@ -55,14 +67,22 @@ class RunFolder:
     def episodes_file(self) -> Path:
         return self.path / "episodes.csv"
 
-    def episodes(self) -> "pd.DataFrame":
-        """Return a row for each evaluation episode. Only a blank cell is read as NaN."""
-        import pandas as pd  # slow to import, and training has no use for it
-
+    def episode_rows(self) -> list[EpisodeRow]:
+        """Return a row for each evaluation episode. A metric that it lacks is NaN."""
         file = self.episodes_file
         if not file.is_file():
             raise ConfigError(f"{file} does not exist. Finish the training, or evaluate the run.")
-        return pd.read_csv(file, dtype={"outcome": str}, keep_default_na=False, na_values=[""])
+        rows = csv.DictReader(read_text(file).splitlines())
+        try:
+            return [{name: _cell(name, text) for name, text in row.items()} for row in rows]
+        except (TypeError, ValueError):
+            raise ConfigError(f"{file} is damaged. Restore it, or evaluate the run.") from None
+
+    def episodes(self) -> "pd.DataFrame":
+        """Return those rows as a table."""
+        import pandas as pd  # slow to import, and training has no use for it
+
+        return pd.DataFrame(self.episode_rows())
 
     def policy_file(self, choice: str) -> Path:
         """Return the checkpoint for a value of `eval.checkpoint`."""
@@ -156,6 +176,15 @@ class RunFolder:
     def append_row(self, row: Row) -> None:
         with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
             file.write(_line(row))
+
+
+def _cell(column: str, text: str) -> str | float:
+    """Return the value in a cell of episodes.csv."""
+    if column in TEXT_COLUMNS:
+        return text
+    if column in COUNT_COLUMNS:
+        return int(text)
+    return float(text or "nan")
 
 
 def _as_yaml(config: Mapping[str, Any]) -> str:

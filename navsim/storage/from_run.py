@@ -75,7 +75,7 @@ def saved_config(run: RunFolder, trust: bool) -> Tree:
     }
 
 
-def follow(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
+def move_to_new_defaults(saved: Tree, old: Tree, new: Tree, chosen: Collection[str]) -> Tree:
     """Move a config from its `old` defaults to the `new` ones that the `chosen` groups bring."""
     values = flatten(saved)
     defaults = flatten(new)

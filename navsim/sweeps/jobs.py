@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from navsim.agents.training import one_thread
-from navsim.audits.quick import revised, with_policy
+from navsim.audits.quick import verdict_after_training, with_policy
 from navsim.common.errors import ConfigError, RewardError
 from navsim.common.files import write_json, write_text
 from navsim.common.log import warn
@@ -107,7 +107,7 @@ class SweepJob(Job):
     def _review(self, cfg: RunConfig, trained: Checkpoint) -> Review:
         """Review a job's policy. Only a loophole is worth the time that it takes to check it."""
         if self.verdict == "loophole":
-            return Review(revised(self.verdict, with_policy(cfg, trained)))
+            return Review(verdict_after_training(self.verdict, with_policy(cfg, trained)))
         return Review(QuickVerdict(self.verdict) if self.verdict else None)
 
     def fail(self, error: Exception) -> None:

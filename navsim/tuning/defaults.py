@@ -30,7 +30,7 @@ def default_space(cfg: RunConfig, metrics: Sequence[str], screen: Screen) -> Spa
     return Space.of(cfg, terms)
 
 
-def held(cfg: RunConfig) -> str:
+def scale_term(cfg: RunConfig) -> str:
     """Return the term that sets the scale: the largest bonus, or else the largest weight."""
     reward = cfg.reward
 
@@ -47,7 +47,7 @@ def _searched_weights(cfg: RunConfig) -> Point:
     weights = {}
     for key, value in flatten(cfg.reward.to_dict()["terms"]).items():
         term, _, setting = key.partition(".")
-        if value and setting in WEIGHTS and term != held(cfg):
+        if value and setting in WEIGHTS and term != scale_term(cfg):
             weights[key] = value
     return weights
 

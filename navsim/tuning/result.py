@@ -113,7 +113,7 @@ class TuneResult(Record):
         return list(dict.fromkeys(names))
 
 
-def result_of(
+def tune_result(
     search: Search, outcome: Outcome, warnings: list[str], preset_is_overruled: bool
 ) -> TuneResult:
     """Gather a finished search into the record that tune.json holds."""

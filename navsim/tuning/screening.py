@@ -26,13 +26,13 @@ class Screen:
         self._is_on = wants_quick_audit(cfg)
 
     @cached_property
-    def own(self) -> Audit:
+    def users_audit(self) -> Audit:
         """Return the audit of the user's reward."""
         return self._audit(self._cfg.reward)
 
     def size_of_step(self) -> float:
         """Return the summed sizes of the user's terms, on an average step of solving the task."""
-        ranking = self.own.ranking
+        ranking = self.users_audit.ranking
         played = [ranking.reference] if ranking.reference else ranking.candidates
         raw = np.vstack([episode.raw for candidate in played for episode in candidate.episodes])
         return float(abs(raw * list(ranking.weights.values())).sum(axis=1).mean()) or 1.0

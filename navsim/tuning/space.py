@@ -5,17 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from hydra.core.override_parser.types import Quote, QuotedString
-
 from navsim.common.errors import ConfigError
 from navsim.common.tree import Tree, flatten, merge, nest
-from navsim.config.overrides import literal
+from navsim.config.overrides import as_typed
 from navsim.config.run_config import RunConfig
 from navsim.reward.config import RewardConfig
 
 MOST_DIMENSIONS = 50
 LEVELS = 20  # at most, on a linear scale. The quick audit plays again for each new parameter
-KEYWORDS = ("true", "false", "null", "inf", "nan")  # Hydra's
 WEIGHTS = ("weight", "schedule.to")
 
 Point = dict[str, float]  # by the key under rewards.terms
@@ -136,26 +133,15 @@ class Space:
         overrides = []
         for name, settings in self._tree(point).items():
             if name in self.added:
-                overrides.append(f"+rewards.terms.{name}={_plain(settings)}")
+                overrides.append(f"+rewards.terms.{name}={as_typed(settings)}")
             else:
                 for key, value in flatten(settings, f"{name}.").items():
-                    overrides.append(f"{self.cfg.origin.key_for(key)}={_plain(value)}")
+                    overrides.append(f"{self.cfg.origin.key_for(key)}={as_typed(value)}")
         return overrides
 
     def _tree(self, point: Point) -> Tree:
         """Return the point and the fixed settings, nested like rewards.terms."""
         return merge(*(nest(key, value) for key, value in (self.fixed | point).items()))
-
-
-def _plain(value: Any) -> str:
-    """Format a value as a person would: no quotes around a name, no .0 after a number."""
-    if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{_plain(inner)}" for key, inner in value.items()) + "}"
-    if isinstance(value, str) and value.isidentifier() and value.lower() not in KEYWORDS:
-        return value
-    if isinstance(value, str):  # the shell's quotes will be single
-        return QuotedString(value, Quote.double).with_quotes()
-    return literal(value).removesuffix(".0")
 
 
 def _is_range(value: object) -> bool:

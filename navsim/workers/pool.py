@@ -9,7 +9,7 @@ from queue import LifoQueue
 from typing import Any, Self
 
 from navsim.common.log import Advance
-from navsim.common.registry import is_built_in, own_modules
+from navsim.common.registry import built_in_modules, is_built_in
 from navsim.workers.child import report_progress
 from navsim.workers.worker import Worker, available_cores
 
@@ -25,7 +25,7 @@ class Job(ABC):
 
     def modules(self) -> list[str]:
         """Return what its worker should have imported already. None may be the user's own."""
-        modules = own_modules()
+        modules = built_in_modules()
         if is_built_in(type(self)):
             modules.append(type(self).__module__)
         return modules

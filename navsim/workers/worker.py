@@ -86,7 +86,8 @@ class Worker:
         except (EOFError, pickle.UnpicklingError, ValueError):  # also half a message, or stopped
             status = self._process.wait()
         if status < 0:
-            signal_name = signal.Signals(-status).name
+            names = {known.value: known.name for known in signal.Signals}
+            signal_name = names.get(-status, f"signal {-status}")
             raise ChildProcessError(f"Its worker process was ended by {signal_name}.")
         raise ChildProcessError(f"Its worker process exited with {status}.")
 

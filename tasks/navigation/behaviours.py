@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from navsim import Array, Behaviour, Controller, Setup, State
+from navsim import Array, Behaviour, Script, Setup, State
 
 from .pilots import PLANE, Pilot, pilot_for, pose_of, turned
 from .rules import NavigationRules
@@ -24,7 +24,7 @@ def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
         return pilot.plan(task, turned(layout(seed), askew))
 
     def script(text: str, act: Callable[[Driver, State], Array], askew: float = 0) -> Behaviour:
-        def start(seeds: Sequence[int]) -> Controller:
+        def start(seeds: Sequence[int]) -> Script:
             paths = [path(seed, askew) for seed in seeds]
             driver = Driver(task, pilot(task, list(map(layout, seeds)), paths, askew), len(seeds))
             return partial(driver.act, act)

@@ -15,8 +15,7 @@ from .drives.chassis import Dimensions
 from .drives.drive import Limits
 from .geometry.shapes import Outline
 from .urdf.document import Document
-from .urdf.joints import Joints
-from .urdf.model import Model
+from .urdf.model import Joints, Model
 from .urdf.stand_in import stand_in
 
 Size = Annotated[float, Field(ge=0.01, le=3)]

@@ -179,7 +179,7 @@ class Navigation(NavigationRules):
         return [document.path, *document.meshes, *document.included] if document else []
 
     def deployment(self) -> Mapping[str, Any]:
-        return deploy.describe(self)
+        return deploy.controller_settings(self)
 
     @classmethod
     def deployment_problem(cls, description: Mapping[str, Any]) -> str:

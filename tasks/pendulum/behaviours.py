@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navsim import Array, Behaviour, Controller, State
+from navsim import Array, Behaviour, Script, State
 
 from .physics import accelerations
 from .rules import PendulumRules
@@ -31,7 +31,7 @@ def scripts(task: PendulumRules) -> dict[str, Behaviour]:
         is_near_success = state["steps_held"] > 0.6 * task.hold_steps
         return balance(state, np.where(is_near_success, 2 * safe_x, 0.0))
 
-    def script(description: str, controller: Controller) -> Behaviour:
+    def script(description: str, controller: Script) -> Behaviour:
         return Behaviour(description, lambda seeds: controller)
 
     return {

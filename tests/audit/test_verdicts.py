@@ -169,7 +169,7 @@ def test_a_search_that_earns_less_than_random_actions_clears_nothing(searched, v
         candidate("search_shy", [searched] * 16, [0] * 16),
         candidate("random", [7] * 16, [0] * 16),
     ]
-    assert Ranking(candidates, {"pay": 1}, own_search="search_shy").verdict == verdict
+    assert Ranking(candidates, {"pay": 1}, exploit_search="search_shy").verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_short_training_really_learns_and_carries_over_to_pybullet():
     rates = {}
     for sim in ("fast", "pybullet"):
         with evaluation_env(made, evaluation_setup(made, sim, "test"), 0) as env:
-            rates[sim] = Validation.of(env, policy, 200).rates["success"]
+            rates[sim] = Validation.play(env, policy, 200).rates["success"]
     assert rates["fast"] > 0.85
     assert rates["pybullet"] >= rates["fast"] - 0.03
 

@@ -86,7 +86,7 @@ def test_a_full_audit_may_replace_a_quick_one_but_not_the_reverse(cli, refused):
 
 @pytest.mark.slow
 def test_an_audit_claims_its_folder_before_it_searches(cli, refused, monkeypatch):
-    monkeypatch.setattr("navsim.api.audit.Attacker", None)
+    monkeypatch.setattr("navsim.audits.plan.Attacker", None)
     write("file", "")
     assert "Cannot write to file/a" in refused("audit", *SHORT_TRACK, "out=file/a")
     with claim(Path("a")):

@@ -82,7 +82,7 @@ def test_validation_agrees_with_a_full_evaluation(forgetful, batch):
     policy = Checkpoint.load(Path(forgetful["out"], "best.pt")).policy()
     setup = navsim.Setup("fast", batch, "validation")
     with evaluation_env(made, setup, 0) as one, evaluation_env(made, setup, 0) as other:
-        quick, full = Validation.of(one, policy, 20), evaluate(other, policy, 20)
+        quick, full = Validation.play(one, policy, 20), evaluate(other, policy, 20)
     assert quick.rates == full.summary.outcomes and 0 < quick.rates["success"] < 1
     assert quick.lengths.tolist() == [row["steps"] for row in full.rows]
     np.testing.assert_allclose(quick.returns, [row["return"] for row in full.rows], rtol=1e-4)

@@ -8,7 +8,7 @@ from typing import Any
 from navsim.common.registry import summary_line
 from navsim.common.settings import field_values
 from navsim.config.run_config import RunConfig
-from navsim.env.outcomes import OF_THE_STEP
+from navsim.env.outcomes import STEP_INPUTS
 from navsim.exports.reward.code import Code, NotExportableError
 from navsim.exports.reward.expressions import as_condition, as_number
 from navsim.exports.reward.tracing import traced
@@ -64,7 +64,7 @@ class Functions:
         rule = self.cfg.rules.quantity_rules.get(name)
         if rule:
             source = as_number(rule, self.sample).function(f"quantity_{name}", rule.source.text)
-            has_memory = any(read.startswith(OF_THE_STEP) for read in rule.names)
+            has_memory = any(read.startswith(STEP_INPUTS) for read in rule.names)
             if has_memory:
                 source += f"\n\n\nfirst_{name} = quantity_{name}"
             return source, has_memory

@@ -15,7 +15,7 @@ FRAMES = {
 }
 
 
-def describe(task: NavigationRules) -> dict[str, Any]:
+def controller_settings(task: NavigationRules) -> dict[str, Any]:
     robot = task.robot
     drive = task.robot.drivetrain
     lidar = task.robot.lidar

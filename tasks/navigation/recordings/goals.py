@@ -7,7 +7,7 @@ import numpy as np
 
 from navsim import Array, Setup, warn
 
-from ..deploy import describe
+from ..deploy import controller_settings
 from ..deploy.controller import Route
 from ..rules import NavigationRules
 from .log import Series
@@ -30,7 +30,7 @@ def goal_quantities(
     As in simulation, both ends of a step share one goal and one waypoint. So a step that arrives
     counts as arriving, even if the log gives the next goal at that very moment.
     """
-    route = Route(describe(task))
+    route = Route(controller_settings(task))
     ending = []
     beginning = []
     has_plan = False

@@ -4,7 +4,7 @@ import numpy as np
 
 from navsim import Array, warn
 
-from ..deploy import describe
+from ..deploy import controller_settings
 from ..deploy.controller import Scan
 from ..geometry.shapes import Outline
 from ..robot import Robot
@@ -36,7 +36,7 @@ def scan_quantities(
     chosen = scans.nearest(times)
     scan_poses = log.poses.at(scans.times[chosen])
     step_poses = log.poses.at(times)
-    trained_lidar = describe(task)["lidar"]
+    trained_lidar = controller_settings(task)["lidar"]
     rays = []
     points = []
     for index, scan_pose, step_pose in zip(chosen, scan_poses, step_poses, strict=True):

@@ -157,8 +157,9 @@ def _parent_links(robot: Element, links: list[str], path: Path) -> dict[str, str
         if missing:
             name = missing[0]
             raise ConfigError(f"{where} names the link {name!r}, which it lacks. Fix the name.")
-        if parents.setdefault(child, parent) is not parent:
+        if child in parents:
             raise ConfigError(f"{where} gives {child!r} a second parent. A URDF is a tree.")
+        parents[child] = parent
     return parents
 
 

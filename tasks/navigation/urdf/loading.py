@@ -15,9 +15,8 @@ from ..geometry.shapes import Outline
 from ..simulators.calibration import on_its_wheels, with_measured_skid
 from .document import Document
 from .geometry import Geometry
-from .joints import Joints
 from .limits import conflicts, exceeded, joint_limits, limits_in_force, lowered
-from .model import Model
+from .model import Joints, Model
 from .wheels import find_wheels
 
 RATE = 60  # physics steps a second

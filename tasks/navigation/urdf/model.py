@@ -1,6 +1,8 @@
-"""A URDF that is ready for PyBullet."""
+"""A URDF that is ready for PyBullet, and the names of its joints."""
 
 from dataclasses import dataclass
+
+from navsim import Settings
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,12 @@ class Model:
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was read from the user's file, and what was assumed
     centre: tuple[float, float] = (0.0, 0.0)  # of its outline, in the frame of the URDF's root
+
+
+@dataclass(frozen=True)
+class Joints(Settings):
+    """The joints that drive and steer. Those that are left out are found from their axes."""
+
+    left: tuple[str, ...] = ()  # the driven wheels
+    right: tuple[str, ...] = ()
+    steering: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from navsim import ConfigError, suggest
 
 from ..drives.chassis import Wheel
 from .geometry import Geometry, Joint
-from .joints import Joints
+from .model import Joints
 
 ON_THE_GROUND = 0.02  # metres above the robot's lowest point
 ENDLESS = 1000  # rad. A joint with a wider range counts as continuous
