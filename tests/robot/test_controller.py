@@ -15,10 +15,10 @@ from navigation_fixtures import rover_urdf
 from pytest import approx
 
 import navsim
-from navsim_tasks.navigation.deploy import describe
+from navsim_tasks.navigation.deploy import controller_settings
 from navsim_tasks.navigation.deploy.controller import INPUTS, Route, Scan
 
-LIDAR = describe(compose().task)["lidar"]
+LIDAR = controller_settings(compose().task)["lidar"]
 RAYS, BEAMS = np.array(LIDAR["angles"]), np.radians(np.arange(360))
 STILL = {"pose": (0, 0, 0), "velocity": (0, 0, 0), "goal": (6, 1)}
 OPEN = {"ranges": np.full(360, np.inf), "angle_min": 0, "angle_increment": BEAMS[1]}
@@ -202,11 +202,11 @@ def test_a_path_is_followed_from_corner_to_corner():
         found = route.inputs(odometry, (5, 6), path, wall - complex(x, y))
         return *(found["waypoint"] + (x, y)), found["route_distance"]
 
-    route = Route(describe(compose().task))
+    route = Route(controller_settings(compose().task))
     assert waypoint(route, 0) == approx((5, 0, 11))
     assert waypoint(route, 3) == approx((5, 0, 8))  # near enough, but the wall is in the way
     assert waypoint(route, 4.9, -1)[:2] == approx((5, 6))
-    assert waypoint(Route(describe(compose().task)), 5, 3) == approx((5, 6, 3))
+    assert waypoint(Route(controller_settings(compose().task)), 5, 3) == approx((5, 6, 3))
 
 
 def test_waypoints_are_those_of_training():
@@ -218,7 +218,7 @@ def test_waypoints_are_those_of_training():
             (_, info), ends = env.reset(options={"episode_seed": seed}), []
             layout, route = (
                 task.layout(navsim.Setup("fast", 1, "test"), seed),
-                Route(describe(task)),
+                Route(controller_settings(task)),
             )
             while not any(ends):
                 points = Scan(info["lidar"], -np.pi, np.pi / 360, 0, 5).points(0j, 0)
