@@ -22,7 +22,7 @@ from scipy.spatial.distance import pdist
 import navsim
 from navsim import Setup
 from navsim.agents.policy import POLICIES
-from navsim_tasks.navigation.deploy import describe
+from navsim_tasks.navigation.deploy import controller_settings
 from navsim_tasks.navigation.deploy.controller import Route, Scan
 from navsim_tasks.navigation.geometry.shapes import shapes_of
 from navsim_tasks.navigation.geometry.sight import is_clear
@@ -173,7 +173,7 @@ def controllers_waypoint(route, position, more=()):
 
 
 def test_the_controllers_waypoint_stays_in_sight():
-    route = Route(describe(compose().task))
+    route = Route(controller_settings(compose().task))
     there = [*np.linspace((2, 1), (4, 5), 20), *np.linspace((4, 5), (6.2, 5), 10)]
     waypoints = [controllers_waypoint(route, position) for position in [*there, *there[::-1]]]
     assert not crosses_a_wall(TWO_ROOMS, [*there, *there[::-1]], waypoints).any()
@@ -182,7 +182,7 @@ def test_the_controllers_waypoint_stays_in_sight():
 
 def test_the_controller_leads_a_robot_back_out_of_a_side_room():
     plan = {"bounds": [0, 0, 12, 6], "walls": [[[0, 2], [2.5, 2]], [[3.5, 2], [12, 2]]]}
-    route, path = Route(describe(compose().task)), [(1, 1), (11, 1)]
+    route, path = Route(controller_settings(compose().task)), [(1, 1), (11, 1)]
 
     def waypoint_at(position):
         found = route.inputs(
@@ -202,7 +202,7 @@ def test_the_controller_leads_a_robot_back_out_of_a_side_room():
 
 def test_someone_on_the_path_does_not_hold_the_controllers_waypoint_back():
     person = complex(1.3, 1.7) + 0.25 * np.exp(1j * np.linspace(0, 6.2, 30))
-    route = Route(describe(compose().task))
+    route = Route(controller_settings(compose().task))
     assert controllers_waypoint(route, (2, 1), person) == approx(PATH[1])
 
 
@@ -212,7 +212,7 @@ def test_the_controllers_route_leads_through_a_building(robot):
     words = [*as_layout(plan), f"robot={robot}", "robot.lidar.rays=360", "task.max_steps=1"]
     task = compose(*words).task
     for seed in range(4):
-        layout, route = task.layout(Setup("fast", 1), seed), Route(describe(task))
+        layout, route = task.layout(Setup("fast", 1), seed), Route(controller_settings(task))
         position = layout.start[:2]
         for _ in range(100):
             points = scan_in(plan, position, task.robot.lidar.range)
