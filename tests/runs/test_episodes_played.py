@@ -187,7 +187,7 @@ def test_compare_keeps_the_workers_of_the_run(cli, monkeypatch, command):
         asked.append(workers)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(inspect.getmodule(navsim.compare), "run_locally", stop)
+    monkeypatch.setattr(inspect.getmodule(navsim.sweep), "run_locally", stop)
     monkeypatch.setattr("navsim.runs.memory.available_cores", lambda: 8)
     for more in ([], ["workers=null"]):
         with pytest.raises(KeyboardInterrupt):

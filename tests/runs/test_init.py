@@ -13,12 +13,11 @@ WARM = [*TINY, "init=trained", "learner.hidden=[16]"]
 @pytest.fixture
 def trained():
     """A run of the first release, which succeeds in most episodes."""
-    shutil.copy(ROOT / "tests/release/format_1/run/plugins/slow.py", ".")  # where it came from
     return shutil.copytree(ROOT / "tests/release/format_1/run", "trained")
 
 
 def test_training_starts_from_the_policy_and_records_which(cli, refused, trained):
-    words = ["--from", "trained", *TINY[:4], "init=trained", "learner.learning_rate=0"]
+    words = ["--from", "trained", "--trust", *TINY[:4], "init=trained", "learner.learning_rate=0"]
     cli("train", *words, "out=warm")
     weights = [torch.load(f"{run}/checkpoint.pt")["policy_state"] for run in ("trained", "warm")]
     assert all(weights[0][key].equal(weights[1][key]) for key in weights[0] if "actor" in key)
@@ -65,7 +64,7 @@ def test_a_policy_that_does_not_fit_is_refused(refused, trained, words, said):
     ],
 )
 def test_a_changed_meaning_is_named(cli, trained, change, said):
-    cli("eval", "trained", "sim=fast", "eval.episodes=2", change, "out=again")
+    cli("eval", "trained", "--trust", "sim=fast", "eval.episodes=2", change, "out=again")
     warnings = read("again/result.json")["warnings"]
     assert len(warnings) == bool(said) and said in "".join(warnings)
     assert said in cli("train", *WARM, change).err
