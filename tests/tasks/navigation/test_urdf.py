@@ -379,7 +379,7 @@ def test_someone_elses_xacro_is_code(cli, refused):
         (rover_urdf().replace("</joint>", '<limit effort="1e-4"/></joint>'), "", "does not move"),
         ("<sdf><model/></sdf>", "", "is not a URDF"),
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_a_bad_urdf_is_refused_with_the_cause(refused, text, more, cause):
     write("rover.urdf", text)
