@@ -63,6 +63,7 @@ score:
   odom: null # the topic of the odometry; null finds it
   scan: null # the same for the lidar; false leaves it out
   command: null # the same for the commanded twist
+  people: null # the same for tracked people, of the type people_msgs/People
   contact: 0.01 # m. A scan point so near to the robot's outline counts as a contact
   centre: null # [x, y] of the footprint's centre on the base; null is the URDF's, or else [0, 0]
 

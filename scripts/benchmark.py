@@ -46,6 +46,8 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         "fast, default batch": our_steps(640, fast),
         "steered, fast": our_steps(128, fast, "robot=racecar"),
         "urban, fast": our_steps(128, fast, "scene=urban"),
+        "indoor, fast": our_steps(128, fast, "scene=indoor"),
+        "social, fast": our_steps(128, fast, "scene=social"),
         "training, ours": learning.our_updates(5),
         "training, in expressions": learning.our_updates(5, *IN_EXPRESSIONS),
         "training, rsl_rl": learning.rsl_rl_updates(5),
@@ -60,6 +62,8 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         f"fast steps ({LARGE_BATCH} environments) over the plain loop's": rate["fast"] / plain,
         "fast steps (default batch) over the plain loop's": usual_batch / plain,
         "fast steps on urban (default batch) over the plain loop's": rate["urban, fast"] / plain,
+        "time of a step of indoor over one of urban": rate["urban, fast"] / rate["indoor, fast"],
+        "time of a step of social over one of urban": rate["urban, fast"] / rate["social, fast"],
         "fast steps of a steered robot (default batch) over the same": rate["steered, fast"]
         / plain,
         "training steps on sim=fast over rsl_rl's": ours / rsl_rl,

@@ -17,10 +17,13 @@ from manual.markdown import DOCS, table, with_part
 SEEDS = (0, 1, 2)
 LEARNERS = {"clutter": ("ppo", "sac", "td3", "recurrent_ppo"), "urban": ("ppo", "sac")}
 PLANNERS = ("dwa", "mppi", "pure_pursuit", "orca")
+ENCOUNTERS = ("frontal", "overtaking", "intersection", "doorway", "blind_corner", "group")
 REQUIRED = '"success_rate >= 0.95 and min_clearance >= 0.7 and angular_jerk <= 8"'
 SETUPS = (
     *(f"robot={name}" for name in ("coco_steered", "holonomic", "husky", "racecar")),
     *(f"experiment={name}" for name in ("isaac_navigation", "urban_sim", "crowd", "parking")),
+    "experiment=crowdnav_plus_plus",
+    "scene=indoor",
     "task=pendulum",
     "task=gym task.id=CartPole-v1 task.success=env_truncated",
 )
@@ -53,6 +56,24 @@ def policies() -> str:
         for names, costs in zip(jobs, _costs(jobs.values()), strict=True)
     ]
     return table(["scene", "policy", "success", "time to goal", "clearance", "CPU time"], rows)
+
+
+def people() -> str:
+    words = ["scene=social", "rewards=social", "eval.episodes=600"]
+    training = ["train", "sim=fast", *words]
+    jobs = {
+        "`ppo`": _seeded(*training),
+        "`ppo`, to keep left": _seeded(*training, "rewards.terms.keep_right.side=left"),
+        **{f"`{name}`": [["compare", name, *words]] for name in PLANNERS},
+    }
+    rows = []
+    for name, costs in zip(jobs, _costs(jobs.values()), strict=True):
+        successes = [f"{min(_in(scene, 'success_rate', costs)):.0%}" for scene in ENCOUNTERS]
+        kept_right = ", ".join(f"{rate:.0%}" for rate in _in("frontal", "kept_right", costs))
+        distance = f"{_mean(costs, 'min_pedestrian_distance'):.2f} m"
+        rows.append([name, *successes, kept_right or "-", distance, _cpu_time(costs)])
+    scenes = [f"`{scene}`" for scene in ENCOUNTERS]
+    return table(["policy", *scenes, "`kept_right` in `frontal`", "nearest", "CPU time"], rows)
 
 
 def requirements() -> str:
@@ -101,7 +122,8 @@ def audits() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    each.__name__: each for each in (commands, policies, requirements, setups, speed, audits)
+    each.__name__: each
+    for each in (commands, policies, people, requirements, setups, speed, audits)
 }
 
 
@@ -121,6 +143,13 @@ def _is_met(spent: Cost) -> bool:
         return bool(spent.result["status"] == "met")
     success, clearance, jerk = map(spent.metric, ("success_rate", "min_clearance", "angular_jerk"))
     return success >= 0.95 and clearance >= 0.7 and jerk <= 8
+
+
+def _in(scene: str, metric: str, costs: list[Cost]) -> list[float]:
+    """Return a metric in one scene of a mix, for each seed that has it."""
+    summaries = [spent.by_scene[scene] for spent in costs]
+    values = [(summary["metrics"] | summary).get(metric) for summary in summaries]
+    return [value for value in values if value is not None]
 
 
 def _mean(costs: list[Cost], metric: str) -> float:

@@ -17,7 +17,7 @@ from navsim.common.registry import summary_line
 CONF = files("navsim_conf")
 KEYED = {
     "task": ("navigation", "pendulum", "kart"),
-    "scene": ("clutter", "urban", "crossing", "layout", "map", "barn"),
+    "scene": ("clutter", "urban", "crossing", "indoor", "mix", "layout", "map", "barn"),
     "learner": ("ppo", "sac", "td3", "recurrent_ppo", "q_learning"),
 }
 MODULES = ("navsim", "navsim_tasks.navigation", "navsim.sb3", "navsim.rsl_rl", "navsim.hosting")

@@ -7,10 +7,22 @@ from functools import cache
 import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import Writer
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-store_of = cache(get_typestore)
 ROS2 = Stores.ROS2_JAZZY
+PERSON = (
+    "string name\ngeometry_msgs/Point position\ngeometry_msgs/Point velocity\n"
+    "float64 reliability\nstring[] tagnames\nstring[] tags"
+)
+PEOPLE = "std_msgs/Header header\npeople_msgs/Person[] people"
+
+
+@cache
+def store_of(name):
+    store = get_typestore(name)
+    store.register(get_types_from_msg(PERSON, "people_msgs/msg/Person"))
+    store.register(get_types_from_msg(PEOPLE, "people_msgs/msg/People"))
+    return store
 
 
 def message(name, store=ROS2, **given):
@@ -23,7 +35,9 @@ def message(name, store=ROS2, **given):
         if kind == Nodetype.BASE:
             return "" if detail[0] == "string" else 0.0 if "float" in detail[0] else 0
         (inner, of), length = detail
-        return [] if inner == Nodetype.NAME else np.zeros(length * (kind == Nodetype.ARRAY), of[0])
+        if inner == Nodetype.NAME or of[0] == "string":
+            return []
+        return np.zeros(length * (kind == Nodetype.ARRAY), of[0])
 
     made = types.types[name](**{key: default(*kind) for key, kind in types.fielddefs[name][1]})
     return replace(made, **given)
@@ -67,6 +81,18 @@ def scan(time, ranges, angle_min, store=ROS2, range_min=0.05):
 def goal(time, frame, pose, store=ROS2):
     made = stamped("geometry_msgs/PoseStamped", time, frame, store)
     place(made.pose.position, made.pose.orientation, pose)
+    return made
+
+
+def people(time, frame, tracks):
+    """Each track is x, y, vx and vy."""
+    made = stamped("people_msgs/People", time, frame)
+    for track in tracks:
+        person = message("people_msgs/Person")
+        person.position.x, person.position.y, person.velocity.x, person.velocity.y = map(
+            float, track
+        )
+        made.people.append(person)
     return made
 
 

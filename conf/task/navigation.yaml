@@ -19,6 +19,7 @@ task:
   target_speed: 1.0 # m/s, the length of target_velocity
   personal_space: 0.5 # m from the robot's outline to a person's, for the metric
   # People behind a wall are unseen. With `sees_through_walls: true`, the policy is told of them.
+  # A tracker's errors: `tracker: {position_noise: 0.1, velocity_noise: 0.2, miss_rate: 0.1}`.
   # The waypoint is the goal itself in a scene without routes.
   observations: [lidar, waypoint, forward_speed, turn_rate, command]
   physics_rate: 20 # Hz, in PyBullet; finer whenever something is within reach

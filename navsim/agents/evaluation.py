@@ -11,7 +11,7 @@ import numpy as np
 
 from navsim.agents.episodes import play
 from navsim.agents.policy import Policy
-from navsim.agents.summary import TAIL, EvalSummary, TermSums
+from navsim.agents.summary import TAIL, EvalSummary, SceneSummary, TermSums
 from navsim.env.environment import Environment
 from navsim.env.interfaces import Metric, units_of
 from navsim.env.metrics import UNDECLARED
@@ -42,7 +42,9 @@ def evaluate(env: Environment, policy: Policy, episodes: int, repeats: bool = Fa
     measures = _Measures(env)
     kept = _KeptEpisodes(env.outcomes)
     for index, episode in play(env, policy, seeds):
-        rows[index] = {"episode": index, **_row(episode, env.gamma), **measures.add(episode)}
+        scene = env.task.scene_name(episode)
+        labels = {"episode": index, "scene": scene} if scene else {"episode": index}
+        rows[index] = {**labels, **_row(episode, env.gamma), **measures.add(episode)}
         kept.add(index, episode)
 
     summary = _summarise(env, rows, measures, kept.examples)
@@ -61,7 +63,7 @@ class _Measures:
 
     def __init__(self, env: Environment) -> None:
         self._env = env
-        self.values: dict[str, list[float]] = {}
+        self.names: set[str] = set()
         self.withheld: set[str] = set()
 
     def described(self, name: str) -> Metric:
@@ -75,17 +77,19 @@ class _Measures:
                 self.withheld.add(name)
             elif math.isfinite(value):
                 metrics[name] = float(value)
-                self.values.setdefault(name, []).append(float(value))
+                self.names.add(name)
         return metrics
 
-    def averages(self) -> dict[str, float]:
-        """Return each metric's mean, and its low percentile if it has a tail."""
-        averages = {
-            f"{name}_p{TAIL}": float(np.percentile(values, TAIL))
-            for name, values in self.values.items()
-            if self.described(name).has_tail
-        }
-        averages |= {name: fmean(values) for name, values in self.values.items()}
+    def averages(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+        """Return each metric's mean over these episodes, and any low percentile."""
+        averages = {}
+        for name in self.names:
+            values = [row[name] for row in rows if name in row]
+            if not values:
+                continue
+            averages[name] = fmean(values)
+            if self.described(name).has_tail:
+                averages.setdefault(f"{name}_p{TAIL}", float(np.percentile(values, TAIL)))
         return dict(sorted(averages.items()))
 
 
@@ -121,12 +125,12 @@ class _KeptEpisodes:
 def _summarise(
     env: Environment, rows: list[dict[str, Any]], measures: _Measures, examples: list[Episode]
 ) -> EvalSummary:
-    outcomes = {name: fmean(row["outcome"] == name for row in rows) for name in env.outcomes}
+    outcomes = _rates(env.outcomes, rows)
     terms = {
         name: TermSums(weight, _mean(rows, f"reward_raw/{name}"), _mean(rows, f"reward/{name}"))
         for name, weight in env.manager.weights.items()
     }
-    measured = {name: measures.described(name) for name in measures.values}
+    measured = {name: measures.described(name) for name in measures.names}
     return EvalSummary(
         sim=env.setup.sim,
         split=env.setup.split,
@@ -136,13 +140,38 @@ def _summarise(
         mean_return=_mean(rows, "return"),
         discounted_return=_mean(rows, "discounted_return"),
         episode_length=_mean(rows, "steps"),
-        metrics=measures.averages(),
+        metrics=measures.averages(rows),
         shares=sorted(name for name, metric in measured.items() if metric.is_fraction),
         units=units_of(env.metrics.table),
         terms=terms,
         example=env.task.narrate(min(examples, key=attrgetter("seed"))),
         beside_success=sorted(name for name, metric in measured.items() if metric.is_headline),
+        by_scene=_by_scene(env, rows, measures),
     )
+
+
+def _by_scene(
+    env: Environment, rows: list[dict[str, Any]], measures: _Measures
+) -> dict[str, SceneSummary]:
+    rows_of: dict[str, list[dict[str, Any]]] = {}
+    for row in rows:
+        if isinstance(row.get("scene"), str):
+            rows_of.setdefault(row["scene"], []).append(row)
+    summaries = {}
+    for scene, scene_rows in rows_of.items():
+        outcomes = _rates(env.outcomes, scene_rows)
+        summaries[scene] = SceneSummary(
+            episodes=len(scene_rows),
+            success_rate=outcomes["success"],
+            outcomes=outcomes,
+            episode_length=_mean(scene_rows, "steps"),
+            metrics=measures.averages(scene_rows),
+        )
+    return summaries
+
+
+def _rates(outcomes: Iterable[str], rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    return {name: fmean(row["outcome"] == name for row in rows) for name in outcomes}
 
 
 def episode_seeds(env: Environment, episodes: int, repeats: bool = False) -> range:

@@ -13,11 +13,27 @@ def base_of(metric: str) -> str:
     return metric.removesuffix(f"_p{TAIL}")
 
 
+def in_scene(metric: str, scene: str) -> str:
+    """Return the name of a metric over the episodes of one scene."""
+    return f"by_scene/{scene}/{metric}"
+
+
 @dataclass(frozen=True)
 class TermSums:
     weight: float
     raw: float
     weighted: float
+
+
+@dataclass(frozen=True)
+class SceneSummary:
+    """The episodes of one scene in a mix."""
+
+    episodes: int
+    success_rate: float
+    outcomes: dict[str, float]
+    episode_length: float
+    metrics: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -36,3 +52,4 @@ class EvalSummary:
     terms: dict[str, TermSums]
     example: str  # the task's line about the first episode
     beside_success: list[str] = field(default_factory=list)  # metrics that the answer gives
+    by_scene: dict[str, SceneSummary] = field(default_factory=dict)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from navsim.common.secrets import find_secrets
 from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.app import hydra_app, one_line_errors
 from navsim.config.draft import Draft
+from navsim.config.mixes import GROUP, with_parts
 from navsim.config.overrides import key_of, literal, parse_override
 from navsim.config.run_config import RunConfig
 from navsim.config.selection import GROUPS, PRIMARY, SelectedFiles, as_list
@@ -32,6 +34,7 @@ class Composer:
     _drafts: dict[tuple[str, ...], Draft] = field(default_factory=dict, init=False)
     _resolved: dict[str, Any] = field(default_factory=lambda: defaultdict(dict))  # ${now:}
     _task_defaults: dict[tuple[str, str], Mapping[str, Any]] = field(default_factory=dict)
+    _scenes: dict[str, Tree] = field(default_factory=dict)  # the parts of mixes
 
     def compose(self, texts: Sequence[str]) -> RunConfig:
         """Return the config of one run."""
@@ -49,13 +52,21 @@ class Composer:
         return self._drafts[key]
 
     def _select(self, texts: list[str]) -> tuple[list[Plugin], SelectedFiles]:
-        # The plugins come first, because one may bring the task that is about to be composed.
         """Load the plugins that the overrides name, and return them with the selected files."""
+        # The plugins come first, because one may bring the task that is about to be composed.
         named = [parse_override(text).value() for text in texts if key_of(text) == "plugins"]
         plugins = load_plugins(as_list(named[-1])) if named else []
         return plugins, SelectedFiles.of(self.config_dirs, self.primary, texts, bool(named))
 
-    def _compose(self, texts: list[str]) -> Draft:
+    def _scene(self, task: str, name: str) -> Tree:
+        """Return the keys under `scene` that `scene=name` gives, whatever else it sets."""
+        if name not in self._scenes:
+            texts = [f"task={task}", f"{GROUP}={literal(name)}"]
+            draft = Composer(self.config_dirs)._compose(texts, expands_mix=False)
+            self._scenes[name] = draft.resolved[GROUP]
+        return self._scenes[name]
+
+    def _compose(self, texts: list[str], expands_mix: bool = True) -> Draft:
         """Resolve the aliases in each file and override, and then have Hydra merge them."""
         plugins, files = self._select(texts)
         values = [
@@ -89,6 +100,10 @@ class Composer:
             resolved: Any = OmegaConf.to_container(job, resolve=True)
             self._resolved.update(OmegaConf.get_cache(job))
         find_secrets(written, resolved)
+        if expands_mix and isinstance(resolved.get(GROUP), dict):
+            resolved[GROUP] = with_parts(
+                resolved[GROUP], partial(self._scene, files.choices["task"])
+            )
         return Draft(
             written=written,
             resolved=resolved,

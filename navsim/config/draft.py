@@ -10,6 +10,7 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import user_path
 from navsim.common.secrets import PLACEHOLDER, concealed
 from navsim.common.tree import Tree, flatten, merge, nest, without
+from navsim.config.mixes import outside_mix
 from navsim.config.overrides import RUNS
 from navsim.config.run_config import PARTS, Origin, RunConfig, read_run_settings
 from navsim.config.schema import RunSettings
@@ -86,12 +87,14 @@ class Draft:
         inherited = (nest(key, value) for key, value in self.inherited.items())
         cfg = RunConfig.read(merge(tree, *inherited), list(plugins.values()), origin)
 
-        learner_defaults = self._learner_defaults(cfg)
-        today = flatten(tree) | dict(learner_defaults)
+        implied = cfg.task.implied_settings()
+        defaults = {key: value for key, value in implied.items() if key not in self.set_by_user}
+        defaults |= self._learner_defaults(cfg)
+        today = flatten(tree) | defaults
         kept = {key: value for key, value in self.inherited.items() if today.get(key) != value}
         cfg = replace(cfg, origin=replace(origin, inherited=kept))
-        if learner_defaults:
-            cfg = cfg.with_values({**learner_defaults, **self.inherited})
+        if defaults:
+            cfg = cfg.with_values({**defaults, **self.inherited})
         return cfg.replace(require_steps=self._require_steps(cfg))
 
     def _learner_defaults(self, cfg: RunConfig) -> Mapping[str, Any]:
@@ -165,6 +168,7 @@ def _with_full_paths(tree: Tree) -> Tree:
         path_keys.update(task.file_keys)
 
     def in_full(key: str, value: Any) -> Any:
+        key = outside_mix(key)
         if isinstance(value, list) and key in path_keys:
             return [in_full(key, item) for item in value]
         if not isinstance(value, str) or key.startswith("rewards.") or "://" in value:

@@ -196,8 +196,10 @@ class RunConfig:
         values = flatten(self.task_config)
         # In a list the order counts, and two may share a name.
         is_listed = any(isinstance(values.get(key), list) for key in self.task.file_keys)
+        files = self.task.files()
+        is_listed |= len({path.name for path in files}) < len(set(files))
         hashes = {}
-        for index, path in enumerate(self.task.files()):
+        for index, path in enumerate(files):
             name = f"{index}/{path.name}" if is_listed else path.name
             hashes[name] = file_hash(path)
         # By number too, since meshes in two folders may share a name.

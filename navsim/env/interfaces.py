@@ -52,6 +52,14 @@ class Configurable:
         """
         return {}
 
+    def implied_settings(self) -> Mapping[str, Any]:
+        """Return by dotted key what its other settings call for. A key that the user set stays."""
+        return {}
+
+    def stand_ins(self) -> Mapping[str, str]:
+        """Return for some quantities another that a policy is given, such as an estimate."""
+        return {}
+
     def preflight_warnings(self, sims: Collection[str]) -> Sequence[str]:
         """Return what a user should know before a run in these simulators."""
         return ()
@@ -71,6 +79,10 @@ class Episodic:
     def fixed_episodes(self, setup: Setup) -> int | None:
         """Return the number of worlds, if seeds go round a fixed list of them."""
         return None
+
+    def scene_name(self, episode: Episode) -> str:
+        """Return the scene that an episode was in, if results are also to be given by scene."""
+        return ""
 
     def varies_within_worlds(self) -> bool:
         """Return whether two seeds of one fixed world still give different episodes."""

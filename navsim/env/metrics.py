@@ -21,6 +21,7 @@ RESERVED = (
     "seed",
     "episode_seed",
     "variant",
+    "scene",
     "outcome",
     "steps",
     "episode_length",

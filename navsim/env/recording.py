@@ -17,6 +17,7 @@ class ScoreSettings(Settings):
     odom: str | None = None
     scan: str | Literal[False] | None = None
     command: str | Literal[False] | None = None
+    people: str | Literal[False] | None = None
     contact: NonNegative = 0.01
     centre: tuple[float, float] | None = None
 

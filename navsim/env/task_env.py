@@ -68,6 +68,8 @@ class TaskEnv:
             self.outcomes = tuple(self.null_transition().outcome)
             self._add_quantities(spec.derived)
             self.sensed = self._sensed()  # on each step
+            stand_ins = task.stand_ins()
+            self._given = [stand_ins.get(name, name) for name in self.sensed]
             self.observed = with_history(self.sensed, self.rules.history)
         except BaseException:
             self.close()
@@ -94,7 +96,7 @@ class TaskEnv:
 
         A network needs a number, so absent ones are 0.
         """
-        values = side_by_side(state.arrays, self.sensed)
+        values = side_by_side(state.arrays, self._given)
         return values.nan_to_num() if self.derived.may_be_absent & self.sensed.keys() else values
 
     def checked(self, action: Tensor | Array) -> Array:

@@ -13,7 +13,7 @@ from navsim.reports.audit_record import FAILED_FIXES, AuditRecord
 from navsim.reports.formatting import Table
 from navsim.reports.run import run_answer, run_tables, with_warnings
 from navsim.reports.score import MOST_COLUMNS, score_answer, score_tables
-from navsim.reports.sweep import comparison_table, failures_table, sweep_answer
+from navsim.reports.sweep import comparison_table, failures_table, scenes_table, sweep_answer
 from navsim.reports.terminal import say, show, show_warnings
 from navsim.reports.tune import tune_answer, tune_commands, tune_tables
 from navsim.reports.unfinished import Unfinished
@@ -55,7 +55,7 @@ def _show_sweep(summary: Summary, out: Path) -> int:
     if summary.failed:
         show([failures_table(summary)])
     _show_files(out, summary.warnings)
-    show([comparison_table(summary)])
+    show([table for table in (scenes_table(summary), comparison_table(summary)) if table.rows])
     say("", *sweep_answer(summary), style="bold")
     return 1 if summary.failed or not summary.meets_requirements else 0
 

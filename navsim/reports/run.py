@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from navsim.agents.summary import EvalSummary, SceneSummary
 from navsim.reports.animation import Shown, commonest_first, replays_data
 from navsim.reports.bands import bands, curve_sections
 from navsim.reports.findings import manner_message
@@ -44,6 +45,12 @@ def run_answer(result: RunResult) -> list[str]:
         lines[0] += (
             f" In {in_training_sim.sim}, where it was trained: {in_training_sim.success_rate:.1%}."
         )
+    if len(evaluation.by_scene) > 1:
+        name, hardest = min(evaluation.by_scene.items(), key=lambda item: item[1].success_rate)
+        if hardest.success_rate < 1:
+            lines.append(
+                f"The hardest scene is {name}: {hardest.success_rate:.1%} of {hardest.episodes}."
+            )
     if result.checkpoint == "best":
         lines.append(f"This is best.pt, from step {result.steps:,}, where validation was best.")
     names = evaluation.beside_success
@@ -67,6 +74,7 @@ def run_tables(result: RunResult) -> list[Table]:
         _outcomes_table(result),
         _reward_table(result),
         _metrics_table(result),
+        _scenes_table(result),
         costs_table(result),
     ]
     return [table for table in tables if table.rows]
@@ -98,9 +106,27 @@ def _reward_table(result: RunResult) -> Table:
 
 
 def _metrics_table(result: RunResult) -> Table:
+    if result.eval.by_scene:  # that table has them
+        return Table("Metrics", [], [])
     units = result.eval.units
     rows = [[labelled(name, units), number(mean)] for name, mean in result.eval.metrics.items()]
     return Table("Metrics", ["metric", "mean"], rows)
+
+
+def _scenes_table(result: RunResult) -> Table:
+    """Return the outcomes and the metrics of each scene in a mix."""
+    evaluation = result.eval
+    if not evaluation.by_scene:
+        return Table("By scene", [], [])
+    scenes: list[EvalSummary | SceneSummary] = [evaluation, *evaluation.by_scene.values()]
+    rows = [["episodes", *(str(scene.episodes) for scene in scenes)]]
+    for name in evaluation.outcomes:
+        rows.append([name, *(number(scene.outcomes[name], as_percent=True) for scene in scenes)])
+    for name in evaluation.metrics:
+        as_percent = name in evaluation.shares
+        means = [number(scene.metrics.get(name), as_percent) for scene in scenes]
+        rows.append([labelled(name, evaluation.units), *means])
+    return Table("By scene", ["", "all", *evaluation.by_scene], rows)
 
 
 def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:

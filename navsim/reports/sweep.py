@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from navsim.agents.summary import in_scene
 from navsim.reports.formatting import (
     Table,
     interval,
@@ -162,6 +163,19 @@ def metrics_table(summary: Summary) -> Table:
         note="These describe; only the metric above is tested. baseline_return is each policy's "
         "return under the baseline's reward.",
     )
+
+
+def scenes_table(summary: Summary) -> Table:
+    """Return each variant's success in each scene of a mix. Without a mix it has no rows."""
+    prefix, _, suffix = in_scene("success_rate", "*").partition("*")
+    rows = []
+    for name in summary.metrics:
+        if name.startswith(prefix):
+            estimates = [variant.metrics.get(name) for variant in summary.variants]
+            means = [estimate.mean if estimate else None for estimate in estimates]
+            rates = [number(mean, as_percent=True) for mean in means]
+            rows.append([name.removeprefix(prefix).removesuffix(suffix), *rates])
+    return Table("Success by scene", ["scene", *(v.name for v in summary.variants)], rows)
 
 
 def failures_table(summary: Summary) -> Table:

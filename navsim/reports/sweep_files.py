@@ -17,6 +17,7 @@ from navsim.reports.sweep import (
     comparison_table,
     failures_table,
     metrics_table,
+    scenes_table,
     sweep_answer,
     unit_of_intervals,
 )
@@ -103,7 +104,7 @@ def _write_page(
     # Every variant's first episode comes first, in case the budget runs out.
     shown = [example for rank in zip_longest(*examples) for example in rank if example]
     can_compare = sum(1 for variant_runs in runs.values() if variant_runs) > 1
-    tables = [comparison_table(summary), failures_table(summary)]
+    tables = [comparison_table(summary), scenes_table(summary), failures_table(summary)]
     every_metric = metrics_table(summary)
     write_page(
         folder,

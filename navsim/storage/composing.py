@@ -53,10 +53,10 @@ class RunComposer(Composer):
     run: RunFolder | None = None  # whose config stands in for the defaults
     trust: bool = False  # that run, even if it is not the user's own
 
-    def _compose(self, texts: list[str]) -> Draft:
+    def _compose(self, texts: list[str], expands_mix: bool = True) -> Draft:
         restore_built_in()
         task = [f"task={_task_of(self.run)}"] if self.run else []
-        draft = super()._compose([*task, *texts])
+        draft = super()._compose([*task, *texts], expands_mix)
         return replace(draft, inherited=_inherited(draft))
 
     def _select(self, texts: list[str]) -> tuple[list[Plugin], SelectedFiles]:

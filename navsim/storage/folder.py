@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, float]
 EpisodeRow = dict[str, str | float]
-TEXT_COLUMNS = ("outcome",)
+TEXT_COLUMNS = ("outcome", "scene")
 COUNT_COLUMNS = ("episode", "seed", "steps")
 CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last
 

@@ -18,8 +18,10 @@ GREY = "scene.unexplored_is_wall"
 LIMITS = "robot.urdf_limits"
 RANGE = "task.action_range"
 SIGHT = "task.sees_through_walls"
-CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3}  # the revision that changed each default
-EARLIER_FLAGS = {GREY: False, LIMITS: False, SIGHT: True}
+ROAM = "scene.pedestrians_roam"
+# The revision that changed each default.
+CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3, ROAM: 3}
+EARLIER_FLAGS = {GREY: False, LIMITS: False, SIGHT: True, ROAM: False}
 EARLIER_DEFAULTS = {
     "num_envs": (8,),
     "learner.rollout": (128,),
@@ -210,6 +212,7 @@ def _uses(config: Tree) -> set[str]:
         LIMITS: values.get("robot.urdf"),
         RANGE: values.get("task.name") == "gym" and "task.id" in values,
         SIGHT: values.get("task.name") == "navigation" and values.get("scene.pedestrians"),
+        ROAM: values.get("scene.type") in ("layout", "map") and values.get("scene.pedestrians"),
     }
     return {key for key, is_used in uses.items() if is_used}
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from navsim.agents.intervals import ALPHA, Estimate, t_quantile
+from navsim.agents.summary import in_scene
 from navsim.env.types import Array
 from navsim.storage.folder import RunFolder
 from navsim.sweeps.statistics import Conclusion
@@ -20,8 +21,15 @@ def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
     tables = []
     for run in runs:
         table = run.episodes()
-        rates = {f"{name}_rate": table["outcome"] == name for name in run.result().eval.outcomes}
-        tables.append({**table.drop(columns="outcome"), **rates, "episode_length": table["steps"]})
+        evaluation = run.result().eval
+        rates = {
+            f"{name}_rate": (table["outcome"] == name).astype(float) for name in evaluation.outcomes
+        }
+        for scene in evaluation.by_scene:
+            successes = rates["success_rate"]
+            rates[in_scene("success_rate", scene)] = successes.where(table["scene"] == scene)
+        numbers = table.select_dtypes("number")
+        tables.append({**numbers, **rates, "episode_length": table["steps"]})
     names = {name for table in tables for name in table}
     absent = np.nan * tables[0]["steps"]
     return {name: np.array([table.get(name, absent) for table in tables], float) for name in names}

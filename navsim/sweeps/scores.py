@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from navsim.agents.intervals import estimate, over_episodes
-from navsim.agents.summary import base_of
+from navsim.agents.summary import base_of, in_scene
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.config.run_config import Hashes
@@ -62,6 +62,8 @@ class Scores:
             in_training_sim = result.eval_in_training_sim
             training_sim_rate = in_training_sim.success_rate if in_training_sim else None
             rates = {f"{name}_rate": rate for name, rate in evaluation.outcomes.items()}
+            for scene, summary in evaluation.by_scene.items():
+                rates[in_scene("success_rate", scene)] = summary.success_rate
             units |= evaluation.units
             shares |= {*rates, *evaluation.shares}
             seeds.append(result.seed)

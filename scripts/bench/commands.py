@@ -24,6 +24,7 @@ class Cost(NamedTuple):
     seconds: float
     memory: int  # bytes: the peak of the sum of all resident sets
     result: dict[str, Any]
+    by_scene: dict[str, Any]  # of its first run, in a mix
 
     def metric(self, name: str) -> float:
         """Of a run, of a sweep's first variant, or of a tune's winner."""
@@ -53,10 +54,14 @@ def cost(*words: str, navsim: Sequence[str] = NAVSIM) -> Cost:
             log.seek(0)
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read()}")
         result = json.loads(path.read_text("utf-8"))
+        runs = sorted(Path(folder).rglob("result.json"))
+        first_run = json.loads(runs[0].read_text("utf-8"))["eval"] if runs else {}
     cpu_seconds = after.children_user + after.children_system
     cpu_seconds -= before.children_user + before.children_system
     print(f"{' '.join(command)}: {cpu_seconds:.0f} CPU-seconds", file=sys.stderr, flush=True)
-    return Cost(cpu_seconds, after.elapsed - before.elapsed, peak, result)
+    return Cost(
+        cpu_seconds, after.elapsed - before.elapsed, peak, result, first_run.get("by_scene", {})
+    )
 
 
 def compile_kernels(navsim: Sequence[str] = NAVSIM) -> None:

@@ -42,9 +42,10 @@ def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
     backdrop.insert(2, _painted(shapes, np.take(COLOURS, shapes[:, KIND].astype(int))))
     if layout.route is not None:
         backdrop.append(_disc(layout.route @ PLANE, 0.08, GOAL))
-    people = position[:, None] + heading[:, None] * (states["pedestrian_positions"] @ PLANE)
-    if task.scene.most_pedestrians:
-        actors.append(_disc(people, task.scene.pedestrian_radius, COLOURS[PEDESTRIAN]))
+    people = states["crowd_positions"] @ PLANE
+    people = people[:, : 0 if layout.people is None else len(layout.people)]
+    if layout.people is not None:
+        actors.append(_disc(people, layout.people["radius"], COLOURS[PEDESTRIAN]))
     actors += _contacts(task, layout, states, people)
     return Drawing.of(layout.bounds, backdrop, actors, "m")
 
@@ -66,10 +67,13 @@ def draw_recording(task: NavigationRules, points: Sequence[Array], states: State
         goals = position + heading * (states["goal"] @ PLANE)
         backdrop = [*(shape[-1] for shape in _goal(task, goals, states)), *backdrop]
         corners = np.append(position, goals)
-    robot = _robot(task, {"steering": 0 * states["yaw"], **states})
-    return Drawing.of(
-        bounds_around(np.column_stack([corners.real, corners.imag])), backdrop, robot, "m"
-    )
+    actors = _robot(task, {"steering": 0 * states["yaw"], **states})
+    if "pedestrian_mask" in states:
+        people = position[:, None] + heading[:, None] * (states["pedestrian_positions"] @ PLANE)
+        people += ABSENT * (1 - states["pedestrian_mask"])
+        actors.append(_disc(people, task.scene.largest_pedestrian_radius, COLOURS[PEDESTRIAN]))
+    bounds = bounds_around(np.column_stack([corners.real, corners.imag]))
+    return Drawing.of(bounds, backdrop, actors, "m")
 
 
 def _robot(task: NavigationRules, states: State) -> list[Array]:
@@ -118,7 +122,7 @@ def _contacts(task: NavigationRules, layout: Layout, states: State, people: Arra
         crowd = shapes_of(
             people[step].real,
             people[step].imag,
-            radius=task.scene.pedestrian_radius,
+            radius=task.scene.largest_pedestrian_radius,
             kind=PEDESTRIAN,
         )
         around = np.vstack([around, crowd])
@@ -141,7 +145,7 @@ def _widened(layout: Layout, points: Array) -> Layout:
     return replace(layout, bounds=(x.min(), y.min(), x.max(), y.max()))
 
 
-def _disc(centres: Array, radius: float, colour: int) -> Array:
+def _disc(centres: Array, radius: float | Array, colour: int) -> Array:
     return Drawing.disc(centres.real, centres.imag, radius, colour)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from navsim import Array, Episode, Metric, MetricSettings, Reduce, Setup, State
 
+from . import social_metrics
 from .geometry.planning import length_of, points_along
 from .rules import NavigationRules
 from .scenes.barn import barn_score
@@ -60,6 +61,19 @@ OF_PEOPLE = {
         better="lower",
         by_step=MetricSettings("speed", "mean", f"pedestrian_clearance < {NEAR_PEOPLE}"),
     ),
+    "min_time_to_collision": Metric(
+        "The least time_to_collision, and 0 if it touched someone",
+        "s",
+        better="higher",
+        by_step=MetricSettings("time_to_collision", "min"),
+    ),
+    "kept_right": Metric(
+        "The fraction of oncoming people who passed on its left", better="higher", is_fraction=True
+    ),
+    "collision_at_fault": Metric(
+        "1 if it hit what stands still, or drove into someone", better="lower", is_fraction=True
+    ),
+    "pedestrian_delay": Metric("The time that it cost people, summed", "s", better="lower"),
 }
 OF_LASTING_CONTACTS = {
     "contacts": Metric("The number of contacts", better="lower", is_headline=True),
@@ -106,6 +120,10 @@ MOVED_BY = {
     ("min_pedestrian_distance", "time_in_personal_space", "pedestrian_clearance"): {
         "personal_space": {"type": "personal_space", "weight": [-10, -0.1], "margin": [0.3, 1.5]}
     },
+    ("min_time_to_collision", "time_to_collision"): {
+        "time_to_collision": {"type": "time_to_collision", "weight": [-10, -0.1]}
+    },
+    ("kept_right",): {"keep_right": {"type": "keep_right", "weight": [-10, -0.1]}},
     ("time_off_sidewalk", "on_sidewalk"): {
         "off_sidewalk": {"expr": "1 - on_sidewalk", "weight": [-5, -0.05]}
     },
@@ -148,7 +166,10 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
     metrics["collision_obstacle"] = states["hit_obstacle"].max()
     metrics["collision_wall"] = states["hit_wall"].max()
     if task.scene.most_pedestrians:
-        metrics |= _of_people(task, states)
+        metrics |= social_metrics.measure(task, layout, episode)
+    if task.scene.source_of(episode.seed).scene.most_pedestrians:
+        metrics["collision_pedestrian"] = states["hit_pedestrian"].max()
+        metrics |= comfort(task, states)
     if len(layout.sidewalks):
         metrics["time_off_sidewalk"] = (1 - states["on_sidewalk"][1:]).sum() * task.dt
     if layout.par_time:
@@ -169,10 +190,10 @@ def _of_goals(task: NavigationRules, layout: Layout, episode: Episode) -> dict[s
     return {"spl": shortest / max(shortest, driven), "time_to_goal": steps * task.dt}
 
 
-def _of_people(task: NavigationRules, states: State) -> dict[str, float]:
+def comfort(task: NavigationRules, states: State) -> dict[str, float]:
+    """Return how near the robot came to people, for how long, and how fast."""
     distance = states["pedestrian_clearance"][1:]
     metrics = {
-        "collision_pedestrian": states["hit_pedestrian"].max(),
         "min_pedestrian_distance": distance.min(),
         "time_in_personal_space": (distance < task.personal_space).sum() * task.dt,
     }

@@ -1,12 +1,12 @@
 """The settings of navigation, which all of its parts read."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from navsim import Actions, Positive, Setup, SuccessMode, Task
+from navsim import Actions, Positive, Settings, Setup, Share, SuccessMode, Task
 
 from .robot import Robot
 from .scenes import AnyScene
@@ -15,6 +15,18 @@ from .scenes.scene import Constraints
 from .world.layout import Layout
 
 HEADINGS = ("goal_heading", "goal_heading_error")
+
+
+@dataclass(frozen=True)
+class Tracker(Settings):
+    """The errors in the tracks of people that a policy is given. It is false if it has none."""
+
+    position_noise: Annotated[float, Field(ge=0, le=10)] = 0.0  # m, a standard deviation
+    velocity_noise: Annotated[float, Field(ge=0, le=10)] = 0.0  # m/s
+    miss_rate: Share = 0.0  # the chance that someone is not detected on a step
+
+    def __bool__(self) -> bool:
+        return bool(self.position_noise or self.velocity_noise or self.miss_rate)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +45,7 @@ class NavigationRules(Task):
     heading_tolerance: Annotated[float, Field(gt=0, le=math.pi)] | None = 0.3
     arrival_speed: Positive | None = None
     sees_through_walls: bool = False
+    tracker: Tracker = field(default_factory=Tracker)
 
     def __post_init__(self) -> None:
         # No policy could meet a heading that it does not see.

@@ -24,10 +24,7 @@ class NavigationSimulation(Simulation):
         self._constraints = rules.constraints(setup)
         count = setup.num_envs
         drive = rules.robot.drivetrain
-        scene = rules.scene
-        crowd = Crowd(
-            count, scene.most_pedestrians, scene.pedestrian_radius, scene.pedestrians_yield
-        )
+        crowd = Crowd(count, rules.scene.most_pedestrians)
         self.world = World(count, rules.robot, crowd, rules.on_collision == "continue")
         self.simulator = SIMULATORS[setup.sim](rules, self.world, setup)
         self._sensors = [sensor(rules, self.world) for sensor in sensors]
@@ -37,7 +34,7 @@ class NavigationSimulation(Simulation):
         self._lows = np.tile(np.abs(drive.actions.least), (count, 1))
         self._is_even = bool((self._lows == self._top).all())
         self._top_change = np.tile(drive.rate_limits, (count, 1)) * rules.dt
-        self._seeds, self._legs = np.zeros((2, count), np.int64)
+        self._legs = np.zeros(count, np.int64)  # the goals that each has reached
         self._is_placed = False  # then people stand where they start
 
     def reset(self, envs: Array, seeds: Array) -> None:
@@ -47,7 +44,7 @@ class NavigationSimulation(Simulation):
         constraints = self._constraints
         layouts = {seed: first_layout(scene, seed, constraints) for seed in set(seeds.tolist())}
         self.world.reset(envs, [layouts[seed] for seed in seeds.tolist()])
-        self._seeds[envs] = seeds
+        self.world.seeds[envs] = seeds
         self._legs[envs] = 0
         self.simulator.reset(envs)
         for sensor in self._sensors:
@@ -84,13 +81,15 @@ class NavigationSimulation(Simulation):
         scene = self._rules.scene
         self._legs[envs] += 1
         for env in envs.tolist():
-            episode = (
-                world.layouts[env],
-                world.pose[env],
-                int(self._seeds[env]),
-                int(self._legs[env]),
+            layout = next_layout(
+                scene=scene,
+                last=world.layouts[env],
+                pose=world.pose[env],
+                seed=int(world.seeds[env]),
+                leg=int(self._legs[env]),
+                constraints=self._constraints,
             )
-            world.set_goal(env, next_layout(scene, *episode, self._constraints))
+            world.set_goal(env, layout)
         if len(envs):
             self._goal.reset(envs)
 

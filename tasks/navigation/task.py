@@ -35,7 +35,7 @@ from .scenes.scene import SCENES
 from .sensors.contact import ContactSensor, new_contacts
 from .sensors.lidar import LidarSensor
 from .sensors.odometry import Odometry
-from .sensors.pedestrians import PedestrianSensor
+from .sensors.pedestrians import TRACKED, PedestrianSensor
 from .sensors.sensor import SENSORS, Sensor
 from .sensors.sidewalk import SidewalkSensor
 from .simulation import NavigationSimulation
@@ -46,6 +46,7 @@ OF_A_MODEL = tuple(
     f"robot.{key}"
     for key in ("name", "xacro_args", "joints", "footprint", "track", "wheelbase", "wheel_radius")
 )
+OF_PEOPLE = ("pedestrian_cues", "pedestrian_risks")
 GOAL_RULE = Waypoints
 ALONG_THE_ROUTE = ("waypoint", "waypoint_distance", "route_distance", "target_velocity")
 # A policy that observes every quantity relies on this order. Registered sensors come after.
@@ -103,6 +104,19 @@ class Navigation(NavigationRules):
                     )
                 quantities[name] = quantity
         return quantities
+
+    def stand_ins(self) -> Mapping[str, str]:
+        return TRACKED if self.tracker else {}
+
+    def implied_settings(self) -> Mapping[str, Any]:
+        """Have the policy observe the people whom a layout lists. A lidar alone shows no motion."""
+        lacking = [name for name in OF_PEOPLE if name not in self.observations]
+        if not (self.scene.listed_people and self.observations and lacking):
+            return {}
+        return {"task.observations": [*self.observations, *lacking]}
+
+    def scene_name(self, episode: Episode) -> str:
+        return self.scene.source_of(episode.seed).name
 
     def simulation(self, setup: Setup) -> Simulation:
         return NavigationSimulation(self, setup, self._sensors)
@@ -166,7 +180,9 @@ class Navigation(NavigationRules):
         return self.scene.fixed_episodes(setup)
 
     def varies_within_worlds(self) -> bool:
-        return bool(self.scene.pedestrians or self.goal_heading or self.on_success == "next_goal")
+        has_many_goals = self.on_success == "next_goal"
+        has_track_noise = bool(self.scene.most_pedestrians and self.tracker)
+        return self.scene.people_vary or self.goal_heading or has_many_goals or has_track_noise
 
     def files(self) -> Sequence[Path]:
         return self.scene.files()

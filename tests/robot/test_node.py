@@ -117,6 +117,7 @@ def stage(exported, monkeypatch):
         "geometry_msgs.msg": messages("geometry_msgs", "PoseStamped", "Twist", "TwistStamped"),
         "nav_msgs.msg": messages("nav_msgs", "Odometry", "Path"),
         "sensor_msgs.msg": messages("sensor_msgs", "LaserScan"),
+        "people_msgs.msg": messages("people_msgs", "People"),
         "controller": runpy.run_path(f"{exported}/controller.py"),
     }
     for name, contents in modules.items():
@@ -210,3 +211,25 @@ def test_it_stops_the_robot_when_it_is_killed(stage, name):
         for number, handler in handlers.items():
             signal.signal(number, handler)
     assert [message.twist.linear.x != 0 for message in nodes[0].sent] == [True, False]
+
+
+def test_people_come_from_a_tracker_in_any_frame(stage, monkeypatch):
+    fierce = ["robot.limits.acceleration=50", "robot.limits.turn_acceleration=50"]
+    navsim.export(navsim.train([*TINY, *fierce, "scene=frontal", "out=social"])["out"])
+    monkeypatch.setattr(Node, "parameters", {"folder": "social"})
+    stage.transforms["odom", "map"] = ros.transform("odom", "map", (1, 0, math.pi / 2))
+    node = stage.PolicyNode()
+    node.receive(goal_pose=ros.goal(0, "odom", (5, 2, 0)))
+    assert node.tick() == [(0, 0, 0)] and node.said == ["no people for 0.5 s"]
+
+    # In odom they are at (3, 0.5), and by the next tick have walked 0.1 m toward the robot.
+    node.receive(people=ros.people(node.time, "map", [(0.5, -2, 0, 1)]))
+    commands = {}
+    for name, people in (("alone", []), ("met", [(2.9, 0.5, -1, 0)])):
+        robot = stage.Controller("social", (0.1, 0.05, 2.0))
+        scan = RANGES, 0, math.tau / 360
+        speed, turn = robot.step(*scan, (0, 0, 0), (0.3, 0, 0.1), (5, 2), people=people)
+        commands[name] = [approx((speed, 0, turn), abs=1e-5)]
+    sent = node.tick()
+    assert sent == commands["met"] and sent != commands["alone"]
+    assert [node.tick() for _ in range(6)][-1] == [(0, 0, 0)]

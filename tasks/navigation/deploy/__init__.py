@@ -41,5 +41,6 @@ def controller_settings(task: NavigationRules) -> dict[str, Any]:
             "has_heading": task.goal_heading,
             "heading_tolerance": task.heading_tolerance,
         },
+        "person_radius": task.scene.largest_pedestrian_radius,
         "route": {"reached": REACHED, "look_ahead": LOOK_AHEAD, "speed": task.target_speed},
     }

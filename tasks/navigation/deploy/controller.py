@@ -26,6 +26,14 @@ INPUTS = (
     *("forward_speed", "lateral_speed", "turn_rate", "acceleration", "turn_acceleration"),
     *("command", "steering"),
 )
+OF_PEOPLE = (
+    *("pedestrian_positions", "pedestrian_velocities", "pedestrian_mask"),
+    *("pedestrian_cues", "pedestrian_risks", "time_to_collision"),
+)
+CUED_PEOPLE = 3
+LONGEST_WAIT = 10.0  # seconds, at which the time to collision is capped
+# Velocities that the robot might take, over its top speed: seven ahead, then rest and reverse.
+COURSES = np.append(np.exp(1j * np.radians([-75, -45, -20, 0, 20, 45, 75])), [0, -1])
 
 
 class Controller:
@@ -55,6 +63,7 @@ class Controller:
                 "test. Give arrival_radius."
             )
         self.dt = described["dt"]
+        self.needs_people = any(column["name"] in OF_PEOPLE for column in described["inputs"])
         self.lidar_pose = lidar_pose
         self._centre = complex(*(described["robot"]["centre"] if centre is None else centre))
         self._arrival_radius = arrival_radius or described["arrival"]["radius"]
@@ -93,6 +102,7 @@ class Controller:
         range_min: float = 0.0,
         range_max: float = math.inf,
         path: ArrayLike | None = None,
+        people: ArrayLike | None = None,
     ) -> NDArray[Any]:
         """Return the drive's commands, in the order of policy.json.
 
@@ -100,6 +110,7 @@ class Controller:
 
         The scan is as in ROS's LaserScan. `pose` is the base's (x, y, yaw), and `velocity` its own
         (forward, lateral, turn rate). `goal` and the points of `path` are in the frame of `pose`.
+        So are `people`, a row (x, y, vx, vy) for each who is tracked, or [] if nobody is.
         It raises a ValueError if the lidar does not cover what the policy saw.
         """
         goal_size = 3 if self.description["arrival"]["has_heading"] else 2
@@ -117,6 +128,8 @@ class Controller:
         assert pose is not None and velocity is not None and goal is not None
         if path is not None and not np.isfinite(np.asarray(path, float)).all():
             return self.rest("the path is not finite")
+        if self.needs_people and not _are_tracks(people):
+            return self.rest("no people, as rows of 4 finite numbers")
         if ranges is None or angle_min is None or not angle_increment:
             return self.rest("no scan")
         scan = Scan(
@@ -136,6 +149,8 @@ class Controller:
             **odometry_inputs(np.ravel(pose), np.ravel(velocity), self._centre),
         }
         inputs |= self._route.inputs(inputs, np.ravel(goal), path, scan.points(*mounting))
+        if self.needs_people:
+            inputs |= self._people_inputs(inputs, people)
         if self._has_arrived(inputs):
             return self.rest("arrived")
         last_goal = self._goal
@@ -157,6 +172,18 @@ class Controller:
         )
         base = complex(speed, sum(others)) - 1j * turn * self._centre
         return base.real, base.imag if others else 0.0, turn
+
+    def _people_inputs(self, odometry: Mapping[str, Any], people: Any) -> dict[str, Any]:
+        described = self.description
+        listed = [column for column in described["inputs"] if column["name"] in OF_PEOPLE[:3]]
+        return people_inputs(
+            odometry,
+            people,
+            rows=listed[0]["shape"][0] if listed else 0,
+            sight=described["lidar"]["range"],
+            top_speed=described["outputs"][0]["limit"],
+            touching=described["robot"]["outer_radius"] + described.get("person_radius", 0),
+        )
 
     def _has_arrived(self, inputs: Mapping[str, Any]) -> bool:
         rule = self.description["arrival"]
@@ -207,11 +234,12 @@ def refusal(described: Mapping[str, Any]) -> str:
     if "lidar" not in described:
         return "policy.json describes no robot. Export a run of task=navigation."
     names = [column["name"] for column in described["inputs"] if "steps_ago" not in column]
-    lacking = [name for name in names if name not in INPUTS]
+    lacking = [name for name in names if name not in INPUTS + OF_PEOPLE]
     if lacking:
         return (
-            f"The policy reads {', '.join(lacking)}, which a scan, odometry and a goal cannot "
-            "supply. For a robot, train it with task.observations that leave those out."
+            f"The policy reads {', '.join(lacking)}, which a scan, odometry, a goal and a tracker "
+            "of people cannot supply. For a robot, train it with task.observations that leave "
+            "those out."
         )
     return ""
 
@@ -316,6 +344,82 @@ def odometry_inputs(pose: Any, velocity: Any, centre: complex) -> dict[str, Any]
         "lateral_speed": in_robot_frame.imag,
         "turn_rate": turn_rate,
     }
+
+
+def people_inputs(
+    odometry: Mapping[str, Any],
+    people: ArrayLike,
+    rows: int,
+    sight: float,
+    top_speed: float,
+    touching: float,
+) -> dict[str, Any]:
+    """Return the inputs about the tracked people who are within `sight` metres.
+
+    The lists of them have so many `rows`. The robot touches someone who is `touching` metres away.
+    """
+    x, y, vx, vy = np.reshape(np.asarray(people, float), (-1, 4)).T
+    facing = np.exp(1j * odometry["yaw"])
+    offsets = (x + 1j * y - complex(*odometry["position"])) / facing
+    closing = (vx + 1j * vy - complex(*odometry["velocity"])) / facing
+    nearest_first = [k for k in np.argsort(abs(offsets), kind="stable") if abs(offsets[k]) < sight]
+    offsets = offsets[nearest_first]
+    closing = closing[nearest_first]
+
+    on_courses = closing + odometry["forward_speed"] - top_speed * COURSES[:, None]
+    waits, misses = _closest_approach(offsets, on_courses)
+    risks = 1 / ((1 + 4 * abs(misses) ** 4) * (1 + waits**2 / 3))
+    return {
+        "pedestrian_positions": _vector(_padded(offsets, rows, sight)).T,
+        "pedestrian_velocities": _vector(_padded(closing, rows, 0)).T,
+        "pedestrian_mask": _padded(np.ones(len(offsets)), rows, 0),
+        "pedestrian_cues": _cues(offsets[:CUED_PEOPLE], closing[:CUED_PEOPLE]),
+        "pedestrian_risks": risks.max(axis=1, initial=0),
+        "time_to_collision": _time_to_collision(offsets, closing, touching),
+    }
+
+
+def _are_tracks(people: ArrayLike | None) -> bool:
+    try:
+        rows = np.asarray(people, float)
+    except ValueError:  # its rows differ in length
+        return False
+    return not rows.size or (rows.shape[1:] == (4,) and bool(np.isfinite(rows).all()))
+
+
+def _padded(values: NDArray[Any], length: int, filler: float) -> NDArray[Any]:
+    return np.append(values, np.full(length, filler))[:length]
+
+
+def _closest_approach(offsets: NDArray[Any], closing: NDArray[Any]) -> tuple[Any, Any]:
+    """Return when and where each person would pass, if nobody changed course."""
+    waits = np.maximum(-(offsets * closing.conj()).real / (abs(closing) ** 2 + 0.01), 0)
+    return waits, offsets + closing * waits
+
+
+def _cues(offsets: NDArray[Any], closing: NDArray[Any]) -> NDArray[Any]:
+    near = 1 / np.maximum(abs(offsets), 0.1)
+    waits, misses = _closest_approach(offsets, closing)
+    risks = np.exp(-(abs(misses) ** 2) - waits / 2)
+    columns = [
+        *_vector(offsets * near**2),
+        *_vector(closing * near),
+        near,
+        risks,
+        risks * misses.imag,
+    ]
+    cues = np.zeros((CUED_PEOPLE, len(columns)))
+    cues[: len(offsets)] = np.column_stack(columns)
+    return cues
+
+
+def _time_to_collision(offsets: NDArray[Any], closing: NDArray[Any], touching: float) -> float:
+    approach = -(offsets * closing.conj()).real
+    excess = abs(offsets) ** 2 - touching**2
+    discriminant = approach**2 - abs(closing) ** 2 * excess
+    meets = (approach > 0) & (discriminant >= 0)
+    times = np.maximum(excess[meets], 0) / (approach[meets] + np.sqrt(discriminant[meets]))
+    return float(times.min(initial=LONGEST_WAIT))
 
 
 class Route:
@@ -499,5 +603,5 @@ def _nearest_on(start: Any, end: Any, point: Any) -> NDArray[Any]:
     return np.asarray(start + np.clip(along, 0, 1) * (end - start))
 
 
-def _vector(point: complex) -> NDArray[Any]:
+def _vector(point: Any) -> NDArray[Any]:
     return np.array([point.real, point.imag])

@@ -2,6 +2,7 @@
 """A ROS 2 node around controller.py: python3 ros2_node.py --ros-args -p stamped:=false
 
 It reads `scan`, `odom`, `goal_pose` and, if there is one, `plan`. It writes `cmd_vel`.
+For a policy that observes people, it also reads `people`, of the type people_msgs/People.
 """
 
 from __future__ import annotations
@@ -53,6 +54,7 @@ class PolicyNode(Node):  # type: ignore[misc]
         self.odom: Any = None
         self.goal: Any = None
         self.plan: Any = None
+        self.people: Any = None
         self.received = {"scan": -math.inf, "odom": -math.inf}
         self.status = ""
 
@@ -64,6 +66,11 @@ class PolicyNode(Node):  # type: ignore[misc]
         self.create_subscription(Odometry, "odom", self.on_odom, qos_profile_sensor_data)
         self.create_subscription(PoseStamped, "goal_pose", self.on_goal, 10)
         self.create_subscription(PathMessage, "plan", self.on_plan, 10)
+        if self.controller.needs_people:
+            from people_msgs.msg import People  # which other robots need not have
+
+            self.received["people"] = -math.inf
+            self.create_subscription(People, "people", self.on_people, qos_profile_sensor_data)
         self.create_timer(self.controller.dt, self.on_timer)
 
     def on_scan(self, message: Any) -> None:
@@ -73,6 +80,10 @@ class PolicyNode(Node):  # type: ignore[misc]
     def on_odom(self, message: Any) -> None:
         self._note_arrival("odom", message, self.odom)
         self.odom = message
+
+    def on_people(self, message: Any) -> None:
+        self._note_arrival("people", message, self.people)
+        self.people = message
 
     def on_goal(self, message: Any) -> None:
         self.goal = message
@@ -132,7 +143,21 @@ class PolicyNode(Node):  # type: ignore[misc]
             velocity=(motion.linear.x, motion.linear.y, motion.angular.z),
             goal=target,
             path=self._path_to(target, frame),
+            people=self._tracks_in(frame),
         )
+
+    def _tracks_in(self, frame: str) -> Any:
+        """Return each person's x, y, vx and vy in that frame, as they will be by now."""
+        if not self.people:
+            return None
+        moving = self._transform(frame, self.people.header.frame_id or self.odom.header.frame_id)
+        age = self._now() - self.received["people"]
+        tracks = []
+        for person in self.people.people:
+            position = moving @ (person.position.x, person.position.y, person.position.z, 1)
+            velocity = moving @ (person.velocity.x, person.velocity.y, person.velocity.z, 0)
+            tracks.append([*(position + age * velocity)[:2], *velocity[:2]])
+        return tracks
 
     def _path_to(self, goal: tuple[float, float, float], frame: str) -> Any:
         """Return the latest plan, or None if it leads elsewhere."""

@@ -5,7 +5,18 @@ import math
 from navsim import Array
 
 from .compiled import inlined
-from .shapes import COS, HALF_LENGTH, HALF_WIDTH, RADIUS, SIN, X, Y, distance, to_frame
+from .shapes import (
+    COS,
+    HALF_LENGTH,
+    HALF_WIDTH,
+    RADIUS,
+    SIN,
+    X,
+    Y,
+    distance,
+    to_frame,
+    upright_halves,
+)
 
 Point = tuple[float, float]
 
@@ -13,10 +24,15 @@ Point = tuple[float, float]
 @inlined
 def is_clear(shapes: Array, start: Point, end: Point, margin: float) -> bool:
     """Return whether every shape is more than `margin` metres from the line."""
+    middle_x, middle_y = (start[0] + end[0]) / 2, (start[1] + end[1]) / 2
+    half_x = abs(end[0] - start[0]) / 2 + margin
+    half_y = abs(end[1] - start[1]) / 2 + margin
     for i in range(len(shapes)):
-        reach = shapes[i, HALF_LENGTH] + shapes[i, HALF_WIDTH] + shapes[i, RADIUS] + margin
-        is_near = _squared_distance((shapes[i, X], shapes[i, Y]), start, end) <= reach**2
-        if is_near and _gap(shapes, i, start, end) <= margin:
+        # Most shapes are ruled out by upright boxes around them and the line.
+        wide, tall = upright_halves(shapes, i)
+        apart_x = abs(shapes[i, X] - middle_x) - wide - half_x
+        apart_y = abs(shapes[i, Y] - middle_y) - tall - half_y
+        if max(apart_x, apart_y) <= 0 and _gap(shapes, i, start, end) <= margin:
             return False
     return True
 

@@ -1,10 +1,5 @@
-"""Optimal reciprocal collision avoidance (van den Berg and others, 2011).
+"""The planner that follows ORCA. Velocities are complex numbers in the robot's frame."""
 
-Velocities are complex numbers in the robot's frame. A constraint is a point and a unit normal,
-and allows the velocities on the side that the normal points to.
-"""
-
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,11 +9,11 @@ from navsim import Array, ConfigError, Positive, Quantity, Share, Task, register
 
 from ..drives.differential import turn_and_go
 from ..geometry.compiled import compiled
+from ..geometry.orca import avoiding, nearest_allowed
 from ..rules import NavigationRules
 from .planner import Length, Margin, Planner, Situation
 
 PEOPLE = ("pedestrian_positions", "pedestrian_velocities", "pedestrian_mask")
-ROUND = np.exp(2j * np.pi * np.arange(32) / 32)
 
 
 @register_policy("orca")
@@ -72,21 +67,31 @@ class Orca(Planner):
         swing = 1j * turn * centre
         radius = task.robot.outer_radius
         velocity_now = complex(ahead, left) + swing
-        change, normals = avoidance(
-            self.people(robot.seen) - centre,
-            swing - _in_sight(robot.seen, "pedestrian_velocities"),
-            radius + abs(centre) + task.scene.pedestrian_radius + self.margin,
-            self.horizon,
-            task.dt,
-        )
-        people = np.column_stack([velocity_now + self.responsibility * change, normals])
+        limit_normals = [1, -1j, 1j]
+        limit_bounds = [back, -sideways, -sideways]
+
         # Toward a point it may go as fast as leaves the gap open, which rest always does.
-        points, away = robot.map.points, centre - robot.map.points
-        away /= abs(away) + 1e-9
+        points = robot.map.points
+        point_normals = (centre - points) / (abs(centre - points) + 1e-9)
         room = np.maximum(abs(points) - radius - self.obstacle_margin, 0)
-        fixed = np.column_stack([-away * room / max(self.obstacle_horizon, task.dt), away])
-        limits = np.array([[back, 1], [1j * sideways, -1j], [-1j * sideways, 1j]])
-        return nearest_allowed(preferred, robot.top_speed, np.vstack([limits, fixed]), people)
+        point_bounds = -room / max(self.obstacle_horizon, task.dt)
+
+        people_normals, people_bounds = _avoiding_all(
+            offsets=self.people(robot.seen) - centre,
+            velocity=velocity_now,
+            velocities=complex(ahead, left) + _in_sight(robot.seen, "pedestrian_velocities"),
+            radius=radius + abs(centre) + task.scene.largest_pedestrian_radius + self.margin,
+            horizon=float(self.horizon),
+            dt=float(task.dt),
+            responsibility=float(self.responsibility),
+        )
+        return nearest_allowed(
+            preferred=complex(preferred),
+            top_speed=float(robot.top_speed),
+            normals=np.concatenate([limit_normals, point_normals, people_normals]),
+            bounds=np.concatenate([limit_bounds, point_bounds, people_bounds]),
+            hard=len(limit_normals) + len(points),
+        )
 
 
 def _in_sight(seen: Mapping[str, Array], name: str) -> Array:
@@ -94,73 +99,21 @@ def _in_sight(seen: Mapping[str, Array], name: str) -> Array:
     return vectors[seen["pedestrian_mask"] > 0.5]
 
 
-def avoidance(
-    positions: Array, velocities: Array, radius: float, horizon: float, dt: float
-) -> tuple[Array, Array]:
-    """Return the least change of velocity to the edge of each velocity obstacle.
-
-    There is one for each neighbour. Also return that edge's outward normal. `velocities` are the
-    robot's, relative to theirs.
-    """
-    changes, normals = np.zeros((2, len(positions)), complex)
-    for k, (position, velocity) in enumerate(zip(positions, velocities, strict=True)):
-        overlaps = abs(position) <= radius
-        seconds = dt if overlaps else horizon
-        offset = velocity - position / seconds  # from the centre of the obstacle's round end
-        seen = offset * position.conjugate()
-        if overlaps or seen.real < -radius * abs(offset):
-            normals[k] = np.exp(1j * np.angle(offset))
-            changes[k] = (radius / seconds - abs(offset)) * normals[k]
-        else:
-            side = 1 if seen.imag > 0 else -1
-            leg = np.exp(1j * (np.angle(position) + side * math.asin(radius / abs(position))))
-            normals[k] = 1j * side * leg
-            changes[k] = -(velocity / normals[k]).real * normals[k]
-    return changes, normals
-
-
-def nearest_allowed(preferred: complex, speed: float, hard: Array, soft: Array) -> complex:
-    """Return the allowed velocity nearest to the preferred one.
-
-    If none meets every constraint, the soft ones give way equally, and no further.
-    """
-    region = _clipped(speed * ROUND, hard, 1e-6)
-    allowed = _clipped(region, soft, 0.0)
-    if len(allowed) == 0:
-        low = 0.0
-        high = speed + abs(soft[:, 0]).max(initial=0)
-        allowed = region
-        for _ in range(16):
-            slack = (low + high) / 2
-            narrower = _clipped(region, soft, slack)
-            if len(narrower):
-                high = slack
-                allowed = narrower
-            else:
-                low = slack
-    edges = np.roll(allowed, -1) - allowed
-    along = (preferred - allowed) * edges.conjugate()
-    if len(allowed) == 0 or (along.imag > 0).all():
-        return preferred if len(allowed) else 0j
-    nearest = allowed + edges * (along.real / (abs(edges) ** 2 + 1e-18)).clip(0, 1)
-    return complex(nearest[abs(nearest - preferred).argmin()])
-
-
 @compiled
-def _clipped(polygon: Array, constraints: Array, slack: float) -> Array:
-    """Return what the constraints leave of a convex polygon, whose corners run anticlockwise."""
-    for k in range(len(constraints)):
-        inside = ((polygon - constraints[k, 0]) * constraints[k, 1].conjugate()).real + slack
-        corners = np.empty(2 * len(polygon), np.complex128)
-        count = 0
-        for a in range(len(polygon)):
-            b = (a + 1) % len(polygon)
-            if inside[a] >= 0:
-                corners[count] = polygon[a]
-                count = count + 1
-            if inside[a] * inside[b] < 0:
-                fraction = inside[a] / (inside[a] - inside[b])
-                corners[count] = polygon[a] + fraction * (polygon[b] - polygon[a])
-                count = count + 1
-        polygon = corners[:count]
-    return polygon
+def _avoiding_all(
+    offsets: Array,
+    velocity: complex,
+    velocities: Array,
+    radius: float,
+    horizon: float,
+    dt: float,
+    responsibility: float,
+) -> tuple[Array, Array]:
+    """Return the normals and the bounds of the constraints that avoid these people."""
+    normals = np.empty(len(offsets), np.complex128)
+    bounds = np.empty(len(offsets))
+    for k in range(len(offsets)):
+        normals[k], bounds[k] = avoiding(
+            offsets[k], velocity, velocities[k], radius, horizon, dt, responsibility
+        )
+    return normals, bounds

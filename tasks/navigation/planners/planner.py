@@ -104,7 +104,8 @@ class Planner(Policy):
         robot.map.move(complex(ahead, left) * np.exp(0.5j * turn), turn, task.dt)
         robot.seen = seen
         robot.motion = motion
-        robot.map.add_scan(seen["lidar"], self.people(seen), 1.5 * task.scene.pedestrian_radius)
+        person_radius = task.scene.largest_pedestrian_radius
+        robot.map.add_scan(seen["lidar"], self.people(seen), 1.5 * person_radius)
         robot.map.plan(robot.waypoint)
 
     def _drive_or_stop(self, robot: Situation) -> Array:

@@ -19,6 +19,7 @@ ROLES = {
     "odom": (("Odometry",), ("odom",)),
     "scan": (("LaserScan",), ("scan",)),
     "command": (("Twist", "TwistStamped"), ("cmd_vel",)),
+    "people": (("People",), ("people",)),
 }
 # These are found by name alone, since their types serve many ends.
 BY_NAME = {
@@ -26,7 +27,7 @@ BY_NAME = {
     "plan": ("Path", ("plan",)),
     "tf": ("TFMessage", ("tf", "tf_static")),
 }
-STANDARD_PACKAGES = ("nav_msgs", "sensor_msgs", "geometry_msgs", "tf2_msgs")
+STANDARD_PACKAGES = ("nav_msgs", "sensor_msgs", "geometry_msgs", "tf2_msgs", "people_msgs")
 SAME = 1e-3  # metres or radians between a goal and its repeat
 
 
@@ -79,7 +80,7 @@ class _OdometryClock:
 
 
 class _OdometryFrame:
-    """Puts goals and plans in the odometry's frame, by the bag's tf messages."""
+    """Puts goals, plans and people in the odometry's frame, by the bag's tf messages."""
 
     def __init__(self, path: Path, frames: Frames, odometry: Any) -> None:
         self._path = path
@@ -105,6 +106,22 @@ class _OdometryFrame:
         points = np.array([(position.x, position.y, 0, 1) for position in positions])
         transformed: Array = points @ self._transform_from(plan.header.frame_id, time).T
         return transformed[:, :2]
+
+    def tracks(self, message: Any, time: float) -> Array:
+        """Return the x, y, vx and vy of each person in a people_msgs/People."""
+        transform = self._frames.between(self._name, message.header.frame_id, time)
+        if transform is None:
+            raise ConfigError(
+                f"{self._path} has people in the frame {message.header.frame_id}, and no tf from "
+                f"there to {self._name}. Record /tf too, or add score.people=false."
+            )
+        tracks = np.zeros((len(message.people), 4))
+        for track, person in zip(tracks, message.people, strict=True):
+            position, velocity = person.position, person.velocity
+            track[:2] = transform[:2] @ (position.x, position.y, position.z, 1)
+            track[2:] = transform[:2] @ (velocity.x, velocity.y, velocity.z, 0)
+        finite: Array = tracks[np.isfinite(tracks).all(axis=1)]
+        return finite
 
     def _transform_from(self, frame: str, time: float) -> Array:
         transform = self._frames.between(self._name, frame, time)
@@ -143,6 +160,7 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
     scans = [_laser_scan(message, direction) for _, message in messages["scan"]]
     # A TwistStamped holds its Twist.
     commands = [_twist(getattr(message, "twist", message)) for _, message in messages["command"]]
+    people = [odometry_frame.tracks(message, time) for time, message in messages["people"]]
     return Log(
         poses=poses,
         twists=clock.series(odom, twists, is_stamped=True),
@@ -152,6 +170,7 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
         goals=goals,
         starts=starts,
         paths=clock.series(plans, paths),
+        people=clock.series(messages["people"], people, is_stamped=True),
         tracks_urdf_root=True,
     )
 

@@ -19,12 +19,24 @@ import zstandard
 from mcap.reader import make_reader
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from navsim import ConfigError, read_yaml
 
 SUFFIXES = (".bag", ".db3", ".mcap", ".zstd")
 METADATA = "metadata.yaml"
 LONGEST_BREAK = 2.0  # seconds between two files of one recording
+PEOPLE_MESSAGES = {
+    "Person": (
+        "string name",
+        "geometry_msgs/Point position",
+        "geometry_msgs/Point velocity",
+        "float64 reliability",
+        "string[] tagnames",
+        "string[] tags",
+    ),
+    "People": ("std_msgs/Header header", "people_msgs/Person[] people"),
+}
 
 
 class Message(NamedTuple):
@@ -212,7 +224,13 @@ def _decode_ros2(data: bytes, message_type: str) -> Any:
     """Decode a standard message. Those that navsim reads are the same in every distribution."""
     if data.startswith(zstandard.FRAME_HEADER):  # the bag compressed each message
         data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-    return _standard_types(Stores.LATEST).deserialize_cdr(data, message_type)
+    return _known_types().deserialize_cdr(data, message_type)
 
 
-_standard_types = cache(get_typestore)
+@cache
+def _known_types() -> Typestore:
+    """Return ROS 2's standard messages, and those of people_msgs. A bag need not define them."""
+    store = get_typestore(Stores.LATEST)
+    for name, fields in PEOPLE_MESSAGES.items():
+        store.register(get_types_from_msg("\n".join(fields), f"people_msgs/msg/{name}"))
+    return store

@@ -86,7 +86,7 @@ def _meaning(plain: str, scalars: Collection[str]) -> str:
     for name, spellings in NAMES.items():
         if re.fullmatch(spellings, plain):
             return name
-    if plain in scalars or re.fullmatch(r"lidar_\d+", plain):
+    if plain in scalars or re.fullmatch(r"lidar_\d+|person_\d+_v?[xy]", plain):
         return plain
     return ""
 

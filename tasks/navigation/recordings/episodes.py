@@ -14,10 +14,11 @@ from ..deploy.controller import odometry_inputs
 from ..drawing import draw_recording
 from ..geometry.planning import length_of
 from ..goals.waypoints import Waypoints
-from ..metrics import jerks
+from ..metrics import comfort, jerks
 from ..rules import NavigationRules
 from .goals import goal_quantities, stacked
 from .log import LONGEST_GAP, Log, Series, is_flag
+from .people import people_quantities
 from .scans import scan_quantities
 
 MAX_STEPS = 100_000
@@ -117,6 +118,8 @@ def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Ar
 
     from_scans, points = scan_quantities(task, log, times, centre, settings.contact)
     states |= from_scans
+    from_tracks = people_quantities(task, log.people, times, odometry) if log.people else {}
+    states |= from_tracks
     resumed: dict[str, Array] = {}
     if log.goals:
         ending, resumed = goal_quantities(task, log.goals, log.paths, times, odometry, points)
@@ -127,7 +130,7 @@ def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Ar
         states["command"] = commands
 
     # What is measured from the poses is better than a column of the log.
-    measured = states.keys() - from_scans.keys() - set(ALONG_THE_ROUTE)
+    measured = states.keys() - from_scans.keys() - from_tracks.keys() - set(ALONG_THE_ROUTE)
     from_columns = _column_quantities(log, extended, ignored=measured)
     if "contact" in from_scans and "contact" not in from_columns:
         warn(
@@ -296,4 +299,8 @@ def _metrics(task: NavigationRules, episode: Episode) -> Mapping[str, float]:
         metrics["time_to_goal"] = episode.steps_to_success * task.dt
     if "clearance" in states:
         metrics["min_clearance"] = states["clearance"].min()
+    if "pedestrian_clearance" in states:
+        metrics |= comfort(task, states)
+    if "time_to_collision" in states and episode.success:
+        metrics["min_time_to_collision"] = states["time_to_collision"].min()
     return metrics | jerks(episode, task.dt) | {"metres_driven": length_of(states["position"])}

@@ -66,6 +66,7 @@ class Log:
     goals: Series | None = None  # x, y, and a yaw or NaN
     starts: Sequence[float] = ()  # the times at which a new goal was given
     paths: Series | None = None  # of points
+    people: Series | None = None  # of arrays, with x, y, vx and vy for each who is tracked
     given: Mapping[str, Series] = field(default_factory=dict)  # the task's quantities, by name
     tracks_urdf_root: bool = False  # its poses are the root's, not the footprint's centre's
 

@@ -56,7 +56,7 @@ def scan_quantities(
         states["lidar"] = np.array(rays)
     first_scan = log.scans.values[0]
     _warn_of_narrow_view(first_scan)
-    blind = first_scan.range_min - abs(_gaps(np.array(place), robot.outline))
+    blind = first_scan.range_min - abs(gaps_to(np.array(place), robot.outline))
     if blind <= contact:
         states["contact"] = states["clearance"] <= contact
     else:
@@ -104,11 +104,11 @@ def _credible(logged: Series, times: Array, place: complex, yaw: float, robot: R
 
 def _least_gap(points: Array, robot: Robot) -> float:
     """Return the gap from the outline to the nearest point, up to the lidar's range."""
-    least: float = _gaps(points, robot.outline).min(initial=robot.lidar.range)
+    least: float = gaps_to(points, robot.outline).min(initial=robot.lidar.range)
     return least
 
 
-def _gaps(points: Array, outline: Outline) -> Array:
+def gaps_to(points: Array, outline: Outline) -> Array:
     """Return the points' gaps from the outline. They are negative inside it."""
     half_length, half_width, radius = outline
     along, across = abs(points.real) - half_length, abs(points.imag) - half_width

@@ -19,6 +19,7 @@ CLOCKS = ("time", "stamp")
 POSE = ["x", "y", "yaw"]
 NUMBER = r"[-+.,']*\d"  # how one begins
 SPREADSHEET_ERROR = rf"#(?!{NUMBER})\S*"
+BLINK = 0.5  # seconds without anyone, which are taken to lie between two reports of a tracker
 NEW_HEADING = 0.1  # radians by which a goal must turn to be a new one
 
 
@@ -165,6 +166,7 @@ def _log_of(
         scans=_scans(rows, task),
         goals=goals,
         starts=starts,
+        people=_people(sheet, rows),
         given={name: _quantity(rows, name) for name in sorted(quantities)},
     )
 
@@ -319,3 +321,30 @@ def _scans(rows: pd.DataFrame, task: NavigationRules) -> Series | None:
         for row in ranges.to_numpy()
     ]
     return Series(rows["time"][ranges.index].to_numpy(), scans)
+
+
+def _people(sheet: Sheet, rows: pd.DataFrame) -> Series | None:
+    """Return the tracks in the columns person_N_x and person_N_y. A blank is someone not seen."""
+    names = sorted({name.rpartition("_")[0] for name in rows.columns if name.startswith("person_")})
+    if not names:
+        return None
+    tracks = np.stack([_track(sheet, rows, name) for name in names], axis=1)
+    is_seen = np.isfinite(tracks).all(axis=2)
+    reports = rows["time"].where(is_seen.any(axis=1))
+    is_report = ~(reports.bfill() - reports.ffill()).between(0, BLINK, "right").to_numpy()
+    people = [tracks[row][is_seen[row]] for row in np.flatnonzero(is_report)]
+    return Series(rows["time"].to_numpy()[is_report], people)
+
+
+def _track(sheet: Sheet, rows: pd.DataFrame, name: str) -> Array:
+    """Return one person's x, y, vx and vy on each row. Velocities that it lacks are derived."""
+    for pair in ({"x", "y"}, {"vx", "vy"}):
+        lacking = {f"{name}_{part}" for part in pair} - set(rows.columns)
+        if len(lacking) == 1 or (lacking and "x" in pair):
+            raise ConfigError(f"{sheet.path} has no column {min(lacking)}. Add it.")
+    track = rows.reindex(columns=[f"{name}_{part}" for part in ("x", "y", "vx", "vy")])
+    seen = track.iloc[:, :2].dropna()
+    seconds = rows["time"][seen.index].diff()
+    strides = seen.diff().div(seconds.where(seconds.between(0, BLINK, "right")), axis=0)
+    derived = strides.bfill(limit=1).fillna(0).set_axis(track.columns[2:], axis=1)
+    return track.fillna(derived).to_numpy()

@@ -1,19 +1,11 @@
 """Scenes are plain geometry: from a seed to a layout, with no simulator involved."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import PlainValidator
 
-from navsim import ConfigError, parse
+from . import arena, barn, crossing, indoor, listed, rosmap, urban  # noqa: F401  # to register them
+from .mix import parse_scene
+from .scene import Scene
 
-from . import arena, barn, crossing, listed, rosmap, urban  # noqa: F401  # which registers them
-from .scene import SCENES, Scene
-
-
-def _parse(data: Any) -> Scene:
-    if not isinstance(data, dict) or not isinstance(data.get("type"), str):
-        raise ConfigError(f"scene.type is missing. Choose from: {', '.join(sorted(SCENES))}.")
-    return parse(SCENES.find(data["type"]), data, "scene")
-
-
-AnyScene = Annotated[Scene, PlainValidator(_parse)]
+AnyScene = Annotated[Scene, PlainValidator(lambda data: parse_scene(data))]

@@ -7,19 +7,22 @@ from itertools import chain
 
 import numpy as np
 
-from navsim import Array, ConfigError
+from navsim import Array, ConfigError, ends_of
 
 from ..geometry.shapes import distances
 from ..world.layout import Layout
+from ..world.people import SCENE_DECIDES, new_people
 from .routing import plan_route
 from .scene import ROUTE_MARGIN, Constraints, Scene, count_for
-from .walks import draw_walks
+from .walks import Walks, draw_walks
 
 TRIES = 50
-HEADING, REDRAW, WALKS, NEXT = range(10, 14)  # the purposes of random streams
+HEADING, REDRAW, WALKS, NEXT, YIELDING = range(10, 15)  # the purposes of random streams
 
 
 def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
+    """Return the world in which the episode with that seed begins."""
+    _, scene, seed = scene.source_of(seed)
     for drawn in chain([seed], _other_seeds(seed, REDRAW)):
         layout = _with_heading(scene.layout(drawn, constraints), drawn, constraints)
         if scene.is_benchmark or _is_feasible(layout, constraints):
@@ -30,16 +33,43 @@ def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
             f"{constraints.robot.drivetrain.turning_radius:.2g} m, can reach its goal. Give it "
             "more room, or raise robot.limits.steering or robot.limits.reverse_speed."
         )
-    if scene.pedestrians and layout.itineraries is None:
+    return _with_people(scene, layout, seed, constraints) if scene.most_pedestrians else layout
+
+
+def _with_people(scene: Scene, layout: Layout, seed: int, constraints: Constraints) -> Layout:
+    """Add the scene's listed people, and its pedestrians unless the layout has its own."""
+    listed = scene.listed_walks(layout, seed, constraints)
+    parts = [listed] if listed else []
+    if layout.itineraries is not None:
+        count, places, _ = layout.itineraries.shape
+        parts.append(Walks(layout.itineraries, new_people(count, places)))
+        parts[-1].people["pace"] = layout.paces
+    elif scene.pedestrians:
         count = count_for(seed, scene.pedestrians, 1)
         rng = np.random.default_rng([seed, WALKS])
-        walks = draw_walks(
-            layout, count, scene.pedestrian_radius, constraints.robot.outer_radius, rng
-        )
-        layout = replace(
-            layout, itineraries=walks, paces=rng.uniform(*scene.pedestrian_speed, count)
-        )
-    return layout
+        taken = listed.itineraries[:, 0].copy() if listed else np.zeros((0, 2))
+        robot_radius = constraints.robot.outer_radius
+        parts.append(draw_walks(layout, count, scene.pedestrian_radius, robot_radius, taken, rng))
+        parts[-1].people["pace"] = rng.uniform(*scene.pedestrian_speed, count)
+
+    itineraries, people = Walks.joined(parts)
+    people["radius"] = scene.pedestrian_radius
+    people["yields"] = _who_yields(scene, people["yields"], seed)
+    if scene.pedestrian_model == "orca":
+        people["orca_horizon"] = scene.orca_horizon
+        people["orca_margin"] = scene.orca_margin
+    return replace(layout, itineraries=itineraries, paces=people["pace"], people=people)
+
+
+def _who_yields(scene: Scene, chances: Array, seed: int) -> Array:
+    """Draw who avoids the robot, each by their own chance or else by the scene's."""
+    low, high = ends_of(scene.pedestrians_yield)
+    is_scenes = chances == SCENE_DECIDES
+    if low == high and low in (0, 1) and is_scenes.all():  # which saves making a generator
+        return np.full(len(chances), low)
+    rng = np.random.default_rng([seed, YIELDING])
+    chances = np.where(is_scenes, rng.uniform(low, high), chances)
+    return rng.random(len(chances)) < chances
 
 
 def next_layout(
@@ -50,6 +80,7 @@ def next_layout(
     That is one that the scene gives some other episode, and that fits this one. Where none does, as
     where the goal is fixed, the robot is sent back.
     """
+    _, scene, seed = scene.source_of(seed)
     least = constraints.arrival_radius + scene.start_margin
     near, far = getattr(scene, "goal_distance", None) or (least, math.inf)
     others = (scene.layout(s, constraints) for s in _other_seeds(seed, NEXT, leg))

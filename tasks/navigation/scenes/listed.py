@@ -9,23 +9,28 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, ConfigError, Settings, Setup, per_episode
+from navsim import Array, ConfigError, Settings, Setup, ends_of, per_episode
 
 from ..geometry.compiled import compiled
+from ..geometry.planning import Grid
 from ..geometry.shapes import WALL, X, Y, least_distance, nearest, shapes_of, walls_around
 from ..world.layout import Layout
+from ..world.roadmap import Roadmap
 from .arena import draw_obstacle
-from .regions import FURTHEST, Region, Regions
+from .listed_people import Cast, ListedPerson, grid_cell
+from .regions import Coordinate, Region, Regions
 from .routing import plan_route
-from .scene import Constraints, Scene, Span, count_for, register_scene
+from .scene import MOST_PEOPLE, Constraints, Scene, Span, count_for, register_scene
+from .survey import roadmap_of
+from .walks import Walks
 
 MAX_SHAPES = 5000
 MIN_METRES_A_SIDE = 0.2
 MAX_METRES_A_SIDE = 200
 TRIES = 1000
 ROUTES = 30
+CASTING = 0x5EED  # sets the people's random stream apart from the obstacles'
 
-Coordinate = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
 Size = Annotated[float, Field(ge=0.005, le=MAX_METRES_A_SIDE)]
 Wall = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=2)]
 
@@ -60,6 +65,8 @@ class Listed(Scene):
     goal: Regions = (Region(),)
     goal_distance: Span | None = None
     waypoints: bool = True
+    people: tuple[ListedPerson, ...] = ()
+    pedestrians_roam: bool = True  # or else they keep to straight walks near the robot
 
     def __post_init__(self) -> None:
         left, bottom, right, top = self.bounds
@@ -80,6 +87,23 @@ class Listed(Scene):
         for key, ranges in self._ranges.items():
             if (ranges[:, 0, :2] < (left, bottom)).any() or (ranges[:, 1, :2] > (right, top)).any():
                 raise ValueError(f"{key} reaches beyond scene.bounds. Move it, or widen those.")
+        if self.listed_people > MOST_PEOPLE:
+            raise ValueError(f"a layout lists at most {MOST_PEOPLE} people. Drop some.")
+
+    @property
+    def listed_people(self) -> int:
+        return sum(entry.count for entry in self.people)
+
+    @property
+    def people_vary(self) -> bool:
+        is_listed_random = any(entry.is_random(self.pedestrian_speed) for entry in self.people)
+        may_yield = bool(self.people) and ends_of(self.pedestrians_yield) not in ((0, 0), (1, 1))
+        return super().people_vary or is_listed_random or may_yield
+
+    def listed_walks(self, layout: Layout, seed: int, constraints: Constraints) -> Walks | None:
+        if not self.people:
+            return None
+        return self._cast.draw(layout, seed ^ CASTING, constraints.robot.outer_radius)
 
     def fixed_episodes(self, setup: Setup) -> int | None:
         start, goal = (np.ptp(ranges, axis=(0, 1)) for ranges in self._ranges.values())
@@ -96,15 +120,17 @@ class Listed(Scene):
             if count:
                 shapes = np.vstack([shapes, np.zeros((count, 8))])
                 area = np.array(self.bounds, float)
-                ends = np.array([start, goal])
+                kept_free = np.vstack([start[:2], goal[:2], self._peoples_starts])
+                scatter_seed = int(rng.integers(2**32))
                 if not _scatter(
-                    int(rng.integers(2**32)), shapes, count, area, self.obstacle_size, ends, room
+                    scatter_seed, shapes, count, area, self.obstacle_size, kept_free, room
                 ):
                     continue
             layout = Layout(shapes, bounds, start, goal[:2], goal_yaw=float(goal[2]))
             route = plan_route(layout, constraints.robot)
             if route is not None:
                 layout.route = route[1:] if self.waypoints else None
+                layout.roadmap = self._roadmap
                 return layout
         fix = "Lower scene.obstacles, or widen" if count else "Widen"
         raise ConfigError(
@@ -128,6 +154,7 @@ class Listed(Scene):
         """Return a pose in one of the regions, with room for the robot as it stands there."""
         ranges = self._ranges[key]
         robot = constraints.robot
+        shapes = self._shapes_at_start if key == "start" else self._shapes
         # Unless it is given a heading, it must have room to turn.
         outlines = [
             (0.0, 0.0, robot.outer_radius) if r.yaw is None else robot.outline
@@ -136,12 +163,35 @@ class Listed(Scene):
         for _ in range(TRIES):
             k = int(rng.integers(len(ranges)))
             x, y, yaw = ranges[k, 0] + rng.random(3) * (ranges[k, 1] - ranges[k, 0])
-            if _gap(self._shapes, x, y, yaw, outlines[k]) > self.start_margin - 1e-9:
+            if _gap(shapes, x, y, yaw, outlines[k]) > self.start_margin - 1e-9:
                 return np.array([x, y, math.remainder(yaw, math.tau)])
         raise ConfigError(
             f"scene.{key} has no spot with room for the robot. Move it, or lower "
             f"scene.start_margin from {self.start_margin:g} m."
         )
+
+    @cached_property
+    def _cast(self) -> Cast:
+        radius = float(self.pedestrian_radius)
+        return Cast(self.people, self._shapes, self.bounds, radius, self.pedestrian_speed)
+
+    @cached_property
+    def _peoples_starts(self) -> Array:
+        return self._cast.points if self.people else np.zeros((0, 2))
+
+    @cached_property
+    def _shapes_at_start(self) -> Array:
+        """What the robot must start clear of: all that stands still, and the listed people."""
+        x, y = self._peoples_starts.T
+        return np.vstack([self._shapes, shapes_of(x, y, radius=self.pedestrian_radius)])
+
+    @cached_property
+    def _roadmap(self) -> Roadmap | None:
+        if not (self.pedestrians and self.pedestrians_roam):
+            return None
+        radius = float(self.pedestrian_radius)
+        grid = Grid.of(self._shapes, self.bounds, radius, grid_cell(self.bounds, radius))
+        return roadmap_of(self._shapes, grid, grid.free, radius)
 
     @cached_property
     def _ranges(self) -> dict[str, Array]:
@@ -181,9 +231,9 @@ def _gap(
 
 @compiled
 def _scatter(
-    seed: int, shapes: Array, count: int, area: Array, sizes: Span, ends: Array, room: float
+    seed: int, shapes: Array, count: int, area: Array, sizes: Span, kept_free: Array, room: float
 ) -> bool:
-    """Fill the last rows with obstacles that overlap nothing, and leave room at the ends."""
+    """Fill the last rows with obstacles that overlap nothing, and leave room at some points."""
     np.random.seed(seed)
     placed = len(shapes) - count
     for _ in range(TRIES + 50 * count):
@@ -191,9 +241,7 @@ def _scatter(
         size = draw_obstacle(shape, 1.0, sizes)
         x = shape[X] = (area[0] + area[2] + shape[X] * (area[2] - area[0])) / 2
         y = shape[Y] = (area[1] + area[3] + shape[Y] * (area[3] - area[1])) / 2
-        apart = min(
-            math.hypot(x - ends[0, 0], y - ends[0, 1]), math.hypot(x - ends[1, 0], y - ends[1, 1])
-        )
+        apart = np.hypot(kept_free[:, 0] - x, kept_free[:, 1] - y).min()
         placed += apart > size + room and least_distance(shapes[:placed], x, y) > size
         if placed == len(shapes):
             return True

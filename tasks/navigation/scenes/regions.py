@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import PlainValidator, ValidationInfo
+from pydantic import Field, PlainValidator, ValidationInfo
 
 from navsim import Array, Settings, ends_of, parse, per_episode
 
 from ..geometry.planning import Bounds
 
 FURTHEST = 1e4  # metres; single precision is 1 mm out there
+Coordinate = Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]
 Range = float | tuple[float, float]
 
 

@@ -15,8 +15,10 @@ from navsim import Array, ConfigError, Setup
 from ..geometry.planning import Grid, length_of
 from ..geometry.shapes import distances
 from ..world.layout import Layout, ShapeIndex, bounds_around
+from ..world.roadmap import Roadmap
 from .occupancy import Occupancy, read_map
 from .scene import ROUTE_MARGIN, Constraints, Scene, Span, register_scene
+from .survey import roadmap_of
 
 MAX_MAPS = 100
 TRIES = 200
@@ -34,6 +36,7 @@ class RosMap(Scene):
     goal: tuple[float, float] | None = None
     region: tuple[float, float] | None = None  # any point of the free space to draw ends from
     unexplored_is_wall: bool = True  # or else the map's free_thresh decides
+    pedestrians_roam: bool = True  # or else they keep to straight walks near the robot
 
     def __post_init__(self) -> None:
         if len(self.paths) > 1 and (self.start or self.goal or self.region):
@@ -63,7 +66,10 @@ class RosMap(Scene):
         yaw = self.start[2] if self.start and len(self.start) == 3 else rng.uniform(-np.pi, np.pi)
         bounds = bounds_around(route)
         start = np.append(route[0], yaw)
-        return Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
+        layout = Layout(terrain.shapes, bounds, start, route[-1], route[1:], terrain.index)
+        if self.pedestrians and self.pedestrians_roam:
+            layout.roadmap = terrain.roadmap
+        return layout
 
     def warnings(self, constraints: Constraints) -> Sequence[str]:
         return [c for path in self.paths if (c := self._terrain(path, constraints).choice)]
@@ -124,7 +130,7 @@ class _Terrain:
         self.index = ShapeIndex(self.shapes)
         (left, bottom) = self.shapes[:, :2].min(0)
         (right, top) = self.shapes[:, :2].max(0)
-        bounds = (left, bottom, right, top)
+        self._bounds = bounds = (left, bottom, right, top)
         cell = max(0.1, radius / 2) * (1 + slack) / 2
         self._grid = Grid.of(self.shapes, bounds, radius + slack * ROUTE_MARGIN, cell)
         x, y = (np.arange(size, dtype=np.float32) * cell for size in self._grid.free.shape)
@@ -156,6 +162,25 @@ class _Terrain:
             raise ConfigError("scene.start is within task.arrival_radius of scene.goal. Move one.")
         fixed = scene.start and scene.goal
         self._first_route = self._join_ends() if fixed else self._draw(np.random.default_rng(0))
+
+    @cached_property
+    def roadmap(self) -> Roadmap | None:
+        """The ways of people, who go wherever they can walk from where the robot drives."""
+        from scipy.ndimage import label
+
+        radius = float(self._scene.pedestrian_radius)
+        cell = min(max(radius / 2.5, 0.05), self._grid.cell)
+        grid = Grid.of(self.shapes, self._bounds, radius, cell)
+        x, y = (np.arange(size, dtype=np.float32) * cell for size in grid.free.shape)
+        x, y = grid.origin[0] + x[:, None], grid.origin[1] + y
+        occupancy = self._scene.occupancies[self._path]
+        grid.free[~occupancy.covers(x, y)] = False
+        regions = label(grid.free)[0]
+        is_robots = np.zeros_like(grid.free)
+        is_robots[tuple(grid.cells(self._points).T)] = True
+        is_reached = np.isin(regions, np.unique(regions[is_robots])) & grid.free
+        floor = is_reached & (is_robots | ~occupancy.is_unexplored(x, y))
+        return roadmap_of(self.shapes, grid, floor, radius)
 
     def route(self, rng: np.random.Generator) -> Array:
         return self._first_route if self._scene.start and self._scene.goal else self._draw(rng)

@@ -36,7 +36,7 @@ def plan_route(layout: Layout, robot: Robot) -> Array | None:
         cell = max(radius / 3 if radius == roomy else radius / 5, finest)
         route = layout.shortest_route(radius, cell)
         if route is not None:
-            _widen(shapes, route, max(radius - cell / 2, radius / 2), roomy)
+            widen(shapes, route, max(radius - cell / 2, radius / 2), roomy)
             return route
     return None
 
@@ -47,7 +47,7 @@ def _is_direct(shapes: Array, ends: Array, radius: float) -> bool:
 
 
 @compiled
-def _widen(shapes: Array, route: Array, least_room: float, wanted_room: float) -> None:
+def widen(shapes: Array, route: Array, least_room: float, wanted_room: float) -> None:
     """Move corners away from the walls, so that one narrow door does not make all of them tight."""
     stride = wanted_room / 10
     for k in range(1, len(route) - 1):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, ClassVar, TypeVar
+from typing import Annotated, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -13,10 +13,12 @@ from navsim import ConfigError, Positive, Registry, Settings, Setup, ends_of, pe
 
 from ..robot import Robot
 from ..world.layout import Layout
+from .walks import Walks
 
 C = TypeVar("C", bound=type)
 
 ROUTE_MARGIN = 0.1  # metres of room around the robot, along a route
+MOST_PEOPLE = 100
 
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:
@@ -26,7 +28,8 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
 
 
 Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
-People = Annotated[int | tuple[int, int], per_episode(0, 100)]
+People = Annotated[int | tuple[int, int], per_episode(0, MOST_PEOPLE)]
+Fraction = bool | Annotated[float | tuple[float, float], per_episode(0.0, 1.0)]
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,10 @@ class Scene(Settings, ABC):
     pedestrians: People = 0
     pedestrian_speed: Span = (0.6, 1.4)
     pedestrian_radius: Annotated[float, Field(ge=0.05, le=1)] = 0.25
-    pedestrians_yield: bool = False
+    pedestrians_yield: Fraction = False
+    pedestrian_model: Literal["steering", "orca"] = "steering"
+    orca_horizon: Annotated[float, Field(ge=0.1, le=30)] = 2.0  # seconds
+    orca_margin: Annotated[float, Field(ge=0, le=1)] = 0.05  # metres, added to each one's radius
 
     is_benchmark: ClassVar[bool] = False  # its episodes stand, even if a drive cannot finish them
 
@@ -58,7 +64,30 @@ class Scene(Settings, ABC):
 
     @property
     def most_pedestrians(self) -> int:
-        return ends_of(self.pedestrians)[1]
+        """The most people that an episode has."""
+        return ends_of(self.pedestrians)[1] + self.listed_people
+
+    @property
+    def listed_people(self) -> int:
+        """The number of people whom `listed_walks` gives."""
+        return 0
+
+    @property
+    def people_vary(self) -> bool:
+        """Whether two episodes in one world differ by their people."""
+        return bool(self.pedestrians)
+
+    @property
+    def largest_pedestrian_radius(self) -> float:
+        return self.pedestrian_radius
+
+    def listed_walks(self, layout: Layout, seed: int, constraints: Constraints) -> Walks | None:
+        """Return the walks of the people whom the scene lists, beside its `pedestrians`."""
+        return None
+
+    def source_of(self, seed: int) -> "Source":
+        """Return the scene that an episode comes from. Only for a mix is that another."""
+        return Source("", self, seed)
 
     def fixed_episodes(self, setup: Setup) -> int | None:
         return None
@@ -72,6 +101,14 @@ class Scene(Settings, ABC):
 
     def warnings(self, constraints: Constraints) -> Sequence[str]:
         return ()
+
+
+class Source(NamedTuple):
+    """The scene that an episode comes from, its name in a mix, and the episode's seed in it."""
+
+    name: str
+    scene: Scene
+    seed: int
 
 
 SCENES: Registry[Scene] = Registry("scene", Scene)

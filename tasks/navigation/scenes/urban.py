@@ -162,7 +162,9 @@ def _draw_walks(
         _wander(lanes, walk)
         walk[0] += np.random.random() * (walk[1] - walk[0])
         x, y = walk[0]
-        if math.hypot(x - robot[0], y - robot[1]) > berth and is_vacant(walks[:placed], x, y, room):
+        if math.hypot(x - robot[0], y - robot[1]) > berth and is_vacant(
+            walks[:placed, 0], x, y, room
+        ):
             placed += 1
         if placed == count:
             break

@@ -1,6 +1,8 @@
-"""Itineraries for pedestrians in any layout: straight walks from one free spot to another."""
+"""Itineraries for pedestrians in any layout: along its roadmap, or straight between free spots."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,28 +12,68 @@ from ..geometry.compiled import compiled
 from ..geometry.planning import free_length, points_along
 from ..geometry.shapes import least_distance
 from ..world.layout import Layout
+from ..world.people import new_people
+from ..world.roadmap import NO_WAY, Roadmap, next_node
 
 PLACES = 24  # in an itinerary, which is then walked backwards
 LEGS = (2.0, 10.0)  # metres
 MARGIN = 0.1  # metres between a walker and what stands still
 BERTH = 1.5  # metres between the robot's outline and anyone's centre, at the start
+NEARBY = 10.0  # metres from the robot's way within which people start, and first make for
 TRIES = 30
 START_TRIES = 300  # a crowd leaves few spots for its last members
 
 
-def draw_walks(
-    layout: Layout, count: int, radius: float, robot_radius: float, rng: np.random.Generator
-) -> Array:
-    """Draw the people's walks.
+class Walks(NamedTuple):
+    """Some people's itineraries, of shape (people, places, 2), and their records."""
 
-    They set out from along the robot's way, so they are in its part of the world.
+    itineraries: Array
+    people: Array
+
+    @staticmethod
+    def joined(parts: Sequence["Walks"]) -> "Walks":
+        if len(parts) == 1:
+            return parts[0]
+        count = sum(len(part.people) for part in parts)
+        places = max(part.itineraries.shape[1] for part in parts)
+        joined = Walks(np.zeros((count, places, 2)), new_people(count, places))
+        first = 0
+        for itineraries, people in parts:
+            rows = slice(first, first + len(people))
+            joined.itineraries[rows, : itineraries.shape[1]] = itineraries
+            joined.people[rows] = people
+            first = rows.stop
+        return joined
+
+
+def draw_walks(
+    layout: Layout,
+    count: int,
+    radius: float,
+    robot_radius: float,
+    taken: Array,
+    rng: np.random.Generator,
+) -> Walks:
+    """Draw the walks of `count` people, who start apart from the points `taken`.
+
+    They set out from near the robot's way, so that they are in its part of the world.
     """
-    ends = np.array([layout.start[:2], layout.goal])
-    anchors = ends if layout.route is None else points_along(np.vstack([ends[0], layout.route]), 1)
-    walks = np.empty((count, PLACES, 2))
-    bounds = np.array(layout.bounds, float)
-    sizes = radius + MARGIN, robot_radius + BERTH
-    if not _wander(int(rng.integers(2**32)), walks, layout.in_bounds(), bounds, anchors, *sizes):
+    seed = int(rng.integers(2**32))
+    room = radius + MARGIN
+    berth = robot_radius + BERTH
+    anchors = np.array([layout.start[:2], layout.goal])
+    if layout.route is not None:
+        anchors = np.concatenate([anchors[:1], layout.route])
+    walks = Walks(np.zeros((count, PLACES, 2)), new_people(count, PLACES))
+    if layout.roadmap:
+        fits = _roam(seed, *walks, layout.roadmap, layout.shapes, anchors, taken, room, berth)
+    else:
+        if layout.route is not None:
+            anchors = points_along(anchors, 1)
+        bounds = np.array(layout.bounds, float)
+        shapes = layout.in_bounds()
+        fits = _wander(seed, walks.itineraries, shapes, bounds, anchors, taken, room, berth)
+    if not fits:
         raise no_room_for(count)
     return walks
 
@@ -44,9 +86,92 @@ def no_room_for(count: int) -> ConfigError:
 
 
 @compiled
-def is_vacant(walks: Array, x: float, y: float, room: float) -> bool:
-    """Return whether a spot is clear of where these walks start. Each person needs `room`."""
-    return bool((np.hypot(walks[:, 0, 0] - x, walks[:, 0, 1] - y) >= 2 * room).all())
+def is_vacant(starts: Array, x: float, y: float, room: float) -> bool:
+    """Return whether a spot is clear of the points where others start. Each person needs `room`."""
+    for k in range(len(starts)):
+        if math.hypot(starts[k, 0] - x, starts[k, 1] - y) < 2 * room:
+            return False
+    return True
+
+
+@compiled
+def _may_start(
+    x: float,
+    y: float,
+    earlier: Array,
+    taken: Array,
+    shapes: Array,
+    robot: Array,
+    room: float,
+    berth: float,
+) -> bool:
+    """Return whether someone has room at a spot, after the people with the `earlier` walks."""
+    return (
+        math.hypot(x - robot[0], y - robot[1]) > berth
+        and is_vacant(earlier[:, 0], x, y, room)
+        and is_vacant(taken, x, y, room)
+        and least_distance(shapes, x, y) >= room
+    )
+
+
+@compiled
+def _roam(
+    seed: int,
+    walks: Array,
+    people: Array,
+    roadmap: Roadmap,
+    shapes: Array,
+    anchors: Array,
+    taken: Array,
+    room: float,
+    berth: float,
+) -> bool:
+    """Fill in walks along a roadmap: first to a place by the robot's way, and then anywhere."""
+    np.random.seed(seed)
+    points, destinations, lengths, distances = roadmap
+    for me, walk in enumerate(walks):
+        for attempt in range(START_TRIES + 1):
+            if attempt == START_TRIES:
+                return False
+            anchor = anchors[np.random.randint(len(anchors))]
+            destination = _node_near(points[:destinations], anchor, NEARBY)
+            node = _node_near(points, anchor, NEARBY)
+            onward = next_node(lengths, distances, node, destination)
+            if onward == NO_WAY:
+                continue
+            walk[0] = points[node] + np.random.random() * (points[onward] - points[node])
+            x, y = walk[0]
+            if _may_start(x, y, walks[:me], taken, shapes, anchors[0], room, berth):
+                break
+        places = 1
+        for _ in range(2 * len(walk)):
+            onward = next_node(lengths, distances, node, destination)
+            if onward == NO_WAY:
+                destination = np.random.randint(destinations)
+                continue
+            node = onward
+            walk[places] = points[node]
+            places += 1
+            if places == len(walk):
+                break
+        people[me].places = places
+        people[me].is_routed = True
+    return True
+
+
+@compiled
+def _node_near(points: Array, anchor: Array, radius: float) -> int:
+    """Draw one of the points within `radius` of the anchor, or else take the nearest."""
+    nearest = 0
+    least = 1e18
+    for k in np.random.permutation(len(points)):
+        squared = (points[k, 0] - anchor[0]) ** 2 + (points[k, 1] - anchor[1]) ** 2
+        if squared <= radius**2:
+            return int(k)
+        if squared < least:
+            nearest = k
+            least = squared
+    return nearest
 
 
 @compiled
@@ -56,20 +181,20 @@ def _wander(
     shapes: Array,
     bounds: Array,
     anchors: Array,
+    taken: Array,
     room: float,
     berth: float,
 ) -> bool:
+    """Fill in straight walks from one free spot to another."""
     np.random.seed(seed)
-    for person, walk in enumerate(walks):
+    for me, walk in enumerate(walks):
         for attempt in range(START_TRIES + 1):
             if attempt == START_TRIES:
                 return False
             x, y = anchors[np.random.randint(len(anchors))]
             for _ in range(2):
                 x, y = _next_place(shapes, bounds, x, y, room)
-            is_apart = math.hypot(x - anchors[0, 0], y - anchors[0, 1]) > berth
-            has_room = least_distance(shapes, x, y) >= room
-            if is_apart and has_room and is_vacant(walks[:person], x, y, room):
+            if _may_start(x, y, walks[:me], taken, shapes, anchors[0], room, berth):
                 break
         for place in walk:
             place[0], place[1] = x, y

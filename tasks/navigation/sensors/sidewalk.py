@@ -15,6 +15,7 @@ class SidewalkSensor(Sensor):
     def __init__(self, rules: NavigationRules, world: World) -> None:
         super().__init__(rules, world)
         self._sidewalks = np.zeros((len(world.pose), 0, 8))
+        self._counts = np.zeros(len(world.pose), np.int64)
         self._on_sidewalk = np.ones(len(world.pose), np.float32)
         self.readings = {"on_sidewalk": self._on_sidewalk}
 
@@ -23,23 +24,27 @@ class SidewalkSensor(Sensor):
         return {"on_sidewalk": Quantity("0 while its centre is on a road, else 1")}
 
     def reset(self, envs: Array) -> None:
-        layouts = self.world.layouts
-        paved = len(layouts[envs[0]].sidewalks)
-        if paved:
-            if self._sidewalks.size == 0:
-                self._sidewalks = np.zeros((len(self._sidewalks), paved, 8))
-            self._sidewalks[envs] = [layouts[env].sidewalks for env in envs]
+        for env in envs.tolist():
+            sidewalks = self.world.layouts[env].sidewalks
+            lacking = len(sidewalks) - self._sidewalks.shape[1]
+            if lacking > 0:
+                self._sidewalks = np.pad(self._sidewalks, ((0, 0), (0, lacking), (0, 0)))
+            if self._sidewalks.size:
+                self._sidewalks[env, : len(sidewalks)] = sidewalks
+                self._counts[env] = len(sidewalks)
         self.update(envs)
 
     def update(self, envs: Array) -> None:
         if self._sidewalks.size:
-            _check_paving(envs, self._sidewalks, self.world.pose, self._on_sidewalk)
+            _check_paving(envs, self._sidewalks, self._counts, self.world.pose, self._on_sidewalk)
 
 
 @compiled
-def _check_paving(envs: Array, sidewalks: Array, pose: Array, on_sidewalk: Array) -> None:
+def _check_paving(
+    envs: Array, sidewalks: Array, counts: Array, pose: Array, on_sidewalk: Array
+) -> None:
     for env in envs:
-        on_sidewalk[env] = 0
-        for i in range(sidewalks.shape[1]):
+        on_sidewalk[env] = counts[env] == 0  # a scene with no sidewalks has no roads
+        for i in range(counts[env]):
             if distance(sidewalks[env], i, pose[env, 0], pose[env, 1]) <= 0:
                 on_sidewalk[env] = 1

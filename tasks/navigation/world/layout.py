@@ -10,6 +10,7 @@ from ..drives import Drive
 from ..geometry.manoeuvres import Car, Target, search
 from ..geometry.planning import Bounds, Grid, points_along
 from ..geometry.shapes import HALF_LENGTH, HALF_WIDTH, RADIUS
+from .roadmap import Roadmap
 
 NO_SHAPES = np.zeros((0, 8))
 SURROUNDINGS = 4.0  # metres around a route that its episode is about, on a map
@@ -29,6 +30,10 @@ class ShapeIndex:
     def near(self, point: Array, radius: float) -> Array:
         return np.array(self._tree.query_ball_point(point, radius + self._largest), dtype=int)
 
+    def near_any(self, points: Array, radius: float) -> Array:
+        rows = self._tree.query_ball_point(points, radius + self._largest)
+        return np.unique(np.concatenate(rows)).astype(int)
+
 
 @dataclass(slots=True)
 class Layout:
@@ -46,6 +51,8 @@ class Layout:
     par_time: float | None = None  # BARN's optimal time, in seconds
     goal_yaw: float | None = None
     last_goal: tuple[Array, float | None] | None = None  # the one before this, and its yaw
+    people: Array | None = None  # a record of the type PERSON for each itinerary
+    roadmap: Roadmap | None = None  # along which pedestrians walk, if not in straight lines
 
     def near(self, point: Array, radius: float) -> Array:
         """Return the shapes within `radius` of a point, and perhaps others."""

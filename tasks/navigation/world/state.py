@@ -7,13 +7,15 @@ import numpy as np
 from navsim import Array
 
 from ..geometry.compiled import compiled
-from ..geometry.shapes import KINDS, NOTHING, PEDESTRIAN, X, Y, shapes_of
+from ..geometry.shapes import KINDS, NOTHING, PEDESTRIAN, RADIUS, X, Y, shapes_of
 from ..geometry.sight import is_hidden
 from ..robot import Robot
-from .crowd import SQUEEZED, Crowd
+from .crowd import Crowd
 from .layout import Layout, circle_around
+from .people import SQUEEZED
 
-SLACK = 2.0  # metres that a robot may move before the shapes near it are gathered again
+SLACK = 2.0  # metres that anyone may move before the shapes near them are gathered again
+PERSONS_REACH = 2.0  # metres within which a shape may matter to a person
 
 
 class World:
@@ -24,6 +26,7 @@ class World:
         self.crowd = crowd
         self.contacts_last = contacts_last  # a robot that hits something stops short, and goes on
         self.is_active = np.ones(num_envs, bool)  # the others stand still, and sense nothing new
+        self.seeds = np.zeros(num_envs, np.int64)  # of the episodes
         self.layouts: dict[int, Layout] = {}
         self.pose = np.zeros((num_envs, 3))  # x, y, yaw
         self.facing = np.zeros((num_envs, 2))  # the yaw's cosine and sine, which are costly
@@ -36,13 +39,13 @@ class World:
         self.clearance = np.zeros(num_envs)  # never more than the true gap to anything
         self.clearances = np.zeros((len(KINDS), num_envs))  # by kind, after a step
         self.shapes = np.zeros((num_envs, crowd.size, 8))
-        self.shapes[:] = shapes_of(0, 0, radius=crowd.radius, kind=PEDESTRIAN)
+        self.shapes[:] = shapes_of(0, 0, radius=0.25, kind=PEDESTRIAN)
         self.counts = np.zeros(num_envs, np.int64)
         self.near_counts = np.zeros(num_envs, np.int64)  # the first so many may be in lidar range
         self.is_hidden = np.zeros((num_envs, crowd.size), bool)  # flags the people behind a wall
-        self._gathered_at = np.zeros((num_envs, 2))
+        self._gathered_at = np.zeros((num_envs, 1 + crowd.size, 2))  # the robot, then the people
         self._is_large = False
-        # On a map, the rows of the shapes that people may meet, or that may hide a waypoint.
+        # On a map, the rows of the shapes that may hide a waypoint.
         self._surroundings: dict[int, Array] = {}
 
     @property
@@ -68,19 +71,16 @@ class World:
             self.layouts[env] = layout
             if layout.index:
                 self._surroundings[env] = layout.index.near(*circle_around(layout.bounds))
-            self._gather(env)
             if self.crowd.size:
                 self.crowd.reset(env, layout, self.shapes)
+            self._gather(env)
         self._find_hidden(envs)
 
     def set_goal(self, env: int, layout: Layout) -> None:
         """Take a layout of the same world, with another goal and route."""
         self.layouts[env] = layout
         if layout.index:
-            rows = layout.index.near(*circle_around(layout.bounds))
-            if self.crowd.size:  # people stay where the episode began
-                rows = np.union1d(rows, self._surroundings[env])
-            self._surroundings[env] = rows
+            self._surroundings[env] = layout.index.near(*circle_around(layout.bounds))
             self._gather(env)
 
     def fixed_shapes(self, env: int) -> Array:
@@ -89,15 +89,25 @@ class World:
         return shapes
 
     def move_crowd(self, dt: float) -> None:
-        if self.crowd.size:
-            robots = self.pose, self.robot.outer_radius
-            self.clearance -= self.crowd.step(self.active, self.shapes, self.counts, *robots, dt)
+        if not self.crowd.size:
+            return
+        self.crowd.step(
+            envs=self.active,
+            shapes=self.shapes,
+            counts=self.counts,
+            pose=self.pose,
+            robot_velocity=self.velocity,
+            robot_radius=self.robot.outer_radius,
+            dt=dt,
+        )
+        self.clearance -= self.crowd.top_speeds() * dt * self.is_active
 
     def follow_robots(self) -> None:
         """Call it once they have moved."""
         _face(self.active, self.pose, self.facing)
-        if self._is_large:  # only the neighbourhood of each robot is kept in view
-            moved = np.hypot(*(self.pose[:, :2] - self._gathered_at).T)
+        if self._is_large:  # only the neighbourhoods of the robot and the people are kept
+            everyone = np.concatenate([self.pose[:, None, :2], self.pedestrian_positions], axis=1)
+            moved = np.linalg.norm(everyone - self._gathered_at, axis=-1).max(axis=1)
             for env in np.flatnonzero(moved > SLACK).tolist():
                 self._gather(env)
         self._find_hidden(self.active)
@@ -109,9 +119,8 @@ class World:
                 shapes=self.shapes,
                 counts=self.counts,
                 pose=self.pose,
-                robot_radius=min(self.crowd.radius, self.robot.inner_radius),
-                person_radius=SQUEEZED * self.crowd.radius,
-                sight=self.robot.lidar.range + self.robot.outer_radius + self.crowd.radius,
+                robot_radius=self.robot.inner_radius,
+                sight=self.robot.lidar.range + self.robot.outer_radius,
                 hidden=self.is_hidden,
             )
 
@@ -120,13 +129,20 @@ class World:
         first = self.crowd.size
         near = layout.shapes
         far = near[:0]
-        if layout.index:
+        if self._is_large or layout.index:
             self._is_large = True
-            self._gathered_at[env] = self.pose[env, :2]
+            self._gathered_at[env, 0] = self.pose[env, :2]
+            self._gathered_at[env, 1:] = self.shapes[env, :first, :2]
+        if layout.index:
             sight = self.robot.lidar.range + self.robot.outer_radius
             sight += math.hypot(*self.robot.lidar.offset)
             rows = layout.index.near(self.pose[env, :2], sight + SLACK)
             others = self._surroundings[env]
+            if first:
+                of_people = layout.index.near_any(
+                    self.shapes[env, :first, :2], PERSONS_REACH + SLACK
+                )
+                others = np.union1d(others, of_people)
             near = layout.shapes[rows]
             far = layout.shapes[others[~np.isin(others, rows, kind="table")]]
         near_count = self.near_counts[env] = first + len(near)
@@ -151,7 +167,6 @@ def _find_hidden(
     counts: Array,
     pose: Array,
     robot_radius: float,
-    person_radius: float,
     sight: float,
     hidden: Array,
 ) -> None:
@@ -162,9 +177,10 @@ def _find_hidden(
         robot = pose[env, 0], pose[env, 1]
         for i in range(people):
             person = shapes[env, i, X], shapes[env, i, Y]
-            is_near = (person[0] - robot[0]) ** 2 + (person[1] - robot[1]) ** 2 < sight**2
-            hidden[env, i] = is_near and is_hidden(
-                fixed, robot, person, robot_radius, person_radius
+            radius = shapes[env, i, RADIUS]
+            apart_squared = (person[0] - robot[0]) ** 2 + (person[1] - robot[1]) ** 2
+            hidden[env, i] = apart_squared < (sight + radius) ** 2 and is_hidden(
+                fixed, robot, person, min(radius, robot_radius), SQUEEZED * radius
             )
 
 

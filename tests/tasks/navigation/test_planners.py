@@ -8,8 +8,8 @@ from pytest import approx
 
 from navsim.agents.episodes import play
 from navsim.agents.policy import POLICIES
+from navsim_tasks.navigation.geometry.orca import avoiding, nearest_allowed
 from navsim_tasks.navigation.planners.local_map import LocalMap, value_at
-from navsim_tasks.navigation.planners.orca import avoidance, nearest_allowed
 
 PLANNERS = ["dwa", "mppi", "pure_pursuit", "orca"]
 
@@ -79,7 +79,9 @@ def test_orcas_change_is_the_least_that_just_avoids_a_meeting():
     def nearest(velocity):
         return abs(positions - times[:, None] * velocity).min(axis=0)
 
-    changes, normals = avoidance(positions, velocities, 0.6, 2, 0.1)
+    pairs = zip(positions, velocities, strict=True)
+    normals, bounds = np.array([avoiding(*pair, 0j, 0.6, 2.0, 0.1, 1.0) for pair in pairs]).T
+    changes = (bounds - (velocities / normals).real) * normals
     assert nearest(velocities + changes) == approx(0.6, abs=1e-3)
     assert (nearest(velocities + changes + 0.05 * normals) > 0.6).all()
     meets = nearest(velocities) < 0.6
@@ -89,10 +91,11 @@ def test_orcas_change_is_the_least_that_just_avoids_a_meeting():
 
 
 def test_orca_meets_its_constraints_or_breaks_them_equally():
-    hard, left, right = np.array([[0.5, -1 + 0j]]), [0.3j, 1j], [-0.1j, -1j]
-    assert nearest_allowed(0.2 + 0.4j, 1, hard, np.array([left])) == 0.2 + 0.4j
-    assert nearest_allowed(1 + 0j, 1, hard, np.array([left])) == approx(0.5 + 0.3j, abs=1e-4)
-    assert nearest_allowed(1 + 0j, 1, hard, np.array([left, right])) == approx(0.5 + 0.1j, abs=1e-3)
+    # At most 0.5 along x, which is hard; at least 0.3 along y; and then at most -0.1 along y.
+    normals, bounds = np.array([-1, 1j, -1j]), np.array([-0.5, 0.3, 0.1])
+    assert nearest_allowed(0.2 + 0.4j, 1.0, normals[:2], bounds[:2], 1) == 0.2 + 0.4j
+    assert nearest_allowed(1 + 0j, 1.0, normals[:2], bounds[:2], 1) == approx(0.5 + 0.3j)
+    assert nearest_allowed(1 + 0j, 1.0, normals, bounds, 1) == approx(0.5 + 0.1j, abs=1e-3)
 
 
 def test_the_manual_has_every_parameter_with_its_default():

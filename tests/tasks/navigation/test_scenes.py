@@ -66,7 +66,7 @@ def test_ends_lie_in_their_regions_and_random_obstacles_overlap_nothing():
         ("scene.bounds=[0,8,12,0]", "[left, bottom, right, top]"),
         ("scene.obstacles=500", "Lower scene.obstacles"),
         ("scene.cylinders=[{x:20,y:3,radius:1}]", "(20, 3) lies beyond bounds"),
-        ("scene.type=mine", "Choose from: arena, barn, crossing, layout, map, urban"),
+        ("scene.type=mine", "Choose from: arena, barn, crossing, indoor, layout, map, mix, urban"),
     ],
 )
 def test_a_bad_layout_is_refused_with_the_cause(refused, more, cause):

@@ -1,0 +1,72 @@
+"""Several scenes in equal parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator
+
+from navsim import ConfigError, Setup, parse
+
+from ..world.layout import Layout
+from .scene import SCENES, Constraints, Scene, Source, register_scene
+
+MOST_SCENES = 100
+SHARED_KEYS = {key.name for key in fields(Scene)} - {"type"}
+
+
+def parse_scene(data: Any, key: str = "scene") -> Scene:
+    """Build the scene that the config describes under `key`."""
+    if not isinstance(data, dict) or not isinstance(data.get("type"), str):
+        raise ConfigError(f"{key}.type is missing. Choose from: {', '.join(sorted(SCENES))}.")
+    kind = SCENES.find(data["type"])
+    if issubclass(kind, Mix):
+        shared = {name: value for name, value in data.items() if name in SHARED_KEYS}
+        parts = data.get("parts") or {}
+        data = data | {"parts": {name: part | shared for name, part in parts.items()}}
+    return parse(kind, data, key)
+
+
+def _parse_parts(parts: dict[str, Any]) -> dict[str, Scene]:
+    return {name: parse_scene(part, f"scene.parts.{name}") for name, part in parts.items()}
+
+
+@register_scene("mix")
+@dataclass(frozen=True, kw_only=True)
+class Mix(Scene):
+    """Its scenes take turns by seed. A key that any scene has, if set here, holds for them all."""
+
+    of: Annotated[tuple[str, ...], Field(min_length=1, max_length=MOST_SCENES)]
+    parts: Annotated[dict[str, Scene], PlainValidator(_parse_parts)]
+
+    def source_of(self, seed: int) -> Source:
+        turn, index = divmod(seed, len(self.of))
+        name = self.of[index]
+        inner = self.parts[name].source_of(turn * self.of.count(name) + self.of[:index].count(name))
+        return inner._replace(name=inner.name or name)
+
+    def layout(self, seed: int, constraints: Constraints) -> Layout:
+        _, scene, seed = self.source_of(seed)
+        return scene.layout(seed, constraints)
+
+    @property
+    def most_pedestrians(self) -> int:
+        return max(part.most_pedestrians for part in self.parts.values())
+
+    @property
+    def people_vary(self) -> bool:
+        return any(part.people_vary for part in self.parts.values())
+
+    @property
+    def largest_pedestrian_radius(self) -> float:
+        return max(part.largest_pedestrian_radius for part in self.parts.values())
+
+    def files(self) -> Sequence[Path]:
+        return [file for part in self.parts.values() for file in part.files()]
+
+    def worlds_played(self, setup: Setup) -> Sequence[Path]:
+        return [file for part in self.parts.values() for file in part.worlds_played(setup)]
+
+    def warnings(self, constraints: Constraints) -> Sequence[str]:
+        return [text for part in self.parts.values() for text in part.warnings(constraints)]
