@@ -42,7 +42,7 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
 
 
 def _was_at_fault(states: State) -> bool:
-    """Return whether it hit what stands still, or was driving toward a person whom it touched."""
+    """Return whether the robot hit a wall or an obstacle, or drove into a person."""
     if states["hit_wall"].any() or states["hit_obstacle"].any():
         return True
     for step in np.flatnonzero(np.diff(states["hit_pedestrian"]) > 0) + 1:
@@ -71,9 +71,8 @@ def _passes(layout: Layout, states: State, dt: float) -> list[bool]:
     on_the_left = []
     for step, person in np.argwhere(is_pass):
         here = states["position"][step + 1]
-        if _is_in_sight(
-            layout.near(here, ABEAM), here, states["crowd_positions"][step + 1, person]
-        ):
+        there = states["crowd_positions"][step + 1, person]
+        if _is_in_sight(layout.near(here, ABEAM), here, there):
             on_the_left.append(bool(after[step, person].imag > 0))
     return on_the_left
 
@@ -91,7 +90,8 @@ def _delay(task: NavigationRules, layout: Layout, states: State) -> float:
     """
     assert layout.people is not None
     is_solid = task.on_collision == "continue"
-    if not (layout.people["yields"].any() or (is_solid and states["hit_pedestrian"].any())):
+    may_have_blocked = is_solid and states["hit_pedestrian"].any()
+    if not (layout.people["yields"].any() or may_have_blocked):
         return 0.0
     size = len(layout.people)
     world = np.vstack([shapes_of(np.zeros(size), 0, kind=PEDESTRIAN), layout.shapes])
@@ -108,7 +108,15 @@ def _delay(task: NavigationRules, layout: Layout, states: State) -> float:
     for pose, velocity in zip(poses[:-1], states["velocity"][:-1], strict=True):
         pose_pair = np.array([pose, pose])
         velocity_pair = np.array([velocity, velocity])
-        crowd.step(both, shapes, counts, pose_pair, velocity_pair, task.robot.outer_radius, task.dt)
+        crowd.step(
+            envs=both,
+            shapes=shapes,
+            counts=counts,
+            pose=pose_pair,
+            robot_velocity=velocity_pair,
+            robot_radius=task.robot.outer_radius,
+            dt=task.dt,
+        )
         if is_solid:
             crowd.keep_off(shapes, counts, pose_pair[:1], task.robot.outline, task.dt)
     time_lost = crowd.people["time_lost"].sum(axis=1)

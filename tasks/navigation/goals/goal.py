@@ -17,5 +17,5 @@ class GoalRule(Sensor):
         """Flag each robot that has reached its goal."""
 
     def advance(self) -> bool:
-        """Called between steps. Returns whether any reading changed."""
+        """Move goals on between two steps, and return whether any reading changed."""
         return False

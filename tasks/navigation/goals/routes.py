@@ -122,6 +122,7 @@ class Routes:
         self._follow(env, np.concatenate([ahead, [point]]), current=len(ahead))
 
     def _follow(self, env: int, corners: Array, current: int) -> None:
+        """Give one robot a route through these corners, with `current` as its waypoint."""
         size = len(corners)
         lacking = size - self.points.shape[1]
         if lacking > 0:
@@ -145,6 +146,7 @@ def _pass_waypoints(
     current: Array,
     vantages: Array,
 ) -> tuple[Array, Array]:
+    """Move each robot past the waypoints that it may skip. Flag who passed one, and who lost it."""
     passed = np.zeros(len(pose), np.bool_)
     lost = np.zeros(len(pose), np.bool_)
     for env in envs:

@@ -13,6 +13,9 @@ from ..world.state import World
 from .goal import GoalRule
 from .routes import Routes
 
+# The rows of the scalar readings, in the order of `Waypoints.quantities`.
+GOAL_DISTANCE, WAYPOINT_DISTANCE, ROUTE_DISTANCE, GOAL_BEARING = range(4)
+
 
 class Waypoints(GoalRule):
     """Follow a route, and arrive within a radius of its end."""
@@ -26,21 +29,17 @@ class Waypoints(GoalRule):
         self._vectors = np.zeros((3, count, 2), np.float32)
         self._scalars = np.zeros((5, count), np.float32)
         arrays = [*self._vectors, *self._scalars]
-        self._yaws = np.zeros(count) if rules.goal_heading else None
-        arrays += [np.zeros((count, 2)), np.zeros(count)] if rules.goal_heading else []
+        self._yaws: Array | None = None
+        if rules.goal_heading:
+            self._yaws = np.zeros(count)
+            arrays += [np.zeros((count, 2)), np.zeros(count)]
         self.readings = dict(zip(self.quantities(rules), arrays, strict=True))
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         waypoint = "The next waypoint, or else the goal"
         target = f"task.target_speed, {rules.target_speed:g} m/s, toward the waypoint"
-        headings = {
-            "goal_heading": Quantity("The goal's heading, as a unit vector", "", (2,), "robot"),
-            "goal_heading_error": Quantity(
-                "The same, from the nose, anticlockwise", "rad", (), "robot"
-            ),
-        }
-        return {
+        quantities = {
             "goal": Quantity("The goal: ahead, to the left", "m", (2,), "robot", "direction"),
             "waypoint": Quantity(waypoint, "m", (2,), "robot", "direction"),
             "target_velocity": Quantity(target, "m/s", (2,), "world"),
@@ -51,8 +50,15 @@ class Waypoints(GoalRule):
                 "From the nose, anticlockwise", "rad", (), "robot", optional=True
             ),
             "start_distance": Quantity("goal_distance when the goal was set", "m", optional=True),
-            **(headings if rules.goal_heading else {}),
         }
+        if rules.goal_heading:
+            quantities["goal_heading"] = Quantity(
+                "The goal's heading, as a unit vector", "", (2,), "robot"
+            )
+            quantities["goal_heading_error"] = Quantity(
+                "The same, from the nose, anticlockwise", "rad", (), "robot"
+            )
+        return quantities
 
     @staticmethod
     def reached(rules: NavigationRules, state: State) -> Array:
@@ -120,6 +126,7 @@ def _measure(
     vectors: Array,
     scalars: Array,
 ) -> None:
+    """Write where each robot's goal and waypoint lie, and its target velocity."""
     goal = vectors[0]
     waypoint = vectors[1]
     target = vectors[2]
@@ -133,6 +140,7 @@ def _measure(
         goal[env, 0], goal[env, 1] = to_frame(goal_x, goal_y, cos, sin)
         waypoint[env, 0], waypoint[env, 1] = to_frame(dx, dy, cos, sin)
         target[env, 0], target[env, 1] = pace * dx, pace * dy
-        scalars[0, env] = math.sqrt(goal_x * goal_x + goal_y * goal_y)
-        scalars[1, env], scalars[2, env] = apart, apart + beyond[env, k]
-        scalars[3, env] = math.atan2(goal[env, 1], goal[env, 0])
+        scalars[GOAL_DISTANCE, env] = math.sqrt(goal_x * goal_x + goal_y * goal_y)
+        scalars[WAYPOINT_DISTANCE, env] = apart
+        scalars[ROUTE_DISTANCE, env] = apart + beyond[env, k]
+        scalars[GOAL_BEARING, env] = math.atan2(goal[env, 1], goal[env, 0])

@@ -40,8 +40,17 @@ class Arena(Scene):
         radius = constraints.robot.outer_radius
         shapes = self._blank[: 4 + count_for(seed, self.obstacles, 0)].copy()
         ends = np.empty(5)
-        spans = self.obstacle_size, self.goal_distance
-        if not _scatter(seed, shapes[4:], ends, half, *spans, radius, radius + self.start_margin):
+        fits = _scatter(
+            seed=seed,
+            shapes=shapes[4:],
+            ends=ends,
+            half=half,
+            sizes=self.obstacle_size,
+            span=self.goal_distance,
+            radius=radius,
+            room=radius + self.start_margin,
+        )
+        if not fits:
             raise ConfigError(
                 "The scene has no room for its obstacles, the robot and a goal. Raise scene.size, "
                 "or lower scene.obstacles, scene.goal_distance or scene.start_margin."
@@ -51,9 +60,10 @@ class Arena(Scene):
 
     @cached_property
     def _blank(self) -> Array:
-        return np.vstack(
-            [walls_around(self.size / 2, self.size / 2), np.zeros((ends_of(self.obstacles)[1], 8))]
-        )
+        """The four walls, and an empty row for each obstacle that an episode may have."""
+        walls = walls_around(self.size / 2, self.size / 2)
+        _, most_obstacles = ends_of(self.obstacles)
+        return np.vstack([walls, np.zeros((most_obstacles, 8))])
 
 
 @compiled
@@ -77,7 +87,8 @@ def _scatter(
         return False
     count = len(shapes)
     passage = 2 * (radius + ROUTE_MARGIN)
-    reach, group = np.empty(count), np.arange(count + 1)  # the last entry is the walls'
+    reach = np.empty(count)
+    group = np.arange(count + 1)  # the last entry is the walls'
     touched = np.full(count + 1, -1)
     placed = 0
     for attempt in range(TRIES + 50 * count):
@@ -104,6 +115,7 @@ def _scatter(
 
 @compiled
 def _place_ends(ends: Array, limit: float, span: Span) -> bool:
+    """Draw a start pose and a goal into `ends`, and return whether both lie within `limit`."""
     for _ in range(TRIES):
         x, y = np.random.uniform(-limit, limit), np.random.uniform(-limit, limit)
         away = np.random.uniform(span[0], span[1])
@@ -124,9 +136,13 @@ def draw_obstacle(shape: Array, half: float, sizes: Span) -> float:
     yaw = np.random.uniform(0, math.pi)
     is_box = np.random.random() < 0.5
     shape[COS], shape[SIN] = math.cos(yaw), math.sin(yaw)
-    shape[HALF_LENGTH], shape[HALF_WIDTH] = first * is_box, second * is_box
-    shape[RADIUS] = 0.0 if is_box else first
-    return _apart(first, second, 0.0, 0.0) if is_box else first
+    if is_box:
+        shape[HALF_LENGTH], shape[HALF_WIDTH] = first, second
+        shape[RADIUS] = 0.0
+        return _apart(first, second, 0.0, 0.0)
+    shape[HALF_LENGTH] = shape[HALF_WIDTH] = 0.0
+    shape[RADIUS] = first
+    return first
 
 
 @inlined

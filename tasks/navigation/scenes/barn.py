@@ -51,9 +51,10 @@ class Barn(Scene):
         world = worlds[seed * stride % len(worlds)]
         shapes, par_time = self._loaded[world]
         radius = constraints.robot.outer_radius
-        if self._tightest[0] <= radius or constraints.arrival_radius >= math.dist(START[:2], GOAL):
+        least_room, tightest_world = self._tightest
+        if least_room <= radius or constraints.arrival_radius >= math.dist(START[:2], GOAL):
             raise ConfigError(
-                f"In {self._tightest[1]} the robot would start in contact or at the goal. "
+                f"In {tightest_world} the robot would start in contact or at the goal. "
                 "Use a smaller robot or task.arrival_radius."
             )
         if not (self.augment and constraints.setup.split == "train"):
@@ -75,7 +76,8 @@ class Barn(Scene):
         """Return the held-out worlds for the test split, and the rest for the others."""
         if setup.unseen or not self.holdout:
             return self.worlds
-        return self._halves[setup.split == "test"]
+        training, held_out = self._halves
+        return held_out if setup.split == "test" else training
 
     @cached_property
     def worlds(self) -> list[Path]:
@@ -93,6 +95,7 @@ class Barn(Scene):
 
     @cached_property
     def _halves(self) -> tuple[list[Path], list[Path]]:
+        """The worlds to train on, and those that are held out."""
         count = len(self.worlds)
         held = max(1, round(self.holdout * count))
         tests = {k for k, world in enumerate(self.worlds) if _number(world) in CHALLENGE}
@@ -110,16 +113,20 @@ class Barn(Scene):
     def _tightest(self) -> tuple[float, Path]:
         """The least room at any world's start, and that world."""
         return min(
-            (distances(s, *START[:2]).min(), world) for world, (s, _) in self._loaded.items()
+            (distances(shapes, *START[:2]).min(), world)
+            for world, (shapes, _) in self._loaded.items()
         )
 
     @cached_property
     def _loaded(self) -> dict[Path, tuple[Array, float | None]]:
         """Load the worlds all at once, so that a damaged world is refused before any training."""
-        return {w: (read_world(w), _par_time(_reference_file(w))) for w in self.worlds}
+        return {
+            world: (read_world(world), _par_time(_reference_file(world))) for world in self.worlds
+        }
 
 
 def barn_score(success: bool, seconds: float, par_time: float) -> float:
+    """Return the BARN challenge's score for one episode, from 0 to 0.5."""
     return success * par_time / min(max(seconds, 2 * par_time), 8 * par_time)
 
 
@@ -133,6 +140,7 @@ def _spreading_stride(count: int) -> int:
 
 
 def _number(world: Path) -> int:
+    """Return the N of a file named world_N.world, or -1 for any other file."""
     match = re.fullmatch(r"world_([0-9]+)\.world(\.gz)?", world.name)
     return int(match[1]) if match else -1
 
@@ -142,13 +150,13 @@ def _reference_file(world: Path) -> Path:
 
 
 def _par_time(file: Path) -> float | None:
+    """Return the seconds that a reference path takes, or None if there is no such file."""
     if not file.is_file():
         return None
     try:
         cells = np.array(np.load(file, mmap_mode="r"), float)
-        seconds = (
-            length_of(np.vstack([START[:2], 0.15 * cells + (-4.575, 5.075), GOAL])) / PAR_SPEED
-        )
+        points = 0.15 * cells + (-4.575, 5.075)  # from BARN's grid to metres
+        seconds = length_of(np.vstack([START[:2], points, GOAL])) / PAR_SPEED
     except Exception:  # NumPy raises a dozen kinds for a damaged file
         seconds = math.nan
     if not math.isfinite(seconds):

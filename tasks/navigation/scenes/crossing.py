@@ -71,7 +71,8 @@ class Crossing(Scene):
             angle, dx, dy = rng.random(3).tolist()
             if len(taken) > count:
                 return np.array(taken[1:], complex)
-            point = self.radius * 1j ** (4 * angle) + self.scatter * complex(2 * dx - 1, 2 * dy - 1)
+            on_circle = self.radius * 1j ** (4 * angle)
+            point = on_circle + self.scatter * complex(2 * dx - 1, 2 * dy - 1)
             if all(min(abs(point - other), abs(point + other)) > berth for other in taken):
                 taken.append(point)
         raise ConfigError(

@@ -33,7 +33,9 @@ def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
             f"{constraints.robot.drivetrain.turning_radius:.2g} m, can reach its goal. Give it "
             "more room, or raise robot.limits.steering or robot.limits.reverse_speed."
         )
-    return _with_people(scene, layout, seed, constraints) if scene.most_pedestrians else layout
+    if scene.most_pedestrians:
+        return _with_people(scene, layout, seed, constraints)
+    return layout
 
 
 def _with_people(scene: Scene, layout: Layout, seed: int, constraints: Constraints) -> Layout:
@@ -81,28 +83,39 @@ def next_layout(
     where the goal is fixed, the robot is sent back.
     """
     _, scene, seed = scene.source_of(seed)
-    least = constraints.arrival_radius + scene.start_margin
-    near, far = getattr(scene, "goal_distance", None) or (least, math.inf)
-    others = (scene.layout(s, constraints) for s in _other_seeds(seed, NEXT, leg))
-    spare = []
-
-    def in_range_first() -> Iterator[Layout]:
-        for other in others:
-            apart = math.dist(other.goal, last.goal)
-            if near <= apart <= far:
-                yield other
-            elif least < apart < near:  # on a small map there may be no others
-                spare.append(other)
-        yield from spare
-
-    for k, other in enumerate(in_range_first()):
+    others = (scene.layout(other_seed, constraints) for other_seed in _other_seeds(seed, NEXT, leg))
+    for attempt, other in enumerate(_in_range_first(others, last.goal, scene, constraints)):
         layout = last.toward(other.goal, other.goal_yaw, pose)
-        layout = _with_heading(layout, [seed, leg, k], constraints)
+        layout = _with_heading(layout, [seed, leg, attempt], constraints)
         is_open = _is_roomy(layout, scene, constraints) and _find_route(layout, constraints)
         if is_open and _is_feasible(layout, constraints):
             return layout
-    home = last.start[:2], last.start[2] if constraints.goal_heading else None
-    goal, yaw = last.last_goal or home
+    return _way_back(last, pose, constraints)
+
+
+def _in_range_first(
+    layouts: Iterator[Layout], last_goal: Array, scene: Scene, constraints: Constraints
+) -> Iterator[Layout]:
+    """Yield the layouts whose goals lie scene.goal_distance from the last, and then nearer ones."""
+    least = constraints.arrival_radius + scene.start_margin
+    near, far = getattr(scene, "goal_distance", None) or (least, math.inf)
+    too_near = []
+    for layout in layouts:
+        apart = math.dist(layout.goal, last_goal)
+        if near <= apart <= far:
+            yield layout
+        elif least < apart < near:  # on a small map there may be no others
+            too_near.append(layout)
+    yield from too_near
+
+
+def _way_back(last: Layout, pose: Array, constraints: Constraints) -> Layout:
+    """Return the layout that sends the robot back to its previous goal, or else to its start."""
+    if last.last_goal:
+        goal, yaw = last.last_goal
+    else:
+        goal = last.start[:2]
+        yaw = last.start[2] if constraints.goal_heading else None
     back = last.toward(goal, yaw, pose)
     if last.route is not None:  # the way that it came, which is known to be free
         came_by = np.vstack([goal, last.start[:2], last.route[:-1]])
@@ -112,10 +125,12 @@ def next_layout(
 
 
 def _other_seeds(*key: int) -> Iterator[int]:
+    """Yield the seeds of further attempts, from the random stream with that key."""
     yield from np.random.default_rng(key).integers(2**32, size=TRIES).tolist()
 
 
 def _with_heading(layout: Layout, seed: int | list[int], constraints: Constraints) -> Layout:
+    """Return the layout with a goal heading if the task needs one, and otherwise with none."""
     if not constraints.goal_heading:
         return layout if layout.goal_yaw is None else replace(layout, goal_yaw=None)
     if layout.goal_yaw is not None:
@@ -125,6 +140,7 @@ def _with_heading(layout: Layout, seed: int | list[int], constraints: Constraint
 
 
 def _is_feasible(layout: Layout, constraints: Constraints) -> bool:
+    """Return whether the drive can manoeuvre from the start to the goal."""
     drive = constraints.robot.drivetrain
     if not drive.turning_radius:  # the scene has left it room to turn on the spot
         return True
@@ -132,6 +148,7 @@ def _is_feasible(layout: Layout, constraints: Constraints) -> bool:
 
 
 def _is_roomy(layout: Layout, scene: Scene, constraints: Constraints) -> bool:
+    """Return whether the goal has room for the robot, and is on a sidewalk if there are any."""
     room = constraints.robot.inner_radius + scene.start_margin
     is_paved = not len(layout.sidewalks) or distances(layout.sidewalks, *layout.goal).min() <= 0
     gaps = distances(layout.near(layout.goal, room), *layout.goal)

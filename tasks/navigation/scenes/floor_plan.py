@@ -40,6 +40,7 @@ def divide(
     middle = np.random.uniform(0.35, 0.65) * width
     low, high = middle - corridor / 2, middle + corridor / 2
     cells = [(0.0, low, length, high)]
+    # Slices of one row, because Numba cannot tell the type of an empty list.
     walls = [(0.0, 0.0, 0.0, 0.0)][:0]
     openings = [(0.0, 0.0, 0.0, 0.0, 0.0)][:0]
     for front, back in ((low, 0.0), (high, width)):
@@ -53,11 +54,8 @@ def divide(
                 right = length
             cell = len(cells)
             rear = back
-            if (
-                not is_corridor
-                and abs(back - front) >= 2 * rooms[0]
-                and np.random.random() < BACK_ROOM
-            ):
+            fits_two_rooms = not is_corridor and abs(back - front) >= 2 * rooms[0]
+            if fits_two_rooms and np.random.random() < BACK_ROOM:
                 rear = (front + back) / 2
             cells.append((left, min(front, rear), right, max(front, rear)))
 
@@ -186,16 +184,18 @@ def furnish(
         else:
             x, y = spot_in(cells[cell], max(half_x, half_y))
             shapes[count] = x, y, half_x, half_y, 1.0, 0.0, 0.0, float(OBSTACLE)
-        count += _leaves_ways_free(shapes[count : count + 1], points[cell_of == cell], room)
+        if _leaves_ways_free(shapes[count : count + 1], points[cell_of == cell], room):
+            count += 1
     return shapes[:count]
 
 
 @compiled
 def _leaves_ways_free(shape: Array, points: Array, room: float) -> bool:
+    """Return whether a shape stands `room` off the straight line between every two points."""
     for a in range(len(points)):
         for b in range(a):
-            if not is_clear(
-                shape, (points[a, 0], points[a, 1]), (points[b, 0], points[b, 1]), room
-            ):
+            start = points[a, 0], points[a, 1]
+            end = points[b, 0], points[b, 1]
+            if not is_clear(shape, start, end, room):
                 return False
     return True

@@ -97,11 +97,13 @@ class Indoor(Scene):
         )
 
     def _check_fit(self, robot_radius: float) -> None:
+        """Refuse doors and corridors that are too narrow for the robot or a person."""
         needed = 2 * (max(robot_radius, self.pedestrian_radius) + TIGHT_MARGIN)
-        for key, width in (
-            ("door_width", self.door_width[0]),
-            ("corridor_width", self.corridor_width[0] - 2 * HALF_THICKNESS),
-        ):
+        narrowest = {
+            "door_width": self.door_width[0],
+            "corridor_width": self.corridor_width[0] - 2 * HALF_THICKNESS,
+        }
+        for key, width in narrowest.items():
             if width < needed:
                 low = math.ceil(10 * (needed + 2 * ROUTE_MARGIN)) / 10
                 raise ConfigError(

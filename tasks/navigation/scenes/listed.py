@@ -76,16 +76,17 @@ class Listed(Scene):
                 "bounds is [left, bottom, right, top], with sides of "
                 f"{MIN_METRES_A_SIDE} to {MAX_METRES_A_SIDE} m."
             )
-        if (
-            sum(len(wall) - 1 for wall in self.walls) + len(self.boxes + self.cylinders)
-            > MAX_SHAPES
-        ):
+        wall_segments = sum(len(wall) - 1 for wall in self.walls)
+        if wall_segments + len(self.boxes) + len(self.cylinders) > MAX_SHAPES:
             raise ValueError(f"a layout has at most {MAX_SHAPES:,} shapes. Make it a map.")
-        for x, y in [(b.x, b.y) for b in self.boxes] + [(c.x, c.y) for c in self.cylinders]:
+        centres = [(box.x, box.y) for box in self.boxes]
+        centres += [(cylinder.x, cylinder.y) for cylinder in self.cylinders]
+        for x, y in centres:
             if not (left <= x <= right and bottom <= y <= top):
                 raise ValueError(f"the shape at ({x:g}, {y:g}) lies beyond bounds. Widen those.")
         for key, ranges in self._ranges.items():
-            if (ranges[:, 0, :2] < (left, bottom)).any() or (ranges[:, 1, :2] > (right, top)).any():
+            lows, highs = ranges[:, 0, :2], ranges[:, 1, :2]
+            if (lows < (left, bottom)).any() or (highs > (right, top)).any():
                 raise ValueError(f"{key} reaches beyond scene.bounds. Move it, or widen those.")
         if self.listed_people > MOST_PEOPLE:
             raise ValueError(f"a layout lists at most {MOST_PEOPLE} people. Drop some.")
@@ -106,8 +107,10 @@ class Listed(Scene):
         return self._cast.draw(layout, seed ^ CASTING, constraints.robot.outer_radius)
 
     def fixed_episodes(self, setup: Setup) -> int | None:
-        start, goal = (np.ptp(ranges, axis=(0, 1)) for ranges in self._ranges.values())
-        return None if self.obstacles or start.any() or goal[:2].any() else 1
+        start_spread = np.ptp(self._ranges["start"], axis=(0, 1))
+        goal_spread = np.ptp(self._ranges["goal"], axis=(0, 1))
+        is_random = self.obstacles or start_spread.any() or goal_spread[:2].any()
+        return None if is_random else 1
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         rng = np.random.default_rng(seed)
@@ -115,16 +118,20 @@ class Listed(Scene):
         room = constraints.robot.outer_radius + self.start_margin
         bounds = tuple(np.add(self.bounds, (-0.5, -0.5, 0.5, 0.5)).tolist())
         for _ in range(ROUTES):
-            (start, goal) = self._draw_ends(rng, constraints)
+            start, goal = self._draw_ends(rng, constraints)
             shapes = self._shapes
             if count:
                 shapes = np.vstack([shapes, np.zeros((count, 8))])
-                area = np.array(self.bounds, float)
-                kept_free = np.vstack([start[:2], goal[:2], self._peoples_starts])
-                scatter_seed = int(rng.integers(2**32))
-                if not _scatter(
-                    scatter_seed, shapes, count, area, self.obstacle_size, kept_free, room
-                ):
+                fits = _scatter(
+                    seed=int(rng.integers(2**32)),
+                    shapes=shapes,
+                    count=count,
+                    area=np.array(self.bounds, float),
+                    sizes=self.obstacle_size,
+                    kept_free=np.vstack([start[:2], goal[:2], self._peoples_starts]),
+                    room=room,
+                )
+                if not fits:
                     continue
             layout = Layout(shapes, bounds, start, goal[:2], goal_yaw=float(goal[2]))
             route = plan_route(layout, constraints.robot)
@@ -139,9 +146,11 @@ class Listed(Scene):
         )
 
     def _draw_ends(self, rng: np.random.Generator, constraints: Constraints) -> tuple[Array, Array]:
+        """Draw a start pose and a goal pose that lie scene.goal_distance apart."""
         near, far = self.goal_distance or (0, math.inf)
         for _ in range(TRIES):
-            start, goal = (self._draw(key, rng, constraints) for key in self._ranges)
+            start = self._draw("start", rng, constraints)
+            goal = self._draw("goal", rng, constraints)
             apart = math.dist(start[:2], goal[:2])
             if near <= apart <= far and apart > constraints.arrival_radius:
                 return start, goal
@@ -157,8 +166,8 @@ class Listed(Scene):
         shapes = self._shapes_at_start if key == "start" else self._shapes
         # Unless it is given a heading, it must have room to turn.
         outlines = [
-            (0.0, 0.0, robot.outer_radius) if r.yaw is None else robot.outline
-            for r in getattr(self, key)
+            (0.0, 0.0, robot.outer_radius) if region.yaw is None else robot.outline
+            for region in getattr(self, key)
         ]
         for _ in range(TRIES):
             k = int(rng.integers(len(ranges)))
@@ -195,9 +204,10 @@ class Listed(Scene):
 
     @cached_property
     def _ranges(self) -> dict[str, Array]:
-        regions = {"start": self.start, "goal": self.goal}
+        """The lows and highs of x, y and yaw in each region, for the start and for the goal."""
         return {
-            k: np.array([r.ranges(self.bounds) for r in listed]) for k, listed in regions.items()
+            "start": np.array([region.ranges(self.bounds) for region in self.start]),
+            "goal": np.array([region.ranges(self.bounds) for region in self.goal]),
         }
 
     @cached_property
@@ -205,27 +215,35 @@ class Listed(Scene):
         left, bottom, right, top = self.bounds
         rim = walls_around((right - left) / 2, (top - bottom) / 2)
         rim[:, :2] += (left + right) / 2, (bottom + top) / 2
-        sides = [(complex(*a), complex(*b)) for wall in self.walls for a, b in pairwise(wall)]
-        middle, way = (np.reshape(sides, (-1, 2)) @ [[0.5, -1], [0.5, 1]]).T
-        half = self.wall_thickness / 2
-        x, y, length, width, yaw = np.reshape([[*vars(b).values()] for b in self.boxes], (-1, 5)).T
-        u, v, radius = np.reshape([[*vars(c).values()] for c in self.cylinders], (-1, 3)).T
-        return np.vstack(
-            [
-                rim,
-                shapes_of(
-                    middle.real, middle.imag, abs(way) / 2 + half, half, np.angle(way), kind=WALL
-                ),
-                shapes_of(x, y, length / 2, width / 2, yaw),
-                shapes_of(u, v, radius=radius),
-            ]
-        )
+        return np.vstack([rim, self._wall_shapes(), self._box_shapes(), self._cylinder_shapes()])
+
+    def _wall_shapes(self) -> Array:
+        segments = [
+            (complex(*start), complex(*end)) for wall in self.walls for start, end in pairwise(wall)
+        ]
+        # The columns give each segment's midpoint, and the vector from its start to its end.
+        middle, way = (np.reshape(segments, (-1, 2)) @ [[0.5, -1], [0.5, 1]]).T
+        half_width = self.wall_thickness / 2
+        half_length = abs(way) / 2 + half_width
+        yaw = np.angle(way)
+        return shapes_of(middle.real, middle.imag, half_length, half_width, yaw, kind=WALL)
+
+    def _box_shapes(self) -> Array:
+        rows = [(box.x, box.y, box.length, box.width, box.yaw) for box in self.boxes]
+        x, y, length, width, yaw = np.reshape(rows, (-1, 5)).T
+        return shapes_of(x, y, length / 2, width / 2, yaw)
+
+    def _cylinder_shapes(self) -> Array:
+        rows = [(cylinder.x, cylinder.y, cylinder.radius) for cylinder in self.cylinders]
+        x, y, radius = np.reshape(rows, (-1, 3)).T
+        return shapes_of(x, y, radius=radius)
 
 
 @compiled
 def _gap(
     shapes: Array, x: float, y: float, yaw: float, outline: tuple[float, float, float]
 ) -> float:
+    """Return the gap between the robot's outline at that pose and the nearest shape."""
     return nearest(shapes, len(shapes), x, y, yaw, outline)[0]
 
 
@@ -242,7 +260,8 @@ def _scatter(
         x = shape[X] = (area[0] + area[2] + shape[X] * (area[2] - area[0])) / 2
         y = shape[Y] = (area[1] + area[3] + shape[Y] * (area[3] - area[1])) / 2
         apart = np.hypot(kept_free[:, 0] - x, kept_free[:, 1] - y).min()
-        placed += apart > size + room and least_distance(shapes[:placed], x, y) > size
+        if apart > size + room and least_distance(shapes[:placed], x, y) > size:
+            placed += 1
         if placed == len(shapes):
             return True
     return False

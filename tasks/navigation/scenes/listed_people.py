@@ -43,7 +43,8 @@ class ListedPerson(Settings):
         spans = [ends_of(self.start_within or 0), (0, self.spread)]
         if len(self.path) > 1:
             spans.append(ends_of(self.speed or scenes_speed))
-        return any(low < high for low, high in spans) or 0 < (self.yields or 0) < 1
+        yields_by_chance = 0 < (self.yields or 0) < 1
+        return any(low < high for low, high in spans) or yields_by_chance
 
 
 class Cast:
@@ -157,13 +158,18 @@ def _in_formation(route: Array, count: int, shapes: Array, radius: float) -> Arr
     for offsets in _formations(route, count, apart):
         itineraries = route + offsets
         if all(least_distance(shapes, *start) >= radius for start in itineraries[:, 0]):
-            # At a door, one who cannot keep their place follows the path itself.
             for itinerary in itineraries:
-                for k in range(1, len(route)):
-                    if not _is_walkable(shapes, itinerary[k - 1 : k + 1], SQUEEZED * radius):
-                        itinerary[max(k - 1, 1) : k + 1] = route[max(k - 1, 1) : k + 1]
+                _fall_in_at_doors(itinerary, route, shapes, radius)
             return itineraries
     raise ValueError(f"{count} people have no room at the start of their path. Lower count.")
+
+
+def _fall_in_at_doors(itinerary: Array, route: Array, shapes: Array, radius: float) -> None:
+    """Move each leg that a wall blocks onto the group's route. The start stays where it is."""
+    for k in range(1, len(route)):
+        if not _is_walkable(shapes, itinerary[k - 1 : k + 1], SQUEEZED * radius):
+            leg = slice(max(k - 1, 1), k + 1)
+            itinerary[leg] = route[leg]
 
 
 def _formations(route: Array, count: int, apart: float) -> Iterator[Array]:
@@ -182,7 +188,8 @@ def _formations(route: Array, count: int, apart: float) -> Iterator[Array]:
         row, column = divmod(members, width)
         for leader in ((width - 1) / 2, 0, width - 1):  # the column that is on the path
             for behind in (-row, row):
-                yield _as_points(apart * (behind + 1j * (column - leader))[:, None] * ways)
+                slots = behind + 1j * (column - leader)
+                yield _as_points(apart * slots[:, None] * ways)
 
 
 def _as_points(vectors: Array) -> Array:
@@ -191,6 +198,7 @@ def _as_points(vectors: Array) -> Array:
 
 @compiled
 def _is_walkable(shapes: Array, corners: Array, margin: float) -> bool:
+    """Return whether every leg between these corners keeps `margin` from the shapes."""
     for k in range(len(corners) - 1):
         start = corners[k, 0], corners[k, 1]
         if not is_clear(shapes, start, (corners[k + 1, 0], corners[k + 1, 1]), margin):
@@ -223,7 +231,8 @@ def _vary(
             person.start_within = start_within
         shift = np.zeros(2)
         for attempt in range(TRIES):
-            size = spreads[entry] * math.sqrt(np.random.random()) * min(2 - 2 * attempt / TRIES, 1)
+            shrinkage = min(2 - 2 * attempt / TRIES, 1)
+            size = spreads[entry] * math.sqrt(np.random.random()) * shrinkage
             bearing = np.random.uniform(-math.pi, math.pi)
             drawn = size * np.array([math.cos(bearing), math.sin(bearing)])
             if _fits(itineraries, people, first, last, drawn, shapes, robot, robot_radius, radius):
@@ -231,12 +240,8 @@ def _vary(
                 break
         itineraries[first:last] += shift
         for me in range(first, last):
-            if not is_vacant(
-                itineraries[:first, 0],
-                itineraries[me, 0, 0],
-                itineraries[me, 0, 1],
-                SQUEEZED * radius,
-            ):
+            x, y = itineraries[me, 0, 0], itineraries[me, 0, 1]
+            if not is_vacant(itineraries[:first, 0], x, y, SQUEEZED * radius):
                 return entry
     return -1
 

@@ -43,7 +43,9 @@ class Mix(Scene):
     def source_of(self, seed: int) -> Source:
         turn, index = divmod(seed, len(self.of))
         name = self.of[index]
-        inner = self.parts[name].source_of(turn * self.of.count(name) + self.of[:index].count(name))
+        # A scene that is listed several times still gets consecutive seeds.
+        part_seed = turn * self.of.count(name) + self.of[:index].count(name)
+        inner = self.parts[name].source_of(part_seed)
         return inner._replace(name=inner.name or name)
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:

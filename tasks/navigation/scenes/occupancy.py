@@ -68,35 +68,41 @@ class Occupancy:
         return inside
 
     def is_unexplored(self, x: Array, y: Array) -> Array:
+        """Return whether world points lie on cells that are flagged as `unexplored`."""
         u, v = self._from_corner(x, y)
-        rows, columns = (
-            (metres / self.resolution).astype(np.int32).clip(0, size - 1)
-            for metres, size in zip((v, u), self.cells.shape, strict=True)
-        )
+        height, width = self.cells.shape
+        rows = (v / self.resolution).astype(np.int32).clip(0, height - 1)
+        columns = (u / self.resolution).astype(np.int32).clip(0, width - 1)
         flags: Array = self.unexplored[rows, columns]
         return flags
 
     def _from_corner(self, x: Array, y: Array) -> tuple[Array, Array]:
-        dx, dy, yaw = x - self.origin[0], y - self.origin[1], self.origin[2]
+        """Return world points in the map's own frame, in metres from its lower left corner."""
+        corner_x, corner_y, yaw = self.origin
+        dx, dy = x - corner_x, y - corner_y
         return math.cos(yaw) * dx + math.sin(yaw) * dy, math.cos(yaw) * dy - math.sin(yaw) * dx
 
     def boxes(self) -> Array:
-        """Shapes that cover exactly what is not free, and a rim around the map."""
+        """Return shapes that cover exactly what is not free, and a rim around the map."""
         blocked = np.pad(self.cells != FREE, 1, constant_values=True)
-        found = _rectangles(blocked, max(1, int(BOX_SIZE / self.resolution)), MAX_BOXES)
-        if len(found) == MAX_BOXES:
+        rectangles = _rectangles(blocked, max(1, int(BOX_SIZE / self.resolution)), MAX_BOXES)
+        if len(rectangles) == MAX_BOXES:
             raise ConfigError(
                 f"{self.image} is too speckled: it needs over {MAX_BOXES:,} boxes. "
                 "Clean it, or crop it."
             )
-        row, column, height, width = found.T
+        row, column, height, width = rectangles.T
         x, y = self.to_world(column - 1 + width / 2, row - 1 + height / 2)
         half = self.resolution / 2
         return shapes_of(x, y, width * half, height * half, self.origin[2], kind=WALL)
 
 
 def read_map(path: Path, unexplored_is_wall: bool = True) -> Occupancy:
-    """ROS 2 saves a `free_thresh` under which its own grey for unexplored space is free."""
+    """Read a map from its YAML file.
+
+    ROS 2 saves a `free_thresh` under which its own grey for unexplored space is free.
+    `unexplored_is_wall` overrules that.
+    """
     meta = read_settings(MapFile, path)
     image = path.parent / meta.image.replace("\\", "/")
     grey, opaque = _read_image(image, meta.resolution)
@@ -109,7 +115,8 @@ def read_map(path: Path, unexplored_is_wall: bool = True) -> Occupancy:
         free = (meta.mode == "scale") | (occupancy <= np.float32(meta.free_thresh))
         occupied = occupancy >= np.float32(meta.occupied_thresh)
     cells = np.full(grey.shape, UNKNOWN, np.uint8)
-    cells[opaque & free], cells[opaque & occupied] = FREE, OCCUPIED
+    cells[opaque & free] = FREE
+    cells[opaque & occupied] = OCCUPIED
     is_thresholded = (cells == FREE) & (meta.mode == "trinary")
     if unexplored_is_wall:
         cells[is_thresholded & (abs(grey - UNEXPLORED_GREY + 0.5) < 1)] = UNKNOWN
@@ -118,7 +125,7 @@ def read_map(path: Path, unexplored_is_wall: bool = True) -> Occupancy:
 
 
 def _read_image(path: Path, resolution: float) -> tuple[Array, Array]:
-    """Grey levels from 0 to 255, and which pixels are opaque."""
+    """Return an image's grey levels from 0 to 255, and which of its pixels are opaque."""
     too_large = ConfigError(
         f"{path} is too large. The limits are {MAX_PIXELS_A_SIDE:,} pixels and "
         f"{MAX_METRES_A_SIDE} m a side, and {MAX_PIXELS:,} pixels in all. Crop it."
@@ -149,7 +156,7 @@ def _read_image(path: Path, resolution: float) -> tuple[Array, Array]:
 @compiled
 def _rectangles(blocked: Array, longest: int, most: int) -> Array:
     """Cover, and clear, the blocked cells greedily: rows of (row, column, height, width)."""
-    found = np.empty((most, 4), np.int64)
+    rectangles = np.empty((most, 4), np.int64)
     count = 0
     rows, columns = blocked.shape
     for row in range(rows):
@@ -162,6 +169,6 @@ def _rectangles(blocked: Array, longest: int, most: int) -> Array:
             while top < min(row + longest, rows) and blocked[top, column:right].all():
                 top += 1
             blocked[row:top, column:right] = False
-            found[count] = row, column, top - row, right - column
+            rectangles[count] = row, column, top - row, right - column
             count += 1
-    return found[:count]
+    return rectangles[:count]

@@ -27,10 +27,11 @@ class Region(Settings):
     def ranges(self, bounds: Bounds) -> Array:
         """Return the lows of x, y and yaw, and then the highs."""
         anywhere = bounds[::2], bounds[1::2], (-math.pi, math.pi)
-        given = zip((self.x, self.y, self.yaw), anywhere, strict=True)
-        return np.array(
-            [whole if span is None else ends_of(span) for span, whole in given], float
-        ).T
+        spans = [
+            whole if span is None else ends_of(span)
+            for span, whole in zip((self.x, self.y, self.yaw), anywhere, strict=True)
+        ]
+        return np.array(spans, float).T
 
 
 def _parse(data: Any, info: ValidationInfo) -> tuple[Region, ...]:
@@ -38,7 +39,7 @@ def _parse(data: Any, info: ValidationInfo) -> tuple[Region, ...]:
     if isinstance(data, list) and len(data) in (2, 3) and not isinstance(data[0], dict | list):
         data = dict(zip(("x", "y", "yaw"), data, strict=False))
     listed = data if isinstance(data, list) and data else [data or {}]
-    return tuple(parse(Region, each, f"scene.{info.field_name}") for each in listed)
+    return tuple(parse(Region, region, f"scene.{info.field_name}") for region in listed)
 
 
 Regions = Annotated[tuple[Region, ...], PlainValidator(_parse)]

@@ -47,9 +47,10 @@ class RosMap(Scene):
         return self.path if isinstance(self.path, tuple) else (self.path,)
 
     def files(self) -> Sequence[Path]:
-        return [
-            file for path, occupancy in self.occupancies.items() for file in (path, occupancy.image)
-        ]
+        files = []
+        for path, occupancy in self.occupancies.items():
+            files += [path, occupancy.image]
+        return files
 
     def worlds_played(self, setup: Setup) -> Sequence[Path]:
         """Return only the images, since two maps' YAML files may well have the same text."""
@@ -72,7 +73,8 @@ class RosMap(Scene):
         return layout
 
     def warnings(self, constraints: Constraints) -> Sequence[str]:
-        return [c for path in self.paths if (c := self._terrain(path, constraints).choice)]
+        choices = [self._terrain(path, constraints).choice for path in self.paths]
+        return [choice for choice in choices if choice]
 
     def _paths_for(self, setup: Setup) -> tuple[Path, ...]:
         """Return the held-out maps for the test split, and the rest for the others."""
@@ -83,32 +85,30 @@ class RosMap(Scene):
         return self.paths[-held:] if setup.split == "test" else self.paths[:-held]
 
     def _terrain(self, path: Path, constraints: Constraints) -> "_Terrain":
-        key = (path, constraints.robot.outer_radius, constraints.arrival_radius)
+        """Return the map as prepared for this robot. That is done once, and kept."""
+        radius = constraints.robot.outer_radius
+        arrival_radius = constraints.arrival_radius
+        key = (path, radius, arrival_radius)
         if key not in self._terrains:
             try:
-                self._terrains[key] = _Terrain(self, *key, slack=1.0)
-            except ConfigError:
-                self._terrains[key] = _Terrain(self, *key, slack=0.3)  # a cramped map
+                self._terrains[key] = _Terrain(self, path, radius, arrival_radius, slack=1.0)
+            except ConfigError:  # a cramped map
+                self._terrains[key] = _Terrain(self, path, radius, arrival_radius, slack=0.3)
         return self._terrains[key]
 
     @cached_property
     def occupancies(self) -> dict[Path, Occupancy]:
-        found: dict[Path, Occupancy] = {}
+        occupancies: dict[Path, Occupancy] = {}
         for path in self.paths:
             occupancy = read_map(path, self.unexplored_is_wall)
-            copies = [
-                other
-                for other, seen in found.items()
-                if np.array_equal(seen.cells, occupancy.cells)
-            ]
-            if copies:
-                other = copies[0]
-                raise ConfigError(
-                    f"scene.path has one map twice, as {other} and {path}, so the test might not "
-                    "be held out. Drop one."
-                )
-            found[path] = occupancy
-        return found
+            for other, seen in occupancies.items():
+                if np.array_equal(seen.cells, occupancy.cells):
+                    raise ConfigError(
+                        f"scene.path has one map twice, as {other} and {path}, so the test might "
+                        "not be held out. Drop one."
+                    )
+            occupancies[path] = occupancy
+        return occupancies
 
     @cached_property
     def _terrains(self) -> dict[tuple[Path, float, float], "_Terrain"]:
@@ -121,33 +121,24 @@ class _Terrain:
     def __init__(
         self, scene: RosMap, path: Path, radius: float, arrival_radius: float, slack: float
     ) -> None:
-        from scipy.ndimage import label  # slow to import, and only maps need it
-
         self._scene = scene
         self._path = path
         occupancy = scene.occupancies[path]
         self.shapes = occupancy.boxes()
         self.index = ShapeIndex(self.shapes)
-        (left, bottom) = self.shapes[:, :2].min(0)
-        (right, top) = self.shapes[:, :2].max(0)
-        self._bounds = bounds = (left, bottom, right, top)
+        left, bottom = self.shapes[:, :2].min(0)
+        right, top = self.shapes[:, :2].max(0)
+        self._bounds = (left, bottom, right, top)
         cell = max(0.1, radius / 2) * (1 + slack) / 2
-        self._grid = Grid.of(self.shapes, bounds, radius + slack * ROUTE_MARGIN, cell)
+        self._grid = Grid.of(self.shapes, self._bounds, radius + slack * ROUTE_MARGIN, cell)
         x, y = (np.arange(size, dtype=np.float32) * cell for size in self._grid.free.shape)
-        self._grid.free[~occupancy.covers(left + x[:, None], bottom + y)] = False
+        x, y = left + x[:, None], bottom + y
+        self._grid.free[~occupancy.covers(x, y)] = False
 
-        regions = label(self._grid.free)[0]
-        given = [self._checked(key, regions, radius) for key in ("start", "goal", "region")]
-        explored = self._grid.free & ~occupancy.is_unexplored(left + x[:, None], bottom + y)
-        # Ends lie in unexplored space only where there is no other.
-        chosen = next(filter(None, given), 0)
-        has_explored = (explored[regions == chosen] if chosen else explored).sum() * cell**2 > 1
-        floor = explored if has_explored else self._grid.free
-        areas = np.bincount(regions[floor], minlength=2) * cell**2
-        chosen = chosen or int(areas.argmax())
-        roomy = Grid.of(self.shapes, bounds, radius + slack * scene.start_margin, cell).free
-        self._spots = roomy & floor & (regions == chosen)
-        self.choice = "" if any(given) else self._describe_choice(regions * floor, areas)
+        explored = self._grid.free & ~occupancy.is_unexplored(x, y)
+        floor, self.choice = self._choose_floor(explored, radius, cell)
+        roomy = Grid.of(self.shapes, self._bounds, radius + slack * scene.start_margin, cell).free
+        self._spots = roomy & floor
         self._points = self._grid.origin + np.argwhere(self._spots) * cell
         if len(self._points) == 0:
             raise ConfigError(
@@ -160,8 +151,30 @@ class _Terrain:
         self._near = max(shrunk, arrival_radius + 0.2)
         if scene.start and scene.goal and math.dist(scene.start[:2], scene.goal) <= arrival_radius:
             raise ConfigError("scene.start is within task.arrival_radius of scene.goal. Move one.")
-        fixed = scene.start and scene.goal
-        self._first_route = self._join_ends() if fixed else self._draw(np.random.default_rng(0))
+        if scene.start and scene.goal:
+            self._first_route = self._join_ends()
+        else:
+            self._first_route = self._draw(np.random.default_rng(0))
+
+    def _choose_floor(self, explored: Array, radius: float, cell: float) -> tuple[Array, str]:
+        """Flag the cells of the connected region that the user named, or else of the largest.
+
+        Also return a warning, which is empty unless there was a choice that the user did not make.
+        """
+        from scipy.ndimage import label  # slow to import, and only maps need it
+
+        regions = label(self._grid.free)[0]
+        named = [self._checked(key, regions, radius) for key in ("start", "goal", "region")]
+        chosen = next((region for region in named if region), 0)
+        # Ends lie in unexplored space only where there is no other.
+        candidates = explored[regions == chosen] if chosen else explored
+        has_explored = candidates.sum() * cell**2 > 1
+        floor = explored if has_explored else self._grid.free
+        if chosen:
+            return floor & (regions == chosen), ""
+        areas = np.bincount(regions[floor], minlength=2) * cell**2
+        largest = int(areas.argmax())
+        return floor & (regions == largest), self._describe_choice(regions * floor, areas)
 
     @cached_property
     def roadmap(self) -> Roadmap | None:
@@ -183,7 +196,10 @@ class _Terrain:
         return roadmap_of(self.shapes, grid, floor, radius)
 
     def route(self, rng: np.random.Generator) -> Array:
-        return self._first_route if self._scene.start and self._scene.goal else self._draw(rng)
+        """Return an episode's route, from its start to its goal."""
+        if self._scene.start and self._scene.goal:
+            return self._first_route
+        return self._draw(rng)
 
     def _join_ends(self) -> Array:
         route = self._grid.route(np.array(self._scene.start)[:2], np.array(self._scene.goal))
@@ -192,16 +208,22 @@ class _Terrain:
         return route
 
     def _draw(self, rng: np.random.Generator) -> Array:
-        """A route from or to the given end, if there is one, and else between two drawn ends."""
-        given = self._scene.start or self._scene.goal
-        for _ in range(TRIES if self._near <= self._far else 0):
-            anchor = np.array(given[:2]) if given else self._points[rng.integers(len(self._points))]
+        """Draw a route from or to the fixed end, if there is one, or else between any two."""
+        fixed_end = self._scene.start or self._scene.goal
+        tries = TRIES if self._near <= self._far else 0
+        for _ in range(tries):
+            if fixed_end:
+                anchor = np.array(fixed_end[:2])
+            else:
+                anchor = self._points[rng.integers(len(self._points))]
             away, bearing = rng.uniform((self._near, -np.pi), (self._far, np.pi), (64, 2)).T
             cells = self._grid.cells(anchor + (away * [np.cos(bearing), np.sin(bearing)]).T)
             others = self._grid.origin + cells * self._grid.cell
             apart = np.hypot(*(others - anchor).T)
             fits = self._spots[tuple(cells.T)] & (self._near <= apart) & (apart <= self._far)
-            route = self._grid.route(anchor, others[fits][0], DETOUR) if fits.any() else None
+            if not fits.any():
+                continue
+            route = self._grid.route(anchor, others[fits][0], DETOUR)
             if route is not None and length_of(route) <= 1.3 * self._scene.goal_distance[1]:
                 return route[::-1] if self._scene.goal else route
         raise ConfigError(
@@ -210,7 +232,7 @@ class _Terrain:
         )
 
     def _describe_choice(self, regions: Array, areas: Array) -> str:
-        """Nothing, if only one region is large enough to drive in."""
+        """Say which region the episodes lie in, if several are large enough to drive in."""
         from scipy.ndimage import distance_transform_cdt
 
         large = [k for k in np.argsort(-areas) if areas[k] >= LEAST_REGION]
@@ -227,22 +249,24 @@ class _Terrain:
             f"between. Episodes lie in the largest, of {areas[large[0]]:.0f} m² around "
             f"{spot(large[0])}."
         )
-        return choice + (len(self._scene.paths) == 1) * (
+        if len(self._scene.paths) != 1:
+            return choice
+        return choice + (
             " To choose another, name a point in it. For the next largest, of "
             f"{areas[large[1]]:.0f} m²: 'scene.region={spot(large[1])}'"
         )
 
     def _checked(self, key: str, regions: Array, radius: float) -> int:
         """Return the region of the user's start or goal, or 0 if none was given."""
-        given = getattr(self._scene, key)
-        if given is None:
+        setting = getattr(self._scene, key)
+        if setting is None:
             return 0
-        point = np.array(given[:2])
+        point = np.array(setting[:2])
         region = int(regions[tuple(self._grid.cells(point))])
         on_map = self._scene.occupancies[self._path].covers(point[0], point[1])
         if not (region and on_map) or distances(self.shapes, *point).min() <= radius:
             raise ConfigError(
-                f"scene.{key} {list(given)} is off the map, or too near something for the robot. "
+                f"scene.{key} {list(setting)} is off the map, or too near something for the robot. "
                 "Give a free spot, in metres in the map's frame."
             )
         return region

@@ -33,7 +33,8 @@ def plan_route(layout: Layout, robot: Robot) -> Array | None:
     finest = max(right - left, top - bottom) / MOST_CELLS
     for radius in sorted(radii, reverse=True):
         # A finer grid where it is tight, or a gap that fits might fall between two cells.
-        cell = max(radius / 3 if radius == roomy else radius / 5, finest)
+        cells_per_radius = 3 if radius == roomy else 5
+        cell = max(radius / cells_per_radius, finest)
         route = layout.shortest_route(radius, cell)
         if route is not None:
             widen(shapes, route, max(radius - cell / 2, radius / 2), roomy)
@@ -51,7 +52,8 @@ def widen(shapes: Array, route: Array, least_room: float, wanted_room: float) ->
     """Move corners away from the walls, so that one narrow door does not make all of them tight."""
     stride = wanted_room / 10
     for k in range(1, len(route) - 1):
-        before, after = (route[k - 1, 0], route[k - 1, 1]), (route[k + 1, 0], route[k + 1, 1])
+        before = route[k - 1, 0], route[k - 1, 1]
+        after = route[k + 1, 0], route[k + 1, 1]
         room = least_distance(shapes, route[k, 0], route[k, 1])
         has_moved = True
         while has_moved and room < wanted_room:

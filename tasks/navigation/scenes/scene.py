@@ -122,12 +122,14 @@ def register_scene(name: str) -> Callable[[C], C]:
 def count_for(seed: int, count: int | tuple[int, int], purpose: int) -> int:
     """Draw an episode's own count, from a random stream that leaves the layout's as it is."""
     low, high = ends_of(count)
-    return (
-        low if low == high else int(np.random.default_rng([seed, purpose]).integers(low, high + 1))
-    )
+    if low == high:
+        return low
+    rng = np.random.default_rng([seed, purpose])
+    return int(rng.integers(low, high + 1))
 
 
 def check_goal_distance(span: tuple[float, float], constraints: Constraints) -> None:
+    """Refuse a range of goal distances that reaches inside the arrival radius."""
     if span[0] <= constraints.arrival_radius:
         raise ConfigError(
             f"Goals may lie {span[0]:g} m away, inside task.arrival_radius, so episodes would "

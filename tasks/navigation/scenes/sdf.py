@@ -16,6 +16,7 @@ MAX_CYLINDERS = 5000
 
 
 def read_world(path: Path) -> Array:
+    """Return the shapes of a world file's cylinders."""
     # Only the world's own models: each stands again under <state>.
     models = _read_xml(path).findall("world/model")
     solid = [model for model in models if model.find("link/collision/geometry/plane") is None]
@@ -42,6 +43,7 @@ def _read_xml(path: Path) -> ElementTree.Element:
 
 
 def _cylinder(model: ElementTree.Element, path: Path) -> tuple[float, float, float]:
+    """Return a model's x, y and radius."""
     try:
         x, y = map(float, model.findtext("pose", "").split()[:2])
         radius = float(model.findtext("link/collision/geometry/cylinder/radius", ""))

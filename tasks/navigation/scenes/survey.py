@@ -77,7 +77,11 @@ def _neighbours(points: Array) -> list[tuple[int, int]]:
     """Return the pairs in which one point is among the nearest to the other."""
     apart = np.linalg.norm(points[:, None] - points, axis=-1)
     nearest = apart.argsort(axis=1)[:, 1 : NEIGHBOURS + 1].tolist()
-    return sorted({(min(a, b), max(a, b)) for a, others in enumerate(nearest) for b in others})
+    pairs = set()
+    for a, others in enumerate(nearest):
+        for b in others:
+            pairs.add((min(a, b), max(a, b)))
+    return sorted(pairs)
 
 
 def _longest_leg(route: Array) -> float:

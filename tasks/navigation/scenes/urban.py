@@ -56,31 +56,40 @@ class Urban(Scene):
         bounds = (-edge, -edge, edge, edge)
         lanes = _build(seed, shapes[4:], sidewalks, self.size, self.road_width, self.sidewalk_width)
         grid = Grid.of(shapes, bounds, radius + ROUTE_MARGIN, 0.25)
+        ends, route = self._draw_route(lanes, shapes, grid, radius)
+        people = count_for(seed, self.pedestrians, 1)
+        walks, paces = _draw_walks(
+            lanes=lanes,
+            count=people,
+            speeds=self.pedestrian_speed,
+            robot=ends,
+            berth=radius + BERTH,
+            room=float(self.pedestrian_radius),
+        )
+        if len(walks) < people:
+            raise no_room_for(people)
+        return Layout(
+            shapes=shapes,
+            bounds=bounds,
+            start=ends[:3],
+            goal=ends[3:],
+            route=route[1:],
+            sidewalks=sidewalks,
+            itineraries=walks,
+            paces=paces,
+        )
+
+    def _draw_route(
+        self, lanes: Array, shapes: Array, grid: Grid, radius: float
+    ) -> tuple[Array, Array]:
+        """Draw the robot's start pose and goal. Return them as one row, and the route between."""
         for _ in range(TRIES):
             ends = _draw_ends(lanes, shapes, self.goal_distance, radius + self.start_margin)
-            route = grid.route(ends[:2], ends[3:]) if len(ends) else None
+            if not len(ends):
+                continue
+            route = grid.route(ends[:2], ends[3:])
             if route is not None and length_of(route) <= 1.3 * self.goal_distance[1]:
-                people = count_for(seed, self.pedestrians, 1)
-                walks, paces = _draw_walks(
-                    lanes=lanes,
-                    count=people,
-                    speeds=self.pedestrian_speed,
-                    robot=ends,
-                    berth=radius + BERTH,
-                    room=float(self.pedestrian_radius),
-                )
-                if len(walks) < people:
-                    raise no_room_for(people)
-                return Layout(
-                    shapes=shapes,
-                    bounds=bounds,
-                    start=ends[:3],
-                    goal=ends[3:],
-                    route=route[1:],
-                    sidewalks=sidewalks,
-                    itineraries=walks,
-                    paces=paces,
-                )
+                return ends, route
         raise ConfigError(
             "The streets have no room for the robot and a goal. Widen scene.sidewalk_width, "
             "or change scene.goal_distance or scene.start_margin."
@@ -88,9 +97,9 @@ class Urban(Scene):
 
     @cached_property
     def _blank(self) -> Array:
-        return np.vstack(
-            [walls_around(self.size / 2, self.size / 2), np.zeros((4 + self.furniture, 8))]
-        )
+        """The four walls, and an empty row for each building and each piece of furniture."""
+        walls = walls_around(self.size / 2, self.size / 2)
+        return np.vstack([walls, np.zeros((4 + self.furniture, 8))])
 
 
 @compiled
@@ -102,7 +111,8 @@ def _build(
     It seeds Numba's generator, from which the rest of the layout is then drawn.
     """
     np.random.seed(seed)
-    edges, lanes = np.empty((2, 4)), np.empty((2, 4))  # where the two blocks begin and end
+    edges = np.empty((2, 4))  # where the two blocks begin and end
+    lanes = np.empty((2, 4))
     for axis in range(2):
         middle = np.random.uniform(-0.08, 0.08) * size
         edges[axis] = -size / 2, middle - road / 2, middle + road / 2, size / 2
@@ -127,7 +137,10 @@ def _build(
 
 @compiled
 def _on_sidewalk(lanes: Array, aside: float, trim: float) -> tuple[float, float, float]:
-    """A point `aside` from a sidewalk's middle and `trim` from its ends; 1 if it runs along y."""
+    """Draw a point `aside` from a sidewalk's middle, and at least `trim` from its ends.
+
+    Return its x and y, and 1 if that sidewalk runs along y.
+    """
     axis = np.random.randint(2)
     block = np.random.randint(2)
     along = np.random.uniform(lanes[axis, 2 * block] + trim, lanes[axis, 2 * block + 1] - trim)
@@ -140,10 +153,13 @@ def _draw_ends(lanes: Array, shapes: Array, span: Span, room: float) -> Array:
     """Return a start pose and a goal, or nothing."""
     for _ in range(TRIES):
         x, y, _ = _on_sidewalk(lanes, np.random.uniform(-0.3, 0.3), 0.0)
-        u, v, _ = _on_sidewalk(lanes, np.random.uniform(-0.3, 0.3), 0.0)
-        apart = span[0] <= math.hypot(u - x, v - y) <= span[1]
-        if apart and min(distances(shapes, x, y).min(), distances(shapes, u, v).min()) > room:
-            return np.array([x, y, np.random.uniform(-math.pi, math.pi), u, v])
+        goal_x, goal_y, _ = _on_sidewalk(lanes, np.random.uniform(-0.3, 0.3), 0.0)
+        is_in_range = span[0] <= math.hypot(goal_x - x, goal_y - y) <= span[1]
+        if (
+            is_in_range
+            and min(distances(shapes, x, y).min(), distances(shapes, goal_x, goal_y).min()) > room
+        ):
+            return np.array([x, y, np.random.uniform(-math.pi, math.pi), goal_x, goal_y])
     return np.empty(0)
 
 
@@ -162,9 +178,8 @@ def _draw_walks(
         _wander(lanes, walk)
         walk[0] += np.random.random() * (walk[1] - walk[0])
         x, y = walk[0]
-        if math.hypot(x - robot[0], y - robot[1]) > berth and is_vacant(
-            walks[:placed, 0], x, y, room
-        ):
+        is_clear_of_robot = math.hypot(x - robot[0], y - robot[1]) > berth
+        if is_clear_of_robot and is_vacant(walks[:placed, 0], x, y, room):
             placed += 1
         if placed == count:
             break
@@ -173,7 +188,7 @@ def _draw_walks(
 
 @compiled
 def _wander(lanes: Array, walk: Array) -> None:
-    """A random walk over the lattice, which never turns straight back."""
+    """Fill `walk` with a random walk over the lattice, which never turns straight back."""
     i = np.random.randint(4)
     j = np.random.randint(4)
     heading = np.random.randint(4)
@@ -182,9 +197,9 @@ def _wander(lanes: Array, walk: Array) -> None:
         place[1] = lanes[1, j] + np.random.uniform(-0.3, 0.3)
         while True:
             turned = (heading + np.random.randint(3) + 3) % 4
-            u, v = i + HEADINGS[turned][0], j + HEADINGS[turned][1]
-            if 0 <= u < 4 and 0 <= v < 4:
+            next_i, next_j = i + HEADINGS[turned][0], j + HEADINGS[turned][1]
+            if 0 <= next_i < 4 and 0 <= next_j < 4:
                 break
-        i = u
-        j = v
+        i = next_i
+        j = next_j
         heading = turned

@@ -32,6 +32,7 @@ class Walks(NamedTuple):
 
     @staticmethod
     def joined(parts: Sequence["Walks"]) -> "Walks":
+        """Return several sets of walks as one, with the itineraries padded to one length."""
         if len(parts) == 1:
             return parts[0]
         count = sum(len(part.people) for part in parts)
@@ -66,13 +67,30 @@ def draw_walks(
         anchors = np.concatenate([anchors[:1], layout.route])
     walks = Walks(np.zeros((count, PLACES, 2)), new_people(count, PLACES))
     if layout.roadmap:
-        fits = _roam(seed, *walks, layout.roadmap, layout.shapes, anchors, taken, room, berth)
+        fits = _roam(
+            seed=seed,
+            walks=walks.itineraries,
+            people=walks.people,
+            roadmap=layout.roadmap,
+            shapes=layout.shapes,
+            anchors=anchors,
+            taken=taken,
+            room=room,
+            berth=berth,
+        )
     else:
         if layout.route is not None:
             anchors = points_along(anchors, 1)
-        bounds = np.array(layout.bounds, float)
-        shapes = layout.in_bounds()
-        fits = _wander(seed, walks.itineraries, shapes, bounds, anchors, taken, room, berth)
+        fits = _wander(
+            seed=seed,
+            walks=walks.itineraries,
+            shapes=layout.in_bounds(),
+            bounds=np.array(layout.bounds, float),
+            anchors=anchors,
+            taken=taken,
+            room=room,
+            berth=berth,
+        )
     if not fits:
         raise no_room_for(count)
     return walks
@@ -207,7 +225,7 @@ def _next_place(
     shapes: Array, bounds: Array, x: float, y: float, room: float
 ) -> tuple[float, float]:
     """Draw places, and return the first that is far enough, or else the furthest."""
-    best = 0.0
+    best_length = 0.0
     best_x = x
     best_y = y
     passage = min(room, 0.9 * least_distance(shapes, x, y))
@@ -216,12 +234,12 @@ def _next_place(
         wanted = np.random.uniform(LEGS[0], LEGS[1])
         cos, sin = math.cos(bearing), math.sin(bearing)
         length = free_length(shapes, x, y, cos, sin, wanted, passage) - 0.3
-        u, v = x + length * cos, y + length * sin
-        is_inside = bounds[0] < u < bounds[2] and bounds[1] < v < bounds[3]
-        if length > best and is_inside and least_distance(shapes, u, v) >= room:
-            best = length
-            best_x = u
-            best_y = v
+        end_x, end_y = x + length * cos, y + length * sin
+        is_inside = bounds[0] < end_x < bounds[2] and bounds[1] < end_y < bounds[3]
+        if length > best_length and is_inside and least_distance(shapes, end_x, end_y) >= room:
+            best_length = length
+            best_x = end_x
+            best_y = end_y
             if length > LEGS[0]:
                 break
     return best_x, best_y

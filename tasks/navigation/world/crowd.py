@@ -64,13 +64,31 @@ class Crowd:
         dt: float,
     ) -> None:
         """Move the people of these environments, whose robots have that pose and velocity."""
-        crowd = self.people, self._itineraries, self.velocity
         follows_orca = self._follows_orca[envs]
         if not follows_orca.all():
-            steer(envs[~follows_orca], *crowd, shapes, counts, pose, robot_radius, dt)
+            steer(
+                envs=envs[~follows_orca],
+                people=self.people,
+                itineraries=self._itineraries,
+                velocity=self.velocity,
+                shapes=shapes,
+                counts=counts,
+                pose=pose,
+                robot_radius=robot_radius,
+                dt=dt,
+            )
         if follows_orca.any():
             avoid_reciprocally(
-                envs[follows_orca], *crowd, shapes, counts, pose, robot_velocity, robot_radius, dt
+                envs=envs[follows_orca],
+                people=self.people,
+                itineraries=self._itineraries,
+                velocity=self.velocity,
+                shapes=shapes,
+                counts=counts,
+                pose=pose,
+                robot_velocity=robot_velocity,
+                robot_radius=robot_radius,
+                dt=dt,
             )
 
     def top_speeds(self) -> Array:
@@ -88,6 +106,7 @@ class Crowd:
 def _keep_off(
     people: Array, shapes: Array, counts: Array, strides: Array, pose: Array, outline: Outline
 ) -> Array:
+    """Push people out of each robot's outline, and flag the robots that they had walked into."""
     size = strides.shape[1]
     hit = np.zeros(len(pose), np.bool_)
     for env in range(len(pose)):
@@ -126,17 +145,17 @@ def _count_setback(person: Person, stride: Point, setback: Point) -> None:
 
 @compiled
 def _set_out(
-    given: Array, people: Array, itineraries: Array, velocity: Array, shapes: Array
+    initial: Array, people: Array, itineraries: Array, velocity: Array, shapes: Array
 ) -> bool:
-    """Start one environment's people as they are `given`, and return whether they follow ORCA."""
+    """Start one environment's people from `initial`, and return whether they follow ORCA."""
     velocity[:] = 0
     for me in range(len(people)):
-        if me >= len(given):
+        if me >= len(initial):
             people[me].pace = 0
             people[me].time_lost = 0
             shapes[me, X] = shapes[me, Y] = ABSENT
             continue
-        people[me] = given[me]
+        people[me] = initial[me]
         person = people[me]
         person.place = person.direction = 1
         person.nearest = 1e9
@@ -148,7 +167,7 @@ def _set_out(
         if is_walking(person):
             way_x, way_y, _ = unit(itineraries[me, 1, 0] - x, itineraries[me, 1, 1] - y)
             velocity[me] = way_x * person.pace, way_y * person.pace
-    return bool(len(given) > 0 and given[0].orca_horizon > 0)
+    return bool(len(initial) > 0 and initial[0].orca_horizon > 0)
 
 
 @compiled

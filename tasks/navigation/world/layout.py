@@ -31,6 +31,7 @@ class ShapeIndex:
         return np.array(self._tree.query_ball_point(point, radius + self._largest), dtype=int)
 
     def near_any(self, points: Array, radius: float) -> Array:
+        """Return the rows of the shapes within `radius` of any point, and perhaps others."""
         rows = self._tree.query_ball_point(points, radius + self._largest)
         return np.unique(np.concatenate(rows)).astype(int)
 
@@ -59,6 +60,7 @@ class Layout:
         return self.shapes[self.index.near(point, radius)] if self.index else self.shapes
 
     def in_bounds(self) -> Array:
+        """Return the shapes within the episode's bounds, and perhaps others."""
         return self.near(*circle_around(self.bounds)) if self.index else self.shapes
 
     def shortest_route(self, radius: float, cell: float) -> Array | None:
@@ -70,14 +72,13 @@ class Layout:
     def manoeuvre(self, drive: Drive, arrival_radius: float, margin: float) -> Array | None:
         """Return a path that a steered robot can drive to the goal, in the form of `search`."""
         chassis = drive.chassis
-        (x, y, yaw) = map(float, self.start)
+        x, y, yaw = map(float, self.start)
         radius = SLACK * drive.turning_radius
         reverses = drive.limits.reverse > 0
         car = Car(chassis.outline, float(chassis.axle), radius, reverses, margin)
+        goal_x, goal_y = float(self.goal[0]), float(self.goal[1])
         tolerance = 0.7 * arrival_radius if self.goal_yaw is None else 0.0
-        target = Target(
-            float(self.goal[0]), float(self.goal[1]), float(self.goal_yaw or 0), tolerance
-        )
+        target = Target(goal_x, goal_y, float(self.goal_yaw or 0), tolerance)
         guide = self.goal[None].astype(float)
         if self.route is not None:
             guide = points_along(np.vstack([(x, y), self.route]), 0.5)
@@ -92,11 +93,13 @@ class Layout:
 
 
 def bounds_around(route: Array) -> Bounds:
-    (left, bottom) = route.min(0) - SURROUNDINGS
-    (right, top) = route.max(0) + SURROUNDINGS
+    """Return the box around a route and its surroundings."""
+    left, bottom = route.min(0) - SURROUNDINGS
+    right, top = route.max(0) + SURROUNDINGS
     return left, bottom, right, top
 
 
 def circle_around(bounds: Bounds) -> tuple[Array, float]:
+    """Return the centre and the radius of the circle through the corners of a box."""
     low, high = np.reshape(bounds, (2, 2))
     return (low + high) / 2, float(np.hypot(*(high - low))) / 2

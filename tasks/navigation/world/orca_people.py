@@ -60,23 +60,24 @@ def avoid_reciprocally(
                 continue
             position = complex(around[me, X], around[me, Y])
             current = complex(velocity[env, me, 0], velocity[env, me, 1])
-            walls = _constrain_by_walls(person, position, fixed, dt, normals, bounds)
-            count = walls
+            wall_count = _constrain_by_walls(person, position, fixed, dt, normals, bounds)
+            count = wall_count
             for other in range(size):
-                theirs = complex(around[other, X], around[other, Y])
-                if other != me and _heeds(person, position, theirs, fixed):
+                other_position = complex(around[other, X], around[other, Y])
+                if other != me and _heeds(person, position, other_position, fixed):
                     normals[count], bounds[count] = _avoiding_person(
                         person,
                         people[env, other],
-                        theirs - position,
+                        other_position - position,
                         current,
                         velocity[env, other],
                         dt,
                     )
                     count += 1
-            if person.yields and _heeds(person, position, complex(robot[0], robot[1]), fixed):
+            robot_position = complex(robot[0], robot[1])
+            if person.yields and _heeds(person, position, robot_position, fixed):
                 normals[count], bounds[count] = avoiding(
-                    complex(robot[0], robot[1]) - position,
+                    robot_position - position,
                     current,
                     complex(robot_velocity[env, 0], robot_velocity[env, 1]),
                     person.radius + robot_radius + 2 * person.orca_margin,
@@ -89,7 +90,7 @@ def avoid_reciprocally(
             if person.stalled > HESITATION:
                 preferred *= SIDESTEP
             chosen[me] = nearest_allowed(
-                preferred, person.pace, normals[:count], bounds[:count], walls
+                preferred, person.pace, normals[:count], bounds[:count], wall_count
             )
 
         for me in range(size):
@@ -127,15 +128,21 @@ def _heeds(person: Person, position: complex, theirs: complex, fixed: Array) -> 
 
 @inlined
 def _avoiding_person(
-    person: Person, other: Person, offset: complex, current: complex, theirs: Array, dt: float
+    person: Person,
+    other: Person,
+    offset: complex,
+    current: complex,
+    other_velocity: Array,
+    dt: float,
 ) -> tuple[complex, float]:
+    """Return the ORCA constraint by which one person avoids another, as a normal and a bound."""
     is_companion = person.group > 0 and person.group == other.group
     margins = 0.0 if is_companion else 2 * person.orca_margin
     responsibility = 0.5 if is_walking(other) else 1.0
     return avoiding(
         offset,
         current,
-        complex(theirs[0], theirs[1]),
+        complex(other_velocity[0], other_velocity[1]),
         person.radius + other.radius + margins,
         person.orca_horizon,
         dt,

@@ -124,7 +124,8 @@ def _follow_route(
     place = itinerary[person.place, 0], itinerary[person.place, 1]
     is_the_end = not person.goes_back and person.place == person.places - 1
     is_on_it = to_go < max(REACHED, person.pace * dt)
-    is_stuck = person.stalled > (3 * person.patience if person.is_lost else person.patience)
+    patience = 3 * person.patience if person.is_lost else person.patience
+    is_stuck = person.stalled > patience
     # Someone else, or the robot, may be standing on it.
     is_near_enough = to_go < PASSED or (is_stuck and to_go < 3 * PASSED and not person.is_lost)
 
@@ -147,6 +148,7 @@ def _follow_route(
 
 @inlined
 def _sees_next_place(person: Person, itinerary: Array, fixed: Array, here: Point) -> bool:
+    """Return whether someone could walk straight to the place after their current one."""
     following = person.place + person.direction
     if not 0 <= following < person.places:
         following = person.place - person.direction
@@ -162,6 +164,7 @@ def patience_of(number: int) -> float:
 
 @inlined
 def _pass_place(person: Person, place: Point) -> None:
+    """Send someone on to their next place, or back from the end of their itinerary."""
     if not 0 <= person.place + person.direction < person.places:
         person.direction = -person.direction
         person.retreat = 0.0
@@ -172,6 +175,7 @@ def _pass_place(person: Person, place: Point) -> None:
 
 @inlined
 def _turn_round(person: Person) -> None:
+    """Send someone back toward the place that they came from."""
     person.direction = -person.direction
     person.place += person.direction
     person.nearest = 1e9
@@ -185,7 +189,10 @@ def take_stride(
     shapes[me, X] += velocity[0] * dt
     shapes[me, Y] += velocity[1] * dt
     headway = (velocity[0] * wish[0] + velocity[1] * wish[1]) / person.pace
-    person.time_lost += dt * (1 + headway if person.retreat > 0 else 1 - headway)
+    if person.retreat > 0:  # they wish to go back, so headway is ground lost
+        person.time_lost += dt * (1 + headway)
+    else:
+        person.time_lost += dt * (1 - headway)
 
 
 @inlined

@@ -31,6 +31,7 @@ class Roadmap(NamedTuple):
 
 @compiled
 def no_links(nodes: int) -> Array:
+    """Return the `lengths` of a roadmap in which no two nodes are joined yet."""
     return np.full((nodes, nodes), UNLINKED, np.float32)
 
 

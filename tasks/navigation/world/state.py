@@ -89,6 +89,7 @@ class World:
         return shapes
 
     def move_crowd(self, dt: float) -> None:
+        """Move the people for one step, and lower each clearance by the longest stride."""
         if not self.crowd.size:
             return
         self.crowd.step(
@@ -103,7 +104,7 @@ class World:
         self.clearance -= self.crowd.top_speeds() * dt * self.is_active
 
     def follow_robots(self) -> None:
-        """Call it once they have moved."""
+        """Update the headings, the nearby shapes and who is hidden, once the robots have moved."""
         _face(self.active, self.pose, self.facing)
         if self._is_large:  # only the neighbourhoods of the robot and the people are kept
             everyone = np.concatenate([self.pose[:, None, :2], self.pedestrian_positions], axis=1)
@@ -125,6 +126,7 @@ class World:
             )
 
     def _gather(self, env: int) -> None:
+        """Copy in the shapes that matter to one robot, with those in lidar range first."""
         layout = self.layouts[env]
         first = self.crowd.size
         near = layout.shapes
@@ -156,6 +158,7 @@ class World:
 
 @compiled
 def _face(envs: Array, pose: Array, facing: Array) -> None:
+    """Write the cosine and the sine of each robot's yaw."""
     for env in envs:
         facing[env, 0], facing[env, 1] = math.cos(pose[env, 2]), math.sin(pose[env, 2])
 
@@ -179,7 +182,8 @@ def _find_hidden(
             person = shapes[env, i, X], shapes[env, i, Y]
             radius = shapes[env, i, RADIUS]
             apart_squared = (person[0] - robot[0]) ** 2 + (person[1] - robot[1]) ** 2
-            hidden[env, i] = apart_squared < (sight + radius) ** 2 and is_hidden(
+            is_in_range = apart_squared < (sight + radius) ** 2
+            hidden[env, i] = is_in_range and is_hidden(
                 fixed, robot, person, min(radius, robot_radius), SQUEEZED * radius
             )
 
@@ -188,6 +192,7 @@ def _find_hidden(
 def _halt(
     envs: Array, velocity: Array, acceleration: Array, command: Array, set_point: Array, hit: Array
 ) -> None:
+    """Bring these robots to rest, with no command and no contact."""
     for env in envs:
         velocity[env] = 0
         acceleration[env] = 0

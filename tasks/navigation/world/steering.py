@@ -83,7 +83,8 @@ def _choose_velocity(
     """Return the velocity of person `me`, who has the shapes `near` around them."""
     person = people[me]
     fixed = shapes[len(people) :]
-    here = x, y = shapes[me, X], shapes[me, Y]
+    x, y = shapes[me, X], shapes[me, Y]
+    here = x, y
     heading = wish
     tightest = 0.0, 0.0, 1e9  # the way out from the nearest thing, and the room to it
     wall_room = WALL_BERTH
@@ -100,9 +101,8 @@ def _choose_velocity(
             is_companion = person.group > 0 and person.group == people[other].group
             berth = COMPANION_BERTH if is_companion else PERSON_BERTH
             person_room = min(person_room, room)
-            if room < berth and not _sees(
-                person, here, (shapes[other, X], shapes[other, Y]), fixed
-            ):
+            there = shapes[other, X], shapes[other, Y]
+            if room < berth and not _sees(person, here, there, fixed):
                 continue
         if room < berth:
             heading = _veered(heading, wish, (out_x, out_y), room, berth)
@@ -136,6 +136,7 @@ def _choose_velocity(
 
 @inlined
 def _sees(person: Person, here: Point, there: Point, fixed: Array) -> bool:
+    """Return whether no wall or obstacle hides a point from a person."""
     return not is_hidden(fixed, here, there, person.radius / 2, person.radius / 2)
 
 
@@ -173,6 +174,7 @@ def _settled(
 
 @inlined
 def _brushes(start: Point, end: Point, robot: Point, touching: float) -> bool:
+    """Return whether a stride ends nearer to the robot, and all but touching it."""
     before = math.hypot(start[0] - robot[0], start[1] - robot[1])
     after = math.hypot(end[0] - robot[0], end[1] - robot[1])
     return after < min(before, touching + BRUSH)
