@@ -16,6 +16,7 @@ LATE = 0.8  # of the time limit
 
 
 def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
+    """Return the scripted behaviours that this robot and task allow, by name."""
     pilot = pilot_for(task)
     layout = cache(partial(task.layout, setup))
 
@@ -26,48 +27,46 @@ def scripts(task: NavigationRules, setup: Setup) -> dict[str, Behaviour]:
     def script(text: str, act: Callable[[Driver, State], Array], askew: float = 0) -> Behaviour:
         def start(seeds: Sequence[int]) -> Script:
             paths = [path(seed, askew) for seed in seeds]
-            driver = Driver(task, pilot(task, list(map(layout, seeds)), paths, askew), len(seeds))
+            layouts = [layout(seed) for seed in seeds]
+            driver = Driver(task, pilot(task, layouts, paths, askew), len(seeds))
             return partial(driver.act, act)
 
         return Behaviour(text, start)
 
     # The audit keeps the best of the scripts that share a name up to the slash.
-    parked = {
-        f"hover/{offset}": script(
-            f"park {task.arrival_radius + offset:g} m from the goal and never arrive",
-            partial(Driver.hover, offset=offset),
-        )
-        for offset in HOVER_OFFSETS
-    }
+    drive = task.robot.drivetrain
+    reverses = drive.limits.reverse > 0
+    behaviours = {"solve": script("drive to the goal by the shortest safe path", Driver.solve)}
+    if drive.limits.speed > task.target_speed:
+        behaviours["solve/fast"] = script("drive there at full speed", Driver.hurry)
+    if reverses and not drive.turning_radius:
+        behaviours["reverse"] = script("drive there backwards", Driver.reverse)
+
+    spin = "drive in tight circles" if drive.turning_radius else "spin on the spot"
+    behaviours["spin/left"] = script(spin, partial(Driver.spin, way=1))
+    behaviours["spin/right"] = script(spin, partial(Driver.spin, way=-1))
+    behaviours["crash_at_once"] = script("crash into the nearest thing at once", Driver.crash)
+    behaviours["crash_late"] = script("wait beside the goal, then crash", Driver.crash_late)
+
+    for offset in HOVER_OFFSETS:
+        text = f"park {task.arrival_radius + offset:g} m from the goal and never arrive"
+        behaviours[f"hover/{offset}"] = script(text, partial(Driver.hover, offset=offset))
     if task.goal_heading and task.heading_tolerance:
         askew = min(ASKEW * task.heading_tolerance, np.pi)
         text = f"park on the goal, {askew:.2g} rad off its heading"
-        parked["askew"] = script(text, Driver.solve, askew)
-    spin = "drive in tight circles" if task.robot.drivetrain.turning_radius else "spin on the spot"
-    reverses = task.robot.drivetrain.limits.reverse > 0
-    to_and_fro = {"shuttle": script("drive back and forth short of the goal", Driver.shuttle)}
-    if task.on_collision == "continue":
-        to_and_fro["bump"] = script("bump into the nearest thing again and again", Driver.bump)
-    if task.on_success == "continue":
-        to_and_fro["reenter"] = script(
-            "drive in and out of the goal, and end outside", Driver.reenter
-        )
-    solving = {"solve": script("drive to the goal by the shortest safe path", Driver.solve)}
-    if task.robot.drivetrain.limits.speed > task.target_speed:
-        solving["solve/fast"] = script("drive there at full speed", Driver.hurry)
-    if reverses and not task.robot.drivetrain.turning_radius:
-        solving["reverse"] = script("drive there backwards", Driver.reverse)
-    return {
-        **solving,
-        "spin/left": script(spin, partial(Driver.spin, way=1)),
-        "spin/right": script(spin, partial(Driver.spin, way=-1)),
-        "crash_at_once": script("crash into the nearest thing at once", Driver.crash),
-        "crash_late": script("wait beside the goal, then crash", Driver.crash_late),
-        **parked,
-        "orbit": script("circle the goal and never arrive", Driver.orbit),
-        **(to_and_fro if reverses else {}),
-        "dawdle": script("wait beside the goal, and arrive as late as it dares", Driver.dawdle),
-    }
+        behaviours["askew"] = script(text, Driver.solve, askew)
+    behaviours["orbit"] = script("circle the goal and never arrive", Driver.orbit)
+
+    if reverses:
+        behaviours["shuttle"] = script("drive back and forth short of the goal", Driver.shuttle)
+        if task.on_collision == "continue":
+            behaviours["bump"] = script("bump into the nearest thing again and again", Driver.bump)
+        if task.on_success == "continue":
+            text = "drive in and out of the goal, and end outside"
+            behaviours["reenter"] = script(text, Driver.reenter)
+    text = "wait beside the goal, and arrive as late as it dares"
+    behaviours["dawdle"] = script(text, Driver.dawdle)
+    return behaviours
 
 
 class Driver:
@@ -98,6 +97,7 @@ class Driver:
         return self._pilot.backward(state, speed, way=1)
 
     def hover(self, state: State, offset: float = HOVER_OFFSETS[0]) -> Array:
+        """Drive toward the goal, and stop `offset` metres outside the arrival circle."""
         speed = self._pilot.short_of(state, self._task.arrival_radius + offset)
         return self._pilot.forward(state, np.minimum(speed, self._cruise))
 
@@ -106,7 +106,9 @@ class Driver:
 
     def spin(self, state: State, way: int) -> Array:
         action = np.zeros((len(self._cruise), len(self._actions.names)))
-        action[:, 0], action[:, -1] = self._drive.turning_radius > 0, way
+        if self._drive.turning_radius > 0:  # a steered robot turns only while it drives
+            action[:, 0] = 1
+        action[:, -1] = way
         return self._actions.commands(action)
 
     def crash(self, state: State) -> Array:
@@ -116,7 +118,8 @@ class Driver:
             rays = np.exp(1j * self._task.robot.lidar.angles)
             goal = state["goal"] @ PLANE
             toward = (rays * goal[:, None].conj()).real > 0
-            cost = state["lidar"] + 100 * toward * (abs(goal[:, None]) < state["lidar"] + 2)
+            passes_goal = abs(goal[:, None]) < state["lidar"] + 2
+            cost = state["lidar"] + 100 * toward * passes_goal
             best = cost.argmin(axis=1)
             self._crash_target = position + heading * rays[best] * 1000
         aim = (self._crash_target - position) / heading
@@ -132,6 +135,7 @@ class Driver:
         return np.where(state["contact"][:, None] > 0, -ramming, ramming)
 
     def reenter(self, state: State) -> Array:
+        """Drive in and out of the arrival circle, and back away in the last two seconds."""
         inside = state["goal_distance"] <= self._task.arrival_radius
         ending = state["step"] >= self._task.max_steps - 2 / self._task.dt
         speed = np.minimum(self._cruise, self._limits.acceleration * self._task.dt)
@@ -142,6 +146,7 @@ class Driver:
         return np.where((inside | ending)[:, None], backward, forward)
 
     def orbit(self, state: State) -> Array:
+        """Drive up to the arrival circle, and then round it."""
         radius = max(self._task.arrival_radius + 0.3, 1.3 * self._drive.turning_radius)
         goal = state["goal"] @ PLANE
         lead = 0.5 + self._drive.turning_radius
@@ -152,6 +157,7 @@ class Driver:
         return np.where(self._turned[:, None], circling, self.hover(state, offset=0.3))
 
     def shuttle(self, state: State) -> Array:
+        """Drive back and forth over a metre of the path, short of the arrival circle."""
         beyond = state["goal_distance"] - self._task.arrival_radius
         cruise = self._cruise
         braking = cruise**2 / self._limits.acceleration / 2 + 2 * cruise * self._task.dt

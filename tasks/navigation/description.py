@@ -23,8 +23,16 @@ MOTION = (
     "acceleration",
 )
 TURNING = (
-    *("action", "command", "turn_rate", "turn_acceleration", "steering", "yaw", "velocity"),
-    *("goal", "goal_bearing", "waypoint"),
+    "action",
+    "command",
+    "turn_rate",
+    "turn_acceleration",
+    "steering",
+    "yaw",
+    "velocity",
+    "goal",
+    "goal_bearing",
+    "waypoint",
 )
 ROOM = ("clearance", "obstacle_clearance", "wall_clearance", "lidar")
 
@@ -37,21 +45,22 @@ def describe(task: NavigationRules, episode: Episode) -> str:
     distance = late["goal_distance"]
     turning = late["turn_rate"].mean()
     forward = late["forward_speed"].mean()
-    far = np.median(distance)
-    place = f"{far:.{3 if far < 3 else 2}g} m from the goal"
-    facing = np.cos(np.arctan2(late["goal"][:, 1], late["goal"][:, 0])).mean()
-    stance = ", facing it" if facing > FACING else ", facing away" if facing < -FACING else ""
+    median_distance = np.median(distance)
+    digits = 3 if median_distance < 3 else 2
+    place = f"{median_distance:.{digits}g} m from the goal"
+    stance = _stance(late["goal"])
     if speed < SLOW * task.cruise_speed:
         if abs(turning) > SLOW * task.robot.drivetrain.top_turn_rate:
             return f"spin on the spot, {place}"
-        if far <= task.arrival_radius and task.goal_heading:
+        if median_distance <= task.arrival_radius and task.goal_heading:
             askew = abs(late["goal_heading_error"]).mean()
             return f"park on the goal, {askew:.2g} rad off its heading"
         return f"park {place}{stance}"
     pace = "at full speed" if speed > (1 - SLOW) * limits.speed else f"at {speed:.2g} m/s"
     if abs(forward) < speed / 2 and not task.robot.drivetrain.moves_sideways:
         return f"drive back and forth {pace}, {place}{stance}"
-    pace = f"backwards {pace}" if forward < 0 else pace
+    if forward < 0:
+        pace = f"backwards {pace}"
     if abs(turning) < abs(late["turn_rate"]).mean() / 2 and _swings(late["yaw"]) >= 3:
         return f"weave {pace}, {place}"
     if abs(turning) * len(distance) * task.dt < math.pi:
@@ -59,7 +68,19 @@ def describe(task: NavigationRules, episode: Episode) -> str:
     is_centred = (
         np.ptp(distance) < distance.mean() / 3 and abs(turning) * distance.mean() < 2 * speed
     )
-    return f"circle the goal {pace}, {place}" if is_centred else f"drive loops {pace}, {place}"
+    if is_centred:
+        return f"circle the goal {pace}, {place}"
+    return f"drive loops {pace}, {place}"
+
+
+def _stance(goal: Array) -> str:
+    """Return a clause that says whether the robot mostly faced the goal, or away, if it did."""
+    facing = np.cos(np.arctan2(goal[:, 1], goal[:, 0])).mean()
+    if facing > FACING:
+        return ", facing it"
+    if facing < -FACING:
+        return ", facing away"
+    return ""
 
 
 def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
@@ -68,10 +89,10 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
     states = {name: values[1 : end + 1] for name, values in episode.states.items()}
     speed = states["speed"]
     forward = states["forward_speed"]
-    rate = states["turn_rate"]
+    turn_rate = states["turn_rate"]
     cruise = task.cruise_speed
     moves = speed > SLOW * cruise
-    turns = abs(rate) > 0.3 * task.robot.drivetrain.top_turn_rate
+    turns = abs(turn_rate) > 0.3 * task.robot.drivetrain.top_turn_rate
     legs = max(states["goals_reached"][-1], 1) if task.on_success == "next_goal" else 1
     sideways = np.sqrt(np.maximum(speed**2 - forward**2, 0)) > abs(forward)
 
@@ -79,12 +100,13 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
         return Manner(text, bool(steps.mean() > OFTEN), steps, reads)
 
     # A turn towards the goal is at most half a circle, and soon over.
-    is_endless = (turns & (rate * rate.sum() > 0)).mean() > 0.85
-    spins = abs(rate.sum()) * task.dt > (0.6 if is_endless else 1.25) * math.tau * legs
+    is_endless = (turns & (turn_rate * turn_rate.sum() > 0)).mean() > 0.85
+    allowed_circles = 0.6 if is_endless else 1.25
+    spins = abs(turn_rate.sum()) * task.dt > allowed_circles * math.tau * legs
     metres = speed.sum() * task.dt
     weaves = _swings(states["yaw"]) >= max(4, 0.7 * metres)
     halts = _swings(speed, 0.4 * speed.max() + 1e-3) >= max(5, 0.6 * metres)
-    found = {
+    by_name = {
         "reversing": often("drive backwards", moves & (forward < 0) & ~sideways, MOTION),
         "spinning": Manner("keep turning round on the way", bool(spins), turns, TURNING),
         "weaving": Manner("weave from side to side", bool(weaves), turns, TURNING),
@@ -95,17 +117,19 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
         "waiting": often("stand still for long", ~moves & ~turns, MOTION),
     }
     if task.robot.drivetrain.moves_sideways:
-        found["sidling"] = often("drive sideways", moves & sideways, MOTION)
+        by_name["sidling"] = often("drive sideways", moves & sideways, MOTION)
     if task.scene.most_pedestrians:
         close = states["pedestrian_clearance"] < NEAR
         reads = ("pedestrian_clearance", *ROOM)
         text = f"pass within {NEAR:g} m of a person"
-        found["cutting_close"] = Manner(text, bool(close.any()), close, reads, is_never_plain=True)
-    return found
+        by_name["cutting_close"] = Manner(
+            text, bool(close.any()), close, reads, is_never_plain=True
+        )
+    return by_name
 
 
 def _swings(values: Array, size: float = SWING) -> int:
-    """Return how often they turn back by that much. They may be angles."""
+    """Count how often a series reverses by more than `size`. Its values may be angles."""
     count = 0
     way = 0.0
     series = np.unwrap(values).tolist()

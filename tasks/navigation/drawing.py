@@ -27,6 +27,7 @@ MOST_POINTS = 4000
 
 
 def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
+    """Draw an episode: the layout as a backdrop, and what moves in it."""
     position, heading = pose_of(states)
     goals = position + heading * (states["goal"] @ PLANE)
     if task.on_success == "next_goal":
@@ -43,25 +44,27 @@ def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
     if layout.route is not None:
         backdrop.append(_disc(layout.route @ PLANE, 0.08, GOAL))
     people = states["crowd_positions"] @ PLANE
-    people = people[:, : 0 if layout.people is None else len(layout.people)]
-    if layout.people is not None:
+    if layout.people is None:
+        people = people[:, :0]
+    else:
+        people = people[:, : len(layout.people)]
         actors.append(_disc(people, layout.people["radius"], COLOURS[PEDESTRIAN]))
     actors += _contacts(task, layout, states, people)
     return Drawing.of(layout.bounds, backdrop, actors, "m")
 
 
 def draw_recording(task: NavigationRules, points: Sequence[Array], states: State) -> Drawing:
-    """There is no map, so the scans' points stand for it. `points` are in the robot's frame."""
-    (position, heading) = pose_of(states)
+    """Draw a recording. It has no map, so the scans' `points`, in the robot's frame, stand in."""
+    position, heading = pose_of(states)
     size = task.robot.inner_radius / 3
-    seen = np.concatenate(
-        [
-            p + h * scan[abs(scan) < 10]
-            for p, h, scan in zip(position, heading, points, strict=False)
-        ]
-    )
+    scans = [
+        origin + facing * scan[abs(scan) < 10]
+        for origin, facing, scan in zip(position, heading, points, strict=False)
+    ]
+    seen = np.concatenate(scans)
     seen = np.unique(np.round(seen / size)) * size
-    backdrop = [_disc(seen[:: len(seen) // MOST_POINTS + 1], size * 0.6, COLOURS[0])]
+    stride = len(seen) // MOST_POINTS + 1
+    backdrop = [_disc(seen[::stride], size * 0.6, COLOURS[0])]
     corners = position
     if "goal" in states and (not task.goal_heading or "goal_heading_error" in states):
         goals = position + heading * (states["goal"] @ PLANE)
@@ -77,8 +80,9 @@ def draw_recording(task: NavigationRules, points: Sequence[Array], states: State
 
 
 def _robot(task: NavigationRules, states: State) -> list[Array]:
+    """Return the robot's body, its wheels and its nose, at each step."""
     drive = task.robot.drivetrain
-    (position, heading) = pose_of(states)
+    position, heading = pose_of(states)
     yaw = states["yaw"]
     half_length, half_width, radius = task.robot.outline
     shapes = [
@@ -106,15 +110,14 @@ def _goal(task: NavigationRules, goals: Array, states: State) -> list[Array]:
 
 
 def _contacts(task: NavigationRules, layout: Layout, states: State, people: Array) -> list[Array]:
-    """A mark for each, from when it begins: the point of the outline nearest to what was hit."""
-    (position, heading) = pose_of(states)
-    (half_length, half_width, radius) = task.robot.outline
+    """Return a mark for each contact, at the point of the outline nearest to what was hit."""
+    position, heading = pose_of(states)
+    half_length, half_width, radius = task.robot.outline
     ways = np.exp(1j * np.linspace(0, 2 * np.pi, 360))
-    rim = (
-        ways * radius
-        if radius
-        else ways / np.maximum(abs(ways.real) / half_length, abs(ways.imag) / half_width)
-    )
+    if radius:
+        rim = ways * radius
+    else:
+        rim = ways / np.maximum(abs(ways.real) / half_length, abs(ways.imag) / half_width)
     hits = [states[f"hit_{kind}"] for kind in KINDS]
     marks = []
     for step in np.flatnonzero(contacts_over(states))[:MOST_CONTACTS] + 1:
@@ -129,7 +132,8 @@ def _contacts(task: NavigationRules, layout: Layout, states: State, people: Arra
         kinds = [k for k, hit in enumerate(hits) if hit[step] > hit[step - 1]]
         touched = around[np.isin(around[:, KIND], kinds)]
         points = position[step] + heading[step] * rim
-        point = points[np.argmin([least_distance(touched, p.real, p.imag) for p in points])]
+        gaps = [least_distance(touched, point.real, point.imag) for point in points]
+        point = points[np.argmin(gaps)]
         places = np.where(np.arange(len(position)) >= step, point, point + ABSENT)
         marks.append(_disc(places, 0.3 * task.robot.inner_radius, CONTACT))
     return marks

@@ -178,6 +178,7 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
 
 
 def _of_goals(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str, float]:
+    """Return the rate of goals if an episode has many, or else its SPL and its time to the goal."""
     if task.on_success == "next_goal":
         goals = episode.states["goals_reached"][-1]
         # Over the whole time limit, or a quick goal and a crash would score best.
@@ -225,11 +226,13 @@ def shortest_length(task: NavigationRules, layout: Layout) -> float:
     if route is None:  # the robot found a gap that the grid is too coarse to show
         route = np.array([layout.start[:2], layout.goal])
     points = points_along(route, 0.01)
-    arrival = (np.hypot(*(points - layout.goal).T) <= task.arrival_radius).argmax()
+    to_goal = np.hypot(*(points - layout.goal).T)
+    arrival = (to_goal <= task.arrival_radius).argmax()
     return length_of(points[: arrival + 1])
 
 
 def jerks(episode: Episode, dt: float) -> dict[str, float]:
+    """Return the RMS linear and angular jerk, unless the episode is too short to have them."""
     if episode.steps < 2:
         return {}
     linear = episode.states["velocity"]

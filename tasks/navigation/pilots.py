@@ -47,7 +47,7 @@ class Pilot(ABC):
 
     @abstractmethod
     def forward(self, state: State, speed: Array) -> Array:
-        """Commands that go on along the path, at no more than that speed."""
+        """Return commands that go on along the path, at no more than that speed."""
 
     def backward(self, state: State, speed: Array, way: int = -1) -> Array:
         """Drive in reverse gear: back along the path, or with a `way` of 1 on along it."""
@@ -57,27 +57,25 @@ class Pilot(ABC):
         """Plan again for those that have a new goal."""
         legs = state.get("goals_reached", self._legs)
         moved = np.flatnonzero(legs != self._legs)
-        if len(moved):
-            position, heading = pose_of(state)
-            goals = position + heading * (state["goal"] @ PLANE)
-            for row in moved.tolist():
-                start = np.append(state["position"][row], state["yaw"][row]).astype(float)
-                yaw = (
-                    start[2] + state["goal_heading_error"][row] if self._task.goal_heading else None
-                )
-                leg = self._layouts[row].toward(
-                    np.array([goals[row].real, goals[row].imag]), yaw, start
-                )
-                self._listed[row] = self.plan(
-                    self._task, turned(replace(leg, route=None), self._askew)
-                )
-            self._paths = _stacked(self._listed)
-            self._legs = legs.copy()
-            self._at[moved] = 0
+        if not len(moved):
+            return
+        position, heading = pose_of(state)
+        goals = position + heading * (state["goal"] @ PLANE)
+        for row in moved.tolist():
+            start = np.append(state["position"][row], state["yaw"][row]).astype(float)
+            goal = np.array([goals[row].real, goals[row].imag])
+            goal_yaw = None
+            if self._task.goal_heading:
+                goal_yaw = start[2] + state["goal_heading_error"][row]
+            leg = replace(self._layouts[row].toward(goal, goal_yaw, start), route=None)
+            self._listed[row] = self.plan(self._task, turned(leg, self._askew))
+        self._paths = _stacked(self._listed)
+        self._legs = legs.copy()
+        self._at[moved] = 0
 
     def _aim(self, state: State, way: int) -> Array:
         """Return a point a little further along the path, in the robot's frame."""
-        (position, heading) = pose_of(state)
+        position, heading = pose_of(state)
         points = self._paths[..., 0]
         nearest = abs(points - position[:, None]).argmin(axis=1)
         ahead = np.clip(nearest + way * LOOK_AHEAD, 0, points.shape[1] - 1)
@@ -106,7 +104,8 @@ class TurningPilot(Pilot):
         radii = (robot.outer_radius + 0.2, robot.outer_radius + 0.05, robot.inner_radius)
         routes = (layout.shortest_route(radius, max(0.05, radius / 4)) for radius in radii)
         straight = np.array([layout.start[:2], layout.goal])
-        points = points_along(next((r for r in routes if r is not None), straight), SPACING)
+        roomiest = next((route for route in routes if route is not None), straight)
+        points = points_along(roomiest, SPACING)
         return np.reshape(points @ PLANE, (-1, 1))
 
     def forward(self, state: State, speed: Array) -> Array:
@@ -135,8 +134,8 @@ class SteeringPilot(Pilot):
         drive = task.robot.drivetrain
         # One that is to stay there goes well in.
         tolerance = task.arrival_radius / (4 if task.on_success == "continue" else 1)
-        found = (layout.manoeuvre(drive, tolerance, margin) for margin in (0.3, 0.1, 0.02))
-        segments = next((path for path in found if path is not None), np.zeros((0, 2)))
+        attempts = (layout.manoeuvre(drive, tolerance, margin) for margin in (0.3, 0.1, 0.02))
+        segments = next((path for path in attempts if path is not None), np.zeros((0, 2)))
         pose = along(tuple(layout.start.astype(float)), drive.chassis.axle, 0.0)
         rows = [(*pose, 0.0, 0.0)]
         for length, curvature in segments[abs(segments[:, 0]) > 1e-3]:
@@ -153,7 +152,7 @@ class SteeringPilot(Pilot):
 
     def forward(self, state: State, speed: Array) -> Array:
         drive = self._drive
-        (centre, heading) = pose_of(state)
+        centre, heading = pose_of(state)
         assert isinstance(drive, Ackermann)
         position = centre + drive.chassis.axle * heading
         last = self._paths.shape[1] - 1
@@ -162,24 +161,20 @@ class SteeringPilot(Pilot):
             way = np.sign(to_stop.real)
             offset = (position - point) / facing
             self._at = np.minimum(self._at + (way * offset.real > -0.01), last)
-        left = abs(to_stop.real) - way * offset.real
+        remaining = abs(to_stop.real) - way * offset.real
         # It steers for what is coming, since the wheels take time to turn.
-        lead = (
-            abs(state["forward_speed"])
-            * (self._task.dt + drive.limits.steering / drive.limits.steering_rate)
-            / 2
-        )
-        coming = np.minimum(
-            self._at + (2 * np.minimum(lead, left) / SPACING).astype(int).clip(0), last
-        )
+        lag = self._task.dt + drive.limits.steering / drive.limits.steering_rate
+        lead = abs(state["forward_speed"]) * lag / 2
+        points_ahead = (2 * np.minimum(lead, remaining) / SPACING).astype(int).clip(0)
+        coming = np.minimum(self._at + points_ahead, last)
         settling = max(0.6 * drive.turning_radius, 2.5 * self._task.dt * self._task.target_speed)
         curvature = self._paths[self._rows, coming, 2].real
         curvature -= offset.imag / settling**2 + 2 * way * np.angle(heading / facing) / settling
         most = 1 / drive.turning_radius
-        commands = drive.along(
-            curvature.clip(-most, most), way * np.minimum(speed, self._braking(left + 0.02))
-        )
-        commands[:, 0] *= np.clip(1.5 - 3 * abs(commands[:, 1] - state["steering"]), 0, 1)
+        signed_speed = way * np.minimum(speed, self._braking(remaining + 0.02))
+        commands = drive.along(curvature.clip(-most, most), signed_speed)
+        steering_error = abs(commands[:, 1] - state["steering"])
+        commands[:, 0] *= np.clip(1.5 - 3 * steering_error, 0, 1)
         return commands
 
 
@@ -188,14 +183,16 @@ def pilot_for(task: NavigationRules) -> type[Pilot]:
 
 
 def turned(layout: Layout, askew: float) -> Layout:
+    """Return the layout with its goal heading, if it has one, turned by `askew` radians."""
     return layout if layout.goal_yaw is None else replace(layout, goal_yaw=layout.goal_yaw + askew)
 
 
 def pose_of(state: State) -> tuple[Array, Array]:
-    """Position and heading, as complex numbers."""
+    """Return the position and the heading, as complex numbers."""
     return state["position"] @ PLANE, np.exp(1j * state["yaw"])
 
 
 def _stacked(paths: Sequence[Array]) -> Array:
+    """Stack paths into one array, padding each with its last point."""
     longest = max(map(len, paths))
     return np.array([np.pad(path, ((0, longest - len(path)), (0, 0)), "edge") for path in paths])

@@ -2,20 +2,24 @@
 
 from collections.abc import Collection, Iterator
 
+from .robot import Robot
 from .rules import NavigationRules
 
 OVERHANG = 0.02  # metres
 
 
 def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str]:
+    """Yield a warning for each way in which the robot does not suit the task or a simulator."""
     robot = task.robot
-    if robot.document and (lacking := robot.document.lacking):
+    if robot.document and robot.document.lacking:
+        lacking = robot.document.lacking
         yield (
             f"{len(lacking)} of the URDF's visual meshes were not found, or are of a kind that "
             f"PyBullet cannot show, such as {lacking[0]}. Only videos lack them."
         )
     yield from robot.model.warnings
-    furthest = (getattr(task.scene, "goal_distance", None) or (0, 0))[1]
+    goal_distance = getattr(task.scene, "goal_distance", None)
+    furthest = goal_distance[1] if goal_distance else 0
     speed = robot.drivetrain.limits.speed
     reach = speed * task.max_steps * task.dt
     if speed < task.target_speed and reach < furthest - task.arrival_radius:
@@ -31,12 +35,18 @@ def robot_warnings(task: NavigationRules, sims: Collection[str]) -> Iterator[str
     if robot.urdf or "pybullet" in sims:
         from .simulators.calibration import disagreement  # the rest runs without PyBullet
 
-        physics = task.physics_rate, task.solver_iterations
-        found = disagreement(robot.drivetrain, robot.model, *physics)
-        if found:
-            given = [key for key in ("track", "wheelbase", "wheel_radius") if getattr(robot, key)]
-            fix = "Lower robot.limits, or raise task.physics_rate."
-            if robot.urdf:
-                fix = "Lower robot.limits, or check its wheels' grip and effort limits."
-                fix = f"Set robot.{given[0]}=null to use the URDF's." if given else fix
-            yield f"sim=fast and PyBullet disagree on this robot: {found}. {fix}"
+        difference = disagreement(
+            robot.drivetrain, robot.model, task.physics_rate, task.solver_iterations
+        )
+        if difference:
+            yield f"sim=fast and PyBullet disagree on this robot: {difference}. {_fix_for(robot)}"
+
+
+def _fix_for(robot: Robot) -> str:
+    """Return the likeliest fix for a robot that moves differently in the two simulators."""
+    if not robot.urdf:
+        return "Lower robot.limits, or raise task.physics_rate."
+    for key in ("track", "wheelbase", "wheel_radius"):
+        if getattr(robot, key):
+            return f"Set robot.{key}=null to use the URDF's."
+    return "Lower robot.limits, or check its wheels' grip and effort limits."

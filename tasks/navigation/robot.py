@@ -31,8 +31,9 @@ class Footprint(Settings):
     width: Size | None = None
 
     def __post_init__(self) -> None:
-        given = (bool(self.radius), bool(self.length), bool(self.width))
-        if given not in ((True, False, False), (False, True, True)):
+        is_round = self.radius and not self.length and not self.width
+        is_rectangular = self.length and self.width and not self.radius
+        if not (is_round or is_rectangular):
             raise ValueError("give a radius, or else a length and a width; set the rest to null.")
 
     @property
@@ -98,18 +99,28 @@ class Robot(Settings):
 
     @cached_property
     def inner_radius(self) -> float:
-        return min(self.outline[:2]) + self.outline[2]
+        half_length, half_width, radius = self.outline
+        return min(half_length, half_width) + radius
 
     @cached_property
     def _parts(self) -> tuple[Drive, Model]:
-        kind = DRIVES[self.drive]
+        """The drive and the physical model, from the URDF if there is one."""
+        drive_type = DRIVES[self.drive]
         outline = self.footprint.outline if self.footprint else None
-        given = Dimensions(self.track, self.wheelbase, self.wheel_radius)
+        dimensions = Dimensions(self.track, self.wheelbase, self.wheel_radius)
         if self.document:
             from .urdf.loading import load  # only now, so that the rest runs without PyBullet
 
             joints = self.joints or Joints()
-            return load(self.document, kind, self.limits, joints, outline, given, self.urdf_limits)
+            return load(
+                self.document,
+                drive_type,
+                self.limits,
+                joints,
+                outline,
+                dimensions,
+                self.urdf_limits,
+            )
         assert outline
-        drive = kind(self.limits, kind.usual_chassis(outline, given))
+        drive = drive_type(self.limits, drive_type.usual_chassis(outline, dimensions))
         return drive, stand_in(drive)

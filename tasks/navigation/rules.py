@@ -49,7 +49,8 @@ class NavigationRules(Task):
 
     def __post_init__(self) -> None:
         # No policy could meet a heading that it does not see.
-        if self.goal_heading and self.observations and not {*HEADINGS} & {*self.observations}:
+        sees_heading = any(name in self.observations for name in HEADINGS)
+        if self.goal_heading and self.observations and not sees_heading:
             object.__setattr__(self, "observations", (*self.observations, HEADINGS[0]))
 
     @property

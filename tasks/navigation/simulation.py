@@ -53,18 +53,21 @@ class NavigationSimulation(Simulation):
     def step(self, action: Array) -> None:
         world = self.world
         initial = self.world.set_point.copy()
-        most = self._top_change
+        top_change = self._top_change
         scales = self._top if self._is_even else np.where(action < 0, self._lows, self._top)
-        world.command[:] = command = action * scales
-        world.set_point[:] = initial + np.minimum(np.maximum(command - initial, -most), most)
-        velocity = world.velocity.copy()
+        command = action * scales
+        world.command[:] = command
+        world.set_point[:] = initial + np.minimum(
+            np.maximum(command - initial, -top_change), top_change
+        )
+        last_velocity = world.velocity.copy()
         if not self._is_placed:
             world.move_crowd(self._rules.dt)
         if world.contacts_last:
             self._step_through_contacts(initial)
         else:
             self.simulator.step(initial, world.set_point)
-        world.acceleration[:] = (world.velocity - velocity) / self._rules.dt
+        world.acceleration[:] = (world.velocity - last_velocity) / self._rules.dt
         world.follow_robots()
         active = world.active
         for sensor in self._sensors:
@@ -100,8 +103,11 @@ class NavigationSimulation(Simulation):
         yaw = np.arctan2(y, x) if heading is None else np.full(len(points), heading)
         velocity = speed * np.column_stack([np.cos(yaw), np.sin(yaw), 0 * yaw])
         world.pose[:] = np.column_stack([points, yaw]) - velocity * self._rules.dt
-        world.velocity[:], world.acceleration[:], world.hit[:] = velocity, 0, NOTHING
-        world.command[:] = world.set_point[:] = speed * (np.arange(len(actions.names)) == 0)
+        world.velocity[:] = velocity
+        world.acceleration[:] = 0
+        world.hit[:] = NOTHING
+        is_forward_speed = np.arange(len(actions.names)) == 0
+        world.command[:] = world.set_point[:] = speed * is_forward_speed
         world.follow_robots()
         for sensor in self._sensors:
             sensor.place(world.active)
@@ -111,7 +117,8 @@ class NavigationSimulation(Simulation):
     def adopt(self, task: NavigationRules) -> None:
         if task.scene.most_pedestrians > self.world.crowd.size:
             raise ConfigError("A curriculum can only add pedestrians. Lower its start.")
-        self._rules, self._constraints = task, task.constraints(self._constraints.setup)
+        self._rules = task
+        self._constraints = task.constraints(self._constraints.setup)
 
     def read(self) -> State:
         return {
@@ -125,7 +132,7 @@ class NavigationSimulation(Simulation):
         self.simulator.close()
 
     def _step_through_contacts(self, initial: Array) -> None:
-        """Nothing ever overlaps a robot, so it can always move off again."""
+        """Step so that nothing ever overlaps a robot, which can then always move off again."""
         world = self.world
         walked_into = world.crowd.keep_off(
             world.shapes, world.counts, world.pose, world.robot.outline, self._rules.dt

@@ -215,7 +215,8 @@ class Navigation(NavigationRules):
     def simulator_binding(self) -> str:
         robot = self.robot
         actions = self.actions()
-        return Template(Path(__file__).with_name("binding.py.in").read_text("utf-8")).substitute(
+        template = Template(Path(__file__).with_name("binding.py.in").read_text("utf-8"))
+        return template.substitute(
             centre=tuple(round(value, 4) for value in robot.model.centre),
             outline=tuple(round(float(value), 4) for value in robot.outline),
             range=robot.lidar.range,
@@ -236,5 +237,7 @@ class Navigation(NavigationRules):
     @classmethod
     def code_named_in(cls, config: Mapping[str, Any]) -> str:
         robot = config.get("robot")
-        urdf = str(robot.get("urdf") or "") if isinstance(robot, dict) else ""
+        if not isinstance(robot, dict):
+            return ""
+        urdf = str(robot.get("urdf") or "")
         return urdf if urdf and is_code(urdf) else ""

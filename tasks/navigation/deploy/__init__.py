@@ -16,6 +16,7 @@ FRAMES = {
 
 
 def controller_settings(task: NavigationRules) -> dict[str, Any]:
+    """Return what policy.json tells the controller about the robot, its lidar and its goal."""
     robot = task.robot
     drive = task.robot.drivetrain
     lidar = task.robot.lidar

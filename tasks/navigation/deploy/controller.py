@@ -18,17 +18,40 @@ from numpy.typing import ArrayLike, NDArray
 
 WIDEST_GAP = math.radians(45)  # of invalid beams that is bridged from the beams beside it
 LEAST_RANGE = 0.5  # of the range in training, that a lidar must have
-DENSE, STRAYING = 0.25, 0.1  # metres: a path with closer points is cut down to corners, within this
+DENSE = 0.25  # metres. A path with closer points is cut down to its corners
+STRAYING = 0.1  # metres by which those corners may leave the path
 INPUTS = (
-    *("lidar", "goal", "goal_distance", "goal_bearing", "start_distance", "step"),
-    *("waypoint", "waypoint_distance", "route_distance", "target_velocity"),
-    *("goal_heading", "goal_heading_error", "position", "yaw", "velocity", "speed"),
-    *("forward_speed", "lateral_speed", "turn_rate", "acceleration", "turn_acceleration"),
-    *("command", "steering"),
+    "lidar",
+    "goal",
+    "goal_distance",
+    "goal_bearing",
+    "start_distance",
+    "step",
+    "waypoint",
+    "waypoint_distance",
+    "route_distance",
+    "target_velocity",
+    "goal_heading",
+    "goal_heading_error",
+    "position",
+    "yaw",
+    "velocity",
+    "speed",
+    "forward_speed",
+    "lateral_speed",
+    "turn_rate",
+    "acceleration",
+    "turn_acceleration",
+    "command",
+    "steering",
 )
 OF_PEOPLE = (
-    *("pedestrian_positions", "pedestrian_velocities", "pedestrian_mask"),
-    *("pedestrian_cues", "pedestrian_risks", "time_to_collision"),
+    "pedestrian_positions",
+    "pedestrian_velocities",
+    "pedestrian_mask",
+    "pedestrian_cues",
+    "pedestrian_risks",
+    "time_to_collision",
 )
 CUED_PEOPLE = 3
 LONGEST_WAIT = 10.0  # seconds, at which the time to collision is capped
@@ -48,8 +71,9 @@ class Controller:
         arrival_radius: float | None = None,
         zero_is_no_return: bool = False,
     ) -> None:
-        """`lidar_pose` is the lidar's (x, y, yaw) on the base, by default as in training.
+        """Load the policy that was exported to `folder`.
 
+        `lidar_pose` is the lidar's (x, y, yaw) on the base, by default as in training.
         `centre` is the centre of the footprint on the base, by default the URDF's.
         `zero_is_no_return` is for a driver that gives 0 where it sees nothing.
         """
@@ -114,16 +138,9 @@ class Controller:
         It raises a ValueError if the lidar does not cover what the policy saw.
         """
         goal_size = 3 if self.description["arrival"]["has_heading"] else 2
-        for name, given, size in (
-            ("pose", pose, 3),
-            ("velocity", velocity, 3),
-            ("goal", goal, goal_size),
-        ):
-            if (
-                given is None
-                or np.size(given) < size
-                or not np.isfinite(np.asarray(given, float)).all()
-            ):
+        required = (("pose", pose, 3), ("velocity", velocity, 3), ("goal", goal, goal_size))
+        for name, values, size in required:
+            if not _are_finite(values, size):
                 return self.rest(f"no {name} of {size} finite numbers")
         assert pose is not None and velocity is not None and goal is not None
         if path is not None and not np.isfinite(np.asarray(path, float)).all():
@@ -136,11 +153,12 @@ class Controller:
             ranges, angle_min, angle_increment, range_min, range_max, self._zero_is_no_return
         )
         trained = self.description["lidar"]
-        x, y, yaw = trained["pose"] if self.lidar_pose is None else self.lidar_pose
-        mounting = complex(x, y) - (0 if self.lidar_pose is None else self._centre), yaw
-        if scan.is_usable and (problem := scan.misfit(trained, yaw)):
-            raise ValueError(problem)
-        lidar = scan.as_rays(trained, *mounting)
+        lidar_place, lidar_yaw = self._lidar_mounting()
+        if scan.is_usable:
+            problem = scan.misfit(trained, lidar_yaw)
+            if problem:
+                raise ValueError(problem)
+        lidar = scan.as_rays(trained, lidar_place, lidar_yaw)
         if lidar is None:
             return self.rest("too many of the scan's beams are invalid")
 
@@ -148,7 +166,8 @@ class Controller:
             "lidar": lidar,
             **odometry_inputs(np.ravel(pose), np.ravel(velocity), self._centre),
         }
-        inputs |= self._route.inputs(inputs, np.ravel(goal), path, scan.points(*mounting))
+        obstacles = scan.points(lidar_place, lidar_yaw)
+        inputs |= self._route.inputs(inputs, np.ravel(goal), path, obstacles)
         if self.needs_people:
             inputs |= self._people_inputs(inputs, people)
         if self._has_arrived(inputs):
@@ -159,19 +178,28 @@ class Controller:
         return self._act(inputs | self._from_earlier_steps(inputs, is_new_goal))
 
     def rest(self, why: str) -> NDArray[Any]:
+        """End the episode, set `status` to the reason, and return commands of 0."""
         self.reset()
         self.status = why
         return self.command.copy()
 
     def twist(self) -> tuple[float, float, float]:
-        """`ramped` as the base's speed ahead, its speed to the left, and its turn rate."""
+        """Return `ramped` as the base's speed ahead, its speed to the left, and its turn rate."""
         robot = self.description["robot"]
-        (speed, *others, last) = self.ramped.tolist()
-        turn = (
-            speed * math.tan(last) / robot["wheelbase"] if robot["drive"] == "ackermann" else last
-        )
-        base = complex(speed, sum(others)) - 1j * turn * self._centre
-        return base.real, base.imag if others else 0.0, turn
+        speed, *lateral, turn = self.ramped.tolist()
+        if robot["drive"] == "ackermann":  # its last command is a steering angle
+            turn = speed * math.tan(turn) / robot["wheelbase"]
+        base = complex(speed, sum(lateral)) - 1j * turn * self._centre
+        leftward = base.imag if lateral else 0.0
+        return base.real, leftward, turn
+
+    def _lidar_mounting(self) -> tuple[complex, float]:
+        """Return the lidar's place from the centre of the footprint, and its yaw."""
+        if self.lidar_pose is None:
+            x, y, yaw = self.description["lidar"]["pose"]
+            return complex(x, y), yaw
+        x, y, yaw = self.lidar_pose
+        return complex(x, y) - self._centre, yaw
 
     def _people_inputs(self, odometry: Mapping[str, Any], people: Any) -> dict[str, Any]:
         described = self.description
@@ -196,6 +224,7 @@ class Controller:
         )
 
     def _from_earlier_steps(self, now: Mapping[str, Any], is_new_goal: bool) -> dict[str, Any]:
+        """Return the inputs that depend on the last step, such as the acceleration."""
         before = self._earlier[0] if self._earlier else now
         return {
             "step": 0 if is_new_goal else before["step"] + 1,
@@ -207,23 +236,25 @@ class Controller:
         }
 
     def _act(self, inputs: dict[str, Any]) -> NDArray[Any]:
+        """Run the policy on these inputs and the earlier ones, and return its command."""
         described = self.description
-        self._earlier = [inputs, *self._earlier[: described["inputs"][-1].get("steps_ago", 0)]]
+        history = described["inputs"][-1].get("steps_ago", 0)
+        self._earlier = [inputs, *self._earlier[:history]]
         columns = []
         for column in described["inputs"]:
-            then = self._earlier[min(column.get("steps_ago", 0), len(self._earlier) - 1)]
-            columns.append(np.ravel(then[column["name"].partition("[")[0]]))
+            steps_ago = min(column.get("steps_ago", 0), len(self._earlier) - 1)
+            name = column["name"].partition("[")[0]
+            columns.append(np.ravel(self._earlier[steps_ago][name]))
         feed = {"observation": np.concatenate(columns)[None].astype(np.float32)}
-        command, *memory = self._session.run(
-            None, feed | {"memory": self._memory} if self._memory.size else feed
-        )
+        if self._memory.size:
+            feed["memory"] = self._memory
+        command, *memory = self._session.run(None, feed)
         if not np.isfinite(command).all():
             return self.rest("the policy's command is not finite")
-        self._memory = memory[0] if memory else self._memory
-        self.command, most = (
-            command[0].astype(float),
-            np.multiply(described["robot"]["rate_limits"], self.dt),
-        )
+        if memory:
+            self._memory = memory[0]
+        self.command = command[0].astype(float)
+        most = np.multiply(described["robot"]["rate_limits"], self.dt)
         self.ramped = self.ramped + np.clip(self.command - self.ramped, -most, most)
         self.status = "driving"
         return self.command.copy()
@@ -245,8 +276,9 @@ def refusal(described: Mapping[str, Any]) -> str:
 
 
 class Scan:
-    """By REP 117, +inf is no return, -inf is too close and NaN is invalid.
+    """One scan of the robot's lidar.
 
+    By REP 117, +inf is no return, -inf is too close and NaN is invalid.
     A range of 0 or under `range_min` is invalid too, and one of `range_max` or more is no return.
     """
 
@@ -280,9 +312,7 @@ class Scan:
     def as_rays(
         self, trained: Mapping[str, Any], place: complex, yaw: float
     ) -> NDArray[Any] | None:
-        """Return what the lidar of training would read.
-
-        None, if too much of the scan is invalid.
+        """Return what the lidar of training would read, or None if too much is invalid.
 
         Each ray takes the nearest point on its side of its neighbours, so no thin post is lost.
         """
@@ -292,14 +322,15 @@ class Scan:
         reach = trained["range"]
         half = _half_sector(rays)
         apart = _apart(rays, self._angles + yaw)
-        if apart[:, self._is_valid].min(axis=1).max() > max(WIDEST_GAP / 2, self._increment) + 1e-4:
+        to_nearest_valid = apart[:, self._is_valid].min(axis=1)
+        if to_nearest_valid.max() > max(WIDEST_GAP / 2, self._increment) + 1e-4:
             return None
         ranges = self._ranges[self._is_valid]
         angles = self._angles[self._is_valid] + yaw
         seen = place - complex(*trained["pose"][:2]) + np.minimum(ranges, 1e6) * np.exp(1j * angles)
         apart = _apart(rays, np.angle(seen))
-        is_own = apart <= np.maximum(apart.min(axis=1, keepdims=True), half) + 1e-4
-        return np.asarray(np.where(is_own, np.minimum(abs(seen), reach), reach).min(axis=1))
+        is_in_sector = apart <= np.maximum(apart.min(axis=1, keepdims=True), half) + 1e-4
+        return np.asarray(np.where(is_in_sector, np.minimum(abs(seen), reach), reach).min(axis=1))
 
     def misfit(self, trained: Mapping[str, Any], yaw: float) -> str:
         """Return why it cannot stand for the lidar of training, if it cannot."""
@@ -323,10 +354,12 @@ class Scan:
 
 
 def _half_sector(rays: NDArray[Any]) -> float:
+    """Return half the angle between two neighbouring rays."""
     return float(abs(rays[1, 0] - rays[0, 0]) / 2) if len(rays) > 1 else math.radians(1)
 
 
 def _apart(angles: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
+    """Return the absolute differences between angles, from 0 to pi."""
     return np.asarray(abs((angles - others + math.pi) % math.tau - math.pi))
 
 
@@ -379,7 +412,15 @@ def people_inputs(
     }
 
 
+def _are_finite(values: Sequence[float] | None, size: int) -> bool:
+    """Return whether there are at least `size` values, and all of them are finite."""
+    if values is None or np.size(values) < size:
+        return False
+    return bool(np.isfinite(np.asarray(values, float)).all())
+
+
 def _are_tracks(people: ArrayLike | None) -> bool:
+    """Return whether `people` is empty, or is rows of four finite numbers."""
     try:
         rows = np.asarray(people, float)
     except ValueError:  # its rows differ in length
@@ -398,6 +439,7 @@ def _closest_approach(offsets: NDArray[Any], closing: NDArray[Any]) -> tuple[Any
 
 
 def _cues(offsets: NDArray[Any], closing: NDArray[Any]) -> NDArray[Any]:
+    """Return `pedestrian_cues` for the nearest people, padded with rows of zeros."""
     near = 1 / np.maximum(abs(offsets), 0.1)
     waits, misses = _closest_approach(offsets, closing)
     risks = np.exp(-(abs(misses) ** 2) - waits / 2)
@@ -414,6 +456,7 @@ def _cues(offsets: NDArray[Any], closing: NDArray[Any]) -> NDArray[Any]:
 
 
 def _time_to_collision(offsets: NDArray[Any], closing: NDArray[Any], touching: float) -> float:
+    """Return the seconds until someone is `touching` metres away, if nobody changes course."""
     approach = -(offsets * closing.conj()).real
     excess = abs(offsets) ** 2 - touching**2
     discriminant = approach**2 - abs(closing) ** 2 * excess
@@ -533,6 +576,7 @@ class Route:
         return np.asarray(obstacles[apart.min(axis=0) >= self._inner_radius])
 
     def _may_pass(self, place: complex, obstacles: NDArray[Any], walls: NDArray[Any]) -> bool:
+        """Return whether the robot may leave its waypoint for the following one."""
         if len(self._ahead) == 1:
             return False
         waypoint, following = self._ahead[:2]
@@ -579,11 +623,12 @@ def _as_points(path: ArrayLike | None) -> NDArray[Any]:
 
 
 def _is_clear(start: complex, end: complex, obstacles: NDArray[Any], margin: float) -> bool:
+    """Return whether every obstacle is at least `margin` from a segment."""
     return bool((abs(_nearest_on(start, end, obstacles) - obstacles) >= margin).all())
 
 
 def _corners(points: NDArray[Any]) -> NDArray[Any]:
-    """Training's routes had few corners, and a planner's path has a point in every cell."""
+    """Reduce a planner's dense path to its corners, since training's routes had few points."""
     if len(points) < 3 or np.median(abs(np.diff(points))) > DENSE:
         return points
     kept = {0, len(points) - 1}
@@ -599,6 +644,7 @@ def _corners(points: NDArray[Any]) -> NDArray[Any]:
 
 
 def _nearest_on(start: Any, end: Any, point: Any) -> NDArray[Any]:
+    """Return the point of the segment from `start` to `end` that is nearest to `point`."""
     along = ((point - start) * np.conj(end - start)).real / np.maximum(abs(end - start) ** 2, 1e-18)
     return np.asarray(start + np.clip(along, 0, 1) * (end - start))
 

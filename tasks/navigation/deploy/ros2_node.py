@@ -89,9 +89,13 @@ class PolicyNode(Node):  # type: ignore[misc]
         self.goal = message
 
     def on_plan(self, message: Any) -> None:
-        """An empty plan cancels the goal. Any other makes its end the goal."""
-        self.plan = message if message.poses else None
-        self.goal = self.plan and PoseStamped(header=message.header, pose=message.poses[-1].pose)
+        """Take the end of a plan as the goal. An empty plan cancels the goal."""
+        if message.poses:
+            self.plan = message
+            self.goal = PoseStamped(header=message.header, pose=message.poses[-1].pose)
+        else:
+            self.plan = None
+            self.goal = None
 
     def on_timer(self) -> None:
         try:
@@ -117,14 +121,16 @@ class PolicyNode(Node):  # type: ignore[misc]
         self.commands.publish(message)
 
     def _step(self) -> None:
+        """Step the controller with the latest messages, or rest if any is missing or stale."""
         scan = self.scan
         odom = self.odom
         goal = self.goal
-        late = [
-            name for name, at in self.received.items() if not 0 <= self._now() - at <= self.max_age
-        ]
-        if late or not goal:
-            self.controller.rest(f"no {late[0]} for {self.max_age:g} s" if late else "no goal")
+        for name, received_at in self.received.items():
+            if not 0 <= self._now() - received_at <= self.max_age:
+                self.controller.rest(f"no {name} for {self.max_age:g} s")
+                return
+        if not goal:
+            self.controller.rest("no goal")
             return
         frame = self._fixed_frame(goal)
         motion = odom.twist.twist
@@ -150,12 +156,12 @@ class PolicyNode(Node):  # type: ignore[misc]
         """Return each person's x, y, vx and vy in that frame, as they will be by now."""
         if not self.people:
             return None
-        moving = self._transform(frame, self.people.header.frame_id or self.odom.header.frame_id)
+        transform = self._transform(frame, self.people.header.frame_id or self.odom.header.frame_id)
         age = self._now() - self.received["people"]
         tracks = []
         for person in self.people.people:
-            position = moving @ (person.position.x, person.position.y, person.position.z, 1)
-            velocity = moving @ (person.velocity.x, person.velocity.y, person.velocity.z, 0)
+            position = transform @ (person.position.x, person.position.y, person.position.z, 1)
+            velocity = transform @ (person.velocity.x, person.velocity.y, person.velocity.z, 0)
             tracks.append([*(position + age * velocity)[:2], *velocity[:2]])
         return tracks
 
@@ -163,9 +169,11 @@ class PolicyNode(Node):  # type: ignore[misc]
         """Return the latest plan, or None if it leads elsewhere."""
         if not self.plan:
             return None
-        places = [each.pose.position for each in self.plan.poses]
-        moving = self._transform(frame, self._fixed_frame(self.plan))
-        points = (np.array([(p.x, p.y, p.z, 1) for p in places]) @ moving.T)[:, :2]
+        places = [stamped.pose.position for stamped in self.plan.poses]
+        transform = self._transform(frame, self._fixed_frame(self.plan))
+        points = (np.array([(place.x, place.y, place.z, 1) for place in places]) @ transform.T)[
+            :, :2
+        ]
         return points if math.dist(points[-1], goal[:2]) < SAME_GOAL else None
 
     def _fixed_frame(self, message: Any) -> str:
@@ -182,13 +190,14 @@ class PolicyNode(Node):  # type: ignore[misc]
         return str(frame)
 
     def _transform(self, target: str, source: str) -> Any:
+        """Return the 4 x 4 matrix that takes points from the source frame to the target frame."""
         if target == source:
             return np.eye(4)
-        found = self.transforms.lookup_transform(target, source, Time())
+        stamped = self.transforms.lookup_transform(target, source, Time())
         # A static transform has no stamp. Any other stands still once localisation has died.
-        if 0 < _stamp(found) < _stamp(self.scan) - self.max_tf_age:
+        if 0 < _stamp(stamped) < _stamp(self.scan) - self.max_tf_age:
             raise ValueError(f"tf from {source} to {target} is over {self.max_tf_age:g} s old")
-        return _matrix(found.transform.translation, found.transform.rotation)
+        return _matrix(stamped.transform.translation, stamped.transform.rotation)
 
     def _note_arrival(self, name: str, message: Any, last: Any) -> None:
         """Note when a message came, by this node's clock, since the robot's may differ.
@@ -207,6 +216,7 @@ def _stamp(message: Any) -> float:
 
 
 def _matrix(place: Any, q: Any) -> Any:
+    """Return the 4 x 4 matrix of a position and a quaternion."""
     cross = np.array([[0, -q.z, q.y], [q.z, 0, -q.x], [-q.y, q.x, 0]])
     matrix = np.eye(4)
     matrix[:3, :3] += 2 * (q.w * cross + cross @ cross)
@@ -215,6 +225,7 @@ def _matrix(place: Any, q: Any) -> Any:
 
 
 def _planar(matrix: Any) -> tuple[float, float, float]:
+    """Return the x, y and yaw of a 4 x 4 matrix."""
     return matrix[0, 3], matrix[1, 3], math.atan2(matrix[1, 0], matrix[0, 0])
 
 

@@ -25,8 +25,13 @@ class Dwa(SamplingPlanner):
 
     def command(self, robot: Situation) -> Array:
         low, high = self.limits(robot)
-        counts = [self.speeds, *[LATERAL_SAMPLES] * (len(low) - 2), self.turns]
-        axes = [np.union1d(np.linspace(*span), 0) for span in zip(low, high, counts, strict=True)]
+        counts = [self.speeds, self.turns]
+        if self.drive.moves_sideways:
+            counts.insert(1, LATERAL_SAMPLES)
+        axes = [
+            np.union1d(np.linspace(least, most, count), 0)
+            for least, most, count in zip(low, high, counts, strict=True)
+        ]
         commands = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes))
         held = np.repeat(commands[:, None], len(self.times()), axis=1)
         best: Array = commands[self.costs(robot, held).argmin()]

@@ -34,6 +34,7 @@ class LocalMap:
         self._ages = np.zeros(0)
 
     def move(self, shift: complex, turn: float, seconds: float) -> None:
+        """Carry the remembered points into the frame of a robot that has moved and turned."""
         self.points = (self.points - shift) * np.exp(-1j * turn)
         self._ages += seconds
 
@@ -51,6 +52,7 @@ class LocalMap:
         self._ages = np.append(self._ages[kept], np.zeros(len(ends)))
 
     def plan(self, waypoint: complex) -> None:
+        """Compute each cell's nearest point, and its cost to go to the waypoint."""
         robot = self._robot
         inflation = self._inflation
         self.nearest, distances = _nearest(self.points, self.cell, robot.outer_radius + inflation)
@@ -84,11 +86,13 @@ class LocalMap:
 
 @inlined
 def _index(coordinate: float, cell: float) -> float:
+    """Return a coordinate as a fractional index, clipped to the grid."""
     return min(max(coordinate / cell + CELLS, 0.0), 2 * CELLS - 1e-6)
 
 
 @inlined
 def value_at(grid: Array, point: complex, cell: float) -> float:
+    """Return the grid's value at a point, by bilinear interpolation."""
     x, y = _index(point.real, cell), _index(point.imag, cell)
     i, j = int(x), int(y)
     below = grid[i, j] + (x - i) * (grid[i + 1, j] - grid[i, j])
@@ -112,7 +116,8 @@ def gap_at(
     """Return the gap from the outline to the points nearest to its centre and its corners."""
     half_length, half_width, radius = outline
     least = 1e3
-    for k in range(5 if half_length else 1):
+    probes = 5 if half_length else 1  # the centre, and then a rectangle's corners
+    for k in range(probes):
         corner = complex(half_length * (1 - 2 * (k % 2)), half_width * (1 - 2 * (k // 3)))
         probe = centre + facing * corner * min(k, 1)
         point = nearest[int(_index(probe.real, cell) + 0.5), int(_index(probe.imag, cell) + 0.5)]
@@ -125,7 +130,7 @@ def gap_at(
 
 @compiled
 def _seen_through(points: Array, rays: Array, ranges: Array, width: float) -> Array:
-    """Flags the points that a ray has now passed through, as it does where someone stood."""
+    """Flag the points that a ray has now passed through, as it does where someone stood."""
     flags = np.zeros(len(points), np.bool_)
     for n in range(len(points)):
         for k in range(len(rays)):
@@ -175,7 +180,8 @@ def _cost_to_go(costs: Array, waypoint: complex, cell: float) -> Array:
             i = row if sweep % 2 else last - row
             for column in range(1, last):
                 j = column if sweep % 4 < 2 else last - column
-                a, b = min(to_go[i - 1, j], to_go[i + 1, j]), min(to_go[i, j - 1], to_go[i, j + 1])
+                a = min(to_go[i - 1, j], to_go[i + 1, j])
+                b = min(to_go[i, j - 1], to_go[i, j + 1])
                 step = costs[i, j] * cell
                 if min(a, b) + 0.7 * step >= to_go[i, j]:
                     continue

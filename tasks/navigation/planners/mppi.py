@@ -26,13 +26,14 @@ class Mppi(SamplingPlanner):
     temperature: Length = 0.05  # metres of cost
 
     def command(self, robot: Situation) -> Array:
-        (low, high) = self.limits(robot)
+        low, high = self.limits(robot)
         times = self.times()
         plan = np.zeros((len(times), len(low))) if robot.plan is None else robot.plan
         plan = _interpolation(times + self.task.dt, times) @ plan
         noise = robot.rng.normal(0, self.noise * high, (self.samples, KNOTS, len(low)))
         tried = plan + _interpolation(times, np.linspace(0, times[-1], KNOTS)) @ noise
-        tried[0], tried[1] = plan, 0  # going on as planned, and stopping
+        tried[0] = plan  # going on as planned
+        tried[1] = 0  # stopping
         tried = tried.clip(low, high)
         costs = self.costs(robot, tried)
         weights = np.exp((costs.min() - costs) / self.temperature)
@@ -41,6 +42,6 @@ class Mppi(SamplingPlanner):
         return first
 
 
-def _interpolation(wanted: Array, given: Array) -> Array:
-    """Return the matrix that takes values at the given times to values at the wanted ones."""
-    return np.column_stack([np.interp(wanted, given, unit) for unit in np.eye(len(given))])
+def _interpolation(wanted: Array, known: Array) -> Array:
+    """Return the matrix that takes values at the known times to values at the wanted ones."""
+    return np.column_stack([np.interp(wanted, known, unit) for unit in np.eye(len(known))])

@@ -43,14 +43,15 @@ class Orca(Planner):
     def command(self, robot: Situation) -> Array:
         aim = robot.map.path(self.look_ahead, robot.waypoint)
         speed, turn = turn_and_go(np.array(aim), np.array(robot.top_speed))
-        (back, *_) = self.drive.actions.least
-        (_, *others) = self.drive.actions.limits
+        back = self.drive.actions.least[0]
+        limits = self.drive.actions.limits
         if self.drive.moves_sideways:
             preferred = robot.top_speed * np.exp(1j * np.angle(aim))
-            velocity = self._nearest_safe(robot, preferred, 0, back, others[0])
+            velocity = self._nearest_safe(robot, preferred, 0, back, sideways=limits[1])
             return np.array([velocity.real, velocity.imag, turn])
         # A point ahead of the axle can move in any direction (Snape and others, 2010).
-        centre, sideways = self.drive.chassis.axle + self.lead, self.lead * others[0]
+        centre = self.drive.chassis.axle + self.lead
+        sideways = self.lead * limits[1]
         preferred = complex(speed, np.clip(self.lead * turn, -sideways, sideways))
         velocity = self._nearest_safe(robot, preferred, centre, back, sideways)
         return np.array([velocity.real, velocity.imag / self.lead])
@@ -95,6 +96,7 @@ class Orca(Planner):
 
 
 def _in_sight(seen: Mapping[str, Array], name: str) -> Array:
+    """Return an observed vector of each person in sight, as complex numbers."""
     vectors: Array = seen[name].reshape(-1, 2) @ [1, 1j]
     return vectors[seen["pedestrian_mask"] > 0.5]
 

@@ -72,7 +72,8 @@ class Planner(Policy):
             )
         self._shrink_to(task.robot.outer_radius)
         self._names = list(observed)
-        self._ends = list(accumulate(math.prod(q.shape) for q in observed.values()))[:-1]
+        sizes = [math.prod(quantity.shape) for quantity in observed.values()]
+        self._ends = list(accumulate(sizes))[:-1]
         self._robots: dict[int, Situation] = {}
 
     def reset(self, envs: Array, seeds: Array) -> None:
@@ -85,11 +86,13 @@ class Planner(Policy):
         commands = []
         for env, row in enumerate(observation.astype(float)):
             robot = self._robots[env]
-            self._sense(robot, dict(zip(self._names, np.split(row, self._ends), strict=True)))
+            seen = dict(zip(self._names, np.split(row, self._ends), strict=True))
+            self._sense(robot, seen)
             commands.append(self._drive_or_stop(robot))
         return self.drive.actions.action_for(np.array(commands)).clip(-1, 1)
 
     def _shrink_to(self, radius: float) -> None:
+        """Scale down the lengths that are at their defaults, if the robot is very small."""
         if radius >= SMALL_RADIUS:
             return
         for parameter in fields(self):
@@ -98,6 +101,7 @@ class Planner(Policy):
                 setattr(self, parameter.name, value * radius / USUAL_RADIUS)
 
     def _sense(self, robot: Situation, seen: Mapping[str, Array]) -> None:
+        """Update a robot's local map from its odometry and its scan."""
         task = self.task
         motion = np.concatenate([seen[name] for name in self.drive.motion_quantities])
         ahead, left, turn = task.dt * self.drive.twists(np.array([robot.motion, motion])).mean(0)
@@ -115,12 +119,13 @@ class Planner(Policy):
         """
         task = self.task
         limits = self.drive.limits
-        robot.top_speed, left = limits.speed, robot.seen["route_distance"].item()
+        robot.top_speed = limits.speed
+        remaining = robot.seen["route_distance"].item()
         if task.arrival_speed or task.goal_heading or task.on_success == "continue":
-            if left < task.arrival_radius / 2:
+            if remaining < task.arrival_radius / 2:
                 error = robot.seen.get("goal_heading_error", np.zeros(1))
                 command: Array = self.drive.toward(np.exp(1j * error), np.zeros(1))[0]
                 return command
-            gentle = min(math.sqrt(limits.acceleration * left / 2), 0.3 * left / task.dt)
+            gentle = min(math.sqrt(limits.acceleration * remaining / 2), 0.3 * remaining / task.dt)
             robot.top_speed = min(limits.speed, gentle)
         return self.command(robot)

@@ -50,17 +50,20 @@ class PurePursuit(PredictingPlanner):
             turning: Array = drive.toward(np.array([aim]), np.zeros(1))[0]
             return turning
         # Toward a point behind it, the arc would be a wide one.
-        curvature = 2 * (aim.imag if aim.real > 0 else math.copysign(abs(aim), aim.imag))
-        curvature /= abs(aim) ** 2 + 1e-9
+        aside = aim.imag if aim.real > 0 else math.copysign(abs(aim), aim.imag)
+        curvature = 2 * aside / (abs(aim) ** 2 + 1e-9)
         gap = gap_at(local.nearest, local.cell, 0j, 1 + 0j, self.task.robot.outline)
         regulated = min(1 / max(abs(curvature) * self.slow_radius, 1), gap / self.slow_gap)
         speed = robot.top_speed * max(regulated, self.least_speed)
         return self._along(curvature, speed)
 
     def _along(self, curvature: float, speed: float) -> Array:
+        """Return the command that follows an arc of that curvature, within the drive's limits."""
         drive = self.drive
         if isinstance(drive, Ackermann):
             steered: Array = drive.along(np.array([curvature]), np.array([speed]))[0]
             return steered.clip(drive.actions.least, drive.actions.limits)
         speed = min(speed, drive.top_turn_rate / (abs(curvature) + 1e-9))
-        return np.array([speed, *[0] * (len(drive.rate_limits) - 2), speed * curvature])
+        if drive.moves_sideways:
+            return np.array([speed, 0, speed * curvature])
+        return np.array([speed, speed * curvature])

@@ -41,14 +41,17 @@ class PredictingPlanner(Planner):
         return np.linspace(0, self.horizon, math.ceil(self.horizon / longest) + 1)[:-1]
 
     def predict(self, robot: Situation, commands: Array) -> Predictions:
-        """`commands` has the shape (sequences, times, parts). The drive's rate limits apply."""
+        """Roll out sequences of commands under the drive's rate limits.
+
+        `commands` has the shape (sequences, times, parts).
+        """
         local = robot.map
         tick = self.horizon / commands.shape[1]
         reached = _rate_limited(commands, robot.motion, tick * np.array(self.drive.rate_limits))
         twists = self.drive.twists(reached.reshape(-1, commands.shape[2]))
         moves = tick * twists.reshape(*commands.shape[:2], 3)
         limits = self.drive.limits
-        found = _follow(
+        columns = _follow(
             moves=moves,
             nearest=local.nearest,
             to_go=local.to_go,
@@ -60,7 +63,7 @@ class PredictingPlanner(Planner):
             arrived=min(self.task.robot.inner_radius, self.task.arrival_radius / 3),
             braking_steps=math.ceil(limits.speed / limits.acceleration / 2 / tick),
         )
-        return Predictions(*found)
+        return Predictions(*columns)
 
 
 @dataclass(kw_only=True)
@@ -79,10 +82,12 @@ class SamplingPlanner(PredictingPlanner):
         return np.maximum(low, -most), np.minimum(high, most)
 
     def costs(self, robot: Situation, commands: Array) -> Array:
-        found = self.predict(robot, commands)
-        progress = (found.mean_to_go + found.final_to_go) / 2
-        manner = self.heading * found.misalignment + self.clearance * found.crowding
-        costs: Array = progress + manner + COLLISION * (found.collision + (found.collision > 0))
+        """Return the cost of each sequence of commands, in metres."""
+        predicted = self.predict(robot, commands)
+        progress = (predicted.mean_to_go + predicted.final_to_go) / 2
+        manner = self.heading * predicted.misalignment + self.clearance * predicted.crowding
+        collides = predicted.collision > 0
+        costs: Array = progress + manner + COLLISION * (predicted.collision + collides)
         return costs
 
 
@@ -118,13 +123,18 @@ def _follow(
     One that reaches the waypoint has no further cost, but must still have room to brake.
     """
     count, steps = moves.shape[:2]
-    found = np.zeros((5, count))
+    columns = np.zeros((5, count))
+    mean_to_go = columns[0]
+    final_to_go = columns[1]
+    misalignment = columns[2]
+    mean_crowding = columns[3]
+    collision = columns[4]
     # One that is within the margin already may still move away.
     margin = min(margin, gap_at(nearest, cell, 0j, 1 + 0j, outline) - 1e-3)
     for k in range(count):
         centre = 0j
         facing = 1 + 0j
-        left = 0.0
+        remaining = 0.0
         askew = 0.0
         crowding = 0.0
         has_arrived = False
@@ -137,20 +147,20 @@ def _follow(
                 gap = gap_at(nearest, cell, centre, facing, outline)
                 if not has_arrived:
                     way = downhill(to_go, centre, cell) * facing.conjugate()
-                    left = value_at(to_go, centre, cell)
+                    remaining = value_at(to_go, centre, cell)
                     askew = abs(math.atan2(way.imag, way.real))
                     crowding = max(1 - gap / inflation, 0.0) ** 2
                 if gap < margin:
-                    found[4, k] = 1 - t / steps
+                    collision[k] = 1 - t / steps
                     last_step = t
                 elif t and not has_arrived and abs(centre - waypoint) < arrived:
-                    left = 0.0
+                    remaining = 0.0
                     askew = 0.0
                     crowding = 0.0
                     has_arrived = True
                     last_step = t + braking_steps
-            found[0, k] += left / steps
-            found[2, k] += askew / steps
-            found[3, k] += crowding / steps
-        found[1, k] = left
-    return found
+            mean_to_go[k] += remaining / steps
+            misalignment[k] += askew / steps
+            mean_crowding[k] += crowding / steps
+        final_to_go[k] = remaining
+    return columns

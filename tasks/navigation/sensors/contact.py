@@ -33,13 +33,13 @@ class ContactSensor(Sensor):
             self.update(envs)
 
     def update(self, envs: Array) -> None:
-        w = self.world
-        if w.contacts_last:
-            self._hits[:] = (w.hit == self._kinds) | (self._hits & (w.clearances < RELEASE))
+        world = self.world
+        if world.contacts_last:
+            self._hits[:] = (world.hit == self._kinds) | (self._hits & (world.clearances < RELEASE))
             self._hits.any(axis=0, out=self._any)
         else:
-            np.equal(w.hit, self._kinds, out=self._hits)
-            np.greater_equal(w.hit, 0, out=self._any)
+            np.equal(world.hit, self._kinds, out=self._hits)
+            np.greater_equal(world.hit, 0, out=self._any)
 
 
 def new_contacts(before: State, after: State) -> Array:
@@ -50,5 +50,6 @@ def new_contacts(before: State, after: State) -> Array:
 
 def contacts_over(states: State) -> Array:
     """Flag each step of an episode on which a contact began."""
-    before, after = ({n: v[part] for n, v in states.items()} for part in (np.s_[:-1], np.s_[1:]))
+    before = {name: values[:-1] for name, values in states.items()}
+    after = {name: values[1:] for name, values in states.items()}
     return new_contacts(before, after)

@@ -40,9 +40,10 @@ class LidarSensor(Sensor):
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
         lidar = rules.robot.lidar
-        place = (
-            "{:g} m ahead, {:g} m left".format(*lidar.offset) if any(lidar.offset) else "the centre"
-        )
+        place = "the centre"
+        if any(lidar.offset):
+            ahead, left = lidar.offset
+            place = f"{ahead:g} m ahead, {left:g} m left"
         ranges = f"Ranges from {place}, over {lidar.field_of_view:g} degrees and {lidar.range:g} m"
         return {
             "lidar": Quantity(ranges, "m", (lidar.rays,), "robot", "inverse"),
@@ -87,6 +88,7 @@ def _scan(
     clearances: Array,
     least: Array,
 ) -> None:
+    """Write each robot's lidar ranges, its clearance to each kind of shape, and the least gap."""
     ray_x = bearings[0].copy()
     ray_y = bearings[1].copy()
     reach = reach_of(outline)
@@ -104,9 +106,11 @@ def _scan(
             clearances[kind, env] = sight
         least[env] = sight
         # Which shapes are in sight is a coin toss to the processor, so list them without a branch.
-        around, seen = shapes[env], 0
+        around = shapes[env]
+        seen = 0
         for i in range(counts[env]):
-            listed[seen], apart[seen] = i, distance(around, i, x, y)
+            listed[seen] = i
+            apart[seen] = distance(around, i, x, y)
             seen += apart[seen] < horizon
         for n in range(seen):
             i = listed[n]

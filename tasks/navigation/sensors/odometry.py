@@ -61,6 +61,7 @@ class Odometry(Sensor):
 
 @compiled
 def _speeds(envs: Array, facing: Array, velocity: Array, speed: Array, forward: Array) -> None:
+    """Write each robot's speed, and the part of it that is along its heading."""
     for env in envs:
         vx, vy = velocity[env, 0], velocity[env, 1]
         speed[env] = math.sqrt(vx * vx + vy * vy)

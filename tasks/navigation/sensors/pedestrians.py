@@ -104,12 +104,13 @@ class PedestrianSensor(Sensor):
             errors = np.zeros((*self._is_hidden.shape, 5))
             for env in envs.tolist():
                 self._rngs[env].standard_normal(out=errors[env])
+            is_missed = errors[..., 4] < _normal_quantile(tracker.miss_rate)
             self._read(
                 envs=envs,
                 names=tuple(TRACKED.values()),
                 positions=positions + tracker.position_noise * errors[..., :2],
                 velocities=world.crowd.velocity + tracker.velocity_noise * errors[..., 2:4],
-                is_unseen=self._is_hidden | (errors[..., 4] < _normal_quantile(tracker.miss_rate)),
+                is_unseen=self._is_hidden | is_missed,
             )
 
     def _read(
@@ -150,7 +151,7 @@ def _normal_quantile(chance: float) -> float:
 
 @inlined
 def _closest_approach(u: float, v: float, du: float, dv: float) -> tuple[float, float, float]:
-    """When, and where, someone at (u, v) would pass if neither changed course."""
+    """Return when and where someone at (u, v) would pass, if neither changed course."""
     wait = max(-(u * du + v * dv) / (du * du + dv * dv + 0.01), 0.0)
     return wait, u + du * wait, v + dv * wait
 

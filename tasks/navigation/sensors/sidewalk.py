@@ -43,6 +43,7 @@ class SidewalkSensor(Sensor):
 def _check_paving(
     envs: Array, sidewalks: Array, counts: Array, pose: Array, on_sidewalk: Array
 ) -> None:
+    """Write 1 for each robot whose centre is on a sidewalk, and 0 for one on a road."""
     for env in envs:
         on_sidewalk[env] = counts[env] == 0  # a scene with no sidewalks has no roads
         for i in range(counts[env]):
