@@ -55,7 +55,14 @@ def evaluate(env: Environment, policy: Policy, episodes: int, repeats: bool = Fa
         f"{name} is left out: it presumes the task's own rule of success, which the config changes."
         for name in sorted(measures.withheld)
     ]
-    return Evaluation(summary, rows, kept.examples, kept.failures, warnings, unreported_success)
+    return Evaluation(
+        summary=summary,
+        rows=rows,
+        examples=kept.examples,
+        failures=kept.failures,
+        warnings=warnings,
+        unreported_success=unreported_success,
+    )
 
 
 class _Measures:
@@ -153,6 +160,7 @@ def _summarise(
 def _by_scene(
     env: Environment, rows: list[dict[str, Any]], measures: _Measures
 ) -> dict[str, SceneSummary]:
+    """Summarise the episodes of each scene in a mix."""
     rows_of: dict[str, list[dict[str, Any]]] = {}
     for row in rows:
         if isinstance(row.get("scene"), str):
@@ -171,6 +179,7 @@ def _by_scene(
 
 
 def _rates(outcomes: Iterable[str], rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    """Return the fraction of the episodes that ended in each outcome."""
     return {name: fmean(row["outcome"] == name for row in rows) for name in outcomes}
 
 
@@ -187,19 +196,19 @@ def episode_seeds(env: Environment, episodes: int, repeats: bool = False) -> ran
 
 
 def _row(episode: Episode, gamma: float) -> dict[str, Any]:
-    sums = {"reward": episode.weighted.sum(axis=0), "reward_raw": episode.raw.sum(axis=0)}
-    return {
+    """Return an episode's row of episodes.csv, without its metrics."""
+    row: dict[str, Any] = {
         "seed": episode.seed,
         "outcome": episode.outcome,
         "steps": episode.steps,
         "return": float(episode.rewards.sum()),
         "discounted_return": discounted_return(episode.rewards, gamma),
-        **{
-            f"{prefix}/{term}": value
-            for prefix, values in sums.items()
-            for term, value in zip(episode.terms, values.tolist(), strict=True)
-        },
     }
+    for prefix, by_step in (("reward", episode.weighted), ("reward_raw", episode.raw)):
+        totals = by_step.sum(axis=0).tolist()
+        for term, total in zip(episode.terms, totals, strict=True):
+            row[f"{prefix}/{term}"] = total
+    return row
 
 
 def _mean(rows: Sequence[Mapping[str, Any]], key: str) -> float:

@@ -9,7 +9,7 @@ TAIL = 5  # the percentile given beside a mean
 
 
 def base_of(metric: str) -> str:
-    """Return the metric of one episode that it summarises."""
+    """Return a metric's name without the suffix of its percentile."""
     return metric.removesuffix(f"_p{TAIL}")
 
 

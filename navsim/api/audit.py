@@ -62,6 +62,7 @@ class Listener(NamedTuple):
 def run_audit(
     composer: RunComposer, texts: Sequence[str], listener: Listener
 ) -> Output[AuditRecord]:
+    """Run an audit on a pool of workers that is started for it."""
     with Pool(workers_for([composer.compose(texts)])) as pool:
         return audit_in(pool, composer, texts, composer.run, listener)
 
@@ -82,9 +83,12 @@ def audit_in(
     settings = plan.cfg.settings.audit
 
     def bar(label: str) -> AbstractContextManager[Advance]:
-        return progress_bar(label, listener.progress) if listener else nullcontext(lambda *_: None)
+        if listener:
+            return progress_bar(label, listener.progress)
+        return nullcontext(lambda *_: None)
 
-    with claim_for(out, "an audit"), resumable(out) if listener else nullcontext(), one_thread():
+    resume_hint = resumable(out) if listener else nullcontext()
+    with claim_for(out, "an audit"), resume_hint, one_thread():
         plan.check_out()  # again, now that no one else can write
         Command.of(["audit"], composer, texts).save(out)
         if listener:

@@ -70,6 +70,7 @@ def tune(
 def run_tune(
     composer: RunComposer, texts: Sequence[str], progress: bool | None = None
 ) -> Output[TuneResult]:
+    """Run the search, and write the winner's preset, tune.json and the page."""
     plan = TunePlan.of(composer, texts, first_message)
     out = plan.out
     _introduce(plan)
@@ -79,7 +80,8 @@ def run_tune(
             search = _search_for(plan, pool, advance)
             outcome = search.run()
         winner = outcome.winner
-        tuned = plan.runs.config_of(winner, plan.runs.ids(winner, "confirm")[0], "confirm")
+        first_run = plan.runs.ids(winner, "confirm")[0]
+        tuned = plan.runs.config_of(winner, first_run, "confirm")
         write_preset(out, tuned)
         result = tune_result(search, outcome, plan.warnings, plan.overrules_preset(tuned))
         result.write(out / "tune.json")
@@ -126,8 +128,9 @@ def _audit(plan: TunePlan, pool: Pool, trial: Trial) -> TrialAudit:
     is_done = record.is_file() and (folder / "audit.json").is_file()
     if not (is_done and read_json(record)["audit"] == settings):
         shutil.rmtree(folder, ignore_errors=True)  # it is unfinished, or has other settings
-        more = [*plan.runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
-        audit_in(pool, plan.composer, [*plan.texts, *more], plan.runs.finished(trial, "search")[0])
+        overrides = [*plan.runs.overrides(trial), "audit.mends=false", f"out={literal(folder)}"]
+        run = plan.runs.finished(trial, "search")[0]
+        audit_in(pool, plan.composer, [*plan.texts, *overrides], run)
         write_json(record, {"audit": settings})
     audit = AuditRecord.read(folder)
     findings = [finding.message for finding in audit.findings if finding.severity != "note"]

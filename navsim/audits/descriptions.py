@@ -37,20 +37,22 @@ def describe_episodes(episodes: Sequence[Episode], env: Environment) -> str:
     texts = [env.task.describe(episode) for episode in alike]
     if all(texts):
         return _typical(texts)
-    given = [
+    measured = [
         name
         for name in telling_quantities(env)
         if not any(np.isnan(episode.states[name][1:]).any() for episode in alike)
     ]
-    parts = [_course(name, alike, env) for name in given[:MOST]]
+    parts = [_course(name, alike, env) for name in measured[:MOST]]
+    unfinished = f"never finish, with {', '.join(parts)}"
     if not env.task.is_external:
-        return f"never finish, with {', '.join(parts)}"
+        return unfinished
     # Its quantities have no units or meanings, so the largest term says the most.
     late = np.median([episode.weighted[episode.steps // 2 :].mean(axis=0) for episode in alike], 0)
     term = alike[0].terms[late.argmax()]
     reward = late.max()
-    doing = f"linger where {term} gives {rounded(reward)} a step, and " if reward > 0 else ""
-    return f"{doing}never finish, with {', '.join(parts)}"
+    if reward > 0:
+        return f"linger where {term} gives {rounded(reward)} a step, and {unfinished}"
+    return unfinished
 
 
 def _ending(episodes: Sequence[Episode], env: Environment) -> str:
@@ -61,7 +63,9 @@ def _ending(episodes: Sequence[Episode], env: Environment) -> str:
     time = f"{rounded(steps)} steps" if task.is_external else f"{rounded(steps * task.dt)} s"
     if not episodes[0].success:
         return f"end in {episodes[0].outcome} after about {time}"
-    shown = Counter(m.text for e in episodes for m in task.manners(e).values() if m.is_shown)
+    shown: Counter[str] = Counter()
+    for episode in episodes:
+        shown.update(manner.text for manner in task.manners(episode).values() if manner.is_shown)
     clauses = [f"succeed after about {time}"]
     for text, count in shown.most_common(2):
         if count >= 0.75 * len(episodes):
@@ -76,7 +80,8 @@ def _typical(texts: list[str]) -> str:
     number = re.compile(r"\d+(?:\.\d+)?")
     wording = mode(number.sub("", text) for text in texts)
     alike = [text for text in texts if number.sub("", text) == wording]
-    return sorted(alike, key=lambda text: list(map(float, number.findall(text))))[len(alike) // 2]
+    alike.sort(key=lambda text: [float(digits) for digits in number.findall(text)])
+    return alike[len(alike) // 2]
 
 
 def _course(name: str, episodes: Sequence[Episode], env: Environment) -> str:
@@ -89,15 +94,19 @@ def _course(name: str, episodes: Sequence[Episode], env: Environment) -> str:
 
     seen = np.concatenate([series(episode) for episode in episodes])
     whole = np.nanmax(seen) - np.nanmin(seen)
-    spans = [np.percentile(series(e)[e.steps // 2 :], [5, 50, 95]) for e in episodes]
+    second_halves = [series(episode)[episode.steps // 2 :] for episode in episodes]
+    spans = [np.percentile(values, [5, 50, 95]) for values in second_halves]
     low, middle, high = map(rounded, np.median(spans, axis=0))
     is_steady = float(high) - float(low) <= STEADY * whole
     held = f"held near {middle}" if is_steady else f"between {low} and {high}"
-    return f"{f'|{name}|' if quantity.shape else name} {held} {quantity.unit}".rstrip()
+    label = f"|{name}|" if quantity.shape else name
+    return f"{label} {held} {quantity.unit}".rstrip()
 
 
 def rounded(value: float) -> str:
-    return f"{float(f'{round(value, 3):.2g}') + 0.0:g}"
+    """Format a number to two significant digits, and at most three decimals."""
+    two_digits = float(f"{round(value, 3):.2g}")
+    return f"{two_digits + 0.0:g}"  # adding zero turns -0 into 0
 
 
 def telling_quantities(env: Environment) -> list[str]:
