@@ -101,9 +101,8 @@ class Composer:
             self._resolved.update(OmegaConf.get_cache(job))
         find_secrets(written, resolved)
         if expands_mix and isinstance(resolved.get(GROUP), dict):
-            resolved[GROUP] = with_parts(
-                resolved[GROUP], partial(self._scene, files.choices["task"])
-            )
+            option = partial(self._scene, files.choices["task"])
+            resolved[GROUP] = with_parts(resolved[GROUP], option, typed_layer.get(GROUP, {}))
         return Draft(
             written=written,
             resolved=resolved,

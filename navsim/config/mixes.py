@@ -13,12 +13,15 @@ from navsim.config.selection import as_list
 GROUP = "scene"
 
 
-def with_parts(mix: Tree, option: Callable[[str], Tree], within: tuple[str, ...] = ()) -> Tree:
+def with_parts(
+    mix: Tree, option: Callable[[str], Tree], typed: Tree, within: tuple[str, ...] = ()
+) -> Tree:
     """Return a scene's config. If it is a mix, `parts` then has each scene in `of`, and no other.
 
     Args:
         mix: The config of a scene of any type.
         option: Returns the config of the scene of that name.
+        typed: What overrides set in it.
         within: The names of the mixes that this one is a part of.
     """
     if mix.get("type") != "mix" or mix.get("of", "???") == "???":
@@ -30,6 +33,7 @@ def with_parts(mix: Tree, option: Callable[[str], Tree], within: tuple[str, ...]
     for name, change in changes.items():
         if name not in names and "type" not in change:
             raise ConfigError(f"scene.parts.{name} is for no scene of the mix. Add it to scene.of.")
+    _check_apart(mix, typed)
     parts = {}
     for name in names:
         if name in within:
@@ -39,8 +43,22 @@ def with_parts(mix: Tree, option: Callable[[str], Tree], within: tuple[str, ...]
         part = changes.get(name, {})
         if "type" not in part:
             part = merge(option(name), part)
-        parts[name] = with_parts(part, option, (*within, name))
+        parts[name] = with_parts(
+            part, option, typed.get("parts", {}).get(name, {}), (*within, name)
+        )
     return mix | {"of": names, "parts": parts}
+
+
+def _check_apart(mix: Tree, typed: Tree) -> None:
+    """Refuse a key that the user set both for one scene and for all of them."""
+    written = {name: part for name, part in (mix.get("parts") or {}).items() if "type" not in part}
+    for name, part in merge(written, typed.get("parts") or {}).items():
+        both = sorted(part.keys() & mix.keys() - {"type", "of", "parts"})
+        if both:
+            raise ConfigError(
+                f"scene.{both[0]} holds for every scene, so scene.parts.{name}.{both[0]} would do "
+                "nothing. Set it for each scene, or for all."
+            )
 
 
 def outside_mix(key: str) -> str:

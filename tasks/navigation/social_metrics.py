@@ -18,7 +18,9 @@ from .rules import NavigationRules
 from .world.crowd import Crowd
 from .world.layout import Layout
 
-MOVING = 0.1  # m/s, under which a person stands, and the robot does not drive into anyone
+MOVING = 0.1  # m/s, under which the robot does not drive into anyone
+APPROACH = 3.0  # seconds before a pass, over which a person's direction is taken
+LEAST_APPROACH = 0.3  # metres in that time, under which they stand
 ONCOMING = math.cos(math.radians(135))  # between a person's direction and the robot's way
 ABEAM = 3.0  # metres to the side within which two pass each other
 
@@ -46,10 +48,11 @@ def _was_at_fault(states: State) -> bool:
     if states["hit_wall"].any() or states["hit_obstacle"].any():
         return True
     for step in np.flatnonzero(np.diff(states["hit_pedestrian"]) > 0) + 1:
-        offsets = (states["crowd_positions"][step] - states["position"][step]) @ PLANE
-        toward = np.exp(1j * np.angle(offsets[abs(offsets).argmin()]))
-        # From before the step too, since the contact may have stopped it.
-        velocities = states["velocity"][step - 1 : step + 1] @ PLANE
+        # From before the step too: the two may have passed, and the contact may have stopped it.
+        span = slice(step - 1, step + 1)
+        before, after = (states["crowd_positions"][span] - states["position"][span, None]) @ PLANE
+        toward = np.exp(1j * np.angle(before[abs(after).argmin()]))
+        velocities = states["velocity"][span] @ PLANE
         if (velocities / toward).real.max() > MOVING:
             return True
     return False
@@ -59,10 +62,11 @@ def _passes(layout: Layout, states: State, dt: float) -> list[bool]:
     """Return for each pass of an oncoming person whether they were on the robot's left."""
     people = states["crowd_positions"] @ PLANE
     robot = states["position"] @ PLANE
-    strides = np.diff(people, axis=0)
-    directions = np.exp(1j * np.angle(strides))
     ways = np.exp(1j * np.angle(states["target_velocity"][:-1] @ PLANE))
-    is_oncoming = (abs(strides) > MOVING * dt) & ((directions / ways[:, None]).real < ONCOMING)
+    # By their whole approach, since someone who steps aside is still oncoming.
+    earlier = np.maximum(np.arange(1, len(people)) - round(APPROACH / dt), 0)
+    approaches = (people[1:] - people[earlier]) / ways[:, None]
+    is_oncoming = approaches.real < ONCOMING * np.maximum(abs(approaches), LEAST_APPROACH)
 
     # Along the robot's way, the person goes from ahead of it to behind it.
     before = (people[:-1] - robot[:-1, None]) / ways[:, None]

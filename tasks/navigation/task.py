@@ -31,6 +31,8 @@ from navsim import (
 from . import behaviours, deploy, description, drawing, isaac, metrics, preflight
 from .goals.waypoints import Waypoints
 from .rules import NavigationRules
+from .scenes.indoor import Indoor
+from .scenes.mix import Mix
 from .scenes.scene import SCENES
 from .sensors.contact import ContactSensor, new_contacts
 from .sensors.lidar import LidarSensor
@@ -109,9 +111,16 @@ class Navigation(NavigationRules):
         return TRACKED if self.tracker else {}
 
     def implied_settings(self) -> Mapping[str, Any]:
-        """Have the policy observe the people whom a layout lists. A lidar alone shows no motion."""
+        """Have the policy observe the people of a layout, a building or a mix.
+
+        A lidar alone shows no motion. The files of the other scenes with people say so themselves.
+        """
+        scene = self.scene
+        has_people = (
+            scene.most_pedestrians if isinstance(scene, Indoor | Mix) else scene.listed_people
+        )
         lacking = [name for name in OF_PEOPLE if name not in self.observations]
-        if not (self.scene.listed_people and self.observations and lacking):
+        if not (has_people and self.observations and lacking):
             return {}
         return {"task.observations": [*self.observations, *lacking]}
 

@@ -182,10 +182,10 @@ def test_a_lidar_that_sees_too_little_is_refused(exported):
 
 
 def test_what_no_robot_can_supply_is_refused(cli):
-    cli("train", *TINY, "scene=crossing", "out=people")
-    assert "pedestrian_cues" in cli("export", "people").err
-    with pytest.raises(ValueError, match="pedestrian_cues, pedestrian_risks"):
-        controller_in("people")
+    cli("train", *TINY, "task.observations=[lidar,clearance,crowd_positions]", "out=seer")
+    assert "clearance" in cli("export", "seer").err
+    with pytest.raises(ValueError, match="clearance, crowd_positions"):
+        controller_in("seer")
     cli("train", *TINY, "task.success=goal_distance < 0.2", "out=own")
     cli("export", "own")
     with pytest.raises(ValueError, match="Give arrival_radius"):

@@ -57,7 +57,7 @@ def test_given_tracks_the_controller_commands_what_the_policy_did(robot):
 def test_without_tracks_it_rests_and_with_none_in_sight_it_drives():
     controller, _ = exported("scene=frontal")
     inputs = np.full(360, np.inf), 0, np.radians(1), (0, 0, 0), (0, 0, 0), (6, 0)
-    for people in (None, [(1, 2)], [(1, 2, np.nan, 0)], [(1, 2, 0, 0), (1,)], (1, 2, 0, 0)):
+    for people in (None, [(1, 2)], [(1, 2, np.nan, 0)], [(1, 2, 0, 0), (1,)], (1, 2, 0, 0), {1: 2}):
         assert not controller.step(*inputs, people=people).any()
         assert controller.status.startswith("no people")
     controller.step(*inputs, people=[])
@@ -89,7 +89,7 @@ def test_a_bags_people_are_scored_in_their_own_frame():
 
 
 @pytest.mark.parametrize("has_velocities", [True, False])
-@pytest.mark.parametrize("every", [1, 3])
+@pytest.mark.parametrize("every", [1, 3, 10])
 def test_a_tables_people_are_scored(has_velocities, every):
     times = np.arange(101) / 10
     table = pd.DataFrame({"time": times, "x": 0.2 * times, "y": 0, "yaw": 0})

@@ -423,7 +423,7 @@ def _are_tracks(people: ArrayLike | None) -> bool:
     """Return whether `people` is empty, or is rows of four finite numbers."""
     try:
         rows = np.asarray(people, float)
-    except ValueError:  # its rows differ in length
+    except (TypeError, ValueError):  # it is not numbers, or its rows differ in length
         return False
     return not rows.size or (rows.shape[1:] == (4,) and bool(np.isfinite(rows).all()))
 

@@ -1,6 +1,7 @@
 """Reads a CSV file with a row for each moment."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,7 +20,7 @@ CLOCKS = ("time", "stamp")
 POSE = ["x", "y", "yaw"]
 NUMBER = r"[-+.,']*\d"  # how one begins
 SPREADSHEET_ERROR = rf"#(?!{NUMBER})\S*"
-BLINK = 0.5  # seconds without anyone, which are taken to lie between two reports of a tracker
+LEAST_BLINK = 0.5  # seconds
 NEW_HEADING = 0.1  # radians by which a goal must turn to be a new one
 
 
@@ -328,15 +329,18 @@ def _people(sheet: Sheet, rows: pd.DataFrame) -> Series | None:
     names = sorted({name.rpartition("_")[0] for name in rows.columns if name.startswith("person_")})
     if not names:
         return None
-    tracks = np.stack([_track(sheet, rows, name) for name in names], axis=1)
+    positions = [name for name in rows.columns if re.fullmatch(r"person_\d+_x", name)]
+    reports = rows["time"].where(rows[positions].notna().any(axis=1))
+    # Blank rows that last no longer than this only lie between two reports of the tracker.
+    blink = np.fmax(LEAST_BLINK, 1.5 * reports.dropna().diff().median())
+    tracks = np.stack([_track(sheet, rows, name, blink) for name in names], axis=1)
     is_seen = np.isfinite(tracks).all(axis=2)
-    reports = rows["time"].where(is_seen.any(axis=1))
-    is_report = ~(reports.bfill() - reports.ffill()).between(0, BLINK, "right").to_numpy()
+    is_report = ~(reports.bfill() - reports.ffill()).between(0, blink, "right").to_numpy()
     people = [tracks[row][is_seen[row]] for row in np.flatnonzero(is_report)]
     return Series(rows["time"].to_numpy()[is_report], people)
 
 
-def _track(sheet: Sheet, rows: pd.DataFrame, name: str) -> Array:
+def _track(sheet: Sheet, rows: pd.DataFrame, name: str, blink: float) -> Array:
     """Return one person's x, y, vx and vy on each row. Velocities that it lacks are derived."""
     for pair in ({"x", "y"}, {"vx", "vy"}):
         lacking = {f"{name}_{part}" for part in pair} - set(rows.columns)
@@ -345,6 +349,6 @@ def _track(sheet: Sheet, rows: pd.DataFrame, name: str) -> Array:
     track = rows.reindex(columns=[f"{name}_{part}" for part in ("x", "y", "vx", "vy")])
     seen = track.iloc[:, :2].dropna()
     seconds = rows["time"][seen.index].diff()
-    strides = seen.diff().div(seconds.where(seconds.between(0, BLINK, "right")), axis=0)
+    strides = seen.diff().div(seconds.where(seconds.between(0, blink, "right")), axis=0)
     derived = strides.bfill(limit=1).fillna(0).set_axis(track.columns[2:], axis=1)
     return track.fillna(derived).to_numpy()

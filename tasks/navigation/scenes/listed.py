@@ -1,6 +1,7 @@
 """A world whose walls, boxes and cylinders are listed in the config, perhaps with random ones."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -104,7 +105,11 @@ class Listed(Scene):
     def listed_walks(self, layout: Layout, seed: int, constraints: Constraints) -> Walks | None:
         if not self.people:
             return None
-        return self._cast.draw(layout, seed ^ CASTING, constraints.robot.outer_radius)
+        cast = self._cast
+        if self.obstacles:  # their routes must go round this episode's
+            with suppress(ConfigError):  # if none does, they go as far as they can
+                cast = self._cast_among(layout.shapes)
+        return cast.draw(layout, seed ^ CASTING, constraints.robot.outer_radius)
 
     def fixed_episodes(self, setup: Setup) -> int | None:
         start_spread = np.ptp(self._ranges["start"], axis=(0, 1))
@@ -122,13 +127,14 @@ class Listed(Scene):
             shapes = self._shapes
             if count:
                 shapes = np.vstack([shapes, np.zeros((count, 8))])
+                peoples_corners = self._cast.corners if self.people else np.zeros((0, 2))
                 fits = _scatter(
                     seed=int(rng.integers(2**32)),
                     shapes=shapes,
                     count=count,
                     area=np.array(self.bounds, float),
                     sizes=self.obstacle_size,
-                    kept_free=np.vstack([start[:2], goal[:2], self._peoples_starts]),
+                    kept_free=np.vstack([start[:2], goal[:2], peoples_corners]),
                     room=room,
                 )
                 if not fits:
@@ -181,8 +187,11 @@ class Listed(Scene):
 
     @cached_property
     def _cast(self) -> Cast:
+        return self._cast_among(self._shapes)
+
+    def _cast_among(self, shapes: Array) -> Cast:
         radius = float(self.pedestrian_radius)
-        return Cast(self.people, self._shapes, self.bounds, radius, self.pedestrian_speed)
+        return Cast(self.people, shapes, self.bounds, radius, self.pedestrian_speed)
 
     @cached_property
     def _peoples_starts(self) -> Array:

@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, ConfigError, Settings, Share, ends_of, per_episode
+from navsim import Array, ConfigError, Settings, ends_of, per_episode
 
 from ..geometry.compiled import compiled
 from ..geometry.planning import Bounds, Grid
@@ -19,7 +19,7 @@ from ..world.layout import Layout
 from ..world.people import SQUEEZED, new_people
 from .regions import Coordinate, Range
 from .routing import widen
-from .scene import MOST_PEOPLE, Span
+from .scene import MOST_PEOPLE, Chance, Span
 from .walks import Walks, is_vacant
 
 SHOULDER_ROOM = 0.15  # metres between two of a group
@@ -35,7 +35,7 @@ class ListedPerson(Settings):
     spread: Annotated[float, Field(ge=0, le=100)] = 0.0  # metres that an episode may shift it
     start_within: Annotated[Range, per_episode(0.01, 1e4)] | None = None  # metres from the robot
     count: Annotated[int, Field(ge=1, le=MOST_PEOPLE)] = 1
-    yields: bool | Share | None = None  # None leaves it to scene.pedestrians_yield
+    yields: Chance | None = None  # None leaves it to scene.pedestrians_yield
     goes_back: bool = False
 
     def is_random(self, scenes_speed: Span) -> bool:
@@ -75,6 +75,14 @@ class Cast:
     def points(self) -> Array:
         """Where each person starts, before any shift."""
         return self._walks.itineraries[:, 0]
+
+    @property
+    def corners(self) -> Array:
+        """Every point of everyone's walk, before any shift."""
+        itineraries, people = self._walks
+        return np.vstack(
+            [way[:places] for way, places in zip(itineraries, people["places"], strict=True)]
+        )
 
     def draw(self, layout: Layout, seed: int, robot_radius: float) -> Walks:
         """Return the walks of an episode."""
@@ -126,8 +134,6 @@ def _routed(
     """Return the path with no point repeated, and with corners added where a wall is in the way."""
     corners = [np.array(path[0], float)]
     for start, end in pairwise(np.array(path, float)):
-        if (start == end).all():
-            continue
         if not _is_walkable(shapes, np.array([start, end]), SQUEEZED * radius):
             route = Grid.of(shapes, bounds, radius, grid_cell(bounds, radius)).route(start, end)
             if route is None:
@@ -138,7 +144,9 @@ def _routed(
             widen(shapes, route, SQUEEZED * radius, 2 * radius)
             corners += list(route[1:-1])
         corners.append(end)
-    return np.array(corners)
+    points: Array = np.array(corners)
+    is_new = np.append(True, np.diff(points, axis=0).any(axis=1))
+    return np.compress(is_new, points, axis=0)
 
 
 def grid_cell(bounds: Bounds, radius: float) -> float:
@@ -157,7 +165,7 @@ def _in_formation(route: Array, count: int, shapes: Array, radius: float) -> Arr
     apart = 2 * radius + SHOULDER_ROOM
     for offsets in _formations(route, count, apart):
         itineraries = route + offsets
-        if all(least_distance(shapes, *start) >= radius for start in itineraries[:, 0]):
+        if all(_has_room_beside(shapes, route[0], start, radius) for start in itineraries[:, 0]):
             for itinerary in itineraries:
                 _fall_in_at_doors(itinerary, route, shapes, radius)
             return itineraries
@@ -204,6 +212,13 @@ def _is_walkable(shapes: Array, corners: Array, margin: float) -> bool:
         if not is_clear(shapes, start, (corners[k + 1, 0], corners[k + 1, 1]), margin):
             return False
     return True
+
+
+@compiled
+def _has_room_beside(shapes: Array, point: Array, spot: Array, radius: float) -> bool:
+    """Return whether someone has room at a spot, and no wall parts it from that point."""
+    has_room = least_distance(shapes, spot[0], spot[1]) >= radius
+    return has_room and is_clear(shapes, (point[0], point[1]), (spot[0], spot[1]), 0.0)
 
 
 @compiled
@@ -266,7 +281,7 @@ def _fits(
             math.hypot(x - robot[0], y - robot[1]) > robot_radius + radius
             and is_vacant(itineraries[:first, 0], x, y, radius)
             and is_vacant(itineraries[last:, 0], x, y, radius)
-            and least_distance(shapes, x, y) >= radius
+            and _has_room_beside(shapes, itineraries[me, 0], corners[0], radius)
             and _is_walkable(shapes, corners, SQUEEZED * radius)
         )
         if not has_room:

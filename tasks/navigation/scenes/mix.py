@@ -10,7 +10,7 @@ from pydantic import Field, PlainValidator
 from navsim import ConfigError, Setup, parse
 
 from ..world.layout import Layout
-from .scene import SCENES, Constraints, Scene, Source, register_scene
+from .scene import SCENES, Constraints, People, Scene, Source, register_scene
 
 MOST_SCENES = 100
 SHARED_KEYS = {key.name for key in fields(Scene)} - {"type"}
@@ -22,7 +22,9 @@ def parse_scene(data: Any, key: str = "scene") -> Scene:
         raise ConfigError(f"{key}.type is missing. Choose from: {', '.join(sorted(SCENES))}.")
     kind = SCENES.find(data["type"])
     if issubclass(kind, Mix):
-        shared = {name: value for name, value in data.items() if name in SHARED_KEYS}
+        shared = {
+            name: value for name, value in data.items() if name in SHARED_KEYS and value is not None
+        }
         parts = data.get("parts") or {}
         data = data | {"parts": {name: part | shared for name, part in parts.items()}}
     return parse(kind, data, key)
@@ -39,6 +41,8 @@ class Mix(Scene):
 
     of: Annotated[tuple[str, ...], Field(min_length=1, max_length=MOST_SCENES)]
     parts: Annotated[dict[str, Scene], PlainValidator(_parse_parts)]
+    # Unless it is set here, each scene has its own, and so a curriculum has no value to end on.
+    pedestrians: People | None = None  # type: ignore[assignment]
 
     def source_of(self, seed: int) -> Source:
         turn, index = divmod(seed, len(self.of))

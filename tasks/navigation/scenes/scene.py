@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PlainValidator
 
 from navsim import ConfigError, Positive, Registry, Settings, Setup, ends_of, per_episode
 
@@ -27,9 +27,22 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
+def _chance(value: Any) -> Any:
+    if not (isinstance(value, int | float) and 0 <= value <= 1):
+        raise ValueError(f"give true, false or a chance from 0 to 1; not {value!r}.")
+    return value
+
+
+def _chance_or_range(value: Any) -> Any:
+    if isinstance(value, list) and len(value) == 2:
+        return _ordered((_chance(value[0]), _chance(value[1])))
+    return _chance(value)
+
+
 Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
 People = Annotated[int | tuple[int, int], per_episode(0, MOST_PEOPLE)]
-Fraction = bool | Annotated[float | tuple[float, float], per_episode(0.0, 1.0)]
+Chance = Annotated[float, PlainValidator(_chance)]
+Fraction = Annotated[float | tuple[float, float], PlainValidator(_chance_or_range)]
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,8 @@ OF_TRACKS = (
     "pedestrian_mask",
     "pedestrian_cues",
     "pedestrian_risks",
-    "time_to_collision",
 )
-TRACKED = {name: f"tracked_{name}" for name in OF_TRACKS}
+TRACKED = {name: f"tracked_{name}" for name in (*OF_TRACKS, "time_to_collision")}
 TRACKER_STREAM = 20  # the purpose of its random numbers
 
 People = tuple[Array, Array, Array]  # positions, relative velocities, and who is in sight
@@ -68,7 +67,7 @@ class PedestrianSensor(Sensor):
                 "Of meeting someone, on each of nine courses", "", (len(COURSES),)
             ),
             "time_to_collision": Quantity(
-                f"With anyone {seen}, if all keep their velocities, up to {LONGEST_WAIT:g} s",
+                f"With anyone in sight, if all keep their velocities, up to {LONGEST_WAIT:g} s",
                 "s",
                 optional=True,
             ),
@@ -99,19 +98,38 @@ class PedestrianSensor(Sensor):
         positions = world.shapes[:, : world.crowd.size, :2]
         self.readings["crowd_positions"][:] = positions
         self._read(envs, OF_TRACKS, positions, world.crowd.velocity, self._is_hidden)
+        waits = self.readings["time_to_collision"]
+        self._time(envs, positions, world.crowd.velocity, world.is_hidden, waits)
         tracker = self.rules.tracker
         if tracker:
             errors = np.zeros((*self._is_hidden.shape, 5))
             for env in envs.tolist():
                 self._rngs[env].standard_normal(out=errors[env])
             is_missed = errors[..., 4] < _normal_quantile(tracker.miss_rate)
-            self._read(
-                envs=envs,
-                names=tuple(TRACKED.values()),
-                positions=positions + tracker.position_noise * errors[..., :2],
-                velocities=world.crowd.velocity + tracker.velocity_noise * errors[..., 2:4],
-                is_unseen=self._is_hidden | is_missed,
-            )
+            positions = positions + tracker.position_noise * errors[..., :2]
+            velocities = world.crowd.velocity + tracker.velocity_noise * errors[..., 2:4]
+            names = [TRACKED[name] for name in OF_TRACKS]
+            self._read(envs, names, positions, velocities, self._is_hidden | is_missed)
+            waits = self.readings[TRACKED["time_to_collision"]]
+            self._time(envs, positions, velocities, world.is_hidden | is_missed, waits)
+
+    def _time(
+        self, envs: Array, positions: Array, velocities: Array, is_unseen: Array, waits: Array
+    ) -> None:
+        """Write the time to collision with the people on some tracks."""
+        world = self.world
+        _times_to_collision(
+            envs=envs,
+            positions=positions,
+            velocities=velocities,
+            is_unseen=is_unseen,
+            shapes=world.shapes,
+            pose=world.pose,
+            robot_velocity=world.velocity,
+            robot_radius=world.robot.outer_radius,
+            sight=float(world.robot.lidar.range),
+            waits=waits,
+        )
 
     def _read(
         self,
@@ -123,7 +141,7 @@ class PedestrianSensor(Sensor):
     ) -> None:
         """Write the readings with these names, in the order of OF_TRACKS, from some tracks."""
         world = self.world
-        offsets, closing, mask, cues, risks, waits = (self.readings[name] for name in names)
+        offsets, closing, mask, cues, risks = (self.readings[name] for name in names)
         people = offsets, closing, mask
         _rank_people(
             envs=envs,
@@ -139,7 +157,6 @@ class PedestrianSensor(Sensor):
         )
         _cue(envs, people, cues)
         _course_risks(envs, people, world.forward_speed, self._courses, risks)
-        _times_to_collision(envs, people, world.shapes, world.robot.outer_radius, waits)
 
 
 def _normal_quantile(chance: float) -> float:
@@ -216,16 +233,27 @@ def _cue(envs: Array, people: People, cues: Array) -> None:
 
 @compiled
 def _times_to_collision(
-    envs: Array, people: People, shapes: Array, robot_radius: float, waits: Array
+    envs: Array,
+    positions: Array,
+    velocities: Array,
+    is_unseen: Array,
+    shapes: Array,
+    pose: Array,
+    robot_velocity: Array,
+    robot_radius: float,
+    sight: float,
+    waits: Array,
 ) -> None:
     """Write how soon the circle around the robot would touch someone in sight."""
-    offsets, closing, mask = people
     for env in envs:
-        touching = robot_radius + shapes[env, 0, RADIUS]
         soonest = LONGEST_WAIT
-        for i in range(int(mask[env].sum())):
-            u, v = float(offsets[env, i, 0]), float(offsets[env, i, 1])
-            du, dv = float(closing[env, i, 0]), float(closing[env, i, 1])
+        for i in range(velocities.shape[1]):
+            u, v = positions[env, i, X] - pose[env, 0], positions[env, i, Y] - pose[env, 1]
+            if is_unseen[env, i] or u * u + v * v >= sight**2:
+                continue
+            du = velocities[env, i, 0] - robot_velocity[env, 0]
+            dv = velocities[env, i, 1] - robot_velocity[env, 1]
+            touching = robot_radius + shapes[env, i, RADIUS]
             approach = -(u * du + v * dv)
             excess = u * u + v * v - touching**2
             discriminant = approach**2 - (du * du + dv * dv) * excess

@@ -11,8 +11,9 @@ from ..geometry.shapes import RADIUS, Outline, X, Y, gap
 from ..geometry.sight import Point
 from .layout import Layout
 from .orca_people import avoid_reciprocally
-from .people import PERSON, Person, is_walking, meets_wall, patience_of, unit
+from .people import PERSON, Person, is_walking, meets_person, meets_wall, unit
 from .steering import steer
+from .wayfinding import patience_of
 
 TOUCHING = 0.005  # metres between the robot and someone who has walked into it
 ABSENT = 500.0  # metres along each axis: beyond any scene, and any lidar
@@ -124,8 +125,11 @@ def _keep_off(
                 around[me, Y] += (TOUCHING - room) * math.sin(out)
                 room = gap(around, me, x, y, cos, sin, outline)
             pushed_to = around[me, X], around[me, Y]
-            if meets_wall(around[size : counts[env]], came_from, pushed_to, around[me, RADIUS]):
-                around[me, X], around[me, Y] = came_from
+            around[me, X], around[me, Y] = came_from
+            fixed = around[size : counts[env]]
+            is_walled_in = meets_wall(fixed, came_from, pushed_to, around[me, RADIUS])
+            if not (is_walled_in or meets_person(around, size, me, pushed_to)):
+                around[me, X], around[me, Y] = pushed_to
             stride = strides[env, me, 0], strides[env, me, 1]
             setback = (
                 came_from[0] + stride[0] - around[me, X],
@@ -163,7 +167,6 @@ def _set_out(
         person.has_arrived = person.places < 2
         x, y = itineraries[me, 0]
         shapes[me, X], shapes[me, Y], shapes[me, RADIUS] = x, y, person.radius
-        person.vantage[0], person.vantage[1] = x, y
         if is_walking(person):
             way_x, way_y, _ = unit(itineraries[me, 1, 0] - x, itineraries[me, 1, 1] - y)
             velocity[me] = way_x * person.pace, way_y * person.pace

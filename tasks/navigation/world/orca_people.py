@@ -9,15 +9,14 @@ from ..geometry.orca import avoiding, dot, nearest_allowed
 from ..geometry.shapes import X, Y
 from ..geometry.sight import is_hidden
 from .people import (
-    HESITATION,
     Person,
     away_from,
     is_walking,
     meets_person,
     meets_wall,
     take_stride,
-    wished_direction,
 )
+from .wayfinding import HESITATION, wished_direction
 
 NEIGHBOURHOOD = 10.0  # metres within which someone is avoided
 WALL_HORIZON = 0.5  # seconds
@@ -49,8 +48,7 @@ def avoid_reciprocally(
         fixed = around[size:]
         robot = pose[env, 0], pose[env, 1]
         for me in range(size):
-            here = around[me, X], around[me, Y]
-            wish = wished_direction(people[env, me], itineraries[env, me], fixed, here, robot, dt)
+            wish = wished_direction(people[env], me, itineraries[env, me], around, robot, dt)
             wishes[me] = complex(wish[0], wish[1])
 
         for me in range(size):
@@ -94,7 +92,7 @@ def avoid_reciprocally(
             )
 
         for me in range(size):
-            velocity[env, me] = _move(people[env], me, around, chosen[me], wishes[me], dt)
+            velocity[env, me] = _move(people[env], me, around, chosen[me], dt)
 
 
 @inlined
@@ -151,9 +149,7 @@ def _avoiding_person(
 
 
 @inlined
-def _move(
-    people: Array, me: int, shapes: Array, chosen: complex, wish: complex, dt: float
-) -> tuple[float, float]:
+def _move(people: Array, me: int, shapes: Array, chosen: complex, dt: float) -> tuple[float, float]:
     """Move person `me`, unless a crush has left them no safe velocity. Return the one taken."""
     person = people[me]
     if not is_walking(person):
@@ -164,5 +160,5 @@ def _move(
     fixed = shapes[len(people) :]
     if meets_wall(fixed, here, end, person.radius) or meets_person(shapes, len(people), me, end):
         velocity = 0.0, 0.0
-    take_stride(person, shapes, me, velocity, (wish.real, wish.imag), dt)
+    take_stride(person, shapes, me, velocity, dt)
     return velocity

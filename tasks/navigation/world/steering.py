@@ -17,8 +17,8 @@ from .people import (
     meets_wall,
     take_stride,
     unit,
-    wished_direction,
 )
+from .wayfinding import wished_direction
 
 # Metres from which someone begins to veer away.
 WALL_BERTH = 0.4
@@ -47,14 +47,13 @@ def steer(
     extents = np.empty((4, shapes.shape[1]))
     for env in envs:
         around = shapes[env, : counts[env]]
-        fixed = around[size:]
         robot = pose[env, 0], pose[env, 1]
         for other in range(len(around)):
             _enclose(around, other, PERSON_BERTH if other < size else WALL_BERTH, extents)
         for me in range(size):
             person = people[env, me]
             here = around[me, X], around[me, Y]
-            wish = wished_direction(person, itineraries[env, me], fixed, here, robot, dt)
+            wish = wished_direction(people[env], me, itineraries[env, me], around, robot, dt)
             if not is_walking(person):
                 velocity[env, me] = 0.0
                 continue
@@ -64,7 +63,7 @@ def steer(
                 people[env], me, around, near, wish, current, robot, robot_radius, dt
             )
             velocity[env, me] = chosen
-            take_stride(person, around, me, chosen, wish, dt)
+            take_stride(person, around, me, chosen, dt)
             _enclose(around, me, PERSON_BERTH, extents)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TINY, by_name, compose, read, write
+from helpers import TINY, by_name, compose, read, rows, write
 from navigation_fixtures import room_map
 from people import FAST, ahead, episodes_of
 
@@ -111,9 +111,23 @@ def test_a_saved_mix_needs_none_of_its_files(my_scenes, cli, refused):
         (["scene.of=[map]"], "scene.parts.map.path is missing"),
         (["scene.of=[urban]", "scene.parts.urban.pedestrains=3"], "scene.parts.urban.pedestrains"),
         (["scene.of=[urban]", "scene.parts.group.pedestrians=3"], "Add it to scene.of"),
+        (
+            ["scene.of=[urban]", "scene.pedestrians=2", "scene.parts.urban.pedestrians=7"],
+            "do nothing",
+        ),
+        (["scene.of=[urban]", "+curriculum.it={key:scene.pedestrians,start:0}"], "cannot move"),
         (["scene.of=[loop]"], "is a part of itself"),
     ],
 )
 def test_a_bad_mix_is_refused(refused, words, said):
     write("conf/scene/loop.yaml", "type: mix\nof: [frontal, loop]\n")
     assert said in refused("train", "--config-dir", "conf", "scene=mix", *words)
+
+
+def test_a_users_own_mix_observes_people_and_takes_a_curriculum(cli):
+    write("conf/scene/mine.yaml", "type: mix\nof: [urban, open]\npedestrians: 4\n")
+    ramp = "+curriculum.people={key:scene.pedestrians,start:0,stages:2}"
+    cli("train", *TINY, "--config-dir", "conf", "scene=mine", ramp, "out=run")
+    assert "pedestrian_cues" in navsim.load("run").config["task"]["observations"]
+    assert {row["curriculum/people"] for row in rows("run")} <= {0, 4}
+    assert rows("run")[-1]["curriculum/people"] == 4

@@ -27,7 +27,7 @@ def test_someone_walks_their_path_once_at_their_speed(model):
 def test_or_walks_to_and_fro_or_stands():
     people = {"path": [[0, 5], [6, 5]], "speed": 1.5, "goes_back": True}, {"path": [[3, -5]]}
     walker, stander = walked(hall(*people)).transpose(1, 0, 2)
-    assert walker[60:100, 0].min() < 0.6 and walker[90:150, 0].max() > 5.4
+    assert walker[60:100, 0].min() < 0.25 and walker[90:150, 0].max() > 5.75
     assert (stander == [3, -5]).all()
 
 
@@ -91,6 +91,7 @@ def test_a_path_through_a_wall_goes_by_the_door():
         ([{"path": []}], "scene.people.0.path"),
         ([{"path": [[1, 5]], "sped": 1}], "Did you mean 'speed'"),
         ([{"path": [[1, 5]], "speed": [2, 1]}], "[low, high]"),
+        ([{"path": [[1, 5]], "yields": [0, 1]}], "true, false or a chance"),
         ([{"path": [[1, 5]], "count": 60}] * 2, "at most 100 people"),
     ],
 )
@@ -252,3 +253,43 @@ def test_a_users_copy_of_an_encounter_trains(cli):
     write("conf/scene/mine.yaml", (ROOT / "conf/scene/doorway.yaml").read_text())
     cli("train", *TINY, "--config-dir", "conf", "scene=mine", "rewards=social", "out=run")
     assert "collision_at_fault" in read("run/result.json")["eval"]["metrics"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("count", [1, 3, 6, 10])
+def test_a_walker_goes_round_those_who_stand(model, count):
+    people = (
+        {"path": [[0, 8], [10, 8]], "speed": 1, "spread": 0.2},
+        {"path": [[5, 8]], "count": count},
+    )
+    for episode in episodes_of(hall(*people, pedestrian_model=model), still, 10)[1]:
+        assert episode.states["crowd_positions"][-1, 0] == approx([10, 8], abs=0.45)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_and_round_each_episodes_obstacles(model):
+    person = "scene.people=[{path:[[11,1.5],[3,1.5]],speed:1}]"
+    words = [*FAST, "scene=frontal", "scene.obstacles=6", person, f"scene.pedestrian_model={model}"]
+    for episode in episodes_of(words, still, 30)[1]:
+        assert episode.states["crowd_positions"][-1, 0] == approx([3, 1.5], abs=0.3)
+
+
+def test_a_short_path_is_walked_to_and_fro():
+    way = walked(hall({"path": [[3, 3], [4, 3]], "speed": 1, "goes_back": True}))[100:, 0, 0]
+    assert way.min() < 3.25 and way.max() > 3.75
+
+
+@pytest.mark.parametrize("more", [{"spread": 3}, {"count": 3}])
+def test_neither_a_spread_nor_a_group_puts_anyone_through_a_wall(more):
+    person = {"path": [[0, 5.33], [6, 5.33]], **more}
+    task = compose(*hall(person, walls=[[[-15, 5], [15, 5]]])).task
+    for seed in range(50):
+        assert (task.layout(Setup("fast", 1), seed).itineraries[..., 1] > 5.2).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_group_files_through_a_door():
+    walls = [[[6, 0], [6, 2.55]], [[6, 3.45], [6, 6]]]
+    group = {"path": [[2, 1.5], [10, 1]], "count": 3}
+    words = hall(group, bounds=[0, 0, 12, 6], walls=walls, start=[1, 5, 0], goal=[4, 5])
+    assert (walked(words)[-1, :, 0] > 8.5).all()

@@ -171,3 +171,22 @@ def test_a_policy_is_told_nothing_of_someone_out_of_range():
         state = env.state.arrays
     assert (state["pedestrian_positions"] == [5, 0]).all()
     assert not state["pedestrian_velocities"].any()
+
+
+@pytest.mark.parametrize(("y", "kept"), [(-0.3, 0), (0.3, 1)])
+def test_someone_who_has_to_step_aside_is_still_oncoming(y, kept):
+    person = walker([9, y], [-9, y], yields=True, speed=[0.6, 1.4], spread=0.1)
+    task, episodes = episodes_of(hall(person), ahead, 30)
+    rates = [task.metrics(episode).get("kept_right") for episode in episodes if episode.success]
+    assert len(rates) > 5 and set(rates) == {kept}
+
+
+def test_a_head_on_crash_is_its_fault_however_long_the_step():
+    words = [*hall(walker([9.5, 0], [-9, 0], speed=2)), "task.dt=0.5"]
+    assert metrics_of(words, ahead)[1]["collision_at_fault"] == 1
+
+
+def test_no_metric_counts_a_hidden_person_whatever_the_policy_is_told():
+    words = hall(walker([5, -5], [5, -1.2]), walls=[[[-15, -0.7], [15, -0.7]]])
+    told = metrics_of([*words, "task.sees_through_walls=true"], ahead)
+    assert told == metrics_of(words, ahead) and told[1]["min_time_to_collision"] == 10

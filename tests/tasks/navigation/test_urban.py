@@ -45,9 +45,9 @@ def test_people_are_seen_in_the_robots_frame_with_their_motion():
     apart = np.linalg.norm(positions, axis=-1)
     assert (np.diff(apart) >= 0).all()
     assert t.after["pedestrian_mask"].numpy().tolist() == (apart < 5).tolist()
-    assert t.after["pedestrian_clearance"].numpy() == approx(
-        np.minimum(apart[:, 0] - 0.55, 5), abs=1e-4
-    )
+    sees_anyone = apart[:, 0] < 5
+    clearance = t.after["pedestrian_clearance"].numpy()
+    assert clearance[sees_anyone] == approx(apart[sees_anyone, 0] - 0.55, abs=1e-4)
     earlier = positions - 0.1 * t.after["pedestrian_velocities"].numpy()
     assert np.sort(earlier[..., 0]) == approx(
         np.sort(t.before["pedestrian_positions"][..., 0]), abs=1e-4
