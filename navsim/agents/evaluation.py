@@ -132,6 +132,7 @@ class _KeptEpisodes:
 def _summarise(
     env: Environment, rows: list[dict[str, Any]], measures: _Measures, examples: list[Episode]
 ) -> EvalSummary:
+    """Average the episodes' rows, over all and by scene."""
     outcomes = _rates(env.outcomes, rows)
     terms = {
         name: TermSums(weight, _mean(rows, f"reward_raw/{name}"), _mean(rows, f"reward/{name}"))

@@ -56,7 +56,7 @@ class Composer:
         # The plugins come first, because one may bring the task that is about to be composed.
         named = [parse_override(text).value() for text in texts if key_of(text) == "plugins"]
         plugins = load_plugins(as_list(named[-1])) if named else []
-        return plugins, SelectedFiles.of(self.config_dirs, self.primary, texts, bool(named))
+        return plugins, SelectedFiles.find(self.config_dirs, self.primary, texts, bool(named))
 
     def _scene(self, task: str, name: str) -> Tree:
         """Return the keys under `scene` that `scene=name` gives, whatever else it sets."""

@@ -43,18 +43,20 @@ class SelectedFiles:
     values: list[Override]  # the overrides that choose no group
 
     @classmethod
-    def of(
+    def find(
         cls, config_dirs: Sequence[Path], primary: str, texts: list[str], has_plugins: bool
     ) -> Self:
-        """Have Hydra list the files for these overrides, and read each one."""
+        """Have Hydra list the files for these overrides, and read each one.
+
+        Unless `has_plugins` says that the overrides name some, it imports those that a file names.
+        """
         contents: dict[str, Tree] = {}
 
         def read(name: str, content: Tree) -> Tree:
             # A plugin may bring the task that Hydra is about to look for.
             nonlocal has_plugins
             if not has_plugins and content.get("plugins") and not _is_part(name):
-                resolved: Any = OmegaConf.to_object(OmegaConf.create([content["plugins"]]))
-                has_plugins = bool(load_plugins(as_list(resolved[0])))
+                has_plugins = bool(load_plugins(as_list(_interpolated(content["plugins"]))))
             contents[name] = content
             return content
 
@@ -85,11 +87,7 @@ class SelectedFiles:
             contents={name: contents[name] for name in names},
             packages={file.config_path: file.package or "" for file in files},
             user_files={name for name in names if _lies_in(config_dirs, name)},
-            extras={
-                file.config_path
-                for file in files
-                if not (_is_part(file.config_path) and _is_part(file.parent))
-            },
+            extras={file.config_path for file in files if _is_extra(file.config_path, file.parent)},
             choices={group: option for group, option in choices.items() if option},
             values=listing.config_overrides,
         )
@@ -151,6 +149,17 @@ def _is_tuning(key: str, chosen: str | None) -> bool:
 
 def _lies_in(folders: Sequence[Path], name: str) -> bool:
     return any((folder / f"{name}{end}").is_file() for folder in folders for end in ("", *ENDINGS))
+
+
+def _interpolated(value: Any) -> Any:
+    """Return a value with its interpolations resolved. OmegaConf does that only in a container."""
+    resolved: Any = OmegaConf.to_object(OmegaConf.create([value]))
+    return resolved[0]
+
+
+def _is_extra(name: str, parent: str | None) -> bool:
+    """Return whether a file is an experiment or in a group of the user's, or is included by one."""
+    return not _is_part(name) or not _is_part(parent)
 
 
 def _is_part(name: str | None) -> bool:

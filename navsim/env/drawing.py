@@ -90,15 +90,26 @@ class Drawing:
         return [self._paint(background.copy(), self.actors[time], scale) for time in times]
 
     def _paint(self, image: Image.Image, shapes: Array, scale: float) -> Image.Image:
+        """Paint shapes onto an image that has `scale` pixels to a unit, and whose y runs down."""
         pen = ImageDraw.Draw(image)
         for x, y, half_length, half_width, yaw, radius, colour in shapes.tolist():
-            u, v = (x - self.bounds[0]) * scale, (self.bounds[3] - y) * scale
+            column = (x - self.bounds[0]) * scale
+            row = (self.bounds[3] - y) * scale
             fill = f"#{int(colour):06x}"
             if radius:
-                r = radius * scale
-                pen.ellipse((u - r, v - r, u + r, v + r), fill)
+                pixels = radius * scale
+                pen.ellipse((column - pixels, row - pixels, column + pixels, row + pixels), fill)
             else:
-                corners = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]) * scale
-                corners = corners.real * half_length + 1j * corners.imag * half_width
-                pen.polygon([(u + z.real, v - z.imag) for z in corners * np.exp(1j * yaw)], fill)
+                corners = _box_corners(half_length * scale, half_width * scale, yaw)
+                pen.polygon([(column + dx, row - dy) for dx, dy in corners], fill)
         return image
+
+
+def _box_corners(half_length: float, half_width: float, yaw: float) -> list[tuple[float, float]]:
+    """Return the corners of a turned box, from its centre."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    corners = []
+    for ahead, left in ((1, 1), (-1, 1), (-1, -1), (1, -1)):
+        x, y = ahead * half_length, left * half_width
+        corners.append((cos * x - sin * y, sin * x + cos * y))
+    return corners

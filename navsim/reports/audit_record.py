@@ -170,6 +170,7 @@ def _findings(audit: Audit) -> list[FindingRecord]:
 
 
 def _behaviours(audit: Audit) -> dict[str, BehaviourRecord]:
+    """Return the record of each behaviour that the audit played."""
     ranking = audit.ranking
     played = {candidate.name: candidate for candidate in ranking.candidates}
     return {

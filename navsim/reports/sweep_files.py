@@ -100,6 +100,7 @@ def difference_chart(summary: Summary) -> Any:
 def _write_page(
     folder: Path, summary: Summary, runs: Variants, curves: Mapping[str, Mapping[str, Band]]
 ) -> None:
+    """Write a sweep's report.html."""
     examples = [_examples(name, variant_runs) for name, variant_runs in runs.items()]
     # Every variant's first episode comes first, in case the budget runs out.
     shown = [example for rank in zip_longest(*examples) for example in rank if example]

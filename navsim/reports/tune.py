@@ -280,6 +280,7 @@ def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
 
 
 def _trials_table(result: TuneResult) -> Table:
+    """Return a row for each trial, with its metrics and its settings."""
     keys = [d.key for d in result.space]
     metrics = result.goal_metrics
     rows = [

@@ -142,6 +142,7 @@ def read_entries(config: Mapping[str, Any], spellings: Spellings = None) -> dict
 
 
 def _parse_entry(name: str, terms: Mapping[str, Any], spellings: Spellings) -> TermEntry:
+    """Check one entry of rewards.terms, and return it as settings."""
     check_name(name, "term")
     node = terms[name]
     where = f"rewards.terms.{name}"

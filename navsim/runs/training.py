@@ -51,6 +51,7 @@ class Training:
         return self._latest
 
     def _train(self, watch: Watcher) -> None:
+        """Run the training loop, and log, validate and save as it goes."""
         earlier_seconds = self._latest.seconds if self._latest else 0
         began = time.monotonic() - earlier_seconds
         cfg = self._cfg

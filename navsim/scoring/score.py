@@ -218,6 +218,7 @@ def _summary(episode: Episode, recording: Recording) -> EpisodeScore:
 
 
 def _replay(cfg: RunConfig, episode: Episode, recording: Recording) -> Replay:
+    """Return a recorded episode in the form that a page plays."""
     traces = [name for name in cfg.task.traces if name in episode.states]
     names = () if recording.actions is None else cfg.task.actions().names
     return Replay(

@@ -86,10 +86,13 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read a checkpoint of any version."""
         if not path.is_file():
             raise ConfigError(f"{path} does not exist. Give the folder of a trained run.")
         try:
             data = _unpickled(path)
+        except PermissionError:
+            raise ConfigError(f"{path} cannot be read. Check its permissions.") from None
         except Exception:  # torch raises half a dozen kinds, depending on where the file ends
             raise ConfigError(
                 f"{path} is cut off or damaged. Restore it, or delete it and train again."

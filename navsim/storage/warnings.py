@@ -51,6 +51,7 @@ def edited_files(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 
 def _warnings(run: RunFolder) -> Iterator[str]:
+    """Yield a warning if the run was resumed, is unfinished, or has edited files."""
     origin = run.provenance()
     if run.is_finished and run.result().resumed:
         yield RESUMED

@@ -76,23 +76,34 @@ def _classes_for(run: RunFolder, cfg: RunConfig) -> dict[str, type | None]:
 
 def _check_same_definitions(run: RunFolder, first: RunFolder, cfg: RunConfig) -> None:
     """Refuse a name that two runs define differently, since a policy must not be fed another's."""
-    definitions = _own_quantities(run)
-    first_definitions = _own_quantities(first)
-    observed = Checkpoint.load(run.checkpoint).observed
-    names = []
-    if definitions.keys() & observed.keys():
-        for name, definition in definitions.items():
-            if first_definitions.get(name, definition) != definition:
-                names.append(name)
-    for name, cls in _classes_for(run, cfg).items():
-        plugin = plugin_of(cls) if cls and run.code_files() else None
-        if plugin and not plugin.is_current_in(run.plugins):
-            names.append(name)
+    names = [*_redefined_quantities(run, first), *_redefined_classes(run, cfg)]
     if names:
         raise ConfigError(
             f"It defines '{names[0]}' in another way than another run does. Give the two "
             "definitions different names, or evaluate the runs apart with navsim eval."
         )
+
+
+def _redefined_quantities(run: RunFolder, first: RunFolder) -> list[str]:
+    """Return the keys of task.quantities that the run's policy may need, and `first` redefines."""
+    definitions = _own_quantities(run)
+    if not definitions.keys() & Checkpoint.load(run.checkpoint).observed.keys():
+        return []
+    # All of them count, since the one that it observes may read the others.
+    first_definitions = _own_quantities(first)
+    return [name for name, text in definitions.items() if first_definitions.get(name, text) != text]
+
+
+def _redefined_classes(run: RunFolder, cfg: RunConfig) -> list[str]:
+    """Return the classes that the run needs, and whose loaded code differs from its own copy."""
+    if not run.code_files():  # it kept no copy to compare with
+        return []
+    names = []
+    for name, cls in _classes_for(run, cfg).items():
+        plugin = plugin_of(cls) if cls else None
+        if plugin and not plugin.is_current_in(run.plugins):
+            names.append(name)
+    return names
 
 
 def evaluations_under(

@@ -149,6 +149,7 @@ class Tracker:
                 client().teardown()  # or its service keeps the id, and refuses it offline
 
     def _start(self, mode: str, options: dict[str, Any]) -> None:
+        """Start the W&B run."""
         # This record will have all that the server lacks. Syncing an earlier one would double it.
         shutil.rmtree(self._folder / "wandb", ignore_errors=True)
         settings = client().Settings(

@@ -172,6 +172,7 @@ def _requirement(search: Search, winner: Trial, requirement: Requirement) -> Tun
 
 
 def _trial(search: Search, trial: Trial, outcome: Outcome) -> TrialResult:
+    """Return what tune.json records of one trial."""
     runs = search.runs
     audit = outcome.audits.get(trial.number)
     means = runs.means(trial, "search")
@@ -199,6 +200,7 @@ def _trial(search: Search, trial: Trial, outcome: Outcome) -> TrialResult:
 
 
 def _warnings(search: Search, outcome: Outcome) -> Iterator[str]:
+    """Say what casts doubt on the tune's answer."""
     runs = search.runs
     winner = outcome.winner
     journal = search.journal

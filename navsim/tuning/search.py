@@ -58,7 +58,7 @@ class Search:
     auditor: Callable[[Trial], TrialAudit]
     batch: int
     on_progress: Callable[[Progress], None]
-    _done: int = 0  # trainings, for the progress bar
+    _finished_trainings: int = 0  # for the progress bar
     _best: dict[str, float] = field(default_factory=dict)
 
     def run(self) -> Outcome:
@@ -180,7 +180,9 @@ class Search:
         jobs = self.runs.missing(trials, stage)
         if jobs:
             numbers = [trial.number for trial in trials if self.runs.error(trial, stage)]
-            self._done = sum(len(self.runs.finished(t, "search", "fresh")) for t in all_trials)
+            self._finished_trainings = sum(
+                len(self.runs.finished(t, "search", "fresh")) for t in all_trials
+            )
             self.trainer(jobs, lambda done, _: self._show(done * len(jobs), stage, numbers))
         ranking = TrialRanking(self.goal, self.space, all_trials, self.runs)
         ranked = ranking.ranked(all_trials)
@@ -188,10 +190,14 @@ class Search:
             self._best = self.runs.means(ranked[0], "search", "fresh")
         return ranking
 
-    def _show(self, running: float, doing: Stage | Literal["audit"], trials: list[int]) -> None:
-        """Report progress. `running` is how many trainings of the current batch are done."""
+    def _show(
+        self, finished_in_batch: float, doing: Stage | Literal["audit"], trials: list[int]
+    ) -> None:
+        """Report the fraction of all the tune's trainings that are finished."""
         settings = self.space.cfg.settings.tune
-        later = min(FRESH_SEEDS, settings.seeds) * self._finalist_count + settings.seeds
-        total = max(settings.trials, len(self.journal.trials)) + later
-        done = min((self._done + running) / total, 0.99)
-        self.on_progress(Progress(done, doing, trials, self._best))
+        searches = max(settings.trials, len(self.journal.trials))
+        retrainings = min(FRESH_SEEDS, settings.seeds) * self._finalist_count
+        confirmations = settings.seeds
+        finished = self._finished_trainings + finished_in_batch
+        fraction = min(finished / (searches + retrainings + confirmations), 0.99)
+        self.on_progress(Progress(fraction, doing, trials, self._best))

@@ -1,4 +1,7 @@
-"""Scripts for the audit: solving the task, and the ways to avoid it that a reward may favour."""
+"""Scripts for the audit: solving the task, and the ways to avoid it that a reward may favour.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial

@@ -1,4 +1,7 @@
-"""An episode from above."""
+"""An episode from above.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

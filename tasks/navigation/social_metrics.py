@@ -2,6 +2,8 @@
 
 A robot that parks or crashes early is in nobody's way, and has shown no manners. So these count
 only in episodes that succeeded, except where a contact is the very thing measured.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
 """
 
 import math

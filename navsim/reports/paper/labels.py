@@ -30,27 +30,22 @@ class Labels:
         cls,
         chosen: Mapping[str, str] | Sequence[str],
         variants: Sequence[str],
-        others: Collection[str],
+        terms_and_metrics: Collection[str],
         units: Mapping[str, str],
     ) -> Self:
         """Build the labels, with those that the user chose.
 
         The user picks a variant by its place, its name, its value or its short label.
         """
-        by_variant = _short(variants)
+        labels = _short(variants)
         if not isinstance(chosen, Mapping):
             if len(chosen) != len(variants):
                 raise ConfigError(f"figures.labels needs one for each of: {', '.join(variants)}.")
             chosen = dict(zip(variants, chosen, strict=True))
         for name, label in chosen.items():
-            matches = [v for v in variants if name in (v, by_variant[v]) or v.endswith(f"={name}")]
-            known = [*variants, *others]
-            if name not in known and len(matches) != 1:
-                raise ConfigError(
-                    f"figures.labels: nothing is called '{name}'. {suggest(name, known)}"
-                )
-            by_variant[name if name in known else matches[0]] = label
-        return cls(by_variant, units)
+            is_known = name in variants or name in terms_and_metrics
+            labels[name if is_known else _variant_called(name, variants, terms_and_metrics)] = label
+        return cls(labels, units)
 
     def __call__(self, name: str) -> str:
         bare = re.sub(r"^(reward|metric)/", "", name)
@@ -73,3 +68,15 @@ def _short(variants: Sequence[str]) -> dict[str, str]:
     if len(set(short.values())) < len(short):
         return {name: name for name in variants}
     return short
+
+
+def _variant_called(name: str, variants: Sequence[str], terms_and_metrics: Collection[str]) -> str:
+    """Return the one variant that has that short label, or whose swept value it is."""
+    short = _short(variants)
+    matches = [v for v in variants if short[v] == name or v.endswith(f"={name}")]
+    if len(matches) > 1:
+        raise ConfigError(f"figures.labels: '{name}' could be {' or '.join(matches)}. Name one.")
+    if not matches:
+        fix = suggest(name, [*variants, *terms_and_metrics])
+        raise ConfigError(f"figures.labels: nothing is called '{name}'. {fix}")
+    return matches[0]

@@ -18,6 +18,7 @@ from navsim.env.types import Array, Reduce
 from navsim.reward.manager import Reward
 
 MEMORY = 50_000  # steps, over which a metric's usual level is averaged
+LEAST_DECAY = 0.9  # so that even a very large batch is averaged over about ten steps
 # A learner looks past a time-out, so a cost there teaches little. A bonus for success does.
 OF_OUTCOMES = {"success": "(success - failure) / 2", "timeout": "(timeout - success) / 2"}
 FORMS = {
@@ -106,11 +107,11 @@ class Influence:
     def _change_in_mean(self, values: Array, step: Step) -> Array:
         """Return how far a step moves its episode's mean or root mean square."""
         if self._definition.reduce == "mean":
-            above = self._above_usual(values, step)
+            above = self._update_and_centre(values, step)
             slope = 1.0
         else:
-            above = self._above_usual(values**2, step)
-            slope = 0.5 / (np.sqrt(self._usual) or 1)
+            above = self._update_and_centre(values**2, step)
+            slope = 0.5 / (np.sqrt(self._running_mean) or 1)
         share_of_episode = min(max(self._episodes, 1) / max(self._counted, 1), 1)
         return above * (slope * share_of_episode)
 
@@ -124,24 +125,25 @@ class Influence:
             after = np.fmin(before, values)
         else:
             after = np.fmax(before, values)
-        first = self._above_usual(np.where(np.isnan(before), values, np.nan), step)
+        first = self._update_and_centre(np.where(np.isnan(before), values, np.nan), step)
         first *= step.final.arrays["step"] > 1  # where an episode starts is not the policy's doing
         self._levels = after.copy()
         self._levels[step.done] = np.nan
         return np.where(np.isfinite(after - before), after - before, first)
 
     @property
-    def _usual(self) -> float:
+    def _running_mean(self) -> float:
         return self._total / (self._counted or 1)
 
-    def _above_usual(self, values: Array, step: Step) -> Array:
-        """Update the usual level, and return how far each value lies above it."""
-        counts = np.isfinite(values)
-        kept = max(1 - len(values) / MEMORY, 0.9)
-        self._total = kept * self._total + values[counts].sum()
-        self._counted = kept * self._counted + counts.sum()
-        self._episodes = kept * self._episodes + len(step.done)
-        return np.where(counts, values - self._usual, 0)
+    def _update_and_centre(self, values: Array, step: Step) -> Array:
+        """Add a step's values to the running sums, and return each less the running mean."""
+        is_valid = np.isfinite(values)
+        num_envs = len(values)
+        decay = max(1 - num_envs / MEMORY, LEAST_DECAY)
+        self._total = decay * self._total + values[is_valid].sum()
+        self._counted = decay * self._counted + is_valid.sum()
+        self._episodes = decay * self._episodes + len(step.done)
+        return np.where(is_valid, values - self._running_mean, 0)
 
 
 class Costs:

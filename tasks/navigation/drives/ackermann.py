@@ -33,7 +33,7 @@ class Ackermann(Drive):
 
     @property
     def actions(self) -> Actions:
-        return self._actions(("steering", "rad", self.limits.steering))
+        return self._speed_and(("steering", "rad", self.limits.steering))
 
     @property
     def rate_limits(self) -> tuple[float, ...]:

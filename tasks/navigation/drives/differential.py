@@ -26,7 +26,7 @@ class Differential(Drive):
 
     @property
     def actions(self) -> Actions:
-        return self._actions(("turn_rate", "rad/s", self.limits.turn_rate))
+        return self._speed_and(("turn_rate", "rad/s", self.limits.turn_rate))
 
     @property
     def rate_limits(self) -> tuple[float, ...]:

@@ -107,7 +107,7 @@ class Drive(ABC):
         """Flag the commands that outlast a sudden stop. Angles do, and rates do not."""
         return tuple(unit == "rad" for unit in self.actions.units)
 
-    def _actions(self, *others: tuple[str, str, float]) -> Actions:
+    def _speed_and(self, *others: tuple[str, str, float]) -> Actions:
         """Return the actions: the speed, then `others`, each a name, a unit and a limit."""
         names, units, limits = zip(("speed", "m/s", self.limits.speed), *others, strict=True)
         lowest_speed = -self.limits.reverse + 0.0  # adding 0.0 turns -0.0 into 0.0

@@ -1,4 +1,7 @@
-"""A base that moves in any direction as it turns: omni or mecanum wheels, or legs."""
+"""A base that moves in any direction as it turns: omni or mecanum wheels, or legs.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import numpy as np
 
@@ -23,7 +26,7 @@ class Holonomic(Drive):
     @property
     def actions(self) -> Actions:
         limits = self.limits
-        return self._actions(
+        return self._speed_and(
             ("lateral_speed", "m/s", limits.lateral_speed or limits.speed),
             ("turn_rate", "rad/s", limits.turn_rate),
         )

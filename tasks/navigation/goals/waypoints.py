@@ -1,4 +1,7 @@
-"""Each robot's goal and next waypoint. Without a route, the goal is the only waypoint."""
+"""Each robot's goal and next waypoint. Without a route, the goal is the only waypoint.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import math
 
@@ -95,6 +98,7 @@ class Waypoints(GoalRule):
         return True
 
     def _read(self, envs: Array) -> None:
+        """Write these robots' readings of their goals and waypoints."""
         world = self.world
         routes = self._routes
         _measure(

@@ -1,4 +1,7 @@
-"""What the planners share: their inputs, a local map for each robot, and stopping at the goal."""
+"""What the planners share: their inputs, a local map for each robot, and stopping at the goal.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import math
 from abc import abstractmethod

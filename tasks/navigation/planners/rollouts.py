@@ -1,4 +1,7 @@
-"""Predicts where sequences of commands would take the robot, and what that would cost."""
+"""Predicts where sequences of commands would take the robot, and what that would cost.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import math
 from dataclasses import dataclass

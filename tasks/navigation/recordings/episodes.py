@@ -1,4 +1,7 @@
-"""Turns a log into the task's quantities, at the task's own control rate."""
+"""Turns a log into the task's quantities, at the task's own control rate.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

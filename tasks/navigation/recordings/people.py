@@ -1,4 +1,7 @@
-"""The quantities and the metrics that come from the tracks of people in a log."""
+"""The quantities and the metrics that come from the tracks of people in a log.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

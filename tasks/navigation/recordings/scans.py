@@ -1,4 +1,7 @@
-"""What a log's scans tell: the policy's rays, the clearance, and contacts."""
+"""What a log's scans tell: the policy's rays, the clearance, and contacts.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import numpy as np
 

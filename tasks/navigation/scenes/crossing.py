@@ -1,4 +1,7 @@
-"""A circle that the robot crosses while people cross it too."""
+"""A circle that the robot crosses while people cross it too.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import math
 from dataclasses import dataclass

@@ -22,9 +22,14 @@ HEADING, REDRAW, WALKS, NEXT, YIELDING = range(10, 15)  # the purposes of random
 
 def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
     """Return the world in which the episode with that seed begins."""
-    _, scene, seed = scene.source_of(seed)
-    for drawn in chain([seed], _other_seeds(seed, REDRAW)):
-        layout = _with_heading(scene.layout(drawn, constraints), drawn, constraints)
+    source = scene.source_of(seed)  # in a mix, the scene whose turn it is
+    return _first_layout(source.scene, source.seed, constraints)
+
+
+def _first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
+    """Draw layouts until the drive can finish one, and add its people."""
+    for layout_seed in chain([seed], _other_seeds(seed, REDRAW)):
+        layout = _with_heading(scene.layout(layout_seed, constraints), layout_seed, constraints)
         if scene.is_benchmark or _is_feasible(layout, constraints):
             break
     else:
@@ -82,7 +87,13 @@ def next_layout(
     That is one that the scene gives some other episode, and that fits this one. Where none does, as
     where the goal is fixed, the robot is sent back.
     """
-    _, scene, seed = scene.source_of(seed)
+    source = scene.source_of(seed)
+    return _next_layout(source.scene, last, pose, source.seed, leg, constraints)
+
+
+def _next_layout(
+    scene: Scene, last: Layout, pose: Array, seed: int, leg: int, constraints: Constraints
+) -> Layout:
     others = (scene.layout(other_seed, constraints) for other_seed in _other_seeds(seed, NEXT, leg))
     for attempt, other in enumerate(_in_range_first(others, last.goal, scene, constraints)):
         layout = last.toward(other.goal, other.goal_yaw, pose)

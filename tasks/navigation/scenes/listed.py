@@ -1,4 +1,7 @@
-"""A world whose walls, boxes and cylinders are listed in the config, perhaps with random ones."""
+"""A world whose walls, boxes and cylinders are listed in the config, perhaps with random ones.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import math
 from contextlib import suppress

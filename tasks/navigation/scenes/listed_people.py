@@ -1,4 +1,7 @@
-"""The people whom a layout lists: each has a path and a speed, and perhaps a trigger or company."""
+"""The people whom a layout lists: each has a path and a speed, and perhaps a trigger or company.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import math
 from collections.abc import Iterator, Sequence

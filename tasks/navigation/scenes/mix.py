@@ -53,8 +53,8 @@ class Mix(Scene):
         return inner._replace(name=inner.name or name)
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
-        _, scene, seed = self.source_of(seed)
-        return scene.layout(seed, constraints)
+        source = self.source_of(seed)
+        return source.scene.layout(source.seed, constraints)
 
     @property
     def most_pedestrians(self) -> int:

@@ -1,4 +1,7 @@
-"""What moves a robot in PyBullet: the motors of its joints, or else bounded forces."""
+"""What moves a robot in PyBullet: the motors of its joints, or else bounded forces.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import cmath
 from typing import NamedTuple, Protocol

@@ -1,4 +1,7 @@
-"""Short drives in an empty PyBullet world, to learn what a robot's geometry cannot tell."""
+"""Short drives in an empty PyBullet world, to learn what a robot's geometry cannot tell.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 from dataclasses import replace
 from functools import lru_cache

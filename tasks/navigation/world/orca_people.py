@@ -1,4 +1,7 @@
-"""The pedestrian model `orca`: all choose at once, and each takes half of every avoidance."""
+"""The pedestrian model `orca`: all choose at once, and each takes half of every avoidance.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""The pedestrian model `steering`: each keeps their pace, and veers from what is near."""
+"""The pedestrian model `steering`: each keeps their pace, and veers from what is near.
+
+A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
+"""
 
 import math
 

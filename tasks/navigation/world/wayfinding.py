@@ -16,6 +16,10 @@ PATIENCE = (1.5, 3.5)  # seconds without progress, after which they give way
 # A way round goes by a point on one of these rings around them.
 RINGS = (0.6, 1.2, 1.8, 2.6, 3.6)  # metres
 DIRECTIONS = 24
+# The room that they need, in their own radii.
+PASSABLE = 0.75  # under SQUEEZED, so that someone who is squeezed against a wall can still leave
+ROOMY = 1.1
+STANDING_ROOM = 1.4
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly over [0, 1)
 
 
@@ -117,7 +121,7 @@ def _go_round(people: Array, me: int, shapes: Array, place: Point, dt: float) ->
             _start_afresh(person)
     elif person.stalled > HESITATION and not person.has_looked:
         person.has_looked = True
-        if not _is_open(people, me, shapes, here, place, 0.75 * person.radius):
+        if not _is_open(people, me, shapes, here, place, PASSABLE * person.radius):
             _choose_detour(people, me, shapes, place)
 
 
@@ -139,12 +143,13 @@ def _choose_detour(people: Array, me: int, shapes: Array, place: Point) -> None:
             length = ring + math.hypot(place[0] - point[0], place[1] - point[1])
             if length >= least:
                 continue
-            if not _is_open(people, me, shapes, point, place, 1.1 * person.radius):
+            if not _is_open(people, me, shapes, point, place, ROOMY * person.radius):
                 if not is_lost:
                     continue
+                # Any way round beats these spots, of which each attempt prefers another.
                 length = 1000 + GOLDEN * (direction + 7 * ring) * person.attempts % 1
-            has_room = _is_open(people, me, shapes, point, point, 1.4 * person.radius)
-            is_in_reach = _is_open(people, me, shapes, here, point, 0.75 * person.radius)
+            has_room = _is_open(people, me, shapes, point, point, STANDING_ROOM * person.radius)
+            is_in_reach = _is_open(people, me, shapes, here, point, PASSABLE * person.radius)
             if length < least and has_room and is_in_reach:
                 least = length
                 person.detour[0], person.detour[1] = point
