@@ -77,7 +77,7 @@ def disconnect(client: int) -> None:
 
 
 def load_urdf(text: str, client: int, source: str = "The URDF", **options: Any) -> int:
-    """Load a URDF from its text, and return the body's id. An error calls the URDF `source`."""
+    """Load a URDF from its text, and return the body's id. `source` names it in any error."""
     flags = pb.URDF_USE_INERTIA_FROM_FILE | pb.URDF_USE_IMPLICIT_CYLINDER
     with tempfile.TemporaryDirectory() as folder:
         # PyBullet remembers files by name, even across clients.

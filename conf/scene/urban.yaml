@@ -8,7 +8,8 @@ scene:
   pedestrians: 9
   pedestrian_speed: [0.6, 1.4] # m/s
   pedestrian_radius: 0.25 # m
-  pedestrians_yield: false # whether they steer round the robot too
+  pedestrians_yield: false # whether they avoid the robot; or the chance, or [low, high] of it
+  pedestrian_model: steering # or orca
   goal_distance: [5.0, 15.0] # m, in a straight line
 
 task:

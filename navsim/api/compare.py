@@ -36,7 +36,7 @@ def compare(
         trust: Whether to run the code that someone else's run or file holds.
 
     Returns:
-        The content of summary.json, with its folder under `out`.
+        The content of summary.json, and its folder as the key "out".
 
     Raises:
         SweepError: If any job failed. The others are finished first.

@@ -10,7 +10,7 @@ from navsim.config.overrides import Overrides, as_texts
 from navsim.exports.reward.file import TARGETS, RewardExporter
 from navsim.runs.checks import check_config
 from navsim.storage.composing import Folder, Folders, composer_for
-from navsim.storage.out import check_free, choose_out, replacing_own
+from navsim.storage.out import check_free, choose_out, guarding_user_files
 
 SOURCE_FILE = "reward.py"
 TRANSITIONS_FILE = "transitions.json"
@@ -47,7 +47,7 @@ def export_reward(
     check_free(out, "loose files")
     with collected_warnings() as warnings:
         file = RewardExporter(cfg, target).file()
-    with replacing_own(out, (SOURCE_FILE, TRANSITIONS_FILE)):
+    with guarding_user_files(out, (SOURCE_FILE, TRANSITIONS_FILE)):
         write_text(out / SOURCE_FILE, file.source)
         write_text(
             out / TRANSITIONS_FILE, json.dumps({"format": FORMAT, **file.transitions}) + "\n"

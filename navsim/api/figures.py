@@ -26,7 +26,7 @@ from navsim.reports.paper.tables import as_latex, as_markdown
 from navsim.reports.unfinished import Unfinished, curves_so_far
 from navsim.runs.reward_map import RewardMap
 from navsim.storage.composing import Folder
-from navsim.storage.out import FolderKind, check_free, content_of, replacing_own
+from navsim.storage.out import FolderKind, check_free, content_of, guarding_user_files
 
 
 def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
         overrides: Command-line strings, or a flat or nested dict.
 
     Returns:
-        The content of figures.json, with its folder under `out`.
+        The content of figures.json, and its folder as the key "out".
     """
     source = existing_folder(folder)
     settings, chosen_out = read_settings(overrides)
@@ -65,7 +65,7 @@ def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
     for warning in material.warnings:
         warn(warning)
     record = {"files": list(files), "caption": material.caption, "warnings": material.warnings}
-    with replacing_own(out, [*files, "figures.json"]):
+    with guarding_user_files(out, [*files, "figures.json"]):
         for name, data in files.items():
             write_bytes(out / name, data)
         write_json(out / "figures.json", record)

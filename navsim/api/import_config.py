@@ -10,7 +10,7 @@ from navsim.config.overrides import Overrides
 from navsim.env.task import TASKS
 from navsim.exports.env_dump import read_dump
 from navsim.storage.composing import Folder
-from navsim.storage.out import check_free, replacing_own
+from navsim.storage.out import check_free, guarding_user_files
 
 
 def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def import_config(file: Folder, overrides: Overrides = ()) -> dict[str, Any]:
             "params/env.yaml, unedited."
         ) from None
     folder = out / "experiment"
-    with replacing_own(folder, ["imported.yaml"]):
+    with guarding_user_files(folder, ["imported.yaml"]):
         write_text(folder / "imported.yaml", imported.text)
     lists = {key: value for key, value in asdict(imported).items() if key != "text"}
     return {**lists, "file": str(folder / "imported.yaml"), "out": str(out)}

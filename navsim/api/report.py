@@ -11,7 +11,7 @@ from navsim.reports.sweep_files import SUMMARY_FILES, write_summary
 from navsim.reports.tune import write_tune_page
 from navsim.reports.unfinished import Unfinished, write_unfinished_page
 from navsim.storage.composing import Folder
-from navsim.storage.out import beside_or_in, content_of, replacing_own
+from navsim.storage.out import content_of, destination_for, guarding_user_files
 from navsim.storage.result import RunResult
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.summary import Summary
@@ -26,7 +26,7 @@ def report(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
         overrides: Command-line strings, or a flat or nested dict.
 
     Returns:
-        The content of its JSON file, with its folder under `out`.
+        The content of its JSON file, and its folder as the key "out".
     """
     return run_report(folder, overrides).to_json()
 
@@ -37,26 +37,26 @@ def run_report(
     """Run `report`, and return the typed result of the work in the folder."""
     source = existing_folder(folder)
     settings = read_overrides(overrides, "baseline", "compare", "out")
-    out = beside_or_in(source.path, settings.pop("out", None))
+    out = destination_for(source.path, settings.pop("out", None))
     if content_of(source.path) == "an audit":
         raise ConfigError(f"{source.path} is an audit. Open its report.html, or audit again.")
     if content_of(source.path) == "a tune":
         result = TuneResult.read(source.path)
-        with replacing_own(out, ["report.html"]):
+        with guarding_user_files(out, ["report.html"]):
             write_tune_page(source.path, result, out)
         return Output(result, out)
     if not has_results(source):
-        with replacing_own(out, ["report.html"]):
+        with guarding_user_files(out, ["report.html"]):
             write_unfinished_page(source.path, out)
         return Output(Unfinished.of(source.path), out)
     if source.is_started:
-        with replacing_own(out, ["report.html"]):
+        with guarding_user_files(out, ["report.html"]):
             write_run_page(source, out)
         return Output(with_warnings(source), out)
     saved = Manifest.read(source.path)
     baseline = settings.get("baseline", saved.baseline)
     manifest = replace(saved, baseline=baseline, compare=settings.get("compare", saved.compare))
     summary = manifest.summary(out)
-    with replacing_own(out, SUMMARY_FILES):
+    with guarding_user_files(out, SUMMARY_FILES):
         write_summary(out, summary, manifest.variants())
     return Output(summary, out)

@@ -14,7 +14,7 @@ from navsim.runs.checks import check_config
 from navsim.scoring.score import Score, score_recordings
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
 from navsim.storage.folder import RunFolder
-from navsim.storage.out import check_free, choose_out, replacing_own
+from navsim.storage.out import check_free, choose_out, guarding_user_files
 
 
 def score(
@@ -37,7 +37,7 @@ def score(
         trust: Whether to run the code that someone else's run or file holds.
 
     Returns:
-        The content of score.json, with its folder under `out`.
+        The content of score.json, and its folder as the key "out".
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return run_score(composer, recording, as_texts(overrides)).to_json()
@@ -53,7 +53,7 @@ def run_score(composer: RunComposer, recording: Folder, texts: Sequence[str]) ->
     with log.collected_warnings() as warnings:
         result, replays = score_recordings(cfg, cfg.task.read_recording(path, cfg.settings.score))
     result = replace(result, warnings=list(warnings), simulated=_simulated(cfg, composer.run))
-    with replacing_own(out, SCORE_FILES):
+    with guarding_user_files(out, SCORE_FILES):
         write_score(out, path.absolute().name, result, replays, cfg.settings.gamma)
     return Output(result, out)
 

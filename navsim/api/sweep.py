@@ -59,7 +59,7 @@ def sweep(
         trust: Whether to run the code that someone else's run or file holds.
 
     Returns:
-        The content of summary.json, with its folder under `out`.
+        The content of summary.json, and its folder as the key "out".
 
     Raises:
         SweepError: If any job failed. The others are finished first.
@@ -88,7 +88,7 @@ def ablate(
         trust: Whether to run the code that someone else's run or file holds.
 
     Returns:
-        The content of summary.json, with its folder under `out`.
+        The content of summary.json, and its folder as the key "out".
 
     Raises:
         SweepError: If any job failed. The others are finished first.

@@ -51,7 +51,7 @@ def train(
         trust: Whether to run the code that someone else's run or file holds.
 
     Returns:
-        The content of result.json, with its folder under `out`.
+        The content of result.json, and its folder as the key "out".
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return run_training(composer, as_texts(overrides), progress).to_json()

@@ -61,7 +61,7 @@ def hydra_app(config_dirs: Sequence[Path], edit: Edit | None = None) -> Iterator
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    """Turn Hydra's and OmegaConf's errors into ConfigErrors of one line."""
+    """Turn Hydra's errors into one-line ConfigErrors, and hide Hydra's `_self_` hint."""
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Defaults list is missing `_self_`")

@@ -70,6 +70,8 @@ def as_typed(value: Any) -> str:
     """
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{as_typed(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(as_typed, value))}]"
     if isinstance(value, float):
         return f"{value:.15g}"
     if not isinstance(value, str):

@@ -20,7 +20,7 @@ from navsim.policies.outside import DESCRIPTION_KEY
 from navsim.policies.trained import describe_policy
 from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import RunFolder
-from navsim.storage.out import POLICY_FILES, replacing_own
+from navsim.storage.out import POLICY_FILES, guarding_user_files
 from navsim.storage.provenance import deployment_of
 from navsim.storage.trust import code_named_by
 from navsim.storage.warnings import warn_of
@@ -100,7 +100,7 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
 
     # The controller is written first, since it is what refuses a half-finished export.
     files |= _networks(program, model, json.dumps(description))
-    with replacing_own(folder, [*files, "policy.json"], files.keys() - POLICY_FILES):
+    with guarding_user_files(folder, [*files, "policy.json"], files.keys() - POLICY_FILES):
         for name, data in files.items():
             write_bytes(folder / name, data)
         notes = {"files": list(files), "warnings": [*warn_of(run), *warnings]}

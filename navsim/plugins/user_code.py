@@ -58,7 +58,7 @@ class UserCode:
         """Pickle the code so that unpickling registers it in that process."""
         names: dict[str, Any] = {}
         for kind in self.classes.values():
-            names |= _annotated(kind)
+            names |= _globals_in_annotations(kind)
         try:
             classes = io.BytesIO()
             _Pickler(classes).dump((self.classes, names))
@@ -95,15 +95,22 @@ def _install(
     return UserCode(plugins, classes, fingerprints, modules)
 
 
-def _annotated(cls: Any) -> dict[str, Any]:
-    """Return the script's names that a class's annotations mention, if those were left as text."""
-    if not is_dataclass(cls):
-        return {}
+def _globals_in_annotations(cls: Any) -> dict[str, Any]:
+    """Return the script's globals that a worker needs to resolve a dataclass's type hints.
+
+    Hints that were left as text name them, and so do the hints of the dataclasses among those.
+    """
     script = vars(sys.modules["__main__"])
-    texts = [field.type for field in fields(cls) if isinstance(field.type, str)]
-    mentioned = [name for text in texts for name in compile(text, "", "eval").co_names]
-    names = {name: script[name] for name in mentioned if name in script}
-    for value in list(names.values()):
-        if value is not cls:
-            names |= _annotated(value)
+    names: dict[str, Any] = {}
+    pending = [cls]
+    while pending:
+        owner = pending.pop()
+        hints = [field.type for field in fields(owner)] if is_dataclass(owner) else []
+        for hint in hints:
+            # Compiling an expression lists the names in it, and runs nothing.
+            mentioned = compile(hint, "", "eval").co_names if isinstance(hint, str) else ()
+            for name in mentioned:
+                if name in script and name not in names:
+                    names[name] = script[name]
+                    pending.append(script[name])
     return names

@@ -49,14 +49,14 @@ def _headline(score: Score) -> str:
 def score_tables(score: Score, most: int | None = None) -> list[Table]:
     """Return tables of the terms and the metrics, with a column for up to `most` episodes."""
     episodes = score.episodes[:most]
-    simulated = score.simulated
+    simulated_means = score.simulated
     columns = [f"episode {k}" for k in range(1, len(episodes) + 1)]
-    if simulated:
+    if simulated_means:
         columns.append("simulated")
 
-    def row(name: str, label: str, cells: Sequence[str]) -> list[str]:
-        if simulated:
-            return [label, *cells, number(simulated.get(name))]
+    def row(key: str, label: str, cells: Sequence[str]) -> list[str]:
+        if simulated_means:
+            return [label, *cells, number(simulated_means.get(key))]
         return [label, *cells]
 
     terms = []
@@ -70,7 +70,7 @@ def score_tables(score: Score, most: int | None = None) -> list[Table]:
     for name in dict.fromkeys(name for episode in episodes for name in episode.metrics):
         cells = [number(episode.metrics.get(name)) for episode in episodes]
         metrics.append(row(name, labelled(name, score.units), cells))
-    note = "Simulated: the mean of the run's own test episodes." if simulated else ""
+    note = "Simulated: the mean of the run's own test episodes." if simulated_means else ""
     return [
         Table("Weighted terms, summed over an episode", ["term", *columns], terms),
         Table("Metrics", ["metric", *columns], metrics, note=note),

@@ -85,9 +85,10 @@ def build(where: str, type_name: str, settings: Mapping[str, Any], spellings: Sp
 
 
 def _check_class(where: str, cls: type[RewardTerm], settings: Mapping[str, Any]) -> None:
-    """Refuse an unknown kind, and a setting that may be navsim's key or the term's parameter."""
+    """Refuse an unknown kind, and an ambiguous setting: both navsim's key and a parameter."""
     if cls.kind not in ("rate", "event", "difference"):
         raise ConfigError(f"{cls.__name__}.kind must be 'rate', 'event' or 'difference'.")
+    # These are the two of navsim's keys that a term may also have as a field.
     ambiguous = sorted(field_names(cls) & settings.keys() & {"when", "as_difference"})
     if ambiguous:
         key = ambiguous[0]

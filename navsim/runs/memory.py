@@ -63,7 +63,8 @@ def _group_limits() -> Iterator[int]:
                 yield int((root / group / name).read_text())
 
 
-NUMBER = 4  # bytes
+BYTES_PER_FLOAT = 4
+STATE_COPIES = 4  # of each environment, that a step holds at once
 
 MemoryUse = dict[str, float]  # bytes, by what they are for and what lessens them
 
@@ -103,11 +104,14 @@ def _peak(cfg: RunConfig, trains: bool) -> MemoryUse:
 
 
 def training_memory(cfg: RunConfig) -> MemoryUse:
+    """Estimate the bytes that training needs. Each key names a use, and how to lower it."""
     task = cfg.task
     sizes = _sizes(task)
     simulator = task.simulator_spec(cfg.settings.sim)
-    bytes_per_env = simulator.bytes_per_env + 4 * NUMBER * sum(sizes.values())
-    observation_size = sum(sizes.get(name, 1) for name in task.observations or sizes)
+    bytes_per_env = simulator.bytes_per_env + STATE_COPIES * BYTES_PER_FLOAT * sum(sizes.values())
+    observed = task.observations or sizes.keys()  # with none listed, it observes them all
+    # A derived quantity has no size until it is built, and is most often one number.
+    observation_size = sum(sizes.get(name, 1) for name in observed)
     observation_size *= cfg.rules.history
     return {
         "the environments. Lower num_envs": cfg.settings.num_envs * bytes_per_env,
@@ -120,7 +124,7 @@ def evaluation_memory(cfg: RunConfig, sim: str) -> MemoryUse:
     simulator = cfg.task.simulator_spec(sim)
     # Only the steps that are played take memory, and another's environment may state no limit.
     steps = 1 if task.ends_episodes() else task.max_steps
-    bytes_per_env = simulator.bytes_per_env + NUMBER * steps * sum(_sizes(task).values())
+    bytes_per_env = simulator.bytes_per_env + BYTES_PER_FLOAT * steps * sum(_sizes(task).values())
     return {"the evaluation. Lower eval.num_envs": cfg.evaluation_batch(sim) * bytes_per_env}
 
 

@@ -60,7 +60,7 @@ def claim_for(out: Path, kind: FolderKind) -> Iterator[None]:
         yield
 
 
-def beside_or_in(source: Path, out: str | None) -> Path:
+def destination_for(source: Path, out: str | None) -> Path:
     """Return where to write files made from `source`: there, or in `out` if that is free."""
     folder = user_path(out) if out else source
     if folder.resolve() != source.resolve():
@@ -73,7 +73,7 @@ POLICY_FILES = ("policy.json", "policy.pt2")
 
 
 @contextmanager
-def replacing_own(
+def guarding_user_files(
     folder: Path, names: Collection[str], users_too: Collection[str] = ()
 ) -> Iterator[None]:
     """Guard the writing of these files: refuse to replace one that the user wrote or edited.

@@ -85,31 +85,39 @@ def _jobs(
 ) -> list[tuple[JobId, RunConfig]]:
     """Return each job with its config, variant by variant.
 
-    Hydra composes each point of the grid once. Its seeds and ablations are changed copies.
+    Hydra composes each variant once, and its seeds and ablations are changed copies of that.
     """
     cfgs: dict[tuple[str, ...], RunConfig] = {}
     jobs: dict[str, list[tuple[JobId, RunConfig]]] = {}
+    overrides_by_name: dict[str, list[str]] = {}
+    # A config that interpolates ${seed} must be composed again for each seed.
     reads_seed = "seed" in first.referenced
     for point in grid.points():
         variant_overrides = tuple(text for text in point if key_of(text) != "seed")
         if variant_overrides not in cfgs or reads_seed:
             texts = point if reads_seed else variant_overrides
             cfgs[variant_overrides] = composer.draft([*grid.common, *texts]).check()
-        cfg = cfgs[variant_overrides]
-        for text in point:
-            if key_of(text) == "seed":
-                cfg = cfg.replace(seed=parse(_Seeded, {"seed": parse_override(text).value()}).seed)
+        cfg = _with_seed_of(point, cfgs[variant_overrides])
         for job, job_cfg in _jobs_at_point(cfg, variant_overrides, ablate):
-            namesakes = jobs.setdefault(job.variant, [])
-            if namesakes and namesakes[0][0].overrides != job.overrides:
+            if overrides_by_name.setdefault(job.variant, job.overrides) != job.overrides:
                 raise ConfigError(
                     f"Two variants would both be called {job.variant}. Sweep them apart."
                 )
-            namesakes.append((job, job_cfg))
+            jobs.setdefault(job.variant, []).append((job, job_cfg))
     check_job_count(sum(map(len, jobs.values())))
     if ablate:
-        _check_ablated_terms(cfg.settings.ablate.terms, cfgs.values())
+        *_, last_cfg = cfgs.values()
+        _check_ablated_terms(last_cfg.settings.ablate.terms, cfgs.values())
     return [job for variant_jobs in jobs.values() for job in variant_jobs]
+
+
+def _with_seed_of(point: Sequence[str], cfg: RunConfig) -> RunConfig:
+    """Return the config with the seed that a point of the grid sweeps, once that is checked."""
+    for text in point:
+        if key_of(text) == "seed":
+            checked = parse(_Seeded, {"seed": parse_override(text).value()})
+            cfg = cfg.replace(seed=checked.seed)
+    return cfg
 
 
 def _jobs_at_point(

@@ -36,7 +36,8 @@ def save_view(entity: str, project: str, app_url: str, panels: dict[str, list[st
     try:
         view = ws.Workspace.from_url(f"{app_url.rstrip('/')}/{entity}/{project}?nw={VIEW}")
     except ValueError as error:
-        if not str(error).startswith("Workspace"):  # else the project is missing
+        is_view_missing = str(error).startswith("Workspace")  # and not the whole project
+        if not is_view_missing:
             raise
         view = ws.Workspace(entity=entity, project=project, name=NAME)
         view._internal_name = f"nw-{VIEW}-v"  # the library has no other way to choose or find one

@@ -124,9 +124,11 @@ def _check_same_tune(out: Path, space: Space, runs: Runs) -> None:
 def _check_goal(goal: Goal, cfg: RunConfig) -> list[str]:
     """Refuse a goal that cannot be measured, and return any warnings about it."""
     check_requirements(cfg, goal.requirements, "tune", goal.objective)
-    name = "training_sim_success_rate"
-    if name in goal.metrics:
-        raise ConfigError(f"tune: a trial has no {name} apart from its success_rate. Use that.")
+    if "training_sim_success_rate" in goal.metrics:
+        raise ConfigError(
+            "tune: trials are scored in the training simulator, so training_sim_success_rate is "
+            "their success_rate. Use that."
+        )
     if not any(name.endswith("success_rate") for name in goal.metrics):
         return ["Nothing asks for success, so the search may trade it away. Require success_rate."]
     return []

@@ -128,7 +128,7 @@ class Search:
         """Return the first places to try. The centre leads, unless the user's reward lies there."""
         size = len(self.space.dimensions)
         design = initial_design(size, np.random.default_rng(self.space.cfg.settings.seed))
-        users_place = self.space.place_of(self.space.users_point(), is_users=True)
+        users_place = self.space.to_unit_cube(self.space.users_point(), is_users=True)
         if np.allclose(users_place, 0.5, atol=0.05):
             return design
         return np.vstack([np.full(size, 0.5), design])

@@ -57,7 +57,7 @@ class TrialRanking:
 
         The user's own reward has NaN, if it lies outside the space.
         """
-        return np.array([self._space.place_of(t.point, is_users=t.number == 0) for t in trials])
+        return np.array([self._space.to_unit_cube(t.point, is_users=t.number == 0) for t in trials])
 
     def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
         """Return the trials that were trained and have no loophole, the best first."""

@@ -109,10 +109,10 @@ class Space:
             for dimension, fraction in zip(self.dimensions, fractions, strict=True)
         }
 
-    def place_of(self, point: Point, is_users: bool = False) -> list[float]:
-        """Return a point's place in the unit cube.
+    def to_unit_cube(self, point: Point, is_users: bool = False) -> list[float]:
+        """Return a point's coordinates, with each range scaled to run from 0 to 1.
 
-        The place is NaN for the user's own reward, if that is no point of the space.
+        `is_users` marks the user's own reward. It gets NaN if it lies outside the space.
         """
         fractions = [d.fraction_of(point.get(d.key, math.nan)) for d in self.dimensions]
         is_within_ranges = all(0 <= fraction <= 1 for fraction in fractions)

@@ -34,6 +34,7 @@ AS_EXPRESSIONS = [
     ({"type": "heading"}, "cos(atan2(waypoint[1], waypoint[0]))"),
     ({"type": "proximity"}, "clip(1 - clearance / 0.5, 0, 1)"),
     ({"type": "personal_space", "margin": 2}, "relu(1 - pedestrian_clearance / 2)"),
+    ({"type": "time_to_collision"}, "relu(1 - time_to_collision / 3)"),
 ]
 
 
@@ -51,6 +52,7 @@ def test_each_built_in_term_written_as_an_expression_gives_the_same_values():
     assert {term["type"] for term, _ in AS_EXPRESSIONS} >= set(navsim.terms()["types"]) - {
         "expr",
         "pad",
+        "keep_right",  # which looks at each person in turn
     }
     rng, was_nonzero = np.random.default_rng(0), torch.zeros(len(AS_EXPRESSIONS), dtype=bool)
     scene = ["sim=fast", "scene=urban", "scene.goal_distance=[2,4]", "task.max_steps=40"]

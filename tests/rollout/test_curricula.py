@@ -21,7 +21,7 @@ def obstacles(env):
 
 
 def people(env):
-    return set((abs(env.state.arrays["pedestrian_positions"]).max(2) < 50).sum(1))
+    return set((abs(env.state.arrays["crowd_positions"]).max(2) < 50).sum(1))
 
 
 def test_each_kind_of_key_moves_evenly_to_its_configured_value():

@@ -57,7 +57,7 @@ def test_an_episodes_seed_alone_decides_its_noise_its_delays_and_its_crowd():
         assert (a.actions == b.actions).all()
         assert (a.states["pedestrian_positions"] == b.states["pedestrian_positions"]).all()
     assert {int((e.actions[:, 0] == 0).sum()) for e in alone} == {0, 1, 2}
-    in_town = {int((abs(e.states["pedestrian_positions"][-1]).max(1) < 50).sum()) for e in alone}
+    in_town = {int((abs(e.states["crowd_positions"][-1]).max(1) < 50).sum()) for e in alone}
     assert in_town == {0, 1, 2, 3, 4}
 
 

@@ -20,6 +20,8 @@ SCENES = {
     "barn": lambda: [f"scene.path={barn_folder()}"],
     "layout": lambda: ["scene.obstacles=5", "scene.goal_distance=[1.1,2]"],
     "crossing": list,
+    "indoor": lambda: ["scene.door_width=[1.5,1.8]", "scene.corridor_width=[2.5,3]"],
+    "mix": lambda: ["scene.of=[frontal,open]", "scene.pedestrian_model=orca"],
 }
 ROBOTS = ["coco_wheeled", "coco_steered", "holonomic", "husky", "racecar"]
 ENDINGS = [

@@ -62,17 +62,18 @@ class LocalMap:
         self.to_go = _cost_to_go(costs, self._target_for(waypoint), self.cell)
 
     def _target_for(self, waypoint: complex) -> complex:
-        """Return the waypoint, or if it is far and the line to it is open, a point on that line.
+        """Return the point to plan toward: the waypoint, or the grid's edge on the line to it.
 
-        A far one is reached by way of unseen space, which could lie behind a corridor's wall.
+        The plan to a waypoint off the grid may leave by any edge, even one behind a wall. So that
+        is allowed only where the straight line is blocked, and a way round is needed.
         """
         reach = (CELLS - 2) * self.cell
         if abs(waypoint) <= reach:
             return waypoint
-        way = waypoint / abs(waypoint)
-        seen = self.points / way
-        is_in_the_way = (seen.real > 0) & (abs(seen.imag) < self._robot.inner_radius / 2)
-        return waypoint if is_in_the_way.any() else reach * way
+        direction = waypoint / abs(waypoint)
+        points = self.points / direction  # turned, so that the line is their x axis
+        blocks_line = (points.real > 0) & (abs(points.imag) < self._robot.inner_radius / 2)
+        return waypoint if blocks_line.any() else reach * direction
 
     def path(self, length: float, waypoint: complex) -> complex:
         """Return where the cheapest way to the waypoint is after so many metres."""

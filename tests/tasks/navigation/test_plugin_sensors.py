@@ -59,7 +59,7 @@ def test_a_sensor_from_a_script_reaches_the_workers():
             offsets = self.world.pedestrian_positions[envs] - self.world.pose[envs, None, :2]
             self.readings["to_nearest"][envs] = np.linalg.norm(offsets, axis=2).min(axis=1)
 
-    gap = "abs(to_nearest - norm(pedestrian_positions[0]))"
+    gap = "abs(min([to_nearest, 5]) - norm(pedestrian_positions[0]))"
     metric = f'+metrics.gap={{expr:"{gap}",reduce:max}}'
     scene = ["scene=open", "scene.pedestrians=3"]
     summary = navsim.sweep([*TINY, *scene, metric, "seeds=2", "workers=2"])
