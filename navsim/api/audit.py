@@ -45,8 +45,8 @@ def audit(
         on_verdict: Called with the result as soon as there is a verdict, before any fix.
 
     Returns:
-        The content of audit.json, and its folder as the key "out". A loophole is a `verdict`, not an
-        error.
+        The content of audit.json, and its folder as the key "out". A loophole is a `verdict`, not
+        an error.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
     texts = as_texts(overrides)

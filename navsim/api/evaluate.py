@@ -41,7 +41,7 @@ def evaluate(
         trust: Whether to run the code that someone else's run or file holds.
 
     Returns:
-        The new result.json, or for several evaluations summary.json, and its folder as the key "out".
+        The new result.json, or for several the summary.json, and its folder as the key "out".
 
     Raises:
         SweepError: If any job failed. The others are finished first.

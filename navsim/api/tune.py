@@ -61,7 +61,8 @@ def tune(
         trust: Whether to run the code that someone else's run or file holds.
 
     Returns:
-        The content of tune.json, and its folder as the key "out". `unmet` is a `status`, not an error.
+        The content of tune.json, and its folder as the key "out". `unmet` is a `status`, not an
+        error.
     """
     composer = composer_for(config_dir, config_name, from_run, trust)
     return run_tune(composer, as_texts(overrides), progress).to_json()

@@ -22,6 +22,9 @@ from navsim_tasks.navigation.geometry.shapes import WALL, shapes_of
 
 ROVER = "robot.urdf=rover.urdf"
 A_TO_B = '<joint name="j{}" type="fixed"><parent link="a"/><child link="b"/></joint>'
+TWICE_JOINED = (
+    f'<robot name="r"><link name="a"/><link name="b"/>{A_TO_B.format(1)}{A_TO_B.format(2)}</robot>'
+)
 STOPS = '<limit lower="0" upper="0" effort="0" velocity="0"/></joint>'
 MESH = '<mesh filename="{}" scale="0.6 0.3 0.1"/>'
 
@@ -364,7 +367,7 @@ def test_someone_elses_xacro_is_code(cli, refused):
         ),
         (rover_urdf().replace("continuous", "floating"), "", "is floating"),
         (
-            f'<robot name="r"><link name="a"/><link name="b"/>{A_TO_B.format(1)}{A_TO_B.format(2)}</robot>',
+            TWICE_JOINED,
             "",
             "second parent",
         ),
