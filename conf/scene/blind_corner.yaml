@@ -3,6 +3,7 @@ type: layout
 bounds: [0, 0, 9, 9]
 boxes:
   - {x: 3, y: 6, length: 6, width: 6}
+mirror: true # every other episode has it from the other side
 start: {x: 1, y: [1.3, 1.7], yaw: [-0.2, 0.2]}
 goal: {x: 7.5, y: 8}
 people:

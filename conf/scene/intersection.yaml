@@ -6,6 +6,7 @@ boxes:
   - {x: 11.25, y: 2, length: 5.5, width: 4}
   - {x: 2.75, y: 9, length: 5.5, width: 4}
   - {x: 11.25, y: 9, length: 5.5, width: 4}
+mirror: true # every other episode has it from the other side
 start: {x: 1, y: [5.35, 5.65], yaw: [-0.2, 0.2]}
 goal: {x: 12.5, y: 5.5}
 people:

@@ -10,3 +10,5 @@ start: null # {x, y, yaw}, each a number or [low, high]; or a list of such. null
 goal: null # the same. Its yaw counts with task.goal_heading=true
 goal_distance: null # [low, high] in m; null is any
 waypoints: true # whether the robot is given a route
+# `people` lists who walks where; see docs/people.md.
+# With `mirror: true`, every other episode is in its mirror image.

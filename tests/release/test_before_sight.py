@@ -1,5 +1,6 @@
 """What the last release saved, where its results have been corrected since."""
 
+import json
 import runpy
 import shutil
 from pathlib import Path
@@ -82,3 +83,11 @@ def test_an_export_is_driven_by_todays_controller():
     sensed = np.full(360, 3.0), 0, np.radians(1), (0, 0, 0), (0, 0, 0), (3, 1)
     then, now = (controller(folder).step(*sensed) for folder in ("export", "required"))
     assert then == pytest.approx(now, abs=1e-5)
+
+
+def test_an_older_runs_people_keep_to_their_room(cli):
+    cli("train", *TINY, "scene=layout", "scene.pedestrians=2", "out=run")
+    assert "pedestrians_roam" not in navsim.compose(from_run="run")["scene"]
+    provenance = read("run/provenance.json") | {"revision": 2}
+    Path("run/provenance.json").write_text(json.dumps(provenance))
+    assert navsim.compose(from_run="run")["scene"]["pedestrians_roam"] is False

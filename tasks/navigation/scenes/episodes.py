@@ -17,7 +17,11 @@ from .scene import ROUTE_MARGIN, Constraints, Scene, count_for
 from .walks import Walks, draw_walks
 
 TRIES = 50
-HEADING, REDRAW, WALKS, NEXT, YIELDING = range(10, 15)  # the purposes of random streams
+# The purposes of random streams.
+HEADING = 10
+REDRAW = 11
+NEXT = 13
+YIELDING = 14
 
 
 def first_layout(scene: Scene, seed: int, constraints: Constraints) -> Layout:
@@ -52,12 +56,16 @@ def _with_people(scene: Scene, layout: Layout, seed: int, constraints: Constrain
         parts.append(Walks(layout.itineraries, new_people(count, places)))
         parts[-1].people["pace"] = layout.paces
     elif scene.pedestrians:
-        count = count_for(seed, scene.pedestrians, 1)
-        rng = np.random.default_rng([seed, WALKS])
-        taken = listed.itineraries[:, 0].copy() if listed else np.zeros((0, 2))
-        robot_radius = constraints.robot.outer_radius
-        parts.append(draw_walks(layout, count, scene.pedestrian_radius, robot_radius, taken, rng))
-        parts[-1].people["pace"] = rng.uniform(*scene.pedestrian_speed, count)
+        walks = draw_walks(
+            layout=layout,
+            seed=seed,
+            count=count_for(seed, scene.pedestrians, 1),
+            speeds=scene.pedestrian_speed,
+            radius=scene.pedestrian_radius,
+            robot_radius=constraints.robot.outer_radius,
+            taken=listed.itineraries[:, 0].copy() if listed else np.zeros((0, 2)),
+        )
+        parts.append(walks)
 
     itineraries, people = Walks.joined(parts)
     people["radius"] = scene.pedestrian_radius
@@ -68,12 +76,12 @@ def _with_people(scene: Scene, layout: Layout, seed: int, constraints: Constrain
     return replace(layout, itineraries=itineraries, paces=people["pace"], people=people)
 
 
-def _who_yields(scene: Scene, chances: Array, seed: int) -> Array:
+def _who_yields(scene: Scene, chances: Array, seed: int) -> Array | float:
     """Draw who avoids the robot, each by their own chance or else by the scene's."""
     low, high = ends_of(scene.pedestrians_yield)
+    if low == high and low in (0, 1) and not scene.listed_people:  # which saves making a generator
+        return low
     is_scenes = chances == SCENE_DECIDES
-    if low == high and low in (0, 1) and is_scenes.all():  # which saves making a generator
-        return np.full(len(chances), low)
     rng = np.random.default_rng([seed, YIELDING])
     chances = np.where(is_scenes, rng.uniform(low, high), chances)
     return rng.random(len(chances)) < chances

@@ -4,8 +4,9 @@ A complex number here is a vector of the plane, x + iy. Multiplying by a unit on
 """
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated
@@ -24,7 +25,7 @@ from .arena import draw_obstacle
 from .listed_people import Cast, ListedPerson, grid_cell
 from .regions import Coordinate, Region, Regions
 from .routing import plan_route
-from .scene import MOST_PEOPLE, Constraints, Scene, Span, count_for, register_scene
+from .scene import MOST_PEOPLE, Constraints, Scene, Source, Span, count_for, register_scene
 from .survey import roadmap_of
 from .walks import Walks
 
@@ -70,6 +71,7 @@ class Listed(Scene):
     goal_distance: Span | None = None
     waypoints: bool = True
     people: tuple[ListedPerson, ...] = ()
+    mirror: bool = False  # then every other episode is in its mirror image
     pedestrians_roam: bool = True  # or else they keep to straight walks near the robot
 
     def __post_init__(self) -> None:
@@ -118,7 +120,12 @@ class Listed(Scene):
         start_spread = np.ptp(self._ranges["start"], axis=(0, 1))
         goal_spread = np.ptp(self._ranges["goal"], axis=(0, 1))
         is_random = self.obstacles or start_spread.any() or goal_spread[:2].any()
-        return None if is_random else 1
+        if is_random:
+            return None
+        return 2 if self.mirror else 1
+
+    def source_of(self, seed: int) -> Source:
+        return Source("", self._mirror_image if self.mirror and seed % 2 else self, seed)
 
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         rng = np.random.default_rng(seed)
@@ -186,6 +193,30 @@ class Listed(Scene):
         raise ConfigError(
             f"scene.{key} has no spot with room for the robot. Move it, or lower "
             f"scene.start_margin from {self.start_margin:g} m."
+        )
+
+    @cached_property
+    def _mirror_image(self) -> "Listed":
+        """The same layout, flipped from top to bottom within its bounds."""
+        _, bottom, _, top = self.bounds
+
+        def flip(y: float) -> float:
+            flipped = bottom + top - y
+            # Rounding must not take a point on the bounds beyond them.
+            return min(max(flipped, bottom), top) if bottom <= y <= top else flipped
+
+        def flip_line(points: Sequence[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
+            return tuple((x, flip(y)) for x, y in points)
+
+        return replace(
+            self,
+            walls=tuple(map(flip_line, self.walls)),
+            boxes=tuple(replace(box, y=flip(box.y), yaw=-box.yaw) for box in self.boxes),
+            cylinders=tuple(replace(post, y=flip(post.y)) for post in self.cylinders),
+            start=tuple(region.flipped(flip) for region in self.start),
+            goal=tuple(region.flipped(flip) for region in self.goal),
+            people=tuple(replace(entry, path=flip_line(entry.path)) for entry in self.people),
+            mirror=False,
         )
 
     @cached_property

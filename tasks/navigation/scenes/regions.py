@@ -1,7 +1,9 @@
 """Where a start or a goal may lie, as config."""
 
 import math
-from dataclasses import dataclass
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -24,6 +26,10 @@ class Region(Settings):
     y: Annotated[Range, per_episode(-FURTHEST, FURTHEST)] | None = None
     yaw: Annotated[Range, per_episode(-6.3, 6.3)] | None = None  # rad
 
+    def flipped(self, flip: Callable[[float], float]) -> "Region":
+        """Return its mirror image, given the function that mirrors a y."""
+        return replace(self, y=_reversed(self.y, flip), yaw=_reversed(self.yaw, operator.neg))
+
     def ranges(self, bounds: Bounds) -> Array:
         """Return the lows of x, y and yaw, and then the highs."""
         anywhere = bounds[::2], bounds[1::2], (-math.pi, math.pi)
@@ -32,6 +38,13 @@ class Region(Settings):
             for span, whole in zip((self.x, self.y, self.yaw), anywhere, strict=True)
         ]
         return np.array(spans, float).T
+
+
+def _reversed(span: Range | None, flip: Callable[[float], float]) -> Range | None:
+    if span is None:
+        return None
+    low, high = ends_of(span)
+    return flip(high), flip(low)
 
 
 def _parse(data: Any, info: ValidationInfo) -> tuple[Region, ...]:

@@ -99,7 +99,7 @@ class Scene(Settings, ABC):
         return None
 
     def source_of(self, seed: int) -> "Source":
-        """Return the scene that an episode comes from. Only for a mix is that another."""
+        """Return the scene that an episode comes from. In a mix or a mirror, that is another."""
         return Source("", self, seed)
 
     def fixed_episodes(self, setup: Setup) -> int | None:

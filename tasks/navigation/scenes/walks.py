@@ -21,6 +21,9 @@ MARGIN = 0.1  # metres between a walker and what stands still
 BERTH = 1.5  # metres between the robot's outline and anyone's centre, at the start
 NEARBY = 10.0  # metres from the robot's way within which people start, and first make for
 TRIES = 30
+# These set the people's random numbers apart from those of the episode's layout.
+WANDERING = 12
+ROAMING = 0x0A11
 START_TRIES = 300  # a crowd leaves few spots for its last members
 
 
@@ -49,28 +52,28 @@ class Walks(NamedTuple):
 
 def draw_walks(
     layout: Layout,
+    seed: int,
     count: int,
+    speeds: tuple[float, float],
     radius: float,
     robot_radius: float,
     taken: Array,
-    rng: np.random.Generator,
 ) -> Walks:
     """Draw the walks of `count` people, who start apart from the points `taken`.
 
     They set out from near the robot's way, so that they are in its part of the world.
     """
-    seed = int(rng.integers(2**32))
     room = radius + MARGIN
     berth = robot_radius + BERTH
-    anchors = np.array([layout.start[:2], layout.goal])
-    if layout.route is not None:
-        anchors = np.concatenate([anchors[:1], layout.route])
+    ends = layout.goal[None] if layout.route is None else layout.route
+    anchors = np.concatenate([layout.start[None, :2], ends], dtype=float)
     walks = Walks(np.zeros((count, PLACES, 2)), new_people(count, PLACES))
     if layout.roadmap:
         fits = _roam(
-            seed=seed,
+            seed=seed ^ ROAMING,
             walks=walks.itineraries,
             people=walks.people,
+            speeds=speeds,
             roadmap=layout.roadmap,
             shapes=layout.shapes,
             anchors=anchors,
@@ -79,18 +82,18 @@ def draw_walks(
             berth=berth,
         )
     else:
-        if layout.route is not None:
-            anchors = points_along(anchors, 1)
+        rng = np.random.default_rng([seed, WANDERING])
         fits = _wander(
-            seed=seed,
+            seed=int(rng.integers(2**32)),
             walks=walks.itineraries,
             shapes=layout.in_bounds(),
             bounds=np.array(layout.bounds, float),
-            anchors=anchors,
+            anchors=anchors if layout.route is None else points_along(anchors, 1),
             taken=taken,
             room=room,
             berth=berth,
         )
+        walks.people["pace"] = rng.uniform(*speeds, count)
     if not fits:
         raise no_room_for(count)
     return walks
@@ -137,6 +140,7 @@ def _roam(
     seed: int,
     walks: Array,
     people: Array,
+    speeds: tuple[float, float],
     roadmap: Roadmap,
     shapes: Array,
     anchors: Array,
@@ -157,8 +161,10 @@ def _roam(
             onward = next_node(lengths, distances, node, destination)
             if onward == NO_WAY:
                 continue
-            walk[0] = points[node] + np.random.random() * (points[onward] - points[node])
-            x, y = walk[0]
+            along = np.random.random()
+            x = points[node, 0] + along * (points[onward, 0] - points[node, 0])
+            y = points[node, 1] + along * (points[onward, 1] - points[node, 1])
+            walk[0, 0], walk[0, 1] = x, y
             if _may_start(x, y, walks[:me], taken, shapes, anchors[0], room, berth):
                 break
         places = 1
@@ -168,10 +174,11 @@ def _roam(
                 destination = np.random.randint(destinations)
                 continue
             node = onward
-            walk[places] = points[node]
+            walk[places, 0], walk[places, 1] = points[node, 0], points[node, 1]
             places += 1
             if places == len(walk):
                 break
+        people[me].pace = np.random.uniform(speeds[0], speeds[1])
         people[me].places = places
         people[me].is_routed = True
     return True
@@ -179,13 +186,14 @@ def _roam(
 
 @compiled
 def _node_near(points: Array, anchor: Array, radius: float) -> int:
-    """Draw one of the points within `radius` of the anchor, or else take the nearest."""
+    """Draw one of the points within `radius` of the anchor, or else the nearest of many."""
     nearest = 0
     least = 1e18
-    for k in np.random.permutation(len(points)):
+    for _ in range(5 * len(points)):
+        k = np.random.randint(len(points))
         squared = (points[k, 0] - anchor[0]) ** 2 + (points[k, 1] - anchor[1]) ** 2
         if squared <= radius**2:
-            return int(k)
+            return k
         if squared < least:
             nearest = k
             least = squared

@@ -293,3 +293,19 @@ def test_a_group_files_through_a_door():
     group = {"path": [[2, 1.5], [10, 1]], "count": 3}
     words = hall(group, bounds=[0, 0, 12, 6], walls=walls, start=[1, 5, 0], goal=[4, 5])
     assert (walked(words)[-1, :, 0] > 8.5).all()
+
+
+def test_every_other_episode_of_a_mirrored_layout_is_its_mirror_image():
+    things = {
+        "bounds": [-2, -3, 12, 7],
+        "walls": [[[4, 3], [6, 7]]],
+        "boxes": [{"x": 4, "y": -2, "length": 2, "width": 0.5, "yaw": 0.4}],
+        "cylinders": [{"x": 2, "y": 2, "radius": 0.3}],
+    }
+    person = {"path": [[8, 5], [9, 1]], "speed": 1}
+    words = hall(person, start=[0, 0, 0.1], mirror=True, **things)
+    task, (plain, mirrored) = episodes_of(words, ahead, 2)
+    for name in ("position", "crowd_positions"):
+        assert mirrored.states[name] == approx([0, 4] + plain.states[name] * [1, -1], abs=1e-4)
+    assert mirrored.states["clearance"] == approx(plain.states["clearance"], abs=1e-4)
+    assert task.fixed_episodes(Setup("fast", 1)) == 2
