@@ -29,12 +29,4 @@ policies:
   orca: {horizon: 5.0, margin: 0.32, responsibility: 0.5} # as the paper's baseline has them
 
 ppo_tuning:
-  fast:
-    steps: 3_000_000
-    learner:
-      hidden: [128, 128]
-      epochs: 1
-      minibatch: 1024
-      learning_rate: 4.0e-3
-      entropy: 0.005
-      gae_lambda: 0.9
+  fast: {steps: 5_000_000}

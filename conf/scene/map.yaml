@@ -8,7 +8,3 @@ scene:
   goal: null # [x, y]
   region: null # [x, y] in the free space to draw them from; null is the largest
   # Unexplored space is a wall. With `unexplored_is_wall: false`, the map's free_thresh decides.
-
-ppo_tuning:
-  fast:
-    steps: 1_000_000

@@ -24,15 +24,7 @@ task:
     - pedestrian_risks
 
 ppo_tuning:
-  fast:
-    steps: 2_500_000
-    learner:
-      hidden: [128, 128]
-      epochs: 1 # as in clutter.yaml
-      minibatch: 1024
-      learning_rate: 4.0e-3
-      entropy: 0.005
-      gae_lambda: 0.9
+  fast: {steps: 6_000_000}
 
 sac_tuning: &off_policy
   fast:

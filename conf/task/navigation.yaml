@@ -26,21 +26,24 @@ task:
   solver_iterations: 10
 
 ppo_tuning:
-  pybullet:
-    steps: 450_000
-    num_envs: 24 # each is a PyBullet client of about 35 MB
+  fast:
+    steps: 2_000_000
+    num_envs: 1024 # halved for a short budget, down to 256
     learner: &learner
-      rollout: 256
-      epochs: 2
-      minibatch: 1024
-      learning_rate: 8.0e-3
+      rollout: 32
+      epochs: 1
+      minibatch: 512
+      subsample: 0.5
+      retry: 0.5
+      learning_rate: 6.0e-3
+      clip: 0.4
       entropy: 0.01
       # Left to itself it learns to drive both ways, and then dithers when the goal is abeam.
       initial_action: [0.5, 0.0]
-  fast:
-    steps: 600_000
-    num_envs: 256
-    learner: {<<: *learner, rollout: 32}
+  pybullet: # where a step costs much more than learning from it
+    steps: 450_000
+    num_envs: 24 # each is a PyBullet client of about 35 MB
+    learner: {<<: *learner, rollout: 256, epochs: 2, minibatch: 1024, subsample: 1.0}
 
 sac_tuning: &off_policy
   pybullet: {num_envs: 24}

@@ -73,7 +73,8 @@ class Features(nn.Module):
             if encoding == "inverse":
                 parts.append(xp.reciprocal(part.clip(min=0.05)))
             elif encoding == "direction":
-                length = xp.linalg.norm(part, axis=-1, keepdims=True)
+                # Column by column, since a sum along so short an axis is slow.
+                length = xp.sqrt(sum(part[..., k : k + 1] ** 2 for k in range(part.shape[-1])))
                 parts += [part / length.clip(min=1e-6), xp.log1p(length)]
             else:
                 parts.append(part)

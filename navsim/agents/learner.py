@@ -97,6 +97,10 @@ class Learner(Settings, ABC):
         """Return the bytes that training holds, by what they are for and how to need fewer."""
         return {}
 
+    def num_envs_for(self, steps: int, usual: int) -> int:
+        """Return the default `num_envs` for this budget, where the config's files give `usual`."""
+        return usual
+
     def for_changing_reward(self) -> Self:
         """Return its settings for a reward that drifts, as in a search or under `require`."""
         return self

@@ -89,6 +89,7 @@ class Draft:
 
         implied = cfg.task.implied_settings()
         defaults = {key: value for key, value in implied.items() if key not in self.set_by_user}
+        defaults |= self._batch_for_budget(cfg)
         defaults |= self._learner_defaults(cfg)
         today = flatten(tree) | defaults
         kept = {key: value for key, value in self.inherited.items() if today.get(key) != value}
@@ -96,6 +97,14 @@ class Draft:
         if defaults:
             cfg = cfg.with_values({**defaults, **self.inherited})
         return cfg.replace(require_steps=self._require_steps(cfg))
+
+    def _batch_for_budget(self, cfg: RunConfig) -> Mapping[str, int]:
+        """Return a smaller `num_envs` if the budget is short, unless the user sets or reads it."""
+        settings = cfg.settings
+        if not settings.steps or "num_envs" in self.set_by_user | self.referenced:
+            return {}
+        num_envs = cfg.learner.num_envs_for(settings.steps, settings.num_envs)
+        return {} if num_envs == settings.num_envs else {"num_envs": num_envs}
 
     def _learner_defaults(self, cfg: RunConfig) -> Mapping[str, Any]:
         """Return the task's defaults for the learner, unless the user sets or reads any of them."""

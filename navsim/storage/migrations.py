@@ -13,15 +13,16 @@ from navsim.reward.building import ExpressionTerm, field_names
 from navsim.reward.term import TERMS
 from navsim.storage.provenance import Provenance
 
-REVISION = 3  # of the defaults. A run records it in provenance.json, unless it is the first
+REVISION = 4  # of the defaults. A run records it in provenance.json, unless it is the first
 GREY = "scene.unexplored_is_wall"
 LIMITS = "robot.urdf_limits"
 RANGE = "task.action_range"
 SIGHT = "task.sees_through_walls"
 ROAM = "scene.pedestrians_roam"
-# The revision that changed each default.
-CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3, ROAM: 3}
-EARLIER_FLAGS = {GREY: False, LIMITS: False, SIGHT: True, ROAM: False}
+PLAIN_PPO = {"learner.overshoot_penalty": 0.0, "learner.subsample": 1.0, "learner.retry": 0.0}
+# The revision that changed each default, and its value before that.
+CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3, ROAM: 3, **dict.fromkeys(PLAIN_PPO, 4)}
+EARLIER_VALUES = {GREY: False, LIMITS: False, SIGHT: True, ROAM: False, **PLAIN_PPO}
 EARLIER_DEFAULTS = {
     "num_envs": (8,),
     "learner.rollout": (128,),
@@ -86,10 +87,12 @@ def workers_of(origin: Provenance, config: Tree) -> int | None:
 
 
 def migrated_checkpoint(data: Tree) -> Tree:
-    if "learner_name" in data:
-        return data
-    name = "q_learning" if "observations" in data["policy_state"] else "ppo"
-    return data | {"learner_name": name, "steps": int(data["learner"]["steps"])}
+    if "learner_name" not in data:
+        name = "q_learning" if "observations" in data["policy_state"] else "ppo"
+        data = data | {"learner_name": name, "steps": int(data["learner"]["steps"])}
+    if data["learner_name"] == "ppo" and data["learner"]:
+        data = data | {"learner": {"failed_seeds": [], **data["learner"]}}
+    return data
 
 
 def state_for_init(checkpoint: Tree) -> Tree:
@@ -154,7 +157,7 @@ def with_implied(config: Tree, saved: Tree, run: Path) -> Tree:
         return config
     revision = read_json(run / "provenance.json").get("revision", 1)
     keys = {key for key in keys if revision < CHANGED_IN[key]}
-    implied: Tree = {key: flag for key, flag in EARLIER_FLAGS.items() if key in keys}
+    implied: Tree = {key: value for key, value in EARLIER_VALUES.items() if key in keys}
     if RANGE in keys:
         action_range = flatten(saved).get(RANGE) or _action_range(run)
         if action_range:
@@ -213,6 +216,7 @@ def _uses(config: Tree) -> set[str]:
         RANGE: values.get("task.name") == "gym" and "task.id" in values,
         SIGHT: values.get("task.name") == "navigation" and values.get("scene.pedestrians"),
         ROAM: values.get("scene.type") in ("layout", "map") and values.get("scene.pedestrians"),
+        **dict.fromkeys(PLAIN_PPO, values.get("learner.name") == "ppo"),
     }
     return {key for key, is_used in uses.items() if is_used}
 

@@ -6,11 +6,18 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+FREE_RANGE = 1.2  # of a Gaussian's mean. Actions are clipped at 1, so this rules none out
+
 
 class Gaussian:
-    """A diagonal Gaussian about the actor's output, whose spread is learnt apart from the state."""
+    """A diagonal Gaussian about the actor's output, whose spread is learnt apart from the state.
 
-    def __init__(self, size: int, std: float) -> None:
+    Far beyond an action's limit every sample is clipped to the same action, and the policy could
+    never learn to ease off. So `overshoot_penalty` pulls such a mean back.
+    """
+
+    def __init__(self, size: int, std: float, overshoot_penalty: float) -> None:
+        self._overshoot_penalty = overshoot_penalty
         self.log_std = nn.Parameter(torch.full((size,), math.log(std)))
 
     def noise(self, shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
@@ -30,13 +37,15 @@ class Gaussian:
     def backward(self, outputs: Tensor, samples: Tensor, weights: Tensor, bonus: float) -> Tensor:
         """Return the gradient at the outputs of `-(weights @ log_prob + bonus * entropy)`.
 
-        The gradient of `log_std` is written to its `grad`.
+        It includes the penalty on half the mean squared overshoot. The gradient of `log_std` is
+        written to its `grad`.
         """
         std = self.log_std.exp()
         z_scores = (outputs - samples) / std
         weighted = z_scores * weights.unsqueeze(1)
         torch.sub(weights.sum() - bonus, (weighted * z_scores).sum(0), out=self.log_std.grad)
-        return weighted / std
+        overshoot = nn.functional.softshrink(outputs, FREE_RANGE)
+        return torch.add(weighted / std, overshoot, alpha=self._overshoot_penalty / len(outputs))
 
     def summary(self, outputs: Tensor) -> dict[str, float]:
         return {"action_std": self.log_std.exp().mean().item()}

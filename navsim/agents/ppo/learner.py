@@ -16,6 +16,8 @@ from navsim.env.environment import Environment
 from navsim.env.types import Actions, Quantity
 
 MAX_ROLLOUT = 4_000_000  # steps held in memory at once
+LEAST_UPDATES = 50  # in a training, as long as that leaves LEAST_ENVS
+LEAST_ENVS = 256
 FLOAT = 4  # bytes
 
 
@@ -62,6 +64,13 @@ class PPO(PPOSettings, Learner):
             "one rollout. Lower num_envs or learner.rollout, or observe less": FLOAT * observations,
             "the networks. Lower learner.hidden or learner.minibatch": FLOAT * networks,
         }
+
+    def num_envs_for(self, steps: int, usual: int) -> int:
+        """Halve a large batch until the budget has enough updates."""
+        num_envs = usual
+        while num_envs >= 2 * LEAST_ENVS and steps < LEAST_UPDATES * num_envs * self.rollout:
+            num_envs //= 2
+        return num_envs
 
     def for_changing_reward(self) -> Self:
         """Return settings under which the critic's scale follows the reward's."""

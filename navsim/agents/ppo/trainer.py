@@ -9,12 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from navsim.agents.features import RunningMoments
 from navsim.agents.learner import Trainer, TrainingSetup
+from navsim.agents.ppo.batches import Batch, estimate_advantages
 from navsim.agents.ppo.distributions import Categorical, Gaussian
 from navsim.agents.ppo.gradients import Adam, Backprop
 from navsim.agents.ppo.networks import DISCRETE, Actor, DiscreteActor, mlp
@@ -23,26 +25,10 @@ from navsim.env.environment import Environment
 
 TINY = 1e-30  # guards against 0 / 0 alone
 CRITIC_KEYS = ("1.", "2.")  # in the model's state: the critic, and the moments of its returns
-
-
-def estimate_advantages(
-    rewards: Tensor,
-    values: Tensor,
-    next_values: Tensor,
-    terminated: Tensor,
-    truncated: Tensor,
-    gamma: float,
-    gae_lambda: float,
-) -> Tensor:
-    """Generalised advantage estimates, all of shape (time, environments).
-
-    `next_values` are of the states before any reset, so a time-out is bootstrapped.
-    """
-    estimates = rewards + gamma * next_values * ~terminated - values
-    carry = gamma * gae_lambda * ~(terminated | truncated)
-    for step in reversed(range(len(rewards) - 1)):
-        estimates[step] += carry[step] * estimates[step + 1]
-    return estimates
+# The fraction of the budget in which failures are retried. Retries make a risk look likelier than
+# it is, so a training must end on ordinary episodes, or its policy would be too wary.
+RETRY_UNTIL = 0.8
+MOMENTS_STRIDE = 4  # neighbouring steps are so alike that the inputs' moments need few of them
 
 
 @dataclass(frozen=True)
@@ -61,31 +47,22 @@ class PPOSettings:
     initial_std: Positive
     max_grad_norm: Positive
     return_memory: Count | None = None
+    overshoot_penalty: NonNegative = 0.0
+    subsample: Annotated[float, Field(gt=0, le=1)] = 1.0
+    retry: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 
 class Experience(NamedTuple):
     """One rollout, by time and environment."""
 
-    encoded: Tensor  # one more in time than the rest: it ends with where they stand now
+    encoded: list[Tensor]  # the observations, not standardised
+    inputs: Tensor  # one more in time than the rest: it ends with where they stand now
     outputs: Tensor  # the actor's
     samples: Tensor
     rewards: Tensor
     terminated: Tensor
     truncated: Tensor
     final_observations: list[Tensor]  # the last observations of the episodes that timed out
-
-
-class Batch(NamedTuple):
-    """What is learnt from, with a row for each step."""
-
-    inputs: Tensor
-    samples: Tensor
-    log_probs: Tensor
-    advantages: Tensor  # standardised
-    targets: Tensor  # standardised returns
-
-    def select(self, rows: Tensor) -> "Batch":
-        return Batch(*(column.index_select(0, rows) for column in self))
 
 
 class PPOTrainer(Trainer):
@@ -98,6 +75,7 @@ class PPOTrainer(Trainer):
         self._budget = setup.steps
         self._device = setup.device
         self._seed = setup.seed
+        self._retries = env.retry_failures(int(settings.retry * env.num_envs))
         self._build(is_discrete=bool(env.actions.tables))
 
     def _build(self, is_discrete: bool) -> None:
@@ -120,7 +98,9 @@ class PPOTrainer(Trainer):
         if is_discrete:
             self._distribution = Categorical(list(map(torch.from_numpy, env.actions.tables)))
         else:
-            self._distribution = Gaussian(len(env.actions.names), settings.initial_std)
+            self._distribution = Gaussian(
+                len(env.actions.names), settings.initial_std, settings.overshoot_penalty
+            )
             self._model.log_std = self._distribution.log_std
         self._model.to(device)
         self._adam = Adam(list(self._model.parameters()), settings.max_grad_norm)
@@ -131,13 +111,14 @@ class PPOTrainer(Trainer):
         """Collect one rollout, and learn from it."""
         progress = min(self._env.env_steps / self._budget, 1.0)
         rate = self._settings.learning_rate * (1 - progress)
+        self._retries.is_on = progress < RETRY_UNTIL
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some inputs are all alike
         experience = self._collect()
         losses = self._learn(self._make_batch(experience), rate)
         # Only now, so that the update saw the inputs that the policy acted on.
-        self._features.moments.update(experience.encoded[:-1].flatten(0, 1))
+        self._features.moments.update(torch.cat(experience.encoded[::MOMENTS_STRIDE]))
         return {**losses, **self._distribution.summary(experience.outputs), "learning_rate": rate}
 
     def policy_state(self) -> dict[str, Any]:
@@ -149,6 +130,7 @@ class PPOTrainer(Trainer):
             "adam": (self._adam.moments, self._adam.steps),
             "random": self._random.get_state(),
             "steps": self._env.env_steps,
+            "failed_seeds": self._retries.failed_seeds.tolist(),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -157,6 +139,7 @@ class PPOTrainer(Trainer):
         moments, self._adam.steps = state["adam"]
         self._adam.moments.copy_(moments)
         self._random.set_state(state["random"])
+        self._retries.add(np.array(state["failed_seeds"], np.int64))
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
         """Begin with another run's policy. Its critic is of use only under the reward it learnt."""
@@ -174,6 +157,7 @@ class PPOTrainer(Trainer):
         length = min(self._settings.rollout, steps_left)
         noise = self._distribution.noise((length, env.num_envs), self._random).to(device)
         standardise = self._features.standardiser()
+        inputs = torch.empty(length + 1, env.num_envs, self._features.size, device=device)
         encoded = []
         outputs = []
         samples = []
@@ -181,9 +165,10 @@ class PPOTrainer(Trainer):
         terminated = []
         truncated = []
         final_observations = []
-        for step_noise in noise:
+        for time, step_noise in enumerate(noise):
             encoded.append(self._encoded())
-            output = self._actor.forward(standardise(encoded[-1]))
+            inputs[time] = standardise(encoded[-1])
+            output = self._actor.forward(inputs[time])
             sample, action = self._distribution.sample(output, step_noise)
             step = env.step(action.cpu().numpy())
             t = step.transition
@@ -194,9 +179,10 @@ class PPOTrainer(Trainer):
             truncated.append(t.truncated)
             if len(step.done) and t.truncated.numpy().any():
                 final_observations.append(env.observe_final()[t.truncated])
-        encoded.append(self._encoded())
+        inputs[-1] = standardise(self._encoded())
         return Experience(
-            encoded=torch.stack(encoded),
+            encoded=encoded,
+            inputs=inputs,
             outputs=torch.stack(outputs).to(device),
             samples=torch.stack(samples).to(device),
             rewards=torch.stack(rewards).to(device),
@@ -208,8 +194,7 @@ class PPOTrainer(Trainer):
     @torch.inference_mode()
     def _make_batch(self, experience: Experience) -> Batch:
         """Compute a rollout's advantages and the critic's targets, and flatten it into rows."""
-        standardise = self._features.standardiser()
-        inputs = standardise(experience.encoded)
+        inputs = experience.inputs
         all_values = self._value(inputs)
         values = all_values[:-1]
         next_values = all_values[1:].clone()
@@ -239,6 +224,7 @@ class PPOTrainer(Trainer):
             log_probs=log_probs.flatten(),
             advantages=(advantages - advantages.mean()) / advantage_std,
             targets=(returns - self._returns.mean) / return_std,
+            weights=torch.ones_like(advantages),
         )
 
     @torch.inference_mode()
@@ -255,36 +241,35 @@ class PPOTrainer(Trainer):
 
     def _epoch(self, batch: Batch, rate: float) -> Tensor:
         """Train for one epoch. Return the policy's loss, the critic's, and the KL divergence."""
-        order = torch.randperm(len(batch.inputs), generator=self._random)
+        settings = self._settings
         records = []
-        minibatches = math.ceil(len(order) / self._settings.minibatch)
-        for rows in order.to(self._device).tensor_split(minibatches):
-            records.append(self._backward(batch.select(rows)))
+        for minibatch in batch.minibatches(settings.minibatch, settings.subsample, self._random):
+            records.append((*self._backward(minibatch), minibatch.weights))
             self._adam.step(rate)
-        surrogates, errors, log_ratios = map(torch.cat, zip(*records, strict=True))
+        surrogates, errors, log_ratios, weights = map(torch.cat, zip(*records, strict=True))
         kl = log_ratios.expm1() - log_ratios
-        return torch.stack([-surrogates, errors.square(), kl]).mean(1)
+        return torch.stack([-surrogates, errors.square(), kl]) @ weights / weights.sum()
 
     def _backward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """Set the gradient of `-surrogates + errors ** 2 / 2 - entropy`, each a mean over the rows.
+        """Set the gradient of `-surrogates + errors ** 2 / 2`, and of the distribution's own terms.
 
         Returns the clipped surrogates, the critic's errors, and the log probability ratios.
         """
         settings = self._settings
-        size = batch.inputs.shape[0]
         distribution = self._distribution
+        shares = batch.weights / len(batch.weights)  # of each row in a mean
         outputs = self._actor.forward(batch.inputs)
         log_ratios = distribution.log_prob(outputs, batch.samples) - batch.log_probs
         ratios = log_ratios.clamp_(max=20).exp()
         unclipped = ratios * batch.advantages
         clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip) * batch.advantages
         surrogates = torch.minimum(unclipped, clipped)
-        weights = unclipped * (surrogates == unclipped) / size  # a clipped one has no slope
+        weights = unclipped * (surrogates == unclipped) * shares  # a clipped one has no slope
         gradient = distribution.backward(outputs, batch.samples, weights, settings.entropy)
         self._actor.backward(gradient)
 
         errors = self._critic.forward(batch.inputs).squeeze(1) - batch.targets
-        self._critic.backward(errors.unsqueeze(1) / size)
+        self._critic.backward((errors * shares).unsqueeze(1))
         return surrogates, errors, log_ratios
 
     def _encoded(self) -> Tensor:
