@@ -6,7 +6,6 @@ defaults:
   - override /scene: layout
   - override /rewards: parking
 
-steps: 1_500_000
 robot:
   limits: {speed: 1.0, reverse_speed: 0.5}
 task:
@@ -37,8 +36,4 @@ scene:
     - {x: 1.5, y: 2.3, yaw: 1.5708}
   waypoints: false
 learner:
-  hidden: [128, 128]
-  minibatch: 2048
-  learning_rate: 4.0e-3
-  entropy: 0.003
-  initial_action: []
+  initial_action: [] # it may as well back in

@@ -22,6 +22,9 @@ class CheckedPolicy(Policy):
     def reset(self, envs: Array, seeds: Array) -> None:
         self._policy.reset(envs, seeds)
 
+    def skip_until_reset(self, envs: Array) -> None:
+        self._policy.skip_until_reset(envs)
+
     def act(self, observation: Any) -> Array:
         """Return the policy's action. Where the task has a few choices, an integer picks one."""
         count = len(observation["step"] if self.privileged else observation)

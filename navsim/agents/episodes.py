@@ -35,8 +35,10 @@ def run_episodes(
                 break
             # An idle one gets the last seed, in case its simulator steps it anyway.
             env.reset(free, all_seeds[playing[free]])
-            env.simulation.skip_until_reset(free[playing[free] < 0])
             policy.reset(free, all_seeds[playing[free]])
+            idle = free[playing[free] < 0]
+            env.simulation.skip_until_reset(idle)
+            policy.skip_until_reset(idle)
         with torch.no_grad():
             action = policy.act(env.state.arrays if policy.privileged else env.observe().numpy())
         step = env.step(action, reset=False)

@@ -40,6 +40,9 @@ class Policy(Settings, ABC):
     def reset(self, envs: Array, seeds: Array) -> None:
         """Begin episodes in these environments, from these seeds. The first call names them all."""
 
+    def skip_until_reset(self, envs: Array) -> None:
+        """Note that these environments have no episode left, so any action will do for them."""
+
     @abstractmethod
     def act(self, observation: Any) -> Array:
         """Return actions in [-1, 1], for observations of shape (environments, size) in SI units."""
@@ -140,6 +143,9 @@ class OnTrueState(Policy):
 
     def reset(self, envs: Array, seeds: Array) -> None:
         self._policy.reset(envs, seeds)
+
+    def skip_until_reset(self, envs: Array) -> None:
+        self._policy.skip_until_reset(envs)
 
     def act(self, observation: State) -> Array:
         if self._policy.privileged:

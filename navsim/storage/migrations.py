@@ -92,6 +92,10 @@ def migrated_checkpoint(data: Tree) -> Tree:
         data = data | {"learner_name": name, "steps": int(data["learner"]["steps"])}
     if data["learner_name"] == "ppo" and data["learner"]:
         data = data | {"learner": {"failed_seeds": [], **data["learner"]}}
+    for cost in data.get("adaptation", {}).get("costs", {}).values():
+        # An older cost had no limit. It gets one at the next validation.
+        slopes = cost.pop("slopes", {})
+        cost.setdefault("aims", {metric: (slope, 0.0, 0.0) for metric, slope in slopes.items()})
     return data
 
 

@@ -11,7 +11,7 @@ from navsim.agents.summary import base_of
 from navsim.config.requirements import Requirement, requirements_in
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
-from navsim.runs.requirements.costs import Costs, Influence, definition_of
+from navsim.runs.requirements.costs import Aim, Costs, MetricCost, definition_of
 from navsim.runs.requirements.measuring import Standing
 from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import Row
@@ -36,7 +36,7 @@ class CostState:
 
     strength: float = 0.0
     unit: float = 0.0
-    slopes: dict[str, float] = field(default_factory=dict)
+    aims: dict[str, tuple[float, float, float]] = field(default_factory=dict)  # by metric
     formula: str = ""
     best_margin: float | None = None  # of a policy that kept its success
     held_back: int = 0  # rounds in which it was lowered, since success had fallen
@@ -73,17 +73,14 @@ class Adaptation:
     def __init__(self, cfg: RunConfig, env: Environment, saved: dict[str, Any]) -> None:
         self._cfg = cfg
         self._requirements = cost_names(cfg)
-        metrics = dict.fromkeys(
-            name for requirement in self._requirements.values() for name in requirement.metrics
-        )
-        influences = {}
-        for name in metrics:
-            base = name if name in cfg.settings.metrics else base_of(name)
-            influences[name] = Influence(definition_of(base, cfg, env), env.num_envs)
+        parts = {
+            name: {metric: _cost_of(metric, cfg, env) for metric in requirement.metrics}
+            for name, requirement in self._requirements.items()
+        }
         saved_costs = saved.get("costs", {})
         costs = {name: CostState(**saved_costs.get(name, {})) for name in self._requirements}
         self.state = replace(AdaptationState(**saved), costs=costs)
-        self.costs = Costs(influences)
+        self.costs = Costs(parts)
         self._apply()
 
     @property
@@ -176,10 +173,13 @@ class Adaptation:
 
     def _follow(self, cost: CostState, standing: Standing, return_size: float) -> None:
         """Raise the weight while the margin is short of the aim, and lower it slowly beyond."""
-        cost.slopes = standing.slopes()
-        cost.formula = self.costs.formula(cost.slopes)
         shortfall = AIM * self._test_error(standing) - standing.margin
         deviation = max(standing.error * math.sqrt(standing.episodes), abs(shortfall), 1e-12)
+        cost.aims = {
+            metric: (slope, standing.means[metric], standing.means[metric] + shortfall / slope)
+            for metric, slope in standing.slopes().items()
+            if slope
+        }
         if cost.strength:
             change = min(max(RISE * shortfall / (FULL_RISE * deviation), -FALL), RISE)
             cost.strength = min(cost.strength * math.exp(change), MOST)
@@ -216,7 +216,14 @@ class Adaptation:
         return wanted - max(SLACK, 2 * math.sqrt(wanted * (1 - wanted) / episodes))
 
     def _apply(self) -> None:
-        """Give the current weights and slopes to the costs that the environment adds."""
+        """Give the current weights and aims to the costs that the environment adds."""
         for name, cost in self.state.costs.items():
             self.costs.weights[name] = 0.0 - cost.strength * cost.unit
-            self.costs.slopes[name] = cost.slopes
+            self.costs.aim(name, {metric: Aim(*aim) for metric, aim in cost.aims.items()})
+            if cost.aims:
+                cost.formula = self.costs.formula(name)
+
+
+def _cost_of(metric: str, cfg: RunConfig, env: Environment) -> MetricCost:
+    base = metric if metric in cfg.settings.metrics else base_of(metric)
+    return MetricCost(definition_of(base, cfg, env), env.num_envs)

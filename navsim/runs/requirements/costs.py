@@ -21,10 +21,8 @@ MEMORY = 50_000  # steps, over which a metric's usual level is averaged
 LEAST_DECAY = 0.9  # so that even a very large batch is averaged over about ten steps
 # A learner looks past a time-out, so a cost there teaches little. A bonus for success does.
 OF_OUTCOMES = {"success": "(success - failure) / 2", "timeout": "(timeout - success) / 2"}
-FORMS = {
+EXACT_FORMS = {
     "sum": "{}",
-    "mean": "({}) above its usual level",
-    "rms": "the square of ({}) above its usual level",
     "min": "the change in the episode's least {}",
     "max": "the change in the episode's greatest {}",
     "last": "the change in {}",
@@ -37,6 +35,7 @@ class Definition(NamedTuple):
     text: str
     reduce: Reduce
     values: Callable[[Step], Array]  # NaN where a step does not count
+    is_stand_in: bool = False  # the task's own choice of values, whose RMS has another unit
 
 
 def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
@@ -51,7 +50,10 @@ def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
         metric = ExpressionMetric(name, settings)
         when = f" when {settings.when}" if settings.when else ""
         return Definition(
-            f"{settings.expr}{when}", settings.reduce, lambda step: metric(step.transition)
+            text=f"{settings.expr}{when}",
+            reduce=settings.reduce,
+            values=lambda step: metric(step.transition),
+            is_stand_in=name not in cfg.settings.metrics,
         )
     if name == "episode_length":
         return Definition("1", "sum", lambda step: np.ones(env.num_envs))
@@ -80,16 +82,28 @@ def definition_of(name: str, cfg: RunConfig, env: Environment) -> Definition:
     return Definition(f"{name} at the episode's end", "mean", values_at_end)
 
 
-class Influence:
-    """What each step adds to its episode's metric, to first order and less a constant.
+class Aim(NamedTuple):
+    """What a requirement asks of one of its metrics."""
 
-    A mean is measured from its usual level. Otherwise a shorter episode would always cost less.
+    slope: float  # of the requirement's margin, by the metric
+    measured: float  # the metric in the last validation
+    limit: float  # the level at which the requirement would hold safely
+
+
+class MetricCost:
+    """What each step costs a requirement, through one of its metrics.
+
+    For a sum or a last value, that is the step's exact effect on the margin. For the others, the
+    exact effect would teach the wrong thing. A slow step lowers a mean speed, so parking would pay
+    for ever; and once an episode has reached its top speed, slowing down would gain nothing. So
+    those cost by how far each step lies on the wrong side of the limit.
     """
 
     def __init__(self, definition: Definition, num_envs: int) -> None:
+        self.aim = Aim(slope=0.0, measured=0.0, limit=0.0)
         self._definition = definition
-        self.text = FORMS[definition.reduce].format(definition.text)
         self._levels = np.full(num_envs, np.nan)  # of each running episode
+        self._decay = max(1 - num_envs / MEMORY, LEAST_DECAY)
         # Sums that forget, so that they cover about the last MEMORY steps.
         self._total = 0.0
         self._counted = 0.0
@@ -98,22 +112,55 @@ class Influence:
     def __call__(self, step: Step) -> Array:
         values = self._definition.values(step).astype(float)
         reduce = self._definition.reduce
+        slope = self.aim.slope
         if reduce == "sum":
-            return np.where(np.isfinite(values), values, 0)
+            return -slope * np.where(np.isfinite(values), values, 0)
         if reduce in ("mean", "rms"):
-            return self._change_in_mean(values, step)
-        return self._change_in_level(values, step)
+            return np.maximum(-slope * self._above_limit(values, step), 0)
+        if self._limits_every_step:
+            return self._breach(values, step)
+        return -slope * self._change_in_level(values, step)
 
-    def _change_in_mean(self, values: Array, step: Step) -> Array:
-        """Return how far a step moves its episode's mean or root mean square."""
-        if self._definition.reduce == "mean":
-            above = self._update_and_centre(values, step)
-            slope = 1.0
+    def formula(self) -> str:
+        """Describe the cost in words."""
+        text = self._definition.text
+        reduce = self._definition.reduce
+        slope = self.aim.slope
+        side = "below" if slope > 0 else "above"
+        factor = abs(slope)
+        if reduce in ("mean", "rms") or self._limits_every_step:
+            words = f"how far ({text}) is {side} its limit"
         else:
-            above = self._update_and_centre(values**2, step)
-            slope = 0.5 / (np.sqrt(self._running_mean) or 1)
-        share_of_episode = min(max(self._episodes, 1) / max(self._counted, 1), 1)
-        return above * (slope * share_of_episode)
+            words = EXACT_FORMS[reduce].format(text)
+            factor = -slope
+        if factor == 1:
+            return words
+        return f"-[{words}]" if factor == -1 else f"{factor:g} * [{words}]"
+
+    @property
+    def _limits_every_step(self) -> bool:
+        """Whether it caps a greatest value or floors a least one, which any one step can breach."""
+        reduce = self._definition.reduce
+        return (reduce == "max" and self.aim.slope < 0) or (reduce == "min" and self.aim.slope > 0)
+
+    def _breach(self, values: Array, step: Step) -> Array:
+        """Return each step's breach of the limit, shared among an episode's usual breaches."""
+        breach = self.aim.slope * (self.aim.limit - values)
+        breach = np.where(breach > 0, breach, np.nan)
+        self._count(breach, step)
+        return np.nan_to_num(breach) * self._share_of_episode
+
+    def _above_limit(self, values: Array, step: Step) -> Array:
+        """Return by how much a step lifts its episode's mean or RMS above the limit."""
+        _, measured, limit = self.aim
+        if self._definition.reduce == "mean":
+            self._count(values, step)
+        else:
+            self._count(values**2, step)
+            values = abs(values)
+            if self._definition.is_stand_in and measured:
+                limit *= np.sqrt(self._usual) / measured
+        return np.where(np.isfinite(values), values - limit, 0) * self._share_of_episode
 
     def _change_in_level(self, values: Array, step: Step) -> Array:
         """Return how far a step moves its episode's last, least or greatest value."""
@@ -125,54 +172,55 @@ class Influence:
             after = np.fmin(before, values)
         else:
             after = np.fmax(before, values)
-        first = self._update_and_centre(np.where(np.isnan(before), values, np.nan), step)
+        first = self._above_usual(np.where(np.isnan(before), values, np.nan), step)
         first *= step.final.arrays["step"] > 1  # where an episode starts is not the policy's doing
         self._levels = after.copy()
         self._levels[step.done] = np.nan
         return np.where(np.isfinite(after - before), after - before, first)
 
     @property
-    def _running_mean(self) -> float:
+    def _usual(self) -> float:
+        """The mean of the values counted lately."""
         return self._total / (self._counted or 1)
 
-    def _update_and_centre(self, values: Array, step: Step) -> Array:
-        """Add a step's values to the running sums, and return each less the running mean."""
+    @property
+    def _share_of_episode(self) -> float:
+        """One over the number of steps that count in a usual episode."""
+        return min(max(self._episodes, 1) / max(self._counted, 1), 1)
+
+    def _above_usual(self, values: Array, step: Step) -> Array:
+        """Count a step's values, and return each less the usual level."""
+        self._count(values, step)
+        return np.where(np.isfinite(values), values - self._usual, 0)
+
+    def _count(self, values: Array, step: Step) -> None:
+        """Add a step's finite values to the running sums."""
         is_valid = np.isfinite(values)
-        num_envs = len(values)
-        decay = max(1 - num_envs / MEMORY, LEAST_DECAY)
-        self._total = decay * self._total + values[is_valid].sum()
-        self._counted = decay * self._counted + is_valid.sum()
-        self._episodes = decay * self._episodes + len(step.done)
-        return np.where(is_valid, values - self._running_mean, 0)
+        self._total = self._decay * self._total + values[is_valid].sum()
+        self._counted = self._decay * self._counted + is_valid.sum()
+        self._episodes = self._decay * self._episodes + len(step.done)
 
 
 class Costs:
     """Adds a term for each requirement to the reward of every step."""
 
-    def __init__(self, influences: Mapping[str, Influence]) -> None:
-        self._influences = influences
-        self.weights: dict[str, float] = {}  # by term
-        self.slopes: dict[str, Mapping[str, float]] = {}  # of each term's margin, by metric
+    def __init__(self, parts: Mapping[str, Mapping[str, MetricCost]]) -> None:
+        self._parts = parts  # by term, and then by metric
+        self.weights = dict.fromkeys(parts, 0.0)
 
-    def formula(self, slopes: Mapping[str, float]) -> str:
-        """Describe the cost of a margin that has these slopes, by metric."""
-        parts = []
-        for name, slope in slopes.items():
-            text = self._influences[name].text
-            if slope == -1:
-                parts.append(text)
-            elif slope == 1:
-                parts.append(f"-[{text}]")
-            else:
-                parts.append(f"{-slope:g} * [{text}]")
-        return " + ".join(parts)
+    def aim(self, term: str, aims: Mapping[str, Aim]) -> None:
+        """Set what a term asks of its metrics."""
+        for metric, aim in aims.items():
+            self._parts[term][metric].aim = aim
+
+    def formula(self, term: str) -> str:
+        return " + ".join(part.formula() for part in self._parts[term].values())
 
     def __call__(self, step: Step) -> Reward:
-        changes = {name: influence(step) for name, influence in self._influences.items()}
         raw = np.zeros((len(self.weights), len(step.transition.action)), np.float32)
-        for row, term in zip(raw, self.weights, strict=True):
-            for name, slope in self.slopes[term].items():
-                row -= slope * changes[name]
+        for row, parts in zip(raw, self._parts.values(), strict=True):
+            for part in parts.values():
+                row += part(step)
         weights = np.array(list(self.weights.values()), np.float32)
         weighted = torch.from_numpy(raw * weights[:, None])
         reward = step.reward

@@ -12,7 +12,7 @@ import numpy as np
 
 from navsim import Array
 
-from .compiled import compiled
+from .compiled import compiled, inlined
 from .shapes import Outline, nearest, reach_of
 
 MAX_NODES = 20_000
@@ -171,7 +171,7 @@ def _arrives(shapes: Array, pose: Pose, path: Array, target: Target, car: Car) -
     return math.hypot(x - target.x, y - target.y) < target.tolerance + 1e-3
 
 
-@compiled
+@inlined
 def _is_free(shapes: Array, pose: Pose, length: float, curvature: float, car: Car) -> bool:
     """Return whether the robot keeps its margin from every shape, all along an arc."""
     sweep = 1 + abs(curvature) * (reach_of(car.outline) + abs(car.axle))  # a corner's pace
@@ -185,26 +185,26 @@ def _is_free(shapes: Array, pose: Pose, length: float, curvature: float, car: Ca
         done = min(done + max(room - car.margin / 2, 0.005) / sweep, abs(length))
 
 
-@compiled
+@inlined
 def _gap(shapes: Array, pose: Pose, car: Car) -> float:
     """Return the gap from the outline to the nearest shape, with the axle at `pose`."""
     x, y, yaw = along(pose, -car.axle, 0.0)
     return nearest(shapes, len(shapes), x, y, yaw, car.outline)[0]
 
 
-@compiled
+@inlined
 def _axle_of(centre: Pose, car: Car) -> Pose:
     """Return the axle's pose, given the centre's."""
     return along(centre, car.axle, 0.0)
 
 
-@compiled
+@inlined
 def _centre(pose: Pose, radius: float) -> tuple[float, float]:
     """Return the centre of the circle that lies so far to the left."""
     return pose[0] - radius * math.sin(pose[2]), pose[1] + radius * math.cos(pose[2])
 
 
-@compiled
+@inlined
 def _cell(pose: Pose, step: float) -> int:
     """Return the number of the search's cell, in x, y and heading, that holds a pose."""
     column = math.floor(pose[0] / (0.7 * step))

@@ -1,6 +1,6 @@
 """What a planner knows of its surroundings, from its scans and its odometry alone.
 
-Points are complex numbers in the robot's frame. The grids are centred on the robot.
+Points are complex numbers in the robot's frame. Multiplying by a unit one turns them.
 """
 
 import math
@@ -12,11 +12,12 @@ from navsim import Array
 from ..geometry.compiled import compiled, inlined
 from ..geometry.shapes import Outline
 from ..robot import Robot
+from .cost_to_go import CELLS, CostToGo, downhill, plan
 
-CELLS = 40  # from the robot to the edge of the grids
 TRUSTED = 0.8  # of the lidar's range. Beyond it, noise would turn empty rays into obstacles
-BLOCKED = 50.0  # the cost of a metre through an obstacle. It is finite, so there is always a way
-FAR = 1e3 + 0j
+# Planning is most of a planner's cost, so a plan is kept until either of these is passed.
+STALE_CELLS = 5  # that the robot or its waypoint has moved
+STALE_SECONDS = 0.55
 
 
 class LocalMap:
@@ -24,42 +25,64 @@ class LocalMap:
 
     def __init__(self, robot: Robot, memory: float, inflation: float, aversion: float) -> None:
         self._robot = robot
-        self._memory = memory
-        self._inflation = inflation
-        self._aversion = aversion
+        self._memory = float(memory)
+        self._inflation = float(inflation)
+        self._aversion = float(aversion)
         self._lidar = complex(*robot.lidar.offset)
         self._rays = np.exp(1j * robot.lidar.angles)
         self.cell = min(robot.inner_radius / 3, robot.lidar.range / CELLS)
         self.points = np.zeros(0, complex)
         self._ages = np.zeros(0)
+        self.to_go = CostToGo(np.zeros((0, 0), np.float32), self.cell, 0j, 1 + 0j)
+        self._plan_age = math.inf
+        self._planned_waypoint = 0j  # in the plan's frame
 
     def move(self, shift: complex, turn: float, seconds: float) -> None:
-        """Carry the remembered points into the frame of a robot that has moved and turned."""
-        self.points = (self.points - shift) * np.exp(-1j * turn)
+        """Carry the points and the plan into the frame of a robot that has moved and turned."""
+        rotation = complex(math.cos(turn), math.sin(turn))
+        self.points = (self.points - shift) * rotation.conjugate()
         self._ages += seconds
+        grid, cell, position, facing = self.to_go
+        self.to_go = CostToGo(grid, cell, position + facing * shift, facing * rotation)
+        self._plan_age += seconds
 
     def add_scan(self, ranges: Array, people: Array, berth: float) -> None:
         """Remember a scan's points.
 
         It leaves out what lies within `berth` of those people, who are tracked otherwise.
         """
-        ends = self._lidar + ranges * self._rays
-        ends = ends[(ranges > 0) & (ranges < TRUSTED * self._robot.lidar.range)]
-        ends = ends[(abs(ends[:, None] - people) > berth).all(axis=1)]
         gone = _seen_through(self.points - self._lidar, self._rays, ranges, self.cell)
         kept = ~gone & (self._ages <= self._memory)
-        self.points = np.append(self.points[kept], ends)
-        self._ages = np.append(self._ages[kept], np.zeros(len(ends)))
+        trusted = TRUSTED * self._robot.lidar.range
+        ends = _scan_points(self._lidar, self._rays, ranges, trusted, people, berth)
+        self.points = np.concatenate([self.points[kept], ends])
+        self._ages = np.concatenate([self._ages[kept], np.zeros(len(ends))])
 
     def plan(self, waypoint: complex) -> None:
-        """Compute each cell's nearest point, and its cost to go to the waypoint."""
-        robot = self._robot
-        inflation = self._inflation
-        self.nearest, distances = _nearest(self.points, self.cell, robot.outer_radius + inflation)
-        gaps = distances - robot.inner_radius
-        crowding = np.square(np.maximum(1 - gaps / inflation, 0))
-        costs = np.where(gaps < 0, BLOCKED, 1 + self._aversion * crowding)
-        self.to_go = _cost_to_go(costs, self._target_for(waypoint), self.cell)
+        """Compute the cost to go to the waypoint, unless the last plan still serves."""
+        _, cell, position, facing = self.to_go
+        waypoint_shift = position + facing * waypoint - self._planned_waypoint
+        has_moved = max(abs(position), abs(waypoint_shift)) > STALE_CELLS * cell
+        if not has_moved and self._plan_age < STALE_SECONDS:
+            return
+        self.to_go = plan(
+            points=self.points,
+            target=self._target_for(waypoint),
+            cell=cell,
+            radius=self._robot.inner_radius,
+            inflation=self._inflation,
+            aversion=self._aversion,
+        )
+        self._plan_age = 0.0
+        self._planned_waypoint = waypoint
+
+    def gap(self) -> float:
+        """Return the gap from the robot's outline to the nearest point."""
+        return gap_at(columns_of(self.points), 0j, 1 + 0j, self._robot.outline)
+
+    def path(self, length: float, waypoint: complex) -> complex:
+        """Return where the cheapest way to the waypoint is after so many metres."""
+        return _along_way(*self.to_go, float(length), waypoint)
 
     def _target_for(self, waypoint: complex) -> complex:
         """Return the point to plan toward: the waypoint, or the grid's edge on the line to it.
@@ -75,120 +98,99 @@ class LocalMap:
         blocks_line = (points.real > 0) & (abs(points.imag) < self._robot.inner_radius / 2)
         return waypoint if blocks_line.any() else reach * direction
 
-    def path(self, length: float, waypoint: complex) -> complex:
-        """Return where the cheapest way to the waypoint is after so many metres."""
-        point = 0j
-        for _ in range(math.ceil(length / self.cell)):
-            if abs(waypoint - point) <= 2 * self.cell:
-                return waypoint
-            point += self.cell * downhill(self.to_go, point, self.cell)
-        return point or waypoint
 
-
-@inlined
-def _index(coordinate: float, cell: float) -> float:
-    """Return a coordinate as a fractional index, clipped to the grid."""
-    return min(max(coordinate / cell + CELLS, 0.0), 2 * CELLS - 1e-6)
-
-
-@inlined
-def value_at(grid: Array, point: complex, cell: float) -> float:
-    """Return the grid's value at a point, by bilinear interpolation."""
-    x, y = _index(point.real, cell), _index(point.imag, cell)
-    i, j = int(x), int(y)
-    below = grid[i, j] + (x - i) * (grid[i + 1, j] - grid[i, j])
-    above = grid[i, j + 1] + (x - i) * (grid[i + 1, j + 1] - grid[i, j + 1])
-    value: float = below + (y - j) * (above - below)
-    return value
+@compiled
+def columns_of(points: Array) -> Array:
+    """Return the points as a row of x and a row of y, which a loop reads several at a time."""
+    columns = np.empty((2, len(points)), np.float32)
+    for k, point in enumerate(points):
+        columns[0, k], columns[1, k] = point.real, point.imag
+    return columns
 
 
 @compiled
-def downhill(grid: Array, point: complex, cell: float) -> complex:
-    """Return the direction in which the grid falls most steeply, as a unit vector."""
-    along = value_at(grid, point - cell / 2, cell) - value_at(grid, point + cell / 2, cell)
-    across = value_at(grid, point - 0.5j * cell, cell) - value_at(grid, point + 0.5j * cell, cell)
-    return complex(along, across) / (math.hypot(along, across) + 1e-12)
-
-
-@compiled
-def gap_at(
-    nearest: Array, cell: float, centre: complex, facing: complex, outline: Outline
-) -> float:
-    """Return the gap from the outline to the points nearest to its centre and its corners."""
+def gap_at(columns: Array, centre: complex, facing: complex, outline: Outline) -> float:
+    """Return the gap from the outline to the nearest point. It is negative if one lies within."""
     half_length, half_width, radius = outline
-    least = 1e3
-    probes = 5 if half_length else 1  # the centre, and then a rectangle's corners
-    for k in range(probes):
-        corner = complex(half_length * (1 - 2 * (k % 2)), half_width * (1 - 2 * (k // 3)))
-        probe = centre + facing * corner * min(k, 1)
-        point = nearest[int(_index(probe.real, cell) + 0.5), int(_index(probe.imag, cell) + 0.5)]
-        seen = (point - centre) * facing.conjugate()
-        u, v = abs(seen.real) - half_length, abs(seen.imag) - half_width
-        outside = math.sqrt(max(u, 0.0) ** 2 + max(v, 0.0) ** 2)
-        least = min(least, outside + min(max(u, v), 0.0) - radius)
-    return least
+    if not half_length:
+        return math.sqrt(_least_square(columns, centre)) - radius
+    return _gap_to_box(columns, centre, facing, half_length, half_width) - radius
+
+
+@inlined
+def _least_square(columns: Array, centre: complex) -> float:
+    """Return the squared distance to the nearest point."""
+    x, y = np.float32(centre.real), np.float32(centre.imag)
+    least = np.float32(1e6)
+    for k in range(columns.shape[1]):
+        dx, dy = columns[0, k] - x, columns[1, k] - y
+        square = dx * dx + dy * dy
+        least = square if square < least else least
+    return float(least)
+
+
+@inlined
+def _gap_to_box(
+    columns: Array, centre: complex, facing: complex, half_length: float, half_width: float
+) -> float:
+    """Return the least signed distance from a box to the points."""
+    single = np.float32
+    zero = np.float32(0)
+    x, y = single(centre.real), single(centre.imag)
+    cos, sin = single(facing.real), single(facing.imag)
+    least = single(1e3)
+    for k in range(columns.shape[1]):
+        dx, dy = columns[0, k] - x, columns[1, k] - y
+        u = abs(cos * dx + sin * dy) - single(half_length)
+        v = abs(cos * dy - sin * dx) - single(half_width)
+        outside = np.sqrt(max(u, zero) * max(u, zero) + max(v, zero) * max(v, zero))
+        gap = outside + min(max(u, v), zero)
+        least = gap if gap < least else least
+    return float(least)
+
+
+@compiled
+def _along_way(
+    grid: Array, cell: float, position: complex, facing: complex, length: float, waypoint: complex
+) -> complex:
+    """Follow the cost to go downhill from the robot, for `length` metres or to the waypoint."""
+    to_go = CostToGo(grid, cell, position, facing)
+    point = 0j
+    for _ in range(math.ceil(length / cell)):
+        if abs(waypoint - point) <= 2 * cell:
+            return waypoint
+        way = downhill(to_go, point)
+        point += cell * way / (abs(way) + 1e-12)
+    return waypoint if point == 0 else point
+
+
+@compiled
+def _scan_points(
+    lidar: complex, rays: Array, ranges: Array, trusted: float, people: Array, berth: float
+) -> Array:
+    """Return the ends of the rays that hit something within `trusted` metres, other than people."""
+    ends = np.empty(len(rays), np.complex128)
+    count = 0
+    for k in range(len(rays)):
+        ends[count] = lidar + ranges[k] * rays[k]
+        is_kept = 0 < ranges[k] < trusted
+        for person in people:
+            is_kept &= abs(ends[count] - person) > berth
+        count += is_kept
+    return ends[:count]
 
 
 @compiled
 def _seen_through(points: Array, rays: Array, ranges: Array, width: float) -> Array:
     """Flag the points that a ray has now passed through, as it does where someone stood."""
+    columns = columns_of(points)
     flags = np.zeros(len(points), np.bool_)
-    for n in range(len(points)):
-        for k in range(len(rays)):
-            seen = points[n] * rays[k].conjugate()
-            flags[n] |= abs(seen.imag) < width / 4 and 0 < seen.real < ranges[k] - 2 * width
+    for k in range(len(rays)):
+        cos, sin = np.float32(rays[k].real), np.float32(rays[k].imag)
+        passed = np.float32(ranges[k] - 2 * width)
+        near = np.float32(width / 4)
+        for n in range(len(points)):
+            along = cos * columns[0, n] + sin * columns[1, n]
+            aside = cos * columns[1, n] - sin * columns[0, n]
+            flags[n] |= (abs(aside) < near) & (along > 0) & (along < passed)
     return flags
-
-
-@compiled
-def _nearest(points: Array, cell: float, reach: float) -> tuple[Array, Array]:
-    """Return, for each cell, the nearest point within reach, and its distance."""
-    size = 2 * CELLS + 1
-    span = int(reach / cell) + 1
-    nearest = np.full((size, size), FAR)
-    squares = np.full((size, size), 1e6)
-    for point in points:
-        x, y = point.real / cell + CELLS, point.imag / cell + CELLS
-        for i in range(max(int(x) - span, 0), min(int(x) + span + 2, size)):
-            for j in range(max(int(y) - span, 0), min(int(y) + span + 2, size)):
-                square = (i - x) ** 2 + (j - y) ** 2
-                if square < squares[i, j]:
-                    nearest[i, j] = point
-                    squares[i, j] = square
-    return nearest, np.sqrt(squares) * cell
-
-
-@compiled
-def _cost_to_go(costs: Array, waypoint: complex, cell: float) -> Array:
-    """Return the cost from each cell to the waypoint, by fast sweeping.
-
-    Beyond a circle around the robot, the way is taken to be straight. The edge of the square grid
-    would not do: it turns with the robot, and so the cheapest way would change as the robot turned.
-    """
-    last = 2 * CELLS
-    x, y = waypoint.real / cell + CELLS, waypoint.imag / cell + CELLS
-    is_beyond = abs(waypoint) / cell > CELLS - 1
-    to_go = np.full(costs.shape, 1e6)
-    for i in range(last + 1):
-        for j in range(last + 1):
-            straight = math.sqrt((i - x) ** 2 + (j - y) ** 2)
-            if (i - CELLS) ** 2 + (j - CELLS) ** 2 >= CELLS**2:
-                to_go[i, j] = (straight + (0 if is_beyond else last)) * cell
-            elif straight < 1.5:
-                to_go[i, j] = straight * cell
-    for sweep in range(8):
-        for row in range(1, last):
-            i = row if sweep % 2 else last - row
-            for column in range(1, last):
-                j = column if sweep % 4 < 2 else last - column
-                a = min(to_go[i - 1, j], to_go[i + 1, j])
-                b = min(to_go[i, j - 1], to_go[i, j + 1])
-                step = costs[i, j] * cell
-                if min(a, b) + 0.7 * step >= to_go[i, j]:
-                    continue
-                if abs(a - b) < step:
-                    through = (a + b + math.sqrt(2 * step**2 - (a - b) ** 2)) / 2
-                else:
-                    through = min(a, b) + step
-                to_go[i, j] = min(to_go[i, j], through)
-    return to_go

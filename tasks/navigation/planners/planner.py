@@ -3,11 +3,12 @@
 A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
 """
 
+import cmath
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Annotated, get_args
 
 import numpy as np
@@ -74,9 +75,9 @@ class Planner(Policy):
                 "Leave it out, or set task.goal_heading=false."
             )
         self._shrink_to(task.robot.outer_radius)
-        self._names = list(observed)
         sizes = [math.prod(quantity.shape) for quantity in observed.values()]
-        self._ends = list(accumulate(sizes))[:-1]
+        columns = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        self._columns = dict(zip(observed, columns, strict=True))
         self._robots: dict[int, Situation] = {}
 
     def reset(self, envs: Array, seeds: Array) -> None:
@@ -85,14 +86,18 @@ class Planner(Policy):
             at_rest = np.zeros(len(self.drive.rate_limits))
             self._robots[env] = Situation(local, np.random.default_rng(seed), at_rest)
 
+    def skip_until_reset(self, envs: Array) -> None:
+        for env in envs.tolist():
+            del self._robots[env]
+
     def act(self, observation: Array) -> Array:
-        commands = []
-        for env, row in enumerate(observation.astype(float)):
-            robot = self._robots[env]
-            seen = dict(zip(self._names, np.split(row, self._ends), strict=True))
+        rows = observation.astype(float)
+        commands = np.zeros((len(rows), len(self.drive.rate_limits)))
+        for env, robot in self._robots.items():
+            seen = {name: rows[env, columns] for name, columns in self._columns.items()}
             self._sense(robot, seen)
-            commands.append(self._drive_or_stop(robot))
-        return self.drive.actions.action_for(np.array(commands)).clip(-1, 1)
+            commands[env] = self._drive_or_stop(robot)
+        return self.drive.actions.action_for(commands).clip(-1, 1)
 
     def _shrink_to(self, radius: float) -> None:
         """Scale down the lengths that are at their defaults, if the robot is very small."""
@@ -107,8 +112,9 @@ class Planner(Policy):
         """Update a robot's local map from its odometry and its scan."""
         task = self.task
         motion = np.concatenate([seen[name] for name in self.drive.motion_quantities])
-        ahead, left, turn = task.dt * self.drive.twists(np.array([robot.motion, motion])).mean(0)
-        robot.map.move(complex(ahead, left) * np.exp(0.5j * turn), turn, task.dt)
+        earlier, now = self.drive.twists(np.array([robot.motion, motion]))
+        ahead, left, turn = (task.dt / 2 * (earlier + now)).tolist()
+        robot.map.move(complex(ahead, left) * cmath.exp(0.5j * turn), turn, task.dt)
         robot.seen = seen
         robot.motion = motion
         person_radius = task.scene.largest_pedestrian_radius

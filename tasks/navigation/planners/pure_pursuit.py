@@ -10,7 +10,6 @@ from pydantic import Field
 from navsim import Array, NonNegative, Positive, Share, register_policy
 
 from ..drives import Ackermann
-from .local_map import gap_at
 from .planner import Length, Situation
 from .rollouts import PredictingPlanner
 
@@ -35,7 +34,7 @@ class PurePursuit(PredictingPlanner):
         reach = self.look_ahead + self.look_ahead_time * abs(robot.motion[0])
         for fraction in SHORTER_REACHES:
             command = self._pursue(robot, fraction * reach)
-            held = np.tile(command, (1, len(self.times()), 1))
+            held = np.tile(command, (1, len(self.times), 1))
             if command[0] == 0 or not self.predict(robot, held).collision.item():
                 return command
         command[0] = 0
@@ -52,7 +51,7 @@ class PurePursuit(PredictingPlanner):
         # Toward a point behind it, the arc would be a wide one.
         aside = aim.imag if aim.real > 0 else math.copysign(abs(aim), aim.imag)
         curvature = 2 * aside / (abs(aim) ** 2 + 1e-9)
-        gap = gap_at(local.nearest, local.cell, 0j, 1 + 0j, self.task.robot.outline)
+        gap = local.gap()
         regulated = min(1 / max(abs(curvature) * self.slow_radius, 1), gap / self.slow_gap)
         speed = robot.top_speed * max(regulated, self.least_speed)
         return self._along(curvature, speed)

@@ -4,17 +4,19 @@ A complex number here is a vector of the plane, x + iy. Multiplying by a unit on
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from navsim import Array, Share
+from navsim import Array, Quantity, Share, Task
 
-from ..geometry.compiled import compiled
+from ..geometry.compiled import compiled, inlined
 from ..geometry.shapes import Outline
-from .local_map import downhill, gap_at, value_at
+from .cost_to_go import CostToGo, downhill, value_at
+from .local_map import columns_of, gap_at
 from .planner import Margin, Planner, Situation
 
 COLLISION = 1e3  # its cost, and as much again if it is imminent
@@ -35,13 +37,11 @@ class PredictingPlanner(Planner):
     horizon: Annotated[float, Field(ge=0.5, le=20)] = 2.0  # seconds
     margin: Margin = 0.05  # metres. Any nearer counts as a collision
 
-    def times(self) -> Array:
-        """Return the start of each predicted step.
-
-        None is so long that an obstacle could be jumped.
-        """
+    def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
+        super().prepare(task, observed)
+        # The start of each predicted step. None is so long that an obstacle could be jumped.
         longest = min(0.2, self.task.robot.inner_radius / self.drive.limits.speed)
-        return np.linspace(0, self.horizon, math.ceil(self.horizon / longest) + 1)[:-1]
+        self.times = np.linspace(0, self.horizon, math.ceil(self.horizon / longest) + 1)[:-1]
 
     def predict(self, robot: Situation, commands: Array) -> Predictions:
         """Roll out sequences of commands under the drive's rate limits.
@@ -56,9 +56,8 @@ class PredictingPlanner(Planner):
         limits = self.drive.limits
         columns = _follow(
             moves=moves,
-            nearest=local.nearest,
-            to_go=local.to_go,
-            cell=local.cell,
+            points=columns_of(local.points),
+            plan=tuple(local.to_go),  # Numba is slow to recognise a named tuple
             outline=self.task.robot.outline,
             waypoint=robot.waypoint,
             margin=float(self.margin),
@@ -75,14 +74,19 @@ class SamplingPlanner(PredictingPlanner):
     heading: Margin = 0.5  # the cost of a radian off the cheapest way, in metres
     clearance: Margin = 3.0  # the cost of staying at contact, in metres
 
-    def limits(self, robot: Situation) -> tuple[Array, Array]:
-        """Return the least and the greatest commands."""
+    def prepare(self, task: Task, observed: Mapping[str, Quantity]) -> None:
+        super().prepare(task, observed)
         actions = self.drive.actions
         sees_behind = self.task.robot.lidar.field_of_view > 270
-        low, high = np.array(actions.least), np.array(actions.limits)
-        low[0] *= self.reverse * sees_behind
-        most = np.where(np.array(actions.units) == "m/s", robot.top_speed, np.inf)
-        return np.maximum(low, -most), np.minimum(high, most)
+        self._low = np.array(actions.least)
+        self._low[0] *= self.reverse * sees_behind
+        self._high = np.array(actions.limits)
+        self._is_speed = np.array(actions.units) == "m/s"
+
+    def limits(self, robot: Situation) -> tuple[Array, Array]:
+        """Return the least and the greatest commands."""
+        most = np.where(self._is_speed, robot.top_speed, np.inf)
+        return np.maximum(self._low, -most), np.minimum(self._high, most)
 
     def costs(self, robot: Situation, commands: Array) -> Array:
         """Return the cost of each sequence of commands, in metres."""
@@ -108,12 +112,16 @@ def _rate_limited(commands: Array, initial: Array, most: Array) -> Array:
     return means
 
 
+@inlined
+def _square(vector: complex) -> float:
+    return vector.real**2 + vector.imag**2
+
+
 @compiled
 def _follow(
     moves: Array,
-    nearest: Array,
-    to_go: Array,
-    cell: float,
+    points: Array,
+    plan: tuple[Array, float, complex, complex],
     outline: Outline,
     waypoint: complex,
     margin: float,
@@ -125,6 +133,7 @@ def _follow(
 
     One that reaches the waypoint has no further cost, but must still have room to brake.
     """
+    to_go = CostToGo(*plan)
     count, steps = moves.shape[:2]
     columns = np.zeros((5, count))
     mean_to_go = columns[0]
@@ -133,7 +142,7 @@ def _follow(
     mean_crowding = columns[3]
     collision = columns[4]
     # One that is within the margin already may still move away.
-    margin = min(margin, gap_at(nearest, cell, 0j, 1 + 0j, outline) - 1e-3)
+    margin = min(margin, gap_at(points, 0j, 1 + 0j, outline) - 1e-3)
     for k in range(count):
         centre = 0j
         facing = 1 + 0j
@@ -147,16 +156,16 @@ def _follow(
                 half = complex(math.cos(moves[k, t, 2] / 2), math.sin(moves[k, t, 2] / 2))
                 centre += complex(moves[k, t, 0], moves[k, t, 1]) * facing * half
                 facing *= half * half
-                gap = gap_at(nearest, cell, centre, facing, outline)
+                gap = gap_at(points, centre, facing, outline)
                 if not has_arrived:
-                    way = downhill(to_go, centre, cell) * facing.conjugate()
-                    remaining = value_at(to_go, centre, cell)
+                    way = downhill(to_go, centre) * facing.conjugate()
+                    remaining = value_at(to_go, centre)
                     askew = abs(math.atan2(way.imag, way.real))
                     crowding = max(1 - gap / inflation, 0.0) ** 2
                 if gap < margin:
                     collision[k] = 1 - t / steps
                     last_step = t
-                elif t and not has_arrived and abs(centre - waypoint) < arrived:
+                elif t and not has_arrived and _square(centre - waypoint) < arrived**2:
                     remaining = 0.0
                     askew = 0.0
                     crowding = 0.0
