@@ -5,7 +5,7 @@ defaults:
   - override /scene: barn
   - override /rewards: sparse
 
-steps: 3_000_000
+steps: 4_000_000
 learner:
   hidden: [128, 128]
   learning_rate: 1.5e-3

@@ -43,7 +43,14 @@ ppo_tuning:
   pybullet: # where a step costs much more than learning from it
     steps: 450_000
     num_envs: 24 # each is a PyBullet client of about 35 MB
-    learner: {<<: *learner, rollout: 256, epochs: 2, minibatch: 1024, subsample: 1.0}
+    learner:
+      <<: *learner
+      rollout: 256
+      epochs: 2
+      minibatch: 1024
+      subsample: 1.0
+      learning_rate: 8.0e-3
+      clip: 0.2
 
 sac_tuning: &off_policy
   pybullet: {num_envs: 24}
