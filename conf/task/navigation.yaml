@@ -27,7 +27,7 @@ task:
 
 ppo_tuning:
   fast:
-    steps: 2_000_000
+    steps: 1_800_000
     num_envs: 1024 # halved for a short budget, down to 256
     learner: &learner
       rollout: 32
