@@ -55,8 +55,11 @@ class LocalMap:
         kept = ~gone & (self._ages <= self._memory)
         trusted = TRUSTED * self._robot.lidar.range
         ends = _scan_points(self._lidar, self._rays, ranges, trusted, people, berth)
-        self.points = np.concatenate([self.points[kept], ends])
-        self._ages = np.concatenate([self._ages[kept], np.zeros(len(ends))])
+        points = np.concatenate([ends, self.points[kept]])
+        ages = np.concatenate([np.zeros(len(ends)), self._ages[kept]])
+        is_needed = _first_in_each_square(points, self.cell / 2)
+        self.points = points[is_needed]
+        self._ages = ages[is_needed]
 
     def plan(self, waypoint: complex) -> None:
         """Compute the cost to go to the waypoint, unless the last plan still serves."""
@@ -138,15 +141,16 @@ def _gap_to_box(
     zero = np.float32(0)
     x, y = single(centre.real), single(centre.imag)
     cos, sin = single(facing.real), single(facing.imag)
-    least = single(1e3)
+    least_square = single(1e6)  # to the points outside
+    deepest = zero  # of those inside
     for k in range(columns.shape[1]):
         dx, dy = columns[0, k] - x, columns[1, k] - y
         u = abs(cos * dx + sin * dy) - single(half_length)
         v = abs(cos * dy - sin * dx) - single(half_width)
-        outside = np.sqrt(max(u, zero) * max(u, zero) + max(v, zero) * max(v, zero))
-        gap = outside + min(max(u, v), zero)
-        least = gap if gap < least else least
-    return float(least)
+        square = max(u, zero) * max(u, zero) + max(v, zero) * max(v, zero)
+        least_square = square if square < least_square else least_square
+        deepest = max(u, v) if max(u, v) < deepest else deepest
+    return math.sqrt(least_square) + float(deepest)
 
 
 @compiled
@@ -178,6 +182,23 @@ def _scan_points(
             is_kept &= abs(ends[count] - person) > berth
         count += is_kept
     return ends[:count]
+
+
+@compiled
+def _first_in_each_square(points: Array, side: float) -> Array:
+    """Flag the first point in each square of a grid around the robot, and all beyond it.
+
+    Scan after scan sees the same wall, and every point makes each prediction dearer.
+    """
+    half = 2 * CELLS
+    is_taken = np.zeros((2 * half, 2 * half), np.bool_)
+    flags = np.ones(len(points), np.bool_)
+    for k, point in enumerate(points):
+        i, j = math.floor(point.real / side) + half, math.floor(point.imag / side) + half
+        if 0 <= i < 2 * half and 0 <= j < 2 * half:
+            flags[k] = not is_taken[i, j]
+            is_taken[i, j] = True
+    return flags
 
 
 @compiled

@@ -36,6 +36,7 @@ class Situation:
     motion: Array  # the commands that would keep it moving as it is
     seen: Mapping[str, Array] = field(default_factory=dict)
     top_speed: float = 0.0
+    stalled: float = 0.0  # seconds spent at rest, less those spent moving since
     plan: Array | None = None  # for a planner that refines its last one
 
     @property

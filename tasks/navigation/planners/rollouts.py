@@ -20,6 +20,10 @@ from .local_map import columns_of, gap_at
 from .planner import Margin, Planner, Situation
 
 COLLISION = 1e3  # its cost, and as much again if it is imminent
+# Short of a narrow door, standing still can look cheaper than passing so near its posts. So after
+# this many seconds at rest the cost of clearance fades, and after twice as many it is gone.
+PATIENCE = 2.0
+AT_REST = 0.1  # of the top speed
 
 
 class Predictions(NamedTuple):
@@ -92,10 +96,19 @@ class SamplingPlanner(PredictingPlanner):
         """Return the cost of each sequence of commands, in metres."""
         predicted = self.predict(robot, commands)
         progress = (predicted.mean_to_go + predicted.final_to_go) / 2
-        manner = self.heading * predicted.misalignment + self.clearance * predicted.crowding
+        clearance = self.clearance * self._patience(robot)
+        manner = self.heading * predicted.misalignment + clearance * predicted.crowding
         collides = predicted.collision > 0
         costs: Array = progress + manner + COLLISION * (predicted.collision + collides)
         return costs
+
+    def _patience(self, robot: Situation) -> float:
+        """Count this step toward a stall, and return what is left of the cost of clearance."""
+        speed = np.linalg.norm(robot.motion[self._is_speed])
+        is_at_rest = speed < AT_REST * robot.top_speed
+        stalled = robot.stalled + (self.task.dt if is_at_rest else -self.task.dt)
+        robot.stalled = min(max(stalled, 0), 3 * PATIENCE)
+        return min(max(2 - robot.stalled / PATIENCE, 0), 1)
 
 
 @compiled
