@@ -5,22 +5,27 @@ docs/performance.md gives the method and the figures. It needs the `peers` extra
 
 import argparse
 import json
+import math
 import platform
 import shutil
 import sys
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import torch
-from bench import cartpole, learning
+from bench import cartpole, learning, peers
 from bench.commands import whole_commands
 from bench.growth import growth
 from bench.stepping import our_steps, plain_steps, rates
 
-PARTS = ("speeds", "races", "growth", "commands")
+PARTS = ("speeds", "races", "peers", "growth", "commands")
 LARGE_BATCH = 4096
 USUAL_BUDGET = 400_000  # steps; a seed that needs more counts with the time that it spent
+TARGETS = (0.95, 0.99)
+OUR_BUDGET = 3_600_000  # steps: twice the default, which ends near 99% and as often below it
+PEERS_BUDGET = 6_000_000
 FORMULAS = {
     "success": 2000,
     "collision": -200,
@@ -48,9 +53,9 @@ def speeds(rounds: int) -> tuple[dict[str, float], dict[str, float]]:
         "urban, fast": our_steps(128, fast, "scene=urban"),
         "indoor, fast": our_steps(128, fast, "scene=indoor"),
         "social, fast": our_steps(128, fast, "scene=social"),
-        "training, ours": learning.our_updates(5),
-        "training, in expressions": learning.our_updates(5, *IN_EXPRESSIONS),
-        "training, rsl_rl": learning.rsl_rl_updates(5),
+        "training, ours": learning.our_updates(2),
+        "training, in expressions": learning.our_updates(2, *IN_EXPRESSIONS),
+        "training, rsl_rl": peers.rsl_rl_updates(2),
     }
     rate = rates(works, rounds)
     plain = rate["plain loop"]
@@ -83,20 +88,58 @@ def races(seeds: int) -> tuple[dict[str, list[dict[str, Any]]], dict[str, float]
             results.append(learning.time_to_target(training, passes))
             print(f"{name}, seed {seed}: {results[-1]}", file=sys.stderr, flush=True)
 
-    def seconds(name: str) -> float:
-        # Doubt goes against us: the usual stack is credited with a miss, and we are not.
-        counted = (r["reached"] or name == "usual" for r in runs[name])
-        times = zip(runs[name], counted, strict=True)
-        return float(median(r["cpu_seconds"] if ok else float("inf") for r, ok in times))
-
     label = "time to 95% success, the usual stack's over ours on sim="
-    return runs, {label + sim: seconds("usual") / seconds(sim) for sim in ("pybullet", "fast")}
+    usual = _median_seconds(runs["usual"], is_ours=False)
+    ratios = {
+        label + sim: usual / _median_seconds(runs[sim], is_ours=True)
+        for sim in ("pybullet", "fast")
+    }
+    return runs, ratios
+
+
+def peer_races(seeds: int) -> tuple[dict[str, list[dict[str, Any]]], dict[str, float]]:
+    """Race rsl_rl and Stable-Baselines3 to each target, all on the fast environment."""
+    score = learning.fast_evaluator()
+    runs: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for seed in range(seeds):
+        trainings = {
+            "ours": learning.ours(seed, "sim=fast", f"steps={OUR_BUDGET}"),
+            "rsl_rl": peers.rsl_rl(seed, PEERS_BUDGET),
+            "Stable-Baselines3": peers.sb3(seed, PEERS_BUDGET),
+        }
+        for name, training in trainings.items():
+            results = learning.times_to_targets(training, score, TARGETS, first=200_000)
+            print(f"{name}, seed {seed}: {results}", file=sys.stderr, flush=True)
+            for target, result in zip(TARGETS, results, strict=True):
+                runs[f"{name} to {target:.0%}"].append(result)
+
+    ratios = {}
+    for target in TARGETS:
+        ours = _median_seconds(runs[f"ours to {target:.0%}"], is_ours=True)
+        for name in ("rsl_rl", "Stable-Baselines3"):
+            theirs = runs[f"{name} to {target:.0%}"]
+            reached = sum(result["reached"] for result in theirs)
+            label = f"time to {target:.0%} success, {name}'s over ours"
+            if reached < seeds:
+                label += f" (at least: {reached} of {seeds} seeds got there)"
+            ratios[label] = _median_seconds(theirs, is_ours=False) / ours
+    return runs, ratios
+
+
+def _median_seconds(results: list[dict[str, Any]], is_ours: bool) -> float:
+    """Doubt goes against us: a peer that missed is credited with its time, and we are not."""
+    return float(
+        median(
+            math.inf if is_ours and not result["reached"] else result["cpu_seconds"]
+            for result in results
+        )
+    )
 
 
 def cartpole_races(seeds: int) -> dict[str, float]:
     runs = [cartpole.race(seed) for seed in range(seeds)]
     print(f"CartPole: {runs}", file=sys.stderr, flush=True)
-    ours = median(r["ours"]["cpu_seconds"] if r["ours"]["reached"] else float("inf") for r in runs)
+    ours = _median_seconds([run["ours"] for run in runs], is_ours=True)
     return {
         f"time to 95% on CartPole, Stable-Baselines3's ({name}) over ours": median(
             r[name]["cpu_seconds"] for r in runs
@@ -110,7 +153,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--rounds", type=int, default=5, help="timings behind each median")
-    parser.add_argument("--seeds", type=int, default=3, help="for time to 95%%; 0 skips that")
+    parser.add_argument("--seeds", type=int, default=3, help="of each race; 0 skips them")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS, help="parts to run")
     parser.add_argument("--against", metavar="NAVSIM", help="another version's navsim command")
     options = parser.parse_args()
@@ -126,12 +169,16 @@ def main() -> None:
     if "races" in options.only and options.seeds:
         runs, more = races(options.seeds)
         ratios |= more | cartpole_races(options.seeds)
+    if "peers" in options.only and options.seeds:
+        peer_runs, more = peer_races(options.seeds)
+        runs |= peer_runs
+        ratios |= more
     if "growth" in options.only:
         ratios |= growth(options.rounds)
     if "commands" in options.only:
         ratios |= whole_commands(other and str(Path(other).absolute()))
     if options.json:
-        measured = {"steps_per_cpu_second": rate, "time_to_95": runs}
+        measured = {"steps_per_cpu_second": rate, "races": runs}
         print(json.dumps({"platform": platform.platform(), "ratios": ratios, **measured}, indent=1))
         return
     for name, value in rate.items():

@@ -19,6 +19,17 @@ LEARNERS = {"clutter": ("ppo", "sac", "td3", "recurrent_ppo"), "urban": ("ppo", 
 PLANNERS = ("dwa", "mppi", "pure_pursuit", "orca")
 ENCOUNTERS = ("frontal", "overtaking", "intersection", "doorway", "blind_corner", "group")
 REQUIRED = '"success_rate >= 0.95 and min_clearance >= 0.7 and angular_jerk <= 8"'
+# Each is a limit, beside success_rate >= 0.9: the definition of its metric, and other overrides.
+LIMITS = {
+    "near <= 0.5": ['+metrics.near={expr:speed,reduce:mean,when:"clearance < 0.8"}'],
+    "top_speed <= 0.7": ["+metrics.top_speed={expr:speed,reduce:max}"],
+    "top_turn <= 0.6": ['+metrics.top_turn={expr:"abs(turn_rate)",reduce:max}'],
+    "top_thrust <= 1": [
+        '+metrics.top_thrust={expr:"abs(forward_speed - before.forward_speed) / dt",reduce:max}'
+    ],
+    "min_clearance >= 0.75": [],
+    "min_pedestrian_distance >= 0.45": ["scene=social"],
+}
 SETUPS = (
     *(f"robot={name}" for name in ("coco_steered", "holonomic", "husky", "racecar")),
     *(f"experiment={name}" for name in ("isaac_navigation", "urban_sim", "crowd", "parking")),
@@ -98,6 +109,21 @@ def requirements() -> str:
     return table(header, rows)
 
 
+def limits() -> str:
+    jobs = (
+        _seeded("train", "sim=fast", f'require="success_rate >= 0.9 and {limit}"', *words)
+        for limit, words in LIMITS.items()
+    )
+    rows = []
+    for limit, costs in zip(LIMITS, _costs(jobs), strict=True):
+        verdicts = [spent.result["requirements"] for spent in costs]
+        met = sum(all(part["met"] for part in verdict) for verdict in verdicts)
+        values = ", ".join(f"{verdict[1]['value']:.2f}" for verdict in verdicts)
+        cells = [f"{met} of {len(costs)}", values, _successes(costs), _cpu_time(costs)]
+        rows.append([f"`{limit}`", *cells])
+    return table(["limit", "met", "value", "success", "CPU time"], rows)
+
+
 def setups() -> str:
     jobs = (
         _seeded("train", *setup.split(), *["sim=fast"] * ("task=gym" not in setup))
@@ -111,7 +137,9 @@ def setups() -> str:
 
 
 def speed() -> str:
-    ratios = benchmark.speeds(rounds=5)[1] | benchmark.races(len(SEEDS))[1]
+    _, ratios = benchmark.speeds(rounds=5)
+    for race in (benchmark.races, benchmark.peer_races):
+        ratios |= race(len(SEEDS))[1]
     rows = [[name, f"{ratio:.{int(ratio < 10)}f}×"] for name, ratio in ratios.items()]
     return table(["ratio", "measured"], rows)
 
@@ -123,7 +151,7 @@ def audits() -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     each.__name__: each
-    for each in (commands, policies, people, requirements, setups, speed, audits)
+    for each in (commands, policies, people, requirements, limits, setups, speed, audits)
 }
 
 

@@ -1,12 +1,10 @@
-"""Training speed, and CPU time until a policy succeeds in 95% of episodes in PyBullet."""
+"""Training speed, and CPU time until a policy succeeds often enough."""
 
 import contextlib
-import io
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from time import process_time
 from typing import Any
 
-from rsl_rl.runners import OnPolicyRunner
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
@@ -15,8 +13,8 @@ from navsim.agents.episodes import play
 from navsim.agents.features import Features
 from navsim.agents.policy import Policy
 from navsim.agents.training import train
-from navsim.env.types import SEEDS
-from navsim.rsl_rl import RslRlEnv
+from navsim.agents.validation import Validation
+from navsim.env.types import SEEDS, Setup
 from navsim.runs.build import evaluation_env, evaluation_setup, trainer_for, training_env
 
 from .plain import PlainEnv
@@ -24,6 +22,7 @@ from .stepping import Work, config_for
 
 TARGET = 0.95
 EPISODES = 200
+FAST_EPISODES = 1000
 GROWTH = 1.15  # a policy is evaluated each time its training has grown by this factor
 
 Training = Generator[tuple[int, Callable[[], Policy]], None, None]  # after each update
@@ -83,30 +82,56 @@ def evaluator() -> Callable[[Policy], bool]:
     return passes
 
 
+def fast_evaluator() -> Callable[[Policy], float]:
+    """Return a function that gives a policy's success on validation episodes, in `fast`."""
+    env = evaluation_env(config_for(), Setup("fast", FAST_EPISODES, "validation"), 0)
+    return lambda policy: Validation.play(env, policy, FAST_EPISODES).rates["success"]
+
+
+def times_to_targets(
+    training: Training,
+    score: Callable[[Policy], float],
+    targets: Sequence[float],
+    clock: Callable[[], float] = process_time,
+    first: int = 20_000,
+) -> list[dict[str, Any]]:
+    """Return, for each target, when the score first reached it, or else when training ended.
+
+    The clock stops while a policy is evaluated.
+    """
+    results: list[dict[str, Any]] = [{"reached": False} for _ in targets]
+
+    def check(policy: Policy, steps: int, seconds: float) -> None:
+        scored = score(policy)
+        for target, result in zip(targets, results, strict=True):
+            if not result["reached"]:
+                result.update(reached=scored >= target, cpu_seconds=seconds, steps=steps)
+
+    seconds = 0.0
+    evaluated_at = 0
+    began = clock()
+    for steps, policy in training:
+        seconds += clock() - began
+        if steps >= max(GROWTH * evaluated_at, first):
+            evaluated_at = steps
+            check(policy(), steps, seconds)
+            if all(result["reached"] for result in results):
+                return results
+        began = clock()
+    if evaluated_at < steps:
+        check(policy(), steps, seconds)
+    return results
+
+
 def time_to_target(
     training: Training,
     passes: Callable[[Policy], bool],
     clock: Callable[[], float] = process_time,
     first: int = 20_000,
 ) -> dict[str, Any]:
-    """The clock stops while a policy is evaluated."""
-    seconds = 0.0
-    evaluated_at = 0
-    began = clock()
-    steps = 0
-    policy = None
-    reached = False
-    for steps, policy in training:
-        seconds += clock() - began
-        if steps >= max(GROWTH * evaluated_at, first):
-            evaluated_at = steps
-            reached = passes(policy())
-            if reached:
-                break
-        began = clock()
-    if policy and evaluated_at < steps:
-        reached = passes(policy())
-    return {"reached": reached, "cpu_seconds": seconds, "steps": steps}
+    """Return when a policy first passed, or else when training ended."""
+    (result,) = times_to_targets(training, passes, [True], clock, first)
+    return result
 
 
 def our_updates(count: int, *overrides: str) -> Work:
@@ -117,40 +142,5 @@ def our_updates(count: int, *overrides: str) -> Work:
         for _ in range(count):
             next(training)
         return int(count * cfg.settings.num_envs * cfg.learner.rollout)
-
-    return work
-
-
-def rsl_rl_updates(count: int) -> Work:
-    """The same environment, nets, rollout, epochs and minibatches as ours."""
-    cfg: Any = config_for("sim=fast")
-    ppo = cfg.learner
-    batch = cfg.settings.num_envs * cfg.learner.rollout
-    net: dict[str, Any] = {
-        "class_name": "MLPModel",
-        "hidden_dims": list(ppo.hidden),
-        "activation": "relu",
-    }
-    net["obs_normalization"] = True
-    noise = {"class_name": "GaussianDistribution", "init_std": ppo.initial_std}
-    settings = {
-        "num_steps_per_env": ppo.rollout,
-        "save_interval": 10**9,
-        "check_for_nan": False,
-        "obs_groups": {"actor": ["policy"], "critic": ["policy"]},
-        "actor": {**net, "distribution_cfg": noise},
-        "critic": net,
-        "algorithm": {
-            "class_name": "PPO",
-            "num_learning_epochs": ppo.epochs,
-            "num_mini_batches": batch // ppo.minibatch,
-        },
-    }
-    with contextlib.redirect_stdout(io.StringIO()):
-        runner = OnPolicyRunner(RslRlEnv(["sim=fast"], reward_scale=0.01), settings)
-
-    def work() -> int:
-        runner.learn(count)
-        return int(count * batch)
 
     return work
