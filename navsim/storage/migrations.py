@@ -24,11 +24,16 @@ PLAIN_PPO = {"learner.overshoot_penalty": 0.0, "learner.subsample": 1.0, "learne
 CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3, ROAM: 3, **dict.fromkeys(PLAIN_PPO, 4)}
 EARLIER_VALUES = {GREY: False, LIMITS: False, SIGHT: True, ROAM: False, **PLAIN_PPO}
 EARLIER_DEFAULTS = {
-    "num_envs": (8,),
+    "steps": (600_000, 1_000_000, 1_500_000, 2_500_000, 3_000_000),
+    "num_envs": (8, 256),
+    "learner.hidden": ([128, 128],),
+    "learner.clip": (0.2,),
+    "learner.entropy": (0.003, 0.005),
+    "learner.gae_lambda": (0.9,),
     "learner.rollout": (128,),
     "learner.epochs": (2,),
     "learner.minibatch": (1024, 2048),
-    "learner.learning_rate": (8e-3,),
+    "learner.learning_rate": (4e-3, 8e-3),
 }
 # The metrics that had a unit, when results did not yet record it.
 EARLIER_UNITS = {

@@ -5,8 +5,8 @@ from helpers import compose, trained
 from pytest import approx
 
 from navsim.agents.features import RunningMoments
+from navsim.agents.ppo.batches import draw_by_advantage, estimate_advantages
 from navsim.agents.ppo.gradients import Adam
-from navsim.agents.ppo.trainer import estimate_advantages
 from navsim.agents.validation import Validation
 from navsim.runs.build import evaluation_env, evaluation_setup, trainer_for, training_env
 
@@ -93,7 +93,10 @@ def test_the_gradient_by_hand_is_autograds(task, hidden):
         batch = learner._make_batch(learner._collect())
     batch = type(batch)(*(part.clone() for part in batch))
     batch.log_probs.add_(torch.linspace(-0.5, 0.5, len(batch.inputs)))  # so that some clip
+    batch.weights.copy_(torch.linspace(2, 0.2, len(batch.inputs)))
     with torch.no_grad():
+        if "sim=fast" in task:  # so that some overshoot
+            learner._policy.actor[-1].bias[0] += 1.2 - learner._policy.actor(batch.inputs)[0, 0]
         learner._backward(batch)
 
     model, outputs = learner._model, learner._policy.actor(batch.inputs)
@@ -101,16 +104,44 @@ def test_the_gradient_by_hand_is_autograds(task, hidden):
         spread = torch.distributions.Normal(outputs, model.log_std.exp())
         density = (spread.log_prob(batch.samples) + np.log(2 * np.pi) / 2).sum(1)
         entropy = spread.entropy().sum(1)
+        overshoot = (outputs.abs() - 1.2).relu().square().sum(1)
+        assert overshoot.any()
     else:
         spread = torch.distributions.Categorical(logits=outputs)
         density, entropy = spread.log_prob(batch.samples[:, 0]), spread.entropy()
+        overshoot = 0
     ratio = (density - batch.log_probs).exp()
     gain = torch.min(ratio * batch.advantages, ratio.clamp(0.8, 1.2) * batch.advantages)
     error = model[1](batch.inputs)[:, 0] - batch.targets
-    loss = (error**2 / 2 - gain - 0.3 * entropy).mean()
+    loss = (batch.weights * (error**2 / 2 - gain) + overshoot / 2 - 0.3 * entropy).mean()
     parameters = list(model.parameters())
     for parameter, expected in zip(parameters, torch.autograd.grad(loss, parameters), strict=True):
         torch.testing.assert_close(parameter.grad, expected, rtol=1e-3, atol=1e-6)
+
+
+def test_steps_drawn_by_advantage_estimate_the_plain_mean():
+    generator = torch.Generator().manual_seed(0)
+    advantages = torch.randn(1000, generator=generator) ** 3
+    values = advantages.abs() + torch.linspace(0, 1, 1000)
+    draws = [draw_by_advantage(advantages, 250, generator) for _ in range(300)]
+    weighted = torch.stack([(weights * values)[rows].mean() for rows, weights in draws])
+    assert weighted.mean() == approx(values.mean(), rel=0.01)
+    assert values[draws[0][0]].mean() > 2 * values.mean()  # so the weights had work to do
+    assert weighted.std() < values.std() / 250**0.5 / 3  # and the estimate beats uniform draws
+
+
+@pytest.mark.parametrize(
+    ("words", "num_envs"),
+    [
+        ([], 1024),
+        (["steps=1e6"], 512),
+        (["steps=1e5"], 256),
+        (["steps=1e5", "num_envs=1024"], 1024),
+        (["steps=1e3", "sim=pybullet"], 24),
+    ],
+)
+def test_a_short_budget_gets_a_smaller_batch_unless_one_is_chosen(words, num_envs):
+    assert compose("sim=fast", *words).settings.num_envs == num_envs
 
 
 def test_adam_is_torchs_adam():

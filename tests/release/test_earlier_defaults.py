@@ -38,6 +38,16 @@ def test_each_is_resumed_by_its_command_and_then_evaluated(cli, run):
     cli("eval", run, "--trust")
 
 
+def test_an_older_run_keeps_the_learner_that_it_began_with():
+    def learner(*more):
+        words = [word for word in command_of("map_run")[1:] if not word.startswith("out=")]
+        ppo = compose(*words, *more).learner
+        return ppo.retry, ppo.subsample, ppo.overshoot_penalty, ppo.clip
+
+    assert learner("out=map_run") == (0, 1, 0, 0.2)
+    assert learner("out=anew") == (0.5, 0.5, 1, 0.4)
+
+
 def test_only_the_old_run_drives_on_grey():
     def is_grey_free(*more):
         words = [word for word in command_of("map_run")[1:] if not word.startswith("out=")]

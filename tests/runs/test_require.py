@@ -13,7 +13,7 @@ from navsim.agents.policy import Policy
 from navsim.config.requirements import requirements_in
 from navsim.env.types import SEEDS
 from navsim.runs.requirements.adaptation import Adaptation
-from navsim.runs.requirements.costs import Influence, definition_of
+from navsim.runs.requirements.costs import Aim, MetricCost, definition_of
 from navsim.runs.requirements.measuring import Standing
 from navsim.runs.requirements.verdict import decide
 from navsim.runs.train import Context, train_run
@@ -44,16 +44,17 @@ def evaluation(*overrides, speed=1.0, episodes=50):
         return evaluate(env, Straight(speed), episodes)
 
 
-def summed_over_episodes(metric, *overrides):
-    """Each episode's summed influence, and its metric. The usual level is learnt beforehand."""
+def summed_over_episodes(metric, *overrides, aim=(-1, 1, 0), speed=1.0):
+    """Each episode's summed cost, and its metric. By default the metric is to be kept low."""
     words, totals = [*FAST, *overrides], np.zeros(50)
     with env_of(*words, num_envs=50) as env:
-        influence = Influence(definition_of(metric, compose(*words), env), 50)
-        env.with_costs = lambda step: (changes.append(influence(step)), step.reward)[1]
+        cost = MetricCost(definition_of(metric, compose(*words), env), 50)
+        cost.aim = Aim(*aim)
+        env.with_costs = lambda step: (changes.append(cost(step)), step.reward)[1]
         changes, live = [], np.ones(50, bool)
         env.reset(seeds=np.array(SEEDS["test"][:50]))
         while live.any():
-            step = env.step(Straight().act(env.state.arrays))
+            step = env.step(Straight(speed).act(env.state.arrays))
             totals += changes[-1] * live
             live[step.done] = False
     column = "steps" if metric == "episode_length" else metric
@@ -64,7 +65,6 @@ def summed_over_episodes(metric, *overrides):
     ("metric", "definition"),
     [
         ("m", "{expr:speed,reduce:sum,when:'step>3'}"),
-        ("m", "{expr:'speed*(step>1)',reduce:max}"),
         ("m", "{expr:'-speed*(step>1)',reduce:min}"),
         ("m", "{expr:'yaw*(step>1)',reduce:last}"),
         ("episode_length", "{expr:1}"),
@@ -81,6 +81,30 @@ def test_other_costs_rank_episodes_as_the_metric_does(metric):
     own = ["+metrics.average={expr:clearance}", "+metrics.rms={expr:clearance,reduce:rms}"]
     totals, values = summed_over_episodes(metric, *own)
     assert np.corrcoef(totals, values)[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("reduce", ["mean", "rms", "max"])
+def test_a_limit_on_speed_costs_nothing_below_it_and_parking_earns_nothing(reduce):
+    words = [f"+metrics.m={{expr:speed,reduce:{reduce}}}", "scene=open", "task.max_steps=60"]
+    parked, slow, quick, quicker = (
+        summed_over_episodes("m", *words, aim=(-1, 1, 0.5), speed=speed)[0]
+        for speed in (0, 0.45, 0.7, 1)
+    )
+    assert not parked.any() and not slow.any()
+    assert 0 < quick.mean() < quicker.mean() / 2
+
+
+def test_a_floor_costs_each_step_beneath_it():
+    words = ["+metrics.m={expr:clearance,reduce:min}"]
+    totals, least = summed_over_episodes("m", *words, aim=(1, 0, 0.5))
+    assert 0 < (least < 0.5).mean() < 1 and np.array_equal(totals > 0, least < 0.5)
+
+
+@pytest.mark.slow
+def test_a_robot_can_be_required_to_slow_down_near_obstacles():
+    near = '+metrics.near={expr:speed,reduce:mean,when:"clearance < 0.8"}'
+    result = navsim.train([*FAST, near, require("success_rate >= 0.9 and near <= 0.5")])
+    assert result["eval"]["success_rate"] >= 0.9 and result["eval"]["metrics"]["near"] <= 0.5
 
 
 def test_a_verdict_has_the_value_and_its_interval():
@@ -136,8 +160,8 @@ def test_the_budget():
         return compose("sim=fast", *overrides).settings.require_steps
 
     asked = require("spl > 0.5")
-    assert [limit(), limit(asked), limit(asked, "steps=9000")] == [None, 3_600_000, None]
-    assert limit(asked, "require_steps=700000") == 700_000
+    assert [limit(), limit(asked), limit(asked, "steps=9000")] == [None, 10_800_000, None]
+    assert limit(asked, "require_steps=2000000") == 2_000_000
 
 
 def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):

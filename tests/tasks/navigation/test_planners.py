@@ -3,13 +3,15 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+import shapely
 from helpers import ROOT, compose, env_of
 from pytest import approx
 
 from navsim.agents.episodes import play
 from navsim.agents.policy import POLICIES
 from navsim_tasks.navigation.geometry.orca import avoiding, nearest_allowed
-from navsim_tasks.navigation.planners.local_map import LocalMap, value_at
+from navsim_tasks.navigation.planners.cost_to_go import value_at
+from navsim_tasks.navigation.planners.local_map import LocalMap, columns_of, gap_at
 
 PLANNERS = ["dwa", "mppi", "pure_pursuit", "orca"]
 
@@ -64,9 +66,47 @@ def test_the_map_remembers_a_wall_and_goes_round_it():
     # Two tangents to a circle of the robot's radius round the wall's end, and the arc between.
     apart = np.hypot(1, 0.8)
     way = 2 * np.sqrt(apart**2 - 0.09) + 0.6 * (np.arctan2(1, 0.8) + np.arcsin(0.3 / apart))
-    assert way <= value_at(local.to_go, 0j, local.cell) < way + 4 * local.cell
+    assert way <= value_at(local.to_go, 0j) < way + 4 * local.cell
     local.add_scan(np.full(360, 5.0), nobody, 0)
     assert len(local.points) == 0
+
+
+def test_a_plan_stays_where_it_was_made_until_it_is_stale():
+    local = LocalMap(compose().task.robot, 2, 0.5, 0)
+    local.plan(3 + 0j)
+    first = local.to_go.grid
+    local.move(0.3, np.pi / 2, 0.1)  # the waypoint is now 2.7 m to the right
+    local.plan(-2.7j)
+    assert local.to_go.grid is first and value_at(local.to_go, 0j) == approx(2.7, abs=0.02)
+    assert local.path(1, -2.7j) == approx(-1j, abs=0.02)
+    local.plan(2.7j)  # another waypoint
+    assert local.path(1, 2.7j) == approx(1j, abs=0.02)
+    second = local.to_go.grid
+    local.move(0j, 0, 0.6)
+    local.plan(2.7j)
+    assert local.to_go.grid is not second
+
+
+@pytest.mark.parametrize("outline", [(0.0, 0.0, 0.3), (0.4, 0.2, 0.0)])
+def test_the_gap_to_the_points_is_shapelys(outline):
+    length, width, radius = outline
+    body = shapely.box(-length, -width, length, width) if length else shapely.Point(0, 0)
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        around = rng.uniform(-1.5, 1.5, (9, 2))
+        centre, facing = complex(*rng.normal(size=2)), np.exp(1j * rng.uniform(0, 7))
+        points = shapely.points(around)
+        inside = shapely.contains(body, points)
+        gaps = np.where(inside, -1, 1) * shapely.distance(body.boundary if length else body, points)
+        found = gap_at(columns_of(centre + facing * (around @ [1, 1j])), centre, facing, outline)
+        assert found == approx(gaps.min() - radius, abs=1e-5)
+
+
+def test_it_does_not_plan_for_an_environment_with_no_episode(monkeypatch):
+    commands, command = [], POLICIES["dwa"].command
+    monkeypatch.setattr(POLICIES["dwa"], "command", lambda *a: commands.append(1) or command(*a))
+    episodes = played("dwa", seeds=range(3), num_envs=8)
+    assert len(commands) == sum(episode.steps for episode in episodes)
 
 
 def test_orcas_change_is_the_least_that_just_avoids_a_meeting():
