@@ -1,6 +1,5 @@
 # Among people: keep a distance, avoid them early, and pass them on the right.
 terms:
-  # With much less for the task, a robot in a crowded building would rather wait in its room.
   arrival: {type: arrival, weight: 200}
   progress: {type: progress, weight: 6, quantity: route_distance}
   collision: {type: collision, weight: -100}
