@@ -24,8 +24,7 @@ PARTS = ("speeds", "races", "peers", "growth", "commands")
 LARGE_BATCH = 4096
 USUAL_BUDGET = 400_000  # steps; a seed that needs more counts with the time that it spent
 TARGETS = (0.95, 0.99)
-OUR_BUDGET = 3_600_000  # steps: twice the default, which ends near 99% and as often below it
-PEERS_BUDGET = 6_000_000
+RACE_BUDGET = 6_000_000  # steps, for each learner. Our default budget ends short of 99%
 FORMULAS = {
     "success": 2000,
     "collision": -200,
@@ -103,9 +102,9 @@ def peer_races(seeds: int) -> tuple[dict[str, list[dict[str, Any]]], dict[str, f
     runs: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for seed in range(seeds):
         trainings = {
-            "ours": learning.ours(seed, "sim=fast", f"steps={OUR_BUDGET}"),
-            "rsl_rl": peers.rsl_rl(seed, PEERS_BUDGET),
-            "Stable-Baselines3": peers.sb3(seed, PEERS_BUDGET),
+            "ours": learning.ours(seed, "sim=fast", f"steps={RACE_BUDGET}"),
+            "rsl_rl": peers.rsl_rl(seed, RACE_BUDGET),
+            "Stable-Baselines3": peers.sb3(seed, RACE_BUDGET),
         }
         for name, training in trainings.items():
             results = learning.times_to_targets(training, score, TARGETS, first=200_000)

@@ -4,7 +4,6 @@ rollout: 32 # steps of each environment between updates
 epochs: 4 # passes over a rollout
 minibatch: 512
 subsample: 1.0 # the fraction of the rollout that an epoch draws, by the size of the advantages
-retry: 0.0 # the fraction of the environments that retry failed episodes, until 80% of the budget
 learning_rate: 3.0e-3 # Adam's, which falls linearly to 0
 gae_lambda: 0.95
 clip: 0.2 # how far a probability ratio may move in one update

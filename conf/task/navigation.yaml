@@ -27,14 +27,13 @@ task:
 
 ppo_tuning:
   fast:
-    steps: 1_800_000
+    steps: 2_000_000
     num_envs: 1024 # halved for a short budget, down to 256
     learner: &learner
       rollout: 32
       epochs: 1
       minibatch: 512
-      subsample: 0.5
-      retry: 0.5
+      subsample: 0.35
       learning_rate: 6.0e-3
       clip: 0.4
       entropy: 0.01

@@ -6,8 +6,13 @@ from typing import Any
 from navsim.common.files import read_json, write_json
 from navsim.common.tree import Tree, flatten
 from navsim.config.run_config import RunConfig
+from navsim.storage.composing import LEARNING
 from navsim.storage.identity import Identity, refuse_changes
-from navsim.storage.migrations import keep_unrecorded_audit, unrecorded_audit
+from navsim.storage.migrations import (
+    keep_unrecorded_audit,
+    predates_learning_defaults,
+    unrecorded_audit,
+)
 from navsim.storage.out import check_free
 
 SUBJECT = "audited.json"
@@ -39,10 +44,14 @@ def check_same_audit(out: Path, cfg: RunConfig, policies: PolicyHashes) -> None:
 
 
 def _check_recorded(out: Path, cfg: RunConfig, policies: PolicyHashes) -> None:
-    saved = _identity(read_json(out / SUBJECT, "config", "hashes", "policies"))
+    subject = read_json(out / SUBJECT, "config", "hashes", "policies")
+    saved = _identity(subject)
     changes = saved.changes(_identity(_subject(cfg, policies)))
     # An audit may go further than the one that it replaces.
     skipped = {key for key in ("audit.search", "audit.mends") if not saved.values[key]}
+    if predates_learning_defaults(subject["config"]):  # it is repeated with today's
+        learning = {key for key in changes if key.partition(".")[0] in LEARNING}
+        skipped |= learning - cfg.origin.set_by_user
     refuse_changes(out, "audit", {key: text for key, text in changes.items() if key not in skipped})
 
 

@@ -40,14 +40,7 @@ class Curricula:
         self._ramps = ramps
         self._parts_at = parts_at
         self._budget = budget
-        self.follow(num_envs)
-
-    def follow(self, num_envs: int) -> None:
-        """Measure success in the first `num_envs` environments, whose episodes must be new."""
-        self._num_envs = num_envs
-        self._records = {
-            name: _SuccessRecord(num_envs, counts_running=True) for name in self._ramps
-        }
+        self._records = {name: _SuccessRecord(num_envs, counts_running=True) for name in ramps}
 
     def parts(self) -> StagedParts:
         """Return the task and the reward as they are at the present stages."""
@@ -57,7 +50,6 @@ class Curricula:
     def advance(self, env_steps: float, done: Array, successes: Array) -> bool:
         """Update the stages after a step, and return whether any changed."""
         earlier = dict(self.stages)
-        done = done[done < self._num_envs]
         for name, ramp in self._ramps.items():
             last = len(ramp.values) - 1
             if ramp.advance is None:
@@ -66,7 +58,7 @@ class Curricula:
                 record = self._records[name]
                 if record.add(done, successes[done]) >= ramp.advance:
                     self.stages[name] += 1
-                    self._records[name] = _SuccessRecord(self._num_envs, counts_running=False)
+                    self._records[name] = _SuccessRecord(len(successes), counts_running=False)
         return self.stages != earlier
 
     def unfinished(self) -> list[str]:

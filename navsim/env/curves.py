@@ -33,25 +33,16 @@ class Curves:
         self._actions: list[Tensor] = []
 
     def record(self, step: Step) -> None:
-        """Add a step. Of a batch that is larger than its own, it takes the first environments."""
-        count = len(self._order)
         reward = step.reward
         t = step.transition
-        is_counted = step.done < count
-        done = step.done[is_counted]
-        self.add(
-            terms=reward.names,
-            weighted=reward.weighted_table.numpy()[:, :count],
-            raw=reward.raw_table.numpy()[:, :count],
-            done=done,
-            ended={name: flag.numpy()[done] for name, flag in t.outcome.items()},
-            metrics={name: values[is_counted] for name, values in step.metrics.items()},
-        )
-        self._actions.append(t.action[:count])
+        ended = {name: flag.numpy()[step.done] for name, flag in t.outcome.items()}
+        tables = reward.weighted_table.numpy(), reward.raw_table.numpy()
+        self.add(reward.names, *tables, step.done, ended, step.metrics)
+        self._actions.append(t.action)
 
     def restart(self, envs: Array) -> None:
         """Forget the steps of episodes that were abandoned."""
-        self._sums[:, envs[envs < len(self._order)]] = 0
+        self._sums[:, envs] = 0
 
     def add(
         self,

@@ -12,7 +12,6 @@ from navsim.env.curves import Curves
 from navsim.env.history import History
 from navsim.env.metrics import EpisodeMetrics
 from navsim.env.noise import NoiseAndDelay
-from navsim.env.retries import Retries
 from navsim.env.scoring import Scorer, Step
 from navsim.env.settings import MetricSettings, NoiseSettings
 from navsim.env.state import BatchState
@@ -33,7 +32,6 @@ class Environment(TaskEnv):
         curricula: Curricula | None = None,
         curves: bool = False,
     ) -> None:
-        self._retries = Retries(first=spec.setup.num_envs)  # so far, none
         super().__init__(spec)
         self._scorer = scorer
         self.manager = scorer.manager
@@ -63,19 +61,6 @@ class Environment(TaskEnv):
         has_noise = self._noise is not None and self._noise.settings.is_random
         return has_noise or self.derived.is_random or self.task.varies_within_worlds()
 
-    def retry_failures(self, count: int) -> Retries:
-        """Have the last `count` environments retry failed episodes. Call it before the first step.
-
-        The curves and the curricula then follow only the others, whose episodes are a fair sample.
-        """
-        ordinary = self.num_envs - count
-        self._retries = Retries(first=ordinary)
-        if self._curves:
-            self._curves = Curves(ordinary)
-        if self.curricula:
-            self.curricula.follow(ordinary)
-        return self._retries
-
     def reset(self, envs: Array | None = None, seeds: Array | None = None) -> None:
         """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""
         envs = np.arange(self.num_envs) if envs is None else envs
@@ -101,16 +86,13 @@ class Environment(TaskEnv):
         self._final: Tensor | BatchState = self._seen(step.final) if has_memory else step.final
         if self._curves:
             self._curves.record(step)
-        succeeded = step.transition.success.numpy()
         if curricula:
             # Gymnasium's vector interface steps an ended episode once more, as its reset.
             ended = step.done[~self._is_over[step.done]]
             self._is_over[ended] = not reset
-            if curricula.advance(self.env_steps, ended, succeeded):
+            if curricula.advance(self.env_steps, ended, step.transition.success.numpy()):
                 self._enter_stage(curricula)
         finished = step.done if reset else step.done[:0]
-        if len(finished):
-            self._retries.add(self.seeds[finished[~succeeded[finished]]])
         self.between_steps(finished)
         if noise and len(finished):
             noise.restart(finished)
@@ -131,9 +113,6 @@ class Environment(TaskEnv):
         if self.curricula:
             return row | self.curricula.row()
         return row
-
-    def _draw_seeds(self, envs: Array) -> Array:
-        return self._retries.seeds_for(envs, super()._draw_seeds(envs), self.rng)
 
     def _seen(self, state: BatchState) -> Tensor:
         """Return the policy's observation of a state, with its noise, delay and history."""

@@ -79,7 +79,10 @@ class TaskEnv:
         """Start new episodes in `envs` (default: all), from `seeds` (default: drawn)."""
         envs = np.arange(self.num_envs) if envs is None else envs
         if len(envs):
-            self.seeds[envs] = self._draw_seeds(envs) if seeds is None else seeds
+            if seeds is None:
+                span = SEEDS[self.setup.split]
+                seeds = self.rng.integers(span.start, span.stop, len(envs))
+            self.seeds[envs] = seeds
             self.simulation.reset(envs, self.seeds[envs])
             self._steps[envs] = 0
             self.previous_action[envs] = 0
@@ -170,10 +173,6 @@ class TaskEnv:
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-    def _draw_seeds(self, envs: Array) -> Array:
-        span = SEEDS[self.setup.split]
-        return self.rng.integers(span.start, span.stop, len(envs))
 
     def _read(self) -> BatchState:
         """Return the simulation's quantities, with the step and the counters of success."""

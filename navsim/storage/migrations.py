@@ -19,7 +19,7 @@ LIMITS = "robot.urdf_limits"
 RANGE = "task.action_range"
 SIGHT = "task.sees_through_walls"
 ROAM = "scene.pedestrians_roam"
-PLAIN_PPO = {"learner.overshoot_penalty": 0.0, "learner.subsample": 1.0, "learner.retry": 0.0}
+PLAIN_PPO = {"learner.overshoot_penalty": 0.0, "learner.subsample": 1.0}
 # The revision that changed each default, and its value before that.
 CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3, ROAM: 3, **dict.fromkeys(PLAIN_PPO, 4)}
 EARLIER_VALUES = {GREY: False, LIMITS: False, SIGHT: True, ROAM: False, **PLAIN_PPO}
@@ -95,8 +95,6 @@ def migrated_checkpoint(data: Tree) -> Tree:
     if "learner_name" not in data:
         name = "q_learning" if "observations" in data["policy_state"] else "ppo"
         data = data | {"learner_name": name, "steps": int(data["learner"]["steps"])}
-    if data["learner_name"] == "ppo" and data["learner"]:
-        data = data | {"learner": {"failed_seeds": [], **data["learner"]}}
     for cost in data.get("adaptation", {}).get("costs", {}).values():
         # An older cost had no limit. It gets one at the next validation.
         slopes = cost.pop("slopes", {})
@@ -172,6 +170,12 @@ def with_implied(config: Tree, saved: Tree, run: Path) -> Tree:
         if action_range:
             implied[RANGE] = action_range
     return merge(config, *(nest(key, value) for key, value in implied.items()))
+
+
+def predates_learning_defaults(config: Tree) -> bool:
+    """Return whether a saved config is from before PPO's settings and budgets last changed."""
+    values = flatten(config)
+    return values.get("learner.name") == "ppo" and not PLAIN_PPO.keys() <= values.keys()
 
 
 def unrecorded_audit(out: Path) -> Tree | None:

@@ -1,7 +1,6 @@
 """One step of navigation, written once for both simulators."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,14 +15,13 @@ from .simulators import SIMULATORS
 from .world.crowd import Crowd
 from .world.state import World
 
-REMEMBERED_LAYOUTS = 2048
-
 
 class NavigationSimulation(Simulation):
     def __init__(
         self, rules: NavigationRules, setup: Setup, sensors: Sequence[type[Sensor]]
     ) -> None:
-        self._follow(rules, setup)
+        self._rules = rules
+        self._constraints = rules.constraints(setup)
         count = setup.num_envs
         drive = rules.robot.drivetrain
         crowd = Crowd(count, rules.scene.most_pedestrians)
@@ -42,7 +40,9 @@ class NavigationSimulation(Simulation):
     def reset(self, envs: Array, seeds: Array) -> None:
         if len(envs) == 0:
             return
-        layouts = {seed: self._first_layout(seed) for seed in set(seeds.tolist())}
+        scene = self._rules.scene
+        constraints = self._constraints
+        layouts = {seed: first_layout(scene, seed, constraints) for seed in set(seeds.tolist())}
         self.world.reset(envs, [layouts[seed] for seed in seeds.tolist()])
         self.world.seeds[envs] = seeds
         self._legs[envs] = 0
@@ -117,7 +117,8 @@ class NavigationSimulation(Simulation):
     def adopt(self, task: NavigationRules) -> None:
         if task.scene.most_pedestrians > self.world.crowd.size:
             raise ConfigError("A curriculum can only add pedestrians. Lower its start.")
-        self._follow(task, self._constraints.setup)
+        self._rules = task
+        self._constraints = task.constraints(self._constraints.setup)
 
     def read(self) -> State:
         return {
@@ -129,15 +130,6 @@ class NavigationSimulation(Simulation):
 
     def close(self) -> None:
         self.simulator.close()
-
-    def _follow(self, rules: NavigationRules, setup: Setup) -> None:
-        """Draw new episodes by these rules."""
-        self._rules = rules
-        self._constraints = rules.constraints(setup)
-        # A steered robot's layout takes a search, and the longest are those that get retried.
-        remembered = REMEMBERED_LAYOUTS if rules.robot.drivetrain.turning_radius else 0
-        draw = partial(first_layout, rules.scene, constraints=self._constraints)
-        self._first_layout = lru_cache(remembered)(draw)
 
     def _step_through_contacts(self, initial: Array) -> None:
         """Step so that nothing ever overlaps a robot, which can then always move off again."""

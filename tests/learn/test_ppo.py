@@ -85,7 +85,8 @@ def test_the_result_does_not_depend_on_the_scale_of_the_reward(factor):
 @pytest.mark.parametrize("hidden", ["[]", "[8]", "[8,5,7]"])
 @pytest.mark.parametrize("task", [["sim=fast"], ["task=kart", "learner=ppo"]])
 def test_the_gradient_by_hand_is_autograds(task, hidden):
-    settings = f"learner.hidden={hidden}", "learner.entropy=0.3", "learner.learning_rate=0.05"
+    settings = [f"learner.hidden={hidden}", "learner.entropy=0.3", "learner.learning_rate=0.05"]
+    settings += ["learner.clip=0.2", "learner.overshoot_penalty=1"]
     made = compose(*task, *settings, "num_envs=8", "steps=9000")
     with training_env(made) as env:
         learner = trainer_for(made, env)
@@ -125,7 +126,7 @@ def test_steps_drawn_by_advantage_estimate_the_plain_mean():
     values = advantages.abs() + torch.linspace(0, 1, 1000)
     draws = [draw_by_advantage(advantages, 250, generator) for _ in range(300)]
     weighted = torch.stack([(weights * values)[rows].mean() for rows, weights in draws])
-    assert weighted.mean() == approx(values.mean(), rel=0.01)
+    assert weighted.mean().item() == approx(values.mean().item(), rel=0.01)
     assert values[draws[0][0]].mean() > 2 * values.mean()  # so the weights had work to do
     assert weighted.std() < values.std() / 250**0.5 / 3  # and the estimate beats uniform draws
 

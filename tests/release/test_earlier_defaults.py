@@ -42,10 +42,10 @@ def test_an_older_run_keeps_the_learner_that_it_began_with():
     def learner(*more):
         words = [word for word in command_of("map_run")[1:] if not word.startswith("out=")]
         ppo = compose(*words, *more).learner
-        return ppo.retry, ppo.subsample, ppo.overshoot_penalty, ppo.clip
+        return ppo.subsample, ppo.overshoot_penalty, ppo.clip
 
-    assert learner("out=map_run") == (0, 1, 0, 0.2)
-    assert learner("out=anew") == (0.5, 0.5, 1, 0.4)
+    assert learner("out=map_run") == (1, 0, 0.2)
+    assert learner("out=anew") == (0.35, 1, 0.4)
 
 
 def test_only_the_old_run_drives_on_grey():

@@ -37,7 +37,8 @@ def test_a_sweep_is_extended_under_its_own_tuning(cli):
     origin.write_text(origin.read_text().replace("{", '{"variant": "base",', 1))
     command = [*read(origin)["command"][1:], "workers=1", "out=sweep"]
     said = cli(*command, "seeds=2").out
-    assert "1 of 2 jobs are already done" in said and "began with: learner.epochs=2" in said
+    assert "1 of 2 jobs are already done" in said
+    assert "began with: learner.clip=0.2 learner.epochs=2" in said
     assert passes("sweep") == {EARLIER}
     shutil.rmtree(origin.parent)  # the job that was added tells the same
     assert compose(*command[1:]).learner.epochs == 2

@@ -52,5 +52,6 @@ def test_a_comparison_is_reported_with_all_that_it_had(cli):
 def test_an_audit_is_drawn_and_repeated(cli):
     saved = read("audit/audit.json")
     assert "map.pdf" in navsim.figures("audit")["files"]
+    assert "learner.epochs was" in cli(*command_of("audit"), "learner.epochs=7", status=2).err
     cli(*command_of("audit"), status=1)
     assert flatten(saved).keys() <= flatten(read("audit/audit.json")).keys()

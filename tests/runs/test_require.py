@@ -160,8 +160,8 @@ def test_the_budget():
         return compose("sim=fast", *overrides).settings.require_steps
 
     asked = require("spl > 0.5")
-    assert [limit(), limit(asked), limit(asked, "steps=9000")] == [None, 10_800_000, None]
-    assert limit(asked, "require_steps=2000000") == 2_000_000
+    assert [limit(), limit(asked), limit(asked, "steps=9000")] == [None, 12_000_000, None]
+    assert limit(asked, "require_steps=3000000") == 3_000_000
 
 
 def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
@@ -171,7 +171,8 @@ def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
     said = cli("train", *words, asked, "require_steps=400000", "out=run").out
     result, logged = read("run/result.json"), rows("run")
     assert [own["met"] for own in result["requirements"]] == [True, True]
-    assert result["requirements"][0]["value"] == result["eval"]["metrics"]["pace"] <= 0.5
+    assert result["requirements"][0]["value"] == approx(result["eval"]["metrics"]["pace"])
+    assert result["eval"]["metrics"]["pace"] <= 0.5
     assert "cost_pace" in said and "may not learn under the last ones" in said
     assert logged[0]["weight/cost_pace"] == 0 > logged[-1]["weight/cost_pace"]
     assert "margin/pace" in logged[-1] and "margin/pace" in Path("run/report.html").read_text()

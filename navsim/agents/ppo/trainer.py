@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -25,9 +24,6 @@ from navsim.env.environment import Environment
 
 TINY = 1e-30  # guards against 0 / 0 alone
 CRITIC_KEYS = ("1.", "2.")  # in the model's state: the critic, and the moments of its returns
-# The fraction of the budget in which failures are retried. Retries make a risk look likelier than
-# it is, so a training must end on ordinary episodes, or its policy would be too wary.
-RETRY_UNTIL = 0.8
 MOMENTS_STRIDE = 4  # neighbouring steps are so alike that the inputs' moments need few of them
 
 
@@ -49,7 +45,6 @@ class PPOSettings:
     return_memory: Count | None = None
     overshoot_penalty: NonNegative = 0.0
     subsample: Annotated[float, Field(gt=0, le=1)] = 1.0
-    retry: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 
 class Experience(NamedTuple):
@@ -75,7 +70,6 @@ class PPOTrainer(Trainer):
         self._budget = setup.steps
         self._device = setup.device
         self._seed = setup.seed
-        self._retries = env.retry_failures(int(settings.retry * env.num_envs))
         self._build(is_discrete=bool(env.actions.tables))
 
     def _build(self, is_discrete: bool) -> None:
@@ -111,7 +105,6 @@ class PPOTrainer(Trainer):
         """Collect one rollout, and learn from it."""
         progress = min(self._env.env_steps / self._budget, 1.0)
         rate = self._settings.learning_rate * (1 - progress)
-        self._retries.is_on = progress < RETRY_UNTIL
         if self._features.moments.count == 0:
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some inputs are all alike
@@ -130,7 +123,6 @@ class PPOTrainer(Trainer):
             "adam": (self._adam.moments, self._adam.steps),
             "random": self._random.get_state(),
             "steps": self._env.env_steps,
-            "failed_seeds": self._retries.failed_seeds.tolist(),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -139,7 +131,6 @@ class PPOTrainer(Trainer):
         moments, self._adam.steps = state["adam"]
         self._adam.moments.copy_(moments)
         self._random.set_state(state["random"])
-        self._retries.add(np.array(state["failed_seeds"], np.int64))
 
     def warm_start(self, state: Mapping[str, Any], same_reward: bool) -> None:
         """Begin with another run's policy. Its critic is of use only under the reward it learnt."""
