@@ -121,7 +121,7 @@ def sb3(seed: int, budget: int, settings: Settings = SB3) -> Training:
             seed=seed,
             device="cpu",
         )
-        model.policy.action_net.bias.data[:] = FORWARD
+        model.policy.action_net.get_parameter("bias").data[:] = FORWARD
 
         def predict(seen: Array) -> Array:
             return model.predict(normalised.normalize_obs(seen), deterministic=True)[0]

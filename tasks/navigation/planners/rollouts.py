@@ -6,7 +6,7 @@ A complex number here is a vector of the plane, x + iy. Multiplying by a unit on
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -134,7 +134,7 @@ def _square(vector: complex) -> float:
 def _follow(
     moves: Array,
     points: Array,
-    plan: tuple[Array, float, complex, complex],
+    plan: tuple[Any, ...],
     outline: Outline,
     waypoint: complex,
     margin: float,
