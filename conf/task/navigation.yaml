@@ -50,6 +50,7 @@ ppo_tuning:
       subsample: 1.0
       learning_rate: 8.0e-3
       clip: 0.2
+      overshoot_penalty: 0.0 # in so short a training it costs a point of success
 
 sac_tuning: &off_policy
   pybullet: {num_envs: 24}

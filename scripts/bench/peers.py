@@ -42,8 +42,9 @@ class Settings:
     is_adaptive: bool = False  # rsl_rl's own schedule of the learning rate, and not a linear fall
 
 
-RSL_RL = Settings()
-SB3 = Settings()
+# The best for their time, of a dozen tries and of five, on a seed that the races do not use.
+RSL_RL = Settings(learning_rate=1.5e-3, entropy=0.003)
+SB3 = Settings(learning_rate=6e-3, entropy=0.003, clip=0.4)
 
 
 def rsl_rl_runner(settings: Settings, seed: int) -> OnPolicyRunner:
