@@ -23,11 +23,12 @@ require_steps: null # training continues until those hold, up to here; null is 6
 
 seeds: null # how many seeds to train, counted upward from seed
 baseline: null # the variant that the others are compared with; null is the first
-compare: success_rate # the one metric that conclusions are drawn on
+compare: null # the metric or the list of metrics that is tested; null is the task's main ones and your own
 
 policies: {} # for compare, the parameters of each by its name: {dwa: {horizon: 3}}
 ablate:
   terms: [] # which terms to ablate; empty means all that are not 0
+  scales: [0] # what each term's weight is multiplied by, in turn. [0, 10] also tries it stronger
   keep_one: false # keep one term at a time, rather than drop one
 
 eval:

@@ -12,6 +12,7 @@ import benchmark
 import survey
 import torch
 from bench.commands import Cost, compile_kernels, cost
+from bench.influence import rank_correlations
 from manual.markdown import DOCS, table, with_part
 
 SEEDS = (0, 1, 2)
@@ -149,9 +150,16 @@ def audits() -> str:
         return survey.surveyed(Path(folder, "rows.jsonl"))
 
 
+def influence() -> str:
+    with TemporaryDirectory() as folder:
+        correlations = rank_correlations(Path(folder), survey.SEED)
+    rows = [[name, f"{correlation:.2f}"] for name, correlation in correlations.items()]
+    return table(["terms ranked by", "rank correlation with the effect of removing them"], rows)
+
+
 TABLES: dict[str, Callable[[], str]] = {
     each.__name__: each
-    for each in (commands, policies, people, requirements, limits, setups, speed, audits)
+    for each in (commands, policies, people, requirements, limits, setups, speed, audits, influence)
 }
 
 

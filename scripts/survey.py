@@ -27,7 +27,8 @@ from navsim.env.types import SEEDS, Array, Setup
 from navsim.runs.build import evaluation_env
 from navsim.workers.pool import Pool
 
-SEED, COUNT = 7, 60  # the audit was fitted to the rewards of seeds 0 and 2
+SEED = 11  # the audit was fitted to the rewards of seeds 0 and 2
+COUNT = 60
 FRESH_SEEDS = (101, 102, 103, 104)  # seeds that no audit here trains on
 EPISODES = 64  # test episodes, which no audit plays
 FAILS = 0.5

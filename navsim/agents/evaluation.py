@@ -1,7 +1,7 @@
 """Evaluates a policy on fixed episodes, by its outcomes and metrics as well as by its return."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean
@@ -11,10 +11,10 @@ import numpy as np
 
 from navsim.agents.episodes import play
 from navsim.agents.policy import Policy
-from navsim.agents.summary import TAIL, EvalSummary, SceneSummary, TermSums
+from navsim.agents.summary import TAIL, EvalSummary, Meaning, SceneSummary, TermSums
 from navsim.env.environment import Environment
 from navsim.env.interfaces import Metric, units_of
-from navsim.env.metrics import UNDECLARED
+from navsim.env.metrics import UNDECLARED, main_metrics
 from navsim.env.types import SEEDS, Episode
 from navsim.reward.returns import discounted_return
 
@@ -155,7 +155,19 @@ def _summarise(
         example=env.task.narrate(min(examples, key=attrgetter("seed"))),
         beside_success=sorted(name for name, metric in measured.items() if metric.is_headline),
         by_scene=_by_scene(env, rows, measures),
+        meanings=_meanings(env, measured),
     )
+
+
+def _meanings(env: Environment, measured: Collection[str]) -> dict[str, Meaning]:
+    """Return what each measured metric means, in the order of the task's table."""
+    table = env.metrics.table
+    main = main_metrics(table, env.metrics.expressions)
+    return {
+        name: Meaning(metric.better, name in main, metric.counts_failures, metric.wording)
+        for name, metric in table.items()
+        if name in measured
+    }
 
 
 def _by_scene(

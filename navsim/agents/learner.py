@@ -58,6 +58,10 @@ class Trainer(ABC):
         """
         raise ConfigError(f"init needs {type(self).__name__} to define warm_start.")
 
+    def influence(self) -> Mapping[str, float]:
+        """Return each reward term's share of the last update's learning signal, if it is known."""
+        return {}
+
     def progress(self, env_steps: int, budget: int | None) -> float:
         """Return the fraction of the budget that is spent."""
         assert budget, "A learner that does not count steps must define Trainer.progress."

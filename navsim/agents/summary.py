@@ -1,7 +1,7 @@
 """What an evaluation found, averaged over its episodes."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,24 @@ def base_of(metric: str) -> str:
 def in_scene(metric: str, scene: str) -> str:
     """Return the name of a metric over the episodes of one scene."""
     return f"by_scene/{scene}/{metric}"
+
+
+def scene_and_metric(name: str) -> tuple[str, str]:
+    """Undo `in_scene`. The scene is "" for a metric over all episodes."""
+    if not name.startswith("by_scene/"):
+        return "", name
+    scene, _, metric = name.removeprefix("by_scene/").rpartition("/")
+    return scene, metric
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a table of effects must know of a metric. `Metric` describes each field."""
+
+    better: Literal["higher", "lower"] | None = None
+    is_main: bool = False
+    counts_failures: bool = False
+    wording: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,3 +71,4 @@ class EvalSummary:
     example: str  # the task's line about the first episode
     beside_success: list[str] = field(default_factory=list)  # metrics that the answer gives
     by_scene: dict[str, SceneSummary] = field(default_factory=dict)
+    meanings: dict[str, Meaning] = field(default_factory=dict)

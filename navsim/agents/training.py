@@ -1,7 +1,7 @@
 """The training loop, for any learner."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
@@ -22,15 +22,21 @@ def train(env: Environment, trainer: Trainer, budget: int | None) -> Iterator[tu
         logged = trainer.update()
         if env.env_steps == before:
             raise ConfigError(f"{type(trainer).__name__}.update must call env.step at least once.")
-        numbers = {name: _plain(value) for name, value in (logged or {}).items()}
         progress = min(trainer.progress(env.env_steps, budget), 1.0)
         row = {
             "env_steps": env.env_steps,
             **env.curves(),
             **{f"weight/{name}": weight for name, weight in env.manager.weights.items()},
-            **{f"learner/{name}": value for name, value in numbers.items() if math.isfinite(value)},
+            **_prefixed("influence", trainer.influence()),
+            **_prefixed("learner", logged or {}),
         }
         yield row, progress
+
+
+def _prefixed(prefix: str, values: Mapping[str, float]) -> Row:
+    """Return the finite values, under their logged keys."""
+    numbers = {name: _plain(value) for name, value in values.items()}
+    return {f"{prefix}/{name}": value for name, value in numbers.items() if math.isfinite(value)}
 
 
 def _plain(number: float) -> float:

@@ -22,11 +22,12 @@ from navsim.reports.paper.subject import (
     sweep_subject,
     tune_subject,
 )
-from navsim.reports.paper.tables import as_latex, as_markdown
+from navsim.reports.paper.tables import as_latex, as_markdown, effects_files
 from navsim.reports.unfinished import Unfinished, curves_so_far
 from navsim.runs.reward_map import RewardMap
 from navsim.storage.composing import Folder
 from navsim.storage.out import FolderKind, check_free, content_of, guarding_user_files
+from navsim.sweeps.summary import Summary
 
 
 def figures(folder: Folder, overrides: Overrides = ()) -> dict[str, Any]:
@@ -102,6 +103,8 @@ def _finished_material(
         "table.tex": as_latex(table, warnings).encode(),
         "table.md": as_markdown(table, warnings).encode(),
     }
+    if isinstance(subject.result, Summary):
+        tables |= effects_files(subject.result, labels)
     if reward_map:
         drawn["map"] = map_figure(reward_map, settings, labels)
     return _Material(drawn, tables, caption=table.note, warnings=warnings)

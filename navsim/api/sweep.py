@@ -19,7 +19,7 @@ from navsim.common.log import progress_bar, status
 from navsim.common.records import Record
 from navsim.config.overrides import Overrides
 from navsim.reports.page import LivePage
-from navsim.reports.sweep_files import difference_chart, summary_rows, write_summary
+from navsim.reports.sweep_files import answer_tables, difference_chart, summary_rows, write_summary
 from navsim.reports.unfinished import live_page
 from navsim.runs.memory import workers_for
 from navsim.storage.command import Command
@@ -207,7 +207,8 @@ def _publish(plan: SweepPlan, summary: Summary, variants: Variants) -> dict[str,
     def log(tracker: Tracker) -> None:
         chart = difference_chart(summary)
         page = plan.out / "report.html"
-        tracker.log_media({"summary": summary_rows(summary), "difference": chart, "report": page})
+        media = {"summary": summary_rows(summary), "difference": chart, "report": page}
+        tracker.log_media(answer_tables(summary) | media)
         runs = variants.get(str(summary.baseline))
         if runs:  # for an agent that asked for several seeds
             rates = [run.result().validation_success_rate or 0 for run in runs]

@@ -19,7 +19,7 @@ Overrides = Iterable[str] | Mapping[str, Any]
 QUOTES = "'\""
 # The keys whose value is taken as text, whatever it holds.
 TEXTS = (
-    *("out", "baseline", "compare", "wandb.project", "wandb.entity"),
+    *("out", "baseline", "wandb.project", "wandb.entity"),
     *("wandb.name", "wandb.group", "wandb.notes"),
     *("tune.require", "tune.minimize", "tune.maximize"),
 )

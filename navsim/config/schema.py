@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from navsim.common.registry import check_name
-from navsim.common.settings import Positive, Settings, Share
+from navsim.common.settings import NonNegative, Positive, Settings, Share
 from navsim.env.recording import ScoreSettings
 from navsim.env.settings import CurriculumSettings, MetricSettings
 
@@ -46,6 +46,13 @@ class AuditSettings(Settings):
 class AblateSettings(Settings):
     terms: tuple[str, ...]
     keep_one: bool
+    scales: Annotated[tuple[NonNegative, ...], Field(min_length=1)] = (0.0,)
+
+    def __post_init__(self) -> None:
+        if 1 in self.scales:
+            raise ValueError("a scale of 1 is the full reward, which is always trained. Drop it.")
+        if self.keep_one and any(self.scales):
+            raise ValueError("keep_one leaves the kept term's weight as it is. Drop scales.")
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ class RunSettings(Settings):
     policies: dict[str, dict[str, Any]] = field(default_factory=dict)
     seeds: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None
     baseline: str | None
-    compare: str
+    compare: str | tuple[str, ...] | None
     ablate: AblateSettings
     eval: EvalSettings
     audit: AuditSettings

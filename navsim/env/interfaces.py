@@ -84,6 +84,10 @@ class Episodic:
         """Return the scene that an episode was in, if results are also to be given by scene."""
         return ""
 
+    def scene_names(self) -> Collection[str]:
+        """Return all that `scene_name` may give, so that an ablation can plan enough seeds."""
+        return ()
+
     def varies_within_worlds(self) -> bool:
         """Return whether two seeds of one fixed world still give different episodes."""
         return False
@@ -100,6 +104,9 @@ class Metric:
         is_fraction: It lies between 0 and 1, and so is shown as a percentage.
         has_tail: Its lowest values matter, so its 5th percentile is reported beside its mean.
         is_headline: A result gives it beside the success rate.
+        is_main: A sweep tests it by default. If a task marks none, all of its metrics are tested.
+        counts_failures: It says something even of a policy that rarely succeeds, as a score does.
+        wording: What a robot does if it is lower, and if higher: "arrives {} sooner", and later.
         presumes_success: It means nothing if the config changes the task's rule of success.
         by_step: An expression for each step that moves with it, which `require` uses as a cost.
     """
@@ -111,6 +118,9 @@ class Metric:
     is_fraction: bool = False
     has_tail: bool = False
     is_headline: bool = False
+    is_main: bool = False
+    counts_failures: bool = False
+    wording: tuple[str, str] | None = None
     presumes_success: bool = False
     by_step: MetricSettings | None = None
 

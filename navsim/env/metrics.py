@@ -1,6 +1,6 @@
 """The table of a run's metrics, and those of them that are gathered step by step."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import cast
 
 import numpy as np
@@ -40,6 +40,14 @@ def metric_table(task: Task, users_metrics: Mapping[str, MetricSettings]) -> dic
     for name, settings in users_metrics.items():
         table[name] = ExpressionMetric(name, settings).description(task)
     return table
+
+
+def main_metrics(table: Mapping[str, Metric], users: Collection[str]) -> list[str]:
+    """Return the metrics that a sweep tests: the task's main ones, or else all, and the user's."""
+    has_main = any(metric.is_main for metric in table.values())
+    return [
+        name for name, metric in table.items() if metric.is_main or name in users or not has_main
+    ]
 
 
 def declares_its_metrics(task: Task) -> bool:

@@ -17,6 +17,7 @@ SECTIONS = {
     "margin/": "Requirements (how far inside each one the validation episodes lie)",
     "outcome/": "Outcomes in training (fraction of episodes, with exploration noise)",
     "reward/": "Weighted terms (sum over an episode)",
+    "influence/": "Influence (each term's share of the learning signal; they add up to 1)",
     "reward_raw/": "Raw terms (before weighting, so a zeroed term still shows)",
     "metric/": "Metrics in training (mean over episodes, with exploration noise)",
     "curriculum/": "Curricula (the value in force; of a range, its high end)",

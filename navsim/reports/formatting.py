@@ -1,13 +1,14 @@
 """Numbers, units and tables as text. The terminal, the pages and the figures share them."""
 
+import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from navsim.agents.intervals import Estimate
-from navsim.agents.summary import base_of
+from navsim.agents.summary import base_of, scene_and_metric
 from navsim.env.types import Array
 
 TIE = 1e-12
@@ -20,6 +21,19 @@ class Table:
     rows: list[list[str]]
     words: tuple[int, ...] = (0,)  # the columns that hold words, and so align left
     note: str = ""
+
+
+def in_parts(table: Table, most: int) -> list[Table]:
+    """Cut a wide table into narrower ones, each with the first column and up to `most` others."""
+    count = len(table.columns) - 1
+    parts: list[Table] = []
+    for indices in np.array_split(np.arange(1, count + 1), math.ceil(count / most)):
+        kept = [0, *indices]
+        rows = [[row[index] for index in kept] for row in table.rows]
+        title = "continued" if parts else table.title
+        parts.append(Table(title, [table.columns[index] for index in kept], rows))
+    parts[-1] = replace(parts[-1], note=table.note)
+    return parts
 
 
 def number(value: float | None, as_percent: bool = False, signed: bool = False) -> str:
@@ -60,8 +74,9 @@ def signed_interval(estimate: Estimate | None, as_percent: bool) -> str:
 
 def unit_of(name: str, units: Mapping[str, str]) -> str:
     """Return the unit of a metric, of its percentile, or of its curve."""
+    _, metric = scene_and_metric(name)
     metric = (
-        name.removeprefix("metric/")
+        metric.removeprefix("metric/")
         .removeprefix("validation/")
         .removeprefix("margin/")
         .replace("episode/length", "episode_length")

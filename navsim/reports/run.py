@@ -98,11 +98,15 @@ def _reward_table(result: RunResult) -> Table:
     total_size = sum(abs(term.weighted) for term in terms.values()) or 1
     rows = []
     for name, term in terms.items():
-        fraction = number(term.weighted / total_size, as_percent=True)
-        rows.append([name, number(term.weight), number(term.raw), number(term.weighted), fraction])
-    rows.append(["return", "", "", number(result.eval.mean_return), ""])
-    columns = ["term", "weight", "raw", "weighted", "fraction"]
-    return Table("Reward, summed over an episode", columns, rows)
+        sums = [number(term.weight), number(term.raw), number(term.weighted)]
+        shares = [term.weighted / total_size, result.influence.get(name)]
+        rows.append([name, *sums, *(number(share, as_percent=True) for share in shares)])
+    rows.append(["return", "", "", number(result.eval.mean_return), "", ""])
+    columns = ["term", "weight", "raw", "weighted", "fraction", "influence"]
+    note = "fraction is a term's share of the return, and influence of the learning signal."
+    if not result.influence:
+        note = "This run has no influence, which only learner=ppo measures as it trains."
+    return Table("Reward, summed over an episode", columns, rows, note=note)
 
 
 def _metrics_table(result: RunResult) -> Table:

@@ -11,9 +11,11 @@ from navsim.agents.intervals import Estimate
 from navsim.common.files import write_csv
 from navsim.reports.animation import Shown, commonest_first, replays_data
 from navsim.reports.bands import Band, bands_of, curve_sections
+from navsim.reports.effects import effects_tables, scene_effects_table
 from navsim.reports.formatting import is_rate, labelled
 from navsim.reports.page import write_page
 from navsim.reports.sweep import (
+    baselines_in,
     comparison_table,
     failures_table,
     metrics_table,
@@ -54,8 +56,11 @@ def summary_rows(summary: Summary) -> list[dict[str, Any]]:
     rows = []
     for variant in summary.variants:
         for metric, estimate in variant.metrics.items():
-            tested = metric == summary.compare
-            change = variant.difference if tested and variant.difference else Estimate.point()
+            effect = variant.effects.get(metric)
+            change = effect or Estimate.point()
+            conclusion = effect.conclusion.value if effect else None
+            if variant.name == variant.baseline and metric in summary.compared:
+                conclusion = variant.conclusion.value
             by_seed = zip(variant.seeds, estimate.values, strict=True)
             rows.append(
                 {
@@ -67,11 +72,28 @@ def summary_rows(summary: Summary) -> list[dict[str, Any]]:
                     "difference": change.mean,
                     "difference_low": change.low,
                     "difference_high": change.high,
-                    "conclusion": variant.conclusion.value if tested else None,
+                    "conclusion": conclusion,
                     **{f"seed_{seed}": value for seed, value in by_seed},
                 }
             )
     return rows
+
+
+def answer_tables(summary: Summary) -> dict[str, list[dict[str, str]]]:
+    """Return the effects and the answer's sentences as rows, under the keys that W&B gets."""
+    effects = []
+    for conditions, table in zip(summary.by_conditions, effects_tables(summary), strict=False):
+        place = {"conditions": conditions} if conditions else {}
+        effects += [place | dict(zip(table.columns, row, strict=True)) for row in table.rows]
+    by_scene = scene_effects_table(summary)
+    tables = {
+        "effects": effects,
+        "effects_by_scene": [
+            dict(zip(by_scene.columns, row, strict=True)) for row in by_scene.rows
+        ],
+        "answer": [{"answer": line} for line in sweep_answer(summary)],
+    }
+    return {key: rows for key, rows in tables.items() if rows}
 
 
 def difference_chart(summary: Summary) -> Any:
@@ -94,7 +116,7 @@ def difference_chart(summary: Summary) -> Any:
     metric = labelled(summary.compare, summary.units)
     if scale > 1:
         metric += " (points)"
-    return figure([dots], escape(f"{metric}, against {summary.baseline}"))
+    return figure([dots], escape(f"{metric}, against {baselines_in(summary)}"))
 
 
 def _write_page(
@@ -105,7 +127,13 @@ def _write_page(
     # Every variant's first episode comes first, in case the budget runs out.
     shown = [example for rank in zip_longest(*examples) for example in rank if example]
     can_compare = sum(1 for variant_runs in runs.values() if variant_runs) > 1
-    tables = [comparison_table(summary), scenes_table(summary), failures_table(summary)]
+    tables = [
+        *effects_tables(summary),
+        scene_effects_table(summary),
+        comparison_table(summary),
+        scenes_table(summary),
+        failures_table(summary),
+    ]
     every_metric = metrics_table(summary)
     write_page(
         folder,

@@ -14,7 +14,7 @@ from navsim.config.run_config import RunConfig
 from navsim.runs.build import evaluation_env, evaluation_setup
 from navsim.runs.requirements.verdict import decide
 from navsim.runs.reward_map import RewardMap
-from navsim.runs.trends import success_area
+from navsim.runs.trends import mean_influence, success_area
 from navsim.runs.video import view
 from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import Row, RunFolder
@@ -133,6 +133,7 @@ def result_of(
         checkpoint=cfg.settings.eval.checkpoint,
         eval=evaluation.summary,
         success_auc=success_area(rows),
+        influence=mean_influence(rows),
         validation_success_rate=None,
         best=None,
         audit=None,

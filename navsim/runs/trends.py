@@ -3,12 +3,14 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
 Rows = Sequence[Mapping[str, float]]
 
 VALIDATION_SUCCESS = "validation/success_rate"
+INFLUENCE = "influence/"
 NOTABLE_FALL = 0.2  # in the success rate
 LOW = 0.5
 STRETCH = 0.15  # of a training, whose last is set against the one before
@@ -30,6 +32,19 @@ def success_area(rows: Rows) -> float | None:
         height = row.get("outcome/success", height)
         heights.append(height)
     return float(np.average(heights, weights=widths))
+
+
+def mean_influence(rows: Rows) -> dict[str, float]:
+    """Return each term's influence, averaged over the updates that logged any."""
+    updates = []
+    for row in rows:
+        shares = {key: share for key, share in row.items() if key.startswith(INFLUENCE)}
+        if shares:
+            updates.append(shares)
+    keys = dict.fromkeys(key for shares in updates for key in shares)
+    return {
+        key.removeprefix(INFLUENCE): fmean(shares.get(key, 0) for shares in updates) for key in keys
+    }
 
 
 def is_success_rising(rows: Rows) -> bool:

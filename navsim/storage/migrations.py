@@ -22,6 +22,7 @@ ROAM = "scene.pedestrians_roam"
 PLAIN_PPO = {"learner.overshoot_penalty": 0.0, "learner.subsample": 1.0}
 # The revision that changed each default, and its value before that.
 CHANGED_IN = {GREY: 2, LIMITS: 2, RANGE: 2, SIGHT: 3, ROAM: 3, **dict.fromkeys(PLAIN_PPO, 4)}
+MAIN_METRICS_SINCE = 4
 EARLIER_VALUES = {GREY: False, LIMITS: False, SIGHT: True, ROAM: False, **PLAIN_PPO}
 EARLIER_DEFAULTS = {
     "steps": (600_000, 1_000_000, 1_500_000, 2_500_000, 3_000_000),
@@ -57,7 +58,14 @@ EARLIER = "earlier"
 
 def migrated_config(config: Tree, run: Path) -> Tree:
     config = with_implied(config, saved=config, run=run)
+    if config.get("compare") == "success_rate" and _revision_of(run) < MAIN_METRICS_SINCE:
+        config = config | {"compare": None}  # it was the default, and not the user's choice
     return _with_nested_parameters(config, run)
+
+
+def _revision_of(run: Path) -> int:
+    revision: int = read_json(run / "provenance.json").get("revision", 1)
+    return revision
 
 
 def migrated_provenance(origin: Tree) -> Tree:
@@ -162,7 +170,7 @@ def with_implied(config: Tree, saved: Tree, run: Path) -> Tree:
     keys = (_uses(saved) & _uses(config)) - flatten(config).keys()
     if not keys:
         return config
-    revision = read_json(run / "provenance.json").get("revision", 1)
+    revision = _revision_of(run)
     keys = {key for key in keys if revision < CHANGED_IN[key]}
     implied: Tree = {key: value for key, value in EARLIER_VALUES.items() if key in keys}
     if RANGE in keys:

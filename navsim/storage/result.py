@@ -75,6 +75,7 @@ class RunResult(Record):
     eval: EvalSummary
     eval_in_training_sim: EvalSummary | None = None  # where the two simulators differ
     success_auc: float | None
+    influence: dict[str, float] = field(default_factory=dict)  # each term's, over the training
     # An evaluation of a saved run has None for the next four.
     validation_success_rate: float | None
     best: BestPolicy | None

@@ -25,11 +25,13 @@ def episode_values(runs: Sequence[RunFolder]) -> Mapping[str, Array]:
         rates = {
             f"{name}_rate": (table["outcome"] == name).astype(float) for name in evaluation.outcomes
         }
-        for scene in evaluation.by_scene:
-            successes = rates["success_rate"]
-            rates[in_scene("success_rate", scene)] = successes.where(table["scene"] == scene)
         numbers = table.select_dtypes("number")
-        tables.append({**numbers, **rates, "episode_length": table["steps"]})
+        columns = {**numbers, **rates, "episode_length": table["steps"]}
+        for scene, summary in evaluation.by_scene.items():
+            is_there = table["scene"] == scene
+            for name in columns.keys() & {*rates, *summary.metrics}:
+                columns[in_scene(name, scene)] = columns[name].where(is_there)
+        tables.append(columns)
     names = {name for table in tables for name in table}
     absent = np.nan * tables[0]["steps"]
     return {name: np.array([table.get(name, absent) for table in tables], float) for name in names}
@@ -84,7 +86,9 @@ def _withstands_flipping(gaps: Array, alpha: float) -> bool:
     gaps = gaps[gaps != 0]
     if len(gaps) < 2:
         return False
-    if len(gaps) > MOST_FLIPPED:
+    # Hoeffding's bound on the p-value settles most cases at once.
+    bound = 2 * np.exp(-(gaps.sum() ** 2) / (2 * np.square(gaps).sum()))
+    if bound <= alpha or len(gaps) > MOST_FLIPPED:
         return True
     test = permutation_test(
         (gaps,),

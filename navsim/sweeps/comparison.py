@@ -35,8 +35,7 @@ from navsim.storage.composing import RunComposer
 from navsim.storage.folder import RunFolder
 from navsim.storage.from_run import saved_plugins
 from navsim.storage.identity import Identity
-
-OWN_INPUTS = ("task.observations", "task.history", "task.quantities.")
+from navsim.sweeps.conditions import OWN_INPUTS
 
 
 @dataclass(frozen=True)

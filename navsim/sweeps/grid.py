@@ -79,6 +79,8 @@ def sweep_texts(composer: Composer, overrides: Overrides) -> list[str]:
         return False
 
     def takes_list(key: str, items: list[Any]) -> bool:
+        if key == "compare":  # it takes a single metric too, but is never swept
+            return True
         current = flatten(composer.draft(first).resolved).get(key.lstrip("+"))
         if current is None:
             return not is_valid(key, items[0]) and is_valid(key, items)

@@ -10,7 +10,7 @@ from navsim.common.files import read_json, write_json
 from navsim.storage.folder import RunFolder, find_runs
 from navsim.sweeps.grouping import check_comparable, group_runs
 from navsim.sweeps.naming import JobId
-from navsim.sweeps.summary import FailedJob, Summary, summary_of
+from navsim.sweeps.summary import FailedJob, Summary, Variants, summary_of
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Manifest:
     folder: Path
     jobs: Sequence[JobId] = ()  # none, for any folder of runs
     baseline: str | None = None
-    compare: str = "success_rate"
+    compare: str | Sequence[str] | None = None  # None is the main metrics
     warnings: Sequence[str] = ()  # from before the jobs ran
     lacking: Sequence[FailedJob] = ()  # the failures of the sweep that this one evaluates
     is_comparison: bool = False  # a variant of one policy is then compared episode by episode
@@ -80,15 +80,17 @@ class Manifest:
         failed = self.failures()
         is_sweep = (self.folder / "sweep.json").is_file()
         warnings = [*self.warnings, *check_comparable(self.folder, variants, is_sweep)]
-        trains = is_sweep and not any(job.run for job in self.jobs)
+        only_evaluates = any(job.run for job in self.jobs)
         return summary_of(
             folder=out or self.folder,
             variants=variants,
+            overrides=self._overrides(variants),
             baseline=self.baseline,
             compare=self.compare,
             failed=failed,
             warnings=warnings,
-            takes_seeds=trains,
+            takes_seeds=is_sweep and not only_evaluates,
+            only_evaluates=only_evaluates,
             by_episode=self.is_comparison,
         )
 
@@ -99,6 +101,15 @@ class Manifest:
         ]
         if problems and all(problems):
             raise ConfigError(problems[0])
+
+    def _overrides(self, variants: Variants) -> dict[str, list[str]]:
+        """Return what sets each variant apart: its jobs' overrides, or else its runs' own."""
+        planned = {job.variant: job.overrides for job in self.jobs}
+        overrides = {}
+        for name, runs in variants.items():
+            recorded = runs[0].provenance().get("overrides", []) if runs else []
+            overrides[name] = planned.get(name) or recorded
+        return overrides
 
     def _fault(self, job: JobId) -> str:
         """Return why a job's folder does not count, or "" if it does."""

@@ -59,12 +59,17 @@ def wandb_group(sweep: Path) -> str:
 
 
 def find_variant(wanted: str | None, names: Sequence[str]) -> str:
-    """Find a variant by its name, or by its value alone. None means the first."""
+    """Find a variant by its name, or by its value alone. None means the first.
+
+    One that is there under several conditions is found under the first.
+    """
     if wanted is None:
         return names[0]
     if wanted in names:
         return wanted
     matches = [name for name in names if name.endswith(f"={wanted}")]
+    if not matches:
+        matches = [name for name in names if f",{wanted}," in f",{name},"][:1]
     if len(matches) != 1:
         raise ConfigError(f"baseline={wanted} is not one variant. {suggest(wanted, names)}")
     return matches[0]

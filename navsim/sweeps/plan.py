@@ -1,5 +1,6 @@
 """From overrides to the variants and the jobs of a sweep."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,13 @@ from navsim.config.overrides import key_of, parse_override
 from navsim.config.run_config import RunConfig
 from navsim.config.schema import Seed
 from navsim.storage.out import choose_out
+from navsim.sweeps.ablations import ablations_of
+from navsim.sweeps.effects import most_cells
 from navsim.sweeps.grid import Grid, check_job_count
 from navsim.sweeps.naming import JobId, find_variant, variant_name
+from navsim.sweeps.statistics import seeds_needed
 
-ABLATION_SEEDS = 5
+LEAST_ABLATION_SEEDS = 5
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,15 @@ class SweepPlan:
         if "seed" in swept and "seeds" in first.typed:
             raise ConfigError("seeds and a sweep over seed say the same thing. Keep one.")
         if "seed" not in swept:
-            texts += _seed_overrides(first, cfg, ablate)
+            count = cfg.settings.seeds
+            if ablate and not count:
+                count = _ablation_seeds(cfg, Grid.of(composer, texts))
+            texts += _seed_overrides(first, cfg, count)
 
         out = choose_out(cfg.settings.out, "ablate" if ablate else "sweep")
         if first.files.choices["hydra/sweeper"] != "basic":
             if ablate:
-                zeros = [_zero(variant) for _, variant in _ablations(cfg)]
-                texts.append(f"zero={','.join(zeros)}")
+                texts.append(_zero_sweep(cfg))
             return cls(out, Grid.of(composer, texts), first, jobs=[], baseline=None, cfg=cfg)
         grid = Grid.of(composer, texts)
         jobs = _jobs(composer, grid, first, ablate)
@@ -69,11 +75,23 @@ def _sweeper_overrides(first: Draft, texts: Sequence[str]) -> list[str]:
     return [f"{key}={value}" for key, value in params.items() if key_of(key) not in typed]
 
 
-def _seed_overrides(first: Draft, cfg: RunConfig, ablate: bool) -> list[str]:
-    """Return the override that sweeps the seed, if `seeds` or an ablation calls for one."""
-    count = cfg.settings.seeds
-    if ablate and not count:
-        count = ABLATION_SEEDS
+def _ablation_seeds(cfg: RunConfig, grid: Grid) -> int:
+    """Return the seeds with which any cell of an ablation's table could show an effect."""
+    rivals = len(list(ablations_of(cfg))) - 1
+    points = math.prod(map(len, grid.axes))
+    return max(seeds_needed(points * rivals * most_cells(cfg)), LEAST_ABLATION_SEEDS)
+
+
+def _zero_sweep(cfg: RunConfig) -> str:
+    """Return an ablation as one swept override, for one of Hydra's optimising sweepers."""
+    if any(cfg.settings.ablate.scales):
+        raise ConfigError("ablate.scales needs Hydra's basic sweeper. Drop hydra/sweeper.")
+    zeros = [ablated.overrides[0].removeprefix("zero=") for ablated in ablations_of(cfg)]
+    return f"zero={','.join(zeros)}"
+
+
+def _seed_overrides(first: Draft, cfg: RunConfig, count: int | None) -> list[str]:
+    """Return the override that sweeps so many seeds, if any."""
     if not count:
         return []
     start = cfg.settings.seed if "seed" in first.typed else 0
@@ -128,9 +146,9 @@ def _jobs_at_point(
     if not ablate:
         yield JobId(variant_name(overrides), seed, list(overrides)), cfg
         return
-    for label, ablated in _ablations(cfg):
-        name = variant_name([*overrides, label])
-        yield JobId(name, seed, [*overrides, f"zero={_zero(ablated)}"]), ablated
+    for ablated in ablations_of(cfg):
+        name = variant_name([*overrides, ablated.label])
+        yield JobId(name, seed, [*overrides, *ablated.overrides]), ablated.cfg
 
 
 def _check_ablated_terms(terms: Iterable[str], cfgs: Iterable[RunConfig]) -> None:
@@ -141,26 +159,6 @@ def _check_ablated_terms(terms: Iterable[str], cfgs: Iterable[RunConfig]) -> Non
             raise ConfigError(
                 f"ablate.terms: no term '{term}' has a weight. {suggest(term, active)}"
             )
-
-
-def _ablations(cfg: RunConfig) -> Iterator[tuple[str, RunConfig]]:
-    """Yield the full reward and then each ablation, as a label and a config."""
-    settings = cfg.settings.ablate
-    active = cfg.reward.active
-    if settings.keep_one and len(active) == 1:
-        raise ConfigError("The reward has one term, so keeping one changes nothing. Drop keep_one.")
-    yield "full", cfg
-    for term in dict.fromkeys(term for term in settings.terms or active if term in active):
-        others = [other for other in active if other != term]
-        if settings.keep_one:
-            yield f"only_{term}", cfg.without(others)
-        else:
-            yield f"no_{term}", cfg.without([term])
-
-
-def _zero(cfg: RunConfig) -> str:
-    """Return the config's zeroed terms, as the value of a `zero=` override."""
-    return f"[{','.join(cfg.settings.zero)}]"
 
 
 @dataclass(frozen=True)

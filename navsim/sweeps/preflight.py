@@ -17,7 +17,7 @@ from navsim.storage.identity import check_same_run
 from navsim.storage.out import check_free
 from navsim.sweeps.launchers import needs_hydra
 from navsim.sweeps.plan import SweepPlan
-from navsim.sweeps.scores import COMMON_METRICS, check_compare
+from navsim.sweeps.scores import COMMON_METRICS, check_compare, metrics_in
 
 PER_RUN_METRICS = ("training_sim_success_rate", "success_auc", "baseline_return")
 
@@ -30,7 +30,7 @@ def check_plan(plan: SweepPlan, ablate: bool = False) -> list[str]:
     if ablate and adapting:
         raise ConfigError(
             "Under require, the costs would make up for a missing term, and hide what it does. "
-            "Add require=null, and compare a metric instead, as in compare=min_clearance."
+            "Add require=null: the table of effects shows what each term does to the metrics."
         )
     if any(cfg.reward.to_dict() != adapting[0].reward.to_dict() for cfg in adapting):
         warnings.append("Under require, each job's costs may hide how these rewards differ.")
@@ -62,11 +62,11 @@ def _check_folder(plan: SweepPlan) -> None:
 
 
 def check_metric(cfg: RunConfig) -> None:
-    """Refuse a `compare` that is not a metric of this config."""
-    compare = cfg.settings.compare
-    check_compare(compare)
-    _check_measured(cfg, compare, "compare")
-    _check_known(cfg, compare, f"compare={compare}")
+    """Refuse a `compare` that names what is not a metric of this config."""
+    check_compare(cfg.settings.compare)
+    for metric in metrics_in(cfg.settings.compare):
+        _check_measured(cfg, metric, "compare")
+        _check_known(cfg, metric, f"compare={metric}")
 
 
 def check_reevaluation(again: Reevaluation) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from navsim.agents.intervals import estimate, over_episodes
-from navsim.agents.summary import base_of, in_scene
+from navsim.agents.summary import EvalSummary, Meaning, SceneSummary, base_of, in_scene
 from navsim.common.errors import ConfigError
 from navsim.common.files import read_json
 from navsim.config.run_config import Hashes
@@ -28,9 +28,14 @@ COMMON_METRICS = (
 RESCORED = "baseline_return.json"
 
 
-def check_compare(compare: str, prefix: str = "compare=") -> None:
+def metrics_in(compare: str | Sequence[str] | None) -> list[str]:
+    """Return the metrics that a value of `compare` names. None names none, for the main ones."""
+    return [compare] if isinstance(compare, str) else list(dict.fromkeys(compare or ()))
+
+
+def check_compare(compare: str | Sequence[str] | None, prefix: str = "compare=") -> None:
     """Refuse to compare variants by a return that each measures under its own reward."""
-    if compare in ("return", "discounted_return"):
+    if {"return", "discounted_return"} & set(metrics_in(compare)):
         raise ConfigError(
             f"Returns under different rewards cannot be compared. Use {prefix}baseline_return."
         )
@@ -45,7 +50,10 @@ class Scores:
     shares: set[str]  # the metrics that lie between 0 and 1
     units: dict[str, str]
     episodes: Mapping[str, Array]  # in a comparison, each seed's value in each episode
-    runs: Sequence[RunFolder] = ()
+    runs: Sequence[RunFolder]
+    failures: Sequence[str]  # the outcomes other than success
+    scenes: Sequence[str]  # of a mix
+    meanings: Mapping[str, Meaning]
 
     @classmethod
     def of(
@@ -56,16 +64,26 @@ class Scores:
         seeds = []
         shares = {"success_auc", "training_sim_success_rate"}
         units: dict[str, str] = {}
+        outcomes: dict[str, float] = {}
+        scenes: list[str] = []
+        meanings: dict[str, Meaning] = {}
         for run in runs:
             result = run.result()
             evaluation = result.eval
             in_training_sim = result.eval_in_training_sim
             training_sim_rate = in_training_sim.success_rate if in_training_sim else None
-            rates = {f"{name}_rate": rate for name, rate in evaluation.outcomes.items()}
+            rates = _rates(evaluation)
+            fractions = {*rates, *evaluation.shares}
+            by_scene = {}
             for scene, summary in evaluation.by_scene.items():
-                rates[in_scene("success_rate", scene)] = summary.success_rate
+                for name, value in (_rates(summary) | summary.metrics).items():
+                    by_scene[in_scene(name, scene)] = value
+                shares |= {in_scene(name, scene) for name in fractions}
+            shares |= fractions
             units |= evaluation.units
-            shares |= {*rates, *evaluation.shares}
+            outcomes |= evaluation.outcomes
+            scenes += evaluation.by_scene
+            meanings |= evaluation.meanings
             seeds.append(result.seed)
             rows.append(
                 {
@@ -76,6 +94,7 @@ class Scores:
                     "episode_length": evaluation.episode_length,
                     **evaluation.metrics,
                     **{f"reward_raw/{name}": term.raw for name, term in evaluation.terms.items()},
+                    **by_scene,
                 }
             )
         names = dict.fromkeys(name for row in rows for name in row if row[name] is not None)
@@ -83,7 +102,17 @@ class Scores:
         if episodes and scoring and scoring_of(runs[0].config(), runs[0].provenance()) == scoring:
             episodes["baseline_return"] = episodes["return"]
         values = {name: [row.get(name) for row in rows] for name in names}
-        return cls(seeds, values, shares, units, episodes, runs)
+        return cls(
+            seeds=seeds,
+            values=values,
+            shares=shares,
+            units=units,
+            episodes=episodes,
+            runs=runs,
+            failures=[outcome for outcome in outcomes if outcome != "success"],
+            scenes=list(dict.fromkeys(scenes)),
+            meanings=meanings,
+        )
 
     @property
     def is_single(self) -> bool:
@@ -93,6 +122,20 @@ class Scores:
     def known(self, metric: str) -> list[float]:
         """Return a metric's values, for the seeds that have one."""
         return [value for value in self.values.get(metric, []) if value is not None]
+
+    def where_at_least(self, metric: str, least: float) -> Self:
+        """Return the scores of only those seeds whose metric reaches that value."""
+        measured = self.values.get(metric, [])
+        kept = [index for index, value in enumerate(measured) if (value or 0) >= least]
+        if len(kept) == len(self.seeds):
+            return self
+        return replace(
+            self,
+            seeds=[self.seeds[index] for index in kept],
+            values={name: [row[index] for index in kept] for name, row in self.values.items()},
+            episodes={name: table[kept] for name, table in self.episodes.items()},
+            runs=[self.runs[index] for index in kept],
+        )
 
     def by_seed(self) -> list[dict[str, float]]:
         """Return each seed's metrics, without those for which it has no value."""
@@ -126,6 +169,10 @@ class Scores:
     @cached_property
     def _by_episode(self) -> Mapping[str, Array]:
         return episode_values(self.runs)
+
+
+def _rates(summary: EvalSummary | SceneSummary) -> dict[str, float]:
+    return {f"{name}_rate": rate for name, rate in summary.outcomes.items()}
 
 
 def scoring_of(config: Mapping[str, Any], hashes: Hashes) -> dict[str, Any]:

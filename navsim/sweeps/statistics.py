@@ -22,6 +22,7 @@ class Conclusion(StrEnum):
     TOO_FEW = "too few seeds"
     ONE_SEED = "one seed: no conclusion"
     NO_DATA = "no data: no conclusion"
+    RARELY_SUCCEEDS = "rarely succeeds: no conclusion"
 
     @property
     def is_difference(self) -> bool:

@@ -1,24 +1,25 @@
 """summary.json: each variant's metrics over its seeds, and how it compares with the baseline."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from navsim.agents.intervals import Estimate
+from navsim.agents.summary import Meaning
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.records import Record
 from navsim.runs.trends import is_success_rising
 from navsim.storage.folder import RunFolder
 from navsim.storage.warnings import report_warnings
-from navsim.sweeps.by_episode import paired_difference
+from navsim.sweeps.conditions import places_of
+from navsim.sweeps.effects import Effect, default_metrics, effects_of, meaning_of, meanings_of
 from navsim.sweeps.naming import find_variant
-from navsim.sweeps.scores import Scores, check_compare, scoring_of
+from navsim.sweeps.scores import Scores, check_compare, metrics_in, scoring_of
 from navsim.sweeps.statistics import (
     Conclusion,
     MetricEstimate,
     SplitSeeds,
-    difference,
     seeds_needed,
     split,
 )
@@ -36,11 +37,15 @@ class FailedJob:
 @dataclass(frozen=True)
 class Variant:
     name: str
+    label: str  # its name, without the conditions
+    conditions: str  # those of its evaluation that the sweep varies
+    baseline: str  # the variant that it is compared with, under the same conditions
     overrides: list[str]
     runs: list[str]  # from the summary's folder
     seeds: list[int]
-    conclusion: Conclusion
-    difference: Estimate | None
+    effects: dict[str, Effect]  # by metric, and on a mix also by scene
+    conclusion: Conclusion  # for the first metric
+    difference: Estimate | None  # the same
     seeds_needed: int | None
     split: SplitSeeds | None
     rising: bool  # in most of its runs, success was still rising at the end
@@ -52,7 +57,9 @@ class Variant:
 @dataclass(frozen=True)
 class Summary(Record):
     baseline: str | None
-    compare: str
+    compare: str  # the first of the compared metrics
+    compared: list[str]
+    meanings: dict[str, Meaning]  # of those
     shares: list[str]  # the metrics that lie between 0 and 1
     units: dict[str, str]
     failed: list[FailedJob]
@@ -62,7 +69,15 @@ class Summary(Record):
 
     @property
     def rivals(self) -> list[Variant]:
-        return [variant for variant in self.variants if variant.name != self.baseline]
+        return [variant for variant in self.variants if variant.name != variant.baseline]
+
+    @property
+    def by_conditions(self) -> dict[str, list[Variant]]:
+        """The variants that are compared with each other, under each of the conditions."""
+        groups: dict[str, list[Variant]] = {}
+        for variant in self.variants:
+            groups.setdefault(variant.conditions, []).append(variant)
+        return groups
 
     @property
     def meets_requirements(self) -> bool:
@@ -80,14 +95,16 @@ class Summary(Record):
 def summary_of(
     folder: Path,
     variants: Variants,
+    overrides: Mapping[str, list[str]],
     baseline: str | None,
-    compare: str,
+    compare: str | Sequence[str] | None,
     failed: Sequence[FailedJob] = (),
     warnings: Sequence[str] = (),
     takes_seeds: bool = False,
+    only_evaluates: bool = False,
     by_episode: bool = False,
 ) -> Summary:
-    """Summarise the variants.
+    """Summarise the variants, given the overrides that set each apart.
 
     With `by_episode`, a variant of one run stands for that policy, and not for its method.
     """
@@ -97,29 +114,33 @@ def summary_of(
     scoring = scoring_of(reference[0].config(), reference[0].provenance()) if reference else None
     scores = {name: Scores.of(runs, scoring, by_episode) for name, runs in variants.items()}
     metrics = {metric for variant_scores in scores.values() for metric in variant_scores.values}
-    if metrics and compare not in metrics:
-        raise ConfigError(
-            f"compare={compare} is not among the metrics. {suggest(compare, metrics)} "
-            "One that is measured on success is missing if no episode succeeded. "
-            f"The runs are safe: navsim report {folder} compare=... sums them up."
-        )
+    _check_among(metrics_in(compare), metrics, folder)
+    meanings = meanings_of(scores.values())
+    compared = metrics_in(compare) or default_metrics(meanings, not only_evaluates)
+    places = places_of(overrides, baseline) if baseline else {}
+    baselines = {name: place.baseline for name, place in places.items()}
+    effects = effects_of(scores, baselines, compared, meanings)
+    cells = sum(map(len, effects.values()))
+
     entries = []
-    rivals = len(variants) - 1
     for name, variant_scores in scores.items():
-        change = None
-        conclusion = Conclusion.BASELINE
-        needed = None
         runs = variants[name]
-        if baseline and name != baseline:
-            change, conclusion, needed = _against(variant_scores, scores[baseline], compare, rivals)
+        place = places[name]
+        first = effects[name].get(compared[0])
+        conclusion = first.conclusion if first else Conclusion.BASELINE
+        needed = _seeds_to_settle(variant_scores, scores[place.baseline], compared[0], cells)
         entries.append(
             Variant(
                 name=name,
+                label=place.label,
+                conditions=place.conditions,
+                baseline=place.baseline,
                 overrides=runs[0].provenance().get("overrides", []) if runs else [],
                 runs=[os.path.relpath(run.path, folder) for run in runs],
                 seeds=variant_scores.seeds,
+                effects=effects[name],
                 conclusion=conclusion,
-                difference=change,
+                difference=Estimate(first.mean, first.low, first.high) if first else None,
                 seeds_needed=needed if conclusion.needs_seeds else None,
                 split=split(variant_scores.known("success_rate")),
                 rising=2 * sum(is_success_rising(run.rows()) for run in runs) > len(runs),
@@ -137,7 +158,9 @@ def summary_of(
     other_warnings = [text for text in warnings if not any(text in line for line in run_warnings)]
     return Summary(
         baseline=baseline,
-        compare=compare,
+        compare=compared[0],
+        compared=compared,
+        meanings={metric: meaning_of(metric, meanings) for metric in compared},
         shares=sorted(metrics & shares),
         units=units,
         failed=list(failed),
@@ -145,6 +168,17 @@ def summary_of(
         variants=entries,
         takes_seeds=takes_seeds,
     )
+
+
+def _check_among(compared: Sequence[str], metrics: Collection[str], folder: Path) -> None:
+    """Refuse to compare a metric that no run has."""
+    for metric in compared:
+        if metrics and metric not in metrics:
+            raise ConfigError(
+                f"compare={metric} is not among the metrics. {suggest(metric, metrics)} "
+                "One that is measured on success is missing if no episode succeeded. "
+                f"The runs are safe: navsim report {folder} compare=... sums them up."
+            )
 
 
 def _requirements(runs: Sequence[RunFolder]) -> dict[str, list[bool]]:
@@ -156,22 +190,13 @@ def _requirements(runs: Sequence[RunFolder]) -> dict[str, list[bool]]:
     return met
 
 
-def _against(
-    variant: Scores, baseline: Scores, metric: str, rivals: int
-) -> tuple[Estimate, Conclusion, int]:
-    """Return the difference, its conclusion, and the seeds that would settle any doubt."""
-    values = variant.known(metric)
-    baseline_values = baseline.known(metric)
-    seed_counts = len(values), len(baseline_values)
-    is_fraction = metric in variant.shares
+def _seeds_to_settle(variant: Scores, baseline: Scores, metric: str, cells: int) -> int:
+    """Return the seeds that would settle any doubt about a metric."""
+    seed_counts = len(variant.known(metric)), len(baseline.known(metric))
     has_single_policy = variant.is_single or baseline.is_single
     if has_single_policy and metric in variant.episodes and metric in baseline.episodes:
-        change, conclusion = paired_difference(
-            variant.episodes[metric], baseline.episodes[metric], rivals, is_fraction
-        )
-        return change, conclusion, 2 * max(seed_counts)
-    change, conclusion = difference(values, baseline_values, rivals, is_fraction)
-    return change, conclusion, seeds_needed(rivals, min(seed_counts))
+        return 2 * max(seed_counts)
+    return seeds_needed(cells, min(seed_counts))
 
 
 def _first_saved_warnings(runs: Sequence[RunFolder]) -> Sequence[str]:

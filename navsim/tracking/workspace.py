@@ -6,6 +6,7 @@ from navsim.config.run_config import RunConfig
 
 NAME = "navsim rewards"
 VIEW = "navsimterms"  # in its address. A fixed one lets a later call find it
+TABLES = ("effects", "answer")  # in the summary run of a sweep
 
 
 def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[str, list[str]]:
@@ -16,7 +17,9 @@ def sections(cfg: RunConfig, outcomes: list[str], metrics: list[str]) -> dict[st
     terms = list(cfg.reward.terms)
     rates = [f"{name}_rate" for name in outcomes]
     panels_by_title = {
+        "Effects": [*TABLES],
         "All weighted terms": ["^reward/", "episode/return"],
+        "Influence": ["^influence/"],
         "Outcomes": [*(f"outcome/{name}" for name in outcomes), "episode/length"],
         "Validation": [f"validation/{key}" for key in (*rates, "return", "episode_length")],
         "Each term": [f"reward/{name}" for name in terms],
@@ -51,9 +54,11 @@ def save_view(entity: str, project: str, app_url: str, panels: dict[str, list[st
 
 
 def _panel(key: str) -> Any:
-    """Return a line plot of a logged key, or of all that match a regular expression."""
+    """Return a table, or a line plot of a logged key or of all that match a regular expression."""
     from wandb_workspaces.reports.v2 import interface as wr
 
+    if key in TABLES:
+        return wr.WeavePanelSummaryTable(table_name=key)
     lines: dict[str, Any] = {"metric_regex": key} if key.startswith("^") else {"y": [key]}
     return wr.LinePlot(
         title=key.strip("^/"),

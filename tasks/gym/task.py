@@ -157,7 +157,11 @@ class Gym(Task):
         return ""
 
     def metric_table(self) -> Mapping[str, Metric]:
-        return {"env_return": Metric("The sum of the environment's own reward", better="higher")}
+        return {
+            "env_return": Metric(
+                "The sum of the environment's own reward", better="higher", counts_failures=True
+            )
+        }
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         return {"env_return": episode.states["env_reward"].sum()}

@@ -57,8 +57,15 @@ class Kart(Task):
 
     def metric_table(self) -> Mapping[str, Metric]:
         return {
-            "pad_landings": Metric("The number of steps that ended on the pad"),
-            "steps_to_finish": Metric("The steps that a success took", "steps", better="lower"),
+            "pad_landings": Metric(
+                "The number of steps that ended on the pad", counts_failures=True
+            ),
+            "steps_to_finish": Metric(
+                "The steps that a success took",
+                "steps",
+                better="lower",
+                wording=("finishes {} sooner", "finishes {} later"),
+            ),
         }
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:

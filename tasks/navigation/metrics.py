@@ -23,33 +23,54 @@ OF_ANY_SCENE = {
         "Success, weighted by the shortest path's length over the length driven",
         better="higher",
         is_fraction=True,
+        counts_failures=True,
         presumes_success=True,
     ),
     "time_to_goal": Metric(
-        "The time that a success took", "s", better="lower", by_step=MetricSettings("dt", "sum")
+        "The time that a success took",
+        "s",
+        better="lower",
+        is_main=True,
+        wording=("arrives {} sooner", "arrives {} later"),
+        by_step=MetricSettings("dt", "sum"),
     ),
     "min_clearance": Metric(
         "The least distance from the robot's outline to anything",
         "m",
         better="higher",
         has_tail=True,
+        is_main=True,
+        wording=("keeps {} less clearance", "keeps {} more clearance"),
         # Closing in counts more the nearer it is. Unlike the least so far, the policy can see it.
         by_step=MetricSettings("-2 * relu(exp(-clearance) - exp(-before.clearance))", "sum"),
     ),
     "linear_jerk": Metric("The RMS jerk", "m/s³", better="lower", by_step=COMMAND_RATE),
     "angular_jerk": Metric(
-        "The RMS jerk of turning", "rad/s³", better="lower", by_step=COMMAND_RATE
+        "The RMS jerk of turning",
+        "rad/s³",
+        better="lower",
+        is_main=True,
+        wording=("turns with {} less jerk", "turns with {} more jerk"),
+        by_step=COMMAND_RATE,
     ),
-    "collision_obstacle": Metric("1 if it touched an obstacle", better="lower", is_fraction=True),
-    "collision_wall": Metric("1 if it touched a wall", better="lower", is_fraction=True),
+    "collision_obstacle": Metric(
+        "1 if it touched an obstacle", better="lower", is_fraction=True, counts_failures=True
+    ),
+    "collision_wall": Metric(
+        "1 if it touched a wall", better="lower", is_fraction=True, counts_failures=True
+    ),
 }
 OF_PEOPLE = {
-    "collision_pedestrian": Metric("1 if it touched a person", better="lower", is_fraction=True),
+    "collision_pedestrian": Metric(
+        "1 if it touched a person", better="lower", is_fraction=True, counts_failures=True
+    ),
     "min_pedestrian_distance": Metric(
         "The least distance between its outline and a person's",
         "m",
         better="higher",
         has_tail=True,
+        is_main=True,
+        wording=("passes {} closer to people", "passes {} further from people"),
         by_step=MetricSettings("pedestrian_clearance", "min"),
     ),
     "time_in_personal_space": Metric(
@@ -65,26 +86,49 @@ OF_PEOPLE = {
         "The least time_to_collision, and 0 if it touched someone",
         "s",
         better="higher",
+        is_main=True,
+        wording=("has {} less time to collision", "has {} more time to collision"),
         by_step=MetricSettings("time_to_collision", "min"),
     ),
     "kept_right": Metric(
-        "The fraction of oncoming people who passed on its left", better="higher", is_fraction=True
+        "The fraction of oncoming people who passed on its left",
+        better="higher",
+        is_fraction=True,
+        is_main=True,
+        wording=("keeps right {} less often", "keeps right {} more often"),
     ),
     "collision_at_fault": Metric(
-        "1 if it hit what stands still, or drove into someone", better="lower", is_fraction=True
+        "1 if it hit what stands still, or drove into someone",
+        better="lower",
+        is_fraction=True,
+        counts_failures=True,
     ),
     "pedestrian_delay": Metric("The time that it cost people, summed", "s", better="lower"),
 }
 OF_LASTING_CONTACTS = {
-    "contacts": Metric("The number of contacts", better="lower", is_headline=True),
+    "contacts": Metric(
+        "The number of contacts",
+        better="lower",
+        is_headline=True,
+        is_main=True,
+        wording=("makes {} fewer contacts", "makes {} more contacts"),
+    ),
     "success_without_contact": Metric(
-        "1 if it succeeded and touched nothing", better="higher", is_fraction=True
+        "1 if it succeeded and touched nothing",
+        better="higher",
+        is_fraction=True,
+        counts_failures=True,
     ),
 }
 OF_MANY_GOALS = {
-    "goals_reached": Metric("The number of goals reached", better="higher"),
+    "goals_reached": Metric("The number of goals reached", better="higher", counts_failures=True),
     "goals_per_minute": Metric(
-        "Goals reached, over the whole time limit", "1/min", better="higher", is_headline=True
+        "Goals reached, over the whole time limit",
+        "1/min",
+        better="higher",
+        is_headline=True,
+        is_main=True,
+        counts_failures=True,
     ),
 }
 TABLE = {
@@ -96,10 +140,17 @@ TABLE = {
         "The time off the sidewalks",
         "s",
         better="lower",
+        is_main=True,
+        wording=("spends {} less off the sidewalks", "spends {} more off the sidewalks"),
         by_step=MetricSettings("(1 - on_sidewalk) * dt", "sum"),
     ),
     "barn_score": Metric(
-        "The BARN challenge's score", better="higher", is_fraction=True, presumes_success=True
+        "The BARN challenge's score",
+        better="higher",
+        is_fraction=True,
+        is_main=True,
+        counts_failures=True,
+        presumes_success=True,
     ),
 }
 MOVED_BY = {

@@ -127,6 +127,9 @@ class Navigation(NavigationRules):
     def scene_name(self, episode: Episode) -> str:
         return self.scene.source_of(episode.seed).name
 
+    def scene_names(self) -> Collection[str]:
+        return self.scene.names if isinstance(self.scene, Mix) else ()
+
     def simulation(self, setup: Setup) -> Simulation:
         return NavigationSimulation(self, setup, self._sensors)
 

@@ -60,10 +60,17 @@ class Pendulum(PendulumRules):
 
     def metric_table(self) -> Mapping[str, Metric]:
         table = {
-            "mean_action": Metric("The mean force, of its limit", better="lower", is_fraction=True),
+            "mean_action": Metric(
+                "The mean force, of its limit", better="lower", is_fraction=True, is_main=True
+            ),
             "peak_action": Metric("The most force, of its limit", better="lower", is_fraction=True),
         }
-        from_start = Metric("Success from a third of the starts", better="higher", is_fraction=True)
+        from_start = Metric(
+            "Success from a third of the starts",
+            better="higher",
+            is_fraction=True,
+            counts_failures=True,
+        )
         for third in range(3):
             table[self._success_from_angle(third)] = from_start
             table[self._success_from_position(third)] = from_start

@@ -85,7 +85,7 @@ def test_an_ablation_ends_in_an_answer(cli, refused):
         "no_finish": "no detectable difference",
         "no_pad": "higher",
     }
-    assert "no_pad: success_rate is higher than full's" in said
+    assert "Without pad the robot succeeds 100 points more often" in said
     # Without the pad it drives straight: the full reward would pay for one landing and the finish.
     assert variants["no_pad"]["metrics"]["baseline_return"]["values"] == [16] * 5
     assert variants["no_pad"]["metrics"]["reward_raw/pad"]["mean"] == 1

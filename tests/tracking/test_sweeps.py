@@ -72,7 +72,9 @@ def test_the_workspace_is_saved_once_and_every_panel_has_a_curve(cli):
     spec = json.loads(view["spec"])["section"]
     assert [key["name"] for key in spec["runSets"][0]["grouping"]] == ["variant.value"]
     shown = set()
-    for section in spec["panelBankConfig"]["sections"]:
+    effects, *curves = spec["panelBankConfig"]["sections"]
+    assert '"effects"' in json.dumps(effects["panels"]) and '"answer"' in json.dumps(effects)
+    for section in curves:
         for panel in (panel["config"] for panel in section["panels"]):
             pattern = panel.get("metricRegex") or f"^{re.escape(panel['metrics'][0])}$"
             keys = set(filter(re.compile(pattern).search, logged))

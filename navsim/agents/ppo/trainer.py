@@ -18,6 +18,7 @@ from navsim.agents.learner import Trainer, TrainingSetup
 from navsim.agents.ppo.batches import Batch, estimate_advantages
 from navsim.agents.ppo.distributions import Categorical, Gaussian
 from navsim.agents.ppo.gradients import Adam, Backprop
+from navsim.agents.ppo.influence import MOST_ENVS, Influence
 from navsim.agents.ppo.networks import DISCRETE, Actor, DiscreteActor, mlp
 from navsim.common.settings import Count, NonNegative, Positive, Share
 from navsim.env.environment import Environment
@@ -55,6 +56,7 @@ class Experience(NamedTuple):
     outputs: Tensor  # the actor's
     samples: Tensor
     rewards: Tensor
+    terms: Tensor  # the weighted terms, in a last dimension, of the first MOST_ENVS environments
     terminated: Tensor
     truncated: Tensor
     final_observations: list[Tensor]  # the last observations of the episodes that timed out
@@ -100,6 +102,9 @@ class PPOTrainer(Trainer):
         self._adam = Adam(list(self._model.parameters()), settings.max_grad_norm)
         self._actor = Backprop(self._policy.actor)
         self._critic = Backprop(critic)
+        self._critic_body = critic[:-1]
+        self._influence = Influence(env.gamma, settings.gae_lambda)
+        self._shares: dict[str, float] = {}
 
     def update(self) -> dict[str, float]:
         """Collect one rollout, and learn from it."""
@@ -109,10 +114,14 @@ class PPOTrainer(Trainer):
             self._features.moments.update(self._encoded())
             self._features.moments.variance += 0.1  # at the start some inputs are all alike
         experience = self._collect()
+        self._shares = self._measure_influence(experience)
         losses = self._learn(self._make_batch(experience), rate)
         # Only now, so that the update saw the inputs that the policy acted on.
         self._features.moments.update(torch.cat(experience.encoded[::MOMENTS_STRIDE]))
         return {**losses, **self._distribution.summary(experience.outputs), "learning_rate": rate}
+
+    def influence(self) -> Mapping[str, float]:
+        return self._shares
 
     def policy_state(self) -> dict[str, Any]:
         return self._policy.state_dict()
@@ -153,6 +162,7 @@ class PPOTrainer(Trainer):
         outputs = []
         samples = []
         rewards = []
+        terms = []
         terminated = []
         truncated = []
         final_observations = []
@@ -166,6 +176,7 @@ class PPOTrainer(Trainer):
             outputs.append(output)
             samples.append(sample)
             rewards.append(step.reward.total)
+            terms.append(step.reward.weighted_table[:, :MOST_ENVS])
             terminated.append(t.terminated)
             truncated.append(t.truncated)
             if len(step.done) and t.truncated.numpy().any():
@@ -177,10 +188,21 @@ class PPOTrainer(Trainer):
             outputs=torch.stack(outputs).to(device),
             samples=torch.stack(samples).to(device),
             rewards=torch.stack(rewards).to(device),
+            terms=torch.stack(terms).transpose(1, 2).to(device),
             terminated=torch.stack(terminated).to(device),
             truncated=torch.stack(truncated).to(device),
             final_observations=final_observations,
         )
+
+    @torch.inference_mode()
+    def _measure_influence(self, experience: Experience) -> dict[str, float]:
+        shares = self._influence.shares(
+            hidden=self._critic_body(experience.inputs[:, :MOST_ENVS]),
+            rewards=experience.terms,
+            terminated=experience.terminated[:, :MOST_ENVS],
+            truncated=experience.truncated[:, :MOST_ENVS],
+        )
+        return dict(zip(self._env.manager.weights, shares, strict=True))
 
     @torch.inference_mode()
     def _make_batch(self, experience: Experience) -> Batch:

@@ -17,6 +17,7 @@ from navsim.reports.bands import Band, is_rate_curve
 from navsim.reports.formatting import is_rate
 from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.style import COLOURS, MARKERS, add_legend, line_style, wrapped
+from navsim.reports.sweep import baselines_in
 from navsim.storage.replays import Replay
 from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary
@@ -90,7 +91,7 @@ def differences(summary: Summary, labels: Labels, width: float) -> Figure:
     axes.set_ylim(len(rivals) - 0.5, -0.5)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axes.grid(axis="y", color="0.92", linewidth=0.5)
-    baseline = labels(str(summary.baseline))
+    baseline = labels(baselines_in(summary))
     unit = "points" if in_points else ""
     label = f"{labels.with_unit(compare, unit)}, against {baseline}"
     axes.set_xlabel(wrapped(label, 0.6 * width))

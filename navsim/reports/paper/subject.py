@@ -172,7 +172,8 @@ def sweep_subject(path: Path) -> Subject:
     manifest = Manifest.read(path)
     if (path / "summary.json").is_file():  # `report` may have chosen others
         saved = read_json(path / "summary.json", "baseline", "compare")
-        manifest = replace(manifest, baseline=saved["baseline"], compare=saved["compare"])
+        compared = saved.get("compared", saved["compare"])
+        manifest = replace(manifest, baseline=saved["baseline"], compare=compared)
     summary = manifest.summary()
     runs = manifest.variants()
     return Subject(

@@ -3,12 +3,16 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from pylatexenc.latexencode import unicode_to_latex
 
 from navsim.agents.intervals import Estimate
+from navsim.reports.effects import effects_tables, scene_effects_table
 from navsim.reports.formatting import Table, is_rate
 from navsim.reports.paper.labels import Labels
+from navsim.reports.sentences import effect_sentences
+from navsim.reports.sweep import baselines_in
 from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary
 
@@ -56,10 +60,25 @@ def _sweep_note(summary: Summary, labels: Labels, has_changes: bool) -> str:
     note = f"Means over {', or for a single policy over '.join(over)}, with 95% intervals."
     if has_changes:
         note += (
-            f" Changes are in {labels(summary.compare)}, from {labels(str(summary.baseline))}: "
+            f" Changes are in {labels(summary.compare)}, from {labels(baselines_in(summary))}: "
             f"{', or for a single policy '.join(tests)}, with Bonferroni's correction."
         )
     return note
+
+
+def effects_files(summary: Summary, labels: Labels) -> dict[str, bytes]:
+    """Return the tables of effects and their sentences, in LaTeX and in Markdown, by file name."""
+    tables = [*effects_tables(summary, labels), scene_effects_table(summary, labels)]
+    titled = [replace(table, note=f"{table.title}. {table.note}") for table in tables if table.rows]
+    if not titled:
+        return {}
+    *earlier, last = titled
+    sentences = list(effect_sentences(summary))
+    files = {}
+    for name, written in (("effects.tex", as_latex), ("effects.md", as_markdown)):
+        parts = [*(written(table, []) for table in earlier), written(last, sentences)]
+        files[name] = "\n".join(parts).encode()
+    return files
 
 
 def metric_table(

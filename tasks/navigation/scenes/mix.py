@@ -52,6 +52,14 @@ class Mix(Scene):
         inner = self.parts[name].source_of(part_seed)
         return inner._replace(name=inner.name or name)
 
+    @property
+    def names(self) -> set[str]:
+        """The scenes that results are given by. A mix within it stands for its own."""
+        names: set[str] = set()
+        for name, part in self.parts.items():
+            names |= part.names if isinstance(part, Mix) else {name}
+        return names
+
     def layout(self, seed: int, constraints: Constraints) -> Layout:
         source = self.source_of(seed)
         return source.scene.layout(source.seed, constraints)
