@@ -1,6 +1,5 @@
 """Numbers, units and tables as text. The terminal, the pages and the figures share them."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +11,7 @@ from navsim.agents.summary import base_of, scene_and_metric
 from navsim.env.types import Array
 
 TIE = 1e-12
+GUTTER = 3  # characters between two columns, in a terminal
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,24 @@ class Table:
     note: str = ""
 
 
-def in_parts(table: Table, most: int) -> list[Table]:
-    """Cut a wide table into narrower ones, each with the first column and up to `most` others."""
-    count = len(table.columns) - 1
+def in_parts(table: Table, width: int) -> list[Table]:
+    """Cut a table into the fewest equal parts that fit so many characters across.
+
+    Each part repeats the first column.
+    """
+    widths = [
+        GUTTER + max(map(len, cells)) for cells in zip(table.columns, *table.rows, strict=True)
+    ]
+    others = np.arange(1, len(widths))
+    for count in range(1, len(others) + 1):
+        groups = [[0, *indices] for indices in np.array_split(others, count)]
+        if all(sum(widths[index] for index in group) <= width for group in groups):
+            break
     parts: list[Table] = []
-    for indices in np.array_split(np.arange(1, count + 1), math.ceil(count / most)):
-        kept = [0, *indices]
-        rows = [[row[index] for index in kept] for row in table.rows]
-        title = "continued" if parts else table.title
-        parts.append(Table(title, [table.columns[index] for index in kept], rows))
+    for group in groups:
+        rows = [[row[index] for index in group] for row in table.rows]
+        title = "" if parts else table.title
+        parts.append(Table(title, [table.columns[index] for index in group], rows))
     parts[-1] = replace(parts[-1], note=table.note)
     return parts
 

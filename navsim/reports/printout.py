@@ -11,11 +11,11 @@ from typing import Any
 from navsim.reports.audit import audit_answer, audit_table, fix_line
 from navsim.reports.audit_record import FAILED_FIXES, AuditRecord
 from navsim.reports.effects import effects_tables, scene_effects_table
-from navsim.reports.formatting import Table, in_parts
+from navsim.reports.formatting import Table
 from navsim.reports.run import run_answer, run_tables, with_warnings
 from navsim.reports.score import MOST_COLUMNS, score_answer, score_tables
 from navsim.reports.sweep import comparison_table, failures_table, scenes_table, sweep_answer
-from navsim.reports.terminal import say, show, show_warnings
+from navsim.reports.terminal import say, show, show_unwrapped, show_warnings
 from navsim.reports.tune import tune_answer, tune_commands, tune_tables
 from navsim.reports.unfinished import Unfinished
 from navsim.scoring.score import Score
@@ -25,7 +25,6 @@ from navsim.sweeps.ablations import has_zero
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult
 
-MOST_EFFECTS = 6  # columns of them that fit across a terminal
 STYLES = {"loophole": "red", "fragile": "yellow"}
 
 
@@ -63,8 +62,7 @@ def _show_sweep(summary: Summary, out: Path) -> int:
     if not all(has_zero(variant.overrides) for variant in summary.variants):
         details.append(comparison_table(summary))
     show(table for table in details if table.rows)
-    for table in effects_tables(summary):
-        show(in_parts(table, MOST_EFFECTS))
+    show_unwrapped(effects_tables(summary))
     say("", *sweep_answer(summary), style="bold")
     return 1 if summary.failed or not summary.meets_requirements else 0
 

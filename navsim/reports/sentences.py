@@ -77,7 +77,7 @@ def _behaviour(summary: Summary, variant: Variant) -> str:
     """Say how a variant differs from its baseline, in words that follow their subject."""
     found = _found(variant)
     if SUCCESS in found and (variant.metrics[SUCCESS].mean or 0) < RARELY:
-        return f"succeeds in only {variant.metrics[SUCCESS].mean:.0%} of episodes"
+        return "hardly ever succeeds"
     phrases = _phrases(summary, found)
     if phrases:
         return _listed(phrases)

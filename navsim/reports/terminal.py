@@ -13,7 +13,7 @@ from rich.table import Table as RichTable
 from tqdm import tqdm
 
 from navsim.common.log import libraries_warning_through_log, log, status, warn
-from navsim.reports.formatting import Table
+from navsim.reports.formatting import Table, in_parts
 
 WIDTH = 100
 _shown: set[str] = set()  # the warnings that this command has printed
@@ -38,9 +38,17 @@ def show(tables: Iterable[Table]) -> None:
             drawn.add_column(column, justify="left" if is_text else "right", overflow="fold")
         for row in table.rows:
             drawn.add_row(*row)
-        say("", table.title, style="bold")
+        say("")
+        if table.title:
+            say(table.title, style="bold")
         _console().print(drawn)
         say(*textwrap.wrap(table.note, WIDTH), style="dim")
+
+
+def show_unwrapped(tables: Iterable[Table]) -> None:
+    """Show each table in as many parts as it takes for no cell to wrap."""
+    for table in tables:
+        show(in_parts(table, _console().width))
 
 
 def show_warnings(texts: Iterable[str]) -> int:

@@ -34,7 +34,7 @@ def test_measuring_influence_changes_nothing_that_is_learnt(cli, monkeypatch):
     cli("train", *TINY, "workers=1", "out=alone")
     watched = read("watched/result.json")
     alone = read("alone/result.json")
-    assert watched["influence"] and not alone["influence"]
+    assert "influence" in watched and "influence" not in alone
     assert watched["eval"] == alone["eval"]
 
 

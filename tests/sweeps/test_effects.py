@@ -111,9 +111,7 @@ def test_a_cell_is_better_or_worse_or_bounded_and_a_sentence_says_so():
 def test_a_robot_that_parks_is_not_called_polite():
     summary = ablation(full=policy(), no_arrival=policy(success=0.02, time=3, nearest=4))
     assert effects_tables(summary)[0].rows[1] == ["no_arrival", "-93 pts worse", "n/a", "n/a"]
-    assert list(effect_sentences(summary)) == [
-        "Without arrival the robot succeeds in only 2% of episodes."
-    ]
+    assert list(effect_sentences(summary)) == ["Without arrival the robot hardly ever succeeds."]
 
 
 def test_the_seeds_that_park_are_left_out_of_comfort():

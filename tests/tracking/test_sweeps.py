@@ -54,6 +54,9 @@ def test_each_job_is_a_run_and_the_summary_has_its_config_chart_and_page():
         assert server.config("given")["variants"] == ["gamma=0.9", "gamma=0.8"]
         (media,) = server.history("given")
         page, chart = (server.files[f"given/{media[k]['path']}"] for k in ("report", "difference"))
+        effects = json.loads(server.files[f"given/{media['effects']['path']}"])
+    assert effects["columns"][:2] == ["variant", "success rate"]
+    assert [row[0] for row in effects["data"]] == ["gamma=0.9", "gamma=0.8"]
     assert page == Path("sweep/report.html").read_bytes()
     change = read("sweep/summary.json")["variants"][1]["difference"]["mean"]
     assert json.loads(chart)["data"][0]["x"] == [100 * change]
