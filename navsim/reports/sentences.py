@@ -6,10 +6,10 @@ from navsim.agents.summary import scene_and_metric
 from navsim.reports.effects import amount
 from navsim.sweeps.ablations import FULL, Ablation, ablation_named
 from navsim.sweeps.effects import RARELY, SUCCESS, Effect, meaning_of
-from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary, Variant
 
 NOTHING = "behaves the same, within the table's bounds"
+UNSURE = "shows no sure difference, and more seeds would settle the question marks"
 TRY_STRONGER = (
     "A term that shows no effect may be too weak, or of no use in this scene. "
     "To tell which, add 'ablate.scales=[0,10]'."
@@ -56,10 +56,10 @@ def _term_sentence(summary: Summary, term: str, changes: Changes) -> str:
     sentence = "; ".join(clauses)
     removed = changes.get(Ablation(term, 0))
     stronger = [variant for ablation, variant in changes.items() if (ablation.scale or 0) > 1]
-    if removed and stronger and not _found(removed) and not _doubted(removed):
+    if removed and stronger and not _found(removed) and not _is_in_doubt(removed):
         if any(map(_found, stronger)):
             return f"{term} is too weak to matter: {sentence}."
-        if not any(_found(variant) or _doubted(variant) for variant in changes.values()):
+        if not any(_found(variant) or _is_in_doubt(variant) for variant in changes.values()):
             most = max(ablation.scale or 0 for ablation in changes)
             return f"{term} does nothing that shows, from 0 to {most:g} times its weight."
     return f"{sentence[0].upper()}{sentence[1:]}."
@@ -81,21 +81,19 @@ def _behaviour(summary: Summary, variant: Variant) -> str:
     phrases = _phrases(summary, found)
     if phrases:
         return _listed(phrases)
-    doubts = _phrases(summary, _doubted(variant))
-    return f"perhaps {_listed(doubts)}, which more seeds would tell" if doubts else NOTHING
+    return UNSURE if _is_in_doubt(variant) else NOTHING
 
 
 def _found(variant: Variant) -> dict[str, Effect]:
     return {name: e for name, e in variant.effects.items() if e.conclusion.is_difference}
 
 
-def _doubted(variant: Variant) -> dict[str, Effect]:
-    """Return the effects that were neither found nor bounded, for want of seeds."""
-    return {
-        name: effect
+def _is_in_doubt(variant: Variant) -> bool:
+    """Return whether an effect over all scenes was neither found nor bounded."""
+    return any(
+        effect.conclusion.needs_seeds and not scene_and_metric(name)[0]
         for name, effect in variant.effects.items()
-        if effect.conclusion is Conclusion.TOO_FEW and effect.mean
-    }
+    )
 
 
 def _phrases(summary: Summary, effects: dict[str, Effect]) -> list[str]:

@@ -16,7 +16,7 @@ from navsim.config.composer import Composer
 from navsim.config.overrides import Overrides, as_texts, literal, parse_override
 from navsim.config.schema import MAX_JOBS
 
-WHOLE_SWEEP = ("out", "seeds", "baseline", "compare", "workers")
+WHOLE_SWEEP = ("out", "seeds", "baseline", "workers")
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ def check_job_count(count: int) -> None:
 
 def _axis(override: Override) -> list[str]:
     """Return an override for each distinct value of a swept one."""
+    if override.key_or_group == "compare":
+        raise ConfigError("compare holds for the whole sweep. Give a list, as in compare=[a,b].")
     if override.key_or_group in WHOLE_SWEEP or override.is_hydra_override():
         raise ConfigError(f"{override.key_or_group} holds for the whole sweep. Give one value.")
     values = dict.fromkeys(islice(override.sweep_string_iterator(), MAX_JOBS + 1))

@@ -30,7 +30,9 @@ RESCORED = "baseline_return.json"
 
 def metrics_in(compare: str | Sequence[str] | None) -> list[str]:
     """Return the metrics that a value of `compare` names. None names none, for the main ones."""
-    return [compare] if isinstance(compare, str) else list(dict.fromkeys(compare or ()))
+    if isinstance(compare, list | tuple):
+        return list(dict.fromkeys(map(str, compare)))
+    return [str(compare)] if compare else []
 
 
 def check_compare(compare: str | Sequence[str] | None, prefix: str = "compare=") -> None:
