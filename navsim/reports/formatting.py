@@ -26,21 +26,21 @@ class Table:
 def in_parts(table: Table, width: int) -> list[Table]:
     """Cut a table into the fewest equal parts that fit so many characters across.
 
-    Each part repeats the first column.
+    Each part repeats the columns of words.
     """
     widths = [
         GUTTER + max(map(len, cells)) for cells in zip(table.columns, *table.rows, strict=True)
     ]
-    others = np.arange(1, len(widths))
+    others = [index for index in range(len(widths)) if index not in table.words]
     for count in range(1, len(others) + 1):
-        groups = [[0, *indices] for indices in np.array_split(others, count)]
+        groups = [[*table.words, *indices] for indices in np.array_split(others, count)]
         if all(sum(widths[index] for index in group) <= width for group in groups):
             break
     parts: list[Table] = []
     for group in groups:
         rows = [[row[index] for index in group] for row in table.rows]
         title = "" if parts else table.title
-        parts.append(Table(title, [table.columns[index] for index in group], rows))
+        parts.append(Table(title, [table.columns[index] for index in group], rows, table.words))
     parts[-1] = replace(parts[-1], note=table.note)
     return parts
 

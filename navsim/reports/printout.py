@@ -57,11 +57,11 @@ def _show_sweep(summary: Summary, out: Path) -> int:
     if summary.failed:
         show([failures_table(summary)])
     _show_files(out, summary.warnings)
-    details = [scenes_table(summary), scene_effects_table(summary)]
+    by_scene = [scenes_table(summary), scene_effects_table(summary)]
+    show_unwrapped(table for table in by_scene if table.rows)
     # An ablation asks what each term changes. Elsewhere each variant's own score is of interest.
     if not all(has_zero(variant.overrides) for variant in summary.variants):
-        details.append(comparison_table(summary))
-    show(table for table in details if table.rows)
+        show([comparison_table(summary)])
     show_unwrapped(effects_tables(summary))
     say("", *sweep_answer(summary), style="bold")
     return 1 if summary.failed or not summary.meets_requirements else 0

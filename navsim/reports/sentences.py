@@ -1,21 +1,29 @@
 """A sweep's effects in plain words: a sentence for each term, or for each other variant."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 from navsim.agents.summary import scene_and_metric
 from navsim.reports.effects import amount
 from navsim.sweeps.ablations import FULL, Ablation, ablation_named
-from navsim.sweeps.effects import RARELY, SUCCESS, Effect, meaning_of
+from navsim.sweeps.effects import LEARNING_SPEED, RARELY, SUCCESS, meaning_of
+from navsim.sweeps.statistics import split
 from navsim.sweeps.summary import Summary, Variant
 
-NOTHING = "behaves the same, within the table's bounds"
-UNSURE = "shows no sure difference, and more seeds would settle the question marks"
+NOTHING = "shows no clear difference"
 TRY_STRONGER = (
-    "A term that shows no effect may be too weak, or of no use in this scene. "
+    "A term with no clear effect may be too weak, or of no use in this scene. "
     "To tell which, add 'ablate.scales=[0,10]'."
 )
 
-Changes = dict[Ablation, Variant]  # to one term
+
+class Behaviour(NamedTuple):
+    """How a variant differs from its baseline."""
+
+    words: str  # which follow their subject, as in "arrives 0.4 s sooner"
+    differs: bool  # an effect was found
+    is_alike: bool  # none was, and nothing hints at one
 
 
 def effect_sentences(summary: Summary) -> Iterator[str]:
@@ -24,17 +32,18 @@ def effect_sentences(summary: Summary) -> Iterator[str]:
     for conditions, variants in summary.by_conditions.items():
         heading = f"Under {conditions}: " if conditions else ""
         baseline = next(variant for variant in variants if variant.name == variant.baseline)
-        terms: dict[str, Changes] = {}
+        terms: dict[str, dict[Ablation, Behaviour]] = {}
         for variant in filter(_was_tested, variants):
+            behaviour = _behaviour(summary, variant, baseline)
             ablation = ablation_named(variant.label, variant.overrides)
             if ablation and baseline.label == FULL:
-                terms.setdefault(ablation.term, {})[ablation] = variant
+                terms.setdefault(ablation.term, {})[ablation] = behaviour
             else:
-                behaviour = _behaviour(summary, variant)
-                yield f"{heading}Compared with {baseline.label}, {variant.label} {behaviour}."
+                yield f"{heading}Compared with {baseline.label}, {variant.label} {behaviour.words}."
         for term, changes in terms.items():
-            yield heading + _term_sentence(summary, term, changes)
-            has_idle_term |= _was_only_removed(changes) and not any(map(_found, changes.values()))
+            yield heading + _term_sentence(term, changes)
+            removal = Ablation(term, 0)
+            has_idle_term |= list(changes) == [removal] and changes[removal].is_alike
     if has_idle_term and summary.takes_seeds:
         yield TRY_STRONGER
 
@@ -43,23 +52,18 @@ def _was_tested(variant: Variant) -> bool:
     return any(effect.conclusion.is_settled for effect in variant.effects.values())
 
 
-def _was_only_removed(changes: Changes) -> bool:
-    return [ablation.scale for ablation in changes] == [0]
-
-
-def _term_sentence(summary: Summary, term: str, changes: Changes) -> str:
+def _term_sentence(term: str, changes: Mapping[Ablation, Behaviour]) -> str:
     """Say what the robot does under each change to a term, and if the term is too weak."""
-    clauses = [
-        f"{_circumstance(ablation)} the robot {_behaviour(summary, variant)}"
-        for ablation, variant in changes.items()
-    ]
-    sentence = "; ".join(clauses)
+    sentence = "; ".join(
+        f"{_circumstance(ablation)} the robot {behaviour.words}"
+        for ablation, behaviour in changes.items()
+    )
     removed = changes.get(Ablation(term, 0))
-    stronger = [variant for ablation, variant in changes.items() if (ablation.scale or 0) > 1]
-    if removed and stronger and not _found(removed) and not _is_in_doubt(removed):
-        if any(map(_found, stronger)):
+    stronger = [behaviour for ablation, behaviour in changes.items() if (ablation.scale or 0) > 1]
+    if removed and removed.is_alike and stronger:
+        if any(behaviour.differs for behaviour in stronger):
             return f"{term} is too weak to matter: {sentence}."
-        if not any(_found(variant) or _is_in_doubt(variant) for variant in changes.values()):
+        if all(behaviour.is_alike for behaviour in changes.values()):
             most = max(ablation.scale or 0 for ablation in changes)
             return f"{term} does nothing that shows, from 0 to {most:g} times its weight."
     return f"{sentence[0].upper()}{sentence[1:]}."
@@ -73,52 +77,75 @@ def _circumstance(ablation: Ablation) -> str:
     return f"with {ablation.term} {ablation.scale:g} times as strong"
 
 
-def _behaviour(summary: Summary, variant: Variant) -> str:
-    """Say how a variant differs from its baseline, in words that follow their subject."""
-    found = _found(variant)
-    if SUCCESS in found and (variant.metrics[SUCCESS].mean or 0) < RARELY:
-        return "hardly ever succeeds"
-    phrases = _phrases(summary, found)
-    if phrases:
-        return _listed(phrases)
-    return UNSURE if _is_in_doubt(variant) else NOTHING
-
-
-def _found(variant: Variant) -> dict[str, Effect]:
-    return {name: e for name, e in variant.effects.items() if e.conclusion.is_difference}
-
-
-def _is_in_doubt(variant: Variant) -> bool:
-    """Return whether an effect over all scenes was neither found nor bounded."""
-    return any(
-        effect.conclusion.needs_seeds and not scene_and_metric(name)[0]
+def _behaviour(summary: Summary, variant: Variant, baseline: Variant) -> Behaviour:
+    """Put a variant's effects into words, with any hint that the tests could not settle."""
+    found = {
+        name: effect.mean or 0
         for name, effect in variant.effects.items()
-    )
+        if effect.conclusion.is_difference
+    }
+    if SUCCESS in found and (variant.metrics[SUCCESS].mean or 0) < RARELY:
+        return Behaviour("hardly ever succeeds", differs=True, is_alike=False)
+    words = _listed(_phrases(summary, found)) if found else NOTHING
+    odd_seeds = _odd_seeds(summary, variant, baseline)
+    is_in_doubt = any(variant.effects[metric].conclusion.needs_seeds for metric in summary.compared)
+    if odd_seeds:
+        words += f", but {odd_seeds}, which may be chance"
+    elif is_in_doubt and not found:
+        words += ", and more seeds would settle the question marks"
+    return Behaviour(words, differs=bool(found), is_alike=not (found or odd_seeds or is_in_doubt))
 
 
-def _phrases(summary: Summary, effects: dict[str, Effect]) -> list[str]:
-    """Describe each metric's effect: over all scenes, or else in the scene where it is largest."""
+def _odd_seeds(summary: Summary, variant: Variant, baseline: Variant) -> str:
+    """Describe the seeds that lie far from the rest in some rate, if the baseline has none such.
+
+    Without a term for the side of passing, each seed picks its own. The mean hides that, and only
+    very many seeds could prove it.
+    """
+    gaps: dict[str, list[float]] = {}  # by metric, of each odd seed from the baseline's mean
+    for name, effect in variant.effects.items():
+        is_rate = name in summary.shares and name != LEARNING_SPEED
+        values = _known(variant, name)
+        usual = _known(baseline, name)
+        groups = split(values)
+        is_open = effect.low is not None and not effect.conclusion.is_difference
+        if is_rate and is_open and groups and not split(usual):
+            differences = sorted(value - fmean(usual) for value in values)
+            sides = differences[: groups.failed], differences[groups.failed :]
+            gaps[name] = max(sides, key=lambda side: abs(fmean(side)))
+    if not gaps:
+        return ""
+    widest = max(gaps, key=lambda name: abs(fmean(gaps[name])))
+    phrase = _phrase(summary, widest, fmean(gaps[widest]))
+    return f"on {len(gaps[widest])} of {len(_known(variant, widest))} seeds it {phrase}"
+
+
+def _known(variant: Variant, metric: str) -> list[float]:
+    estimate = variant.metrics.get(metric)
+    return [value for value in estimate.values if value is not None] if estimate else []
+
+
+def _phrases(summary: Summary, changes: Mapping[str, float]) -> list[str]:
+    """Describe each metric's change: over all scenes, or else in the scene where it is largest."""
     phrases = []
     for metric in summary.compared:
-        if metric in effects:
-            phrases.append(_phrase(summary, metric, effects[metric]))
-            continue
-        in_scenes = [name for name in effects if scene_and_metric(name)[1] == metric]
-        if in_scenes:
-            largest = max(in_scenes, key=lambda name: abs(effects[name].mean or 0))
-            scene, _ = scene_and_metric(largest)
-            phrases.append(f"{_phrase(summary, metric, effects[largest])} in {scene}")
+        in_scenes = [name for name in changes if scene_and_metric(name)[1] == metric]
+        if metric in changes:
+            phrases.append(_phrase(summary, metric, changes[metric]))
+        elif in_scenes:
+            largest = max(in_scenes, key=lambda name: abs(changes[name]))
+            phrases.append(_phrase(summary, largest, changes[largest]))
     return phrases
 
 
-def _phrase(summary: Summary, metric: str, effect: Effect) -> str:
-    change = effect.mean or 0
-    size = amount(summary, metric, abs(change)).replace("pts", "points")
-    wording = meaning_of(metric, summary.meanings).wording
-    if not wording:
-        return f"has its {metric} {size} {'higher' if change > 0 else 'lower'}"
-    if_lower, if_higher = wording
-    return (if_higher if change > 0 else if_lower).replace("{}", size)
+def _phrase(summary: Summary, name: str, change: float) -> str:
+    """Say a change in a metric, which may be that of one scene."""
+    scene, metric = scene_and_metric(name)
+    size = amount(summary, name, abs(change)).replace("pts", "points")
+    neutral = (f"scores {{}} lower in {metric}", f"scores {{}} higher in {metric}")
+    if_lower, if_higher = meaning_of(metric, summary.meanings).wording or neutral
+    phrase = (if_higher if change > 0 else if_lower).replace("{}", size)
+    return f"{phrase} in {scene}" if scene else phrase
 
 
 def _listed(phrases: Sequence[str]) -> str:

@@ -133,15 +133,17 @@ def metrics_table(summary: Summary) -> Table:
 
 def scenes_table(summary: Summary) -> Table:
     """Return each variant's success in each scene of a mix. Without a mix it has no rows."""
-    rows = []
+    scenes = {}
     for name in summary.metrics:
         scene, metric = scene_and_metric(name)
         if scene and metric == "success_rate":
-            estimates = [variant.metrics.get(name) for variant in summary.variants]
-            means = [estimate.mean if estimate else None for estimate in estimates]
-            rates = [number(mean, as_percent=True) for mean in means]
-            rows.append([scene, *rates])
-    return Table("Success by scene", ["scene", *(v.name for v in summary.variants)], rows)
+            scenes[scene] = name
+    rows = []
+    for variant in summary.variants:
+        estimates = [variant.metrics.get(name) for name in scenes.values()]
+        rates = [number(each.mean if each else None, as_percent=True) for each in estimates]
+        rows.append([variant.name, *rates])
+    return Table("Success by scene", ["variant", *scenes], rows if scenes else [])
 
 
 def failures_table(summary: Summary) -> Table:

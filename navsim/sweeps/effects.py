@@ -1,5 +1,6 @@
 """The table of effects: which metrics it has, and the test of each of its cells."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -81,8 +82,8 @@ def _with_scenes(metrics: Sequence[str], baseline: Scores) -> list[str]:
     return [*metrics, *(name for name in in_scenes if name in baseline.values)]
 
 
-def most_cells(cfg: RunConfig) -> int:
-    """Return how many effects a variant with this config may be tested for."""
+def most_comparisons(cfg: RunConfig) -> int:
+    """Return the most that a variant with this config adds to `comparisons_for` any cell."""
     count = len(metrics_in(cfg.settings.compare))
     if not count:
         measured = [
@@ -91,7 +92,8 @@ def most_cells(cfg: RunConfig) -> int:
             if name in cfg.settings.metrics or not cfg.task.why_unmeasured(name)
         ]
         count = len([SUCCESS, *measured, LEARNING_SPEED]) + USUAL_FAILURES
-    return count * (1 + len(cfg.task.scene_names()))
+    scenes = len(cfg.task.scene_names())
+    return 2 * scenes * count if scenes else count
 
 
 def effects_of(
@@ -105,20 +107,33 @@ def effects_of(
         name: [] if name == baseline else _with_scenes(metrics, scores[baseline])
         for name, baseline in baselines.items()
     }
-    cells = sum(map(len, tested.values()))
+    comparisons = comparisons_for([metric for names in tested.values() for metric in names])
     effects: dict[str, dict[str, Effect]] = {name: {} for name in scores}
     for name, variant_metrics in tested.items():
         baseline = scores[baselines[name]]
         for metric in variant_metrics:
             meaning = meaning_of(metric, meanings)
-            effects[name][metric] = _effect_on(metric, meaning, scores[name], baseline, cells)
+            effects[name][metric] = _effect_on(
+                metric, meaning, scores[name], baseline, comparisons[metric]
+            )
     return effects
 
 
+def comparisons_for(cells: Sequence[str]) -> dict[str, int]:
+    """Return what Bonferroni's correction divides by, for the metric of each cell.
+
+    The main table and the one by scene get equal parts of the 5%, or the many cells of the second
+    would drown the first.
+    """
+    is_by_scene = {metric: bool(scene_and_metric(metric)[0]) for metric in cells}
+    sizes = Counter(is_by_scene[metric] for metric in cells)
+    return {metric: len(sizes) * sizes[table] for metric, table in is_by_scene.items()}
+
+
 def _effect_on(
-    metric: str, meaning: Meaning, variant: Scores, baseline: Scores, cells: int
+    metric: str, meaning: Meaning, variant: Scores, baseline: Scores, comparisons: int
 ) -> Effect:
-    """Test one cell of a table that has so many.
+    """Test one cell.
 
     Unless the metric counts failures, a seed that rarely succeeds is left out. A robot that parks
     would otherwise look the most careful.
@@ -138,11 +153,11 @@ def _effect_on(
     is_fraction = metric in variant.shares
     if has_single_policy and metric in variant.episodes and metric in baseline.episodes:
         change, conclusion = paired_difference(
-            variant.episodes[metric], baseline.episodes[metric], cells, is_fraction
+            variant.episodes[metric], baseline.episodes[metric], comparisons, is_fraction
         )
     else:
         change, conclusion = difference(
-            variant.known(metric), baseline.known(metric), cells, is_fraction
+            variant.known(metric), baseline.known(metric), comparisons, is_fraction
         )
     return Effect(change.mean, change.low, change.high, conclusion)
 

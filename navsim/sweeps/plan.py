@@ -15,7 +15,7 @@ from navsim.config.run_config import RunConfig
 from navsim.config.schema import Seed
 from navsim.storage.out import choose_out
 from navsim.sweeps.ablations import ablations_of
-from navsim.sweeps.effects import most_cells
+from navsim.sweeps.effects import most_comparisons
 from navsim.sweeps.grid import Grid, check_job_count
 from navsim.sweeps.naming import JobId, find_variant, variant_name
 from navsim.sweeps.statistics import seeds_needed
@@ -79,7 +79,7 @@ def _ablation_seeds(cfg: RunConfig, grid: Grid) -> int:
     """Return the seeds with which any cell of an ablation's table could show an effect."""
     rivals = len(list(ablations_of(cfg))) - 1
     points = math.prod(map(len, grid.axes))
-    return max(seeds_needed(points * rivals * most_cells(cfg)), LEAST_ABLATION_SEEDS)
+    return max(seeds_needed(points * rivals * most_comparisons(cfg)), LEAST_ABLATION_SEEDS)
 
 
 def _zero_sweep(cfg: RunConfig) -> str:

@@ -1,5 +1,6 @@
 """Intervals over seeds. The seed is the unit: more episodes make none of them narrower."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -53,7 +54,8 @@ def difference(
 ) -> tuple[Estimate, Conclusion]:
     """Return Welch's interval, with Bonferroni's correction, and the conclusion that it supports.
 
-    Seeds often either learn or do not, which Welch's test alone takes for a difference too often.
+    Welch's test alone finds too many differences where seeds either learn or do not, and too few
+    where one seed is far out. So a permutation test decides.
     """
     if not (values and baseline):
         return Estimate.point(), Conclusion.NO_DATA
@@ -70,11 +72,14 @@ def difference(
     if are_few:
         return Estimate(mean, low, high), Conclusion.TOO_FEW
     excludes_zero = low > 0 or high < 0
-    if not excludes_zero:
-        return Estimate(mean, low, high), Conclusion.NONE_FOUND
-    if not _withstands_shuffling(values, baseline, alpha):
+    is_suspected = excludes_zero or _ranks_differ(values, baseline, alpha)
+    if is_suspected and _withstands_shuffling(values, baseline, alpha):
+        if mean > 0:
+            return Estimate(mean, max(low, 0), high), Conclusion.HIGHER
+        return Estimate(mean, low, min(high, 0)), Conclusion.LOWER
+    if excludes_zero:
         return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.TOO_FEW
-    return Estimate(mean, low, high), Conclusion.HIGHER if low > 0 else Conclusion.LOWER
+    return Estimate(mean, low, high), Conclusion.NONE_FOUND
 
 
 def seeds_needed(comparisons: int, tried: int = 0) -> int:
@@ -115,6 +120,15 @@ def _half_width(
     if gap:
         return float(2 * gap * (1 - (alpha / 2) ** (1 / sizes.sum())))
     return float(1 - (alpha / 2) ** (1 / sizes.min())) if is_fraction else None
+
+
+def _ranks_differ(a: Sequence[float], b: Sequence[float], alpha: float) -> bool:
+    """Return whether the seeds pass Mann and Whitney's test, which no outlier can upset."""
+    if 2 / math.comb(len(a) + len(b), len(a)) > alpha:  # not even seeds with no overlap could
+        return False
+    from scipy.stats import mannwhitneyu
+
+    return bool(mannwhitneyu(a, b, method="exact").pvalue <= alpha)
 
 
 def _withstands_shuffling(a: Sequence[float], b: Sequence[float], alpha: float) -> bool:

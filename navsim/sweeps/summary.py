@@ -13,7 +13,14 @@ from navsim.runs.trends import is_success_rising
 from navsim.storage.folder import RunFolder
 from navsim.storage.warnings import report_warnings
 from navsim.sweeps.conditions import places_of
-from navsim.sweeps.effects import Effect, default_metrics, effects_of, meaning_of, meanings_of
+from navsim.sweeps.effects import (
+    Effect,
+    comparisons_for,
+    default_metrics,
+    effects_of,
+    meaning_of,
+    meanings_of,
+)
 from navsim.sweeps.naming import find_variant
 from navsim.sweeps.scores import Scores, check_compare, metrics_in, scoring_of
 from navsim.sweeps.statistics import (
@@ -120,7 +127,8 @@ def summary_of(
     places = places_of(overrides, baseline) if baseline else {}
     baselines = {name: place.baseline for name, place in places.items()}
     effects = effects_of(scores, baselines, compared, meanings)
-    cells = sum(map(len, effects.values()))
+    cells = [metric for row in effects.values() for metric in row]
+    comparisons = max(comparisons_for(cells).values(), default=1)
 
     entries = []
     for name, variant_scores in scores.items():
@@ -128,7 +136,7 @@ def summary_of(
         place = places[name]
         first = effects[name].get(compared[0])
         conclusion = first.conclusion if first else Conclusion.BASELINE
-        needed = _seeds_to_settle(variant_scores, scores[place.baseline], compared[0], cells)
+        needed = _seeds_to_settle(variant_scores, scores[place.baseline], compared[0], comparisons)
         entries.append(
             Variant(
                 name=name,
@@ -190,13 +198,13 @@ def _requirements(runs: Sequence[RunFolder]) -> dict[str, list[bool]]:
     return met
 
 
-def _seeds_to_settle(variant: Scores, baseline: Scores, metric: str, cells: int) -> int:
+def _seeds_to_settle(variant: Scores, baseline: Scores, metric: str, comparisons: int) -> int:
     """Return the seeds that would settle any doubt about a metric."""
     seed_counts = len(variant.known(metric)), len(baseline.known(metric))
     has_single_policy = variant.is_single or baseline.is_single
     if has_single_policy and metric in variant.episodes and metric in baseline.episodes:
         return 2 * max(seed_counts)
-    return seeds_needed(cells, min(seed_counts))
+    return seeds_needed(comparisons, min(seed_counts))
 
 
 def _first_saved_warnings(runs: Sequence[RunFolder]) -> Sequence[str]:

@@ -103,7 +103,7 @@ def test_a_cell_is_better_or_worse_or_bounded_and_a_sentence_says_so():
     ]
     assert list(effect_sentences(summary)) == [
         "Without space the robot arrives 0.4 s sooner, and passes 27 cm closer.",
-        "Without idle the robot behaves the same, within the table's bounds.",
+        "Without idle the robot shows no clear difference.",
         TRY_STRONGER,
     ]
 
@@ -121,6 +121,24 @@ def test_the_seeds_that_park_are_left_out_of_comfort():
     assert variant.effects[NEAREST].mean == approx(JITTER[3:].mean())
 
 
+def test_seeds_that_go_their_own_way_are_not_called_alike():
+    coin = policy(success=np.where(np.arange(8) < 3, 0.45, 0.95))
+    (sentence,) = effect_sentences(ablation(full=policy(), no_side=coin))
+    assert sentence == (
+        "Without side the robot shows no clear difference, but on 3 of 8 seeds it succeeds "
+        "50 points less often, which may be chance."
+    )
+
+
+def test_one_seed_that_is_far_out_hides_no_effect():
+    """No seed overlaps the baseline's, as in 2 of the 12,870 ways to halve 16 seeds."""
+    times = np.array([9.2, 9.3, 9.3, 9.4, 9.5, 9.5, 10, 30])
+    assert stats.ttest_ind(times, 9 + JITTER, equal_var=False).pvalue > 0.05
+    _, variant = ablation(full=policy(), no_hurry=policy(time=times)).variants
+    effect = variant.effects["time_to_goal"]
+    assert (effect.conclusion, effect.low) == ("higher", 0)
+
+
 def test_a_weak_term_is_told_from_one_that_does_nothing():
     summary = ablation(
         full=policy(),
@@ -130,7 +148,7 @@ def test_a_weak_term_is_told_from_one_that_does_nothing():
         idle_x10=policy(),
     )
     weak, idle = effect_sentences(summary)
-    assert weak.startswith("weak is too weak to matter: without weak the robot behaves the same")
+    assert weak.startswith("weak is too weak to matter: without weak the robot shows no")
     assert weak.endswith("with weak 10 times as strong the robot passes 20 cm further.")
     assert idle == "idle does nothing that shows, from 0 to 10 times its weight."
 
