@@ -112,10 +112,12 @@ def _odd_seeds(summary: Summary, variant: Variant, baseline: Variant) -> str:
         if is_rate and is_open and groups and not split(usual):
             differences = sorted(value - fmean(usual) for value in values)
             sides = differences[: groups.failed], differences[groups.failed :]
-            gaps[name] = max(sides, key=lambda side: abs(fmean(side)))
+            odd = max(sides, key=lambda side: abs(fmean(side)))
+            if len(odd) > 1:  # a single one turns up in most large tables
+                gaps[name] = odd
     if not gaps:
         return ""
-    widest = max(gaps, key=lambda name: abs(fmean(gaps[name])))
+    widest = max(gaps, key=lambda name: abs(sum(gaps[name])))
     phrase = _phrase(summary, widest, fmean(gaps[widest]))
     return f"on {len(gaps[widest])} of {len(_known(variant, widest))} seeds it {phrase}"
 
