@@ -76,7 +76,7 @@ def whole_commands(other: str | None) -> dict[str, float]:
     run = cost("train", "sim=fast").cpu_seconds
     ablation = cost(*ABLATION)
     ratios = {
-        "an ablation of 30 runs over one run alone": ablation.cpu_seconds / run,
+        "the default ablation over one run alone": ablation.cpu_seconds / run,
         "an audit over one run alone": cost("audit").cpu_seconds / run,
     }
     if other:
