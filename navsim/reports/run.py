@@ -101,6 +101,9 @@ def _reward_table(result: RunResult) -> Table:
         sums = [number(term.weight), number(term.raw), number(term.weighted)]
         shares = [term.weighted / total_size, result.influence.get(name)]
         rows.append([name, *sums, *(number(share, as_percent=True) for share in shares)])
+    for name, share in result.influence.items():
+        if name not in terms:  # a cost that `require` added for training alone
+            rows.append([name, "", "", "", "", number(share, as_percent=True)])
     rows.append(["return", "", "", number(result.eval.mean_return), "", ""])
     columns = ["term", "weight", "raw", "weighted", "fraction", "influence"]
     note = "fraction is a term's share of the return, and influence of the learning signal."

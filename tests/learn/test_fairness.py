@@ -50,6 +50,7 @@ def test_the_policy_takes_a_hidden_risk_that_the_reward_pays_for():
     task = ["plugins=[lottery.py]", "task=lottery", "task.observations=[stake]"]
     navigation = compose("sim=fast").to_dict()["learner"]
     learner = [f"learner.{key}={navigation[key]}" for key in ("subsample", "clip", "entropy")]
+    learner.append("learner.learning_rate=0.03")  # it observes only 0, so one bias does it all
     _, _, rows, policy = trained(*task, *learner, "steps=60000", "learner.rollout=16")
     assert policy.act(np.zeros((1, 1), np.float32)).item() == 1
     assert np.mean([row["outcome/caught"] for row in rows]) == approx(0.1, abs=0.01)

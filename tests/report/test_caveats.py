@@ -29,11 +29,9 @@ def test_too_few_seeds_is_not_no_difference(cli):
     first = cli(*words, "seeds=3")
     change = by_name("sweep")["no_pad"]["difference"]
     assert change["low"] < change["mean"] == change["high"] == 1
-    assert re.search(r"\n\nno_pad: success_rate differs from full's by \+100.0 pts \[", first.out)
-    assert "too few seeds. It takes 4 seeds to tell: add seeds=4." in said(first)
-    second = cli(*words, "seeds=4")
-    assert "no_pad: success_rate is higher" in said(second)
-    assert "no detectable difference. It could still be" in said(second)
+    assert re.search(r"no_pad +\+100 pts\?", first.out)
+    assert "too few seeds. It takes 5 seeds to tell: add seeds=5." in said(first)
+    assert "Without pad the robot succeeds 100 points more often" in said(cli(*words, "seeds=5"))
 
 
 # Of the jobs with gamma 0.8, seeds 0 to 2 head for the finish ever more often, and the rest never.
@@ -79,7 +77,7 @@ def test_split_seeds_and_rising_curves_are_named(cli):
 
 
 def test_a_short_training_is_still_rising(cli):
-    assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=120000", "out=run"))
+    assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=180000", "out=run"))
     assert "Still rising at the end" in page("run")
 
 

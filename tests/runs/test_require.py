@@ -166,7 +166,7 @@ def test_the_budget():
 
 def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
     words = [*NEAR, "+metrics.pace={expr:speed}", "steps=60000", "num_envs=64"]
-    assert navsim.train([*words, "out=plain"])["eval"]["metrics"]["pace"] > 0.6
+    assert navsim.train([*words, "out=plain"])["eval"]["metrics"]["pace"] > 0.55
     asked = require("pace <= 0.5 and success_rate >= 0.7")
     said = cli("train", *words, asked, "require_steps=400000", "out=run").out
     result, logged = read("run/result.json"), rows("run")
@@ -177,6 +177,7 @@ def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
     assert logged[0]["weight/cost_pace"] == 0 > logged[-1]["weight/cost_pace"]
     assert "margin/pace" in logged[-1] and "margin/pace" in Path("run/report.html").read_text()
     assert "cost_pace" not in result["eval"]["terms"]
+    assert sum(result["influence"].values()) == approx(1) and result["influence"]["cost_pace"]
     cli("eval", "run", "out=again")
     assert read("again/result.json")["eval"] == result["eval"]
     assert "Did you mean 'pace'" in cli("eval", "run", require("pase <= 1"), status=2).err

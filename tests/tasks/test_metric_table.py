@@ -25,7 +25,7 @@ def test_its_metric_is_in_the_result_the_ablation_and_the_page(cli):
 
     ablation = ["seeds=2", "ablate.terms=[crashed]", "compare=impact_speed", "out=ablation"]
     printed = cli("ablate", *TASK, *BRIEF, *ablation).out
-    assert "impact_speed (m/s)" in printed and "no_crashed" in printed
+    assert re.search(r"impact speed\s+full +[\d.]+ m/s\s+no_crashed", printed)
     assert "impact_speed" in Path("ablation/report.html").read_text("utf-8")
 
 

@@ -57,6 +57,7 @@ class Experience(NamedTuple):
     samples: Tensor
     rewards: Tensor
     terms: Tensor  # the weighted terms, in a last dimension, of the first MOST_ENVS environments
+    term_names: tuple[str, ...]  # with the costs that `require` adds
     terminated: Tensor
     truncated: Tensor
     final_observations: list[Tensor]  # the last observations of the episodes that timed out
@@ -189,6 +190,7 @@ class PPOTrainer(Trainer):
             samples=torch.stack(samples).to(device),
             rewards=torch.stack(rewards).to(device),
             terms=torch.stack(terms).transpose(1, 2).to(device),
+            term_names=step.reward.names,
             terminated=torch.stack(terminated).to(device),
             truncated=torch.stack(truncated).to(device),
             final_observations=final_observations,
@@ -202,7 +204,7 @@ class PPOTrainer(Trainer):
             terminated=experience.terminated[:, :MOST_ENVS],
             truncated=experience.truncated[:, :MOST_ENVS],
         )
-        return dict(zip(self._env.manager.weights, shares, strict=True))
+        return dict(zip(experience.term_names, shares, strict=True))
 
     @torch.inference_mode()
     def _make_batch(self, experience: Experience) -> Batch:
