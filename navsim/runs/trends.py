@@ -60,8 +60,9 @@ def is_success_rising(rows: Rows) -> bool:
     if len(curve) < 2 * span:
         return False
     rise = curve[-span:].mean() - curve[-2 * span : -span].mean()
-    noise = np.diff(curve[-2 * span :]).std()
-    return bool(rise > max(NOTABLE_RISE, 2 * noise))
+    falls = np.diff(curve[-2 * span :]).clip(max=0)  # a leap upward is no sign of noise
+    noise = np.sqrt(np.mean(falls**2))
+    return bool(rise > max(NOTABLE_RISE, 3 * noise))
 
 
 def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:

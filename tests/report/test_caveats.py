@@ -77,8 +77,13 @@ def test_split_seeds_and_rising_curves_are_named(cli):
 
 
 def test_a_short_training_is_still_rising(cli):
-    assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=180000", "out=run"))
+    assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=150000", "out=run"))
     assert "Still rising at the end" in page("run")
+
+
+def test_a_curve_that_ends_with_a_leap_is_rising():
+    heights = [0.21, 0.25, 0.26, 0.31, 0.31, 0.41, 0.52, 0.54, 0.54, 0.84]
+    assert is_success_rising([{"outcome/success": height} for height in heights])
 
 
 @pytest.mark.parametrize(("end", "is_rising"), [(1, True), (10, False)])
