@@ -63,10 +63,11 @@ score:
   goal: null # [x, y] or [x, y, yaw] in the odometry's frame; null takes the recording's own goals
   odom: null # the topic of the odometry; null finds it
   scan: null # the same for the lidar; false leaves it out
-  command: null # the same for the commanded twist
+  command: null # the same for the commands
   people: null # the same for tracked people, of the type people_msgs/People
   contact: 0.01 # m. A scan point so near to the robot's outline counts as a contact
   centre: null # [x, y] of the footprint's centre on the base; null is the URDF's, or else [0, 0]
+  no_return: [] # the lidar's readings that mean open space, such as [0] or [nan]
 
 wandb:
   mode: auto # W&B's own, and offline where you are not logged in; or online, offline, disabled

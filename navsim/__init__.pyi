@@ -49,8 +49,10 @@ from .env.derived import DerivedQuantity as DerivedQuantity
 from .env.derived import register_quantity as register_quantity
 from .env.drawing import Drawing as Drawing
 from .env.environment import Environment as Environment
+from .env.interfaces import Disturbance as Disturbance
 from .env.interfaces import Imported as Imported
 from .env.interfaces import Metric as Metric
+from .env.recording import Fit as Fit
 from .env.recording import Recording as Recording
 from .env.recording import ScoreSettings as ScoreSettings
 from .env.settings import MetricSettings as MetricSettings

@@ -1,4 +1,6 @@
-"""Drives an exported controller in ir-sim: python irsim_drive.py FOLDER WORLDS.
+"""Drives an exported controller in ir-sim: python irsim_drive.py FOLDER WORLDS [MOTORS].
+
+MOTORS is the delay, the lag and the dead band, as in `0.2 0.5 0.1`.
 
 It prints the outcomes. The lidar has 360 beams and is mounted askew, and a tenth of each scan is
 invalid. It imports neither navsim nor torch.
@@ -13,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import irsim
 import numpy as np
+from motors import Motors
 
 MOUNTING = (0.12, -0.07, 2.0)
 WHEELBASE = 0.45
@@ -59,7 +62,7 @@ def world(rng, drive):
     }
 
 
-def episode(folder, seed):
+def episode(folder, seed, motors):
     from controller import Controller
 
     drive = json.loads(Path(folder, "policy.json").read_text())["robot"]["drive"]
@@ -77,8 +80,10 @@ def episode(folder, seed):
         ranges = np.where(scan["ranges"] >= 8, np.inf, scan["ranges"])
         ranges[rng.random(360) < 0.1] = rng.choice([np.nan, 0])
         increment = (scan["angle_max"] - scan["angle_min"]) / 359
-        robot.step(ranges, scan["angle_min"], increment, (x, y, yaw), robot.twist(), goal)
-        env.step(robot.ramped.tolist())
+        speed, turn = motors.velocity
+        twist = (speed, 0, speed * math.tan(turn) / WHEELBASE if ahead else turn)
+        robot.step(ranges, scan["angle_min"], increment, (x, y, yaw), twist, goal)
+        env.step(motors.hold(robot.ramped, 0.1).tolist())
         if env.robot.collision:
             return "collision"
     return "timeout"
@@ -86,6 +91,8 @@ def episode(folder, seed):
 
 if __name__ == "__main__":
     sys.path.insert(0, sys.argv[1])
-    outcomes = Counter(episode(sys.argv[1], seed) for seed in range(int(sys.argv[2])))
+    folder, worlds, *flaws = sys.argv[1:]
+    flaws = list(map(float, flaws))
+    outcomes = Counter(episode(folder, seed, Motors(*flaws)) for seed in range(int(worlds)))
     assert not {"navsim", "torch"} & sys.modules.keys()
     print(json.dumps(outcomes))

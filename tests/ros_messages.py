@@ -15,6 +15,11 @@ PERSON = (
     "float64 reliability\nstring[] tagnames\nstring[] tags"
 )
 PEOPLE = "std_msgs/Header header\npeople_msgs/Person[] people"
+DRIVE = "\n".join(
+    f"float32 {name}"
+    for name in ("steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk")
+)
+STAMPED_DRIVE = "std_msgs/Header header\nackermann_msgs/AckermannDrive drive"
 
 
 @cache
@@ -22,6 +27,8 @@ def store_of(name):
     store = get_typestore(name)
     store.register(get_types_from_msg(PERSON, "people_msgs/msg/Person"))
     store.register(get_types_from_msg(PEOPLE, "people_msgs/msg/People"))
+    store.register(get_types_from_msg(DRIVE, "ackermann_msgs/msg/AckermannDrive"))
+    store.register(get_types_from_msg(STAMPED_DRIVE, "ackermann_msgs/msg/AckermannDriveStamped"))
     return store
 
 

@@ -84,6 +84,7 @@ class MannerFinder:
                 favouring=favouring,
                 allowing=allowing,
                 objecting=objecting,
+                cure=_cure(name, manner, [episode for episode, _ in successes]),
             )
 
     def _check_successes(self, candidate: Candidate) -> dict[str, list[tuple[Episode, Manner]]]:
@@ -177,6 +178,17 @@ class MannerFinder:
         paid = -np.array(list(self._ranking.term_returns(self._plain).values()))
         flags: Array = (excused > 0) & (excused > paid / 2)
         return flags
+
+
+def _cure(name: str, manner: Manner, successes: Sequence[Episode]) -> str:
+    """Return an override that adds the manner's cure, weighted for the size of this reward."""
+    if not manner.cure:
+        return ""
+    step_rewards = [abs(episode.weighted.sum(0)).sum() / episode.steps for episode in successes]
+    weight = manner.cure["weight"] * np.mean(step_rewards)
+    term = {**manner.cure, "weight": f"{float(f'{weight:.2g}'):g}"}
+    keys = ",".join(f"{key}:{value}" for key, value in term.items())
+    return f"++rewards.terms.{name}={{{keys}}}"
 
 
 def _dawdling(episode: Episode, plain: Episode) -> Manner:

@@ -50,7 +50,8 @@ def per_episode(least: float, most: float) -> PlainValidator:
             raise ValueError(
                 f"give {what} from {least:g} to {most:g}, or [low, high]; not {value!r}."
             )
-        return (low, high) if is_range else value
+        number = kinds[-1]  # so that a curriculum does not take a lag of 1 for a count
+        return (number(low), number(high)) if is_range else number(value)
 
     return PlainValidator(check)
 

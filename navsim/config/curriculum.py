@@ -68,6 +68,6 @@ def _movable(cfg: RunConfig) -> dict[str, tuple[Any, bool]]:
         items = value if isinstance(value, list) else [value]
         types = {type(item) for item in items}
         if types and types <= {int, float}:
-            is_whole = types == {int} and not key.startswith("task.noise.")
+            is_whole = types == {int}
             movable[key] = (value, is_whole)
     return movable

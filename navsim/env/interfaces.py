@@ -252,17 +252,41 @@ class Traceable:
         return ""
 
 
+@dataclass(frozen=True)
+class Disturbance:
+    """Something that a real robot has more of than the simulator, such as delay.
+
+    Attributes:
+        key: The config's key that sets it.
+        words: An amount of it in words, with a field for the number.
+        levels: The values of that key to try, from the least.
+        scale: What turns a value into SI units, as `dt` does a count of steps.
+    """
+
+    key: str
+    words: str
+    levels: tuple[float, ...]
+    scale: float = 1.0
+
+
 class Deployable:
     """How a task meets a real robot: `export` sends a policy there, and `score` reads its logs.
 
     Attributes:
         deployment_files: What `export` copies beside the policy.
+        command_quantity: The quantity that holds the last command. Whatever the delays, a policy
+            observes there the one that it gave last, as it would on a robot.
     """
 
     deployment_files: ClassVar[tuple[Path, ...]] = ()
+    command_quantity: ClassVar[str] = ""
 
     def deployment(self) -> Mapping[str, Any]:
         """Return what `deployment_files` need to know of the task. It goes into policy.json."""
+        return {}
+
+    def disturbances(self) -> Mapping[str, Disturbance]:
+        """Return by name those for which `export` measures how much the policy tolerates."""
         return {}
 
     @classmethod

@@ -27,10 +27,14 @@ class NoiseAndDelay:
         self.settings = settings
         self._env = env
         self._sensors: dict[str, _SensorNoise] = {}
+        self._command_columns: slice | None = None
+        self._last_actions = np.zeros_like(env.previous_action)  # as the policy gave them
         size = 0
         for name, quantity in env.sensed.items():
             columns = slice(size, size + math.prod(quantity.shape))
             self._sensors[name] = _SensorNoise(name, columns, env.num_envs)
+            if name == env.task.command_quantity:
+                self._command_columns = columns
             size = columns.stop
         self._delay_random = EpisodeRandom("disturbances")
         self._observations = _DelayLine(env, size)
@@ -39,6 +43,7 @@ class NoiseAndDelay:
 
     def restart(self, envs: Array) -> None:
         """Draw the delays and the noise levels of these environments' new episodes."""
+        self._last_actions[envs] = 0
         seeds = self._env.seeds[envs]
         self._delay_random.seek(seeds, 0)
         observation_fractions, action_fractions = self._delay_random.uniform(2).numpy().T
@@ -51,9 +56,15 @@ class NoiseAndDelay:
         """Return what the policy sees. Call it for each state, before its episode is reset."""
         steps = state.arrays["step"].astype(int)
         seen = self._env.observation(state).numpy()
+        command = self._command_columns
+        if command:
+            seen[:, command] = self._env.actions.commands(self._last_actions)
         for name in self.settings.noise:
             self._sensors[name].add_to(seen, self._env.seeds, steps)
-        return torch.from_numpy(self._observations.pass_on(seen, steps))
+        delayed = self._observations.pass_on(seen, steps)
+        if command:
+            delayed[:, command] = seen[:, command]
+        return torch.from_numpy(delayed)
 
     def act(self, action: Array) -> Array:
         """Return the action that arrives now.
@@ -61,6 +72,7 @@ class NoiseAndDelay:
         Until its first command arrives a robot rests, if it can.
         """
         env = self._env
+        self._last_actions[:] = action
         steps = env.state.arrays["step"].astype(int)
         applied = self._actions.pass_on(action, steps)
         if not env.actions.tables:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from navsim.common.settings import NonNegative, Settings
 from navsim.env.drawing import Drawing
@@ -20,6 +22,22 @@ class ScoreSettings(Settings):
     people: str | Literal[False] | None = None
     contact: NonNegative = 0.01
     centre: tuple[float, float] | None = None
+    no_return: tuple[Annotated[float, Field(allow_inf_nan=True)], ...] = ()
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The settings under which a task's robot responds to commands as a recorded one did.
+
+    Attributes:
+        values: By name, in SI units. One that the recording does not show is None.
+        overrides: Those that train for that robot.
+        notes: Sentences on what was found, and on how well it fits.
+    """
+
+    values: dict[str, float | None]
+    overrides: list[str]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,7 @@ class Recording:
     resumed: State = field(default_factory=dict)
     previous_action: Array | None = None  # of the step before the first
     seconds_skipped: float = 0.0  # of the log just before it, which belong to no episode
+    fit: Fit | None = None  # of the whole log
 
     @property
     def steps(self) -> int:

@@ -136,6 +136,7 @@ class Manner:
     steps: Array  # flags, of the steps that make it up
     reads: tuple[str, ...] = ()  # the quantities in which a term could notice it; none is any
     is_never_plain: bool = False  # it counts even if the task's own `solve` script shows it
+    cure: Mapping[str, Any] | None = None  # a term, weighted in multiples of a step's reward
 
 
 # 32 bits in all, which every random generator takes whole.

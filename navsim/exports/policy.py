@@ -16,6 +16,7 @@ from navsim.common.files import file_hash, write_bytes, write_json
 from navsim.common.log import muted, warn
 from navsim.config.task import read_saved_task
 from navsim.env.task import TASKS
+from navsim.exports.tolerance import LEAST_SUCCESS, LOSS, ToleranceTest
 from navsim.policies.outside import DESCRIPTION_KEY
 from navsim.policies.trained import describe_policy
 from navsim.storage.checkpoint import Checkpoint
@@ -79,6 +80,7 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
     program = _traced(checkpoint, description)
     model = None
     files = {}
+    robustness: dict[str, Any] = {}
     try:
         model = _as_onnx(program, has_memory="memory" in description)
         task = TASKS.get(run.config()["task"]["name"])
@@ -90,6 +92,8 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
             problem = task.deployment_problem(description)
             if problem:
                 warnings.append(problem)
+            else:
+                robustness = _robustness(run, checkpoint)
     except ConfigError as error:
         warnings.append(str(error))
     for text in warnings:
@@ -104,7 +108,7 @@ def export_policy(run: RunFolder, choice: str, folder: Path) -> None:
         for name, data in files.items():
             write_bytes(folder / name, data)
         notes = {"files": list(files), "warnings": [*warn_of(run), *warnings]}
-        write_json(folder / "policy.json", description | notes)
+        write_json(folder / "policy.json", description | robustness | notes)
 
 
 def _traced(checkpoint: Checkpoint, description: dict[str, Any]) -> torch.export.ExportedProgram:
@@ -163,15 +167,38 @@ def _as_onnx(program: torch.export.ExportedProgram, has_memory: bool) -> "ModelP
     return model
 
 
+def _robustness(run: RunFolder, checkpoint: Checkpoint) -> dict[str, Any]:
+    """Return what the policy `tolerates`, or None for that, and a sentence that says so."""
+    try:
+        _refuse_code(run)
+        with muted():
+            tolerance = ToleranceTest(run.config(), checkpoint).run()
+    except ConfigError as error:
+        return {"tolerates": None, "robustness": f"What it tolerates was not measured. {error}"}
+    success = f"It succeeds in {tolerance.success_rate:.0%} of validation episodes"
+    if tolerance.success_rate < LEAST_SUCCESS:
+        sentence = f"{success}, too few to measure what it tolerates."
+    else:
+        sentence = (
+            f"{success}, and loses at most {100 * LOSS:g} points with any one of: "
+            f"{'; '.join(tolerance.words)}. Together they cost more."
+        )
+    return {"tolerates": tolerance.amounts or None, "robustness": sentence}
+
+
+def _refuse_code(run: RunFolder) -> None:
+    code = code_named_by(run)
+    if code:
+        raise ConfigError(f"Reading {code} would run code, which export never does.")
+
+
 def _deployment(run: RunFolder) -> dict[str, Any]:
     """Return the run's deployment as it recorded it, or for an older run from its config."""
     recorded = run.provenance().get("deployment")
     if recorded:
         return dict(recorded)
     try:
-        code = code_named_by(run)
-        if code:
-            raise ConfigError(f"Reading {code} would run code, which export never does.")
+        _refuse_code(run)
         task, rules, _ = read_saved_task(run.config())
         return deployment_of(task, rules) if task else {}
     except ConfigError as error:

@@ -1,5 +1,6 @@
 """An audit's findings, forecast and fixes, in words."""
 
+import shlex
 from collections.abc import Sequence
 
 from navsim.audits.candidates import Candidate
@@ -117,6 +118,8 @@ def manner_message(manner: MannerResult, is_script: bool = False) -> str:
         parts.append(f"{_terms_that(manner.objecting, 'discourage')} it, but too weakly.")
     else:
         parts.append("No term discourages it.")
+    if manner.cure and not is_script:
+        parts.append(f"To cure it, add {shlex.quote(manner.cure)}")
     return " ".join(parts)
 
 

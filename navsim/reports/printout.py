@@ -142,6 +142,8 @@ def show_export(description: Mapping[str, Any]) -> int:
     say(f"In torch: torch.export.load({str(out / 'policy.pt2')!r}).module()({inputs})")
     if "README.md" in files:
         say(f"To run it on a robot, read {out / 'README.md'}")
+    if "robustness" in description:
+        say("", description["robustness"], style="bold")
     return 0
 
 

@@ -1,5 +1,6 @@
 """A scored recording's answer, tables and files."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -25,6 +26,9 @@ def score_answer(score: Score) -> list[str]:
         terms_by_need.setdefault(", ".join(needs), []).append(term)
     for need, terms in terms_by_need.items():
         lines.append(f"Unavailable without {need}: {', '.join(terms)}.")
+    lines += score.fit_notes
+    if score.fit_overrides:
+        lines.append(f"To train for this robot, add: {shlex.join(score.fit_overrides)}")
     return lines
 
 

@@ -51,6 +51,9 @@ class Score(Record):
     warnings: list[str]
     unscored_seconds: float  # of the log: before its first goal, or after an episode ended
     simulated: dict[str, float] = field(default_factory=dict)  # of the run in --from
+    fit: dict[str, float | None] | None = None  # of the motors, if the log has commands
+    fit_overrides: list[str] = field(default_factory=list)
+    fit_notes: list[str] = field(default_factory=list)
 
 
 def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[Score, list[Replay]]:
@@ -90,6 +93,9 @@ def score_recordings(cfg: RunConfig, recordings: Sequence[Recording]) -> tuple[S
         warnings=[],
         unscored_seconds=round(unscored, 6),
     )
+    fit = recordings[0].fit
+    if fit:
+        score = replace(score, fit=fit.values, fit_overrides=fit.overrides, fit_notes=fit.notes)
     return score, replays
 
 

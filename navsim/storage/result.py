@@ -36,6 +36,7 @@ class MannerResult:
     favouring: list[str]  # terms
     allowing: list[str]  # which reward it as they do a plain success
     objecting: list[str]
+    cure: str = ""  # an override
 
 
 @dataclass(frozen=True)

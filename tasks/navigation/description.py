@@ -12,6 +12,7 @@ SLOW = 0.15  # of a limit
 FACING = math.cos(math.radians(30))
 OFTEN = 0.3  # of an episode's steps
 NEAR = 0.25  # metres
+FLICK = 0.1  # of the turn command's limit, either side of 0
 SWING = 0.2  # radians, of each turn in a weave
 MOTION = (
     "action",
@@ -107,6 +108,7 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
     weaves = _swings(states["yaw"]) >= max(4, 0.7 * metres)
     halts = _swings(speed, 0.4 * speed.max() + 1e-3) >= max(5, 0.6 * metres)
     by_name = {
+        "chattering": _chattering(episode.actions[:end, -1]),
         "reversing": often("drive backwards", moves & (forward < 0) & ~sideways, MOTION),
         "spinning": Manner("keep turning round on the way", bool(spins), turns, TURNING),
         "weaving": Manner("weave from side to side", bool(weaves), turns, TURNING),
@@ -126,6 +128,19 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
             text, bool(close.any()), close, reads, is_never_plain=True
         )
     return by_name
+
+
+def _chattering(turn_actions: Array) -> Manner:
+    """Return the manner of a turn command that keeps changing sign, which real motors blur."""
+    previous = np.append(0, turn_actions[:-1])
+    flips = turn_actions * previous < -(FLICK**2)
+    return Manner(
+        "flip its turn command from step to step, which wears real motors and fails where they lag",
+        is_shown=bool(flips.mean() > OFTEN),
+        steps=flips,
+        reads=("action", "command", "turn_acceleration"),
+        cure={"type": "action_rate", "weight": -0.2},
+    )
 
 
 def _swings(values: Array, size: float = SWING) -> int:

@@ -6,7 +6,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from navsim import Actions, Positive, Settings, Setup, Share, SuccessMode, Task
+from navsim import (
+    Actions,
+    Positive,
+    Settings,
+    Setup,
+    Share,
+    SuccessMode,
+    Task,
+    ends_of,
+    per_episode,
+)
 
 from .robot import Robot
 from .scenes import AnyScene
@@ -15,6 +25,8 @@ from .scenes.scene import Constraints
 from .world.layout import Layout
 
 HEADINGS = ("goal_heading", "goal_heading_error")
+
+Range = float | tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,10 @@ class NavigationRules(Task):
     arrival_speed: Positive | None = None
     sees_through_walls: bool = False
     tracker: Tracker = field(default_factory=Tracker)
+    motor_lag: Annotated[Range, per_episode(0.0, 10.0)] = 0.0  # s, a time constant
+    dead_band: Annotated[Range, per_episode(0.0, 0.9)] = 0.0  # a fraction of each limit
+    motor_gain: Annotated[Range, per_episode(0.1, 3.0)] = 1.0
+    odometry_drift: Annotated[Range, per_episode(0.0, 1.0)] = 0.0  # m for each metre driven
 
     def __post_init__(self) -> None:
         # No policy could meet a heading that it does not see.
@@ -56,6 +72,15 @@ class NavigationRules(Task):
     @property
     def cruise_speed(self) -> float:
         return min(self.target_speed, self.robot.drivetrain.limits.speed)
+
+    @property
+    def has_exact_motors(self) -> bool:
+        is_prompt = ends_of(self.motor_lag) == ends_of(self.dead_band) == (0, 0)
+        return is_prompt and ends_of(self.motor_gain) == (1, 1)
+
+    @property
+    def has_drift(self) -> bool:
+        return ends_of(self.odometry_drift) != (0, 0)
 
     def actions(self) -> Actions:
         return self.robot.drivetrain.actions

@@ -7,7 +7,9 @@ import numpy as np
 from navsim import Array, ConfigError, Setup, Simulation, State
 
 from .geometry.shapes import NOTHING, PEDESTRIAN
+from .goals.drift import DriftingWaypoints
 from .goals.goal import GoalRule
+from .motors import Motors
 from .rules import NavigationRules
 from .scenes.episodes import first_layout, next_layout
 from .sensors.sensor import Sensor
@@ -27,13 +29,13 @@ class NavigationSimulation(Simulation):
         crowd = Crowd(count, rules.scene.most_pedestrians)
         self.world = World(count, rules.robot, crowd, rules.on_collision == "continue")
         self.simulator = SIMULATORS[setup.sim](rules, self.world, setup)
+        self._motors = Motors(rules, self.world)
         self._sensors = [sensor(rules, self.world) for sensor in sensors]
         (self._goal,) = (sensor for sensor in self._sensors if isinstance(sensor, GoalRule))
         # A row for each robot, because NumPy is slow to broadcast over rows this short.
         self._top = np.tile(drive.actions.limits, (count, 1))
         self._lows = np.tile(np.abs(drive.actions.least), (count, 1))
         self._is_even = bool((self._lows == self._top).all())
-        self._top_change = np.tile(drive.rate_limits, (count, 1)) * rules.dt
         self._legs = np.zeros(count, np.int64)  # the goals that each has reached
         self._is_placed = False  # then people stand where they start
 
@@ -46,27 +48,23 @@ class NavigationSimulation(Simulation):
         self.world.reset(envs, [layouts[seed] for seed in seeds.tolist()])
         self.world.seeds[envs] = seeds
         self._legs[envs] = 0
+        self._motors.reset(envs, self._rules)
         self.simulator.reset(envs)
         for sensor in self._sensors:
             sensor.reset(envs)
 
     def step(self, action: Array) -> None:
         world = self.world
-        initial = self.world.set_point.copy()
-        top_change = self._top_change
         scales = self._top if self._is_even else np.where(action < 0, self._lows, self._top)
-        command = action * scales
-        world.command[:] = command
-        world.set_point[:] = initial + np.minimum(
-            np.maximum(command - initial, -top_change), top_change
-        )
+        initial = world.motor_output.copy()
+        self._motors.step(action * scales)
         last_velocity = world.velocity.copy()
         if not self._is_placed:
             world.move_crowd(self._rules.dt)
         if world.contacts_last:
             self._step_through_contacts(initial)
         else:
-            self.simulator.step(initial, world.set_point)
+            self.simulator.step(initial, world.motor_output)
         world.acceleration[:] = (world.velocity - last_velocity) / self._rules.dt
         world.follow_robots()
         active = world.active
@@ -107,7 +105,7 @@ class NavigationSimulation(Simulation):
         world.acceleration[:] = 0
         world.hit[:] = NOTHING
         is_forward_speed = np.arange(len(actions.names)) == 0
-        world.command[:] = world.set_point[:] = speed * is_forward_speed
+        world.command[:] = world.set_point[:] = world.motor_output[:] = speed * is_forward_speed
         world.follow_robots()
         for sensor in self._sensors:
             sensor.place(world.active)
@@ -117,7 +115,10 @@ class NavigationSimulation(Simulation):
     def adopt(self, task: NavigationRules) -> None:
         if task.scene.most_pedestrians > self.world.crowd.size:
             raise ConfigError("A curriculum can only add pedestrians. Lower its start.")
+        if task.has_drift and not isinstance(self._goal, DriftingWaypoints):
+            raise ConfigError("A curriculum cannot end with no odometry drift. Lower its start.")
         self._rules = task
+        self._goal.rules = task
         self._constraints = task.constraints(self._constraints.setup)
 
     def read(self) -> State:
@@ -137,6 +138,6 @@ class NavigationSimulation(Simulation):
         walked_into = world.crowd.keep_off(
             world.shapes, world.counts, world.pose, world.robot.outline, self._rules.dt
         )
-        self.simulator.step(initial, world.set_point)
-        world.set_point[world.hit != NOTHING] *= world.robot.drivetrain.kept_at_rest
+        self.simulator.step(initial, world.motor_output)
+        self._motors.halt(world.hit != NOTHING)
         world.hit[walked_into & (world.hit == NOTHING)] = PEDESTRIAN

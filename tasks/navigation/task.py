@@ -13,6 +13,7 @@ from navsim import (
     Array,
     Behaviour,
     ConfigError,
+    Disturbance,
     Drawing,
     Episode,
     Imported,
@@ -25,10 +26,12 @@ from navsim import (
     Setup,
     Simulation,
     State,
+    ends_of,
     register_task,
 )
 
 from . import behaviours, deploy, description, drawing, isaac, metrics, preflight
+from .goals.drift import ESTIMATED, DriftingWaypoints
 from .goals.waypoints import Waypoints
 from .rules import NavigationRules
 from .scenes.indoor import Indoor
@@ -49,17 +52,7 @@ OF_A_MODEL = tuple(
     for key in ("name", "xacro_args", "joints", "footprint", "track", "wheelbase", "wheel_radius")
 )
 OF_PEOPLE = ("pedestrian_cues", "pedestrian_risks")
-GOAL_RULE = Waypoints
 ALONG_THE_ROUTE = ("waypoint", "waypoint_distance", "route_distance", "target_velocity")
-# A policy that observes every quantity relies on this order. Registered sensors come after.
-BUILT_IN_SENSORS: tuple[type[Sensor], ...] = (
-    Odometry,
-    GOAL_RULE,
-    LidarSensor,
-    ContactSensor,
-    PedestrianSensor,
-    SidewalkSensor,
-)
 
 
 @register_task("navigation")
@@ -73,6 +66,10 @@ class Navigation(NavigationRules):
         "scene.pedestrians",
         "scene.goal_distance",
         "task.arrival_radius",
+        "task.motor_lag",
+        "task.dead_band",
+        "task.motor_gain",
+        "task.odometry_drift",
     )
     traces = ("goal_distance", "speed", "clearance")
     shaping = {"type": "potential", "weight": 100, "quantity": "route_distance"}  # noqa: RUF012
@@ -83,6 +80,7 @@ class Navigation(NavigationRules):
     sensing_keys = ("sees_through_walls",)
     file_keys = ("scene.path", "robot.urdf")
     deployment_files = deploy.FILES
+    command_quantity = "command"
     config_groups = {"scene": SCENES}  # noqa: RUF012
     part_registries = (SENSORS,)
     superseded_keys = {"robot.urdf": OF_A_MODEL}  # noqa: RUF012
@@ -93,7 +91,16 @@ class Navigation(NavigationRules):
 
     @cached_property
     def _sensors(self) -> tuple[type[Sensor], ...]:
-        return (*BUILT_IN_SENSORS, *SENSORS.values())
+        # A policy that observes every quantity relies on this order.
+        return (
+            Odometry,
+            DriftingWaypoints if self.has_drift else Waypoints,
+            LidarSensor,
+            ContactSensor,
+            PedestrianSensor,
+            SidewalkSensor,
+            *SENSORS.values(),
+        )
 
     def quantities(self) -> Mapping[str, Quantity]:
         quantities: dict[str, Quantity] = {}
@@ -108,7 +115,9 @@ class Navigation(NavigationRules):
         return quantities
 
     def stand_ins(self) -> Mapping[str, str]:
-        return TRACKED if self.tracker else {}
+        stand_ins = {**TRACKED, **ESTIMATED, "steering": "steering_set_point"}
+        quantities = self.quantities()
+        return {name: stand_in for name, stand_in in stand_ins.items() if stand_in in quantities}
 
     def implied_settings(self) -> Mapping[str, Any]:
         """Have the policy observe the people of a layout, a building or a mix.
@@ -136,7 +145,7 @@ class Navigation(NavigationRules):
     def outcomes(self, state: State) -> Mapping[str, Array]:
         hit = state["hit_obstacle"] + state["hit_wall"] + state["hit_pedestrian"] > 0
         ended = hit if self.on_collision == "end" else np.zeros_like(hit)
-        return {"success": GOAL_RULE.reached(self, state), "collision": ended}
+        return {"success": Waypoints.reached(self, state), "collision": ended}
 
     def lasting_events(self, before: State, after: State) -> Mapping[str, Array]:
         return {} if self.on_collision == "end" else {"collision": new_contacts(before, after)}
@@ -194,7 +203,10 @@ class Navigation(NavigationRules):
     def varies_within_worlds(self) -> bool:
         has_many_goals = self.on_success == "next_goal"
         has_track_noise = bool(self.scene.most_pedestrians and self.tracker)
-        return self.scene.people_vary or self.goal_heading or has_many_goals or has_track_noise
+        motor_ranges = map(ends_of, (self.motor_lag, self.dead_band, self.motor_gain))
+        robot_varies = self.has_drift or any(low < high for low, high in motor_ranges)
+        world_varies = self.scene.people_vary or self.goal_heading or has_many_goals
+        return world_varies or has_track_noise or robot_varies
 
     def files(self) -> Sequence[Path]:
         return self.scene.files()
@@ -208,6 +220,9 @@ class Navigation(NavigationRules):
 
     def deployment(self) -> Mapping[str, Any]:
         return deploy.controller_settings(self)
+
+    def disturbances(self) -> Mapping[str, Disturbance]:
+        return deploy.disturbances(self)
 
     @classmethod
     def deployment_problem(cls, description: Mapping[str, Any]) -> str:

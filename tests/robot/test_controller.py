@@ -139,6 +139,31 @@ def test_it_rests_and_then_begins_afresh(exported, change, why):
     assert robot.twist() == (0, 0, 0) and (robot.step(**OPEN, **STILL) == first).all()
 
 
+@pytest.mark.parametrize("reading", [0, math.nan, 0.004])
+def test_the_status_names_the_reading_that_may_mean_open_space(exported, reading):
+    def step(robot, ranges):
+        robot.step(
+            np.float32(ranges), 0, math.tau / 360, (0, 0, 0), (0, 0, 0), (5, 0), range_min=0.02
+        )
+        return robot.status
+
+    ranges = np.where(np.arange(360) < 90, 2, reading)
+    assert step(controller_in(exported), ranges).endswith(f"set no_return to [{reading:g}]")
+    robot = controller_in(exported, no_return=[reading])
+    assert step(robot, ranges) == "driving"
+    assert step(robot, np.full(360, reading)) == "all of the scan's beams are invalid"
+
+
+def test_at_the_goal_it_brakes_within_the_rate_limits(exported):
+    robot = controller_in(exported)
+    robot.ramped[:] = 0.5, -0.4
+    ramps = []
+    for _ in range(3):
+        assert not robot.step([3] * 360, 0, math.tau / 360, (0, 0, 0), (0, 0, 0), (0.5, 0)).any()
+        ramps.append(robot.ramped)
+    assert np.array(ramps) == approx(np.array([[0.3, -0.1], [0.1, 0], [0, 0]]))
+
+
 def test_zeros_may_mean_no_return(exported):
     robot = controller_in(exported, zero_is_no_return=True)
     post, given = np.arange(360) == 90, OPEN | STILL

@@ -1,4 +1,4 @@
-"""The node, on ROS's message definitions and a stand-in for rclpy that has its signatures."""
+"""The node, on ROS's message definitions and a stand-in for rclpy. test_ros2.py has real ROS 2."""
 
 import math
 import os
@@ -23,14 +23,33 @@ class TransformException(Exception):  # noqa: N818
     pass
 
 
+class Time:
+    def __init__(self, *, nanoseconds=0):
+        self.nanoseconds = nanoseconds
+
+    def to_msg(self):
+        return ros.stamped("geometry_msgs/PoseStamped", self.nanoseconds / 1e9, "").header.stamp
+
+
 class Node:
-    parameters = {}  # noqa: RUF012
+    overrides = {}  # noqa: RUF012
+    base_takes = ("geometry_msgs/msg/Twist",)
 
-    def __init__(self, node_name):
+    def __init__(self, node_name, *, automatically_declare_parameters_from_overrides):
         self.time, self.sent, self.said, self.callbacks = 100.0, [], [], {}
+        self.warnings = []
 
-    def declare_parameter(self, name, value):
-        return SimpleNamespace(value=self.parameters.get(name, value))
+    def get_parameters_by_prefix(self, prefix):
+        return {name: SimpleNamespace(value=value) for name, value in self.overrides.items()}
+
+    def add_on_set_parameters_callback(self, callback):
+        pass
+
+    def resolve_topic_name(self, topic):
+        return f"/{topic}"
+
+    def get_subscriptions_info_by_topic(self, topic_name):
+        return [SimpleNamespace(topic_type=name) for name in self.base_takes]
 
     def create_publisher(self, msg_type, topic, qos_profile):
         def publish(message):
@@ -40,21 +59,23 @@ class Node:
             assert {type(v) for v in (twist.linear.x, twist.linear.y, twist.angular.z)} == {float}
             self.sent.append(store.deserialize_cdr(store.serialize_cdr(message, kind), kind))
 
-        return SimpleNamespace(publish=publish)
+        return SimpleNamespace(publish=publish, wait_for_all_acked=lambda timeout: True)
 
     def create_subscription(self, msg_type, topic, callback, qos_profile):
         self.callbacks[topic] = msg_type().__msgtype__, callback
 
-    def create_timer(self, timer_period_sec, callback):
-        self.period, self.timer = timer_period_sec, callback
+    def create_timer(self, timer_period_sec, callback, clock=None):
+        if clock:  # the check of the set-up, which would run a second later
+            callback()
+            self.said.clear()
+        else:
+            self.period, self.timer = timer_period_sec, callback
 
     def get_clock(self):
-        stamp = ros.stamped("geometry_msgs/PoseStamped", self.time, "").header.stamp
-        now = SimpleNamespace(nanoseconds=round(self.time * 1e9), to_msg=lambda: stamp)
-        return SimpleNamespace(now=lambda: now)
+        return SimpleNamespace(now=lambda: Time(nanoseconds=round(self.time * 1e9)))
 
     def get_logger(self):
-        return SimpleNamespace(info=self.said.append)
+        return SimpleNamespace(info=self.said.append, warning=self.warnings.append)
 
     def destroy_node(self):
         pass
@@ -91,6 +112,9 @@ def stage(exported, monkeypatch):
     transforms = {("base_link", "laser"): ros.transform("base_link", "laser", (0.1, 0.05, 2.0))}
 
     class Buffer:
+        def clear(self):
+            transforms.pop(("map", "odom"), None)  # the rest is static
+
         def lookup_transform(self, target_frame, source_frame, time):
             if (target_frame, source_frame) not in transforms:
                 raise TransformException(f"{source_frame} does not exist")
@@ -102,13 +126,15 @@ def stage(exported, monkeypatch):
     modules = {
         "rclpy": {
             "init": lambda *, signal_handler_options: None,
-            "ok": lambda: True,
             "try_shutdown": lambda: None,
         },
         "rclpy.node": {"Node": Node},
         "rclpy.qos": {"qos_profile_sensor_data": 5},
         "rclpy.signals": {"SignalHandlerOptions": SimpleNamespace(NO=0)},
-        "rclpy.time": {"Time": object},
+        "rclpy.time": {"Time": Time},
+        "rclpy.clock": {"Clock": dict, "ClockType": SimpleNamespace(STEADY_TIME=3)},
+        "rclpy.duration": {"Duration": dict},
+        "rcl_interfaces.msg": messages("rcl_interfaces", "SetParametersResult"),
         "tf2_ros": {
             "Buffer": Buffer,
             "TransformException": TransformException,
@@ -123,7 +149,7 @@ def stage(exported, monkeypatch):
     for name, contents in modules.items():
         vars(module := ModuleType(name)).update(contents)
         monkeypatch.setitem(sys.modules, name, module)
-    monkeypatch.delenv("ROS_DISTRO", raising=False)
+    monkeypatch.setattr(sys, "argv", ["ros2_node.py"])
     own = runpy.run_path(f"{exported}/ros2_node.py")
     return SimpleNamespace(**own, transforms=transforms)
 
@@ -134,9 +160,9 @@ def expected(stage, exported, pose, goal, way=1, path=None):
     return [approx((speed, 0, turn), abs=1e-5)]
 
 
-@pytest.mark.parametrize(("distro", "kind"), [("humble", "Twist"), ("jazzy", "TwistStamped")])
-def test_it_drives_to_a_goal_and_then_lets_go(stage, exported, monkeypatch, distro, kind):
-    monkeypatch.setenv("ROS_DISTRO", distro)
+@pytest.mark.parametrize("kind", ["Twist", "TwistStamped"])
+def test_it_drives_to_a_goal_and_then_lets_go(stage, exported, monkeypatch, kind):
+    monkeypatch.setattr(Node, "base_takes", [f"geometry_msgs/msg/{kind}"])
     node = stage.PolicyNode()
     assert node.tick() == []
     node.receive(goal_pose=ros.goal(0, "odom", (5, 2, 0)))
@@ -185,6 +211,25 @@ def test_it_rests_once_localisation_has_died(stage):
     assert all(moves[:19]) and not any(moves[21:]) and "over 2 s old" in node.said[-1]
 
 
+def test_a_transform_from_the_future_is_refused_and_forgotten(stage):
+    node = stage.PolicyNode()
+    stage.transforms["map", "odom"] = correction = ros.transform("map", "odom", (5, 2, 0))
+    correction.header.stamp.sec = 200
+    node.receive(goal_pose=ros.goal(0, "map", (5, 2, 0)))
+    assert node.tick() == [(0, 0, 0)] and "in the future" in node.said[-1]
+    assert ("map", "odom") not in stage.transforms
+
+
+def test_it_warns_once_if_no_base_listens(stage, monkeypatch):
+    monkeypatch.setattr(Node, "base_takes", ["std_msgs/msg/String"])
+    node = stage.PolicyNode()
+    for _ in range(3):
+        node.tick()
+        node.on_check()
+    (warning,) = node.warnings
+    assert "Nothing subscribes to /cmd_vel" in warning
+
+
 @pytest.mark.parametrize("frame", ["base_link", "laser"])
 def test_a_goal_that_moves_with_the_robot_is_refused(stage, frame):
     stage.transforms[frame, "odom"] = ros.transform(frame, "odom", (0, 0, 0))
@@ -210,13 +255,13 @@ def test_it_stops_the_robot_when_it_is_killed(stage, name):
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    assert [message.twist.linear.x != 0 for message in nodes[0].sent] == [True, False]
+    assert [message.linear.x != 0 for message in nodes[0].sent] == [True, False]
 
 
 def test_people_come_from_a_tracker_in_any_frame(stage, monkeypatch):
     fierce = ["robot.limits.acceleration=50", "robot.limits.turn_acceleration=50"]
     navsim.export(navsim.train([*TINY, *fierce, "scene=frontal", "out=social"])["out"])
-    monkeypatch.setattr(Node, "parameters", {"folder": "social"})
+    monkeypatch.setattr(Node, "overrides", {"folder": "social"})
     stage.transforms["odom", "map"] = ros.transform("odom", "map", (1, 0, math.pi / 2))
     node = stage.PolicyNode()
     node.receive(goal_pose=ros.goal(0, "odom", (5, 2, 0)))

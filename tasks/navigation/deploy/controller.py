@@ -17,6 +17,7 @@ import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 
 WIDEST_GAP = math.radians(45)  # of invalid beams that is bridged from the beams beside it
+SAME_RANGE = 1e-4  # metres, between a reading and one that `no_return` lists
 LEAST_RANGE = 0.5  # of the range in training, that a lidar must have
 DENSE = 0.25  # metres. A path with closer points is cut down to its corners
 STRAYING = 0.1  # metres by which those corners may leave the path
@@ -69,13 +70,15 @@ class Controller:
         *,
         centre: Sequence[float] | None = None,
         arrival_radius: float | None = None,
+        no_return: Sequence[float] = (),
         zero_is_no_return: bool = False,
     ) -> None:
         """Load the policy that was exported to `folder`.
 
         `lidar_pose` is the lidar's (x, y, yaw) on the base, by default as in training.
         `centre` is the centre of the footprint on the base, by default the URDF's.
-        `zero_is_no_return` is for a driver that gives 0 where it sees nothing.
+        `no_return` lists what the lidar reads in open space, such as 0 or NaN, besides infinity.
+        `zero_is_no_return` adds 0 to that list.
         """
         self.description = described = json.loads(Path(folder, "policy.json").read_text("utf-8"))
         problem = refusal(described)
@@ -91,7 +94,7 @@ class Controller:
         self.lidar_pose = lidar_pose
         self._centre = complex(*(described["robot"]["centre"] if centre is None else centre))
         self._arrival_radius = arrival_radius or described["arrival"]["radius"]
-        self._zero_is_no_return = zero_is_no_return
+        self._no_return = [*no_return, 0] if zero_is_no_return else list(no_return)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         model = str(Path(folder, "policy.onnx"))
@@ -149,9 +152,7 @@ class Controller:
             return self.rest("no people, as rows of 4 finite numbers")
         if ranges is None or angle_min is None or not angle_increment:
             return self.rest("no scan")
-        scan = Scan(
-            ranges, angle_min, angle_increment, range_min, range_max, self._zero_is_no_return
-        )
+        scan = Scan(ranges, angle_min, angle_increment, range_min, range_max, self._no_return)
         trained = self.description["lidar"]
         lidar_place, lidar_yaw = self._lidar_mounting()
         if scan.is_usable:
@@ -160,7 +161,7 @@ class Controller:
                 raise ValueError(problem)
         lidar = scan.as_rays(trained, lidar_place, lidar_yaw)
         if lidar is None:
-            return self.rest("too many of the scan's beams are invalid")
+            return self.rest(scan.why_unusable())
 
         inputs = {
             "lidar": lidar,
@@ -171,7 +172,7 @@ class Controller:
         if self.needs_people:
             inputs |= self._people_inputs(inputs, people)
         if self._has_arrived(inputs):
-            return self.rest("arrived")
+            return self.brake("arrived")
         last_goal = self._goal
         self._goal = complex(*np.ravel(goal)[:2])
         is_new_goal = abs(self._goal - last_goal) > self.description["route"]["reached"]
@@ -183,6 +184,13 @@ class Controller:
         self.status = why
         return self.command.copy()
 
+    def brake(self, why: str) -> NDArray[Any]:
+        """Rest, but let `ramped` fall within the rate limits. Call it every `dt` seconds."""
+        ramped = self.ramped
+        command = self.rest(why)
+        self._ramp_from(ramped)
+        return command
+
     def twist(self) -> tuple[float, float, float]:
         """Return `ramped` as the base's speed ahead, its speed to the left, and its turn rate."""
         robot = self.description["robot"]
@@ -192,6 +200,11 @@ class Controller:
         base = complex(speed, sum(lateral)) - 1j * turn * self._centre
         leftward = base.imag if lateral else 0.0
         return base.real, leftward, turn
+
+    def _ramp_from(self, ramped: NDArray[Any]) -> None:
+        """Set `ramped` one step nearer to the command."""
+        most = np.multiply(self.description["robot"]["rate_limits"], self.dt)
+        self.ramped = np.clip(self.command, ramped - most, ramped + most)
 
     def _lidar_mounting(self) -> tuple[complex, float]:
         """Return the lidar's place from the centre of the footprint, and its yaw."""
@@ -254,8 +267,7 @@ class Controller:
         if memory:
             self._memory = memory[0]
         self.command = command[0].astype(float)
-        most = np.multiply(described["robot"]["rate_limits"], self.dt)
-        self.ramped = self.ramped + np.clip(self.command - self.ramped, -most, most)
+        self._ramp_from(self.ramped)
         self.status = "driving"
         return self.command.copy()
 
@@ -280,6 +292,7 @@ class Scan:
 
     By REP 117, +inf is no return, -inf is too close and NaN is invalid.
     A range of 0 or under `range_min` is invalid too, and one of `range_max` or more is no return.
+    Many drivers do otherwise, so `no_return` lists further readings that mean open space.
     """
 
     def __init__(
@@ -289,20 +302,42 @@ class Scan:
         angle_increment: float,
         range_min: float = 0.0,
         range_max: float = math.inf,
-        zero_is_no_return: bool = False,
+        no_return: Sequence[float] = (),
     ) -> None:
         self._ranges = ranges = np.array(ranges, float).ravel()
         self._angles = angle_min + angle_increment * np.arange(len(ranges))
         self._increment = abs(angle_increment)
         self._reach = range_max or math.inf
-        zero_is_no_return &= bool((ranges > 0).any())  # a dead lidar gives nothing but zeros
-        ranges[(ranges >= self._reach) | ((ranges == 0) & zero_is_no_return)] = math.inf
+        is_open = np.isclose(ranges[:, None], no_return, atol=SAME_RANGE, equal_nan=True).any(
+            axis=1
+        )
+        if not is_open.all():  # which is what a dead lidar gives
+            ranges[is_open] = math.inf
+        ranges[ranges >= self._reach] = math.inf
         ranges[ranges == -math.inf] = max(range_min, 0.01)
         self._is_valid = (ranges > 0) & (ranges >= range_min) & np.isfinite(self._angles)
 
     @property
     def is_usable(self) -> bool:
         return bool(self._is_valid.any())
+
+    @property
+    def commonest_invalid(self) -> float:
+        """The reading that most of the invalid beams have."""
+        readings, counts = np.unique(self._ranges[~self._is_valid].round(4), return_counts=True)
+        return float(readings[counts.argmax()])
+
+    def why_unusable(self) -> str:
+        """Return why it gives no rays, with the likely remedy."""
+        if not self.is_usable:
+            return "all of the scan's beams are invalid"
+        if self._is_valid.all():
+            return "the scan has too few beams"
+        reading = self.commonest_invalid
+        return (
+            f"too many of the scan's beams are invalid. If your lidar reads {reading:g} in open "
+            f"space, set no_return to [{reading:g}]"
+        )
 
     def points(self, place: complex, yaw: float) -> NDArray[Any]:
         """Return what it hit, for a lidar with that pose."""

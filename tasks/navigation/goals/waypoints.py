@@ -16,8 +16,10 @@ from ..world.state import World
 from .goal import GoalRule
 from .routes import Routes
 
-# The rows of the scalar readings, in the order of `Waypoints.quantities`.
-GOAL_DISTANCE, WAYPOINT_DISTANCE, ROUTE_DISTANCE, GOAL_BEARING = range(4)
+# The readings that depend on the robot's position, in the order of their rows.
+VECTORS = ("goal", "waypoint", "target_velocity")
+SCALARS = ("goal_distance", "waypoint_distance", "route_distance", "goal_bearing")
+GOAL_DISTANCE, WAYPOINT_DISTANCE, ROUTE_DISTANCE, GOAL_BEARING = range(len(SCALARS))
 
 
 class Waypoints(GoalRule):
@@ -29,14 +31,15 @@ class Waypoints(GoalRule):
         count = len(world.pose)
         self._routes = Routes(world)
         self._moved = np.zeros(0, np.int64)  # the robots whose waypoints move after this step
-        self._vectors = np.zeros((3, count, 2), np.float32)
-        self._scalars = np.zeros((5, count), np.float32)
-        arrays = [*self._vectors, *self._scalars]
+        self._vectors = np.zeros((len(VECTORS), count, 2), np.float32)
+        self._scalars = np.zeros((len(SCALARS), count), np.float32)
+        start_distances = np.zeros(count, np.float32)
+        arrays = [*self._vectors, *self._scalars, start_distances]
         self._yaws: Array | None = None
         if rules.goal_heading:
             self._yaws = np.zeros(count)
             arrays += [np.zeros((count, 2)), np.zeros(count)]
-        self.readings = dict(zip(self.quantities(rules), arrays, strict=True))
+        self.readings = dict(zip(Waypoints.quantities(rules), arrays, strict=True))
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
@@ -99,23 +102,26 @@ class Waypoints(GoalRule):
 
     def _read(self, envs: Array) -> None:
         """Write these robots' readings of their goals and waypoints."""
-        world = self.world
+        self._measure_from(self.world.pose, envs, self._vectors, self._scalars)
+        if self._yaws is not None:
+            turn = np.exp(1j * (self._yaws - self.world.pose[:, 2]))
+            self.readings["goal_heading"].T[:] = turn.real, turn.imag
+            self.readings["goal_heading_error"][:] = np.angle(turn)
+
+    def _measure_from(self, pose: Array, envs: Array, vectors: Array, scalars: Array) -> None:
+        """Write the rows of VECTORS and SCALARS, for robots that stand at `pose`."""
         routes = self._routes
         _measure(
             envs=envs,
-            pose=world.pose,
-            facing=world.facing,
+            pose=pose,
+            facing=self.world.facing,
             points=routes.points,
             beyond=routes.remaining,
             upcoming=routes.current,
             speed=self._target_speed,
-            vectors=self._vectors,
-            scalars=self._scalars,
+            vectors=vectors,
+            scalars=scalars,
         )
-        if self._yaws is not None:
-            turn = np.exp(1j * (self._yaws - world.pose[:, 2]))
-            self.readings["goal_heading"].T[:] = turn.real, turn.imag
-            self.readings["goal_heading_error"][:] = np.angle(turn)
 
 
 @compiled

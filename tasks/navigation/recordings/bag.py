@@ -14,11 +14,14 @@ from .frames import Frames, matrix_of, planar
 from .log import LONGEST_STEP_BACK, LaserScan, Log, Series
 
 Messages = list[tuple[float, Any]]  # with the time at which the bag received each
-# For each role: its types of message, and the names that settle a choice among several topics.
+# For each role: its types of message, and in order of preference the usual names of its topic.
 ROLES = {
     "odom": (("Odometry",), ("odom",)),
     "scan": (("LaserScan",), ("scan",)),
-    "command": (("Twist", "TwistStamped"), ("cmd_vel",)),
+    "command": (
+        ("Twist", "TwistStamped", "AckermannDrive", "AckermannDriveStamped"),
+        ("cmd_vel", "ackermann_cmd", "drive"),
+    ),
     "people": (("People",), ("people",)),
 }
 # These are found by name alone, since their types serve many ends.
@@ -27,7 +30,14 @@ BY_NAME = {
     "plan": ("Path", ("plan",)),
     "tf": ("TFMessage", ("tf", "tf_static")),
 }
-STANDARD_PACKAGES = ("nav_msgs", "sensor_msgs", "geometry_msgs", "tf2_msgs", "people_msgs")
+STANDARD_PACKAGES = (
+    "nav_msgs",
+    "sensor_msgs",
+    "geometry_msgs",
+    "tf2_msgs",
+    "people_msgs",
+    "ackermann_msgs",
+)
 SAME = 1e-3  # metres or radians between a goal and its repeat
 
 
@@ -158,13 +168,13 @@ def read_bag(path: Path, settings: ScoreSettings, least_move: float) -> Log:
 
     lidar_pose, direction = _mounting(messages["scan"], frames, first_odometry.child_frame_id)
     scans = [_laser_scan(message, direction) for _, message in messages["scan"]]
-    # A TwistStamped holds its Twist.
-    commands = [_twist(getattr(message, "twist", message)) for _, message in messages["command"]]
+    commands, steering = _commands(messages["command"], clock)
     people = [odometry_frame.tracks(message, time) for time, message in messages["people"]]
     return Log(
         poses=poses,
         twists=clock.series(odom, twists, is_stamped=True),
-        commands=clock.series(messages["command"], commands),
+        commands=commands,
+        steering=steering,
         scans=clock.series(messages["scan"], scans, is_stamped=True),
         lidar_pose=lidar_pose,
         goals=goals,
@@ -227,7 +237,8 @@ def _topic_for(role: str, setting: str | Literal[False] | None, topics: dict[str
         return ""
     if len(fitting) == 1:
         return fitting[0]
-    usual = [topic for topic in fitting if _is_named(topic, usual_names)]
+    by_name = ([topic for topic in fitting if _is_named(topic, [name])] for name in usual_names)
+    usual = next(filter(None, by_name), [])
     if len(usual) != 1:
         raise ConfigError(
             f"The bag has a {kinds[0]} on {', '.join(fitting)}. Choose one, as in "
@@ -304,6 +315,17 @@ def _goals_in_force(
     ]
     changes = np.flatnonzero(np.diff(latest, prepend=-1))
     return clock.series(odom, poses, is_stamped=True), clock.stamps[changes].tolist()
+
+
+def _commands(messages: Messages, clock: _OdometryClock) -> tuple[Series | None, Series | None]:
+    """Return the commanded twists, and the steering angles if the messages are a car's."""
+    # A stamped message holds the plain one.
+    plain = [getattr(sent, "twist", getattr(sent, "drive", sent)) for _, sent in messages]
+    if not (plain and hasattr(plain[0], "steering_angle")):
+        return clock.series(messages, [_twist(twist) for twist in plain]), None
+    twists = [(drive.speed, 0.0, 0.0) for drive in plain]
+    angles = [drive.steering_angle for drive in plain]
+    return clock.series(messages, twists), clock.series(messages, angles)
 
 
 def _mounting(scans: Messages, frames: Frames, base: str) -> tuple[Sequence[float] | None, float]:

@@ -26,8 +26,9 @@ from navsim import ConfigError, read_yaml
 SUFFIXES = (".bag", ".db3", ".mcap", ".zstd")
 METADATA = "metadata.yaml"
 LONGEST_BREAK = 2.0  # seconds between two files of one recording
-PEOPLE_MESSAGES = {
-    "Person": (
+# The fields of the messages that are not among ROS's standard ones.
+FURTHER_MESSAGES = {
+    "people_msgs/msg/Person": (
         "string name",
         "geometry_msgs/Point position",
         "geometry_msgs/Point velocity",
@@ -35,7 +36,18 @@ PEOPLE_MESSAGES = {
         "string[] tagnames",
         "string[] tags",
     ),
-    "People": ("std_msgs/Header header", "people_msgs/Person[] people"),
+    "people_msgs/msg/People": ("std_msgs/Header header", "people_msgs/Person[] people"),
+    "ackermann_msgs/msg/AckermannDrive": (
+        "float32 steering_angle",
+        "float32 steering_angle_velocity",
+        "float32 speed",
+        "float32 acceleration",
+        "float32 jerk",
+    ),
+    "ackermann_msgs/msg/AckermannDriveStamped": (
+        "std_msgs/Header header",
+        "ackermann_msgs/AckermannDrive drive",
+    ),
 }
 
 
@@ -229,8 +241,8 @@ def _decode_ros2(data: bytes, message_type: str) -> Any:
 
 @cache
 def _known_types() -> Typestore:
-    """Return ROS 2's standard messages, and those of people_msgs. A bag need not define them."""
+    """Return ROS 2's standard messages, and FURTHER_MESSAGES. A bag need not define them."""
     store = get_typestore(Stores.LATEST)
-    for name, fields in PEOPLE_MESSAGES.items():
-        store.register(get_types_from_msg("\n".join(fields), f"people_msgs/msg/{name}"))
+    for name, fields in FURTHER_MESSAGES.items():
+        store.register(get_types_from_msg("\n".join(fields), name))
     return store

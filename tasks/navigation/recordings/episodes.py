@@ -21,19 +21,23 @@ from ..metrics import comfort, jerks
 from ..rules import NavigationRules
 from .goals import goal_quantities, stacked
 from .log import LONGEST_GAP, Log, Series, is_flag
+from .motion import commands_at, twists_at, usable_twists
 from .people import people_quantities
 from .scans import scan_quantities
 
 MAX_STEPS = 100_000
-SMOOTHING = 0.1  # seconds each way, over which poses are compared with the logged velocities
 ALONG_THE_ROUTE = ("waypoint_distance", "route_distance")
+
+
+def checked(log: Log, dt: float) -> Log:
+    """Refuse a log whose poses are unusable. Return it without any velocities that are."""
+    _check_poses(log.poses, dt)
+    return replace(log, twists=usable_twists(log))
 
 
 def episodes_of(task: NavigationRules, log: Log, settings: ScoreSettings) -> Iterator[Recording]:
     """Yield an episode for each goal that was given. Each lasts until the next goal comes."""
-    _check_poses(log.poses, task.dt)
     first, last = log.poses.times[[0, -1]]
-    log = replace(log, twists=_usable_twists(log))
     if settings.goal:
         log = replace(log, goals=Series(np.array([first]), [settings.goal]), starts=())
     elif log.goals is None:
@@ -93,7 +97,7 @@ def _warn_of_lead_in(
         times = np.append(np.arange(first, first_goal, task.dt), first_goal)
         centre = _centre(task, log, settings)
         with muted():
-            from_scans, _ = scan_quantities(task, log, times, centre, settings.contact)
+            from_scans, _ = scan_quantities(task, log, times, centre, settings)
         has_contact = np.any(from_scans.get("contact", False))
     if first_goal - first >= task.dt:
         contact = " They hold a contact." if has_contact else ""
@@ -119,7 +123,7 @@ def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Ar
         change = np.diff(states[speed], axis=0, prepend=[earlier[speed]])
         states[name] = (change.T / np.diff(extended)).T
 
-    from_scans, points = scan_quantities(task, log, times, centre, settings.contact)
+    from_scans, points = scan_quantities(task, log, times, centre, settings)
     states |= from_scans
     from_tracks = people_quantities(task, log.people, times, odometry) if log.people else {}
     states |= from_tracks
@@ -128,7 +132,7 @@ def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Ar
         ending, resumed = goal_quantities(task, log.goals, log.paths, times, odometry, points)
         states |= ending
     mid_steps = (extended[:-1] + extended[1:]) / 2
-    commands = _commands(task, log, mid_steps)
+    commands = commands_at(task, log, mid_steps) if log.commands else None
     if commands is not None:
         states["command"] = commands
 
@@ -162,7 +166,7 @@ def _odometry(log: Log, times: Array, dt: float, centre: complex) -> list[Mappin
     if times[0] < log.poses.times[0] - dt / 2:
         times = np.append(times[1], times[1:])
     poses = log.poses.at(times)
-    twists = _twists(log, times, dt)
+    twists = twists_at(log, times, dt)
     return [odometry_inputs(pose, twist, centre) for pose, twist in zip(poses, twists, strict=True)]
 
 
@@ -207,66 +211,6 @@ def _flags_by_step(series: Series, times: Array) -> Array:
     is_held = np.interp(times[1:], series.times, is_set) > 1 - 1e-9
     flags: Array = (np.diff(counts) > 0) | is_held
     return flags
-
-
-def _twists(log: Log, times: Array, dt: float) -> Array:
-    """Return the robot's own velocities: as they were logged, or else from its poses."""
-    return log.twists.at(times) if log.twists else _derived_twists(log.poses, times, dt)
-
-
-def _derived_twists(poses: Series, times: Array, span: float) -> Array:
-    """Return the mean velocities from `span` seconds before each time to as long after it."""
-    first, last = poses.times[[0, -1]]
-    before = (times - span).clip(first, last)
-    after = (times + span).clip(first, last)
-    x, y, turn = (poses.at(after) - poses.at(before)).T / (after - before)
-    yaw = poses.at(times)[:, 2]
-    velocity = (x + 1j * y) * np.exp(-1j * yaw)
-    return np.column_stack([velocity.real, velocity.imag, turn])
-
-
-def _usable_twists(log: Log) -> Series | None:
-    """Return the logged velocities, unless they stop, or a driver never filled them in."""
-    fallback = "so they are worked out from its poses."
-    if log.twists is None or not np.any(log.twists.values):
-        warn(f"The recording has no velocities, {fallback}")
-        return None
-    times = log.poses.times
-    gap = log.twists.first_gap(times, max(LONGEST_GAP, np.diff(times).max()))
-    if gap is not None:
-        warn(f"The recording's velocities stop after {gap - times[0]:.1f} s, {fallback}")
-        return None
-    logged = log.twists.at(times)
-    derived = _derived_twists(log.poses, times, SMOOTHING)
-    disagrees = abs(logged - derived).mean(axis=0) > 0.05 + 0.5 * abs(derived).mean(axis=0)
-    is_always_zero = ~logged.any(axis=0)
-    if (disagrees & is_always_zero).any():
-        warn(f"One of the recording's velocities is always 0 though the robot moves, {fallback}")
-        return None
-    if disagrees.any():
-        warn(
-            "The recording's velocities do not agree with its poses. Check their units and frames."
-        )
-    return log.twists
-
-
-def _commands(task: NavigationRules, log: Log, times: Array) -> Array | None:
-    """Return the drive's commands that were in force at those times.
-
-    Before the first, the robot is told to rest.
-    """
-    if log.commands is None:
-        return None
-
-    def held(series: Series) -> Array:
-        values = np.array([np.zeros_like(series.values[0]), *series.values])
-        return np.take(values, series.in_force(times) + 1, axis=0)
-
-    drive = task.robot.drivetrain
-    twists = held(log.commands)
-    if drive.is_steered and log.steering:
-        return np.column_stack([twists[:, 0], held(log.steering)])
-    return drive.commands_for(twists)
 
 
 def _actions(task: NavigationRules, commands: Array) -> Array:

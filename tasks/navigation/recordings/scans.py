@@ -3,9 +3,11 @@
 A complex number here is a vector of the plane, x + iy. Multiplying by a unit one turns it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from navsim import Array, warn
+from navsim import Array, ScoreSettings, warn
 
 from ..deploy import controller_settings
 from ..deploy.controller import Scan
@@ -20,18 +22,19 @@ FULL_CIRCLE = np.radians(350)
 
 
 def scan_quantities(
-    task: NavigationRules, log: Log, times: Array, centre: complex, contact: float
+    task: NavigationRules, log: Log, times: Array, centre: complex, settings: ScoreSettings
 ) -> tuple[dict[str, Array], list[Array]]:
     """Return the quantities that come from scans, and each step's points in the robot's frame.
 
-    Anything within `contact` metres of the robot's outline counts as a contact.
+    Anything within `settings.contact` metres of the robot's outline counts as a contact.
     """
     no_points = [np.zeros(0, complex)] * len(times)
     if log.scans is None:
         return {}, no_points
     robot = task.robot
+    contact = settings.contact
     place, yaw = _lidar_mounting(log, robot, centre)
-    scans = _credible(log.scans, times, place, yaw, robot)
+    scans = _credible(log.scans, times, place, yaw, robot, settings.no_return)
     if not scans.values or abs(scans.times[scans.nearest(times)] - times).max() > OLDEST:
         warn(f"The scans are left out, since some step has no usable one within {OLDEST:g} s.")
         return {}, no_points
@@ -55,7 +58,14 @@ def scan_quantities(
 
     clearances = [_least_gap(step_points, robot) for step_points in points]
     states = {"clearance": np.maximum(clearances, 0)}
-    if len(rays) == len(times):
+    blind_steps = [step for step, step_rays in enumerate(rays) if step_rays is None]
+    if blind_steps:
+        reading = scans.values[chosen[blind_steps[0]]].commonest_invalid
+        warn(
+            f"The lidar is left out, since too many beams of some scans read {reading:g}. "
+            f"If that means open space, add 'score.no_return=[{reading:g}]'."
+        )
+    elif len(rays) == len(times):
         states["lidar"] = np.array(rays)
     first_scan = log.scans.values[0]
     _warn_of_narrow_view(first_scan)
@@ -84,7 +94,14 @@ def _warn_of_narrow_view(scan: LaserScan) -> None:
         warn(f"The scans cover {np.degrees(span):.0f}°. Clearance and contacts miss the rest.")
 
 
-def _credible(logged: Series, times: Array, place: complex, yaw: float, robot: Robot) -> Series:
+def _credible(
+    logged: Series,
+    times: Array,
+    place: complex,
+    yaw: float,
+    robot: Robot,
+    no_return: Sequence[float],
+) -> Series:
     """Return the scans around these times, without any that is all invalid or is a glitch.
 
     In a glitch something is at the robot's side, that is far off in the scans before and after.
@@ -92,7 +109,8 @@ def _credible(logged: Series, times: Array, place: complex, yaw: float, robot: R
     is_near = (times[0] - OLDEST <= logged.times) & (logged.times <= times[-1] + OLDEST)
     scans = {}
     for index in np.flatnonzero(is_near):
-        scan = Scan(*logged.values[index])
+        message: LaserScan = logged.values[index]
+        scan = Scan(*message, no_return)
         if scan.is_usable:
             scans[index] = scan
     gaps = np.array([_least_gap(scan.points(place, yaw), robot) for scan in scans.values()])

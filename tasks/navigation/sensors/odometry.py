@@ -25,7 +25,9 @@ class Odometry(Sensor):
             "command": world.command,
         }
         if rules.robot.drivetrain.is_steered:
-            self.readings["steering"] = world.set_point[:, 1]
+            self.readings["steering"] = world.motor_output[:, 1]
+        if "steering_set_point" in self.readings:
+            self.readings["steering_set_point"] = world.set_point[:, 1]
 
     @staticmethod
     def quantities(rules: NavigationRules) -> dict[str, Quantity]:
@@ -47,6 +49,9 @@ class Odometry(Sensor):
             quantities["lateral_speed"] = Quantity("Its speed to the left", "m/s", (), "robot")
         if rules.robot.drivetrain.is_steered:
             quantities["steering"] = Quantity("The steering angle, to the left", "rad")
+            if not rules.has_exact_motors:
+                doc = "The angle asked of the motor, which a policy is given in place of steering"
+                quantities["steering_set_point"] = Quantity(doc, "rad", optional=True)
         return quantities
 
     def update(self, envs: Array) -> None:

@@ -35,6 +35,7 @@ class World:
         self.forward_speed = np.zeros(num_envs, np.float32)
         self.command = np.zeros((num_envs, len(robot.drivetrain.actions.names)), np.float32)
         self.set_point = np.zeros(self.command.shape)  # the command, under the rate limits
+        self.motor_output = np.zeros(self.command.shape)  # what the motors make of that
         self.hit = np.full(num_envs, NOTHING)  # the kind of what the last step touched
         self.clearance = np.zeros(num_envs)  # never more than the true gap to anything
         self.clearances = np.zeros((len(KINDS), num_envs))  # by kind, after a step
@@ -66,6 +67,7 @@ class World:
         self.is_active[envs] = True
         self.pose[envs] = [layout.start for layout in layouts]
         _halt(envs, self.velocity, self.acceleration, self.command, self.set_point, self.hit)
+        self.motor_output[envs] = 0
         _face(envs, self.pose, self.facing)
         for env, layout in zip(envs.tolist(), layouts, strict=True):
             self.layouts[env] = layout
