@@ -12,7 +12,7 @@ from navsim.common.log import status, warn
 from navsim.common.secrets import concealed
 from navsim.config.overrides import literal
 from navsim.config.run_config import RunConfig
-from navsim.reports.findings import finding_message
+from navsim.reports.findings import finding_message, listed
 from navsim.reports.formatting import Table, number
 from navsim.runs.requirements.adaptation import cost_names
 from navsim.storage.folder import RunFolder
@@ -20,6 +20,7 @@ from navsim.tracking.upload import whereabouts
 from navsim.workers.signals import raising_on_sigterm
 
 STATES = {"loophole": "has a loophole", "fragile": "is fragile"}
+PLURAL_STATES = {"loophole": "have a loophole", "fragile": "are fragile"}
 
 
 def show_reward(cfg: RunConfig) -> None:
@@ -82,14 +83,22 @@ def loophole_warnings(by_variant: Mapping[str, Audit]) -> Iterator[tuple[str, st
         brief = detail = first_message(audit)
         finding = audit.findings[0]
         if finding.candidate:
-            subject = f"the reward of {'; '.join(audits)}" if any(audits) else "the reward"
+            state = _state(list(audits), finding.severity)
             would = "would" if finding.severity == "loophole" else "is close to preferring to"
             brief = (
-                f"By the quick audit, {subject} {STATES[finding.severity]}: the robot {would} "
+                f"By the quick audit, {state}: the robot {would} "
                 f"{finding.candidate.description}. `navsim audit` checks this and suggests fixes."
             )
             detail = f"{brief} In detail: {detail}"
         yield brief, detail
+
+
+def _state(variants: Sequence[str], severity: str) -> str:
+    """Say that the variants' rewards are fragile, or have a loophole. A lone run has no name."""
+    if len(variants) > 1:
+        return f"the rewards of {listed(variants)} {PLURAL_STATES[severity]}"
+    subject = f"the reward of {variants[0]}" if variants[0] else "the reward"
+    return f"{subject} {STATES[severity]}"
 
 
 def first_message(audit: Audit) -> str:

@@ -134,7 +134,7 @@ def forecast_message(forecast: Forecast) -> str:
         parts.append(f"Where it fails, it would {failing}.")
     terms = forecast.terms
     if terms:
-        cause = f"terms {_listed(terms)} make" if len(terms) > 1 else f"term {terms[0]} makes"
+        cause = f"terms {listed(terms)} make" if len(terms) > 1 else f"term {terms[0]} makes"
         escape = "that" if failing else "not solving the task"
         parts.append(f"Early in training, the {cause} {escape} the best option.")
     elif forecast.answer == "hard":
@@ -144,7 +144,7 @@ def forecast_message(forecast: Forecast) -> str:
 
 def proposal_summary(proposal: Proposal) -> str:
     return ", and ".join(
-        CHANGES[change.kind].format(terms=_listed(change.terms), value=change.value)
+        CHANGES[change.kind].format(terms=listed(change.terms), value=change.value)
         for change in proposal.changes
     )
 
@@ -170,10 +170,10 @@ def _terms_that(names: Sequence[str], verb: str) -> str:
     """Begin a sentence with the terms and a verb that agrees with them."""
     if len(names) == 1:
         return f"The term {names[0]} {verb}s"
-    return f"The terms {_listed(names)} {verb}"
+    return f"The terms {listed(names)} {verb}"
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     """Join names as in "a, b and c"."""
     if len(names) < 2:
         return "".join(names)
@@ -197,7 +197,7 @@ def _comparison(ranking: Ranking, rival: Candidate) -> str:
     excused = [term for term in leads if leads[term] > max(notable, 0) and term not in favouring]
     if excused:
         message += (
-            f" It also leads in {_listed(excused)}, but only because the script pays a penalty "
+            f" It also leads in {listed(excused)}, but only because the script pays a penalty "
             "there that a trained success avoids."
         )
     return message

@@ -43,7 +43,8 @@ def run_answer(result: RunResult) -> list[str]:
     in_training_sim = result.eval_in_training_sim
     if in_training_sim:
         lines[0] += (
-            f" In {in_training_sim.sim}, where it was trained: {in_training_sim.success_rate:.1%}."
+            f" In the training simulator ({in_training_sim.sim}): "
+            f"{in_training_sim.success_rate:.1%}."
         )
     if len(evaluation.by_scene) > 1:
         name, hardest = min(evaluation.by_scene.items(), key=lambda item: item[1].success_rate)

@@ -25,7 +25,7 @@ def score_answer(score: Score) -> list[str]:
     for term, needs in score.needs.items():
         terms_by_need.setdefault(", ".join(needs), []).append(term)
     for need, terms in terms_by_need.items():
-        lines.append(f"Unavailable without {need}: {', '.join(terms)}.")
+        lines.append(f"Left out, since the recording does not show {need}: {', '.join(terms)}.")
     lines += score.fit_notes
     if score.fit_overrides:
         lines.append(f"To train for this robot, add: {shlex.join(score.fit_overrides)}")

@@ -243,7 +243,7 @@ def test_train_warns_of_a_loophole_without_stopping(cli):
 def test_a_sweep_warns_of_every_variant_and_keeps_that_in_its_summary(cli):
     swept = ["learner.episodes=5", "eval.episodes=1", "rewards.pad_reward=0,2,3", "out=sweep"]
     said = cli("train", "-m", "task=kart", *swept).err
-    assert "rewards.pad_reward=2; rewards.pad_reward=3 has a loophole" in said
+    assert "rewards.pad_reward=2 and rewards.pad_reward=3 have a loophole" in said
     assert "pad_reward=0" not in said
     cli("report", "sweep")
     brief, detail = read("sweep/summary.json")["warnings"][0].split(" In detail: ")

@@ -79,7 +79,7 @@ def test_a_fast_run_is_judged_in_pybullet_and_shows_both(cli):
     said = cli("train", *TINY, "eval.sim=null", "zero=velocity", "out=run").out
     result = read("run/result.json")
     assert (result["eval"]["sim"], result["eval_in_training_sim"]["sim"]) == ("pybullet", "fast")
-    assert "In fast, where it was trained" in said
+    assert "In the training simulator (fast)" in said
     last = rows("run")[-1]
     assert last["reward/velocity"] == 0 != last["reward_raw/velocity"]
 

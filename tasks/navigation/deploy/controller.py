@@ -311,7 +311,7 @@ class Scan:
         is_open = np.isclose(ranges[:, None], no_return, atol=SAME_RANGE, equal_nan=True).any(
             axis=1
         )
-        if not is_open.all():  # which is what a dead lidar gives
+        if (ranges[~is_open] > 0).any():  # a dead lidar gives nothing else
             ranges[is_open] = math.inf
         ranges[ranges >= self._reach] = math.inf
         ranges[ranges == -math.inf] = max(range_min, 0.01)

@@ -124,6 +124,8 @@ class Base:
     def send(self, stamp: Any, frame: str) -> None:
         """Publish the controller's ramped command."""
         if not self._publisher:
+            self.connect()
+        if not self._publisher:
             return
         _, type_name = self._channel
         message = _message_class(type_name)()

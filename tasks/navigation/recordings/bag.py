@@ -320,7 +320,9 @@ def _goals_in_force(
 def _commands(messages: Messages, clock: _OdometryClock) -> tuple[Series | None, Series | None]:
     """Return the commanded twists, and the steering angles if the messages are a car's."""
     # A stamped message holds the plain one.
-    plain = [getattr(sent, "twist", getattr(sent, "drive", sent)) for _, sent in messages]
+    plain: list[Any] = [
+        getattr(sent, "twist", getattr(sent, "drive", sent)) for _, sent in messages
+    ]
     if not (plain and hasattr(plain[0], "steering_angle")):
         return clock.series(messages, [_twist(twist) for twist in plain]), None
     twists = [(drive.speed, 0.0, 0.0) for drive in plain]
