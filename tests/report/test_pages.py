@@ -104,7 +104,8 @@ def test_an_audits_sliders_rank_the_behaviours_as_another_audit_would(cli):
 
 
 def test_every_failure_is_one_click_from_its_replay(cli):
-    cli("train", *TINY, "steps=20000", "task.max_steps=90", "eval.episodes=24", "out=run")
+    straight_on = ["learner.initial_action=[1,0]", "task.max_steps=40"]  # so some crash in time
+    cli("train", *TINY, *straight_on, "eval.episodes=24", "out=run")
     table = pd.read_csv("run/episodes.csv")
     failed = table[table["outcome"] != "success"]
     assert failed["outcome"].value_counts().max() > 2 and failed["outcome"].nunique() > 1

@@ -14,7 +14,7 @@ GAMED = [*SHORT_TRACK, "rewards.pad_reward=3"]
     ("words", "status", "answer"),
     [
         (["train", *GAMED], 0, "Success: 0.0%"),
-        (["ablate", *GAMED, "seeds=1"], 0, "no_pad: success_rate differs"),
+        (["ablate", *GAMED, "seeds=1"], 0, "no_finish, no_pad: one seed"),
         (["audit", *GAMED], 1, "Verdict: loophole"),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
@@ -24,7 +24,6 @@ def test_the_answer_is_last_and_no_warning_is_repeated(words, status, answer):
     last = said.rpartition("\n\n")[2]
     assert last.startswith(answer) and len(last) < 80 * 12 and "Report:" not in last
     assert said.count("the robot would go back and forth") == (words[0] != "audit")
-    assert ("no_finish, no_pad: one seed" in last) == (words[0] == "ablate")
     assert "Every metric" not in said
     assert all(len(line) < 300 for line in said.splitlines() if line.startswith("warning:"))
 

@@ -93,7 +93,7 @@ def test_three_jobs_in_one_process_are_three_runs_in_one_group():
     ]
     summary = offline_run("sweep")
     assert len({record["group"] for record in [*records, summary]}) == 1
-    (table,) = Path("sweep/wandb").glob("offline-run-*/files/media/table/*.json")
+    (table,) = Path("sweep/wandb").glob("offline-run-*/files/media/table/summary_*.json")
     assert read(table)["data"][0][:2] == ["gamma=0.9", "success_rate"]
     folders = said.partition(" sync ")[2].splitlines()[0]
     assert len(subprocess.check_output(f"ls -d {folders}", shell=True).split()) == 4

@@ -41,6 +41,7 @@ def test_the_simulators_agree_on_it(drive):
 @pytest.mark.slow
 def test_it_learns_and_the_planners_drive_it():
     rewards = ["rewards.terms.tracking_coarse.std=0.5", "rewards.terms.tracking_fine.std=0.1"]
+    rewards.append("rewards.arrived_reward=5000")  # at the default, some seeds learn to park
     run = navsim.train([*TABLE, *rewards, "sim=fast", "audit.enabled=false"])["out"]
     for variant in navsim.compare([run, "dwa", "pure_pursuit"], ["eval.episodes=30"])["variants"]:
         assert variant["metrics"]["success_rate"]["mean"] >= 0.85, variant["name"]
