@@ -35,7 +35,7 @@ def roadmap_of(shapes: Array, grid: Grid, floor: Array, radius: float) -> Roadma
     for a, b in _neighbours(destinations):
         route = grid.route(destinations[a], destinations[b], DETOUR)
         if route is not None:
-            near = shapes[index.near_any(route, _longest_leg(route) + 1)]
+            near = shapes[index.is_near_any(route, _longest_leg(route) + 1)]
             widen(near, route, radius - grid.cell, radius + ELBOW_ROOM)
             routes.append(route)
 

@@ -30,10 +30,14 @@ class ShapeIndex:
     def near(self, point: Array, radius: float) -> Array:
         return np.array(self._tree.query_ball_point(point, radius + self._largest), dtype=int)
 
-    def near_any(self, points: Array, radius: float) -> Array:
-        """Return the rows of the shapes within `radius` of any point, and perhaps others."""
-        rows = self._tree.query_ball_point(points, radius + self._largest)
-        return np.unique(np.concatenate(rows)).astype(int)
+    def is_near_any(self, points: Array, radius: float) -> Array:
+        """Flag the shapes within `radius` of any point, and perhaps others."""
+        flags = np.zeros(self._tree.n, bool)
+        for rows in self._tree.query_ball_point(
+            points, radius + self._largest, return_sorted=False
+        ):
+            flags[rows] = True
+        return flags
 
 
 @dataclass(slots=True)

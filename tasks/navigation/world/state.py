@@ -141,14 +141,12 @@ class World:
             sight = self.robot.lidar.range + self.robot.outer_radius
             sight += math.hypot(*self.robot.lidar.offset)
             rows = layout.index.near(self.pose[env, :2], sight + SLACK)
-            others = self._surroundings[env]
-            if first:
-                of_people = layout.index.near_any(
-                    self.shapes[env, :first, :2], PERSONS_REACH + SLACK
-                )
-                others = np.union1d(others, of_people)
+            people = self.shapes[env, :first, :2]
+            is_further = layout.index.is_near_any(people, PERSONS_REACH + SLACK)
+            is_further[self._surroundings[env]] = True
+            is_further[rows] = False
             near = layout.shapes[rows]
-            far = layout.shapes[others[~np.isin(others, rows, kind="table")]]
+            far = layout.shapes[is_further]
         near_count = self.near_counts[env] = first + len(near)
         count = self.counts[env] = near_count + len(far)
         if count > self.shapes.shape[1]:
