@@ -10,7 +10,6 @@ from pytest import approx
 import navsim
 
 OPEN = ["scene=layout", "scene.start=[-8,0,0]", "scene.goal=[8,0]", "scene.bounds=[-10,-10,10,10]"]
-FIERCE = ["robot.limits.acceleration=50", "robot.limits.turn_acceleration=50"]
 
 
 def held(action, steps, *overrides, num_envs=1):
@@ -21,14 +20,15 @@ def held(action, steps, *overrides, num_envs=1):
         return {name: np.array([s[name] for s in states]) for name in states[0]}, env.observe()
 
 
-@pytest.mark.parametrize(("sim", "error"), [("fast", 1e-6), ("pybullet", 0.05)])
+@pytest.mark.parametrize(("sim", "error"), [("fast", 1e-6), ("pybullet", 0.02)])
 def test_speeds_follow_the_lag_and_the_gain(sim, error):
-    words = [f"sim={sim}", *FIERCE, "task.motor_lag=0.5", "task.motor_gain=0.8"]
-    states, _ = held([1, 0.5], 15, *words)
-    rise = 0.8 * (1 - np.exp(-0.1 * np.arange(1, 16) / 0.5))
+    """In PyBullet the velocities jitter by about 0.01, even with exact motors."""
+    words = [f"sim={sim}", "task.motor_lag=0.5", "task.motor_gain=0.8"]
+    states, _ = held([0.2, 0.1], 15, *words)  # which the rate limits allow in one step
+    rise = 0.2 * 0.8 * (1 - np.exp(-0.1 * np.arange(1, 16) / 0.5))
     assert states["forward_speed"][:, 0] == approx(rise, abs=error)
     assert states["turn_rate"][:, 0] == approx(0.5 * rise, abs=error)
-    assert states["command"][-1, 0] == approx([1, 0.5])
+    assert states["command"][-1, 0] == approx([0.2, 0.1])
 
 
 @pytest.mark.parametrize("sim", ["fast", "pybullet"])
