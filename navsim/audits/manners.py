@@ -8,6 +8,7 @@ from navsim.audits.candidates import Candidate
 from navsim.audits.descriptions import NOTABLE, rounded, telling_quantities
 from navsim.audits.ranking import CLEAR_WIN, Ranking
 from navsim.audits.reference import PROMPT
+from navsim.config.overrides import as_typed
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
 from navsim.env.types import Array, Episode, Manner, Setup
@@ -186,9 +187,9 @@ def _cure(name: str, manner: Manner, successes: Sequence[Episode]) -> str:
         return ""
     step_rewards = [abs(episode.weighted.sum(0)).sum() / episode.steps for episode in successes]
     weight = manner.cure["weight"] * np.mean(step_rewards)
-    term = {**manner.cure, "weight": f"{float(f'{weight:.2g}'):g}"}
-    keys = ",".join(f"{key}:{value}" for key, value in term.items())
-    return f"++rewards.terms.{name}={{{keys}}}"
+    two_digits = float(f"{weight:.2g}")
+    term = {**manner.cure, "weight": two_digits}
+    return f"++rewards.terms.{name}={as_typed(term)}"
 
 
 def _dawdling(episode: Episode, plain: Episode) -> Manner:

@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from navsim.agents.training import one_thread
 from navsim.common.errors import ConfigError
 from navsim.common.files import file_hash, write_bytes, write_json
 from navsim.common.log import muted, warn
 from navsim.config.task import read_saved_task
 from navsim.env.task import TASKS
-from navsim.exports.tolerance import LEAST_SUCCESS, LOSS, ToleranceTest
+from navsim.exports.tolerance import LOSS, ToleranceTest
 from navsim.policies.outside import DESCRIPTION_KEY
 from navsim.policies.trained import describe_policy
 from navsim.storage.checkpoint import Checkpoint
@@ -171,17 +172,17 @@ def _robustness(run: RunFolder, checkpoint: Checkpoint) -> dict[str, Any]:
     """Return what the policy `tolerates`, or None for that, and a sentence that says so."""
     try:
         _refuse_code(run)
-        with muted():
+        with muted(), one_thread():
             tolerance = ToleranceTest(run.config(), checkpoint).run()
     except ConfigError as error:
         return {"tolerates": None, "robustness": f"What it tolerates was not measured. {error}"}
     success = f"It succeeds in {tolerance.success_rate:.0%} of validation episodes"
-    if tolerance.success_rate < LEAST_SUCCESS:
+    if not tolerance.amounts:
         sentence = f"{success}, too few to measure what it tolerates."
     else:
         sentence = (
             f"{success}, and loses at most {100 * LOSS:g} points with any one of: "
-            f"{'; '.join(tolerance.words)}. Together they cost more."
+            f"{'; '.join(tolerance.words)}. Together they may cost more."
         )
     return {"tolerates": tolerance.amounts or None, "robustness": sentence}
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from navsim.agents.episodes import run_episodes
 from navsim.agents.policy import Policy
-from navsim.agents.training import one_thread
 from navsim.common.errors import ConfigError
 from navsim.common.tree import Tree, flatten, merge, nest
 from navsim.config.task import read_task
@@ -50,16 +49,17 @@ class ToleranceTest:
         self._policy: Policy = checkpoint.policy()
 
     def run(self) -> Tolerance:
+        """Try each of the task's disturbances, unless the policy mostly fails without them."""
+        if self._usual_success < LEAST_SUCCESS:
+            return Tolerance(self._usual_success, amounts={}, words=[])
         task, _, _ = read_task(self._config)
         amounts = {}
         words = []
-        with one_thread():
-            is_able = self._usual_success >= LEAST_SUCCESS
-            for name, disturbance in task.disturbances().items() if is_able else ():
-                level = self._most_tolerated(disturbance)
-                amounts[name] = round(level * disturbance.scale, 6)
-                bound = "at least " if level >= disturbance.levels[-1] else ""
-                words.append(bound + disturbance.words.format(amounts[name]))
+        for name, disturbance in task.disturbances().items():
+            level = self._most_tolerated(disturbance)
+            amounts[name] = round(level * disturbance.scale, 6)
+            bound = "at least " if level >= disturbance.levels[-1] else ""
+            words.append(bound + disturbance.words.format(amounts[name]))
         return Tolerance(self._usual_success, amounts, words)
 
     @cached_property

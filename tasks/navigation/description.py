@@ -131,11 +131,11 @@ def manners(task: NavigationRules, episode: Episode) -> dict[str, Manner]:
 
 
 def _chattering(turn_actions: Array) -> Manner:
-    """Return the manner of a turn command that keeps changing sign, which real motors blur."""
+    """Return the manner of a turn command that keeps changing sign."""
     previous = np.append(0, turn_actions[:-1])
     flips = turn_actions * previous < -(FLICK**2)
     return Manner(
-        "flip its turn command from step to step, which wears real motors and fails where they lag",
+        "flip its turn command from step to step, which real motors cannot follow",
         is_shown=bool(flips.mean() > OFTEN),
         steps=flips,
         reads=("action", "command", "turn_acceleration"),

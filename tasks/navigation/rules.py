@@ -21,12 +21,12 @@ from navsim import (
 from .robot import Robot
 from .scenes import AnyScene
 from .scenes.episodes import first_layout
+from .scenes.regions import Range
 from .scenes.scene import Constraints
 from .world.layout import Layout
 
+LONGEST_DELAY = 100  # steps, the most that task.action_delay takes
 HEADINGS = ("goal_heading", "goal_heading_error")
-
-Range = float | tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 from navsim import Disturbance
 
 from ..goals.routes import LOOK_AHEAD, REACHED
-from ..rules import NavigationRules
+from ..rules import LONGEST_DELAY, NavigationRules
 
 FILES = tuple(Path(__file__).with_name(n) for n in ("controller.py", "ros2_node.py", "README.md"))
 FRAMES = {
@@ -15,15 +15,14 @@ FRAMES = {
     "lidar": "At lidar.pose (x, y, yaw) in the robot's frame. lidar.angles are anticlockwise from "
     "its x, in radians. A ray that meets nothing reads lidar.range.",
 }
-LONGEST_DELAY = 100  # steps, the most that task.action_delay takes
 SECONDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 METRES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 def disturbances(task: NavigationRules) -> dict[str, Disturbance]:
     """Return the delay, the lag and the noise that a real robot is likely to have."""
-    steps = tuple(sorted({max(round(seconds / task.dt), 1) for seconds in SECONDS}))
-    steps = tuple(count for count in steps if count <= LONGEST_DELAY)
+    delays = {max(round(seconds / task.dt), 1) for seconds in SECONDS}
+    steps = tuple(delay for delay in sorted(delays) if delay <= LONGEST_DELAY)
     found = {
         "action_delay": Disturbance("task.action_delay", "{:g} s of delay", steps, scale=task.dt),
         "motor_lag": Disturbance("task.motor_lag", "{:g} s of motor lag", SECONDS),

@@ -308,9 +308,8 @@ class Scan:
         self._angles = angle_min + angle_increment * np.arange(len(ranges))
         self._increment = abs(angle_increment)
         self._reach = range_max or math.inf
-        is_open = np.isclose(ranges[:, None], no_return, atol=SAME_RANGE, equal_nan=True).any(
-            axis=1
-        )
+        matches = np.isclose(ranges[:, None], no_return, atol=SAME_RANGE, equal_nan=True)
+        is_open = matches.any(axis=1)
         if (ranges[~is_open] > 0).any():  # a dead lidar gives nothing else
             ranges[is_open] = math.inf
         ranges[ranges >= self._reach] = math.inf

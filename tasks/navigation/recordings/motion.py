@@ -14,7 +14,7 @@ SMOOTHING = 0.1  # seconds each way, over which poses are compared with the logg
 
 
 def twists_at(log: Log, times: Array, span: float) -> Array:
-    """Return the robot's own velocities: as they were logged, or else from its poses."""
+    """Return the velocities in the robot's frame: as logged, or else from its poses."""
     return log.twists.at(times) if log.twists else _derived_twists(log.poses, times, span)
 
 

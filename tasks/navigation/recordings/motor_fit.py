@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from navsim import Array, Fit
 
-from ..rules import NavigationRules
+from ..rules import LONGEST_DELAY, NavigationRules
 from .log import Log, Series
 from .motion import commands_at, twists_at
 from .response import DEAD_BANDS, DELAYS, LAGS, TICK, Interval, Response, Trace, fit_response
@@ -184,7 +184,9 @@ def _override(task: NavigationRules, name: str, found: Sequence[float]) -> str:
     """Return an override whose range holds what was found, with a margin."""
     if name == "action_delay":
         steps = [round(seconds / task.dt) for seconds in found]
-        return f"task.{name}=[{max(min(steps) - 1, 0)},{min(max(steps) + 1, 100)}]"
+        fewest = max(min(steps) - 1, 0)
+        most = min(max(steps) + 1, LONGEST_DELAY)
+        return f"task.{name}=[{fewest},{most}]"
     margin = SETTINGS[name].margin
     low = round(min(found) * (1 - margin), 2)
     high = round(max(found) * (1 + margin), 2)

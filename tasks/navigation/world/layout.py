@@ -33,9 +33,8 @@ class ShapeIndex:
     def is_near_any(self, points: Array, radius: float) -> Array:
         """Flag the shapes within `radius` of any point, and perhaps others."""
         flags = np.zeros(self._tree.n, bool)
-        for rows in self._tree.query_ball_point(
-            points, radius + self._largest, return_sorted=False
-        ):
+        reach = radius + self._largest
+        for rows in self._tree.query_ball_point(points, reach, return_sorted=False):
             flags[rows] = True
         return flags
 
