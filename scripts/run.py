@@ -18,10 +18,10 @@ from __future__ import annotations
 import hashlib
 import os
 import platform
-import shutil
+import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,8 +30,11 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
 STAMP = VENV / "navsim-installed.txt"
+LOG = VENV / "install.log"
 CONSTRAINTS = ROOT / "scripts" / "constraints.txt"
 EXTRAS = {"test": "dev", "lint": "dev", "pictures": "dev", "benchmark": "peers", "measure": "peers"}
+NEED_PYBULLET = ("pybullet", "panda-gym")
+WITHOUT_PYBULLET = "no-pybullet"  # in the stamp
 SCRIPTS = ("benchmark", "survey", "measure", "reference", "pictures")
 LINTERS = (
     ("ruff", "check", "."),
@@ -53,17 +56,47 @@ def check_python(version: tuple[int, int]) -> None:
         )
 
 
-def check_compiler(version: tuple[int, int], system: str, machine: str) -> None:
+def pip_install(*arguments: str, env: Mapping[str, str] | None = None) -> bool:
+    """Run pip with the tested versions, and return whether it worked. The log gets its output."""
+    pip = [PYTHON, "-m", "pip", "install", "-c", str(CONSTRAINTS), *arguments]
+    with LOG.open("ab") as log:
+        return not subprocess.call(pip, cwd=ROOT, env=env, stdout=log, stderr=subprocess.STDOUT)
+
+
+def install_pybullet(version: tuple[int, int], system: str, machine: str) -> bool:
+    """Build PyBullet where it has no wheel, and return whether it can be had."""
     if (version, system, machine) == ((3, 11), "Linux", "x86_64"):
-        return
-    # Windows keeps its compiler off the PATH, so there pip has to find out.
-    if system != "Windows" and not any(map(shutil.which, ("c++", "g++", "clang++"))):
-        sys.exit(
-            "PyBullet has no wheel for this platform, and there is no C++ compiler to build it. "
-            "Install one (Debian: apt install build-essential; macOS: xcode-select --install), "
-            "or see docs/install.md."
-        )
+        return True
     say("PyBullet has no wheel for this platform. Compiling it takes about five minutes.")
+    env = dict(os.environ)
+    if system == "Darwin":  # or its copy of zlib defines fdopen away, which Apple's headers refuse
+        env["CFLAGS"] = f"{env.get('CFLAGS', '')} -Dfdopen=fdopen".strip()
+    if pip_install("pybullet", env=env):
+        return True
+    say(
+        f"PyBullet could not be built; {LOG} says why. navsim goes on without it, in its fast "
+        "simulator. To try again, install a C++ compiler (Debian: apt install build-essential; "
+        f"macOS: xcode-select --install), and delete {VENV}."
+    )
+    return False
+
+
+def requirements_without_pybullet(extra: str) -> list[str]:
+    """Return what navsim and an extra need, apart from PyBullet and what stands on it."""
+    import tomllib  # only now, so that an old Python is told that it is too old
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    waiting = [*project["dependencies"], *extras.get(extra, [])]
+    requirements = []
+    while waiting:
+        requirement = waiting.pop()
+        name, *parts = re.findall(r"[\w-]+", requirement)
+        if name == project["name"]:
+            waiting += [other for part in parts for other in extras[part]]
+        elif name not in NEED_PYBULLET:
+            requirements.append(requirement)
+    return requirements
 
 
 @contextmanager
@@ -100,19 +133,21 @@ def install(extra: str) -> None:
     version = sys.version_info[:2]
     check_python(version)
     if not STAMP.is_file():
-        check_compiler(version, platform.system(), platform.machine())
         say(f"Making a virtual environment in {VENV}")
         if subprocess.call([sys.executable, "-m", "venv", str(VENV)]):
             sys.exit("That failed. On Debian or Ubuntu: apt install python3-venv")
+    LOG.unlink(missing_ok=True)
+    if len(done) == 1 and not install_pybullet(version, platform.system(), platform.machine()):
+        done.append(WITHOUT_PYBULLET)
     say("Installing navsim and what it needs. This takes a few minutes, once.")
-    target = "." if extra == "base" else f".[{extra}]"
-    pip = [PYTHON, "-m", "pip", "install", "-c", str(CONSTRAINTS), "-e", target]
-    log = VENV / "install.log"
-    with log.open("wb") as output:
-        failed = subprocess.call(pip, cwd=ROOT, stdout=output, stderr=subprocess.STDOUT)
-    if failed:
-        say("\n".join(log.read_text(errors="replace").splitlines()[-15:]))
-        sys.exit(f"The install failed. {log} has the whole output; see also docs/install.md.")
+    if WITHOUT_PYBULLET in done:
+        requirements = requirements_without_pybullet(extra)
+        worked = pip_install(*requirements) and pip_install("--no-deps", "-e", ".")
+    else:
+        worked = pip_install("-e", "." if extra == "base" else f".[{extra}]")
+    if not worked:
+        say("\n".join(LOG.read_text(errors="replace").splitlines()[-15:]))
+        sys.exit(f"The install failed. {LOG} has the whole output; see also docs/install.md.")
     STAMP.write_text(" ".join([*done, extra]))
 
 

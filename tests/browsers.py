@@ -30,6 +30,25 @@ needs_chromium, needs_firefox = (
 ENGINES = ["chromium", pytest.param("firefox", marks=needs_firefox)]
 
 
+CHARTS = """() => Object.fromEntries([...document.querySelectorAll('.plot')]
+    .filter((plot) => plot.data)
+    .map((plot) => [plot.chart.title, plot.data.filter((trace) => trace.meta)]))"""
+
+
+def settled(page):
+    """Waits for the replay that was chosen last, which is unpacked in the background."""
+    page.wait_for_function("!document.querySelector('[aria-busy=true]')")
+
+
+def plotted(page):
+    """The lines that each chart has drawn, by its title."""
+    return page.evaluate(CHARTS)
+
+
+def number_in(text):
+    return float(text.replace(",", ""))
+
+
 @contextmanager
 def opened(folder, engine="chromium"):
     """The page must log no error, and ask for nothing but itself."""
@@ -47,5 +66,6 @@ def opened(folder, engine="chromium"):
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
         page.goto(url, timeout=120_000)
+        settled(page)
         yield page
     assert trouble == []

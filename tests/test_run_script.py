@@ -1,6 +1,8 @@
+import platform
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import run
@@ -13,11 +15,33 @@ def test_an_unsupported_python_is_explained(version):
         run.check_python(version)
 
 
-def test_a_compiler_is_asked_for_only_where_pybullet_has_no_wheel(monkeypatch):
-    monkeypatch.setattr(shutil, "which", lambda program: None)
-    run.check_compiler((3, 11), "Linux", "x86_64")
-    with pytest.raises(SystemExit, match="xcode-select"):
-        run.check_compiler((3, 12), "Darwin", "arm64")
+@pytest.fixture
+def pip_calls(monkeypatch):
+    """A Mac on which pip cannot build PyBullet. The list gets each install, and its CFLAGS."""
+    calls = []
+
+    def call(command, env=None, **options):
+        if "install" in command:
+            calls.append((command[6:], (env or {}).get("CFLAGS")))
+        return int(command[-1] == "pybullet")
+
+    monkeypatch.setattr(subprocess, "call", call)
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    monkeypatch.setenv("CFLAGS", "-O2")
+    monkeypatch.setattr(run, "STAMP", Path("stamp"))
+    monkeypatch.setattr(run, "LOG", Path("log"))
+    return calls
+
+
+def test_where_pybullet_cannot_be_built_the_rest_is_installed(pip_calls, capsys):
+    run.install("base"), run.install("base"), run.install("dev")
+    build, (base, _), (navsim, _), (dev, _), _ = pip_calls
+    assert build == (["pybullet"], "-O2 -Dfdopen=fdopen")
+    assert "goes on without it" in capsys.readouterr().err
+    assert navsim == ["--no-deps", "-e", "."]
+    assert "torch>=2.6,<3" in base and "pytest" not in base
+    assert {"pytest", "rsl-rl-lib>=6.1,<7", "sb3-contrib>=2.7,<3", *base} <= set(dev)
+    assert "panda-gym" not in dev and not any(name.startswith("pybullet") for name in dev)
 
 
 def test_of_two_at_once_one_installs_and_the_other_waits():

@@ -1,7 +1,7 @@
 """Evaluates a policy on fixed episodes, by its outcomes and metrics as well as by its return."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean
@@ -11,7 +11,7 @@ import numpy as np
 
 from navsim.agents.episodes import play
 from navsim.agents.policy import Policy
-from navsim.agents.summary import TAIL, EvalSummary, Meaning, SceneSummary, TermSums
+from navsim.agents.summary import CAUSE, TAIL, EvalSummary, Meaning, SceneSummary, TermSums
 from navsim.env.environment import Environment
 from navsim.env.interfaces import Metric, units_of
 from navsim.env.metrics import UNDECLARED, main_metrics
@@ -19,7 +19,6 @@ from navsim.env.types import SEEDS, Episode
 from navsim.reward.returns import discounted_return
 
 EXAMPLES_AN_OUTCOME = 2
-MOST_FAILURES = 200
 
 
 @dataclass(frozen=True)
@@ -27,27 +26,40 @@ class Evaluation:
     summary: EvalSummary
     rows: list[dict[str, Any]]  # episodes.csv
     examples: list[Episode]  # the first of each outcome
-    failures: list[Episode]  # the first of the others that did not succeed
     warnings: list[str]
     unreported_success: str  # why its 0% may mean nothing, if that is so
 
 
-def evaluate(env: Environment, policy: Policy, episodes: int, repeats: bool = False) -> Evaluation:
+def evaluate(
+    env: Environment,
+    policy: Policy,
+    episodes: int,
+    repeats: bool = False,
+    on_episode: Callable[[Episode], None] | None = None,
+) -> Evaluation:
     """Play the first `episodes` of the environment's split, without exploration noise.
 
     With `repeats`, a fixed list of worlds is played over again even if nothing here is random.
+    `on_episode` is given each episode as it ends.
     """
     seeds = episode_seeds(env, episodes, repeats or policy.is_stochastic)
     rows: list[dict[str, Any]] = [{}] * len(seeds)
     measures = _Measures(env)
-    kept = _KeptEpisodes(env.outcomes)
+    examples_of: dict[str, list[Episode]] = {outcome: [] for outcome in env.outcomes}
     for index, episode in play(env, policy, seeds):
         scene = env.task.scene_name(episode)
         labels = {"episode": index, "scene": scene} if scene else {"episode": index}
         rows[index] = {**labels, **_row(episode, env.gamma), **measures.add(episode)}
-        kept.add(index, episode)
+        cause = env.task.cause(episode)
+        if cause:
+            rows[index][CAUSE] = cause
+        alike = [*examples_of[episode.outcome], episode]
+        examples_of[episode.outcome] = sorted(alike, key=attrgetter("seed"))[:EXAMPLES_AN_OUTCOME]
+        if on_episode:
+            on_episode(episode)
 
-    summary = _summarise(env, rows, measures, kept.examples)
+    examples = [episode for alike in examples_of.values() for episode in alike]
+    summary = _summarise(env, rows, measures, examples)
     unreported_success = ""
     if not summary.success_rate:
         unreported_success = env.task.unreported_success(env.rules.success_inputs)
@@ -58,8 +70,7 @@ def evaluate(env: Environment, policy: Policy, episodes: int, repeats: bool = Fa
     return Evaluation(
         summary=summary,
         rows=rows,
-        examples=kept.examples,
-        failures=kept.failures,
+        examples=examples,
         warnings=warnings,
         unreported_success=unreported_success,
     )
@@ -98,35 +109,6 @@ class _Measures:
             if self.described(name).has_tail:
                 averages.setdefault(f"{name}_p{TAIL}", float(np.percentile(values, TAIL)))
         return dict(sorted(averages.items()))
-
-
-class _KeptEpisodes:
-    """The episodes that are worth a replay. Those with the lowest seeds are kept."""
-
-    def __init__(self, outcomes: Iterable[str]) -> None:
-        self._examples: dict[str, list[Episode]] = {name: [] for name in outcomes}
-        self._failures: dict[int, Episode] = {}
-
-    def add(self, index: int, episode: Episode) -> None:
-        if not episode.success:
-            self._failures[index] = episode
-            if len(self._failures) > MOST_FAILURES:
-                del self._failures[max(self._failures)]
-        alike = self._examples[episode.outcome]
-        alike.append(episode)
-        alike.sort(key=attrgetter("seed"))
-        del alike[EXAMPLES_AN_OUTCOME:]
-
-    @property
-    def examples(self) -> list[Episode]:
-        return [episode for alike in self._examples.values() for episode in alike]
-
-    @property
-    def failures(self) -> list[Episode]:
-        """The failures that are not among the examples."""
-        shown = {episode.seed for episode in self.examples}
-        in_order = [self._failures[index] for index in sorted(self._failures)]
-        return [episode for episode in in_order if episode.seed not in shown]
 
 
 def _summarise(

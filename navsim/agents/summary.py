@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 TAIL = 5  # the percentile given beside a mean
+CAUSE = "outcome/cause"  # a column of episodes.csv. With a slash, no metric can have its name
 
 
 def base_of(metric: str) -> str:

@@ -13,8 +13,9 @@ from navsim.audits.budget import estimate_duration
 from navsim.audits.plan import AuditPlan
 from navsim.common.log import Advance, log, progress_bar, warn
 from navsim.config.overrides import Overrides, as_texts
-from navsim.reports.audit import duration_line, write_audit_page
+from navsim.reports.audit import duration_line
 from navsim.reports.audit_record import AuditRecord
+from navsim.reports.pages.audit import write_audit_page
 from navsim.runs.memory import workers_for
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for

@@ -9,7 +9,7 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import user_path
 from navsim.common.log import status
 from navsim.config.overrides import Overrides
-from navsim.reports.run import write_run_page
+from navsim.reports.pages.run import write_run_page
 from navsim.runs.reevaluation import Reevaluation
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for

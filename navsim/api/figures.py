@@ -12,7 +12,7 @@ from navsim.common.files import read_json, user_path, write_bytes, write_json
 from navsim.common.log import warn
 from navsim.config.overrides import Overrides
 from navsim.reports.paper.labels import Labels
-from navsim.reports.paper.reward_map import map_figure
+from navsim.reports.paper.reward_map import map_figures
 from navsim.reports.paper.settings import FigureSettings, read_settings
 from navsim.reports.paper.style import print_style, rendered
 from navsim.reports.paper.subject import (
@@ -22,7 +22,7 @@ from navsim.reports.paper.subject import (
     sweep_subject,
     tune_subject,
 )
-from navsim.reports.paper.tables import as_latex, as_markdown, effects_files
+from navsim.reports.paper.tables import conditions_tables, effects_files, table_files
 from navsim.reports.unfinished import Unfinished, curves_so_far
 from navsim.runs.reward_map import RewardMap
 from navsim.storage.composing import Folder
@@ -97,23 +97,23 @@ def _finished_material(
     """Return the figures and the table of finished work, with its reward map if it has one."""
     labels = subject.labels(settings)
     warnings = subject.warnings
-    table = subject.table(subject.metrics(settings), labels)
+    metrics = subject.metrics(settings)
+    table = subject.table(metrics, labels)
     drawn = dict(subject.figures(settings))
-    tables = {
-        "table.tex": as_latex(table, warnings).encode(),
-        "table.md": as_markdown(table, warnings).encode(),
-    }
+    tables = table_files("table", [table], warnings, settings.inches)
     if isinstance(subject.result, Summary):
-        tables |= effects_files(subject.result, labels)
+        tables |= effects_files(subject.result, labels, settings.inches)
+        by_conditions = conditions_tables(subject.result, subject.meanings, metrics, labels)
+        tables |= table_files("conditions", by_conditions, [], settings.inches)
     if reward_map:
-        drawn["map"] = map_figure(reward_map, settings, labels)
+        drawn |= map_figures(reward_map, settings, labels)
     return _Material(drawn, tables, caption=table.note, warnings=warnings)
 
 
 def _audit_material(reward_map: RewardMap, settings: FigureSettings) -> _Material:
     """Return an audit's only figure, the map of its reward."""
     labels = Labels.of(settings.labels, [], reward_map.terms, {})
-    return _Material({"map": map_figure(reward_map, settings, labels)})
+    return _Material(map_figures(reward_map, settings, labels))
 
 
 def _unfinished_material(folder: Path, settings: FigureSettings) -> _Material:

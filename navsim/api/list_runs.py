@@ -9,7 +9,7 @@ from navsim.api.options import existing_folder
 from navsim.common.errors import ConfigError
 from navsim.common.files import is_claimed, read_json
 from navsim.reports.audit_record import AuditRecord
-from navsim.reports.formatting import is_rate, number
+from navsim.reports.formatting import number
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder
 from navsim.storage.folder import RunFolder, find_runs
@@ -112,7 +112,7 @@ def _sweep_outcome(folder: Path) -> tuple[str, str]:
         for variant in summary["variants"]
         if metric in variant["metrics"]
     ]
-    as_percent = is_rate(metric, summary.get("shares", [metric]))
+    as_percent = metric in summary.get("shares", ["success_rate"])
     lowest = number(min(means, default=None), as_percent)
     highest = number(max(means, default=None), as_percent)
     span = lowest if lowest == highest else f"{lowest} to {highest}"

@@ -5,11 +5,14 @@ from typing import Any
 
 from navsim.api.options import Output, existing_folder, has_results, read_overrides
 from navsim.common.errors import ConfigError
+from navsim.common.files import is_claimed
 from navsim.config.overrides import Overrides
-from navsim.reports.run import with_warnings, write_run_page
+from navsim.reports.pages.live import write_unfinished_page
+from navsim.reports.pages.run import write_run_page
+from navsim.reports.pages.tune import write_tune_page
+from navsim.reports.run import with_warnings
 from navsim.reports.sweep_files import SUMMARY_FILES, write_summary
-from navsim.reports.tune import write_tune_page
-from navsim.reports.unfinished import Unfinished, write_unfinished_page
+from navsim.reports.unfinished import Unfinished
 from navsim.storage.composing import Folder
 from navsim.storage.out import content_of, destination_for, guarding_user_files
 from navsim.storage.result import RunResult
@@ -47,7 +50,7 @@ def run_report(
         return Output(result, out)
     if not has_results(source):
         with guarding_user_files(out, ["report.html"]):
-            write_unfinished_page(source.path, out)
+            write_unfinished_page(source.path, out, is_running=is_claimed(source.path))
         return Output(Unfinished.of(source.path), out)
     if source.is_started:
         with guarding_user_files(out, ["report.html"]):
@@ -58,5 +61,5 @@ def run_report(
     manifest = replace(saved, baseline=baseline, compare=settings.get("compare", saved.compare))
     summary = manifest.summary(out)
     with guarding_user_files(out, SUMMARY_FILES):
-        write_summary(out, summary, manifest.variants())
+        write_summary(out, summary, manifest.variants(), manifest.is_comparison)
     return Output(summary, out)

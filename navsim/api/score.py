@@ -6,10 +6,11 @@ from typing import Any
 
 from navsim.api.options import Output
 from navsim.common import log
-from navsim.common.files import user_path
+from navsim.common.files import user_path, write_csv
 from navsim.config.overrides import Overrides, as_texts
 from navsim.config.run_config import RunConfig
-from navsim.reports.score import SCORE_FILES, write_score
+from navsim.reports.pages.score import write_score_page
+from navsim.reports.score import step_rows
 from navsim.runs.checks import check_config
 from navsim.scoring.score import Score, score_recordings
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
@@ -53,8 +54,10 @@ def run_score(composer: RunComposer, recording: Folder, texts: Sequence[str]) ->
     with log.collected_warnings() as warnings:
         result, replays = score_recordings(cfg, cfg.task.read_recording(path, cfg.settings.score))
     result = replace(result, warnings=list(warnings), simulated=_simulated(cfg, composer.run))
-    with guarding_user_files(out, SCORE_FILES):
-        write_score(out, path.absolute().name, result, replays, cfg.settings.gamma)
+    with guarding_user_files(out, ["score.json", "steps.csv", "report.html"]):
+        result.write(out / "score.json")
+        write_csv(out / "steps.csv", step_rows(result, replays))
+        write_score_page(out, path.absolute().name, result, replays, cfg.settings.gamma)
     return Output(result, out)
 
 

@@ -18,16 +18,15 @@ from navsim.common.errors import SweepError
 from navsim.common.log import progress_bar, status
 from navsim.common.records import Record
 from navsim.config.overrides import Overrides
-from navsim.reports.page import LivePage
+from navsim.reports.pages.live import LivePage, live_page
 from navsim.reports.sweep_files import answer_tables, difference_chart, summary_rows, write_summary
-from navsim.reports.unfinished import live_page
 from navsim.runs.memory import workers_for
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for
 from navsim.storage.out import claim_for
 from navsim.sweeps.evaluation_plan import EvaluationPlan
 from navsim.sweeps.grid import sweep_texts
-from navsim.sweeps.jobs import SweepJob
+from navsim.sweeps.jobs import SweepJob, showing_first_seeds
 from navsim.sweeps.launchers import launch, needs_hydra
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.naming import wandb_group
@@ -113,7 +112,7 @@ def run_locally(
         def watch(done: float, note: str) -> None:
             advance(done, note)
             if page:
-                page.refresh()
+                page.refresh(done)
 
         list(pool.start(jobs, watch))
 
@@ -134,7 +133,7 @@ def summarise(manifest: Manifest) -> Summary:
     """Write a sweep's summary, once its jobs have run."""
     manifest.check_success_was_reported()
     summary = manifest.summary()
-    write_summary(manifest.folder, summary, manifest.variants())
+    write_summary(manifest.folder, summary, manifest.variants(), manifest.is_comparison)
     return summary
 
 
@@ -167,6 +166,7 @@ def run_sweep(
         if not job.folder(out).is_finished or return_under(scoring, job.folder(out)) is None
     ]
     ids = [job for job, _ in plan.jobs]
+    missing = showing_first_seeds(missing, ids)
     manifest = Manifest(out, ids, plan.baseline or settings.baseline, settings.compare, warnings)
     with claim_for(out, "a sweep"), resumable(out), live_page(out) as page:
         _with_loopholes(manifest, audits).write()

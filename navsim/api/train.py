@@ -17,8 +17,8 @@ from navsim.audits.quick import policy_manners, verdict_after_training, with_pol
 from navsim.common.errors import ConfigError
 from navsim.common.log import progress_bar, status
 from navsim.config.overrides import Overrides, as_texts
-from navsim.reports.run import write_run_page
-from navsim.reports.unfinished import live_page
+from navsim.reports.pages.live import live_page
+from navsim.reports.pages.run import write_run_page
 from navsim.runs.checks import check_training
 from navsim.runs.train import Context, Review, train_run
 from navsim.storage.checkpoint import Checkpoint
@@ -87,7 +87,7 @@ def run_training(
 
             def watch(row: Row, done: float) -> None:
                 advance(done, _note(row, done))
-                page.refresh()
+                page.refresh(done)
 
             context = Context(
                 warnings=warnings, review=partial(_review, quick_audit), on_start=start

@@ -22,7 +22,8 @@ from navsim.common.log import Advance, progress_bar, status
 from navsim.config.overrides import Overrides, as_texts, literal
 from navsim.config.run_config import RunConfig
 from navsim.reports.audit_record import AuditRecord
-from navsim.reports.tune import progress_note, space_table, trial_rows, write_tune_page
+from navsim.reports.pages.tune import write_tune_page
+from navsim.reports.tune import progress_note, space_table, trial_rows
 from navsim.runs.memory import workers_for
 from navsim.storage.command import Command
 from navsim.storage.composing import Folder, Folders, RunComposer, composer_for

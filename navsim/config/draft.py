@@ -4,14 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 from navsim.common.errors import ConfigError
 from navsim.common.files import user_path
+from navsim.common.log import warn
 from navsim.common.secrets import PLACEHOLDER, concealed
 from navsim.common.tree import Tree, flatten, merge, nest, without
 from navsim.config.mixes import outside_mix
-from navsim.config.overrides import RUNS
+from navsim.config.overrides import RUNS, key_of
 from navsim.config.run_config import PARTS, Origin, RunConfig, read_run_settings
 from navsim.config.schema import RunSettings
 from navsim.config.selection import SelectedFiles, as_list
@@ -89,6 +91,7 @@ class Draft:
 
         implied = cfg.task.implied_settings()
         defaults = {key: value for key, value in implied.items() if key not in self.set_by_user}
+        defaults |= self._without_pybullet(cfg)
         defaults |= self._batch_for_budget(cfg)
         defaults |= self._learner_defaults(cfg)
         today = flatten(tree) | defaults
@@ -97,6 +100,20 @@ class Draft:
         if defaults:
             cfg = cfg.with_values({**defaults, **self.inherited})
         return cfg.replace(require_steps=self._require_steps(cfg))
+
+    def _without_pybullet(self, cfg: RunConfig) -> Mapping[str, str]:
+        """Return `fast` for each simulator that defaults to PyBullet, if that is not installed."""
+        if "fast" not in cfg.task.simulators or find_spec("pybullet"):
+            return {}
+        defaults = {}
+        chosen = {*self.set_by_user, *map(key_of, self.overrides)}
+        if cfg.settings.sim == "pybullet" and "sim" not in chosen:
+            defaults["sim"] = "fast"
+        if cfg.eval_sim == "pybullet" and not cfg.settings.eval.sim:
+            defaults["eval.sim"] = "fast"
+        if defaults:
+            warn("PyBullet is not installed, so the kinematic simulator, fast, takes its place.")
+        return defaults
 
     def _batch_for_budget(self, cfg: RunConfig) -> Mapping[str, int]:
         """Return a smaller `num_envs` if the budget is short, unless the user sets or reads it."""

@@ -1,8 +1,8 @@
 """Pictures of episodes as plain arrays, so that a report needs none of the task's code."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from navsim.env.types import Array
+
+COLOUR = 6  # the column of a shape's row
+SAME_PLACE = 0.05  # two simulators may put a robot so far apart, at one start
 
 
 @dataclass(frozen=True)
@@ -20,19 +23,46 @@ class Drawing:
     backdrop: Array  # (shapes, 7), which stand still
     actors: Array  # (time, shapes, 7); the first one leaves a trail
     unit: str = ""  # of length. With one, pictures get a scale bar
+    legend: Mapping[str, int] = field(default_factory=dict)  # each kind of shape's colour
+    trails: Sequence[int] = ()  # the colours of the other actors that leave a trail
+    marks: Sequence[int] = ()  # the colours of the actors that mark an event, and get a ring
 
     @classmethod
     def of(
-        cls, bounds: ArrayLike, backdrop: Sequence[Array], actors: Sequence[Array], unit: str = ""
+        cls,
+        bounds: ArrayLike,
+        backdrop: Sequence[Array],
+        actors: Sequence[Array],
+        unit: str = "",
+        *,
+        legend: Mapping[str, int] | None = None,
+        trails: Sequence[int] = (),
+        marks: Sequence[int] = (),
     ) -> Self:
-        """Gather the results of `box` and `disc`. Those of actors have time as first axis."""
-        still = [shapes.reshape(-1, 7) for shapes in backdrop]
-        moving = [shapes.reshape(len(shapes), -1, 7) for shapes in actors]
+        """Gather the results of `box` and `disc` into a drawing.
+
+        Args:
+            bounds: Its left, bottom, right and top.
+            backdrop: The shapes that stand still.
+            actors: The shapes that move, with time as their first axis. The first is the robot.
+            unit: The unit of length, for a scale bar.
+            legend: A name for each colour. Colours that are not drawn are left out.
+            trails: The colours of the actors that leave a trail, besides the first.
+            marks: The colours of the actors that mark an event, such as a contact.
+        """
+        still = np.vstack([np.zeros((0, 7)), *(shapes.reshape(-1, 7) for shapes in backdrop)])
+        moving = np.hstack([shapes.reshape(len(shapes), -1, 7) for shapes in actors])
+        drawn = {*still[:, COLOUR], *moving[0, :, COLOUR]}
         return cls(
-            np.asarray(bounds, float),
-            np.vstack([np.zeros((0, 7)), *still]),
-            np.hstack(moving),
-            unit,
+            bounds=np.asarray(bounds, float),
+            backdrop=still,
+            actors=moving,
+            unit=unit,
+            legend={
+                name: int(colour) for name, colour in (legend or {}).items() if colour in drawn
+            },
+            trails=[int(colour) for colour in trails],
+            marks=[int(colour) for colour in marks],
         )
 
     @staticmethod
@@ -62,6 +92,18 @@ class Drawing:
         decade = 10.0 ** math.floor(math.log10(most))
         length = decade * max(step for step in (1, 2, 5) if step == 1 or step * decade <= most)
         return length, f"{length:g} {self.unit}"
+
+    def actors_coloured(self, colours: Sequence[int]) -> Array:
+        """Return the actors that have one of these colours, with shape (time, shapes, 7)."""
+        return self.actors[:, np.isin(self.actors[0, :, COLOUR], colours)]
+
+    def starts_like(self, other: Self) -> bool:
+        """Return whether both have one backdrop, with all that leaves a trail in the same place."""
+        first, second = (
+            np.vstack([d.backdrop, d.actors[0, :1], d.actors_coloured(d.trails)[0]])[:, :2]
+            for d in (self, other)
+        )
+        return first.shape == second.shape and np.allclose(first, second, atol=SAME_PLACE)
 
     def around(self, ways: Sequence[Array], margin: float = 0.15) -> Array:
         """Return bounds that hold these points, with that fraction of their extent on each side."""

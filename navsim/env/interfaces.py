@@ -80,6 +80,10 @@ class Episodic:
         """Return the number of worlds, if seeds go round a fixed list of them."""
         return None
 
+    def cause(self, episode: Episode) -> str:
+        """Return what ended an episode, if its outcome can have several causes."""
+        return ""
+
     def scene_name(self, episode: Episode) -> str:
         """Return the scene that an episode was in, if results are also to be given by scene."""
         return ""

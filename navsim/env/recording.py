@@ -58,6 +58,7 @@ class Recording:
     previous_action: Array | None = None  # of the step before the first
     seconds_skipped: float = 0.0  # of the log just before it, which belong to no episode
     fit: Fit | None = None  # of the whole log
+    label: str = ""  # the user's name for the drive that it is part of
 
     @property
     def steps(self) -> int:

@@ -1,21 +1,8 @@
-"""An audit's answer, table and page."""
+"""An audit's answer and table."""
 
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
-
-from navsim.audits.audit import Audit
 from navsim.audits.budget import Duration
-from navsim.audits.proposals import weight_overrides
-from navsim.audits.ranking import FRAGILITY
-from navsim.config.run_config import RunConfig
-from navsim.reports.animation import Shown, replays_data
-from navsim.reports.audit_record import AuditRecord, FindingRecord, FixRecord, ForecastRecord
-from navsim.reports.formatting import Table, number
-from navsim.reports.page import write_page
-from navsim.runs.reward_map import RewardMap
-from navsim.storage.command import Command
-from navsim.storage.replays import Replay
+from navsim.reports.audit_record import AuditRecord, FixRecord, ForecastRecord
+from navsim.reports.formatting import Table, number, roughly
 
 VERDICTS = {
     "loophole": "a behaviour that does not succeed returns more than solving the task",
@@ -27,10 +14,6 @@ QUICK = (
     "This was the quick audit. Its scripts ignore the reward, so it may miss a loophole, or see "
     "one only because its reference policy is poor. Without audit.search=false it trains "
     "policies, and suggests fixes."
-)
-PARTIAL = (
-    "This audit is partial: it has not finished testing fixes. If it is no longer running, "
-    "the same command with the same out resumes it."
 )
 
 
@@ -67,9 +50,9 @@ def duration_line(duration: Duration, full_steps: int | None) -> str:
     budget = f"{duration.steps:,} steps"
     if duration.steps != full_steps:
         budget += f", in place of {full_steps:,} (set steps for more)"
-    time = _roughly(duration.verdict)
+    time = roughly(duration.verdict)
     if duration.round_of_fixes:
-        time += f", and each round of fixes {_roughly(duration.round_of_fixes)}"
+        time += f", and each round of fixes {roughly(duration.round_of_fixes)}"
     return (
         f"The environment takes about {speed:,g} steps a second. Each policy gets {budget}. "
         f"The verdict will take about {time}."
@@ -81,8 +64,12 @@ def audit_table(audit: AuditRecord) -> Table:
         [name, number(b.discounted_return), f"{b.success_rate:.0%}", b.description]
         for name, b in audit.behaviours.items()
     ]
-    columns = ["behaviour", "return", "success", "the robot would"]
+    columns = ["behaviour", return_name(audit), "success", "the robot would"]
     return Table("What was tried", columns, rows, words=(0, 3), note=_returns_note(audit))
+
+
+def return_name(audit: AuditRecord) -> str:
+    return "return" if audit.gamma == 1 else "discounted return"
 
 
 def _returns_note(audit: AuditRecord) -> str:
@@ -103,65 +90,3 @@ def _returns_note(audit: AuditRecord) -> str:
     if audit.searched:
         notes.append("The search gives a lower bound: a longer one may find more.")
     return " ".join(notes)
-
-
-def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
-    """Write the audit's page and its reward map. Return the page's path."""
-    cfg = audit.cfg
-    episodes = audit.episodes()
-    command = Command.load(folder)
-    assert command
-    reward_map = RewardMap.of(cfg, next(iter(episodes.values())), cfg.last_step)
-    if reward_map:
-        reward_map.save(folder)
-    shown = [
-        Shown(name, Replay.of(cfg.task, episode), record.gamma)
-        for name, episode in episodes.items()
-    ]
-    answer = audit_answer(record)
-    side_by_side = "The reference policy and a rival, from one initial state"
-    return write_page(
-        folder,
-        title=f"Audit: {folder.absolute().name}",
-        subtitle=f"{record.task}, on {record.starts} validation episodes in {record.sim}.",
-        command=str(command),
-        answer=answer,
-        warnings=[PARTIAL, *record.warnings] if record.partial else record.warnings,
-        findings=[
-            _finding_data(finding, command)
-            for finding in record.findings
-            if finding.mends or finding.message not in answer
-        ],
-        ranking=_ranking_data(record, cfg, command),
-        sideBySide=side_by_side if len(shown) > 1 else False,
-        **replays_data(shown, reward_map),
-    )
-
-
-def _finding_data(finding: FindingRecord, command: Command) -> dict[str, Any]:
-    fixes = [
-        {"text": fix_line(fix), "command": command.to_train(fix.overrides, without=["audit"])}
-        for fix in finding.mends
-    ]
-    return {"severity": finding.severity, "message": finding.message, "fixes": fixes}
-
-
-def _ranking_data(record: AuditRecord, cfg: RunConfig, command: Command) -> dict[str, Any]:
-    """Return what the page's sliders need to rank the behaviours under other weights."""
-    return {
-        "table": asdict(audit_table(record)),
-        "command": command.to_train(without=["audit"]),
-        "overrides": {term: weight_overrides(cfg, term) for term in record.weights},
-        "zero": cfg.settings.zero,
-        "weights": record.weights,
-        "behaviours": {name: asdict(behaviour) for name, behaviour in record.behaviours.items()},
-        "reference": record.yardstick,
-        "verdict": record.verdict,
-        "fragility": FRAGILITY,
-    }
-
-
-def _roughly(seconds: float) -> str:
-    if seconds >= 90:
-        return f"{seconds / 60:.0f} minutes"
-    return f"{max(round(seconds, -1), 10):.0f} seconds"

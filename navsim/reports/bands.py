@@ -1,32 +1,26 @@
-"""Training curves with bands over seeds, cut down to what a page needs."""
+"""Training curves, as a mean over seeds with a band around it."""
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from navsim.agents.intervals import half_width
 from navsim.env.types import Array
-from navsim.reports.formatting import rounded, spread, unit_of
 from navsim.storage.folder import Row, RunFolder
 
-POINTS = 100  # on a curve
-SECTIONS = {
-    "validation/": "Validation (on held-out episodes, without exploration noise)",
-    "margin/": "Requirements (how far inside each one the validation episodes lie)",
-    "outcome/": "Outcomes in training (fraction of episodes, with exploration noise)",
-    "reward/": "Weighted terms (sum over an episode)",
-    "influence/": "Influence (each term's share of the learning signal; they add up to 1)",
-    "reward_raw/": "Raw terms (before weighting, so a zeroed term still shows)",
-    "metric/": "Metrics in training (mean over episodes, with exploration noise)",
-    "curriculum/": "Curricula (the value in force; of a range, its high end)",
-    "weight/": "Weights that changed in training",
-    "episode/": "Episodes (each return is under its own reward)",
-}
-FOLDED = ("outcome/", "reward_raw/", "metric/", "episode/")  # rarely needed
+MOST_POINTS = 200  # on a curve
+SPARSE = ("validation/", "margin/")  # curves whose seeds are measured rarely, each at its own steps
 
-Band = dict[str, Array]  # env_steps, mean, low and high
+
+@dataclass(frozen=True)
+class Band:
+    env_steps: Array
+    mean: Array
+    low: Array
+    high: Array
+    measured: Array  # of a sparse curve over several seeds: a row of steps, and one of values
 
 
 def is_rate_curve(key: str) -> bool:
@@ -43,7 +37,7 @@ def bands(runs: Sequence[Sequence[Row]], ceilings: Mapping[str, float] = {}) -> 
     for key in keys:
         curves = [_curve(rows, key) for rows in runs]
         ceiling = 1 if is_rate_curve(key) else ceilings.get(key, np.inf)
-        band = _band([curve for curve in curves if curve.size], ceiling)
+        band = _band([curve for curve in curves if curve.size], ceiling, key.startswith(SPARSE))
         if band:
             by_key[key] = band
     return by_key
@@ -54,22 +48,25 @@ def _curve(rows: Sequence[Row], key: str) -> Array:
     return np.array([(row["env_steps"], row[key]) for row in rows if key in row]).T
 
 
-def _band(curves: Sequence[Array], ceiling: float) -> Band | None:
+def _band(curves: Sequence[Array], ceiling: float, is_sparse: bool) -> Band | None:
     """Return the band over the steps that all curves cover, or None if there are none."""
     first = max(steps[0] for steps, _ in curves)
     last = min(steps[-1] for steps, _ in curves)
-    steps, _ = curves[0]
+    measured = np.hstack(curves)
+    steps = np.unique(measured[0])
     steps = steps[(first <= steps) & (steps <= last)]
     if len(steps) == 0:
         return None
-    steps = steps[spread(len(steps), POINTS)]
+    if len(steps) > MOST_POINTS and not is_sparse:
+        steps = steps[np.linspace(0, len(steps) - 1, MOST_POINTS).round().astype(int)]
     values = np.array([np.interp(steps, *curve) for curve in curves])
     mean = values.mean(axis=0)
     half = half_width(values) if len(values) > 1 else 0.0
     lowest = 0 if values.min() >= 0 else -np.inf
     highest = 0 if values.max() <= 0 else ceiling
     low, high = np.clip([mean - half, mean + half], lowest, highest)
-    return {"env_steps": steps, "mean": mean, "low": low, "high": high}
+    shows_seeds = is_sparse and len(curves) > 1
+    return Band(steps, mean, low, high, measured if shows_seeds else np.zeros((2, 0)))
 
 
 def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
@@ -87,28 +84,3 @@ def bands_of(runs: Sequence[RunFolder]) -> dict[str, Band]:
         ceilings["episode/length"] = max(time_limits)
         ceilings["validation/episode_length"] = max(time_limits)
     return bands([run.rows() for run in runs], ceilings)
-
-
-def curve_sections(
-    variants: Mapping[str, Mapping[str, Band]], units: Mapping[str, str]
-) -> list[dict[str, Any]]:
-    """Return the page's sections, each with a chart for every key that has its prefix."""
-    keys = dict.fromkeys(key for curves in variants.values() for key in curves)
-    sections = []
-    for prefix, title in SECTIONS.items():
-        charts = []
-        for key in keys:
-            if not key.startswith(prefix):
-                continue
-            lines = {name: curves[key] for name, curves in variants.items() if key in curves}
-            if prefix == "weight/" and not any(np.ptp(band["mean"]) for band in lines.values()):
-                continue
-            series = [_series(name, band) for name, band in lines.items()]
-            charts.append({"title": key, "unit": unit_of(key, units), "series": series})
-        if charts:
-            sections.append({"title": title, "charts": charts, "isFolded": prefix in FOLDED})
-    return sections
-
-
-def _series(name: str, band: Band) -> dict[str, Any]:
-    return {"name": name, **{part: rounded(values) for part, values in band.items()}}

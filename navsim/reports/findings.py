@@ -10,6 +10,7 @@ from navsim.audits.forecast import LEARNS, Answer, Forecast
 from navsim.audits.proposals import ChangeKind, Proposal
 from navsim.audits.ranking import Ranking
 from navsim.config.schema import MAX_AUDIT_EPISODES
+from navsim.reports.formatting import number
 from navsim.storage.result import MannerResult
 
 SEARCH = "Run navsim audit without audit.search=false."
@@ -89,7 +90,8 @@ def finding_message(finding: Finding, ranking: Ranking) -> str:
             subject = "Failing" if failure == "failure" else f"The failure {failure}"
             return (
                 f"{subject} costs only "
-                f"{evidence['cost']:g}, where solving the task returns {evidence['stake']:.4g}. "
+                f"{number(evidence['cost'])}, where solving the task returns "
+                f"{number(evidence['stake'])}. "
                 "Little but the loss of later rewards discourages it."
             )
         case "crash_rate", _:
@@ -185,11 +187,11 @@ def _comparison(ranking: Ranking, rival: Candidate) -> str:
     assert ranking.reference
     blame = ranking.blame(rival)
     favouring = ranking.favouring_terms(rival)
-    terms = ", ".join(f"{term} ({blame[term]:+.4g})" for term in favouring)
+    terms = ", ".join(f"{term} ({number(blame[term], signed=True)})" for term in favouring)
     rival_return = ranking.total_return(rival)
     reference = ranking.total_return(ranking.reference)
     message = (
-        f"That returns {rival_return:.5g}, against {reference:.5g} for solving the task. "
+        f"That returns {number(rival_return)}, against {number(reference)} for solving the task. "
         f"It gains from {terms or 'no term'}."
     )
     leads = ranking.term_leads(rival)
@@ -210,8 +212,8 @@ def _fragility(ranking: Ranking, rival: Candidate) -> str:
     term = ranking.tipping_term(rival)
     assert term
     return (
-        f"With the weight of {term} at {ranking.break_even(rival)[term]:.4g} instead of "
-        f"{ranking.weights[term]:g}, a change of {ranking.moves(rival)[term]:.1%}, the robot "
+        f"With the weight of {term} at {number(ranking.break_even(rival)[term])} instead of "
+        f"{number(ranking.weights[term])}, a change of {ranking.moves(rival)[term]:.1%}, the robot "
         f"would {rival.description}."
     )
 
@@ -237,9 +239,9 @@ def _doubt(ranking: Ranking) -> str:
         )
     elif ranking.doubt == "unreached_income" and sustained:
         problem = (
-            f"Random exploration found a state with a reward of {sustained.per_step:.3g} a step. "
-            f"Staying there would return up to {sustained.value:.3g}, against "
-            f"{ranking.total_return(reference):.3g} for solving the task. "
+            f"Random exploration found a state that gives {number(sustained.per_step)} a step. "
+            f"Staying there would return up to {number(sustained.value)}, against "
+            f"{number(ranking.total_return(reference))} for solving the task. "
             "No policy learnt to stay there"
         )
         advice = "Raise steps, or check that this reward cannot last."

@@ -1,8 +1,8 @@
 """Numbers, units and tables as text. The terminal, the pages and the figures share them."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from navsim.env.types import Array
 TIE = 1e-12
 GUTTER = 3  # characters between two columns, in a terminal
 
+Tone = Literal["good", "bad", "doubt", "faint", "strong"]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -21,6 +23,7 @@ class Table:
     rows: list[list[str]]
     words: tuple[int, ...] = (0,)  # the columns that hold words, and so align left
     note: str = ""
+    tones: Mapping[tuple[int, int], Tone] = field(default_factory=dict)  # by row and column
 
 
 def in_parts(table: Table, width: int) -> list[Table]:
@@ -28,19 +31,25 @@ def in_parts(table: Table, width: int) -> list[Table]:
 
     Each part repeats the columns of words.
     """
-    widths = [
-        GUTTER + max(map(len, cells)) for cells in zip(table.columns, *table.rows, strict=True)
-    ]
+    columns = zip(table.columns, *table.rows, strict=True)
+    widths = [GUTTER + max(map(len, "\n".join(cells).split("\n"))) for cells in columns]
     others = [index for index in range(len(widths)) if index not in table.words]
     for count in range(1, len(others) + 1):
-        groups = [[*table.words, *indices] for indices in np.array_split(others, count)]
+        groups = [sorted([*table.words, *part]) for part in np.array_split(others, count)]
         if all(sum(widths[index] for index in group) <= width for group in groups):
             break
     parts: list[Table] = []
     for group in groups:
         rows = [[row[index] for index in group] for row in table.rows]
         title = "" if parts else table.title
-        parts.append(Table(title, [table.columns[index] for index in group], rows, table.words))
+        tones = {
+            (row, group.index(column)): tone
+            for (row, column), tone in table.tones.items()
+            if column in group
+        }
+        words = tuple(group.index(index) for index in table.words)
+        headings = [table.columns[index] for index in group]
+        parts.append(Table(title, headings, rows, words, tones=tones))
     parts[-1] = replace(parts[-1], note=table.note)
     return parts
 
@@ -53,11 +62,6 @@ def number(value: float | None, as_percent: bool = False, signed: bool = False) 
     if as_percent:
         return f"{value + 0.0:{sign}.1%}"
     return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value + 0.0:{sign}.4g}"
-
-
-def is_rate(metric: str, fractions: Collection[str]) -> bool:
-    """Return whether it is shown as a percentage. `fractions` are the metrics between 0 and 1."""
-    return metric.endswith("_rate") and metric in fractions
 
 
 def interval(
@@ -99,9 +103,13 @@ def labelled(name: str, units: Mapping[str, str]) -> str:
     return f"{name} ({unit})" if unit else name
 
 
-def spread(count: int, most: int) -> Array:
-    """Return up to `most` evenly spaced indices, the first and the last among them."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+def roughly(seconds: float) -> str:
+    """Format a duration that is only an estimate."""
+    if seconds >= 90 * 60:
+        return f"{seconds / 3600:.1f} hours"
+    if seconds >= 90:
+        return f"{seconds / 60:.0f} minutes"
+    return f"{max(round(seconds, -1), 10):.0f} seconds"
 
 
 def rounded(values: Array) -> list[Any]:

@@ -1,27 +1,15 @@
-"""One run's answer, tables and page."""
+"""One run's answer and tables."""
 
-import math
-from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 from navsim.agents.summary import EvalSummary, SceneSummary
-from navsim.reports.animation import Shown, commonest_first, replays_data
-from navsim.reports.bands import bands, curve_sections
 from navsim.reports.findings import manner_message
 from navsim.reports.formatting import Table, labelled, number
-from navsim.reports.page import write_page
 from navsim.reports.requirements import costs_table, requirement_lines
-from navsim.runs.reward_map import RewardMap
 from navsim.runs.trends import is_success_rising
-from navsim.storage.command import Command
 from navsim.storage.folder import RunFolder
-from navsim.storage.replays import load_replays
 from navsim.storage.result import RunResult
 from navsim.storage.warnings import report_warnings
-
-MOST_EPISODES = 2000  # in the page's table
-UNLISTED = ("episode", "reward_raw", "discounted_return")
 
 
 def with_warnings(run: RunFolder) -> RunResult:
@@ -56,7 +44,10 @@ def run_answer(result: RunResult) -> list[str]:
         lines.append(f"This is best.pt, from step {result.steps:,}, where validation was best.")
     names = evaluation.beside_success
     if names:
-        means = ", ".join(f"{name} {number(evaluation.metrics[name])}" for name in names)
+        means = ", ".join(
+            f"{name} {number(evaluation.metrics[name], name in evaluation.shares)}"
+            for name in names
+        )
         lines.append(f"Over an episode, on average: {means}.")
     if result.audit and result.audit.withdrawn:
         lines.append(
@@ -116,8 +107,11 @@ def _reward_table(result: RunResult) -> Table:
 def _metrics_table(result: RunResult) -> Table:
     if result.eval.by_scene:  # that table has them
         return Table("Metrics", [], [])
-    units = result.eval.units
-    rows = [[labelled(name, units), number(mean)] for name, mean in result.eval.metrics.items()]
+    evaluation = result.eval
+    rows = [
+        [labelled(name, evaluation.units), number(mean, as_percent=name in evaluation.shares)]
+        for name, mean in evaluation.metrics.items()
+    ]
     return Table("Metrics", ["metric", "mean"], rows)
 
 
@@ -135,50 +129,3 @@ def _scenes_table(result: RunResult) -> Table:
         means = [number(scene.metrics.get(name), as_percent) for scene in scenes]
         rows.append([labelled(name, evaluation.units), *means])
     return Table("By scene", ["", "all", *evaluation.by_scene], rows)
-
-
-def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
-    """Write the run's page, into its own folder unless another is given. Return its path."""
-    result = with_warnings(run)
-    gamma = run.config()["gamma"]
-    evaluation = run.result().eval
-    replays = commonest_first(run)
-    file = run.path / "failures.npz"
-    if file.is_file():
-        replays += load_replays(file)
-    shown = [Shown(f"episode {replay.seed}", replay, gamma) for replay in replays]
-    return write_page(
-        folder or run.path,
-        title=f"Run: {run.path.absolute().name}",
-        subtitle=f"{result.task}, seed {result.seed}. Trained for {result.steps:,} steps in "
-        f"{result.sim}, and evaluated on {evaluation.episodes} {evaluation.split} episodes "
-        f"in {evaluation.sim}.",
-        command=str(Command.load(run.path) or ""),
-        answer=run_answer(result),
-        warnings=[*result.warnings, *run.provenance()["model_notes"]],
-        tables=[asdict(table) for table in run_tables(result)],
-        episodes=_episodes(run),
-        sections=curve_sections({"this run": bands([run.rows()])}, evaluation.units),
-        **replays_data(shown, RewardMap.load(run.path)),
-    )
-
-
-def _episodes(run: RunFolder) -> dict[str, Any] | None:
-    """Return a row for each episode, with its outcome, return, terms and metrics."""
-    if not run.episodes_file.is_file():
-        return None
-    episodes = run.episode_rows()
-    columns = [name for name in episodes[0] if name.partition("/")[0] not in UNLISTED]
-    listed = episodes[:MOST_EPISODES]
-    return {
-        "columns": [name.removeprefix("reward/") for name in columns],
-        "rows": [[_cell(episode[name]) for name in columns] for episode in listed],
-        "count": len(episodes),
-    }
-
-
-def _cell(value: str | float) -> str | float | None:
-    """Return a value as the page's table holds it. A measurement keeps five digits."""
-    if not isinstance(value, float):
-        return value
-    return None if math.isnan(value) else float(f"{value:.5g}")

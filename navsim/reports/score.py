@@ -1,19 +1,14 @@
-"""A scored recording's answer, tables and files."""
+"""A scored recording's answer, tables and rows."""
 
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
-from navsim.common.files import write_csv
-from navsim.reports.animation import Shown, replays_data
 from navsim.reports.formatting import Table, labelled, number
-from navsim.reports.page import write_page
 from navsim.scoring.score import Score
 from navsim.storage.replays import Replay
 
-SCORE_FILES = ("score.json", "steps.csv", "report.html")
 MOST_COLUMNS = 6  # of episodes, in a terminal
 
 
@@ -50,11 +45,27 @@ def _headline(score: Score) -> str:
     return f"{outcomes} {name}: {number(sum(totals) / len(totals))}."
 
 
+def episode_names(score: Score) -> list[str]:
+    """Name each episode by its label in the recording. Those that share one are numbered."""
+    counts = Counter(episode.label for episode in score.episodes)
+    seen: Counter[str] = Counter()
+    names = []
+    for place, episode in enumerate(score.episodes, 1):
+        seen[episode.label] += 1
+        if not episode.label:
+            names.append(f"episode {place}")
+        elif counts[episode.label] > 1:
+            names.append(f"episode {episode.label} ({seen[episode.label]})")
+        else:
+            names.append(f"episode {episode.label}")
+    return names
+
+
 def score_tables(score: Score, most: int | None = None) -> list[Table]:
     """Return tables of the terms and the metrics, with a column for up to `most` episodes."""
     episodes = score.episodes[:most]
     simulated_means = score.simulated
-    columns = [f"episode {k}" for k in range(1, len(episodes) + 1)]
+    columns = episode_names(score)[:most]
     if simulated_means:
         columns.append("simulated")
 
@@ -81,32 +92,16 @@ def score_tables(score: Score, most: int | None = None) -> list[Table]:
     ]
 
 
-def write_score(
-    folder: Path, name: str, score: Score, replays: Sequence[Replay], gamma: float
-) -> None:
-    """Write each of SCORE_FILES."""
-    score.write(folder / "score.json")
-    write_csv(folder / "steps.csv", _step_rows(replays, score.dt))
-    shown = [Shown(f"episode {k}", replay, gamma) for k, replay in enumerate(replays, 1)]
-    write_page(
-        folder,
-        title=f"Recording: {name}",
-        subtitle=f"Scored in steps of {score.dt:g} s",
-        answer=score_answer(score),
-        warnings=score.warnings,
-        tables=[asdict(table) for table in score_tables(score)],
-        **replays_data(shown),
-    )
-
-
-def _step_rows(replays: Sequence[Replay], dt: float) -> list[dict[str, float]]:
+def step_rows(score: Score, replays: Sequence[Replay]) -> list[dict[str, Any]]:
     """Return a row for each step, with every term's weighted and raw value."""
     rows = []
-    for episode, replay in enumerate(replays, 1):
+    for place, (episode, replay) in enumerate(zip(score.episodes, replays, strict=True), 1):
         for step in range(len(replay.raw)):
-            row = {"episode": episode, "time": round((step + 1) * dt, 6)}
+            row: dict[str, Any] = {"episode": place, "time": round((step + 1) * score.dt, 6)}
             for prefix, table in (("reward", replay.weighted), ("reward_raw", replay.raw)):
                 for term, value in zip(replay.terms, table[step].tolist(), strict=True):
                     row[f"{prefix}/{term}"] = value
+            if episode.label:
+                row["label"] = episode.label
             rows.append(row)
     return rows

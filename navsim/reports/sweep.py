@@ -6,7 +6,6 @@ from navsim.agents.summary import scene_and_metric
 from navsim.reports.formatting import (
     Table,
     interval,
-    is_rate,
     labelled,
     number,
     signed_interval,
@@ -18,9 +17,9 @@ from navsim.sweeps.summary import Summary, Variant
 
 def sweep_answer(summary: Summary) -> list[str]:
     compare = summary.compare
-    lines = [*effect_sentences(summary), *_left_open(summary)]
+    lines = [*effect_sentences(summary), *open_questions(summary)]
     if len(summary.variants) == 1:
-        only = interval(summary.variants[0].metrics.get(compare), is_rate(compare, summary.shares))
+        only = interval(summary.variants[0].metrics.get(compare), compare in summary.shares)
         lines.append(f"{compare}: {only}.")
     return [*lines, *qualifications(summary)]
 
@@ -49,7 +48,7 @@ def qualifications(summary: Summary) -> Iterator[str]:
         yield f"{len(summary.failed)} of the jobs failed or did not finish, in {names}."
 
 
-def _left_open(summary: Summary) -> Iterator[str]:
+def open_questions(summary: Summary) -> Iterator[str]:
     """Yield why the first metric has no conclusion, for the variants where it has none."""
     for conclusion in Conclusion:
         alike = [variant for variant in summary.rivals if variant.conclusion is conclusion]
@@ -87,7 +86,7 @@ def baselines_in(summary: Summary) -> str:
 
 def comparison_table(summary: Summary) -> Table:
     compare = summary.compare
-    in_points = is_rate(summary.compare, summary.shares)
+    in_points = summary.compare in summary.shares
     rows = [
         [
             variant.name,
@@ -119,7 +118,7 @@ def metrics_table(summary: Summary) -> Table:
         scene, _ = scene_and_metric(name)
         if scene:
             continue
-        as_percent = is_rate(name, summary.shares)
+        as_percent = name in summary.shares
         cells = [interval(variant.metrics.get(name), as_percent) for variant in summary.variants]
         rows.append([labelled(name, summary.units), *cells])
     return Table(

@@ -1,18 +1,14 @@
-"""A tune's answer, tables and page."""
+"""A tune's answer and tables."""
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from navsim.reports.animation import Shown, commonest_first, replays_data
-from navsim.reports.formatting import Table, interval, is_rate, labelled, number
-from navsim.reports.page import write_page
-from navsim.storage.command import Command, train_like
+from navsim.reports.formatting import Table, interval, labelled, number
 from navsim.storage.folder import RunFolder
 from navsim.tuning.goal import Goal
-from navsim.tuning.result import SearchedRange, TrialResult, TuneResult
+from navsim.tuning.result import SearchedRange, TuneResult
 from navsim.tuning.search import Progress, TrialAudit
 from navsim.tuning.space import Dimension
 
@@ -38,8 +34,6 @@ OVERRULED = (
     "Your experiment or overrides set the reward, and would win over the preset rewards=tuned. "
     "Add the overrides below, or take those settings out before you use the preset."
 )
-
-RARE = 0.1  # of the episodes
 
 
 def progress_note(progress: Progress, goal: Goal) -> str:
@@ -123,7 +117,7 @@ def _audit_line(audit: TrialAudit) -> str:
 
 
 def _confirmed_value(result: TuneResult, metric: str) -> str:
-    value = interval(result.confirmed.get(metric), is_rate(metric, result.shares))
+    value = interval(result.confirmed.get(metric), metric in result.shares)
     return f"{metric} is not measured" if value == "-" else f"{metric} is {value}"
 
 
@@ -154,7 +148,7 @@ def _weights_table(result: TuneResult) -> Table:
 def _metrics_table(result: TuneResult) -> Table:
     rows = []
     for metric in result.goal_metrics:
-        as_percent = is_rate(metric, result.shares)
+        as_percent = metric in result.shares
         before = number(result.trials[0].metrics.get(metric), as_percent)
         after = interval(result.confirmed.get(metric), as_percent)
         rows.append([labelled(metric, result.units), before, after, _asked_for(metric, result)])
@@ -213,110 +207,6 @@ def before_and_after(folder: Path, result: TuneResult) -> dict[str, RunFolder]:
         "yours": RunFolder(folder / users_trial.runs[0]),
         "found": RunFolder(folder / winner.runs[-1]),
     }
-
-
-def write_tune_page(folder: Path, result: TuneResult, out: Path | None = None) -> Path:
-    """Write the page of the tune in `folder`, there or into `out`. Return its path."""
-    confirmation = folder / result.runs[0]
-    episodes = RunFolder(confirmation).result().eval.episodes
-    return write_page(
-        out or folder,
-        title=f"Tune: {folder.absolute().name}",
-        subtitle=f"{result.task}, {len(result.trials)} trials, trained in {result.sim} "
-        f"and confirmed on {episodes} test episodes in {result.eval_sim}.",
-        command=str(Command.load(folder) or ""),
-        answer=tune_answer(result),
-        warnings=result.warnings,
-        commands={"Train with it": train_like(confirmation, result.overrides)},
-        tables=[asdict(_metrics_table(result)), asdict(_weights_table(result))],
-        search=_search_data(result),
-        **replays_data(_same_episodes(before_and_after(folder, result))),
-        sideBySide="Before and after, on the same episode",
-        appendix=[asdict(_trials_table(result))],
-    )
-
-
-def _search_data(result: TuneResult) -> dict[str, Any]:
-    """Return what the page's charts of the trials need. Unmet metrics come first."""
-    unmet = [requirement for requirement in result.requirements if not requirement.met]
-    names = [name for requirement in unmet for name in requirement.metrics]
-    names += result.goal_metrics
-    names += [name for trial in result.trials for name in trial.metrics]
-    metrics = [
-        {
-            "name": name,
-            "label": labelled(name, result.units),
-            "isRate": is_rate(name, result.shares),
-        }
-        for name in dict.fromkeys(names)
-    ]
-    saved = result.to_json()
-    keys = ("trials", "winner", "requirements", "effects", "confirmed")
-    return {"metrics": metrics, **{key: saved[key] for key in keys}}
-
-
-def _same_episodes(runs: dict[str, RunFolder]) -> list[Shown]:
-    """Return the episodes that both runs kept.
-
-    One typical of both comes first, and a rare one says so.
-    """
-    kept = {name: {r.seed: r for r in commonest_first(run)} for name, run in runs.items()}
-    rates = {name: run.result().eval.outcomes for name, run in runs.items()}
-
-    def shown(name: str, seed: int) -> Shown:
-        replay = kept[name][seed]
-        rate = rates[name][replay.outcome]
-        rarity = f" (only {rate:.2%} end so)" if rate < RARE else ""
-        label = f"{name}, episode {seed}{rarity}"
-        return Shown(label, replay, runs[name].config()["gamma"], more={"variant": name})
-
-    def rarer_outcome_rate(seed: int) -> float:
-        return min(rates[name][kept[name][seed].outcome] for name in runs)
-
-    before, after = kept.values()
-    seeds = sorted(before.keys() & after.keys())
-    seeds.sort(key=rarer_outcome_rate, reverse=True)
-    return [shown(name, seed) for seed in seeds for name in runs]
-
-
-def _trials_table(result: TuneResult) -> Table:
-    """Return a row for each trial, with its metrics and its settings."""
-    keys = [d.key for d in result.space]
-    metrics = result.goal_metrics
-    rows = [
-        [
-            str(trial.number),
-            ", ".join(_marks(trial, result)),
-            *(_with_fresh(trial, metric, is_rate(metric, result.shares)) for metric in metrics),
-            *(number(trial.values.get(key)) for key in keys),
-        ]
-        for trial in result.trials
-    ]
-    columns = ["trial", "", *(labelled(metric, result.units) for metric in metrics), *keys]
-    note = "In brackets, a finalist's mean on fresh seeds."
-    return Table(
-        "Every trial, on one seed and the validation episodes", columns, rows, words=(1,), note=note
-    )
-
-
-def _marks(trial: TrialResult, result: TuneResult) -> Iterator[str]:
-    if trial.number == 0:
-        yield "yours"
-    if trial.number == result.winner:
-        yield "chosen"
-    if trial.loophole:
-        yield "loophole"
-    elif trial.error:
-        yield "failed"
-    elif trial.met:
-        yield "met"
-
-
-def _with_fresh(trial: TrialResult, metric: str, as_percent: bool) -> str:
-    """Format a trial's metric, and in brackets its mean on fresh seeds, if it has one."""
-    in_search = number(trial.metrics.get(metric), as_percent)
-    fresh = (trial.fresh or {}).get(metric)
-    return f"{in_search} ({number(fresh.mean, as_percent)})" if fresh else in_search
 
 
 def _range(dimension: SearchedRange | Dimension) -> str:

@@ -1,18 +1,11 @@
 """A run or a sweep that has no result yet: how far it is, and its curves so far."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Self
 
-from navsim.common.errors import ConfigError
 from navsim.common.records import Record
-from navsim.reports.bands import Band, bands, curve_sections
-from navsim.reports.page import LivePage, write_page
-from navsim.storage.command import Command
+from navsim.reports.bands import Band, bands
 from navsim.storage.folder import RunFolder, find_runs
 from navsim.sweeps.manifest import Manifest
 
@@ -53,37 +46,3 @@ def curves_so_far(folder: Path) -> dict[str, dict[str, Band]]:
         drawn = finished if finished else runs
         curves[name] = bands([run.rows() for run in drawn])
     return curves
-
-
-def write_unfinished_page(folder: Path, out: Path | None = None, is_live: bool = False) -> Path:
-    kind = "Run" if RunFolder(folder).is_started else "Sweep"
-    runs = find_runs(folder)
-    config = runs[0].config() if runs else None
-    answer = [Unfinished.of(folder).message]
-    if not is_live:
-        answer.append("Run its command again, with this folder as out, to resume it.")
-    return write_page(
-        out or folder,
-        title=f"{kind}: {folder.absolute().name}",
-        subtitle=f"{config['task']['name']}, training in {config['sim']}." if config else "",
-        command=str(Command.load(folder) or ""),
-        live=f"{datetime.now():%H:%M:%S}" if is_live else False,
-        answer=answer,
-        sections=curve_sections(curves_so_far(folder), {}),
-    )
-
-
-@contextmanager
-def live_page(folder: Path) -> Iterator[LivePage]:
-    """Yield a page that follows the work.
-
-    If the work stops, the page says so and stops following.
-    """
-    page = LivePage(partial(write_unfinished_page, folder, is_live=True))
-    try:
-        yield page
-    except BaseException:
-        if page.has_started:
-            with suppress(OSError, ConfigError):
-                write_unfinished_page(folder)
-        raise

@@ -11,7 +11,9 @@ from navsim.common.errors import ConfigError
 from navsim.common.files import claim, write_csv
 from navsim.common.log import collected_warnings
 from navsim.config.run_config import RunConfig
+from navsim.env.types import Episode
 from navsim.runs.build import evaluation_env, evaluation_setup
+from navsim.runs.replays import ReplayKeeper
 from navsim.runs.requirements.verdict import decide
 from navsim.runs.reward_map import RewardMap
 from navsim.runs.trends import mean_influence, success_area
@@ -20,7 +22,6 @@ from navsim.storage.checkpoint import Checkpoint
 from navsim.storage.folder import Row, RunFolder
 from navsim.storage.identity import check_same_run
 from navsim.storage.provenance import Provenance, SweepLabels, provenance
-from navsim.storage.replays import Replay, save_replays
 from navsim.storage.result import RunResult
 
 
@@ -57,10 +58,13 @@ class PolicyEvaluation:
                 f"{folder.path} holds a run, or another's result. Choose another out."
             )
 
-    def write(self, folder: RunFolder, labels: SweepLabels | None = None) -> RunResult:
+    def write(
+        self, folder: RunFolder, labels: SweepLabels | None = None, is_shown: bool = True
+    ) -> RunResult:
         """Evaluate the policy, and save the result.
 
-        In a sweep, `labels` name its variant where that is not the origin's.
+        In a sweep, `labels` name its variant where that is not the origin's. Only a policy that
+        `is_shown` on a page keeps a replay of every episode.
         """
         cfg = self.cfg
         origin = self.origin
@@ -68,13 +72,17 @@ class PolicyEvaluation:
         self.check_out(folder)
         with claim(folder.path), one_thread(), collected_warnings() as logged_warnings:
             policy = self.load()
+            keeper = ReplayKeeper(cfg.task, keeps_only_examples=not is_shown)
             evaluation = evaluate_policy(
-                cfg, policy, cfg.eval_sim, self.env_steps, self.unseen, self.repeats
+                cfg, policy, cfg.eval_sim, self.env_steps, self.unseen, self.repeats, keeper.add
             )
             result = result_of(cfg, origin, evaluation, origin.rows, is_alone)
             folder.start(cfg.to_dict(), self._provenance(labels or {}))
             folder.replace_rows(origin.rows)
-            save_episodes(cfg, evaluation, folder.path, self.env_steps, for_page=is_alone)
+            write_csv(folder.episodes_file, evaluation.rows)
+            keeper.save(folder.path, evaluation.examples)
+            if is_alone:
+                save_reward_map(cfg, evaluation, folder.path, self.env_steps)
             view(cfg, self.load(), folder.path, self.unseen)
             task_warnings = cfg.task.preflight_warnings([cfg.eval_sim])
             warnings = dict.fromkeys(
@@ -101,12 +109,18 @@ def evaluate_checkpoint(
 
 
 def evaluate_policy(
-    cfg: RunConfig, policy: Policy, sim: str, env_steps: float, unseen: bool, repeats: bool = False
+    cfg: RunConfig,
+    policy: Policy,
+    sim: str,
+    env_steps: float,
+    unseen: bool = False,
+    repeats: bool = False,
+    on_episode: Callable[[Episode], None] | None = None,
 ) -> Evaluation:
     """Play the evaluation episodes in a simulator, with scheduled weights fixed at `env_steps`."""
     setup = evaluation_setup(cfg, sim, cfg.settings.eval.split, unseen)
     with evaluation_env(cfg, setup, env_steps) as env:
-        return evaluate(env, policy, cfg.settings.eval.episodes, repeats)
+        return evaluate(env, policy, cfg.settings.eval.episodes, repeats, on_episode)
 
 
 def result_of(
@@ -144,22 +158,10 @@ def result_of(
     )
 
 
-def save_episodes(
-    cfg: RunConfig, evaluation: Evaluation, folder: Path, env_steps: float, for_page: bool
-) -> list[Replay]:
-    """Save an evaluation's episodes, and return their replays.
-
-    A sweep's jobs get no page of their own, so they save the time of drawing for one.
-    """
-    replays = [Replay.of(cfg.task, episode) for episode in evaluation.examples]
-    write_csv(folder / "episodes.csv", evaluation.rows)
-    save_replays(folder / "trajectories.npz", replays)
-    if for_page:
-        failures = [Replay.of(cfg.task, episode, in_full=False) for episode in evaluation.failures]
-        save_replays(folder / "failures.npz", failures)
-        rates = evaluation.summary.outcomes
-        typical = max(evaluation.examples, key=lambda episode: rates[episode.outcome])
-        reward_map = RewardMap.of(cfg, typical, env_steps)
-        if reward_map:
-            reward_map.save(folder)
-    return replays
+def save_reward_map(cfg: RunConfig, evaluation: Evaluation, folder: Path, env_steps: float) -> None:
+    """Map the reward around an episode with the commonest outcome, if the task has such maps."""
+    rates = evaluation.summary.outcomes
+    typical = max(evaluation.examples, key=lambda episode: rates[episode.outcome])
+    reward_map = RewardMap.of(cfg, typical, env_steps)
+    if reward_map:
+        reward_map.save(folder)

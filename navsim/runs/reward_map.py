@@ -17,20 +17,43 @@ from navsim.env.types import Array, Episode
 from navsim.runs.build import evaluation_env
 
 CELLS = 48  # along a side
-BATCH = 192  # cells played at once. It must divide their number
+BATCH = 576  # cells played at once. It must divide their number
 HEADINGS = (None, *(math.radians(angle) for angle in range(0, 360, 45)))  # None faces the goal
+CLOSE_UP = 2.5  # its width, in widths of the region of success
 FILE = "map.npz"
+CLOSE = "close_up/"  # the prefix of its arrays in that file
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The reward at the centre of each cell of a rectangle."""
+
+    bounds: Array  # left, bottom, right, top
+    values: Array  # weighted, by term, speed, heading, row from the bottom, and column
+    endings: Array  # by the last four: the index of the outcome with which the step ends, or -1
+
+    @classmethod
+    def of(cls, env: Environment, bounds: Array, speeds: list[float]) -> Self:
+        batches = _cell_centres(bounds).reshape(-1, BATCH, 2)
+        probes = [
+            _probe(env, points, speed, heading)
+            for points, speed, heading in product(batches, speeds, HEADINGS)
+        ]
+        # From (batch, speed, heading, term, point) to (term, speed, heading, row, column).
+        table = np.reshape(probes, (len(batches), len(speeds), len(HEADINGS), -1, BATCH))
+        table = table.transpose(3, 1, 2, 0, 4).reshape(-1, len(speeds), len(HEADINGS), CELLS, CELLS)
+        return cls(bounds, values=table[:-1].astype(np.float32), endings=table[-1].astype(np.int8))
 
 
 @dataclass(frozen=True)
 class RewardMap:
     seed: int  # of the episode
-    bounds: Array  # left, bottom, right, top
     speeds: list[float]
     terms: list[str]
     outcomes: list[str]
-    values: Array  # weighted, by term, speed, heading, row from the bottom, and column
-    endings: Array  # by the last four: the index of the outcome with which the step ends, or -1
+    shaping: list[str]  # the terms that reward a difference, and yet are not 0 at rest
+    scene: Grid
+    close_up: Grid | None  # around the goal, where the scene's cells are too coarse
 
     @classmethod
     def of(cls, cfg: RunConfig, episode: Episode, env_steps: float) -> Self | None:
@@ -43,47 +66,86 @@ class RewardMap:
             return None
         path = drawing.actors[:, 0, :2]  # which may end far from the goal, unless it succeeds
         bounds = drawing.around([path], margin=0.35) if episode.success else drawing.bounds
-        batches = _cell_centres(bounds).reshape(-1, BATCH, 2)
 
         setup = replace(episode.setup, sim=cfg.quickest_sim, num_envs=BATCH)
-        quiet = cfg.for_inspection()
-        with muted(), evaluation_env(quiet, setup, env_steps) as env:
+        with muted(), evaluation_env(cfg.for_inspection(), setup, env_steps) as env:
             env.reset(seeds=np.full(BATCH, episode.seed))
+            outcomes = list(env.outcomes)
             try:
-                probes = [
-                    _probe(env, points, speed, heading)
-                    for points, speed, heading in product(batches, speeds, HEADINGS)
-                ]
+                scene = Grid.of(env, bounds, speeds)
+                near_goal = _around_goal(scene, outcomes, path[-1] if episode.success else None)
+                close_up = None if near_goal is None else Grid.of(env, near_goal, speeds)
             except RewardError:  # a term need not be finite where no robot could be
                 return None
 
-        # From (batch, speed, heading, term, point) to (term, speed, heading, row, column).
-        table = np.reshape(probes, (len(batches), len(speeds), len(HEADINGS), -1, BATCH))
-        table = table.transpose(3, 1, 2, 0, 4).reshape(-1, len(speeds), len(HEADINGS), CELLS, CELLS)
-        return cls(
-            seed=episode.seed,
-            bounds=bounds,
-            speeds=speeds,
-            terms=list(env.manager.names),
-            outcomes=list(env.outcomes),
-            values=table[:-1].astype(np.float32),
-            endings=table[-1].astype(np.int8),
-        )
+        terms = list(env.manager.names)
+        shaping = [
+            term
+            for term, values in zip(terms, scene.values, strict=True)
+            if env.manager.terms[term].kind == "difference" and _pays_at_rest(values, speeds)
+        ]
+        return cls(episode.seed, speeds, terms, outcomes, shaping, scene, close_up)
+
+    def shown_values(self, grid: Grid) -> Array:
+        """Return the grid's values, with each shaping term's relative to standing still.
+
+        Potential shaping pays (1 - gamma) times the distance for standing. Every policy gets the
+        same from it in the end, but on a map it would look like a reward for running away.
+        """
+        values = grid.values.copy()
+        for term in self.shaping:
+            index = self.terms.index(term)
+            values[index] -= grid.values[index, self.speeds.index(0)]
+        return values
 
     def save(self, folder: Path) -> None:
+        arrays = {name: getattr(self, name) for name in _LISTS} | vars(self.scene)
+        if self.close_up:
+            arrays |= {CLOSE + name: array for name, array in vars(self.close_up).items()}
         with replacing(folder / FILE) as file:
-            np.savez_compressed(file, format=FORMAT, **vars(self))
+            np.savez_compressed(file, format=FORMAT, **arrays)
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
         path = folder / FILE
         if not path.is_file():
             return None
-        with np.load(path) as saved:
-            check_format({"format": int(saved["format"])}, path)
-            lists = {name: saved[name].tolist() for name in ("seed", "speeds", "terms", "outcomes")}
-            arrays = {name: saved[name] for name in ("bounds", "values", "endings")}
-            return cls(**lists, **arrays)
+        with np.load(path) as archive:
+            saved = {"shaping": np.zeros(0), **archive}  # older maps do not name those terms
+        check_format({"format": int(saved["format"])}, path)
+
+        def grid(prefix: str) -> Grid:
+            return Grid(*(saved[prefix + name] for name in ("bounds", "values", "endings")))
+
+        return cls(
+            **{name: saved[name].tolist() for name in _LISTS},
+            scene=grid(""),
+            close_up=grid(CLOSE) if f"{CLOSE}bounds" in saved else None,
+        )
+
+
+_LISTS = ("seed", "speeds", "terms", "outcomes", "shaping")
+
+
+def _pays_at_rest(values: Array, speeds: list[float]) -> bool:
+    """Return whether one term gives a robot that stands still something, in most places."""
+    return 0 in speeds and np.median(abs(values[speeds.index(0)])) > 1e-6
+
+
+def _around_goal(scene: Grid, outcomes: list[str], arrival: Array | None) -> Array | None:
+    """Return a square around the cells where a step succeeds, or else around a known arrival."""
+    succeeds = (scene.endings == outcomes.index("success")).any(axis=(0, 1))
+    points = _cell_centres(scene.bounds)[succeeds]
+    if len(points) == 0:
+        if arrival is None:
+            return None
+        points = arrival[None]
+    scene_width = np.ptp(scene.bounds.reshape(2, 2), axis=0).max()
+    width = CLOSE_UP * (np.ptp(points, axis=0).max() + scene_width / CELLS)
+    if width > scene_width / 1.5:  # it would show little more
+        return None
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    return np.concatenate([centre - width / 2, centre + width / 2])
 
 
 def _cell_centres(bounds: Array) -> Array:

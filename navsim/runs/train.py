@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from navsim.agents.training import one_thread
-from navsim.common.files import write_bytes
+from navsim.common.files import write_bytes, write_csv
 from navsim.common.log import collected_warnings
 from navsim.common.tree import flatten
 from navsim.config.run_config import RunConfig
 from navsim.runs.checks import late_schedules
-from navsim.runs.evaluation import evaluate_checkpoint, result_of, save_episodes
+from navsim.runs.evaluation import evaluate_checkpoint, evaluate_policy, result_of, save_reward_map
+from navsim.runs.replays import ReplayKeeper
 from navsim.runs.requirements.verdict import with_costs
 from navsim.runs.training import Training, Watcher
 from navsim.runs.trends import curve_warnings
@@ -36,6 +37,7 @@ class SweepPlace:
     group: str
     variant: str
     overrides: list[str] = field(default_factory=list)
+    is_shown: bool = False  # the sweep's page plays its episodes
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,7 @@ def train_run(cfg: RunConfig, folder: RunFolder, context: Context, watch: Watche
                 tracker.log(row)
             training = Training(cfg, folder, saved, tracker)
             trained = training.run(watch)
-            is_alone = context.place is None
-            result, replays = _evaluate(cfg, folder, trained, training.validator, is_alone)
+            result, replays = _evaluate(cfg, folder, trained, training.validator, context.place)
             review = context.review(trained)
             result = replace(result, audit=review.audit, manners=review.manners)
             _publish(tracker, cfg, folder, result, replays)
@@ -129,14 +130,23 @@ def _tracker(cfg: RunConfig, folder: RunFolder, place: SweepPlace | None) -> Tra
 
 
 def _evaluate(
-    cfg: RunConfig, folder: RunFolder, trained: Checkpoint, validator: Validator, is_alone: bool
+    cfg: RunConfig,
+    folder: RunFolder,
+    trained: Checkpoint,
+    validator: Validator,
+    place: SweepPlace | None,
 ) -> tuple[RunResult, list[Replay]]:
     """Evaluate the trained policy and save its episodes. Return the result and the replays."""
     settings = cfg.settings
     rows = folder.rows()
-    evaluation = evaluate_checkpoint(cfg, trained, cfg.eval_sim)
-    result = result_of(cfg, trained, evaluation, rows, is_alone)
-    replays = save_episodes(cfg, evaluation, folder.path, trained.steps, for_page=is_alone)
+    keeper = ReplayKeeper(cfg.task, keeps_only_examples=bool(place and not place.is_shown))
+    policy = trained.policy()
+    evaluation = evaluate_policy(cfg, policy, cfg.eval_sim, trained.steps, on_episode=keeper.add)
+    result = result_of(cfg, trained, evaluation, rows, is_alone=not place)
+    write_csv(folder.episodes_file, evaluation.rows)
+    replays = keeper.save(folder.path, evaluation.examples)
+    if not place:
+        save_reward_map(cfg, evaluation, folder.path, trained.steps)
 
     in_training_sim = None
     if settings.sim != cfg.eval_sim:

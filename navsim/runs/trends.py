@@ -85,14 +85,14 @@ def curve_warnings(rows: Rows, run: Path, success_rate: float) -> list[str]:
     success_fell = success[best] - success[-1] >= NOTABLE_FALL
     if success_fell and returns[-1] > returns[best] and not _has_costs(rows):
         return [
-            f"The return rose from {returns[best]:.4g} to {returns[-1]:.4g} while "
+            f"The return rose from {returns[best]:,.4g} to {returns[-1]:,.4g} while "
             f"training success fell from {success[best]:.0%} to {success[-1]:.0%}. "
             f"This looks like reward hacking. {audit}"
         ]
     is_long_enough = len(last_stage) >= 10  # a short curve is mostly noise
     if success_rate < LOW and is_long_enough and returns[-1] > returns[0]:
         return [
-            f"The return rose from {returns[0]:.4g} to {returns[-1]:.4g}, but the policy's "
+            f"The return rose from {returns[0]:,.4g} to {returns[-1]:,.4g}, but the policy's "
             f"validation success is {success_rate:.0%}. The cause may be the reward, what the "
             f"policy observes, or the budget. To check the reward: {audit}"
         ]

@@ -20,6 +20,7 @@ from navsim.storage.result import BestPolicy
 LENGTH = "validation/episode_length"
 BUDGET = 0.09  # of the training's cost
 MOST_POINTS = 20
+FEWEST_POINTS = 5  # in a vectorised simulator, where they cost little however short the training
 EPISODES = 100
 # The costs of validation, in steps of training:
 BATCH_STEP = 35  # a step of a batch, however few episodes are left in it
@@ -61,6 +62,9 @@ class Validator:
         `row` is the latest of training, and `progress` the fraction of its budget spent.
         """
         is_apart = min(progress - self._progress, 1 - progress) >= 1 / MOST_POINTS
+        is_overdue = len(self._lengths) + 1 <= FEWEST_POINTS * progress
+        if is_apart and is_overdue and self._simulator.is_vectorised:
+            return True
         recent_lengths = self._lengths[-1:]
         if row.get("episode/length"):
             recent_lengths.append(row["episode/length"])

@@ -38,6 +38,7 @@ class EpisodeScore:
     total: Annotated[float | None, Field(alias="return")]  # of the available terms, if any is
     terms: dict[str, TermScore]
     metrics: dict[str, float]
+    label: str = ""  # from the recording
 
 
 @dataclass(frozen=True)
@@ -220,7 +221,7 @@ def _summary(episode: Episode, recording: Recording) -> EpisodeScore:
     measured = {**recording.metrics(episode), **episode.measures}
     metrics = {name: float(value) for name, value in measured.items() if np.isfinite(value)}
     total = float(episode.rewards.sum()) if terms else None
-    return EpisodeScore(episode.steps, episode.outcome, total, terms, metrics)
+    return EpisodeScore(episode.steps, episode.outcome, total, terms, metrics, recording.label)
 
 
 def _replay(cfg: RunConfig, episode: Episode, recording: Recording) -> Replay:

@@ -42,7 +42,14 @@ class Command:
     def to_train(self, more: Sequence[str] = (), without: Collection[str] = ()) -> str:
         """Return a command that trains under the same config, into a new folder."""
         dropped = {"out", *without}
-        kept = [text for text in self.overrides if key_of(text).partition(".")[0] not in dropped]
+        # A key that was added with + must stay, or there would be nothing to set again.
+        superseded = {key_of(text) for text in more}
+        kept = [
+            text
+            for text in self.overrides
+            if key_of(text).partition(".")[0] not in dropped
+            and text.partition("=")[0] not in superseded
+        ]
         return shlex.join(["navsim", "train", *self.flags, *kept, *more])
 
     def save(self, folder: Path) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import yaml
 
+from navsim.agents.summary import CAUSE
 from navsim.common.errors import ConfigError
 from navsim.common.files import (
     file_hash,
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, float]
 EpisodeRow = dict[str, str | float]
-TEXT_COLUMNS = ("outcome", "scene")
+TEXT_COLUMNS = ("outcome", "scene", CAUSE)
 COUNT_COLUMNS = ("episode", "seed", "steps")
 CONFIG_KEYS = ("task", "rewards", "learner", "seed", "gamma", "eval", "wandb")  # wandb stands last
 

@@ -20,7 +20,7 @@ from navsim.storage.folder import RunFolder
 from navsim.storage.out import check_free, choose_out
 from navsim.sweeps.comparison import Contender, Outsider, conditions_of, evaluations_under
 from navsim.sweeps.grid import Grid, check_job_count
-from navsim.sweeps.jobs import ComparisonJob, SweepJob
+from navsim.sweeps.jobs import ComparisonJob, SweepJob, showing_first_seeds
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.naming import JobId, find_variant, variant_name
 from navsim.sweeps.preflight import check_metric, check_reevaluation
@@ -72,11 +72,10 @@ def plan_reevaluation(
     for job, reevaluation in planned:
         reevaluation.evaluation().check_out(job.folder(out))
     baseline_cfg = samples[baseline].cfg
+    jobs = [SweepJob.of(job, out, reevaluation.cfg, baseline_cfg) for job, reevaluation in planned]
     return EvaluationPlan(
         manifest=Manifest(out, ids, baseline, compare, lacking=source.failures()),
-        jobs=[
-            SweepJob.of(job, out, reevaluation.cfg, baseline_cfg) for job, reevaluation in planned
-        ],
+        jobs=showing_first_seeds(jobs, ids),
         configs=[sample.cfg for sample in samples.values()],
     )
 
@@ -117,7 +116,7 @@ def plan_comparison(
         jobs.append(ComparisonJob(job, out, cloudpickle.dumps(in_one_process)))
     compare = cfg.settings.compare
     manifest = Manifest(out, ids, baseline, compare, lacking=lacking, is_comparison=True)
-    return EvaluationPlan(manifest, jobs, list(samples.values()))
+    return EvaluationPlan(manifest, showing_first_seeds(jobs, ids), list(samples.values()))
 
 
 def _check_out(out: Path, is_resumed: Callable[[Manifest], bool]) -> None:

@@ -3,7 +3,7 @@
 import os
 import pickle
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -48,6 +48,7 @@ class SweepJob(Job):
     verdict: str | None = None  # of the quick audit
     uses_wandb: bool = False
     is_launched: bool = False  # by a scheduler, which may stop it and start it again
+    is_shown: bool = False  # the sweep's page plays its episodes
 
     @classmethod
     def of(
@@ -90,12 +91,12 @@ class SweepJob(Job):
     def _evaluate(self, cfg: RunConfig, source: RunFolder, folder: RunFolder) -> RunResult:
         labels = SweepLabels(variant=self.id.variant, overrides=self.id.overrides)
         evaluation = Reevaluation(source, cfg).evaluation()
-        return evaluation.write(folder, labels if self.id.overrides else {})
+        return evaluation.write(folder, labels if self.id.overrides else {}, self.is_shown)
 
     def _train(
         self, cfg: RunConfig, folder: RunFolder, on_progress: Callable[[float], None]
     ) -> RunResult:
-        place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides)
+        place = SweepPlace(wandb_group(self.out), self.id.variant, self.id.overrides, self.is_shown)
         resumes = self.is_launched or "SLURM_RESTART_COUNT" in os.environ
         context = Context(place, review=partial(self._review, cfg), resumes=resumes)
         if self.is_launched:  # the others were checked on this machine already
@@ -123,7 +124,13 @@ class ComparisonJob(SweepJob):
 
     def run(self, on_progress: Callable[[float], None]) -> None:
         labels = SweepLabels(variant=self.id.variant, overrides=self.id.overrides)
-        pickle.loads(self.configs).write(self.id.folder(self.out), labels)
+        pickle.loads(self.configs).write(self.id.folder(self.out), labels, self.is_shown)
+
+
+def showing_first_seeds(jobs: Sequence[SweepJob], planned: Sequence[JobId]) -> list[SweepJob]:
+    """Return the jobs, with the first planned seed of each variant marked as the one to show."""
+    first = {job.variant: job for job in reversed(planned)}
+    return [replace(job, is_shown=job.id == first[job.id.variant]) for job in jobs]
 
 
 def _ignore(name: str) -> None:

@@ -124,5 +124,5 @@ def episode_errors(run: RunFolder, others: int) -> dict[str, float]:
     rates = pd.get_dummies(episodes.pop("outcome"), dtype=float).add_suffix("_rate")
     table = pd.concat([episodes.rename(columns={"steps": "episode_length"}), rates], axis=1)
     # A benchmark plays its fixed list, however many were asked for.
-    errors = table.sem().dropna() * (1 + max(len(table) / others, 1)) ** 0.5
+    errors = table.sem(numeric_only=True).dropna() * (1 + max(len(table) / others, 1)) ** 0.5
     return {str(name): float(error) for name, error in errors.items()}

@@ -86,11 +86,13 @@ class Kart(Task):
         return "Squares visited: " + " ".join(f"{square:g}" for square in episode.states["square"])
 
     def draw(self, setup: Setup, seed: int, states: State) -> Drawing:
+        legend = {"kart": 0x2563EB, "pad": 0xFCD34D, "finish": 0x86EFAC}
         colours = np.full(self.finish + 1, 0xE2E8F0)
-        colours[[self.pad, self.finish]] = 0xFCD34D, 0x86EFAC
+        colours[self.pad] = legend["pad"]
+        colours[self.finish] = legend["finish"]
         squares = Drawing.box(np.arange(self.finish + 1), 0, 0.46, 0.46, colours)
-        kart = Drawing.box(states["square"], 0, 0.3, 0.18, 0x2563EB)
-        return Drawing.of((-1, -1.5, self.finish + 1, 1.5), [squares], [kart])
+        kart = Drawing.box(states["square"], 0, 0.3, 0.18, legend["kart"])
+        return Drawing.of((-1, -1.5, self.finish + 1, 1.5), [squares], [kart], legend=legend)
 
 
 class Track(Simulation):

@@ -27,6 +27,17 @@ TYRE = 0x0F172A
 CONTACT = 0xDC2626
 MOST_CONTACTS = 20
 MOST_POINTS = 4000
+OBSTACLE, WALL, PERSON = COLOURS
+LEGEND = {
+    "robot": ROBOT,
+    "goal": GOAL,
+    "arrival": ARRIVAL,
+    "person": PERSON,
+    "obstacle": OBSTACLE,
+    "wall": WALL,
+    "sidewalk": SIDEWALK,
+    "contact": CONTACT,
+}
 
 
 def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
@@ -51,9 +62,11 @@ def draw(task: NavigationRules, layout: Layout, states: State) -> Drawing:
         people = people[:, :0]
     else:
         people = people[:, : len(layout.people)]
-        actors.append(_disc(people, layout.people["radius"], COLOURS[PEDESTRIAN]))
+        actors.append(_disc(people, layout.people["radius"], PERSON))
     actors += _contacts(task, layout, states, people)
-    return Drawing.of(layout.bounds, backdrop, actors, "m")
+    return Drawing.of(
+        layout.bounds, backdrop, actors, "m", legend=LEGEND, trails=[PERSON], marks=[CONTACT]
+    )
 
 
 def draw_recording(task: NavigationRules, points: Sequence[Array], states: State) -> Drawing:
@@ -67,7 +80,7 @@ def draw_recording(task: NavigationRules, points: Sequence[Array], states: State
     seen = np.concatenate(scans)
     seen = np.unique(np.round(seen / size)) * size
     stride = len(seen) // MOST_POINTS + 1
-    backdrop = [_disc(seen[::stride], size * 0.6, COLOURS[0])]
+    backdrop = [_disc(seen[::stride], size * 0.6, OBSTACLE)]
     corners = position
     if "goal" in states and (not task.goal_heading or "goal_heading_error" in states):
         goals = position + heading * (states["goal"] @ PLANE)
@@ -77,9 +90,9 @@ def draw_recording(task: NavigationRules, points: Sequence[Array], states: State
     if "pedestrian_mask" in states:
         people = position[:, None] + heading[:, None] * (states["pedestrian_positions"] @ PLANE)
         people += ABSENT * (1 - states["pedestrian_mask"])
-        actors.append(_disc(people, task.scene.largest_pedestrian_radius, COLOURS[PEDESTRIAN]))
+        actors.append(_disc(people, task.scene.largest_pedestrian_radius, PERSON))
     bounds = bounds_around(np.column_stack([corners.real, corners.imag]))
-    return Drawing.of(bounds, backdrop, actors, "m")
+    return Drawing.of(bounds, backdrop, actors, "m", legend=LEGEND, trails=[PERSON])
 
 
 def _robot(task: NavigationRules, states: State) -> list[Array]:

@@ -31,6 +31,7 @@ from navsim import (
 )
 
 from . import behaviours, deploy, description, drawing, isaac, metrics, preflight
+from .geometry.shapes import KINDS
 from .goals.drift import ESTIMATED, DriftingWaypoints
 from .goals.waypoints import Waypoints
 from .rules import NavigationRules
@@ -132,6 +133,11 @@ class Navigation(NavigationRules):
         if not (has_people and self.observations and lacking):
             return {}
         return {"task.observations": [*self.observations, *lacking]}
+
+    def cause(self, episode: Episode) -> str:
+        if episode.outcome != "collision":
+            return ""
+        return " and ".join(kind for kind in KINDS if episode.states[f"hit_{kind}"][-1])
 
     def scene_name(self, episode: Episode) -> str:
         return self.scene.source_of(episode.seed).name

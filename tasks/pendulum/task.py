@@ -97,16 +97,17 @@ class Pendulum(PendulumRules):
         angle = states["pole_angle"]
         arm = POLE_LENGTH / 2
         pole_x, pole_y = x + arm * np.sin(angle), arm * np.cos(angle)
+        legend = {"cart": 0x2563EB, "pole": 0xF59E0B, "rail": 0x475569, "target": 0xE3F5E8}
         backdrop = [
-            Drawing.box(0, arm, self.tolerance.position, arm + 0.1, 0xE3F5E8),
-            Drawing.box(0, 0, self.rail_limit + 0.15, 0.012, 0x475569),
+            Drawing.box(0, arm, self.tolerance.position, arm + 0.1, legend["target"]),
+            Drawing.box(0, 0, self.rail_limit + 0.15, 0.012, legend["rail"]),
         ]
         actors = [
-            Drawing.box(x, 0, 0.15, 0.06, 0x2563EB),
-            Drawing.box(pole_x, pole_y, 0.015, arm, 0xF59E0B, -angle),
+            Drawing.box(x, 0, 0.15, 0.06, legend["cart"]),
+            Drawing.box(pole_x, pole_y, 0.015, arm, legend["pole"], -angle),
         ]
         edge = self.rail_limit + 0.25
-        return Drawing.of((-edge, -0.25, edge, POLE_LENGTH + 0.2), backdrop, actors)
+        return Drawing.of((-edge, -0.25, edge, POLE_LENGTH + 0.2), backdrop, actors, legend=legend)
 
     def behaviours(self, setup: Setup) -> Mapping[str, Behaviour]:
         return behaviours.scripts(self)

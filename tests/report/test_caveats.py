@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import BRIEF, KART, SHORT_TRACK, TINY, by_name, read, term_plugin, write
+from helpers import BRIEF, KART, SHORT_TRACK, TINY, by_name, read, rows, term_plugin, write
 from navigation_fixtures import room_map
 
 from navsim.reports.bands import bands
@@ -158,7 +158,21 @@ def test_sweeps_of_one_variant_are_named_by_their_folders(cli):
 def test_a_band_keeps_to_what_is_possible():
     seeds = [[{"env_steps": 1, "outcome/success": s, "episode/length": 99 * s + 1}] for s in (0, 1)]
     success, length = map(bands(seeds).get, ("outcome/success", "episode/length"))
-    assert (success["low"], success["high"]) == (0, 1) and length["low"] >= 0
+    assert (success.low, success.high) == (0, 1) and length.low >= 0
+
+
+def test_a_band_has_every_step_at_which_any_seed_was_validated():
+    measured = [{10: 0.2, 30: 0.6, 50: 1.0}, {20: 0.0, 40: 0.4, 50: 0.8}]
+    key = "validation/success_rate"
+    band = bands([[{"env_steps": s, key: v} for s, v in seed.items()] for seed in measured])[key]
+    assert band.env_steps.tolist() == [20, 30, 40, 50]
+    assert band.mean.tolist() == pytest.approx([0.2, 0.4, 0.6, 0.9])
+    assert band.measured.T.tolist() == [[s, v] for seed in measured for s, v in seed.items()]
+
+
+def test_a_short_training_has_enough_validations_for_a_curve(cli):
+    cli("train", *TINY, "steps=20000", "out=run")
+    assert sum("validation/success_rate" in row for row in rows("run")) >= 5
 
 
 def test_tables_with_long_names_fit_100_columns(cli):

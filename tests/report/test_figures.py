@@ -1,4 +1,5 @@
 import csv
+import math
 import os
 import re
 import shutil
@@ -6,8 +7,9 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import KART, TINY, by_name, read, rows, write
+from helpers import KART, TINY, by_name, env_of, read, rows, write
 from matplotlib.colors import to_rgb
 from PIL import Image
 from pytest import approx
@@ -65,12 +67,12 @@ def test_a_sweeps_figures_and_tables_have_the_summarys_numbers(cli, drawn):
     for name, line in zip(variants, panel.lines, strict=True):
         means = [float(row["mean"]) for row in saved if row["variant"] == name]
         assert list(line.get_ydata()) == approx(means, rel=1e-4)
-    assert len(paths.axes[0].lines) == len(variants) + 1
+    assert sum(len(line.get_xdata()) > 1 for line in paths.axes[0].lines) == len(variants)
 
     for file, rule in (("table.tex", "&"), ("table.md", " | ")):
         table = [x for x in Path("sweep/figures", file).read_text().splitlines() if rule in x]
         for v, line in zip(variants.values(), table[-len(variants) :], strict=True):
-            _, length, change, _, success = line.split(rule)
+            _, length, change, success = line.split(rule)
             for cell, own, scale in (
                 (length, v["metrics"]["episode_length"], 1),
                 (change, v["difference"], 1),
@@ -93,7 +95,10 @@ def test_labels_stay_text_in_a_compiled_table_and_in_the_pdfs(cli):
     output("pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex")
     typeset = output("pdftotext", "-layout", "paper.pdf", "-")
     assert re.search(r"50% \$a.?b\$ & #\{x\} \\y .* <\|> -- \[", typeset), typeset
-    assert "too few seeds" in typeset
+    assert (
+        "too few seeds" not in typeset
+        and "too few seeds" in Path("sweep/figures/table.tex").read_text()
+    )
     for name in ("curves", "differences", "paths"):
         pdf = f"sweep/figures/{name}.pdf"
         assert "$a_b$" in output("pdftotext", pdf, "-")
@@ -113,13 +118,61 @@ def test_a_runs_figures(cli, refused, drawn):
     chosen = "figures.metrics=[min_clearance,metric/min_clearance]"
     cli("figures", "run", "figures.format=png", chosen, "out=paper")
     assert Image.open("paper/curves.png").width == 3.5 * 300
-    (panel,), (scene,), _ = (figure.axes for figure in drawn)
+    (panel,), (scene,), *_ = (figure.axes for figure in drawn)
     logged = [row["metric/min_clearance"] for row in rows("run") if "metric/min_clearance" in row]
     assert panel.get_title() == "min clearance (m)"
     assert list(panel.lines[0].get_ydata()) == approx(logged)
-    assert scene.get_xlabel() == "x (m)"
+    assert scene.get_xlabel().startswith("x (m)")
     value = read("run/result.json")["eval"]["metrics"]["min_clearance"]
     assert f"| min clearance (m) | {value:#.3g} |" in Path("paper/table.md").read_text()
+
+
+def test_paths_show_any_episode_with_the_people_and_their_times(cli, refused, drawn):
+    few = ["scene=frontal", "sim=fast", "eval.episodes=8", "workers=1"]
+    cli("compare", "orca", "pure_pursuit", *few, "out=both")
+    assert "It has 0 to 7" in refused("figures", "both", "figures.episode=8")
+    cli("figures", "both", "figures.episode=6")
+    env = env_of("scene=frontal", "sim=fast")
+    env.reset(seeds=np.array([6]))
+    start = env.state.arrays
+    table = pd.read_csv("both/pure_pursuit/seed_0/episodes.csv").iloc[6]
+    _, axes = drawn[-1].axes
+    assert (table["outcome"], table["outcome/cause"]) == ("collision", "pedestrian")
+    assert axes.get_title() == f"pure pursuit: collision at {table['steps'] / 10:.1f} s"
+    path, person = (line.get_xydata() for line in axes.lines if len(line.get_xdata()) > 1)
+    assert len(path) == table["steps"] + 1 and path[0] == approx(start["position"][0], abs=1e-3)
+    assert person[0] == approx(start["crowd_positions"][0, 0], abs=1e-3)
+    assert math.dist(path[-1], person[-1]) < 1 < math.dist(person[0], person[-1])
+    assert [text.get_text() for text in axes.texts].count("0") == 2
+
+
+@pytest.mark.slow
+@needs_latex
+def test_methods_by_conditions_have_the_best_in_bold_and_fit_a_column(cli):
+    few = ["scene=frontal,doorway", "sim=fast", "eval.episodes=12", "workers=1"]
+    cli("compare", "orca", "pure_pursuit", *few, "out=both")
+    cli("figures", "both", "figures.metrics=[success_rate,collision_rate]")
+    rates = {name: v["metrics"] for name, v in by_name("both").items()}
+    lines = Path("both/figures/conditions.md").read_text().splitlines()
+    grid = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
+    for metric, arrow, (heading, _, *methods) in [
+        ("success_rate", "↑", grid[:4]),
+        ("collision_rate", "↓", grid[4:]),
+    ]:
+        assert heading[0].endswith(arrow) and heading[1:] == ["scene=frontal", "scene=doorway"]
+        for (_, *cells), name, stars in zip(
+            methods, ("orca", "pure_pursuit"), ("**", ""), strict=True
+        ):
+            means = [100 * rates[f"{name},{scene}"][metric]["mean"] for scene in heading[1:]]
+            assert cells == [f"{stars}{mean:.1f}{stars}" for mean in means]
+    inputs = "".join(
+        rf"\input{{both/figures/{n}.tex}}\par" for n in ("table", "effects", "conditions")
+    )
+    preamble = r"\documentclass{article}\usepackage{booktabs}\textwidth=3.5in\parindent=0pt"
+    write("paper.tex", rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
+    assert "Overfull \\hbox" not in output(
+        "pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"
+    )
 
 
 def test_neighbouring_lines_differ_in_grey():

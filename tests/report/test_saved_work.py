@@ -15,17 +15,20 @@ from navsim.runs.reward_map import HEADINGS, RewardMap
 pytestmark = pytest.mark.filterwarnings("ignore::navsim.common.log.NavsimWarning")
 
 
-@pytest.mark.parametrize("robot", ["coco_wheeled", "coco_steered"])
-def test_the_map_has_the_reward_managers_values(robot):
+@pytest.mark.parametrize(
+    ("robot", "view"), [("coco_wheeled", "scene"), ("coco_steered", "close_up")]
+)
+def test_the_map_has_the_reward_managers_values(robot, view):
     words = [*TINY, f"robot={robot}", "+rewards.terms.gain={type:progress,weight:7}"]
     navsim.train([*words, "out=run"])
     picture, cfg = RewardMap.load(Path("run")), compose(*words)
+    grid = getattr(picture, view)
     goal = cfg.task.layout(navsim.Setup("fast", 1, "test"), picture.seed).goal
     manager, rng = navsim.RewardManager(cfg.reward), np.random.default_rng(0)
-    cells = np.argwhere(picture.endings <= 0)  # where nothing is hit
-    arrivals = np.argwhere(picture.endings == 0)[:5]
+    cells = np.argwhere(grid.endings <= 0)  # where nothing is hit
+    arrivals = np.argwhere(grid.endings == 0)[:5]
     for speed, heading, row, column in [*rng.choice(cells, 60), *arrivals]:
-        low, high = picture.bounds.reshape(2, 2)
+        low, high = grid.bounds.reshape(2, 2)
         way = goal - (low + (high - low) * (np.array([column, row]) + 0.5) / 48)
         yaw = np.arctan2(*way[::-1]) if HEADINGS[heading] is None else HEADINGS[heading]
         velocity, distance = (
@@ -39,20 +42,31 @@ def test_the_map_has_the_reward_managers_values(robot):
             before, after, outcome={"success": [bool(distance <= 1)], "collision": [False]}
         )
         expected = manager(step).weighted_table[:, 0].tolist()
-        assert picture.values[:, speed, heading, row, column] == approx(
-            expected, rel=1e-3, abs=2e-3
-        )
-    assert len(arrivals) == 5 and (picture.endings == 1).any()
+        assert grid.values[:, speed, heading, row, column] == approx(expected, rel=1e-3, abs=2e-3)
+    assert len(arrivals) == 5 and (picture.scene.endings == 1).any()
+    low, high = picture.close_up.bounds.reshape(2, 2)
+    assert (low + 1.5 < goal).all() and (goal < high - 1.5).all() and max(high - low) / 48 < 0.15
+
+
+def test_potential_shaping_is_mapped_as_its_gain_over_standing_still():
+    navsim.train([*TINY, "+rewards.terms.phi={type:potential,weight:7}", "out=run"])
+    picture = RewardMap.load(Path("run"))
+    grid, term = picture.scene, picture.terms.index("phi")
+    is_open = (grid.endings[:, 0] < 0).all(axis=0)
+    at_rest, *_, at_full_speed = picture.shown_values(grid)[term, :, 0]
+    assert picture.shaping == ["phi"] and grid.values[term, 0, 0][is_open].max() > 0.5
+    assert not at_rest.any() and at_full_speed[is_open] == approx(7 * 0.1, abs=1e-3)
 
 
 def test_on_a_route_the_map_points_along_it():
     navsim.train([*TINY, "scene=urban", "out=run"])
     picture = RewardMap.load(Path("run"))
+    grid = picture.scene
     layout = compose("scene=urban").task.layout(navsim.Setup("fast", 1, "test"), picture.seed)
-    low, high = picture.bounds.reshape(2, 2)
-    values = picture.values[picture.terms.index("velocity"), -1, 1:]
+    low, high = grid.bounds.reshape(2, 2)
+    values = grid.values[picture.terms.index("velocity"), -1, 1:]
     # Within 22.5 degrees, 1 - 2 sin(11.25) = 0.61. Between two legs, each heading has its own.
-    assert (values.max(axis=0)[picture.endings[-1].max(axis=0) < 0] > 6).mean() > 0.99
+    assert (values.max(axis=0)[grid.endings[-1].max(axis=0) < 0] > 6).mean() > 0.99
     column, row = ((layout.start[:2] - low) / (high - low) * 48).astype(int)
     first = next(p for p in layout.route - layout.start[:2] if np.hypot(*p) > 1)
     assert np.cos(HEADINGS[1 + values[:, row, column].argmax()] - np.arctan2(*first[::-1])) > 0.5
@@ -61,7 +75,7 @@ def test_on_a_route_the_map_points_along_it():
 def test_figures_print_the_map_of_an_audit(cli, refused):
     cli("audit", "audit.search=false", "audit.starts=2", "out=audit")
     cli("figures", "audit", "figures.speed=0", "figures.heading=90")
-    assert read("audit/figures/figures.json")["files"] == ["map.pdf"]
+    assert read("audit/figures/figures.json")["files"] == ["map.pdf", "map_near_goal.pdf"]
     assert "made at 0, 0.5, 1" in refused("figures", "audit", "figures.speed=3")
 
 
@@ -69,7 +83,9 @@ def test_a_page_with_200_failures_stays_small():
     words = [*TINY, "scene=urban", "task.max_steps=300", "eval.episodes=200", "out=run"]
     assert navsim.train([*words, "learner.initial_action=[0,0]"])["eval"]["success_rate"] == 0
     page = Path("run/report.html").read_text("utf-8")
-    assert len(page) < 10e6 and page.count('"label":"episode ') == 200
+    assert (
+        len(page) < 10e6 and page.count('"episode":"episode ') - page.count('"kind":"map"') == 200
+    )
 
 
 @pytest.mark.parametrize("more", [[], ["seeds=2", "workers=1"]], ids=["run", "sweep"])
@@ -80,7 +96,10 @@ def test_unfinished_work_has_its_curves_so_far(cli, more):
         path.unlink()
     assert "This is unfinished" in cli("report", "work").out
     page = Path("work/report.html").read_text("utf-8")
-    assert '"title":"reward/velocity"' in page and '"live":false' in page
+    assert '"title":"reward/velocity"' in page and '"is_running":false' in page
+    with claim(Path("work")):  # as a training does
+        cli("report", "work")
+    assert '"is_running":true' in Path("work/report.html").read_text("utf-8")
     assert "unfinished" in cli("figures", "work").err
     assert read("work/figures/figures.json")["files"] == ["curves.pdf"]
 

@@ -202,6 +202,19 @@ def test_the_fast_simulator_needs_no_pybullet():
     assert "sim=fast eval.sim=fast" in said and not Path("other").exists()
 
 
+@pytest.mark.slow
+def test_where_pybullet_is_not_installed_the_defaults_go_on_in_fast():
+    write("hidden/sitecustomize.py", "import sys; sys.modules['pybullet'] = None")
+    without = {"PYTHONPATH": str(Path("hidden").absolute())}
+    tiny = [word for word in TINY if "sim=" not in word]
+    said = finish(start("train", *tiny, "out=run", env=without))
+    result = read("run/result.json")
+    assert (result["sim"], result["eval"]["sim"]) == ("fast", "fast")
+    assert said.count("PyBullet is not installed") == 1
+    said = finish(start("train", *tiny, "sim=pybullet", "out=other", env=without), 2)
+    assert "sim=fast eval.sim=fast" in said and not Path("other").exists()
+
+
 def test_a_key_left_at_its_default_makes_no_other_run(cli, refused):
     # As if these had come with a later version than the one that saved the run.
     cli("train", *TINY, "rewards=potential", "out=run")

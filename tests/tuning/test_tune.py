@@ -82,9 +82,14 @@ def test_the_page_shows_the_trials_and_replays_before_and_after(tuned):
         plot = page.locator(".plane .js-plotly-plot")
         shown = plot.evaluate("plot => plot.data.slice(0, 4).flatMap((trace) => trace.x)")
         assert sorted(shown) == sorted(t["metrics"]["episode_length"] for t in tuned["trials"])
-        before, after = page.locator(".player option:checked").all_inner_texts()
+        before, after = page.locator(".player .view figcaption").all_inner_texts()
         assert "timeout" in before and "success" in after
         assert before.split()[2] == after.split()[2]
+        assert f"Why trial {tuned['winner']}:" in page.locator(".answer").inner_text()
+        verdicts = page.locator("#trials td[data-column=result]").all_inner_texts()
+        assert [text == "met" for text in verdicts] == [
+            trial["met"] and not trial["loophole"] for trial in tuned["trials"]
+        ]
 
 
 def test_its_figures(cli, tuned):

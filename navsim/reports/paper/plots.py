@@ -1,24 +1,18 @@
-"""The figures, drawn with Matplotlib."""
+"""The figures of curves, differences and trials."""
 
 import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, Patch, Rectangle
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from navsim.agents.intervals import Estimate
-from navsim.env.types import Array
 from navsim.reports.bands import Band, is_rate_curve
-from navsim.reports.formatting import is_rate
 from navsim.reports.paper.labels import Labels
-from navsim.reports.paper.style import COLOURS, MARKERS, add_legend, line_style, wrapped
+from navsim.reports.paper.style import COLOURS, add_legend, line_style, wrapped
 from navsim.reports.sweep import baselines_in
-from navsim.storage.replays import Replay
 from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult
@@ -40,13 +34,13 @@ def curves(
         for index, (name, variant_curves) in enumerate(variants.items()):
             band = variant_curves.get(key)
             if band:
-                x = band["env_steps"]
+                x = band.env_steps
                 style = line_style(index)
-                low = scale * band["low"]
-                high = scale * band["high"]
+                low = scale * band.low
+                high = scale * band.high
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
                 dot = "o" if len(x) == 1 else ""
-                (handles[name],) = axes.plot(x, scale * band["mean"], marker=dot, **style)
+                (handles[name],) = axes.plot(x, scale * band.mean, marker=dot, **style)
         title = labels.with_unit(key, _curve_unit(key))
         axes.set_title(wrapped(title, width / columns - 0.2))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -74,7 +68,7 @@ def differences(summary: Summary, labels: Labels, width: float) -> Figure:
     figure = Figure((width, 0.6 + height * len(rivals)))
     handles = dict[str, Artist]()
     axes = figure.add_subplot()
-    in_points = is_rate(compare, summary.shares)
+    in_points = compare in summary.shares
     axes.axvline(0, color="0.6", linewidth=0.6)
     scale = 100 if in_points else 1
     for row, variant in enumerate(rivals):
@@ -105,37 +99,12 @@ def _legend_entry(conclusion: Conclusion) -> str:
     return "none found" if conclusion.is_settled else Conclusion.TOO_FEW.value
 
 
-def paths(replays: Mapping[str, Replay], labels: Labels, width: float) -> Figure:
-    """Plot the policies' paths in one episode, on the first's scene, cut to where they went."""
-    drawings = {name: replay.drawing for name, replay in replays.items() if replay.drawing}
-    scene = next(iter(drawings.values()))
-    positions = {name: drawing.actors[:, 0, :2] for name, drawing in drawings.items()}
-    left, bottom, right, top = scene.around(list(positions.values()))
-    figure = Figure((width, 0.4 + (width - 0.5) * min((top - bottom) / (right - left), 1)))
-    axes = figure.add_subplot(aspect=1, xlim=(left, right), ylim=(bottom, top))
-    handles = {}
-    _add_shapes(axes, np.vstack([scene.backdrop, scene.actors[0, 1:]]))
-    for index, (name, path) in enumerate(positions.items()):
-        x, y = path.T
-        marker = MARKERS[index % len(MARKERS)]
-        label = f"{labels(name)}: {replays[name].outcome}"
-        (handles[label],) = axes.plot(x, y, **line_style(index), marker=marker, markevery=[-1])
-    x, y = scene.actors[0, 0, :2]
-    (handles["start"],) = axes.plot(
-        x, y, marker="o", color="black", markerfacecolor="white", linestyle=""
-    )
-    unit = f" ({scene.unit})" if scene.unit else ""
-    axes.set(xlabel=f"x{unit}", ylabel=f"y{unit}")
-    add_legend(figure, handles)
-    return figure
-
-
 def trials(result: TuneResult, metrics: Sequence[str], labels: Labels, width: float) -> Figure:
     """Plot a tune's trials in the plane of two metrics, with the bounds on those."""
     figure = Figure((width, 0.7 * width))
     axes = figure.add_subplot()
     handles = {}
-    scales = [100 if is_rate(metric, result.shares) else 1 for metric in metrics]
+    scales = [100 if metric in result.shares else 1 for metric in metrics]
     shown = [t for t in result.trials if t.metrics.keys() >= set(metrics)]
     kinds = {
         "unmet": ("x", "0.6", [t for t in shown if not t.met]),
@@ -166,21 +135,3 @@ def _bounds_on(metric: str, result: TuneResult) -> list[float]:
         if requirement.bound and metric in requirement.metrics:
             bounds += requirement.bound.values()
     return bounds
-
-
-def _add_shapes(axes: Axes, shapes: Array) -> None:
-    patches = [_patch(shape) for shape in shapes.tolist()]
-    # Paler than on a screen, so that the paths stand out in grey.
-    rgb = np.array([list(int(colour).to_bytes(3)) for colour in shapes[:, 6]]).reshape(-1, 3)
-    pale = 1 - 0.5 * (1 - rgb / 255)
-    axes.add_collection(PatchCollection(patches, facecolor=pale, edgecolor=pale, linewidth=0.2))
-
-
-def _patch(shape: Sequence[float]) -> Patch:
-    x, y, half_length, half_width, yaw, radius, _ = shape
-    if radius:
-        return Circle((x, y), radius)
-    corner = (x - half_length, y - half_width)
-    return Rectangle(
-        corner, 2 * half_length, 2 * half_width, angle=math.degrees(yaw), rotation_point="center"
-    )

@@ -11,25 +11,40 @@ from navsim.common.errors import ConfigError
 from navsim.env.types import Array
 from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.settings import FigureSettings
-from navsim.runs.reward_map import HEADINGS, RewardMap
+from navsim.reports.paper.style import wrapped
+from navsim.runs.reward_map import HEADINGS, Grid, RewardMap
 
 PANEL = 1.7  # inches
 ENDINGS = ListedColormap(["white", "0.55"])  # success, and any other
 
 
-def map_figure(reward_map: RewardMap, settings: FigureSettings, labels: Labels) -> Figure:
+def map_figures(
+    reward_map: RewardMap, settings: FigureSettings, labels: Labels
+) -> dict[str, Figure]:
+    """Return the map of the scene, and any close-up of the goal, by name."""
+    grids = {"map": reward_map.scene, "map_near_goal": reward_map.close_up}
+    return {
+        name: _map_figure(reward_map, grid, settings, labels)
+        for name, grid in grids.items()
+        if grid
+    }
+
+
+def _map_figure(
+    reward_map: RewardMap, grid: Grid, settings: FigureSettings, labels: Labels
+) -> Figure:
     """Return a panel for the total, and for each term that varies over the scene."""
     degrees = [None if heading is None else round(math.degrees(heading)) for heading in HEADINGS]
     speed = reward_map.speeds[-1] if settings.speed is None else settings.speed
     heading_index = _index_of("heading", settings.heading, degrees)
     speed_index = _index_of("speed", speed, reward_map.speeds)
-    values = reward_map.values[:, speed_index, heading_index]
-    endings = reward_map.endings[speed_index, heading_index]
+    values = reward_map.shown_values(grid)[:, speed_index, heading_index]
+    endings = grid.endings[speed_index, heading_index]
     named = dict(zip(map(labels, reward_map.terms), values, strict=True))
     varied = {name: layer for name, layer in named.items() if _varies(layer[endings < 0])}
     layers = {"total": values.sum(axis=0), **varied}
 
-    left, bottom, right, top = reward_map.bounds
+    left, bottom, right, top = grid.bounds
     columns = min(max(int(settings.inches / PANEL), 1), len(layers))
     rows = math.ceil(len(layers) / columns)
     side = settings.inches / columns
@@ -42,11 +57,13 @@ def map_figure(reward_map: RewardMap, settings: FigureSettings, labels: Labels) 
         axes.imshow(np.ma.masked_less(endings, 0), ENDINGS, vmin=0, vmax=1, **where)  # type: ignore[arg-type]
         figure.colorbar(image, location="bottom", shrink=0.8)
     facing = "the goal" if settings.heading is None else f"{settings.heading:g}°"
-    figure.supxlabel(
-        f"Reward of a step at {speed:g} m/s, facing {facing}, over {right - left:.3g} m.\n"
-        "White is success, and grey is a failure.",
-        fontsize="medium",
+    caption = (
+        f"Reward of a step at {speed:g} m/s, facing {facing}, over {right - left:.3g} m. "
+        "White is success, and grey is a failure."
     )
+    if reward_map.shaping:
+        caption += " Shaping is relative to standing still."
+    figure.supxlabel(wrapped(caption, settings.inches - 0.2), fontsize="medium")
     return figure
 
 

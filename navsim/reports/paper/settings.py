@@ -16,6 +16,7 @@ KEYS = (
     "figures.width",
     "figures.labels",
     "figures.metrics",
+    "figures.episode",
     "figures.heading",
     "figures.speed",
 )
@@ -29,6 +30,7 @@ class FigureSettings(Settings):
     width: float | str = 3.5  # inches, unless it names a unit: a column of a two-column paper
     labels: dict[str, str] | tuple[str, ...] = field(default_factory=dict)
     metrics: tuple[str, ...] = ()
+    episode: int | None = None  # of the paths. None is the first
     heading: float | None = None  # of the map, in degrees; None faces the goal
     speed: float | None = None  # None is the highest
 

@@ -1,30 +1,31 @@
 """A run, a sweep or a tune, as what its figures are drawn from."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from navsim.agents.intervals import Estimate
+from navsim.agents.summary import Meaning
 from navsim.common.errors import ConfigError, suggest
 from navsim.common.files import read_json
-from navsim.reports.animation import commonest_first
 from navsim.reports.bands import Band, bands_of
 from navsim.reports.formatting import Table
 from navsim.reports.paper import plots
 from navsim.reports.paper.labels import Labels
+from navsim.reports.paper.paths import paths_figure
 from navsim.reports.paper.settings import FigureSettings
 from navsim.reports.paper.tables import metric_table, sweep_table
 from navsim.reports.run import with_warnings
-from navsim.reports.sweep import qualifications
+from navsim.reports.sweep import open_questions, qualifications
 from navsim.reports.tune import before_and_after, tune_warnings
 from navsim.runs.trends import VALIDATION_SUCCESS
 from navsim.storage.folder import RunFolder
-from navsim.storage.replays import Replay
+from navsim.storage.replays import Replay, SavedReplays
 from navsim.storage.result import RunResult
+from navsim.sweeps.effects import meanings_of
 from navsim.sweeps.manifest import Manifest
 from navsim.sweeps.scores import Scores
 from navsim.sweeps.summary import Summary
@@ -41,6 +42,7 @@ class Subject:
     usual: Sequence[str]  # those of its table, unless the user chooses
     table: Callable[[Sequence[str], Labels], Table]
     warnings: list[str]
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of a sweep's metrics
 
     @cached_property
     def curves(self) -> dict[str, dict[str, Band]]:
@@ -78,9 +80,9 @@ class Subject:
         if isinstance(result, TuneResult):
             plane = list(dict.fromkeys([*metrics, *self.known]))[:2]
             yield "trials", plots.trials(result, plane, labels, width)
-        replays = self._same_episode()
+        replays = self._same_episode(settings.episode)
         if replays:
-            yield "paths", plots.paths(replays, labels, width)
+            yield "paths", paths_figure(replays, labels, width)
 
     def _curve_keys(self, settings: FigureSettings) -> list[str]:
         """Return the curves that the user chose, or else success and then the terms."""
@@ -93,26 +95,26 @@ class Subject:
             for curves in self.curves.values()
             if VALIDATION_SUCCESS in curves
         ]
-        if any(len(band["mean"]) > 1 for band in validations):
+        if any(len(band.mean) > 1 for band in validations):
             keys.append(VALIDATION_SUCCESS)
         return keys + [key for key in self.logged if key.startswith("reward/")]
 
-    def _same_episode(self) -> dict[str, Replay]:
-        """Return each policy's first episode.
+    def _same_episode(self, episode: int | None) -> dict[str, Replay]:
+        """Return each policy's replay of an episode.
 
-        Every run keeps that one, so none is picked for how it looks.
+        By default that is the first, so that none is picked for how it looks.
         """
-        scene = None  # that of the first policy
-        alike = {}
+        alike: dict[str, Replay] = {}
         others = []
         for name, run in self.policies.items():
-            first = min(commonest_first(run), key=lambda replay: replay.seed, default=None)
-            if not first or not first.drawing:
+            saved = SavedReplays(run.path)
+            if episode is not None and episode not in saved:
+                raise ConfigError(_no_such_episode(name, episode, sorted(saved)))
+            replay = saved[min(saved) if episode is None else episode] if saved else None
+            if not replay or not replay.drawing:
                 continue
-            if scene is None:
-                scene = first.drawing
-            if np.array_equal(first.drawing.backdrop, scene.backdrop):
-                alike[name] = first
+            if not alike or replay.starts_like(next(iter(alike.values()))):
+                alike[name] = replay
             else:
                 others.append(name)
         if others:
@@ -120,6 +122,15 @@ class Subject:
                 f"The paths leave out {', '.join(others)}, which used a different scene."
             )
         return alike
+
+
+def _no_such_episode(policy: str, episode: int, saved: Sequence[int]) -> str:
+    is_unbroken = len(saved) > 2 and saved[-1] - saved[0] == len(saved) - 1
+    choices = f"{saved[0]} to {saved[-1]}" if is_unbroken else ", ".join(map(str, saved[:20]))
+    return (
+        f"figures.episode: {policy} has no replay of episode {episode}. "
+        f"It has {choices or 'none'}. Choose one of those, or evaluate the policy again."
+    )
 
 
 def curves_figure(curves: Mapping[str, Mapping[str, Band]], settings: FigureSettings) -> Figure:
@@ -176,6 +187,7 @@ def sweep_subject(path: Path) -> Subject:
         manifest = replace(manifest, baseline=saved["baseline"], compare=compared)
     summary = manifest.summary()
     runs = manifest.variants()
+    meanings = meanings_of([Scores.of(variant_runs, None) for variant_runs in runs.values()])
     return Subject(
         result=summary,
         units=summary.units,
@@ -183,8 +195,9 @@ def sweep_subject(path: Path) -> Subject:
         policies={name: variant_runs[0] for name, variant_runs in runs.items() if variant_runs},
         known=summary.metrics,
         usual=[summary.compare],
-        table=partial(sweep_table, summary),
-        warnings=[*qualifications(summary), *summary.warnings],
+        table=partial(sweep_table, summary, meanings),
+        warnings=[*open_questions(summary), *qualifications(summary), *summary.warnings],
+        meanings=meanings,
     )
 
 

@@ -1,47 +1,134 @@
-"""A result as one table, in LaTeX and in Markdown."""
+"""The tables for a paper: the metrics, the effects, and the methods under each condition."""
 
 import math
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from pylatexenc.latexencode import unicode_to_latex
-
 from navsim.agents.intervals import Estimate
-from navsim.reports.effects import effects_tables, scene_effects_table
-from navsim.reports.formatting import Table, is_rate
+from navsim.agents.summary import Meaning, in_scene, scene_and_metric
+from navsim.reports.effects import ARROWS, effects_tables, scene_effects_table
+from navsim.reports.formatting import Table, Tone
 from navsim.reports.paper.labels import Labels
+from navsim.reports.paper.markup import as_latex, as_markdown
 from navsim.reports.sentences import effect_sentences
 from navsim.reports.sweep import baselines_in
-from navsim.sweeps.statistics import Conclusion
-from navsim.sweeps.summary import Summary
+from navsim.sweeps.effects import RARELY, SUCCESS, meaning_of
+from navsim.sweeps.summary import Summary, Variant
 
-WORDS = {
-    Conclusion.NONE_FOUND: "none found",
-    Conclusion.ONE_SEED: "one seed",
-    Conclusion.NO_DATA: "no data",
-}
+MISSING = "–"
+BOLD = "The best mean is in bold, which is no test."
+
+Meanings = Mapping[str, Meaning]
 
 
-def sweep_table(summary: Summary, metrics: Sequence[str], labels: Labels) -> Table:
+def sweep_table(
+    summary: Summary, meanings: Meanings, metrics: Sequence[str], labels: Labels
+) -> Table:
     """Return a row for each variant, with the metrics and the change from the baseline."""
-    compare = summary.compare
     variants = summary.variants
-    columns = {"": [labels(v.name) for v in variants]}
+    columns = {"": [labels(variant.name) for variant in variants]}
+    tones: dict[tuple[int, int], Tone] = {}
+    has_changes = summary.compare in metrics and bool(summary.rivals)
     for metric in metrics:
-        estimates = [v.metrics.get(metric) for v in variants]
-        as_percent = is_rate(metric, summary.shares)
-        unit = "%" if as_percent else ""
-        columns[labels.with_unit(metric, unit)] = _cells(estimates, as_percent)
-        if metric == compare and len(variants) > 1:
-            changes = [v.difference for v in variants]
-            heading = "change (pts)" if as_percent else "change"
-            columns[heading] = _cells(changes, as_percent, sign="+", like=estimates)
-            columns["difference"] = [WORDS.get(v.conclusion, v.conclusion.value) for v in variants]
+        estimates = [variant.metrics.get(metric) for variant in variants]
+        as_percent = metric in summary.shares
+        for rivals in summary.by_conditions.values():
+            for best in _best(rivals, metric, meanings):
+                tones[variants.index(best), len(columns)] = "strong"
+        columns[_heading(metric, as_percent, meanings, labels)] = _cells(estimates, as_percent)
+        if has_changes and metric == summary.compare:
+            changes = _cells([v.difference for v in variants], as_percent, "+", like=estimates)
+            columns["change (pts)" if as_percent else "change"] = [
+                f"{change}*" if variant.conclusion.is_difference else change
+                for variant, change in zip(variants, changes, strict=True)
+            ]
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    words = tuple(k for k, name in enumerate(columns) if name in ("", "difference"))
-    note = _sweep_note(summary, labels, has_changes="difference" in columns)
-    return Table("", list(columns), rows, words, note)
+    note = _sweep_note(summary, labels, has_changes)
+    return Table("", list(columns), rows, note=f"{note} {BOLD}" if tones else note, tones=tones)
+
+
+def _heading(metric: str, as_percent: bool, meanings: Meanings, labels: Labels) -> str:
+    """Return a metric's label and unit, with an arrow that points the better way."""
+    label = labels.with_unit(metric, "%" if as_percent else "")
+    better = meaning_of(metric, meanings).better
+    return f"{label} {ARROWS[better]}" if better else label
+
+
+def _best(variants: Sequence[Variant], metric: str, meanings: Meanings) -> list[Variant]:
+    """Return the variants with the best mean, unless all are alike.
+
+    One that rarely succeeds is not the best in time or comfort, however still it stands.
+    """
+    meaning = meaning_of(metric, meanings)
+    scene, _ = scene_and_metric(metric)
+    success = in_scene(SUCCESS, scene) if scene else SUCCESS
+    sign = 1 if meaning.better == "higher" else -1
+    scores = {}
+    for variant in variants:
+        mean = _mean(variant, metric)
+        if mean is not None and (
+            meaning.counts_failures or (_mean(variant, success) or 0) >= RARELY
+        ):
+            scores[variant.name] = sign * mean
+    if not meaning.better or len(set(scores.values())) < 2:
+        return []
+    highest = max(scores.values())
+    return [v for v in variants if v.name in scores and math.isclose(scores[v.name], highest)]
+
+
+def _mean(variant: Variant, metric: str) -> float | None:
+    return variant.metrics[metric].mean if metric in variant.metrics else None
+
+
+def conditions_tables(
+    summary: Summary, meanings: Meanings, metrics: Sequence[str], labels: Labels
+) -> list[Table]:
+    """Return a table for each metric, of methods by the conditions of their test, or by scene."""
+    scenes = dict.fromkeys(filter(None, (scene_and_metric(name)[0] for name in summary.metrics)))
+    tables = []
+    for metric in metrics:
+        # For each column: the variants in it, and the name of the metric that it holds.
+        columns = {name: (group, metric) for name, group in summary.by_conditions.items() if name}
+        if not columns and any(in_scene(metric, scene) in summary.metrics for scene in scenes):
+            columns = {scene: (summary.variants, in_scene(metric, scene)) for scene in scenes}
+        if columns:
+            heading = _heading(metric, metric in summary.shares, meanings, labels)
+            tables.append(_methods_table(summary, columns, heading, meanings, labels))
+    return tables
+
+
+def _methods_table(
+    summary: Summary,
+    columns: Mapping[str, tuple[Sequence[Variant], str]],
+    heading: str,
+    meanings: Meanings,
+    labels: Labels,
+) -> Table:
+    methods = list(dict.fromkeys(variant.label for variant in summary.variants))
+    cells = [[labels(method) for method in methods]]
+    tones: dict[tuple[int, int], Tone] = {}
+    every_mean = [v.metrics.get(metric) for variants, metric in columns.values() for v in variants]
+    for variants, metric in columns.values():
+        means = {variant.label: _mean(variant, metric) for variant in variants}
+        estimates = [Estimate(means.get(method), None, None) for method in methods]
+        for best in _best(variants, metric, meanings):
+            tones[methods.index(best.label), len(cells)] = "strong"
+        cells.append(_cells(estimates, metric in summary.shares, like=every_mean))
+    rows = [list(row) for row in zip(*cells, strict=True)]
+    note = f"Means; their intervals are in summary.csv. {BOLD}"
+    return Table("", [heading, *map(labels, columns)], rows, note=note, tones=tones)
+
+
+def table_files(
+    name: str, tables: Sequence[Table], notes: Sequence[str], inches: float
+) -> dict[str, bytes]:
+    """Return the tables in LaTeX and in Markdown, by file name. The notes go with the last."""
+    if not tables:
+        return {}
+    noted = [(table, notes if table is tables[-1] else []) for table in tables]
+    latex = "\n\\medskip\n\n".join(as_latex(table, lines, inches) for table, lines in noted)
+    markdown = "\n".join(as_markdown(table, lines) for table, lines in noted)
+    return {f"{name}.tex": latex.encode(), f"{name}.md": markdown.encode()}
 
 
 def _sweep_note(summary: Summary, labels: Labels, has_changes: bool) -> str:
@@ -61,23 +148,21 @@ def _sweep_note(summary: Summary, labels: Labels, has_changes: bool) -> str:
     if has_changes:
         note += (
             f" Changes are in {labels(summary.compare)}, from {labels(baselines_in(summary))}: "
-            f"{', or for a single policy '.join(tests)}, with Bonferroni's correction."
+            f"{', or for a single policy '.join(tests)}, with Bonferroni's correction. "
+            "A star marks a difference that was found."
         )
     return note
 
 
-def effects_files(summary: Summary, labels: Labels) -> dict[str, bytes]:
+def effects_files(summary: Summary, labels: Labels, inches: float) -> dict[str, bytes]:
     """Return the tables of effects and their sentences, in LaTeX and in Markdown, by file name."""
-    tables = [*effects_tables(summary, labels), scene_effects_table(summary, labels)]
-    titled = [replace(table, note=f"{table.title}. {table.note}") for table in tables if table.rows]
-    if not titled:
-        return {}
-    *earlier, last = titled
-    sentences = list(effect_sentences(summary))
-    files = {}
-    for name, written in (("effects.tex", as_latex), ("effects.md", as_markdown)):
-        parts = [*(written(table, []) for table in earlier), written(last, sentences)]
-        files[name] = "\n".join(parts).encode()
+    overall = effects_tables(summary, labels, for_print=True)
+    titled = [replace(table, note=f"{table.title}. {table.note}") for table in overall]
+    files = table_files("effects", titled, list(effect_sentences(summary)), inches)
+    by_scene = scene_effects_table(summary, labels, for_print=True)
+    if by_scene.rows:
+        note = f"{by_scene.title}, in bold. The other cells are as in the table of effects."
+        files |= table_files("effects_by_scene", [replace(by_scene, note=note)], [], inches)
     return files
 
 
@@ -91,47 +176,10 @@ def metric_table(
     """Return a row for each metric. `columns` holds each column's estimates, by metric."""
     rows = []
     for metric in metrics:
-        as_percent = is_rate(metric, fractions)
+        as_percent = metric in fractions
         cells = _cells([estimates.get(metric) for estimates in columns.values()], as_percent)
         rows.append([labels.with_unit(metric, "%" if as_percent else ""), *cells])
     return Table("", ["", *map(labels, columns)], rows, note=note)
-
-
-def as_latex(table: Table, warnings: Sequence[str]) -> str:
-    """Return a bare tabular, so that the paper's own float and caption go around it."""
-
-    def line(cells: Sequence[str]) -> str:
-        escaped = [_latex(cell) for cell in cells]
-        if escaped[0].startswith(("[", "*")):
-            # In braces, or it would be read as part of the line break before it.
-            escaped[0] = "{" + escaped[0] + "}"
-        return " & ".join(escaped) + r" \\"
-
-    alignment = "".join("l" if k in table.words else "r" for k in range(len(table.columns)))
-    notes = ["Needs \\usepackage{booktabs}.", table.note, *warnings]
-    lines = [
-        *(f"% {' '.join(note.split())}" for note in notes),
-        f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
-        "\\toprule",
-        line(table.columns),
-        "\\midrule",
-        *map(line, table.rows),
-        "\\bottomrule",
-        "\\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def as_markdown(table: Table, warnings: Sequence[str]) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(cells)} |"
-
-    rule = line(":--" if k in table.words else "--:" for k in range(len(table.columns)))
-    head = line(map(_markdown, table.columns))
-    rows = [line(map(_markdown, cells)) for cells in table.rows]
-    grid = "\n".join([head, rule, *rows])
-    notes = [_markdown(note) for note in [table.note, *warnings]]
-    return "\n\n".join([grid, *notes]) + "\n"
 
 
 def _cells(
@@ -154,7 +202,7 @@ def _cells(
 
     def cell(estimate: Estimate | None) -> str:
         if not estimate or estimate.mean is None:
-            return "–"
+            return MISSING
         mean = formatted(estimate.mean)
         ends = [formatted(end) for end in (estimate.low, estimate.high) if end is not None]
         if ends and math.isclose(estimate.low or 0, estimate.high or 0):
@@ -162,20 +210,3 @@ def _cells(
         return f"{mean} [{', '.join(ends)}]" if ends else mean
 
     return list(map(cell, estimates))
-
-
-def _latex(text: str) -> str:
-    """Escape text for LaTeX.
-
-    What it has no command for stays as it is, for an engine that reads Unicode.
-    """
-    options = {"replacement_latex_protection": "braces", "unknown_char_warning": False}
-    parts = [unicode_to_latex(part, **options) for part in " ".join(text.split()).split("−")]
-    escaped = "$-$".join(parts)
-    escaped = re.sub(r"(?<=-)(?=-)", "{}", escaped)  # or TeX would join hyphens into a dash
-    return escaped.replace("|", r"\textbar{}")
-
-
-def _markdown(text: str) -> str:
-    """Escape text for Markdown, on one line."""
-    return re.sub(r"([\\`*_|<>&$~#]|(?<=\])\(|^[-+])", r"\\\1", " ".join(text.split()))

@@ -158,6 +158,7 @@ def _episode(task: NavigationRules, log: Log, settings: ScoreSettings, times: Ar
         events=events,
         metrics=partial(_metrics, task),
         draw=partial(draw_recording, task, points),
+        label=log.label,
     )
 
 

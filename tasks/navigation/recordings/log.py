@@ -69,6 +69,7 @@ class Log:
     people: Series | None = None  # of arrays, with x, y, vx and vy for each who is tracked
     given: Mapping[str, Series] = field(default_factory=dict)  # the task's quantities, by name
     tracks_urdf_root: bool = False  # its poses are the root's, not the footprint's centre's
+    label: str = ""  # the user's name for this drive
 
 
 def is_flag(quantity: str) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,11 @@ def read_table(path: Path, task: NavigationRules, least_move: float) -> list[Log
         has_only_events = table[name].any() and table[name].dropna().all()
         if has_only_events:
             table[name] = table[name].fillna(0)
-    drives = [table] if labels is None else _split_by_label(sheet, table, labels)
-    return [_log_of(sheet, rows, columns, task, least_move) for rows in drives]
+    drives = [("", table)] if labels is None else _split_by_label(sheet, table, labels)
+    return [
+        replace(_log_of(sheet, rows, columns, task, least_move), label=label)
+        for label, rows in drives
+    ]
 
 
 def _check_columns(path: Path, columns: Mapping[str, Column], task: NavigationRules) -> None:
@@ -127,19 +131,21 @@ def _refuse_degrees(path: Path, angles: Array, header: str) -> None:
         )
 
 
-def _split_by_label(sheet: Sheet, table: pd.DataFrame, column: Column) -> list[pd.DataFrame]:
-    """Split the rows into drives, wherever the label changes."""
+def _split_by_label(
+    sheet: Sheet, table: pd.DataFrame, column: Column
+) -> list[tuple[str, pd.DataFrame]]:
+    """Split the rows into drives, wherever the label changes. Return each with its label."""
     labels = sheet.cells[column.index][table.index]
     is_blank = labels == ""
     if is_blank.all():
-        return [table]
+        return [("", table)]
     if is_blank.any():
         raise sheet.error(
             labels.index[is_blank][0],
             f"it has no label under '{column.header}'. Give every row the label of its drive.",
         )
     drive_numbers = (labels != labels.shift()).cumsum()
-    return [rows for _, rows in table.groupby(drive_numbers)]
+    return [(labels[rows.index].iloc[0], rows) for _, rows in table.groupby(drive_numbers)]
 
 
 def _log_of(
