@@ -24,6 +24,7 @@ FIGURE_KEYS = (
     "figures.format=pdf # or svg, png",
     "figures.width=3.5 # inches; or with a unit, as in 8.5cm or 252pt",
     "figures.labels={} # {NAME: LABEL} for variants, terms and metrics; or a list of the variants'",
+    "figures.episode=null # the number of the episode whose paths are drawn; null is the first",
     "figures.metrics=[] # the table's metrics, and logged keys such as reward/arrival to draw",
 )
 
