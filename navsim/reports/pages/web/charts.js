@@ -120,7 +120,11 @@ class Chart {
       showlegend: data.some((trace) => trace.name),
       legend: { orientation: "v", x: 1.02, y: 1, yanchor: "top" },
     };
-    const size = { width: 900, height: Math.max(layout.height, 450), scale: format === "png" ? 2 : 1 };
+    const size = {
+      width: 900,
+      height: Math.max(layout.height, 450),
+      scale: format === "png" ? 2 : 1,
+    };
     const filename = this.title.replace(/[^\w-]+/g, "_");
     Plotly.downloadImage({ data, layout }, { format, filename, ...size });
   }

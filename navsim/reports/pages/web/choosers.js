@@ -8,18 +8,28 @@ class EpisodePlayer {
     this.library = library;
     const block = add(parent, "div", { className: "block wide" });
     const controls = add(block, "div", { className: "controls" });
-    const entries = library.entries.toSorted((a, b) => a.episode.localeCompare(b.episode, "en", { numeric: true }));
+    const entries = library.entries.toSorted((a, b) =>
+      a.episode.localeCompare(b.episode, "en", { numeric: true }),
+    );
     const names = entries.map(({ episode }) => episode);
-    const describe = (name) => (name === NOTHING ? name : `${name}: ${describeEnd(library.find(name))}`);
+    const describe = (name) =>
+      name === NOTHING ? name : `${name}: ${describeEnd(library.find(name))}`;
     this.menu = addMenu(controls, "episode", [], () => this.load());
     setOptions(this.menu, names, describe);
     this.menu.value = library.entries[0].episode;
-    const failures = entries.filter(({ outcome }) => outcome !== "success").map(({ episode }) => episode);
-    addButton(controls, "Next failure", () => {
-      const isLater = (name) => names.indexOf(name) > this.menu.selectedIndex;
-      this.menu.value = failures.find(isLater) ?? failures[0];
-      this.load();
-    }, { hidden: !failures.length });
+    const failures = entries
+      .filter(({ outcome }) => outcome !== "success")
+      .map(({ episode }) => episode);
+    addButton(
+      controls,
+      "Next failure",
+      () => {
+        const isLater = (name) => names.indexOf(name) > this.menu.selectedIndex;
+        this.menu.value = failures.find(isLater) ?? failures[0];
+        this.load();
+      },
+      { hidden: !failures.length },
+    );
     this.second = addMenu(controls, "beside it (dotted)", [], () => this.load());
     setOptions(this.second, [NOTHING, ...names], describe);
     this.second.parentNode.hidden = names.length < 2;
@@ -28,7 +38,9 @@ class EpisodePlayer {
   }
 
   get entries() {
-    return [this.menu.value, this.second.value].map((name) => this.library.find(name)).filter(Boolean);
+    return [this.menu.value, this.second.value]
+      .map((name) => this.library.find(name))
+      .filter(Boolean);
   }
 
   load() {
@@ -65,7 +77,11 @@ class PairPlayer {
 
   offer(menu, policies) {
     const withNote = (name) => [name, this.policies.get(name).note].filter(Boolean).join(", ");
-    setOptions(menu, policies.map(({ name }) => name), withNote);
+    setOptions(
+      menu,
+      policies.map(({ name }) => name),
+      withNote,
+    );
     menu.parentNode.hidden = !policies.length;
   }
 
@@ -84,11 +100,19 @@ class PairPlayer {
   choosePolicies() {
     const first = this.policies.get(this.first.value);
     const others = [...this.policies.values()].filter((policy) => policy !== first);
-    this.offer(this.second, others.filter(({ group }) => group === first.group));
+    this.offer(
+      this.second,
+      others.filter(({ group }) => group === first.group),
+    );
     const episodes = [...new Set(this.library.entries.map(({ episode }) => episode))];
-    const outcomes = (episode) => this.pair.map(({ name }) => this.library.find(episode, name).outcome);
+    const outcomes = (episode) =>
+      this.pair.map(({ name }) => this.library.find(episode, name).outcome);
     const describe = (episode) => `${episode}: ${outcomes(episode).join(" and ")}`;
-    setOptions(this.episode, episodes.filter((episode) => this.hasReplays(episode)), describe);
+    setOptions(
+      this.episode,
+      episodes.filter((episode) => this.hasReplays(episode)),
+      describe,
+    );
     this.lists.replaceChildren();
     this.playable = [];
     const [one, other] = this.pair;
@@ -96,7 +120,10 @@ class PairPlayer {
       this.listSolvedAlone(one, other);
       this.listSolvedAlone(other, one);
     } else if (!other && others.length) {
-      addNote(this.lists, "The others were tested on different scenes, so none can stand beside it.");
+      addNote(
+        this.lists,
+        "The others were tested on different scenes, so none can stand beside it.",
+      );
     }
     this.next.hidden = !this.playable.length;
     this.load();
@@ -117,11 +144,16 @@ class PairPlayer {
         this.load();
       };
       // The keyboard has the menu and the next difference, and need not stop at each of these.
-      const chip = addButton(chips, seed, choose, { ariaLabel: `Replay ${episode}`, tabIndex: -1, episode });
+      const chip = addButton(chips, seed, choose, {
+        ariaLabel: `Replay ${episode}`,
+        tabIndex: -1,
+        episode,
+      });
       chip.disabled = !this.hasReplays(episode);
       if (!chip.disabled) this.playable.push(episode);
     }
-    if (chips.querySelector(":disabled")) addNote(list, "Those in grey have no replay in this page.");
+    if (chips.querySelector(":disabled"))
+      addNote(list, "Those in grey have no replay in this page.");
   }
 
   load() {

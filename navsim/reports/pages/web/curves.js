@@ -18,9 +18,17 @@ function bandTraces(label, colour, { steps, mean, low, high, measured }) {
     opacity: 0.14,
   };
   const marker = { color: colour, size: 4 };
-  const seeds = { ...behind, x: measured[0], y: measured[1], mode: "markers", marker, opacity: 0.45 };
+  const seeds = {
+    ...behind,
+    x: measured[0],
+    y: measured[1],
+    mode: "markers",
+    marker,
+    opacity: 0.45,
+  };
   const line = lineTrace(label, colour, steps, mean);
-  if (steps.length <= FEW_POINTS && !seeds.x.length) Object.assign(line, { mode: "lines+markers", marker });
+  if (steps.length <= FEW_POINTS && !seeds.x.length)
+    Object.assign(line, { mode: "lines+markers", marker });
   return [band, seeds, line];
 }
 
@@ -104,7 +112,10 @@ class Curves {
     for (const chart of charts) {
       const traces = chart.lines.flatMap((line) => {
         if (this.isOneRun) return bandTraces("", chart.term ? colourOf(chart.term) : NEUTRAL, line);
-        return this.variantLegend.filter(line.name, bandTraces(line.name, colourOf(line.name), line));
+        return this.variantLegend.filter(
+          line.name,
+          bandTraces(line.name, colourOf(line.name), line),
+        );
       });
       const reading = { isRate: chart.is_rate, xUnit: "steps" };
       this.charts.get(chart.title).draw(traces, curveLayout(chart), reading);

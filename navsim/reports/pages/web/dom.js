@@ -14,7 +14,8 @@ const LONG_NAME = 20; // characters
 function addName(parent, tag, text, properties = {}, longest = LONG_NAME) {
   const node = add(parent, tag, properties);
   for (const word of text.split(/(?<= )/)) {
-    const [first, ...others] = word.length > longest ? word.split(/(?<=[a-z][._=,/])(?=\S)/i) : [word];
+    const [first, ...others] =
+      word.length > longest ? word.split(/(?<=[a-z][._=,/])(?=\S)/i) : [word];
     if (first) node.append(first);
     for (const part of others) node.append(document.createElement("wbr"), part);
   }
@@ -112,8 +113,16 @@ function formatNumber(value, asPercent = false) {
 
 // Each shows on white and on black. The first are unlike a scene's robot, people and goal.
 const PALETTE = [
-  "#8a63e8", "#0fa3a3", "#dd5a9c", "#8f9f1c", "#a9714b",
-  "#56b4e9", "#e8742a", "#3d6fc9", "#c9a400", "#b95555",
+  "#8a63e8",
+  "#0fa3a3",
+  "#dd5a9c",
+  "#8f9f1c",
+  "#a9714b",
+  "#56b4e9",
+  "#e8742a",
+  "#3d6fc9",
+  "#c9a400",
+  "#b95555",
 ];
 const NEUTRAL = "#7b8696";
 const GOLDEN_ANGLE = 137.5; // degrees of hue, so that no later colour repeats an earlier one

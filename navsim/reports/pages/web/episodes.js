@@ -11,14 +11,19 @@ async function addThumbnail(parent, library, entry) {
   }
   const values = traces[0]?.[2] ?? [0];
   const [low, high] = extent(values);
-  const points = values.map((value, step) => `${step / values.length} ${(value - low) / (high - low || 1)}`);
+  const points = values.map(
+    (value, step) => `${step / values.length} ${(value - low) / (high - low || 1)}`,
+  );
   const { world } = new Plane(parent, [-0.1, -0.1, 1.1, 1.1], "", "The first trace");
   addSvg(world, "path", { d: `M${points.join("L")}`, fill: "none", stroke: INK, ...HAIRLINE });
 }
 
 function addFailures(parent, { groups, episodes }, { library, player }) {
   const failed = sum(groups.map(([, names]) => names.length));
-  addNote(add(parent, "div", { className: "block wide" }), `${failed} of ${episodes} episodes failed. Choose one to replay it.`);
+  addNote(
+    add(parent, "div", { className: "block wide" }),
+    `${failed} of ${episodes} episodes failed. Choose one to replay it.`,
+  );
   for (const [ending, names] of groups) {
     const block = add(parent, "div", { className: "block" });
     add(block, "h3", { textContent: `${ending}: ${names.length}` });
@@ -26,25 +31,36 @@ function addFailures(parent, { groups, episodes }, { library, player }) {
     const grid = add(block, "div", { className: "failures" });
     const addFailure = (entry) => {
       const ariaLabel = `Replay ${entry.episode}: ${ending}`;
-      const button = addButton(grid, entry.episode, () => player.show(entry.episode), { ariaLabel });
+      const button = addButton(grid, entry.episode, () => player.show(entry.episode), {
+        ariaLabel,
+      });
       addThumbnail(button, library, entry);
     };
     entries.slice(0, FIRST_FAILURES).forEach(addFailure);
     if (entries.length > FIRST_FAILURES) {
-      const more = addButton(block, `Show all ${entries.length}`, () => {
-        entries.slice(FIRST_FAILURES).forEach(addFailure);
-        grid.children[FIRST_FAILURES].focus();
-        more.remove();
-      }, { className: "more" });
+      const more = addButton(
+        block,
+        `Show all ${entries.length}`,
+        () => {
+          entries.slice(FIRST_FAILURES).forEach(addFailure);
+          grid.children[FIRST_FAILURES].focus();
+          more.remove();
+        },
+        { className: "more" },
+      );
     }
-    if (entries.length < names.length) addNote(block, `${names.length - entries.length} of these have no replay in this page.`);
+    if (entries.length < names.length)
+      addNote(block, `${names.length - entries.length} of these have no replay in this page.`);
   }
 }
 
 function addEpisodes(parent, { columns, rows, count }, { library, player }) {
   const block = add(parent, "div", { className: "block wide episodes" });
   const which = count > rows.length ? `These are the first ${rows.length} of ${count}. ` : "";
-  addNote(block, `${which}A term's column is its weighted sum. Choose a row to replay it, or a heading to sort by it.`);
+  addNote(
+    block,
+    `${which}A term's column is its weighted sum. Choose a row to replay it, or a heading to sort by it.`,
+  );
   const table = add(add(block, "div", { className: "scroll" }), "table");
   const head = add(add(table, "thead"), "tr");
   const body = add(table, "tbody");

@@ -6,7 +6,8 @@ const GRACE = 15; // seconds, beyond twice the expected interval, before a silen
 /** Say whether the page still follows the work, or since when it has heard nothing. */
 function describeProgress({ is_running: isRunning, written, interval }) {
   const when = new Date(1000 * written).toLocaleString();
-  if (!isRunning) return `Nothing was running at ${when}. This page follows the work if it is resumed.`;
+  if (!isRunning)
+    return `Nothing was running at ${when}. This page follows the work if it is resumed.`;
   if (Date.now() / 1000 - written < 2 * interval + GRACE) {
     return `This page follows the training. It was last written at ${when}.`;
   }

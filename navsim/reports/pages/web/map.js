@@ -1,6 +1,12 @@
 // What a step that ends at each place is rewarded.
 
-const VIRIDIS = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
+const VIRIDIS = [
+  [68, 1, 84],
+  [59, 82, 139],
+  [33, 145, 140],
+  [94, 201, 98],
+  [253, 231, 37],
+];
 const ENDINGS = { success: [255, 255, 255], failure: [150, 156, 165] };
 const TOTAL = "total";
 
@@ -27,21 +33,37 @@ class MapPanel {
     this.image = addSvg(world, "image", { ...place, style: "image-rendering: pixelated" });
     this.drawOutlines(replays);
     const [cellWidth, cellHeight] = this.cellSize;
-    this.cursor = addSvg(world, "rect", { width: cellWidth, height: cellHeight, fill: "none", stroke: "white", ...HAIRLINE });
+    this.cursor = addSvg(world, "rect", {
+      width: cellWidth,
+      height: cellHeight,
+      fill: "none",
+      stroke: "white",
+      ...HAIRLINE,
+    });
     // The colour bar is part of the picture, so that a saved map has it.
     const shrink = width / 400;
     svg.setAttribute("viewBox", `0 0 ${width} ${height + 52 * shrink}`);
     const barPlace = `translate(0 ${height}) scale(${shrink})`;
-    this.colourBar = addSvg(svg, "g", { class: "ramp", transform: barPlace, "font-size": 12, "font-family": "sans-serif", fill: INK });
+    this.colourBar = addSvg(svg, "g", {
+      class: "ramp",
+      transform: barPlace,
+      "font-size": 12,
+      "font-family": "sans-serif",
+      fill: INK,
+    });
     this.readout = add(figure, "p", { className: "value", ariaLive: "polite" });
     this.plane.addSaveButton(figure, "map");
     svg.tabIndex = 0;
     svg.onpointermove = ({ clientX, clientY }) => {
-      const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(world.getScreenCTM().inverse());
+      const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(
+        world.getScreenCTM().inverse(),
+      );
       this.read([(x - left) / cellWidth, (y - bottom) / cellHeight]);
     };
     svg.onkeydown = (event) => {
-      const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
+      const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[
+        event.key
+      ];
       if (!move) return;
       event.preventDefault();
       this.read([this.at[0] + move[0], this.at[1] + move[1]]);
@@ -52,7 +74,13 @@ class MapPanel {
     const { world } = this.plane;
     const shapes = replays[0]?.drawing.backdrop ?? [];
     const look = { fill: "none", ...HAIRLINE };
-    addSvg(world, "path", { d: shapes.map(outline).join(""), stroke: INK, "stroke-width": 0.7, opacity: 0.6, ...look });
+    addSvg(world, "path", {
+      d: shapes.map(outline).join(""),
+      stroke: INK,
+      "stroke-width": 0.7,
+      opacity: 0.6,
+      ...look,
+    });
     replays.forEach(({ drawing, policy }, index) => {
       const d = `M${pointsOf(drawing.poses[0]).join("L")}`;
       const stroke = policy ? colourOf(policy) : cssColour(drawing.actors[0][6]);
@@ -70,13 +98,18 @@ class MapPanel {
     this.values = this.endings.map((_, cell) => sum(chosen.map((layer) => layer[cell])));
     const [low, high] = extent(this.values.filter((_, cell) => this.endings[cell] < 0));
     const varies = high - low > 1e-4 * Math.abs(high); // by more than rounding
-    const canvas = Object.assign(document.createElement("canvas"), { width: grid.cells, height: grid.cells });
+    const canvas = Object.assign(document.createElement("canvas"), {
+      width: grid.cells,
+      height: grid.cells,
+    });
     const pixels = this.values.flatMap((value, cell) => {
       const ending = this.outcomes[this.endings[cell]];
       if (ending) return [...ENDINGS[ending === "success" ? ending : "failure"], 255];
       return [...rampColour(varies ? (value - low) / (high - low) : 0), 255];
     });
-    canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), grid.cells), 0, 0);
+    canvas
+      .getContext("2d")
+      .putImageData(new ImageData(Uint8ClampedArray.from(pixels), grid.cells), 0, 0);
     this.image.setAttribute("href", canvas.toDataURL());
     this.drawColourBar(low, high, varies);
     this.read(this.at);
@@ -84,12 +117,19 @@ class MapPanel {
 
   drawColourBar(low, high, varies) {
     const bar = this.colourBar;
-    const write = (x, y, text, anchor = "start") => (addSvg(bar, "text", { x, y, "text-anchor": anchor }).textContent = text);
+    const write = (x, y, text, anchor = "start") =>
+      (addSvg(bar, "text", { x, y, "text-anchor": anchor }).textContent = text);
     bar.replaceChildren();
     addSvg(bar, "rect", { width: 400, height: 52, fill: "white" });
     if (varies) {
       for (let x = 0; x < 240; x += 4) {
-        addSvg(bar, "rect", { x: 12 + x, y: 12, width: 4.5, height: 12, fill: `rgb(${rampColour(x / 236).map(Math.round)})` });
+        addSvg(bar, "rect", {
+          x: 12 + x,
+          y: 12,
+          width: 4.5,
+          height: 12,
+          fill: `rgb(${rampColour(x / 236).map(Math.round)})`,
+        });
       }
       write(12, 40, formatNumber(low));
       write(132, 40, "reward of a step", "middle");
@@ -101,7 +141,14 @@ class MapPanel {
       write(12, 30, `It is ${formatNumber(low)} wherever nothing happens.`);
     }
     Object.entries(ENDINGS).forEach(([name, colour], row) => {
-      addSvg(bar, "rect", { x: 316, y: 11 + 18 * row, width: 12, height: 12, fill: `rgb(${colour})`, stroke: NEUTRAL });
+      addSvg(bar, "rect", {
+        x: 316,
+        y: 11 + 18 * row,
+        width: 12,
+        height: 12,
+        fill: `rgb(${colour})`,
+        stroke: NEUTRAL,
+      });
       write(334, 22 + 18 * row, name);
     });
   }
@@ -122,10 +169,17 @@ class MapPanel {
 async function addMap(parent, map, { library }) {
   const block = add(parent, "div", { className: "block wide map" });
   const controls = add(block, "div", { className: "controls" });
-  const headings = map.headings.map((degrees) => (degrees === null ? "to the goal" : `${degrees}°`));
+  const headings = map.headings.map((degrees) =>
+    degrees === null ? "to the goal" : `${degrees}°`,
+  );
   const term = addMenu(controls, "term", [TOTAL, ...map.terms], show);
   const heading = addMenu(controls, "heading", headings, show);
-  const speed = addMenu(controls, "robot's speed", map.speeds.map((value) => `${formatNumber(value)} m/s`), show);
+  const speed = addMenu(
+    controls,
+    "robot's speed",
+    map.speeds.map((value) => `${formatNumber(value)} m/s`),
+    show,
+  );
   const views = add(block, "div", { className: "views" });
   const panels = [];
 
@@ -144,11 +198,20 @@ async function addMap(parent, map, { library }) {
   const legend = add(block, "div", { className: "scene-legend" });
   for (const replay of replays) {
     const entry = add(legend, "span");
-    addSwatch(entry, replay.policy ? colourOf(replay.policy) : cssColour(replay.drawing.actors[0][6]));
+    addSwatch(
+      entry,
+      replay.policy ? colourOf(replay.policy) : cssColour(replay.drawing.actors[0][6]),
+    );
     entry.append(`the path of ${replay.policy || replay.episode}: ${describeEnd(replay)}`);
   }
-  addNote(block, "The robot holds that speed and heading, in mid-episode, and any people stand where they start. 0° is to the right.");
+  addNote(
+    block,
+    "The robot holds that speed and heading, in mid-episode, and any people stand where they start. 0° is to the right.",
+  );
   if (map.shaping.length) {
-    addNote(block, `Potential shaping (${map.shaping.join(", ")}) is shown as its gain over standing still. What it pays at rest favours no behaviour, but would look like a reward for running away.`);
+    addNote(
+      block,
+      `Potential shaping (${map.shaping.join(", ")}) is shown as its gain over standing still. What it pays at rest favours no behaviour, but would look like a reward for running away.`,
+    );
   }
 }

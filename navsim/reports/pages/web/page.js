@@ -16,7 +16,8 @@ const BLOCKS = {
   curves: (parent, block) => curves.show(parent, block),
   ranking: (parent, block) => new Ranking(parent, block),
   episode_player: (parent, _, page) => (page.player = new EpisodePlayer(parent, page.library)),
-  pair_player: (parent, block, page) => (page.player = new PairPlayer(parent, page.library, block.policies)),
+  pair_player: (parent, block, page) =>
+    (page.player = new PairPlayer(parent, page.library, block.policies)),
 };
 
 function addAnswer(parent, { lines }) {
@@ -55,13 +56,16 @@ function addHeadlines(parent, headlines) {
 function addNotice(parent, { severity, message }) {
   const notice = add(parent, "details", { className: `notice ${severity}` });
   const line = addProse(notice, "summary", message);
-  line.prepend(add(line, "b", { textContent: `${severity[0].toUpperCase()}${severity.slice(1)}. ` }));
+  line.prepend(
+    add(line, "b", { textContent: `${severity[0].toUpperCase()}${severity.slice(1)}. ` }),
+  );
 }
 
 function render(data) {
   const main = document.querySelector("main");
   const page = { library: data.replays && new Library(data.replays) };
-  const addBlocks = (parent, blocks) => blocks.forEach((block) => BLOCKS[block.kind](parent, block, page));
+  const addBlocks = (parent, blocks) =>
+    blocks.forEach((block) => BLOCKS[block.kind](parent, block, page));
   data.variants.forEach(colourOf);
   main.replaceChildren();
   addHeader(main, data);
@@ -85,7 +89,8 @@ function render(data) {
 function start() {
   let data = JSON.parse(published);
   const showProgress = () => {
-    if (data.progress) document.querySelector(".progress").textContent = describeProgress(data.progress);
+    if (data.progress)
+      document.querySelector(".progress").textContent = describeProgress(data.progress);
   };
   const show = (latest) => {
     data = latest;

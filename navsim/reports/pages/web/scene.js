@@ -30,7 +30,12 @@ function outline([x, y, halfLength, halfWidth, yaw, radius]) {
     return `M${x - radius} ${y}${half} ${2 * radius} 0${half} ${-2 * radius} 0Z`;
   }
   const [cos, sin] = [Math.cos(yaw), Math.sin(yaw)];
-  const corners = [[1, 1], [-1, 1], [-1, -1], [1, -1]].map(([ahead, left]) => {
+  const corners = [
+    [1, 1],
+    [-1, 1],
+    [-1, -1],
+    [1, -1],
+  ].map(([ahead, left]) => {
     const [dx, dy] = [ahead * halfLength, left * halfWidth];
     return `${(x + cos * dx - sin * dy).toFixed(3)} ${(y + sin * dx + cos * dy).toFixed(3)}`;
   });
@@ -47,7 +52,13 @@ function addBackdrop(parent, shapes) {
   for (const { colour, parts } of layers) {
     const fill = cssColour(colour);
     // A hairline of its own colour closes the seams between the boxes of a map.
-    addSvg(parent, "path", { d: parts.join(""), fill, stroke: fill, "stroke-width": 0.6, ...HAIRLINE });
+    addSvg(parent, "path", {
+      d: parts.join(""),
+      fill,
+      stroke: fill,
+      "stroke-width": 0.6,
+      ...HAIRLINE,
+    });
   }
 }
 
@@ -82,10 +93,30 @@ class Plane {
     const span = length / shrink;
     const label = `${formatNumber(length)} ${this.unit}`;
     this.scaleBar.replaceChildren();
-    this.scaleBar.setAttribute("transform", `translate(${left} ${-bottom}) scale(${shrink}) translate(12 -10)`);
-    addSvg(this.scaleBar, "rect", { x: -5, y: -24, width: Math.max(span, 32) + 10, height: 29, fill: "white", opacity: 0.8 });
-    addSvg(this.scaleBar, "path", { d: `M0 -5V0H${span}V-5`, fill: "none", stroke: INK, "stroke-width": 1.5 });
-    addSvg(this.scaleBar, "text", { y: -9, "font-size": 12, "font-family": "sans-serif", fill: INK }).textContent = label;
+    this.scaleBar.setAttribute(
+      "transform",
+      `translate(${left} ${-bottom}) scale(${shrink}) translate(12 -10)`,
+    );
+    addSvg(this.scaleBar, "rect", {
+      x: -5,
+      y: -24,
+      width: Math.max(span, 32) + 10,
+      height: 29,
+      fill: "white",
+      opacity: 0.8,
+    });
+    addSvg(this.scaleBar, "path", {
+      d: `M0 -5V0H${span}V-5`,
+      fill: "none",
+      stroke: INK,
+      "stroke-width": 1.5,
+    });
+    addSvg(this.scaleBar, "text", {
+      y: -9,
+      "font-size": 12,
+      "font-family": "sans-serif",
+      fill: INK,
+    }).textContent = label;
   }
 
   addSaveButton(parent, name) {
@@ -93,7 +124,9 @@ class Plane {
       const text = new XMLSerializer().serializeToString(this.svg);
       download(new Blob([text], { type: "image/svg+xml" }), `${name}.svg`);
     };
-    addButton(add(parent, "div", { className: "tools" }), "SVG", save, { ariaLabel: `Save ${name} as SVG` });
+    addButton(add(parent, "div", { className: "tools" }), "SVG", save, {
+      ariaLabel: `Save ${name} as SVG`,
+    });
   }
 }
 

@@ -74,10 +74,20 @@ class Stage {
       this.showMoment();
     };
     this.clock = add(controls, "output");
-    this.speed = addMenu(controls, "speed", SPEEDS.map((speed) => `${speed}×`), () => {
-      if (this.timer) this.play();
-    });
-    this.zoom = addMenu(controls, "zoom", ZOOMS.map((zoom) => `${zoom}×`), () => this.showMoment());
+    this.speed = addMenu(
+      controls,
+      "speed",
+      SPEEDS.map((speed) => `${speed}×`),
+      () => {
+        if (this.timer) this.play();
+      },
+    );
+    this.zoom = addMenu(
+      controls,
+      "zoom",
+      ZOOMS.map((zoom) => `${zoom}×`),
+      () => this.showMoment(),
+    );
     const columns = add(this.node, "div", { className: "stage" });
     this.left = add(columns, "div");
     this.right = add(columns, "div", { className: "traces" });
@@ -113,7 +123,9 @@ class Stage {
     this.zoom.parentNode.hidden = !this.replays.some(({ drawing }) => drawing);
     addSceneLegend(this.left, this.replays);
     const tables = add(this.left, "div", { className: "reward-tables" });
-    this.tables = this.replays.map((replay) => replay.terms.length && new RewardTable(tables, replay));
+    this.tables = this.replays.map(
+      (replay) => replay.terms.length && new RewardTable(tables, replay),
+    );
   }
 
   /** Draw a chart of each quantity. Two replays share each chart, and so its scale. */
@@ -122,18 +134,34 @@ class Stage {
     this.charts = [];
     const all = this.replays.map(tracesOf);
     for (const title of new Set(all.flatMap((traces) => [...traces.keys()]))) {
-      const having = this.replays.map((replay, index) => ({ replay, index, ...all[index].get(title) }));
+      const having = this.replays.map((replay, index) => ({
+        replay,
+        index,
+        ...all[index].get(title),
+      }));
       const series = having.filter(({ values }) => values);
-      const isSilentTerm = series.every(({ term, values }) => term && values.every((value) => !value));
+      const isSilentTerm = series.every(
+        ({ term, values }) => term && values.every((value) => !value),
+      );
       if (isSilentTerm) continue;
       const chart = new Chart(this.right, title, "trace-chart");
       const layout = {
         margin: TRACE_MARGIN,
         hovermode: "x",
-        xaxis: { range: [0, seconds], ticksuffix: " s", nticks: 5, automargin: false, fixedrange: true },
+        xaxis: {
+          range: [0, seconds],
+          ticksuffix: " s",
+          nticks: 5,
+          automargin: false,
+          fixedrange: true,
+        },
         yaxis: { nticks: 4, automargin: false, fixedrange: true },
       };
-      chart.draw(series.map((one) => this.lineOf(one)), layout, { xUnit: "s" });
+      chart.draw(
+        series.map((one) => this.lineOf(one)),
+        layout,
+        { xUnit: "s" },
+      );
       this.charts.push(chart);
     }
   }

@@ -5,8 +5,16 @@ const GOOD = "#2e9e5b";
 /** Return the kinds of trial with their markers. Each trial is of the first kind that it fits. */
 function trialKinds(winner) {
   return [
-    { name: "found", fits: ({ number }) => number === winner, marker: { color: colourOf("found"), symbol: "star", size: 16 } },
-    { name: "yours", fits: ({ number }) => number === 0, marker: { color: colourOf("yours"), symbol: "square", size: 11 } },
+    {
+      name: "found",
+      fits: ({ number }) => number === winner,
+      marker: { color: colourOf("found"), symbol: "star", size: 16 },
+    },
+    {
+      name: "yours",
+      fits: ({ number }) => number === 0,
+      marker: { color: colourOf("yours"), symbol: "square", size: 11 },
+    },
     { name: "met", fits: ({ met }) => met, marker: { color: GOOD, size: 9 } },
     { name: "unmet", fits: () => true, marker: { color: NEUTRAL, symbol: "circle-open", size: 8 } },
   ];
@@ -14,7 +22,9 @@ function trialKinds(winner) {
 
 /** Return an axis that holds the values and the bounds, and the part that the requirements allow. */
 function trialAxis({ name, label, is_rate: isRate }, values, requirements) {
-  const bounds = requirements.filter(({ metrics, bound }) => bound && metrics[0] === name).map(({ bound }) => bound);
+  const bounds = requirements
+    .filter(({ metrics, bound }) => bound && metrics[0] === name)
+    .map(({ bound }) => bound);
   const lowest = Math.max(...bounds.map(({ low }) => low ?? -Infinity));
   const highest = Math.min(...bounds.map(({ high }) => high ?? Infinity));
   const [least, most] = extent([...values, lowest, highest].filter(Number.isFinite));
@@ -28,7 +38,9 @@ function trialAxis({ name, label, is_rate: isRate }, values, requirements) {
 }
 
 function describeTrial({ number, values }) {
-  const settings = Object.entries(values).map(([key, value]) => `${asPlainText(key)} ${formatNumber(value)}`);
+  const settings = Object.entries(values).map(
+    ([key, value]) => `${asPlainText(key)} ${formatNumber(value)}`,
+  );
   return [`trial ${number}`, ...settings].join("<br>");
 }
 
@@ -40,7 +52,10 @@ function addPlane(parent, { metrics, trials, winner, requirements, confirmed }) 
   const up = addMenu(controls, "up", labels, show);
   up.selectedIndex = Math.min(1, labels.length - 1);
   const chart = new Chart(block, "The trials");
-  addNote(block, "Each is one seed, on the validation episodes. The shaded region meets the requirements on these two metrics.");
+  addNote(
+    block,
+    "Each is one seed, on the validation episodes. The shaded region meets the requirements on these two metrics.",
+  );
   const kinds = trialKinds(winner);
 
   function show() {
@@ -70,10 +85,25 @@ function addPlane(parent, { metrics, trials, winner, requirements, confirmed }) 
         error_y: errorBar(confirmed[y.name], color),
       });
     }
-    const xAxis = trialAxis(x, traces.flatMap((trace) => trace.x), requirements);
-    const yAxis = trialAxis(y, traces.flatMap((trace) => trace.y), requirements);
+    const xAxis = trialAxis(
+      x,
+      traces.flatMap((trace) => trace.x),
+      requirements,
+    );
+    const yAxis = trialAxis(
+      y,
+      traces.flatMap((trace) => trace.y),
+      requirements,
+    );
     const corners = { x0: xAxis.from, x1: xAxis.to, y0: yAxis.from, y1: yAxis.to };
-    const region = { type: "rect", ...corners, layer: "below", fillcolor: GOOD, opacity: 0.12, line: { width: 0 } };
+    const region = {
+      type: "rect",
+      ...corners,
+      layer: "below",
+      fillcolor: GOOD,
+      opacity: 0.12,
+      line: { width: 0 },
+    };
     const isPossible = xAxis.from <= xAxis.to && yAxis.from <= yAxis.to;
     chart.draw(traces, {
       margin: { l: 56, r: 10, t: 10, b: 46 },

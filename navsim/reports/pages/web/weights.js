@@ -13,7 +13,8 @@ function sliderRange(term, { weights, offered, behaviours }) {
   const ends = [0, 4 * weights[term], ...offered[term].map((weight) => 2 * weight)];
   if (!weights[term]) {
     // A weight of 0 can go as far, either way, as makes its term rival the rest.
-    const largest = (measure) => Math.max(...Object.values(behaviours).map((b) => Math.abs(measure(b))));
+    const largest = (measure) =>
+      Math.max(...Object.values(behaviours).map((b) => Math.abs(measure(b))));
     const reach = largest((b) => b.discounted_return) / largest((b) => b.raw[term]);
     const end = Number.isFinite(reach) && reach ? Number(reach.toPrecision(1)) : 1;
     ends.push(-end, end);
@@ -24,22 +25,33 @@ function sliderRange(term, { weights, offered, behaviours }) {
 /** Apply the audit's rule to mean returns. Only the audit also allows for the episodes' noise. */
 function standing(weights, { behaviours, reference, fragility }) {
   const termLeads = (name) =>
-    Object.keys(weights).map((term) => weights[term] * (behaviours[name].raw[term] - behaviours[reference].raw[term]));
+    Object.keys(weights).map(
+      (term) => weights[term] * (behaviours[name].raw[term] - behaviours[reference].raw[term]),
+    );
   const lead = (name) => sum(termLeads(name));
-  const rivals = Object.keys(behaviours).filter((name) => name !== reference && behaviours[name].is_rival);
+  const rivals = Object.keys(behaviours).filter(
+    (name) => name !== reference && behaviours[name].is_rival,
+  );
   if (!reference || !rivals.length) {
     return ["unknown", "Nothing that was tried can be set against solving the task."];
   }
   const [best] = rivals.sort((a, b) => lead(b) - lead(a));
   if (lead(best) > 0) {
-    return ["loophole", `${best} returns more than solving the task, by ${formatNumber(lead(best))}.`];
+    return [
+      "loophole",
+      `${best} returns more than solving the task, by ${formatNumber(lead(best))}.`,
+    ];
   }
   if (lead(best) === 0) {
     return ["unknown", `Nothing favours solving the task: ${best} returns just as much.`];
   }
-  const margin = (name) => `Solving the task returns ${formatNumber(-lead(name))} more than ${name}`;
-  const close = rivals.find((name) => lead(name) + fragility * Math.max(...termLeads(name).map(Math.abs)) > 0);
-  if (close) return ["fragile", `${margin(close)}, which would win if one weight moved by a quarter.`];
+  const margin = (name) =>
+    `Solving the task returns ${formatNumber(-lead(name))} more than ${name}`;
+  const close = rivals.find(
+    (name) => lead(name) + fragility * Math.max(...termLeads(name).map(Math.abs)) > 0,
+  );
+  if (close)
+    return ["fragile", `${margin(close)}, which would win if one weight moved by a quarter.`];
   return ["clear", `${margin(best)}, its best rival.`];
 }
 
@@ -66,8 +78,18 @@ class Ranking {
     const audited = this.ranking.weights[term];
     const common = { step: "any", value: audited };
     addName(parent, "span", term);
-    const slider = add(parent, "input", { type: "range", ...sliderRange(term, this.ranking), ...common, ariaLabel: term });
-    const box = add(parent, "input", { type: "number", ...common, placeholder: audited, ariaLabel: `weight of ${term}` });
+    const slider = add(parent, "input", {
+      type: "range",
+      ...sliderRange(term, this.ranking),
+      ...common,
+      ariaLabel: term,
+    });
+    const box = add(parent, "input", {
+      type: "number",
+      ...common,
+      placeholder: audited,
+      ariaLabel: `weight of ${term}`,
+    });
     const set = (weight) => {
       slider.min = Math.min(slider.min, weight);
       slider.max = Math.max(slider.max, weight);
@@ -103,7 +125,8 @@ class Ranking {
 
   rankBehaviours() {
     const { behaviours, reference } = this.ranking;
-    const returnOf = (name) => sum(Object.entries(behaviours[name].raw).map(([term, raw]) => this.weights[term] * raw));
+    const returnOf = (name) =>
+      sum(Object.entries(behaviours[name].raw).map(([term, raw]) => this.weights[term] * raw));
     for (const name of Object.keys(behaviours).sort((a, b) => returnOf(b) - returnOf(a))) {
       const line = this.lines.get(name);
       line.cells[1].firstChild.textContent = formatNumber(returnOf(name));
