@@ -20,7 +20,7 @@ ESTIMATED = {name: f"estimated_{name}" for name in (*VECTORS, *SCALARS, "positio
 
 
 class DriftingWaypoints(Waypoints):
-    """Also reads the goal and the waypoint from a position whose error grows with each metre.
+    """Waypoints that are also read from a position whose error grows with each metre.
 
     The error keeps one direction through an episode, and starts again from 0 at each new goal.
     """

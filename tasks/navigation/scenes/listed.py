@@ -197,7 +197,7 @@ class Listed(Scene):
 
     @cached_property
     def _mirror_image(self) -> "Listed":
-        """The same layout, flipped from top to bottom within its bounds."""
+        """This layout, flipped from top to bottom within its bounds."""
         _, bottom, _, top = self.bounds
 
         def flip(y: float) -> float:

@@ -2,7 +2,7 @@
 
 const FIRST_FAILURES = 12; // of each kind, that are shown before the reader asks for all
 
-/** Add a small picture of a whole episode: its path, or for a task with no scene its first trace. */
+/** Add a small picture of an episode's path, or in a task with no scene of its first trace. */
 async function addThumbnail(parent, library, entry) {
   const { drawing, traces } = await library.open(entry);
   if (drawing) {
@@ -59,7 +59,8 @@ function addEpisodes(parent, { columns, rows, count }, { library, player }) {
   const which = count > rows.length ? `These are the first ${rows.length} of ${count}. ` : "";
   addNote(
     block,
-    `${which}A term's column is its weighted sum. Choose a row to replay it, or a heading to sort by it.`,
+    `${which}A term's column is its weighted sum. ` +
+      "Choose a row to replay it, or a heading to sort by it.",
   );
   const table = add(add(block, "div", { className: "scroll" }), "table");
   const head = add(add(table, "thead"), "tr");

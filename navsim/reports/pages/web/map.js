@@ -206,12 +206,14 @@ async function addMap(parent, map, { library }) {
   }
   addNote(
     block,
-    "The robot holds that speed and heading, in mid-episode, and any people stand where they start. 0° is to the right.",
+    "The robot holds that speed and heading, in mid-episode, and any people stand where they " +
+      "start. 0° is to the right.",
   );
   if (map.shaping.length) {
     addNote(
       block,
-      `Potential shaping (${map.shaping.join(", ")}) is shown as its gain over standing still. What it pays at rest favours no behaviour, but would look like a reward for running away.`,
+      `Potential shaping (${map.shaping.join(", ")}) is shown as its gain over standing still. ` +
+        "What it pays at rest favours no behaviour, but would look like a reward for running away.",
     );
   }
 }

@@ -1,4 +1,4 @@
-// Plays one replay, or two on one clock: the scene, the reward so far, and a trace of each quantity.
+// Plays one replay, or two on one clock: the scene, the reward so far, and the traces.
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 16];
 const ZOOMS = [1, 2, 4, 8, 16];

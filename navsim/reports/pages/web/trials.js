@@ -20,7 +20,7 @@ function trialKinds(winner) {
   ];
 }
 
-/** Return an axis that holds the values and the bounds, and the part that the requirements allow. */
+/** Return an axis that holds the values and the bounds, and the part of it that is allowed. */
 function trialAxis({ name, label, is_rate: isRate }, values, requirements) {
   const bounds = requirements
     .filter(({ metrics, bound }) => bound && metrics[0] === name)
@@ -54,7 +54,8 @@ function addPlane(parent, { metrics, trials, winner, requirements, confirmed }) 
   const chart = new Chart(block, "The trials");
   addNote(
     block,
-    "Each is one seed, on the validation episodes. The shaded region meets the requirements on these two metrics.",
+    "Each is one seed, on the validation episodes. The shaded region meets the requirements " +
+      "on these two metrics.",
   );
   const kinds = trialKinds(winner);
 
