@@ -101,7 +101,7 @@ def save_animation(frames: list[Image.Image], path: Path, milliseconds: int = 70
 def screenshot(folder: Path, path: Path) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 900})
+        page = browser.new_page(viewport={"width": 1200, "height": 790})
         page.goto((folder / "report.html").as_uri())
         page.wait_for_timeout(1500)
         page.screenshot(path=path)
@@ -121,7 +121,7 @@ def main() -> None:
         screenshot(Path(folder, "first"), PICTURES / "report.png")
         curves = "figures.metrics=[episode/return,outcome/success,reward/tracking_fine]"
         figure("hacked", "curves", PICTURES / "hacked.png", curves)
-        figure("audited", "map", PICTURES / "map.png", "figures.speed=0")
+        figure("audited", "map_near_goal", PICTURES / "map.png", "figures.speed=0")
         figure("ablation", "curves", PICTURES / "ablation.png")
         runs = {
             "Rewarded for being near the goal": "hacked",

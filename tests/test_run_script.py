@@ -44,6 +44,7 @@ def test_where_pybullet_cannot_be_built_the_rest_is_installed(pip_calls, capsys)
     assert "panda-gym" not in dev and not any(name.startswith("pybullet") for name in dev)
 
 
+@pytest.mark.slow
 def test_of_two_at_once_one_installs_and_the_other_waits():
     # The real script, with a pip that only notes when it begins and ends.
     shutil.copytree(ROOT / "scripts", "clone/scripts")

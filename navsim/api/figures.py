@@ -104,7 +104,7 @@ def _finished_material(
     if isinstance(subject.result, Summary):
         tables |= effects_files(subject.result, labels, settings.inches)
         by_conditions = conditions_tables(subject.result, subject.meanings, metrics, labels)
-        tables |= table_files("conditions", by_conditions, [], settings.inches)
+        tables |= table_files("conditions", by_conditions, warnings, settings.inches)
     if reward_map:
         drawn |= map_figures(reward_map, settings, labels)
     return _Material(drawn, tables, caption=table.note, warnings=warnings)

@@ -12,8 +12,8 @@ from navsim.common.log import status, warn
 from navsim.common.secrets import concealed
 from navsim.config.overrides import literal
 from navsim.config.run_config import RunConfig
-from navsim.reports.findings import finding_message, listed
-from navsim.reports.formatting import Table, number
+from navsim.reports.findings import finding_message
+from navsim.reports.formatting import Table, listed, number
 from navsim.runs.requirements.adaptation import cost_names
 from navsim.storage.folder import RunFolder
 from navsim.tracking.upload import whereabouts

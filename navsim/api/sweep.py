@@ -168,20 +168,21 @@ def run_sweep(
     ids = [job for job, _ in plan.jobs]
     missing = showing_first_seeds(missing, ids)
     manifest = Manifest(out, ids, plan.baseline or settings.baseline, settings.compare, warnings)
-    with claim_for(out, "a sweep"), resumable(out), live_page(out) as page:
+    with claim_for(out, "a sweep"), resumable(out):
         _with_loopholes(manifest, audits).write()
         Command.of(["ablate"] if ablate else ["train", "-m"], composer, texts).save(out)
-        page.start()
-        if len(missing) < len(ids):
-            status.info(f"{len(ids) - len(missing)} of {len(ids)} jobs are already done.")
-        if needs_hydra(plan.first) and (missing or not ids):
-            launch(composer, plan.first, out, missing or plan.grid)
-        else:
-            workers = workers_for([plan.cfg, *plan.variants.values()])
-            run_locally(missing, workers, "training", progress, page)
-        manifest = _with_loopholes(manifest, audits)
-        manifest.write()
-        summary = summarise(manifest)
+        with live_page(out) as page:
+            page.start()
+            if len(missing) < len(ids):
+                status.info(f"{len(ids) - len(missing)} of {len(ids)} jobs are already done.")
+            if needs_hydra(plan.first) and (missing or not ids):
+                launch(composer, plan.first, out, missing or plan.grid)
+            else:
+                workers = workers_for([plan.cfg, *plan.variants.values()])
+                run_locally(missing, workers, "training", progress, page)
+            manifest = _with_loopholes(manifest, audits)
+            manifest.write()
+            summary = summarise(manifest)
         variants = manifest.variants()
         record = _publish(plan, summary, variants)
     say_where_wandb_is(out, record, (run for runs in variants.values() for run in runs))

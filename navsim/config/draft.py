@@ -112,7 +112,8 @@ class Draft:
         if cfg.eval_sim == "pybullet" and not cfg.settings.eval.sim:
             defaults["eval.sim"] = "fast"
         if defaults:
-            warn("PyBullet is not installed, so the kinematic simulator, fast, takes its place.")
+            used = " and ".join(f"{key}=fast" for key in defaults)
+            warn(f"PyBullet is not installed, so this uses {used}.")
         return defaults
 
     def _batch_for_budget(self, cfg: RunConfig) -> Mapping[str, int]:

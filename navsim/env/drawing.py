@@ -98,12 +98,14 @@ class Drawing:
         return self.actors[:, np.isin(self.actors[0, :, COLOUR], colours)]
 
     def starts_like(self, other: Self) -> bool:
-        """Return whether both have one backdrop, with all that leaves a trail in the same place."""
-        first, second = (
-            np.vstack([d.backdrop, d.actors[0, :1], d.actors_coloured(d.trails)[0]])[:, :2]
-            for d in (self, other)
+        """Return whether both have one backdrop, and all that leaves a trail starts alike."""
+        shapes, other_shapes = (
+            np.vstack([drawing.backdrop, drawing.actors_coloured(drawing.trails)[0]])
+            for drawing in (self, other)
         )
-        return first.shape == second.shape and np.allclose(first, second, atol=SAME_PLACE)
+        if shapes.shape != other_shapes.shape or not np.allclose(shapes, other_shapes, 0, 0.002):
+            return False
+        return math.dist(self.actors[0, 0, :2], other.actors[0, 0, :2]) < SAME_PLACE
 
     def around(self, ways: Sequence[Array], margin: float = 0.15) -> Array:
         """Return bounds that hold these points, with that fraction of their extent on each side."""

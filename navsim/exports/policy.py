@@ -17,7 +17,7 @@ from navsim.common.files import file_hash, write_bytes, write_json
 from navsim.common.log import muted, warn
 from navsim.config.task import read_saved_task
 from navsim.env.task import TASKS
-from navsim.exports.tolerance import LOSS, ToleranceTest
+from navsim.exports.tolerance import TOLERATED_DROP, ToleranceTest
 from navsim.policies.outside import DESCRIPTION_KEY
 from navsim.policies.trained import describe_policy
 from navsim.storage.checkpoint import Checkpoint
@@ -181,7 +181,7 @@ def _robustness(run: RunFolder, checkpoint: Checkpoint) -> dict[str, Any]:
         sentence = f"{success}, too few to measure what it tolerates."
     else:
         sentence = (
-            f"{success}, and loses at most {100 * LOSS:g} points with any one of: "
+            f"{success}, and loses at most {100 * TOLERATED_DROP:g} points with any one of: "
             f"{'; '.join(tolerance.words)}. Together they may cost more."
         )
     return {"tolerates": tolerance.amounts or None, "robustness": sentence}

@@ -18,7 +18,7 @@ from navsim.env.types import SEEDS, Setup
 from navsim.reward.manager import RewardManager
 from navsim.storage.checkpoint import Checkpoint
 
-LOSS = 0.05  # of the success rate
+TOLERATED_DROP = 0.05  # of the success rate
 EPISODES = 300
 ANY_REWARD = {"terms": {"success": {"expr": "success", "weight": 1}}}
 LEAST_SUCCESS = 0.5  # a worse policy has too little to lose
@@ -26,7 +26,7 @@ LEAST_SUCCESS = 0.5  # a worse policy has too little to lose
 
 @dataclass(frozen=True)
 class Tolerance:
-    """The most of each disturbance, taken one at a time, that costs no more than LOSS.
+    """The most of each disturbance, taken one at a time, that costs no more than TOLERATED_DROP.
 
     Attributes:
         success_rate: Under the run's own config.
@@ -69,13 +69,14 @@ class ToleranceTest:
     def _most_tolerated(self, disturbance: Disturbance) -> float:
         """Return the highest level that is tolerated, or else the least that the run had."""
         configured = flatten(self._config).get(disturbance.key) or 0
-        least = min(configured) if isinstance(configured, list) else configured
-        levels = [least, *(level for level in disturbance.levels if level > least)]
+        trained_level = min(configured) if isinstance(configured, list) else configured
+        levels = [trained_level, *(level for level in disturbance.levels if level > trained_level)]
 
         def is_too_much(level: float) -> bool:
             config = merge(self._config, nest(disturbance.key, level))
-            return self._usual_success - self._success_rate(config) > LOSS
+            return self._usual_success - self._success_rate(config) > TOLERATED_DROP
 
+        # A bisection, since success falls as the level rises.
         first_too_much = bisect_left(levels, True, lo=1, key=is_too_much)
         return float(levels[first_too_much - 1])
 

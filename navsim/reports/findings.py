@@ -10,7 +10,7 @@ from navsim.audits.forecast import LEARNS, Answer, Forecast
 from navsim.audits.proposals import ChangeKind, Proposal
 from navsim.audits.ranking import Ranking
 from navsim.config.schema import MAX_AUDIT_EPISODES
-from navsim.reports.formatting import number
+from navsim.reports.formatting import listed, number
 from navsim.storage.result import MannerResult
 
 SEARCH = "Run navsim audit without audit.search=false."
@@ -109,7 +109,8 @@ def manner_message(manner: MannerResult, is_script: bool = False) -> str:
     if is_script:
         seen = f"The robot could also {manner.text}: a success like that returns about as much."
     else:
-        seen = f"In {manner.count} of {manner.episodes} successes, the robot would {manner.text}."
+        sample = f"{manner.count} of {manner.episodes} sampled successes"
+        seen = f"In {sample}, the robot would {manner.text}."
     parts = [seen]
     if manner.favouring:
         parts.append(f"{_terms_that(manner.favouring, 'reward')} that.")
@@ -117,7 +118,7 @@ def manner_message(manner: MannerResult, is_script: bool = False) -> str:
         allow = _terms_that(manner.allowing, "allow")
         parts.append(f"{allow} it, by rewarding it like a usual success.")
     if manner.objecting:
-        parts.append(f"{_terms_that(manner.objecting, 'discourage')} it, but too weakly.")
+        parts.append(f"{_terms_that(manner.objecting, 'penalise')} those steps, yet it happens.")
     else:
         parts.append("No term discourages it.")
     if manner.cure and not is_script:
@@ -173,13 +174,6 @@ def _terms_that(names: Sequence[str], verb: str) -> str:
     if len(names) == 1:
         return f"The term {names[0]} {verb}s"
     return f"The terms {listed(names)} {verb}"
-
-
-def listed(names: Sequence[str]) -> str:
-    """Join names as in "a, b and c"."""
-    if len(names) < 2:
-        return "".join(names)
-    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def _comparison(ranking: Ranking, rival: Candidate) -> str:

@@ -1,6 +1,6 @@
 """Numbers, units and tables as text. The terminal, the pages and the figures share them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -101,6 +101,13 @@ def labelled(name: str, units: Mapping[str, str]) -> str:
     """Return a metric's name, with its unit in brackets if it has one."""
     unit = unit_of(name, units)
     return f"{name} ({unit})" if unit else name
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names as in "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def roughly(seconds: float) -> str:

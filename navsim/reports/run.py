@@ -98,7 +98,7 @@ def _reward_table(result: RunResult) -> Table:
             rows.append([name, "", "", "", "", number(share, as_percent=True)])
     rows.append(["return", "", "", number(result.eval.mean_return), "", ""])
     columns = ["term", "weight", "raw", "weighted", "fraction", "influence"]
-    note = "fraction is a term's share of the return, and influence of the learning signal."
+    note = "fraction is a term's share of the summed sizes, and influence of the learning signal."
     if not result.influence:
         note = "This run has no influence, which only learner=ppo measures as it trains."
     return Table("Reward, summed over an episode", columns, rows, note=note)

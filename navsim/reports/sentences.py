@@ -18,7 +18,7 @@ TRY_STRONGER = (
 )
 
 
-class Behaviour(NamedTuple):
+class Description(NamedTuple):
     """How a variant differs from its baseline."""
 
     words: str  # which follow their subject, as in "arrives 0.4 s sooner"
@@ -32,7 +32,7 @@ def effect_sentences(summary: Summary) -> Iterator[str]:
     for conditions, variants in summary.by_conditions.items():
         heading = f"Under {conditions}: " if conditions else ""
         baseline = next(variant for variant in variants if variant.name == variant.baseline)
-        terms: dict[str, dict[Ablation, Behaviour]] = {}
+        terms: dict[str, dict[Ablation, Description]] = {}
         for variant in filter(_was_tested, variants):
             behaviour = _behaviour(summary, variant, baseline)
             ablation = ablation_named(variant.label, variant.overrides)
@@ -43,7 +43,8 @@ def effect_sentences(summary: Summary) -> Iterator[str]:
         for term, changes in terms.items():
             yield heading + _term_sentence(term, changes)
             removal = Ablation(term, 0)
-            has_idle_term |= list(changes) == [removal] and changes[removal].is_alike
+            if list(changes) == [removal] and changes[removal].is_alike:
+                has_idle_term = True
     if has_idle_term and summary.takes_seeds:
         yield TRY_STRONGER
 
@@ -52,7 +53,7 @@ def _was_tested(variant: Variant) -> bool:
     return any(effect.conclusion.is_settled for effect in variant.effects.values())
 
 
-def _term_sentence(term: str, changes: Mapping[Ablation, Behaviour]) -> str:
+def _term_sentence(term: str, changes: Mapping[Ablation, Description]) -> str:
     """Say what the robot does under each change to a term, and if the term is too weak."""
     sentence = "; ".join(
         f"{_circumstance(ablation)} the robot {behaviour.words}"
@@ -77,7 +78,7 @@ def _circumstance(ablation: Ablation) -> str:
     return f"with {ablation.term} {ablation.scale:g} times as strong"
 
 
-def _behaviour(summary: Summary, variant: Variant, baseline: Variant) -> Behaviour:
+def _behaviour(summary: Summary, variant: Variant, baseline: Variant) -> Description:
     """Put a variant's effects into words, with any hint that the tests could not settle."""
     found = {
         name: effect.mean or 0
@@ -85,33 +86,34 @@ def _behaviour(summary: Summary, variant: Variant, baseline: Variant) -> Behavio
         if effect.conclusion.is_difference
     }
     if SUCCESS in found and (variant.metrics[SUCCESS].mean or 0) < RARELY:
-        return Behaviour("hardly ever succeeds", differs=True, is_alike=False)
-    words = _listed(_phrases(summary, found)) if found else NOTHING
+        return Description("hardly ever succeeds", differs=True, is_alike=False)
+    words = _joined(_phrases(summary, found)) if found else NOTHING
     odd_seeds = _odd_seeds(summary, variant, baseline)
     is_in_doubt = any(variant.effects[metric].conclusion.needs_seeds for metric in summary.compared)
     if odd_seeds:
         words += f", but {odd_seeds}, which may be chance"
     elif is_in_doubt and not found:
         words += ", and more seeds would settle the question marks"
-    return Behaviour(words, differs=bool(found), is_alike=not (found or odd_seeds or is_in_doubt))
+    return Description(words, differs=bool(found), is_alike=not (found or odd_seeds or is_in_doubt))
 
 
 def _odd_seeds(summary: Summary, variant: Variant, baseline: Variant) -> str:
     """Describe the seeds that lie far from the rest in some rate, if the baseline has none such.
 
-    Without a term for the side of passing, each seed picks its own. The mean hides that, and only
-    very many seeds could prove it.
+    For example, with no term for the side of passing, each seed picks its own side. The mean hides
+    that, and only very many seeds could prove it.
     """
     gaps: dict[str, list[float]] = {}  # by metric, of each odd seed from the baseline's mean
     for name, effect in variant.effects.items():
         is_rate = name in summary.shares and name != LEARNING_SPEED
-        values = _known(variant, name)
-        usual = _known(baseline, name)
+        values = variant.known(name)
+        usual = baseline.known(name)
         groups = split(values)
-        is_open = effect.low is not None and not effect.conclusion.is_difference
-        if is_rate and is_open and groups and not split(usual):
+        shows_no_difference = effect.low is not None and not effect.conclusion.is_difference
+        if is_rate and shows_no_difference and groups and not split(usual):
             differences = sorted(value - fmean(usual) for value in values)
-            sides = differences[: groups.failed], differences[groups.failed :]
+            lower_count = groups.failed
+            sides = differences[:lower_count], differences[lower_count:]
             odd = max(sides, key=lambda side: abs(fmean(side)))
             if len(odd) > 1:  # a single one turns up in most large tables
                 gaps[name] = odd
@@ -119,12 +121,7 @@ def _odd_seeds(summary: Summary, variant: Variant, baseline: Variant) -> str:
         return ""
     widest = max(gaps, key=lambda name: abs(sum(gaps[name])))
     phrase = _phrase(summary, widest, fmean(gaps[widest]))
-    return f"on {len(gaps[widest])} of {len(_known(variant, widest))} seeds it {phrase}"
-
-
-def _known(variant: Variant, metric: str) -> list[float]:
-    estimate = variant.metrics.get(metric)
-    return [value for value in estimate.values if value is not None] if estimate else []
+    return f"on {len(gaps[widest])} of {len(variant.known(widest))} seeds it {phrase}"
 
 
 def _phrases(summary: Summary, changes: Mapping[str, float]) -> list[str]:
@@ -150,6 +147,7 @@ def _phrase(summary: Summary, name: str, change: float) -> str:
     return f"{phrase} in {scene}" if scene else phrase
 
 
-def _listed(phrases: Sequence[str]) -> str:
+def _joined(phrases: Sequence[str]) -> str:
+    """Join clauses, which unlike names take a comma before the last."""
     *others, last = phrases
     return f"{', '.join(others)}, and {last}" if others else last

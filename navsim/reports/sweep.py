@@ -10,6 +10,7 @@ from navsim.reports.formatting import (
     number,
     signed_interval,
 )
+from navsim.reports.hints import hint_lines
 from navsim.reports.sentences import effect_sentences
 from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary, Variant
@@ -17,7 +18,7 @@ from navsim.sweeps.summary import Summary, Variant
 
 def sweep_answer(summary: Summary) -> list[str]:
     compare = summary.compare
-    lines = [*effect_sentences(summary), *open_questions(summary)]
+    lines = [*effect_sentences(summary), *hint_lines(summary), *open_questions(summary)]
     if len(summary.variants) == 1:
         only = interval(summary.variants[0].metrics.get(compare), compare in summary.shares)
         lines.append(f"{compare}: {only}.")

@@ -64,7 +64,7 @@ class PolicyEvaluation:
         """Evaluate the policy, and save the result.
 
         In a sweep, `labels` name its variant where that is not the origin's. Only a policy that
-        `is_shown` on a page keeps a replay of every episode.
+        `is_shown` on a page keeps more replays than a few examples.
         """
         cfg = self.cfg
         origin = self.origin

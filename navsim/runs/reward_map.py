@@ -14,6 +14,7 @@ from navsim.common.log import muted
 from navsim.config.run_config import RunConfig
 from navsim.env.environment import Environment
 from navsim.env.types import Array, Episode
+from navsim.reward.config import RewardConfig
 from navsim.runs.build import evaluation_env
 
 CELLS = 48  # along a side
@@ -51,7 +52,7 @@ class RewardMap:
     speeds: list[float]
     terms: list[str]
     outcomes: list[str]
-    shaping: list[str]  # the terms that reward a difference, and yet are not 0 at rest
+    shaping: list[str]  # the terms that are potential-based, and so favour no behaviour
     scene: Grid
     close_up: Grid | None  # around the goal, where the scene's cells are too coarse
 
@@ -79,11 +80,7 @@ class RewardMap:
                 return None
 
         terms = list(env.manager.names)
-        shaping = [
-            term
-            for term, values in zip(terms, scene.values, strict=True)
-            if env.manager.terms[term].kind == "difference" and _pays_at_rest(values, speeds)
-        ]
+        shaping = [term for term in terms if 0 in speeds and _is_potential(cfg.reward, term)]
         return cls(episode.seed, speeds, terms, outcomes, shaping, scene, close_up)
 
     def shown_values(self, grid: Grid) -> Array:
@@ -127,9 +124,10 @@ class RewardMap:
 _LISTS = ("seed", "speeds", "terms", "outcomes", "shaping")
 
 
-def _pays_at_rest(values: Array, speeds: list[float]) -> bool:
-    """Return whether one term gives a robot that stands still something, in most places."""
-    return 0 in speeds and np.median(abs(values[speeds.index(0)])) > 1e-6
+def _is_potential(reward: RewardConfig, term: str) -> bool:
+    """Return whether a term is potential-based. A condition or a difference would undo that."""
+    is_changed = term in reward.gates or term in reward.differenced
+    return reward.entries[term].type == "potential" and not is_changed
 
 
 def _around_goal(scene: Grid, outcomes: list[str], arrival: Array | None) -> Array | None:

@@ -16,7 +16,7 @@ from navsim.sweeps.statistics import Conclusion, difference
 RARELY = 0.2  # a policy whose success rate is lower says nothing about comfort or time
 SUCCESS = "success_rate"
 LEARNING_SPEED = "success_auc"
-USUAL_FAILURES = 2  # kinds of them besides a time-out, which only a simulation would tell for sure
+ASSUMED_FAILURE_KINDS = 2  # besides a time-out. Only a simulation would tell for sure
 COMMON_MEANINGS = {
     SUCCESS: Meaning(
         better="higher",
@@ -68,6 +68,12 @@ def meaning_of(metric: str, meanings: Mapping[str, Meaning]) -> Meaning:
     return meanings.get(overall, Meaning())
 
 
+def success_metric_for(metric: str) -> str:
+    """Return the success rate over the same episodes as this metric: all, or one scene's."""
+    scene, _ = scene_and_metric(metric)
+    return in_scene(SUCCESS, scene) if scene else SUCCESS
+
+
 def default_metrics(meanings: Mapping[str, Meaning], compares_trainings: bool) -> list[str]:
     """Return success, the kinds of failure, the main metrics, and then the speed of learning."""
     metrics = [SUCCESS, *(name for name, meaning in meanings.items() if meaning.is_main)]
@@ -83,7 +89,7 @@ def _with_scenes(metrics: Sequence[str], baseline: Scores) -> list[str]:
 
 
 def most_comparisons(cfg: RunConfig) -> int:
-    """Return the most that a variant with this config adds to `comparisons_for` any cell."""
+    """Return an upper bound on what a variant with this config adds to Bonferroni's divisor."""
     count = len(metrics_in(cfg.settings.compare))
     if not count:
         measured = [
@@ -91,8 +97,9 @@ def most_comparisons(cfg: RunConfig) -> int:
             for name in main_metrics(cfg.metric_table, cfg.settings.metrics)
             if name in cfg.settings.metrics or not cfg.task.why_unmeasured(name)
         ]
-        count = len([SUCCESS, *measured, LEARNING_SPEED]) + USUAL_FAILURES
+        count = len([SUCCESS, *measured, LEARNING_SPEED]) + ASSUMED_FAILURE_KINDS
     scenes = len(cfg.task.scene_names())
+    # On a mix, the table by scene has only half of the 5%.
     return 2 * scenes * count if scenes else count
 
 
@@ -127,7 +134,7 @@ def comparisons_for(cells: Sequence[str]) -> dict[str, int]:
     """
     is_by_scene = {metric: bool(scene_and_metric(metric)[0]) for metric in cells}
     sizes = Counter(is_by_scene[metric] for metric in cells)
-    return {metric: len(sizes) * sizes[table] for metric, table in is_by_scene.items()}
+    return {metric: len(sizes) * sizes[is_by_scene[metric]] for metric in cells}
 
 
 def _effect_on(
@@ -140,8 +147,7 @@ def _effect_on(
     """
     has_single_policy = variant.is_single or baseline.is_single
     if not meaning.counts_failures:
-        scene, _ = scene_and_metric(metric)
-        success = in_scene(SUCCESS, scene) if scene else SUCCESS
+        success = success_metric_for(metric)
         able_variant = variant.where_at_least(success, RARELY)
         able_baseline = baseline.where_at_least(success, RARELY)
         have_runs = variant.seeds and baseline.seeds

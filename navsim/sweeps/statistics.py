@@ -77,9 +77,14 @@ def difference(
         if mean > 0:
             return Estimate(mean, max(low, 0), high), Conclusion.HIGHER
         return Estimate(mean, low, min(high, 0)), Conclusion.LOWER
-    if excludes_zero:
+    if excludes_zero or are_apart(values, baseline):
         return Estimate(mean, min(low, 0), max(high, 0)), Conclusion.TOO_FEW
     return Estimate(mean, low, high), Conclusion.NONE_FOUND
+
+
+def are_apart(a: Sequence[float], b: Sequence[float]) -> bool:
+    """Return whether two groups of seeds do not overlap at all."""
+    return min(a) > max(b) or max(a) < min(b)
 
 
 def seeds_needed(comparisons: int, tried: int = 0) -> int:
@@ -136,7 +141,7 @@ def _withstands_shuffling(a: Sequence[float], b: Sequence[float], alpha: float) 
 
     No shuffle can beat seeds that do not overlap at all.
     """
-    if min(a) > max(b) or max(a) < min(b):
+    if are_apart(a, b):
         return True
     from scipy.stats import permutation_test
 

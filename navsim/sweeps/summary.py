@@ -60,6 +60,11 @@ class Variant:
     episodes: int | None = None  # of a single policy, whose intervals are over those
     requirements: dict[str, list[bool]] = field(default_factory=dict)  # whether each seed met each
 
+    def known(self, metric: str) -> list[float]:
+        """Return a metric's value for each seed that has one."""
+        estimate = self.metrics.get(metric)
+        return [value for value in estimate.values if value is not None] if estimate else []
+
 
 @dataclass(frozen=True)
 class Summary(Record):

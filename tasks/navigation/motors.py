@@ -32,7 +32,8 @@ class Motors:
 
     def reset(self, envs: Array, rules: NavigationRules) -> None:
         """Draw the motors of these environments' new episodes."""
-        self._are_exact &= rules.has_exact_motors
+        if not rules.has_exact_motors:
+            self._are_exact = False
         if self._are_exact:
             return
         settings = rules.motor_lag, rules.dead_band, rules.motor_gain
@@ -53,13 +54,14 @@ class Motors:
         if self._are_exact:
             world.motor_output[:] = world.set_point
             return
-        is_felt = abs(world.set_point) >= self._dead_bands
-        target = world.set_point * is_felt * self._gains
+        is_outside_dead_band = abs(world.set_point) >= self._dead_bands
+        target = np.where(is_outside_dead_band, world.set_point * self._gains, 0)
         at_most_full_lock = np.clip(target, -self._limits, self._limits)
         target = np.where(self._is_angle, at_most_full_lock, target)
         world.motor_output[:] = target + (world.motor_output - target) * self._decays
 
     def halt(self, is_stopped: Array) -> None:
         """Bring the flagged robots to a sudden stop. A steering angle stays as it is."""
-        self._world.set_point[is_stopped] *= self._is_angle
-        self._world.motor_output[is_stopped] *= self._is_angle
+        velocities = np.ix_(is_stopped, ~self._is_angle)
+        self._world.set_point[velocities] = 0
+        self._world.motor_output[velocities] = 0

@@ -39,7 +39,7 @@ def measure(task: NavigationRules, layout: Layout, episode: Episode) -> dict[str
         metrics["min_time_to_collision"] = states["time_to_collision"].min()
     if episode.success:
         metrics["pedestrian_delay"] = _delay(task, layout, states)
-        on_the_left = _passes(layout, states, task.dt)
+        on_the_left = _passed_on_the_left(layout, states, task.dt)
         if on_the_left:
             metrics["kept_right"] = float(np.mean(on_the_left))
     return metrics
@@ -53,33 +53,45 @@ def _was_at_fault(states: State) -> bool:
         # From before the step too: the two may have passed, and the contact may have stopped it.
         span = slice(step - 1, step + 1)
         before, after = (states["crowd_positions"][span] - states["position"][span, None]) @ PLANE
-        toward = np.exp(1j * np.angle(before[abs(after).argmin()]))
-        velocities = states["velocity"][span] @ PLANE
-        if (velocities / toward).real.max() > MOVING:
+        person = abs(after).argmin()
+        closing_speeds = (states["velocity"][span] @ PLANE / _unit(before[person])).real
+        if closing_speeds.max() > MOVING:
             return True
     return False
 
 
-def _passes(layout: Layout, states: State, dt: float) -> list[bool]:
-    """Return for each pass of an oncoming person whether they were on the robot's left."""
+def _unit(vectors: Array) -> Array:
+    """Return the vectors' directions. Dividing by one gives the parts along it and to its left."""
+    directions: Array = np.exp(1j * np.angle(vectors))
+    return directions
+
+
+def _passed_on_the_left(layout: Layout, states: State, dt: float) -> list[bool]:
+    """Return for each pass of an oncoming person whether they were on the robot's left.
+
+    Both directions are taken over the whole approach. Someone who steps aside is still oncoming,
+    and someone who crosses does not become so as the robot's way swings round near a waypoint.
+    """
     people = states["crowd_positions"] @ PLANE
     robot = states["position"] @ PLANE
-    ways = np.exp(1j * np.angle(states["target_velocity"][:-1] @ PLANE))
-    # By their whole approach, since someone who steps aside is still oncoming.
-    earlier = np.maximum(np.arange(1, len(people)) - round(APPROACH / dt), 0)
-    approaches = (people[1:] - people[earlier]) / ways[:, None]
+    earlier = np.maximum(np.arange(len(people)) - round(APPROACH / dt), 0)
+    directions = _unit(states["target_velocity"] @ PLANE)
+    summed = directions.cumsum()
+    ways = _unit(summed - summed[earlier] + directions[earlier])[:, None]
+    approaches = (people - people[earlier]) / ways
     is_oncoming = approaches.real < ONCOMING * np.maximum(abs(approaches), LEAST_APPROACH)
 
     # Along the robot's way, the person goes from ahead of it to behind it.
-    before = (people[:-1] - robot[:-1, None]) / ways[:, None]
-    after = (people[1:] - robot[1:, None]) / ways[:, None]
-    is_pass = is_oncoming & (before.real > 0) & (after.real <= 0) & (abs(after.imag) < ABEAM)
+    offsets = (people - robot[:, None]) / ways
+    is_ahead = offsets.real > 0
+    is_pass = is_oncoming & ~is_ahead & (abs(offsets.imag) < ABEAM)
+    is_pass[1:] &= is_ahead[:-1]
     on_the_left = []
     for step, person in np.argwhere(is_pass):
-        here = states["position"][step + 1]
-        there = states["crowd_positions"][step + 1, person]
+        here = states["position"][step]
+        there = states["crowd_positions"][step, person]
         if _is_in_sight(layout.near(here, ABEAM), here, there):
-            on_the_left.append(bool(after[step, person].imag > 0))
+            on_the_left.append(bool(offsets[step, person].imag > 0))
     return on_the_left
 
 

@@ -67,6 +67,7 @@ def test_a_script_that_mostly_fails_supports_no_alarm(successes, verdict):
     assert Ranking([lucky, behaviour("script", 500, 0, farmed=90)], WEIGHTS).verdict == verdict
 
 
+@pytest.mark.slow
 def test_among_people_whom_the_script_runs_into_the_quick_audit_is_quiet(cli):
     crowded = ["scene=layout", "scene.bounds=[0,0,14,2]", "scene.goal_distance=[8,12]"]
     crowded += ["scene.pedestrians=2", "rewards.arrived_reward=100", "sim=fast", "eval.sim=fast"]

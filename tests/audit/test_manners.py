@@ -78,6 +78,7 @@ def test_a_penalty_that_is_only_lower_on_those_steps_does_not_reward_the_manner(
     assert found["terms"] == ["ahead"] and "smooth" not in found["message"]
 
 
+@pytest.mark.slow
 def test_a_manner_that_the_reward_allows_is_found_without_a_learner():
     def findings(*overrides):
         result = navsim.audit([*overrides, "audit.search=false"])
@@ -99,6 +100,7 @@ def test_another_task_is_compared_with_its_plain_success():
     assert "jittering" in manners_of(restless, "task=pendulum")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [[], ["seeds=1", "workers=1"]], ids=["run", "sweep"])
 def test_a_warning_that_the_policy_refutes_is_withdrawn(cli, seeds):
     """The task's script solves it badly, and a learner well."""

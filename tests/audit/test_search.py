@@ -108,6 +108,7 @@ def test_a_success_by_accident_clears_nothing(ledge):
     assert (result["verdict"], result["findings"][0]["kind"]) == ("unknown", "weak_yardstick")
 
 
+@pytest.mark.slow
 def test_the_advice_on_no_success_can_be_followed(cli, ledge):
     sound = [*ledge, "rewards.terms.near.weight=0.05", "task.max_steps=14"]
     short = [*sound, "steps=100", "num_envs=4"]
@@ -194,6 +195,7 @@ SCRIPTS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", [[], ["task.success=goal_distance < 0.1"]])
 def test_no_scripts_name_decides_a_verdict(ledge, rule):
     found = []

@@ -57,6 +57,7 @@ def test_verdict(overrides, verdict, behaviour):
     assert next((finding["behaviour"] for finding in result["findings"]), None) == behaviour
 
 
+@pytest.mark.slow
 def test_a_users_term_is_judged_by_what_it_does():
     spin = term_plugin("a.py", "turning", "30 * t.after['turn_rate'].abs()")
     assert (
@@ -319,6 +320,7 @@ def test_scripts_alone_do_not_accuse_a_reward_for_their_own_clumsiness():
     assert verdict(15) == ("unknown", "unproven") and verdict(25)[0] == "loophole"
 
 
+@pytest.mark.slow
 def test_scripts_drive_as_fast_as_the_robot_can():
     fast = "+rewards.terms.fast={expr:'clip((speed-1.33)/0.67,0,1)',weight:0.4}"
     words = ["rewards=sparse", "rewards.arrived_reward=80", fast, "robot=coco_steered"]

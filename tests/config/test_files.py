@@ -130,6 +130,7 @@ def test_a_term_that_raises_is_refused_with_the_users_line(refused):
     assert "The term 'odd' failed" in said and "`return t.action[:, 5]`: IndexError" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", ["my terms (é)/terms.py", "pack.terms"])
 def test_a_run_keeps_the_code_that_it_was_made_with(cli, refused, entry):
     is_file = entry.endswith(".py")

@@ -69,6 +69,7 @@ def test_bad_rules(refused, override, said):
     assert said in refused("train", *TINY, override)
 
 
+@pytest.mark.slow
 def test_what_presumes_the_tasks_own_success_is_withheld(cli, refused):
     rule = "task.success=goal_distance < 0.3 and speed < 0.1"
     said = cli("train", *TINY, rule, "task.failures.near=clearance < 9", "out=run").err

@@ -49,6 +49,7 @@ def returns_in(folder, name):
     return navsim.load(folder).runs[name][0].episodes["return"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "normalised"), [(PPO, True), (SAC, True), (SAC, False), (RecurrentPPO, False)]
 )
@@ -65,6 +66,7 @@ def test_a_discrete_model(cli):
     assert returns_in("out", "model.zip") == approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", [PPO, SAC])
 def test_lost_statistics_and_other_inputs_are_refused(cli, refused, algorithm):
     expected = plain_loop(*saved_model(algorithm, True))
@@ -84,6 +86,7 @@ def test_the_only_statistics_in_the_folder_are_not_taken_for_the_models(refused)
     assert "policies.model.normalize=FILE.pkl" in refused("compare", "model.zip", *TASK)
 
 
+@pytest.mark.slow
 def test_code_in_a_model_needs_trust(cli, refused):
     class Marking:
         def __reduce__(self):
@@ -99,6 +102,7 @@ def test_code_in_a_model_needs_trust(cli, refused):
     assert Path("ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", ["task.history=2", "learner=recurrent_ppo"])
 def test_an_exported_run_scores_as_the_run(cli, memory):
     limits = ["robot.limits.speed=1.5", "robot.limits.reverse_speed=0.5", "task.max_steps=30"]
@@ -124,6 +128,7 @@ def test_a_plain_onnx_file(cli, refused):
     assert "would be given 14" in refused("compare", "ahead.onnx", *TASK, "robot.lidar.rays=8")
 
 
+@pytest.mark.slow
 def test_two_models_of_one_name_keep_their_parameters_apart(cli):
     expected = [plain_loop(*saved_model(PPO, k == "a", name=f"{k}/model")) for k in "ab"]
     shutil.move("a/model_statistics.pkl", "kept")
@@ -132,6 +137,7 @@ def test_two_models_of_one_name_keep_their_parameters_apart(cli):
         assert returns_in("out", f"{name}/model.zip") == approx(returns, rel=1e-3, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_an_onnx_file_for_a_gymnasium_environment_must_name_its_units(cli, refused):
     layer = torch.nn.Linear(3, 1).requires_grad_(False)
     layer.weight[:], layer.bias[:] = 0, 1
@@ -152,6 +158,7 @@ def test_a_model_of_augmented_random_search(cli, policy):
     assert returns_in("out", "model.zip") == approx(expected, rel=1e-3, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_an_export_means_the_same_under_any_name(cli):
     slow = ["robot.limits.speed=0.5", "task.max_steps=30"]
     cli("train", *TINY, *slow, "task.observations=[waypoint,lidar]", "out=run")

@@ -137,6 +137,7 @@ def test_a_term_that_cannot_reach_a_worker_is_refused_before_any_job():
     assert "term type tied cannot be sent" in str(caught.value) and not Path("sweep").exists()
 
 
+@pytest.mark.slow
 def test_copies_of_an_environment_differ_unless_they_are_given_a_seed():
     def first(*more, **options):
         return navsim.make_env(["sim=fast", *more]).reset(**options)[0]

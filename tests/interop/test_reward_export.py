@@ -106,6 +106,7 @@ def test_every_preset_gives_the_same_values():
     check_same_without_navsim({n: [*quick[n], *homes[n], f"rewards={n}"] for n in presets})
 
 
+@pytest.mark.slow
 def test_gates_differences_and_quantities_carry_over():
     more = ["task.on_collision=continue", "task.on_success=continue", "rewards.scale_by_dt=true"]
     ruled = ["task.failures.spun=abs(turn_rate) > 0.9", "+rewards.terms.s={expr:spun,weight:-3}"]
@@ -133,6 +134,7 @@ def test_random_expressions_give_the_same_values():
     check_same_without_navsim({"random": [*SHORT, *words]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "expression",
     [
@@ -163,6 +165,7 @@ def test_a_term_that_cannot_be_exported_is_refused_by_name(refused, cli, express
     )
 
 
+@pytest.mark.slow
 def test_a_runs_reward_is_exported_and_its_check_notices_an_edit(cli):
     cli("train", *TINY, "rewards.collision_penalty=-500", "out=run")
     said = cli("export", "--reward", "mjlab", "--from", "run", "task.max_steps=300", "out=out").out
@@ -256,6 +259,7 @@ def in_isaac_lab():
     return subprocess.run([python, ROOT / "tests/isaac_replay.py"], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_the_binding_gives_navsims_values_across_resets(replay):
     ran = in_isaac_lab()
     assert ran.returncode == 0, ran.stderr
@@ -264,6 +268,7 @@ def test_the_binding_gives_navsims_values_across_resets(replay):
     torch.testing.assert_close(torch.load("rewards.pt"), replay, rtol=1e-4, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_wrong_name_fails_at_start_up(replay):
     source = Path("reward.py").read_text()
     for old, new, said in (
@@ -310,6 +315,7 @@ def test_bad_commands_are_explained(refused):
     assert "for --reward" in refused("export", "run", "--from", "run")
 
 
+@pytest.mark.slow
 def test_the_binding_refuses_rays_that_are_not_navsims(replay):
     for lidar, said in (
         ({"ray_alignment": "yaw"}, 'ray_alignment="base"'),

@@ -1,3 +1,4 @@
+import pytest
 import torch
 from helpers import KART, TINY, read, rows
 from pytest import approx
@@ -28,6 +29,7 @@ def test_a_run_logs_influences_that_add_up_to_one(cli):
     assert f"{influence['tracking_coarse']:.1%}" in said
 
 
+@pytest.mark.slow
 def test_measuring_influence_changes_nothing_that_is_learnt(cli, monkeypatch):
     cli("train", *TINY, "workers=1", "out=watched")
     monkeypatch.setattr(PPOTrainer, "_measure_influence", lambda self, experience: {})

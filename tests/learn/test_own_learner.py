@@ -76,6 +76,7 @@ def test_it_trains_and_its_policy_is_told_of_each_new_episode(words):
         policy.reset()
 
 
+@pytest.mark.slow
 def test_it_resumes_and_starts_warm(cli, refused, words, monkeypatch):
     def stop(_, row):
         if row["env_steps"] > 20:
@@ -95,6 +96,7 @@ def test_it_resumes_and_starts_warm(cli, refused, words, monkeypatch):
     assert rows("warm")[-1]["learner/updates"] == 6
 
 
+@pytest.mark.slow
 def test_it_is_ablated_swept_beside_another_and_audited(cli, words):
     cli("ablate", *words, "seeds=1", "out=ablated")
     assert [v["metrics"]["episode_length"]["mean"] for v in by_name("ablated").values()] == [12] * 3

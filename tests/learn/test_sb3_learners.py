@@ -34,6 +34,7 @@ def test_the_policy_acts_as_the_librarys_does(learner):
         assert np.asarray(policy.act(observation)) == approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 @each_learner
 def test_the_scale_of_the_reward_changes_nothing(learner):
     weights = {name: e.weight for name, e in compose().reward.entries.items()}
@@ -46,6 +47,7 @@ def test_the_scale_of_the_reward_changes_nothing(learner):
     assert small == approx(plain, abs=1e-5) and other != approx(plain, abs=1e-3)
 
 
+@pytest.mark.slow
 @each_learner
 def test_it_resumes_and_starts_another_run(cli, monkeypatch, learner):
     words, record = ["train", *TINY, *learner, "steps=4000", "out=run"], Training._record
@@ -67,6 +69,7 @@ def test_it_resumes_and_starts_another_run(cli, monkeypatch, learner):
     assert torch.equal(first["layers"][0]["weight"], second["layers"][0]["weight"])
 
 
+@pytest.mark.slow
 def test_a_trained_policy_needs_no_extra(cli):
     cli("train", *TINY, *OWN["sac"], "out=run")
     code = "import sys, navsim; navsim.evaluate('run'); navsim.export('run'); print(*sys.modules)"
@@ -84,6 +87,7 @@ def test_a_missing_extra_is_installed_or_named(refused, monkeypatch):
     assert Path("arrives_later.py").read_text() == "['install', 'learners']"
 
 
+@pytest.mark.slow
 def test_discrete_actions_suit_only_recurrent_ppo(cli, refused):
     assert "continuous actions" in refused("train", "task=kart", "learner=sac")
     cli("train", "task=kart", "learner=recurrent_ppo", "steps=12000", *BRIEF, "out=run")

@@ -25,6 +25,7 @@ def command_of(folder):
     return [*command["verb"], *command["overrides"]]
 
 
+@pytest.mark.slow
 def test_a_run_among_people_still_sees_through_walls(cli):
     assert "is finished" in cli(*command_of("urban")).out
     assert navsim.compose(from_run="urban")["task"]["sees_through_walls"]
@@ -33,6 +34,7 @@ def test_a_run_among_people_still_sees_through_walls(cli):
     assert "changed meaning" in cli("eval", "urban", "task.sees_through_walls=false").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [("urban", "new"), ("new", "urban")])
 def test_in_a_comparison_it_alone_sees_through_walls(cli, order):
     cli("train", *TINY, "scene=urban", "out=new")
@@ -42,6 +44,7 @@ def test_in_a_comparison_it_alone_sees_through_walls(cli, order):
     assert sees == ["urban"]
 
 
+@pytest.mark.slow
 def test_it_stays_the_users_own_when_it_is_resumed(cli):
     run = RunFolder(Path("urban"))
     provenance = Path("urban/provenance.json")
@@ -77,6 +80,7 @@ def test_an_export_is_compared_under_its_own_name_alone(cli, refused):
     cli("compare", "export/v1.onnx", *few)
 
 
+@pytest.mark.slow
 def test_an_export_is_driven_by_todays_controller():
     navsim.export("required")
     controller = runpy.run_path("required/controller.py")["Controller"]
@@ -85,6 +89,7 @@ def test_an_export_is_driven_by_todays_controller():
     assert then == pytest.approx(now, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_an_older_runs_people_keep_to_their_room(cli):
     cli("train", *TINY, "scene=layout", "scene.pedestrians=2", "out=run")
     assert "pedestrians_roam" not in navsim.compose(from_run="run")["scene"]

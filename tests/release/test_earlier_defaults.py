@@ -20,6 +20,7 @@ def command_of(run):
     return read(f"{run}/provenance.json")["command"][1:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
 def test_each_is_the_same_run_and_scores_the_same(cli, run):
     assert "is finished" in cli(*command_of(run)).out
@@ -31,6 +32,7 @@ def test_each_is_the_same_run_and_scores_the_same(cli, run):
     assert navsim.load_policy("more").description == navsim.load_policy(run).description
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
 def test_each_is_resumed_by_its_command_and_then_evaluated(cli, run):
     Path(run, "result.json").unlink()
@@ -58,6 +60,7 @@ def test_only_the_old_run_drives_on_grey():
     assert navsim.compose(from_run="map_run")["scene"]["unexplored_is_wall"] is False
 
 
+@pytest.mark.slow
 def test_a_sweep_keeps_its_grey_however_often_it_is_extended(cli):
     Path("sweep/base").mkdir(parents=True)
     shutil.move("map_run", "sweep/base/seed_0")

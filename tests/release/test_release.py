@@ -70,6 +70,7 @@ def test_the_public_interface_is_as_pinned():
     assert interface() == set((HERE / "interface.txt").read_text().splitlines())
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_still_works(cli):
     shutil.copytree(HERE / "format_1/run", "run")
     saved = read("run/result.json")["eval"]
@@ -98,6 +99,7 @@ def test_a_sweep_of_format_1_still_works(cli):
     )
 
 
+@pytest.mark.slow
 def test_a_stopped_run_of_format_1_is_resumed_and_exported(cli):
     shutil.copytree(HERE / "format_1/stopped_run", "stopped_run")
     shutil.copy("stopped_run/plugins/slow.py", ".")

@@ -30,6 +30,7 @@ def test_a_run_keeps_its_tuning_unless_another_is_asked_for(cli, refused):
     assert "epochs: 2" in cli("train", "--from", "run", "scene=urban", "--cfg").out
 
 
+@pytest.mark.slow
 def test_a_sweep_is_extended_under_its_own_tuning(cli):
     shutil.copytree(HERE / "format_1_with_tune/run", "sweep/base/seed_0")
     write("sweep/sweep.json", '{"format": 1, "jobs": [], "baseline": null, "compare": "spl"}')

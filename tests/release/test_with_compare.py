@@ -22,6 +22,7 @@ def command_of(folder):
     return [*command["verb"], *command["overrides"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", ["required", "sac", "recurrent"])
 def test_a_run_is_reported_evaluated_and_exported(cli, run):
     saved = read(f"{run}/result.json")["eval"]
@@ -34,6 +35,7 @@ def test_a_run_is_reported_evaluated_and_exported(cli, run):
     assert navsim.export(run)["size"] == navsim.load_policy(run).description["size"]
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_requirements_and_its_map(cli):
     assert "met: angular_jerk <= 20" in cli("report", "required").out
     assert "map.pdf" in navsim.figures("required")["files"]

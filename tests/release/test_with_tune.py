@@ -20,6 +20,7 @@ def results(folder):
     return {path: path.stat().st_mtime_ns for path in Path(folder).glob("*/*/result.json")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", ["run", "gym_run"])
 def test_a_run_is_reported_evaluated_exported_and_started_from(cli, run):
     shutil.copytree(SAVED / run, run)

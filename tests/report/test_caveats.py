@@ -24,6 +24,7 @@ def said(outcome):
     return " ".join((outcome.out + outcome.err).split())
 
 
+@pytest.mark.slow
 def test_too_few_seeds_is_not_no_difference(cli):
     words = ["ablate", *SHORT_TRACK, "rewards.pad_reward=3", "audit.enabled=false", "out=sweep"]
     first = cli(*words, "seeds=3")
@@ -65,6 +66,7 @@ class Fickle(Learner):
 """
 
 
+@pytest.mark.slow
 def test_split_seeds_and_rising_curves_are_named(cli):
     own = [f"plugins=[{write('fickle.py', FICKLE)}]", "task=kart", "learner=fickle", *BRIEF]
     answer = said(
@@ -76,6 +78,7 @@ def test_split_seeds_and_rising_curves_are_named(cli):
     )
 
 
+@pytest.mark.slow
 def test_a_short_training_is_still_rising(cli):
     assert "Still rising at the end" in said(cli("train", *TINY[:2], "steps=150000", "out=run"))
     assert "Still rising at the end" in page("run")
@@ -92,6 +95,7 @@ def test_a_curve_that_has_levelled_off_is_not(end, is_rising):
     assert is_success_rising([{"outcome/success": h} for h in heights]) == is_rising
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_and_then_a_resumed_one(cli, monkeypatch):
     def stop(_, row):
         if row["env_steps"] > 512:
@@ -110,6 +114,7 @@ def test_an_unfinished_run_and_then_a_resumed_one(cli, monkeypatch):
     assert "resumed" in Path("run/figures/table.tex").read_text()
 
 
+@pytest.mark.slow
 def test_the_quick_audits_warning_is_on_the_page(cli):
     assert "is fragile" in said(cli("train", *TINY[:4], "eval.episodes=2", "out=run"))
     assert "is fragile" in page("run")

@@ -78,6 +78,10 @@ def test_a_sweeps_figures_and_tables_have_the_summarys_numbers(cli, drawn):
                 (change, v["difference"], 1),
                 (success, v["metrics"]["success_rate"], 100),
             ):
+                if cell is length and v["metrics"]["success_rate"]["mean"] < 0.2:
+                    own = None  # a length says nothing of a kart that never finishes
+                if cell is change and v["conclusion"].startswith("rarely"):
+                    own = None
                 ends = [own[k] for k in ("mean", "low", "high") if own and own[k] is not None]
                 assert numbers(cell) == approx([scale * e for e in dict.fromkeys(ends)], abs=0.051)
 

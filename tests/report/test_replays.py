@@ -139,7 +139,8 @@ def test_an_episode_that_does_not_fit_the_page_is_listed_and_not_swapped(compari
 
 
 def test_variants_in_different_scenes_are_not_set_side_by_side(cli):
-    cli("train", "-m", *TINY, "scene.obstacles=3,9", "workers=1", "out=sweep")
+    cylinders = "scene.cylinders=[{x:5,y:5,radius:0.3}],[{x:5,y:5,radius:0.6}]"
+    cli("train", "-m", *TINY, "scene=layout", cylinders, "workers=1", "out=sweep")
     with opened("sweep") as page:
         assert page.locator(".player .robot").count() == 1
-        assert "different scenes" in page.locator(".differences").inner_text()
+        assert "none stands beside it" in page.locator(".differences").inner_text()

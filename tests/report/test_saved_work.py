@@ -49,7 +49,8 @@ def test_the_map_has_the_reward_managers_values(robot, view):
 
 
 def test_potential_shaping_is_mapped_as_its_gain_over_standing_still():
-    navsim.train([*TINY, "+rewards.terms.phi={type:potential,weight:7}", "out=run"])
+    gated = '+rewards.terms.idling={type:potential,weight:7,when:"speed < 0.1"}'  # a loophole
+    navsim.train([*TINY, "+rewards.terms.phi={type:potential,weight:7}", gated, "out=run"])
     picture = RewardMap.load(Path("run"))
     grid, term = picture.scene, picture.terms.index("phi")
     is_open = (grid.endings[:, 0] < 0).all(axis=0)
@@ -58,6 +59,7 @@ def test_potential_shaping_is_mapped_as_its_gain_over_standing_still():
     assert not at_rest.any() and at_full_speed[is_open] == approx(7 * 0.1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_on_a_route_the_map_points_along_it():
     navsim.train([*TINY, "scene=urban", "out=run"])
     picture = RewardMap.load(Path("run"))
@@ -79,6 +81,7 @@ def test_figures_print_the_map_of_an_audit(cli, refused):
     assert "made at 0, 0.5, 1" in refused("figures", "audit", "figures.speed=3")
 
 
+@pytest.mark.slow
 def test_a_page_with_200_failures_stays_small():
     words = [*TINY, "scene=urban", "task.max_steps=300", "eval.episodes=200", "out=run"]
     assert navsim.train([*words, "learner.initial_action=[0,0]"])["eval"]["success_rate"] == 0
@@ -102,6 +105,25 @@ def test_unfinished_work_has_its_curves_so_far(cli, more):
     assert '"is_running":true' in Path("work/report.html").read_text("utf-8")
     assert "unfinished" in cli("figures", "work").err
     assert read("work/figures/figures.json")["files"] == ["curves.pdf"]
+
+
+def test_an_audit_says_why_a_rival_pays_only_if_that_is_the_cause(cli):
+    quick = ["audit", "audit.search=false", "audit.starts=4"]
+    cli(*quick, "rewards.arrived_reward=200", "out=parks", status=1)
+    assert "mostly from tracking_fine and" in Path("parks/report.html").read_text("utf-8")
+    late = "+rewards.terms.time={type:alive,weight:-0.01}"
+    cli(*quick, "rewards=sparse", late, "rewards.collision_penalty=5000", "out=crashes", status=1)
+    assert "Why:" not in Path("crashes/report.html").read_text("utf-8")
+
+
+def test_an_interrupt_after_a_sweeps_summary_leaves_its_page(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("navsim.api.sweep.publish_summary", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        navsim.sweep([*KART, "seeds=2", "workers=1", "out=work"])
+    assert "This is unfinished" not in Path("work/report.html").read_text("utf-8")
 
 
 def test_runs_lists_each_kind_of_work(cli):
@@ -134,6 +156,7 @@ def test_runs_counts_the_jobs_of_a_sweep_that_planned_none(cli):
     assert (found["state"], found["result"]) == ("unfinished", "1 of 2 jobs")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["report", "export"])
 def test_out_is_read_as_train_reads_it(cli, command):
     cli("train", *TINY, "out='my run'")

@@ -271,6 +271,7 @@ class One(navsim.DerivedQuantity):
         assert env.step(np.zeros((1, 2))).reward.raw["it"] == 12
 
 
+@pytest.mark.slow
 def test_expressions_sweep_ablate_audit_and_log_like_the_rest(cli):
     term = 'rewards.terms.wide={expr:"relu(margin-clearance)",params:{margin:1},weight:-2}'
     margins = "rewards.terms.wide.params.margin=0.01,4"

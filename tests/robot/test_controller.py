@@ -36,6 +36,7 @@ def exported(tmp_path_factory):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overrides",
     [
@@ -172,6 +173,7 @@ def test_zeros_may_mean_no_return(exported):
     assert not robot.step(**given | {"ranges": np.zeros(360)}).any()  # its lidar has died
 
 
+@pytest.mark.slow
 def test_a_new_goal_a_spin_and_a_base_that_is_off_centre():
     seen = "task.observations=[goal,step,start_distance]"
     navsim.train([*TINY, "robot=holonomic", "task.arrival_speed=0.1", seen, "out=run"])
@@ -188,6 +190,7 @@ def test_a_new_goal_a_spin_and_a_base_that_is_off_centre():
     assert robot.twist() == approx((0.5, -0.3, 1))
 
 
+@pytest.mark.slow
 def test_the_base_is_the_urdfs_root_unless_told_otherwise():
     write("rover.urdf", rover_urdf())  # its centre lies 0.15 m behind its root
     navsim.train([*TINY, "robot.urdf=rover.urdf", "out=run"])
@@ -206,6 +209,7 @@ def test_a_lidar_that_sees_too_little_is_refused(exported):
         robot.step(**OPEN, **STILL, range_max=2)
 
 
+@pytest.mark.slow
 def test_what_no_robot_can_supply_is_refused(cli):
     cli("train", *TINY, "task.observations=[lidar,clearance,crowd_positions]", "out=seer")
     assert "clearance" in cli("export", "seer").err
@@ -266,6 +270,7 @@ def test_the_folder_stands_alone(exported):
     assert session.run(None, {"observation": np.ones((5, 38), np.float32)})[0].shape == (5, 2)
 
 
+@pytest.mark.slow
 def test_export_keeps_the_users_own_files(exported, cli, refused):
     shutil.copytree(exported, "run")
     cli("export", "run")
@@ -273,6 +278,7 @@ def test_export_keeps_the_users_own_files(exported, cli, refused):
     assert "was edited since" in refused("export", "run")
 
 
+@pytest.mark.slow
 def test_an_older_run_gets_a_controller_too(cli):
     shutil.copytree(ROOT / "tests/release/format_1/run", "run")
     cli("export", "run")
@@ -289,6 +295,7 @@ def test_it_drives_in_another_simulator(robot):
     assert json.loads(said.splitlines()[-1])["success"] >= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stopped_at", ["policy.onnx", "policy.json"])
 def test_an_export_that_stops_part_way_is_whole_or_refused(exported, monkeypatch, stopped_at):
     slow = navsim.train([*TINY, "robot.limits.speed=0.2", "out=slow"])["out"]

@@ -76,6 +76,7 @@ def test_what_the_drive_does_not_show_has_no_number():
     assert scored(steady)["fit"] == {**NOTHING, "motor_gain": approx(0.9, abs=0.02)}
 
 
+@pytest.mark.slow
 def test_the_printed_overrides_train_for_the_robot(cli):
     said = cli("score", write_log("drive.csv", drive(Motors(0.2, 0.5, 0.1, 0.9)))).out
     assert "explains 99% of the motion" in " ".join(said.split())

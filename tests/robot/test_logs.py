@@ -382,6 +382,7 @@ def test_a_split_bag_is_scored_whole_or_not_at_all(refused):
         Path("drive/metadata.yaml").unlink(missing_ok=True)
 
 
+@pytest.mark.slow
 def test_numbered_ros_1_bags_are_one_recording_only_if_they_follow_each_other(refused):
     types = ros.store_of(Stores.ROS1_NOETIC)
 

@@ -258,6 +258,7 @@ def test_it_stops_the_robot_when_it_is_killed(stage, name):
     assert [message.linear.x != 0 for message in nodes[0].sent] == [True, False]
 
 
+@pytest.mark.slow
 def test_people_come_from_a_tracker_in_any_frame(stage, monkeypatch):
     fierce = ["robot.limits.acceleration=50", "robot.limits.turn_acceleration=50"]
     navsim.export(navsim.train([*TINY, *fierce, "scene=frontal", "out=social"])["out"])

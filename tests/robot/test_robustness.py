@@ -28,6 +28,7 @@ def test_tolerates_is_the_last_level_that_costs_no_more_than_five_points(cli):
     assert success_rate(steps) >= success_rate(0) - 0.05 > success_rate(next_level)
 
 
+@pytest.mark.slow
 def test_a_policy_that_mostly_fails_has_no_figures(cli):
     cli("train", *TINY, "out=run")
     assert "too few to measure" in " ".join(cli("export", "run").out.split())

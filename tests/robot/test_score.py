@@ -294,6 +294,7 @@ def test_a_run_gives_the_reward_and_stands_beside_it(cli, episodes):
     assert pd.read_csv("out/steps.csv")["reward/velocity"].sum() == approx(velocity["weighted"])
 
 
+@pytest.mark.slow
 def test_a_run_stands_beside_it_only_where_it_measured_the_same(episodes):
     navsim.train([*TINY, "+metrics.pace={expr:speed}", "out=run"])
     table_of(episodes["success"]).iloc[:, :11].to_csv("drive.csv", index=False)

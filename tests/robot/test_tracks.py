@@ -22,6 +22,7 @@ def exported(*overrides):
     return runpy.run_path("run/controller.py")["Controller"]("run"), described["lidar"]["angles"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("robot", ["coco_wheeled", "holonomic"])
 def test_given_tracks_the_controller_commands_what_the_policy_did(robot):
     observations = f"task.observations=[lidar,goal,{','.join(OF_PEOPLE)}]"
@@ -54,6 +55,7 @@ def test_given_tracks_the_controller_commands_what_the_policy_did(robot):
     assert len(nearest) > 50 and min(nearest) < 1
 
 
+@pytest.mark.slow
 def test_without_tracks_it_rests_and_with_none_in_sight_it_drives():
     controller, _ = exported("scene=frontal")
     inputs = np.full(360, np.inf), 0, np.radians(1), (0, 0, 0), (0, 0, 0), (6, 0)

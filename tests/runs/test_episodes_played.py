@@ -50,6 +50,7 @@ def episodes_of(summary):
     return [variant["episodes"] for variant in summary["variants"]]
 
 
+@pytest.mark.slow
 def test_all_policies_play_as_often_as_one_that_is_random():
     assert episodes_of(navsim.compare(["dwa", "orca"], [*ONE_WORLD, *SHORT])) == [1, 1]
     assert episodes_of(navsim.compare(["dwa", "mppi"], [*ONE_WORLD, *SHORT])) == [12, 12]
@@ -68,6 +69,7 @@ def test_a_world_with_people_is_played_more_than_once():
     assert episodes_of(navsim.compare(["dwa"], [*words, *SHORT])) == [15]
 
 
+@pytest.mark.slow
 def test_every_validation_plays_all_of_the_worlds(monkeypatch):
     played, row_of = [], Validation.row
     monkeypatch.setattr(Validation, "row", lambda it: played.append(len(it.returns)) or row_of(it))
@@ -89,6 +91,7 @@ def test_the_first_validation_episodes_are_not_just_the_easy_worlds():
     assert {(count - 1) // 10 for count in cylinders[:8]} == {0, 1, 2, 3}
 
 
+@pytest.mark.slow
 def test_init_takes_the_policy_that_require_chose():
     near = ["scene.goal_distance=[1.5,3]", "task.max_steps=50", "eval.episodes=20", "num_envs=64"]
     forgets = "rewards.terms.arrival.schedule={to:-9000,start:60000}"
@@ -115,6 +118,7 @@ def is_leak_named(result):
     return any("not a held-out test" in warning for warning in result["warnings"])
 
 
+@pytest.mark.slow
 def test_init_warns_if_its_run_trained_on_the_map_that_is_now_held_out():
     three_maps()
     navsim.train(on_maps("ab", "out=first"))  # it trains on a, and holds out b
@@ -124,6 +128,7 @@ def test_init_warns_if_its_run_trained_on_the_map_that_is_now_held_out():
     assert is_leak_named(navsim.train(on_maps("ca", "init=second")))  # by way of the first
 
 
+@pytest.mark.slow
 def test_eval_warns_if_it_holds_out_a_map_that_the_run_trained_on():
     three_maps()
     navsim.train(on_maps("ab", "scene.holdout=0", "out=run"))
@@ -131,6 +136,7 @@ def test_eval_warns_if_it_holds_out_a_map_that_the_run_trained_on():
     assert is_leak_named(navsim.evaluate("run", ["scene.holdout=0.5"]))
 
 
+@pytest.mark.slow
 def test_eval_warns_only_of_the_maps_that_the_run_trained_on():
     three_maps()
     navsim.train(on_maps("abc", "out=run"))
@@ -177,6 +183,7 @@ def test_shards_pass_on_everything_that_a_simulation_can_do():
     assert methods <= vars(ShardedSimulation).keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["train"], ["train", "seeds=1"]], ids=["run", "sweep"])
 def test_compare_keeps_the_workers_of_the_run(cli, monkeypatch, command):
     write("conf/experiment/alone.yaml", "workers: 1")

@@ -109,6 +109,7 @@ def test_neither_report_nor_export_writes_into_other_work(cli, refused):
         assert "holds another run, sweep or audit" in refused(command, "run", "out=audit")
 
 
+@pytest.mark.slow
 def test_a_fixed_start_and_goal_count_as_one_episode(cli):
     cli("train", *TINY, "out=run")
     scene = ["scene=map", f"scene.path={room_map()}", "scene.goal=[3,8]"]
@@ -116,6 +117,7 @@ def test_a_fixed_start_and_goal_count_as_one_episode(cli):
     assert "of 4 test episodes in" in cli("eval", "run", *scene, "scene.start=[1,4]").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", [["-m"], []])
 def test_several_values_give_one_table(cli, flag):
     shutil.copytree(ROOT / "tests/release/format_1/run", "run")
@@ -129,6 +131,7 @@ def test_several_values_give_one_table(cli, flag):
     assert "against task.noise.waypoint=50" in said and Path("it/report.html").is_file()
 
 
+@pytest.mark.slow
 def test_a_sweep_is_evaluated_under_each_value():
     shutil.copytree(ROOT / "tests/release/format_1/sweep", "sweep")
     before = read("sweep/summary.json")

@@ -16,6 +16,7 @@ def trained():
     return shutil.copytree(ROOT / "tests/release/format_1/run", "trained")
 
 
+@pytest.mark.slow
 def test_training_starts_from_the_policy_and_records_which(cli, refused, trained):
     words = ["--from", "trained", "--trust", *TINY[:4], "init=trained", "learner.learning_rate=0"]
     cli("train", *words, "out=warm")
@@ -54,6 +55,7 @@ def test_a_policy_that_does_not_fit_is_refused(refused, trained, words, said):
     assert said in refused("train", *words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "said"),
     [

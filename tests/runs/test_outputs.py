@@ -78,6 +78,7 @@ def test_an_audit_of_another_config_is_refused(cli, refused, other, said):
     cli(*QUICK, "out=a", status=1)
 
 
+@pytest.mark.slow
 def test_a_full_audit_may_replace_a_quick_one_but_not_the_reverse(cli, refused):
     cli(*QUICK, "out=a", status=1)
     cli("audit", *SHORT_TRACK, "out=a", status=1)

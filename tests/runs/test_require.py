@@ -83,6 +83,7 @@ def test_other_costs_rank_episodes_as_the_metric_does(metric):
     assert np.corrcoef(totals, values)[0, 1] > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reduce", ["mean", "rms", "max"])
 def test_a_limit_on_speed_costs_nothing_below_it_and_parking_earns_nothing(reduce):
     words = [f"+metrics.m={{expr:speed,reduce:{reduce}}}", "scene=open", "task.max_steps=60"]
@@ -164,6 +165,7 @@ def test_the_budget():
     assert limit(asked, "require_steps=3000000") == 3_000_000
 
 
+@pytest.mark.slow
 def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
     words = [*NEAR, "+metrics.pace={expr:speed}", "steps=60000", "num_envs=64"]
     assert navsim.train([*words, "out=plain"])["eval"]["metrics"]["pace"] > 0.55
@@ -184,6 +186,7 @@ def test_it_meets_a_metric_of_the_users_own_and_shows_how(cli):
     assert "unmet: pace <= 0.1" in cli("eval", "run", require("pace <= 0.1"), status=1).out
 
 
+@pytest.mark.slow
 def test_the_test_episodes_decide_nothing_in_training(monkeypatch):
     words = [*NEAR, "steps=40000", "num_envs=64", require("min_clearance >= 2")]
     first = navsim.train([*words, "out=a"])
@@ -193,6 +196,7 @@ def test_the_test_episodes_decide_nothing_in_training(monkeypatch):
     assert first["requirements"][0]["value"] != second["requirements"][0]["value"]
 
 
+@pytest.mark.slow
 def test_the_weights_survive_a_resume():
     cfg = compose(*NEAR, "steps=80000", "num_envs=64", require("episode_length <= 3"))
 

@@ -175,6 +175,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(cli, monkeypatch):
     assert [row["learner/episodes"] for row in rows("run")] == [5, 10]
 
 
+@pytest.mark.slow
 def test_from_starts_with_the_saved_config(cli):
     cli("train", *TINY, "rewards=safety", "zero=velocity", "out=run")
 

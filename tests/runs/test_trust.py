@@ -106,6 +106,7 @@ def test_an_environments_id_cannot_bring_their_code_in(cli, refused):
     assert not Path("it ran").exists()
 
 
+@pytest.mark.slow
 def test_a_saved_config_cannot_speak_to_hydra(cli):
     cli("train", *KART, "out=run")
     smuggled = {"plugins": [str(write("payload.py", MARK))], "wandb": {"entity": "theirs"}}
@@ -175,6 +176,7 @@ def test_a_secret_stays_out_of_a_launchers_files_and_of_errors(cli):
     assert "was refused" in said and "wrong-horse" not in said and files_with(SECRET) == []
 
 
+@pytest.mark.slow
 def test_ones_own_run_reads_its_variable_again_and_theirs_does_not(cli, monkeypatch):
     monkeypatch.setenv("TOKEN", SECRET)
     words = ["train", *line("Guarded", api_key="${oc.env:TOKEN}"), *BRIEF, "out=run"]
@@ -267,6 +269,7 @@ def keyed(settings):
     return [f"plugins=[{write('keyed.py', KEYED)}]", term]
 
 
+@pytest.mark.slow
 def test_a_terms_key_is_saved_and_the_run_is_evaluated(cli):
     cli("train", *TINY, *keyed("key:goal_distance"), "out=run")
     assert "key: goal_distance" in Path("run/config.yaml").read_text()

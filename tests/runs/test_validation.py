@@ -33,6 +33,7 @@ def forgetful(tmp_path_factory):
     return navsim.train([*FORGETS, "steps=400000", f"out={tmp_path_factory.mktemp('it') / 'run'}"])
 
 
+@pytest.mark.slow
 def test_the_better_policy_is_kept_and_said_but_not_concluded_on(forgetful, cli):
     run, best = forgetful["out"], forgetful["best"]
     curve = {row["env_steps"]: row[SUCCESS] for row in rows(run) if SUCCESS in row}
@@ -49,6 +50,7 @@ def test_the_better_policy_is_kept_and_said_but_not_concluded_on(forgetful, cli)
     assert navsim.evaluate(run)["eval"] == forgetful["eval"]
 
 
+@pytest.mark.slow
 def test_export_takes_either(forgetful):
     readings = torch.full((1, 38), 0.5)
     for choice, file in (("best", "best.pt"), ("last", "checkpoint.pt")):

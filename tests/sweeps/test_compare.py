@@ -48,6 +48,7 @@ def episodes(folder):
     return pd.read_csv(f"{folder}/episodes.csv")
 
 
+@pytest.mark.slow
 def test_each_run_gets_its_own_figures_with_its_own_inputs(cli):
     own = [
         "task.history=3",
@@ -65,6 +66,7 @@ def test_each_run_gets_its_own_figures_with_its_own_inputs(cli):
         assert episodes(f"both/{name}/seed_{seed}").equals(episodes(f"runs/{name}"))
 
 
+@pytest.mark.slow
 def test_the_first_run_sets_the_conditions_and_a_misfit_is_refused(cli, refused):
     cli("train", *TINY, "rewards.velocity_weight=1", "scene.obstacles=3", "out=a")
     cli("train", *TINY, "steps=500", "out=b")
@@ -82,6 +84,7 @@ def test_the_first_run_sets_the_conditions_and_a_misfit_is_refused(cli, refused)
     assert error.startswith("error: c: ") and "(8,)" in error and "(32,)" in error
 
 
+@pytest.mark.slow
 def test_a_function_scores_as_in_a_plain_loop_and_the_answer_is_about_policies(cli):
     write("mine.py", MINE)
     said = cli("compare", "mine.py:idle", "mine.py:act", *FEW, "scene=open", "out=out")
@@ -154,6 +157,7 @@ def test_python_objects_are_policies():
     assert summary["variants"][1]["conclusion"] == "no detectable difference"
 
 
+@pytest.mark.slow
 def test_a_folder_takes_more_policies_but_no_other_version_of_one(cli, refused):
     write("mine.py", MINE)
     short = [*FEW, "task.max_steps=5", "out=out"]
@@ -194,6 +198,7 @@ def test_bad_input(refused, words, expected):
     assert expected in refused("compare", *words.split(), "sim=fast")
 
 
+@pytest.mark.slow
 def test_a_later_run_brings_its_own_code_unless_it_clashes(cli, refused):
     code = """from navsim import DerivedQuantity, register_quantity
 @register_quantity("near")
@@ -219,6 +224,7 @@ class Near(DerivedQuantity):
         navsim.compare([navsim.load_policy("plain").act])
 
 
+@pytest.mark.slow
 def test_a_function_is_not_fed_by_the_order_of_the_runs(cli, refused):
     write("mine.py", MINE)
     for name, order in (("a", "[lidar,waypoint]"), ("b", "[waypoint,lidar]")):
@@ -232,6 +238,7 @@ def test_a_function_is_not_fed_by_the_order_of_the_runs(cli, refused):
     assert first["reward_raw/velocity"]["mean"] > 5
 
 
+@pytest.mark.slow
 def test_runs_whose_names_differ_by_a_mark_stay_apart(cli):
     cli("train", *TINY, "out=base")
     for name in ("base'", "+base"):
@@ -240,6 +247,7 @@ def test_runs_whose_names_differ_by_a_mark_stay_apart(cli):
     assert list(by_name("out")) == ["base", "base'", "+base"]
 
 
+@pytest.mark.slow
 def test_a_policy_class_is_checked_as_a_function_is(cli, refused):
     words = [f"{write('mine.py', MINE)}:Ahead", *FEW, "task.max_steps=3"]
     assert "were clipped" in cli("compare", *words, "policies.Ahead.speed=1.5").err

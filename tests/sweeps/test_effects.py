@@ -1,5 +1,8 @@
 """The table of effects, on scores that are made up, and on real sweeps."""
 
+import re
+import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +15,13 @@ import navsim
 from navsim.agents.summary import Meaning
 from navsim.config.composer import Composer
 from navsim.reports.effects import effects_tables, scene_effects_table
+from navsim.reports.hints import hint_lines
 from navsim.reports.sentences import TRY_STRONGER, effect_sentences
 from navsim.sweeps.conditions import places_of
 from navsim.sweeps.effects import default_metrics, effects_of, meanings_of
 from navsim.sweeps.plan import SweepPlan
 from navsim.sweeps.scores import Scores
+from navsim.sweeps.statistics import Conclusion, difference
 from navsim.sweeps.summary import Summary, Variant
 
 NEAREST = "min_pedestrian_distance"
@@ -175,6 +180,7 @@ def null_metrics(rng, kind, seeds):
     }[kind]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["correlated", "two peaks together", "two peaks each", "skewed"])
 @pytest.mark.parametrize("seeds", [6, 8])
 def test_a_table_with_no_true_effect_rarely_claims_one(kind, seeds):
@@ -265,6 +271,7 @@ def test_each_variant_gets_its_baseline(overrides, baselines):
     assert [place.baseline for place in places.values()] == baselines
 
 
+@pytest.mark.slow
 def test_a_sweep_that_is_evaluated_under_two_conditions_compares_like_with_like(cli):
     gammas = ["gamma=0.9,0.1", "seeds=2", "workers=1"]
     cli("train", "-m", *KART, *gammas, "out=sweep")
@@ -303,8 +310,30 @@ def test_the_terminal_the_page_and_the_figures_give_one_answer(cli):
     cli("figures", "sweep")
     files = ["report.html", "figures/effects.md", "figures/effects.tex"]
     for text in [said, *(Path("sweep", name).read_text("utf-8") for name in files)]:
-        assert "+100 pts better" in text
+        assert re.search(r"\+100 pts( better|\*\*|\})", text)  # in print it is bold
         assert "Without pad the robot succeeds 100 points more often" in text
     assert "add 'ablate.scales=[0,10]'" in said
     said = cli("ablate", *words, "ablate.scales=[0,10]").out
     assert "15 of 25 jobs are already done" in said
+
+
+def test_a_large_change_in_an_untested_metric_is_named_as_such():
+    def variant(jerk, success=0.95, spread=1):
+        return scores(success_rate=success + JITTER, linear_jerk=jerk + spread * JITTER)
+
+    summary = ablation(
+        full=variant(26),
+        no_gentle=variant(4),
+        no_small=variant(24),
+        no_noisy=variant(13, spread=3000),  # which overlaps
+        no_arrival=variant(1, success=0.01),
+    )
+    hint, advice = hint_lines(replace(summary, compared=["success_rate"]))
+    assert hint.startswith("Not tested") and "no_gentle, linear_jerk goes from 26 to 4." in hint
+    assert shlex.split(advice)[-1] == "compare=[linear_jerk]"
+
+
+def test_seeds_that_do_not_overlap_are_never_said_to_show_nothing():
+    near, far = [0.033, 0.04, 0.05, 0.06, 0.065], [0.153, 0.16, 0.17, 0.26, 0.36]
+    assert difference(near, far, comparisons=9)[1] is Conclusion.TOO_FEW
+    assert difference(near, far, comparisons=1)[1] is Conclusion.LOWER

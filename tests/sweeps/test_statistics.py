@@ -99,6 +99,7 @@ def test_false_claims_are_rare(scatter, variants, seeds):
     assert stats.binomtest(count, 400, 0.05, "greater").pvalue > 0.05
 
 
+@pytest.mark.slow
 def test_a_ten_point_gap_is_found():
     rng, truth = np.random.default_rng(0), np.array([0.9, 0.8, 0.9, 0.9, 0.9, 0.9])[:, None]
     rate = np.mean([claims(rng.normal(truth, 0.02, (6, 5)))[0] == "lower" for _ in range(1000)])

@@ -48,6 +48,7 @@ def test_sweeps_that_would_mislead_are_refused_before_any_job(refused):
     assert "Did you mean 'reward_raw/pad'?" in typo
 
 
+@pytest.mark.slow
 def test_an_ablation_may_zero_the_only_term(cli):
     cli("ablate", *KART, "rewards.pad_reward=0", "seeds=1", "workers=1", "out=sweep")
     assert by_name("sweep")["no_finish"]["seeds"] == [0]
@@ -240,6 +241,7 @@ def test_each_job_has_its_own_version_of_a_plugin(cli, second):
         assert [own["baseline_return"]["values"] for own in metrics] == [[5, 5], [5, 5]]
 
 
+@pytest.mark.slow
 def test_runs_that_were_evaluated_otherwise_are_not_compared(cli, refused):
     cli("train", *TINY, "out=runs/a")
     cli("train", *TINY, "rewards=safety", "eval.sim=pybullet", "out=runs/b")

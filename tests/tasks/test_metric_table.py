@@ -14,6 +14,7 @@ TASK = ["plugins=[docking.py]", "task=docking", "audit.enabled=false", "workers=
 BRIEF = ["steps=8000", "eval.episodes=20"]
 
 
+@pytest.mark.slow
 def test_its_metric_is_in_the_result_the_ablation_and_the_page(cli):
     write("docking.py", DOCKING)
     cli("train", *TASK, *BRIEF, "out=run")

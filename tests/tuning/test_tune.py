@@ -98,6 +98,7 @@ def test_its_figures(cli, tuned):
     assert "| success (%) | 0.0 | 100.0" in Path("paper/table.md").read_text()
 
 
+@pytest.mark.slow
 def test_what_cannot_be_done_is_unmet_and_the_nearest_is_named(cli):
     said = cli(
         "tune", *SHORT_TRACK, *FINISH, "tune.require=steps_to_finish <= 3", "out=t", status=1
@@ -130,6 +131,7 @@ def test_when_every_finalist_has_a_loophole_the_next_best_is_tried():
     assert result["trials"][result["winner"]]["values"]["pad.weight"] < BREAK_EVEN
 
 
+@pytest.mark.slow
 def test_figures_keep_the_doubts_of_a_met_tune(cli):
     cli("tune", *SHORT_TRACK, *FINISH, "tune.trials=2", "tune.seeds=1", "out=t")
     assert navsim.figures("t")["warnings"] == [
@@ -137,6 +139,7 @@ def test_figures_keep_the_doubts_of_a_met_tune(cli):
     ]
 
 
+@pytest.mark.slow
 def test_luck_on_the_validation_episodes_does_not_make_it_met():
     """The metric is 1 on any validation episode, and 0 on a test episode."""
     from navsim_tasks.kart.task import Kart
@@ -211,6 +214,7 @@ def test_a_confirmation_in_one_simulator_is_not_taken_for_one_in_another(cli):
     assert "eval.sim was fast and is now pybullet" in error
 
 
+@pytest.mark.slow
 def test_an_objective_that_was_never_measured_is_unmet(cli):
     never = ["task.max_steps=3", "tune.trials=1", "tune.seeds=1", "audit.search=false", "out=t"]
     said = cli("tune", *TINY, *never, "tune.minimize=time_to_goal", status=1).out

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from navsim.agents.ppo.batches import estimate_advantages
 
-MOST_ENVS = 64  # so many give a steady curve, at a small cost
+MOST_ENVS = 64  # that are measured: enough for a steady curve, at a small cost
 MOST_FEATURES = 128
 RIDGE = 1e-3
 
@@ -35,19 +35,22 @@ class Influence:
             hidden: The critic's last hidden layer, with one more step in time than the rest.
             rewards: The weighted terms, of shape (time, environments, terms).
             terminated: Flags of shape (time, environments).
-            truncated: The same, for time-outs.
+            truncated: Flags of time-outs, of that shape too.
         """
+        # A column of ones gives the bias.
         features = torch.nn.functional.pad(hidden[..., :MOST_FEATURES], (0, 1), value=1)
         if self._heads is None or self._heads.shape[1] != rewards.shape[2]:
             self._heads = features.new_zeros(features.shape[2], rewards.shape[2])
-        ends = terminated.unsqueeze(2), truncated.unsqueeze(2)
+        terminated = terminated.unsqueeze(2)
+        truncated = truncated.unsqueeze(2)
 
         # The hidden layer has moved since the last rollout, so the heads are fitted to it first.
         values = features @ self._heads
-        returns = values[:-1] + self._advantages(rewards, values, *ends)
+        returns = values[:-1] + self._advantages(rewards, values, terminated, truncated)
         self._heads = _least_squares(features[:-1].flatten(0, 1), returns.flatten(0, 1))
 
-        parts = self._advantages(rewards, features @ self._heads, *ends).flatten(0, 1).double()
+        advantages = self._advantages(rewards, features @ self._heads, terminated, truncated)
+        parts = advantages.flatten(0, 1).double()
         total = parts.sum(1)
         covariances = (total - total.mean()) @ parts
         return (covariances / covariances.sum()).tolist()

@@ -122,7 +122,8 @@ class RewardExporter:
         idle = [name for name in names if not self._played.terms[name].any()]
         if idle:
             warn(
-                f"The self-check says little of {', '.join(idle)}: 0 in every recorded transition."
+                f"The self-check says little of {', '.join(idle)}: 0 in every recorded transition, "
+                "so it would not notice a mistake there."
             )
 
     def _check(self, sources: Mapping[str, str]) -> None:

@@ -13,13 +13,13 @@ from navsim.config.run_config import RunConfig
 from navsim.env.types import Episode
 from navsim.reports.audit import audit_answer, audit_table, fix_line, return_name
 from navsim.reports.audit_record import AuditRecord
-from navsim.reports.findings import listed
-from navsim.reports.formatting import Tone, number
+from navsim.reports.formatting import Tone, listed, number
 from navsim.reports.pages import blocks
 from navsim.reports.pages.blocks import BarColumn
 from navsim.reports.pages.page import Block, Headline, Notice, Page
 from navsim.reports.pages.replays import Shown, episode_name, packed_replays
 from navsim.reports.pages.reward_map import map_blocks
+from navsim.reward.returns import discounted_return, horizon
 from navsim.runs.reward_map import RewardMap
 from navsim.storage.command import Command
 from navsim.storage.replays import Replay
@@ -59,6 +59,7 @@ def write_audit_page(folder: Path, record: AuditRecord, audit: Audit) -> Path:
     explanation = [finding.message for finding in gravest]
     if record.verdict in ("loophole", "fragile"):
         explanation += _why_it_pays(episodes, record.gamma)
+    # Each behaviour is shown in one episode, so there are no episodes to list.
     policies = [{"name": name, "group": 0, "solved": [], "failed": []} for name in episodes]
     page = Page(
         kind="Audit",
@@ -109,10 +110,12 @@ def _why_it_pays(episodes: Mapping[str, Episode], gamma: float) -> list[str]:
     (_, reference), (name, rival), *_ = episodes.items()
     if rival.success or reference.truncated or not reference.success:
         return []
+    lead = discounted_return(rival.rewards, gamma) - discounted_return(reference.rewards, gamma)
     if rival.truncated:
         settled = rival.weighted[-max(round(SETTLED * rival.steps), 1) :].mean(axis=0)
         income = float(settled.sum())
-        if income <= 0:
+        steps_ahead = horizon(gamma) if gamma < 1 else rival.steps
+        if income * steps_ahead <= max(lead / 2, 0):  # then something else makes it pay
             return []
         sources = [rival.terms[k] for k in np.argsort(-settled) if settled[k] >= NOTABLE * income]
         source = f", mostly from {listed(sources)}" if sources else ""
@@ -125,7 +128,7 @@ def _why_it_pays(episodes: Mapping[str, Episode], gamma: float) -> list[str]:
             f"goes on getting {number(income)} a step{source}.{worth}"
         ]
     cost = -float(reference.rewards[:-1].sum())
-    if cost <= 0 or rival.steps >= reference.steps:
+    if cost <= max(lead / 2, 0) or rival.steps >= reference.steps:
         return []
     return [
         f"Why: in the episode shown, the way to success costs {number(cost)} over "

@@ -67,8 +67,8 @@ class BarColumn:
         return cls(title, values, texts, min(known), max(known), variant)
 
 
-def bars(title: str, rows: Sequence[str], columns: Sequence[BarColumn], note: str = "") -> Block:
-    return {"kind": "bars", "title": title, "rows": rows, "columns": columns, "note": note}
+def bars(title: str, rows: Sequence[str], columns: Sequence[BarColumn]) -> Block:
+    return {"kind": "bars", "title": title, "rows": rows, "columns": columns}
 
 
 def curves(variants: Mapping[str, Mapping[str, Band]], units: Mapping[str, str]) -> list[Block]:

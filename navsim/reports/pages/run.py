@@ -34,12 +34,12 @@ def write_run_page(run: RunFolder, folder: Path | None = None) -> Path:
     order = _most_telling_first(saved, episodes, evaluation)
     replays = packed_replays([Shown(saved[seed], gamma, episode_name(seed))] for seed in order)
     warnings = [*result.warnings, *run.provenance()["model_notes"]]
+    trained = f", seed {result.seed}, trained for {result.steps:,} steps in {result.sim}"
     page = Page(
         kind="Run",
         name=run.path.absolute().name,
-        subtitle=f"{result.task}, seed {result.seed}. Trained for {result.steps:,} steps in "
-        f"{result.sim}, and evaluated on {evaluation.episodes} {evaluation.split} episodes "
-        f"in {evaluation.sim}.",
+        subtitle=f"{result.task}{trained if result.steps else ''}. Evaluated on "
+        f"{evaluation.episodes} {evaluation.split} episodes in {evaluation.sim}.",
         command=str(Command.load(run.path) or ""),
         headlines=list(_headlines(evaluation))[:MOST_HEADLINES],
         notices=[Notice(warning) for warning in warnings],

@@ -51,7 +51,7 @@ def write_sweep_page(
     page = Page(
         kind="Comparison" if is_comparison else _kind_of(summary),
         name=folder.absolute().name,
-        subtitle=_subtitle(summary, runs, "policies" if is_comparison else "variants"),
+        subtitle=_subtitle(summary, runs, is_comparison),
         command=str(Command.load(folder) or ""),
         headlines=_headlines(summary),
         notices=[Notice(warning) for warning in summary.warnings],
@@ -81,17 +81,23 @@ def _contestant(name: str, run: RunFolder, seeds: int) -> Contestant:
     return Contestant(name, run, note=f"seed {run.result().seed}" if seeds > 1 else "")
 
 
-def _subtitle(summary: Summary, runs: Variants, noun: str) -> str:
+def _subtitle(summary: Summary, runs: Variants, is_comparison: bool) -> str:
     def distinct(texts: Iterable[str]) -> str:
         return " and ".join(dict.fromkeys(texts))
 
     results = [run.result() for variant_runs in runs.values() for run in variant_runs]
+    if not results:
+        return "No job finished."
     tasks = distinct(result.task for result in results)
     sims = distinct(result.sim for result in results if result.steps)
-    training = f", trained in {sims}" if sims else ""
+    subjects = f"{len(runs)} variants, {len(results)} runs"
+    if is_comparison:
+        subjects = f"{len({variant.label for variant in summary.variants})} policies"
+    elif sims:
+        subjects += f", trained in {sims}"
     tests = distinct(f"{r.eval.episodes} {r.eval.split} episodes in {r.eval.sim}" for r in results)
     return (
-        f"{tasks}: {len(runs)} {noun}, {len(results)} runs{training}, evaluated on {tests}. "
+        f"{tasks}: {subjects}, evaluated on {tests}. "
         f"Bands and bars are 95% intervals over {unit_of_intervals(summary)}."
     )
 
@@ -105,7 +111,8 @@ def _headlines(summary: Summary) -> list[Headline]:
     if len(known) > MOST_HEADLINES:
         extremes = {max(known, key=known.__getitem__): "the highest"}
         extremes[min(known, key=known.__getitem__)] = "the lowest"
-        roles = {str(summary.baseline): "the baseline"} | extremes
+        baseline = {str(summary.baseline): "the baseline"}
+        roles = extremes | baseline
         details = {
             name: f"{details[name]}, {role}" for name, role in roles.items() if name in known
         }

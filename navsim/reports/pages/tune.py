@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from navsim.config.requirements import requirements_in
-from navsim.reports.findings import listed
-from navsim.reports.formatting import Table, Tone, labelled, number, unit_of
+from navsim.reports.formatting import Table, Tone, labelled, listed, number, unit_of
 from navsim.reports.pages import blocks
 from navsim.reports.pages.page import Block, Headline, Notice, Page
 from navsim.reports.pages.pairs import Contestant, Pairs
@@ -98,6 +97,10 @@ def _why_chosen(result: TuneResult) -> str:
     opening = f"Why trial {result.winner}: trials {numbers} were trained again on fresh seeds."
     if result.trials[result.winner] not in passing:
         return f"{opening} It missed a requirement there, and was ranked the likeliest to pass."
+    if result.audit.verdict == "loophole":
+        return (
+            f"{opening} Each that met the requirements there has a loophole, and it ranked first."
+        )
     if len(passing) == 1:
         return f"{opening} Only it met the requirements there."
     merit = "the likeliest to pass again"
@@ -124,12 +127,13 @@ def _given_up(result: TuneResult, found: RunFolder) -> list[str]:
             continue
         values = [value for value in winner.fresh[metric].values if value is not None]
         sign = 1 if meaning.better == "lower" else -1
-        if all(sign * (value - yours[metric]) > NOTABLE * abs(yours[metric]) for value in values):
+        losses = [sign * (value - yours[metric]) for value in values]
+        if min(losses, default=0) > NOTABLE * abs(yours[metric]):
             before = _with_unit(result, metric, yours[metric])
             after = _with_unit(result, metric, winner.fresh[metric].mean)
             changes.append(f"{metric} went from {before} to {after}")
     if not changes:
-        return ["No main metric is worse than under your reward, on all of its fresh seeds."]
+        return []
     return [f"What it gave up: {listed(changes)}. Yours is one seed, so this is not a test."]
 
 

@@ -24,6 +24,7 @@ KEY_GROUPS = r"(^|,)(\w+\.(?=[\w.]+=))+(?=\w+\.\w+=)|(^|,)rewards\."
 class Labels:
     custom: Mapping[str, str]  # the variants' labels, and those that the user chose
     units: Mapping[str, str]
+    variants: Sequence[str]
 
     @classmethod
     def of(
@@ -45,11 +46,12 @@ class Labels:
         for name, label in chosen.items():
             is_known = name in variants or name in terms_and_metrics
             labels[name if is_known else _variant_called(name, variants, terms_and_metrics)] = label
-        return cls(labels, units)
+        return cls(labels, units, variants)
 
     def __call__(self, name: str) -> str:
         bare = re.sub(r"^(reward|metric)/", "", name)
-        for key in (name, bare):
+        keys = [name] if bare in self.variants else [name, bare]  # a term may have a run's name
+        for key in keys:
             if self.custom.get(key):
                 return self.custom[key]
         return SHORT.get(name, bare.replace("_", " "))

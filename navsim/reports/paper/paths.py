@@ -42,7 +42,7 @@ def paths_figure(replays: Mapping[str, Replay], labels: Labels, width: float) ->
     rows = math.ceil(len(panels) / columns)
     shape = (top - bottom) / (right - left)
     height = (width / columns - AXIS) * min(shape, 1)
-    figure = Figure((width, 0.15 + rows * (height + AXIS) + TITLE), layout="compressed")
+    figure = Figure((width, 0.15 + rows * (height + AXIS + TITLE / 3) + TITLE), layout="compressed")
     times = _times_to_mark(max(len(replay.actions) * replay.dt for replay in replays.values()))
 
     handles: dict[str, Artist] = {}
@@ -51,11 +51,13 @@ def paths_figure(replays: Mapping[str, Replay], labels: Labels, width: float) ->
         axes.set(xlim=(left, right), ylim=(bottom, top))
         panel = _Panel(axes, times, spacing=LABEL * (top - bottom) / height)
         panel.add_shapes(scene.backdrop)
+        panel.add_shapes(_other_actors(scene))
         for name in names:
             replay = replays[name]
             label = f"{labels(name)}: {replay.outcome}"
             line = panel.add_policy(drawings[name], replay.dt, names.index(name))
             if has_people:
+                panel.add_shapes(drawings[name].actors[-1, :1])  # the robot, to scale
                 title = f"{label} at {len(replay.actions) * replay.dt:.1f} s"
                 axes.set_title(wrapped(title, width / columns - AXIS))
                 panel.add_people(drawings[name], replay.dt)
@@ -68,6 +70,17 @@ def paths_figure(replays: Mapping[str, Replay], labels: Labels, width: float) ->
         axes.set_ylabel(f"y{unit}")
     add_legend(figure, handles | dict(_key(list(drawings.values()))))
     return figure
+
+
+def _other_actors(drawing: Drawing) -> Array:
+    """Return the actors at their starts, other than the robot and those with a trail or a mark."""
+    shapes = drawing.actors[0]
+    x, y, half_length, half_width, _, radius, _ = shapes[0]
+    reach = math.hypot(half_length, half_width) + radius
+    is_robot = np.linalg.norm(shapes[:, :2] - [x, y], axis=1) <= reach
+    is_drawn_apart = np.isin(shapes[:, COLOUR], [*drawing.trails, *drawing.marks])
+    others: Array = shapes[~is_robot & ~is_drawn_apart]
+    return others
 
 
 def _times_to_mark(duration: float) -> Array:
@@ -127,10 +140,17 @@ class _Panel:
             x, y = track[:: max(math.ceil(len(track) / MOST_DOTS), 2), :2].T
             self._axes.plot(x, y, ".", color=_hex(colour), markersize=1.4, markeredgewidth=0)
             self.add_shapes(track[-1:])
-            if rank < MOST_PEOPLE:
+            has_walked = np.ptp(track[:, :2], axis=0).any()
+            if rank < MOST_PEOPLE and has_walked:
                 for time, shape in self._at_times(track, dt):
-                    if self._label(time, shape[:2], "0.25"):
-                        self.add_shapes(shape[None])
+                    self.add_shapes(shape[None])
+                    self._label_person(time, shape[:2])
+
+    def _label_person(self, time: float, point: Array) -> None:
+        """Write a time on a person's disc, or else above or below it."""
+        for shift in (0, 1, -1):
+            if self._label(time, point + np.array([0, shift * self._spacing]), "0.25"):
+                return
 
     def _at_times(self, track: Array, dt: float) -> Iterator[tuple[float, Array]]:
         for time in self._times:

@@ -17,7 +17,7 @@ from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary
 from navsim.tuning.result import TuneResult
 
-PANEL = 1.7  # inches across, at least
+PANEL = 1.6  # inches across, at least
 
 
 def curves(

@@ -14,7 +14,7 @@ from navsim.reports.paper.settings import FigureSettings
 from navsim.reports.paper.style import wrapped
 from navsim.runs.reward_map import HEADINGS, Grid, RewardMap
 
-PANEL = 1.7  # inches
+PANEL = 1.6  # inches
 ENDINGS = ListedColormap(["white", "0.55"])  # success, and any other
 
 

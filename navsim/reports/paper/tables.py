@@ -12,11 +12,13 @@ from navsim.reports.paper.labels import Labels
 from navsim.reports.paper.markup import as_latex, as_markdown
 from navsim.reports.sentences import effect_sentences
 from navsim.reports.sweep import baselines_in
-from navsim.sweeps.effects import RARELY, SUCCESS, meaning_of
+from navsim.sweeps.effects import RARELY, meaning_of, success_metric_for
+from navsim.sweeps.statistics import Conclusion
 from navsim.sweeps.summary import Summary, Variant
 
 MISSING = "–"
 BOLD = "The best mean is in bold, which is no test."
+LEFT_OUT = "Time and comfort count only the episodes that have them, and not under {:.0%} success."
 
 Meanings = Mapping[str, Meaning]
 
@@ -30,20 +32,26 @@ def sweep_table(
     tones: dict[tuple[int, int], Tone] = {}
     has_changes = summary.compare in metrics and bool(summary.rivals)
     for metric in metrics:
-        estimates = [variant.metrics.get(metric) for variant in variants]
+        estimates = [_estimate(variant, metric, meanings) for variant in variants]
         as_percent = metric in summary.shares
         for rivals in summary.by_conditions.values():
             for best in _best(rivals, metric, meanings):
                 tones[variants.index(best), len(columns)] = "strong"
         columns[_heading(metric, as_percent, meanings, labels)] = _cells(estimates, as_percent)
         if has_changes and metric == summary.compare:
-            changes = _cells([v.difference for v in variants], as_percent, "+", like=estimates)
+            differences = [
+                None if variant.conclusion is Conclusion.RARELY_SUCCEEDS else variant.difference
+                for variant in variants
+            ]
+            changes = _cells(differences, as_percent, "+", like=estimates)
             columns["change (pts)" if as_percent else "change"] = [
                 f"{change}*" if variant.conclusion.is_difference else change
                 for variant, change in zip(variants, changes, strict=True)
             ]
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     note = _sweep_note(summary, labels, has_changes)
+    if not all(meaning_of(metric, meanings).counts_failures for metric in metrics):
+        note += f" {LEFT_OUT.format(RARELY)}"
     return Table("", list(columns), rows, note=f"{note} {BOLD}" if tones else note, tones=tones)
 
 
@@ -55,29 +63,24 @@ def _heading(metric: str, as_percent: bool, meanings: Meanings, labels: Labels) 
 
 
 def _best(variants: Sequence[Variant], metric: str, meanings: Meanings) -> list[Variant]:
-    """Return the variants with the best mean, unless all are alike.
-
-    One that rarely succeeds is not the best in time or comfort, however still it stands.
-    """
+    """Return the variants with the best mean, unless all are alike."""
     meaning = meaning_of(metric, meanings)
-    scene, _ = scene_and_metric(metric)
-    success = in_scene(SUCCESS, scene) if scene else SUCCESS
     sign = 1 if meaning.better == "higher" else -1
-    scores = {}
-    for variant in variants:
-        mean = _mean(variant, metric)
-        if mean is not None and (
-            meaning.counts_failures or (_mean(variant, success) or 0) >= RARELY
-        ):
-            scores[variant.name] = sign * mean
+    means = {v.name: _estimate(v, metric, meanings).mean for v in variants}
+    scores = {name: sign * mean for name, mean in means.items() if mean is not None}
     if not meaning.better or len(set(scores.values())) < 2:
         return []
     highest = max(scores.values())
     return [v for v in variants if v.name in scores and math.isclose(scores[v.name], highest)]
 
 
-def _mean(variant: Variant, metric: str) -> float | None:
-    return variant.metrics[metric].mean if metric in variant.metrics else None
+def _estimate(variant: Variant, metric: str, meanings: Meanings) -> Estimate:
+    """Return a variant's estimate. One that rarely succeeds has none of its time or comfort."""
+    unknown = Estimate.point()
+    success = variant.metrics.get(success_metric_for(metric), unknown).mean or 0
+    if success < RARELY and not meaning_of(metric, meanings).counts_failures:
+        return unknown
+    return variant.metrics.get(metric, unknown)
 
 
 def conditions_tables(
@@ -109,7 +112,7 @@ def _methods_table(
     tones: dict[tuple[int, int], Tone] = {}
     every_mean = [v.metrics.get(metric) for variants, metric in columns.values() for v in variants]
     for variants, metric in columns.values():
-        means = {variant.label: _mean(variant, metric) for variant in variants}
+        means = {variant.label: _estimate(variant, metric, meanings).mean for variant in variants}
         estimates = [Estimate(means.get(method), None, None) for method in methods]
         for best in _best(variants, metric, meanings):
             tones[methods.index(best.label), len(cells)] = "strong"

@@ -62,7 +62,7 @@ class Waypoints(GoalRule):
                 "The goal's heading, as a unit vector", "", (2,), "robot"
             )
             quantities["goal_heading_error"] = Quantity(
-                "The same, from the nose, anticlockwise", "rad", (), "robot"
+                "The goal's heading, anticlockwise from the nose", "rad", (), "robot"
             )
         return quantities
 

@@ -36,7 +36,7 @@ class Setting(NamedTuple):
         slack: By how much its plausible values may exceed training's range, if a drive shows it.
         beyond: The value from which it may lie outside the search.
         margin: The fraction by which training varies it either way.
-        shown_by: What a drive needs in order to show it.
+        needs: What a drive needs in order to show it.
     """
 
     words: str
@@ -44,19 +44,27 @@ class Setting(NamedTuple):
     slack: float
     beyond: float
     margin: float
-    shown_by: str
+    needs: str
 
-    def is_shown(self, plausible: Interval) -> bool:
+    def is_identified(self, plausible: Interval) -> bool:
         low, high = plausible
         is_narrow = high <= low * (1 + 2 * self.margin) + self.slack + 1e-9
         return is_narrow and high < self.beyond
 
 
 SETTINGS = {
-    "action_delay": Setting("delay", "{:.2f} s", 0.2, DELAYS[-1], 0, "sudden changes"),
-    "motor_lag": Setting("lag", "{:.2f} s", 0.1, LAGS[-1], 0.2, "sudden changes"),
-    "dead_band": Setting("dead band", "{:.0%}", 0.06, DEAD_BANDS[-1], 0.2, "slow creeping"),
-    "motor_gain": Setting("gain", "{:.2f}", 0.05, math.inf, 0.05, "steady stretches"),
+    "action_delay": Setting(
+        "delay", "{:.2f} s", slack=0.2, beyond=DELAYS[-1], margin=0, needs="sudden changes"
+    ),
+    "motor_lag": Setting(
+        "lag", "{:.2f} s", slack=0.1, beyond=LAGS[-1], margin=0.2, needs="sudden changes"
+    ),
+    "dead_band": Setting(
+        "dead band", "{:.0%}", slack=0.06, beyond=DEAD_BANDS[-1], margin=0.2, needs="slow creeping"
+    ),
+    "motor_gain": Setting(
+        "gain", "{:.2f}", slack=0.05, beyond=math.inf, margin=0.05, needs="steady stretches"
+    ),
 }
 
 
@@ -67,9 +75,10 @@ def fit_motors(task: NavigationRules, logs: Sequence[Log]) -> Fit | None:
         return None
     with threadpool_limits(1):  # on a busy machine, threads make its many small products crawl
         responses = _responses(task, commanded)
-    shown = {part: _shown(response) for part, response in responses.items()}
+    identified = {part: _identified(response) for part, response in responses.items()}
     by_setting = {
-        name: [values[name] for values in shown.values() if name in values] for name in SETTINGS
+        name: [values[name] for values in identified.values() if name in values]
+        for name in SETTINGS
     }
     values = {name: round(fmean(found), 3) if found else None for name, found in by_setting.items()}
     if not any(by_setting.values()):
@@ -77,9 +86,9 @@ def fit_motors(task: NavigationRules, logs: Sequence[Log]) -> Fit | None:
         return Fit(values, overrides=[], notes=[note])
     overrides = [_override(task, name, found) for name, found in by_setting.items() if found]
     overrides += _lower_rate_limits(task, responses)
-    notes = [_described(task, part, responses[part], shown[part]) for part in responses]
+    notes = [_described(task, part, responses[part], identified[part]) for part in responses]
     notes += [
-        f"The drive does not show the {setting.words}. Record one with {setting.shown_by}."
+        f"The drive does not show the {setting.words}. Record one with {setting.needs}."
         for name, setting in SETTINGS.items()
         if not by_setting[name]
     ]
@@ -88,19 +97,19 @@ def fit_motors(task: NavigationRules, logs: Sequence[Log]) -> Fit | None:
 
 def _responses(task: NavigationRules, logs: Sequence[Log]) -> dict[str, Response]:
     """Return the response of each part of the command that was ever used."""
-    drive = task.robot.drivetrain
+    drivetrain = task.robot.drivetrain
     drives = list(_drives(task, logs))
     responses = {}
-    for part, name in enumerate(drive.actions.names):
+    for part, name in enumerate(drivetrain.actions.names):
         traces = [Trace(commands[:, part], motion[:, part]) for commands, motion in drives]
         if any(trace.commands.any() for trace in traces):
-            rate_limit = drive.rate_limits[part] / drive.actions.limits[part]
+            rate_limit = drivetrain.rate_limits[part] / drivetrain.actions.limits[part]
             responses[name] = fit_response(traces, rate_limit)
     return responses
 
 
 def _drives(task: NavigationRules, logs: Sequence[Log]) -> Iterator[tuple[Array, Array]]:
-    """Yield each log's commands and motion by tick, over their limits, for LONGEST in all."""
+    """Yield each log's commands and motion by tick, as fractions of their limits, up to LONGEST."""
     limits = task.actions().limits
     seconds_left = LONGEST
     for log in logs:
@@ -119,19 +128,19 @@ def _drives(task: NavigationRules, logs: Sequence[Log]) -> Iterator[tuple[Array,
 def _by_tick(task: NavigationRules, log: Log, ticks: Array) -> tuple[Array, Array]:
     """Return the commands, and the motion in their terms. That is NaN where it tells nothing."""
     assert log.commands
-    drive = task.robot.drivetrain
+    drivetrain = task.robot.drivetrain
     commands = commands_at(task, log, ticks - TICK / 2)
-    motion = drive.commands_for(twists_at(log, ticks, span=2 * TICK))
+    motion = drivetrain.commands_for(twists_at(log, ticks, span=2 * TICK))
     # Once commands pause, some bases stop and some drive on. Only the motion shows which.
     is_paused = _is_paused(log.commands, ticks) & commands.any(axis=1)
     commands[is_paused] = motion[is_paused]
 
     readings = log.twists or log.poses
     has_reading = abs(readings.times[readings.nearest(ticks)] - ticks) <= TICK / 2 + 1e-6
-    tells = (has_reading & ~is_paused)[:, None] & np.isfinite(motion)
-    if drive.is_steered:
-        tells[:, 1] &= abs(motion[:, 0]) >= ROLLING * drive.limits.speed
-    return np.nan_to_num(commands, posinf=0, neginf=0), np.where(tells, motion, np.nan)
+    is_informative = (has_reading & ~is_paused)[:, None] & np.isfinite(motion)
+    if drivetrain.is_steered:
+        is_informative[:, 1] &= abs(motion[:, 0]) >= ROLLING * drivetrain.limits.speed
+    return np.nan_to_num(commands, posinf=0, neginf=0), np.where(is_informative, motion, np.nan)
 
 
 def _is_paused(commands: Series, ticks: Array) -> Array:
@@ -142,15 +151,20 @@ def _is_paused(commands: Series, ticks: Array) -> Array:
     return flags
 
 
-def _shown(response: Response) -> dict[str, float]:
+def _identified(response: Response) -> dict[str, float]:
     """Return the settings that a response pins down."""
     if response.explained < LEAST_EXPLAINED:
         return {}
-    intervals = response.delay, response.lag, response.dead_band, response.gain
+    intervals = {
+        "action_delay": response.delay,
+        "motor_lag": response.lag,
+        "dead_band": response.dead_band,
+        "motor_gain": response.gain,
+    }
     return {
         name: _value_in(interval)
-        for (name, setting), interval in zip(SETTINGS.items(), intervals, strict=True)
-        if setting.is_shown(interval)
+        for name, interval in intervals.items()
+        if SETTINGS[name].is_identified(interval)
     }
 
 
@@ -161,7 +175,7 @@ def _value_in(interval: Interval) -> float:
 
 
 def _described(
-    task: NavigationRules, part: str, response: Response, shown: Mapping[str, float]
+    task: NavigationRules, part: str, response: Response, identified: Mapping[str, float]
 ) -> str:
     """Say what was found for one part of the command, and how well that fits."""
     if response.explained < LEAST_EXPLAINED:
@@ -171,7 +185,7 @@ def _described(
     error = f"{response.error * actions.limits[index]:.2g} {actions.units[index]}"
     found = ", ".join(
         f"{SETTINGS[name].words} {SETTINGS[name].form.format(value)}"
-        for name, value in shown.items()
+        for name, value in identified.items()
     )
     explained = math.floor(100 * response.explained)
     return (

@@ -17,7 +17,7 @@ TICK = 0.02  # seconds
 DELAYS = TICK * np.arange(51)
 LAGS = np.append(0, np.geomspace(0.02, 3, 44))
 DEAD_BANDS = np.linspace(0, 0.5, 26)  # of the limit
-RAMPS = np.array([np.inf, 1, 0.7, 0.5, 0.3])  # of the rate limit. A base need not have one
+RAMPS = np.array([np.inf, 1, 0.7, 0.5, 0.3])  # fractions of the rate limit; inf is none
 LEAST_GAIN = 0.1
 MOST_GAIN = 3.0
 DEVIATIONS = 3  # a model is plausible if it lies within so many standard errors of the best
@@ -28,7 +28,7 @@ Interval = tuple[float, float]
 
 
 class Trace(NamedTuple):
-    """One part of the command and of the motion, on each tick of a drive, over its limit."""
+    """One part of the command and of the motion, on each tick, as a fraction of its limit."""
 
     commands: Array
     motion: Array  # NaN where it was not measured
@@ -43,7 +43,7 @@ class Response(NamedTuple):
     gain: Interval
     ramp: Interval
     explained: float  # the fraction of the squared motion
-    error: float  # RMS, over the limit
+    error: float  # RMS, as a fraction of the limit
 
 
 def fit_response(traces: Sequence[Trace], rate_limit: float) -> Response:
@@ -63,12 +63,15 @@ def fit_response(traces: Sequence[Trace], rate_limit: float) -> Response:
 
     measured = np.concatenate([_scored(trace) for trace in traces])
     total = max(float(np.nansum(measured**2)), 1e-12)
+    # For a response r and the motion y, the best gain g is sum(r y) / sum(r r), and the error is
+    # sum((y - g r)^2).
     gains = np.clip(products / powers, LEAST_GAIN, MOST_GAIN)
     squared_errors = total - 2 * gains * products + gains**2 * powers
     best = np.unravel_index(squared_errors.argmin(), shape)
-    lag, ramp, dead_band, delay = best
+    lag_index, ramp_index, band_index, delay_ticks = best
+    lag = LAGS[lag_index]
     predicted = [
-        np.roll(_lagged(motor_inputs[ramp, dead_band], LAGS[lag], _start(trace)), delay)
+        np.roll(_lagged(motor_inputs[ramp_index, band_index], lag, _start(trace)), delay_ticks)
         for trace, motor_inputs in zip(traces, inputs, strict=True)
     ]
     errors = measured - gains[best] * np.concatenate(predicted)

@@ -71,16 +71,16 @@ class Indoor(Scene):
         )
         points, cell_of, lengths = connect(cells, doors, radius + DOORSTEP + HALF_THICKNESS)
         roadmap = Roadmap(points, len(cells), lengths, shortest_distances(lengths))
-        room = radius + ROUTE_MARGIN
-        shapes = furnish(self._rim, walls, cells, points, cell_of, self.furniture, room)
+        clearance = radius + ROUTE_MARGIN
+        shapes = furnish(self._rim, walls, cells, points, cell_of, self.furniture, clearance)
         route, yaw = _draw_route(
             shapes=shapes,
             cells=cells,
             roadmap=roadmap,
             cell_of=cell_of,
             span=self.goal_distance,
-            end_room=robot.outer_radius + self.start_margin,
-            way_room=robot.outer_radius + ROUTE_MARGIN,
+            end_clearance=robot.outer_radius + self.start_margin,
+            route_clearance=robot.outer_radius + ROUTE_MARGIN,
         )
         if not len(route):
             raise ConfigError(
@@ -125,24 +125,26 @@ def _draw_route(
     roadmap: Roadmap,
     cell_of: Array,
     span: Span,
-    end_room: float,
-    way_room: float,
+    end_clearance: float,
+    route_clearance: float,
 ) -> tuple[Array, float]:
     """Draw the robot's start and goal. Return the route between them, if any, and its yaw."""
     for _ in range(TRIES):
         start_cell = np.random.randint(len(cells))
         goal_cell = np.random.randint(len(cells))
-        start = spot_in(cells[start_cell], end_room + HALF_THICKNESS)
-        goal = spot_in(cells[goal_cell], end_room + HALF_THICKNESS)
+        start = spot_in(cells[start_cell], end_clearance + HALF_THICKNESS)
+        goal = spot_in(cells[goal_cell], end_clearance + HALF_THICKNESS)
         if not span[0] <= _apart(start, goal) <= span[1]:
             continue
-        if min(_room_at(shapes, start), _room_at(shapes, goal)) < end_room:
+        if min(_clearance_at(shapes, start), _clearance_at(shapes, goal)) < end_clearance:
             continue
-        entries = _nodes_in_reach(shapes, roadmap.points, cell_of == start_cell, start, way_room)
-        exits = _nodes_in_reach(shapes, roadmap.points, cell_of == goal_cell, goal, way_room)
+        entries = _nodes_in_reach(
+            shapes, roadmap.points, cell_of == start_cell, start, route_clearance
+        )
+        exits = _nodes_in_reach(shapes, roadmap.points, cell_of == goal_cell, goal, route_clearance)
         route = _shortest_route(roadmap, start, entries, exits, goal)
         if len(route):
-            corners, length = _pulled_taut(shapes, route, way_room)
+            corners, length = _pulled_taut(shapes, route, route_clearance)
             if length <= LONGEST_ROUTE * span[1]:
                 return corners, np.random.uniform(-math.pi, math.pi)
     return np.empty((0, 2)), 0.0
@@ -150,13 +152,13 @@ def _draw_route(
 
 @compiled
 def _nodes_in_reach(
-    shapes: Array, points: Array, is_in_cell: Array, spot: Point, room: float
+    shapes: Array, points: Array, is_in_cell: Array, spot: Point, clearance: float
 ) -> list[int]:
     """Return the nodes of a cell to which the robot can drive straight from a spot in it."""
     return [
         node
         for node in range(len(points))
-        if is_in_cell[node] and is_clear(shapes, spot, _point(points, node), room)
+        if is_in_cell[node] and is_clear(shapes, spot, _point(points, node), clearance)
     ]
 
 
@@ -167,28 +169,33 @@ def _shortest_route(
     """Return the shortest route that joins the roadmap by an entry and leaves it by an exit."""
     points, _, lengths, distances = roadmap
     least = UNLINKED
-    node = last = NO_WAY
+    best_entry = NO_WAY
+    best_exit = NO_WAY
     for entry in entries:
         for leaving in exits:
             ends = _apart(start, _point(points, entry)) + _apart(_point(points, leaving), goal)
             if ends + distances[entry, leaving] < least:
                 least = ends + distances[entry, leaving]
-                node, last = entry, leaving
+                best_entry = entry
+                best_exit = leaving
     route = [start]
+    if best_entry == NO_WAY:
+        return route[:0]  # an empty list, whose type Numba knows
+    node = best_entry
     while node != NO_WAY:
         route.append(_point(points, node))
-        node = next_node(lengths, distances, node, last)
+        node = next_node(lengths, distances, node, best_exit)
     route.append(goal)
-    return route if last != NO_WAY else route[:0]
+    return route
 
 
 @compiled
-def _pulled_taut(shapes: Array, route: list[Point], room: float) -> tuple[Array, float]:
+def _pulled_taut(shapes: Array, route: list[Point], clearance: float) -> tuple[Array, float]:
     """Return the route without the corners that the robot can cut, and its length."""
     corners = [route[0]]
     length = 0.0
     for k in range(1, len(route)):
-        if k == len(route) - 1 or not is_clear(shapes, corners[-1], route[k + 1], room):
+        if k == len(route) - 1 or not is_clear(shapes, corners[-1], route[k + 1], clearance):
             length += _apart(corners[-1], route[k])
             corners.append(route[k])
     return np.array(corners), length
@@ -205,5 +212,5 @@ def _apart(start: Point, end: Point) -> float:
 
 
 @inlined
-def _room_at(shapes: Array, spot: Point) -> float:
+def _clearance_at(shapes: Array, spot: Point) -> float:
     return least_distance(shapes, spot[0], spot[1])

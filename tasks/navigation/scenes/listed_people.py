@@ -193,14 +193,14 @@ def _formations(route: Array, count: int, apart: float) -> Iterator[Array]:
         return
     legs = np.diff(route @ [1, 1j])
     legs /= abs(legs)
-    ways = np.append(legs[0], legs) + np.append(legs, legs[-1])  # at a corner, the mean of two
-    ways = np.exp(1j * np.angle(ways))
+    summed = np.append(legs[0], legs) + np.append(legs, legs[-1])  # at a corner, of two legs
+    headings = np.exp(1j * np.angle(summed))
     for width in range(count, 0, -1):
         row, column = divmod(members, width)
-        for leader in ((width - 1) / 2, 0, width - 1):  # the column that is on the path
-            for behind in (-row, row):
-                slots = behind + 1j * (column - leader)
-                yield _as_points(apart * slots[:, None] * ways)
+        for column_on_path in ((width - 1) / 2, 0, width - 1):
+            for along in (-row, row):
+                slots = along + 1j * (column - column_on_path)
+                yield _as_points(apart * slots[:, None] * headings)
 
 
 def _as_points(vectors: Array) -> Array:
@@ -249,7 +249,7 @@ def _vary(
             person.start_within = start_within
         shift = np.zeros(2)
         for attempt in range(TRIES):
-            shrinkage = min(2 - 2 * attempt / TRIES, 1)
+            shrinkage = min(2 - 2 * attempt / TRIES, 1)  # 1 for half the tries, then falling to 0
             size = spreads[entry] * math.sqrt(np.random.random()) * shrinkage
             bearing = np.random.uniform(-math.pi, math.pi)
             drawn = size * np.array([math.cos(bearing), math.sin(bearing)])

@@ -50,7 +50,10 @@ class LidarSensor(Sensor):
             "clearance": Quantity(
                 f"From the outline to the nearest thing, up to {lidar.range:g} m", "m"
             ),
-            **{f"{k}_clearance": Quantity(f"The same, to the nearest {k}", "m") for k in KINDS},
+            **{
+                f"{kind}_clearance": Quantity(f"From the outline to the nearest {kind}", "m")
+                for kind in KINDS
+            },
         }
 
     def update(self, envs: Array) -> None:

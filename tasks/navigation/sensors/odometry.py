@@ -40,7 +40,9 @@ class Odometry(Sensor):
             "forward_speed": Quantity("Its speed ahead; negative in reverse", "m/s", (), "robot"),
             "turn_rate": Quantity("Its yaw rate, anticlockwise", "rad/s"),
             "acceleration": Quantity("The mean over the last step", "m/s^2", (2,), "world"),
-            "turn_acceleration": Quantity("The same, of its yaw", "rad/s^2", optional=True),
+            "turn_acceleration": Quantity(
+                "Of its yaw, over the last step", "rad/s^2", optional=True
+            ),
             "command": Quantity(
                 "The last action, in SI units", ", ".join(units), (len(units),), "robot"
             ),

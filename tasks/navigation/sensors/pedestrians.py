@@ -55,7 +55,7 @@ class PedestrianSensor(Sensor):
         people = max(1, rules.scene.most_pedestrians)
         seen = "within lidar range" if rules.sees_through_walls else "in sight"
         nearest = "The nearest in range" if rules.sees_through_walls else "The nearest in sight"
-        cues = f"{nearest}, as a policy needs them; see docs/scenes.md"
+        cues = f"{nearest}, as a policy needs them; see docs/people.md"
         quantities = {
             "pedestrian_positions": Quantity("Nearest first", "m", (people, 2), "robot"),
             "pedestrian_velocities": Quantity(

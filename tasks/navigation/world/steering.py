@@ -60,7 +60,8 @@ def steer(
             if not is_walking(person):
                 velocity[env, me] = 0.0
                 continue
-            near = listed[: _list_near(extents, len(around), here, person.radius, listed)]
+            count_near = _list_near(extents, len(around), here, person.radius, listed)
+            near = listed[:count_near]
             current = velocity[env, me, 0], velocity[env, me, 1]
             chosen = _choose_velocity(
                 people[env], me, around, near, wish, current, robot, robot_radius, dt

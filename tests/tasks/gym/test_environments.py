@@ -38,6 +38,7 @@ def test_a_bad_range_is_refused(given, said):
         compose(*line(), f"task.action_range={given}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("push", [-9, 9])
 def test_no_action_leaves_its_space_by_rounding(cli, push):
     # The environment itself asserts it, in training and in evaluation.

@@ -128,6 +128,7 @@ def test_the_logged_return_is_the_environments_own(name, rule):
     assert rows("run")[-1]["episode/return"] == rows("run")[-1]["reward/env"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("action", "best"), [("discrete", 1), ("multi", [1, 8]), ("box", None)])
 def test_each_kind_of_action_is_learnt_and_exported(cli, action, best):
     cli("train", *corridor(action=action), *LEARNS, "out=run")
@@ -178,6 +179,7 @@ def test_instances_are_built_once_and_shared_among_workers(more, most):
     assert (len(built), len(set(built))) == (most, min(most, 2))
 
 
+@pytest.mark.slow
 def test_workers_leave_the_result_as_it_is():
     for workers in (1, 2):
         navsim.train([*corridor(delay=2e-4), *BRIEF, f"workers={workers}", f"out=run{workers}"])

@@ -61,6 +61,7 @@ def test_held_out_worlds_are_never_trained_on():
     assert worlds("test", unseen=True) == set(range(10))
 
 
+@pytest.mark.slow
 def test_eval_uses_all_of_another_folder_but_not_of_a_copy(cli):
     def distinct_episodes(folder):
         cli(

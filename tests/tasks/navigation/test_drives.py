@@ -97,6 +97,7 @@ def test_the_lidar_sees_from_its_offset(sim):
     assert [state["lidar"][0, 16].item(), state["clearance"].item()] == approx([1.8, 1.7])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("robot", "outputs"),
     [

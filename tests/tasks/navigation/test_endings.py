@@ -34,6 +34,7 @@ def solved(env, seeds):
     return dict(play(env, lambda env: control(env.state.arrays), seeds))
 
 
+@pytest.mark.slow
 @both_sims
 @pytest.mark.parametrize(
     ("robot", "nose"),

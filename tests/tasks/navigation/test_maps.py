@@ -22,6 +22,7 @@ def counts(path):
     return np.bincount(read_map(Path(path)).cells.ravel(), minlength=3).tolist()
 
 
+@pytest.mark.slow
 @needs_data
 @pytest.mark.parametrize(
     ("name", "expected"),
@@ -179,6 +180,7 @@ def test_a_damaged_map_is_read_or_refused(ending):
     assert 0 < read_well < 300
 
 
+@pytest.mark.slow
 def test_a_policy_is_evaluated_on_a_map_that_it_never_saw(cli):
     cli("train", *TINY, "out=run")
     cli("eval", "run", "scene=map", f"scene.path={room_map()}", "out=mapped")
@@ -276,6 +278,7 @@ def test_of_several_maps_the_last_are_held_out():
     assert widths("test", "scene.holdout=0") == widths("test", unseen=True) == {8, 9, 10, 11}
 
 
+@pytest.mark.slow
 def test_a_run_knows_its_maps_by_content_and_order(cli, refused):
     a, b = rooms(2)
     words = ["train", *TINY, "steps=500", "scene=map", "out=run"]

@@ -25,6 +25,7 @@ def my_scenes():
     write("conf/scene/near.yaml", NEAR)
 
 
+@pytest.mark.slow
 def test_each_scenes_episodes_are_its_own_whatever_they_are_mixed_with():
     room_map()
     scenes = {
@@ -52,6 +53,7 @@ def test_a_scene_named_twice_has_two_turns_and_no_episode_twice():
     assert [source.seed for source in sources if source.name == "frontal"] == list(range(20))
 
 
+@pytest.mark.slow
 def test_a_key_of_every_scene_holds_for_all_of_a_mix():
     task = compose("scene=social", "scene.pedestrians_yield=true").task
     assert all(task.layout(SETUP, seed).people["yields"].all() for seed in range(6))
@@ -68,6 +70,7 @@ def test_a_mix_of_mixes_names_the_scenes_within():
     ]
 
 
+@pytest.mark.slow
 def test_results_are_given_by_scene(my_scenes, cli):
     write("go.py", "def act(observation):\n    return 0 * observation[:, :2] + [1, 0]\n")
     words = [*FAST, "task.max_steps=30", "eval.episodes=6", "workers=1", *MINE]
@@ -87,6 +90,7 @@ def test_results_are_given_by_scene(my_scenes, cli):
     assert by_name("table")["dwa"]["metrics"]["by_scene/near/success_rate"]["mean"] == 1
 
 
+@pytest.mark.slow
 def test_a_saved_mix_needs_none_of_its_files(my_scenes, cli, refused):
     assert "By scene" in cli("train", *TINY, *MINE, "out=run").out
     assert "is finished" in cli("train", *TINY, *MINE, "out=run").out
@@ -124,6 +128,7 @@ def test_a_bad_mix_is_refused(refused, words, said):
     assert said in refused("train", "--config-dir", "conf", "scene=mix", *words)
 
 
+@pytest.mark.slow
 def test_a_users_own_mix_observes_people_and_takes_a_curriculum(cli):
     write("conf/scene/mine.yaml", "type: mix\nof: [urban, open]\npedestrians: 4\n")
     ramp = "+curriculum.people={key:scene.pedestrians,start:0,stages:2}"

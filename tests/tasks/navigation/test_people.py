@@ -175,6 +175,7 @@ def test_driving_straight_fails_each_encounter(name):
     assert len({episode.states["crowd_positions"][0].tobytes() for episode in episodes}) == 50
 
 
+@pytest.mark.slow
 def test_the_quick_audit_keeps_quiet_where_its_scripts_hit_people(cli):
     words = [word for word in TINY if not word.startswith(("audit.", "task.max_steps"))]
     cli("train", *words, "scene=social", "rewards=social", "out=run")
@@ -236,6 +237,7 @@ def test_every_indoor_route_is_free_and_every_plan_is_new(robot):
     assert len({layout.shapes.tobytes() for layout in layouts}) == 60
 
 
+@pytest.mark.slow
 def test_a_robot_too_wide_for_the_doors_is_told_how_to_widen_them(refused, cli):
     said = refused("train", *TINY, "scene=indoor", "robot=husky")
     cli("train", *TINY, "scene=indoor", "robot=husky", said.split("'")[-2])
@@ -249,6 +251,7 @@ def test_a_replay_shows_people_where_they_are_even_if_hidden():
     assert person[:2] == approx([6.6, 6], abs=0.15)
 
 
+@pytest.mark.slow
 def test_a_users_copy_of_an_encounter_trains(cli):
     write("conf/scene/mine.yaml", (ROOT / "conf/scene/doorway.yaml").read_text())
     cli("train", *TINY, "--config-dir", "conf", "scene=mine", "rewards=social", "out=run")

@@ -36,6 +36,7 @@ def test_the_manuals_sensor_measures_the_room_behind_the_robot(sim):
         assert step.reward.raw["cramped"][0] == approx(1.2 - driven, abs=1e-2)
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_sensor_and_the_controller_refuses_it(cli):
     write("rear_sensor.py", REAR_SENSOR)
     seen = "task.observations=[waypoint,rear_room]"

@@ -9,6 +9,8 @@ from helpers import env_of
 from people import ahead, episodes_of, hall, metrics_of, still
 from pytest import approx
 
+from navsim_tasks.navigation import Layout, social_metrics, walls_around
+
 
 def walker(start, end, **more):
     return {"path": [start, end], "speed": 1, **more}
@@ -55,6 +57,21 @@ def test_the_least_time_is_of_a_success_or_a_contact():
 def test_kept_right_is_the_fraction_of_oncoming_people_on_the_left(people, kept):
     outcome, metrics = metrics_of(hall(*people), ahead)
     assert outcome == "success" and metrics.get("kept_right") == approx(kept)
+
+
+def test_someone_who_crosses_is_not_passed_as_the_way_swings_round_near_the_goal():
+    """The robot passes one person, on its left, and then draws level with a goal on its right."""
+    x = np.arange(90) / 10
+    position = np.column_stack([x, 0 * x])
+    oncoming = np.column_stack([9 - x, 1 + 0 * x])
+    crossing = np.column_stack([7 + 0 * x, -5 + 0.4 * x])
+    states = {
+        "position": position,
+        "target_velocity": [9.5, -1] - position,
+        "crowd_positions": np.stack([oncoming, crossing], axis=1),
+    }
+    layout = Layout(walls_around(30, 30), (-30, -30, 30, 30), np.zeros(3), np.array([9.5, -1]))
+    assert social_metrics._passed_on_the_left(layout, states, dt=0.1) == [True]
 
 
 def test_nobody_is_passed_through_a_wall():

@@ -303,6 +303,7 @@ def xacro_package(more=""):
     write("download/urdf/rover.urdf.xacro", text.replace('size="0.6', 'size="${2*half}'))
 
 
+@pytest.mark.slow
 def test_xacro_is_expanded_without_ros(refused):
     xacro_package()
     assert robot_of(ROVER_XACRO).outline[0] == approx(0.3, abs=0.002)
@@ -324,6 +325,7 @@ def test_xacro_is_expanded_without_ros(refused):
     assert "robot.xacro_args" in refused("train", ROVER_XACRO)
 
 
+@pytest.mark.slow
 def test_someone_elses_xacro_is_code(cli, refused):
     xacro_package()
     cli("train", *TINY, "steps=500", ROVER_XACRO, "out=run")
@@ -403,6 +405,7 @@ def test_a_damaged_urdf_is_read_or_refused():
     assert 0 < read_well < 150
 
 
+@pytest.mark.slow
 def test_a_run_records_the_model_and_knows_it_by_content(cli, refused):
     write("rover.urdf", rover_urdf())
     cli("train", *TINY, ROVER, "out=run")

@@ -149,7 +149,7 @@ function errorBar({ mean, low, high }, color) {
 }
 
 function rateFormat(isRate) {
-  return isRate ? { tickformat: ".0%", hoverformat: ".1%" } : { hoverformat: ".4~g" };
+  return isRate ? { tickformat: ".2~%", hoverformat: ".1%" } : { hoverformat: ".4~g" };
 }
 
 /** Add a chart with a dot for each seed of each variant, and a bar for the mean's interval. */

@@ -1,5 +1,10 @@
 // The menus that choose what the stage plays.
 
+/** Order episodes by their names, with numbers by their value. */
+function byName(a, b) {
+  return a.localeCompare(b, "en", { numeric: true });
+}
+
 const NOTHING = "nothing";
 
 /** Plays any episode of one policy, and perhaps another beside it. */
@@ -8,9 +13,7 @@ class EpisodePlayer {
     this.library = library;
     const block = add(parent, "div", { className: "block wide" });
     const controls = add(block, "div", { className: "controls" });
-    const entries = library.entries.toSorted((a, b) =>
-      a.episode.localeCompare(b.episode, "en", { numeric: true }),
-    );
+    const entries = library.entries.toSorted((a, b) => byName(a.episode, b.episode));
     const names = entries.map(({ episode }) => episode);
     const describe = (name) =>
       name === NOTHING ? name : `${name}: ${describeEnd(library.find(name))}`;
@@ -108,11 +111,10 @@ class PairPlayer {
     const outcomes = (episode) =>
       this.pair.map(({ name }) => this.library.find(episode, name).outcome);
     const describe = (episode) => `${episode}: ${outcomes(episode).join(" and ")}`;
-    setOptions(
-      this.episode,
-      episodes.filter((episode) => this.hasReplays(episode)),
-      describe,
-    );
+    const playable = episodes.filter((episode) => this.hasReplays(episode));
+    const chosen = playable.includes(this.episode.value) ? this.episode.value : playable[0];
+    setOptions(this.episode, playable.toSorted(byName), describe);
+    this.episode.value = chosen;
     this.lists.replaceChildren();
     this.playable = [];
     const [one, other] = this.pair;
@@ -122,7 +124,7 @@ class PairPlayer {
     } else if (!other && others.length) {
       addNote(
         this.lists,
-        "The others were tested on different scenes, so none can stand beside it.",
+        "No other is known to have played these scenes, so none stands beside it.",
       );
     }
     this.next.hidden = !this.playable.length;
@@ -135,7 +137,7 @@ class PairPlayer {
     const list = add(this.lists, "div", { className: "solved-alone" });
     const heading = add(list, "p");
     addSwatch(heading, colourOf(solver.name));
-    addName(heading, "span", `Only ${solver.name} solves ${seeds.length} of the episodes`);
+    addName(heading, "span", `Episodes that only ${solver.name} solves: ${seeds.length}`);
     const chips = add(list, "div", { className: "chips" });
     for (const seed of seeds) {
       const episode = `episode ${seed}`;

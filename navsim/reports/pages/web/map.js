@@ -72,7 +72,10 @@ class MapPanel {
 
   drawOutlines(replays) {
     const { world } = this.plane;
-    const shapes = replays[0]?.drawing.backdrop ?? [];
+    const scene = replays[0]?.drawing;
+    const people = scene?.actors.filter((shape) => scene.trails.includes(shape[6])) ?? [];
+    const shapes = scene?.backdrop ?? [];
+    addBackdrop(world, people);
     const look = { fill: "none", ...HAIRLINE };
     addSvg(world, "path", {
       d: shapes.map(outline).join(""),
@@ -135,8 +138,8 @@ class MapPanel {
       write(132, 40, "reward of a step", "middle");
       write(252, 40, formatNumber(high), "end");
     } else if (this.values.every((value) => !value)) {
-      write(12, 22, "It is 0 everywhere, so it has no picture. It may");
-      write(12, 40, "depend on a change, or have no weight.");
+      write(12, 22, "It is 0, so it has no picture. It may need another");
+      write(12, 40, "speed or heading, a change, or a weight.");
     } else if (Number.isFinite(low)) {
       write(12, 30, `It is ${formatNumber(low)} wherever nothing happens.`);
     }
@@ -206,7 +209,7 @@ async function addMap(parent, map, { library }) {
   }
   addNote(
     block,
-    "The robot holds that speed and heading, in mid-episode, and any people stand where they " +
+    "The robot holds that speed and heading, in mid-episode, and any people (the discs) stand where they " +
       "start. 0° is to the right.",
   );
   if (map.shaping.length) {

@@ -35,7 +35,7 @@ function addTable(parent, { title, columns, rows, words, note, tones = [] }) {
   return block;
 }
 
-function addBars(parent, { title, rows, columns, note }) {
+function addBars(parent, { title, rows, columns }) {
   const block = add(parent, "div", { className: "block" });
   add(block, "h3", { textContent: title });
   const grid = add(block, "div", { className: "bars" });
@@ -56,7 +56,6 @@ function addBars(parent, { title, rows, columns, note }) {
       add(grid, "span", { className: "amount", textContent: texts[row] });
     }
   });
-  if (note) addNote(block, note);
 }
 
 function addCommands(parent, { commands }) {
