@@ -48,7 +48,9 @@ function addHeadlines(parent, headlines) {
   for (const { label, value, detail, tone } of headlines) {
     const card = add(row, "div", { className: `headline ${tone ?? ""}` });
     addName(card, "span", label, { className: "label" });
-    add(card, "b", { textContent: value });
+    const [amount, ...unit] = value.split(" ");
+    const figure = add(card, "b", { textContent: amount });
+    if (unit.length) add(figure, "small", { textContent: ` ${unit.join(" ")}` });
     addName(card, "span", detail, { className: "detail" });
   }
 }
