@@ -63,6 +63,7 @@ def test_it_survives_a_stop_a_report_a_resume_and_a_kill(train, cli, engine):
         wait_for_more_steps(page)
         process.kill()
         page.get_by_text("There has been no news since").wait_for(**PATIENCE)
+        assert not page.get_by_text("time left").is_visible()
 
 
 def test_it_becomes_the_finished_page(cli):

@@ -174,7 +174,9 @@ async function addPicture(parent, player) {
   if (!replays.some(({ drawing, film }) => drawing || film)) return;
   const picture = add(parent, "div", { className: "picture" });
   const views = add(picture, "div", { className: "views" });
-  for (const replay of replays) addView(views, replay)?.show(replay.length);
+  // All are in their places before any is shown, since a scale bar depends on its scene's size.
+  const scenes = replays.map((replay) => addView(views, replay));
+  scenes.forEach((scene, index) => scene?.show(replays[index].length));
   addSceneLegend(picture, replays);
   addButton(picture.lastChild, "Watch", () => {
     player.stage.reveal();

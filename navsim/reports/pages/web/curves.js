@@ -39,7 +39,7 @@ function curveLayout({ unit, is_rate: isRate }) {
   return {
     margin: { l: 44, r: 10, t: 6, b: 36 },
     hovermode: "x",
-    xaxis: { title: { text: "environment steps", standoff: 4 }, ...SPIKE },
+    xaxis: { title: { text: "environment steps", standoff: 4 }, rangemode: "tozero", ...SPIKE },
     yaxis,
   };
 }

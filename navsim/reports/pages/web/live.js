@@ -3,12 +3,16 @@
 const BETWEEN_LOOKS = 1500; // milliseconds
 const GRACE = 15; // seconds, beyond twice the expected interval, before a silence is reported
 
+function isSilent({ is_running: isRunning, written, interval }) {
+  return isRunning && Date.now() / 1000 - written > 2 * interval + GRACE;
+}
+
 /** Say whether the page still follows the work, or since when it has heard nothing. */
-function describeProgress({ is_running: isRunning, written, interval }) {
-  const when = new Date(1000 * written).toLocaleString();
-  if (!isRunning)
+function describeProgress(progress) {
+  const when = new Date(1000 * progress.written).toLocaleString();
+  if (!progress.is_running)
     return `Nothing was running at ${when}. This page follows the work if it is resumed.`;
-  if (Date.now() / 1000 - written < 2 * interval + GRACE) {
+  if (!isSilent(progress)) {
     return `This page follows the training. It was last written at ${when}.`;
   }
   return (

@@ -47,6 +47,7 @@ function addHeadlines(parent, headlines) {
   const row = add(parent, "div", { className: "headlines" });
   for (const { label, value, detail, tone } of headlines) {
     const card = add(row, "div", { className: `headline ${tone ?? ""}` });
+    card.dataset.label = label;
     addName(card, "span", label, { className: "label" });
     const [amount, ...unit] = value.split(" ");
     const figure = add(card, "b", { textContent: amount });
@@ -91,8 +92,9 @@ function render(data) {
 function start() {
   let data = JSON.parse(published);
   const showProgress = () => {
-    if (data.progress)
-      document.querySelector(".progress").textContent = describeProgress(data.progress);
+    if (!data.progress) return;
+    document.querySelector(".progress").textContent = describeProgress(data.progress);
+    document.querySelector("#overview").classList.toggle("silent", isSilent(data.progress));
   };
   const show = (latest) => {
     data = latest;

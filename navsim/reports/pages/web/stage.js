@@ -27,7 +27,9 @@ function tracesOf(replay) {
   for (const [name, values] of replay.actions) {
     traces.set(`action: ${name}`, { values: [values[0], ...values] });
   }
-  for (const [term, values] of rewardsOf(replay)) traces.set(`reward: ${term}`, { values, term });
+  for (const [term, values] of replay.terms) {
+    traces.set(`reward: ${term}`, { values: [null, ...values], term });
+  }
   if (replay.terms.length) traces.set("discounted return to go", { values: returnToGo(replay) });
   return traces;
 }
