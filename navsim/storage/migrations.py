@@ -51,7 +51,7 @@ EARLIER_UNITS = {
     "goals_per_minute": "1/min",
 }
 OF_A_TRAINING = ("validation_success_rate", "best", "audit", "wandb")
-PAGE_MARK = b"function addCurves("
+PAGE_MARK = b"This page needs JavaScript. The JSON file beside it has the same figures."
 SAME_COMMAND = 10  # seconds. A file that changed later than that was edited
 EARLIER = "earlier"
 
