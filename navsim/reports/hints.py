@@ -34,7 +34,9 @@ def hint_lines(summary: Summary) -> Iterator[str]:
         named += metrics
     if named:
         override = shlex.quote(f"compare=[{','.join(dict.fromkeys(named))}]")
-        yield f"To test that, run again with another seed, and add {override}"
+        # These seeds suggested it, so they cannot also test it.
+        unused = 1 + max(seed for variant in summary.variants for seed in variant.seeds)
+        yield f"To test that, train on new seeds: seed={unused} {override}"
 
 
 def _far_apart(summary: Summary, variant: Variant, baseline: Variant) -> list[str]:

@@ -330,7 +330,7 @@ def test_a_large_change_in_an_untested_metric_is_named_as_such():
     )
     hint, advice = hint_lines(replace(summary, compared=["success_rate"]))
     assert hint.startswith("Not tested") and "no_gentle, linear_jerk goes from 26 to 4." in hint
-    assert shlex.split(advice)[-1] == "compare=[linear_jerk]"
+    assert shlex.split(advice)[-2:] == ["seed=8", "compare=[linear_jerk]"]
 
 
 def test_seeds_that_do_not_overlap_are_never_said_to_show_nothing():
