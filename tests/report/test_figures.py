@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from pytest import approx
 
 import navsim
 from navsim.api import figures
-from navsim.reports.paper.style import line_style
+from navsim.reports.paper.style import line_style, print_style
 
 needs_latex = pytest.mark.skipif(
     not (all(map(shutil.which, ("pdflatex", "pdftotext"))) or os.environ.get("CI")),
@@ -148,6 +149,24 @@ def test_paths_show_any_episode_with_the_people_and_their_times(cli, refused, dr
     assert person[0] == approx(start["crowd_positions"][0, 0], abs=1e-3)
     assert math.dist(path[-1], person[-1]) < 1 < math.dist(person[0], person[-1])
     assert [text.get_text() for text in axes.texts].count("0") == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scene", ["clutter", "urban"])
+def test_no_label_of_a_time_covers_another_or_a_path_or_leaves_its_panel(cli, drawn, scene):
+    few = [f"scene={scene}", "sim=fast", "eval.episodes=4", "workers=1"]
+    cli("compare", "orca", "pure_pursuit", "dwa", *few, "out=all")
+    for episode, width in product(range(4), (2, 3.5, 7)):
+        cli("figures", "all", f"figures.episode={episode}", f"figures.width={width}")
+        with print_style():
+            drawn[-1].draw_without_rendering()
+            for axes in drawn[-1].axes:
+                boxes = [text.get_window_extent() for text in axes.texts]
+                assert boxes and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+                assert all(axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
+                paths = [line.get_xydata() for line in axes.lines if line.get_markevery() == [-1]]
+                points = axes.transData.transform(np.concatenate(paths))
+                assert not any(box.padded(-1).count_contains(points) for box in boxes)
 
 
 @pytest.mark.slow

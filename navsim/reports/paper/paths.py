@@ -49,7 +49,8 @@ def paths_figure(replays: Mapping[str, Replay], labels: Labels, width: float) ->
     for place, names in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, place, aspect=1)
         axes.set(xlim=(left, right), ylim=(bottom, top))
-        panel = _Panel(axes, times, spacing=LABEL * (top - bottom) / height)
+        paths = np.concatenate([drawings[name].actors[:, 0, :2] for name in names])
+        panel = _Panel(axes, times, paths, spacing=LABEL * (top - bottom) / height)
         panel.add_shapes(scene.backdrop)
         panel.add_shapes(_other_actors(scene))
         for name in names:
@@ -101,11 +102,12 @@ def _key(drawings: Sequence[Drawing]) -> Iterator[tuple[str, Artist]]:
 
 
 class _Panel:
-    """Axes with one scene. It leaves out a label of time that would cover an earlier one."""
+    """Axes with one scene. It leaves out a label of time that would cover another, or a path."""
 
-    def __init__(self, axes: Axes, times: Array, spacing: float) -> None:
+    def __init__(self, axes: Axes, times: Array, paths: Array, spacing: float) -> None:
         self._axes = axes
         self._times = times
+        self._paths = paths  # the points of every robot's
         self._spacing = spacing
         self._labelled: list[Array] = []
 
@@ -125,8 +127,8 @@ class _Panel:
         for time, shape in self._at_times(drawing.actors[:, 0], dt):
             x, y, _, _, yaw, *_ = shape
             self._axes.plot(x, y, ".", color=style["color"], zorder=3)
-            to_the_left = np.array([-math.sin(yaw), math.cos(yaw)])  # where the path is not
-            self._label(time, shape[:2] + self._spacing / 2 * to_the_left, style["color"])
+            aside = self._spacing / 2 * np.array([-math.sin(yaw), math.cos(yaw)])
+            self._label(time, [shape[:2] + aside, shape[:2] - aside], style["color"])
         for x, y, *_, colour in drawing.actors_coloured(drawing.marks)[-1]:
             self._axes.plot(x, y, "X", color=_hex(colour), markersize=6, zorder=5)
         return line
@@ -135,6 +137,7 @@ class _Panel:
         """Draw a dotted trail for each, and where they end. The nearest get their times."""
         tracks = drawing.actors_coloured(drawing.trails).transpose(1, 0, 2)
         gaps = np.linalg.norm(tracks[..., :2] - drawing.actors[:, 0, :2], axis=2).min(axis=1)
+        above = np.array([0, self._spacing])
         for rank, track in enumerate(tracks[np.argsort(gaps)]):
             colour = track[0, COLOUR]
             x, y = track[:: max(math.ceil(len(track) / MOST_DOTS), 2), :2].T
@@ -144,28 +147,27 @@ class _Panel:
             if rank < MOST_PEOPLE and has_walked:
                 for time, shape in self._at_times(track, dt):
                     self.add_shapes(shape[None])
-                    self._label_person(time, shape[:2])
-
-    def _label_person(self, time: float, point: Array) -> None:
-        """Write a time on a person's disc, or else above or below it."""
-        for shift in (0, 1, -1):
-            if self._label(time, point + np.array([0, shift * self._spacing]), "0.25"):
-                return
+                    centre = shape[:2]
+                    self._label(time, [centre, centre + above, centre - above], "0.25")
 
     def _at_times(self, track: Array, dt: float) -> Iterator[tuple[float, Array]]:
         for time in self._times:
             if round(time / dt) < len(track):
                 yield time, track[round(time / dt)]
 
-    def _label(self, time: float, place: Array, colour: str) -> bool:
-        """Write a time at a place, and return whether there was room for it."""
+    def _has_room(self, place: Array) -> bool:
         low, high = np.transpose([self._axes.get_xlim(), self._axes.get_ylim()])
         margin = self._spacing / 3
         is_inside = (low + margin < place).all() and (place < high - margin).all()
-        if not is_inside or any(
-            math.dist(place, other) < self._spacing for other in self._labelled
-        ):
-            return False
+        is_off_the_paths = np.linalg.norm(self._paths - place, axis=1).min() > margin
+        is_apart = all(math.dist(place, other) >= self._spacing for other in self._labelled)
+        return bool(is_inside and is_off_the_paths and is_apart)
+
+    def _label(self, time: float, places: Sequence[Array], colour: str) -> None:
+        """Write a time at the first of the places that has room for it."""
+        place = next(filter(self._has_room, places), None)
+        if place is None:
+            return
         self._labelled.append(place)
         halo = [withStroke(linewidth=1.2, foreground="white")]
         x, y = place
@@ -173,7 +175,6 @@ class _Panel:
         self._axes.text(
             x, y, f"{time:g}", centred, color=colour, size=6, path_effects=halo, zorder=6
         )
-        return True
 
 
 def _hex(colour: float) -> str:
