@@ -107,7 +107,7 @@ class _Panel:
     def __init__(self, axes: Axes, times: Array, paths: Array, spacing: float) -> None:
         self._axes = axes
         self._times = times
-        self._paths = paths  # the points of every robot's
+        self._paths = paths  # the points that any robot in the panel passed
         self._spacing = spacing
         self._labelled: list[Array] = []
 
